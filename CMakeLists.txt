@@ -1,0 +1,35 @@
+cmake_minimum_required(VERSION 3.25)
+project(tailrace VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAILRACE_TESTS "Build the unit tests" OFF)
+option(TAILRACE_FUZZ "Build the fuzz targets (needs clang)" OFF)
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# Each layer sees only the headers of those it USES, and of what they use.
+tailrace_layer(base LIBRARIES CURL::libcurl)
+target_link_libraries(tailrace_base PUBLIC fmt::fmt Threads::Threads)
+tailrace_layer(change USES base)
+tailrace_layer(source USES change
+  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd Boost::json)
+tailrace_layer(format USES change)
+tailrace_layer(sink USES change
+  LIBRARIES OpenSSL::Crypto pugixml::pugixml PkgConfig::deflate PkgConfig::zstd Boost::json)
+tailrace_layer(feed USES source format sink LIBRARIES Boost::json)
+tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::json)
+tailrace_layer(cli USES jobs LIBRARIES CLI11::CLI11)
+target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
+
+add_executable(tailrace src/main.cpp)
+target_link_libraries(tailrace PRIVATE tailrace_cli)
+install(TARGETS tailrace)
+
+if(TAILRACE_TESTS)
+  enable_testing()
+  add_subdirectory(tests/unit)
+endif()
+if(TAILRACE_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "base/bytes.h"
+
+// The one spelling of JSON in messages: a single line, `": "` and `", "` the only white space,
+// and in strings only `\"`, `\\`, `\n`, `\r`, `\t`, `\u00xx` (lower case, for other bytes under
+// 0x20) and `\ufffd` (for each byte that is not UTF-8) as escapes.
+namespace tailrace {
+
+// Nesting past this is refused. MySQL itself allows 100, and MariaDB 32.
+inline constexpr int max_json_depth = 256;
+
+// Appends `utf8` as a string, with its quotes.
+void append_json_string(Buffer& out, Bytes utf8);
+
+// Appends the document `utf8` in our spelling. Members keep their order and numbers their digits.
+// Returns false, with `out` as it was, if that is not JSON. Throws DecodeError past the depth
+// limit.
+[[nodiscard]] bool append_respelled_json(Buffer& out, Bytes utf8);
+
+}  // namespace tailrace

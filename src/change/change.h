@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "change/table_schema.h"
+#include "change/value.h"
+
+namespace tailrace {
+
+// Something in the log that bears on a watched table, and is not a row that we can read.
+struct Notice {
+  enum class Kind {
+    // DDL, with its text in `statement`:
+    created,
+    altered,          // Neither the rows nor the columns change: an index, a comment.
+    columns_changed,  // Rows may look different from now on.
+    truncated,        // TRUNCATE, or a partition truncated or dropped.
+    rewritten,        // Rows come or go otherwise: an exchanged partition, an imported tablespace.
+    dropped,          // Also renamed away, or replaced by CREATE OR REPLACE.
+    arrived,          // Renamed to this name, with whatever rows it has.
+    swapped,          // One statement took this name from a table and gave it to another.
+    // Not DDL:
+    rows_unlogged,    // DML as a statement, an incident, an XA commit whose rows we never saw.
+    rows_unreadable,  // Logged, but we cannot tell what they hold.
+  };
+
+  Kind kind = Kind::altered;
+  // Without one, any watched table may be concerned. An empty `table` means a whole database.
+  std::optional<TableName> table;
+  std::string statement;  // UTF-8.
+  // Unless it is DDL: what happened, and how to keep it from happening again.
+  std::string cause;
+  Fix fix;
+
+  [[nodiscard]] bool is_ddl() const { return kind < Kind::rows_unlogged; }
+};
+
+// One step of a transaction. An update never changes the key: that comes as a removal, then an
+// insert.
+struct Change {
+  enum class Kind : std::uint8_t { insert, update, remove, notice };
+
+  Kind kind = Kind::insert;
+  SchemaPtr schema;  // Of rows.
+  // Of updates and removals. Only the key is sure to be filled in, unless the reader asked for
+  // before images.
+  Row before;
+  Row after;  // Of inserts and updates.
+  const Notice* notice = nullptr;
+
+  // The image that holds this row's key.
+  [[nodiscard]] Row keyed_row() const { return kind == Kind::remove ? before : after; }
+};
+
+}  // namespace tailrace

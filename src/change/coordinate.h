@@ -1,0 +1,58 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+
+#include "change/gtid.h"
+
+namespace tailrace {
+
+// A place in one server's log. Ordered by the file's number (as a number), then the offset.
+struct FileOffset {
+  std::string file;  // `binlog.000042`
+  std::uint64_t offset = 0;
+
+  // The digits after the last dot; 0 if there are none.
+  [[nodiscard]] std::uint64_t file_number() const;
+  [[nodiscard]] std::string text() const;
+
+  friend std::strong_ordering operator<=>(const FileOffset& a, const FileOffset& b);
+  friend bool operator==(const FileOffset& a, const FileOffset& b) { return (a <=> b) == 0; }
+};
+
+enum class CoordinateMode { file, gtid };
+
+// What has been consumed of a log.
+class Coordinate {
+ public:
+  Coordinate() = default;
+  explicit Coordinate(FileOffset place) : value_{std::move(place)} {}
+  explicit Coordinate(GtidSet set) : value_{std::move(set)} {}
+
+  // `binlog.000042:1234`, or a GtidSet's text. Throws UsageError, which lists the forms.
+  [[nodiscard]] static Coordinate parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+
+  [[nodiscard]] CoordinateMode mode() const {
+    return value_.index() == 0 ? CoordinateMode::file : CoordinateMode::gtid;
+  }
+  // Each only in its own mode.
+  [[nodiscard]] const FileOffset& file() const { return std::get<FileOffset>(value_); }
+  [[nodiscard]] const GtidSet& gtids() const { return std::get<GtidSet>(value_); }
+  [[nodiscard]] FileOffset& file() { return std::get<FileOffset>(value_); }
+  [[nodiscard]] GtidSet& gtids() { return std::get<GtidSet>(value_); }
+
+  // Whether all that `target` names has been consumed. Both must be of one mode.
+  [[nodiscard]] bool has_reached(const Coordinate& target) const;
+
+  friend bool operator==(const Coordinate&, const Coordinate&) = default;
+
+ private:
+  std::variant<FileOffset, GtidSet> value_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/time_text.h"
+#include "change/coordinate.h"
+
+namespace tailrace {
+
+// How much of a transaction has been delivered. A count means something only to a reader of the
+// same tables, so a digest of the counted changes' table names goes with it.
+struct Delivered {
+  std::uint64_t changes = 0;
+  std::uint16_t digest = 0;
+
+  friend bool operator==(const Delivered&, const Delivered&) = default;
+};
+
+// An exact place to resume from. As text: COORDINATE[/CHANGES.DIGEST][@COORDINATE], the digest in
+// four hex digits, as in `binlog.000042:1234/17.a3f1@binlog.000041:900`.
+struct Position {
+  Coordinate coordinate;
+  Delivered delivered;                // Of the transaction after `coordinate`.
+  std::optional<Coordinate> xa_from;  // Before the oldest XA transaction that is still unsettled.
+
+  // Throws UsageError.
+  [[nodiscard]] static Position parse(std::string_view text);
+  [[nodiscard]] std::string text() const;
+
+  // Where reading must start again.
+  [[nodiscard]] const Coordinate& reread_from() const { return xa_from ? *xa_from : coordinate; }
+
+  friend bool operator==(const Position&, const Position&) = default;
+};
+
+struct Earliest {};
+struct Now {};
+// A time relative to the source's clock at start-up, such as `-1h`.
+struct FromNow {
+  Duration offset;
+};
+
+// A start or a stop as people give it, for a source to turn into a Position.
+using Place = std::variant<Earliest, Now, FromNow, WallTime, Position>;
+
+// `earliest` or `now` in any letter case, a negative duration, a time (base/time_text.h), a
+// Timestamp's text (its wall part is taken), or a Position. Throws UsageError, which lists these.
+[[nodiscard]] Place parse_place(std::string_view text);
+
+}  // namespace tailrace

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "change/charset.h"
+
+namespace tailrace {
+
+// In UTF-8, unquoted.
+struct TableName {
+  std::string database;
+  std::string table;
+
+  [[nodiscard]] std::string text() const { return database + "." + table; }
+
+  friend auto operator<=>(const TableName&, const TableName&) = default;
+};
+
+// Beside each type: the accessor of Value that applies, and what it gives.
+enum class ColumnType : std::uint8_t {
+  signed_integer,    // int
+  unsigned_integer,  // uint
+  year,              // uint: 0, or 1901 to 2155
+  bit,               // uint
+  float32,           // double, widened exactly
+  float64,           // double
+  decimal,           // bytes: plain digits with the column's scale, as in `-0.50`
+  text,              // bytes in the column's charset
+  binary,            // bytes, with BINARY(n)'s padding
+  enumeration,       // uint: 1-based index into `labels`; 0 is the empty string
+  set,               // uint: bit i stands for `labels[i]`
+  date,              // civil
+  time,              // int: microseconds
+  datetime,          // civil
+  timestamp,         // civil, in UTC
+  json,              // bytes: the document's text in the column's charset
+  geometry,          // bytes: a little-endian SRID in 4, then WKB; or empty
+  vector,            // bytes: little-endian 32-bit floats
+  uuid,              // bytes: 16, in text order
+  inet4,             // bytes: 4
+  inet6,             // bytes: 16
+};
+
+struct Column {
+  std::string name;
+  ColumnType type = ColumnType::signed_integer;
+  Charset charset;                  // Of text, JSON and labels.
+  std::vector<std::string> labels;  // In `charset`. Values never point past them.
+  unsigned bits = 0;                // Of BIT(n).
+  // Left out of row images by `exclude_columns`. Its Values are NULL.
+  bool excluded = false;
+
+  friend bool operator==(const Column&, const Column&) = default;
+};
+
+// The shape of a table at one time: every column that a SELECT can name, in the table's order.
+struct TableSchema {
+  TableName name;
+  std::vector<Column> columns;
+  std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty without a key.
+
+  friend bool operator==(const TableSchema&, const TableSchema&) = default;
+};
+
+// Schemas never change, so what is derived from one may be cached by its address for as long as
+// the pointer is held.
+using SchemaPtr = std::shared_ptr<const TableSchema>;
+
+}  // namespace tailrace

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "change/position.h"
+#include "change/table_filter.h"
+#include "format/encoder.h"
+#include "sink/sink_address.h"
+
+namespace tailrace {
+
+// Options as typed: names in lower case, each with its value if it was given one.
+using OptionList = std::map<std::string, std::optional<std::string>, std::less<>>;
+
+enum class InitialScan { yes, no, only };
+enum class OnError { pause, fail };
+enum class OnTruncate { pause, skip };
+enum class SchemaChangePolicy { nobackfill, backfill, stop };
+
+struct FeedOptions {
+  MessageShape shape;
+  Compression compression = Compression::none;
+  bool full_table_name = false;
+  bool ddl = false;
+  bool scan_markers = false;
+  std::optional<Duration> resolved;  // The least gap between two; zero for "at every advance".
+  std::optional<Duration> min_checkpoint_frequency;  // Unset: the sink's default.
+
+  std::vector<TablePattern> excluded_tables;
+  std::vector<ColumnPattern> excluded_columns;
+  // Without logged column names, use today's definition even though DDL lies in between.
+  bool accept_current_schema = false;
+
+  std::optional<CoordinateMode> coordinates;
+  std::optional<Place> cursor;
+  std::optional<Place> end_time;  // A WallTime or a FromNow.
+
+  InitialScan initial_scan = InitialScan::no;
+  std::optional<std::uint64_t> scan_rate;  // Rows a second.
+  unsigned scan_parallelism = 2;           // Connections.
+
+  OnError on_error = OnError::pause;
+  OnTruncate on_truncate = OnTruncate::pause;
+  SchemaChangePolicy schema_change_policy = SchemaChangePolicy::nobackfill;
+};
+
+// Both throw UsageError for an unknown option (suggesting the nearest), one that CockroachDB has
+// and we lack, one that does not apply here, a bad value, or options that exclude each other.
+
+// Always with the key and the full table name.
+[[nodiscard]] FeedOptions tail_options(const OptionList& options);
+// For files and S3, which always have the key in the value.
+[[nodiscard]] FeedOptions changefeed_options(const OptionList& options);
+
+// The options that decide what a feed delivers, and so cannot change when it is resumed, each in
+// one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
+[[nodiscard]] OptionList defining_options(const OptionList& options);
+
+// As in a statement: `diff, envelope = 'wrapped'`.
+[[nodiscard]] std::string to_text(const OptionList& options);
+
+}  // namespace tailrace

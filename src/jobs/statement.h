@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "change/table_filter.h"
+#include "feed/options.h"
+
+namespace tailrace {
+
+struct CreateChangefeed {
+  std::vector<TablePattern> tables;  // `FOR DATABASE d` is `d.*`.
+  std::string sink_uri;              // May hold secrets. Empty without INTO.
+  OptionList options;
+};
+
+// Both throw UsageError, which points at the place and never shows a sink URI's secrets.
+
+// `default_database` qualifies bare table names, and may be empty.
+[[nodiscard]] CreateChangefeed parse_create_changefeed(std::string_view sql,
+                                                       std::string_view default_database);
+
+// The argument of `--with`: a statement's WITH list, in which values need no quotes unless they
+// hold a comma. Adds to `options`; an option given twice is an error.
+void parse_option_list(std::string_view text, OptionList& options);
+
+}  // namespace tailrace

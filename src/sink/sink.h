@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "change/timestamp.h"
+
+namespace tailrace {
+
+// The views last for one call.
+struct Message {
+  std::string_view topic;
+  std::uint32_t schema_version = 1;  // Of the topic. It only rises.
+  Bytes value;                       // Without a newline.
+};
+
+// What a sink may keep in the job's store. A call that returns is durable. Calls throw Error once
+// a later epoch has taken the job.
+class Ledger {
+ public:
+  virtual ~Ledger() = default;
+
+  // Replaces the sink's notes: bytes of its own, which the next run gets back.
+  virtual void save_notes(Bytes notes) = 0;
+  // Replaces the checkpoint and the notes in one step.
+  virtual void save_checkpoint(Bytes checkpoint, Bytes notes) = 0;
+};
+
+// One run of one job, from a start to the next failure or stop.
+struct SinkRun {
+  std::uint64_t job_id = 0;  // Random, so unique across stores too.
+  std::uint64_t epoch = 0;   // Higher than any earlier run's.
+  Ledger* ledger = nullptr;  // Outlives the run.
+  std::string notes;         // As last saved; empty at first.
+  // The stored checkpoint's clock. Every message of this run is later.
+  Timestamp clock;
+  // Someone has decided to go on without what GapError::Kind::lost_output reported.
+  bool accept_loss = false;
+};
+
+struct Commit {
+  Bytes checkpoint;  // Opaque.
+  // No message so far is later, and all to come are. It rises with each commit that has messages
+  // or `resolved`.
+  Timestamp clock;
+  Bytes resolved;  // A resolved message for `clock`, or empty.
+};
+
+// A destination. Used from one thread; a call that blocks is the back-pressure.
+//
+// After any call throws, the feed destroys the sink, makes another and recovers from the stored
+// checkpoint: after a wait for TransientError, or once someone has acted for any other Error.
+// Messages not yet committed may be lost then, as they will be written again.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Proves that the destination can be written, leaving nothing there that a reader would see.
+  virtual void probe() = 0;
+
+  // Comes before any `write`. Finishes what the last checkpoint counts as delivered, and discards
+  // what earlier runs wrote after it.
+  virtual void recover(const SinkRun& run) = 0;
+
+  virtual void write(const Message& message) = 0;
+
+  // The source has gone quiet: pass on whatever needs no commit.
+  virtual void idle() {}
+
+  // Delivers the messages so far and stores the checkpoint, both or neither.
+  virtual void commit(const Commit& commit) = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "sink/sink.h"
+
+namespace tailrace {
+
+enum class Compression { none, gzip, zstd };
+
+// The statement's options that concern a sink.
+struct SinkOptions {
+  std::string extension = ".ndjson";  // Of the format, without the compression's.
+  Compression compression = Compression::none;
+};
+
+// A sink URI, parsed and checked without any I/O.
+struct SinkAddress {
+  // The URI for showing and storing: secrets read `redacted`.
+  std::string redacted;
+  // The same for two URIs exactly when they deliver to one place, whatever their credentials,
+  // tuning or spelling. Holds no secret.
+  std::string identity;
+  // Makes a sink for one run. A stop cuts its waits between retries short, with Stopped.
+  std::function<std::unique_ptr<Sink>(const SinkOptions&, std::stop_token)> open;
+};
+
+// Throws UsageError.
+[[nodiscard]] SinkAddress parse_sink_address(std::string_view uri);
+
+}  // namespace tailrace

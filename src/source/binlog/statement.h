@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "change/change.h"
+#include "change/charset.h"
+
+namespace tailrace::binlog {
+
+// What is needed to split a query event's text into words as the server did.
+struct SqlContext {
+  std::string_view database;  // The session's default, in UTF-8; may be empty.
+  Charset charset;            // The client's, which the text is in.
+  std::uint64_t sql_mode = 0;
+};
+
+// What DDL does to one table, or with an empty `table.table` to every table of a database.
+struct TableEffect {
+  TableName table;
+  Notice::Kind kind = Notice::Kind::altered;
+  // Whether a definition read from the catalog afterwards may be wrong for rows logged before.
+  bool redefines = false;
+};
+
+// A query event's SQL, classified by its keywords and the names beside them; never interpreted.
+struct Statement {
+  enum class Kind {
+    begin,
+    commit,
+    rollback,
+    savepoint,    // With `name`.
+    rollback_to,  // With `name`.
+    xa_start,
+    xa_end,
+    xa_commit,    // With `name`.
+    xa_rollback,  // With `name`.
+    ddl,          // With `effects`, one for each table that it names.
+    dml,          // With `targets`.
+    harmless,     // Touches no table's rows or definition: GRANT, CREATE VIEW, ANALYZE, FLUSH.
+  };
+
+  Kind kind = Kind::harmless;
+  // A savepoint's name, unquoted, in UTF-8; or an XA id as `xa_name` gives it.
+  std::string name;
+  std::vector<TableEffect> effects;
+  // The tables that DML may write. Empty when the text does not tell, as for a call of a stored
+  // function or a statement that we do not recognise: then it may be any.
+  std::vector<TableName> targets;
+  // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
+  bool starts_transaction = false;
+};
+
+// Never throws on any text, and takes time in proportion to its size.
+[[nodiscard]] Statement classify(Bytes sql, const SqlContext& context);
+
+// One spelling for an XA id, `X'6162',X'',1`, so that ids from events and from SQL compare.
+[[nodiscard]] std::string xa_name(Bytes gtrid, Bytes bqual, std::uint32_t format_id);
+
+}  // namespace tailrace::binlog

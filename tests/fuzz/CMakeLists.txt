@@ -1,0 +1,8 @@
+file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+  target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(${name} PRIVATE tailrace_jobs)
+endforeach()

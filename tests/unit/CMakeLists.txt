@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+
+# One program per folder, named after the layer that it tests.
+foreach(layer base change source format sink feed jobs)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_test ${sources})
+    target_include_directories(${layer}_test PRIVATE .)
+    target_link_libraries(${layer}_test PRIVATE tailrace_${layer} GTest::gmock_main)
+    add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
+  endif()
+endforeach()
