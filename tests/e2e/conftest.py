@@ -1,0 +1,102 @@
+"""Fixtures for the end-to-end tests.
+
+A test that uses `server`, `db` or `fresh_server` runs on MariaDB and MySQL 8.4. The mark
+`servers(...)` chooses others: kinds from harness.KINDS, "mysql" for every MySQL, or "all".
+"""
+
+import collections
+import contextlib
+
+import pytest
+
+from harness import KINDS, Proxy, Server, Tailrace
+from harness.installs import NOT_INSTALLED, flavor_of
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_generate_tests(metafunc):
+    if "kind" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("servers")
+        wanted = set(mark.args if mark else ("mariadb", "mysql-8.4"))
+        assert wanted <= {*KINDS, "mysql", "all"}, f"unknown servers in {wanted}"
+        metafunc.parametrize("kind", [k for k in KINDS if wanted & {k, flavor_of(k), "all"}])
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("long") and not item.config.getoption("--long"):
+        pytest.skip("needs --long")
+
+
+def pytest_terminal_summary(terminalreporter):
+    reasons = (report.longrepr[2] for report in terminalreporter.stats.get("skipped", []))
+    missing = collections.Counter(
+        reason.partition(NOT_INSTALLED)[2] for reason in reasons if NOT_INSTALLED in reason
+    )
+    for what, count in sorted(missing.items()):
+        terminalreporter.line(f"Left out: {count} tests, as {what} is not installed.", yellow=True)
+
+
+@pytest.fixture(scope="session")
+def shared_server():
+    """shared_server(kind, *options): started at first use and kept. Leave it as you found it."""
+    servers = {}
+    with contextlib.ExitStack() as stack:
+
+        def get(*settings):
+            if settings not in servers:
+                servers[settings] = stack.enter_context(Server(*settings))
+            return servers[settings]
+
+        yield get
+
+
+@pytest.fixture
+def server(kind, shared_server):
+    return shared_server(kind)
+
+
+@pytest.fixture
+def db(server):
+    """An empty database on the shared server."""
+    database = server.database()
+    yield database
+    database.drop()
+
+
+@pytest.fixture
+def fresh_server(kind):
+    """fresh_server(*options): a running server for this test alone, to restart, purge or kill."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *options: stack.enter_context(Server(kind, *options))
+
+
+@pytest.fixture
+def set_global(server):
+    """set_global(name=value): changes the shared server until the test ends."""
+    originals = {}
+
+    def change(**settings):
+        for name, value in settings.items():
+            originals.setdefault(name, server.value(f"SELECT @@GLOBAL.{name}"))
+            server.sql(f"SET GLOBAL {name} = %s", [value])
+
+    yield change
+    for name, value in reversed(originals.items()):
+        server.sql(f"SET GLOBAL {name} = %s", [value])
+
+
+@pytest.fixture
+def proxy_to():
+    """proxy_to(port): a Proxy that is closed when the test ends."""
+    with contextlib.ExitStack() as stack:
+        yield lambda port: stack.enter_context(Proxy(port))
+
+
+@pytest.fixture
+def tailrace(tmp_path):
+    runner = Tailrace(tmp_path)
+    yield runner
+    runner.close()

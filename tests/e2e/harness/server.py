@@ -1,0 +1,261 @@
+"""A real MySQL or MariaDB on loopback, and connections to it."""
+
+import itertools
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from urllib.parse import quote, urlencode
+
+import pymysql
+from pymysql.constants import CLIENT
+
+from harness.installs import base_options, data_template, flavor_of, server_program
+from harness.waiting import free_port, wait_until
+
+READER = "reader"
+PASSWORD = "never-print-Zq7x"
+
+_numbers = itertools.count(1)
+
+
+def quote_name(name):
+    return "`" + name.replace("`", "``") + "`"
+
+
+class Session:
+    """One connection as root, with autocommit on."""
+
+    def __init__(self, server, database=None, **connect_options):
+        self.connection = pymysql.connect(
+            unix_socket=str(server.socket),
+            user="root",
+            database=database,
+            charset="utf8mb4",
+            autocommit=True,
+            ssl_disabled=True,
+            client_flag=CLIENT.MULTI_STATEMENTS,
+            max_allowed_packet=1 << 30,
+            **connect_options,
+        )
+
+    def sql(self, statements, parameters=None):
+        """Runs statements separated by semicolons, and returns the rows of the last."""
+        with self.connection.cursor() as cursor:
+            cursor.execute(statements, parameters)
+            rows = cursor.fetchall()
+            while cursor.nextset():
+                rows = cursor.fetchall()
+        return list(rows)
+
+    def value(self, query, parameters=None):
+        return self.sql(query, parameters)[0][0]
+
+    def close(self):
+        if self.connection.open:
+            self.connection.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+class Server:
+    """Logs rows with FULL metadata, and with GTIDs, unless `options` say otherwise.
+
+    Use it in a `with` block, or call start() and remove().
+    """
+
+    def __init__(self, kind, *options):
+        self.kind = kind
+        self.flavor = flavor_of(kind)
+        self.is_mariadb = self.flavor == "mariadb"
+        self.options = list(options)
+        self._template = data_template(kind)
+        # Not pytest's folder, whose path can be too long for a socket.
+        self.folder = Path(tempfile.mkdtemp(prefix=f"tailrace-{kind}-"))
+        self.data_folder = self.folder / "data"
+        self.binlog_folder = self.folder / "binlog"
+        self.socket = self.folder / "socket"
+        self.port = free_port()
+        self._process = None
+        self._session = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.remove()
+            raise
+
+    def __exit__(self, *_):
+        self.remove()
+
+    def start(self):
+        is_new = not self.data_folder.exists()
+        if is_new:
+            shutil.copytree(self._template, self.data_folder)
+            self.binlog_folder.mkdir()
+        with open(self.folder / "log", "ab") as log:
+            self._process = subprocess.Popen(
+                self._command(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self._session = wait_until(self._try_to_connect, f"{self.kind} to start", timeout=180)
+        if is_new:
+            self._create_accounts()
+        return self
+
+    def stop(self):
+        self._session.close()
+        self._process.terminate()
+        self._process.wait()
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+        if self._session:
+            self._session.close()
+
+    def restart(self, *more_options):
+        self.stop()
+        self.options += more_options
+        self.start()
+
+    def remove(self):
+        if self._process:
+            self.kill()
+        shutil.rmtree(self.folder)
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def session(self, database=None, **connect_options):
+        return Session(self, database, **connect_options)
+
+    def sql(self, statements, parameters=None):
+        return self._session.sql(statements, parameters)
+
+    def value(self, query, parameters=None):
+        return self._session.value(query, parameters)
+
+    def database(self, name=None):
+        return Database(self, name or f"db{next(_numbers)}")
+
+    def url(self, database="", *, user=READER, password=PASSWORD, port=None, **parameters):
+        """A SOURCE. Underscores in parameter names become hyphens: `ssl_mode="DISABLED"`."""
+        login = user + (":" + quote(password, safe="") if password else "")
+        path = "/" + quote(database, safe="") if database else ""
+        named = {name.replace("_", "-"): value for name, value in parameters.items()}
+        query = "?" + urlencode(named, safe="/", quote_via=quote) if named else ""
+        return f"mysql://{login}@127.0.0.1:{port or self.port}{path}{query}"
+
+    def coordinate(self, mode="file"):
+        """The end of the log, in `file` or `gtid` mode."""
+        if mode == "gtid":
+            variable = "gtid_binlog_pos" if self.is_mariadb else "gtid_executed"
+            return self.value(f"SELECT @@GLOBAL.{variable}").replace("\n", "")
+        has_old_words = self.kind in ("mariadb", "mysql-8.0")
+        status = self.sql("SHOW MASTER STATUS" if has_old_words else "SHOW BINARY LOG STATUS")
+        return f"{status[0][0]}:{status[0][1]}"
+
+    def binlogs(self):
+        return [self.binlog_folder / row[0] for row in self.sql("SHOW BINARY LOGS")]
+
+    def rotate(self):
+        """Starts a new binlog file, and returns its path."""
+        self.sql("FLUSH BINARY LOGS")
+        return self.binlogs()[-1]
+
+    def purge(self):
+        """Starts a new binlog file and removes all before it."""
+        newest = self.rotate()
+
+        # A file stays while a dump has it open, and on MariaDB until InnoDB has flushed.
+        def purged():
+            self.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
+            self.sql("PURGE BINARY LOGS TO %s", [newest.name])
+            return self.binlogs() == [newest]
+
+        wait_until(purged, "old binlogs to go")
+
+    def _command(self):
+        mysql_only = ["--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+        return [
+            server_program(self.kind),
+            *base_options(self.kind),
+            f"--datadir={self.data_folder}",
+            f"--tmpdir={self.folder}",
+            f"--socket={self.socket}",
+            f"--port={self.port}",
+            "--bind-address=127.0.0.1",
+            "--skip-name-resolve",
+            "--character-set-server=utf8mb4",
+            "--max-allowed-packet=1G",
+            "--innodb-flush-log-at-trx-commit=2",
+            "--sync-binlog=0",
+            "--server-id=1",
+            f"--log-bin={self.binlog_folder}/binlog",
+            "--binlog-format=ROW",
+            "--binlog-row-metadata=FULL",
+            *([] if self.is_mariadb else mysql_only),
+            *self.options,
+        ]
+
+    def _try_to_connect(self):
+        if self._process.poll() is not None:
+            log = (self.folder / "log").read_text(errors="replace")
+            raise RuntimeError(f"{self.kind} did not start:\n{log[-3000:]}")
+        try:
+            return self.socket.exists() and self.session()
+        except pymysql.OperationalError:
+            return None
+
+    def _create_accounts(self):
+        self.sql(f"""
+            SET sql_log_bin = 0;
+            CREATE USER IF NOT EXISTS root@'127.0.0.1';
+            GRANT ALL ON *.* TO root@'127.0.0.1';
+            CREATE USER {READER}@'%' IDENTIFIED BY '{PASSWORD}';
+            GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO {READER}@'%';
+            SET sql_log_bin = 1""")
+
+
+class Database:
+    """A new database, with a root session in it that survives restarts of the server."""
+
+    def __init__(self, server, name):
+        self.server = server
+        self.name = name
+        server.sql(f"CREATE DATABASE {quote_name(name)}")
+        self._sessions = []
+        self._main = None
+        self._main_pid = None
+
+    def session(self, **connect_options):
+        """Another connection, closed with the database."""
+        self._sessions.append(self.server.session(self.name, **connect_options))
+        return self._sessions[-1]
+
+    def sql(self, statements, parameters=None):
+        if self._main_pid != self.server.pid:
+            self._main, self._main_pid = self.session(), self.server.pid
+        return self._main.sql(statements, parameters)
+
+    def value(self, query, parameters=None):
+        return self.sql(query, parameters)[0][0]
+
+    def url(self, **parameters):
+        return self.server.url(self.name, **parameters)
+
+    def drop(self):
+        for session in self._sessions:
+            session.close()
+        # A prepared transaction outlives its session, and its locks would block the drop.
+        for format_id, gtrid_length, _, data in self.server.sql("XA RECOVER"):
+            xid = data.encode() if isinstance(data, str) else data
+            gtrid, bqual = xid[:gtrid_length].hex(), xid[gtrid_length:].hex()
+            self.server.sql(f"XA ROLLBACK X'{gtrid}', X'{bqual}', {format_id}")
+        self.server.sql(f"DROP DATABASE IF EXISTS {quote_name(self.name)}")
