@@ -45,6 +45,9 @@ class GtidSet {
     std::uint64_t first = 0;
     std::uint64_t last = 0;  // Inclusive.
 
+    // MySQL counts from 1, in a signed 64-bit integer.
+    [[nodiscard]] bool valid() const { return first >= 1 && first <= last && last <= INT64_MAX; }
+
     friend bool operator==(const Interval&, const Interval&) = default;
   };
   // Sorted, and neither overlapping nor touching.
@@ -57,7 +60,10 @@ class GtidSet {
   // As the server prints it, without the line breaks.
   [[nodiscard]] std::string text() const;
 
-  // Allocates nothing for the GTID that follows the last one.
+  // Each `add` throws Error for the other server's kind, and DecodeError for an invalid interval.
+
+  // Allocates nothing for the GTID that follows the last one. On MariaDB the GTID replaces its
+  // domain's, even with a lower sequence: a dump resumes after the last one seen.
   void add(const Gtid& gtid);
   void add(const GtidSource& source, Interval interval);
   // The union; for a MariaDB domain in both, the higher sequence.

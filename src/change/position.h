@@ -21,7 +21,8 @@ struct Delivered {
 };
 
 // An exact place to resume from. As text: COORDINATE[/CHANGES.DIGEST][@COORDINATE], the digest in
-// four hex digits, as in `binlog.000042:1234/17.a3f1@binlog.000041:900`.
+// four hex digits, as in `binlog.000042:1234/17.a3f1@binlog.000041:900`. A MariaDB GTID that
+// would read as a date gets a trailing comma: `2024-11-12,`.
 struct Position {
   Coordinate coordinate;
   Delivered delivered;                // Of the transaction after `coordinate`.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// For parsers of what people type and paste.
+namespace tailrace {
+
+[[nodiscard]] constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+[[nodiscard]] constexpr bool is_alphanumeric(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+// False for empty text.
+[[nodiscard]] bool all_digits(std::string_view text);
+
+// Without a leading byte order mark, and without white space at either end.
+[[nodiscard]] std::string_view trim_typed(std::string_view text);
+
+struct Cut {
+  std::string_view before;
+  std::optional<std::string_view> after;  // Nothing if there is no separator.
+};
+// Splits at the first `separator`.
+[[nodiscard]] Cut cut(std::string_view text, char separator);
+
+// If `text` starts with a character that word processors and web pages put in the place of an
+// ASCII one, its name, such as "a curly quote".
+[[nodiscard]] std::optional<std::string_view> lookalike_at(std::string_view text);
+
+// In quotes, for a message; long text is cut short.
+[[nodiscard]] std::string quoted_excerpt(std::string_view text);
+
+}  // namespace tailrace

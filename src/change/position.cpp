@@ -1,0 +1,107 @@
+#include "change/position.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "change/timestamp.h"
+
+namespace tailrace {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+[[noreturn]] void reject(std::string_view problem) {
+  throw UsageError{fmt::format("the position is not valid: {}", problem),
+                   Fix{"copy it whole, as in binlog.000042:1234/17.a3f1@binlog.000041:900"}};
+}
+
+// A binlog's name may hold an @ too, so ours is the first after a count or an offset.
+std::size_t find_xa_separator(std::string_view text) {
+  if (const std::size_t slash = text.find('/'); slash != npos) return text.find('@', slash);
+  if (text.find('.') == npos) return text.find('@');
+  for (std::size_t at = text.find('@'); at != npos; at = text.find('@', at + 1)) {
+    const std::size_t colon = text.substr(0, at).find_last_not_of("0123456789 \t\r\n");
+    if (colon != npos && text[colon] == ':') return at;
+  }
+  return npos;
+}
+
+Delivered parse_delivered(std::string_view text) {
+  const auto [count, hex] = cut(text, '.');
+  const auto changes = parse_number<std::uint64_t>(count);
+  const auto digest = parse_number<std::uint16_t>(hex.value_or(""), 16);
+  if (changes.value_or(0) == 0 || !digest || hex->size() != 4) {
+    reject(
+        "a / must be followed by a count, a dot and four hex digits, and a binlog's name comes "
+        "without its folder");
+  }
+  return {*changes, *digest};
+}
+
+std::optional<WallTime> parse_timestamp(std::string_view text) {
+  // A shorter number is more likely an offset, or a time in seconds, than an instant before 1973.
+  constexpr WallTime earliest_meant{Duration{100'000'000'000'000'000}};
+  const auto timestamp = Timestamp::parse(text);
+  if (!timestamp || timestamp->wall < earliest_meant) return std::nullopt;
+  return timestamp->wall;
+}
+
+// Such as `2024-02-30T10:00`, but not a binlog named `2024-01-02.000001`.
+bool starts_like_time(std::string_view text) {
+  return text.size() > 10 && all_digits(text.substr(0, 4)) && text[4] == '-' && text[7] == '-' &&
+         (text[10] == 'T' || text[10] == 't' || text[10] == ' ') && text.find(':') < text.find('.');
+}
+
+}  // namespace
+
+Position Position::parse(std::string_view text) {
+  text = trim_typed(text);
+  const std::size_t at = find_xa_separator(text);
+  const auto [coordinate_text, delivered_text] = cut(text.substr(0, at), '/');
+  Position position;
+  if (delivered_text) position.delivered = parse_delivered(*delivered_text);
+  position.coordinate = Coordinate::parse(coordinate_text);
+  if (at != npos) {
+    position.xa_from = Coordinate::parse(text.substr(at + 1));
+    if (position.xa_from->mode() != position.coordinate.mode()) {
+      reject("it has a file on one side of the @ and GTIDs on the other");
+    }
+  }
+  return position;
+}
+
+std::string Position::text() const {
+  std::string text = coordinate.text();
+  if (delivered.changes > 0) text += fmt::format("/{}.{:04x}", delivered.changes, delivered.digest);
+  if (xa_from) text += "@" + xa_from->text();
+  if (coordinate.mode() == CoordinateMode::gtid && parse_time(text)) text += ',';
+  return text;
+}
+
+Place parse_place(std::string_view text) {
+  text = trim_typed(text);
+  if (equal_ignoring_case(text, "earliest")) return Earliest{};
+  if (equal_ignoring_case(text, "now")) return Now{};
+  if (const auto offset = parse_duration(text); offset && text.starts_with('-')) {
+    return FromNow{*offset};
+  }
+  if (const auto time = parse_time(text)) return *time;
+  if (const auto time = parse_timestamp(text)) return *time;
+
+  const Fix forms{
+      "write earliest, now, a binlog file and offset (binlog.000042:1234), a MySQL GTID set "
+      "(3e11fa47-71ca-11e1-9e33-c80aa9429562:1-23), a MariaDB GTID list (0-3000-7429), a time "
+      "(2024-01-02T15:04:05Z, or in nanoseconds) or a time ago in h, m or s (-1h30m)"};
+  if (starts_like_time(text))
+    throw UsageError{quoted_excerpt(text) + " is not a valid time", forms};
+  try {
+    return Position::parse(text == "''" ? "" : text);
+  } catch (const UsageError& error) {
+    if (!text.starts_with('-')) throw UsageError{error.what(), forms};
+    throw UsageError{quoted_excerpt(text) + " is not a valid time ago", forms};
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,139 @@
+#include "change/table_filter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <locale>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tailrace {
+namespace {
+
+// The servers ignore the case of `É` as they do that of `E`. Bytes that are not UTF-8 stay.
+std::string fold_case(std::string_view name) {
+  if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return lower_case(name);
+  using Codec = std::codecvt<wchar_t, char, std::mbstate_t>;
+  static const std::locale unicode{"C.UTF-8"};
+  const auto& codec = std::use_facet<Codec>(unicode);
+
+  std::mbstate_t state{};
+  std::wstring wide(name.size(), L'\0');
+  const char* name_end = nullptr;
+  wchar_t* wide_end = nullptr;
+  codec.in(state, name.data(), name.data() + name.size(), name_end, wide.data(),
+           wide.data() + wide.size(), wide_end);
+  std::use_facet<std::ctype<wchar_t>>(unicode).tolower(wide.data(), wide_end);
+
+  state = {};
+  std::string folded(4 * name.size(), '\0');
+  const wchar_t* converted_end = nullptr;
+  char* folded_end = nullptr;
+  codec.out(state, wide.data(), wide_end, converted_end, folded.data(),
+            folded.data() + folded.size(), folded_end);
+  folded.resize(folded_end - folded.data());
+  return folded.append(name.substr(name_end - name.data()));
+}
+
+// Taking each middle piece at its first occurrence leaves the most for the others, so there is
+// never a reason to go back.
+bool matches_pieces(const std::vector<std::string>& pieces, std::string_view name) {
+  if (pieces.size() == 1) return name == pieces.front();
+  if (!name.starts_with(pieces.front())) return false;
+  name.remove_prefix(pieces.front().size());
+  for (std::size_t i = 1; i + 1 < pieces.size(); ++i) {
+    const std::size_t found = name.find(pieces[i]);
+    if (found == std::string_view::npos) return false;
+    name.remove_prefix(found + pieces[i].size());
+  }
+  return name.ends_with(pieces.back());
+}
+
+bool matches(const TablePattern& pattern, const TableName& name, bool ignore_case) {
+  return pattern.database.matches(name.database, ignore_case) &&
+         pattern.table.matches(name.table, ignore_case);
+}
+
+bool is_internal(std::string_view database, bool ignore_case) {
+  static constexpr std::array<std::string_view, 5> internal{"mysql", "sys", "information_schema",
+                                                            "performance_schema", "tailrace"};
+  return std::ranges::any_of(internal, [&](std::string_view name) {
+    return ignore_case ? equal_ignoring_case(name, database) : name == database;
+  });
+}
+
+bool selects_database(const NamePattern& pattern, std::string_view database, bool ignore_case) {
+  return pattern.matches(database, ignore_case) &&
+         !(pattern.has_wildcard() && is_internal(database, ignore_case));
+}
+
+// The working tables of gh-ost and pt-online-schema-change.
+bool is_shadow(std::string_view table) {
+  static constexpr std::array<std::string_view, 5> endings{"_gho", "_ghc", "_del", "_new", "_old"};
+  return table.starts_with('_') && std::ranges::any_of(endings, [&](std::string_view ending) {
+           return table.substr(1).ends_with(ending);
+         });
+}
+
+}  // namespace
+
+NamePattern NamePattern::exactly(std::string name) {
+  return NamePattern{std::vector{std::move(name)}};
+}
+
+NamePattern NamePattern::anything() { return NamePattern{std::vector<std::string>(2)}; }
+
+bool NamePattern::matches(std::string_view name, bool ignore_case) const {
+  if (!ignore_case) return matches_pieces(pieces_, name);
+  std::vector<std::string> folded(pieces_.size());
+  std::ranges::transform(pieces_, folded.begin(), fold_case);
+  return matches_pieces(folded, fold_case(name));
+}
+
+TableFilter::Verdict TableFilter::judge(const TableName& name) const {
+  for (const TablePattern& pattern : excluded_tables) {
+    if (matches(pattern, name, ignore_case)) return Verdict::unwatched;
+  }
+  Verdict verdict = Verdict::unwatched;
+  for (const TablePattern& pattern : tables) {
+    if (!selects_database(pattern.database, name.database, ignore_case) ||
+        !pattern.table.matches(name.table, ignore_case)) {
+      continue;
+    }
+    if (!pattern.has_wildcard()) return Verdict::named;
+    verdict = is_shadow(name.table) ? Verdict::shadow : Verdict::wildcard;
+  }
+  return verdict;
+}
+
+bool TableFilter::may_watch_in(std::string_view database) const {
+  const auto excludes_all = [&](const TablePattern& pattern) {
+    // Only a pattern of nothing but stars matches the empty name.
+    return pattern.database.matches(database, ignore_case) && pattern.table.matches("", false);
+  };
+  const auto selects = [&](const TablePattern& pattern) {
+    return selects_database(pattern.database, database, ignore_case);
+  };
+  return std::ranges::any_of(tables, selects) &&
+         std::ranges::none_of(excluded_tables, excludes_all);
+}
+
+void TableFilter::mark_excluded_columns(TableSchema& schema) const {
+  for (const ColumnPattern& pattern : excluded_columns) {
+    if (!matches(pattern.table, schema.name, ignore_case)) continue;
+    for (Column& column : schema.columns) {
+      if (pattern.column.matches(column.name, true)) column.excluded = true;
+    }
+  }
+  for (const std::size_t index : schema.key) {
+    if (const Column& column = schema.columns[index]; column.excluded) {
+      throw Error{fmt::format("exclude_columns matches {}.{}, which is part of the table's key",
+                              schema.name.text(), column.name),
+                  Fix{"narrow the pattern, or leave the table out with exclude_tables"}};
+    }
+  }
+}
+
+}  // namespace tailrace
