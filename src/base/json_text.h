@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include "base/buffer.h"
 #include "base/bytes.h"
 
@@ -10,13 +12,20 @@ namespace tailrace {
 
 // Nesting past this is refused. MySQL itself allows 100, and MariaDB 32.
 inline constexpr int max_json_depth = 256;
+[[noreturn]] void throw_json_too_deep();
 
 // Appends `utf8` as a string, with its quotes.
 void append_json_string(Buffer& out, Bytes utf8);
 
+// The same into room that the caller has made; returns the end. The room is for the worst case,
+// so this is for strings of up to `short_string_bytes`.
+inline constexpr std::size_t short_string_bytes = 4096;
+[[nodiscard]] constexpr std::size_t json_string_room(std::size_t size) { return 6 * size + 32; }
+char* write_json_string(char* out, Bytes utf8);
+
 // Appends the document `utf8` in our spelling. Members keep their order and numbers their digits.
-// Returns false, with `out` as it was, if that is not JSON. Throws DecodeError past the depth
-// limit.
+// Returns false, with `out` as it was, if that is not JSON by RFC 8259 or escapes half a surrogate
+// pair. Throws DecodeError past the depth limit.
 [[nodiscard]] bool append_respelled_json(Buffer& out, Bytes utf8);
 
 }  // namespace tailrace

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "base/buffer.h"
+#include "base/bytes.h"
+
+namespace tailrace {
+
+// Collections inside collections, past which a geometry is refused.
+inline constexpr int max_geometry_depth = 100;
+
+// Appends a GEOMETRY value as GeoJSON, in the stored axis order. A value of no bytes is `null`, as
+// it is to MariaDB's ST_AsGeoJSON. Throws DecodeError.
+void append_geojson(Buffer& out, Bytes stored);
+
+}  // namespace tailrace

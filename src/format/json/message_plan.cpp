@@ -1,0 +1,140 @@
+#include "format/json/message_plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "format/json/value_writer.h"
+
+namespace tailrace {
+namespace {
+
+using Hole = MessageStep::Hole;
+
+class Planner {
+ public:
+  Planner(const TableSchema& schema, std::string_view topic, const MessageShape& shape,
+          Change::Kind kind)
+      : schema_{schema}, topic_{topic}, shape_{shape}, kind_{kind} {}
+
+  MessagePlan plan() && {
+    const bool null_value =
+        shape_.envelope == Envelope::key_only || (shape_.envelope == Envelope::row && is_removal());
+    if (null_value && !shape_.never_null) return {};
+    if (null_value) {
+      object({metadata_member()});
+    } else {
+      object(shape_.envelope == Envelope::wrapped ? wrapped_members() : bare_members());
+    }
+    hole(Hole::none);
+    return std::move(plan_);
+  }
+
+ private:
+  struct Member {
+    std::string_view name;
+    std::function<void()> add_value;
+  };
+  using Members = std::vector<Member>;
+
+  [[nodiscard]] bool is_removal() const { return kind_ == Change::Kind::remove; }
+  [[nodiscard]] Hole keyed_image() const { return is_removal() ? Hole::before : Hole::after; }
+
+  void text(std::string_view more) { pending_ += more; }
+  void hole(Hole kind, std::size_t column = 0) {
+    plan_.push_back({Literal{std::exchange(pending_, {})}, kind, column});
+  }
+
+  void object(Members members) {
+    std::ranges::sort(members, {}, &Member::name);
+    text("{");
+    for (const Member& member : members) {
+      if (&member != &members.front()) text(", ");
+      text(json_quoted(member.name) + ": ");
+      member.add_value();
+    }
+    text("}");
+  }
+
+  void key() {
+    text("[");
+    for (std::size_t i = 0; i < schema_.key.size(); ++i) {
+      if (i > 0) text(", ");
+      hole(keyed_image(), schema_.key[i]);
+    }
+    text("]");
+  }
+
+  Members columns(Hole image, bool key_alone = false) {
+    Members members;
+    for (std::size_t i = 0; i < schema_.columns.size(); ++i) {
+      if (schema_.columns[i].excluded) continue;
+      const bool shown = !key_alone || std::ranges::count(schema_.key, i) > 0;
+      members.push_back(
+          {schema_.columns[i].name, [=, this] { shown ? hole(image, i) : text("null"); }});
+    }
+    return members;
+  }
+
+  Members metadata() {
+    Members members;
+    if (shape_.key_in_value) members.push_back({"key", [this] { key(); }});
+    if (shape_.mvcc_timestamp)
+      members.push_back({"mvcc_timestamp", [this] { hole(Hole::updated); }});
+    if (shape_.position) members.push_back({"position", [this] { hole(Hole::position); }});
+    if (shape_.topic_in_value) members.push_back({"topic", [this] { text(json_quoted(topic_)); }});
+    if (shape_.updated) members.push_back({"updated", [this] { hole(Hole::updated); }});
+    return members;
+  }
+
+  Member metadata_member() {
+    return {metadata_field, [this] { object(metadata()); }};
+  }
+
+  Member image_member(std::string_view name, Hole image, bool exists) {
+    return {name, [=, this] { exists ? object(columns(image)) : text("null"); }};
+  }
+
+  Members wrapped_members() {
+    Members members = metadata();
+    members.push_back(image_member("after", Hole::after, !is_removal()));
+    if (shape_.diff) {
+      members.push_back(image_member("before", Hole::before, kind_ != Change::Kind::insert));
+    }
+    return members;
+  }
+
+  Members bare_members() {
+    Members members = columns(keyed_image(), is_removal());
+    if (!metadata().empty()) members.push_back(metadata_member());
+    return members;
+  }
+
+  const TableSchema& schema_;
+  std::string_view topic_;
+  const MessageShape& shape_;
+  Change::Kind kind_;
+  std::string pending_;
+  MessagePlan plan_;
+};
+
+}  // namespace
+
+MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
+                         const MessageShape& shape, Change::Kind kind) {
+  const auto clashes = [](const Column& column) {
+    return !column.excluded && column.name == metadata_field;
+  };
+  if (shape.envelope != Envelope::wrapped && std::ranges::any_of(schema.columns, clashes)) {
+    throw Error{fmt::format("table {} has a column named {}, which this envelope keeps for itself",
+                            schema.name.text(), metadata_field),
+                Fix{"use envelope = 'wrapped', or leave the column out with exclude_columns"}};
+  }
+  return Planner{schema, topic, shape, kind}.plan();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/digits.h"
+#include "base/json_text.h"
+#include "change/table_schema.h"
+#include "change/value.h"
+#include "format/column_text.h"
+#include "format/json/float_text.h"
+#include "format/json/literal.h"
+#include "format/temporal_text.h"
+
+namespace tailrace {
+
+// Writes one column's values as JSON. The table's name and the column must outlive it.
+class JsonValueWriter {
+ public:
+  JsonValueWriter(const TableName& table, const Column& column);
+
+  // Appends `prefix`, then `value`. Throws DecodeError, which does not name the column.
+  void append(Buffer& out, const Literal& prefix, const Value& value) {
+    // Common values are written straight into one reservation; `append_other` takes the rest.
+    const std::size_t size = std::min(value.as_bytes().size(), short_string_bytes);
+    char* at = prefix.write(out.room(prefix.room() + scalar_room_ + json_string_room(size)));
+    if (char* end = write_common(at, value)) [[likely]] {
+      out.advance_to(end);
+    } else {
+      out.advance_to(at);
+      append_other(out, value);
+    }
+  }
+
+ private:
+  static char* copy(char* out, Bytes text) { return std::copy_n(text.data(), text.size(), out); }
+  static char* quote(char* out) {
+    *out = '"';
+    return out + 1;
+  }
+
+  // Returns null for a value that it leaves to `append_other`.
+  char* write_common(char* out, const Value& value) const {
+    if (value.is_null()) return copy(out, "null");
+    const Bytes bytes = value.as_bytes();
+    if (bytes.size() > short_string_bytes) return nullptr;
+    switch (type_) {
+      case ColumnType::signed_integer: return write_integer(out, value.as_int());
+      case ColumnType::unsigned_integer:
+      case ColumnType::year: return write_integer(out, value.as_uint());
+      case ColumnType::float32: return write_json_float(out, static_cast<float>(value.as_double()));
+      case ColumnType::float64: return write_json_float(out, value.as_double());
+      case ColumnType::decimal: return copy(out, bytes);
+      case ColumnType::text: return is_utf8_ ? write_json_string(out, bytes) : nullptr;
+      case ColumnType::enumeration:
+        return value.as_uint() < labels_.size() ? labels_[value.as_uint()].write(out) : nullptr;
+      case ColumnType::date: return quote(write_date(quote(out), value.as_civil()));
+      case ColumnType::time: return quote(write_time(quote(out), value.as_int()));
+      case ColumnType::datetime: return quote(write_datetime(quote(out), value.as_civil(), 'T'));
+      case ColumnType::timestamp:
+        return copy(write_datetime(quote(out), value.as_civil(), 'T'), "Z\"");
+      default: return nullptr;
+    }
+  }
+
+  void append_other(Buffer& out, const Value& value);
+  void append_document(Buffer& out, const Value& value);
+  void append_quoted(Buffer& out, char* (*write)(char*, Bytes), Bytes stored) const;
+
+  ColumnType type_;
+  bool is_utf8_;
+  bool warned_ = false;
+  std::size_t scalar_room_ = 64;  // For any number, time or address, or the longest label.
+  std::vector<Literal> labels_;   // Of an ENUM, by index, with their quotes.
+  ColumnText text_;
+  const TableName& table_;
+  const Column& column_;
+};
+
+// `utf8` as a JSON string, for plans.
+[[nodiscard]] std::string json_quoted(Bytes utf8);
+
+}  // namespace tailrace

@@ -1,0 +1,59 @@
+#include "format/temporal_text.h"
+
+#include "base/digits.h"
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::uint32_t microseconds_per_second = 1'000'000;
+
+char* write_field(char* out, char separator, std::uint32_t number) {
+  *out = separator;
+  return write_padded(out + 1, number, 2);
+}
+
+char* write_fraction(char* out, std::uint32_t microseconds) {
+  if (microseconds == 0) return out;
+  *out = '.';
+  out = write_padded(out + 1, microseconds, 6);
+  while (out[-1] == '0') --out;
+  return out;
+}
+
+}  // namespace
+
+char* write_date(char* out, CivilTime time) {
+  if (time.year > 9999) throw DecodeError{"a date's year has more than four digits"};
+  out = write_padded(out, time.year, 4);
+  out = write_field(out, '-', time.month);
+  return write_field(out, '-', time.day);
+}
+
+char* write_datetime(char* out, CivilTime time, char separator) {
+  if (time.microsecond >= microseconds_per_second) {
+    throw DecodeError{"a time's fraction is a second or more"};
+  }
+  out = write_date(out, time);
+  out = write_field(out, separator, time.hour);
+  out = write_field(out, ':', time.minute);
+  out = write_field(out, ':', time.second);
+  return write_fraction(out, time.microsecond);
+}
+
+char* write_time(char* out, std::int64_t microseconds) {
+  auto magnitude = static_cast<std::uint64_t>(microseconds);
+  if (microseconds < 0) {
+    *out++ = '-';
+    magnitude = -magnitude;
+  }
+  const std::uint64_t seconds = magnitude / microseconds_per_second;
+  const std::uint64_t hours = seconds / 3600;
+  if (hours < 10) *out++ = '0';
+  out = write_integer(out, hours);
+  out = write_field(out, ':', seconds / 60 % 60);
+  out = write_field(out, ':', seconds % 60);
+  return write_fraction(out, magnitude % microseconds_per_second);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,141 @@
+#include "source/binlog/json_scalar.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/byte_reader.h"
+#include "base/digits.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "source/binlog/decimal.h"
+
+namespace tailrace::binlog {
+namespace {
+
+constexpr std::uint8_t type_timestamp = 7;
+constexpr std::uint8_t type_date = 10;
+constexpr std::uint8_t type_time = 11;
+constexpr std::uint8_t type_datetime = 12;
+constexpr std::uint8_t type_decimal = 246;
+
+constexpr std::size_t max_scalar_bytes = 64;
+
+// A number that is not negative, as d.ddd times ten to the `exponent`.
+struct Scientific {
+  Bytes mantissa;
+  int exponent;
+
+  [[nodiscard]] Bytes fraction() const { return mantissa.substr(mantissa.size() > 1 ? 2 : 1); }
+};
+
+char* write(char* out, Bytes text) { return std::copy(text.begin(), text.end(), out); }
+
+// my_gcvt's choice (dtoa.cc): an exponent only where plain digits would need many zeros.
+bool prints_plain(const Scientific& number) {
+  return number.exponent >= -15 &&
+         (number.exponent < 15 || std::ssize(number.fraction()) > number.exponent);
+}
+
+// Always with a point, or MySQL would read it back as an integer.
+char* write_plain(char* out, const Scientific& number) {
+  const Bytes fraction = number.fraction();
+  if (number.exponent < 0) {
+    out = std::fill_n(write(out, "0."), -number.exponent - 1, '0');
+    *out++ = number.mantissa.front();
+    return write(out, fraction);
+  }
+  const auto shift = static_cast<std::size_t>(number.exponent);
+  *out++ = number.mantissa.front();
+  out = write(out, fraction.substr(0, shift));
+  if (fraction.size() > shift) return write(write(out, "."), fraction.substr(shift));
+  return write(std::fill_n(out, shift - fraction.size(), '0'), ".0");
+}
+
+//   1     precision
+//   1     scale
+//   rest  as in a DECIMAL column
+void append_decimal(Buffer& out, ByteReader in) {
+  const unsigned precision = in.u8();
+  const DecimalLayout layout{precision, in.u8()};
+  const Bytes stored = in.bytes(layout.stored_bytes());
+  out.advance_to(layout.write_text(out.room(DecimalLayout::max_text_bytes), stored));
+}
+
+// A signed 64-bit number (my_time.cc). Its magnitude holds, from the low end:
+//
+//   24 bits microseconds, 6 seconds, 6 minutes, and then
+//   for a TIME: 10 hours; for the others: 5 hours, 5 day, 17 year * 13 + month
+void append_temporal(Buffer& out, std::uint8_t type, ByteReader in) {
+  const std::uint64_t packed = in.u64le();
+  const bool negative = static_cast<std::int64_t>(packed) < 0;
+  const std::uint64_t magnitude = negative ? -packed : packed;
+  const auto field = [&](int shift, int bits) { return magnitude >> shift & ((1U << bits) - 1); };
+
+  char* at = write(out.room(max_scalar_bytes), negative && type == type_time ? "\"-" : "\"");
+  if (type != type_time) {
+    at = fmt::format_to(at, "{:04}-{:02}-{:02}", field(46, 17) / 13, field(46, 17) % 13,
+                        field(41, 5));
+    if (type != type_date) *at++ = ' ';
+  }
+  if (type != type_date) {
+    at = fmt::format_to(at, "{:02}:{:02}:{:02}.{:06}", field(36, type == type_time ? 10 : 5),
+                        field(30, 6), field(24, 6), field(0, 24));
+  }
+  out.advance_to(write(at, "\""));
+}
+
+// One to three bytes as four characters.
+char* write_base64_group(char* out, Bytes bytes) {
+  constexpr Bytes alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const std::uint64_t bits = ByteReader{bytes}.uint_be(bytes.size()) << 8 * (3 - bytes.size());
+  for (std::size_t i = 0; i < 4; ++i) {
+    *out++ = i <= bytes.size() ? alphabet[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return out;
+}
+
+void append_base64(Buffer& out, std::uint8_t type, Bytes data) {
+  constexpr std::size_t line_bytes = 57;  // 76 characters
+  char* at = out.room(max_scalar_bytes + data.size() * 3 / 2);
+  at = fmt::format_to(at, "\"base64:type{}:", type);
+  for (std::size_t i = 0; i < data.size(); i += 3) {
+    if (i > 0 && i % line_bytes == 0) at = write(at, "\\n");
+    at = write_base64_group(at, data.substr(i, 3));
+  }
+  out.advance_to(write(at, "\""));
+}
+
+}  // namespace
+
+void append_json_double(Buffer& out, double number) {
+  if (!std::isfinite(number)) throw DecodeError{"a binary JSON document has a NaN or an infinity"};
+  char text[max_scalar_bytes];
+  const Bytes shortest{
+      text,
+      std::to_chars(text, std::end(text), std::abs(number), std::chars_format::scientific).ptr};
+  const std::size_t e = shortest.rfind('e');
+  const int exponent = *parse_number<int>(shortest.substr(shortest[e + 1] == '+' ? e + 2 : e + 1));
+  const Scientific scientific{shortest.substr(0, e), exponent};
+
+  char* at = out.room(max_scalar_bytes);
+  if (std::signbit(number)) *at++ = '-';
+  out.advance_to(prints_plain(scientific)
+                     ? write_plain(at, scientific)
+                     : write_integer(write(write(at, scientific.mantissa), "e"), exponent));
+}
+
+void append_json_opaque(Buffer& out, std::uint8_t column_type, Bytes data) {
+  switch (column_type) {
+    case type_decimal: return append_decimal(out, ByteReader{data});
+    case type_timestamp:
+    case type_date:
+    case type_time:
+    case type_datetime: return append_temporal(out, column_type, ByteReader{data});
+    default: return append_base64(out, column_type, data);
+  }
+}
+
+}  // namespace tailrace::binlog
