@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/buffer.h"
@@ -28,8 +29,11 @@ class Charset {
   // The size of the first character of `text`, which is not empty: 1 where it is malformed.
   [[nodiscard]] std::size_t first_character_bytes(Bytes text) const;
 
-  // Appends what the server would send to a utf8mb4 client: `?` for what it cannot map.
+  // Appends what the server would send to a utf8mb4 client: `?` for what it cannot map, and for
+  // each malformed byte. As there, `binary` passes unchanged, and a surrogate stored as ucs2,
+  // utf32 or UTF-8 becomes three bytes that strict UTF-8 forbids.
   void append_utf8(Buffer& out, Bytes text) const;
+  [[nodiscard]] std::string to_utf8(Bytes text) const;
 
   friend bool operator==(const Charset&, const Charset&) = default;
 
