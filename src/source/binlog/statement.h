@@ -15,6 +15,7 @@ struct SqlContext {
   std::string_view database;  // The session's default, in UTF-8; may be empty.
   Charset charset;            // The client's, which the text is in.
   std::uint64_t sql_mode = 0;
+  Flavor flavor = Flavor::mariadb;  // MySQL takes `/*M! ... */` for a plain comment.
 };
 
 // What DDL does to one table, or with an empty `table.table` to every table of a database.
@@ -54,7 +55,7 @@ struct Statement {
 };
 
 // Never throws on any text, and takes time in proportion to its size.
-[[nodiscard]] Statement classify(Bytes sql, const SqlContext& context);
+[[nodiscard]] Statement classify(Bytes sql_text, const SqlContext& context);
 
 // One spelling for an XA id, `X'6162',X'',1`, so that ids from events and from SQL compare.
 [[nodiscard]] std::string xa_name(Bytes gtrid, Bytes bqual, std::uint32_t format_id);
