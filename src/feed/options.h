@@ -36,7 +36,7 @@ struct FeedOptions {
   // Without logged column names, use today's definition even though DDL lies in between.
   bool accept_current_schema = false;
 
-  std::optional<CoordinateMode> coordinates;
+  std::optional<CoordinateMode> coordinates;  // As given, or as a cursor implies.
   std::optional<Place> cursor;
   std::optional<Place> end_time;  // A WallTime or a FromNow.
 
@@ -61,7 +61,7 @@ struct FeedOptions {
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
 [[nodiscard]] OptionList defining_options(const OptionList& options);
 
-// As in a statement: `diff, envelope = 'wrapped'`.
+// As in a statement: `diff, envelope = 'wrapped'`. Values of options that we lack are redacted.
 [[nodiscard]] std::string to_text(const OptionList& options);
 
 }  // namespace tailrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,6 +9,9 @@
 #include "feed/options.h"
 
 namespace tailrace {
+
+// Longer text is refused. This is room for several thousand tables.
+inline constexpr std::size_t max_statement_bytes = 1 << 20;
 
 struct CreateChangefeed {
   std::vector<TablePattern> tables;  // `FOR DATABASE d` is `d.*`.
