@@ -10,3 +10,5 @@ foreach(layer base change source format sink feed jobs)
     add_test(NAME ${layer} COMMAND ${layer}_test --gtest_brief=1)
   endif()
 endforeach()
+
+target_compile_definitions(jobs_test PRIVATE JOBS_TEST_DIR="${CMAKE_CURRENT_SOURCE_DIR}/jobs")

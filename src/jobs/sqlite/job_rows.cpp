@@ -1,0 +1,86 @@
+#include "jobs/sqlite/job_rows.h"
+
+#include <fmt/core.h>
+
+#include <boost/crc.hpp>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tailrace::sqlite {
+namespace {
+
+constexpr std::string_view columns =
+    "id, identity, description, options, epoch, checkpoint, sink_notes, pause, pause_message, "
+    "checksum";
+
+// CRC-32 of `LENGTH:BYTES` for each column in turn, with numbers in decimal.
+std::uint32_t checksum(const JobRow& job) {
+  boost::crc_32_type crc;
+  const auto add = [&](std::string_view field) {
+    const std::string length = fmt::format("{}:", field.size());
+    crc.process_bytes(length.data(), length.size());
+    crc.process_bytes(field.data(), field.size());
+  };
+  add(std::to_string(job.id));
+  add(job.identity);
+  add(job.description);
+  add(job.options);
+  add(std::to_string(job.epoch));
+  add(job.checkpoint);
+  add(job.sink_notes);
+  add(job.pause);
+  add(job.pause_message);
+  return crc.checksum();
+}
+
+JobRow verified(const Database& database, Database::Row row) {
+  auto column = row.begin();
+  const auto bytes = [&] { return std::move(*column++); };
+  const auto number = [&] { return parse_number<std::uint64_t>(bytes()).value_or(0); };
+  JobRow job{.id = number(),
+             .identity = bytes(),
+             .description = bytes(),
+             .options = bytes(),
+             .epoch = number(),
+             .checkpoint = bytes(),
+             .sink_notes = bytes(),
+             .pause = bytes(),
+             .pause_message = bytes()};
+  if (number() != checksum(job)) {
+    throw_corrupt(database.path(), fmt::format("job {} does not match its checksum", job.id));
+  }
+  return job;
+}
+
+}  // namespace
+
+std::vector<JobRow> read_jobs(Database& database) {
+  std::vector<JobRow> jobs;
+  for (auto& row : database.run(fmt::format("SELECT {} FROM jobs ORDER BY number", columns))) {
+    jobs.push_back(verified(database, std::move(row)));
+  }
+  return jobs;
+}
+
+JobRow read_job(Database& database, std::uint64_t id) {
+  auto rows = database.run(fmt::format("SELECT {} FROM jobs WHERE id = ?", columns),
+                           {static_cast<std::int64_t>(id)});
+  if (rows.empty()) {
+    throw Error{fmt::format("the store {} has no job {}", database.path().string(), id)};
+  }
+  return verified(database, std::move(rows.front()));
+}
+
+void write_job(Database& database, const JobRow& job) {
+  using Blob = Database::Blob;
+  database.run(fmt::format("INSERT INTO jobs ({0}) VALUES ({1}) "
+                           "ON CONFLICT (id) DO UPDATE SET ({0}) = ({1})",
+                           columns, "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10"),
+               {static_cast<std::int64_t>(job.id), job.identity, job.description, job.options,
+                static_cast<std::int64_t>(job.epoch), Blob{job.checkpoint}, Blob{job.sink_notes},
+                Blob{job.pause}, job.pause_message, std::int64_t{checksum(job)}});
+}
+
+}  // namespace tailrace::sqlite

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "jobs/sqlite/database.h"
+
+namespace tailrace::sqlite {
+
+// A row of the table `jobs`.
+struct JobRow {
+  std::uint64_t id = 0;
+  std::string identity;
+  std::string description;
+  std::string options;
+  std::uint64_t epoch = 0;
+  std::string checkpoint;
+  std::string sink_notes;
+  std::string pause;
+  std::string pause_message;
+};
+
+// SQLite notices damage to its own structures, but not inside a value. So each row is written with
+// a checksum, and reading one that does not match it throws Error.
+
+// Oldest first.
+[[nodiscard]] std::vector<JobRow> read_jobs(Database& database);
+// Also throws Error if there is no such job.
+[[nodiscard]] JobRow read_job(Database& database, std::uint64_t id);
+// Adds the row, or replaces the one with its id.
+void write_job(Database& database, const JobRow& job);
+
+}  // namespace tailrace::sqlite

@@ -1,0 +1,61 @@
+#include "jobs/sqlite/migrations.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tailrace::sqlite {
+namespace {
+
+// A released step never changes: add another at the end. docs/store.md describes the result.
+constexpr std::string_view migrations[] = {
+    R"(
+CREATE TABLE jobs (
+  number        INTEGER PRIMARY KEY,
+  id            INTEGER NOT NULL UNIQUE,
+  identity      TEXT NOT NULL UNIQUE,
+  description   TEXT NOT NULL,
+  options       TEXT NOT NULL,
+  epoch         INTEGER NOT NULL,
+  checkpoint    BLOB NOT NULL,
+  sink_notes    BLOB NOT NULL,
+  pause         BLOB NOT NULL,
+  pause_message TEXT NOT NULL,
+  checksum      INTEGER NOT NULL
+);
+CREATE TABLE decisions (
+  number     INTEGER PRIMARY KEY,
+  job_id     INTEGER NOT NULL REFERENCES jobs (id),
+  decided_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+  decision   TEXT NOT NULL
+);)",
+};
+
+std::size_t read_version(Database& database) {
+  const auto version = parse_number<std::size_t>(database.run("PRAGMA user_version").at(0).at(0));
+  if (!version) throw_corrupt(database.path(), "its format version is negative");
+  return *version;
+}
+
+}  // namespace
+
+Migrations store_migrations() { return migrations; }
+
+void migrate(Database& database, Migrations steps, const std::function<void()>& verify) {
+  database.transact([&] {
+    const std::size_t version = read_version(database);
+    if (version > steps.size()) {
+      throw Error{fmt::format("the store {} has format version {}, and this tailrace knows only "
+                              "versions up to {}",
+                              database.path().string(), version, steps.size()),
+                  Fix{"use the newer tailrace that wrote it"}};
+    }
+    for (std::size_t step = version; step < steps.size(); ++step) {
+      database.run_script(fmt::format("{};\nPRAGMA user_version = {}", steps[step], step + 1));
+    }
+    verify();
+  });
+}
+
+}  // namespace tailrace::sqlite

@@ -1,0 +1,120 @@
+#include "store_contract.h"
+
+#include <gmock/gmock.h>
+
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+TEST_P(StoreContract, StartsEmpty) {
+  EXPECT_TRUE(store->jobs().empty());
+  EXPECT_THROW(static_cast<void>(store->feed_store(1)), Error);
+
+  const StoredFeed feed = store->feed_store(store->define({"a"}))->begin_epoch();
+  EXPECT_GT(feed.epoch, 0U);
+  EXPECT_EQ(feed.checkpoint + feed.sink_notes + feed.pause, "");
+}
+
+TEST_P(StoreContract, KeepsDefinitionsInOrder) {
+  const JobDefinition odd{"it's\"; DROP TABLE jobs --",
+                          "CREATE\r\nété",
+                          {{"diff", std::nullopt}, {"cursor", ""}, {"exclude_tables", "`a'b`, c"}}};
+  std::vector<std::uint64_t> ids{store->define(odd)};
+  for (const char* identity : {"z", "Z", "y", "x", "w"}) ids.push_back(store->define({identity}));
+  reopen();
+
+  const std::vector<Job> jobs = store->jobs();
+  ASSERT_EQ(jobs.size(), ids.size());
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    EXPECT_EQ(jobs[i].id, ids[i]);
+    EXPECT_GT(static_cast<std::int64_t>(ids[i]), 0);
+  }
+  EXPECT_EQ(jobs[0].definition.identity, odd.identity);
+  EXPECT_EQ(jobs[0].definition.description, odd.description);
+  EXPECT_EQ(jobs[0].definition.options, odd.options);
+}
+
+TEST_P(StoreContract, RedefiningKeepsTheJobAndItsProgress) {
+  const std::uint64_t id = store->define({"a", "old", {{"diff", std::nullopt}}});
+  const auto feed = store->feed_store(id);
+  static_cast<void>(feed->begin_epoch());
+  feed->save_checkpoint("here", "");
+
+  EXPECT_EQ(store->define({"a", "new"}), id);
+  const std::vector<Job> jobs = store->jobs();
+  ASSERT_EQ(jobs.size(), 1U);
+  EXPECT_EQ(jobs[0].definition.description, "new");
+  EXPECT_TRUE(jobs[0].definition.options.empty());
+  EXPECT_EQ(jobs[0].checkpoint, "here");
+}
+
+TEST_P(StoreContract, KeepsAnyBytesAcrossRestarts) {
+  std::string bytes;
+  for (int i = 0; i < 200'000; ++i) bytes += static_cast<char>(i);
+  const std::uint64_t id = store->define({"a"});
+  auto feed = store->feed_store(id);
+  const std::uint64_t epoch = feed->begin_epoch().epoch;
+  feed->save_checkpoint(bytes, "replaced");
+  feed->save_notes("007");
+  feed->save_pause(bytes.substr(0, 300), "purged");
+  feed.reset();
+  reopen();
+
+  const StoredFeed stored = store->feed_store(id)->begin_epoch();
+  EXPECT_GT(stored.epoch, epoch);
+  EXPECT_TRUE(stored.checkpoint == bytes);
+  EXPECT_EQ(stored.sink_notes, "007");
+  EXPECT_EQ(stored.pause, bytes.substr(0, 300));
+  EXPECT_EQ(store->jobs().at(0).pause_message, "purged");
+}
+
+TEST_P(StoreContract, AnsweringAPauseClearsItAndIsRecorded) {
+  const auto feed = store->feed_store(store->define({"a"}));
+  static_cast<void>(feed->begin_epoch());
+  feed->save_pause("gap", "a TRUNCATE");
+  feed->record_decision("skipped");
+  feed->record_decision("rescanned");
+  feed->save_pause({}, {});
+
+  EXPECT_EQ(feed->begin_epoch().pause, "");
+  EXPECT_EQ(store->jobs().at(0).pause_message, "");
+  EXPECT_THAT(store->jobs().at(0).decisions, testing::ElementsAre("skipped", "rescanned"));
+}
+
+TEST_P(StoreContract, OnlyTheLatestEpochWrites) {
+  const std::uint64_t id = store->define({"a"});
+  const auto earlier = store->feed_store(id);
+  const auto later = store->feed_store(id);
+  EXPECT_THROW(earlier->save_notes("without an epoch"), Error);
+  static_cast<void>(earlier->begin_epoch());
+  earlier->save_checkpoint("first", "notes");
+
+  EXPECT_EQ(later->begin_epoch().checkpoint, "first");
+  EXPECT_THROW(earlier->save_checkpoint("stale", "stale"), Error);
+  EXPECT_THROW(earlier->save_notes("stale"), Error);
+  EXPECT_THROW(earlier->save_pause("stale", "stale"), Error);
+  EXPECT_THROW(earlier->record_decision("stale"), Error);
+
+  const StoredFeed stored = later->begin_epoch();
+  EXPECT_EQ(stored.checkpoint + "," + stored.sink_notes + "," + stored.pause, "first,notes,");
+  EXPECT_TRUE(store->jobs().at(0).decisions.empty());
+}
+
+TEST_P(StoreContract, JobsDoNotTouchEachOther) {
+  const auto one = store->feed_store(store->define({"one"}));
+  const auto other = store->feed_store(store->define({"other"}));
+  static_cast<void>(one->begin_epoch());
+  static_cast<void>(other->begin_epoch());
+  static_cast<void>(other->begin_epoch());
+  one->save_checkpoint("mine", "");
+  one->record_decision("mine");
+
+  const Job untouched = store->jobs().at(1);
+  EXPECT_EQ(untouched.id, other->job_id());
+  EXPECT_EQ(untouched.checkpoint, "");
+  EXPECT_TRUE(untouched.decisions.empty());
+}
+
+}  // namespace
+}  // namespace tailrace
