@@ -15,6 +15,10 @@ namespace {
 using namespace std::chrono_literals;
 namespace chrono = std::chrono;
 
+// 64 bits of nanoseconds reach from 1677 to 2262.
+constexpr chrono::year_month_day first_day = 1678y / 1 / 1;
+constexpr chrono::year_month_day end_day = 2262y / 1 / 1;
+
 // Each `take` function removes what it reads from the front of `text`.
 
 bool take(std::string_view& text, std::string_view word) {
@@ -68,14 +72,13 @@ std::optional<Duration> take_amount(std::string_view& text) {
 }
 
 std::optional<chrono::sys_days> take_date(std::string_view& text) {
-  // 64 bits of nanoseconds reach from 1677 to 2262.
-  const auto year = take_field(text, 4, 2261);
+  const auto year = take_field(text, 4, 9999);
   const auto month = take(text, "-") ? take_field(text, 2, 12) : std::nullopt;
   const auto day = take(text, "-") ? take_field(text, 2, 31) : std::nullopt;
-  if (!year || !month || !day || *year < 1678) return std::nullopt;
+  if (!year || !month || !day) return std::nullopt;
   const chrono::year_month_day date{chrono::year(static_cast<int>(*year)), chrono::month{*month},
                                     chrono::day{*day}};
-  if (!date.ok()) return std::nullopt;
+  if (!date.ok() || date < first_day || date >= end_day) return std::nullopt;
   return date;
 }
 
@@ -147,7 +150,9 @@ std::optional<WallTime> parse_time(std::string_view text) {
   const auto time = take_time_of_day(text);
   const auto zone = take_zone(text);
   if (!time || !zone || !text.empty()) return std::nullopt;
-  return *date + *time - *zone;
+  const WallTime utc = *date + *time - *zone;
+  if (utc < chrono::sys_days{first_day} || utc >= chrono::sys_days{end_day}) return std::nullopt;
+  return utc;
 }
 
 std::string to_text(WallTime time) {

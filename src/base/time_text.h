@@ -16,7 +16,8 @@ using WallTime = std::chrono::sys_time<std::chrono::nanoseconds>;
 // Rounded for people: `250ms`, `42s`, `3m20s`, `2h5m`.
 [[nodiscard]] std::string to_text(Duration duration);
 
-// RFC 3339, or with a space for the `T`, or a date alone. No zone means UTC.
+// RFC 3339, or with a space for the `T`, or a date alone. No zone means UTC. Only the years
+// from 1678 to 2261.
 [[nodiscard]] std::optional<WallTime> parse_time(std::string_view text);
 // RFC 3339 in UTC; the fraction has no trailing zeros.
 [[nodiscard]] std::string to_text(WallTime time);

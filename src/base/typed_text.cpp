@@ -13,8 +13,9 @@ bool all_digits(std::string_view text) {
 
 std::string_view trim_typed(std::string_view text) {
   constexpr std::string_view byte_order_mark = "\uFEFF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  return trim(text);
+  text = trim(text);
+  while (text.starts_with(byte_order_mark)) text = trim(text.substr(byte_order_mark.size()));
+  return text;
 }
 
 Cut cut(std::string_view text, char separator) {

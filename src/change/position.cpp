@@ -45,7 +45,7 @@ std::optional<WallTime> parse_timestamp(std::string_view text) {
   constexpr WallTime earliest_meant{Duration{100'000'000'000'000'000}};
   const auto timestamp = Timestamp::parse(text);
   if (!timestamp || timestamp->wall < earliest_meant) return std::nullopt;
-  return timestamp->wall;
+  return parse_time(to_text(timestamp->wall));  // Within the same years as any other time.
 }
 
 // Such as `2024-02-30T10:00`, but not a binlog named `2024-01-02.000001`.

@@ -1,0 +1,94 @@
+// Gives one text to every parser of what people type. Each may refuse it with UsageError and
+// nothing else, and what it accepts must read back the same from our own spelling.
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/url.h"
+#include "change/position.h"
+#include "jobs/statement.h"
+
+namespace tailrace {
+namespace {
+
+void require(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "does not read back: %s\n", what);
+  std::abort();
+}
+
+// Only `parse` may refuse: `check` runs outside the try block.
+void if_accepted(auto parse, auto check) {
+  std::optional<decltype(parse())> parsed;
+  try {
+    parsed = parse();
+  } catch (const UsageError&) {
+    return;
+  }
+  check(*parsed);
+}
+
+void check_url(const Url& url) {
+  const std::string password = url.password.value_or("");
+  const Url again = parse_url(
+      "x://u:" + percent_encode(password) + "@h" + percent_encode(url.path, "/"), "the URL");
+  require(again.password == password && again.path == url.path, "URL");
+}
+
+void check_place(const Place& place) {
+  if (const auto* position = std::get_if<Position>(&place)) {
+    const Position again = std::get<Position>(parse_place(position->text()));
+    require(again == *position && again.text() == position->text(), "position");
+    require(again.coordinate.has_reached(position->coordinate), "coordinate");
+  }
+}
+
+void check_tables(const std::vector<TablePattern>& tables) {
+  for (const TablePattern& table : tables) {
+    const std::string text = table.text();
+    require(parse_tables(text, "").at(0).text() == text, "pattern");
+    if (table.has_wildcard()) continue;
+    const TableFilter filter{.tables = {table}, .ignore_case = true};
+    require(filter.watches({table.database.name(), table.table.name()}), "name");
+  }
+}
+
+void check_options(const OptionList& options) {
+  if_accepted([&] { return tail_options(options); },
+              [](const FeedOptions& tail) { check_tables(tail.excluded_tables); });
+  if_accepted([&] { return defining_options(options); },
+              [&](const OptionList& defining) {
+                OptionList again;
+                parse_option_list(to_text(options), again);
+                require(again == options, "options");
+                require(defining_options(defining) == defining, "defining options");
+              });
+}
+
+OptionList option_list(std::string_view text) {
+  OptionList options;
+  parse_option_list(text, options);
+  return options;
+}
+
+void parse_as_everything(std::string_view text) {
+  if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
+  if_accepted([&] { return parse_place(text); }, check_place);
+  if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
+  if_accepted([&] { return option_list(text); }, check_options);
+  if_accepted([&] { return parse_create_changefeed(text, "db"); },
+              [](const CreateChangefeed& statement) {
+                check_tables(statement.tables);
+                check_options(statement.options);
+              });
+}
+
+}  // namespace
+}  // namespace tailrace
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  tailrace::parse_as_everything({reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,170 @@
+#include "feed/options.h"
+
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "feed/option_table.h"
+#include "refusal.h"
+
+namespace tailrace {
+namespace {
+
+using namespace std::chrono_literals;
+
+// `name=value;name`
+OptionList list(std::string_view text) {
+  OptionList options;
+  for (const std::string_view option : split(text, ';')) {
+    const auto [name, value] = cut(option, '=');
+    if (!name.empty()) options.emplace(name, value);
+  }
+  return options;
+}
+
+FeedOptions changefeed(std::string_view text) { return changefeed_options(list(text)); }
+FeedOptions tail(std::string_view text) { return tail_options(list(text)); }
+std::string defining(std::string_view text) { return to_text(defining_options(list(text))); }
+
+TEST(Options, ChangefeedDefaults) {
+  const FeedOptions options = changefeed("");
+  EXPECT_EQ(options.shape, MessageShape{.key_in_value = true});
+  EXPECT_EQ(options.initial_scan, InitialScan::yes);
+  EXPECT_EQ(options.on_error, OnError::pause);
+  EXPECT_EQ(options.schema_change_policy, SchemaChangePolicy::nobackfill);
+  EXPECT_EQ(options.resolved, std::nullopt);
+  EXPECT_FALSE(options.full_table_name);
+}
+
+TEST(Options, TailAlwaysHasKeyAndFullName) {
+  const FeedOptions options = tail("envelope=KEY_ONLY;mvcc_timestamp;key_in_value;resolved");
+  EXPECT_EQ(options.shape, (MessageShape{.envelope = Envelope::key_only,
+                                         .key_in_value = true,
+                                         .topic_in_value = true,
+                                         .mvcc_timestamp = true,
+                                         .never_null = true}));
+  EXPECT_TRUE(options.full_table_name);
+  EXPECT_EQ(options.initial_scan, InitialScan::no);
+  EXPECT_EQ(options.resolved, 0s);
+  EXPECT_EQ(tail("envelope=deprecated_row").shape.envelope, Envelope::row);
+}
+
+TEST(Options, EachWordSelectsItsOwnValue) {
+  EXPECT_EQ(changefeed("envelope=Bare").shape.envelope, Envelope::bare);
+  EXPECT_EQ(changefeed("format=CSV;initial_scan=only").shape, MessageShape{.format = Format::csv});
+  EXPECT_EQ(changefeed("compression=gzip").compression, Compression::gzip);
+  EXPECT_EQ(changefeed("compression=zstd").compression, Compression::zstd);
+  EXPECT_EQ(changefeed("coordinates=file").coordinates, CoordinateMode::file);
+  EXPECT_EQ(changefeed("coordinates=GTID").coordinates, CoordinateMode::gtid);
+  EXPECT_EQ(changefeed("on_error=fail").on_error, OnError::fail);
+  EXPECT_EQ(changefeed("on_truncate=skip").on_truncate, OnTruncate::skip);
+  EXPECT_EQ(changefeed("schema_change_policy=stop").schema_change_policy, SchemaChangePolicy::stop);
+  EXPECT_EQ(changefeed("schema_change_policy=backfill").schema_change_policy,
+            SchemaChangePolicy::backfill);
+}
+
+TEST(Options, ReadsFlagsNumbersAndPatterns) {
+  const FeedOptions options = changefeed(
+      "updated;diff;position;ddl;scan_markers;accept_current_schema;resolved=1m30s;scan_rate=500;"
+      "scan_parallelism=16;min_checkpoint_frequency=0s;exclude_tables=a,b.c;exclude_columns=x;"
+      "end_time=-1h");
+  EXPECT_EQ(options.shape,
+            (MessageShape{.diff = true, .key_in_value = true, .updated = true, .position = true}));
+  EXPECT_TRUE(options.ddl && options.scan_markers && options.accept_current_schema);
+  EXPECT_EQ(options.resolved, 90s);
+  EXPECT_EQ(options.min_checkpoint_frequency, 0s);
+  EXPECT_EQ(options.scan_rate, 500U);
+  EXPECT_EQ(options.scan_parallelism, 16U);
+  EXPECT_EQ(options.excluded_tables.at(1).text(), "b.c");
+  EXPECT_EQ(options.excluded_columns.at(0).column.name(), "x");
+  EXPECT_EQ(std::get<FromNow>(options.end_time.value()).offset, -1h);
+}
+
+TEST(Options, ACursorTurnsTheScanOffAndSelectsTheMode) {
+  EXPECT_EQ(changefeed("cursor=-1h").initial_scan, InitialScan::no);
+  EXPECT_EQ(changefeed("cursor=-1h;initial_scan").initial_scan, InitialScan::yes);
+  EXPECT_EQ(changefeed("no_initial_scan").initial_scan, InitialScan::no);
+  EXPECT_EQ(changefeed("initial_scan_only").initial_scan, InitialScan::only);
+  EXPECT_EQ(changefeed("cursor=0-1-5").coordinates, CoordinateMode::gtid);
+}
+
+TEST(Options, RefusesBadNamesAndValues) {
+  expect_refusals(changefeed, {{"updatd", "did you mean updated?"},
+                               {"colour=hunter", "unknown option 'colour'"},
+                               {"webhook_auth_header=Basic hunter", "CockroachDB option"},
+                               {"format=Avro", "format = 'avro' is a CockroachDB feature"},
+                               {"envelope=enriched", "CockroachDB feature"},
+                               {"schema_change_policy=ignore", "CockroachDB feature"},
+                               {"format=xml", "choose one of json, csv"},
+                               {"format", "needs a value"},
+                               {"diff=false", "takes no value"},
+                               {"resolved=10", "duration"},
+                               {"resolved=-1s", "duration"},
+                               {"scan_rate=0", "from 1"},
+                               {"scan_parallelism=17", "from 1 to 16"},
+                               {"cursor=soon", "option cursor"},
+                               {"end_time=binlog.000001:4", "--until"},
+                               {"exclude_columns=a.b.c.d", "option exclude_columns"}});
+}
+
+TEST(Options, RefusesOptionsThatExcludeEachOther) {
+  expect_refusals(changefeed, {{"diff;envelope=bare", "diff needs"},
+                               {"envelope=row", "files or S3"},
+                               {"envelope=key_only", "files or S3"},
+                               {"format=csv", "needs initial_scan = 'only'"},
+                               {"format=csv;initial_scan_only;scan_markers", "scan_markers cannot"},
+                               {"format=csv;initial_scan_only;envelope=bare", "envelope cannot"},
+                               {"initial_scan=only;resolved", "resolved cannot"},
+                               {"initial_scan_only;updated", "updated cannot"},
+                               {"initial_scan_only;cursor=-1h", "reads the present"},
+                               {"initial_scan;no_initial_scan", "no_initial_scan cannot"},
+                               {"initial_scan_only;no_initial_scan", "initial_scan_only cannot"},
+                               {"cursor=2024-01-02;end_time=2024-01-01", "before cursor"},
+                               {"cursor=-1h;end_time=-2h", "before cursor"},
+                               {"cursor=0-1-5;coordinates=file", "cursor is a GTID"},
+                               {"cursor=b.01:4;coordinates=gtid", "cursor is a file"}});
+}
+
+TEST(Options, TailRefusesWhatOnlyAChangefeedHas) {
+  expect_refusals(tail, {{"cursor=-1h", "use --since"},
+                         {"initial_scan", "does not apply to tail"},
+                         {"format=csv", "only JSON"},
+                         {"diff;envelope=row", "diff needs"}});
+}
+
+TEST(Options, NoOptionIsBothHadAndLacking) {
+  for (const OptionRule& rule : option_rules()) {
+    EXPECT_THAT(lacking_options(), testing::Not(testing::Contains(rule.name)));
+  }
+}
+
+TEST(DefiningOptions, LeaveOutDefaultsAndTuning) {
+  EXPECT_EQ(defining("format=JSON;envelope=wrapped;key_in_value;initial_scan;coordinates=file;"
+                     "resolved=1s;on_error=fail;on_truncate=skip;scan_rate=5;accept_current_schema;"
+                     "schema_change_policy=stop;exclude_tables="),
+            "");
+  EXPECT_EQ(defining("cursor=0-1-5;coordinates=gtid;no_initial_scan"), "cursor = '0-1-5'");
+}
+
+TEST(DefiningOptions, HaveOneSpellingThatReadsBack) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {"updated;envelope=BARE", "envelope = 'bare', updated"},
+      {"no_initial_scan", "initial_scan = 'no'"},
+      {"cursor=-60m;initial_scan", "cursor = '-1h', initial_scan = 'yes'"},
+      {"cursor=-1h1s", "cursor = '-3601000000000ns'"},
+      {"cursor=", "cursor = ''"},
+      {"end_time=2024-01-02 01:00+01", "end_time = '2024-01-02T00:00:00Z'"},
+      {"coordinates=Gtid;compression=GZIP", "compression = 'gzip', coordinates = 'gtid'"},
+      {"exclude_tables=`b`.t, a,b.t", "exclude_tables = '*.a, b.t'"},
+      {"exclude_columns=T.`It's`", "exclude_columns = '*.T.`it''s`'"}};
+  for (const auto& [typed, spelled] : cases) {
+    EXPECT_EQ(defining(typed), spelled);
+    EXPECT_EQ(to_text(defining_options(defining_options(list(typed)))), spelled);
+  }
+}
+
+TEST(Options, TextHidesValuesThatCouldBeSecret) {
+  EXPECT_EQ(to_text(list("webhook_auth_header=Basic hunter;diff")),
+            "diff, webhook_auth_header = 'redacted'");
+}
+
+}  // namespace
+}  // namespace tailrace
