@@ -16,7 +16,7 @@ tailrace_layer(source USES change
   LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd Boost::json)
 tailrace_layer(format USES change)
 tailrace_layer(sink USES change
-  LIBRARIES OpenSSL::Crypto pugixml::pugixml PkgConfig::deflate PkgConfig::zstd Boost::json)
+  LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd Boost::json)
 tailrace_layer(feed USES source format sink LIBRARIES Boost::json)
 tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::json)
 tailrace_layer(cli USES jobs LIBRARIES CLI11::CLI11)

@@ -58,6 +58,7 @@ class Sink {
   virtual ~Sink() = default;
 
   // Proves that the destination can be written, leaving nothing there that a reader would see.
+  // Gives up soon, and then never with a TransientError.
   virtual void probe() = 0;
 
   // Comes before any `write`. Finishes what the last checkpoint counts as delivered, and discards
@@ -68,6 +69,9 @@ class Sink {
 
   // The source has gone quiet: pass on whatever needs no commit.
   virtual void idle() {}
+
+  // What it tracks until the next commit has grown large, so that commit should come early.
+  [[nodiscard]] virtual bool wants_commit() const { return false; }
 
   // Delivers the messages so far and stores the checkpoint, both or neither.
   virtual void commit(const Commit& commit) = 0;

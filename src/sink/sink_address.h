@@ -29,7 +29,8 @@ struct SinkAddress {
   std::function<std::unique_ptr<Sink>(const SinkOptions&, std::stop_token)> open;
 };
 
-// Throws UsageError.
-[[nodiscard]] SinkAddress parse_sink_address(std::string_view uri);
+// `nodelocal://` names folders under `external_io_dir`. Throws UsageError.
+[[nodiscard]] SinkAddress parse_sink_address(std::string_view uri,
+                                             std::string_view external_io_dir = "extern");
 
 }  // namespace tailrace

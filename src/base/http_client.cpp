@@ -1,0 +1,146 @@
+#include "base/http_client.h"
+
+#include <curl/curl.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <new>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/time_text.h"
+
+namespace tailrace {
+namespace {
+
+using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
+
+// What libcurl's callbacks share during one request.
+struct Transfer {
+  Duration timeout;
+  std::stop_token stop;
+  HttpResponse response;
+  curl_off_t moved_bytes = 0;
+  Steady::time_point last_moved = Steady::now();
+  std::array<char, CURL_ERROR_SIZE> error{};
+};
+
+int on_connected(Transfer* transfer, char*, char*, int, int) {
+  ++transfer->response.times_sent;
+  transfer->last_moved = Steady::now();
+  return CURL_PREREQFUNC_OK;
+}
+
+std::size_t on_body(char* data, std::size_t, std::size_t size, Transfer* transfer) {
+  std::string& body = transfer->response.body;
+  if (body.size() + size > HttpClient::max_body_bytes) return CURL_WRITEFUNC_ERROR;
+  body.append(data, size);
+  return size;
+}
+
+// Called at least once a second. True ends the transfer.
+int on_progress(Transfer* transfer, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
+  const auto now = Steady::now();
+  if (std::exchange(transfer->moved_bytes, received + sent) != received + sent) {
+    transfer->last_moved = now;
+  }
+  const bool stopping = transfer->stop.stop_requested();
+  return now - transfer->last_moved >
+         (stopping ? HttpClient::silence_after_stop : transfer->timeout);
+}
+
+HeaderList header_list(HttpHeaders headers) {
+  // An empty value keeps libcurl from adding its own.
+  headers.try_emplace("content-type");
+  headers.try_emplace("expect");
+  HeaderList list{nullptr, curl_slist_free_all};
+  for (const auto& [name, value] : headers) {
+    const std::string line = name + (value.empty() ? ":" : ": " + value);
+    if (line.find_first_of(Bytes{"\r\n\0", 3}) != std::string::npos) {
+      throw Error{"an HTTP header holds a line break or a NUL, so the request was not sent"};
+    }
+    list.reset(curl_slist_append(list.release(), line.c_str()));
+    if (!list) throw std::bad_alloc{};
+  }
+  return list;
+}
+
+void set_request(CURL* curl, const HttpRequest& request) {
+  curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
+  curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, "tailrace");
+  curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+  curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request.method.c_str());
+  if (request.method == "HEAD") curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
+  if (request.method == "POST" || request.method == "PUT") {
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE,
+                     static_cast<curl_off_t>(request.body.size()));
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+  }
+}
+
+void set_callbacks(CURL* curl, Transfer& transfer) {
+  curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, transfer.error.data());
+  curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
+  curl_easy_setopt(curl, CURLOPT_PREREQDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
+  curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &transfer);
+  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+}
+
+[[noreturn]] void throw_failure(CURLcode code, const Transfer& transfer) {
+  const std::string cause = transfer.error[0] ? transfer.error.data() : curl_easy_strerror(code);
+  switch (code) {
+    case CURLE_ABORTED_BY_CALLBACK:
+      if (transfer.stop.stop_requested()) throw Stopped{};
+      throw TransientError{"no answer for " + to_text(transfer.timeout)};
+    case CURLE_WRITE_ERROR:
+      throw Error{fmt::format("the answer is over {} MiB", HttpClient::max_body_bytes >> 20)};
+    case CURLE_PEER_FAILED_VERIFICATION:
+    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_URL_MALFORMAT: throw Error{cause};
+    default: throw TransientError{cause};
+  }
+}
+
+}  // namespace
+
+HttpClient::HttpClient(std::stop_token stop, std::string ca_file)
+    : stop_{std::move(stop)},
+      ca_file_{std::move(ca_file)},
+      curl_{curl_easy_init(), curl_easy_cleanup} {
+  if (!curl_) throw std::bad_alloc{};
+}
+
+HttpResponse HttpClient::send(const HttpRequest& request) {
+  CURL* curl = curl_.get();
+  const HeaderList headers = header_list(request.headers);
+  Transfer transfer{.timeout = request.timeout, .stop = stop_};
+  // Resetting keeps the connection, and drops the pointers into this frame.
+  const std::unique_ptr<CURL, decltype(&curl_easy_reset)> reset{curl, curl_easy_reset};
+  set_request(curl, request);
+  set_callbacks(curl, transfer);
+  curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
+  if (!ca_file_.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file_.c_str());
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+
+  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
+    throw_failure(code, transfer);
+  }
+  long status = 0;
+  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+  transfer.response.status = static_cast<int>(status);
+  curl_header* header = nullptr;
+  while ((header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr) {
+    transfer.response.headers[lower_case(header->name)] = header->value;
+  }
+  return std::move(transfer.response);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/wait.h"
+
+namespace tailrace {
+
+// Names are in lower case.
+using HttpHeaders = std::map<std::string, std::string, std::less<>>;
+
+struct HttpRequest {
+  std::string method;
+  std::string url;  // Sent as it is, so already percent-encoded.
+  HttpHeaders headers;
+  Bytes body;
+  // How long connecting may take, and how long no byte may move after that.
+  Duration timeout = std::chrono::seconds{30};
+};
+
+struct HttpResponse {
+  int status = 0;
+  HttpHeaders headers;
+  std::string body;
+  // More than 1 if a kept connection died and the request went out again on a new one. The
+  // server may have acted on each.
+  int times_sent = 0;
+};
+
+// Sends one request at a time, keeping the connection between them. Follows no redirect, since
+// that would hand credentials to whoever it names. Used from one thread.
+class HttpClient {
+ public:
+  static constexpr std::size_t max_body_bytes = 4 << 20;
+  // After a stop, requests that keep moving still finish, so that a last commit can.
+  static constexpr std::chrono::seconds silence_after_stop{2};
+
+  // `ca_file`, unless empty, replaces the system's certificate authorities.
+  explicit HttpClient(std::stop_token stop, std::string ca_file = {});
+
+  // Returns an answer of any status. Throws TransientError if none came, Error for an untrusted
+  // certificate, an outsized answer or a line break in a header, and Stopped. No error quotes the
+  // path, a header's value or a body.
+  [[nodiscard]] HttpResponse send(const HttpRequest& request);
+
+ private:
+  std::stop_token stop_;
+  std::string ca_file_;
+  std::unique_ptr<void, void (*)(void*)> curl_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/bytes.h"
+
+namespace tailrace {
+
+// A file that is whole, but that no reader can see yet.
+struct StagedFile {
+  std::string name;    // The final one, relative to the store's folder.
+  std::string ticket;  // What the store needs to publish it, in any later run too.
+};
+
+// A file being staged. Destroying it leaves what it wrote to `ObjectStore::discard`.
+class Upload {
+ public:
+  virtual ~Upload() = default;
+
+  virtual void append(Bytes bytes) = 0;
+  // Returns the ticket.
+  [[nodiscard]] virtual std::string finish() = 0;
+};
+
+// A folder that can hold a file out of sight, then show it all at once. Used from one thread.
+// A call that throws may or may not have taken effect.
+class ObjectStore {
+ public:
+  struct Traits {
+    // It cannot list what a job has staged, so `discard` has to be told the names.
+    bool needs_names = false;
+    // The memory that an unfinished Upload may hold. It holds no descriptor.
+    std::size_t upload_bytes = 0;
+  };
+
+  enum class Outcome {
+    published,  // Now, or by an earlier call.
+    gone,       // It is neither staged nor under its final name.
+    taken,      // Someone else's file has its name. Ours stays staged.
+  };
+
+  virtual ~ObjectStore() = default;
+
+  [[nodiscard]] virtual Traits traits() const = 0;
+  // Where `name` is, for messages.
+  [[nodiscard]] virtual std::string place_of(const std::string& name) const = 0;
+
+  // Throws unless files can be staged and discarded. Leaves none.
+  virtual void probe() = 0;
+
+  // Says on whose behalf the calls below are made.
+  virtual void begin_run(std::uint64_t job_id, std::uint64_t epoch) = 0;
+
+  [[nodiscard]] virtual std::unique_ptr<Upload> stage(const std::string& name) = 0;
+  // Shows the file in one step, and never replaces another. May be repeated.
+  [[nodiscard]] virtual Outcome publish(const StagedFile& file) = 0;
+  // Shows a small file in one step, unless one of that name is there.
+  virtual void put(const std::string& name, Bytes contents) = 0;
+  // Makes all that was finished, published or put so far survive a power cut.
+  virtual void sync() = 0;
+
+  // Drops what this job staged in epochs up to `last_epoch`; `names` has all of that if the store
+  // needs names. Published files stay. Returns whether there was anything to drop.
+  virtual bool discard(std::uint64_t last_epoch, std::span<const std::string> names) = 0;
+};
+
+}  // namespace tailrace
