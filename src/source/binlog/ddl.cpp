@@ -11,8 +11,6 @@ namespace {
 
 using enum Notice::Kind;
 
-Statement unrecognised() { return {.kind = Statement::Kind::dml}; }
-
 Statement ddl(std::vector<TableEffect> effects) {
   if (effects.empty()) return unrecognised();
   return {.kind = Statement::Kind::ddl, .effects = std::move(effects)};

@@ -5,10 +5,6 @@
 namespace tailrace::binlog {
 namespace {
 
-// Bits of sql_mode, the same on both servers.
-constexpr std::uint64_t ansi_quotes = 1 << 2;
-constexpr std::uint64_t no_backslash_escapes = 1 << 20;
-
 bool is_ascii(char byte) { return static_cast<std::uint8_t>(byte) < 0x80; }
 bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
@@ -48,8 +44,8 @@ void SqlTokens::next() {
   if (rest_.empty()) {
     kind_ = Kind::end;
   } else if (opens_quote(rest_[0])) {
-    kind_ = Kind::quoted;
     size = quoted_bytes();
+    kind_ = size == Bytes::npos ? Kind::unclosed_quote : Kind::quoted;
   } else if (is_word_byte(rest_[0])) {
     size = word_bytes();
     const bool qualifies =
@@ -87,7 +83,7 @@ bool SqlTokens::accept_phrase(std::initializer_list<std::string_view> keywords) 
 }
 
 std::optional<std::string> SqlTokens::take_text() {
-  if (kind_ == Kind::end || kind_ == Kind::symbol) return std::nullopt;
+  if (at_end() || at_unclosed_quote() || kind_ == Kind::symbol) return std::nullopt;
   std::string text = context_->charset.to_utf8(kind_ == Kind::quoted ? unquoted() : text_);
   next();
   return text;
@@ -178,15 +174,14 @@ std::size_t SqlTokens::quoted_bytes() const {
       size += has_escapes && rest_[size] == '\\' ? 2 : character_bytes(rest_.substr(size));
     }
   }
-  return rest_.size();
+  return Bytes::npos;
 }
 
 std::string SqlTokens::unquoted() const {
   const char quote = closing_quote(text_[0]);
   std::string text;
-  for (Bytes inside = text_.substr(1); !inside.empty();) {
-    if (inside[0] == quote) inside.remove_prefix(1);  // The closing one, or the first of a pair.
-    if (inside.empty()) break;
+  for (Bytes inside = text_.substr(1, text_.size() - 2); !inside.empty();) {
+    if (inside.size() > 1 && inside[0] == quote && inside[1] == quote) inside.remove_prefix(1);
     const std::size_t size = character_bytes(inside);
     text += inside.substr(0, size);
     inside.remove_prefix(size);

@@ -10,6 +10,10 @@
 
 namespace tailrace::binlog {
 
+// The bits of sql_mode that decide where a quote ends; the same on both servers.
+inline constexpr std::uint64_t ansi_quotes = 1 << 2;
+inline constexpr std::uint64_t no_backslash_escapes = 1 << 20;
+
 // Splits SQL into tokens as the server did, one at a time, without the comments. Takes any bytes:
 // a quote or comment left open ends with the text. The text and the context must outlive it. Copy
 // it to look ahead.
@@ -18,6 +22,7 @@ class SqlTokens {
   SqlTokens(Bytes sql, const SqlContext& context);
 
   [[nodiscard]] bool at_end() const { return kind_ == Kind::end; }
+  [[nodiscard]] bool at_unclosed_quote() const { return kind_ == Kind::unclosed_quote; }
   // Keywords match in any letter case, and never a quoted or qualified name.
   [[nodiscard]] bool at(std::string_view keyword) const;
   [[nodiscard]] bool at(char symbol) const { return kind_ == Kind::symbol && text_[0] == symbol; }
@@ -45,7 +50,7 @@ class SqlTokens {
   std::optional<TableName> take_table();
 
  private:
-  enum class Kind { end, word, name_only_word, quoted, symbol };
+  enum class Kind { end, word, name_only_word, quoted, unclosed_quote, symbol };
 
   bool next_if(bool matches) {
     if (matches) next();
@@ -59,7 +64,7 @@ class SqlTokens {
   [[nodiscard]] bool is_word_byte(char byte) const;
   [[nodiscard]] std::size_t character_bytes(Bytes text) const;
   [[nodiscard]] std::size_t word_bytes() const;
-  [[nodiscard]] std::size_t quoted_bytes() const;
+  [[nodiscard]] std::size_t quoted_bytes() const;  // npos if the quote is never closed.
   [[nodiscard]] std::string unquoted() const;
 
   const SqlContext* context_;

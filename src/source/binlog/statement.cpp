@@ -13,8 +13,6 @@ namespace {
 
 using enum Statement::Kind;
 
-Statement unrecognised() { return {.kind = dml}; }
-
 Statement named(Statement::Kind kind, std::optional<std::string> name) {
   return name ? Statement{.kind = kind, .name = std::move(*name)} : unrecognised();
 }
@@ -136,9 +134,56 @@ bool accept_administration(SqlTokens& sql) {
          sql.accept_phrase({"SET", "PASSWORD"}) || sql.accept_phrase({"SET", "DEFAULT", "ROLE"});
 }
 
+bool overrides_sql_mode(SqlTokens sql) {
+  if (!sql.accept_phrase({"SET", "STATEMENT"})) return false;
+  while (!sql.at_end() && !sql.at_any({"FOR", "SQL_MODE"})) sql.skip();
+  return sql.at("SQL_MODE");
+}
+
+bool closes_every_quote(SqlTokens sql) {
+  while (!sql.at_end() && !sql.at_unclosed_quote()) sql.next();
+  return sql.at_end();
+}
+
+// `SET STATEMENT sql_mode = ... FOR` is parsed in the session's mode but logged with the other, so
+// we take the likeliest one in which the text makes sense.
+SqlContext context_of_parsing(Bytes sql_text, SqlContext context) {
+  context.charset = charset_of_text(sql_text, context.charset);
+  if (!overrides_sql_mode({sql_text, context})) return context;
+  for (const std::uint64_t mode : {std::uint64_t{0}, ansi_quotes, no_backslash_escapes}) {
+    context.sql_mode = mode;
+    if (closes_every_quote({sql_text, context})) break;
+  }
+  return context;
+}
+
+// The CREATE that stands for CREATE ... SELECT, or for CREATE ... LIKE a temporary table, is laid
+// out as by SHOW CREATE TABLE. So is a dump's, which other charsets rarely leave valid as UTF-8.
+bool is_rewritten_create(Bytes sql_text) {
+  if (!sql_text.starts_with("CREATE TABLE ") && !sql_text.starts_with("CREATE OR REPLACE TABLE ")) {
+    return false;
+  }
+  return sql_text.find(" (\n  ") != Bytes::npos && Charset{}.to_utf8(sql_text) == sql_text;
+}
+
+// What either server logs when it first opens a MEMORY table after a restart.
+bool is_implicit_truncate(Bytes sql_text) {
+  return sql_text.ends_with(" for memory table after a restart */") ||
+         sql_text.ends_with(", implicitly emptying in-memory table */");
+}
+
 }  // namespace
 
-Statement classify(Bytes sql_text, const SqlContext& context) {
+Charset charset_of_text(Bytes sql_text, const Charset& client) {
+  if (client.is_utf8()) return client;
+  const bool is_from_server = sql_text.starts_with("SAVEPOINT ") ||
+                              sql_text.starts_with("ROLLBACK TO ") ||
+                              is_implicit_truncate(sql_text) || is_rewritten_create(sql_text);
+  return is_from_server ? Charset{} : client;
+}
+
+Statement classify(Bytes sql_text, const SqlContext& logged_context) {
+  const SqlContext context = context_of_parsing(sql_text, logged_context);
   SqlTokens sql{sql_text, context};
   // MariaDB puts a comment in place of an event that it holds back.
   if (sql.at_end()) return {.kind = harmless};

@@ -48,14 +48,20 @@ struct Statement {
   std::string name;
   std::vector<TableEffect> effects;
   // The tables that DML may write. Empty when the text does not tell, as for a call of a stored
-  // function or a statement that we do not recognise: then it may be any.
+  // function or a statement that we do not recognise: then it may be any. Tables written through
+  // a view, a trigger or a function are not in the text, and so not here.
   std::vector<TableName> targets;
   // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
   bool starts_transaction = false;
 };
 
-// Never throws on any text, and takes time in proportion to its size.
-[[nodiscard]] Statement classify(Bytes sql_text, const SqlContext& context);
+// Never throws on any text, and takes time in proportion to its size. Names keep the letter case
+// that they were typed in, whatever the server's lower_case_table_names.
+[[nodiscard]] Statement classify(Bytes sql_text, const SqlContext& logged_context);
+
+// The charset that a query event's text is really in. The event names the client's, even for the
+// few statements that the server writes itself in UTF-8. `classify` allows for this.
+[[nodiscard]] Charset charset_of_text(Bytes sql_text, const Charset& client);
 
 // One spelling for an XA id, `X'6162',X'',1`, so that ids from events and from SQL compare.
 [[nodiscard]] std::string xa_name(Bytes gtrid, Bytes bqual, std::uint32_t format_id);
