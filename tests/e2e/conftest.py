@@ -2,6 +2,7 @@
 
 A test that uses `server`, `db` or `fresh_server` runs on MariaDB and MySQL 8.4. The mark
 `servers(...)` chooses others: kinds from harness.KINDS, "mysql" for every MySQL, or "all".
+A test may also parametrize `kind` itself.
 """
 
 import collections
@@ -18,7 +19,8 @@ def pytest_addoption(parser):
 
 
 def pytest_generate_tests(metafunc):
-    if "kind" in metafunc.fixturenames:
+    marks = metafunc.definition.iter_markers("parametrize")
+    if "kind" in metafunc.fixturenames and not any("kind" in mark.args[0] for mark in marks):
         mark = metafunc.definition.get_closest_marker("servers")
         wanted = set(mark.args if mark else ("mariadb", "mysql-8.4"))
         assert wanted <= {*KINDS, "mysql", "all"}, f"unknown servers in {wanted}"
