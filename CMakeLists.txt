@@ -26,6 +26,8 @@ add_executable(tailrace src/main.cpp)
 target_link_libraries(tailrace PRIVATE tailrace_cli)
 install(TARGETS tailrace)
 
+add_subdirectory(bench)
+
 if(TAILRACE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

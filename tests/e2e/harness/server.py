@@ -65,17 +65,18 @@ class Session:
 class Server:
     """Logs rows with FULL metadata, and with GTIDs, unless `options` say otherwise.
 
-    Use it in a `with` block, or call start() and remove().
+    Use it in a `with` block, or call start() and remove(). To keep its data from run to run, give
+    it an existing `folder` and call start() and stop().
     """
 
-    def __init__(self, kind, *options):
+    def __init__(self, kind, *options, folder=None):
         self.kind = kind
         self.flavor = flavor_of(kind)
         self.is_mariadb = self.flavor == "mariadb"
         self.options = list(options)
         self._template = data_template(kind)
         # Not pytest's folder, whose path can be too long for a socket.
-        self.folder = Path(tempfile.mkdtemp(prefix=f"tailrace-{kind}-"))
+        self.folder = Path(folder or tempfile.mkdtemp(prefix=f"tailrace-{kind}-"))
         self.data_folder = self.folder / "data"
         self.binlog_folder = self.folder / "binlog"
         self.socket = self.folder / "socket"

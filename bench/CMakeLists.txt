@@ -1,0 +1,2 @@
+add_executable(drain drain.cpp)
+target_link_libraries(drain PRIVATE PkgConfig::mariadb)

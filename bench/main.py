@@ -1,0 +1,108 @@
+"""Measures tailrace against real servers, and prints Markdown. See docs/performance.md."""
+
+import argparse
+import contextlib
+import os
+import platform
+import re
+import shlex
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import commands
+from harness import KINDS, PASSWORD
+from parts import MB, PARTS, Row
+from source import BenchError, Source, running_source
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all")
+    add("--server", action="append", choices=KINDS, help="default: mariadb and mysql-8.4")
+    add("--rounds", type=int, default=5, help="timed runs of each command; default: 5")
+    add("--scale", type=float, default=1, help="of the workloads; the targets are for 1")
+    add("--data", type=Path, metavar="DIR", help="keep the loaded servers here, and reuse them")
+    add("--serve", action="store_true", help="print the commands to profile, and wait for Ctrl-C")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.parts if name not in PARTS]:
+        parser.error(f"no part is called {unknown[0]}; there are {', '.join(PARTS)}")
+    if arguments.rounds < 1 or not 0 < arguments.scale <= 2:
+        parser.error("--rounds must be at least 1, and --scale above 0 and at most 2")
+    arguments.parts = arguments.parts or [*PARTS]
+    arguments.server = arguments.server or ["mariadb", "mysql-8.4"]
+    return arguments
+
+
+def describe_machine() -> str:
+    models = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cores = len(os.sched_getaffinity(0))
+    memory_gib = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    return f"{cores} cores of {models[0] if models else platform.machine()}, {memory_gib:.0f} GiB"
+
+
+def print_table(title: str, columns: list[str], rows: list[Row]) -> None:
+    print(f"\n### {title}\n")
+    for row in (columns, ["---"] * len(columns), *rows):
+        print(f"| {' | '.join(row)} |")
+
+
+def measure(arguments: argparse.Namespace, data: Path) -> None:
+    """One server runs at a time. What was measured is printed even if a later part fails."""
+    tables: dict[str, list[Row]] = {}
+    try:
+        for kind in arguments.server:
+            with running_source(kind, arguments.scale, data) as source:
+                for name in arguments.parts:
+                    for row in PARTS[name].rows(source, arguments.rounds):
+                        tables.setdefault(name, []).append([source.label, *row])
+    finally:
+        print(f"{describe_machine()}. Scale {arguments.scale:g}, {arguments.rounds} rounds.")
+        for name, rows in tables.items():
+            print_table(PARTS[name].title, ["server", *PARTS[name].columns], rows)
+
+
+def print_commands(source: Source) -> None:
+    bulk, oltp = source.workload("bulk"), source.workload("oltp")
+    source.empty_scratch()
+    for workload in (bulk, oltp):
+        size = f"{workload.changes:,} changes, {workload.log_bytes / MB:.0f} MB"
+        print(f"\n# {source.label}, {workload.name}: {size}")
+        print(shlex.join(commands.drain(source, workload).arguments))
+        print(shlex.join(commands.tail(source, workload).arguments), ">/dev/null")
+    print(f"\n# {source.label}, feeds: empty {source.scratch} before each, or it resumes")
+    for feed in (commands.stream_into_files, commands.scan, commands.scan_only):
+        print(shlex.join(feed(source, bulk).arguments))
+    print(shlex.join(commands.select_all(source, bulk).arguments), ">/dev/null")
+
+
+def serve(arguments: argparse.Namespace, data: Path) -> None:
+    with contextlib.ExitStack() as stack:
+        print(f"export MYSQL_PWD={PASSWORD}  # Of the throwaway servers' read-only user.")
+        for kind in arguments.server:
+            print_commands(stack.enter_context(running_source(kind, arguments.scale, data)))
+        print(f"\n# Ready. Stop with Ctrl-C, or: kill {os.getpid()}", flush=True)
+        with contextlib.suppress(KeyboardInterrupt):
+            signal.pause()
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with tempfile.TemporaryDirectory(prefix="tailrace-bench-") as temporary:
+        data = (arguments.data or Path(temporary)).resolve()
+        try:
+            (serve if arguments.serve else measure)(arguments, data)
+        # The harness skips when a server is not installed.
+        except (BenchError, FileNotFoundError, pytest.skip.Exception) as error:
+            sys.exit(f"bench: {error}")
+        except KeyboardInterrupt:
+            sys.exit("bench: interrupted")
+
+
+if __name__ == "__main__":
+    main()

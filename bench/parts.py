@@ -1,0 +1,161 @@
+"""The parts of the benchmark. Each gives the rows of one table, for one server."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from statistics import median
+
+import commands
+from commands import Command, Output
+from latency import RATE, measure_latency
+from measure import interleave, run_counted
+from source import Source, Workload, say
+
+Row = list[str]
+MB = 1_000_000
+LATENCY_SECONDS = 10
+# What counts as the same peak: allocators and thread timing move it by a few percent.
+SAME_MEMORY_RATIO = 1.1
+
+
+@dataclass(frozen=True)
+class Part:
+    title: str
+    columns: list[str]
+    rows: Callable[[Source, int], Iterator[Row]]
+
+
+def _verdict(figure: float, limit: float, unit: str = "") -> str:
+    return f"{limit:g}{unit}: {'met' if figure <= limit else 'MISSED'}"
+
+
+TIME_COLUMNS = ["workload", "command", "seconds", "range", "CPU seconds", "ratio", "at most"]
+
+
+def _compare(
+    source: Source, workload: Workload, rounds: int, *entries: tuple[Command, float | None]
+) -> Iterator[Row]:
+    """Each entry is a command and the limit on its ratio to the first."""
+    all_samples = interleave(source, [command for command, _ in entries], rounds)
+    baseline = median(sample.seconds for sample in all_samples[0])
+    for (command, limit), samples in zip(entries, all_samples, strict=True):
+        seconds = [sample.seconds for sample in samples]
+        ratio = median(seconds) / baseline
+        yield [
+            workload.name,
+            command.label,
+            f"{median(seconds):.3f}",
+            f"{min(seconds):.3f} to {max(seconds):.3f}",
+            f"{median(sample.cpu_seconds for sample in samples):.2f}",
+            f"{ratio:.2f}",
+            _verdict(ratio, limit) if limit else "",
+        ]
+
+
+def _tail(source: Source, rounds: int) -> Iterator[Row]:
+    for name, limit in (("bulk", 3), ("oltp", 1.5)):
+        workload = source.workload(name)
+        drain, tail = commands.drain(source, workload), commands.tail(source, workload)
+        yield from _compare(source, workload, rounds, (drain, None), (tail, limit))
+
+
+def _mysqlbinlog(source: Source, rounds: int) -> Iterator[Row]:
+    for workload in map(source.workload, ("bulk", "oltp")):
+        if peer := commands.mysqlbinlog(source, workload):
+            tail = commands.tail(source, workload)
+            yield from _compare(source, workload, rounds, (tail, None), (peer, None))
+        else:
+            yield [workload.name, "mysqlbinlog is not installed", "", "", "", "", ""]
+
+
+def _tls(source: Source, rounds: int) -> Iterator[Row]:
+    for workload in map(source.workload, ("bulk", "oltp")):
+        for reader in (commands.drain, commands.tail):
+            plain, encrypted = reader(source, workload), reader(source, workload, tls=True)
+            yield from _compare(source, workload, rounds, (plain, None), (encrypted, None))
+
+
+def _files(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    tail, run = commands.tail(source, bulk, Output.SYNCED), commands.stream_into_files(source, bulk)
+    yield from _compare(source, bulk, rounds, (tail, None), (run, 1.5))
+
+
+def _scan(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    yield from _compare(
+        source,
+        bulk,
+        rounds,
+        (commands.select_all(source, bulk), None),
+        (commands.select_all(source, bulk, Output.SYNCED), None),
+        (commands.scan(source, bulk), 1.5),
+        (commands.scan_only(source, bulk), 1.5),
+    )
+
+
+def _latency(source: Source, rounds: int) -> Iterator[Row]:
+    say(f"{source.label}: measuring latency")
+    count = max(100, round(RATE * LATENCY_SECONDS * source.scale))
+    runs = [measure_latency(source, count) for _ in range(rounds)]
+    rate = median(run.rate for run in runs)
+    p99_ms = 1000 * median(run.p99 for run in runs)
+    yield [
+        f"{rate:.0f}",
+        f"{1000 * median(run.p50 for run in runs):.2f}",
+        f"{p99_ms:.2f}",
+        f"{1000 * max(run.p99 for run in runs):.2f}",
+        f"{1000 * median(run.commit_p99 for run in runs):.2f}",
+        _verdict(p99_ms, 5, " ms") if rate >= 0.99 * RATE else "void: the writer fell behind",
+    ]
+
+
+def _peak_mb(source: Source, command: Command) -> float:
+    say(f"{source.label}: measuring the memory of {command.label}")
+    return run_counted(source, command).resident_bytes / MB
+
+
+def _transaction(source: Source, _rounds: int) -> Iterator[Row]:
+    workload = source.workload("one_transaction")
+    peak = _peak_mb(source, commands.tail(source, workload))
+    size = [f"{workload.log_bytes / MB:,.0f}", f"{workload.changes:,}"]
+    yield [*size, f"{peak:.0f}", _verdict(peak, 150, " MB")]
+
+
+def _memory(source: Source, _rounds: int) -> Iterator[Row]:
+    workloads = [source.workload("bulk"), source.workload("bulk_x10")]
+    for feed in (commands.stream_into_files, commands.scan):
+        small, large = (feed(source, workload) for workload in workloads)
+        peak, large_peak = _peak_mb(source, small), _peak_mb(source, large)
+        yield [
+            small.label,
+            f"{small.expected:,}",
+            f"{peak:.0f}",
+            f"{large_peak:.0f}",
+            _verdict(max(peak, large_peak), 200, " MB"),
+            f"{large_peak / peak:.2f}",
+            _verdict(large_peak / peak, SAME_MEMORY_RATIO),
+        ]
+
+
+PARTS = {
+    "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
+    "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
+    "tls": Part("The cost of TLS", TIME_COLUMNS, _tls),
+    "latency": Part(
+        "From commit to output",
+        ["commits a second", "p50 ms", "p99 ms", "worst p99 ms", "commit's p99 ms", "p99 at most"],
+        _latency,
+    ),
+    "transaction": Part(
+        "Memory of `tail` over one large transaction",
+        ["MB of log", "changes", "peak MB", "at most"],
+        _transaction,
+    ),
+    "files": Part("Streaming into files", TIME_COLUMNS, _files),
+    "scan": Part("Scanning into files", TIME_COLUMNS, _scan),
+    "memory": Part(
+        "Memory of `run`",
+        ["command", "rows", "peak MB", "at ten times the rows", "at most", "ratio", "at most"],
+        _memory,
+    ),
+}
