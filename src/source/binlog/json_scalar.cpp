@@ -1,7 +1,5 @@
 #include "source/binlog/json_scalar.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -72,17 +70,28 @@ void append_temporal(Buffer& out, std::uint8_t type, ByteReader in) {
   const std::uint64_t packed = in.u64le();
   const bool negative = static_cast<std::int64_t>(packed) < 0;
   const std::uint64_t magnitude = negative ? -packed : packed;
-  const auto field = [&](int shift, int bits) { return magnitude >> shift & ((1U << bits) - 1); };
+  const auto field = [&](int shift, int bits) {
+    return static_cast<std::uint32_t>(magnitude >> shift) & ((1U << bits) - 1);
+  };
+  const bool is_time = type == type_time;
+  const std::uint32_t year = field(46, 17) / 13;
+  const std::uint32_t hours = field(36, is_time ? 10 : 5);
+  if (year > 9999 || field(0, 24) > 999'999) {
+    throw DecodeError{"a binary JSON document has a date or a time that is out of range"};
+  }
 
-  char* at = write(out.room(max_scalar_bytes), negative && type == type_time ? "\"-" : "\"");
-  if (type != type_time) {
-    at = fmt::format_to(at, "{:04}-{:02}-{:02}", field(46, 17) / 13, field(46, 17) % 13,
-                        field(41, 5));
+  char* at = write(out.room(max_scalar_bytes), negative && is_time ? "\"-" : "\"");
+  if (!is_time) {
+    at = write_padded(at, year, 4);
+    at = write_padded(write(at, "-"), field(46, 17) % 13, 2);
+    at = write_padded(write(at, "-"), field(41, 5), 2);
     if (type != type_date) *at++ = ' ';
   }
   if (type != type_date) {
-    at = fmt::format_to(at, "{:02}:{:02}:{:02}.{:06}", field(36, type == type_time ? 10 : 5),
-                        field(30, 6), field(24, 6), field(0, 24));
+    at = write_integer(write(at, hours < 10 ? "0" : ""), hours);
+    at = write_padded(write(at, ":"), field(30, 6), 2);
+    at = write_padded(write(at, ":"), field(24, 6), 2);
+    at = write_padded(write(at, "."), field(0, 24), 6);
   }
   out.advance_to(write(at, "\""));
 }
@@ -100,7 +109,7 @@ char* write_base64_group(char* out, Bytes bytes) {
 void append_base64(Buffer& out, std::uint8_t type, Bytes data) {
   constexpr std::size_t line_bytes = 57;  // 76 characters
   char* at = out.room(max_scalar_bytes + data.size() * 3 / 2);
-  at = fmt::format_to(at, "\"base64:type{}:", type);
+  at = write(write_integer(write(at, "\"base64:type"), type), ":");
   for (std::size_t i = 0; i < data.size(); i += 3) {
     if (i > 0 && i % line_bytes == 0) at = write(at, "\\n");
     at = write_base64_group(at, data.substr(i, 3));
