@@ -7,11 +7,14 @@ A test may also parametrize `kind` itself.
 
 import collections
 import contextlib
+import socket
 
 import pytest
 
-from harness import KINDS, Proxy, Server, Tailrace
+from harness import KINDS, PASSWORD, Proxy, Server, Tailrace
 from harness.installs import NOT_INSTALLED, flavor_of
+
+READ_ONLY_GRANTS = ("SELECT", "REPLICATION SLAVE", "REPLICATION CLIENT")
 
 
 def pytest_addoption(parser):
@@ -88,6 +91,31 @@ def set_global(server):
     yield change
     for name, value in reversed(originals.items()):
         server.sql(f"SET GLOBAL {name} = %s", [value])
+
+
+@pytest.fixture
+def account(server):
+    """account(without="SELECT"): the name of a new user with the other read-only grants."""
+    names = []
+
+    def create(without=None, password=PASSWORD):
+        names.append(name := f"user{len(names)}")
+        grants = ", ".join(grant for grant in READ_ONLY_GRANTS if grant != without)
+        server.sql(f"CREATE USER {name} IDENTIFIED BY %s", [password])
+        server.sql(f"GRANT {grants} ON *.* TO {name}")
+        return name
+
+    yield create
+    for name in names:
+        server.sql(f"DROP USER {name}")
+
+
+@pytest.fixture
+def closed_port():
+    """A port that is ours, and refuses connections."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture

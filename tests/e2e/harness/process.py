@@ -54,6 +54,15 @@ class Process:
     def warnings(self):
         return re.findall(r"^tailrace: warning: (.*(?:\n  .*)*)", self.stderr, re.MULTILINE)
 
+    def assert_error(self, *cause, fix=""):
+        """Checks that it gave one error, whose cause and fix hold these texts."""
+        pattern = r"^tailrace: error: (.*(?:\n(?!  fix: ).*)*)\n  fix: (.+)"
+        errors = re.findall(pattern, self.stderr, re.MULTILINE)
+        assert len(errors) == 1, f"expected one error with a fix: {self}"
+        assert all(str(text) in errors[0][0] for text in cause), f"expected {cause}: {self}"
+        assert fix in errors[0][1], f"expected {fix!r} in the fix: {self}"
+        return self
+
     @property
     def stopped_at(self):
         return re.findall(r"^tailrace: stopped at ?(.*)$", self.stderr, re.MULTILINE)[-1]

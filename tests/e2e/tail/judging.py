@@ -4,6 +4,7 @@ import re
 
 from oracle import assert_replays_to_select
 from oracle.exact_json import Members, parse, spell
+from tail.reading import Reader
 
 DEFAULT_METADATA = {"mariadb": "NO_LOG", "mysql": "MINIMAL"}
 
@@ -11,20 +12,20 @@ _DDL = re.compile(r"\b(CREATE|ALTER|DROP|RENAME|TRUNCATE)\b", re.IGNORECASE)
 
 
 def judge_afterwards(tailrace, db, statements, run=None):
-    """Reads the finished log twice: by file with before images, and by GTID without."""
-    server = db.server
-    by_file, by_gtid = server.coordinate("file"), server.coordinate("gtid")
+    """Reads the finished log by file with before images, by GTID without, and from the disk."""
+    reader, tables = Reader(tailrace, db), f"{db.name}.*"
     for statement in statements:
         (run or db.sql)(statement)
 
-    def tail(since, options):
-        return tailrace.run(
-            "tail", db.url(), "*", "--since", since, "--until", "now", "--with", options
-        )
-
-    with_diff = tail(by_file, "ddl,diff")
+    with_diff = reader.read(tables, options="ddl,diff")
     assert_replays_to_select(with_diff.lines, db)
-    assert tail(by_gtid, "ddl").lines == [_without_before(line) for line in with_diff.lines]
+    by_gtid = reader.read(tables, mode="gtid", options="ddl")
+    assert by_gtid.lines == [_without_before(line) for line in with_diff.lines]
+
+    from_disk = reader.read(tables, source=db.server.binlog_folder, options="ddl,diff")
+    # Some of MariaDB's types are known only to its catalog, and a warning must then say so.
+    is_excused = db.server.is_mariadb and "go out as logged" in from_disk.stderr
+    assert from_disk.lines == with_diff.lines or is_excused
     return with_diff
 
 

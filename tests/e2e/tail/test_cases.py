@@ -4,7 +4,6 @@ A script's statements end with a semicolon at the end of a line. Comment lines m
 
     -- servers: mysql mariadb      where it runs; also one version, such as mysql-9
     -- globals: name=value ...     server settings while it runs
-    -- needs: full metadata        the catalog cannot describe its tables, so `tail` must stop
 """
 
 import re
@@ -25,26 +24,25 @@ class Case:
     def __init__(self, path):
         self.name = path.stem
         text = path.read_text(encoding="utf-8")
-        header = dict(re.findall(r"^-- (servers|globals|needs): (.*)$", text, re.MULTILINE))
+        header = dict(re.findall(r"^-- (servers|globals): (.*)$", text, re.MULTILINE))
         self.kinds = [k for k in KINDS if {k, flavor_of(k)} & set(header["servers"].split())]
         self.globals = {
             name: int(value) if value.isdigit() else value
             for name, value in re.findall(r"(\w+)=(\S+)", header.get("globals", ""))
         }
-        self.needs_full_metadata = "needs" in header
         code = re.sub(r"^-- .*\n", "", text, flags=re.MULTILINE)
         self.statements = [part.strip() for part in code.split(";\n") if part.strip()]
 
 
 CASES = [Case(path) for path in sorted((Path(__file__).parents[1] / "cases").glob("*.sql"))]
 
+every_case = pytest.mark.parametrize(
+    ("case", "kind"),
+    [pytest.param(case, kind, id=f"{case.name}-{kind}") for case in CASES for kind in case.kinds],
+)
 
-def every_case(cases):
-    runs = [pytest.param(c, kind, id=f"{c.name}-{kind}") for c in cases for kind in c.kinds]
-    return pytest.mark.parametrize(("case", "kind"), runs)
 
-
-@every_case(CASES)
+@every_case
 def test_with_full_metadata(case, db, tailrace, set_global):
     set_global(**case.globals)
     binlog = db.server.rotate()
@@ -56,7 +54,7 @@ def test_with_full_metadata(case, db, tailrace, set_global):
         shutil.copyfile(binlog, FUZZ_SEEDS / f"{case.name}-{db.server.kind}")
 
 
-@every_case(case for case in CASES if not case.needs_full_metadata)
+@every_case
 def test_with_default_metadata(case, db, tailrace, set_global):
     set_global(binlog_row_metadata=DEFAULT_METADATA[db.server.flavor], **case.globals)
     judge_live(tailrace, db, case.statements)
