@@ -19,8 +19,8 @@ SinkAddress s3_address(const Url& url) {
   if (!s3.service.empty()) identity += " at " + s3.service;
   return {.redacted = redacted_uri(url, s3_secret_parameters),
           .identity = std::move(identity),
-          .open = [s3, storage](const SinkOptions& options, std::stop_token stop) {
-            return make_storage_sink(make_s3_store(s3, std::move(stop)), storage, options);
+          .open = [s3, storage](const SinkOptions& options, const std::stop_token& stop) {
+            return make_storage_sink(make_s3_store(s3, stop), storage, options);
           }};
 }
 

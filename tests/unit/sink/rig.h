@@ -97,26 +97,26 @@ struct Job {
       sink->write({topic, schema_version, value});
     }
     // The checkpoint is a number, and the clock that many seconds.
-    void commit(int checkpoint, Bytes resolved = {}) const {
-      sink->commit({std::to_string(checkpoint), clock_at(checkpoint), resolved});
+    void commit(int number, Bytes resolved = {}) const {
+      sink->commit({std::to_string(number), clock_at(number), resolved});
     }
 
-    void save_notes(Bytes notes) override {
+    void save_notes(Bytes new_notes) override {
       const Steps steps{job_.watcher, "save_notes"};
-      save(job_.checkpoint, notes);
+      save(job_.checkpoint, new_notes);
     }
-    void save_checkpoint(Bytes checkpoint, Bytes notes) override {
+    void save_checkpoint(Bytes number, Bytes new_notes) override {
       const Steps steps{job_.watcher, "save_checkpoint"};
-      save(std::stoi(std::string{checkpoint}), notes);
+      save(std::stoi(std::string{number}), new_notes);
     }
 
     std::unique_ptr<Sink> sink;
 
    private:
-    void save(int checkpoint, Bytes notes) {
+    void save(int number, Bytes new_notes) {
       if (job_.epoch != epoch_) throw Error{"a later epoch has the job"};
-      job_.checkpoint = checkpoint;
-      job_.notes = notes;
+      job_.checkpoint = number;
+      job_.notes = new_notes;
     }
 
     Job& job_;
