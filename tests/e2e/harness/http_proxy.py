@@ -25,6 +25,10 @@ class Answer:
     headers: dict = dataclasses.field(default_factory=dict)
 
 
+def s3_error(status, code):
+    return Answer(status, f"<Error><Code>{code}</Code><Message>a test</Message></Error>".encode())
+
+
 class HttpProxy:
     """Forwards to `port`. Use it in a `with` block.
 

@@ -108,8 +108,11 @@ class Bucket:
     def __init__(self, minio, name):
         self.minio = minio
         self.name = name
-        self._client = minio.client
         self._client.create_bucket(Bucket=name)
+
+    @property
+    def _client(self):
+        return self.minio.client
 
     def uri(self, prefix="feed", *, port=None, **parameters):
         """A sink URI. `port` is a proxy's; a parameter set to None is left out."""
@@ -122,10 +125,10 @@ class Bucket:
         assert "AWS_ENDPOINT" in given, "without an endpoint, requests would go to AWS"
         return f"s3://{self.name}/{quote(prefix)}?{urlencode(given, safe=':/', quote_via=quote)}"
 
-    def keys(self, prefix=""):
+    def keys(self, prefix="", after=""):
         """In byte order."""
         pages = self._client.get_paginator("list_objects_v2").paginate(
-            Bucket=self.name, Prefix=prefix
+            Bucket=self.name, Prefix=prefix, StartAfter=after
         )
         return sorted(item["Key"] for page in pages for item in page.get("Contents", []))
 
@@ -150,3 +153,9 @@ class Bucket:
         """The keys of unfinished uploads. MinIO forgets this list when it restarts."""
         listing = self._client.list_multipart_uploads(Bucket=self.name)
         return sorted(upload["Key"] for upload in listing.get("Uploads", []))
+
+    def expire_uploads(self):
+        for upload in self._client.list_multipart_uploads(Bucket=self.name)["Uploads"]:
+            self._client.abort_multipart_upload(
+                Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"]
+            )

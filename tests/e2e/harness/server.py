@@ -170,9 +170,9 @@ class Server:
         self.sql("FLUSH BINARY LOGS")
         return self.binlogs()[-1]
 
-    def purge(self):
-        """Starts a new binlog file and removes all before it."""
-        newest = self.rotate()
+    def purge(self, newest=None):
+        """Removes all binlog files before the newest, which it starts unless it is given."""
+        newest = newest or self.rotate()
 
         # A file stays while a dump has it open, and on MariaDB until InnoDB has flushed.
         def purged():

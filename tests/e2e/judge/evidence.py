@@ -1,0 +1,90 @@
+"""What the source committed and what the sink was given, in the forms that are compared."""
+
+import dataclasses
+import functools
+import json
+import zlib
+from collections import defaultdict
+from typing import NamedTuple
+
+
+class Timestamp(NamedTuple):
+    wall: int
+    logical: int
+
+
+def parse_timestamp(text):
+    wall, logical = text.split(".")
+    assert len(logical) == 10, text
+    return Timestamp(int(wall), int(logical))
+
+
+class Version(NamedTuple):
+    """A row's values. No statement gives a key a stamp that it has had before."""
+
+    stamp: int
+    amount: str
+    note_crc: int
+
+
+def version_of(row):
+    return row and Version(row["stamp"], row["amount"], zlib.crc32(row["note"].encode()))
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Change:
+    """One that the source committed. A changed key is two."""
+
+    topic: str
+    key: tuple
+    before: Version | None
+    after: Version | None
+    transaction: tuple  # Its writer, and its number among that writer's.
+
+
+class Ddl(NamedTuple):
+    topic: str
+    statement: str
+    added_columns: dict  # All that the table has after it beyond its first ones, with their values.
+
+
+class Message:
+    def __init__(self, topic, line):
+        self.topic = topic
+        self.line = line
+        self.fields = json.loads(line, parse_float=str)
+        self.is_resolved = "resolved" in self.fields
+        self.time = parse_timestamp(self.fields["resolved" if self.is_resolved else "updated"])
+        self.key = tuple(self.fields["key"]) if "key" in self.fields else None
+        self.before = version_of(self.fields.get("before"))
+        self.after = version_of(self.fields.get("after"))
+
+    def __str__(self):
+        return f"{self.topic}: {self.line if len(self.line) < 600 else self.line[:600] + '...'}"
+
+
+@dataclasses.dataclass
+class Evidence:
+    """From a feed WITH updated, diff, resolved, ddl, scan_markers that has caught up."""
+
+    columns: dict  # The names that each topic's table starts and ends with.
+    first_rows: dict  # The Version of each (topic, key) when the feed was created.
+    changes: list  # Since then. In order for each key, and within each transaction.
+    ddl: list
+    last_rows: dict  # An oracle.Table for each topic.
+    messages: list
+
+    @functools.cached_property
+    def changes_by_row(self):
+        return _by_row(self.changes)
+
+    @functools.cached_property
+    def messages_by_row(self):
+        return _by_row(message for message in self.messages if message.key)
+
+
+def _by_row(items):
+    grouped = defaultdict(list)
+    for item in items:
+        grouped[item.topic, item.key].append(item)
+    return dict(grouped)

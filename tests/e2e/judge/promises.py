@@ -1,0 +1,234 @@
+"""The validators. Each yields a Breach, under the promise's name, for what it finds wrong."""
+
+import itertools
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from harness import PASSWORD, READER
+from oracle.exact_json import Members, parse, spell
+
+RIGHT_OR_STOPPED = "Right or stopped"
+COMMITTED_ONLY = "Committed only"
+NO_SILENT_GAP = "No silent gap"
+EXACTLY_ONCE = "Exactly once"
+RESOLVED = "Resolved"
+BOUNDED = "Bounded"
+GENTLE = "Gentle"
+SECRETS_STAY_IN = "Secrets stay in"
+
+MOST_RESIDENT_BYTES = 200_000_000
+OLDEST_SNAPSHOT_SECONDS = 20
+
+
+class Breach(NamedTuple):
+    promise: str
+    what: str
+
+
+def assert_kept(breaches):
+    found = defaultdict(list)
+    for breach in breaches:
+        found[breach.promise].append(breach.what)
+    report = [
+        f"{promise}, broken {len(whats)} times:" + "".join(f"\n  {what}" for what in whats[:4])
+        for promise, whats in found.items()
+    ]
+    assert not report, "\n".join(report)
+
+
+def delivery_breaches(evidence):
+    for validator in (
+        each_change_once_in_order,
+        tables_end_as_selected,
+        columns_follow_ddl,
+        scans_are_marked,
+        updated_rises,
+        transactions_stay_whole,
+        resolved_holds,
+    ):
+        yield from validator(evidence)
+
+
+def each_change_once_in_order(evidence):
+    """A key's messages are its committed changes, and at most one scan of it as it then stood."""
+    for row in {*evidence.first_rows, *evidence.changes_by_row, *evidence.messages_by_row}:
+        changes = evidence.changes_by_row.get(row, [])
+        messages = evidence.messages_by_row.get(row, [])
+        # Past the first, a key's breaches would only be its echoes.
+        yield from itertools.islice(
+            _follow(row, evidence.first_rows.get(row), changes, messages), 1
+        )
+
+
+def _follow(row, first, changes, messages):
+    steps = [(change.before, change.after) for change in changes]
+    versions = [first, *(change.after for change in changes)]
+    done, is_scanned = 0, False
+    for message in messages:
+        step = (message.before, message.after)
+        if done < len(steps) and step == steps[done]:
+            done += 1
+        elif step == (None, versions[done]) and message.after and not is_scanned:
+            is_scanned = True
+        elif step in steps[done:]:
+            if any((other.before, other.after) == steps[done] for other in messages):
+                yield Breach(EXACTLY_ONCE, f"out of order: {message}")
+            yield Breach(NO_SILENT_GAP, f"lost {changes[done]} before {message}")
+        elif step in steps or step == (None, versions[done]):
+            yield Breach(EXACTLY_ONCE, f"repeated: {message}")
+        elif not message.before and message.after in versions:
+            yield Breach(EXACTLY_ONCE, f"scanned while the stream had {versions[done]}: {message}")
+        elif {v.stamp for v in step if v} <= {v.stamp for v in versions if v} and message.after:
+            yield Breach(RIGHT_OR_STOPPED, f"values that the row never had: {message}")
+        else:
+            yield Breach(COMMITTED_ONLY, f"never committed: {message}")
+    if done < len(steps):
+        yield Breach(NO_SILENT_GAP, f"lost {changes[done]}")
+    if not messages:
+        yield Breach(NO_SILENT_GAP, f"the scan lost {row}")
+
+
+def tables_end_as_selected(evidence):
+    replayed = defaultdict(set)
+    for (topic, _), messages in evidence.messages_by_row.items():
+        last = dict(parse(messages[-1].line))
+        if last["after"]:
+            kept = Members(pair for pair in last["after"] if pair[0] in evidence.columns[topic])
+            replayed[topic].add((spell(last["key"]), spell(kept)))
+    for topic, table in evidence.last_rows.items():
+        for key, row in sorted(replayed[topic] ^ set(table.rows)):
+            where = "the sink" if (key, row) in replayed[topic] else "SELECT"
+            yield Breach(RIGHT_OR_STOPPED, f"only {where} ends with {topic} {row[:300]}")
+
+
+def columns_follow_ddl(evidence):
+    """Each DDL comes once, between the rows with the old columns and those with the new."""
+    for topic, columns in evidence.columns.items():
+        ddl = [ddl for ddl in evidence.ddl if ddl.topic == topic]
+        messages = [message for message in evidence.messages if message.topic == topic]
+        delivered = [message.fields["ddl"] for message in messages if "ddl" in message.fields]
+        if delivered != [each.statement for each in ddl]:
+            yield Breach(EXACTLY_ONCE, f"the DDL of {topic} came as {delivered}, not as in {ddl}")
+            continue
+        added = {}
+        for message in messages:
+            if "ddl" in message.fields:
+                added = ddl.pop(0).added_columns
+            for row in filter(None, map(message.fields.get, ("before", "after"))):
+                if row.keys() != {*columns, *added} or not added.items() <= row.items():
+                    yield Breach(RIGHT_OR_STOPPED, f"the added columns were {added} at {message}")
+
+
+def _logged(evidence):
+    """The Change behind each message that came from the log."""
+    changes = {(c.topic, c.key, c.before, c.after): c for c in evidence.changes}
+    # Each is taken once, as a scan may restate an insert.
+    found = ((m, changes.pop((m.topic, m.key, m.before, m.after), None)) for m in evidence.messages)
+    return {message: change for message, change in found if change}
+
+
+def scans_are_marked(evidence):
+    logged = _logged(evidence)
+    markers = {topic: [] for topic in evidence.columns}
+    for message in evidence.messages:
+        if "scan" in message.fields:
+            markers[message.topic].append(message.fields["scan"])
+        elif message.key and message not in logged:
+            if markers[message.topic] != ["begin"] or message.time.logical:
+                yield Breach(EXACTLY_ONCE, f"neither a new change nor part of a scan: {message}")
+    for topic, seen in markers.items():
+        if seen != ["begin", "end"]:
+            yield Breach(EXACTLY_ONCE, f"the scan markers of {topic} are {seen}")
+
+
+def updated_rises(evidence):
+    """Strictly for a key. The rows of a scanned chunk share one."""
+    for messages in evidence.messages_by_row.values():
+        for earlier, later in itertools.pairwise(messages):
+            if later.time <= earlier.time:
+                yield Breach(EXACTLY_ONCE, f"updated does not rise from {earlier} to {later}")
+    for topic in evidence.columns:
+        for earlier, later in itertools.pairwise(m for m in evidence.messages if m.topic == topic):
+            if later.time < earlier.time:
+                yield Breach(EXACTLY_ONCE, f"updated falls from {earlier} to {later}")
+
+
+def transactions_stay_whole(evidence):
+    """Each has a wall time of its own, in commit order, and counts its changes from 0."""
+    logged = _logged(evidence)
+    time_of = {change: message.time for message, change in logged.items()}
+    transactions = defaultdict(list)
+    for change in evidence.changes:
+        transactions[change.transaction].append(time_of.get(change))
+    owners = {m.time.wall: "a scan" for m in evidence.messages if m.key and m not in logged}
+    last_walls = {}
+    for transaction, times in sorted(transactions.items()):
+        if None in times:
+            continue  # Reported as lost.
+        wall = times[0].wall
+        if times != [(wall, logical) for logical in range(len(times))]:
+            yield Breach(EXACTLY_ONCE, f"transaction {transaction} is stamped {times[:20]}")
+        if owners.setdefault(wall, transaction) != transaction:
+            yield Breach(EXACTLY_ONCE, f"transaction {transaction} shares {wall}: {owners[wall]}")
+        if wall < last_walls.get(transaction[0], 0):
+            yield Breach(EXACTLY_ONCE, f"transaction {transaction} precedes its writer's last")
+        last_walls[transaction[0]] = wall
+
+
+def resolved_holds(evidence):
+    last_logical = defaultdict(int)
+    for wall, logical in (m.time for m in evidence.messages if not m.is_resolved):
+        last_logical[wall] = max(last_logical[wall], logical)
+    unscanned = set(evidence.columns)
+    resolved = None
+    for message in evidence.messages:
+        if resolved and message.time <= resolved.time:
+            yield Breach(RESOLVED, f"{resolved.line} is followed by {message}")
+        if message.fields.get("scan") == "end":
+            unscanned.discard(message.topic)
+        if not message.is_resolved:
+            continue
+        resolved = message
+        if unscanned:
+            yield Breach(RESOLVED, f"{message.line} came before the scan of {unscanned} ended")
+        if message.time.logical < last_logical[message.time.wall]:
+            yield Breach(RESOLVED, f"{message.line} falls inside a transaction")
+    if not resolved or resolved.time < max(message.time for message in evidence.messages):
+        yield Breach(RESOLVED, "it did not pass the last change once the tables were idle")
+
+
+def memory_is_bounded(peak_resident_bytes):
+    if peak_resident_bytes > MOST_RESIDENT_BYTES:
+        yield Breach(BOUNDED, f"the feed held {peak_resident_bytes} bytes")
+
+
+_LOG_ENTRY = re.compile(r"\t *(\d+) (Connect|Query|Prepare|Execute)\t(.*)")
+_HARMLESS = re.compile(
+    r"\(*(SELECT|SHOW|DO|SET|BEGIN|START TRANSACTION|COMMIT|ROLLBACK)\b"
+    r"(?! +(GLOBAL|PERSIST)|.*\b(FOR UPDATE|INTO OUTFILE)\b)",
+    re.IGNORECASE,
+)
+
+
+def source_is_only_read(general_log, oldest_snapshot_seconds):
+    is_reader = {}
+    statements = []
+    for connection, command, text in _LOG_ENTRY.findall(general_log):
+        if command == "Connect":
+            is_reader[connection] = text.startswith(f"{READER}@")
+        elif is_reader.get(connection):
+            statements.append(text.strip())
+    assert statements, "the general log shows nothing of the feed"
+    for statement in statements:
+        if not _HARMLESS.match(statement):
+            yield Breach(GENTLE, f"the feed ran {statement[:200]}")
+    if oldest_snapshot_seconds > OLDEST_SNAPSHOT_SECONDS:
+        yield Breach(GENTLE, f"the feed kept a transaction open for {oldest_snapshot_seconds} s")
+
+
+def secrets_stay_in(contents_by_place):
+    """Every secret in these tests holds PASSWORD."""
+    for place, contents in contents_by_place.items():
+        if PASSWORD.encode() in contents:
+            yield Breach(SECRETS_STAY_IN, f"{place} holds a secret")

@@ -1,0 +1,76 @@
+"""Every sink before the judge. TAILRACE_SEED=N tries other faults and writes."""
+
+import functools
+import os
+
+import pytest
+
+from judge import faults
+from judge.promises import assert_kept
+from judge.storage import FileSink, S3Sink
+from judge.trial import Trial
+
+SINKS = {"file": FileSink, "s3": S3Sink}
+SEED = os.environ.get("TAILRACE_SEED", "1")
+SLOW_SCAN_RATE = 100
+
+
+@pytest.fixture
+def trial(sink, kind, mode, tailrace, tmp_path):
+    seed = f"{SEED} {sink} {kind} {mode}"
+    print("TAILRACE_SEED =", SEED)
+    return Trial(tailrace, kind, mode, SINKS[sink](tmp_path, seed), seed)
+
+
+def judge(trial, during_scan, after_scan):
+    with trial:
+        trial.scan_rate = SLOW_SCAN_RATE
+        trial.create_feed()
+        with trial.writers:
+            during_scan(trial)
+            trial.scan_rate = None
+            faults.kill(trial)
+            trial.wait_for(lambda: not trial.is_scanning, "the end of the scan")
+            after_scan(trial)
+        trial.finish()
+        assert_kept(trial.breaches())
+    print(dict(sorted(trial.tally.items())))
+
+
+@pytest.mark.parametrize(
+    ("sink", "kind", "mode"),
+    [
+        ("file", "mariadb", "file"),
+        ("file", "mysql-8.4", "gtid"),
+        ("s3", "mariadb", "gtid"),
+        ("s3", "mysql-8.4", "file"),
+    ],
+)
+def test_a_few_of_each_fault(trial):
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=2, share=0.4, also=[faults.hold_commits]),
+        functools.partial(faults.strike, kills=2, share=0.6, also=[faults.restart_source]),
+    )
+    assert trial.tally["hold_commits in the scan"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("mode", ["file", "gtid"])
+@pytest.mark.parametrize("sink", SINKS)
+def test_200_kills_a_sink(trial):
+    """Fifty or more for each server and mode."""
+
+    def spilling_transaction(trial):
+        faults.large_transaction(trial, note_bytes=12_000)
+
+    slow = [faults.restart_source, faults.hang_connections, faults.hold_commits]
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=15, also=slow),
+        functools.partial(faults.strike, kills=20, also=[*slow, spilling_transaction]),
+    )
+    assert trial.tally["kills"] >= 50
+    assert trial.tally["kills in the scan"] >= 15
+    assert trial.tally["hold_commits in the scan"]
