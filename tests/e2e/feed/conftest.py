@@ -32,7 +32,7 @@ def dogs(db):
 
 @pytest.fixture
 def changefeed(tailrace, tmp_path):
-    """changefeed(db, *options): into a new folder unless `into` says otherwise, with a new store."""
+    """changefeed(db, *options): with a new store, and a new folder unless `into` is given."""
     made = []
 
     def make(db, *options, into=None, **more):

@@ -59,8 +59,7 @@ def test_office_dogs(host, db, tailrace):
 
 def test_a_file_of_several_parts(db, changefeed, prefix):
     fill(db, "dogs", 12)
-    db.sql("UPDATE dogs SET v = ''; ALTER TABLE dogs MODIFY v MEDIUMTEXT")
-    db.sql("UPDATE dogs SET v = REPEAT(MD5(id), 32000)")
+    db.sql("ALTER TABLE dogs MODIFY v MEDIUMTEXT; UPDATE dogs SET v = REPEAT(MD5(id), 32000)")
     feed = changefeed(db, "initial_scan = 'only'", into=prefix)
     feed.options[0] = "min_checkpoint_frequency = '1h'"
     feed.run()

@@ -5,13 +5,14 @@ import re
 import time
 
 import pytest
-from random_sql import SEEDS, Workload, run_allowing_conflicts
-from tail.cases import CASES, every_case
 
 from feed.changefeed import assert_says, fill
 from harness import quote_name
 from oracle import select_table, select_tables
 from oracle.exact_json import parse, spell
+from random_sql import Workload, run_allowing_conflicts
+from tail.test_cases import CASES, every_case
+from tail.test_random import SEEDS
 
 
 def keys_and_rows(lines):
@@ -66,8 +67,8 @@ COMPOSITES = [
 
 
 def assert_scans_in_small_chunks(db, changefeed):
-    """A rate this low makes a chunk of every row or two, so that most keys become a bound."""
-    feed = changefeed(db, "updated", "scan_rate = 1000", tables="*")
+    """So that every key becomes the bound of a chunk."""
+    feed = changefeed(db, "updated", tables="*")
     feed.catch_up(env={"TAILRACE_CHUNK_ROWS": "1"})
     for topic, table in select_tables(db).items():
         lines = feed.out.lines(topic.partition(".")[2])

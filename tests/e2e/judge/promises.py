@@ -134,9 +134,9 @@ def scans_are_marked(evidence):
     for message in evidence.messages:
         if "scan" in message.fields:
             markers[message.topic].append(message.fields["scan"])
-        elif message.key and message not in logged:
-            if markers[message.topic] != ["begin"] or message.time.logical:
-                yield Breach(EXACTLY_ONCE, f"neither a new change nor part of a scan: {message}")
+        is_scanned = message.key and message not in logged
+        if is_scanned and (markers[message.topic] != ["begin"] or message.time.logical):
+            yield Breach(EXACTLY_ONCE, f"neither a new change nor part of a scan: {message}")
     for topic, seen in markers.items():
         if seen != ["begin", "end"]:
             yield Breach(EXACTLY_ONCE, f"the scan markers of {topic} are {seen}")

@@ -25,7 +25,7 @@ class SinkUnderTest(abc.ABC):
 
     @abc.abstractmethod
     def poll(self):
-        """What a consumer finds new, in its order, as (topic, line). Resolved lines have no topic."""
+        """What a consumer finds new, in order, as (topic, line). Resolved lines have no topic."""
 
     @abc.abstractmethod
     def breaches(self):

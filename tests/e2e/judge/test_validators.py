@@ -32,7 +32,7 @@ def change(key, before, after, time, **more):
 
 
 def story():
-    """Rows 1 and 2 are there at first. Row 1 changes twice before its scan, and 3 comes and goes."""
+    """Rows 1 and 2 are there at first. 1 changes twice before its scan; 3 comes and goes."""
     return {
         "begin": {"scan": "begin", "updated": at(10)},
         "first update": change(1, 0, 1, at(20)),

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pymysql
 from pymysql.constants import CR, ER
-from random_sql import run_allowing_conflicts
 
 from judge.tables import TABLES
+from random_sql import run_allowing_conflicts
 
 _WRITERS = 3
 _HOT_KEYS = 30
@@ -78,7 +78,9 @@ class Writer:
     def _connect(self):
         self._session = self._db.server.session(self._db.name)
         self._sql("SET sql_log_off = 1; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
-        if self._xid.encode() in (row[3] for row in self._session.sql("XA RECOVER")):
+        if any(
+            row[3] in (self._xid, self._xid.encode()) for row in self._session.sql("XA RECOVER")
+        ):
             self._settle_xa()
         return self._session
 
