@@ -45,6 +45,12 @@ File File::temporary() {
   return file;
 }
 
+File File::duplicate(int descriptor, std::string name) {
+  const int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw_errno("keep " + name);
+  return {copy, std::move(name)};
+}
+
 File::File(File&& other) noexcept
     : descriptor_{std::exchange(other.descriptor_, -1)}, name_{std::move(other.name_)} {}
 

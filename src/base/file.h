@@ -22,6 +22,8 @@ class File {
   File(const std::filesystem::path& path, int flags, mode_t mode = 0666);
   // An unlinked file in $TMPDIR, or in /var/tmp, since /tmp is often memory.
   static File temporary();
+  // Another descriptor for what `descriptor` refers to.
+  static File duplicate(int descriptor, std::string name);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;

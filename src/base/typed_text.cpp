@@ -1,8 +1,12 @@
 #include "base/typed_text.h"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+#include "base/file.h"
 #include "base/text.h"
 
 namespace tailrace {
@@ -15,6 +19,27 @@ std::string_view trim_typed(std::string_view text) {
   constexpr std::string_view byte_order_mark = "\uFEFF";
   text = trim(text);
   while (text.starts_with(byte_order_mark)) text = trim(text.substr(byte_order_mark.size()));
+  return text;
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted = text.size() >= 2 && (text.front() == '"' || text.front() == '\'') &&
+                      text.back() == text.front();
+  return quoted ? text.substr(1, text.size() - 2) : text;
+}
+
+std::string read_typed_file(const std::string& path) {
+  constexpr std::size_t max_file_bytes = 16 << 20;
+  const File file{path, O_RDONLY};
+  if (file.size() > max_file_bytes) {
+    throw Error{path + " is over 16 MiB", Fix{"check that it is the settings file that you meant"}};
+  }
+  std::string text(file.size(), '\0');
+  text.resize(file.read_at(0, text.data(), text.size()));
+  if (text.find('\0') != std::string::npos) {
+    throw Error{path + " holds NUL bytes, as UTF-16 text does", Fix{"save it as UTF-8"}};
+  }
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   return text;
 }
 

@@ -17,6 +17,12 @@ namespace tailrace {
 // Without a leading byte order mark, and without white space at either end.
 [[nodiscard]] std::string_view trim_typed(std::string_view text);
 
+// Without the pair of single or double quotes around it, if it has one.
+[[nodiscard]] std::string_view unquoted(std::string_view text);
+
+// A settings file's text, with lines that end in `\n`. Throws Error, which quotes none of it.
+[[nodiscard]] std::string read_typed_file(const std::string& path);
+
 struct Cut {
   std::string_view before;
   std::optional<std::string_view> after;  // Nothing if there is no separator.

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/time_text.h"
+#include "change/change.h"
+#include "change/coordinate.h"
+
+namespace tailrace {
+
+// Where and when a transaction committed, in either coordinate mode.
+struct TransactionInfo {
+  FileOffset begin;
+  std::uint64_t end_offset = 0;
+  std::optional<Gtid> gtid;
+  std::uint32_t server_id = 0;
+  std::uint32_t thread_id = 0;  // 0 where the log does not say.
+  std::optional<std::uint64_t> xid;
+  WallTime commit_time;
+  Duration commit_time_precision{};  // The commit may be later than `commit_time` by under this.
+  bool two_phase = false;            // An XA transaction, prepared earlier in the log.
+};
+
+// A committed transaction's changes to watched tables, as a cursor: it may be larger than memory.
+class Transaction {
+ public:
+  virtual ~Transaction() = default;
+
+  [[nodiscard]] virtual const TransactionInfo& info() const = 0;
+
+  // The next change, valid until the next call; null at the end.
+  [[nodiscard]] virtual const Change* next() = 0;
+  // Counts the last change as not delivered, so that the stream's position is just before it.
+  // The stream is of no further use, except for that position.
+  virtual void put_back() = 0;
+
+  // Changes handed out so far, counting those that were delivered before a resume.
+  [[nodiscard]] virtual std::uint64_t count() const = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/arena.h"
+#include "change/coordinate.h"
+#include "source/binlog/event.h"
+#include "source/binlog/statement.h"
+
+// The events that carry neither rows nor GTIDs. Parsers throw DecodeError.
+namespace tailrace::binlog {
+
+[[nodiscard]] FileOffset parse_rotate(Bytes body);
+
+struct Query {
+  std::uint32_t thread_id = 0;
+  SqlContext context;
+  Bytes sql;
+};
+
+// QUERY, QUERY_COMPRESSED or EXECUTE_LOAD_QUERY. The views point into `body` or `arena`.
+[[nodiscard]] Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena);
+
+struct XaPrepare {
+  bool one_phase = false;  // Not a prepare at all, but MySQL's XA COMMIT ... ONE PHASE.
+  std::string name;        // As `xa_name` gives it.
+};
+
+[[nodiscard]] XaPrepare parse_xa_prepare(Bytes body);
+
+// The server's own words on what went missing.
+[[nodiscard]] Bytes parse_incident(Bytes body);
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,100 @@
+#include "source/binlog/event.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include <string>
+#include <tuple>
+
+#include "base/byte_reader.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tailrace::binlog {
+namespace {
+
+constexpr std::size_t checksum_bytes = 4;
+constexpr std::size_t flags_offset = 17;
+
+}  // namespace
+
+LogFormat format_of_version(std::string_view version) {
+  LogFormat format;
+  if (version.find("MariaDB") != std::string_view::npos) format.flavor = Flavor::mariadb;
+  auto parts = split(version.substr(0, version.find_first_not_of("0123456789.")), '.');
+  parts.resize(3);
+  for (const std::string_view part : parts) {
+    format.version = format.version * 100 + parse_number<std::uint8_t>(part).value_or(0);
+  }
+  return format;
+}
+
+// The common header (Log_event_header in MySQL's binlog_event.h):
+//
+//   offset  size  field
+//   0       4     seconds since the epoch
+//   4       1     type
+//   5       4     id of the server that first wrote it
+//   9       4     size of the whole event
+//   13      4     offset of the next event
+//   17      2     flags
+EventHeader parse_header(Bytes bytes) {
+  ByteReader reader{ByteReader{bytes}.bytes(header_bytes)};
+  return {.timestamp = reader.u32le(),
+          .type = static_cast<EventType>(reader.u8()),
+          .server_id = reader.u32le(),
+          .size = reader.u32le(),
+          .end_offset = reader.u32le(),
+          .flags = reader.u16le()};
+}
+
+Event open_event(Bytes bytes, bool has_checksum) {
+  const EventHeader header = parse_header(bytes);
+  if (header.size != bytes.size() ||
+      bytes.size() < header_bytes + (has_checksum ? checksum_bytes : 0)) {
+    throw DecodeError{
+        fmt::format("an event of {} bytes gives its size as {}", bytes.size(), header.size)};
+  }
+  if (has_checksum) {
+    const std::uint32_t stored = ByteReader{bytes.substr(bytes.size() - checksum_bytes)}.u32le();
+    bytes.remove_suffix(checksum_bytes);
+    const std::uint32_t computed = libdeflate_crc32(0, bytes.data(), bytes.size());
+    if (stored != computed) {
+      throw DecodeError{fmt::format(
+          "bad checksum: the event carries {:08x}, but its bytes give {:08x}", stored, computed)};
+    }
+  }
+  return {header, bytes.substr(header_bytes)};
+}
+
+// FORMAT_DESCRIPTION_EVENT body (Format_description_event in MySQL's control_events.h):
+//
+//   offset  size  field
+//   0       2     binlog version, 4
+//   2       50    server version, padded with NULs
+//   52      4     the server's start time, or 0
+//   56      1     size of the common header
+//   57      n     size of each type's own header
+//   -5      1     checksum algorithm: 0 none, 1 CRC32
+//   -4      4     checksum, present either way
+LogFormat parse_format_description(Bytes bytes) {
+  ByteReader body{open_event(bytes, false).body};
+  const unsigned binlog_version = body.u16le();
+  const Bytes version = body.bytes(50);
+  body.skip(4);
+  if (binlog_version != 4 || body.u8() != header_bytes || body.remaining() < 1 + checksum_bytes) {
+    throw DecodeError{"the format description is not that of binlog version 4"};
+  }
+  LogFormat format = format_of_version(version.substr(0, version.find('\0')));
+  const unsigned algorithm = static_cast<std::uint8_t>(bytes[bytes.size() - checksum_bytes - 1]);
+  if (algorithm > 1) throw DecodeError{fmt::format("unknown checksum algorithm {}", algorithm)};
+  format.checksums = algorithm == 1;
+
+  // The server sets and clears the in-use flag in place, so the checksum leaves it out.
+  std::string closed{bytes};
+  closed[flags_offset] = static_cast<char>(closed[flags_offset] & ~EventHeader::file_in_use);
+  std::ignore = open_event(closed, format.checksums);
+  return format;
+}
+
+}  // namespace tailrace::binlog

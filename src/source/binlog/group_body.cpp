@@ -1,0 +1,107 @@
+#include "source/binlog/group_body.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "source/binlog/rows_event.h"
+#include "source/binlog/table_map.h"
+
+namespace tailrace::binlog {
+namespace {
+
+constexpr std::size_t max_remembered_verdicts = 100'000;
+constexpr std::size_t max_tables_in_statement = 10'000;
+// The id in a rows event that has no rows, and only ends a statement.
+constexpr std::uint64_t no_table = 0xffffff;
+
+}  // namespace
+
+void GroupBody::begin(const LogFormat& format) {
+  records_.spool.clear();
+  records_.format = format;
+  savepoints_.clear();
+  last_dml_.reset();
+  end_statement();
+}
+
+void GroupBody::end_statement() {
+  mapped_.clear();
+  descriptions_.clear();
+  spooled_table_id_.reset();
+}
+
+bool GroupBody::is_watched(Bytes names) {
+  if (names == last_names_) return last_verdict_;
+  last_names_ = names;
+  if (verdicts_.size() >= max_remembered_verdicts) verdicts_.clear();
+  const auto [entry, is_new] = verdicts_.try_emplace(last_names_);
+  if (is_new) {
+    const TableName name = parse_table_name(names);
+    entry->second = options_.filter.watches(name);
+    if (options_.filter.judge(name) == TableFilter::Verdict::shadow) {
+      log::info("skipping {}, the shadow table of an online schema change; name it to stream it",
+                name.text());
+    }
+  }
+  return last_verdict_ = entry->second;
+}
+
+void GroupBody::add_table_map(Bytes body) {
+  const TableMapHead head = parse_table_map_head(body);
+  std::erase_if(mapped_, [&](const Mapped& each) { return each.table_id == head.table_id; });
+  if (mapped_.size() >= max_tables_in_statement) {
+    throw DecodeError{fmt::format("a statement maps over {} tables", max_tables_in_statement)};
+  }
+  const Bytes kept = options_.rows && is_watched(head.names) ? head.description : Bytes{};
+  mapped_.push_back({head.table_id, descriptions_.size(), kept.size()});
+  descriptions_.append(kept);
+  spooled_table_id_.reset();
+}
+
+void GroupBody::add_rows(const Event& event) {
+  const RowsHead head = parse_rows_head(event.body);
+  const auto mapped = std::ranges::find(mapped_, head.table_id, &Mapped::table_id);
+  if (mapped == mapped_.end()) {
+    if ((head.table_id & no_table) != no_table) {
+      throw DecodeError{fmt::format("rows of table id {} come without a table map", head.table_id)};
+    }
+  } else if (mapped->size != 0) {
+    if (spooled_table_id_ != head.table_id) {
+      records_.add(EventType::table_map, descriptions_.view().substr(mapped->offset, mapped->size));
+      spooled_table_id_ = head.table_id;
+    }
+    records_.add(event.header.type, event.body);
+  }
+  if (head.ends_statement) end_statement();
+}
+
+void GroupBody::add_dml(const Event& event) {
+  last_dml_ = records_.spool.size();
+  records_.add(event.header.type, event.body);
+}
+
+void GroupBody::roll_back_to(std::string_view name) {
+  if (const auto size = savepoints_.roll_back_to(name)) {
+    roll_back(*size);
+  } else if (records_.spool.size() != 0) {
+    // None of the rows so far can be trusted to have stayed.
+    savepoints_.clear();
+    records_.spool.clear();
+    records_.add(GroupRecords::rows_unreadable,
+                 "the transaction rolls back to a savepoint that the binlog does not identify");
+  }
+}
+
+void GroupBody::roll_back(std::uint64_t size) {
+  records_.spool.truncate(std::min(size, records_.spool.size()));
+  spooled_table_id_.reset();
+  if (last_dml_ && *last_dml_ >= size) {
+    last_dml_ = records_.spool.size();
+    records_.add(GroupRecords::rows_unlogged,
+                 "a change was logged as a statement (binlog_format is not ROW) and rolled back, "
+                 "which does not undo it in a table without transactions");
+  }
+}
+
+}  // namespace tailrace::binlog

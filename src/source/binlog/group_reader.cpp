@@ -1,0 +1,138 @@
+#include "source/binlog/group_reader.h"
+
+#include <utility>
+
+#include "base/byte_reader.h"
+#include "base/log.h"
+#include "source/binlog/control_events.h"
+#include "source/binlog/notices.h"
+#include "source/binlog/rows_event.h"
+
+namespace tailrace::binlog {
+
+void require_ignorable(const EventHeader& header) {
+  if ((header.flags & EventHeader::ignorable) != 0) return;
+  throw DecodeError{fmt::format("an event of type {} is unknown or out of place here, and may hold "
+                                "changes",
+                                static_cast<unsigned>(header.type)),
+                    Fix{"if this server is newer than this tailrace, upgrade tailrace"}};
+}
+
+void GroupReader::begin(const GroupStart& start, const LogFormat& format, bool replayed) {
+  body_.begin(format);
+  has_terminator_ = start.has_terminator;
+  is_tentative_ = start.is_tentative;
+  replayed_ = replayed;
+  thread_id_ = 0;
+  end_.kind = GroupEnd::Kind::commit;
+  end_.xid.reset();
+}
+
+const GroupEnd* GroupReader::read(const Event& event) {
+  const bool ended = event.header.type == EventType::transaction_payload ? read_payload(event.body)
+                                                                         : read_plain(event);
+  return ended ? &end_ : nullptr;
+}
+
+bool GroupReader::read_payload(Bytes body) {
+  payload_.open(body);
+  bool ended = false;
+  while (const auto inner = payload_.next()) {
+    if (ended) throw DecodeError{"a compressed transaction goes on after its commit"};
+    ended = read_plain(open_event(*inner, false));
+  }
+  return ended;
+}
+
+bool GroupReader::read_plain(const Event& event) {
+  switch (event.header.type) {
+    case EventType::table_map: body_.add_table_map(event.body); return false;
+    case EventType::xid: end_.xid = ByteReader{event.body}.u64le(); return true;
+    case EventType::query:
+    case EventType::query_compressed:
+    case EventType::execute_load_query: return read_query(event);
+    case EventType::xa_prepare:
+      if (XaPrepare prepare = parse_xa_prepare(event.body); !prepare.one_phase) {
+        end_ = {GroupEnd::Kind::xa_prepare, std::move(prepare.name)};
+      }
+      return true;
+    case EventType::incident:
+      records().add(GroupRecords::rows_unlogged,
+                    fmt::format("the server logged an incident, so changes are missing ({})",
+                                parse_incident(event.body)));
+      return !has_terminator_;
+    // What goes with a statement, and comments on rows.
+    case EventType::intvar:
+    case EventType::rand:
+    case EventType::user_var:
+    case EventType::begin_load_query:
+    case EventType::append_block:
+    case EventType::delete_file:
+    case EventType::rows_query:
+    case EventType::annotate_rows:
+    case EventType::ignorable:
+    case EventType::transaction_context:
+    case EventType::view_change: return false;
+    default:
+      if (rows_kind(event.header.type)) {
+        body_.add_rows(event);
+      } else {
+        require_ignorable(event.header);
+      }
+      return false;
+  }
+}
+
+bool GroupReader::read_query(const Event& event) {
+  using enum Statement::Kind;
+  arena_.reset();
+  const Query query = parse_query(event.header.type, event.body, records().format.flavor, arena_);
+  thread_id_ = query.thread_id;
+  // Nearly every MySQL transaction starts so, and is spared the tokenizer.
+  if (query.sql == "BEGIN") {
+    has_terminator_ = true;
+    return false;
+  }
+  Statement statement = classify(query, options_.filter);
+  switch (statement.kind) {
+    case Statement::Kind::begin:
+    case xa_start: has_terminator_ = true; break;
+    case rollback: body_.roll_back(); return true;
+    case commit: return true;
+    case xa_commit: end_ = {GroupEnd::Kind::xa_commit, std::move(statement.name)}; return true;
+    case xa_rollback: end_ = {GroupEnd::Kind::xa_rollback, std::move(statement.name)}; return true;
+    case savepoint: body_.set_savepoint(statement.name); break;
+    case rollback_to: body_.roll_back_to(statement.name); break;
+    case ddl: read_ddl(event, query, statement); break;
+    case dml: read_dml(event, query, statement); break;
+    case xa_end:
+    case harmless: break;
+  }
+  has_terminator_ |= statement.starts_transaction;
+  return !has_terminator_;
+}
+
+void GroupReader::read_ddl(const Event& event, const Query& query, const Statement& statement) {
+  if (is_tentative_ || replayed_) return;
+  if (notices_of(statement, query, options_.filter).empty()) return;
+  records().add(event.header.type, event.body);
+  for (const TableEffect& effect : statement.effects) {
+    layouts_.forget(effect.table);
+    if (effect.redefines && options_.definitions != nullptr) {
+      options_.definitions->forget(effect.table);
+    }
+  }
+}
+
+void GroupReader::read_dml(const Event& event, const Query& query, const Statement& statement) {
+  if (!notices_of(statement, query, options_.filter).empty()) {
+    body_.add_dml(event);
+  } else if (!replayed_ && options_.rows && !std::exchange(warned_of_statements_, true)) {
+    log::warn(
+        "a change to {} was logged as a statement (binlog_format is not ROW in that session). That "
+        "table is not watched, but what its triggers do to watched tables would be missed",
+        statement.targets.front().text());
+  }
+}
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "source/binlog/compression.h"
+#include "source/binlog/control_events.h"
+#include "source/binlog/group_body.h"
+#include "source/binlog/gtid_events.h"
+#include "source/binlog/layout_cache.h"
+#include "source/binlog/read_options.h"
+#include "source/binlog/statement.h"
+
+namespace tailrace::binlog {
+
+// How a group ended.
+struct GroupEnd {
+  enum class Kind { commit, xa_prepare, xa_commit, xa_rollback };
+
+  Kind kind = Kind::commit;
+  std::string xa_name;
+  std::optional<std::uint64_t> xid;
+};
+
+// Reads the events of one group, after its GTID event, and tells where it ends:
+//
+//   MySQL    BEGIN | XA START | CREATE ... START TRANSACTION, then up to a terminator;
+//            or one statement; either may come inside a compressed payload
+//   MariaDB  up to a terminator, or one statement, as its GTID event says
+//
+// A terminator is XID, XA_PREPARE, COMMIT or ROLLBACK. Calls throw DecodeError.
+class GroupReader {
+ public:
+  // Both outlive this.
+  GroupReader(const ReadOptions& options, LayoutCache& layouts)
+      : options_{options}, layouts_{layouts}, body_{options} {}
+
+  // A `replayed` group lies before the start, so its DDL is already accounted for.
+  void begin(const GroupStart& start, const LogFormat& format, bool replayed);
+
+  // Null until the event that ends the group; then valid until the next `begin`.
+  [[nodiscard]] const GroupEnd* read(const Event& event);
+
+  [[nodiscard]] GroupRecords& records() { return body_.records(); }
+  [[nodiscard]] std::uint32_t thread_id() const { return thread_id_; }
+
+ private:
+  // Each is true at the group's end.
+  bool read_plain(const Event& event);
+  bool read_payload(Bytes body);
+  bool read_query(const Event& event);
+  void read_ddl(const Event& event, const Query& query, const Statement& statement);
+  void read_dml(const Event& event, const Query& query, const Statement& statement);
+
+  const ReadOptions& options_;
+  LayoutCache& layouts_;
+  GroupBody body_;
+  PayloadReader payload_;
+  Arena arena_;
+  bool warned_of_statements_ = false;
+
+  bool has_terminator_ = false;
+  bool is_tentative_ = false;
+  bool replayed_ = false;
+  std::uint32_t thread_id_ = 0;
+  GroupEnd end_;
+};
+
+// For an event of a type that the caller does not know. Throws unless it says it may be ignored.
+void require_ignorable(const EventHeader& header);
+
+}  // namespace tailrace::binlog

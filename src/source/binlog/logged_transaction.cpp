@@ -1,0 +1,182 @@
+#include "source/binlog/logged_transaction.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "source/binlog/notices.h"
+
+namespace tailrace::binlog {
+
+void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
+  records_ = &records;
+  earlier_ = earlier;
+  delivered_ = before_last_ = {};
+  put_back_ = insert_due_ = false;
+  table_ = nullptr;
+  images_ = {};
+  if (!notices_.empty()) notices_.clear();
+}
+
+bool LoggedTransaction::finished() const {
+  return !put_back_ && earlier_.changes == 0 && !insert_due_ && images_.empty() &&
+         notices_.empty() && records_->spool.exhausted();
+}
+
+void LoggedTransaction::put_back() {
+  delivered_ = before_last_;
+  put_back_ = true;
+}
+
+const Change* LoggedTransaction::next() {
+  try {
+    if (earlier_.changes != 0) [[unlikely]] {
+      pass_over_earlier();
+    }
+    before_last_ = delivered_;
+    return step() ? &change_ : nullptr;
+  } catch (...) {
+    // A record has been taken and not handed out, so an empty spool must not read as the end.
+    put_back_ = true;
+    throw;
+  }
+}
+
+void LoggedTransaction::pass_over_earlier() {
+  while (delivered_.changes < earlier_.changes && step()) {
+  }
+  if (delivered_ != earlier_) {
+    throw Error{fmt::format("the position counts {} changes of the transaction at {}, but they are "
+                            "not the ones that these tables have there",
+                            earlier_.changes, info_.begin.text()),
+                Fix{"resume with the tables that gave the position, or leave out its part from "
+                    "the '/' to get that whole transaction again"}};
+  }
+  earlier_ = {};
+}
+
+bool LoggedTransaction::step() {
+  for (;;) {
+    std::uint16_t digest = 0;
+    try {
+      if (insert_due_ || !images_.empty()) {
+        if (!read_change()) continue;
+        digest = table_->name_digest;
+      } else if (!notices_.empty()) {
+        notice_ = std::move(notices_.front());
+        notices_.pop_front();
+        change_.kind = Change::Kind::notice;
+        change_.notice = &notice_;
+      } else {
+        const auto record = records_->spool.next();
+        if (!record) return false;
+        open_record(static_cast<EventType>(record->front()), record->substr(1));
+        continue;
+      }
+    } catch (const DecodeError& error) {
+      report_unreadable(error);
+      continue;
+    }
+    delivered_ = {delivered_.changes + 1,
+                  static_cast<std::uint16_t>(delivered_.digest * 31 + digest)};
+    return true;
+  }
+}
+
+void LoggedTransaction::report_unreadable(const DecodeError& error) {
+  images_ = {};
+  Notice notice{.kind = Notice::Kind::rows_unreadable, .cause = error.what(), .fix = error.fix()};
+  if (table_ != nullptr) notice.table = table_->table;
+  notices_.push_back(std::move(notice));
+}
+
+void LoggedTransaction::open_record(EventType type, Bytes body) {
+  event_arena_.reset();
+  if (const auto kind = rows_kind(type)) {
+    if (table_->failure) throw DecodeError{*table_->failure};
+    kind_ = *kind;
+    images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
+  } else if (type == EventType::table_map) {
+    open_table(body);
+  } else if (type == GroupRecords::rows_unlogged || type == GroupRecords::rows_unreadable) {
+    notices_.push_back({.kind = type == GroupRecords::rows_unlogged ? Notice::Kind::rows_unlogged
+                                                                    : Notice::Kind::rows_unreadable,
+                        .cause = std::string{body}});
+  } else {
+    const Query query = parse_query(type, body, records_->format.flavor, event_arena_);
+    for (Notice& notice : notices_of(classify(query, options_.filter), query, options_.filter)) {
+      notices_.push_back(std::move(notice));
+    }
+  }
+}
+
+void LoggedTransaction::open_table(Bytes description) {
+  table_ = &layouts_.find(description, records_->format, info_);
+  decoder_ = table_->decoder ? &*table_->decoder : nullptr;
+  if (decoder_ == nullptr || change_.schema == decoder_->layout().schema) return;
+  change_.schema = decoder_->layout().schema;
+  before_.resize(decoder_->slots());
+  after_.resize(decoder_->slots());
+  change_.before = Row{before_}.first(change_.schema->columns.size());
+  change_.after = Row{after_}.first(change_.schema->columns.size());
+}
+
+// False for a row that is only a versioned table's history.
+bool LoggedTransaction::read_change() {
+  using enum Change::Kind;
+  if (std::exchange(insert_due_, false)) {
+    change_.kind = insert;
+    return true;
+  }
+  const ByteReader row_start = images_;
+  try {
+    read_images();
+  } catch (const DoubtfulLabel& label) {
+    const TableName table = table_->table;
+    if (!options_.definitions->learn_labels(table, label.column, label.value)) throw;
+    const std::string description = table_->description;
+    layouts_.forget(table);
+    open_table(description);
+    if (table_->failure) throw DecodeError{*table_->failure};
+    images_ = row_start;
+    return false;
+  }
+
+  const bool was = kind_.change != insert && is_current(before_);
+  const bool is = kind_.change != remove && is_current(after_);
+  insert_due_ = was && is && key_changed();
+  change_.kind = !was ? insert : !is || insert_due_ ? remove : update;
+  return was || is;
+}
+
+void LoggedTransaction::read_images() {
+  row_arena_.reset();
+  const ByteReader before_image = images_;
+  if (kind_.change != Change::Kind::insert) {
+    if (options_.before_images) {
+      decoder_->read(images_, before_, row_arena_);
+    } else {
+      decoder_->read_key(images_, before_, row_arena_);
+    }
+  }
+  if (kind_.partial_json) {
+    decoder_->read_partial(before_image, images_, after_, row_arena_);
+  } else if (kind_.change != Change::Kind::remove) {
+    decoder_->read(images_, after_, row_arena_);
+  }
+}
+
+// A current row ends at the greatest TIMESTAMP, which MariaDB 11.5 moved from 2038 to 2106.
+bool LoggedTransaction::is_current(const std::vector<Value>& row) const {
+  const std::optional<std::size_t> slot = decoder_->layout().row_end_slot;
+  return !slot || row[*slot] == Value::of_civil({999'999, 7, 14, 3, 19, 1, 2038}) ||
+         row[*slot] == Value::of_civil({999'999, 15, 28, 6, 7, 2, 2106});
+}
+
+bool LoggedTransaction::key_changed() const {
+  return std::ranges::any_of(change_.schema->key,
+                             [&](std::size_t i) { return before_[i] != after_[i]; });
+}
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "change/table_filter.h"
+
+namespace tailrace::binlog {
+
+class Definitions;
+
+// What a reader wants of the log.
+struct ReadOptions {
+  TableFilter filter;
+  bool rows = true;  // Without them, only notices come out.
+  bool before_images = false;
+  Definitions* definitions = nullptr;  // Null where there is no catalog. Outlives the reader.
+};
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tailrace::binlog {
+
+// The savepoints of one group, each with a mark of the caller's.
+class Savepoints {
+ public:
+  void clear() { marks_.clear(); }
+  void set(std::string_view name, std::uint64_t mark);
+
+  // Forgets the later ones. Nothing if we cannot be sure which one the server took.
+  [[nodiscard]] std::optional<std::uint64_t> roll_back_to(std::string_view name);
+
+ private:
+  struct Mark {
+    std::string name;  // ASCII letters in lower case.
+    std::uint64_t mark = 0;
+  };
+
+  std::vector<Mark> marks_;
+};
+
+}  // namespace tailrace::binlog

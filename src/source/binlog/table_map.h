@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "change/table_schema.h"
+#include "source/binlog/event.h"
+
+// TABLE_MAP_EVENT. Parsers throw DecodeError.
+namespace tailrace::binlog {
+
+// enum_field_types in either server, as far as a binlog uses it.
+enum class FieldType : std::uint8_t {
+  tiny = 1,
+  short_int = 2,
+  long_int = 3,
+  float32 = 4,
+  float64 = 5,
+  old_timestamp = 7,
+  long_long = 8,
+  int24 = 9,
+  date = 10,
+  old_time = 11,
+  old_datetime = 12,
+  year = 13,
+  varchar = 15,
+  bit = 16,
+  timestamp = 17,
+  datetime = 18,
+  time = 19,
+  blob_compressed = 140,
+  varchar_compressed = 141,
+  vector = 242,
+  json = 245,
+  decimal = 246,
+  enumeration = 247,
+  set = 248,
+  blob = 252,
+  string = 254,
+  geometry = 255,
+};
+
+// A column as the map describes it. What is optional depends on binlog_row_metadata.
+struct MappedColumn {
+  FieldType type{};  // ENUM and SET are told from CHAR, and COMPRESSED is a flag.
+  bool compressed = false;
+  // The most bytes of a CHAR or VARCHAR; the bytes of an ENUM or SET, or of a blob's length;
+  // the bits of a BIT; the precision of a DECIMAL.
+  unsigned width = 0;
+  unsigned scale = 0;  // Digits after the point, of a DECIMAL or of seconds.
+
+  std::string name;
+  std::optional<bool> is_unsigned;
+  std::optional<Charset> charset;
+  std::vector<std::string> labels;
+};
+
+struct TableMap {
+  TableName name;
+  Flavor flavor = Flavor::mysql;
+  std::vector<MappedColumn> columns;
+  std::vector<std::size_t> key;
+  bool is_full = false;  // Logged under binlog_row_metadata=FULL.
+};
+
+// The parts of the event that can be told without parsing the columns.
+struct TableMapHead {
+  std::uint64_t table_id = 0;
+  Bytes description;  // All after the id and the flags: equal bytes mean an equal TableMap.
+  Bytes names;        // The start of `description`: equal bytes mean the same table.
+};
+
+[[nodiscard]] TableMapHead parse_table_map_head(Bytes body);
+[[nodiscard]] TableName parse_table_name(Bytes description);
+[[nodiscard]] TableMap parse_table_map(Bytes description, const LogFormat& format);
+
+}  // namespace tailrace::binlog

@@ -1,0 +1,73 @@
+#include "source/files/files_source.h"
+
+#include <utility>
+
+#include "source/files/file_log.h"
+#include "source/log/log_stream.h"
+#include "source/log/seek.h"
+
+namespace tailrace {
+namespace {
+
+class FilesSource final : public Source {
+ public:
+  FilesSource(const std::filesystem::path& path, std::stop_token stop)
+      : name_{path.string()}, log_{path}, stop_{std::move(stop)} {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string default_database() const override { return {}; }
+
+  std::vector<Finding> check(TableFilter) override {
+    throw UsageError{"check examines a server, and " + name_ + " is on disk",
+                     Fix{"give a mysql:// URL; tail reads files, and reports any damage in them"}};
+  }
+
+  void prepare(TableFilter&, const Intent& intent) override {
+    if (intent.scans) refuse_scan();
+  }
+  std::vector<TableSummary> tables(const TableFilter&) override { return {}; }
+
+  Position resolve(const Place& place, CoordinateMode mode) override {
+    if (const auto* position = std::get_if<Position>(&place)) return *position;
+    if (std::holds_alternative<Earliest>(place)) return seek_earliest(log_, mode, stop_);
+    if (std::holds_alternative<Now>(place)) {
+      const LogFile last = log_.files().back();
+      if (mode == CoordinateMode::file) return {Coordinate{FileOffset{last.name, last.size}}};
+      return seek_time(log_, WallTime::max(), mode, stop_);
+    }
+    return seek_time(log_, time_of(place, *this), mode, stop_);
+  }
+  [[nodiscard]] Place default_start() const override { return Earliest{}; }
+  WallTime time() override { return std::chrono::system_clock::now(); }
+  std::optional<Moment> now() override { return std::nullopt; }
+
+  std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
+    return open_log_stream({.log = &log_, .stop = stop_}, from.position,
+                           BookmarkDetails::parse(from.details), options);
+  }
+  std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
+
+ private:
+  [[noreturn]] void refuse_scan() const {
+    throw UsageError{"tables cannot be scanned from the binlog files at " + name_,
+                     Fix{"use initial_scan = 'no', or give the server as the source and these "
+                         "files with --archive"}};
+  }
+
+  std::string name_;
+  FileLog log_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_files_source(const std::filesystem::path& path,
+                                          const SourceOptions& options) {
+  if (options.archive) {
+    throw UsageError{"an archive stands in for a server's purged binlog, but the source is files",
+                     Fix{"put all the files in one folder, and give that as the source"}};
+  }
+  return std::make_unique<FilesSource>(path, options.stop);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "source/binlog/decoder.h"
+#include "source/stream.h"
+
+namespace tailrace {
+
+// One pass over a binlog's events.
+class EventSource {
+ public:
+  virtual ~EventSource() = default;
+
+  // Gives `decoder` the next event, if one comes by the deadline.
+  virtual Stream::Step feed(binlog::Decoder& decoder, Deadline deadline) = 0;
+  // As Stream::wake.
+  virtual void wake() {}
+
+  // Whether, opened at a GTID set, it leaves out exactly that set, as a server does.
+  [[nodiscard]] virtual bool skips_by_gtid() const { return false; }
+  // Whether its end is not the log's: opening the log again from there gives more.
+  [[nodiscard]] virtual bool is_partial() const { return false; }
+};
+
+struct LogFile {
+  std::string name;
+  std::uint64_t size = 0;
+
+  [[nodiscard]] FileOffset begin() const { return {name, binlog::first_event_offset}; }
+};
+
+// A binlog: a server's, or files on disk.
+class Log {
+ public:
+  virtual ~Log() = default;
+
+  // Oldest first; never empty.
+  [[nodiscard]] virtual std::vector<LogFile> files() = 0;
+
+  // Events from `from`, or from some earlier boundary. Unless `follow`, they stop at today's end.
+  // Throws GapError where the log does not hold that coordinate.
+  [[nodiscard]] virtual std::unique_ptr<EventSource> open(const Coordinate& from, bool follow) = 0;
+};
+
+// For an error that has named the earliest coordinate left.
+[[nodiscard]] Fix purged_fix();
+
+// Throws GapError unless `place` lies within `files`. `owner` names the log in the message.
+void require_place(const std::vector<LogFile>& files, const FileOffset& place,
+                   const std::string& owner);
+
+// `binlog` for `binlog.000042`.
+[[nodiscard]] inline std::string_view base_name(std::string_view file) {
+  return file.substr(0, file.rfind('.'));
+}
+
+}  // namespace tailrace

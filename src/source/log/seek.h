@@ -1,0 +1,17 @@
+#pragma once
+
+#include <stop_token>
+
+#include "source/log/log.h"
+
+// Finding places in a log by reading it.
+namespace tailrace {
+
+// Before the first transaction that may have committed after `time`, or at the log's end. Throws
+// GapError if such transactions may have been purged.
+[[nodiscard]] Position seek_time(Log& log, WallTime time, CoordinateMode mode,
+                                 const std::stop_token& stop);
+
+[[nodiscard]] Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop);
+
+}  // namespace tailrace

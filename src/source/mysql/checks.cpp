@@ -1,0 +1,225 @@
+#include "source/mysql/checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "source/binlog/sql_tokens.h"
+#include "source/mysql/dump.h"
+#include "source/mysql/sql_text.h"
+#include "source/mysql/table_catalog.h"
+#include "source/mysql/table_list.h"
+
+namespace tailrace::mysql {
+namespace {
+
+using enum Finding::Severity;
+
+bool has_cascade(const std::string& create_table) {
+  const binlog::SqlContext context;
+  for (binlog::SqlTokens tokens{create_table, context}; !tokens.at_end();) {
+    if (!tokens.accept("ON")) {
+      tokens.next();
+    } else if (tokens.accept_any({"DELETE", "UPDATE"}) && tokens.at_any({"CASCADE", "SET"})) {
+      return true;
+    }
+  }
+  return false;
+}
+
+class Checks {
+ public:
+  Checks(ServerLink& link, const Settings& settings, const TableFilter& filter)
+      : link_{link}, settings_{settings}, filter_{filter}, list_{link.control(), filter} {}
+
+  void add(std::vector<Finding> more) { std::ranges::move(more, std::back_inserter(findings)); }
+
+  void replication_grants() {
+    if (settings_["log_bin"] != "ON") return;
+    findings.push_back(grant(may_dump(link_), "REPLICATION SLAVE", "*.*", "read the binlog"));
+    std::vector<std::string> status;
+    try {
+      status = log_status(link_.control());
+    } catch (const SqlError& error) {
+      if (!error.is({Refusal::privilege_needed})) throw;
+    }
+    findings.push_back(grant(!status.empty(), "REPLICATION CLIENT", "*.*", "list binlog files"));
+    if (!status.empty()) log_filters(status.at(2), status.at(3));
+  }
+
+  // A wildcard may match nothing yet, but a name must be a table.
+  void named_tables() {
+    for (const TablePattern& pattern : filter_.tables) {
+      const auto found = std::ranges::find_if(tables(), [&](const ListedTable& table) {
+        return pattern.database.matches(table.name.database, filter_.ignore_case) &&
+               pattern.table.matches(table.name.table, filter_.ignore_case) &&
+               !(table.is_view && pattern.has_wildcard());
+      });
+      if (!pattern.has_wildcard()) {
+        named_table({pattern.database.name(), pattern.table.name()},
+                    found != tables().end() && found->is_view);
+      } else if (found == tables().end()) {
+        findings.push_back(
+            {warning, "tables",
+             "no table that this user may read matches " + pattern.text() + " yet",
+             Fix{"if one should, check the name, or " +
+                 grant_sql("SELECT", pattern.database.has_wildcard()
+                                         ? "*.*"
+                                         : quote_name(pattern.database.name()) + ".*")}});
+      }
+    }
+  }
+
+  void keys(Finding::Severity severity) {
+    const std::vector<TableName> keyed = list_.with_key();
+    std::size_t count = 0;
+    for (const ListedTable& table : tables()) {
+      if (table.is_view || table.is_sequence) continue;
+      if (std::ranges::binary_search(keyed, table.name)) {
+        ++count;
+        continue;
+      }
+      findings.push_back(
+          {severity, "keys",
+           table.name.text() + " has no key, so it can be streamed but not scanned",
+           Fix{fmt::format(
+               "ALTER TABLE {} ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT "
+               "PRIMARY KEY; or use initial_scan = 'no', or exclude_tables",
+               quote_name(table.name))}});
+    }
+    if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});
+  }
+
+  void cascades() {
+    if (logs_cascades(settings_)) return;
+    for (const TableName& table : list_.with_foreign_keys()) {
+      if (open_table(link_.control(), table) != Access::granted) continue;
+      const Rows shown = link_.control().query("SHOW CREATE TABLE " + quote_name(table));
+      if (!has_cascade(shown.at(0).at(1))) continue;
+      findings.push_back(
+          {warning, "cascades",
+           table.text() +
+               " has a cascading foreign key, and the rows that it changes are not logged",
+           Fix{settings_["innodb_native_foreign_keys"].empty()
+                   ? "have the application change those rows itself, and make the key ON DELETE "
+                     "RESTRICT ON UPDATE RESTRICT; or upgrade to MySQL 9.6, which logs them"
+                   : "remove innodb_native_foreign_keys from my.cnf, then restart the server"}});
+    }
+  }
+
+  std::vector<Finding> findings;
+
+ private:
+  const std::vector<ListedTable>& tables() {
+    if (!tables_) tables_ = list_.tables();
+    return *tables_;
+  }
+
+  std::string grant_sql(std::string_view privilege, std::string_view on) {
+    const std::string account = link_.control().value("SELECT CURRENT_USER()");
+    const std::size_t at = account.rfind('@');
+    return fmt::format("GRANT {} ON {} TO {}@{};", privilege, on, quote_name(account.substr(0, at)),
+                       quote_name(account.substr(at + 1)));
+  }
+
+  Finding grant(bool held, const std::string& privilege, std::string_view on,
+                std::string_view purpose) {
+    if (held) return {ok, "grants", privilege};
+    return {failure, "grants",
+            fmt::format("this user lacks {}, so it may not {}", privilege, purpose),
+            Fix{grant_sql(privilege, on)}};
+  }
+
+  void named_table(const TableName& name, bool is_view) {
+    const Access access = is_view ? Access::granted : open_table(link_.control(), name);
+    if (is_view) {
+      findings.push_back({failure, "tables",
+                          name.text() + " is a view, which has no rows of its own",
+                          Fix{"name the tables that it reads"}});
+    } else if (access == Access::missing) {
+      const auto meant = nearest(name.text(), list_.all_names());
+      findings.push_back({failure, "tables", "there is no table " + name.text(),
+                          Fix{meant ? "did you mean " + *meant + "?"
+                                    : "check the name; a wildcard takes in tables created later"}});
+    } else if (access == Access::denied) {
+      findings.push_back({failure, "grants",
+                          "there is no table " + name.text() + " that this user may SELECT from",
+                          Fix{"check the name, or " + grant_sql("SELECT", quote_name(name))}});
+    }
+  }
+
+  void log_filters(const std::string& only, const std::string& ignored) {
+    const auto lists = [](const std::string& list, const std::string& database) {
+      return ("," + list + ",").find("," + database + ",") != std::string::npos;
+    };
+    if (only.empty() && ignored.empty()) return;
+    std::string last;
+    for (const ListedTable& table : tables()) {
+      const std::string& database = table.name.database;
+      const bool logged = only.empty() ? !lists(ignored, database) : lists(only, database);
+      if (logged || std::exchange(last, database) == database) continue;
+      const std::string option = only.empty() ? "binlog_ignore_db" : "binlog_do_db";
+      findings.push_back(
+          {failure, option,
+           fmt::format("{} keeps the database {} out of the binlog", option, database),
+           Fix{"remove " + option + " from my.cnf and restart the server, or watch other tables"}});
+    }
+  }
+
+  ServerLink& link_;
+  const Settings& settings_;
+  const TableFilter& filter_;
+  TableList list_;
+  std::optional<std::vector<ListedTable>> tables_;
+};
+
+}  // namespace
+
+Settings read_settings(Connection& connection) {
+  Settings settings;
+  const auto take = [&](std::string_view sql) {
+    for (const auto& row : connection.query(sql)) settings.values[row.at(0)] = row.at(1);
+  };
+  take("SHOW GLOBAL VARIABLES");
+  if (!is_managed(settings)) return settings;
+  try {
+    take("SELECT name, value FROM mysql.rds_configuration");
+  } catch (const SqlError&) {  // NOLINT(bugprone-empty-catch): the finding says that it is unseen.
+  }
+  return settings;
+}
+
+std::vector<Finding> check_everything(ServerLink& link, const Settings& settings,
+                                      const TableFilter& filter) {
+  Checks checks{link, settings, filter};
+  checks.add(check_logging(settings, CoordinateMode::file));
+  checks.add({check_metadata(settings)});
+  checks.add(check_durability(settings));
+  checks.replication_grants();
+  checks.named_tables();
+  checks.keys(warning);
+  checks.cascades();
+  return checks.findings;
+}
+
+std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Settings& settings,
+                               const TableFilter& filter) {
+  Checks checks{link, settings, filter};
+  if (intent.streams) {
+    checks.add(check_logging(settings, intent.mode));
+    checks.replication_grants();
+    checks.add({check_metadata(settings)});
+    for (const Finding& finding : check_durability(settings)) {
+      if (finding.subject.ends_with("_updates")) checks.add({finding});
+    }
+  }
+  if (intent.is_new) {
+    checks.named_tables();
+    if (intent.scans) checks.keys(failure);
+    if (intent.streams) checks.cascades();
+  }
+  return checks.findings;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,133 @@
+#include "source/mysql/column_types.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+
+namespace tailrace::mysql {
+namespace {
+
+using binlog::FieldType;
+
+struct KnownType {
+  std::string_view name;
+  ColumnType type;
+  FieldType logged_as;
+};
+
+constexpr KnownType known_types[] = {
+    {"tinyint", ColumnType::signed_integer, FieldType::tiny},
+    {"smallint", ColumnType::signed_integer, FieldType::short_int},
+    {"mediumint", ColumnType::signed_integer, FieldType::int24},
+    {"int", ColumnType::signed_integer, FieldType::long_int},
+    {"bigint", ColumnType::signed_integer, FieldType::long_long},
+    {"year", ColumnType::year, FieldType::year},
+    {"bit", ColumnType::bit, FieldType::bit},
+    {"float", ColumnType::float32, FieldType::float32},
+    {"double", ColumnType::float64, FieldType::float64},
+    {"decimal", ColumnType::decimal, FieldType::decimal},
+    {"char", ColumnType::text, FieldType::string},
+    {"varchar", ColumnType::text, FieldType::varchar},
+    {"tinytext", ColumnType::text, FieldType::blob},
+    {"text", ColumnType::text, FieldType::blob},
+    {"mediumtext", ColumnType::text, FieldType::blob},
+    {"longtext", ColumnType::text, FieldType::blob},
+    {"binary", ColumnType::binary, FieldType::string},
+    {"varbinary", ColumnType::binary, FieldType::varchar},
+    {"tinyblob", ColumnType::binary, FieldType::blob},
+    {"blob", ColumnType::binary, FieldType::blob},
+    {"mediumblob", ColumnType::binary, FieldType::blob},
+    {"longblob", ColumnType::binary, FieldType::blob},
+    {"enum", ColumnType::enumeration, FieldType::enumeration},
+    {"set", ColumnType::set, FieldType::set},
+    {"date", ColumnType::date, FieldType::date},
+    {"time", ColumnType::time, FieldType::time},
+    {"datetime", ColumnType::datetime, FieldType::datetime},
+    {"timestamp", ColumnType::timestamp, FieldType::timestamp},
+    {"json", ColumnType::json, FieldType::json},
+    {"geometry", ColumnType::geometry, FieldType::geometry},
+    {"point", ColumnType::geometry, FieldType::geometry},
+    {"linestring", ColumnType::geometry, FieldType::geometry},
+    {"polygon", ColumnType::geometry, FieldType::geometry},
+    {"multipoint", ColumnType::geometry, FieldType::geometry},
+    {"multilinestring", ColumnType::geometry, FieldType::geometry},
+    {"multipolygon", ColumnType::geometry, FieldType::geometry},
+    {"geometrycollection", ColumnType::geometry, FieldType::geometry},
+    {"geomcollection", ColumnType::geometry, FieldType::geometry},
+    {"vector", ColumnType::vector, FieldType::vector},
+    {"uuid", ColumnType::uuid, FieldType::string},
+    {"inet4", ColumnType::inet4, FieldType::string},
+    {"inet6", ColumnType::inet6, FieldType::string},
+};
+
+// Takes what is between a pair of quotes off the front of `text`, which starts inside them.
+std::string take_label(std::string_view& text) {
+  constexpr std::string_view escapes = "0nrZ";
+  constexpr std::string_view meanings{"\0\n\r\x1a", 4};
+  std::string label;
+  std::size_t i = 0;
+  for (; i + 1 < text.size() && (text[i] != '\'' || text[i + 1] == '\''); ++i) {
+    const bool is_escape = text[i] == '\\';
+    if (is_escape || text[i] == '\'') ++i;
+    const std::size_t escape = is_escape ? escapes.find(text[i]) : std::string_view::npos;
+    label += escape == std::string_view::npos ? text[i] : meanings[escape];
+  }
+  text.remove_prefix(std::min(i + 1, text.size()));
+  return label;
+}
+
+// The catalog is in utf8mb3. It has `?`, or on MySQL maybe hex digits, for what that cannot hold.
+void read_labels(std::string_view type, binlog::ColumnDefinition& definition) {
+  Column& column = definition.column;
+  const bool may_be_garbled =
+      column.charset.is_binary() || column.charset.max_bytes_per_character() > 3;
+  if (!column.charset.is_binary()) column.charset = Charset{};
+  std::string_view rest = type.substr(type.find('('));
+  while (rest.starts_with('(') || rest.starts_with(',')) {
+    const std::size_t index = column.labels.size();
+    if (rest.substr(1).starts_with('\'')) {
+      rest.remove_prefix(2);
+      const std::string& label = column.labels.emplace_back(take_label(rest));
+      const auto is_suspect = [&](char c) {
+        return c == '?' || (column.charset.is_binary() && static_cast<unsigned char>(c) > 0x7f);
+      };
+      if (!may_be_garbled || std::ranges::none_of(label, is_suspect)) continue;
+    } else {
+      column.labels.emplace_back();
+      rest.remove_prefix(std::min(rest.find_first_of(",)", 1), rest.size()));
+    }
+    definition.doubtful_labels.insert(index);
+  }
+}
+
+}  // namespace
+
+binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
+  const auto* known = std::ranges::find(known_types, listed.data_type, &KnownType::name);
+  const auto charset = listed.charset.empty() ? Charset{} : Charset::named(listed.charset, flavor);
+  if (known == std::end(known_types) || !charset) {
+    throw DecodeError{fmt::format("column {} has a type that tailrace does not know: {} {}",
+                                  listed.name, listed.data_type, listed.charset),
+                      Fix{"if this server is newer than this tailrace, upgrade tailrace"}};
+  }
+  binlog::ColumnDefinition definition{{listed.name, known->type, *charset}, known->logged_as};
+  Column& column = definition.column;
+  if (column.type == ColumnType::signed_integer &&
+      listed.column_type.find("unsigned") != std::string::npos) {
+    column.type = ColumnType::unsigned_integer;
+  } else if (column.type == ColumnType::bit) {
+    const std::string_view width = cut(cut(listed.column_type, '(').after.value_or(""), ')').before;
+    column.bits = parse_number<unsigned>(width).value_or(1);
+  } else if (column.type == ColumnType::vector && flavor == Flavor::mariadb) {
+    definition.logged_as = FieldType::varchar;
+  } else if (column.type == ColumnType::enumeration || column.type == ColumnType::set) {
+    read_labels(listed.column_type, definition);
+  }
+  return definition;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "source/log/log.h"
+#include "source/mysql/server_link.h"
+
+namespace tailrace::mysql {
+
+// Asks the server for its binlog from `from`, over a connection and a thread of its own.
+// `explain` may throw a better error for the server's catch-all that it cannot read the log.
+[[nodiscard]] std::unique_ptr<EventSource> start_dump(ServerLink& link, const Coordinate& from,
+                                                      bool follow, std::function<void()> explain);
+
+// Whether this user may ask for the binlog at all.
+[[nodiscard]] bool may_dump(ServerLink& link);
+
+}  // namespace tailrace::mysql

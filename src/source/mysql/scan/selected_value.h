@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "change/table_schema.h"
+#include "change/value.h"
+
+// Getting from a SELECT the very Value that the binlog gives.
+namespace tailrace::mysql {
+
+// The expression that loses nothing of the column.
+[[nodiscard]] std::string select_sql(const Column& column);
+
+// Reads that expression's result. Bytes point into `text`. Throws DecodeError.
+[[nodiscard]] Value parse_selected(const Column& column, Bytes text);
+
+// That result as a literal, which compares with the column as its index does. `charset` is the
+// column's, by the server's name.
+[[nodiscard]] std::string literal_sql(const Column& column, const std::string& charset, Bytes text);
+
+}  // namespace tailrace::mysql

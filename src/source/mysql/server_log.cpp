@@ -1,0 +1,84 @@
+#include "source/mysql/server_log.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "change/gap.h"
+#include "source/files/file_log.h"
+#include "source/mysql/dump.h"
+#include "source/mysql/sql_text.h"
+
+namespace tailrace::mysql {
+
+std::vector<LogFile> ServerLog::files() {
+  std::vector<LogFile> files;
+  for (const auto& row : link_.control().query("SHOW BINARY LOGS")) {
+    files.push_back({row.at(0), parse_number<std::uint64_t>(row.at(1)).value()});
+  }
+  // One that was deleted behind the server's back is still listed, with no size.
+  files.erase(files.begin(), std::ranges::find_if(files, &LogFile::size));
+  if (files.empty()) throw TransientError{link_.address().name() + " lists no binlog files"};
+  return files;
+}
+
+GtidSet ServerLog::logged_gtids() {
+  Connection& server = link_.control();
+  return GtidSet::parse(server.value(server.is_mariadb() ? "SELECT @@GLOBAL.gtid_binlog_pos"
+                                                         : "SELECT @@GLOBAL.gtid_executed"));
+}
+
+GtidSet ServerLog::purged_gtids() {
+  if (!link_.control().is_mariadb()) {
+    return GtidSet::parse(link_.control().value("SELECT @@GLOBAL.gtid_purged"));
+  }
+  const std::string oldest = quote_text(files().front().name);
+  const Rows rows = link_.control().query(
+      "SELECT gtids, gtids IS NULL FROM (SELECT BINLOG_GTID_POS(" + oldest + ", 4) AS gtids) AS t");
+  if (rows.at(0).at(1) == "1") throw TransientError{"the oldest binlog file was just purged"};
+  return GtidSet::parse(rows[0][0]);
+}
+
+void ServerLog::require(const Coordinate& from) {
+  if (from.mode() == CoordinateMode::gtid) {
+    require_gtids(from.gtids());
+  } else {
+    require_place(files(), from.file(), link_.address().name());
+  }
+}
+
+void ServerLog::require_gtids(const GtidSet& from) {
+  const std::string server = link_.address().name();
+  // A stream sees a transaction before it counts as executed. Read in this order, none is missed.
+  GtidSet logged = link_.control().is_mariadb() ? GtidSet{} : owned_gtids(link_.control());
+  logged.add(logged_gtids());
+  if (!logged.contains(from)) {
+    throw GapError{GapError::Kind::foreign_log,
+                   fmt::format("the start is ahead of the binlog of {}, which lacks {}", server,
+                               from.without(logged).text()),
+                   Fix{"check that the coordinate is from this server or its primary, that a "
+                       "replica has caught up, and that the binlog has not been reset"}};
+  }
+  const GtidSet purged = purged_gtids();
+  if (from.contains(purged)) return;
+  throw GapError{GapError::Kind::purged,
+                 fmt::format("transactions after the start have been purged from {} ({}); the "
+                             "earliest coordinate left is {}",
+                             server, purged.without(from).text(), purged.text()),
+                 purged_fix()};
+}
+
+std::unique_ptr<EventSource> ServerLog::open(const Coordinate& from, bool follow) {
+  try {
+    require(from);
+  } catch (const GapError& gap) {
+    if (!archive_ || gap.kind() != GapError::Kind::purged) throw;
+    FileLog archive{*archive_};
+    if (!archive.end_before(files().front())) throw;
+    if (follow) log::info("catching up from the binlog files in {}", archive_->string());
+    return archive.open(from, follow);
+  }
+  return start_dump(link_, from, follow, [this, from] { require(from); });
+}
+
+}  // namespace tailrace::mysql

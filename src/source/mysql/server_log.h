@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "source/log/log.h"
+#include "source/mysql/server_link.h"
+
+namespace tailrace::mysql {
+
+// A server's binlog, with an archive of its files to stand in for what it has purged.
+class ServerLog final : public Log {
+ public:
+  // `link` outlives this.
+  ServerLog(ServerLink& link, std::optional<std::filesystem::path> archive)
+      : link_{link}, archive_{std::move(archive)} {}
+
+  std::vector<LogFile> files() override;
+  std::unique_ptr<EventSource> open(const Coordinate& from, bool follow) override;
+
+  // All that is logged, or was; and the part of it that is not in the server's files any more.
+  [[nodiscard]] GtidSet logged_gtids();
+  [[nodiscard]] GtidSet purged_gtids();
+
+ private:
+  void require(const Coordinate& from);
+  void require_gtids(const GtidSet& from);
+
+  ServerLink& link_;
+  std::optional<std::filesystem::path> archive_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,160 @@
+#include "source/mysql/server_source.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "change/gap.h"
+#include "source/log/log_stream.h"
+#include "source/log/seek.h"
+#include "source/mysql/checks.h"
+#include "source/mysql/scan/table_scanner.h"
+#include "source/mysql/server_log.h"
+#include "source/mysql/table_catalog.h"
+#include "source/mysql/table_list.h"
+
+namespace tailrace::mysql {
+namespace {
+
+class ServerCatalog final : public LiveCatalog {
+ public:
+  explicit ServerCatalog(ServerLink& link) : link_{link} {}
+
+  std::optional<binlog::TableDefinition> read(const TableName& table) override {
+    Connection& connection = link_.control();
+    const ReadTransaction transaction{connection};
+    if (open_table(connection, table) != Access::granted) return std::nullopt;
+    return read_table(connection, table).definition;
+  }
+
+  bool learn_labels(const TableName& table, binlog::ColumnDefinition& column,
+                    std::uint64_t value) override {
+    return mysql::learn_labels(link_.control(), table, column, value);
+  }
+
+  FileOffset log_end() override { return mysql::log_end(link_.control()); }
+
+ private:
+  ServerLink& link_;
+};
+
+class ServerSource final : public Source {
+ public:
+  ServerSource(ServerAddress address, const SourceOptions& options)
+      : link_{std::move(address), options.stop}, log_{link_, options.archive}, catalog_{link_} {}
+
+  [[nodiscard]] std::string name() const override { return link_.address().name(); }
+  [[nodiscard]] std::string default_database() const override { return link_.address().database; }
+  [[nodiscard]] Place default_start() const override { return Now{}; }
+
+  std::vector<Finding> check(TableFilter filter) override {
+    const Settings settings = read_settings(link_.control());
+    filter.ignore_case = ignores_case(settings);
+    return check_everything(link_, settings, filter);
+  }
+
+  void prepare(TableFilter& filter, const Intent& intent) override {
+    const Settings settings = read_settings(link_.control());
+    filter.ignore_case = ignores_case(settings);
+    const std::vector<Finding> findings = check_for(intent, link_, settings, filter);
+    const auto failed = std::ranges::find(findings, Finding::Severity::failure, &Finding::severity);
+    if (failed != findings.end()) throw Error{name() + ": " + failed->text, failed->fix};
+    for (const Finding& finding : findings) {
+      if (finding.severity != Finding::Severity::warning) continue;
+      log::warn("{}", describe(Error{name() + ": " + finding.text, finding.fix}));
+    }
+  }
+
+  std::vector<TableSummary> tables(const TableFilter& filter) override {
+    std::vector<TableSummary> tables;
+    for (const ListedTable& table : TableList{link_.control(), filter}.tables()) {
+      if (!table.is_view && !table.is_sequence)
+        tables.push_back({table.name, table.estimated_rows});
+    }
+    return tables;
+  }
+
+  Position resolve(const Place& place, CoordinateMode mode) override {
+    const bool by_gtid = mode == CoordinateMode::gtid;
+    if (const auto* position = std::get_if<Position>(&place)) {
+      require_kind(position->coordinate);
+      return *position;
+    }
+    if (std::holds_alternative<Now>(place)) {
+      return {by_gtid ? Coordinate{log_.logged_gtids()} : Coordinate{log_end(link_.control())}};
+    }
+    if (std::holds_alternative<Earliest>(place)) {
+      return {by_gtid ? Coordinate{log_.purged_gtids()} : Coordinate{log_.files().front().begin()}};
+    }
+    return seek_time(log_, time_of(place, *this), mode, link_.stop());
+  }
+
+  WallTime time() override { return server_time(link_.control()); }
+  std::optional<Moment> now() override { return server_moment(link_.control()); }
+
+  std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
+    link_.start_over();
+    BookmarkDetails details = BookmarkDetails::parse(from.details);
+    const std::string identity = link_.control().identity();
+    if (from.position.coordinate.mode() == CoordinateMode::file && !details.server.empty() &&
+        details.server != identity) {
+      throw GapError{
+          GapError::Kind::foreign_log,
+          fmt::format("{} is a different server: it has {}, but the position {} is from the one "
+                      "with {}",
+                      name(), identity, from.position.text(), details.server),
+          Fix{"a file coordinate holds only on the server that wrote it; connect to that one"}};
+    }
+    details.server = identity;
+    return open_log_stream({&log_, &catalog_, to_read_ahead(options), link_.stop()}, from.position,
+                           std::move(details), options);
+  }
+
+  std::unique_ptr<Scanner> scanner(const TableFilter& filter, std::stop_token stop) override {
+    return make_table_scanner(link_.copy(std::move(stop)), filter);
+  }
+
+ private:
+  static bool ignores_case(const Settings& settings) {
+    return settings["lower_case_table_names"] != "0";
+  }
+
+  void require_kind(const Coordinate& coordinate) {
+    if (coordinate.mode() == CoordinateMode::file) {
+      const std::string own = log_end(link_.control()).file;
+      if (base_name(coordinate.file().file) == base_name(own)) return;
+      throw Error{fmt::format("{} is not in the binlog of {}, whose files are named like {}",
+                              coordinate.text(), name(), own),
+                  Fix{"check that the coordinate is from this server"}};
+    }
+    const bool mariadb = link_.control().is_mariadb();
+    if (mariadb ? coordinate.gtids().mysql().empty() : coordinate.gtids().mariadb().empty()) return;
+    throw UsageError{
+        fmt::format("{} is a {} coordinate, but {} is {}", coordinate.text(),
+                    mariadb ? "MySQL" : "MariaDB", name(), mariadb ? "MariaDB" : "MySQL"),
+        Fix{mariadb ? "give a GTID list such as 0-3000-7429"
+                    : "give a GTID set such as SERVER_UUID:1-7429"}};
+  }
+
+  // A durable feed on MariaDB keeps its definitions even under FULL: a table may be gone by the
+  // time that its last rows are read, and only they tell JSON from text.
+  std::vector<TableName> to_read_ahead(const StreamOptions& options) {
+    std::vector<TableName> names;
+    if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") != "FULL" ||
+        (options.durable && link_.control().is_mariadb())) {
+      for (TableSummary& table : tables(options.filter)) names.push_back(std::move(table.name));
+    }
+    return names;
+  }
+
+  ServerLink link_;
+  ServerLog log_;
+  ServerCatalog catalog_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_server_source(const std::string& url, const SourceOptions& options) {
+  return std::make_unique<ServerSource>(parse_server_address(url), options);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "source/binlog/table_definition.h"
+#include "source/mysql/connection.h"
+
+// Reading one table's definition from a server, with no more than SELECT on it.
+namespace tailrace::mysql {
+
+struct KeyPart {
+  std::size_t column = 0;
+  bool descending = false;
+  // Its type, collation and direction: the order of keys changes only if this does.
+  std::string ordering;
+  std::string charset;
+};
+
+struct CatalogTable {
+  binlog::TableDefinition definition;
+  std::string key_index;  // Empty without a key.
+  std::vector<KeyPart> key;
+};
+
+enum class Access { granted, missing, denied };
+
+// DDL is logged just before it takes effect. This waits for any such DDL on the table, and inside
+// a transaction holds off more.
+[[nodiscard]] Access open_table(Connection& connection, const TableName& table);
+
+// For a table that the current transaction has opened.
+[[nodiscard]] CatalogTable read_table(Connection& connection, const TableName& table);
+
+// SQL for the text of an ENUM or SET, in the charset of `column`'s labels.
+[[nodiscard]] std::string label_text_sql(const Column& column, const std::string& expression);
+// Takes the labels in `value` from its text. False if the two do not fit.
+bool settle_labels(binlog::ColumnDefinition& definition, std::uint64_t value, Bytes text);
+// The same, from any row of the table that has `value`.
+bool learn_labels(Connection& connection, const TableName& table,
+                  binlog::ColumnDefinition& definition, std::uint64_t value);
+
+}  // namespace tailrace::mysql

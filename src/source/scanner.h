@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/time_text.h"
+#include "change/coordinate.h"
+#include "change/table_schema.h"
+#include "change/value.h"
+
+namespace tailrace {
+
+// A source's clock, and where its log ended no earlier than that.
+struct Moment {
+  WallTime time;
+  Coordinate log_end;  // A file coordinate, whatever the stream's mode.
+};
+
+struct ChunkRequest {
+  TableName table;
+  std::string cursor;  // An earlier chunk's `next_cursor`; empty for the first.
+  std::size_t rows = 0;
+  // The chunk must show all that was committed up to this file coordinate. Unset where there is
+  // no stream to merge with.
+  std::optional<Coordinate> visible_to;
+  // An XA transaction has changed the table. Such a commit may become visible out of turn.
+  bool after_two_phase = false;
+};
+
+// One range of a table's keys, as a single statement or a few saw it. Memory does not grow with
+// its size.
+class Chunk {
+ public:
+  virtual ~Chunk() = default;
+
+  // Valid until the next call. Throws DecodeError.
+  [[nodiscard]] virtual std::optional<Row> next() = 0;
+
+  SchemaPtr schema;  // Null if the table does not exist.
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+  Moment read_by;  // Nothing logged after this shows in the chunk.
+};
+
+// Reads tables by key over one connection of its own. Used from one thread at a time.
+class Scanner {
+ public:
+  // Gets the cursor after this chunk, or nothing if it is the table's last.
+  using OnPlanned = std::function<void(std::optional<std::string> next_cursor)>;
+
+  virtual ~Scanner() = default;
+
+  // Calls `on_planned` once, before the rows are read, so that the next chunk can be started.
+  [[nodiscard]] virtual std::unique_ptr<Chunk> read(const ChunkRequest& request,
+                                                    const OnPlanned& on_planned) = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,24 @@
+#include "source/source.h"
+
+#include "source/files/files_source.h"
+#include "source/mysql/server_source.h"
+
+namespace tailrace {
+
+WallTime time_of(const Place& place, Source& source) {
+  const auto* relative = std::get_if<FromNow>(&place);
+  return relative != nullptr ? source.time() + relative->offset : std::get<WallTime>(place);
+}
+
+std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions& options) {
+  std::error_code ignored;
+  if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);
+  // A mistyped URL may hold a password, so only what is surely a path is ever quoted.
+  if (text.find_first_of(":@") == std::string::npos) {
+    throw Error{"the source '" + text + "' is neither a URL nor an existing file or folder",
+                Fix{"give mysql://user:password@host:3306, or the path of binlog files"}};
+  }
+  return mysql::open_server_source(text, options);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "source/scanner.h"
+#include "source/stream.h"
+
+namespace tailrace {
+
+struct Finding {
+  enum class Severity { ok, warning, failure };
+
+  Severity severity = Severity::ok;
+  std::string subject;
+  std::string text;
+  Fix fix;
+};
+
+struct TableSummary {
+  TableName name;
+  std::uint64_t estimated_rows = 0;
+};
+
+// What a command is about to do with a source.
+struct Intent {
+  CoordinateMode mode = CoordinateMode::file;
+  bool streams = true;
+  bool scans = false;
+  bool is_new = true;  // Its named tables must exist. Those of a resumed feed may have gone.
+};
+
+// Where changes come from. Used from one thread. It connects when first needed, and again after
+// a TransientError. Streams and scanners must not outlive it.
+class Source {
+ public:
+  virtual ~Source() = default;
+
+  // For messages; holds no secret.
+  [[nodiscard]] virtual std::string name() const = 0;
+  // Qualifies bare table names. May be empty.
+  [[nodiscard]] virtual std::string default_database() const = 0;
+
+  // Everything that bears on streaming `filter`'s tables.
+  [[nodiscard]] virtual std::vector<Finding> check(TableFilter filter) = 0;
+  // Throws for what would defeat `intent`, and warns of the rest. Tells `filter` how the source
+  // compares names.
+  virtual void prepare(TableFilter& filter, const Intent& intent) = 0;
+  // The watched tables that exist now.
+  [[nodiscard]] virtual std::vector<TableSummary> tables(const TableFilter& filter) = 0;
+
+  // A time gives the place before the first commit that may be later. Throws UsageError for a
+  // position of another kind of server.
+  [[nodiscard]] virtual Position resolve(const Place& place, CoordinateMode mode) = 0;
+  // Where a stream starts unless told otherwise.
+  [[nodiscard]] virtual Place default_start() const = 0;
+  [[nodiscard]] virtual WallTime time() = 0;
+  // Nothing for a source that is not live.
+  [[nodiscard]] virtual std::optional<Moment> now() = 0;
+
+  // Returns once the source has accepted the start. Throws GapError if it cannot serve it.
+  [[nodiscard]] virtual std::unique_ptr<Stream> stream(const Bookmark& from,
+                                                       const StreamOptions& options) = 0;
+  // Reads the server of the latest stream. `stop` also ends its waits.
+  [[nodiscard]] virtual std::unique_ptr<Scanner> scanner(const TableFilter& filter,
+                                                         std::stop_token stop) = 0;
+};
+
+// Of a place that is a WallTime or a FromNow.
+[[nodiscard]] WallTime time_of(const Place& place, Source& source);
+
+struct SourceOptions {
+  // Binlog files that stand in for those that the server has purged.
+  std::optional<std::filesystem::path> archive;
+  std::stop_token stop;  // Makes waits throw Stopped.
+};
+
+// `text` is a URL, a binlog file, or a folder of them. Throws UsageError for a malformed URL.
+[[nodiscard]] std::unique_ptr<Source> open_source(const std::string& text,
+                                                  const SourceOptions& options);
+
+}  // namespace tailrace

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <string>
+
+#include "base/wait.h"
+#include "change/position.h"
+#include "change/table_filter.h"
+#include "change/transaction.h"
+
+namespace tailrace {
+
+// All that a source needs to resume a stream.
+struct Bookmark {
+  Position position;
+  std::string details;  // The source's own: whose log this is, and how its tables are defined.
+
+  friend bool operator==(const Bookmark&, const Bookmark&) = default;
+};
+
+struct StreamOptions {
+  TableFilter filter;
+  bool before_images = false;
+  // Where the log has no column names, use today's definitions even though DDL lies in between.
+  bool accept_current_schema = false;
+  // Bookmarks will be kept for long, so it is worth some reading to make them complete.
+  bool durable = false;
+};
+
+// A source's committed transactions, in commit order. Used from one thread, except for `wake`.
+//
+// After any call throws, also one of a Transaction's, only `position` and `bookmark` are of use.
+// For a TransientError, a new stream from that bookmark loses and repeats nothing.
+class Stream {
+ public:
+  struct Step {
+    enum class State {
+      busy,   // More is at hand.
+      idle,   // Nothing came by the deadline.
+      ended,  // Nothing will: the source is a set of files.
+    };
+
+    State state = State::busy;
+    Transaction* transaction = nullptr;  // Valid until the next `advance`. May have no changes.
+  };
+
+  virtual ~Stream() = default;
+
+  // Reads on to the next boundary between transactions, or for a short while.
+  virtual Step advance(Deadline deadline) = 0;
+  // Ends the current or next wait early. Safe from any thread.
+  virtual void wake() = 0;
+
+  // Just after the last change handed out.
+  [[nodiscard]] virtual Position position() const = 0;
+  [[nodiscard]] virtual Bookmark bookmark() = 0;
+  // Takes a file coordinate in GTID mode too.
+  [[nodiscard]] virtual bool has_reached(const Coordinate& target) const = 0;
+  // No later than the commits to come.
+  [[nodiscard]] virtual WallTime lower_time_bound() const = 0;
+};
+
+}  // namespace tailrace
