@@ -1,0 +1,149 @@
+// Input: a whole binlog file. It may be refused with Error and nothing else; its rows must encode
+// as JSON; and a reader that resumes in the middle must deliver exactly the rest.
+//
+// Checksums are put right first, so that mutations get past them. The low bits of the first
+// event's timestamp choose GTID mode and before images.
+
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "base/byte_reader.h"
+#include "format/encoder.h"
+#include "json_check.h"
+#include "source/binlog/decoder.h"
+
+namespace tailrace::binlog {
+namespace {
+
+// A small compressed event can hold millions of rows, which would only slow the search.
+constexpr std::size_t max_changes = 200;
+constexpr std::size_t checksum_bytes = 4;
+
+// Each in a block of its own, so that ASan sees a read past its end.
+using Events = std::vector<std::vector<char>>;
+
+struct Delivery {
+  std::string message;
+  Position position;  // Just after it.
+};
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+void repair_checksum(std::vector<char>& event) {
+  const std::size_t covered = event.size() - checksum_bytes;
+  const std::uint32_t checksum = libdeflate_crc32(0, event.data(), covered);
+  std::memcpy(&event[covered], &checksum, checksum_bytes);
+}
+
+Events split_events(Bytes file) {
+  Events events;
+  bool checksums = false;
+  while (file.size() >= header_bytes) {
+    const std::size_t size = ByteReader{file.substr(9)}.u32le();
+    const Bytes bytes = file.substr(0, std::max(size, header_bytes));
+    file.remove_prefix(bytes.size());
+    std::vector<char>& event = events.emplace_back(bytes.begin(), bytes.end());
+    // A format description ends in the algorithm's number and a checksum, which leaves this flag
+    // out.
+    if (static_cast<EventType>(event[4]) == EventType::format_description) {
+      checksums = event[event.size() - checksum_bytes - 1] != 0;
+      event[17] &= ~EventHeader::file_in_use;
+    }
+    if (checksums) repair_checksum(event);
+  }
+  return events;
+}
+
+class Reader {
+ public:
+  Reader(const Position& start, bool before_images)
+      : shape_{.diff = before_images, .key_in_value = true},
+        decoder_{{.position = start},
+                 {.filter = {.tables = parse_tables("*.*", "")}, .before_images = before_images}} {}
+
+  // Up to the first refusal.
+  std::vector<Delivery> read(const Events& events) && {
+    try {
+      decoder_.enter_file(first_place());
+      for (const auto& event : events) {
+        Transaction* transaction = decoder_.feed({event.data(), event.size()});
+        while (const Change* change = transaction != nullptr ? transaction->next() : nullptr) {
+          deliveries_.push_back({encode(*change), decoder_.position()});
+          if (deliveries_.size() == max_changes) return std::move(deliveries_);
+        }
+      }
+      decoder_.leave_file();
+    } catch (const Error& error) {
+      require(*error.what() != '\0');
+    }
+    return std::move(deliveries_);
+  }
+
+  static FileOffset first_place() { return {"binlog.000001", first_event_offset}; }
+
+ private:
+  std::string encode(const Change& change) {
+    Buffer out;
+    if (change.kind == Change::Kind::notice) {
+      append_ddl(out, change.notice->statement, change.notice->table.value_or(TableName{}).text(),
+                 {}, shape_);
+    } else {
+      if (change.schema != schema_) {
+        encoder_ = make_row_encoder(change.schema, "t", shape_);
+        schema_ = change.schema;
+      }
+      encoder_->append_value(out, change, {});
+    }
+    require(is_json_line(out.view()));
+    return std::string{out.view()};
+  }
+
+  MessageShape shape_;
+  Decoder decoder_;
+  SchemaPtr schema_;
+  std::unique_ptr<RowEncoder> encoder_;
+  std::vector<Delivery> deliveries_;
+};
+
+// A rotation can lead back to places already passed, so that a position names several.
+bool rotates_early(const Events& events) {
+  return std::any_of(events.begin(), events.end() - 1, [](const std::vector<char>& event) {
+    return static_cast<EventType>(event[4]) == EventType::rotate;
+  });
+}
+
+void check(Bytes file) {
+  if (file.size() < first_event_offset + header_bytes) return;
+  const Events events = split_events(file.substr(first_event_offset));
+  const bool by_gtid = (events[0][0] & 1) != 0;
+  const bool before_images = (events[0][0] & 2) != 0;
+
+  const Position start =
+      by_gtid ? Position::parse("") : Position{Coordinate{Reader::first_place()}};
+  const std::vector<Delivery> all = Reader{start, before_images}.read(events);
+  // Likewise, a mutated log repeats GTIDs.
+  if (all.empty() || by_gtid || rotates_early(events)) return;
+
+  const auto last_delivered = all.begin() + std::ssize(all) / 2;
+  const std::vector<Delivery> rest = Reader{last_delivered->position, before_images}.read(events);
+  const auto [left, right] =
+      std::mismatch(last_delivered + 1, all.end(), rest.begin(), rest.end(),
+                    [](const Delivery& a, const Delivery& b) { return a.message == b.message; });
+  require(left == all.end() && (right == rest.end() || all.size() == max_changes));
+}
+
+}  // namespace
+}  // namespace tailrace::binlog
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  tailrace::binlog::check({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
