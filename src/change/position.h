@@ -48,6 +48,10 @@ struct FromNow {
 // A start or a stop as people give it, for a source to turn into a Position.
 using Place = std::variant<Earliest, Now, FromNow, WallTime, Position>;
 
+[[nodiscard]] inline bool is_time(const Place& place) {
+  return std::holds_alternative<WallTime>(place) || std::holds_alternative<FromNow>(place);
+}
+
 // `earliest` or `now` in any letter case, a negative duration, a time (base/time_text.h), a
 // Timestamp's text (its wall part is taken), or a Position. Throws UsageError, which lists these.
 [[nodiscard]] Place parse_place(std::string_view text);

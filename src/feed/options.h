@@ -43,6 +43,7 @@ struct FeedOptions {
   InitialScan initial_scan = InitialScan::no;
   std::optional<std::uint64_t> scan_rate;  // Rows a second.
   unsigned scan_parallelism = 2;           // Connections.
+  std::uint64_t scan_chunk_rows = 100'000;  // At most; wide rows make a chunk shorter.
 
   OnError on_error = OnError::pause;
   OnTruncate on_truncate = OnTruncate::pause;

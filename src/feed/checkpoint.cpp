@@ -1,0 +1,108 @@
+#include "feed/checkpoint.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "feed/stored_json.h"
+
+namespace tailrace {
+namespace {
+
+using namespace stored;
+
+json::object scan_to_json(const TableScan& scan) {
+  return {{"table", to_json(scan.table)},  {"estimated_rows", scan.estimated_rows},
+          {"is_rescan", scan.is_rescan},   {"begun", scan.begun},
+          {"cursor", to_hex(scan.cursor)}, {"rows", scan.rows}};
+}
+
+TableScan scan_of(const json::value& scan) {
+  return {.table = table_of(scan.at("table")),
+          .estimated_rows = scan.at("estimated_rows").to_number<std::uint64_t>(),
+          .is_rescan = scan.at("is_rescan").as_bool(),
+          .begun = scan.at("begun").as_bool(),
+          .cursor = from_hex(text_of(scan.at("cursor"))).value(),
+          .rows = scan.at("rows").to_number<std::uint64_t>()};
+}
+
+json::object topic_to_json(const TopicState& topic) {
+  return {{"owner", topic.owner ? to_json(*topic.owner) : nullptr},
+          {"version", topic.version},
+          {"columns", topic.columns_digest}};
+}
+
+TopicState topic_of(const json::value& topic) {
+  const json::value& owner = topic.at("owner");
+  return {.owner = owner.is_null() ? std::nullopt : std::optional{table_of(owner)},
+          .version = topic.at("version").to_number<std::uint32_t>(),
+          .columns_digest = topic.at("columns").to_number<std::uint64_t>()};
+}
+
+Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }
+
+Checkpoint checkpoint_of(const json::object& record) {
+  Checkpoint checkpoint{.clock = timestamp_of(record.at("clock")),
+                        .in_transaction = record.at("in_transaction").as_bool(),
+                        .skips_transaction = record.at("skips_transaction").as_bool(),
+                        .awaits_full_rescan = record.at("awaits_full_rescan").as_bool()};
+  if (const json::value* position = record.if_contains("position")) {
+    checkpoint.bookmark = {Position::parse(text_of(*position)), text_of(record.at("source"))};
+  }
+  if (const json::value* resolved = record.if_contains("resolved")) {
+    checkpoint.resolved = {timestamp_of(resolved->at("time")),
+                           Position::parse(text_of(resolved->at("position")))};
+  }
+  if (const json::value* end = record.if_contains("end_time")) {
+    checkpoint.end_time = WallTime{Duration{end->as_int64()}};
+  }
+  for (const json::value& scan : record.at("scans").as_array()) {
+    checkpoint.scans.push_back(scan_of(scan));
+  }
+  for (const auto& topic : record.at("topics").as_object()) {
+    checkpoint.topics.emplace(topic.key(), topic_of(topic.value()));
+  }
+  return checkpoint;
+}
+
+}  // namespace
+
+Checkpoint Checkpoint::parse(Bytes bytes) {
+  return stored::parse("checkpoint", bytes, checkpoint_of);
+}
+
+std::string Checkpoint::bytes() const {
+  json::object record{{"version", format_version},
+                      {"clock", clock.text()},
+                      {"in_transaction", in_transaction},
+                      {"skips_transaction", skips_transaction},
+                      {"awaits_full_rescan", awaits_full_rescan}};
+  if (bookmark) {
+    record["position"] = bookmark->position.text();
+    record["source"] = bookmark->details;
+  }
+  if (resolved) {
+    record["resolved"] = {{"time", resolved->time.text()}, {"position", resolved->position.text()}};
+  }
+  if (end_time) record["end_time"] = end_time->time_since_epoch().count();
+  json::array& scan_list = record["scans"].emplace_array();
+  for (const TableScan& scan : scans) scan_list.push_back(scan_to_json(scan));
+  json::object& topic_list = record["topics"].emplace_object();
+  for (const auto& [name, topic] : topics) topic_list[name] = topic_to_json(topic);
+  return json::serialize(record);
+}
+
+std::optional<Position> Checkpoint::position_at(WallTime time) const {
+  if (resolved && resolved->time.wall == time) return resolved->position;
+  if (bookmark && clock.wall == time && bookmark->position.delivered.changes == 0) {
+    return bookmark->position;
+  }
+  return std::nullopt;
+}
+
+void Checkpoint::schedule(TableScan scan) {
+  std::erase_if(scans, [&](const TableScan& other) { return other.table == scan.table; });
+  scans.push_back(std::move(scan));
+}
+
+}  // namespace tailrace

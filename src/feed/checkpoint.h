@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "change/timestamp.h"
+#include "source/stream.h"
+
+namespace tailrace {
+
+// A scan that is not finished.
+struct TableScan {
+  TableName table;
+  std::uint64_t estimated_rows = 0;
+  bool is_rescan = false;  // Someone asked for it, to make up for a gap.
+  bool begun = false;      // Its `begin` marker is out.
+  std::string cursor;      // After the last chunk delivered.
+  std::uint64_t rows = 0;
+
+  friend bool operator==(const TableScan&, const TableScan&) = default;
+};
+
+struct TopicState {
+  std::optional<TableName> owner;  // None once that table has been dropped.
+  std::uint32_t version = 1;
+  std::uint64_t columns_digest = 0;  // 0 until the first row.
+
+  friend bool operator==(const TopicState&, const TopicState&) = default;
+};
+
+// All that a feed needs to go on exactly where it was. docs/store.md gives the stored form.
+struct Checkpoint {
+  struct Resolved {
+    Timestamp time;
+    Position position;
+
+    friend bool operator==(const Resolved&, const Resolved&) = default;
+  };
+
+  std::optional<Bookmark> bookmark;  // None for a feed that only scans.
+  Timestamp clock;                   // Of the last message, or later.
+  bool in_transaction = false;       // The rest of this transaction keeps `clock.wall`.
+  std::optional<Resolved> resolved;  // The last one sent.
+  std::optional<WallTime> end_time;
+  std::deque<TableScan> scans;  // In the order in which they will run.
+  std::map<std::string, TopicState> topics;
+
+  // Someone has decided to go on past whatever is wrong in the transaction at the position.
+  bool skips_transaction = false;
+  // A rescan of every table is yet to begin.
+  bool awaits_full_rescan = false;
+
+  // Throws Error for what a later release wrote.
+  [[nodiscard]] static Checkpoint parse(Bytes bytes);
+  [[nodiscard]] std::string bytes() const;
+
+  // Where the stream stood when the high-water mark was `time`, if that is still known.
+  [[nodiscard]] std::optional<Position> position_at(WallTime time) const;
+
+  // Replaces an unfinished scan of the same table.
+  void schedule(TableScan scan);
+
+  friend bool operator==(const Checkpoint&, const Checkpoint&) = default;
+};
+
+}  // namespace tailrace

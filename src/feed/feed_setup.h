@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+
+#include "feed/feed_store.h"
+#include "feed/options.h"
+#include "source/source.h"
+
+namespace tailrace {
+
+enum class Answer { none, rescan, skip };
+
+// What a feed is made of. The source and the store outlive it.
+struct FeedSetup {
+  Source* source = nullptr;
+  FeedStore* store = nullptr;
+  std::function<std::unique_ptr<Sink>()> open_sink;
+  FeedOptions options;
+  TableFilter filter;
+  // Its store outlives the process, so it pauses at a gap and commits as it goes.
+  bool durable = false;
+  // Where a new feed starts, if more is known of `options.cursor` than its time.
+  std::optional<Position> exact_cursor;
+  std::optional<Place> until;  // Unlike `end_time`, it holds for this process only.
+  Answer answer = Answer::none;
+  std::stop_token stop;
+};
+
+[[nodiscard]] inline TableFilter filter_of(std::vector<TablePattern> tables,
+                                           const FeedOptions& options) {
+  return {std::move(tables), options.excluded_tables, options.excluded_columns};
+}
+
+}  // namespace tailrace

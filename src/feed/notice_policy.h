@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "change/change.h"
+#include "feed/options.h"
+
+namespace tailrace {
+
+// What a feed does about a Notice, besides delivering it under `ddl`.
+struct Reaction {
+  enum class Kind {
+    none,
+    warn,
+    halt,  // Stop before it, until someone decides.
+    scan,  // Scan the table.
+  };
+
+  Kind kind = Kind::none;
+  std::string cause;  // Names neither the table nor the place.
+  Fix fix;
+};
+
+// A feed that is not `durable` has nobody to ask, so it only warns of changes that have no rows.
+[[nodiscard]] Reaction react_to(const Notice& notice, const FeedOptions& options,
+                                const TableFilter& filter, bool durable);
+
+}  // namespace tailrace

@@ -1,0 +1,65 @@
+#include "feed/outlet.h"
+
+#include <utility>
+
+namespace tailrace {
+namespace {
+
+// Nothing says when a schema is out of use, so the plans are dropped once most of them must be.
+constexpr std::size_t plans_per_topic = 16;
+
+}  // namespace
+
+void Outlet::switch_to(const SchemaPtr& schema) {
+  auto found = plans_.find(schema.get());
+  if (found == plans_.end()) {
+    Topics::Topic& topic = topics_.claim(schema->name);
+    if (plans_.size() > plans_per_topic * topics_.size()) forget_plans();
+    Plan plan{schema, make_row_encoder(schema, topic.first, shape_), &topic,
+              columns_digest(*schema)};
+    found = plans_.emplace(schema.get(), std::move(plan)).first;
+  }
+  schema_ = schema.get();
+  plan_ = &found->second;
+  TopicState& topic = plan_->topic->second;
+  const std::uint64_t last = std::exchange(topic.columns_digest, plan_->columns_digest);
+  if (last != 0 && last != topic.columns_digest) ++topic.version;
+}
+
+void Outlet::forget_plans() {
+  plans_.clear();
+  schema_ = nullptr;
+}
+
+void Outlet::forget(const TableName& dropped) {
+  topics_.release(dropped);
+  std::erase_if(plans_, [](const auto& entry) { return !entry.second.topic->second.owner; });
+  schema_ = nullptr;
+}
+
+void Outlet::write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp) {
+  const Topics::Topic& topic = topics_.claim(table);
+  message_.clear();
+  append_ddl(message_, statement, topic.first, stamp, shape_);
+  send(topic);
+}
+
+void Outlet::write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp) {
+  const Topics::Topic& topic = topics_.claim(table);
+  message_.clear();
+  append_scan_marker(message_, marker, topic.first, stamp, shape_);
+  send(topic);
+}
+
+void Outlet::idle() {
+  use_sink([&] { sink_.idle(); });
+}
+
+void Outlet::commit(const Checkpoint& checkpoint, bool is_resolved) {
+  message_.clear();
+  if (is_resolved) append_resolved(message_, checkpoint.clock, shape_);
+  use_sink([&] { sink_.commit({checkpoint.bytes(), checkpoint.clock, message_.view()}); });
+  has_uncommitted_ = false;
+}
+
+}  // namespace tailrace

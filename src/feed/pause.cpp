@@ -1,0 +1,81 @@
+#include "feed/pause.h"
+
+#include <algorithm>
+#include <array>
+
+#include "change/gap.h"
+#include "feed/stored_json.h"
+
+namespace tailrace {
+namespace {
+
+using namespace stored;
+
+constexpr std::array<std::string_view, 7> kind_names{
+    "change", "scan", "purged", "foreign_log", "damaged_log", "lost_output", "fault"};
+
+Pause::Kind kind_of(GapError::Kind gap) {
+  switch (gap) {
+    case GapError::Kind::purged: return Pause::Kind::purged;
+    case GapError::Kind::foreign_log: return Pause::Kind::foreign_log;
+    case GapError::Kind::damaged_log: return Pause::Kind::damaged_log;
+    case GapError::Kind::lost_output: return Pause::Kind::lost_output;
+  }
+  return Pause::Kind::fault;
+}
+
+Pause pause_of(const json::object& record) {
+  const auto* name = std::ranges::find(kind_names, text_of(record.at("kind")));
+  Pause pause{.cause = text_of(record.at("cause"))};
+  if (name != kind_names.end()) pause.kind = static_cast<Pause::Kind>(name - kind_names.begin());
+  if (const json::value* table = record.if_contains("table")) pause.table = table_of(*table);
+  return pause;
+}
+
+}  // namespace
+
+Pause Pause::of(const Error& error) {
+  if (const auto* known = dynamic_cast<const TableError*>(&error)) return known->pause();
+  const auto* gap = dynamic_cast<const GapError*>(&error);
+  return {.kind = gap != nullptr ? kind_of(gap->kind()) : Kind::fault, .cause = error.what()};
+}
+
+Pause Pause::parse(Bytes bytes) { return stored::parse("pause", bytes, pause_of); }
+
+std::string Pause::bytes() const {
+  Buffer valid_cause;
+  Charset{}.append_utf8(valid_cause, cause);
+  json::object record{{"version", format_version},
+                      {"kind", kind_names.at(static_cast<std::size_t>(kind))},
+                      {"cause", valid_cause.view()}};
+  if (table) record["table"] = to_json(*table);
+  return json::serialize(record);
+}
+
+Fix Pause::ways_on(const Fix& mend) const {
+  const auto either = [&](std::string_view first, std::string_view skip) {
+    return Fix{fmt::format("{}run again with --rescan to read {} anew, or with --skip to {}", first,
+                           table ? table->text() : "every table", skip)};
+  };
+  const auto after_mending = [&](std::string_view link) {
+    return mend.text.empty() ? "" : mend.text + std::string{link};
+  };
+  switch (kind) {
+    case Kind::change: return either(after_mending("; then "), "go on without that change");
+    case Kind::scan:
+      return {after_mending("; then ") + "run again, or add --skip to go on without that scan"};
+    case Kind::purged:
+      return either("give --archive a folder that holds the purged files; or ",
+                    "go on from the earliest coordinate left");
+    case Kind::foreign_log:
+      return either(after_mending("; or "), "go on from the end of this server's binlog");
+    case Kind::damaged_log:
+      return either("give an intact copy of the binlog as the source; or ",
+                    "go on from the end of the binlog");
+    case Kind::lost_output: return either("", "go on without that file");
+    case Kind::fault: break;
+  }
+  return {after_mending("; then ") + "run again: the feed resumes where it stopped"};
+}
+
+}  // namespace tailrace

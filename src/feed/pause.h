@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "change/table_schema.h"
+
+namespace tailrace {
+
+// Why a feed cannot go on until someone decides.
+struct Pause {
+  enum class Kind {
+    change,  // The next change is no row that we can deliver.
+    scan,    // `table` cannot be scanned.
+    // As GapError's:
+    purged,
+    foreign_log,
+    damaged_log,
+    lost_output,
+    fault,  // Nothing is missing: once it is mended, the feed just goes on.
+  };
+
+  Kind kind = Kind::fault;
+  std::optional<TableName> table;  // Without one, any watched table may be concerned.
+  std::string cause;
+
+  [[nodiscard]] static Pause of(const Error& error);
+  [[nodiscard]] static Pause parse(Bytes bytes);
+  [[nodiscard]] std::string bytes() const;
+
+  // `mend` is the fix of the error behind it.
+  [[nodiscard]] Fix ways_on(const Fix& mend) const;
+};
+
+// An error of kind `change` or `scan`.
+class TableError : public Error {
+ public:
+  TableError(Pause pause, Fix fix) : Error{pause.cause, std::move(fix)}, pause_{std::move(pause)} {}
+
+  [[nodiscard]] const Pause& pause() const { return pause_; }
+
+ private:
+  Pause pause_;
+};
+
+// Ends a durable feed whose `on_error` is `pause`.
+class FeedPaused : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,243 @@
+#include "feed/pump.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "feed/notice_policy.h"
+#include "feed/pause.h"
+
+namespace tailrace {
+namespace {
+
+// How much is written between two looks at the time and at the request to stop.
+constexpr std::uint64_t attention_bytes = 64 << 10;
+// So that a quiet feed notices that its reader has gone.
+constexpr std::chrono::milliseconds longest_wait{250};
+constexpr std::uint64_t no_limit = UINT64_MAX;
+
+std::string placed(const std::optional<TableName>& table, const Transaction& transaction,
+                   std::string_view cause) {
+  const std::string place = transaction.info().begin.text();
+  if (!table) return fmt::format("at {}: {}", place, cause);
+  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place, cause);
+}
+
+}  // namespace
+
+Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink)
+    : setup_{setup},
+      end_{std::move(end)},
+      state_{state},
+      stream_{stream},
+      outlet_{sink, state, setup.options},
+      clock_{state},
+      schedule_{setup.options, setup.durable, Steady::now()},
+      ticker_{*setup.source, state.bookmark ? schedule_.tick_period() : std::nullopt, end_.time},
+      committed_{.clock = state.clock},
+      is_at_boundary_{stream.position().delivered.changes == 0} {}
+
+void Pump::run() {
+  try {
+    pump();
+  } catch (...) {
+    const bool is_whole = !outlet_.is_broken() && !(scans_ && scans_->is_inside_chunk());
+    if (is_whole) commit(setup_.stop.stop_requested() ? Resolve::if_new : Resolve::if_due);
+    throw;
+  }
+  commit(Resolve::if_new);
+}
+
+void Pump::pump() {
+  using enum Stream::Step::State;
+  const std::stop_callback wake_on_stop{setup_.stop, [&] { stream_.wake(); }};
+  for (bool is_idle = false; !has_ended();) {
+    if (setup_.stop.stop_requested()) throw Stopped{};
+    const Deadline now = Steady::now();
+    Deadline wake = is_at_boundary_ ? between_transactions(now) : Deadline::max();
+    if (has_ended()) return;
+    const Deadline next_commit = schedule_.next_commit(waiting());
+    if (now >= next_commit || outlet_.wants_commit()) {
+      commit(Resolve::if_due);
+      wake = now;
+    }
+
+    // It waits only after the sink has been told that the source is quiet.
+    if (is_idle) outlet_.idle();
+    const Stream::Step step =
+        stream_.advance(is_idle ? std::min({wake, next_commit, now + longest_wait}) : Deadline{});
+    is_idle = step.state == idle;
+    has_progress_ |= !is_idle;
+    if (step.transaction != nullptr) deliver(*step.transaction);
+    if (step.state != ended) continue;
+    if (!end_.position || has_ended()) return;
+    throw Error{fmt::format("{} ends at {}, before {}", setup_.source->name(),
+                            stream_.position().text(), end_.position->text()),
+                Fix{"add the later files, or give an earlier --until"}};
+  }
+}
+
+// Returns when it has more to do.
+Deadline Pump::between_transactions(Deadline now) {
+  if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) pass_time(*time);
+  return std::min(ticker_.next(), state_.scans.empty() ? Deadline::max() : step_scans(now));
+}
+
+Deadline Pump::step_scans(Deadline now) {
+  if (!scans_) scans_.emplace(setup_, state_, stream_, outlet_);
+  const Deadline next = scans_->step(now);
+  has_progress_ = true;
+  if (state_.scans.empty()) {
+    scans_.reset();
+    commit(Resolve::if_due);
+  }
+  return next;
+}
+
+bool Pump::has_ended() const {
+  if (!state_.scans.empty()) return false;
+  if (!state_.bookmark) return true;
+  if (end_.time && !state_.in_transaction && state_.clock.wall + FeedClock::tick >= *end_.time) {
+    return true;
+  }
+  if (!end_.position || !stream_.has_reached(end_.position->coordinate)) return false;
+  const Position here = stream_.position();
+  return here.coordinate != end_.position->coordinate ||
+         here.delivered.changes >= end_.position->delivered.changes;
+}
+
+void Pump::pass_time(WallTime time) {
+  const bool is_bound = end_.time && state_.scans.empty();
+  clock_.pass_time(is_bound ? std::min(time, *end_.time - FeedClock::tick) : time);
+  has_progress_ = true;
+}
+
+void Pump::deliver(Transaction& transaction) {
+  const WallTime commit_time = transaction.info().commit_time;
+  const WallTime wall = clock_.wall_for(commit_time);
+  if (end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty()) {
+    transaction.put_back();
+    pass_time(wall);
+    return;
+  }
+  const std::uint64_t limit = changes_before_end();
+  while (const Change* change = transaction.next()) {
+    const std::uint64_t count = transaction.count();
+    const Timestamp time{wall, static_cast<std::uint32_t>(count - 1)};
+    deliver_change(*change, transaction, time);
+    clock_.pass_change(time);
+    is_at_boundary_ = false;
+    if (count >= limit && state_.scans.empty()) return;
+    if (outlet_.bytes_written() - attended_at_bytes_ >= attention_bytes) {
+      attend_inside_transaction();
+    }
+  }
+  // One with nothing for us still shows that time has passed.
+  if (!state_.in_transaction) pass_time(commit_time - FeedClock::tick);
+  end_transaction();
+}
+
+std::uint64_t Pump::changes_before_end() const {
+  const bool ends_inside = end_.position && end_.position->delivered.changes != 0 &&
+                           stream_.has_reached(end_.position->coordinate);
+  return ends_inside ? end_.position->delivered.changes : no_limit;
+}
+
+void Pump::deliver_change(const Change& change, Transaction& transaction, Timestamp time) {
+  if (setup_.options.shape.position) position_text_ = stream_.position().text();
+  const Stamp stamp{time, position_text_};
+  if (scans_) scans_->note(change, transaction.info());
+  const bool is_notice = change.kind == Change::Kind::notice;
+  try {
+    is_notice ? heed(*change.notice, transaction, stamp) : outlet_.write_row(change, stamp);
+  } catch (const TableError&) {
+    throw;
+  } catch (const Error& error) {
+    if (outlet_.is_broken()) throw;
+    halt_unless_excused(is_notice ? change.notice->table : change.schema->name, error, transaction);
+  }
+}
+
+void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& stamp) {
+  const Reaction reaction = react_to(notice, setup_.options, setup_.filter, setup_.durable);
+  const Error error{reaction.cause, reaction.fix};
+  switch (reaction.kind) {
+    case Reaction::Kind::none: break;
+    case Reaction::Kind::warn:
+      log::warn("{}", placed(notice.table, transaction, describe(error)));
+      break;
+    case Reaction::Kind::halt: halt_unless_excused(notice.table, error, transaction); break;
+    case Reaction::Kind::scan: state_.schedule({notice.table.value()}); break;
+  }
+  if (!notice.is_ddl()) return;
+  if (setup_.options.ddl) outlet_.write_ddl(notice.table.value(), notice.statement, stamp);
+  if (notice.kind == Notice::Kind::dropped) outlet_.forget(notice.table.value());
+}
+
+void Pump::halt_unless_excused(const std::optional<TableName>& table, const Error& error,
+                               Transaction& transaction) {
+  const std::string cause = placed(table, transaction, error.what());
+  const auto is_awaited_rescan = [&](const TableScan& scan) {
+    return scan.is_rescan && !scan.begun && scan.table == table;
+  };
+  const bool will_be_rescanned =
+      state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan);
+  if (!will_be_rescanned && !state_.skips_transaction) {
+    transaction.put_back();
+    throw TableError{{Pause::Kind::change, table, cause}, error.fix()};
+  }
+  if (std::exchange(last_excuse_, cause) == cause) return;
+  log::warn("{}: {}", will_be_rescanned ? "left to the rescan" : "skipped", cause);
+}
+
+void Pump::attend_inside_transaction() {
+  attended_at_bytes_ = outlet_.bytes_written();
+  if (setup_.stop.stop_requested()) throw Stopped{};
+  if (Steady::now() < schedule_.next_commit(waiting()) && !outlet_.wants_commit()) return;
+  // After the last change, the commit is better made at the boundary.
+  if (stream_.position().delivered.changes != 0) commit(Resolve::never);
+}
+
+void Pump::end_transaction() {
+  state_.in_transaction = false;
+  state_.skips_transaction = false;
+  is_at_boundary_ = true;
+}
+
+bool Pump::can_resolve() const {
+  return setup_.options.resolved && is_at_boundary_ && state_.scans.empty();
+}
+
+CommitSchedule::Waiting Pump::waiting() const {
+  return {.messages = outlet_.has_uncommitted(),
+          .resolved = can_resolve() && schedule_.is_worth_resolving(state_),
+          .progress = has_progress_};
+}
+
+void Pump::commit(Resolve resolve) {
+  std::optional<Bookmark> bookmark;
+  if (state_.bookmark) bookmark = stream_.bookmark();
+  if (state_.in_transaction && bookmark.value().position.delivered.changes == 0) end_transaction();
+
+  CommitSchedule::Waiting held = waiting();
+  const Timestamp last_resolved = state_.resolved ? state_.resolved->time : Timestamp{};
+  held.resolved = resolve == Resolve::if_new
+                      ? can_resolve() && state_.clock > last_resolved
+                      : resolve == Resolve::if_due && held.resolved &&
+                            schedule_.may_resolve(Steady::now());
+  if (held.resolved) {
+    // A sink names a marker by the clock, and it must sort after the last commit's names.
+    if (state_.clock == committed_.clock) clock_.step();
+    state_.resolved = {state_.clock, bookmark.value().position};
+  }
+
+  Checkpoint checkpoint = state_;
+  checkpoint.bookmark = std::move(bookmark);
+  if (held.messages || checkpoint != committed_) outlet_.commit(checkpoint, held.resolved);
+  state_.bookmark = checkpoint.bookmark;
+  committed_ = std::move(checkpoint);
+  has_progress_ = false;
+  schedule_.note_commit(held, Steady::now());
+}
+
+}  // namespace tailrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <optional>
+
+#include "feed/clock.h"
+#include "feed/commit_schedule.h"
+#include "feed/feed_setup.h"
+#include "feed/outlet.h"
+#include "feed/scan/scan_merge.h"
+#include "feed/ticker.h"
+
+namespace tailrace {
+
+// Where a feed ends, once its scans are done.
+struct FeedEnd {
+  std::optional<Position> position;
+  std::optional<WallTime> time;  // Nothing stamped with it or later is delivered.
+};
+
+// Moves changes from one stream into one sink, until the end or the first failure. It keeps
+// `state` up to date, except that the bookmark there is always the last one committed.
+class Pump {
+ public:
+  Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
+
+  // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
+  void commit_start() { commit(Resolve::never); }
+
+  // Returns at the end. However it ends, it first commits what it has written, if it can.
+  void run();
+
+ private:
+  enum class Resolve { never, if_due, if_new };
+
+  void pump();
+  [[nodiscard]] Deadline between_transactions(Deadline now);
+  [[nodiscard]] Deadline step_scans(Deadline now);
+  [[nodiscard]] bool has_ended() const;
+  void pass_time(WallTime time);
+
+  void deliver(Transaction& transaction);
+  [[nodiscard]] std::uint64_t changes_before_end() const;
+  void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
+  void heed(const Notice& notice, Transaction& transaction, const Stamp& stamp);
+  void halt_unless_excused(const std::optional<TableName>& table, const Error& error,
+                           Transaction& transaction);
+  void attend_inside_transaction();
+  void end_transaction();
+
+  [[nodiscard]] CommitSchedule::Waiting waiting() const;
+  [[nodiscard]] bool can_resolve() const;
+  void commit(Resolve resolve);
+
+  const FeedSetup& setup_;
+  FeedEnd end_;
+  Checkpoint& state_;
+  Stream& stream_;
+  Outlet outlet_;
+  FeedClock clock_;
+  CommitSchedule schedule_;
+  Ticker ticker_;
+  std::optional<ScanMerge> scans_;
+
+  Checkpoint committed_;
+  bool is_at_boundary_;
+  bool has_progress_ = false;
+  std::uint64_t attended_at_bytes_ = 0;
+  std::string position_text_;
+  std::string last_excuse_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,51 @@
+#include "feed/scan/changed_keys.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/error.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::size_t max_bytes = 12 << 20;
+constexpr std::size_t bytes_per_entry = 72;  // What the set spends besides the key.
+
+}  // namespace
+
+const std::string& ChangedKeys::spell(const TableSchema& schema, Row row) {
+  spelled_.clear();
+  for (const std::size_t column : schema.key) {
+    const Value& value = row[column];
+    const auto word = std::bit_cast<std::array<char, 8>>(
+        value.has_bytes() ? std::uint64_t{value.as_bytes().size()} : value.as_uint());
+    spelled_.append(word.data(), word.size());
+    if (value.has_bytes()) spelled_.append(value.as_bytes());
+  }
+  return spelled_;
+}
+
+void ChangedKeys::add(const SchemaPtr& schema, Row row) {
+  if (schema_ != schema) schema_ = schema;
+  if (keys_.insert(spell(*schema, row)).second) bytes_ += spelled_.size() + bytes_per_entry;
+}
+
+bool ChangedKeys::is_full() const { return bytes_ > max_bytes; }
+
+void ChangedKeys::require_key_of(const TableSchema& schema) const {
+  const auto same_column = [&](std::size_t logged, std::size_t selected) {
+    const Column& a = schema_->columns[logged];
+    const Column& b = schema.columns[selected];
+    return a.name == b.name && a.type == b.type;
+  };
+  if (!schema_ || std::ranges::equal(schema_->key, schema.key, same_column)) return;
+  throw Error{"its key in the binlog is not the one that it has now",
+              Fix{"alter tables only with the binlog on"}};
+}
+
+bool ChangedKeys::contains(const TableSchema& schema, Row row) {
+  return keys_.contains(spell(schema, row));
+}
+
+}  // namespace tailrace

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "base/wait.h"
+#include "feed/options.h"
+#include "source/scanner.h"
+
+namespace tailrace {
+
+// How many rows to ask for in a chunk, and when.
+class ScanPace {
+ public:
+  explicit ScanPace(const FeedOptions& options)
+      : rate_{options.scan_rate},
+        most_rows_{std::min(options.scan_chunk_rows,
+                            std::max<std::uint64_t>(rate_.value_or(UINT64_MAX) / 10, 1))} {}
+
+  [[nodiscard]] Deadline next() const { return next_; }
+
+  // The size of a chunk that starts now.
+  [[nodiscard]] std::size_t take(const TableName& table, Deadline now) {
+    if (table != table_) {
+      table_ = table;
+      rows_ = first_rows;
+    }
+    const std::uint64_t rows = std::min(rows_, most_rows_);
+    if (rate_) next_ = std::max(next_, now - time_for(rows)) + time_for(rows);
+    return rows;
+  }
+
+  void learn(const ChunkRequest& request, const Chunk& chunk) {
+    if (rate_ && chunk.rows < request.rows) next_ -= time_for(request.rows - chunk.rows);
+    if (request.table != table_ || chunk.rows == 0) return;
+    // It grows by steps, as the first rows may be far smaller than the rest.
+    const std::uint64_t fitting = target_bytes / (chunk.bytes / chunk.rows + 1);
+    rows_ = std::clamp<std::uint64_t>(fitting, 1, request.rows * 8);
+  }
+
+ private:
+  static constexpr std::uint64_t first_rows = 256;
+  static constexpr std::uint64_t target_bytes = 4 << 20;
+
+  [[nodiscard]] Duration time_for(std::uint64_t rows) const {
+    return Duration{rows * 1'000'000'000 / *rate_};
+  }
+
+  std::optional<std::uint64_t> rate_;
+  std::uint64_t most_rows_;
+  TableName table_;
+  std::uint64_t rows_ = first_rows;
+  Deadline next_ = Steady::now();
+};
+
+}  // namespace tailrace

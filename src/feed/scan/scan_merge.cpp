@@ -1,0 +1,168 @@
+#include "feed/scan/scan_merge.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+
+// A chunk is ordered at a boundary P of the stream, and delivered at a later one, E.
+//
+//   1. Its SELECT sees all that was committed up to P: the scanner waits for `visible_to`.
+//   2. It sees nothing past `read_by`, and E is not before that.
+//   3. Keys that the log changed in (P, E] are left out of it.
+//
+// So a row that is delivered was the same from P to E, and for any other the log has already
+// delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
+// break 3, so the chunk is then read again.
+//
+// A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
+// had a message in between, and a consumer may sweep the others.
+namespace tailrace {
+
+ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet)
+    : setup_{setup},
+      state_{state},
+      stream_{stream},
+      outlet_{outlet},
+      clock_{state},
+      pace_{setup.options},
+      readers_{*setup.source, setup.filter, setup.options.scan_parallelism,
+               [&stream] { stream.wake(); }} {}
+
+void ScanMerge::note(const Change& change, const TransactionInfo& transaction) {
+  if (change.kind == Change::Kind::notice) {
+    start_over();
+    return;
+  }
+  const TableName& table = change.schema->name;
+  if (transaction.two_phase) touched_by_xa_.insert(table);
+  if (!is_caught_up_) return;
+  if (visible_to_->file().offset != transaction.end_offset ||
+      visible_to_->file().file != transaction.begin.file) {
+    visible_to_ = Coordinate{FileOffset{transaction.begin.file, transaction.end_offset}};
+  }
+  for (Window& window : windows_) {
+    if (window.order->request.table != table) continue;
+    window.changed.add(change.schema, change.keyed_row());
+    if (window.changed.is_full()) return start_over();
+  }
+}
+
+void ScanMerge::start_over() {
+  windows_.clear();
+  catch_up_to_.reset();
+  is_caught_up_ = false;
+}
+
+// A stream that is far behind would only fill the windows with keys.
+bool ScanMerge::has_caught_up() {
+  if (is_caught_up_ || !state_.bookmark) return true;
+  if (!catch_up_to_) catch_up_to_ = setup_.source->now().value().log_end;
+  if (!stream_.has_reached(*catch_up_to_)) return false;
+  visible_to_ = catch_up_to_;
+  return is_caught_up_ = true;
+}
+
+Deadline ScanMerge::step(Deadline now) {
+  readers_.check();
+  if (!has_caught_up()) return Deadline::max();
+  const Deadline next_order = order_chunks(now);
+  if (windows_.empty()) return next_order;
+  const ChunkOrder& order = *windows_.front().order;
+  if (!order.is_read || !stream_.has_reached(order.chunk->read_by.log_end)) return next_order;
+  deliver(windows_.front());
+  windows_.pop_front();
+  return now;
+}
+
+Deadline ScanMerge::order_chunks(Deadline now) {
+  // One more than there are readers, so that none waits while a chunk is being written.
+  while (windows_.size() <= setup_.options.scan_parallelism) {
+    std::size_t index = 0;
+    const std::string* cursor = nullptr;
+    if (!windows_.empty()) {
+      const ChunkOrder& last = *windows_.back().order;
+      if (!last.is_planned) break;
+      index = windows_.back().scan - finished_scans_ + (last.next_cursor ? 0 : 1);
+      if (last.next_cursor) cursor = &*last.next_cursor;
+    }
+    if (index == state_.scans.size()) break;
+    if (now < pace_.next()) return pace_.next();
+
+    TableScan& scan = state_.scans[index];
+    if (!scan.begun) begin(scan);
+    windows_.push_back({readers_.order({.table = scan.table,
+                                        .cursor = cursor != nullptr ? *cursor : scan.cursor,
+                                        .rows = pace_.take(scan.table, now),
+                                        .visible_to = visible_to_,
+                                        .after_two_phase = touched_by_xa_.contains(scan.table)}),
+                        finished_scans_ + index});
+  }
+  return Deadline::max();
+}
+
+void ScanMerge::begin(TableScan& scan) {
+  write_marker(scan.table, ScanMarker::begin);
+  scan.begun = true;
+  state_.awaits_full_rescan = false;
+  log::info("scanning {}", scan.table.text());
+}
+
+void ScanMerge::deliver(Window& window) {
+  const ChunkOrder& order = *window.order;
+  Chunk& chunk = *order.chunk;
+  TableScan& scan = state_.scans.front();
+  is_inside_chunk_ = true;
+  if (chunk.schema) write_rows(chunk, window.changed);
+  scan.rows += chunk.rows;
+  pace_.learn(order.request, chunk);
+  progress_.add(scan, chunk.rows);
+  if (order.next_cursor) {
+    scan.cursor = *order.next_cursor;
+  } else {
+    finish_table();
+  }
+  is_inside_chunk_ = false;
+}
+
+void ScanMerge::write_rows(Chunk& chunk, ChangedKeys& changed) {
+  const std::string position = position_text();
+  const Stamp stamp{clock_.step(chunk.read_by.time), position};
+  Change change{.schema = chunk.schema};
+  try {
+    changed.require_key_of(*chunk.schema);
+    while (const std::optional<Row> row = chunk.next()) {
+      if (!changed.empty() && changed.contains(*chunk.schema, *row)) continue;
+      change.after = *row;
+      outlet_.write_row(change, stamp);
+    }
+  } catch (const Error&) {
+    if (outlet_.is_broken()) throw;
+    rethrow_for_scan(chunk.schema->name);
+  }
+}
+
+void ScanMerge::finish_table() {
+  const TableScan& scan = state_.scans.front();
+  write_marker(scan.table, ScanMarker::end);
+  log::show_status("");
+  log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
+  state_.scans.pop_front();
+  ++finished_scans_;
+}
+
+void ScanMerge::write_marker(const TableName& table, ScanMarker marker) {
+  if (!setup_.options.scan_markers) return;
+  try {
+    outlet_.write_scan_marker(table, marker, {clock_.step(), position_text()});
+  } catch (const Error&) {
+    if (outlet_.is_broken()) throw;
+    rethrow_for_scan(table);
+  }
+}
+
+std::string ScanMerge::position_text() const {
+  return setup_.options.shape.position && state_.bookmark ? stream_.position().text() : "";
+}
+
+}  // namespace tailrace

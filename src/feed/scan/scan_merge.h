@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "feed/clock.h"
+#include "feed/feed_setup.h"
+#include "feed/outlet.h"
+#include "feed/scan/changed_keys.h"
+#include "feed/scan/chunk_readers.h"
+#include "feed/scan/pace.h"
+#include "feed/scan/progress_bar.h"
+
+namespace tailrace {
+
+// Works through a checkpoint's scans, and merges their chunks into the stream. The argument for
+// it is in the source file. Used from the feed's thread.
+class ScanMerge {
+ public:
+  // Only while `state.scans` is not empty. `stream` must outlive it.
+  ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet);
+
+  // Every change from the log must pass through here, before any scan is scheduled for it.
+  void note(const Change& change, const TransactionInfo& transaction);
+
+  // Between transactions: orders chunks, and delivers the next if it is due. Returns when to call
+  // again, unless the stream moves or is woken first.
+  [[nodiscard]] Deadline step(Deadline now);
+
+  // Part of a chunk has been written, so the checkpoint no longer describes what the sink holds.
+  [[nodiscard]] bool is_inside_chunk() const { return is_inside_chunk_; }
+
+ private:
+  struct Window {
+    std::shared_ptr<ChunkOrder> order;
+    std::size_t scan = 0;  // Counted from the first that this object saw.
+    ChangedKeys changed;
+  };
+
+  void start_over();
+  [[nodiscard]] bool has_caught_up();
+  [[nodiscard]] Deadline order_chunks(Deadline now);
+  void begin(TableScan& scan);
+  void deliver(Window& window);
+  void write_rows(Chunk& chunk, ChangedKeys& changed);
+  void finish_table();
+  void write_marker(const TableName& table, ScanMarker marker);
+  [[nodiscard]] std::string position_text() const;
+
+  const FeedSetup& setup_;
+  Checkpoint& state_;
+  Stream& stream_;
+  Outlet& outlet_;
+  FeedClock clock_;
+  ScanPace pace_;
+  ProgressBar progress_;
+
+  std::deque<Window> windows_;  // In delivery order.
+  std::size_t finished_scans_ = 0;
+  std::optional<Coordinate> visible_to_;
+  std::optional<Coordinate> catch_up_to_;
+  bool is_caught_up_ = false;
+  std::set<TableName> touched_by_xa_;
+  bool is_inside_chunk_ = false;
+  ChunkReaders readers_;
+};
+
+}  // namespace tailrace

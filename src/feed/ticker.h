@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+
+#include "source/source.h"
+
+namespace tailrace {
+
+// Moves a feed's clock while its tables are quiet: reads the source's time and the end of its log
+// together, and vouches for that time once the stream has come that far.
+class Ticker {
+ public:
+  // One tick falls on `end`, if there is one.
+  Ticker(Source& source, std::optional<Duration> period, std::optional<WallTime> end)
+      : source_{source},
+        period_{period.value_or(std::chrono::seconds{10})},
+        end_{end},
+        next_{period || end ? Deadline{} : Deadline::max()} {}
+
+  // A time up to which every commit has been streamed, if there is news of one.
+  [[nodiscard]] std::optional<WallTime> poll(const Stream& stream, Deadline now) {
+    if (!awaited_ && now >= next_) read_source();
+    if (!awaited_ || !stream.has_reached(awaited_->log_end)) return std::nullopt;
+    const WallTime time = awaited_->time;
+    awaited_.reset();
+    return time;
+  }
+
+  [[nodiscard]] Deadline next() const { return awaited_ ? Deadline::max() : next_; }
+
+ private:
+  void read_source() {
+    awaited_ = source_.now();
+    next_ = Deadline::max();
+    if (!awaited_) return;
+    const bool ends_later = end_ && *end_ > awaited_->time;
+    next_ = Steady::now() + (ends_later ? std::min(period_, *end_ - awaited_->time) : period_);
+  }
+
+  Source& source_;
+  Duration period_;
+  std::optional<WallTime> end_;
+  Deadline next_;
+  std::optional<Moment> awaited_;
+};
+
+}  // namespace tailrace
