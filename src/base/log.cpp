@@ -22,7 +22,10 @@ std::string_view prefix(Level level) {
   }
 }
 
-// Messages quote table names and SQL, which must not steer the terminal.
+void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   std::string result{text};
   for (char& c : result) {
@@ -30,10 +33,6 @@ std::string printable(std::string_view text) {
   }
   return result;
 }
-
-void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
-
-}  // namespace
 
 void write(Level level, std::string_view message) {
   const std::lock_guard lock{mutex};

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -9,6 +10,9 @@
 namespace tailrace::log {
 
 enum class Level { info, warning, error };
+
+// Table names and SQL must not steer the terminal. Every message passes through this.
+[[nodiscard]] std::string printable(std::string_view text);
 
 void write(Level level, std::string_view message);
 

@@ -160,6 +160,10 @@ void read_scan_parallelism(const TypedOption& option, FeedOptions& options) {
   options.scan_parallelism = static_cast<unsigned>(read_count(option, max_scan_parallelism));
 }
 
+void read_scan_chunk_rows(const TypedOption& option, FeedOptions& options) {
+  options.scan_chunk_rows = read_count(option, FeedOptions{}.scan_chunk_rows);
+}
+
 constexpr OptionRule rules[] = {
     // What messages look like.
     {"format", everywhere, read_word<&MessageShape::format, formats, lacking_formats>,
@@ -199,6 +203,7 @@ constexpr OptionRule rules[] = {
      read_into<&FeedOptions::min_checkpoint_frequency, read_duration>},
     {"scan_rate", changefeed, read_scan_rate},
     {"scan_parallelism", changefeed, read_scan_parallelism},
+    {"scan_chunk_rows", changefeed, read_scan_chunk_rows},
     {"on_error", changefeed, read_word<&FeedOptions::on_error, error_answers>},
     {"on_truncate", changefeed, read_word<&FeedOptions::on_truncate, truncate_answers>},
     {"schema_change_policy", changefeed,

@@ -130,12 +130,6 @@ void take_mode_from_cursor(FeedOptions& options) {
   options.coordinates = mode;
 }
 
-std::string string_literal(std::string_view value) {
-  std::string literal = "'";
-  for (const char c : value) literal.append(c == '\'' ? 2 : 1, c);
-  return literal + "'";
-}
-
 }  // namespace
 
 FeedOptions tail_options(const OptionList& options) {
@@ -178,6 +172,12 @@ OptionList defining_options(const OptionList& options) {
     defining.emplace(rule.name, is_flag ? std::nullopt : spelling);
   }
   return defining;
+}
+
+std::string string_literal(std::string_view value) {
+  std::string literal = "'";
+  for (const char c : value) literal.append(c == '\'' ? 2 : 1, c);
+  return literal + "'";
 }
 
 std::string to_text(const OptionList& options) {

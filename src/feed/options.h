@@ -62,6 +62,9 @@ struct FeedOptions {
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
 [[nodiscard]] OptionList defining_options(const OptionList& options);
 
+// In single quotes, as a statement has it.
+[[nodiscard]] std::string string_literal(std::string_view value);
+
 // As in a statement: `diff, envelope = 'wrapped'`. Values of options that we lack are redacted.
 [[nodiscard]] std::string to_text(const OptionList& options);
 

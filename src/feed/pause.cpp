@@ -43,11 +43,9 @@ Pause Pause::of(const Error& error) {
 Pause Pause::parse(Bytes bytes) { return stored::parse("pause", bytes, pause_of); }
 
 std::string Pause::bytes() const {
-  Buffer valid_cause;
-  Charset{}.append_utf8(valid_cause, cause);
   json::object record{{"version", format_version},
                       {"kind", kind_names.at(static_cast<std::size_t>(kind))},
-                      {"cause", valid_cause.view()}};
+                      {"cause", cause}};
   if (table) record["table"] = to_json(*table);
   return json::serialize(record);
 }

@@ -33,8 +33,10 @@ inline constexpr int format_version = 1;
 template <typename Read>
 [[nodiscard]] auto parse(std::string_view what, Bytes bytes, Read read) {
   std::int64_t version = 0;
+  json::parse_options options;
+  options.allow_invalid_utf8 = true;  // A cause may quote a file name.
   try {
-    const json::value record = json::parse(bytes);
+    const json::value record = json::parse(bytes, {}, options);
     version = record.at("version").as_int64();
     if (version == format_version) return read(record.as_object());
   } catch (const std::exception&) {

@@ -68,8 +68,8 @@ COMPOSITES = [
 
 def assert_scans_in_small_chunks(db, changefeed):
     """So that every key becomes the bound of a chunk."""
-    feed = changefeed(db, "updated", tables="*")
-    feed.catch_up(env={"TAILRACE_CHUNK_ROWS": "1"})
+    feed = changefeed(db, "updated", "scan_chunk_rows = 1", tables="*")
+    feed.catch_up()
     for topic, table in select_tables(db).items():
         lines = feed.out.lines(topic.partition(".")[2])
         assert sorted(keys_and_rows(lines)) == sorted(table.rows), topic

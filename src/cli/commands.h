@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "change/table_filter.h"
+
+// Each command takes its arguments as typed, and throws Error where it cannot do its job.
+namespace tailrace::cli {
+
+enum ExitStatus { done = 0, failed = 1, wrong_usage = 2, paused = 3 };
+
+struct CheckArguments {
+  std::string source;
+  std::vector<std::string> tables;
+};
+[[nodiscard]] ExitStatus check(const CheckArguments& arguments, const std::stop_token& stop);
+
+struct TailArguments {
+  std::string source;
+  std::vector<std::string> tables;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  std::optional<std::string> coordinates;
+  std::vector<std::string> options;
+};
+[[nodiscard]] ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop);
+
+struct RunArguments {
+  std::string source;
+  std::string statement;
+  std::string store = "tailrace.db";
+  std::optional<std::string> until;
+  std::optional<std::string> archive;
+  std::string external_io_dir = "extern";
+  bool rescan = false;
+  bool skip = false;
+};
+[[nodiscard]] ExitStatus run(const RunArguments& arguments, const std::stop_token& stop);
+
+// No TABLE means `*.*`.
+[[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,
+                                                         std::string_view default_database) {
+  if (arguments.empty()) return parse_tables("*.*", default_database);
+  std::vector<TablePattern> tables;
+  for (const std::string& argument : arguments) {
+    for (TablePattern& table : parse_tables(argument, default_database)) {
+      tables.push_back(std::move(table));
+    }
+  }
+  return tables;
+}
+
+}  // namespace tailrace::cli

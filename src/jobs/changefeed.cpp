@@ -1,0 +1,98 @@
+#include "jobs/changefeed.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "feed/checkpoint.h"
+
+namespace tailrace {
+namespace {
+
+std::string table_list(const std::vector<TablePattern>& tables) {
+  std::set<std::string> names;
+  for (const TablePattern& table : tables) names.insert(table.text());
+  return join(std::vector(names.begin(), names.end()), ", ");
+}
+
+std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
+
+void require_same_messages(const JobDefinition& stored, const JobDefinition& given) {
+  const OptionList before = defining_options(stored.options);
+  const OptionList now = defining_options(given.options);
+  if (before == now) return;
+  const auto only_in = [](const OptionList& a, const OptionList& b) {
+    OptionList rest;
+    std::ranges::set_difference(a, b, std::inserter(rest, rest.end()));
+    return rest.empty() ? "nothing" : to_text(rest);
+  };
+  throw UsageError{
+      fmt::format("this feed has started with other options, which decide what it delivers: the "
+                  "statement adds {} and leaves out {}",
+                  only_in(now, before), only_in(before, now)),
+      Fix{"to resume, give those of " + stored.description +
+          "; to start anew, use another destination"}};
+}
+
+std::optional<Position> position_at(WallTime time, const std::vector<Job>& jobs) {
+  for (const Job& job : jobs) {
+    if (job.checkpoint.empty()) continue;
+    if (auto position = Checkpoint::parse(job.checkpoint).position_at(time)) return position;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Changefeed Changefeed::of(const CreateChangefeed& statement, std::string_view external_io_dir) {
+  if (statement.sink_uri.empty()) {
+    throw UsageError{"the statement has no INTO",
+                     Fix{"add INTO 'file:///folder' or INTO 's3://bucket/folder'; to watch "
+                         "changes here, use tailrace tail"}};
+  }
+  Changefeed feed{statement.tables, changefeed_options(statement.options),
+                  parse_sink_address(statement.sink_uri, external_io_dir)};
+  const std::string tables = table_list(feed.tables);
+  feed.definition = {
+      .identity = tables + into(feed.sink),
+      .description =
+          fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}", tables,
+                      string_literal(feed.sink.redacted), statement.options.empty() ? "" : " WITH ",
+                      to_text(statement.options)),
+      .options = statement.options};
+  return feed;
+}
+
+std::uint64_t Changefeed::register_in(JobStore& store) const {
+  std::vector<Job> started = store.jobs();
+  std::erase_if(started, [](const Job& job) { return job.checkpoint.empty(); });
+  const auto own = std::ranges::find_if(
+      started, [&](const Job& job) { return job.definition.identity == definition.identity; });
+  if (own != started.end()) {
+    require_same_messages(own->definition, definition);
+    return store.define(definition);
+  }
+  for (const Job& other : started) {
+    if (!other.definition.identity.ends_with(into(sink))) continue;
+    log::warn("this is a new feed, as its tables are not those of {}; tables in both will be "
+              "delivered twice",
+              other.definition.description);
+  }
+  return store.define(definition);
+}
+
+FeedSetup Changefeed::setup(const std::vector<Job>& jobs, const std::stop_token& stop) const {
+  const SinkOptions sink_options{options.shape.format == Format::csv ? ".csv" : ".ndjson",
+                                 options.compression};
+  const WallTime* time = options.cursor ? std::get_if<WallTime>(&*options.cursor) : nullptr;
+  return {.open_sink = [open = sink.open, sink_options, stop] { return open(sink_options, stop); },
+          .options = options,
+          .filter = filter_of(tables, options),
+          .durable = true,
+          .exact_cursor = time != nullptr ? position_at(*time, jobs) : std::nullopt,
+          .stop = stop};
+}
+
+}  // namespace tailrace

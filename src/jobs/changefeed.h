@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string_view>
+
+#include "feed/feed_setup.h"
+#include "jobs/job_store.h"
+#include "jobs/statement.h"
+
+namespace tailrace {
+
+// A CREATE CHANGEFEED that has passed every check that needs no I/O.
+struct Changefeed {
+  std::vector<TablePattern> tables;
+  FeedOptions options;
+  SinkAddress sink;
+  JobDefinition definition;
+
+  // Throws UsageError.
+  [[nodiscard]] static Changefeed of(const CreateChangefeed& statement,
+                                     std::string_view external_io_dir);
+
+  // Finds this statement's job, or makes it, and returns its id. Throws UsageError if the job has
+  // started with options that would give other messages.
+  [[nodiscard]] std::uint64_t register_in(JobStore& store) const;
+
+  // All of a setup but its source and its store. `jobs` may know where a cursor's time was.
+  [[nodiscard]] FeedSetup setup(const std::vector<Job>& jobs, const std::stop_token& stop) const;
+};
+
+}  // namespace tailrace
