@@ -107,9 +107,9 @@ void read_exact_labels(Connection& connection, const TableName& table, ColumnDef
     const std::uint64_t value =
         column.column.type == ColumnType::set ? std::uint64_t{1} << label : label + 1;
     const Rows rows = connection.query(fmt::format(
-        "WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{} FROM (SELECT 1) AS one LEFT JOIN "
-        "{} AS t ON FALSE UNION ALL SELECT 1, {} FROM tailrace_labels WHERE n = 0) "
-        "SELECT {} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
+        "WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{0} FROM (SELECT 1) AS one LEFT JOIN "
+        "{1} AS t ON FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels WHERE n = 0) "
+        "SELECT {3} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
         quote_name(column.column.name), quote_name(table), value,
         label_text_sql(column.column, "v")));
     if (!rows.empty()) settle_labels(column, value, rows[0][0]);
