@@ -56,6 +56,7 @@ void Decoder::leave_file() const {
 
 Coordinate Decoder::leave_files() {
   from_files_ = false;
+  format_.checksums = false;  // The ROTATE that opens a dump has none.
   const Coordinate* reached = progress_.streamed().in(mode());
   return reached != nullptr ? *reached : start_.position.reread_from();
 }
