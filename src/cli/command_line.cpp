@@ -35,7 +35,8 @@ std::string refuse_url(const std::string& argument) {
 std::string without_secrets(std::string message, std::span<char*> arguments) {
   for (const std::string_view argument : arguments) {
     if (argument.find_first_of("@=") == std::string_view::npos && !is_url(argument)) continue;
-    const std::string shown = std::string{argument.substr(0, argument.find_first_of(":@="))} + "...";
+    const std::string shown =
+        std::string{argument.substr(0, argument.find_first_of(":@="))} + "...";
     for (std::size_t at = 0; (at = message.find(argument, at)) != std::string::npos;) {
       message.replace(at, argument.size(), shown);
     }
@@ -82,8 +83,8 @@ void add_tail(CLI::App& app, TailArguments& arguments, Command& chosen) {
 }
 
 void add_run(CLI::App& app, RunArguments& arguments, Command& chosen) {
-  CLI::App& command = *app.add_subcommand(
-      "run", "Run a changefeed into files or S3; run it again to resume");
+  CLI::App& command =
+      *app.add_subcommand("run", "Run a changefeed into files or S3; run it again to resume");
   command.add_option("SOURCE", arguments.source, source_help)->type_name("")->required();
   command
       .add_option("STATEMENT", arguments.statement,
@@ -113,8 +114,9 @@ void add_run(CLI::App& app, RunArguments& arguments, Command& chosen) {
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
                          std::span<char*> arguments) {
   if (!app.get_subcommands().empty()) {
-    throw UsageError{without_secrets(error.what(), arguments),
-                     Fix{fmt::format("see tailrace {} --help", app.get_subcommands()[0]->get_name())}};
+    throw UsageError{
+        without_secrets(error.what(), arguments),
+        Fix{fmt::format("see tailrace {} --help", app.get_subcommands()[0]->get_name())}};
   }
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());

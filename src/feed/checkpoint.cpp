@@ -44,17 +44,21 @@ Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_o
 Checkpoint checkpoint_of(const json::object& record) {
   Checkpoint checkpoint{.clock = timestamp_of(record.at("clock")),
                         .in_transaction = record.at("in_transaction").as_bool(),
-                        .skips_transaction = record.at("skips_transaction").as_bool(),
                         .awaits_full_rescan = record.at("awaits_full_rescan").as_bool()};
   if (const json::value* position = record.if_contains("position")) {
     checkpoint.bookmark = {Position::parse(text_of(*position)), text_of(record.at("source"))};
   }
   if (const json::value* resolved = record.if_contains("resolved")) {
+    const json::value* own_details = resolved->as_object().if_contains("source");
     checkpoint.resolved = {timestamp_of(resolved->at("time")),
-                           Position::parse(text_of(resolved->at("position")))};
+                           {Position::parse(text_of(resolved->at("position"))),
+                            text_of(own_details != nullptr ? *own_details : record.at("source"))}};
   }
   if (const json::value* end = record.if_contains("end_time")) {
     checkpoint.end_time = WallTime{Duration{end->as_int64()}};
+  }
+  for (const json::value& table : record.at("excused").as_array()) {
+    checkpoint.excused.insert(table_of(table));
   }
   for (const json::value& scan : record.at("scans").as_array()) {
     checkpoint.scans.push_back(scan_of(scan));
@@ -75,16 +79,20 @@ std::string Checkpoint::bytes() const {
   json::object record{{"version", format_version},
                       {"clock", clock.text()},
                       {"in_transaction", in_transaction},
-                      {"skips_transaction", skips_transaction},
                       {"awaits_full_rescan", awaits_full_rescan}};
   if (bookmark) {
     record["position"] = bookmark->position.text();
     record["source"] = bookmark->details;
   }
   if (resolved) {
-    record["resolved"] = {{"time", resolved->time.text()}, {"position", resolved->position.text()}};
+    const auto& [position, details] = resolved->bookmark;
+    json::object last{{"time", resolved->time.text()}, {"position", position.text()}};
+    if (details != bookmark.value().details) last["source"] = details;
+    record["resolved"] = std::move(last);
   }
   if (end_time) record["end_time"] = end_time->time_since_epoch().count();
+  json::array& excused_list = record["excused"].emplace_array();
+  for (const TableName& table : excused) excused_list.push_back(to_json(table));
   json::array& scan_list = record["scans"].emplace_array();
   for (const TableScan& scan : scans) scan_list.push_back(scan_to_json(scan));
   json::object& topic_list = record["topics"].emplace_object();
@@ -92,11 +100,9 @@ std::string Checkpoint::bytes() const {
   return json::serialize(record);
 }
 
-std::optional<Position> Checkpoint::position_at(WallTime time) const {
-  if (resolved && resolved->time.wall == time) return resolved->position;
-  if (bookmark && clock.wall == time && bookmark->position.delivered.changes == 0) {
-    return bookmark->position;
-  }
+std::optional<Bookmark> Checkpoint::bookmark_at(Timestamp time) const {
+  if (resolved && resolved->time == time) return resolved->bookmark;
+  if (bookmark && clock == time && bookmark->position.delivered.changes == 0) return bookmark;
   return std::nullopt;
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "change/timestamp.h"
@@ -35,7 +36,7 @@ struct TopicState {
 struct Checkpoint {
   struct Resolved {
     Timestamp time;
-    Position position;
+    Bookmark bookmark;
 
     friend bool operator==(const Resolved&, const Resolved&) = default;
   };
@@ -48,8 +49,9 @@ struct Checkpoint {
   std::deque<TableScan> scans;  // In the order in which they will run.
   std::map<std::string, TopicState> topics;
 
-  // Someone has decided to go on past whatever is wrong in the transaction at the position.
-  bool skips_transaction = false;
+  // Someone has decided to go on past what is wrong with these tables in the transaction at the
+  // position. An empty name stands for what names no table.
+  std::set<TableName> excused;
   // A rescan of every table is yet to begin.
   bool awaits_full_rescan = false;
 
@@ -58,7 +60,7 @@ struct Checkpoint {
   [[nodiscard]] std::string bytes() const;
 
   // Where the stream stood when the high-water mark was `time`, if that is still known.
-  [[nodiscard]] std::optional<Position> position_at(WallTime time) const;
+  [[nodiscard]] std::optional<Bookmark> bookmark_at(Timestamp time) const;
 
   // Replaces an unfinished scan of the same table.
   void schedule(TableScan scan);

@@ -43,10 +43,13 @@ void CommitSchedule::note_commit(Waiting held, Deadline now) {
   next_progress_ = now + progress_period;
 }
 
-bool CommitSchedule::is_worth_resolving(const Checkpoint& state) const {
+bool CommitSchedule::is_worth_resolving(const Checkpoint& state, Deadline now) const {
   if (!resolved_gap_) return false;
-  const Timestamp last = state.resolved ? state.resolved->time : Timestamp{};
-  return state.clock > last && (!state.resolved || state.clock.wall - last.wall >= *resolved_gap_);
+  if (!state.resolved) return state.clock > Timestamp{};
+  const Timestamp last = state.resolved->time;
+  // A clock that is ahead of the source's only creeps.
+  return state.clock > last && (state.clock.wall - last.wall >= *resolved_gap_ ||
+                                now - next_resolved_ >= resolved_period_);
 }
 
 std::optional<Duration> CommitSchedule::tick_period() const {

@@ -20,10 +20,14 @@ class CommitSchedule {
 
   // Deadline::max() while there is no reason to.
   [[nodiscard]] Deadline next_commit(Waiting waiting) const;
+  // A commit inside a transaction can hold no `resolved`, so it waits a while for the end.
+  [[nodiscard]] bool is_overdue(Waiting waiting, Deadline now) const {
+    return now - next_commit(waiting) >= row_gap_;
+  }
   void note_commit(Waiting held, Deadline now);
 
   // Whether the clock is far enough past the last `resolved` for another.
-  [[nodiscard]] bool is_worth_resolving(const Checkpoint& state) const;
+  [[nodiscard]] bool is_worth_resolving(const Checkpoint& state, Deadline now) const;
   [[nodiscard]] bool may_resolve(Deadline now) const { return now >= next_resolved_; }
 
   // How often an idle feed's clock should move. Nothing if nobody would see it.

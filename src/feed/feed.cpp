@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "change/gap.h"
 #include "feed/pump.h"
 #include "feed/scan/no_stream.h"
 #include "feed/start.h"
@@ -59,18 +60,13 @@ class Feed {
     return false;
   }
 
-  void pause_at(const Pause& pause, const Error& error) {
+  [[noreturn]] void pause_at(const Pause& pause, const Error& error) {
     const Fix fix = pause.ways_on(error.fix());
     try {
       setup_.store->save_pause(pause.bytes(), describe(Error{pause.cause, fix}));
     } catch (const Error& failure) {
       log::warn("the pause could not be stored: {}", failure.what());
       throw Error{pause.cause, error.fix()};
-    }
-    // A rescan that was asked for before this gap was known answers it too.
-    if (std::exchange(has_spare_rescan_, false)) {
-      setup_.answer = Answer::rescan;
-      return;
     }
     if (setup_.options.on_error == OnError::fail) throw Error{pause.cause, fix};
     throw FeedPaused{"the feed is paused: " + pause.cause, fix};
@@ -89,7 +85,6 @@ class Feed {
     // What paused it will pause it again, unless that has been mended or answered.
     if (!stored.pause.empty()) setup_.store->save_pause("", "");
     if (state_.bookmark) log::info("streaming from {}", state_.bookmark->position.text());
-    has_spare_rescan_ = false;
     has_pumped_ = is_pumping_ = true;
     pump.run();
   }
@@ -100,13 +95,26 @@ class Feed {
     }
     prepare(nullptr);
     sink.probe();
-    state_ = first_checkpoint(setup_, mode_of(setup_, nullptr));
-    std::unique_ptr<Stream> stream = open_stream();
+    std::unique_ptr<Stream> stream = open_first_stream();
     if (setup_.durable && state_.clock == Timestamp{}) {
       state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
     }
     recover(stored, sink);
     return stream;
+  }
+
+  std::unique_ptr<Stream> open_first_stream() {
+    const CoordinateMode mode = mode_of(setup_, nullptr);
+    try {
+      state_ = first_checkpoint(setup_, mode);
+      return open_stream();
+    } catch (const GapError& gap) {
+      if (!setup_.exact_cursor || gap.kind() != GapError::Kind::foreign_log) throw;
+    }
+    log::warn("the cursor is a high-water mark from another server, so it is sought by its time");
+    setup_.exact_cursor.reset();
+    state_ = first_checkpoint(setup_, mode);
+    return open_stream();
   }
 
   std::unique_ptr<Stream> resume(const StoredFeed& stored, Sink& sink) {
@@ -121,22 +129,34 @@ class Feed {
   }
 
   void answer(const StoredFeed& stored) {
-    std::optional<Pause> pause;
-    if (!stored.pause.empty()) pause = Pause::parse(stored.pause);
-    if (pause && pause->kind == Pause::Kind::fault) pause.reset();
+    prepare(&state_);
+    const std::optional<Pause> pause = pause_to_answer(stored);
     if (setup_.answer == Answer::skip && !pause) {
       log::warn("the feed is not paused at a gap, so --skip skips nothing");
     } else {
-      prepare(&state_);
       const std::string decision = setup_.answer == Answer::skip ? skip(state_, *pause, setup_)
                                                                  : rescan(state_, pause, setup_);
       setup_.store->record_decision(decision);
       setup_.store->save_checkpoint(state_.bytes(), stored.sink_notes);
       log::info("recorded: {}", decision);
       accepts_loss_ = pause && pause->kind == Pause::Kind::lost_output;
-      has_spare_rescan_ = !pause;
     }
     setup_.answer = Answer::none;
+  }
+
+  // The source may be the right one again, and a rescan makes up for a gap that is not yet known.
+  std::optional<Pause> pause_to_answer(const StoredFeed& stored) {
+    const Pause pause = stored.pause.empty() ? Pause{} : Pause::parse(stored.pause);
+    if (pause.kind == Pause::Kind::fault && setup_.answer == Answer::skip) return std::nullopt;
+    if (pause.kind != Pause::Kind::fault && pause.kind != Pause::Kind::foreign_log) return pause;
+    try {
+      open_stream();
+      return std::nullopt;
+    } catch (const GapError& gap) {
+      const Pause found = Pause::of(gap);
+      if (found.kind == pause.kind || setup_.answer == Answer::rescan) return found;
+      throw;
+    }
   }
 
   void recover(const StoredFeed& stored, Sink& sink) {
@@ -201,7 +221,6 @@ class Feed {
   bool is_pumping_ = false;  // In the latest attempt.
   bool has_pumped_ = false;  // In any.
   bool accepts_loss_ = false;
-  bool has_spare_rescan_ = false;
 };
 
 }  // namespace

@@ -23,7 +23,7 @@ struct FeedSetup {
   // Its store outlives the process, so it pauses at a gap and commits as it goes.
   bool durable = false;
   // Where a new feed starts, if more is known of `options.cursor` than its time.
-  std::optional<Position> exact_cursor;
+  std::optional<Bookmark> exact_cursor;
   std::optional<Place> until;  // Unlike `end_time`, it holds for this process only.
   Answer answer = Answer::none;
   std::stop_token stop;

@@ -18,8 +18,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
       return {filter.judge(notice.table.value()) == TableFilter::Verdict::named ? at_gap : warn,
               "a DROP or a RENAME took the table away without logging its rows"};
     case Notice::Kind::arrived:
-      return {options.initial_scan == InitialScan::yes ? scan : warn,
-              "a RENAME gave this name to a table, whose earlier rows are not delivered"};
+      return {warn, "a RENAME gave this name to a table, whose earlier rows are not delivered"};
     case Notice::Kind::swapped:
       return {warn,
               "a RENAME swapped the table for another; its changes follow, but not any "
@@ -40,6 +39,9 @@ Reaction react_to(const Notice& notice, const FeedOptions& options, const TableF
     if (options.schema_change_policy == SchemaChangePolicy::stop) {
       return {halt, "a schema change occurred at this point, and schema_change_policy is 'stop'"};
     }
+  }
+  if (notice.kind == Notice::Kind::arrived && options.initial_scan == InitialScan::yes) {
+    return {scan};
   }
   return options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, at_gap);
 }

@@ -41,8 +41,8 @@ struct FeedOptions {
   std::optional<Place> end_time;  // A WallTime or a FromNow.
 
   InitialScan initial_scan = InitialScan::no;
-  std::optional<std::uint64_t> scan_rate;  // Rows a second.
-  unsigned scan_parallelism = 2;           // Connections.
+  std::optional<std::uint64_t> scan_rate;   // Rows a second.
+  unsigned scan_parallelism = 2;            // Connections.
   std::uint64_t scan_chunk_rows = 100'000;  // At most; wide rows make a chunk shorter.
 
   OnError on_error = OnError::pause;

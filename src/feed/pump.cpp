@@ -20,7 +20,8 @@ std::string placed(const std::optional<TableName>& table, const Transaction& tra
                    std::string_view cause) {
   const std::string place = transaction.info().begin.text();
   if (!table) return fmt::format("at {}: {}", place, cause);
-  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place, cause);
+  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place,
+                     cause);
 }
 
 }  // namespace
@@ -40,12 +41,18 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
 void Pump::run() {
   try {
     pump();
-  } catch (...) {
-    const bool is_whole = !outlet_.is_broken() && !(scans_ && scans_->is_inside_chunk());
-    if (is_whole) commit(setup_.stop.stop_requested() ? Resolve::if_new : Resolve::if_due);
+  } catch (const Stopped&) {
+    commit_if_whole(Resolve::if_new);
+    throw;
+  } catch (const Error&) {  // After anything else, the position may count a change not written.
+    commit_if_whole(Resolve::if_due);
     throw;
   }
   commit(Resolve::if_new);
+}
+
+void Pump::commit_if_whole(Resolve resolve) {
+  if (!outlet_.is_broken() && !(scans_ && scans_->is_inside_chunk())) commit(resolve);
 }
 
 void Pump::pump() {
@@ -56,7 +63,7 @@ void Pump::pump() {
     const Deadline now = Steady::now();
     Deadline wake = is_at_boundary_ ? between_transactions(now) : Deadline::max();
     if (has_ended()) return;
-    const Deadline next_commit = schedule_.next_commit(waiting());
+    const Deadline next_commit = schedule_.next_commit(waiting(now));
     if (now >= next_commit || outlet_.wants_commit()) {
       commit(Resolve::if_due);
       wake = now;
@@ -79,7 +86,9 @@ void Pump::pump() {
 
 // Returns when it has more to do.
 Deadline Pump::between_transactions(Deadline now) {
-  if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) pass_time(*time);
+  if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) {
+    pass_time(std::max(*time, state_.clock.wall + FeedClock::tick));
+  }
   return std::min(ticker_.next(), state_.scans.empty() ? Deadline::max() : step_scans(now));
 }
 
@@ -115,13 +124,14 @@ void Pump::pass_time(WallTime time) {
 void Pump::deliver(Transaction& transaction) {
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
-  if (end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty()) {
-    transaction.put_back();
-    pass_time(wall);
-    return;
-  }
+  const bool is_too_late =
+      end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
   const std::uint64_t limit = changes_before_end();
   while (const Change* change = transaction.next()) {
+    if (is_too_late) {
+      transaction.put_back();
+      return pass_time(wall);
+    }
     const std::uint64_t count = transaction.count();
     const Timestamp time{wall, static_cast<std::uint32_t>(count - 1)};
     deliver_change(*change, transaction, time);
@@ -132,8 +142,10 @@ void Pump::deliver(Transaction& transaction) {
       attend_inside_transaction();
     }
   }
-  // One with nothing for us still shows that time has passed.
-  if (!state_.in_transaction) pass_time(commit_time - FeedClock::tick);
+  // One with nothing for us still shows that time has passed, unless its session made the time up.
+  if (!state_.in_transaction && ticker_.has_passed(commit_time)) {
+    pass_time(commit_time - FeedClock::tick);
+  }
   end_transaction();
 }
 
@@ -167,7 +179,10 @@ void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& sta
       log::warn("{}", placed(notice.table, transaction, describe(error)));
       break;
     case Reaction::Kind::halt: halt_unless_excused(notice.table, error, transaction); break;
-    case Reaction::Kind::scan: state_.schedule({notice.table.value()}); break;
+    case Reaction::Kind::scan:
+      if (scans_) scans_->start_over();
+      state_.schedule({notice.table.value()});
+      break;
   }
   if (!notice.is_ddl()) return;
   if (setup_.options.ddl) outlet_.write_ddl(notice.table.value(), notice.statement, stamp);
@@ -182,7 +197,7 @@ void Pump::halt_unless_excused(const std::optional<TableName>& table, const Erro
   };
   const bool will_be_rescanned =
       state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan);
-  if (!will_be_rescanned && !state_.skips_transaction) {
+  if (!will_be_rescanned && !state_.excused.contains(table.value_or(TableName{}))) {
     transaction.put_back();
     throw TableError{{Pause::Kind::change, table, cause}, error.fix()};
   }
@@ -193,14 +208,15 @@ void Pump::halt_unless_excused(const std::optional<TableName>& table, const Erro
 void Pump::attend_inside_transaction() {
   attended_at_bytes_ = outlet_.bytes_written();
   if (setup_.stop.stop_requested()) throw Stopped{};
-  if (Steady::now() < schedule_.next_commit(waiting()) && !outlet_.wants_commit()) return;
+  const Deadline now = Steady::now();
+  if (!schedule_.is_overdue(waiting(now), now) && !outlet_.wants_commit()) return;
   // After the last change, the commit is better made at the boundary.
   if (stream_.position().delivered.changes != 0) commit(Resolve::never);
 }
 
 void Pump::end_transaction() {
   state_.in_transaction = false;
-  state_.skips_transaction = false;
+  state_.excused.clear();
   is_at_boundary_ = true;
 }
 
@@ -208,9 +224,9 @@ bool Pump::can_resolve() const {
   return setup_.options.resolved && is_at_boundary_ && state_.scans.empty();
 }
 
-CommitSchedule::Waiting Pump::waiting() const {
+CommitSchedule::Waiting Pump::waiting(Deadline now) const {
   return {.messages = outlet_.has_uncommitted(),
-          .resolved = can_resolve() && schedule_.is_worth_resolving(state_),
+          .resolved = can_resolve() && schedule_.is_worth_resolving(state_, now),
           .progress = has_progress_};
 }
 
@@ -219,16 +235,16 @@ void Pump::commit(Resolve resolve) {
   if (state_.bookmark) bookmark = stream_.bookmark();
   if (state_.in_transaction && bookmark.value().position.delivered.changes == 0) end_transaction();
 
-  CommitSchedule::Waiting held = waiting();
+  const Deadline now = Steady::now();
+  CommitSchedule::Waiting held = waiting(now);
   const Timestamp last_resolved = state_.resolved ? state_.resolved->time : Timestamp{};
   held.resolved = resolve == Resolve::if_new
                       ? can_resolve() && state_.clock > last_resolved
-                      : resolve == Resolve::if_due && held.resolved &&
-                            schedule_.may_resolve(Steady::now());
+                      : resolve == Resolve::if_due && held.resolved && schedule_.may_resolve(now);
   if (held.resolved) {
     // A sink names a marker by the clock, and it must sort after the last commit's names.
     if (state_.clock == committed_.clock) clock_.step();
-    state_.resolved = {state_.clock, bookmark.value().position};
+    state_.resolved = {state_.clock, bookmark.value()};
   }
 
   Checkpoint checkpoint = state_;

@@ -26,7 +26,7 @@ class Pump {
   // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
   void commit_start() { commit(Resolve::never); }
 
-  // Returns at the end. However it ends, it first commits what it has written, if it can.
+  // Returns at the end. At a stop or an Error too, it first commits what it has written, if it can.
   void run();
 
  private:
@@ -47,9 +47,10 @@ class Pump {
   void attend_inside_transaction();
   void end_transaction();
 
-  [[nodiscard]] CommitSchedule::Waiting waiting() const;
+  [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;
   [[nodiscard]] bool can_resolve() const;
   void commit(Resolve resolve);
+  void commit_if_whole(Resolve resolve);
 
   const FeedSetup& setup_;
   FeedEnd end_;

@@ -27,16 +27,14 @@ void choose_start(Checkpoint& state, const FeedSetup& setup, CoordinateMode mode
   } else if (setup.durable && std::holds_alternative<Now>(start)) {
     state.clock.wall = source.time();
   }
-  if (setup.exact_cursor && setup.exact_cursor->coordinate.mode() == mode) {
-    start = *setup.exact_cursor;
-  }
-  state.bookmark = {source.resolve(start, mode)};
+  const bool is_exact = setup.exact_cursor && mode_of(setup.exact_cursor->position) == mode;
+  state.bookmark = is_exact ? *setup.exact_cursor : Bookmark{source.resolve(start, mode)};
 }
 
 // The source's details are those of the old place, so they go too.
 void move_to(Checkpoint& state, Position position) {
   state.in_transaction &= position.delivered.changes != 0;
-  state.skips_transaction = false;
+  state.excused.clear();
   state.bookmark = {std::move(position)};
 }
 
@@ -63,6 +61,10 @@ void move_past_purge(Checkpoint& state, Source& source) {
   move_to(state, std::move(position));
 }
 
+void excuse(Checkpoint& state, const Pause& pause) {
+  state.excused.insert(pause.table.value_or(TableName{}));
+}
+
 bool is_about_the_log(Pause::Kind kind) {
   return kind == Pause::Kind::purged || kind == Pause::Kind::foreign_log ||
          kind == Pause::Kind::damaged_log;
@@ -84,7 +86,7 @@ CoordinateMode mode_of(const FeedSetup& setup, const Checkpoint* stored) {
         Fix{by_gtid ? "give every coordinate as GTIDs"
                     : "give every coordinate as a file and an offset, like binlog.000042:1234"}};
   }
-  if (!mode && setup.exact_cursor) mode = setup.exact_cursor->coordinate.mode();
+  if (!mode && setup.exact_cursor) mode = mode_of(setup.exact_cursor->position);
   return mode.value_or(CoordinateMode::file);
 }
 
@@ -117,12 +119,13 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
                      Fix{"give the server as the source, or use --skip"}};
   }
   if (pause && is_about_the_log(pause->kind)) move_to_end(state, source);
-  if (pause && pause->kind == Pause::Kind::change) state.skips_transaction = true;
+  if (pause && pause->kind == Pause::Kind::change) excuse(state, *pause);
 
   const std::optional<TableName> only = pause ? pause->table : std::nullopt;
   for (const TableSummary& table : source.tables(setup.filter)) {
     if (only && only != table.name) continue;
-    state.schedule({.table = table.name, .estimated_rows = table.estimated_rows, .is_rescan = true});
+    state.schedule(
+        {.table = table.name, .estimated_rows = table.estimated_rows, .is_rescan = true});
     state.awaits_full_rescan |= !only;
   }
   log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
@@ -134,7 +137,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
 
 std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) {
   if (pause.kind == Pause::Kind::change) {
-    state.skips_transaction = true;
+    excuse(state, pause);
   } else if (pause.kind == Pause::Kind::scan) {
     std::erase_if(state.scans, [&](const TableScan& scan) { return scan.table == pause.table; });
     state.awaits_full_rescan &= !state.scans.empty();

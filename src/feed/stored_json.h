@@ -43,8 +43,9 @@ template <typename Read>
     throw Error{fmt::format("the store is corrupt: this job's {} cannot be read", what),
                 Fix{"restore it from a copy, or start the feed anew with another store"}};
   }
-  throw Error{fmt::format("this job's {} has format {}, which a later tailrace wrote", what, version),
-              Fix{"run the job with that release"}};
+  throw Error{
+      fmt::format("this job's {} has format {}, which a later tailrace wrote", what, version),
+      Fix{"run the job with that release"}};
 }
 
 }  // namespace tailrace::stored

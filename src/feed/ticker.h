@@ -27,12 +27,16 @@ class Ticker {
     return time;
   }
 
+  // Whether the source's clock is known to have come that far.
+  [[nodiscard]] bool has_passed(WallTime time) const { return time <= latest_; }
+
   [[nodiscard]] Deadline next() const { return awaited_ ? Deadline::max() : next_; }
 
  private:
   void read_source() {
     awaited_ = source_.now();
     next_ = Deadline::max();
+    latest_ = awaited_ ? awaited_->time : source_.time();
     if (!awaited_) return;
     const bool ends_later = end_ && *end_ > awaited_->time;
     next_ = Steady::now() + (ends_later ? std::min(period_, *end_ - awaited_->time) : period_);
@@ -43,6 +47,7 @@ class Ticker {
   std::optional<WallTime> end_;
   Deadline next_;
   std::optional<Moment> awaited_;
+  WallTime latest_;
 };
 
 }  // namespace tailrace

@@ -36,10 +36,14 @@ void require_same_messages(const JobDefinition& stored, const JobDefinition& giv
           "; to start anew, use another destination"}};
 }
 
-std::optional<Position> position_at(WallTime time, const std::vector<Job>& jobs) {
+std::optional<Bookmark> bookmark_at_cursor(const OptionList& options,
+                                           const std::vector<Job>& jobs) {
+  const auto cursor = options.find("cursor");
+  if (cursor == options.end()) return std::nullopt;
+  const std::optional<Timestamp> time = Timestamp::parse(trim(cursor->second.value()));
   for (const Job& job : jobs) {
-    if (job.checkpoint.empty()) continue;
-    if (auto position = Checkpoint::parse(job.checkpoint).position_at(time)) return position;
+    if (!time || job.checkpoint.empty()) continue;
+    if (auto bookmark = Checkpoint::parse(job.checkpoint).bookmark_at(*time)) return bookmark;
   }
   return std::nullopt;
 }
@@ -55,13 +59,12 @@ Changefeed Changefeed::of(const CreateChangefeed& statement, std::string_view ex
   Changefeed feed{statement.tables, changefeed_options(statement.options),
                   parse_sink_address(statement.sink_uri, external_io_dir)};
   const std::string tables = table_list(feed.tables);
-  feed.definition = {
-      .identity = tables + into(feed.sink),
-      .description =
-          fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}", tables,
-                      string_literal(feed.sink.redacted), statement.options.empty() ? "" : " WITH ",
-                      to_text(statement.options)),
-      .options = statement.options};
+  feed.definition = {.identity = tables + into(feed.sink),
+                     .description = fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}",
+                                                tables, string_literal(feed.sink.redacted),
+                                                statement.options.empty() ? "" : " WITH ",
+                                                to_text(statement.options)),
+                     .options = statement.options};
   return feed;
 }
 
@@ -76,9 +79,10 @@ std::uint64_t Changefeed::register_in(JobStore& store) const {
   }
   for (const Job& other : started) {
     if (!other.definition.identity.ends_with(into(sink))) continue;
-    log::warn("this is a new feed, as its tables are not those of {}; tables in both will be "
-              "delivered twice",
-              other.definition.description);
+    log::warn(
+        "this is a new feed, as its tables are not those of {}; tables in both will be "
+        "delivered twice",
+        other.definition.description);
   }
   return store.define(definition);
 }
@@ -86,12 +90,11 @@ std::uint64_t Changefeed::register_in(JobStore& store) const {
 FeedSetup Changefeed::setup(const std::vector<Job>& jobs, const std::stop_token& stop) const {
   const SinkOptions sink_options{options.shape.format == Format::csv ? ".csv" : ".ndjson",
                                  options.compression};
-  const WallTime* time = options.cursor ? std::get_if<WallTime>(&*options.cursor) : nullptr;
   return {.open_sink = [open = sink.open, sink_options, stop] { return open(sink_options, stop); },
           .options = options,
           .filter = filter_of(tables, options),
           .durable = true,
-          .exact_cursor = time != nullptr ? position_at(*time, jobs) : std::nullopt,
+          .exact_cursor = bookmark_at_cursor(definition.options, jobs),
           .stop = stop};
 }
 

@@ -32,6 +32,9 @@ class ScanPace {
     return rows;
   }
 
+  // After chunks were spoilt: a shorter one is likelier to get through.
+  void slow_down() { rows_ = std::max<std::uint64_t>(rows_ / 2, 1); }
+
   void learn(const ChunkRequest& request, const Chunk& chunk) {
     if (rate_ && chunk.rows < request.rows) next_ -= time_for(request.rows - chunk.rows);
     if (request.table != table_ || chunk.rows == 0) return;

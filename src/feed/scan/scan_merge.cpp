@@ -18,6 +18,13 @@
 // A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
 // had a message in between, and a consumer may sweep the others.
 namespace tailrace {
+namespace {
+
+bool may_concern(const Notice& notice, const TableName& table) {
+  return !notice.table || notice.table->table.empty() || notice.table == table;
+}
+
+}  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet)
     : setup_{setup},
@@ -30,26 +37,27 @@ ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, 
                [&stream] { stream.wake(); }} {}
 
 void ScanMerge::note(const Change& change, const TransactionInfo& transaction) {
-  if (change.kind == Change::Kind::notice) {
-    start_over();
-    return;
-  }
-  const TableName& table = change.schema->name;
-  if (transaction.two_phase) touched_by_xa_.insert(table);
+  const bool is_notice = change.kind == Change::Kind::notice;
+  if (transaction.two_phase && !is_notice) touched_by_xa_.insert(change.schema->name);
   if (!is_caught_up_) return;
   if (visible_to_->file().offset != transaction.end_offset ||
       visible_to_->file().file != transaction.begin.file) {
     visible_to_ = Coordinate{FileOffset{transaction.begin.file, transaction.end_offset}};
   }
   for (Window& window : windows_) {
-    if (window.order->request.table != table) continue;
-    window.changed.add(change.schema, change.keyed_row());
-    if (window.changed.is_full()) return start_over();
+    const TableName& table = window.order->request.table;
+    if (is_notice) {
+      if (may_concern(*change.notice, table)) return start_over();
+    } else if (change.schema->name == table) {
+      window.changed.add(change.schema, change.keyed_row());
+      if (window.changed.is_full()) return start_over();
+    }
   }
 }
 
 void ScanMerge::start_over() {
   windows_.clear();
+  pace_.slow_down();
   catch_up_to_.reset();
   is_caught_up_ = false;
 }

@@ -22,8 +22,10 @@ class ScanMerge {
   // Only while `state.scans` is not empty. `stream` must outlive it.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet);
 
-  // Every change from the log must pass through here, before any scan is scheduled for it.
+  // Every change from the log must pass through here.
   void note(const Change& change, const TransactionInfo& transaction);
+  // Forgets the chunks on order. It must come before any change to `state.scans`.
+  void start_over();
 
   // Between transactions: orders chunks, and delivers the next if it is due. Returns when to call
   // again, unless the stream moves or is woken first.
@@ -39,7 +41,6 @@ class ScanMerge {
     ChangedKeys changed;
   };
 
-  void start_over();
   [[nodiscard]] bool has_caught_up();
   [[nodiscard]] Deadline order_chunks(Deadline now);
   void begin(TableScan& scan);

@@ -1,5 +1,7 @@
 """No silent gap: what pauses a feed, and the ways on."""
 
+import functools
+import resource
 import shutil
 
 import pytest
@@ -196,6 +198,7 @@ def test_other_tables_never_pause_it(dogs, changefeed):
 def test_an_xa_commit_of_rows_from_before_the_cursor(dogs, changefeed):
     session = dogs.session()
     session.sql("XA START 'x'; INSERT INTO dogs VALUES (3, 'a'); XA END 'x'; XA PREPARE 'x'")
+    dogs.server.rotate()  # A new feed reads its first file from the head, and would find them.
     feed = changefeed(dogs, f"cursor = '{dogs.server.coordinate()}'")
     session.sql("XA COMMIT 'x'")
     assert_pauses(feed, "XA")
@@ -213,3 +216,42 @@ def test_on_error(on_error, status, dogs, changefeed):
     for _ in range(2):
         assert_says(feed.catch_up(expect=status), "binlog_row_image", "fix:")
     assert {"x"}.isdisjoint(row["name"] for row in feed.out.rows())
+
+
+@one_server
+def test_an_answer_for_one_table_does_not_pass_another_in_that_transaction(dogs, changefeed):
+    dogs.sql("CREATE TABLE pups LIKE dogs; INSERT INTO pups VALUES (7, 'a')")
+    feed = changefeed(dogs, tables="dogs, pups")
+    feed.catch_up()
+    dogs.session().sql("""
+        SET binlog_format = STATEMENT;
+        BEGIN; UPDATE dogs SET name = 'x'; UPDATE pups SET name = 'x'; COMMIT""")
+    assert_pauses(feed, f"{dogs.name}.dogs")
+    assert_says(feed.catch_up("--rescan", expect=3), f"paused: {dogs.name}.pups")
+    feed.catch_up("--rescan")
+    assert [row["name"] for row in feed.out.rows()].count("x") == 3
+    assert len(feed.decisions()) == 2
+
+
+@one_server
+def test_a_skip_back_on_the_right_server_skips_nothing(dogs, changefeed, fresh_server):
+    feed = changefeed(dogs)
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    feed.source = fresh_server("--server-id=2").database(dogs.name).url()
+    feed.catch_up(expect=3)
+    feed.source = dogs.url()
+    feed.catch_up("--skip")
+    assert (feed.out.ids(), feed.decisions()) == ([1, 2, 3], [])
+
+
+@one_server
+def test_running_out_of_memory_loses_no_row(dogs, changefeed):
+    dogs.sql("ALTER TABLE dogs MODIFY name LONGBLOB")
+    feed = changefeed(dogs)
+    feed.catch_up()
+    dogs.sql("INSERT INTO dogs VALUES (3, ''), (4, REPEAT('x', 40000000)), (5, '')")
+    limit = functools.partial(resource.setrlimit, resource.RLIMIT_DATA, (150_000_000,) * 2)
+    feed.catch_up(preexec_fn=limit, expect=1)
+    feed.catch_up()
+    assert feed.out.ids() == [1, 2, 3, 4, 5]

@@ -11,7 +11,7 @@ from harness import quote_name
 from oracle import select_table, select_tables
 from oracle.exact_json import parse, spell
 from random_sql import Workload, run_allowing_conflicts
-from tail.test_cases import CASES, every_case
+from tail.test_cases import every_case
 from tail.test_random import SEEDS
 
 
@@ -147,7 +147,7 @@ def assert_scan_matches_log(db, changefeed, statements, run):
             assert set(scanned.out.lines(name)) <= set(log), name
 
 
-@every_case(CASES)
+@every_case
 def test_the_cases_scan_as_they_stream(case, db, changefeed, set_global):
     set_global(**case.globals)
     assert_scan_matches_log(db, changefeed, case.statements, db.sql)

@@ -1,6 +1,8 @@
 """schema_change_policy, and tables that are swapped for others."""
 
-from feed.changefeed import add_dogs, assert_says
+import pytest
+
+from feed.changefeed import add_dogs, assert_says, fill
 from feed.destinations import NAME
 
 
@@ -57,3 +59,22 @@ def test_a_feed_follows_the_name_through_a_rename_swap(dogs, changefeed):
     feed.catch_up()
     assert versions_and_rows(feed) == ([1, 2], [[3, "dog 3", 7]])
     assert len(feed.out.lines()) == 3
+
+
+@pytest.mark.servers("mariadb")
+def test_a_table_renamed_in_mid_scan_is_scanned_under_its_new_name(db, changefeed):
+    fill(db, "dogs", 300)
+    feed = changefeed(db, "ddl", "scan_rate = 100", tables="*")
+    process = feed.follow(lines=1)
+    db.sql("RENAME TABLE dogs TO hounds")
+    process.wait_for_stderr(f"scanned {db.name}.hounds: 300 rows").stop()
+    assert len([line for line in feed.out.lines("hounds") if '"after"' in line]) == 300
+
+
+@pytest.mark.servers("mariadb")
+def test_ddl_on_another_table_does_not_hold_up_a_scan(db, changefeed):
+    fill(db, "dogs", 20_000)
+    db.sql("CREATE TABLE staging (id INT PRIMARY KEY)")
+    feed = changefeed(db, "on_truncate = 'skip'", tables="*")
+    process = feed.start()
+    process.wait_for(lambda: db.sql("TRUNCATE staging") or "dogs: 20000 rows" in process.stderr)

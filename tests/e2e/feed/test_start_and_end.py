@@ -222,3 +222,46 @@ def test_a_corrupt_store_is_refused_until_it_is_restored(damage, dogs, changefee
     feed.store.write_bytes(whole)
     feed.catch_up()
     assert feed.out.ids() == [1, 2, 3]
+
+
+@one_server
+def test_a_cursor_inside_a_stored_transaction_repeats_it(dogs, changefeed):
+    first = changefeed(dogs, "updated")
+    first.catch_up()
+    dogs.sql("INSERT INTO dogs VALUES (3, 'a'), (4, 'b'), (5, 'c')")
+    first.catch_up()
+    second = changefeed(dogs, f"cursor = '{first.out.messages()[2]['updated']}'")
+    second.store = first.store
+    second.catch_up()
+    assert second.out.ids()[-2:] == [4, 5]
+
+
+@one_server
+def test_a_high_water_mark_from_another_server_is_only_a_time(dogs, changefeed, fresh_server):
+    other = fresh_server("--server-id=2").database(dogs.name)
+    other.sql("CREATE TABLE dogs (id INT PRIMARY KEY, name TEXT)")
+    first = changefeed(dogs, "resolved")
+    first.catch_up()
+    add_dogs(other, 3, 4)
+    high_water = json.loads(first.out.read(first.out.names()[-1]))["resolved"]
+    second = changefeed(other, f"cursor = '{high_water}'")
+    second.store = first.store
+    assert_says(second.catch_up(), "another server")
+    assert second.out.ids() == [3, 4]
+
+
+@one_server
+def test_a_made_up_time_on_another_table_does_not_end_it(dogs, changefeed):
+    feed = changefeed(dogs, f"end_time = '{rfc3339(time.time() + 3600)}'")
+    process = feed.follow(lines=2)
+    dogs.session().sql("SET timestamp = 2100000000; CREATE TABLE other SELECT 1 AS id")
+    add_dogs(dogs, 3)
+    feed.wait_for_lines(process, 3).stop()
+
+
+@one_server
+def test_resolved_goes_on_after_a_made_up_time(dogs, changefeed):
+    feed = changefeed(dogs, "resolved = '50ms'")
+    process = feed.follow(lines=2)
+    dogs.session().sql("SET timestamp = 2100000000; INSERT INTO dogs VALUES (3, 'a')")
+    process.wait_for(lambda: sum(name.startswith("2036") for name in feed.out.names()) > 3)

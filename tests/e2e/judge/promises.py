@@ -206,7 +206,7 @@ def memory_is_bounded(peak_resident_bytes):
 _LOG_ENTRY = re.compile(r"\t *(\d+) (Connect|Query|Prepare|Execute)\t(.*)")
 _HARMLESS = re.compile(
     r"\(*(SELECT|SHOW|DO|SET|BEGIN|START TRANSACTION|COMMIT|ROLLBACK)\b"
-    r"(?! +(GLOBAL|PERSIST)|.*\b(FOR UPDATE|INTO OUTFILE)\b)",
+    r"(?!(?<=SET) +(GLOBAL|PERSIST)|.*\b(FOR UPDATE|INTO OUTFILE)\b)",
     re.IGNORECASE,
 )
 
