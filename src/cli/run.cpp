@@ -1,3 +1,4 @@
+#include "base/retry.h"
 #include "cli/commands.h"
 #include "feed/feed.h"
 #include "jobs/changefeed.h"
@@ -14,8 +15,10 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   std::optional<Place> until;
   if (arguments.until) until = parse_place(*arguments.until);
 
-  const std::unique_ptr<JobStore> jobs = open_sqlite_store(arguments.store);
-  const std::unique_ptr<FeedStore> store = jobs->feed_store(changefeed.register_in(*jobs));
+  const std::unique_ptr<JobStore> jobs =
+      retry(stop, [&] { return open_sqlite_store(arguments.store); });
+  const std::unique_ptr<FeedStore> store =
+      jobs->feed_store(retry(stop, [&] { return changefeed.register_in(*jobs); }));
   FeedSetup setup = changefeed.setup(jobs->jobs(), stop);
   setup.source = source.get();
   setup.store = store.get();

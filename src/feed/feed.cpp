@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/retry.h"
 #include "change/gap.h"
 #include "feed/pump.h"
 #include "feed/scan/no_stream.h"
@@ -11,18 +12,13 @@
 namespace tailrace {
 namespace {
 
-using namespace std::chrono_literals;
-
-constexpr Duration first_wait = 100ms;
-constexpr Duration longest_wait = 5s;
-
 class Feed {
  public:
   explicit Feed(FeedSetup setup) : setup_{std::move(setup)} {}
 
   void run() {
     try {
-      for (Backoff backoff{first_wait, longest_wait}; !attempt_and_wait(backoff);) {
+      for (Backoff backoff{first_retry_wait, longest_retry_wait}; !attempt_and_wait(backoff);) {
       }
     } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): a clean end like any other.
     }
@@ -44,11 +40,10 @@ class Feed {
       return true;
     } catch (const TransientError& error) {
       if (!has_checkpoint_) throw;
-      const bool has_worked = committed_position() != from || Steady::now() - start > longest_wait;
+      const bool has_worked =
+          committed_position() != from || Steady::now() - start > longest_retry_wait;
       if (is_pumping_ && has_worked) backoff.reset();
-      const Duration wait = backoff.next();
-      log::warn("{}; trying again in {}", error.what(), to_text(wait));
-      sleep_for(wait, setup_.stop);
+      wait_to_retry(error, backoff, setup_.stop);
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {
@@ -74,7 +69,7 @@ class Feed {
 
   void attempt() {
     is_pumping_ = false;
-    const StoredFeed stored = setup_.store->begin_epoch();
+    const StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
     const std::unique_ptr<Sink> sink = setup_.open_sink();
     const std::unique_ptr<Stream> stream =
         stored.checkpoint.empty() ? start(stored, *sink) : resume(stored, *sink);
