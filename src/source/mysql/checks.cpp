@@ -37,13 +37,15 @@ class Checks {
 
   void replication_grants() {
     if (settings_["log_bin"] != "ON") return;
-    findings.push_back(grant(may_dump(link_), "REPLICATION SLAVE", "*.*", "read the binlog"));
     std::vector<std::string> status;
+    std::optional<FileOffset> end;
     try {
       status = log_status(link_.control());
+      end = log_end(link_.control());
     } catch (const SqlError& error) {
       if (!error.is({Refusal::privilege_needed})) throw;
     }
+    findings.push_back(grant(may_dump(link_, end), "REPLICATION SLAVE", "*.*", "read the binlog"));
     findings.push_back(grant(!status.empty(), "REPLICATION CLIENT", "*.*", "list binlog files"));
     if (!status.empty()) log_filters(status.at(2), status.at(3));
   }
@@ -181,7 +183,13 @@ Settings read_settings(Connection& connection) {
   const auto take = [&](std::string_view sql) {
     for (const auto& row : connection.query(sql)) settings.values[row.at(0)] = row.at(1);
   };
-  take("SHOW GLOBAL VARIABLES");
+  take(
+      "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('aurora_version', 'basedir', "
+      "'binlog_checksum', 'binlog_expire_logs_auto_purge', 'binlog_expire_logs_seconds', "
+      "'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'expire_logs_days', "
+      "'gtid_mode', 'gtid_slave_pos', 'innodb_native_foreign_keys', 'log_bin', "
+      "'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'read_only', "
+      "'server_id', 'sync_binlog', 'version')");
   if (!is_managed(settings)) return settings;
   try {
     take("SELECT name, value FROM mysql.rds_configuration");

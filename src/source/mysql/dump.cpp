@@ -137,11 +137,11 @@ std::unique_ptr<EventSource> start_dump(ServerLink& link, const Coordinate& from
   return std::make_unique<Dump>(link, from, follow, std::move(explain));
 }
 
-// No file name means the oldest file.
-bool may_dump(ServerLink& link) {
+bool may_dump(ServerLink& link, const std::optional<FileOffset>& end) {
+  const FileOffset oldest{"", binlog::first_event_offset};
   const auto connection = link.connect(link.address().timeout);
   try {
-    request_dump(*connection, Coordinate{FileOffset{"", binlog::first_event_offset}}, 0);
+    request_dump(*connection, Coordinate{end.value_or(oldest)}, 0);
     std::ignore = connection->read_packet();
     connection->interrupt();
   } catch (const SqlError& error) {

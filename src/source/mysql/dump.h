@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "source/log/log.h"
 #include "source/mysql/server_link.h"
@@ -13,7 +14,7 @@ namespace tailrace::mysql {
 [[nodiscard]] std::unique_ptr<EventSource> start_dump(ServerLink& link, const Coordinate& from,
                                                       bool follow, std::function<void()> explain);
 
-// Whether this user may ask for the binlog at all.
-[[nodiscard]] bool may_dump(ServerLink& link);
+// Whether this user may ask for the binlog at all. Given the log's `end`, the server reads nothing.
+[[nodiscard]] bool may_dump(ServerLink& link, const std::optional<FileOffset>& end);
 
 }  // namespace tailrace::mysql

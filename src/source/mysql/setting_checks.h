@@ -9,7 +9,8 @@
 
 namespace tailrace::mysql {
 
-// Global variables by name; one that a server lacks reads as empty.
+// Global variables by name; one that a server lacks, or `read_settings` does not ask for, reads as
+// empty.
 struct Settings {
   std::map<std::string, std::string, std::less<>> values;
 
