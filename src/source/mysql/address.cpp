@@ -81,7 +81,8 @@ std::string ServerAddress::name() const {
 }
 
 ServerAddress parse_server_address(std::string_view text) {
-  Url url = parse_url(text, "the source URL");
+  const bool has_scheme = text.find("://") != std::string_view::npos;
+  Url url = has_scheme ? parse_url(text, "the source URL") : Url{};
   if (url.scheme != "mysql" && url.scheme != "mariadb") {
     throw UsageError{"the source URL does not start with mysql:// or mariadb://", url_form};
   }

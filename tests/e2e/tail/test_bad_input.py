@@ -45,7 +45,7 @@ def test_a_malformed_url(tailrace, source, old, new, cause, fix):
         (["--until", "2024-02-30T00:00:00Z"], "time"),
         (["--until", "yesterday"], "yesterday"),
         (["a.b.c"], "a.b.c"),
-        (["`open"], "`open"),
+        (["`open"], "never closed"),
         (["--with", "envelope=paper"], "envelope"),
         (["--with", "resolved=often"], "resolved"),
         (["--with", "diff,envelope=bare"], "diff"),
