@@ -2,9 +2,13 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 #include <mutex>
 #include <string>
+
+#include "base/json_text.h"
+#include "base/time_text.h"
 
 namespace tailrace::log {
 namespace {
@@ -13,6 +17,9 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 
 std::mutex mutex;
 std::string status;
+Format chosen_format = Format::text;
+thread_local std::uint64_t job = 0;
+thread_local std::vector<std::string>* collected_warnings = nullptr;
 
 std::string_view prefix(Level level) {
   switch (level) {
@@ -20,6 +27,16 @@ std::string_view prefix(Level level) {
     case Level::error: return "tailrace: error: ";
     default: return "tailrace: ";
   }
+}
+
+std::string json_line(Level level, std::string_view message) {
+  constexpr std::array levels{"info", "warning", "error"};
+  Buffer text;
+  append_json_string(text, message);
+  return fmt::format(R"({{"time": "{}", "level": "{}", {}"message": {}}})",
+                     to_text(WallTime{std::chrono::system_clock::now()}),
+                     levels.at(static_cast<std::size_t>(level)),
+                     job == 0 ? "" : fmt::format(R"("job": {}, )", job), text.view());
 }
 
 void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
@@ -34,13 +51,30 @@ std::string printable(std::string_view text) {
   return result;
 }
 
-void write(Level level, std::string_view message) {
+void set_format(Format format) {
   const std::lock_guard lock{mutex};
-  put(fmt::format("{}{}{}\n{}", status.empty() ? "" : erase_line, prefix(level), printable(message),
-                  status));
+  chosen_format = format;
+}
+
+JobScope::JobScope(std::uint64_t job_id) { job = job_id; }
+JobScope::~JobScope() { job = 0; }
+std::uint64_t JobScope::current() { return job; }
+
+WarningCollector::WarningCollector(std::vector<std::string>& into) { collected_warnings = &into; }
+WarningCollector::~WarningCollector() { collected_warnings = nullptr; }
+
+void write(Level level, std::string_view message) {
+  if (level == Level::warning && collected_warnings != nullptr) {
+    collected_warnings->emplace_back(message);
+  }
+  const std::lock_guard lock{mutex};
+  if (chosen_format == Format::json) return put(json_line(level, message) + "\n");
+  put(fmt::format("{}{}{}{}\n{}", status.empty() ? "" : erase_line, prefix(level),
+                  job == 0 ? "" : fmt::format("job {}: ", job), printable(message), status));
 }
 
 bool show_status(std::string_view line) {
+  if (job != 0) return true;
   if (isatty(STDERR_FILENO) == 0) return false;
   const std::lock_guard lock{mutex};
   status = printable(line);

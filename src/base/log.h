@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 // Messages for the operator, on stderr. Safe from any thread.
 namespace tailrace::log {
@@ -13,6 +15,31 @@ enum class Level { info, warning, error };
 
 // Table names and SQL must not steer the terminal. Every message passes through this.
 [[nodiscard]] std::string printable(std::string_view text);
+
+// `json` gives one object a line: time, level, message, and `job` where there is one.
+enum class Format { text, json };
+void set_format(Format format);
+
+// While it lives, this thread's messages name that job, and it shows no status line.
+class JobScope {
+ public:
+  explicit JobScope(std::uint64_t job_id);
+  JobScope(const JobScope&) = delete;
+  JobScope& operator=(const JobScope&) = delete;
+  ~JobScope();
+
+  // 0 outside any.
+  [[nodiscard]] static std::uint64_t current();
+};
+
+// While it lives, this thread's warnings are also kept for whoever asked for the work.
+class WarningCollector {
+ public:
+  explicit WarningCollector(std::vector<std::string>& into);
+  WarningCollector(const WarningCollector&) = delete;
+  WarningCollector& operator=(const WarningCollector&) = delete;
+  ~WarningCollector();
+};
 
 void write(Level level, std::string_view message);
 

@@ -5,6 +5,8 @@
 
 namespace tailrace {
 
+std::shared_ptr<SourceShare> make_source_share() { return nullptr; }
+
 WallTime time_of(const Place& place, Source& source) {
   const auto* relative = std::get_if<FromNow>(&place);
   return relative != nullptr ? source.time() + relative->offset : std::get<WallTime>(place);

@@ -63,6 +63,11 @@ class Source {
   // Nothing for a source that is not live.
   [[nodiscard]] virtual std::optional<Moment> now() = 0;
 
+  // How long it keeps its log. Nothing if that is for ever, or unknown.
+  [[nodiscard]] virtual std::optional<Duration> retention() { return std::nullopt; }
+  // No call is expected soon, so others may have its connection. Streams go on.
+  virtual void rest() {}
+
   // Returns once the source has accepted the start. Throws GapError if it cannot serve it.
   [[nodiscard]] virtual std::unique_ptr<Stream> stream(const Bookmark& from,
                                                        const StreamOptions& options) = 0;
@@ -74,10 +79,18 @@ class Source {
 // Of a place that is a WallTime or a FromNow.
 [[nodiscard]] WallTime time_of(const Place& place, Source& source);
 
+// What the Sources of one URL can have in common. Safe from any thread.
+class SourceShare;
+[[nodiscard]] std::shared_ptr<SourceShare> make_source_share();
+
 struct SourceOptions {
   // Binlog files that stand in for those that the server has purged.
   std::optional<std::filesystem::path> archive;
   std::stop_token stop;  // Makes waits throw Stopped.
+  std::shared_ptr<SourceShare> share;
+  // The URL is not from whoever runs this process, so it gets no password from the environment or
+  // option files, and may name no local file.
+  bool is_foreign = false;
 };
 
 // `text` is a URL, a binlog file, or a folder of them. Throws UsageError for a malformed URL.

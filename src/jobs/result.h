@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace tailrace {
+
+// NULL, or a value. Times are text, as SQL shows them.
+using Cell = std::variant<std::monostate, std::int64_t, double, std::string>;
+using Cells = std::vector<Cell>;
+
+// What a statement gives.
+struct Result {
+  std::string tag;                   // Says what was done, as in `PAUSE JOBS 1`.
+  std::vector<std::string> columns;  // None if it gives no rows.
+  std::vector<Cells> rows;
+  std::vector<std::string> notices;
+};
+
+}  // namespace tailrace

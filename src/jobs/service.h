@@ -1,0 +1,71 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "jobs/job_store.h"
+#include "jobs/report.h"
+#include "jobs/result.h"
+
+namespace tailrace {
+
+struct ServiceOptions {
+  // URLs by name. `default` serves statements that name no source.
+  std::map<std::string, std::string> sources;
+  std::filesystem::path external_io_dir = "extern";  // File sinks stay inside it.
+  std::optional<std::filesystem::path> archive;      // Of the default source.
+  // All that a changefeed without a sink may read.
+  std::vector<TablePattern> streamable = parse_tables("*.*", "");
+};
+
+// What a client's statements leave behind for its next ones.
+struct Session {
+  std::string database;
+};
+
+// Takes the rows of a changefeed without a sink, on the statement's thread. A call may block, and
+// throws Stopped once the client has gone.
+class RowStream {
+ public:
+  virtual ~RowStream() = default;
+
+  // Once, when the feed has passed its checks and later changes are sure to be delivered.
+  virtual void begin(const std::vector<std::string>& columns) = 0;
+  virtual void write(const Cells& row) = 0;
+  // Sends what is held back. Also called a few times a second while there is nothing to send.
+  virtual void flush() = 0;
+};
+
+// Runs a store's jobs, and the statements that manage them. Safe from any thread.
+class Service {
+ public:
+  // Stops the jobs cleanly, so that the next start resumes them. No call may be running.
+  virtual ~Service() = default;
+
+  // Runs statements in order up to the first that throws Error, and returns the last result, with
+  // the notices of all. A changefeed without a sink goes to `stream` until it ends, and must be the
+  // last. `stop` ends any wait with Stopped.
+  virtual Result execute(std::string_view sql, Session& session, RowStream& stream,
+                         const std::stop_token& stop) = 0;
+
+  // These two never wait for a source or a sink. Live jobs come first, the newest first.
+  [[nodiscard]] virtual std::vector<JobReport> jobs() = 0;
+  [[nodiscard]] virtual std::vector<SourceReport> sources() = 0;
+  // The last ten minutes, every two seconds, oldest first. Empty for an unknown job.
+  [[nodiscard]] virtual std::vector<JobSample> history(std::uint64_t job_id) = 0;
+
+  // The streamable tables of a source. Throws Error.
+  [[nodiscard]] virtual std::vector<TableName> tables(const std::string& source,
+                                                      const std::stop_token& stop) = 0;
+};
+
+// Resumes the jobs that were running, without waiting for any source. `store` outlives it. Throws
+// UsageError for a malformed URL.
+[[nodiscard]] std::unique_ptr<Service> start_service(JobStore& store, ServiceOptions options);
+
+}  // namespace tailrace
