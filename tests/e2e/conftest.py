@@ -7,11 +7,12 @@ A test may also parametrize `kind` itself.
 
 import collections
 import contextlib
+import itertools
 import socket
 
 import pytest
 
-from harness import KINDS, PASSWORD, Proxy, Server, Tailrace
+from harness import KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
 from harness.installs import NOT_INSTALLED, flavor_of
 
 READ_ONLY_GRANTS = ("SELECT", "REPLICATION SLAVE", "REPLICATION CLIENT")
@@ -130,3 +131,15 @@ def tailrace(tmp_path):
     runner = Tailrace(tmp_path)
     yield runner
     runner.close()
+
+
+@pytest.fixture
+def serve(tailrace):
+    """serve(source, *flags, env=...): a listening `tailrace serve` with a store of its own."""
+    numbers = itertools.count()
+
+    def start(source=None, *flags, **options):
+        arguments = [source, *flags] if source else flags
+        return Serving(tailrace, f"serve{next(numbers)}", arguments, **options)
+
+    return start

@@ -4,6 +4,7 @@ from harness.installs import CACHE, KINDS, ROOT, leave_out
 from harness.process import Process, Tailrace
 from harness.proxy import Proxy
 from harness.server import PASSWORD, READER, Database, Server, Session, quote_name
+from harness.serving import Serving
 from harness.waiting import free_port, wait_until
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Process",
     "Proxy",
     "Server",
+    "Serving",
     "Session",
     "Tailrace",
     "free_port",

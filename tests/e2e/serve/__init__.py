@@ -1,0 +1,1 @@
+"""What a user sees of `tailrace serve` and its clients."""
