@@ -6,6 +6,7 @@ option(TAILRACE_FUZZ "Build the fuzz targets (needs clang)" OFF)
 
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/layers.cmake)
 
 # Each layer sees only the headers of those it USES, and of what they use.
@@ -19,7 +20,9 @@ tailrace_layer(sink USES change
   LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd Boost::json)
 tailrace_layer(feed USES source format sink LIBRARIES Boost::json)
 tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::json)
-tailrace_layer(cli USES jobs LIBRARIES CLI11::CLI11)
+tailrace_layer(server USES jobs)
+tailrace_embed(tailrace_server src/server/web/page web_files.inc)
+tailrace_layer(cli USES server LIBRARIES CLI11::CLI11)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(tailrace src/main.cpp)
