@@ -4,10 +4,12 @@
 #include <fmt/core.h>
 #include <mysql.h>
 #include <mysqld_error.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <mutex>
 #include <new>
 
@@ -64,6 +66,21 @@ void set_tls_options(MYSQL* handle, const ServerAddress& address) {
     mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
 }
 
+// While it connects, the library shows its socket only to this hook, which takes no user data.
+thread_local std::function<void(my_socket)> on_socket;
+
+int wait_while_connecting(my_socket socket, my_bool is_read, int timeout_ms) try {
+  on_socket(socket);
+  pollfd wanted{.fd = socket, .events = static_cast<short>(is_read != 0 ? POLLIN : POLLOUT)};
+  int ready = 0;
+  while ((ready = poll(&wanted, 1, timeout_ms > 0 ? timeout_ms : -1)) < 0 && errno == EINTR) {
+  }
+  if (ready == 0) errno = ETIMEDOUT;
+  return ready;
+} catch (const std::exception&) {
+  return -1;  // The caller is C.
+}
+
 [[noreturn]] void throw_not_connected(MYSQL* handle, const ServerAddress& address) {
   const unsigned code = mysql_errno(handle);
   const std::string cause =
@@ -91,8 +108,7 @@ void Connection::Close::operator()(st_mysql* handle) const { mysql_close(handle)
 Connection::Connection(const ServerAddress& address, Duration timeout, std::stop_token stop)
     : name_{address.name()}, stop_{std::move(stop)} {
   connect(address, timeout);
-  socket_ = File::duplicate(mysql_get_socket(handle_.get()), "the connection to " + name_);
-  on_stop_.emplace(stop_, [this] { interrupt(); });
+  interrupt_at_stop(mysql_get_socket(handle_.get()));
   format_ = binlog::format_of_version(mysql_get_server_info(handle_.get()));
   set_up_session(timeout);
   identity_ = is_mariadb() ? "server_id " + value("SELECT @@GLOBAL.server_id")
@@ -100,6 +116,12 @@ Connection::Connection(const ServerAddress& address, Duration timeout, std::stop
 }
 
 Connection::~Connection() = default;
+
+void Connection::interrupt_at_stop(int socket) {
+  on_stop_.reset();
+  socket_ = File::duplicate(socket, "the connection to " + name_);
+  on_stop_.emplace(stop_, [this] { interrupt(); });
+}
 
 void Connection::connect(const ServerAddress& address, Duration timeout) {
   static std::once_flag library_started;
@@ -123,6 +145,8 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
   mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
   set_tls_options(handle, address);
 
+  on_socket = [this](my_socket socket) { interrupt_at_stop(socket); };
+  mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, &wait_while_connecting);
   const bool local = !address.socket.empty();
   if (mysql_real_connect(handle, local ? "localhost" : address.host.c_str(), address.user.c_str(),
                          address.password.value_or("").c_str(), nullptr, address.port,
@@ -130,6 +154,7 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
     if (stop_.stop_requested()) throw Stopped{};
     throw_not_connected(handle, address);
   }
+  mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, nullptr);
   if (address.ssl_mode >= SslMode::required && mysql_get_ssl_cipher(handle) == nullptr) {
     throw Error{
         name_ + " does not offer TLS, which ssl-mode requires",

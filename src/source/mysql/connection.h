@@ -102,6 +102,7 @@ class Connection {
   };
 
   void connect(const ServerAddress& address, Duration timeout);
+  void interrupt_at_stop(int socket);
   void set_up_session(Duration timeout);
   void send(std::string_view sql);
   [[noreturn]] void throw_last_error();

@@ -37,9 +37,10 @@ def test_a_signal_inside_a_transaction_loses_and_repeats_nothing(tailrace, reade
     assert printed + ids(reader.read(since=tail.wait().stopped_at)) == list(range(5000))
 
 
-def test_a_signal_ends_a_wait_for_a_silent_server(tailrace, t, proxy_to):
+@pytest.mark.parametrize("byte_count", [0, 150], ids=["greeting", "login"])
+def test_a_signal_ends_a_wait_for_a_silent_server(tailrace, t, proxy_to, byte_count):
     proxy = proxy_to(t.server.port)
-    proxy.hang_after(0)
+    proxy.hang_after(byte_count)
     tail = tailrace.start("tail", t.url(port=proxy.port, timeout="10m"))
     tail.wait_for(lambda: proxy.faults)
     tail.stop(signal.SIGINT)
