@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "source/binlog/sql_tokens.h"
+#include "source/mysql/cascades.h"
 #include "source/mysql/dump.h"
 #include "source/mysql/sql_text.h"
 #include "source/mysql/table_catalog.h"
@@ -15,18 +15,6 @@ namespace tailrace::mysql {
 namespace {
 
 using enum Finding::Severity;
-
-bool has_cascade(const std::string& create_table) {
-  const binlog::SqlContext context;
-  for (binlog::SqlTokens tokens{create_table, context}; !tokens.at_end();) {
-    if (!tokens.accept("ON")) {
-      tokens.next();
-    } else if (tokens.accept_any({"DELETE", "UPDATE"}) && tokens.at_any({"CASCADE", "SET"})) {
-      return true;
-    }
-  }
-  return false;
-}
 
 class Checks {
  public:
@@ -62,14 +50,28 @@ class Checks {
         named_table({pattern.database.name(), pattern.table.name()},
                     found != tables().end() && found->is_view);
       } else if (found == tables().end()) {
-        findings.push_back(
-            {warning, "tables",
-             "no table that this user may read matches " + pattern.text() + " yet",
-             Fix{"if one should, check the name, or " +
-                 grant_sql("SELECT", pattern.database.has_wildcard()
-                                         ? "*.*"
-                                         : quote_name(pattern.database.name()) + ".*")}});
+        findings.push_back({warning, "tables",
+                            "no table that this user may read matches " + pattern.text() + " yet",
+                            Fix{"if one should, check the name, or " + grant_select_sql(pattern)}});
       }
+    }
+  }
+
+  // The binlog has every table, but the catalog lists only those that the user has a grant on.
+  // Only a grant on all of a scope, direct or through a role, shows that a name in it is free.
+  void hidden_tables() {
+    const std::string unused = "tailrace probes its grants";
+    for (const TablePattern& pattern : filter_.tables) {
+      if (!pattern.has_wildcard()) continue;
+      const TableName probe{pattern.database.has_wildcard() ? unused : pattern.database.name(),
+                            unused};
+      if (try_table(link_.control(), probe) != Access::denied) continue;
+      findings.push_back(
+          {warning, "grants",
+           fmt::format("{} may match tables that this user may not SELECT from; a scan leaves "
+                       "those out, so only their changes are delivered",
+                       pattern.text()),
+           Fix{"name the tables, or " + grant_select_sql(pattern)}});
     }
   }
 
@@ -96,16 +98,18 @@ class Checks {
   void cascades() {
     if (logs_cascades(settings_)) return;
     for (const TableName& table : list_.with_foreign_keys()) {
-      if (open_table(link_.control(), table) != Access::granted) continue;
+      const Access access = try_table(link_.control(), table);
+      if (access == Access::missing || access == Access::denied) continue;
       const Rows shown = link_.control().query("SHOW CREATE TABLE " + quote_name(table));
-      if (!has_cascade(shown.at(0).at(1))) continue;
+      const std::string sql = restrict_cascades_sql(table, shown.at(0).at(1));
+      if (sql.empty()) continue;
       findings.push_back(
           {warning, "cascades",
            table.text() +
-               " has a cascading foreign key, and the rows that it changes are not logged",
+               " has a foreign key that cascades, and the rows that it changes are not logged",
            Fix{settings_["innodb_native_foreign_keys"].empty()
-                   ? "have the application change those rows itself, and make the key ON DELETE "
-                     "RESTRICT ON UPDATE RESTRICT; or upgrade to MySQL 9.6, which logs them"
+                   ? "have the application change those rows itself, then run " + sql +
+                         " or upgrade to MySQL 9.6, which logs them"
                    : "remove innodb_native_foreign_keys from my.cnf, then restart the server"}});
     }
   }
@@ -125,6 +129,12 @@ class Checks {
                        quote_name(account.substr(at + 1)));
   }
 
+  std::string grant_select_sql(const TablePattern& pattern) {
+    return grant_sql("SELECT", pattern.database.has_wildcard()
+                                   ? "*.*"
+                                   : quote_name(pattern.database.name()) + ".*");
+  }
+
   Finding grant(bool held, const std::string& privilege, std::string_view on,
                 std::string_view purpose) {
     if (held) return {ok, "grants", privilege};
@@ -134,7 +144,7 @@ class Checks {
   }
 
   void named_table(const TableName& name, bool is_view) {
-    const Access access = is_view ? Access::granted : open_table(link_.control(), name);
+    const Access access = is_view ? Access::granted : try_table(link_.control(), name);
     if (is_view) {
       findings.push_back({failure, "tables",
                           name.text() + " is a view, which has no rows of its own",
@@ -206,6 +216,7 @@ std::vector<Finding> check_everything(ServerLink& link, const Settings& settings
   checks.add(check_durability(settings));
   checks.replication_grants();
   checks.named_tables();
+  checks.hidden_tables();
   checks.keys(warning);
   checks.cascades();
   return checks.findings;
@@ -224,7 +235,10 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Set
   }
   if (intent.is_new) {
     checks.named_tables();
-    if (intent.scans) checks.keys(failure);
+    if (intent.scans) {
+      checks.hidden_tables();
+      checks.keys(failure);
+    }
     if (intent.streams) checks.cascades();
   }
   return checks.findings;

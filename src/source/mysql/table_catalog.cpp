@@ -6,6 +6,7 @@
 #include <bit>
 #include <set>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "source/mysql/column_types.h"
 #include "source/mysql/sql_text.h"
@@ -106,19 +107,20 @@ void read_exact_labels(Connection& connection, const TableName& table, ColumnDef
   for (const std::size_t label : std::set{column.doubtful_labels}) {
     const std::uint64_t value =
         column.column.type == ColumnType::set ? std::uint64_t{1} << label : label + 1;
-    const Rows rows = connection.query(fmt::format(
-        "WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{0} FROM (SELECT 1) AS one LEFT JOIN "
-        "{1} AS t ON FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels WHERE n = 0) "
-        "SELECT {3} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
-        quote_name(column.column.name), quote_name(table), value,
-        label_text_sql(column.column, "v")));
+    const Rows rows = connection.query(
+        fmt::format("WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{0} FROM (SELECT 1) AS "
+                    "one LEFT JOIN "
+                    "{1} AS t ON FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels WHERE n = 0) "
+                    "SELECT {3} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
+                    quote_name(column.column.name), quote_name(table), value,
+                    label_text_sql(column.column, "v")));
     if (!rows.empty()) settle_labels(column, value, rows[0][0]);
   }
 }
 
 }  // namespace
 
-Access open_table(Connection& connection, const TableName& table) {
+Access try_table(Connection& connection, const TableName& table) {
   using enum Refusal;
   try {
     connection.execute("SELECT * FROM " + quote_name(table) + " LIMIT 0");
@@ -126,8 +128,20 @@ Access open_table(Connection& connection, const TableName& table) {
     if (error.is({no_such_database, no_such_table})) return Access::missing;
     if (error.is({database_denied, table_denied, column_denied})) return Access::denied;
     throw;
+  } catch (const LockError&) {
+    return Access::locked;
   }
   return Access::granted;
+}
+
+Access open_table(Connection& connection, const TableName& table) {
+  Access access = try_table(connection, table);
+  if (access == Access::locked) {
+    log::warn("waiting for {}, which another session has locked (LOCK TABLES, or DDL)",
+              table.text());
+  }
+  while (access == Access::locked) access = try_table(connection, table);
+  return access;
 }
 
 CatalogTable read_table(Connection& connection, const TableName& table) {

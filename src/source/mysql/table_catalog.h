@@ -25,10 +25,13 @@ struct CatalogTable {
   std::vector<KeyPart> key;
 };
 
-enum class Access { granted, missing, denied };
+enum class Access { granted, missing, denied, locked };
+
+// Gives up on another session's lock after the connection's lock_wait_timeout.
+[[nodiscard]] Access try_table(Connection& connection, const TableName& table);
 
 // DDL is logged just before it takes effect. This waits for any such DDL on the table, and inside
-// a transaction holds off more.
+// a transaction holds off more. It outwaits any lock, so call it holding no other table.
 [[nodiscard]] Access open_table(Connection& connection, const TableName& table);
 
 // For a table that the current transaction has opened.

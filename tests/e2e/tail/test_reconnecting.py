@@ -82,6 +82,19 @@ def test_a_quiet_server_is_not_taken_for_a_hung_one(tailrace, t):
     assert not tail.warnings
 
 
+def test_a_locked_table_is_waited_for_in_place(tailrace, t, set_global):
+    set_global(binlog_row_metadata="MINIMAL")
+    locker = t.session()
+    locker.sql("LOCK TABLES t WRITE")
+    tail = tailrace.start("tail", t.url(timeout="2s"), "t")
+    tail.wait_for_stderr(f"waiting for {t.name}.t")
+    insert(locker, 1)
+    locker.sql("DO SLEEP(1.2); UNLOCK TABLES")
+    assert_streams(tail, [1])
+    assert tail.stderr.count("waiting for") == 1
+    assert RETRY not in tail.stderr
+
+
 def test_a_killed_dump(tailrace, t):
     others = dump_threads(t.server)
     tail = tailrace.follow(t.url(), "t")
