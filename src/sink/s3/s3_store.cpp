@@ -247,6 +247,13 @@ class S3Store final : public ObjectStore {
     const S3Request request{.action = "look for", .method = "HEAD", .key = key};
     S3Reply reply = client_.send(request);
     if (reply.http.status == 404) return std::nullopt;
+    if (reply.http.status == 403) {
+      throw Error{fmt::format("cannot tell whether {} was published: HTTP status 403",
+                              client_.place_of(key)),
+                  Fix{fmt::format("allow s3:GetObject, and s3:ListBucket on the bucket {}: without "
+                                  "that, S3 refuses to say that a key is absent",
+                                  client_.settings().bucket)}};
+    }
     if (!reply.ok()) client_.throw_refusal(request, reply);
     return reply.http.headers[mark_header];
   }

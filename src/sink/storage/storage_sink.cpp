@@ -133,8 +133,9 @@ class StorageSink final : public Sink {
   }
 
   void publish_pending(bool accept_loss, std::string_view crash_point_after_each) {
+    std::size_t later_files = notes_.pending.size();
     for (const StagedFile& file : notes_.pending) {
-      publish(file, accept_loss);
+      publish(file, --later_files, accept_loss);
       crash_point(crash_point_after_each);
     }
     store_->sync();
@@ -146,7 +147,7 @@ class StorageSink final : public Sink {
     store_->sync();
   }
 
-  void publish(const StagedFile& file, bool accept_loss) {
+  void publish(const StagedFile& file, std::size_t later_files, bool accept_loss) {
     const ObjectStore::Outcome outcome = store_->publish(file);
     if (outcome == ObjectStore::Outcome::published) return;
     const std::string place = store_->place_of(file.name);
@@ -157,11 +158,17 @@ class StorageSink final : public Sink {
           Fix{"move that file away, then resume the feed"}};
     }
     if (!accept_loss) {
+      const std::string others =
+          later_files == 0 ? ""
+                           : fmt::format(
+                                 "; up to {} more of that commit's files may be lost too, "
+                                 "and a skip goes on without each that is",
+                                 later_files);
       throw GapError{GapError::Kind::lost_output,
                      fmt::format("{} is lost: the checkpoint counts it as delivered, but it is "
                                  "neither staged nor published (an unfinished upload may have "
-                                 "expired, or a consumer took the file just as the feed stopped)",
-                                 place),
+                                 "expired, or a consumer took the file just as the feed stopped){}",
+                                 place, others),
                      Fix{"rescan the tables, or skip if the file is not needed"}};
     }
     log::warn("going on without {}", place);

@@ -257,3 +257,29 @@ def test_an_upload_that_expired_after_its_checkpoint(answer, ids, dogs, changefe
     add_dogs(dogs, 4)
     feed.catch_up()
     assert (prefix.ids(), prefix.leftovers()) == (ids, [])
+
+
+def lose_a_commit(feed, prefix):
+    feed.run(expect=-signal.SIGKILL, env={"TAILRACE_CRASH_AT": "after-checkpoint"})
+    prefix.bucket.expire_uploads()
+
+
+def test_a_pause_counts_the_files_that_a_skip_may_give_up(dogs, changefeed, prefix):
+    for table in ("a", "b", "c"):
+        fill(dogs, table, 1)
+    feed = changefeed(dogs, "initial_scan = 'no'", into=prefix, tables="a, b, c")
+    feed.catch_up()
+    dogs.sql("BEGIN; DELETE FROM a; DELETE FROM b; DELETE FROM c; COMMIT")
+    lose_a_commit(feed, prefix)
+    assert_says(feed.catch_up(expect=3), "is lost", "up to 2 more")
+    assert feed.catch_up("--skip").stderr.count("going on without") == 3
+
+
+def test_a_key_that_may_not_list_is_told_so(dogs, changefeed, prefix, s3_proxy):
+    feed = changefeed(dogs, into=prefix)
+    feed.uri = prefix.uri(port=s3_proxy.port)
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    lose_a_commit(feed, prefix)
+    s3_proxy.intercept = lambda asked, forward: Answer(403) if asked.method == "HEAD" else forward()
+    assert_says(feed.catch_up(expect=1), "whether", "s3:ListBucket on the bucket")
