@@ -55,7 +55,7 @@ FileOffset parse_rotate(Bytes body) {
 Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
   ByteReader reader{body};
   Query query{.thread_id = reader.u32le()};
-  reader.skip(4);
+  query.seconds_taken = static_cast<std::int32_t>(reader.u32le());
   const std::size_t database_bytes = reader.u8();
   reader.skip(2);
   const std::size_t status_bytes = reader.u16le();

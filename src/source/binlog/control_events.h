@@ -15,6 +15,7 @@ namespace tailrace::binlog {
 
 struct Query {
   std::uint32_t thread_id = 0;
+  std::int32_t seconds_taken = 0;  // Negative where the session has set its clock ahead.
   SqlContext context;
   Bytes sql;
 };

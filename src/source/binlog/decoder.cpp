@@ -204,6 +204,9 @@ Transaction* Decoder::close_group(const GroupStart& start, const GroupEnd& end) 
   info.xid = end.xid;
   info.commit_time = start.commit_time;
   info.commit_time_precision = start.commit_time_precision;
+  // A stamp in whole seconds is that of a statement's start.
+  if (start.commit_time_precision == std::chrono::seconds{1})
+    info.commit_time_precision += end.taken;
   info.two_phase = end.kind == GroupEnd::Kind::xa_commit;
   group_.reset();
 

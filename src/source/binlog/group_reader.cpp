@@ -26,6 +26,7 @@ void GroupReader::begin(const GroupStart& start, const LogFormat& format, bool r
   thread_id_ = 0;
   end_.kind = GroupEnd::Kind::commit;
   end_.xid.reset();
+  end_.taken = {};
 }
 
 const GroupEnd* GroupReader::read(const Event& event) {
@@ -88,6 +89,7 @@ bool GroupReader::read_query(const Event& event) {
   arena_.reset();
   const Query query = parse_query(event.header.type, event.body, records().format.flavor, arena_);
   thread_id_ = query.thread_id;
+  end_.taken = std::chrono::seconds{std::max(query.seconds_taken, 0)};
   // Nearly every MySQL transaction starts so, and is spared the tokenizer.
   if (query.sql == "BEGIN") {
     has_terminator_ = true;

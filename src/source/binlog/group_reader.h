@@ -21,6 +21,7 @@ struct GroupEnd {
   Kind kind = Kind::commit;
   std::string xa_name;
   std::optional<std::uint64_t> xid;
+  std::chrono::seconds taken{};  // By the last of its query events.
 };
 
 // Reads the events of one group, after its GTID event, and tells where it ends:

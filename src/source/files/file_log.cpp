@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/byte_reader.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "change/gap.h"
@@ -19,14 +20,22 @@ bool follows(const LogFile& file, const std::string& previous) {
   return file.begin().file_number() == FileOffset{previous}.file_number() + 1;
 }
 
+// A format description's body: binlog version 2, server version 50, then a time in 4 bytes that is
+// set only in the first file after the server has started.
+bool begins_at_startup(Bytes format) {
+  constexpr std::size_t time_offset = binlog::header_bytes + 52;
+  return format.size() >= time_offset + 4 && ByteReader{format.substr(time_offset)}.u32le() != 0;
+}
+
 class FileEvents final : public EventSource {
  public:
   FileEvents(fs::path folder, std::deque<LogFile> files, std::uint64_t offset,
-             std::optional<LogFile> first_on_server)
+             std::optional<FirstOnServer> first_on_server, bool warns)
       : folder_{std::move(folder)},
         files_{std::move(files)},
         start_offset_{offset},
-        first_on_server_{std::move(first_on_server)} {}
+        first_on_server_{std::move(first_on_server)},
+        warns_{warns} {}
 
   [[nodiscard]] bool is_partial() const override { return first_on_server_.has_value(); }
 
@@ -52,12 +61,18 @@ class FileEvents final : public EventSource {
                                  folder_.string()),
                      Fix{"add it, or start at " + next.begin().text() + " without its changes"}};
     }
-    name_ = next.name;
-    file_.emplace(folder_ / name_);
-    decoder.enter_file(next.begin());
+    file_.emplace(folder_ / next.name);
     // The format description comes first, wherever we start.
-    if (const auto format = file_->next()) std::ignore = decoder.feed(*format);
-    if (const std::uint64_t offset = std::exchange(start_offset_, 0); offset > file_->offset()) {
+    const Bytes format = file_->next().value();
+    if (!name_.empty()) require_closed(decoder, begins_at_startup(format));
+    name_ = next.name;
+    is_in_use_ = (binlog::parse_header(format).flags & binlog::EventHeader::file_in_use) != 0;
+    last_type_ = binlog::EventType::format_description;
+    decoder.enter_file(next.begin());
+    std::ignore = decoder.feed(format);
+    // From a file's very end it is read whole, as only its last event says that it was closed.
+    const std::uint64_t offset = std::exchange(start_offset_, 0);
+    if (offset > file_->offset() && offset < next.size) {
       file_->seek(offset);
       decoder.enter_file({name_, offset});
     }
@@ -67,20 +82,48 @@ class FileEvents final : public EventSource {
   void close(binlog::Decoder& decoder) {
     decoder.leave_file();
     file_.reset();
-    const bool rejoins = files_.empty() && first_on_server_ && follows(*first_on_server_, name_);
-    if ((!files_.empty() || rejoins) && last_type_ != binlog::EventType::rotate &&
-        last_type_ != binlog::EventType::stop) {
-      log::warn("{} has no closing event: its server crashed there, or the file is cut off", name_);
+    if (is_last()) {
+      if (!is_closed() && !is_in_use_) warn_of_open_end();
+    } else if (files_.empty() && follows(first_on_server_->file, name_)) {
+      const GtidSet& earlier = first_on_server_->earlier;
+      const std::optional<GtidSet> read = decoder.gtids();
+      require_closed(decoder, !earlier.empty() && read && read->contains(earlier));
+      decoder.enter_file(first_on_server_->file.begin());
     }
-    if (rejoins) decoder.enter_file(first_on_server_->begin());
+  }
+
+  [[nodiscard]] bool is_last() const { return files_.empty() && !first_on_server_; }
+
+  [[nodiscard]] bool is_closed() const {
+    return last_type_ == binlog::EventType::rotate || last_type_ == binlog::EventType::stop;
+  }
+
+  // Only a crash leaves a whole file without a closing event. Its in-use flag does not tell:
+  // MySQL's recovery clears it, and a copy of a live file has it.
+  void require_closed(const binlog::Decoder& decoder, bool may_have_crashed) const {
+    if (is_closed()) return;
+    if (may_have_crashed) return warn_of_open_end();
+    throw GapError{
+        GapError::Kind::damaged_log,
+        fmt::format("{} is cut off: it ends at {} with no closing event, so transactions "
+                    "may be missing before the next file",
+                    name_, decoder.place().offset),
+        Fix{"copy the whole file again, or start at the next file without the rest"}};
+  }
+
+  void warn_of_open_end() const {
+    if (!warns_) return;
+    log::warn("{} has no closing event: its server crashed there, or the file is cut off", name_);
   }
 
   fs::path folder_;
   std::deque<LogFile> files_;
   std::uint64_t start_offset_;
-  std::optional<LogFile> first_on_server_;
+  std::optional<FirstOnServer> first_on_server_;
+  bool warns_;
   std::string name_;
   std::optional<EventFile> file_;
+  bool is_in_use_ = false;
   binlog::EventType last_type_{};
 };
 
@@ -123,16 +166,16 @@ FileLog::FileLog(const fs::path& path) : path_{path} {
   std::ranges::sort(files_, {}, &LogFile::begin);
 }
 
-bool FileLog::end_before(const LogFile& first_on_server) {
+bool FileLog::end_before(const FirstOnServer& first_on_server) {
   first_on_server_ = first_on_server;
   std::erase_if(files_, [&](const LogFile& file) {
-    return base_name(file.name) == base_name(first_on_server.name) &&
-           file.begin() >= first_on_server.begin();
+    return base_name(file.name) == base_name(first_on_server.file.name) &&
+           file.begin() >= first_on_server.file.begin();
   });
   return !files_.empty();
 }
 
-std::unique_ptr<EventSource> FileLog::open(const Coordinate& from, bool) {
+std::unique_ptr<EventSource> FileLog::open(const Coordinate& from, bool follow) {
   std::deque<LogFile> rest{files_.begin(), files_.end()};
   std::uint64_t offset = 0;
   if (from.mode() == CoordinateMode::file) {
@@ -144,7 +187,8 @@ std::unique_ptr<EventSource> FileLog::open(const Coordinate& from, bool) {
     while (!rest.empty() && rest.front().name != place.file) rest.pop_front();
     offset = place.offset;
   }
-  return std::make_unique<FileEvents>(folder_, std::move(rest), offset, first_on_server_);
+  // Only a stream follows, and a search would repeat its warnings.
+  return std::make_unique<FileEvents>(folder_, std::move(rest), offset, first_on_server_, follow);
 }
 
 }  // namespace tailrace

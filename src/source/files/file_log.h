@@ -9,6 +9,12 @@
 
 namespace tailrace {
 
+// Where a server's own binlog takes over from an archive.
+struct FirstOnServer {
+  LogFile file;
+  GtidSet earlier;  // All the GTIDs before it.
+};
+
 // A binlog file, or a folder of one server's binlog files, as they were when this was made.
 class FileLog final : public Log {
  public:
@@ -20,13 +26,13 @@ class FileLog final : public Log {
 
   // Makes this the part of a server's log that comes before `first_on_server`. False if that
   // leaves no files.
-  bool end_before(const LogFile& first_on_server);
+  bool end_before(const FirstOnServer& first_on_server);
 
  private:
   std::filesystem::path path_;
   std::filesystem::path folder_;
   std::vector<LogFile> files_;
-  std::optional<LogFile> first_on_server_;
+  std::optional<FirstOnServer> first_on_server_;
 };
 
 }  // namespace tailrace

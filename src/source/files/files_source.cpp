@@ -42,8 +42,13 @@ class FilesSource final : public Source {
   std::optional<Moment> now() override { return std::nullopt; }
 
   std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
-    return open_log_stream({.log = &log_, .stop = stop_}, from.position,
-                           BookmarkDetails::parse(from.details), options);
+    BookmarkDetails details = BookmarkDetails::parse(from.details);
+    // With them, the head of each later file shows whether transactions are missing before it.
+    if (!details.gtids && from.position.coordinate.mode() == CoordinateMode::file) {
+      details.gtids = gtids_before(log_, from.position.coordinate.file(), stop_);
+    }
+    return open_log_stream({.log = &log_, .stop = stop_}, from.position, std::move(details),
+                           options);
   }
   std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
 

@@ -10,6 +10,8 @@
 namespace tailrace {
 namespace {
 
+constexpr std::uint64_t least_bytes_per_second = 1 << 20;
+
 LogReader read_from(Log& log, const LogFile& file, const std::stop_token& stop) {
   return {log, {.decoder = {{Coordinate{file.begin()}}}}, {.rows = false}, stop};
 }
@@ -25,20 +27,48 @@ Position position_in(CoordinateMode mode, const binlog::Decoder& decoder) {
   return {Coordinate{decoder.gtids().value_or(GtidSet{})}};
 }
 
-Position read_until(Log& log, const LogFile& file, WallTime time, CoordinateMode mode,
-                    const std::stop_token& stop) {
+std::optional<GtidSet> read_to_gtids(LogReader& reader) {
+  while (!reader.decoder().gtids() &&
+         reader.advance(Deadline::max()).state != Stream::Step::State::ended) {
+  }
+  return reader.decoder().gtids();
+}
+
+// MariaDB stamps a statement that commits by itself with its start, and logs nothing of its end.
+// Size is the only sign that one was slow.
+Duration allowance(const TransactionInfo& info) {
+  if (info.commit_time_precision < std::chrono::seconds{1}) return {};
+  return std::chrono::seconds{(info.end_offset - info.begin.offset) / least_bytes_per_second};
+}
+
+struct Found {
+  Position position;
+  bool may_be_earlier = true;  // Nothing that was read shows that the file before is too early.
+};
+
+// A transaction that had committed by `time` proves the same of all those logged before it.
+Found read_until(Log& log, const LogFile& file, WallTime time, CoordinateMode mode,
+                 const std::stop_token& stop) {
   LogReader reader = read_from(log, file, stop);
-  for (;;) {
+  std::optional<Position> first_doubtful;
+  bool may_be_earlier = true;
+  for (bool done = false; !done;) {
     const Stream::Step step = reader.advance(Deadline::max());
-    if (step.transaction != nullptr) {
-      const TransactionInfo& info = step.transaction->info();
-      if (info.commit_time + info.commit_time_precision <= time) continue;
-      step.transaction->put_back();
-    } else if (step.state != Stream::Step::State::ended) {
+    done = step.state == Stream::Step::State::ended;
+    if (step.transaction == nullptr) continue;
+    const TransactionInfo& info = step.transaction->info();
+    const WallTime stamped = info.commit_time + info.commit_time_precision;
+    if (stamped + allowance(info) <= time) {
+      first_doubtful.reset();
+      may_be_earlier = false;
       continue;
     }
-    return position_in(mode, reader.decoder());
+    done = stamped > time;
+    if (first_doubtful) continue;
+    step.transaction->put_back();
+    first_doubtful = position_in(mode, reader.decoder());
   }
+  return {first_doubtful.value_or(position_in(mode, reader.decoder())), may_be_earlier};
 }
 
 }  // namespace
@@ -49,7 +79,11 @@ Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop
   const WallTime second = std::chrono::floor<std::chrono::seconds>(time);
   const auto later = std::ranges::partition_point(
       files, [&](const LogFile& file) { return created(log, file, stop) < second; });
-  if (later != files.begin()) return read_until(log, *(later - 1), time, mode, stop);
+  for (auto file = later; file != files.begin();) {
+    Found found = read_until(log, *--file, time, mode, stop);
+    // A file that a slow statement has filled is followed by one stamped with that one's start.
+    if (!found.may_be_earlier || file == files.begin()) return std::move(found.position);
+  }
 
   const LogFile& first = files.front();
   if (const WallTime begun = created(log, first, stop);
@@ -60,17 +94,25 @@ Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop
                                to_text(time), first.begin().text(), to_text(begun)),
                    Fix{"start there (earliest), or at a later time"}};
   }
-  return read_until(log, first, time, mode, stop);
+  return read_until(log, first, time, mode, stop).position;
 }
 
 Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop) {
   const LogFile first = log.files().front();
   if (mode == CoordinateMode::file) return {Coordinate{first.begin()}};
   LogReader reader = read_from(log, first, stop);
-  while (!reader.decoder().gtids() &&
-         reader.advance(Deadline::max()).state != Stream::Step::State::ended) {
+  return {Coordinate{read_to_gtids(reader).value_or(GtidSet{})}};
+}
+
+std::optional<GtidSet> gtids_before(Log& log, const FileOffset& place,
+                                    const std::stop_token& stop) {
+  try {
+    LogReader reader{
+        log, {.decoder = {{Coordinate{place}}}, .find_gtids = true}, {.rows = false}, stop};
+    return read_to_gtids(reader);
+  } catch (const GapError&) {
+    return std::nullopt;  // A start after damage is the way past it.
   }
-  return position_in(mode, reader.decoder());
 }
 
 }  // namespace tailrace

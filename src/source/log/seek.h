@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 
 #include "source/log/log.h"
@@ -13,5 +14,9 @@ namespace tailrace {
                                  const std::stop_token& stop);
 
 [[nodiscard]] Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop);
+
+// Nothing if the file cannot be read from its head up to `place`.
+[[nodiscard]] std::optional<GtidSet> gtids_before(Log& log, const FileOffset& place,
+                                                  const std::stop_token& stop);
 
 }  // namespace tailrace

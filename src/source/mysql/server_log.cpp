@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "change/gap.h"
@@ -10,6 +13,18 @@
 #include "source/mysql/sql_text.h"
 
 namespace tailrace::mysql {
+namespace {
+
+// Without gtid_strict_mode a domain's sequence can fall. The state has each server id's last GTID.
+bool is_in_binlog_state(const MariadbGtid& gtid, std::string_view state) {
+  const std::string prefix = fmt::format("{}-{}-", gtid.domain, gtid.server_id);
+  return std::ranges::any_of(split(state, ','), [&](std::string_view last) {
+    return last.starts_with(prefix) &&
+           parse_number<std::uint64_t>(last.substr(prefix.size())) >= gtid.sequence;
+  });
+}
+
+}  // namespace
 
 std::vector<LogFile> ServerLog::files() {
   std::vector<LogFile> files;
@@ -47,15 +62,41 @@ void ServerLog::require(const Coordinate& from) {
   }
 }
 
+GtidSet ServerLog::never_logged(const GtidSet& from) {
+  Connection& server = link_.control();
+  // A stream sees a transaction before it counts as executed. Read in this order, none is missed.
+  GtidSet logged = server.is_mariadb() ? GtidSet{} : owned_gtids(server);
+  logged.add(logged_gtids());
+  GtidSet beyond = from.without(logged);
+  if (beyond.mariadb().empty()) return beyond;
+
+  const std::string state = server.value("SELECT @@GLOBAL.gtid_binlog_state");
+  GtidSet ahead;
+  GtidSet unknown;
+  for (const auto& [domain, gtid] : beyond.mariadb()) {
+    if (!logged.mariadb().contains(domain)) {
+      unknown.add(gtid);
+    } else if (!is_in_binlog_state(gtid, state)) {
+      ahead.add(gtid);
+    }
+  }
+  // A deleted domain leaves no trace, so only the others can show that this is the right log.
+  if (unknown.mariadb().size() == from.mariadb().size()) return unknown;
+  if (ahead.empty() && !unknown.empty() && !std::exchange(warned_of_domains_, true)) {
+    log::warn(
+        "the binlog of {} has nothing in the domain of {}; going on, as that domain may have been "
+        "deleted (DELETE_DOMAIN_ID)",
+        server.name(), unknown.text());
+  }
+  return ahead;
+}
+
 void ServerLog::require_gtids(const GtidSet& from) {
   const std::string server = link_.address().name();
-  // A stream sees a transaction before it counts as executed. Read in this order, none is missed.
-  GtidSet logged = link_.control().is_mariadb() ? GtidSet{} : owned_gtids(link_.control());
-  logged.add(logged_gtids());
-  if (!logged.contains(from)) {
+  if (const GtidSet lacking = never_logged(from); !lacking.empty()) {
     throw GapError{GapError::Kind::foreign_log,
                    fmt::format("the start is ahead of the binlog of {}, which lacks {}", server,
-                               from.without(logged).text()),
+                               lacking.text()),
                    Fix{"check that the coordinate is from this server or its primary, that a "
                        "replica has caught up, and that the binlog has not been reset"}};
   }
@@ -72,11 +113,15 @@ std::unique_ptr<EventSource> ServerLog::open(const Coordinate& from, bool follow
   try {
     require(from);
   } catch (const GapError& gap) {
-    if (!archive_ || gap.kind() != GapError::Kind::purged) throw;
-    FileLog archive{*archive_};
-    if (!archive.end_before(files().front())) throw;
-    if (follow) log::info("catching up from the binlog files in {}", archive_->string());
-    return archive.open(from, follow);
+    if (gap.kind() != GapError::Kind::purged) throw;
+    if (archive_) {
+      FileLog archive{*archive_};
+      if (!archive.end_before({files().front(), purged_gtids()})) throw;
+      if (follow) log::info("catching up from the binlog files in {}", archive_->string());
+      return archive.open(from, follow);
+    }
+    // Sequences that are out of order only look purged. MariaDB knows, and refuses if they are.
+    if (from.mode() != CoordinateMode::gtid || !link_.control().is_mariadb()) throw;
   }
   return start_dump(link_, from, follow, [this, from] { require(from); });
 }

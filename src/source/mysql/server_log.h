@@ -25,9 +25,11 @@ class ServerLog final : public Log {
  private:
   void require(const Coordinate& from);
   void require_gtids(const GtidSet& from);
+  [[nodiscard]] GtidSet never_logged(const GtidSet& from);
 
   ServerLink& link_;
   std::optional<std::filesystem::path> archive_;
+  bool warned_of_domains_ = false;
 };
 
 }  // namespace tailrace::mysql

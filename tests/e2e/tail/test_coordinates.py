@@ -128,6 +128,36 @@ def test_times(reader, t, mode):
     assert read(until=(second - datetime.timedelta(milliseconds=1)).isoformat()) == [1, 2]
 
 
+@pytest.mark.servers("mariadb")
+@pytest.mark.parametrize(
+    ("engine", "size"), [("InnoDB", 5 << 20), ("MyISAM", 0)], ids=["large", "timed"]
+)
+def test_a_time_during_a_slow_statement_errs_towards_a_repeat(reader, t, mode, engine, size):
+    t.sql(f"ALTER TABLE t ENGINE = {engine}")
+    insert(t, 1)
+    start = next_whole_second(t)
+    t.sql(f"INSERT INTO t VALUES (2 + SLEEP(1.1), REPEAT('x', {size}))")
+    during = (start + datetime.timedelta(seconds=1.05)).isoformat()
+    assert ids(reader.read("t", "--coordinates", mode, since=during)) == [2]
+
+
+@pytest.mark.servers("mariadb")
+def test_a_quick_commit_shows_that_a_large_one_before_it_was_over(reader, t):
+    insert(t, 1, size=5 << 20)
+    insert(t, 2)
+    since = next_whole_second(t)
+    insert(t, 3)
+    assert ids(reader.read("t", since=since.isoformat())) == [3]
+
+
+@pytest.mark.servers("mariadb")
+def test_a_slow_statement_that_fills_its_file(reader, t, set_global):
+    set_global(max_binlog_size=1 << 20)
+    start = next_whole_second(t)
+    t.sql(f"INSERT INTO t VALUES (1 + SLEEP(2.1), REPEAT('x', {5 << 20}))")
+    assert ids(reader.read("t", since=(start + datetime.timedelta(seconds=2)).isoformat())) == [1]
+
+
 def test_until_a_time_to_come_ends_on_a_quiet_server(tailrace, t):
     stop = datetime.datetime.now(datetime.UTC) + datetime.timedelta(seconds=1)
     tailrace.run("tail", t.url(), "--until", stop.isoformat())
@@ -230,3 +260,40 @@ def test_every_mariadb_domain_must_reach_the_stop(tailrace, fresh_server):
     tail = reader.read(since=f"{reader.start['gtid']},1-9-2")
     assert ids(tail) == [1, 3, 4]
     assert_same_gtids(db.server, tail.stopped_at, db.server.coordinate("gtid"))
+
+
+def follow_to(tailrace, db, since, last_id):
+    tail = tailrace.follow(db.url(), "t", "--since", since)
+    return tail.wait_for_stdout(f'"key": [{last_id}]').stop()
+
+
+@pytest.mark.servers("mariadb")
+def test_a_start_that_names_a_deleted_domain(tailrace, fresh_server):
+    server = fresh_server()
+    db = create_t(server.database())
+    db.session().sql("SET gtid_domain_id = 7; INSERT INTO t VALUES (1, NULL)")
+    reader = Reader(tailrace, db)
+    server.purge()
+    server.sql("FLUSH BINARY LOGS DELETE_DOMAIN_ID = (7)")
+    server.purge()
+    insert(db, 2)
+    tail = follow_to(tailrace, db, reader.start["gtid"], 2)
+    [warning] = tail.warnings
+    assert (ids(tail), "7-1-1" in warning) == ([2], True)
+    for ahead in ("7-1-1", "0-1-99,7-1-1"):
+        reader.read(since=ahead, expect=1).assert_error("ahead")
+
+
+@pytest.mark.servers("mariadb")
+def test_sequences_that_are_out_of_order(tailrace, fresh_server):
+    server = fresh_server()
+    db = create_t(server.database())
+    db.sql("SET server_id = 2, gtid_seq_no = 5000; INSERT INTO t VALUES (1, NULL)")
+    newest = server.rotate()
+    db.sql("SET server_id = 3, gtid_seq_no = 4000; INSERT INTO t VALUES (2, NULL)")
+    insert(db, 3)
+    assert ids(follow_to(tailrace, db, "0-2-5000", 3)) == [2, 3]
+    server.purge(newest)
+    assert ids(follow_to(tailrace, db, "0-3-4000", 3)) == [3]
+    for ahead in ("0-2-9000", "0-3-4500"):
+        tailrace.run("tail", db.url(), "--since", ahead, expect=1).assert_error("ahead")

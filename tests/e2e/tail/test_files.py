@@ -1,6 +1,7 @@
 """Binlog files as the source, whole and damaged."""
 
 import gzip
+import os
 import shutil
 import struct
 import zlib
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tail.reading import ids, insert
+from tail.reading import create_t, ids, insert
 
 HEADER_BYTES = 19
 
@@ -109,10 +110,57 @@ def test_a_file_cut_off_anywhere_in_a_transaction(tailrace, archive):
 
 
 def test_a_file_cut_off_between_transactions_loses_no_row_silently(tailrace, archive, mode):
-    begin, _ = archive.last_event("Gtid")
-    archive.files[1].write_bytes(archive.files[1].read_bytes()[:begin])
+    cut_before_the_last_transaction(archive)
     tail = tailrace.run("tail", archive.folder, "--coordinates", mode, expect=1)
     assert ids(tail.assert_error("missing")) == [1, 2, 3]
+
+
+def cut_before_the_last_transaction(archive):
+    begin, _ = archive.last_event("Gtid")
+    archive.files[1].write_bytes(archive.files[1].read_bytes()[:begin])
+    return begin
+
+
+def test_a_cut_between_transactions_is_found_from_any_start(tailrace, archive):
+    end = cut_before_the_last_transaction(archive)
+    first = next(start for name, start, _ in archive.events if name == "Gtid")
+    name = archive.files[1].name
+    for offset, expected in ((first, [3]), (end, [])):
+        tail = tailrace.run("tail", archive.folder, "--since", f"{name}:{offset}", expect=1)
+        assert ids(tail.assert_error(name, "cut off", end)) == expected
+
+
+def test_a_last_file_without_its_closing_event_gets_a_warning(tailrace, archive, reader, t):
+    assert not tailrace.run("tail", archive.folder, "--since", "now").warnings
+    assert not reader.read(source=t.server.binlog_folder).warnings
+    cut_before_the_last_transaction(archive)
+    tail = tailrace.run("tail", archive.files[1])
+    [warning] = tail.warnings
+    assert (ids(tail), "cut off" in warning) == ([3], True)
+
+
+def test_gtids_tell_a_crash_from_a_cut_before_a_restart(tailrace, fresh_server, tmp_path):
+    server = fresh_server()
+    db = create_t(server.database())
+    since = server.coordinate()
+    insert(db, 1)
+    name, cut = server.coordinate().split(":")
+    insert(db, 2)
+    server.kill()
+    server.start()
+    insert(db, 3)
+    folder = shutil.copytree(server.binlog_folder, tmp_path / "copy")
+    assert ids(tailrace.run("tail", folder, "--since", since)) == [1, 2, 3]
+    os.truncate(folder / name, int(cut))
+    tail = tailrace.run("tail", folder, "--since", since, expect=1)
+    assert ids(tail.assert_error("missing")) == [1]
+
+
+def test_a_start_after_damage(tailrace, archive):
+    start, _ = archive.last_event("Gtid")
+    archive.patch(start - 1, bytes([archive.files[1].read_bytes()[start - 1] ^ 1]))
+    since = f"{archive.files[1].name}:{start}"
+    assert ids(tailrace.run("tail", archive.folder, "--since", since)) == [4, 5, 6]
 
 
 def test_a_bad_checksum(tailrace, archive):
