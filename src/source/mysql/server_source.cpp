@@ -7,6 +7,7 @@
 #include "source/log/log_stream.h"
 #include "source/log/seek.h"
 #include "source/mysql/checks.h"
+#include "source/mysql/scan/barrier.h"
 #include "source/mysql/scan/table_scanner.h"
 #include "source/mysql/server_log.h"
 #include "source/mysql/table_catalog.h"
@@ -53,6 +54,7 @@ class ServerSource final : public Source {
   }
 
   void prepare(TableFilter& filter, const Intent& intent) override {
+    intent_ = intent;
     const Settings settings = read_settings(link_.control());
     filter.ignore_case = ignores_case(settings);
     const std::vector<Finding> findings = check_for(intent, link_, settings, filter);
@@ -65,12 +67,8 @@ class ServerSource final : public Source {
   }
 
   std::vector<TableSummary> tables(const TableFilter& filter) override {
-    std::vector<TableSummary> tables;
-    for (const ListedTable& table : TableList{link_.control(), filter}.tables()) {
-      if (!table.is_view && !table.is_sequence)
-        tables.push_back({table.name, table.estimated_rows});
-    }
-    return tables;
+    if (intent_.streams && (intent_.scans || !intent_.is_new)) await_logged_tables();
+    return visible_tables(filter);
   }
 
   Position resolve(const Place& place, CoordinateMode mode) override {
@@ -118,6 +116,30 @@ class ServerSource final : public Source {
     return settings["lower_case_table_names"] != "0";
   }
 
+  // A table whose CREATE or RENAME is logged but not yet visible would be in neither the list of
+  // those to scan nor the stream.
+  void await_logged_tables() {
+    const FileOffset end = log_end(link_.control());
+    const Deadline deadline = Steady::now() + link_.address().timeout;
+    while (!await_visibility(link_.control(), end, link_.stop())) {
+      if (Steady::now() < deadline) continue;
+      log::warn(
+          "commits logged before {} may not be visible yet; if one of them creates or renames a "
+          "watched table, rescan the feed once it has committed",
+          end.text());
+      return;
+    }
+  }
+
+  std::vector<TableSummary> visible_tables(const TableFilter& filter) {
+    std::vector<TableSummary> tables;
+    for (const ListedTable& table : TableList{link_.control(), filter}.tables()) {
+      if (!table.is_view && !table.is_sequence)
+        tables.push_back({table.name, table.estimated_rows});
+    }
+    return tables;
+  }
+
   void require_kind(const Coordinate& coordinate) {
     if (coordinate.mode() == CoordinateMode::file) {
       const std::string own = log_end(link_.control()).file;
@@ -141,7 +163,8 @@ class ServerSource final : public Source {
     std::vector<TableName> names;
     if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") != "FULL" ||
         (options.durable && link_.control().is_mariadb())) {
-      for (TableSummary& table : tables(options.filter)) names.push_back(std::move(table.name));
+      for (TableSummary& table : visible_tables(options.filter))
+        names.push_back(std::move(table.name));
     }
     return names;
   }
@@ -149,6 +172,7 @@ class ServerSource final : public Source {
   ServerLink link_;
   ServerLog log_;
   ServerCatalog catalog_;
+  Intent intent_;
 };
 
 }  // namespace

@@ -17,6 +17,8 @@ namespace {
 constexpr int patience = 6;
 // Under row locks: few enough to hold for a millisecond or two.
 constexpr std::size_t rows_locked_at_once = 500;
+constexpr std::chrono::seconds first_stall_warning{2};
+constexpr std::chrono::seconds stall_warning_period{10};
 
 // The counter is the one part of it that changes without DDL.
 std::string without_auto_increment(std::string definition) {
@@ -32,6 +34,13 @@ void warn_of_locks(const ChunkRequest& request) {
             request.after_two_phase ? "XA commits can become visible out of turn"
                                     : "logged commits did not become visible within a second",
             request.table.text());
+}
+
+void warn_of_stall(const TableName& table) {
+  log::warn("{}", describe(Error{"the scan of " + table.text() +
+                                     " is waiting for a row that an open transaction has locked",
+                                 Fix{"commit or roll back that transaction; "
+                                     "information_schema.INNODB_TRX and XA RECOVER list them"}}));
 }
 
 class TableScanner final : public Scanner {
@@ -137,13 +146,21 @@ class TableScanner final : public Scanner {
   // NOWAIT keeps it out of the application's deadlocks; it goes on from the last row that it got.
   void select_under_locks(KeyRange range, SpooledChunk& chunk) {
     const Backoff fresh{std::chrono::milliseconds{2}, std::chrono::milliseconds{200}};
+    Deadline warn_at = Steady::now() + first_stall_warning;
     for (Backoff backoff = fresh;;) {
       const std::uint64_t before = chunk.rows;
       try {
         select_some_under_locks(range, chunk);
         if (chunk.rows - before < rows_locked_at_once) return;
+        warn_at = Steady::now() + first_stall_warning;
       } catch (const LockError&) {
-        if (chunk.rows != before) backoff = fresh;
+        if (chunk.rows != before) {
+          backoff = fresh;
+          warn_at = Steady::now() + first_stall_warning;
+        } else if (Steady::now() >= warn_at) {
+          warn_of_stall(table_.definition.name);
+          warn_at = Steady::now() + stall_warning_period;
+        }
         sleep_for(backoff.next(), link_.stop());
       }
     }
