@@ -62,6 +62,8 @@ bool GroupReader::read_plain(const Event& event) {
                     fmt::format("the server logged an incident, so changes are missing ({})",
                                 parse_incident(event.body)));
       return !has_terminator_;
+    // MariaDB makes one up here when a dump starts at a sequence number that it has left out.
+    case EventType::gtid_list:
     // What goes with a statement, and comments on rows.
     case EventType::intvar:
     case EventType::rand:

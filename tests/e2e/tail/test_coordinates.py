@@ -294,6 +294,6 @@ def test_sequences_that_are_out_of_order(tailrace, fresh_server):
     insert(db, 3)
     assert ids(follow_to(tailrace, db, "0-2-5000", 3)) == [2, 3]
     server.purge(newest)
-    assert ids(follow_to(tailrace, db, "0-3-4000", 3)) == [3]
-    for ahead in ("0-2-9000", "0-3-4500"):
-        tailrace.run("tail", db.url(), "--since", ahead, expect=1).assert_error("ahead")
+    for since in ("0-3-4000", "0-3-4500"):
+        assert ids(follow_to(tailrace, db, since, 3)) == [3]
+    tailrace.run("tail", db.url(), "--since", "0-2-9000", expect=1).assert_error("ahead")
