@@ -8,6 +8,8 @@ from oracle.tables import select_tables
 
 _NAME = r"(?:`(?:[^`]|``)+`|\w+)"
 _TABLE = rf"(?:{_NAME}\.)?({_NAME})"
+# Wildcards leave out the working tables of online schema changes.
+_SHADOW_TOPIC = re.compile(r"[^.]*\._.*_(gho|ghc|del|new|old)")
 _NO_KEY = "[]"
 
 
@@ -79,6 +81,8 @@ class Replay:
     def assert_equals(self, selected):
         """`selected` maps topics to oracle.Table."""
         for topic in sorted({*selected, *self.tables}):
+            if _SHADOW_TOPIC.fullmatch(topic):
+                continue
             streamed = +self.tables[topic].rows
             expected = Counter(selected[topic].rows if topic in selected else [])
             extra, missing = sorted(streamed - expected), sorted(expected - streamed)

@@ -82,7 +82,13 @@ def _key(db, table):
     ):
         return []
     parts = db.server.sql(f"SHOW INDEX FROM {'.'.join(map(quote_name, names))}")
-    return [part[4] for part in parts if part[2] == parts[0][2]]
+    # Every current row of a system-versioned table has the same end, so it is no part of the key.
+    row_end = db.server.sql(
+        f"SELECT column_name FROM information_schema.columns {where}"
+        " AND generation_expression = 'ROW END'",
+        names,
+    )
+    return [part[4] for part in parts if part[2] == parts[0][2] and (part[4],) not in row_end]
 
 
 def _without_trailing_zeros(time):

@@ -78,6 +78,7 @@ def test_a_column_in_every_collation(tailrace, server, db):
     # `?` for those that it lacks.
     sample = "aÄéőčāğŒ€¤ЖєґΩאعกაԱ①〜あ丂表國们한😀"
     since = server.coordinate()
+    db.sql("SET sql_mode = ''")
     tables = batches(collations, COLUMNS_PER_TABLE)
     for number, columns in enumerate(tables):
         definitions = ",".join(f"{collation} TEXT COLLATE {collation}" for collation, _ in columns)
@@ -93,6 +94,9 @@ def test_a_column_in_every_collation(tailrace, server, db):
 
 @pytest.mark.parametrize(("charset", "name"), [("latin1", "é"), ("sjis", "表チ"), ("gbk", "淺")])
 def test_ddl_names_tables_in_the_clients_charset(tailrace, server, db, charset, name):
+    if server.is_mariadb:
+        # It misreads a quoted name itself where a character's second byte is a backtick.
+        name = name.replace("チ", "")
     since = server.coordinate()
     session = db.session()
     session.sql(f"SET NAMES {charset}")
