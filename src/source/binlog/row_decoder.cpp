@@ -142,8 +142,8 @@ RowDecoder::Step RowDecoder::plan(const LoggedColumn& logged) {
       return Value::of_uint(stored == 0 ? 0 : 1900 + stored);
     }
     case Op::bit: return Value::of_uint(image.uint_be(step.size));
-    case Op::float32: return Value::of_double(image.f32le());
-    case Op::float64: return Value::of_double(image.f64le());
+    case Op::float32: return Value::of_double(image.f32le() + zero_);
+    case Op::float64: return Value::of_double(image.f64le() + zero_);
     case Op::decimal: {
       char* text = arena.allocate(DecimalLayout::max_text_bytes);
       return Value::of_bytes({text, step.decimal.write_text(text, image.bytes(step.size))});

@@ -85,6 +85,9 @@ class RowDecoder {
   Value take_json(Arena& arena);
 
   TableLayout layout_;
+  // Added to every FLOAT and DOUBLE. MariaDB's SELECT shows -0 as 0, which adding 0 makes it;
+  // adding -0 changes nothing.
+  double zero_ = layout_.flavor == Flavor::mariadb ? 0.0 : -0.0;
   std::vector<Step> whole_;
   std::vector<Step> key_only_;
   Buffer json_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "base/error.h"
@@ -112,22 +113,59 @@ const ColumnDefinition* find_column(const TableDefinition* definition, std::stri
   return found == definition->columns.end() ? nullptr : &*found;
 }
 
+// Versioning needs two such columns, and adds the one that ends a row to the key.
+bool may_end_rows(const TableMap& map, std::size_t column) {
+  return looks_like_period(map.columns[column]) &&
+         (map.key.empty() || (map.key.size() > 1 && map.key.back() == column)) &&
+         std::ranges::count_if(map.columns, looks_like_period) > 1;
+}
+
+// Rows that end in the past are dropped as history, so today's catalog is not proof enough that the
+// table was versioned: the logged key must bear it out, or else the log must hold no DDL since.
+std::optional<std::size_t> find_row_end(const TableMap& map, Definitions& definitions,
+                                        const FileOffset& place) {
+  const TableDefinition* definition = definitions.latest(map.name);
+  if (definition == nullptr) return std::nullopt;
+  const auto found = std::ranges::find_if(map.columns, [&](const MappedColumn& each) {
+    return looks_like_period(each) && equal_ignoring_case(each.name, definition->row_end);
+  });
+  if (found == map.columns.end()) return std::nullopt;
+  const auto column = static_cast<std::size_t>(found - map.columns.begin());
+  if (!map.key.empty()) {
+    return std::ranges::count(map.key, column) != 0 ? std::optional{column} : std::nullopt;
+  }
+  try {
+    std::ignore = definitions.at(map.name, place);
+    return column;
+  } catch (const DecodeError&) {
+    return std::nullopt;
+  }
+}
+
+// Whether the catalog shows an ordinary column, in the key just if the logged one is.
+bool is_ordinary(const TableMap& map, const ColumnDefinition& declared,
+                 const TableDefinition& definition) {
+  const auto index = static_cast<std::size_t>(&declared - definition.columns.data());
+  return declared.column.name != definition.row_end &&
+         (map.key.empty() || std::ranges::count(definition.key, index) != 0);
+}
+
 // The catalog may be several ALTERs ahead, so the map wins: columns are matched by name, and a
 // fact is used only where the logged type agrees with it.
-void refine_for_mariadb(Draft& draft, const TableName& table, const TableDefinition* definition) {
-  const std::string row_end = definition != nullptr ? definition->row_end : "";
+void refine_for_mariadb(Draft& draft, const TableMap& map, const TableDefinition* definition) {
   std::vector<std::string> unsure;
   for (std::size_t i = 0; i < draft.columns.size(); ++i) {
     LoggedColumn& logged = draft.columns[i];
     const MappedColumn& mapped = logged.mapped;
-    if (looks_like_period(mapped) && equal_ignoring_case(mapped.name, row_end)) draft.row_end = i;
-
+    const bool may_mark_history = !draft.row_end && may_end_rows(map, i);
     if (const ColumnDefinition* declared = find_column(definition, mapped.name)) {
       if (may_be(logged, declared->column.type)) logged.column.type = declared->column.type;
+      if (may_mark_history && !is_ordinary(map, *declared, *definition))
+        unsure.push_back(mapped.name);
     } else if ((definition != nullptr && looks_like_hash(mapped)) ||
-               (!row_end.empty() && looks_like_implicit_period(mapped))) {
+               (draft.row_end && looks_like_implicit_period(mapped))) {
       draft.hidden.insert(i);
-    } else if (is_ambiguous(logged)) {
+    } else if (may_mark_history || is_ambiguous(logged)) {
       unsure.push_back(mapped.name);
     }
   }
@@ -135,7 +173,7 @@ void refine_for_mariadb(Draft& draft, const TableName& table, const TableDefinit
   log::warn(
       "{}: columns go out as logged, because no catalog describes them now: {}. MariaDB logs JSON "
       "as text, UUID and INET as bytes, and its hidden columns and history rows like any other",
-      table.text(), join(unsure, ", "));
+      map.name.text(), join(unsure, ", "));
 }
 
 bool agrees(const MappedColumn& mapped, const ColumnDefinition& declared) {
@@ -195,8 +233,8 @@ Draft as_defined(const TableMap& map, const TableDefinition& definition) {
   return draft;
 }
 
-TableLayout finish(Draft draft, const TableName& name, const TableFilter& filter) {
-  TableSchema schema{.name = name};
+TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) {
+  TableSchema schema{.name = map.name};
   std::size_t next_hidden_slot = draft.columns.size() - draft.hidden.size();
   for (std::size_t i = 0; i < draft.columns.size(); ++i) {
     LoggedColumn& logged = draft.columns[i];
@@ -211,7 +249,8 @@ TableLayout finish(Draft draft, const TableName& name, const TableFilter& filter
   }
   filter.mark_excluded_columns(schema);
 
-  TableLayout layout{.schema = std::make_shared<const TableSchema>(std::move(schema))};
+  TableLayout layout{.schema = std::make_shared<const TableSchema>(std::move(schema)),
+                     .flavor = map.flavor};
   if (draft.row_end) layout.row_end_slot = draft.columns[*draft.row_end].slot;
   layout.columns = std::move(draft.columns);
   return layout;
@@ -232,14 +271,15 @@ TableLayout lay_out(const TableMap& map, Definitions* definitions, const FileOff
       throw DecodeError{"the binlog has no column names, and there is no catalog to ask",
                         Fix{"read it through its server, or " + full_metadata_fix().text}};
     }
-    return finish(as_defined(map, definitions->at(map.name, place)), map.name, filter);
+    return finish(as_defined(map, definitions->at(map.name, place)), map, filter);
   }
   Draft draft = as_logged(map);
   if (map.flavor == Flavor::mariadb) {
-    refine_for_mariadb(draft, map.name,
+    if (definitions != nullptr) draft.row_end = find_row_end(map, *definitions, place);
+    refine_for_mariadb(draft, map,
                        definitions != nullptr ? definitions->latest(map.name) : nullptr);
   }
-  return finish(std::move(draft), map.name, filter);
+  return finish(std::move(draft), map, filter);
 }
 
 }  // namespace tailrace::binlog

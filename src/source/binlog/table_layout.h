@@ -26,6 +26,7 @@ struct TableLayout {
   SchemaPtr schema;
   std::vector<LoggedColumn> columns;
   std::optional<std::size_t> row_end_slot;  // Of a system-versioned table.
+  Flavor flavor = Flavor::mysql;
 };
 
 // `definitions` may be null. `place` is where the rows were logged. Throws DecodeError where the
