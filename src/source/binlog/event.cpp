@@ -16,6 +16,14 @@ namespace {
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t flags_offset = 17;
 
+std::uint32_t stored_checksum(Bytes event) {
+  return ByteReader{event.substr(event.size() - checksum_bytes)}.u32le();
+}
+
+std::uint32_t computed_checksum(Bytes event) {
+  return libdeflate_crc32(0, event.data(), event.size() - checksum_bytes);
+}
+
 }  // namespace
 
 LogFormat format_of_version(std::string_view version) {
@@ -56,9 +64,9 @@ Event open_event(Bytes bytes, bool has_checksum) {
         fmt::format("an event of {} bytes gives its size as {}", bytes.size(), header.size)};
   }
   if (has_checksum) {
-    const std::uint32_t stored = ByteReader{bytes.substr(bytes.size() - checksum_bytes)}.u32le();
+    const std::uint32_t stored = stored_checksum(bytes);
+    const std::uint32_t computed = computed_checksum(bytes);
     bytes.remove_suffix(checksum_bytes);
-    const std::uint32_t computed = libdeflate_crc32(0, bytes.data(), bytes.size());
     if (stored != computed) {
       throw DecodeError{fmt::format(
           "bad checksum: the event carries {:08x}, but its bytes give {:08x}", stored, computed)};
@@ -86,7 +94,8 @@ LogFormat parse_format_description(Bytes bytes) {
     throw DecodeError{"the format description is not that of binlog version 4"};
   }
   LogFormat format = format_of_version(version.substr(0, version.find('\0')));
-  const unsigned algorithm = static_cast<std::uint8_t>(bytes[bytes.size() - checksum_bytes - 1]);
+  const std::size_t algorithm_offset = bytes.size() - checksum_bytes - 1;
+  const unsigned algorithm = static_cast<std::uint8_t>(bytes[algorithm_offset]);
   if (algorithm > 1) throw DecodeError{fmt::format("unknown checksum algorithm {}", algorithm)};
   format.checksums = algorithm == 1;
 
@@ -94,6 +103,15 @@ LogFormat parse_format_description(Bytes bytes) {
   std::string closed{bytes};
   closed[flags_offset] = static_cast<char>(closed[flags_offset] & ~EventHeader::file_in_use);
   std::ignore = open_event(closed, format.checksums);
+
+  // With checksums off, a server that sends this event changes it and leaves its checksum stale.
+  // So a wrong one proves nothing, but one that fits the other algorithm does.
+  closed[algorithm_offset] = 1;
+  if (!format.checksums && stored_checksum(closed) == computed_checksum(closed)) {
+    throw DecodeError{
+        "bad checksum: the format description was written with checksums on, and now says that "
+        "they are off"};
+  }
   return format;
 }
 

@@ -37,6 +37,10 @@ bool may_be_equal(std::string_view a, std::string_view b) {
 void Savepoints::set(std::string_view name, std::uint64_t mark) {
   std::string folded = lower_case(name);
   if (!marks_.empty() && marks_.back().name == folded) marks_.pop_back();
+  if (marks_.size() == 2 * remembered_savepoints) {
+    marks_.erase(marks_.begin(), marks_.end() - remembered_savepoints);
+    has_forgotten_ = true;
+  }
   marks_.push_back({std::move(folded), mark});
 }
 
@@ -45,7 +49,8 @@ std::optional<std::uint64_t> Savepoints::roll_back_to(std::string_view name) {
   const auto is_candidate = [&](const Mark& each) { return may_be_equal(each.name, folded); };
   const auto latest = std::find_if(marks_.rbegin(), marks_.rend(), is_candidate);
   if (latest == marks_.rend()) return std::nullopt;
-  if (latest->name != folded && std::any_of(latest + 1, marks_.rend(), is_candidate)) {
+  if (latest->name != folded &&
+      (has_forgotten_ || std::any_of(latest + 1, marks_.rend(), is_candidate))) {
     return std::nullopt;
   }
   marks_.erase(latest.base(), marks_.end());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,7 +12,13 @@ namespace tailrace::binlog {
 // The savepoints of one group, each with a mark of the caller's.
 class Savepoints {
  public:
-  void clear() { marks_.clear(); }
+  // Releases are not logged, so all but this many of the latest may be forgotten.
+  static constexpr std::size_t remembered_savepoints = 250'000;
+
+  void clear() {
+    marks_.clear();
+    has_forgotten_ = false;
+  }
   void set(std::string_view name, std::uint64_t mark);
 
   // Forgets the later ones. Nothing if we cannot be sure which one the server took.
@@ -24,6 +31,7 @@ class Savepoints {
   };
 
   std::vector<Mark> marks_;
+  bool has_forgotten_ = false;
 };
 
 }  // namespace tailrace::binlog
