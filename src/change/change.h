@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/error.h"
 #include "change/table_schema.h"
@@ -30,7 +31,7 @@ struct Notice {
   Kind kind = Kind::altered;
   // Without one, any watched table may be concerned. An empty `table` means a whole database.
   std::optional<TableName> table;
-  std::string statement;  // UTF-8.
+  std::string_view statement;  // UTF-8, without passwords. Valid as long as the Change is.
   // Unless it is DDL: what happened, and how to keep it from happening again.
   std::string cause;
   Fix fix;

@@ -12,7 +12,8 @@
 namespace tailrace {
 
 // How much of a transaction has been delivered. A count means something only to a reader of the
-// same tables, so a digest of the counted changes' table names goes with it.
+// same tables in the same transaction, so a digest of its GTID and of the counted changes' table
+// names goes with it.
 struct Delivered {
   std::uint64_t changes = 0;
   std::uint16_t digest = 0;

@@ -12,31 +12,6 @@
 namespace tailrace {
 namespace {
 
-// The servers ignore the case of `É` as they do that of `E`. Bytes that are not UTF-8 stay.
-std::string fold_case(std::string_view name) {
-  if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return lower_case(name);
-  using Codec = std::codecvt<wchar_t, char, std::mbstate_t>;
-  static const std::locale unicode{"C.UTF-8"};
-  const auto& codec = std::use_facet<Codec>(unicode);
-
-  std::mbstate_t state{};
-  std::wstring wide(name.size(), L'\0');
-  const char* name_end = nullptr;
-  wchar_t* wide_end = nullptr;
-  codec.in(state, name.data(), name.data() + name.size(), name_end, wide.data(),
-           wide.data() + wide.size(), wide_end);
-  std::use_facet<std::ctype<wchar_t>>(unicode).tolower(wide.data(), wide_end);
-
-  state = {};
-  std::string folded(4 * name.size(), '\0');
-  const wchar_t* converted_end = nullptr;
-  char* folded_end = nullptr;
-  codec.out(state, wide.data(), wide_end, converted_end, folded.data(),
-            folded.data() + folded.size(), folded_end);
-  folded.resize(folded_end - folded.data());
-  return folded.append(name.substr(name_end - name.data()));
-}
-
 // Taking each middle piece at its first occurrence leaves the most for the others, so there is
 // never a reason to go back.
 bool matches_pieces(const std::vector<std::string>& pieces, std::string_view name) {
@@ -78,6 +53,30 @@ bool is_shadow(std::string_view table) {
 }
 
 }  // namespace
+
+std::string fold_case(std::string_view name) {
+  if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return lower_case(name);
+  using Codec = std::codecvt<wchar_t, char, std::mbstate_t>;
+  static const std::locale unicode{"C.UTF-8"};
+  const auto& codec = std::use_facet<Codec>(unicode);
+
+  std::mbstate_t state{};
+  std::wstring wide(name.size(), L'\0');
+  const char* name_end = nullptr;
+  wchar_t* wide_end = nullptr;
+  codec.in(state, name.data(), name.data() + name.size(), name_end, wide.data(),
+           wide.data() + wide.size(), wide_end);
+  std::use_facet<std::ctype<wchar_t>>(unicode).tolower(wide.data(), wide_end);
+
+  state = {};
+  std::string folded(4 * name.size(), '\0');
+  const wchar_t* converted_end = nullptr;
+  char* folded_end = nullptr;
+  codec.out(state, wide.data(), wide_end, converted_end, folded.data(),
+            folded.data() + folded.size(), folded_end);
+  folded.resize(folded_end - folded.data());
+  return folded.append(name.substr(name_end - name.data()));
+}
 
 NamePattern NamePattern::exactly(std::string name) {
   return NamePattern{std::vector{std::move(name)}};

@@ -8,6 +8,9 @@
 
 namespace tailrace {
 
+// In lower case, `É` as well as `E`, as the servers fold names. Bytes that are not UTF-8 stay.
+[[nodiscard]] std::string fold_case(std::string_view name);
+
 // One part of a dotted name. A bare `*` matches any run of characters; in quotes it is itself.
 class NamePattern {
  public:
@@ -67,6 +70,8 @@ struct TableFilter {
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
   bool ignore_case = false;  // For databases and tables. Column names always ignore case.
+  // Whether the server ignores case is unknown, so a statement on `T` may be one on `t`.
+  bool may_ignore_case = false;
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;

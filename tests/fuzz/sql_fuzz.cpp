@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "source/binlog/collation.h"
+#include "source/binlog/ddl_passwords.h"
 #include "source/binlog/sql_tokens.h"
 #include "source/binlog/statement.h"
 
@@ -40,6 +41,11 @@ void check_classification(Bytes text, const SqlContext& context) {
   }
 }
 
+void check_redaction(Bytes text, const SqlContext& context) {
+  const std::string shown = without_passwords(text, context);
+  require(shown == text || shown.find("redacted") != std::string::npos);
+}
+
 void check(Bytes input) {
   if (input.size() < 2) return;
   const auto switches = static_cast<std::uint8_t>(input[1]);
@@ -52,6 +58,7 @@ void check(Bytes input) {
       .flavor = flavor};
   check_conversion(context.charset, input.substr(2));
   check_classification(input.substr(2), context);
+  check_redaction(input.substr(2), {.sql_mode = context.sql_mode, .flavor = flavor});
 }
 
 }  // namespace

@@ -52,10 +52,13 @@ class AlterClauses {
       read_partner(false);
     } else if (sql_.accept_phrase({"CONVERT", "PARTITION"}) || at_phrase({"CONVERT", "TABLE"})) {
       read_partner(true);
+    } else if (sql_.accept("REORGANIZE")) {
+      // Rows whose value is in none of the new lists are deleted.
+      while (!sql_.at_end() && !at_phrase({"VALUES", "IN"})) sql_.next();
+      if (!sql_.at_end()) note(rewritten);
     } else {
       return at_phrase({"ADD", "PARTITION"}) ||
-             sql_.at_any(
-                 {"ANALYZE", "CHECK", "COALESCE", "OPTIMIZE", "REBUILD", "REORGANIZE", "REPAIR"});
+             sql_.at_any({"ANALYZE", "CHECK", "COALESCE", "OPTIMIZE", "REBUILD", "REPAIR"});
     }
     return true;
   }

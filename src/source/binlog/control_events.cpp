@@ -9,7 +9,7 @@ namespace {
 
 // Status variables are (code, value) with no lengths, so an unknown one ends the walk. Both
 // servers write the two that we need among the first, before any that is not listed here.
-void read_status_variables(ByteReader status, Flavor flavor, SqlContext& context) {
+void read_status_variables(ByteReader status, SqlContext& context) {
   enum Code { flags2 = 0, sql_mode = 1, auto_increment = 3, charsets = 4, catalog = 6 };
   while (!status.empty()) {
     switch (status.u8()) {
@@ -18,7 +18,7 @@ void read_status_variables(ByteReader status, Flavor flavor, SqlContext& context
       case sql_mode: context.sql_mode = status.u64le(); break;
       case catalog: status.skip(status.u8()); break;
       case charsets:
-        context.charset = charset_of_collation(status.u16le(), flavor).value_or(Charset{});
+        context.charset = charset_of_collation(status.u16le(), context.flavor).value_or(Charset{});
         return;
       default: return;
     }
@@ -54,13 +54,13 @@ FileOffset parse_rotate(Bytes body) {
 //   rest  SQL
 Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
   ByteReader reader{body};
-  Query query{.thread_id = reader.u32le()};
+  Query query{.thread_id = reader.u32le(), .context = {.flavor = flavor}};
   query.seconds_taken = static_cast<std::int32_t>(reader.u32le());
   const std::size_t database_bytes = reader.u8();
   reader.skip(2);
   const std::size_t status_bytes = reader.u16le();
   if (type == EventType::execute_load_query) reader.skip(13);
-  read_status_variables(ByteReader{reader.bytes(status_bytes)}, flavor, query.context);
+  read_status_variables(ByteReader{reader.bytes(status_bytes)}, query.context);
   query.context.database = reader.bytes(database_bytes);
   reader.skip(1);
   query.sql = reader.rest();

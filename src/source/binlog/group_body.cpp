@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t max_remembered_verdicts = 100'000;
 constexpr std::size_t max_tables_in_statement = 10'000;
+constexpr std::size_t max_lasting_records = 100;  // Servers write two at most.
 // The id in a rows event that has no rows, and only ends a statement.
 constexpr std::uint64_t no_table = 0xffffff;
 
@@ -22,6 +23,7 @@ void GroupBody::begin(const LogFormat& format) {
   records_.format = format;
   savepoints_.clear();
   last_dml_.reset();
+  lasting_.clear();
   end_statement();
 }
 
@@ -81,13 +83,22 @@ void GroupBody::add_dml(const Event& event) {
   records_.add(event.header.type, event.body);
 }
 
+void GroupBody::add_lasting(EventType type, Bytes body) {
+  if (lasting_.size() >= max_lasting_records) {
+    throw DecodeError{
+        fmt::format("a transaction holds over {} DDL statements", max_lasting_records)};
+  }
+  lasting_.push_back({records_.spool.size(), type, std::string{body}});
+  records_.add(type, body);
+}
+
 void GroupBody::roll_back_to(std::string_view name) {
   if (const auto size = savepoints_.roll_back_to(name)) {
     roll_back(*size);
   } else if (records_.spool.size() != 0) {
     // None of the rows so far can be trusted to have stayed.
     savepoints_.clear();
-    records_.spool.clear();
+    roll_back();
     records_.add(GroupRecords::rows_unreadable,
                  "the transaction rolls back to a savepoint that the binlog does not identify");
   }
@@ -96,6 +107,11 @@ void GroupBody::roll_back_to(std::string_view name) {
 void GroupBody::roll_back(std::uint64_t size) {
   records_.spool.truncate(std::min(size, records_.spool.size()));
   spooled_table_id_.reset();
+  for (Lasting& record : lasting_) {
+    if (record.offset < size) continue;
+    record.offset = records_.spool.size();
+    records_.add(record.type, record.body);
+  }
   if (last_dml_ && *last_dml_ >= size) {
     last_dml_ = records_.spool.size();
     records_.add(GroupRecords::rows_unlogged,

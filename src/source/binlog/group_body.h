@@ -44,6 +44,8 @@ class GroupBody {
   void add_rows(const Event& event);
   // DML as a statement, which a rollback may not have undone: its table may have no transactions.
   void add_dml(const Event& event);
+  // What no rollback undoes: DDL, or word of an incident.
+  void add_lasting(EventType type, Bytes body);
 
   void set_savepoint(std::string_view name) { savepoints_.set(name, records_.spool.size()); }
   void roll_back_to(std::string_view name);
@@ -56,6 +58,12 @@ class GroupBody {
     std::size_t size = 0;    // 0 for an unwatched table.
   };
 
+  struct Lasting {
+    std::uint64_t offset = 0;  // In the spool.
+    EventType type{};
+    std::string body;
+  };
+
   bool is_watched(Bytes names);
   void end_statement();
 
@@ -63,6 +71,7 @@ class GroupBody {
   GroupRecords records_;
   Savepoints savepoints_;
   std::optional<std::uint64_t> last_dml_;  // Where in the spool.
+  std::vector<Lasting> lasting_;
 
   std::vector<Mapped> mapped_;  // For the current statement.
   Buffer descriptions_;

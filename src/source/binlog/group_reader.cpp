@@ -58,9 +58,9 @@ bool GroupReader::read_plain(const Event& event) {
       }
       return true;
     case EventType::incident:
-      records().add(GroupRecords::rows_unlogged,
-                    fmt::format("the server logged an incident, so changes are missing ({})",
-                                parse_incident(event.body)));
+      body_.add_lasting(GroupRecords::rows_unlogged,
+                        fmt::format("the server logged an incident, so changes are missing ({})",
+                                    parse_incident(event.body)));
       return !has_terminator_;
     // MariaDB makes one up here when a dump starts at a sequence number that it has left out.
     case EventType::gtid_list:
@@ -98,6 +98,12 @@ bool GroupReader::read_query(const Event& event) {
     return false;
   }
   Statement statement = classify(query, options_.filter);
+  if (statement.guessed_name && !replayed_ && options_.rows) {
+    log::warn(
+        "a statement names {} in another letter case; files do not say whether their server "
+        "ignores case, so it is taken to mean that table",
+        statement.guessed_name->text());
+  }
   switch (statement.kind) {
     case Statement::Kind::begin:
     case xa_start: has_terminator_ = true; break;
@@ -107,8 +113,8 @@ bool GroupReader::read_query(const Event& event) {
     case xa_rollback: end_ = {GroupEnd::Kind::xa_rollback, std::move(statement.name)}; return true;
     case savepoint: body_.set_savepoint(statement.name); break;
     case rollback_to: body_.roll_back_to(statement.name); break;
-    case ddl: read_ddl(event, query, statement); break;
-    case dml: read_dml(event, query, statement); break;
+    case ddl: read_ddl(event, statement); break;
+    case dml: read_dml(event, statement); break;
     case xa_end:
     case harmless: break;
   }
@@ -116,10 +122,10 @@ bool GroupReader::read_query(const Event& event) {
   return !has_terminator_;
 }
 
-void GroupReader::read_ddl(const Event& event, const Query& query, const Statement& statement) {
+void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (is_tentative_ || replayed_) return;
-  if (notices_of(statement, query, options_.filter).empty()) return;
-  records().add(event.header.type, event.body);
+  if (notices_of(statement, options_.filter).empty()) return;
+  body_.add_lasting(event.header.type, event.body);
   for (const TableEffect& effect : statement.effects) {
     layouts_.forget(effect.table);
     if (effect.redefines && options_.definitions != nullptr) {
@@ -128,8 +134,8 @@ void GroupReader::read_ddl(const Event& event, const Query& query, const Stateme
   }
 }
 
-void GroupReader::read_dml(const Event& event, const Query& query, const Statement& statement) {
-  if (!notices_of(statement, query, options_.filter).empty()) {
+void GroupReader::read_dml(const Event& event, const Statement& statement) {
+  if (!notices_of(statement, options_.filter).empty()) {
     body_.add_dml(event);
   } else if (!replayed_ && options_.rows && !std::exchange(warned_of_statements_, true)) {
     log::warn(

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "source/binlog/compression.h"
-#include "source/binlog/control_events.h"
 #include "source/binlog/group_body.h"
 #include "source/binlog/gtid_events.h"
 #include "source/binlog/layout_cache.h"
@@ -51,8 +50,8 @@ class GroupReader {
   bool read_plain(const Event& event);
   bool read_payload(Bytes body);
   bool read_query(const Event& event);
-  void read_ddl(const Event& event, const Query& query, const Statement& statement);
-  void read_dml(const Event& event, const Query& query, const Statement& statement);
+  void read_ddl(const Event& event, const Statement& statement);
+  void read_dml(const Event& event, const Statement& statement);
 
   const ReadOptions& options_;
   LayoutCache& layouts_;

@@ -1,13 +1,37 @@
 #include "source/binlog/logged_transaction.h"
 
 #include <fmt/core.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "source/binlog/notices.h"
 
 namespace tailrace::binlog {
+namespace {
+
+// After a failover, another transaction may follow the same GTID set. It must not pass for the one
+// that a position counts changes of.
+std::uint16_t digest_of(const std::optional<Gtid>& gtid) {
+  if (!gtid) return 0;
+  std::uint32_t crc = 0;
+  const auto add = [&](const auto& part) { crc = libdeflate_crc32(crc, &part, sizeof part); };
+  if (const auto* mysql = std::get_if<MysqlGtid>(&*gtid)) {
+    add(mysql->source.uuid);
+    for (const char letter : mysql->source.tag) add(letter);
+    add(mysql->number);
+  } else {
+    const auto& mariadb = std::get<MariadbGtid>(*gtid);
+    add(mariadb.domain);
+    add(mariadb.server_id);
+    add(mariadb.sequence);
+  }
+  return crc & 0xffff;
+}
+
+}  // namespace
 
 void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
   records_ = &records;
@@ -47,11 +71,12 @@ void LoggedTransaction::pass_over_earlier() {
   while (delivered_.changes < earlier_.changes && step()) {
   }
   if (delivered_ != earlier_) {
-    throw Error{fmt::format("the position counts {} changes of the transaction at {}, but they are "
-                            "not the ones that these tables have there",
-                            earlier_.changes, info_.begin.text()),
-                Fix{"resume with the tables that gave the position, or leave out its part from "
-                    "the '/' to get that whole transaction again"}};
+    throw Error{
+        fmt::format("the position counts {} changes of the transaction at {}, but it was given for "
+                    "other tables or for another transaction, as after a failover",
+                    earlier_.changes, info_.begin.text()),
+        Fix{"resume with the tables and the server that gave the position, or leave out its part "
+            "from the '/' to get the whole of the transaction that it is inside again"}};
   }
   earlier_ = {};
 }
@@ -78,8 +103,9 @@ bool LoggedTransaction::step() {
       report_unreadable(error);
       continue;
     }
-    delivered_ = {delivered_.changes + 1,
-                  static_cast<std::uint16_t>(delivered_.digest * 31 + digest)};
+    const std::uint16_t so_far =
+        delivered_.changes == 0 ? digest_of(info_.gtid) : delivered_.digest;
+    delivered_ = {delivered_.changes + 1, static_cast<std::uint16_t>(so_far * 31 + digest)};
     return true;
   }
 }
@@ -87,6 +113,11 @@ bool LoggedTransaction::step() {
 void LoggedTransaction::report_unreadable(const DecodeError& error) {
   images_ = {};
   Notice notice{.kind = Notice::Kind::rows_unreadable, .cause = error.what(), .fix = error.fix()};
+  if (notice.fix.text.empty()) {
+    notice.fix = {
+        "the event may be corrupt: read an intact copy of the binlog, start after this "
+        "transaction, or leave the table out with exclude_tables"};
+  }
   if (table_ != nullptr) notice.table = table_->table;
   notices_.push_back(std::move(notice));
 }
@@ -99,15 +130,25 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
     images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
   } else if (type == EventType::table_map) {
     open_table(body);
-  } else if (type == GroupRecords::rows_unlogged || type == GroupRecords::rows_unreadable) {
-    notices_.push_back({.kind = type == GroupRecords::rows_unlogged ? Notice::Kind::rows_unlogged
-                                                                    : Notice::Kind::rows_unreadable,
-                        .cause = std::string{body}});
+  } else if (type == GroupRecords::rows_unlogged) {
+    notices_.push_back({.kind = Notice::Kind::rows_unlogged, .cause = std::string{body}});
+  } else if (type == GroupRecords::rows_unreadable) {
+    notices_.push_back(
+        {.kind = Notice::Kind::rows_unreadable,
+         .cause = std::string{body},
+         .fix = {"start after this transaction, and read again the tables that it changed"}});
   } else {
-    const Query query = parse_query(type, body, records_->format.flavor, event_arena_);
-    for (Notice& notice : notices_of(classify(query, options_.filter), query, options_.filter)) {
-      notices_.push_back(std::move(notice));
-    }
+    open_query(type, body);
+  }
+}
+
+void LoggedTransaction::open_query(EventType type, Bytes body) {
+  const Query query = parse_query(type, body, records_->format.flavor, event_arena_);
+  const Statement statement = classify(query, options_.filter);
+  ddl_ = statement.kind == Statement::Kind::ddl ? ddl_text(query) : "";
+  for (Notice& notice : notices_of(statement, options_.filter)) {
+    notice.statement = ddl_;
+    notices_.push_back(std::move(notice));
   }
 }
 

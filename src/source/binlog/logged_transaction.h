@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <string>
 #include <vector>
 
 #include "change/position.h"
@@ -42,6 +43,7 @@ class LoggedTransaction final : public Transaction {
   void pass_over_earlier();
   bool step();
   void open_record(EventType type, Bytes body);
+  void open_query(EventType type, Bytes body);
   void open_table(Bytes description);
   bool read_change();
   void read_images();
@@ -65,6 +67,7 @@ class LoggedTransaction final : public Transaction {
   ByteReader images_;
   bool insert_due_ = false;  // The second half of a change of key.
   std::deque<Notice> notices_;
+  std::string ddl_;  // The text that they share.
 
   Change change_;
   Notice notice_;

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/buffer.h"
-#include "base/text.h"
+#include "source/binlog/ddl_passwords.h"
 
 namespace tailrace::binlog {
 namespace {
@@ -31,22 +30,33 @@ Notice unlogged_dml(std::optional<TableName> table) {
                   "applications that write to this server"}};
 }
 
+// Whether `typed` is watched only if its server takes it for `folded`.
+bool is_watched_if_folded(const TableName& typed, const TableName& folded, TableFilter filter) {
+  if (!watched_within(typed, filter).empty() || watched_within(folded, filter).empty())
+    return false;
+  filter.ignore_case = true;  // So that what is excluded as typed stays out.
+  return !watched_within(folded, filter).empty();
+}
+
 }  // namespace
 
 Statement classify(const Query& query, const TableFilter& filter) {
   Statement statement = classify(query.sql, query.context);
-  if (filter.ignore_case) {
-    const auto fold = [](TableName& name) {
-      name = {lower_case(name.database), lower_case(name.table)};
-    };
-    for (TableEffect& effect : statement.effects) fold(effect.table);
-    std::ranges::for_each(statement.targets, fold);
-  }
+  if (!filter.ignore_case && !filter.may_ignore_case) return statement;
+  const auto fold = [&](TableName& name) {
+    const TableName folded{fold_case(name.database), fold_case(name.table)};
+    if (filter.ignore_case) {
+      name = folded;
+    } else if (folded != name && is_watched_if_folded(name, folded, filter)) {
+      statement.guessed_name = name = folded;
+    }
+  };
+  for (TableEffect& effect : statement.effects) fold(effect.table);
+  std::ranges::for_each(statement.targets, fold);
   return statement;
 }
 
-std::vector<Notice> notices_of(const Statement& statement, const Query& query,
-                               const TableFilter& filter) {
+std::vector<Notice> notices_of(const Statement& statement, const TableFilter& filter) {
   std::vector<Notice> notices;
   if (statement.kind == Statement::Kind::dml) {
     if (statement.targets.empty()) notices.push_back(unlogged_dml(std::nullopt));
@@ -55,15 +65,19 @@ std::vector<Notice> notices_of(const Statement& statement, const Query& query,
     }
     return notices;
   }
-  Buffer text;
   for (const TableEffect& effect : statement.effects) {
     for (const TableName& table : watched_within(effect.table, filter)) {
-      if (text.empty()) query.context.charset.append_utf8(text, query.sql);
-      notices.push_back(
-          {.kind = effect.kind, .table = table, .statement = std::string{text.view()}});
+      notices.push_back({.kind = effect.kind, .table = table});
     }
   }
   return notices;
+}
+
+std::string ddl_text(const Query& query) {
+  SqlContext context = query.context;
+  const std::string text = charset_of_text(query.sql, context.charset).to_utf8(query.sql);
+  context.charset = Charset{};
+  return without_passwords(text, context);
 }
 
 }  // namespace tailrace::binlog

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "change/change.h"
@@ -12,7 +13,10 @@ namespace tailrace::binlog {
 [[nodiscard]] Statement classify(const Query& query, const TableFilter& filter);
 
 // What DDL or DML means to a reader of `filter`'s tables: one Notice for each that it concerns.
-[[nodiscard]] std::vector<Notice> notices_of(const Statement& statement, const Query& query,
-                                             const TableFilter& filter);
+// Their `statement` is left empty, as they all share one text.
+[[nodiscard]] std::vector<Notice> notices_of(const Statement& statement, const TableFilter& filter);
+
+// DDL as a Notice gives it.
+[[nodiscard]] std::string ddl_text(const Query& query);
 
 }  // namespace tailrace::binlog

@@ -23,6 +23,9 @@ class SqlTokens {
 
   [[nodiscard]] bool at_end() const { return kind_ == Kind::end; }
   [[nodiscard]] bool at_unclosed_quote() const { return kind_ == Kind::unclosed_quote; }
+  [[nodiscard]] bool at_quoted() const { return kind_ == Kind::quoted; }
+  // The current token as it is written: a view into the text.
+  [[nodiscard]] Bytes spelling() const { return text_; }
   // Keywords match in any letter case, and never a quoted or qualified name.
   [[nodiscard]] bool at(std::string_view keyword) const;
   [[nodiscard]] bool at(char symbol) const { return kind_ == Kind::symbol && text_[0] == symbol; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,6 +54,8 @@ struct Statement {
   std::vector<TableName> targets;
   // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
   bool starts_transaction = false;
+  // A watched table that is among the above only on the guess that the server ignores letter case.
+  std::optional<TableName> guessed_name;
 };
 
 // Never throws on any text, and takes time in proportion to its size. Names keep the letter case

@@ -22,7 +22,8 @@ class FilesSource final : public Source {
                      Fix{"give a mysql:// URL; tail reads files, and reports any damage in them"}};
   }
 
-  void prepare(TableFilter&, const Intent& intent) override {
+  void prepare(TableFilter& filter, const Intent& intent) override {
+    filter.may_ignore_case = true;
     if (intent.scans) refuse_scan();
   }
   std::vector<TableSummary> tables(const TableFilter&) override { return {}; }

@@ -87,3 +87,15 @@ def test_metadata_is_judged_for_each_table_map(reader, db, set_global):
 def test_files_without_names_are_refused(reader, db):
     tail = reader.read(source=db.server.binlog_folder, expect=1)
     assert not tail.assert_error(f"{db.name}.pairs", fix="binlog_row_metadata").lines
+
+
+def test_ddl_in_another_letter_case_outside_ascii(tailrace, shared_server):
+    server = shared_server("mariadb", "--lower-case-table-names=1", "--binlog-row-metadata=NO_LOG")
+    db = server.database()
+    db.sql("CREATE TABLE É (id INT PRIMARY KEY, a INT, b INT)")
+    tail = tailrace.follow(db.url(), "*")
+    db.sql("INSERT INTO É VALUES (1, 10, 20)")
+    tail.wait_for_messages(1)
+    db.sql("ALTER TABLE É MODIFY b INT AFTER id; INSERT INTO É (id, a, b) VALUES (2, 10, 20)")
+    tail.wait_for_messages(2)
+    assert rows(tail) == [{"a": 10, "b": 20, "id": id_} for id_ in (1, 2)]

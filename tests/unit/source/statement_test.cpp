@@ -198,7 +198,7 @@ TEST(Classify, AlterThatLeavesTheDefinition) {
               "COMMENT 'x, DROP a' ENGINE = 'InnoDB' AUTO_INCREMENT=5", "FORCE",
               "DEFAULT CHARACTER SET = latin1 COLLATE latin1_bin", "ALTER COLUMN a DROP DEFAULT",
               "ADD PARTITION (PARTITION p VALUES LESS THAN (5))", "REMOVE PARTITIONING",
-              "REORGANIZE PARTITION a, modify INTO (PARTITION c VALUES IN (1))",
+              "REORGANIZE PARTITION a, modify INTO (PARTITION c VALUES LESS THAN (1))",
               "PARTITION BY HASH (a) PARTITIONS 4"});
   expect_all("altered d.t", "",
              {"/*!40000 ALTER TABLE `t` DISABLE KEYS */", "CREATE SPATIAL INDEX i ON t (g)",
@@ -206,17 +206,19 @@ TEST(Classify, AlterThatLeavesTheDefinition) {
 }
 
 TEST(Classify, AlterThatChangesRows) {
-  expect({{"ALTER TABLE t DROP PARTITION a, b", "truncated d.t"},
-          {"ALTER TABLE t ALGORITHM=INPLACE, TRUNCATE PARTITION ALL", "truncated d.t"},
-          {"ALTER TABLE t EXCHANGE PARTITION p WITH TABLE e.u", "rewritten d.t, rewritten e.u"},
-          {"ALTER TABLE t CONVERT PARTITION p TO TABLE u", "rewritten d.t, rewritten! d.u"},
-          {"ALTER TABLE t CONVERT TABLE u TO PARTITION p VALUES IN (1)",
-           "rewritten d.t, rewritten! d.u"},
-          {"ALTER TABLE t DISCARD TABLESPACE", "rewritten d.t"},
-          {"ALTER TABLE t IMPORT PARTITION a, b TABLESPACE", "rewritten d.t"},
-          {"ALTER IGNORE TABLE t ADD UNIQUE (a), ADD b INT", "rewritten! d.t"},
-          {"ALTER TABLE t COMMENT '' ENGINE=`Blackhole`", "rewritten! d.t"},
-          {"ALTER SEQUENCE s RESTART 5", "rewritten d.s"}});
+  expect(
+      {{"ALTER TABLE t DROP PARTITION a, b", "truncated d.t"},
+       {"ALTER TABLE t ALGORITHM=INPLACE, TRUNCATE PARTITION ALL", "truncated d.t"},
+       {"ALTER TABLE t EXCHANGE PARTITION p WITH TABLE e.u", "rewritten d.t, rewritten e.u"},
+       {"ALTER TABLE t CONVERT PARTITION p TO TABLE u", "rewritten d.t, rewritten! d.u"},
+       {"ALTER TABLE t CONVERT TABLE u TO PARTITION p VALUES IN (1)",
+        "rewritten d.t, rewritten! d.u"},
+       {"ALTER TABLE t REORGANIZE PARTITION a INTO (PARTITION a VALUES IN (1))", "rewritten d.t"},
+       {"ALTER TABLE t DISCARD TABLESPACE", "rewritten d.t"},
+       {"ALTER TABLE t IMPORT PARTITION a, b TABLESPACE", "rewritten d.t"},
+       {"ALTER IGNORE TABLE t ADD UNIQUE (a), ADD b INT", "rewritten! d.t"},
+       {"ALTER TABLE t COMMENT '' ENGINE=`Blackhole`", "rewritten! d.t"},
+       {"ALTER SEQUENCE s RESTART 5", "rewritten d.s"}});
 }
 
 TEST(Classify, Harmless) {
