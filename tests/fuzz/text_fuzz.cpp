@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/url.h"
 #include "change/position.h"
-#include "jobs/statement.h"
+#include "jobs/statements.h"
 
 namespace tailrace {
 namespace {
@@ -73,11 +73,27 @@ OptionList option_list(std::string_view text) {
   return options;
 }
 
+void check_statements(const std::vector<Statement>& statements) {
+  const Result jobs{.columns = {"job_id", "status", "lag"},
+                    .rows = {{1, "running", 0.5}, {2, "pausé", {}}}};
+  for (const Statement& statement : statements) {
+    if (const auto* feed = std::get_if<CreateChangefeed>(&statement)) check_options(feed->options);
+    const auto* show = std::get_if<Show>(&statement);
+    if (show == nullptr || !show->selection) continue;
+    if_accepted([&] { return show->selection(jobs); },
+                [](const Result& result) {
+                  for (const Cells& row : result.rows)
+                    require(row.size() == result.columns.size(), "row");
+                });
+  }
+}
+
 void parse_as_everything(std::string_view text) {
   if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
   if_accepted([&] { return parse_place(text); }, check_place);
   if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
   if_accepted([&] { return option_list(text); }, check_options);
+  if_accepted([&] { return parse_statements(text); }, check_statements);
   if_accepted([&] { return parse_create_changefeed(text, "db"); },
               [](const CreateChangefeed& statement) {
                 check_tables(statement.tables);

@@ -1,10 +1,11 @@
-#include "jobs/sql_excerpt.h"
+#include "jobs/sql/excerpt.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <vector>
 
+#include "base/text.h"
 #include "base/typed_text.h"
 
 namespace tailrace {
@@ -16,6 +17,12 @@ constexpr std::size_t shown_before = 70;
 constexpr std::size_t shown_after = 30;
 
 bool starts_character(char c) { return (c & 0xc0) != 0x80; }
+
+// As in `SET name TO value`, with the white space before it.
+bool is_word_to(std::string_view text) {
+  return text.size() > 3 && white_space.find(text[0]) != npos &&
+         equal_ignoring_case(text.substr(1, 2), "to") && white_space.find(text[3]) != npos;
+}
 
 // Finds the bytes to hide. The text did not parse, so the grammar cannot say where its strings
 // are; whenever that is in doubt, everything from there on is hidden.
@@ -37,6 +44,9 @@ class SecretFinder {
     } else if (c == '`') {
       pass_quoted_name();
     } else if (c == '=') {
+      hide_bare_value();
+    } else if (is_word_to(rest)) {
+      at_ += 2;
       hide_bare_value();
     } else if (c == '#' || rest.starts_with("--")) {
       hide_until(sql_.find('\n', at_));
