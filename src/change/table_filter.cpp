@@ -52,6 +52,21 @@ bool is_shadow(std::string_view table) {
          });
 }
 
+using Verdict = TableFilter::Verdict;
+
+Verdict select(const std::vector<TablePattern>& tables, const TableName& name, bool ignore_case) {
+  Verdict verdict = Verdict::unwatched;
+  for (const TablePattern& pattern : tables) {
+    if (!selects_database(pattern.database, name.database, ignore_case) ||
+        !pattern.table.matches(name.table, ignore_case)) {
+      continue;
+    }
+    if (!pattern.has_wildcard()) return Verdict::named;
+    verdict = is_shadow(name.table) ? Verdict::shadow : Verdict::wildcard;
+  }
+  return verdict;
+}
+
 }  // namespace
 
 std::string fold_case(std::string_view name) {
@@ -95,16 +110,10 @@ TableFilter::Verdict TableFilter::judge(const TableName& name) const {
   for (const TablePattern& pattern : excluded_tables) {
     if (matches(pattern, name, ignore_case)) return Verdict::unwatched;
   }
-  Verdict verdict = Verdict::unwatched;
-  for (const TablePattern& pattern : tables) {
-    if (!selects_database(pattern.database, name.database, ignore_case) ||
-        !pattern.table.matches(name.table, ignore_case)) {
-      continue;
-    }
-    if (!pattern.has_wildcard()) return Verdict::named;
-    verdict = is_shadow(name.table) ? Verdict::shadow : Verdict::wildcard;
-  }
-  return verdict;
+  const Verdict verdict = select(tables, name, ignore_case);
+  const bool is_out_of_bounds = bounds && verdict >= Verdict::wildcard &&
+                                select(*bounds, name, ignore_case) < Verdict::wildcard;
+  return is_out_of_bounds ? Verdict::unwatched : verdict;
 }
 
 bool TableFilter::may_watch_in(std::string_view database) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,6 +71,8 @@ struct TableFilter {
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
   bool ignore_case = false;  // For databases and tables. Column names always ignore case.
+  // If set, nothing is watched that these patterns would not watch.
+  std::optional<std::vector<TablePattern>> bounds;
   // Whether the server ignores case is unknown, so a statement on `T` may be one on `t`.
   bool may_ignore_case = false;
 

@@ -5,13 +5,31 @@
 #include "jobs/sqlite/sqlite_store.h"
 
 namespace tailrace::cli {
+namespace {
+
+Changefeed changefeed_of(const RunArguments& arguments, const Source& source) {
+  const CreateChangefeed statement =
+      parse_create_changefeed(arguments.statement, source.default_database());
+  if (statement.sink_uri.empty()) {
+    throw UsageError{"the statement has no INTO",
+                     Fix{"add INTO 'file:///folder' or INTO 's3://bucket/folder'; to watch "
+                         "changes here, use tailrace tail"}};
+  }
+  if (statement.options.contains("source")) {
+    throw UsageError{"the option source is for tailrace serve",
+                     Fix{"leave it out: run reads the SOURCE on its command line"}};
+  }
+  return Changefeed::of(statement.tables,
+                        parse_sink_address(statement.sink_uri, arguments.external_io_dir),
+                        statement.options);
+}
+
+}  // namespace
 
 ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<Source> source =
       open_source(arguments.source, {.archive = arguments.archive, .stop = stop});
-  const Changefeed changefeed =
-      Changefeed::of(parse_create_changefeed(arguments.statement, source->default_database()),
-                     arguments.external_io_dir);
+  const Changefeed changefeed = changefeed_of(arguments, *source);
   std::optional<Place> until;
   if (arguments.until) until = parse_place(*arguments.until);
 

@@ -8,4 +8,12 @@ namespace tailrace {
 // a checkpoint it outlasts every TransientError. Throws FeedPaused, or another Error.
 void run_feed(FeedSetup setup);
 
+// Two steps of that, for those who must know that they are done. Neither waits for a source or a
+// sink to come back.
+
+// Checks a new feed, and stores its first checkpoint.
+void create_feed(FeedSetup setup);
+// Stores `setup.answer` in the checkpoint of a feed that is not running.
+void answer_feed(FeedSetup setup);
+
 }  // namespace tailrace

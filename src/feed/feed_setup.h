@@ -6,7 +6,9 @@
 #include <stop_token>
 
 #include "feed/feed_store.h"
+#include "feed/monitor.h"
 #include "feed/options.h"
+#include "feed/pause.h"
 #include "source/source.h"
 
 namespace tailrace {
@@ -26,7 +28,12 @@ struct FeedSetup {
   std::optional<Bookmark> exact_cursor;
   std::optional<Place> until;  // Unlike `end_time`, it holds for this process only.
   Answer answer = Answer::none;
+  std::vector<TablePattern> rescanned;  // If any, a rescan reads these and answers no pause.
+  ResumeCommands commands;
+  std::shared_ptr<FeedMonitor> monitor = std::make_shared<FeedMonitor>();
   std::stop_token stop;
+  // If this is stopped too, the feed first finishes the transaction that it is in.
+  std::stop_token stop_at_boundary;
 };
 
 [[nodiscard]] inline TableFilter filter_of(std::vector<TablePattern> tables,

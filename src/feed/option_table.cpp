@@ -164,6 +164,14 @@ void read_scan_chunk_rows(const TypedOption& option, FeedOptions& options) {
   options.scan_chunk_rows = read_count(option, FeedOptions{}.scan_chunk_rows);
 }
 
+void read_source(const TypedOption& option, FeedOptions& options) {
+  options.source = require_value(option, "replica");
+  // It is shown in descriptions, so it must not be a URL.
+  if (options.source.find_first_of(":@") == std::string::npos) return;
+  throw UsageError{"the option source takes a connection's name",
+                   Fix{"first CREATE EXTERNAL CONNECTION name AS 'mysql://...'"}};
+}
+
 constexpr OptionRule rules[] = {
     // What messages look like.
     {"format", everywhere, read_word<&MessageShape::format, formats, lacking_formats>,
@@ -189,6 +197,7 @@ constexpr OptionRule rules[] = {
      spell_patterns<&FeedOptions::excluded_columns>},
 
     // Where the feed starts and ends.
+    {"source", changefeed, read_source},
     {"coordinates", changefeed, read_coordinates, spell_coordinates, "--coordinates"},
     {"cursor", changefeed, read_into<&FeedOptions::cursor, read_place>,
      spell_place<&FeedOptions::cursor>, "--since"},

@@ -86,11 +86,6 @@ void check_scan(const OptionList& given, const FeedOptions& options) {
 }
 
 void check_shape(const OptionList& given, const FeedOptions& options) {
-  const Envelope envelope = options.shape.envelope;
-  if (envelope != Envelope::wrapped && envelope != Envelope::bare) {
-    throw UsageError{"the envelopes row and key_only cannot be written to files or S3",
-                     Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
-  }
   if (options.shape.format != Format::csv) return;
   if (options.initial_scan != InitialScan::only) {
     throw UsageError{"format = 'csv' needs initial_scan = 'only', as CSV cannot express a delete",
@@ -98,7 +93,7 @@ void check_shape(const OptionList& given, const FeedOptions& options) {
   }
   forbid(given, "format = 'csv'",
          {"key_in_value", "topic_in_value", "position", "ddl", "scan_markers"});
-  if (envelope != Envelope::wrapped) forbid(given, "format = 'csv'", {"envelope"});
+  if (options.shape.envelope != Envelope::wrapped) forbid(given, "format = 'csv'", {"envelope"});
 }
 
 template <typename Kind>
@@ -130,6 +125,16 @@ void take_mode_from_cursor(FeedOptions& options) {
   options.coordinates = mode;
 }
 
+FeedOptions statement_options(const OptionList& options) {
+  const InitialScan scan = options.contains("cursor") ? InitialScan::no : InitialScan::yes;
+  FeedOptions result = read_options(options, Command::changefeed, {.initial_scan = scan});
+  check_scan(options, result);
+  check_shape(options, result);
+  check_end_follows_cursor(result);
+  take_mode_from_cursor(result);
+  return result;
+}
+
 }  // namespace
 
 FeedOptions tail_options(const OptionList& options) {
@@ -144,15 +149,23 @@ FeedOptions tail_options(const OptionList& options) {
   return result;
 }
 
+FeedOptions sinkless_options(const OptionList& options) {
+  forbid(options, "a changefeed that has no INTO", {"compression"});
+  return statement_options(options);
+}
+
 FeedOptions changefeed_options(const OptionList& options) {
-  const InitialScan scan = options.contains("cursor") ? InitialScan::no : InitialScan::yes;
-  FeedOptions result = read_options(options, Command::changefeed, {.initial_scan = scan});
-  check_scan(options, result);
-  check_shape(options, result);
-  check_end_follows_cursor(result);
-  take_mode_from_cursor(result);
+  FeedOptions result = statement_options(options);
+  if (result.shape.envelope != Envelope::wrapped && result.shape.envelope != Envelope::bare) {
+    throw UsageError{"the envelopes row and key_only cannot be written to files or S3",
+                     Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
+  }
   result.shape.key_in_value = result.shape.format == Format::json;
   return result;
+}
+
+void require_known_option(std::string_view name) {
+  if (find_rule(name) == nullptr) reject_unknown(name, Command::changefeed);
 }
 
 OptionList defining_options(const OptionList& options) {

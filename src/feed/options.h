@@ -23,6 +23,7 @@ enum class OnTruncate { pause, skip };
 enum class SchemaChangePolicy { nobackfill, backfill, stop };
 
 struct FeedOptions {
+  std::string source;  // The name of one that a server knows; empty for its default.
   MessageShape shape;
   Compression compression = Compression::none;
   bool full_table_name = false;
@@ -50,13 +51,18 @@ struct FeedOptions {
   SchemaChangePolicy schema_change_policy = SchemaChangePolicy::nobackfill;
 };
 
-// Both throw UsageError for an unknown option (suggesting the nearest), one that CockroachDB has
-// and we lack, one that does not apply here, a bad value, or options that exclude each other.
+// Each of these three throws UsageError for an unknown option (suggesting the nearest), one that
+// CockroachDB has and we lack, one that does not apply here, a bad value, or options that exclude
+// each other.
 
 // Always with the key and the full table name.
 [[nodiscard]] FeedOptions tail_options(const OptionList& options);
 // For files and S3, which always have the key in the value.
 [[nodiscard]] FeedOptions changefeed_options(const OptionList& options);
+// For a changefeed without a sink, whose keys come beside the values.
+[[nodiscard]] FeedOptions sinkless_options(const OptionList& options);
+
+void require_known_option(std::string_view name);
 
 // The options that decide what a feed delivers, and so cannot change when it is resumed, each in
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.

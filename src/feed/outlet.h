@@ -16,8 +16,16 @@ namespace tailrace {
 // was written.
 class Outlet {
  public:
+  struct Count {
+    std::uint64_t rows = 0;
+    std::uint64_t bytes = 0;
+  };
+
   Outlet(Sink& sink, Checkpoint& state, const FeedOptions& options)
-      : sink_{sink}, topics_{state, options.full_table_name}, shape_{options.shape} {}
+      : sink_{sink},
+        topics_{state, options.full_table_name},
+        shape_{options.shape},
+        needs_keys_{sink.needs_keys()} {}
 
   void write_row(const Change& change, const Stamp& stamp) {
     if (change.schema.get() != schema_) [[unlikely]] {
@@ -25,7 +33,12 @@ class Outlet {
     }
     message_.clear();
     plan_->encoder->append_value(message_, change, stamp);
-    send(*plan_->topic);
+    if (needs_keys_) {
+      key_.clear();
+      plan_->encoder->append_key(key_, change);
+    }
+    send(*plan_->topic, key_.view());
+    ++written_.rows;
   }
   void write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp);
   void write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp);
@@ -38,7 +51,7 @@ class Outlet {
   [[nodiscard]] bool is_broken() const { return is_broken_; }
   [[nodiscard]] bool has_uncommitted() const { return has_uncommitted_; }
   [[nodiscard]] bool wants_commit() const { return sink_.wants_commit(); }
-  [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
+  [[nodiscard]] Count written() const { return written_; }
 
  private:
   struct Plan {
@@ -58,10 +71,10 @@ class Outlet {
     is_broken_ = false;
   }
 
-  void send(const Topics::Topic& topic) {
-    use_sink([&] { sink_.write({topic.first, topic.second.version, message_.view()}); });
+  void send(const Topics::Topic& topic, Bytes key = {}) {
+    use_sink([&] { sink_.write({topic.first, topic.second.version, message_.view(), key}); });
     has_uncommitted_ = true;
-    bytes_written_ += message_.size() + 1;
+    written_.bytes += message_.size() + 1;
   }
 
   Sink& sink_;
@@ -71,7 +84,9 @@ class Outlet {
   const TableSchema* schema_ = nullptr;
   Plan* plan_ = nullptr;  // That of `schema_`.
   Buffer message_;
-  std::uint64_t bytes_written_ = 0;
+  Buffer key_;
+  bool needs_keys_;
+  Count written_;
   bool has_uncommitted_ = false;
   bool is_broken_ = false;
 };

@@ -50,30 +50,31 @@ std::string Pause::bytes() const {
   return json::serialize(record);
 }
 
-Fix Pause::ways_on(const Fix& mend) const {
+Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
   const auto either = [&](std::string_view first, std::string_view skip) {
-    return Fix{fmt::format("{}run again with --rescan to read {} anew, or with --skip to {}", first,
-                           table ? table->text() : "every table", skip)};
+    return Fix{fmt::format("{}{} to read {} anew, or {} to go on {}", first, commands.rescan,
+                           table ? table->text() : "every table", commands.skip, skip)};
   };
   const auto after_mending = [&](std::string_view link) {
     return mend.text.empty() ? "" : mend.text + std::string{link};
   };
   switch (kind) {
-    case Kind::change: return either(after_mending("; then "), "go on without that change");
+    case Kind::change: return either(after_mending("; then "), "without that change");
     case Kind::scan:
-      return {after_mending("; then ") + "run again, or add --skip to go on without that scan"};
+      return {fmt::format("{}{}, or {} to go on without that scan", after_mending("; then "),
+                          commands.resume, commands.skip)};
     case Kind::purged:
       return either("give --archive a folder that holds the purged files; or ",
-                    "go on from the earliest coordinate left");
+                    "from the earliest coordinate left");
     case Kind::foreign_log:
-      return either(after_mending("; or "), "go on from the end of this server's binlog");
+      return either(after_mending("; or "), "from the end of this server's binlog");
     case Kind::damaged_log:
       return either("give an intact copy of the binlog as the source; or ",
-                    "go on from the end of the binlog");
-    case Kind::lost_output: return either("", "go on without that file");
+                    "from the end of the binlog");
+    case Kind::lost_output: return either("", "without what is lost");
     case Kind::fault: break;
   }
-  return {after_mending("; then ") + "run again: the feed resumes where it stopped"};
+  return {after_mending("; then ") + commands.resume + ": the feed goes on where it stopped"};
 }
 
 }  // namespace tailrace

@@ -10,6 +10,13 @@
 
 namespace tailrace {
 
+// What the operator types to go on.
+struct ResumeCommands {
+  std::string resume = "run again";
+  std::string rescan = "run again with --rescan";
+  std::string skip = "with --skip";
+};
+
 // Why a feed cannot go on until someone decides.
 struct Pause {
   enum class Kind {
@@ -32,7 +39,7 @@ struct Pause {
   [[nodiscard]] std::string bytes() const;
 
   // `mend` is the fix of the error behind it.
-  [[nodiscard]] Fix ways_on(const Fix& mend) const;
+  [[nodiscard]] Fix ways_on(const Fix& mend, const ResumeCommands& commands) const;
 };
 
 // An error of kind `change` or `scan`.
@@ -49,7 +56,13 @@ class TableError : public Error {
 // Ends a durable feed whose `on_error` is `pause`.
 class FeedPaused : public Error {
  public:
-  using Error::Error;
+  FeedPaused(Pause pause, Fix fix)
+      : Error{"the feed is paused: " + pause.cause, std::move(fix)}, pause_{std::move(pause)} {}
+
+  [[nodiscard]] const Pause& pause() const { return pause_; }
+
+ private:
+  Pause pause_;
 };
 
 }  // namespace tailrace

@@ -12,8 +12,8 @@ namespace {
 
 // How much is written between two looks at the time and at the request to stop.
 constexpr std::uint64_t attention_bytes = 64 << 10;
-// So that a quiet feed notices that its reader has gone.
-constexpr std::chrono::milliseconds longest_wait{250};
+// So that a quiet feed that is not durable notices that its reader has gone.
+constexpr Duration reader_check_period = std::chrono::milliseconds{250};
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
 std::string placed(const std::optional<TableName>& table, const Transaction& transaction,
@@ -71,8 +71,11 @@ void Pump::pump() {
 
     // It waits only after the sink has been told that the source is quiet.
     if (is_idle) outlet_.idle();
-    const Stream::Step step =
-        stream_.advance(is_idle ? std::min({wake, next_commit, now + longest_wait}) : Deadline{});
+    report(is_idle);
+    setup_.source->rest();
+    if (!setup_.durable) wake = std::min(wake, now + reader_check_period);
+    const Stream::Step step = stream_.advance(
+        is_idle ? std::min({wake, next_commit, now + std::chrono::hours{1}}) : Deadline{});
     is_idle = step.state == idle;
     has_progress_ |= !is_idle;
     if (step.transaction != nullptr) deliver(*step.transaction);
@@ -81,6 +84,18 @@ void Pump::pump() {
     throw Error{fmt::format("{} ends at {}, before {}", setup_.source->name(),
                             stream_.position().text(), end_.position->text()),
                 Fix{"add the later files, or give an earlier --until"}};
+  }
+}
+
+void Pump::report(bool is_idle) {
+  FeedMonitor& monitor = *setup_.monitor;
+  const Outlet::Count total = outlet_.written();
+  monitor.note_written(total.rows - reported_.rows, total.bytes - reported_.bytes);
+  reported_ = total;
+  if (outlet_.has_uncommitted()) {
+    monitor.note_behind();
+  } else if (is_idle) {
+    monitor.note_caught_up();
   }
 }
 
@@ -96,6 +111,7 @@ Deadline Pump::step_scans(Deadline now) {
   if (!scans_) scans_.emplace(setup_, state_, stream_, outlet_);
   const Deadline next = scans_->step(now);
   has_progress_ = true;
+  setup_.monitor->note_scans(state_);
   if (state_.scans.empty()) {
     scans_.reset();
     commit(Resolve::if_due);
@@ -124,6 +140,7 @@ void Pump::pass_time(WallTime time) {
 void Pump::deliver(Transaction& transaction) {
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
+  if (!outlet_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
   const bool is_too_late =
       end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
   const std::uint64_t limit = changes_before_end();
@@ -138,7 +155,7 @@ void Pump::deliver(Transaction& transaction) {
     clock_.pass_change(time);
     is_at_boundary_ = false;
     if (count >= limit && state_.scans.empty()) return;
-    if (outlet_.bytes_written() - attended_at_bytes_ >= attention_bytes) {
+    if (outlet_.written().bytes - reported_.bytes >= attention_bytes) {
       attend_inside_transaction();
     }
   }
@@ -206,8 +223,8 @@ void Pump::halt_unless_excused(const std::optional<TableName>& table, const Erro
 }
 
 void Pump::attend_inside_transaction() {
-  attended_at_bytes_ = outlet_.bytes_written();
-  if (setup_.stop.stop_requested()) throw Stopped{};
+  report(false);
+  if (setup_.stop.stop_requested() && !setup_.stop_at_boundary.stop_requested()) throw Stopped{};
   const Deadline now = Steady::now();
   if (!schedule_.is_overdue(waiting(now), now) && !outlet_.wants_commit()) return;
   // After the last change, the commit is better made at the boundary.
@@ -249,7 +266,9 @@ void Pump::commit(Resolve resolve) {
 
   Checkpoint checkpoint = state_;
   checkpoint.bookmark = std::move(bookmark);
+  report(false);
   if (held.messages || checkpoint != committed_) outlet_.commit(checkpoint, held.resolved);
+  setup_.monitor->note_commit(checkpoint, std::exchange(has_started_, true));
   state_.bookmark = checkpoint.bookmark;
   committed_ = std::move(checkpoint);
   has_progress_ = false;

@@ -33,6 +33,7 @@ class Pump {
   enum class Resolve { never, if_due, if_new };
 
   void pump();
+  void report(bool is_idle);
   [[nodiscard]] Deadline between_transactions(Deadline now);
   [[nodiscard]] Deadline step_scans(Deadline now);
   [[nodiscard]] bool has_ended() const;
@@ -65,7 +66,8 @@ class Pump {
   Checkpoint committed_;
   bool is_at_boundary_;
   bool has_progress_ = false;
-  std::uint64_t attended_at_bytes_ = 0;
+  bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
+  Outlet::Count reported_;
   std::string position_text_;
   std::string last_excuse_;
 };

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "feed/topics.h"
 
 namespace tailrace {
@@ -99,7 +100,7 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
     choose_start(state, setup, mode);
   }
   if (options.end_time) state.end_time = time_of(*options.end_time, *setup.source);
-  if (!setup.durable) return state;
+  if (!setup.durable && options.initial_scan == InitialScan::no) return state;
 
   // Listed after the start is chosen, so that a table made meanwhile is in one or the other.
   Topics topics{state, options.full_table_name};
@@ -122,17 +123,28 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   if (pause && pause->kind == Pause::Kind::change) excuse(state, *pause);
 
   const std::optional<TableName> only = pause ? pause->table : std::nullopt;
+  const TableFilter chosen{.tables = setup.rescanned, .ignore_case = setup.filter.ignore_case};
+  std::vector<std::string> names;
   for (const TableSummary& table : source.tables(setup.filter)) {
-    if (only && only != table.name) continue;
+    if (only ? only != table.name : !chosen.tables.empty() && !chosen.watches(table.name)) continue;
+    names.push_back(table.name.text());
     state.schedule(
         {.table = table.name, .estimated_rows = table.estimated_rows, .is_rescan = true});
-    state.awaits_full_rescan |= !only;
+    state.awaits_full_rescan |= !only && chosen.tables.empty();
+  }
+  for (const TablePattern& pattern : chosen.tables) {
+    const TableFilter one{.tables = {pattern}, .ignore_case = chosen.ignore_case};
+    if (std::ranges::none_of(state.scans, [&](auto& scan) { return one.watches(scan.table); })) {
+      throw UsageError{"the feed has no table " + pattern.text(),
+                       Fix{"name tables that it watches, or none to rescan them all"}};
+    }
   }
   log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
             setup.options.scan_markers
                 ? "consumers can sweep those that have no message between the scan markers"
                 : "a feed WITH scan_markers lets its consumers sweep them");
-  return pause ? "rescan after: " + pause->cause : "rescan of every table";
+  if (pause) return "rescan after: " + pause->cause;
+  return "rescan of " + (chosen.tables.empty() ? "every table" : join(names, ", "));
 }
 
 std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) {

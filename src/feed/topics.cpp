@@ -10,15 +10,19 @@ Topics::Topic& Topics::claim(const TableName& table) {
   const std::string name = table.table.empty() ? table.database + ".*"
                            : full_table_name_  ? table.text()
                                                : table.table;
+  // It keeps the topic that it had before `full_table_name` was set or unset.
+  if (const auto other = topics_.find(full_table_name_ ? table.table : table.text());
+      other != topics_.end() && other->second.owner == table) {
+    return *other;
+  }
   Topic& topic = *topics_.try_emplace(name).first;
   std::optional<TableName>& owner = topic.second.owner;
   if (!owner) owner = table;
   if (owner == table) return topic;
-  throw Error{
-      fmt::format("the tables `{}`.`{}` and `{}`.`{}` would share the topic {}", owner->database,
-                  owner->table, table.database, table.table, name),
-      Fix{full_table_name_ ? "leave one of them out with exclude_tables"
-                           : "create the feed WITH full_table_name, or without one of them"}};
+  throw Error{fmt::format("the tables `{}`.`{}` and `{}`.`{}` would share the topic {}",
+                          owner->database, owner->table, table.database, table.table, name),
+              Fix{full_table_name_ ? "leave one of them out with exclude_tables"
+                                   : "use the option full_table_name, or leave one of them out"}};
 }
 
 void Topics::release(const TableName& table) {

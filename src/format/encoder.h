@@ -44,6 +44,8 @@ class RowEncoder {
   // Appends nothing for a null value. Throws DecodeError, naming the column, for a value that
   // the format cannot hold; `out` may then end in part of a message.
   virtual void append_value(Buffer& out, const Change& change, const Stamp& stamp) = 0;
+  // Appends nothing in a format that has no keys.
+  virtual void append_key(Buffer& /*out*/, const Change& /*change*/) {}
 };
 
 [[nodiscard]] std::unique_ptr<RowEncoder> make_row_encoder(SchemaPtr schema, std::string_view topic,

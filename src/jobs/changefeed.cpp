@@ -11,12 +11,6 @@
 namespace tailrace {
 namespace {
 
-std::string table_list(const std::vector<TablePattern>& tables) {
-  std::set<std::string> names;
-  for (const TablePattern& table : tables) names.insert(table.text());
-  return join(std::vector(names.begin(), names.end()), ", ");
-}
-
 std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
 
 void require_same_messages(const JobDefinition& stored, const JobDefinition& given) {
@@ -50,22 +44,22 @@ std::optional<Bookmark> bookmark_at_cursor(const OptionList& options,
 
 }  // namespace
 
-Changefeed Changefeed::of(const CreateChangefeed& statement, std::string_view external_io_dir) {
-  if (statement.sink_uri.empty()) {
-    throw UsageError{"the statement has no INTO",
-                     Fix{"add INTO 'file:///folder' or INTO 's3://bucket/folder'; to watch "
-                         "changes here, use tailrace tail"}};
-  }
-  Changefeed feed{statement.tables, changefeed_options(statement.options),
-                  parse_sink_address(statement.sink_uri, external_io_dir)};
-  const std::string tables = table_list(feed.tables);
-  feed.definition = {.identity = tables + into(feed.sink),
-                     .description = fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}",
-                                                tables, string_literal(feed.sink.redacted),
-                                                statement.options.empty() ? "" : " WITH ",
-                                                to_text(statement.options)),
-                     .options = statement.options};
-  return feed;
+std::string table_list(const std::vector<TablePattern>& tables) {
+  std::set<std::string> names;
+  for (const TablePattern& table : tables) names.insert(table.text());
+  return join(std::vector(names.begin(), names.end()), ", ");
+}
+
+Changefeed Changefeed::of(std::vector<TablePattern> tables, SinkAddress sink,
+                          const OptionList& options) {
+  const std::string names = table_list(tables);
+  JobDefinition definition{
+      .identity = names + into(sink),
+      .description = fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}", names,
+                                 string_literal(sink.redacted), options.empty() ? "" : " WITH ",
+                                 to_text(options)),
+      .options = options};
+  return {std::move(tables), changefeed_options(options), std::move(sink), std::move(definition)};
 }
 
 std::uint64_t Changefeed::register_in(JobStore& store) const {

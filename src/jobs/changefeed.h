@@ -16,8 +16,8 @@ struct Changefeed {
   JobDefinition definition;
 
   // Throws UsageError.
-  [[nodiscard]] static Changefeed of(const CreateChangefeed& statement,
-                                     std::string_view external_io_dir);
+  [[nodiscard]] static Changefeed of(std::vector<TablePattern> tables, SinkAddress sink,
+                                     const OptionList& options);
 
   // Finds this statement's job, or makes it, and returns its id. Throws UsageError if the job has
   // started with options that would give other messages.
@@ -26,5 +26,8 @@ struct Changefeed {
   // All of a setup but its source and its store. `jobs` may know where a cursor's time was.
   [[nodiscard]] FeedSetup setup(const std::vector<Job>& jobs, const std::stop_token& stop) const;
 };
+
+// Sorted, and in a form that parse_tables reads back.
+[[nodiscard]] std::string table_list(const std::vector<TablePattern>& tables);
 
 }  // namespace tailrace

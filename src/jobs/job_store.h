@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,33 +12,51 @@
 
 namespace tailrace {
 
-// Holds no secret.
 struct JobDefinition {
   // The tables and the sink's identity: two statements with the same one are one job.
   std::string identity;
   std::string description;  // The statement, redacted.
   OptionList options;
+  // A server's own record of the job, which may hold the sink's secrets. Empty for `run`'s jobs.
+  std::string served;
+};
+
+// What replaces a job's state in a revision.
+struct JobRevision {
+  std::optional<std::string> checkpoint;
+  bool forgets_sink_notes = false;
 };
 
 struct Job {
-  std::uint64_t id = 0;  // Random, positive, and within 63 bits.
+  std::uint64_t id = 0;  // Random and positive. New ones are exact as JSON numbers.
   JobDefinition definition;
   std::string checkpoint;
   std::string pause_message;           // Empty unless it is paused.
   std::vector<std::string> decisions;  // Oldest first.
 };
 
-// Where jobs outlive the process. Used from one thread at a time.
+// Where jobs outlive the process. Safe from any thread, each FeedStore from one at a time.
 class JobStore {
  public:
   virtual ~JobStore() = default;
 
   // Oldest first.
   [[nodiscard]] virtual std::vector<Job> jobs() = 0;
+  // Throws Error if there is no such job.
+  [[nodiscard]] virtual Job job(std::uint64_t job_id) = 0;
   // Creates the job, or replaces the definition of the one with that identity. Returns its id.
   virtual std::uint64_t define(const JobDefinition& definition) = 0;
+  // Replaces a job's definition, and in the same step the state that goes with the new one.
+  virtual void revise(std::uint64_t job_id, const JobDefinition& definition,
+                      const JobRevision& revision) = 0;
+  virtual void remove(std::uint64_t job_id) = 0;
   // Valid while this store is. Throws Error if there is no such job.
   [[nodiscard]] virtual std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) = 0;
+
+  // External connections' URIs, with their secrets, by name.
+  [[nodiscard]] virtual std::map<std::string, std::string> connections() = 0;
+  virtual void put_connection(const std::string& name, const std::string& uri) = 0;
+  virtual void remove_connection(const std::string& name) = 0;
 };
 
 }  // namespace tailrace

@@ -54,10 +54,11 @@ struct JobReport {
   std::optional<Timestamp> high_water;
   std::optional<std::string> position;
   std::optional<Duration> checkpoint_age;
+  std::optional<WallTime> read_up_to;  // The checkpoint's clock, which moves during a scan too.
   // How long until the source may purge the binlog that the checkpoint needs.
   std::optional<Duration> retention_left;
 
-  // How far its reading is behind the source's commits. None once it has ended.
+  // The age of the oldest commit that may not be in the sink yet. None once it has ended.
   std::optional<Duration> lag;
   std::optional<TableScan> scan;  // The one in progress.
   std::size_t scans_left = 0;     // That one included.

@@ -14,6 +14,7 @@ struct Message {
   std::string_view topic;
   std::uint32_t schema_version = 1;  // Of the topic. It only rises.
   Bytes value;                       // Without a newline.
+  Bytes key;                         // Of a row in JSON, for a sink that needs keys.
 };
 
 // What a sink may keep in the job's store. A call that returns is durable. Calls throw Error once
@@ -65,6 +66,7 @@ class Sink {
   // what earlier runs wrote after it.
   virtual void recover(const SinkRun& run) = 0;
 
+  [[nodiscard]] virtual bool needs_keys() const { return false; }
   virtual void write(const Message& message) = 0;
 
   // The source has gone quiet: pass on whatever needs no commit.

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -25,6 +27,7 @@ struct SinkAddress {
   // The same for two URIs exactly when they deliver to one place, whatever their credentials,
   // tuning or spelling. Holds no secret.
   std::string identity;
+  std::optional<std::filesystem::path> folder;  // If it writes on this machine.
   // Makes a sink for one run. A stop cuts its waits between retries short, with Stopped.
   std::function<std::unique_ptr<Sink>(const SinkOptions&, std::stop_token)> open;
 };

@@ -54,7 +54,20 @@ class JsonEncoder final : public RowEncoder {
 
   void append_value(Buffer& out, const Change& change, const Stamp& stamp) override {
     assert(change.kind != Change::Kind::notice);
-    for (const MessageStep& step : plans_[static_cast<std::size_t>(change.kind)]) {
+    follow(plans_[static_cast<std::size_t>(change.kind)], out, change, stamp);
+  }
+
+  void append_key(Buffer& out, const Change& change) override {
+    MessagePlan& plan = key_plans_.at(static_cast<std::size_t>(change.kind));
+    if (plan.empty()) plan = plan_key(*schema_, change.kind);
+    follow(plan, out, change, {});
+  }
+
+ private:
+  using Hole = MessageStep::Hole;
+
+  void follow(const MessagePlan& plan, Buffer& out, const Change& change, const Stamp& stamp) {
+    for (const MessageStep& step : plan) {
       if (step.hole > Hole::after) {
         append_stamp(out, step, stamp);
         continue;
@@ -68,9 +81,6 @@ class JsonEncoder final : public RowEncoder {
     }
   }
 
- private:
-  using Hole = MessageStep::Hole;
-
   void append_stamp(Buffer& out, const MessageStep& step, const Stamp& stamp) {
     char* at = step.text.write(out.room(step.text.room() + TimestampWriter::room));
     out.advance_to(step.hole == Hole::updated ? updated_.write(at, stamp.updated) : at);
@@ -78,7 +88,8 @@ class JsonEncoder final : public RowEncoder {
   }
 
   SchemaPtr schema_;
-  std::array<MessagePlan, 3> plans_;  // By Change::Kind.
+  std::array<MessagePlan, 3> plans_;      // By Change::Kind.
+  std::array<MessagePlan, 3> key_plans_;  // Made when first needed.
   std::vector<JsonValueWriter> writers_;
   TimestampWriter updated_;
 };

@@ -34,6 +34,12 @@ class Planner {
     return std::move(plan_);
   }
 
+  MessagePlan plan_key() && {
+    key();
+    hole(Hole::none);
+    return std::move(plan_);
+  }
+
  private:
   struct Member {
     std::string_view name;
@@ -135,6 +141,11 @@ MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
                 Fix{"use envelope = 'wrapped', or leave the column out with exclude_columns"}};
   }
   return Planner{schema, topic, shape, kind}.plan();
+}
+
+MessagePlan plan_key(const TableSchema& schema, Change::Kind kind) {
+  const MessageShape shape;
+  return Planner{schema, "", shape, kind}.plan_key();
 }
 
 }  // namespace tailrace

@@ -28,5 +28,6 @@ using MessagePlan = std::vector<MessageStep>;
 // Empty for a null value. Throws Error for a column that the envelope has no place for.
 [[nodiscard]] MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
                                        const MessageShape& shape, Change::Kind kind);
+[[nodiscard]] MessagePlan plan_key(const TableSchema& schema, Change::Kind kind);
 
 }  // namespace tailrace

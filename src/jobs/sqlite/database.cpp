@@ -56,11 +56,13 @@ Database::Database(std::filesystem::path path)
 }
 
 void Database::run_script(const std::string& sql) {
+  const std::lock_guard lock{mutex_};
   check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
 }
 
 std::vector<Database::Row> Database::run(std::string_view sql,
                                          std::initializer_list<Parameter> parameters) {
+  const std::lock_guard lock{mutex_};
   sqlite3_stmt* statement = nullptr;
   check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
                            nullptr));
@@ -77,6 +79,7 @@ std::vector<Database::Row> Database::run(std::string_view sql,
 }
 
 void Database::transact(const std::function<void()>& work) {
+  const std::lock_guard lock{mutex_};
   run("BEGIN IMMEDIATE");
   try {
     work();

@@ -5,6 +5,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -17,8 +18,8 @@ namespace tailrace::sqlite {
 // Throws Error with the way forward.
 [[noreturn]] void throw_corrupt(const std::filesystem::path& path, std::string_view finding);
 
-// A connection to an existing file. Calls throw TransientError if the disk is full or failing or
-// another program is writing, and else Error.
+// A connection to an existing file, which threads take in turn. Calls throw TransientError if the
+// disk is full or failing or another program is writing, and else Error.
 class Database {
  public:
   struct Blob {
@@ -46,6 +47,7 @@ class Database {
   void check(int result) const;
 
   std::filesystem::path path_;
+  std::recursive_mutex mutex_;  // A transaction holds it throughout.
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
 };
 

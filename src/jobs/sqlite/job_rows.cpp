@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/crc.hpp>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
@@ -13,26 +15,33 @@ namespace {
 
 constexpr std::string_view columns =
     "id, identity, description, options, epoch, checkpoint, sink_notes, pause, pause_message, "
-    "checksum";
+    "served, checksum";
 
 // CRC-32 of `LENGTH:BYTES` for each column in turn, with numbers in decimal.
-std::uint32_t checksum(const JobRow& job) {
+std::uint32_t checksum(std::span<const std::string_view> fields) {
   boost::crc_32_type crc;
-  const auto add = [&](std::string_view field) {
+  for (const std::string_view field : fields) {
     const std::string length = fmt::format("{}:", field.size());
     crc.process_bytes(length.data(), length.size());
     crc.process_bytes(field.data(), field.size());
-  };
-  add(std::to_string(job.id));
-  add(job.identity);
-  add(job.description);
-  add(job.options);
-  add(std::to_string(job.epoch));
-  add(job.checkpoint);
-  add(job.sink_notes);
-  add(job.pause);
-  add(job.pause_message);
+  }
   return crc.checksum();
+}
+
+std::uint32_t checksum(const JobRow& job) {
+  const std::string id = std::to_string(job.id);
+  const std::string epoch = std::to_string(job.epoch);
+  std::vector<std::string_view> fields{id,
+                                       job.identity,
+                                       job.description,
+                                       job.options,
+                                       epoch,
+                                       job.checkpoint,
+                                       job.sink_notes,
+                                       job.pause,
+                                       job.pause_message};
+  if (!job.served.empty()) fields.emplace_back(job.served);  // Format 1 had no such column.
+  return checksum(fields);
 }
 
 JobRow verified(const Database& database, Database::Row row) {
@@ -47,7 +56,8 @@ JobRow verified(const Database& database, Database::Row row) {
              .checkpoint = bytes(),
              .sink_notes = bytes(),
              .pause = bytes(),
-             .pause_message = bytes()};
+             .pause_message = bytes(),
+             .served = bytes()};
   if (number() != checksum(job)) {
     throw_corrupt(database.path(), fmt::format("job {} does not match its checksum", job.id));
   }
@@ -77,10 +87,26 @@ void write_job(Database& database, const JobRow& job) {
   using Blob = Database::Blob;
   database.run(fmt::format("INSERT INTO jobs ({0}) VALUES ({1}) "
                            "ON CONFLICT (id) DO UPDATE SET ({0}) = ({1})",
-                           columns, "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10"),
+                           columns, "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"),
                {static_cast<std::int64_t>(job.id), job.identity, job.description, job.options,
                 static_cast<std::int64_t>(job.epoch), Blob{job.checkpoint}, Blob{job.sink_notes},
-                Blob{job.pause}, job.pause_message, std::int64_t{checksum(job)}});
+                Blob{job.pause}, job.pause_message, Blob{job.served}, std::int64_t{checksum(job)}});
+}
+
+std::map<std::string, std::string> read_connections(Database& database) {
+  std::map<std::string, std::string> connections;
+  for (const auto& row : database.run("SELECT name, uri, checksum FROM connections")) {
+    if (row[2] != std::to_string(checksum(std::array<std::string_view, 2>{row[0], row[1]}))) {
+      throw_corrupt(database.path(), "an external connection does not match its checksum");
+    }
+    connections.emplace(row[0], row[1]);
+  }
+  return connections;
+}
+
+void write_connection(Database& database, std::string_view name, std::string_view uri) {
+  database.run("REPLACE INTO connections VALUES (?, ?, ?)",
+               {name, uri, std::int64_t{checksum(std::array{name, uri})}});
 }
 
 }  // namespace tailrace::sqlite

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct JobRow {
   std::string sink_notes;
   std::string pause;
   std::string pause_message;
+  std::string served;
 };
 
 // SQLite notices damage to its own structures, but not inside a value. So each row is written with
@@ -30,5 +32,9 @@ struct JobRow {
 [[nodiscard]] JobRow read_job(Database& database, std::uint64_t id);
 // Adds the row, or replaces the one with its id.
 void write_job(Database& database, const JobRow& job);
+
+// The table `connections`: URIs by name.
+[[nodiscard]] std::map<std::string, std::string> read_connections(Database& database);
+void write_connection(Database& database, std::string_view name, std::string_view uri);
 
 }  // namespace tailrace::sqlite

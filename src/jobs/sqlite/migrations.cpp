@@ -30,6 +30,13 @@ CREATE TABLE decisions (
   decided_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
   decision   TEXT NOT NULL
 );)",
+    R"(
+ALTER TABLE jobs ADD served BLOB NOT NULL DEFAULT X'';
+CREATE TABLE connections (
+  name     TEXT NOT NULL PRIMARY KEY,
+  uri      TEXT NOT NULL,
+  checksum INTEGER NOT NULL
+);)",
 };
 
 std::size_t read_version(Database& database) {

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "jobs/sqlite/job_rows.h"
 #include "jobs/sqlite/migrations.h"
 #include "jobs/sqlite/store_file.h"
@@ -18,7 +19,7 @@ namespace {
 
 std::uint64_t random_job_id() {
   std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>{1, INT64_MAX}(random);
+  return std::uniform_int_distribution<std::uint64_t>{1, (std::uint64_t{1} << 53) - 1}(random);
 }
 
 class SqliteFeedStore final : public FeedStore {
@@ -89,37 +90,62 @@ class SqliteStore final : public JobStore {
     // A file that we refuse must stay as it is, and so must its log.
     database_.merge_log_on_close(!file_.has_log());
     database_.run("PRAGMA synchronous = FULL");
+    database_.run("PRAGMA secure_delete = ON");  // A dropped secret leaves the file.
     check_integrity();
-    migrate(database_, store_migrations(), [&] { static_cast<void>(jobs()); });
+    migrate(database_, store_migrations(), [&] {
+      std::ignore = jobs();
+      std::ignore = connections();
+    });
     database_.merge_log_on_close(true);
     database_.run("PRAGMA journal_mode = WAL");  // One fsync for each commit.
   }
 
   std::vector<Job> jobs() override {
     std::vector<Job> result;
-    for (const JobRow& row : read_jobs(database_)) {
-      Job job{.id = row.id,
-              .definition = {row.identity, row.description},
-              .checkpoint = row.checkpoint,
-              .pause_message = row.pause_message,
-              .decisions = decisions(row.id)};
-      parse_option_list(row.options, job.definition.options);
-      result.push_back(std::move(job));
-    }
+    for (const JobRow& row : read_jobs(database_)) result.push_back(job_of(row));
     return result;
   }
 
+  Job job(std::uint64_t job_id) override { return job_of(read_job(database_, job_id)); }
+
   std::uint64_t define(const JobDefinition& definition) override {
-    JobRow job{.id = random_job_id(), .identity = definition.identity};
+    JobRow job{.id = random_job_id()};
     database_.transact([&] {
-      const std::vector<JobRow> rows = read_jobs(database_);
-      const auto found = std::ranges::find(rows, definition.identity, &JobRow::identity);
-      if (found != rows.end()) job = *found;
-      job.description = definition.description;
-      job.options = to_text(definition.options);
-      write_job(database_, job);
+      const auto ids =
+          database_.run("SELECT id FROM jobs WHERE identity = ?", {definition.identity});
+      if (!ids.empty())
+        job = read_job(database_, parse_number<std::uint64_t>(ids[0][0]).value_or(0));
+      write(job, definition);
     });
     return job.id;
+  }
+
+  void revise(std::uint64_t job_id, const JobDefinition& definition,
+              const JobRevision& revision) override {
+    database_.transact([&] {
+      JobRow job = read_job(database_, job_id);
+      if (revision.checkpoint) {
+        job.checkpoint = *revision.checkpoint;
+        ++job.epoch;
+      }
+      if (revision.forgets_sink_notes) job.sink_notes.clear();
+      write(job, definition);
+    });
+  }
+
+  void remove(std::uint64_t job_id) override {
+    database_.transact([&] {
+      database_.run("DELETE FROM decisions WHERE job_id = ?", {static_cast<std::int64_t>(job_id)});
+      database_.run("DELETE FROM jobs WHERE id = ?", {static_cast<std::int64_t>(job_id)});
+    });
+  }
+
+  std::map<std::string, std::string> connections() override { return read_connections(database_); }
+  void put_connection(const std::string& name, const std::string& uri) override {
+    write_connection(database_, name, uri);
+  }
+  void remove_connection(const std::string& name) override {
+    database_.run("DELETE FROM connections WHERE name = ?", {name});
   }
 
   std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {
@@ -127,6 +153,26 @@ class SqliteStore final : public JobStore {
   }
 
  private:
+  Job job_of(const JobRow& row) {
+    Job job{.id = row.id,
+            .definition = {.identity = row.identity,
+                           .description = row.description,
+                           .served = row.served},
+            .checkpoint = row.checkpoint,
+            .pause_message = row.pause_message,
+            .decisions = decisions(row.id)};
+    parse_option_list(row.options, job.definition.options);
+    return job;
+  }
+
+  void write(JobRow& job, const JobDefinition& definition) {
+    job.identity = definition.identity;
+    job.description = definition.description;
+    job.options = to_text(definition.options);
+    job.served = definition.served;
+    write_job(database_, job);
+  }
+
   void check_integrity() {
     std::string finding = database_.run("PRAGMA integrity_check(1)").at(0).at(0);
     std::ranges::replace(finding, '\n', ' ');

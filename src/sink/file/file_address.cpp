@@ -19,7 +19,8 @@ bool has_login_or_port(const Url& url) { return !url.user.empty() || url.passwor
 SinkAddress folder_address(Url url, const fs::path& path) {
   refuse_unknown_parameters(url, storage_parameters, "file sink");
   const fs::path folder = (fs::absolute(path) / "").lexically_normal().parent_path();
-  SinkAddress address{.redacted = redacted_uri(url), .identity = "file://" + folder.string()};
+  SinkAddress address{
+      .redacted = redacted_uri(url), .identity = "file://" + folder.string(), .folder = folder};
   address.open = [folder, settings = take_storage_settings(url)](const SinkOptions& options,
                                                                  const std::stop_token&) {
     return make_storage_sink(make_local_store(folder), settings, options);

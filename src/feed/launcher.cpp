@@ -1,0 +1,168 @@
+#include "feed/launcher.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "base/retry.h"
+#include "change/gap.h"
+#include "feed/scan/no_stream.h"
+#include "feed/start.h"
+
+namespace tailrace {
+
+Launcher::Run Launcher::launch() {
+  const StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
+  Run run{setup_.open_sink()};
+  run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
+  run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
+  run.pump->commit_start();
+  has_checkpoint_ = true;
+  // What paused it will pause it again, unless that has been mended or answered.
+  if (!stored.pause.empty()) setup_.store->save_pause("", "");
+  return run;
+}
+
+void Launcher::answer_only() {
+  const StoredFeed stored = setup_.store->begin_epoch();
+  load(stored);
+  answer(stored);
+  if (accepts_loss_) recover(stored, *setup_.open_sink());
+  if (setup_.rescanned.empty()) setup_.store->save_pause("", "");
+  setup_.monitor->note_stored(state_);
+}
+
+std::optional<Position> Launcher::committed_position() const {
+  if (!has_checkpoint_ || !state_.bookmark) return std::nullopt;
+  return state_.bookmark->position;
+}
+
+void Launcher::load(const StoredFeed& stored) {
+  state_ = Checkpoint::parse(stored.checkpoint);
+  has_checkpoint_ = true;
+  setup_.monitor->note_stored(state_);
+}
+
+std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
+  if (std::exchange(setup_.answer, Answer::none) != Answer::none) {
+    log::warn("this feed is new, so there is no pause to answer");
+  }
+  prepare(nullptr);
+  sink.probe();
+  std::unique_ptr<Stream> stream = open_first_stream();
+  if (setup_.durable && state_.clock == Timestamp{}) {
+    state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
+  }
+  recover(stored, sink);
+  return stream;
+}
+
+std::unique_ptr<Stream> Launcher::open_first_stream() {
+  const CoordinateMode mode = mode_of(setup_, nullptr);
+  try {
+    state_ = first_checkpoint(setup_, mode);
+    return open_stream();
+  } catch (const GapError& gap) {
+    if (!setup_.exact_cursor || gap.kind() != GapError::Kind::foreign_log) throw;
+  }
+  log::warn("the cursor is a high-water mark from another server, so it is sought by its time");
+  setup_.exact_cursor.reset();
+  state_ = first_checkpoint(setup_, mode);
+  return open_stream();
+}
+
+std::unique_ptr<Stream> Launcher::resume(const StoredFeed& stored, Sink& sink) {
+  load(stored);
+  if (setup_.answer != Answer::none) answer(stored);
+  // Before the source is needed: what is committed should not wait for it.
+  recover(stored, sink);
+  if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
+  prepare(&state_);
+  return open_stream();
+}
+
+void Launcher::answer(const StoredFeed& stored) {
+  prepare(&state_);
+  const std::optional<Pause> pause = pause_to_answer(stored);
+  if (setup_.answer == Answer::skip && !pause) {
+    log::warn("the feed is not paused at a gap, so there is nothing to skip");
+  } else {
+    const std::string decision = setup_.answer == Answer::skip ? skip(state_, *pause, setup_)
+                                                               : rescan(state_, pause, setup_);
+    setup_.store->record_decision(decision);
+    setup_.store->save_checkpoint(state_.bytes(), stored.sink_notes);
+    log::info("recorded: {}", decision);
+    accepts_loss_ = pause && pause->kind == Pause::Kind::lost_output;
+  }
+  setup_.answer = Answer::none;
+}
+
+// The source may be the right one again, and a rescan makes up for a gap that is not yet known.
+std::optional<Pause> Launcher::pause_to_answer(const StoredFeed& stored) {
+  if (!setup_.rescanned.empty()) return std::nullopt;
+  const Pause pause = stored.pause.empty() ? Pause{} : Pause::parse(stored.pause);
+  if (pause.kind == Pause::Kind::fault && setup_.answer == Answer::skip) return std::nullopt;
+  if (pause.kind != Pause::Kind::fault && pause.kind != Pause::Kind::foreign_log) return pause;
+  try {
+    open_stream();
+    return std::nullopt;
+  } catch (const GapError& gap) {
+    const Pause found = Pause::of(gap);
+    if (found.kind == pause.kind || setup_.answer == Answer::rescan) return found;
+    throw;
+  }
+}
+
+void Launcher::recover(const StoredFeed& stored, Sink& sink) {
+  sink.recover({.job_id = setup_.store->job_id(),
+                .epoch = stored.epoch,
+                .ledger = setup_.store,
+                .notes = stored.sink_notes,
+                .clock = state_.clock,
+                .accept_loss = accepts_loss_});
+  accepts_loss_ = false;
+}
+
+// A feed that has run must outlast an outage of its sink, so this cannot be an error.
+void Launcher::warn_unless_writable(Sink& sink) const {
+  try {
+    if (setup_.durable) sink.probe();
+  } catch (const Error& error) {
+    log::warn("{}", describe(error));
+  }
+}
+
+void Launcher::prepare(const Checkpoint* stored) {
+  if (is_prepared_) return;
+  const CoordinateMode mode = mode_of(setup_, stored);
+  const InitialScan scan = setup_.options.initial_scan;
+  Source& source = *setup_.source;
+  source.prepare(setup_.filter, {.mode = mode,
+                                 .streams = scan != InitialScan::only,
+                                 .scans = stored == nullptr && scan != InitialScan::no,
+                                 .is_new = stored == nullptr});
+  if (const auto& until = setup_.until; until && scan != InitialScan::only) {
+    if (is_time(*until)) {
+      until_.time = time_of(*until, source);
+    } else {
+      until_.position = source.resolve(*until, mode);
+    }
+  }
+  is_prepared_ = true;
+}
+
+FeedEnd Launcher::end() const {
+  FeedEnd end = until_;
+  if (state_.end_time) end.time = std::min(*state_.end_time, end.time.value_or(WallTime::max()));
+  return end;
+}
+
+std::unique_ptr<Stream> Launcher::open_stream() {
+  if (!state_.bookmark) return std::make_unique<NoStream>();
+  return setup_.source->stream(*state_.bookmark,
+                               {.filter = setup_.filter,
+                                .before_images = setup_.options.shape.diff,
+                                .accept_current_schema = setup_.options.accept_current_schema,
+                                .durable = setup_.durable});
+}
+
+}  // namespace tailrace

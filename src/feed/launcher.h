@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "feed/pause.h"
+#include "feed/pump.h"
+
+namespace tailrace {
+
+// Takes a feed from what its store holds to a Pump that is ready to run, as often as need be.
+class Launcher {
+ public:
+  // One attempt. Its parts are destroyed from the last to the first.
+  struct Run {
+    std::unique_ptr<Sink> sink;
+    std::unique_ptr<Stream> stream;
+    std::unique_ptr<Pump> pump;
+  };
+
+  // `setup` outlives it, and loses its answer once that is stored.
+  explicit Launcher(FeedSetup& setup) : setup_{setup} {}
+
+  // Takes a new epoch. A new feed has its first checkpoint when this returns.
+  [[nodiscard]] Run launch();
+  // Stores the answer, and clears the pause that it answers.
+  void answer_only();
+
+  [[nodiscard]] bool has_checkpoint() const { return has_checkpoint_; }
+  [[nodiscard]] std::optional<Position> committed_position() const;
+
+ private:
+  [[nodiscard]] std::unique_ptr<Stream> start(const StoredFeed& stored, Sink& sink);
+  [[nodiscard]] std::unique_ptr<Stream> open_first_stream();
+  [[nodiscard]] std::unique_ptr<Stream> resume(const StoredFeed& stored, Sink& sink);
+  void load(const StoredFeed& stored);
+  void answer(const StoredFeed& stored);
+  [[nodiscard]] std::optional<Pause> pause_to_answer(const StoredFeed& stored);
+  void recover(const StoredFeed& stored, Sink& sink);
+  void warn_unless_writable(Sink& sink) const;
+  void prepare(const Checkpoint* stored);
+  [[nodiscard]] FeedEnd end() const;
+  std::unique_ptr<Stream> open_stream();
+
+  FeedSetup& setup_;
+  FeedEnd until_;
+  Checkpoint state_;
+  bool has_checkpoint_ = false;
+  bool is_prepared_ = false;
+  bool is_probed_ = false;
+  bool accepts_loss_ = false;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,64 @@
+#include "feed/monitor.h"
+
+#include <algorithm>
+
+namespace tailrace {
+
+FeedMonitor::View FeedMonitor::view() const {
+  const std::lock_guard lock{mutex_};
+  return view_;
+}
+
+Duration FeedMonitor::lag() const {
+  const WallTime now = std::chrono::system_clock::now();
+  return now - std::min(behind_since_.load(std::memory_order_relaxed), now);
+}
+
+void FeedMonitor::note_stored(const Checkpoint& checkpoint) {
+  note_commit(checkpoint, false);
+  note_behind_since(checkpoint.clock.wall);
+}
+
+void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
+  note_scans(checkpoint);
+  const std::lock_guard lock{mutex_};
+  view_.clock = checkpoint.clock;
+  if (checkpoint.scans.empty()) {
+    // The rest of an open transaction shares its wall time, and must follow the mark.
+    view_.high_water = checkpoint.in_transaction ? Timestamp{checkpoint.clock.wall - Duration{1}}
+                                                 : checkpoint.clock;
+  }
+  if (checkpoint.bookmark) view_.position = checkpoint.bookmark->position.text();
+  if (!shows_health) return;
+  view_.committed_at = Steady::now();
+  view_.error.reset();
+}
+
+void FeedMonitor::note_scans(const Checkpoint& state) {
+  const std::lock_guard lock{mutex_};
+  view_.scans_left = state.scans.size();
+  if (state.scans.empty()) {
+    view_.scan.reset();
+  } else if (view_.scan != state.scans.front()) {
+    view_.scan = state.scans.front();
+  }
+}
+
+void FeedMonitor::note_error(const Error& error) {
+  note_behind();
+  const std::lock_guard lock{mutex_};
+  view_.error = error;
+  ++view_.errors;
+}
+
+void FeedMonitor::forget_error() {
+  const std::lock_guard lock{mutex_};
+  view_.error.reset();
+}
+
+void FeedMonitor::note_behind() {
+  if (behind_since_.load(std::memory_order_relaxed) != WallTime::max()) return;
+  note_behind_since(std::chrono::system_clock::now());
+}
+
+}  // namespace tailrace

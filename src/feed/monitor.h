@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "feed/checkpoint.h"
+
+namespace tailrace {
+
+// What other threads may know of a running feed. One thread at a time notes things.
+class FeedMonitor {
+ public:
+  struct View {
+    std::optional<Timestamp> high_water;  // None until the first scan is done.
+    Timestamp clock;
+    std::optional<std::string> position;
+    std::optional<Deadline> committed_at;
+    std::optional<TableScan> scan;
+    std::size_t scans_left = 0;
+    std::optional<Error> error;  // Being retried.
+    std::uint64_t errors = 0;
+  };
+
+  [[nodiscard]] View view() const;
+  [[nodiscard]] std::uint64_t rows() const { return rows_.load(std::memory_order_relaxed); }
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_.load(std::memory_order_relaxed); }
+  // The age of the oldest commit that may not be in the sink yet.
+  [[nodiscard]] Duration lag() const;
+
+  // A checkpoint that was read from the store, and one that was just made.
+  void note_stored(const Checkpoint& checkpoint);
+  void note_commit(const Checkpoint& checkpoint, bool shows_health);
+  void note_scans(const Checkpoint& state);
+  void note_error(const Error& error);
+  void forget_error();
+
+  void note_written(std::uint64_t rows, std::uint64_t bytes) {
+    rows_.store(this->rows() + rows, std::memory_order_relaxed);
+    bytes_.store(this->bytes() + bytes, std::memory_order_relaxed);
+  }
+  void note_behind_since(WallTime time) { behind_since_.store(time, std::memory_order_relaxed); }
+  void note_caught_up() { note_behind_since(WallTime::max()); }
+  // From now on, unless it is behind already.
+  void note_behind();
+
+ private:
+  mutable std::mutex mutex_;
+  View view_;
+  std::atomic<std::uint64_t> rows_ = 0;
+  std::atomic<std::uint64_t> bytes_ = 0;
+  std::atomic<WallTime> behind_since_ = WallTime::max();
+};
+
+}  // namespace tailrace

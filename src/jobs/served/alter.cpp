@@ -1,0 +1,142 @@
+#include "jobs/served/alter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/typed_text.h"
+#include "feed/topics.h"
+#include "jobs/changefeed.h"
+#include "jobs/served/job_record.h"
+
+namespace tailrace::served {
+namespace {
+
+void require_changeable(std::string_view option) {
+  for (const std::string_view fixed : {"cursor", "end_time", "initial_scan", "no_initial_scan",
+                                       "initial_scan_only", "coordinates", "source"}) {
+    if (option != fixed) continue;
+    throw UsageError{fmt::format("the option {} cannot be altered", option),
+                     Fix{"create another job; this one's high_water_timestamp serves as a cursor"}};
+  }
+}
+
+OptionList altered_options(OptionList options, const AlterChangefeed& statement) {
+  for (const std::string& name : statement.unset) {
+    require_changeable(name);
+    if (name == "sink") throw UsageError{"the sink cannot be unset", Fix{"SET sink = 'uri'"}};
+    require_known_option(name);
+    options.erase(name);
+  }
+  for (const auto& [name, value] : statement.set) {
+    require_changeable(name);
+    if (name != "sink") options[name] = value;
+  }
+  return options;
+}
+
+std::vector<TablePattern> altered_tables(std::vector<TablePattern> tables,
+                                         const AlterChangefeed& statement) {
+  for (const TablePattern& dropped : statement.drop) {
+    if (std::erase_if(tables, [&](auto& table) { return table.text() == dropped.text(); }) == 0) {
+      throw UsageError{fmt::format("{} is not among the feed's tables", dropped.text()),
+                       Fix{"to leave out what a wildcard takes in, SET exclude_tables"}};
+    }
+  }
+  for (const AlterChangefeed::Added& added : statement.add) {
+    if (std::ranges::count(tables, added.table.text(), &TablePattern::text) != 0) {
+      throw UsageError{fmt::format("the feed has {} already", added.table.text()),
+                       Fix{"to read it anew, use ALTER CHANGEFEED id RESCAN"}};
+    }
+    tables.push_back(added.table);
+  }
+  if (!tables.empty()) return tables;
+  throw UsageError{"a feed's last table cannot be dropped", Fix{"cancel the job"}};
+}
+
+// A position inside a transaction counts the changes of the tables that were watched then.
+void require_boundary(const Checkpoint& state, std::uint64_t job_id) {
+  if (!state.bookmark || state.bookmark->position.delivered.changes == 0) return;
+  throw UsageError{"the job has stopped inside a transaction, so its tables cannot change now",
+                   Fix{fmt::format("RESUME JOB {0}, then PAUSE JOB {0} again", job_id)}};
+}
+
+void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangefeed& statement,
+                   Source& source) {
+  const CoordinateMode mode =
+      state.bookmark ? state.bookmark->position.coordinate.mode() : CoordinateMode::file;
+  TableFilter filter = filter_of(feed.tables, feed.options);
+  source.prepare(filter, {.mode = mode, .streams = false, .is_new = false});
+
+  std::erase_if(state.scans, [&](const TableScan& scan) { return !filter.watches(scan.table); });
+  state.awaits_full_rescan = false;
+  for (auto& [name, topic] : state.topics) {
+    if (topic.owner && !filter.watches(*topic.owner)) topic.owner.reset();
+  }
+  Topics topics{state, feed.options.full_table_name};
+  for (const auto& [table, scan] : statement.add) {
+    TableFilter added = filter_of({table}, feed.options);
+    source.prepare(added, {.mode = mode, .streams = state.bookmark.has_value(), .scans = scan});
+    for (const TableSummary& found : source.tables(added)) {
+      topics.claim(found.name);
+      if (scan) state.schedule({found.name, found.estimated_rows});
+    }
+  }
+}
+
+// Its notes are of no use in another place, so what they list must be settled in this one.
+void settle(const SinkAddress& old_sink, JobStore& store, const Job& job,
+            const std::stop_token& stop) {
+  const std::unique_ptr<FeedStore> feed = store.feed_store(job.id);
+  const StoredFeed stored = feed->begin_epoch();
+  old_sink.open({}, stop)->recover({.job_id = job.id,
+                                    .epoch = stored.epoch,
+                                    .ledger = feed.get(),
+                                    .notes = stored.sink_notes,
+                                    .clock = Checkpoint::parse(stored.checkpoint).clock});
+}
+
+std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
+  const auto found = statement.set.find("sink");
+  if (found == statement.set.end()) return std::nullopt;
+  if (found->second) return found->second;
+  throw UsageError{"the option sink needs a value", Fix{"SET sink = 'uri'"}};
+}
+
+}  // namespace
+
+Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
+              const Connections& connections, const std::stop_token& stop) {
+  const Job job = store.job(job_id);
+  JobRecord record = JobRecord::parse(job.definition.served);
+  const SinkAddress old_sink = connections.sink(record.sink_uri);
+  const std::optional<std::string> uri = new_sink_uri(statement);
+  const Changefeed feed = Changefeed::of(altered_tables(parse_tables(record.tables, ""), statement),
+                                         uri ? connections.sink(*uri) : old_sink,
+                                         altered_options(job.definition.options, statement));
+
+  Checkpoint state = Checkpoint::parse(job.checkpoint);
+  if (!statement.add.empty() || !statement.drop.empty() ||
+      statement.set.contains("exclude_tables") ||
+      std::ranges::count(statement.unset, "exclude_tables") != 0) {
+    require_boundary(state, job_id);
+    follow_tables(state, feed, statement, *connections.source(record.source, stop));
+  }
+
+  const bool moves = feed.sink.identity != old_sink.identity;
+  if (uri) {
+    feed.sink.open({}, stop)->probe();
+    if (moves) settle(old_sink, store, job, stop);
+    record.sink_uri = *uri;
+    record.shown_sink_uri = feed.sink.redacted;
+  }
+  record.tables = table_list(feed.tables);
+  record.modified = wall_now();
+  JobDefinition definition = feed.definition;
+  definition.identity = job.definition.identity;
+  definition.served = record.bytes();
+  store.revise(job_id, definition, {.checkpoint = state.bytes(), .forgets_sink_notes = moves});
+  return store.job(job_id);
+}
+
+}  // namespace tailrace::served

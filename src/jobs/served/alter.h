@@ -1,0 +1,13 @@
+#pragma once
+
+#include "jobs/served/connections.h"
+#include "jobs/statements.h"
+
+namespace tailrace::served {
+
+// Stores all of an ALTER CHANGEFEED or none of it, and returns the job as it now is. The job's
+// feed must not be running, and the statement's tables must be qualified.
+[[nodiscard]] Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
+                            const Connections& connections, const std::stop_token& stop);
+
+}  // namespace tailrace::served

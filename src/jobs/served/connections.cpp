@@ -1,0 +1,160 @@
+#include "jobs/served/connections.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "base/url.h"
+
+namespace tailrace::served {
+namespace {
+
+namespace fs = std::filesystem;
+
+// With links followed, as far as the path exists.
+bool is_inside(const fs::path& path, const fs::path& root) {
+  std::error_code path_error;
+  std::error_code root_error;
+  const fs::path relative =
+      fs::weakly_canonical(path, path_error)
+          .lexically_relative(fs::weakly_canonical(fs::absolute(root), root_error));
+  return !path_error && !root_error && !relative.empty() && *relative.begin() != "..";
+}
+
+std::string shown_source_uri(const std::string& uri, const Source& source) {
+  if (!Connections::is_source(uri)) return source.name();
+  const Url url = parse_url(uri, "the source URL");
+  return fmt::format("{}://{}{}@{}{}", url.scheme, percent_encode(url.user),
+                     url.password ? ":redacted" : "", source.name(), percent_encode(url.path, "/"));
+}
+
+}  // namespace
+
+Connections::Connections(JobStore& store, const ServiceOptions& options)
+    : store_{store}, options_{options} {
+  for (const auto& [name, uri] : options.sources) entries_[name] = entry_of(name, uri, true);
+  for (const auto& [name, uri] : store.connections()) {
+    if (entries_.try_emplace(name, entry_of(name, uri, false)).second) continue;
+    log::warn("the configured source {} hides the external connection of that name", name);
+  }
+}
+
+bool Connections::is_source(std::string_view uri) {
+  const std::string scheme = lower_case(cut(uri, ':').before);
+  return scheme == "mysql" || scheme == "mariadb";
+}
+
+Connections::Entry Connections::entry_of(const std::string& name, const std::string& uri,
+                                         bool is_configured) const {
+  Entry entry{.listed = {.name = name, .is_source = is_configured || is_source(uri)},
+              .uri = uri,
+              .is_configured = is_configured};
+  if (entry.listed.is_source) {
+    entry.share = make_source_share();
+    entry.listed.shown_uri = shown_source_uri(uri, *open(entry, {}));
+  } else {
+    entry.listed.shown_uri = parse_sink_address(uri, options_.external_io_dir.string()).redacted;
+  }
+  return entry;
+}
+
+std::unique_ptr<Source> Connections::open(const Entry& entry, const std::stop_token& stop) const {
+  const bool has_archive = entry.is_configured && entry.listed.name == default_source;
+  return open_source(entry.uri, {.archive = has_archive ? options_.archive : std::nullopt,
+                                 .stop = stop,
+                                 .share = entry.share,
+                                 .is_foreign = !entry.is_configured});
+}
+
+Connections::Entry Connections::get(const std::string& name, bool wants_source) const {
+  const std::lock_guard lock{mutex_};
+  std::vector<std::string> names;
+  for (const auto& [known, entry] : entries_) {
+    if (entry.listed.is_source != wants_source) continue;
+    if (known == name) return entry;
+    names.push_back(known);
+  }
+  const std::string create =
+      fmt::format("CREATE EXTERNAL CONNECTION name AS '{}://...'", wants_source ? "mysql" : "s3");
+  const std::string known = names.empty() ? create : "choose from " + join(names, ", ");
+  if (wants_source && name == default_source) {
+    throw UsageError{"this server has no default source",
+                     Fix{"give tailrace serve a SOURCE, or add WITH source = 'name'; " + known}};
+  }
+  throw UsageError{fmt::format("there is no {} named {}", wants_source ? "source" : "sink",
+                               quoted_excerpt(name)),
+                   Fix{known}};
+}
+
+std::unique_ptr<Source> Connections::source(const std::string& name,
+                                            const std::stop_token& stop) const {
+  return open(get(name, true), stop);
+}
+
+SinkAddress Connections::confined_sink(std::string_view uri) const {
+  SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string());
+  if (!address.folder || is_inside(*address.folder, options_.external_io_dir)) return address;
+  throw UsageError{
+      fmt::format("{} is outside this server's --external-io-dir, {}", address.folder->string(),
+                  fs::absolute(options_.external_io_dir).string()),
+      Fix{"use nodelocal://1/folder, which is inside it, or restart the server with another"}};
+}
+
+SinkAddress Connections::sink(std::string_view uri) const {
+  if (!uri.starts_with(external_scheme)) return confined_sink(uri);
+  const std::string name{uri.substr(external_scheme.size())};
+  if (name.find_first_of(":@?") != std::string::npos) {
+    throw UsageError{"external:// takes only a name", Fix{"write it like external://archive"}};
+  }
+  SinkAddress address = confined_sink(get(name, false).uri);
+  address.redacted = uri;
+  return address;
+}
+
+std::vector<Connections::Listed> Connections::list() const {
+  const std::lock_guard lock{mutex_};
+  std::vector<Listed> listed;
+  listed.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) listed.push_back(entry.listed);
+  return listed;
+}
+
+std::optional<Connections::Listed> Connections::find(const std::string& name) const {
+  const std::lock_guard lock{mutex_};
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? std::nullopt : std::optional{found->second.listed};
+}
+
+void Connections::refuse_configured(const std::string& name) const {
+  if (!options_.sources.contains(name)) return;
+  throw UsageError{"the source " + name + " comes from the server's command line or config",
+                   Fix{"change it there, and restart the server"}};
+}
+
+void Connections::put(const std::string& name, const std::string& uri,
+                      const std::stop_token& stop) {
+  refuse_configured(name);
+  if (name.empty() || name.size() > 128 || name.find_first_of(":@?/") != std::string::npos) {
+    throw UsageError{"a connection's name has 1 to 128 bytes, and none of : @ ? /",
+                     Fix{"choose one such as orders_replica"}};
+  }
+  Entry entry = entry_of(name, uri, false);
+  if (entry.listed.is_source) {
+    std::ignore = open(entry, stop)->time();
+  } else {
+    confined_sink(uri).open({}, stop)->probe();
+  }
+  store_.put_connection(name, uri);
+  const std::lock_guard lock{mutex_};
+  entries_[name] = std::move(entry);
+}
+
+void Connections::remove(const std::string& name) {
+  refuse_configured(name);
+  store_.remove_connection(name);
+  const std::lock_guard lock{mutex_};
+  entries_.erase(name);
+}
+
+}  // namespace tailrace::served

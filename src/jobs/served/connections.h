@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "jobs/service.h"
+#include "sink/sink_address.h"
+#include "source/source.h"
+
+namespace tailrace::served {
+
+inline constexpr std::string_view default_source = "default";
+inline constexpr std::string_view external_scheme = "external://";
+
+// The names of sources and sinks: those of the server's options, and its external connections.
+// Safe from any thread. A name or a URI that will not do is a UsageError.
+class Connections {
+ public:
+  struct Listed {
+    std::string name;
+    std::string shown_uri;
+    bool is_source = false;
+  };
+
+  Connections(JobStore& store, const ServiceOptions& options);
+
+  [[nodiscard]] std::unique_ptr<Source> source(const std::string& name,
+                                               const std::stop_token& stop) const;
+  // Takes `external://name` too. Refuses a folder outside the external I/O directory.
+  [[nodiscard]] SinkAddress sink(std::string_view uri) const;
+
+  [[nodiscard]] std::vector<Listed> list() const;
+  [[nodiscard]] std::optional<Listed> find(const std::string& name) const;
+
+  // Tries the URI before it is stored.
+  void put(const std::string& name, const std::string& uri, const std::stop_token& stop);
+  void remove(const std::string& name);
+
+  [[nodiscard]] static bool is_source(std::string_view uri);
+
+ private:
+  struct Entry {
+    Listed listed;
+    std::string uri;
+    std::shared_ptr<SourceShare> share;
+    bool is_configured = false;
+  };
+
+  [[nodiscard]] Entry entry_of(const std::string& name, const std::string& uri,
+                               bool is_configured) const;
+  [[nodiscard]] Entry get(const std::string& name, bool wants_source) const;
+  [[nodiscard]] std::unique_ptr<Source> open(const Entry& entry, const std::stop_token& stop) const;
+  [[nodiscard]] SinkAddress confined_sink(std::string_view uri) const;
+  void refuse_configured(const std::string& name) const;
+
+  JobStore& store_;
+  const ServiceOptions& options_;
+  mutable std::mutex mutex_;
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace tailrace::served

@@ -1,0 +1,206 @@
+#include "jobs/served/executor.h"
+
+#include <set>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "jobs/served/show.h"
+#include "jobs/served/sinkless.h"
+
+namespace tailrace::served {
+namespace {
+
+Cell id_cell(std::uint64_t id) { return static_cast<std::int64_t>(id); }
+
+std::vector<std::shared_ptr<ServedJob>> jobs_using(const ServerParts& server,
+                                                   const Connections::Listed& connection) {
+  std::vector<std::shared_ptr<ServedJob>> jobs = server.jobs.all();
+  std::erase_if(jobs, [&](const auto& job) {
+    const JobRecord record = job->record();
+    const bool uses = connection.is_source
+                          ? record.source == connection.name
+                          : record.sink_uri == std::string{external_scheme} + connection.name;
+    return !uses || has_ended(record.status);
+  });
+  return jobs;
+}
+
+// What a job has staged, and the names that it has used, belong to one place.
+void require_same_place(const ServerParts& server, const Connections::Listed& old,
+                        const std::string& uri, const ServedJob& user) {
+  const Connections& connections = server.connections;
+  if (old.is_source == Connections::is_source(uri) &&
+      (old.is_source || connections.sink(uri).identity ==
+                            connections.sink(std::string{external_scheme} + old.name).identity)) {
+    return;
+  }
+  throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}",
+                               user.id(), old.name, old.is_source ? "kind of thing" : "folder"),
+                   Fix{"to move a job, pause it and use ALTER CHANGEFEED id SET sink = 'uri'"}};
+}
+
+UsageError no_connection(const std::string& name) {
+  return UsageError{"there is no external connection named " + quoted_excerpt(name),
+                    Fix{"SHOW EXTERNAL CONNECTIONS lists them"}};
+}
+
+}  // namespace
+
+void Executor::qualify(TablePattern& table, const std::string& source) const {
+  if (table.database.has_wildcard() || !table.database.name().empty()) return;
+  const std::string database = !session.database.empty()
+                                   ? session.database
+                                   : server.connections.source(source, stop)->default_database();
+  if (database.empty()) {
+    throw UsageError{fmt::format("the table {} has no database", table.table.text()),
+                     Fix{"write it as db.table, or first USE db"}};
+  }
+  table.database = NamePattern::exactly(database);
+}
+
+Result Executor::operator()(CreateChangefeed statement) const {
+  const bool has_sink = !statement.sink_uri.empty();
+  const FeedOptions options =
+      has_sink ? changefeed_options(statement.options) : sinkless_options(statement.options);
+  const std::string source_name =
+      options.source.empty() ? std::string{default_source} : options.source;
+  const std::unique_ptr<Source> source = server.connections.source(source_name, stop);
+  std::set<std::string> names;
+  for (TablePattern& table : statement.tables) {
+    qualify(table, source_name);
+    if (names.insert(table.text()).second) continue;
+    throw UsageError{table.text() + " is listed twice", Fix{"list it once"}};
+  }
+  if (!has_sink) {
+    stream_changefeed(*source, statement.tables, options, server.options.streamable, stream, stop);
+    return {.tag = "CREATE CHANGEFEED"};
+  }
+  const Changefeed feed = Changefeed::of(
+      statement.tables, server.connections.sink(statement.sink_uri), statement.options);
+  const std::uint64_t id = server.jobs.create(feed, statement.sink_uri, source_name, *source, stop);
+  return {.tag = "CREATE CHANGEFEED", .columns = {"job_id"}, .rows = {{id_cell(id)}}};
+}
+
+Result Executor::operator()(AlterChangefeed statement) const {
+  const std::shared_ptr<ServedJob> job = server.jobs.get(statement.job_id);
+  const std::string source = job->record().source;
+  for (AlterChangefeed::Added& added : statement.add) qualify(added.table, source);
+  for (TablePattern& table : statement.drop) qualify(table, source);
+  job->alter(statement, stop);
+  return {.tag = "ALTER CHANGEFEED",
+          .columns = {"job_id", "job_description"},
+          .rows = {{id_cell(job->id()), job->report().description}}};
+}
+
+Result Executor::operator()(RescanChangefeed statement) const {
+  const std::shared_ptr<ServedJob> job = server.jobs.get(statement.job_id);
+  for (TablePattern& table : statement.tables) qualify(table, job->record().source);
+  job->rescan(statement.tables, stop);
+  return {.tag = "ALTER CHANGEFEED",
+          .columns = {"job_id", "job_description"},
+          .rows = {{id_cell(job->id()), job->report().description}}};
+}
+
+Result Executor::operator()(const Show& statement) const {
+  Result result;
+  if (statement.what == Show::What::external_connections) {
+    result = show_connections(server.connections.list());
+  } else {
+    const bool is_changefeeds = statement.what == Show::What::changefeed_jobs;
+    std::vector<JobReport> jobs;
+    if (statement.job_id) {
+      const std::shared_ptr<ServedJob> job = server.jobs.get(*statement.job_id);
+      if (statement.when_complete) job->await_end(stop);
+      jobs.push_back(server.report(*job));
+    } else {
+      jobs = server.reports(is_changefeeds ? Duration::max() : std::chrono::hours{12});
+    }
+    result = is_changefeeds ? show_changefeed_jobs(jobs) : show_jobs(jobs);
+  }
+  return statement.selection ? statement.selection(std::move(result)) : result;
+}
+
+std::vector<std::uint64_t> Executor::job_ids(const ControlJobs& statement) const {
+  const Show* query = std::get_if<Show>(&statement.jobs);
+  if (query == nullptr) return std::get<std::vector<std::uint64_t>>(statement.jobs);
+  const Result found = (*this)(*query);
+  if (found.columns != std::vector<std::string>{"job_id"}) {
+    throw UsageError{"the query must give one column, job_id",
+                     Fix{"write (SELECT job_id FROM [SHOW CHANGEFEED JOBS] WHERE ...)"}};
+  }
+  std::vector<std::uint64_t> ids;
+  for (const Cells& row : found.rows) {
+    const auto* id = std::get_if<std::int64_t>(&row.front());
+    ids.push_back(id != nullptr ? static_cast<std::uint64_t>(*id) : 0);
+  }
+  return ids;
+}
+
+Result Executor::operator()(const ControlJobs& statement) const {
+  using enum ControlJobs::Verb;
+  std::vector<std::shared_ptr<ServedJob>> jobs;
+  for (const std::uint64_t id : job_ids(statement)) jobs.push_back(server.jobs.get(id));
+  // A query over SHOW JOBS also finds those that have ended.
+  if (std::holds_alternative<Show>(statement.jobs)) {
+    std::erase_if(jobs, [](const auto& job) { return has_ended(job->record().status); });
+  }
+  for (const auto& job : jobs) {
+    switch (statement.verb) {
+      case pause: job->pause(statement.reason, stop); break;
+      case resume: job->resume(statement.answer, stop); break;
+      case cancel: job->cancel(stop); break;
+    }
+  }
+  const char* verb = statement.verb == pause    ? "PAUSE"
+                     : statement.verb == resume ? "RESUME"
+                                                : "CANCEL";
+  return {.tag = fmt::format("{} JOBS {}", verb, jobs.size())};
+}
+
+Result Executor::operator()(const DefineConnection& statement) const {
+  using enum DefineConnection::Verb;
+  const std::lock_guard lock{server.connections_mutex};
+  const std::optional<Connections::Listed> old = server.connections.find(statement.name);
+  Result result{.tag = statement.verb == alter ? "ALTER EXTERNAL CONNECTION"
+                                               : "CREATE EXTERNAL CONNECTION"};
+  if (old && statement.verb == create_if_absent) return result;
+  if (old && statement.verb == create) {
+    throw UsageError{"there is already a connection named " + old->name,
+                     Fix{"choose another name, or use ALTER EXTERNAL CONNECTION"}};
+  }
+  if (!old && statement.verb == alter) throw no_connection(statement.name);
+
+  const auto users = old ? jobs_using(server, *old) : std::vector<std::shared_ptr<ServedJob>>{};
+  if (!users.empty()) require_same_place(server, *old, statement.uri, *users.front());
+  server.connections.put(statement.name, statement.uri, stop);
+  server.sources.look_again();
+  for (const auto& job : users) job->restart(stop);
+  return result;
+}
+
+Result Executor::operator()(const DropConnection& statement) const {
+  const std::lock_guard lock{server.connections_mutex};
+  if (const auto old = server.connections.find(statement.name)) {
+    if (const auto users = jobs_using(server, *old); !users.empty()) {
+      throw UsageError{fmt::format("job {} uses {}", users.front()->id(), old->name),
+                       Fix{"first cancel the jobs that use it"}};
+    }
+    server.connections.remove(statement.name);
+  } else if (!statement.if_exists) {
+    throw no_connection(statement.name);
+  }
+  return {.tag = "DROP EXTERNAL CONNECTION"};
+}
+
+Result Executor::operator()(const UseDatabase& statement) const {
+  session.database = statement.name;
+  return {.tag = "SET"};
+}
+
+Result Executor::operator()(const SetClusterSetting& /*statement*/) const {
+  return {.tag = "SET CLUSTER SETTING",
+          .notices = {"this setting is not needed: tailrace has no cluster settings"}};
+}
+
+}  // namespace tailrace::served

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <mutex>
+
+#include "jobs/served/job_list.h"
+#include "jobs/served/source_watch.h"
+
+namespace tailrace::served {
+
+// What a server is made of.
+struct ServerParts {
+  ServerParts(JobStore& store, ServiceOptions given)
+      : options{std::move(given)},
+        connections{store, options},
+        sources{connections},
+        jobs{store, connections} {}
+
+  // Live jobs first, and the newest first. Ended ones only if they ended within `recent`.
+  [[nodiscard]] std::vector<JobReport> reports(Duration recent) const;
+  [[nodiscard]] JobReport report(const ServedJob& job) const;
+
+  ServiceOptions options;
+  Connections connections;
+  SourceWatch sources;
+  JobList jobs;
+  std::mutex connections_mutex;  // Statements that change connections take turns.
+};
+
+// Carries out one client's statements, with one call for each kind.
+struct Executor {
+  ServerParts& server;
+  Session& session;
+  RowStream& stream;
+  const std::stop_token& stop;
+
+  Result operator()(CreateChangefeed statement) const;
+  Result operator()(AlterChangefeed statement) const;
+  Result operator()(RescanChangefeed statement) const;
+  Result operator()(const Show& statement) const;
+  Result operator()(const ControlJobs& statement) const;
+  Result operator()(const DefineConnection& statement) const;
+  Result operator()(const DropConnection& statement) const;
+  Result operator()(const UseDatabase& statement) const;
+  Result operator()(const SetClusterSetting& statement) const;
+
+  // A bare name is in the session's database, or else the source's.
+  void qualify(TablePattern& table, const std::string& source) const;
+  [[nodiscard]] std::vector<std::uint64_t> job_ids(const ControlJobs& statement) const;
+};
+
+}  // namespace tailrace::served

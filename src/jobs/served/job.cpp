@@ -1,0 +1,292 @@
+#include "jobs/served/job.h"
+
+#include <utility>
+
+#include "base/log.h"
+#include "feed/feed.h"
+#include "jobs/served/alter.h"
+
+namespace tailrace::served {
+namespace {
+
+using namespace std::chrono_literals;
+
+// PAUSE and CANCEL wait this long, and then leave the job as `requested`.
+constexpr Duration brief_wait = 5s;
+// Longer than a sink's or a source's timeouts.
+constexpr Duration long_wait = 10min;
+
+}  // namespace
+
+ServedJob::ServedJob(JobStore& store, const Connections& connections, const Job& stored)
+    : store_{store},
+      connections_{connections},
+      id_{stored.id},
+      definition_{stored.definition},
+      record_{JobRecord::parse(stored.definition.served)},
+      decisions_{stored.decisions} {
+  monitor_->note_stored(Checkpoint::parse(stored.checkpoint));
+}
+
+ServedJob::~ServedJob() {
+  ask_to_stop();
+  if (thread_.joinable()) thread_.join();
+}
+
+JobRecord ServedJob::record() const {
+  const std::lock_guard lock{mutex_};
+  return record_;
+}
+
+// `change` returns false to leave the record as it was.
+void ServedJob::update(const std::function<bool(JobRecord&)>& change) {
+  const std::lock_guard updating{update_mutex_};
+  std::unique_lock lock{mutex_};
+  JobRecord next = record_;
+  JobDefinition definition = definition_;
+  lock.unlock();
+  if (!change(next)) return;
+  definition.served = next.bytes();
+  store_.revise(id_, definition, {});
+  lock.lock();
+  record_ = std::move(next);
+  definition_ = std::move(definition);
+  changed_.notify_all();
+}
+
+void ServedJob::require_live(std::string_view verb) const {
+  const JobStatus status = record().status;
+  if (!has_ended(status)) return;
+  throw UsageError{
+      fmt::format("job {} cannot be {}: it has ended as {}", id_, verb, to_text(status)),
+      Fix{"create another; its high_water_timestamp serves as a cursor"}};
+}
+
+Changefeed ServedJob::changefeed() const {
+  std::unique_lock lock{mutex_};
+  const JobRecord record = record_;
+  const OptionList options = definition_.options;
+  lock.unlock();
+  return Changefeed::of(parse_tables(record.tables, ""), connections_.sink(record.sink_uri),
+                        options);
+}
+
+ServedJob::Parts ServedJob::parts(const std::stop_token& stop) const {
+  Parts parts{connections_.source(record().source, stop), store_.feed_store(id_),
+              changefeed().setup({}, stop)};
+  parts.setup.source = parts.source.get();
+  parts.setup.store = parts.store.get();
+  parts.setup.monitor = monitor_;
+  const std::string resume = fmt::format("RESUME JOB {}", id_);
+  parts.setup.commands = {resume, resume + " WITH rescan", resume + " WITH skip"};
+  return parts;
+}
+
+void ServedJob::start() {
+  const std::lock_guard statement{statement_mutex_};
+  start_thread();
+}
+
+// The last thread must be done.
+void ServedJob::start_thread() {
+  if (thread_.joinable()) thread_.join();
+  const std::lock_guard lock{mutex_};
+  if (record_.status != JobStatus::running) return;
+  stop_ = {};
+  stop_at_boundary_ = {};
+  thread_ = std::thread{&ServedJob::run, this, stop_.get_token(), stop_at_boundary_.get_token()};
+  is_thread_busy_ = true;
+}
+
+void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_boundary) {
+  const log::JobScope scope{id_};
+  try {
+    run_to_end(stop, at_boundary);
+  } catch (const std::exception& failure) {
+    // The checkpoint stands, so the next start of the server meets the same end again.
+    log::write(log::Level::error,
+               fmt::format("its status could not be stored: {}", failure.what()));
+    monitor_->note_error(
+        Error{failure.what(), Fix{"mend the store; then pause and resume the job"}});
+  }
+  monitor_->note_behind();
+  const std::lock_guard lock{mutex_};
+  is_thread_busy_ = false;
+  changed_.notify_all();
+}
+
+void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& at_boundary) {
+  JobStatus on_error = JobStatus::paused;
+  try {
+    Parts running = parts(stop);
+    if (running.setup.options.on_error == OnError::fail) on_error = JobStatus::failed;
+    running.setup.stop_at_boundary = at_boundary;
+    run_feed(running.setup);
+  } catch (const FeedPaused& paused) {
+    const Error error{paused.pause().cause, paused.fix()};
+    return end_with(JobStatus::paused, &error, paused.pause().kind != Pause::Kind::fault);
+  } catch (const Error& error) {
+    return end_with(on_error, &error);
+  } catch (const std::exception& bug) {
+    const Error error{bug.what(), Fix{"this is a bug in tailrace: please report it"}};
+    return end_with(JobStatus::paused, &error);
+  }
+  if (!stop.stop_requested()) end_with(JobStatus::succeeded, nullptr);
+}
+
+void ServedJob::end_with(JobStatus status, const Error* error, bool awaits_answer) {
+  if (error != nullptr) {
+    monitor_->note_error(*error);
+    log::write(log::Level::error, fmt::format("{}: {}", to_text(status), describe(*error)));
+  }
+  update([&](JobRecord& record) {
+    if (has_ended(record.status)) return false;
+    // Someone who has just paused it still wants it, and may mend what is wrong.
+    if (record.status == JobStatus::running) record.move_to(status);
+    if (error == nullptr) return true;
+    record.error = error->what();
+    record.fix = has_ended(record.status)
+                     ? "create another job; WITH on_error = 'pause' it could be resumed"
+                     : error->fix().text;
+    record.awaits_answer = awaits_answer;
+    return true;
+  });
+}
+
+void ServedJob::ask_to_stop() {
+  std::unique_lock lock{mutex_};
+  const std::stop_source stop = stop_;
+  lock.unlock();
+  stop.request_stop();
+}
+
+void ServedJob::stop_at_boundary() {
+  std::unique_lock lock{mutex_};
+  stop_at_boundary_.request_stop();
+  lock.unlock();
+  ask_to_stop();
+}
+
+bool ServedJob::await_thread(const std::stop_token& stop, Duration patience) {
+  std::unique_lock lock{mutex_};
+  return changed_.wait_for(lock, stop, patience, [&] { return !is_thread_busy_; });
+}
+
+// A running job goes on afterwards, whatever happens.
+void ServedJob::while_stopped(const std::stop_token& stop, const std::function<void()>& work) {
+  const bool was_running = record().status == JobStatus::running;
+  if (was_running) ask_to_stop();
+  // Having stopped it, we must be there to start it again, even if the client leaves.
+  while (!await_thread(was_running ? std::stop_token{} : stop, long_wait)) {
+    if (!was_running && stop.stop_requested()) throw Stopped{};
+  }
+  try {
+    work();
+  } catch (...) {
+    start_thread();
+    throw;
+  }
+  start_thread();
+}
+
+void ServedJob::pause(const std::string& reason, const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  require_live("paused");
+  update([&](JobRecord& record) {
+    if (record.status != JobStatus::running) return false;
+    record.move_to(JobStatus::paused);
+    record.reason = reason;
+    return true;
+  });
+  stop_at_boundary();
+  await_thread(stop, brief_wait);
+}
+
+void ServedJob::cancel(const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  if (record().status == JobStatus::canceled) return;
+  require_live("canceled");
+  update([&](JobRecord& record) {
+    if (has_ended(record.status)) return false;
+    record.move_to(JobStatus::canceled);
+    return true;
+  });
+  ask_to_stop();
+  await_thread(stop, brief_wait);
+}
+
+void ServedJob::resume(Answer answer, const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  require_live("resumed");
+  const JobRecord before = record();
+  if (before.status == JobStatus::running) {
+    if (answer == Answer::none) return;
+    throw UsageError{fmt::format("job {} is running, so there is no pause to answer", id_),
+                     Fix{fmt::format("to read its tables anew, ALTER CHANGEFEED {} RESCAN", id_)}};
+  }
+  if (before.awaits_answer && answer == Answer::none) {
+    log::warn("job {} will pause again unless this has been mended: {}", id_,
+              describe(Error{before.error, Fix{before.fix}}));
+  }
+  while_stopped(stop, [&] {
+    if (answer != Answer::none) store_answer(answer, {}, stop);
+    update([](JobRecord& record) {
+      record.move_to(JobStatus::running);
+      return true;
+    });
+    monitor_->forget_error();
+  });
+}
+
+void ServedJob::rescan(const std::vector<TablePattern>& tables, const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  while_stopped(stop, [&] {
+    require_live("rescanned");
+    store_answer(Answer::rescan, tables, stop);
+    update([&](JobRecord& record) {
+      if (!record.awaits_answer || !tables.empty()) return false;
+      record.move_to(record.status);
+      return true;
+    });
+  });
+}
+
+void ServedJob::store_answer(Answer answer, const std::vector<TablePattern>& tables,
+                             const std::stop_token& stop) {
+  Parts answering = parts(stop);
+  answering.setup.answer = answer;
+  answering.setup.rescanned = tables;
+  answer_feed(answering.setup);
+  std::vector<std::string> decisions = store_.job(id_).decisions;
+  const std::lock_guard lock{mutex_};
+  decisions_ = std::move(decisions);
+}
+
+void ServedJob::restart(const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  if (record().status == JobStatus::running) while_stopped(stop, [] {});
+}
+
+void ServedJob::alter(const AlterChangefeed& statement, const std::stop_token& stop) {
+  const std::lock_guard one_at_a_time{statement_mutex_};
+  require_live("altered");
+  if (record().status != JobStatus::paused) {
+    throw UsageError{fmt::format("job {} is not paused", id_),
+                     Fix{fmt::format("PAUSE JOB {0}, alter it, then RESUME JOB {0}", id_)}};
+  }
+  while_stopped(stop, [&] {
+    const Job altered = alter_job(store_, id_, statement, connections_, stop);
+    monitor_->note_stored(Checkpoint::parse(altered.checkpoint));
+    const std::lock_guard lock{mutex_};
+    definition_ = altered.definition;
+    record_ = JobRecord::parse(altered.definition.served);
+  });
+}
+
+void ServedJob::await_end(const std::stop_token& stop) {
+  std::unique_lock lock{mutex_};
+  const auto is_over = [&] { return has_ended(record_.status) && !is_thread_busy_; };
+  if (!changed_.wait(lock, stop, is_over)) throw Stopped{};
+}
+
+}  // namespace tailrace::served

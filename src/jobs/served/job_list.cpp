@@ -1,0 +1,138 @@
+#include "jobs/served/job_list.h"
+
+#include <algorithm>
+#include <random>
+
+#include "base/log.h"
+#include "feed/feed.h"
+
+namespace tailrace::served {
+namespace {
+
+constexpr std::size_t max_live_jobs = 1000;
+constexpr std::chrono::days ended_jobs_kept{14};
+
+// Two equal statements are two jobs here, unlike under `run`.
+std::string unique_identity() {
+  std::random_device random;
+  return fmt::format("served {:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
+}
+
+}  // namespace
+
+JobList::JobList(JobStore& store, const Connections& connections)
+    : store_{store}, connections_{connections} {
+  for (const Job& stored : store.jobs()) {
+    if (stored.definition.served.empty()) {
+      log::warn("leaving alone a job of tailrace run: {}", stored.definition.description);
+    } else if (stored.checkpoint.empty()) {
+      store.remove(stored.id);  // Its CREATE never returned.
+    } else {
+      add(stored);
+    }
+  }
+  housekeeper_ = std::jthread{[this](const std::stop_token& stop) { keep_house(stop); }};
+}
+
+JobList::~JobList() {
+  housekeeper_ = {};
+  for (const auto& job : jobs_) job->ask_to_stop();
+}
+
+void JobList::add(const Job& stored) {
+  auto job = std::make_shared<ServedJob>(store_, connections_, stored);
+  job->start();
+  const std::lock_guard lock{mutex_};
+  jobs_.push_back(std::move(job));
+}
+
+void JobList::check_room_for(const Changefeed& feed) const {
+  std::size_t live = 0;
+  for (const auto& job : all()) {
+    const JobRecord record = job->record();
+    if (has_ended(record.status)) continue;
+    ++live;
+    if (record.tables != table_list(feed.tables) || record.shown_sink_uri != feed.sink.redacted) {
+      continue;
+    }
+    log::warn("job {} already writes tables of these names to this sink", job->id());
+  }
+  if (live < max_live_jobs) return;
+  throw UsageError{fmt::format("this server has {} jobs, which is its limit", live),
+                   Fix{"cancel some, or give one job several tables"}};
+}
+
+std::uint64_t JobList::create(const Changefeed& feed, const std::string& sink_uri,
+                              const std::string& source_name, Source& source,
+                              const std::stop_token& stop) {
+  check_room_for(feed);
+  const WallTime now = wall_now();
+  JobDefinition definition = feed.definition;
+  definition.identity = unique_identity();
+  definition.served = JobRecord{.source = source_name,
+                                .tables = table_list(feed.tables),
+                                .sink_uri = sink_uri,
+                                .shown_sink_uri = feed.sink.redacted,
+                                .created = now,
+                                .modified = now}
+                          .bytes();
+  FeedSetup setup = feed.setup(feed.options.cursor ? store_.jobs() : std::vector<Job>{}, stop);
+  const std::uint64_t id = store_.define(definition);
+  try {
+    const std::unique_ptr<FeedStore> feed_store = store_.feed_store(id);
+    setup.source = &source;
+    setup.store = feed_store.get();
+    create_feed(std::move(setup));
+  } catch (...) {
+    store_.remove(id);
+    throw;
+  }
+  source.rest();
+  log::info("job {}: {}", id, definition.description);
+  add(store_.job(id));
+  return id;
+}
+
+std::vector<std::shared_ptr<ServedJob>> JobList::all() const {
+  const std::lock_guard lock{mutex_};
+  return jobs_;
+}
+
+std::shared_ptr<ServedJob> JobList::find(std::uint64_t id) const {
+  const std::lock_guard lock{mutex_};
+  const auto found = std::ranges::find(jobs_, id, &ServedJob::id);
+  return found == jobs_.end() ? nullptr : *found;
+}
+
+std::shared_ptr<ServedJob> JobList::get(std::uint64_t id) const {
+  if (auto job = find(id)) return job;
+  throw UsageError{fmt::format("job {} does not exist", id), Fix{"SHOW JOBS lists them"}};
+}
+
+void JobList::keep_house(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    try {
+      sleep_for(sample_period, stop);
+      for (const auto& job : all()) job->take_sample();
+      forget_old_jobs();
+    } catch (const Stopped&) {
+      return;
+    } catch (const Error& error) {
+      log::warn("an old job could not be removed: {}", error.what());
+    }
+  }
+}
+
+void JobList::forget_old_jobs() {
+  for (const auto& job : all()) {
+    const std::optional<WallTime> finished = job->record().finished;
+    if (!finished || wall_now() - *finished < ended_jobs_kept) continue;
+    {
+      const std::lock_guard lock{mutex_};
+      std::erase(jobs_, job);
+    }
+    store_.remove(job->id());
+  }
+}
+
+}  // namespace tailrace::served
