@@ -1,5 +1,6 @@
 #include "feed/start.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
