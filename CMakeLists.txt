@@ -20,7 +20,8 @@ tailrace_layer(sink USES change
   LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd Boost::json)
 tailrace_layer(feed USES source format sink LIBRARIES Boost::json)
 tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::json)
-tailrace_layer(server USES jobs)
+tailrace_layer(server USES jobs
+  LIBRARIES OpenSSL::SSL Boost::json PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)
 tailrace_layer(cli USES server LIBRARIES CLI11::CLI11)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")

@@ -34,6 +34,11 @@ File::File(const std::filesystem::path& path, int flags, mode_t mode) : File{-1,
   if (descriptor_ < 0) throw_errno("open " + name_);
 }
 
+File File::adopt(int descriptor, std::string_view name) {
+  if (descriptor < 0) throw_errno(fmt::format("open {}", name));
+  return File{descriptor, std::string{name}};
+}
+
 File File::temporary() {
   const char* chosen = std::getenv("TMPDIR");
   const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";

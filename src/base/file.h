@@ -24,6 +24,8 @@ class File {
   static File temporary();
   // Another descriptor for what `descriptor` refers to.
   static File duplicate(int descriptor, std::string name);
+  // Owns what a call such as socket(2) has just returned, or throws for its failure.
+  static File adopt(int descriptor, std::string_view name);
 
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;

@@ -21,6 +21,8 @@ using Command = std::function<ExitStatus(const std::stop_token&)>;
 constexpr const char* server_help = "mysql://user:password@host:3306/db";
 constexpr const char* source_help = "mysql://user:password@host:3306/db, or binlog files";
 constexpr const char* tables_help = "db.table, with * as a wildcard; every table if none is given";
+constexpr const char* archive_help =
+    "Binlog files to catch up from, where the server has purged them";
 constexpr const char* coordinate_help =
     "C is binlog.000042:1234, a GTID set or list, a position that tailrace printed,\n"
     "earliest, now, a time such as 2026-01-31T12:00:00Z, or -1h.";
@@ -101,14 +103,39 @@ void add_run(CLI::App& app, RunArguments& arguments, Command& chosen) {
       command.add_flag("--rescan", arguments.rescan, "Answer a pause by reading the tables anew");
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on without what is missing")
       ->excludes(rescan);
-  add_value(command, "--archive", "DIR", arguments.archive,
-            "Binlog files to catch up from, where the server has purged them");
+  add_value(command, "--archive", "DIR", arguments.archive, archive_help);
   command.add_option("--external-io-dir", arguments.external_io_dir, "The root of nodelocal://")
       ->type_name("DIR")
       ->capture_default_str()
       ->check(refuse_url);
   command.footer(coordinate_help);
   command.callback([&] { chosen = std::bind_front(run, arguments); });
+}
+
+void add_serve(CLI::App& app, ServeArguments& arguments, Command& chosen) {
+  CLI::App& command =
+      *app.add_subcommand("serve", "Run many changefeeds, managed in SQL or on a web page");
+  const auto add_setting = [&](const char* name, const char* key, const char* kind,
+                               const char* help) {
+    const auto set = [&arguments, key](const std::string& text) { arguments.settings[key] = text; };
+    command.add_option_function<std::string>(name, set, help)->type_name(kind);
+  };
+  add_setting("SOURCE", "source", "", server_help);
+  add_value(command, "--config", "FILE", arguments.config,
+            "YAML settings; TAILRACE_* variables and flags override them");
+  add_setting("--listen", "listen", "HOST:PORT", "127.0.0.1:8080 by default");
+  add_setting("--store", "store", "FILE", "Where jobs are kept; tailrace.db by default");
+  add_setting("--external-io-dir", "external_io_dir", "DIR",
+              "File sinks stay inside it; extern by default");
+  add_setting("--archive", "archive", "DIR", archive_help);
+  add_setting("--tls-cert", "tls.cert", "FILE", "Serve HTTPS with this PEM certificate");
+  add_setting("--tls-key", "tls.key", "FILE", "The certificate's key");
+  add_setting("--log-format", "log_format", "text|json", "text by default");
+  command.add_flag_callback(
+      "--insecure", [&] { arguments.settings["insecure"] = "true"; },
+      "Listen off loopback without TAILRACE_TOKEN");
+  command.add_flag("--check", arguments.only_check, "Check and print the settings, then exit");
+  command.callback([&] { chosen = std::bind_front(serve, arguments); });
 }
 
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
@@ -133,9 +160,11 @@ int parse_and_run(int argc, char** argv) {
   CheckArguments check_arguments;
   TailArguments tail_arguments;
   RunArguments run_arguments;
+  ServeArguments serve_arguments;
   add_check(app, check_arguments, chosen);
   add_tail(app, tail_arguments, chosen);
   add_run(app, run_arguments, chosen);
+  add_serve(app, serve_arguments, chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

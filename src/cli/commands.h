@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -39,6 +40,13 @@ struct RunArguments {
   bool skip = false;
 };
 [[nodiscard]] ExitStatus run(const RunArguments& arguments, const std::stop_token& stop);
+
+struct ServeArguments {
+  std::optional<std::string> config;
+  std::map<std::string, std::string> settings;  // By their keys in the config file.
+  bool only_check = false;
+};
+[[nodiscard]] ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop);
 
 // No TABLE means `*.*`.
 [[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,

@@ -1,0 +1,189 @@
+#include "server/config.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "base/url.h"
+#include "server/config_file.h"
+
+namespace tailrace {
+namespace {
+
+using Text = const std::string&;
+
+bool is_url(std::string_view text) { return text.find("://") != std::string_view::npos; }
+
+// Later errors quote a path, and a URL may hold a password.
+std::string parse_path(Text text) {
+  if (is_url(text)) throw UsageError{"it is a URL", Fix{"give a path"}};
+  return text;
+}
+
+std::string parse_source(Text text) {
+  if (is_url(text)) std::ignore = parse_url(text, "the URL");
+  return text;
+}
+
+std::string parse_token(Text text) {
+  if (std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; })) return text;
+  throw UsageError{"it holds a space or a character outside ASCII",
+                   Fix{"use a text such as `openssl rand -hex 32` prints"}};
+}
+
+bool parse_switch(Text text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw UsageError{"it is neither true nor false", Fix{"give one of the two"}};
+}
+
+log::Format parse_log_format(Text text) {
+  if (equal_ignoring_case(text, "text")) return log::Format::text;
+  if (equal_ignoring_case(text, "json")) return log::Format::json;
+  throw UsageError{"it is neither text nor json", Fix{"give one of the two"}};
+}
+
+struct Setting {
+  ConfigKey key;
+  const char* variable;  // Null if only the file has it.
+  void (*set)(ServerConfig&, Text);
+};
+
+using Config = ServerConfig&;
+using enum ConfigKey::Shape;
+
+constexpr Setting settings[] = {
+    {{"source"},
+     "TAILRACE_SOURCE",
+     [](Config c, Text text) { c.service.sources["default"] = parse_source(text); }},
+    {{"sources", named_values}, nullptr, nullptr},
+    {{"listen"},
+     "TAILRACE_LISTEN",
+     [](Config c, Text text) { c.listen = http::HostAndPort::parse(text); }},
+    {{"listen.host"},
+     nullptr,
+     [](Config c, Text text) { c.listen.host = http::HostAndPort::parse_host(text); }},
+    {{"listen.port"},
+     nullptr,
+     [](Config c, Text text) { c.listen.port = http::HostAndPort::parse_port(text); }},
+    {{"store"}, "TAILRACE_STORE", [](Config c, Text text) { c.store = parse_path(text); }},
+    {{"external_io_dir"},
+     "TAILRACE_EXTERNAL_IO_DIR",
+     [](Config c, Text text) { c.service.external_io_dir = parse_path(text); }},
+    {{"archive"},
+     "TAILRACE_ARCHIVE",
+     [](Config c, Text text) { c.service.archive = parse_path(text); }},
+    {{"streamable", list},
+     "TAILRACE_STREAMABLE",
+     [](Config c, Text text) { c.service.streamable = parse_tables(parse_path(text), ""); }},
+    {{"token"}, "TAILRACE_TOKEN", [](Config c, Text text) { c.token = parse_token(text); }},
+    {{"insecure"},
+     "TAILRACE_INSECURE",
+     [](Config c, Text text) { c.insecure = parse_switch(text); }},
+    {{"tls.cert"}, "TAILRACE_TLS_CERT", [](Config c, Text text) { c.tls_cert = parse_path(text); }},
+    {{"tls.key"}, "TAILRACE_TLS_KEY", [](Config c, Text text) { c.tls_key = parse_path(text); }},
+    {{"log_format"},
+     "TAILRACE_LOG_FORMAT",
+     [](Config c, Text text) { c.log_format = parse_log_format(text); }},
+};
+
+void set_named_source(ServerConfig& config, const ConfigValue& value, Text text) {
+  if (value.name == "default") {
+    throw UsageError{"that name is taken", Fix{"give the default source as `source`"}};
+  }
+  config.service.sources[value.name] = parse_source(text);
+}
+
+void apply(ServerConfig& config, const ConfigValue& value) {
+  try {
+    const std::string text{trim_typed(value.text)};
+    if (text.empty()) throw UsageError{"it is empty", Fix{"give it a value, or leave it out"}};
+    if (const auto lookalike = lookalike_at(text)) {
+      throw UsageError{fmt::format("it starts with {}", *lookalike),
+                       Fix{"type it again in plain characters"}};
+    }
+    // A key pasted in place of its file's name must not reach a message.
+    if (text.find('\n') != std::string::npos || text.starts_with("-----BEGIN")) {
+      throw UsageError{"it has several lines, or is a PEM file's contents",
+                       Fix{"write it on one line; for a file, give its path"}};
+    }
+    if (value.key == "sources") return set_named_source(config, value, text);
+    const auto is_its = [&](const Setting& setting) { return setting.key.path == value.key; };
+    std::ranges::find_if(settings, is_its)->set(config, text);
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};
+  }
+}
+
+// An empty variable counts as unset, as templates leave it.
+std::optional<std::string> variable(const char* name) {
+  const char* value = name != nullptr ? std::getenv(name) : nullptr;
+  if (value == nullptr || *value == '\0') return std::nullopt;
+  return value;
+}
+
+std::string flag_for(std::string key) {
+  if (key == "source") return "SOURCE";
+  std::ranges::replace_if(
+      key, [](char c) { return c == '.' || c == '_'; }, '-');
+  return "--" + key;
+}
+
+std::string without_secrets(Text source) {
+  if (!is_url(source)) return source.find_first_of(":@") == std::string::npos ? source : "...";
+  const Url url = parse_url(source, "the URL");
+  const std::string host = url.port ? http::HostAndPort{url.host, *url.port}.text() : url.host;
+  return fmt::format("{}://{}@{}{}", url.scheme, url.user, host, url.path);
+}
+
+}  // namespace
+
+ServerConfig load_config(const std::optional<std::string>& file, const ConfigFlags& flags) {
+  ServerConfig config;
+  if (const auto path = file ? file : variable("TAILRACE_CONFIG")) {
+    std::vector<ConfigKey> keys;
+    for (const Setting& setting : settings) keys.push_back(setting.key);
+    for (const ConfigValue& value : read_config_file(*path, keys)) apply(config, value);
+  }
+  for (const Setting& setting : settings) {
+    if (const auto text = variable(setting.variable)) {
+      apply(config, {std::string{setting.key.path}, *text, setting.variable});
+    }
+  }
+  for (const auto& [key, text] : flags) apply(config, {key, text, flag_for(key)});
+
+  if (config.tls_cert.empty() != config.tls_key.empty()) {
+    throw UsageError{config.tls_key.empty() ? "TLS has a certificate but no key"
+                                            : "TLS has a key but no certificate",
+                     Fix{"give both --tls-cert and --tls-key"}};
+  }
+  return config;
+}
+
+std::string describe(const ServerConfig& config) {
+  std::string text;
+  const auto add = [&](std::string_view key, std::string_view value) {
+    if (!value.empty()) text += fmt::format("{}: {}\n", key, value);
+  };
+  for (const auto& [name, url] : config.service.sources) {
+    add(name == "default" ? "source" : "sources." + name, without_secrets(url));
+  }
+  std::vector<std::string> streamable;
+  for (const TablePattern& table : config.service.streamable) streamable.push_back(table.text());
+  add("listen", config.listen.text());
+  add("store", config.store);
+  add("external_io_dir", config.service.external_io_dir.string());
+  add("archive", config.service.archive.value_or("").string());
+  add("streamable", join(streamable, ", "));
+  add("token", config.token.empty() ? "" : "(set)");
+  add("insecure", config.insecure ? "true" : "false");
+  add("tls.cert", config.tls_cert);
+  add("tls.key", config.tls_key);
+  add("log_format", config.log_format == log::Format::json ? "json" : "text");
+  return text;
+}
+
+}  // namespace tailrace

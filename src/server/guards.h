@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "server/config.h"
+#include "server/http/exchange.h"
+
+namespace tailrace {
+
+// Who may ask. The checks throw http::Refusal.
+class Guards {
+ public:
+  // Throws UsageError if anyone on the network could manage jobs, unless that was asked for.
+  Guards(const ServerConfig& config, bool is_loopback);
+
+  // For every request. A web page can reach loopback by pointing a name of its own there.
+  void check_host(const http::Request& request) const;
+  // For all but the probes and the page's files.
+  void check_caller(const http::Request& request) const;
+
+ private:
+  void check_token(const http::Request& request) const;
+
+  bool is_loopback_;
+  std::string own_host_;
+  std::string token_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/socket.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+namespace tailrace::http {
+
+struct HostAndPort {
+  std::string host = "127.0.0.1";  // An IPv6 address comes without its brackets.
+  std::uint16_t port = 8080;       // 0 asks for a free one.
+
+  // `HOST:PORT` or `[::1]:PORT`. These three throw UsageError, which quotes none of the text.
+  [[nodiscard]] static HostAndPort parse(std::string_view text);
+  [[nodiscard]] static std::string parse_host(std::string_view text);
+  [[nodiscard]] static std::uint16_t parse_port(std::string_view text);
+
+  [[nodiscard]] std::string text() const;
+};
+
+// Whether `host` is `localhost` or a loopback address. No name is looked up.
+[[nodiscard]] bool names_loopback(const std::string& host);
+
+// A listener's address, looked up once so that what is judged is what is bound.
+class ListenAddress {
+ public:
+  struct Bound {
+    File socket;  // Listening and non-blocking.
+    HostAndPort where;
+  };
+
+  // This and `listen` throw Error.
+  explicit ListenAddress(HostAndPort where);
+
+  [[nodiscard]] bool is_loopback() const;
+  [[nodiscard]] Bound listen() const;
+
+ private:
+  HostAndPort where_;
+  sockaddr_storage address_{};
+  socklen_t size_ = 0;
+};
+
+}  // namespace tailrace::http

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/wait.h"
+
+struct ssl_st;
+struct ssl_ctx_st;
+
+namespace tailrace::http {
+
+// A client that takes nothing for this long is dropped.
+inline constexpr Duration longest_stall = std::chrono::minutes{5};
+
+using TlsContext = std::shared_ptr<ssl_ctx_st>;
+
+// Both files are PEM. Throws Error.
+[[nodiscard]] TlsContext load_tls(const std::string& certificate_file, const std::string& key_file);
+
+// The bytes of one accepted, non-blocking socket, which it does not own. Used from one thread;
+// another ends its waits with shutdown(2). Calls throw Stopped once the connection is lost.
+class Channel {
+ public:
+  explicit Channel(int socket) : socket_{socket} {}
+
+  // False, with nothing read, if the client is not speaking TLS. The next read does the handshake.
+  [[nodiscard]] bool start_tls(const TlsContext& context, Deadline deadline);
+
+  // How many bytes it read: 0 at the end, and nothing at the deadline.
+  [[nodiscard]] std::optional<std::size_t> read(std::span<char> into, Deadline deadline);
+  void write(std::string_view bytes);
+
+  // Ends our side, and briefly discards what still arrives: closing with bytes unread would reset
+  // the connection, and the client could lose our answer.
+  void finish();
+
+ private:
+  [[nodiscard]] bool wait_for(short events, Deadline deadline) const;
+  // What to wait for after a call that moved no bytes; 0 if the connection has ended.
+  [[nodiscard]] short awaited_events(long result, short plain_events) const;
+
+  int socket_;
+  std::shared_ptr<ssl_st> tls_;
+};
+
+}  // namespace tailrace::http

@@ -1,0 +1,119 @@
+#include "server/routes.h"
+
+#include "base/text.h"
+#include "server/http/server.h"
+#include "server/metrics.h"
+#include "server/reports.h"
+#include "server/sql_route.h"
+#include "server/web/assets.h"
+
+namespace tailrace {
+namespace {
+
+using http::Admission;
+using http::Refusal;
+using http::Request;
+using http::Response;
+using http::Status;
+
+constexpr std::string_view plain_text = "text/plain; charset=utf-8";
+constexpr std::string_view page_root = "/ui/";
+constexpr const char* page_policy =
+    "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+
+[[noreturn]] void refuse_path() {
+  throw Refusal{Status::not_found, "there is nothing at this path",
+                Fix{"open /ui/ in a browser, or POST statements to /api/v1/sql"}};
+}
+
+// HEAD goes wherever GET does.
+void require_method(const Request& request, const std::string& method) {
+  const bool is_get = method == "GET";
+  if (request.method == method || (is_get && request.method == "HEAD")) return;
+  throw Refusal{Status::method_not_allowed,
+                "this path does not take that method",
+                Fix{"use " + method},
+                {{"Allow", is_get ? "GET, HEAD" : method}}};
+}
+
+void check_admission(const Request& request) {
+  if (request.admission == Admission::stopping) {
+    throw Refusal{Status::unavailable, "the server is stopping", Fix{"try again once it is back"}};
+  }
+  if (request.admission == Admission::over_limit) {
+    throw Refusal{Status::unavailable,
+                  fmt::format("the server has its limit of {} connections", http::max_connections),
+                  Fix{"close some, or try again later"}};
+  }
+}
+
+// What needs no token, since it says nothing of the jobs or the data.
+std::optional<Response> open_response(const Request& request) {
+  const std::string_view path = request.path;
+  if (path != "/healthz") check_admission(request);
+  if (path == "/healthz" || path == "/readyz") return Response{Status::ok, plain_text, "ok\n"};
+  if (path == "/ui" || (path == "/" && request.query.empty())) {
+    return Response{Status::found, plain_text, "", {{"Location", std::string{page_root}}}};
+  }
+  if (!path.starts_with(page_root)) return std::nullopt;
+  const std::optional<WebAsset> asset = find_web_asset(path.substr(page_root.size()));
+  if (!asset) refuse_path();
+  return Response{.content_type = asset->content_type,
+                  .body = std::string{asset->body},
+                  .headers = {{"Content-Security-Policy", page_policy}}};
+}
+
+std::optional<std::uint64_t> job_of_history(std::string_view path) {
+  constexpr std::string_view prefix = "/api/v1/jobs/";
+  constexpr std::string_view suffix = "/history";
+  if (!path.starts_with(prefix)) return std::nullopt;
+  path.remove_prefix(prefix.size());
+  if (!path.ends_with(suffix)) return std::nullopt;
+  path.remove_suffix(suffix.size());
+  return parse_number<std::uint64_t>(path);
+}
+
+// The work is put off, so that a wrong method costs none.
+std::function<Response()> find_report(const Request& request, Service& service) {
+  if (request.path == "/metrics") {
+    return [&] {
+      return Response{.content_type = metrics_content_type,
+                      .body = metrics_text(service.jobs(), service.sources())};
+    };
+  }
+  if (request.path == "/api/v1/jobs") return [&] { return Response{.body = jobs_json(service)}; };
+  if (const auto id = job_of_history(request.path)) {
+    return [&service, id] { return Response{.body = history_json(service, *id)}; };
+  }
+  if (request.path == "/api/v1/sources") {
+    return [&] { return Response{.body = sources_json(service)}; };
+  }
+  if (request.path == "/api/v1/tables") {
+    return [&] {
+      const std::string source = request.parameter("source").value_or("default");
+      return Response{.body = tables_json(service, source, request.stop)};
+    };
+  }
+  refuse_path();
+}
+
+}  // namespace
+
+void route(http::Exchange& exchange, const Guards& guards, Service* service) {
+  const Request& request = exchange.request();
+  guards.check_host(request);
+  if (const std::optional<Response> response = open_response(request)) {
+    require_method(request, "GET");
+    return exchange.respond(*response);
+  }
+  guards.check_caller(request);
+  if (request.path == "/api/v1/sql") {
+    require_method(request, "POST");
+    return answer_sql(*service, exchange);
+  }
+  const std::function<Response()> report = find_report(request, *service);
+  require_method(request, "GET");
+  exchange.respond(report());
+}
+
+}  // namespace tailrace
