@@ -175,7 +175,7 @@ void Decoder::open_group(const Event& event, GroupStart start) {
   info.begin.offset -= event.header.size;
   info.server_id = event.header.server_id;
 
-  group_is_replayed_ = replaying_;
+  group_is_replayed_ = group_began_in_replay_ = replaying_;
   if (mode() == CoordinateMode::gtid) {
     if (event.header.type == EventType::anonymous_gtid || progress_.streamed().gtids() == nullptr) {
       throw Error{fmt::format("the transaction at {} has no GTID, as gtid_mode was not ON",
@@ -254,7 +254,7 @@ Position Decoder::position() const {
   const Coordinate* reached = boundary().in(mode());
   if (reached == nullptr) return position;
   if (mode() == CoordinateMode::gtid && !reached->has_reached(position.coordinate) &&
-      (replaying_ || delivering)) {
+      (replaying_ || (delivering && group_began_in_replay_))) {
     // A set's members may come in any order, so new ones can come amid the replay.
     position.coordinate.gtids().add(reached->gtids());
     if (!position.xa_from) position.xa_from = prepared_.oldest(settling_ ? &*settling_ : nullptr);

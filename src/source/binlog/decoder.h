@@ -94,6 +94,7 @@ class Decoder {
   GroupReader reader_;
   std::optional<GroupStart> group_;
   bool group_is_replayed_ = false;
+  bool group_began_in_replay_ = false;
 
   PreparedXa prepared_;
   std::optional<PreparedXa::Entry> settling_;  // The one that `transaction_` is reading.
