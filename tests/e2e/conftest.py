@@ -12,8 +12,11 @@ import socket
 
 import pytest
 
+from feed.changefeed import DOGS
+from feed.destinations import Prefix
 from harness import KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
 from harness.installs import NOT_INSTALLED, flavor_of
+from harness.minio import Minio
 
 READ_ONLY_GRANTS = ("SELECT", "REPLICATION SLAVE", "REPLICATION CLIENT")
 
@@ -143,3 +146,21 @@ def serve(tailrace):
         return Serving(tailrace, f"serve{next(numbers)}", arguments, **options)
 
     return start
+
+
+@pytest.fixture(scope="session")
+def minio():
+    with Minio() as running:
+        yield running
+
+
+@pytest.fixture
+def prefix(minio):
+    return Prefix(minio.bucket())
+
+
+@pytest.fixture
+def dogs(db):
+    """`db`, with two rows in its table `dogs`."""
+    db.sql(DOGS)
+    return db

@@ -1,33 +1,14 @@
 import pytest
 
-from feed.changefeed import DOGS, Changefeed
-from feed.destinations import Folder, Prefix
+from feed.changefeed import Changefeed
+from feed.destinations import Folder
 from harness.http_proxy import HttpProxy
-from harness.minio import Minio
-
-
-@pytest.fixture(scope="session")
-def minio():
-    with Minio() as running:
-        yield running
-
-
-@pytest.fixture
-def prefix(minio):
-    return Prefix(minio.bucket())
 
 
 @pytest.fixture
 def s3_proxy(minio):
     with HttpProxy(minio.port) as proxy:
         yield proxy
-
-
-@pytest.fixture
-def dogs(db):
-    """`db`, with two rows in its table `dogs`."""
-    db.sql(DOGS)
-    return db
 
 
 @pytest.fixture

@@ -293,7 +293,11 @@ def test_sequences_that_are_out_of_order(tailrace, fresh_server):
     db.sql("SET server_id = 3, gtid_seq_no = 4000; INSERT INTO t VALUES (2, NULL)")
     insert(db, 3)
     assert ids(follow_to(tailrace, db, "0-2-5000", 3)) == [2, 3]
+    db.sql("INSERT INTO t VALUES (4, NULL), (5, NULL)")
+    tail = tailrace.follow(db.url(), "t", "--since", "0-2-5000", "--with", "position")
+    inside = tail.wait_for_messages(4)[2]["position"]
+    assert ids(follow_to(tailrace, db, inside, 5)) == [5]
     server.purge(newest)
     for since in ("0-3-4000", "0-3-4500"):
-        assert ids(follow_to(tailrace, db, since, 3)) == [3]
+        assert ids(follow_to(tailrace, db, since, 5)) == [3, 4, 5]
     tailrace.run("tail", db.url(), "--since", "0-2-9000", expect=1).assert_error("ahead")
