@@ -28,6 +28,18 @@ bool is_plain_name(std::string_view text) {
   });
 }
 
+// What an editor does not show, outside the line's comment.
+std::optional<std::string_view> hidden_slip_in(std::string_view line) {
+  line = cut(line, '#').before;
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
+    return "a tab in its indent";
+  }
+  for (line = trim_typed(line); !line.empty(); line.remove_prefix(1)) {
+    if (const auto lookalike = lookalike_at(line)) return lookalike;
+  }
+  return std::nullopt;
+}
+
 // YAML::Load ignores all that follows the first document, which even a line with too little indent
 // ends, and YAML::LoadAll can loop for ever on a stray comma.
 class LaterDocuments final : public YAML::EventHandler {
@@ -65,7 +77,7 @@ class LaterDocuments final : public YAML::EventHandler {
 class ConfigReader {
  public:
   ConfigReader(const std::string& path, std::span<const ConfigKey> keys)
-      : path_{path}, keys_{keys} {}
+      : path_{path}, text_{read_typed_file(path)}, keys_{keys} {}
 
   std::vector<ConfigValue> read() && {
     const YAML::Node root = load();
@@ -83,12 +95,21 @@ class ConfigReader {
   }
 
   [[noreturn]] void fail(const YAML::Mark& mark, std::string_view problem, std::string fix) const {
-    throw UsageError{place(mark, problem), Fix{std::move(fix)}};
+    std::string cause = place(mark, problem);
+    const std::vector<std::string_view> lines = split(text_, '\n');
+    // The parser may notice only on the next line.
+    for (const int line : {mark.line - 1, mark.line}) {
+      if (line < 0 || line >= std::ssize(lines)) continue;
+      if (const auto slip = hidden_slip_in(lines[static_cast<std::size_t>(line)])) {
+        cause += fmt::format("; line {} has {}", line + 1, *slip);
+      }
+    }
+    throw UsageError{cause, Fix{std::move(fix)}};
   }
 
   [[nodiscard]] YAML::Node load() const {
     // Without an end marker, yaml-cpp lets a quote that is never closed take the rest of the file.
-    const std::string text = read_typed_file(path_) + "\n...\n";
+    const std::string text = text_ + "\n...\n";
     try {
       LaterDocuments::refuse(text);
       return YAML::Load(text);
@@ -191,6 +212,7 @@ class ConfigReader {
   }
 
   const std::string& path_;
+  std::string text_;
   std::span<const ConfigKey> keys_;
   std::map<std::string, int> lines_;
   std::vector<ConfigValue> values_;
