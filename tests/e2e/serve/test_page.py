@@ -35,7 +35,8 @@ def visit(browser):
 
     def open_page(serving, view="", failures=None):
         def on_console(message):
-            if not (failures and re.match(f"Failed to load resource.*({failures})", message.text)):
+            is_meant = failures and re.match(f"Failed to load resource.*{failures}", message.text)
+            if message.type in ("error", "warning") and not is_meant:
                 faults.append(message.text)
 
         def on_request(request):

@@ -201,7 +201,7 @@ export class Chart {
       svg("circle", { cx: x(time), cy: y(value), r: 4 }),
     );
     setText(this.#tip, `${measure.text(value)} at ${clockTime(new Date(time * 1000))}`);
-    this.#tip.dataset.side = x(time) > width / 2 ? "left" : "right";
-    this.#tip.style.left = `${x(time)}px`;
+    const tipWidth = this.#tip.offsetWidth;
+    this.#tip.style.left = `${Math.max(0, Math.min(x(time) - tipWidth / 2, width - tipWidth))}px`;
   }
 }

@@ -4,7 +4,7 @@ import { fetchHistory } from "./api.js";
 import { Chart, lag, throughput } from "./chart.js";
 import { byId, html, setText } from "./dom.js";
 import { jobCard } from "./job_card.js";
-import { dateAndTime, duration, exactCount, size, timeOf } from "./wording.js";
+import { counted, dateAndTime, duration, size, timeOf } from "./wording.js";
 
 /** @typedef {import("./api.js").Job} Job */
 
@@ -24,7 +24,7 @@ const facts = {
     age === null ? null : `${duration(age)} ago`,
   "Its binlog may expire": (job) => retention(job.retention_left_seconds),
   "Since the server started": (job) =>
-    `${exactCount(job.rows)} rows, ${size(job.bytes)}, ${exactCount(job.errors)} errors`,
+    `${counted(job.rows, "row")}, ${size(job.bytes)}, ${counted(job.errors, "error")}`,
   Created: (job) => dateAndTime(new Date(job.created)),
   Ended: (job) => job.finished && dateAndTime(new Date(job.finished)),
   Decisions: (job) => job.decisions.join("\n"),
