@@ -79,7 +79,7 @@ export function sparkline(measure) {
     node: html("div", { class: `spark measure-${measure.column}` }, label, picture),
     /** @type {(samples: Sample[], latest: string) => void} */
     update(samples, latest) {
-      const box = { left: 0, right: 100, top: 2, bottom: 29 };
+      const box = { left: 0, right: 100, top: 5, bottom: 29 };
       setText(value, latest);
       picture.replaceChildren(...plot(samples, measure, highest(samples, measure), box).shapes);
     },
