@@ -267,7 +267,8 @@ void Pump::commit(Resolve resolve) {
   Checkpoint checkpoint = state_;
   checkpoint.bookmark = std::move(bookmark);
   report(false);
-  if (held.messages || checkpoint != committed_) outlet_.commit(checkpoint, held.resolved);
+  if (!has_started_ || held.messages || checkpoint != committed_)
+    outlet_.commit(checkpoint, held.resolved);
   setup_.monitor->note_commit(checkpoint, std::exchange(has_started_, true));
   state_.bookmark = checkpoint.bookmark;
   committed_ = std::move(checkpoint);
