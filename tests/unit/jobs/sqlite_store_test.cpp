@@ -7,6 +7,7 @@
 #include <fstream>
 #include <sstream>
 
+#include "jobs/served/job_record.h"
 #include "jobs/sqlite/migrations.h"
 #include "refusal.h"
 #include "store_contract.h"
@@ -193,6 +194,24 @@ TEST_F(SqliteStore, OpensVersion1) {
   const StoredFeed feed = store->feed_store(store->define(job.definition))->begin_epoch();
   EXPECT_EQ(feed.epoch, 4U);
   EXPECT_EQ(feed.checkpoint + "," + feed.sink_notes + "," + feed.pause, "checkpoint,notes,pause");
+}
+
+TEST_F(SqliteStore, OpensVersion2) {
+  load_version_1();
+  Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_2.sql"));
+  const auto store = open();
+  EXPECT_EQ(store->connections().at("lake"), "nodelocal://1/lake");
+  const auto record = served::JobRecord::parse(store->job(7).definition.served);
+  EXPECT_EQ(record.status, JobStatus::paused);
+  EXPECT_EQ(record.reason + "," + record.tables + "," + record.sink_uri,
+            "lunch,shop.dogs,external://lake");
+  EXPECT_EQ(to_text(record.modified), "2024-01-02T16:00:00.5Z");
+}
+
+TEST_F(SqliteStore, RefusesAChangedConnection) {
+  open()->put_connection("lake", "nodelocal://1/lake");
+  Database{path}.run("UPDATE connections SET uri = 'nodelocal://1/lame'");
+  expect_corrupt();
 }
 
 class Migration : public SqliteStore {

@@ -116,5 +116,27 @@ TEST_P(StoreContract, JobsDoNotTouchEachOther) {
   EXPECT_TRUE(untouched.decisions.empty());
 }
 
+TEST_P(StoreContract, ANewCheckpointFromARevisionEndsTheEpoch) {
+  const std::uint64_t id = store->define({"a"});
+  const auto feed = store->feed_store(id);
+  static_cast<void>(feed->begin_epoch());
+  store->revise(id, {.identity = "a", .served = "paused"}, {});
+  feed->save_checkpoint("old", "notes");
+  store->revise(id, {.identity = "a", .served = "altered"}, {"new", true});
+  EXPECT_THROW(feed->save_checkpoint("stale", ""), Error);
+  const StoredFeed stored = feed->begin_epoch();
+  EXPECT_EQ(stored.checkpoint + stored.sink_notes + store->job(id).definition.served, "newaltered");
+}
+
+TEST_P(StoreContract, RemovesJobsAndConnections) {
+  store->remove(store->define({"a"}));
+  for (const char* name : {"kept", "dropped"}) store->put_connection(name, "first");
+  store->put_connection("kept", "second");
+  store->remove_connection("dropped");
+  reopen();
+  EXPECT_TRUE(store->jobs().empty());
+  EXPECT_EQ(store->connections(), (std::map<std::string, std::string>{{"kept", "second"}}));
+}
+
 }  // namespace
 }  // namespace tailrace
