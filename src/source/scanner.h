@@ -46,7 +46,8 @@ class Chunk {
   Moment read_by;  // Nothing logged after this shows in the chunk.
 };
 
-// Reads tables by key over one connection of its own. Used from one thread at a time.
+// Reads tables by key over a connection that is its own while it reads. Used from one thread at a
+// time.
 class Scanner {
  public:
   // Gets the cursor after this chunk, or nothing if it is the table's last.

@@ -2,10 +2,11 @@
 
 #include "source/files/files_source.h"
 #include "source/mysql/server_source.h"
+#include "source/mysql/shared/server_share.h"
 
 namespace tailrace {
 
-std::shared_ptr<SourceShare> make_source_share() { return nullptr; }
+std::shared_ptr<SourceShare> make_source_share() { return std::make_shared<SourceShare>(); }
 
 WallTime time_of(const Place& place, Source& source) {
   const auto* relative = std::get_if<FromNow>(&place);
@@ -13,6 +14,7 @@ WallTime time_of(const Place& place, Source& source) {
 }
 
 std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions& options) {
+  if (options.is_foreign) return mysql::open_server_source(text, options);
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);
   // A mistyped URL may hold a password, so only what is surely a path is ever quoted.

@@ -61,6 +61,20 @@ Coordinate Decoder::leave_files() {
   return reached != nullptr ? *reached : start_.position.reread_from();
 }
 
+void Decoder::enter_dump(const FileOffset& place, Bytes format) {
+  finish_transaction();
+  progress_.move_to(place);
+  read_format(format);
+}
+
+FileOffset Decoder::leave_dump() {
+  group_.reset();
+  file_stamp_.reset();
+  format_.checksums = false;
+  progress_.move_to(streamed().place());
+  return place();
+}
+
 void Decoder::finish_transaction() {
   if (!std::exchange(handed_out_, false)) return;
   progress_.settle();

@@ -46,6 +46,11 @@ class Decoder {
   void leave_file() const;
   // Events will come from a server now. Returns where they must start.
   [[nodiscard]] Coordinate leave_files();
+  // As the ROTATE and the format description that open a dump at `place`.
+  void enter_dump(const FileOffset& place, Bytes format);
+  // Events will come from another dump of the same log. Drops the open group, and returns where
+  // they must start.
+  [[nodiscard]] FileOffset leave_dump();
 
   // Returns the transaction that `event` commits, if any, even one with no watched changes. What
   // has not been read of it by the next call counts as delivered.
@@ -55,6 +60,8 @@ class Decoder {
   [[nodiscard]] const std::optional<FileStamp>& file_stamp() const { return file_stamp_; }
   // Just after the last event.
   [[nodiscard]] const FileOffset& place() const { return progress_.place(); }
+  // Just after the last whole group, even if its changes are yet to be read.
+  [[nodiscard]] const Boundary& streamed() const { return progress_.streamed(); }
 
   // Just after the last change handed out.
   [[nodiscard]] Position position() const;

@@ -25,6 +25,9 @@ class EventSource {
   [[nodiscard]] virtual bool skips_by_gtid() const { return false; }
   // Whether its end is not the log's: opening the log again from there gives more.
   [[nodiscard]] virtual bool is_partial() const { return false; }
+  // Whether it may end anywhere, for the log to be opened again at the file place of the last
+  // boundary, in either coordinate mode.
+  [[nodiscard]] virtual bool hands_over() const { return false; }
 };
 
 struct LogFile {
@@ -46,6 +49,11 @@ class Log {
   // Throws GapError where the log does not hold that coordinate.
   [[nodiscard]] virtual std::unique_ptr<EventSource> open(const Coordinate& from, bool follow) = 0;
 };
+
+// A dump request has only 32 bits for the offset.
+[[nodiscard]] inline bool can_dump_from(const FileOffset& place) {
+  return place.offset <= UINT32_MAX;
+}
 
 // For an error that has named the earliest coordinate left.
 [[nodiscard]] Fix purged_fix();

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <limits>
 #include <utility>
 
 #include "change/gap.h"
@@ -30,12 +29,9 @@ LogReader::LogReader(Log& log, Start start, binlog::ReadOptions options, std::st
 void LogReader::open() {
   binlog::DecoderStart start = start_.decoder;
   Coordinate from = start.position.reread_from();
-  if (from.mode() == CoordinateMode::file) {
-    // A dump request has only 32 bits for the offset.
-    const bool too_far = from.file().offset > std::numeric_limits<std::uint32_t>::max();
-    if (too_far || (start_.find_gtids && !start.gtids)) {
-      from.file().offset = binlog::first_event_offset;
-    }
+  if (from.mode() == CoordinateMode::file &&
+      (!can_dump_from(from.file()) || (start_.find_gtids && !start.gtids))) {
+    from.file().offset = binlog::first_event_offset;
   }
   std::unique_ptr<EventSource> events = log_.open(from, start_.follow);
   if (from.mode() == CoordinateMode::gtid) {
@@ -56,8 +52,24 @@ void LogReader::rejoin() {
                                from.text(), log_.files().front().begin().text()),
                    Fix{"add the files in between to the archive"}};
   }
+  read_from(std::move(events));
+}
+
+void LogReader::take_over() {
+  const std::optional<binlog::FileStamp> stamp = decoder_->file_stamp();
+  const FileOffset from = decoder_->leave_dump();
+  if (!start_.stamp && stamp && stamp->file == from.file) start_.stamp = stamp;
+  try {
+    read_from(log_.open(Coordinate{from}, start_.follow));
+  } catch (const GapError& gap) {
+    if (start_.decoder.position.coordinate.mode() == CoordinateMode::file) throw;
+    throw TransientError{gap.what()};  // A stream from its GTIDs may do without that place.
+  }
+}
+
+void LogReader::read_from(std::unique_ptr<EventSource> events) {
   const std::lock_guard lock{events_mutex_};
-  events_ = std::move(events);
+  events_.swap(events);
 }
 
 Stream::Step LogReader::advance(Deadline deadline) {
@@ -68,6 +80,10 @@ Stream::Step LogReader::advance(Deadline deadline) {
     if (start_.stamp) check_stamp();
     if (step.state == ended && events_->is_partial()) {
       rejoin();
+      return {};
+    }
+    if (step.state == ended && events_->hands_over()) {
+      take_over();
       return {};
     }
     if (step.state != busy || !decoder_->in_group()) return step;

@@ -34,6 +34,8 @@ class LogReader {
  private:
   void open();
   void rejoin();
+  void take_over();
+  void read_from(std::unique_ptr<EventSource> events);
   void check_stamp();
 
   Log& log_;

@@ -72,6 +72,16 @@ void refuse_other_parameters(const Url& url) {
                              : "its parameters are " + join(parameter_names, ", ")}};
 }
 
+void refuse_local_files(const Url& url) {
+  for (const char* name : {"socket", "ssl-ca", "ssl-cert", "ssl-key"}) {
+    if (!url.parameters.contains(name)) continue;
+    throw UsageError{
+        fmt::format("the source URL has {}, which names a file on the machine of tailrace serve",
+                    name),
+        Fix{"leave it out, or name this source in that server's config file"}};
+  }
+}
+
 }  // namespace
 
 std::string ServerAddress::name() const {
@@ -80,12 +90,13 @@ std::string ServerAddress::name() const {
                      port);
 }
 
-ServerAddress parse_server_address(std::string_view text) {
+ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
   const bool has_scheme = text.find("://") != std::string_view::npos;
   Url url = has_scheme ? parse_url(text, "the source URL") : Url{};
   if (url.scheme != "mysql" && url.scheme != "mariadb") {
     throw UsageError{"the source URL does not start with mysql:// or mariadb://", url_form};
   }
+  if (is_foreign) refuse_local_files(url);
   ServerAddress address{.host = url.host,
                         .port = url.port.value_or(3306),
                         .socket = url.take("socket").value_or(""),
@@ -100,7 +111,7 @@ ServerAddress parse_server_address(std::string_view text) {
   read_numbers(url, address);
   refuse_other_parameters(url);
 
-  if (!address.password) {
+  if (!address.password && !is_foreign) {
     const char* from_environment = std::getenv("MYSQL_PWD");
     address.password = from_environment != nullptr ? std::optional<std::string>{from_environment}
                                                    : client_password(usual_option_files());

@@ -28,9 +28,12 @@ struct ServerAddress {
 
   // For messages; holds no secret.
   [[nodiscard]] std::string name() const;
+
+  friend bool operator==(const ServerAddress&, const ServerAddress&) = default;
 };
 
-// Throws UsageError. A URL without a password gets that of MYSQL_PWD or of the option files.
-[[nodiscard]] ServerAddress parse_server_address(std::string_view text);
+// Throws UsageError. A URL without a password gets that of MYSQL_PWD or of the option files,
+// unless it `is_foreign` (see SourceOptions).
+[[nodiscard]] ServerAddress parse_server_address(std::string_view text, bool is_foreign = false);
 
 }  // namespace tailrace::mysql

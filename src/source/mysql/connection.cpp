@@ -123,6 +123,17 @@ void Connection::interrupt_at_stop(int socket) {
   on_stop_.emplace(stop_, [this] { interrupt(); });
 }
 
+void Connection::stop_with(std::stop_token stop) {
+  on_stop_.reset();
+  stop_ = std::move(stop);
+  on_stop_.emplace(stop_, [this] { interrupt(); });
+}
+
+bool Connection::is_quiet() const {
+  pollfd watched{.fd = socket_->descriptor(), .events = POLLIN, .revents = 0};
+  return poll(&watched, 1, 0) == 0;
+}
+
 void Connection::connect(const ServerAddress& address, Duration timeout) {
   static std::once_flag library_started;
   std::call_once(library_started, [] { mysql_library_init(0, nullptr, nullptr); });

@@ -79,6 +79,10 @@ class Connection {
   [[nodiscard]] const std::string& identity() const { return identity_; }
   // False once a call has found it cut.
   [[nodiscard]] bool is_usable() const { return usable_; }
+  // Between statements: false if it has been cut, or the server has said goodbye. Does not wait.
+  [[nodiscard]] bool is_quiet() const;
+  // For a new user.
+  void stop_with(std::stop_token stop);
 
   void execute(std::string_view sql);
   [[nodiscard]] Rows query(std::string_view sql);

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <random>
-#include <thread>
 
 #include "change/gap.h"
 #include "source/binlog/gtid_events.h"
-#include "source/mysql/event_queue.h"
 #include "source/mysql/sql_text.h"
 
 namespace tailrace::mysql {
@@ -22,12 +20,6 @@ constexpr Duration heartbeat_period = std::chrono::milliseconds{400};
 template <typename Number>
 void append(std::string& out, Number number) {
   out.append(reinterpret_cast<const char*>(&number), sizeof number);
-}
-
-// The server ends an earlier dump with the same id. People give replicas small ones.
-std::uint32_t replica_id(const ServerAddress& address) {
-  std::random_device random;
-  return address.server_id.value_or(random() | 0x8000'0000U);
 }
 
 // COM_BINLOG_DUMP:       offset 4, flags 2, replica id 4, file name
@@ -66,75 +58,61 @@ void request_dump(Connection& connection, const Coordinate& from, std::uint32_t 
   connection.send_command(com_binlog_dump, request + place.file);
 }
 
-class Dump final : public EventSource {
- public:
-  Dump(ServerLink& link, const Coordinate& from, bool follow, std::function<void()> explain)
-      : connection_{link.connect(link.address().timeout)},
-        follow_{follow},
-        explain_{std::move(explain)} {
-    request_dump(*connection_, from, follow ? replica_id(link.address()) : 0);
-    receiver_ = std::jthread{[this] { receive(); }};
-  }
-
-  ~Dump() override {
-    queue_.abandon();
-    connection_->interrupt();
-  }
-
-  Stream::Step feed(binlog::Decoder& decoder, Deadline deadline) override {
-    using enum Stream::Step::State;
-    std::optional<Bytes> event;
-    try {
-      event = queue_.pop(deadline);
-    } catch (const SqlError& error) {
-      throw_refused(error, decoder.place());
-    }
-    if (!event) return {queue_.has_ended() ? ended : idle};
-    return {busy, decoder.feed(*event)};
-  }
-
-  void wake() override { queue_.wake(); }
-  [[nodiscard]] bool skips_by_gtid() const override { return true; }
-
- private:
-  // A packet is a zero and an event, or else marks the end.
-  void receive() try {
-    for (Bytes packet; (packet = connection_->read_packet()).front() == '\0';) {
-      if (!queue_.push(packet.substr(1))) return;
-    }
-    if (follow_) throw TransientError{connection_->name() + " has stopped sending its binlog"};
-    queue_.close(nullptr);
-  } catch (...) {
-    queue_.close(std::current_exception());
-  }
-
-  [[noreturn]] void throw_refused(const SqlError& error, const FileOffset& place) const {
-    const std::string words = error.what();
-    if (words.find("same server_uuid/server_id") != std::string::npos) {
-      throw Error{words, Fix{"give each reader its own server-id in the URL, or leave that out"}};
-    }
-    if (!error.is({Refusal::binlog_unreadable})) throw error;
-    explain_();
-    throw GapError{
-        GapError::Kind::damaged_log,
-        fmt::format("cannot read the binlog{}: {}",
-                    place.file.empty() ? "" : " after " + place.text(), words),
-        Fix{"check that the start is where a transaction ends on this server; if it is, the "
-            "server's binlog file is damaged"}};
-  }
-
-  std::unique_ptr<Connection> connection_;
-  bool follow_;
-  std::function<void()> explain_;
-  EventQueue queue_;
-  std::jthread receiver_;
-};
-
 }  // namespace
 
-std::unique_ptr<EventSource> start_dump(ServerLink& link, const Coordinate& from, bool follow,
-                                        std::function<void()> explain) {
-  return std::make_unique<Dump>(link, from, follow, std::move(explain));
+// People give replicas small ones.
+std::uint32_t random_replica_id() { return std::random_device{}() | 0x8000'0000U; }
+
+std::uint32_t replica_id(const ServerAddress& address) {
+  return address.server_id.value_or(random_replica_id());
+}
+
+Dump::Dump(ServerLink& link, const Coordinate& from, std::optional<std::uint32_t> follow_as,
+           std::function<void()> explain)
+    : connection_{link.connect(link.address().timeout)},
+      follow_{follow_as.has_value()},
+      explain_{std::move(explain)} {
+  if (!follow_) visit_.emplace(link);
+  request_dump(*connection_, from, follow_as.value_or(0));
+  receiver_ = std::jthread{[this] { receive(); }};
+}
+
+Dump::~Dump() {
+  queue_.abandon();
+  connection_->interrupt();
+}
+
+Stream::Step Dump::feed(binlog::Decoder& decoder, Deadline deadline) {
+  using enum Stream::Step::State;
+  const std::optional<Bytes> event = next(deadline, decoder.place());
+  if (!event) return {queue_.has_ended() ? ended : idle};
+  return {busy, decoder.feed(*event)};
+}
+
+// A packet is a zero and an event, or else marks the end.
+void Dump::receive() try {
+  for (Bytes packet; (packet = connection_->read_packet()).front() == '\0';) {
+    if (!queue_.push(packet.substr(1))) return;
+  }
+  if (follow_) throw TransientError{connection_->name() + " has stopped sending its binlog"};
+  queue_.close(nullptr);
+} catch (...) {
+  queue_.close(std::current_exception());
+}
+
+void Dump::throw_refused(const SqlError& error, const FileOffset& place) const {
+  const std::string words = error.what();
+  if (words.find("same server_uuid/server_id") != std::string::npos) {
+    throw Error{words, Fix{"give each reader its own server-id in the URL, or leave that out"}};
+  }
+  if (!error.is({Refusal::binlog_unreadable})) throw error;
+  explain_();
+  throw GapError{
+      GapError::Kind::damaged_log,
+      fmt::format("cannot read the binlog{}: {}",
+                  place.file.empty() ? "" : " after " + place.text(), words),
+      Fix{"check that the start is where a transaction ends on this server; if it is, the "
+          "server's binlog file is damaged"}};
 }
 
 bool may_dump(ServerLink& link, const std::optional<FileOffset>& end) {

@@ -4,16 +4,46 @@
 
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "source/mysql/shared/server_share.h"
 
 namespace tailrace::mysql {
+namespace {
+
+// A query on a busy server may be silent for much longer than a dump with its heartbeats.
+constexpr int scan_patience = 6;
+
+}  // namespace
+
+ServerLink::ServerLink(ServerAddress address, std::stop_token stop,
+                       std::shared_ptr<ServerShare> share)
+    : address_{std::move(address)},
+      stop_{std::move(stop)},
+      query_timeout_{address_.timeout},
+      share_{std::move(share)},
+      pool_{share_ ? share_->query_pool() : nullptr} {}
 
 Connection& ServerLink::control() {
-  if (!control_ || !control_->is_usable()) control_ = connect(address_.timeout);
+  if (pool_ && !control_) {
+    if (!slot_) slot_ = pool_->slots().take(stop_);
+    control_ = pool_->take_idle(identity_);
+    if (control_) {
+      control_->stop_with(stop_);
+      identity_ = control_->identity();
+    }
+  }
+  if (!control_ || !control_->is_usable()) control_ = connect(query_timeout_);
   return *control_;
+}
+
+void ServerLink::rest() {
+  if (!slot_ || visits_ > 0) return;
+  if (control_) pool_->give_back(std::move(control_));
+  slot_.reset();
 }
 
 std::unique_ptr<Connection> ServerLink::connect(Duration timeout) {
   auto connection = std::make_unique<Connection>(address_, timeout, stop_);
+  if (pool_) pool_->note_server(connection->identity());
   if (identity_.empty()) identity_ = connection->identity();
   if (connection->identity() != identity_) {
     const std::string earlier = std::exchange(identity_, "");
@@ -26,12 +56,20 @@ std::unique_ptr<Connection> ServerLink::connect(Duration timeout) {
 }
 
 ServerLink ServerLink::copy(std::stop_token stop) const {
-  ServerLink link{address_, std::move(stop)};
+  ServerLink link{address_, std::move(stop), share_};
   link.identity_ = identity_;
   return link;
 }
 
+ServerLink ServerLink::copy_for_scans(std::stop_token stop) const {
+  ServerLink link = copy(std::move(stop));
+  link.query_timeout_ *= scan_patience;
+  if (share_) link.pool_ = share_->scan_pool();
+  return link;
+}
+
 void ServerLink::start_over() {
+  rest();
   identity_.clear();
   control_.reset();
 }

@@ -6,33 +6,62 @@
 
 #include "change/coordinate.h"
 #include "source/mysql/connection.h"
+#include "source/mysql/shared/connection_pool.h"
 #include "source/scanner.h"
 
 namespace tailrace::mysql {
 
+class ServerShare;
+
 // Makes connections that all reach one server, even where its address may lead to several.
 class ServerLink {
  public:
-  ServerLink(ServerAddress address, std::stop_token stop)
-      : address_{std::move(address)}, stop_{std::move(stop)} {}
+  // One piece of work with `control`. When the outermost ends, the link rests.
+  class Visit {
+   public:
+    explicit Visit(ServerLink& link) : link_{link} { ++link_.visits_; }
+    Visit(const Visit&) = delete;
+    Visit& operator=(const Visit&) = delete;
+    ~Visit() {
+      --link_.visits_;
+      link_.rest();
+    }
+
+   private:
+    ServerLink& link_;
+  };
+
+  // `share` may be null.
+  ServerLink(ServerAddress address, std::stop_token stop, std::shared_ptr<ServerShare> share);
 
   [[nodiscard]] const ServerAddress& address() const { return address_; }
   [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+  [[nodiscard]] ServerShare* share() const { return share_.get(); }
 
-  // The connection for short queries; a new one if the last was cut.
+  // The connection for queries; a new one if the last was cut. With a share, it may have to be
+  // waited for, and is this link's only until it rests.
   [[nodiscard]] Connection& control();
+  // Gives that connection back to the share, unless inside a Visit.
+  void rest();
   // Throws TransientError if another server answers than the one that did first.
   [[nodiscard]] std::unique_ptr<Connection> connect(Duration timeout);
   // The same link without its connection, for another thread.
   [[nodiscard]] ServerLink copy(std::stop_token stop) const;
+  // A copy whose queries may take long, and keep no short one waiting.
+  [[nodiscard]] ServerLink copy_for_scans(std::stop_token stop) const;
   // Accepts whichever server answers next.
   void start_over();
 
  private:
   ServerAddress address_;
   std::stop_token stop_;
+  Duration query_timeout_;
   std::string identity_;
+  std::shared_ptr<ServerShare> share_;
+  std::shared_ptr<ConnectionPool> pool_;
+  Slots::Slot slot_;
   std::unique_ptr<Connection> control_;
+  unsigned visits_ = 0;
 };
 
 // Never behind what a SELECT has seen.

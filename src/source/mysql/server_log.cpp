@@ -10,6 +10,7 @@
 #include "change/gap.h"
 #include "source/files/file_log.h"
 #include "source/mysql/dump.h"
+#include "source/mysql/shared/shared_log.h"
 #include "source/mysql/sql_text.h"
 
 namespace tailrace::mysql {
@@ -27,6 +28,7 @@ bool is_in_binlog_state(const MariadbGtid& gtid, std::string_view state) {
 }  // namespace
 
 std::vector<LogFile> ServerLog::files() {
+  const ServerLink::Visit visit{link_};
   std::vector<LogFile> files;
   for (const auto& row : link_.control().query("SHOW BINARY LOGS")) {
     files.push_back({row.at(0), parse_number<std::uint64_t>(row.at(1)).value()});
@@ -55,6 +57,7 @@ GtidSet ServerLog::purged_gtids() {
 }
 
 void ServerLog::require(const Coordinate& from) {
+  const ServerLink::Visit visit{link_};
   if (from.mode() == CoordinateMode::gtid) {
     require_gtids(from.gtids());
   } else {
@@ -110,6 +113,7 @@ void ServerLog::require_gtids(const GtidSet& from) {
 }
 
 std::unique_ptr<EventSource> ServerLog::open(const Coordinate& from, bool follow) {
+  std::optional<ServerLink::Visit> visit{link_};
   try {
     require(from);
   } catch (const GapError& gap) {
@@ -123,7 +127,11 @@ std::unique_ptr<EventSource> ServerLog::open(const Coordinate& from, bool follow
     // Sequences that are out of order only look purged. MariaDB knows, and refuses if they are.
     if (from.mode() != CoordinateMode::gtid || !link_.control().is_mariadb()) throw;
   }
-  return start_dump(link_, from, follow, [this, from] { require(from); });
+  const auto explain = [this, from] { require(from); };
+  if (!follow) return std::make_unique<Dump>(link_, from, std::nullopt, explain);
+  visit.reset();
+  if (link_.share() != nullptr) return follow_shared(*this, link_, from, explain);
+  return std::make_unique<Dump>(link_, from, replica_id(link_.address()), explain);
 }
 
 }  // namespace tailrace::mysql

@@ -10,6 +10,8 @@
 #include "source/mysql/scan/barrier.h"
 #include "source/mysql/scan/table_scanner.h"
 #include "source/mysql/server_log.h"
+#include "source/mysql/shared/server_share.h"
+#include "source/mysql/shared/shared_log.h"
 #include "source/mysql/table_catalog.h"
 #include "source/mysql/table_list.h"
 
@@ -21,6 +23,7 @@ class ServerCatalog final : public LiveCatalog {
   explicit ServerCatalog(ServerLink& link) : link_{link} {}
 
   std::optional<binlog::TableDefinition> read(const TableName& table) override {
+    const ServerLink::Visit visit{link_};
     Connection& connection = link_.control();
     const ReadTransaction transaction{connection};
     if (open_table(connection, table) != Access::granted) return std::nullopt;
@@ -29,10 +32,14 @@ class ServerCatalog final : public LiveCatalog {
 
   bool learn_labels(const TableName& table, binlog::ColumnDefinition& column,
                     std::uint64_t value) override {
+    const ServerLink::Visit visit{link_};
     return mysql::learn_labels(link_.control(), table, column, value);
   }
 
-  FileOffset log_end() override { return mysql::log_end(link_.control()); }
+  FileOffset log_end() override {
+    const ServerLink::Visit visit{link_};
+    return mysql::log_end(link_.control());
+  }
 
  private:
   ServerLink& link_;
@@ -40,20 +47,24 @@ class ServerCatalog final : public LiveCatalog {
 
 class ServerSource final : public Source {
  public:
-  ServerSource(ServerAddress address, const SourceOptions& options)
-      : link_{std::move(address), options.stop}, log_{link_, options.archive}, catalog_{link_} {}
+  ServerSource(const ServerAddress& address, const SourceOptions& options)
+      : link_{address, options.stop, options.share ? options.share->of(address) : nullptr},
+        log_{link_, options.archive},
+        catalog_{link_} {}
 
   [[nodiscard]] std::string name() const override { return link_.address().name(); }
   [[nodiscard]] std::string default_database() const override { return link_.address().database; }
   [[nodiscard]] Place default_start() const override { return Now{}; }
 
   std::vector<Finding> check(TableFilter filter) override {
+    const ServerLink::Visit visit{link_};
     const Settings settings = read_settings(link_.control());
     filter.ignore_case = ignores_case(settings);
     return check_everything(link_, settings, filter);
   }
 
   void prepare(TableFilter& filter, const Intent& intent) override {
+    const ServerLink::Visit visit{link_};
     intent_ = intent;
     const Settings settings = read_settings(link_.control());
     filter.ignore_case = ignores_case(settings);
@@ -67,11 +78,13 @@ class ServerSource final : public Source {
   }
 
   std::vector<TableSummary> tables(const TableFilter& filter) override {
+    const ServerLink::Visit visit{link_};
     if (intent_.streams && (intent_.scans || !intent_.is_new)) await_logged_tables();
     return visible_tables(filter);
   }
 
   Position resolve(const Place& place, CoordinateMode mode) override {
+    const ServerLink::Visit visit{link_};
     const bool by_gtid = mode == CoordinateMode::gtid;
     if (const auto* position = std::get_if<Position>(&place)) {
       require_kind(position->coordinate);
@@ -86,13 +99,27 @@ class ServerSource final : public Source {
     return seek_time(log_, time_of(place, *this), mode, link_.stop());
   }
 
-  WallTime time() override { return server_time(link_.control()); }
-  std::optional<Moment> now() override { return server_moment(link_.control()); }
+  WallTime time() override {
+    const ServerLink::Visit visit{link_};
+    return server_time(link_.control());
+  }
+
+  std::optional<Moment> now() override {
+    const ServerLink::Visit visit{link_};
+    return server_moment(link_.control());
+  }
+
+  std::optional<Duration> retention() override {
+    const ServerLink::Visit visit{link_};
+    return known_retention(read_settings(link_.control()));
+  }
+
+  void rest() override { link_.rest(); }
 
   std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
     link_.start_over();
     BookmarkDetails details = BookmarkDetails::parse(from.details);
-    const std::string identity = link_.control().identity();
+    const std::string identity = server_identity();
     if (from.position.coordinate.mode() == CoordinateMode::file && !details.server.empty() &&
         details.server != identity) {
       throw GapError{
@@ -103,15 +130,27 @@ class ServerSource final : public Source {
           Fix{"a file coordinate holds only on the server that wrote it; connect to that one"}};
     }
     details.server = identity;
+    std::shared_ptr<Ring> ring;  // Held until the stream holds it.
+    if (link_.share() != nullptr && options.durable) {
+      ring = link_.share()->ring(log_, link_, true);
+      if (from.position.coordinate.mode() == CoordinateMode::file && !details.gtids) {
+        details.gtids = gtids_in_ring(ring, link_, from.position.coordinate.file());
+      }
+    }
     return open_log_stream({&log_, &catalog_, to_read_ahead(options), link_.stop()}, from.position,
                            std::move(details), options);
   }
 
   std::unique_ptr<Scanner> scanner(const TableFilter& filter, std::stop_token stop) override {
-    return make_table_scanner(link_.copy(std::move(stop)), filter);
+    return make_table_scanner(link_.copy_for_scans(std::move(stop)), filter);
   }
 
  private:
+  std::string server_identity() {
+    const ServerLink::Visit visit{link_};
+    return link_.control().identity();
+  }
+
   static bool ignores_case(const Settings& settings) {
     return settings["lower_case_table_names"] != "0";
   }
@@ -160,6 +199,7 @@ class ServerSource final : public Source {
   // A durable feed on MariaDB keeps its definitions even under FULL: a table may be gone by the
   // time that its last rows are read, and only they tell JSON from text.
   std::vector<TableName> to_read_ahead(const StreamOptions& options) {
+    const ServerLink::Visit visit{link_};
     std::vector<TableName> names;
     if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") != "FULL" ||
         (options.durable && link_.control().is_mariadb())) {
@@ -178,7 +218,7 @@ class ServerSource final : public Source {
 }  // namespace
 
 std::unique_ptr<Source> open_server_source(const std::string& url, const SourceOptions& options) {
-  return std::make_unique<ServerSource>(parse_server_address(url), options);
+  return std::make_unique<ServerSource>(parse_server_address(url, options.is_foreign), options);
 }
 
 }  // namespace tailrace::mysql

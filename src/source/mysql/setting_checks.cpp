@@ -91,8 +91,8 @@ Finding check_gtid_mode(const Settings& settings, Finding::Severity severity) {
           fix};
 }
 
-Finding check_retention(const Settings& settings) {
-  const std::string subject = "retention";
+// Nothing if it is for ever; zero if this user cannot see how long.
+std::optional<Duration> retention(const Settings& settings) {
   const bool managed = is_managed(settings);
   const auto number = [&](std::string_view name, double unit_seconds) {
     return std::chrono::duration<double>{parse_number<double>(settings[name]).value_or(0) *
@@ -102,15 +102,21 @@ Finding check_retention(const Settings& settings) {
       managed ? number("binlog retention hours", 3600) : number("binlog_expire_logs_seconds", 1);
   if (!managed && kept.count() == 0) kept = number("expire_logs_days", 86400);
   if (!managed && (kept.count() == 0 || settings["binlog_expire_logs_auto_purge"] == "OFF")) {
-    return {ok, subject, "binlog files are kept until they are purged by hand"};
+    return std::nullopt;
   }
-  const std::string text =
-      kept.count() == 0
-          ? "binlog files may be purged at once, as far as this user can see"
-          : "binlog files are kept for " + to_text(std::chrono::round<Duration>(kept));
+  return std::chrono::round<Duration>(kept);
+}
+
+Finding check_retention(const Settings& settings) {
+  const std::string subject = "retention";
+  const std::optional<Duration> kept = retention(settings);
+  if (!kept) return {ok, subject, "binlog files are kept until they are purged by hand"};
+  const std::string text = kept->count() == 0
+                               ? "binlog files may be purged at once, as far as this user can see"
+                               : "binlog files are kept for " + to_text(*kept);
   if (kept >= least_retention) return {ok, subject, text};
   Fix fix{"CALL mysql.rds_set_configuration('binlog retention hours', 168);"};
-  if (!managed) {
+  if (!is_managed(settings)) {
     fix = settings["binlog_expire_logs_seconds"].empty()
               ? set_to(settings, "expire_logs_days", "7")
               : set_to(settings, "binlog_expire_logs_seconds",
@@ -164,6 +170,11 @@ std::vector<Finding> check_durability(const Settings& settings) {
                    Takes::restart}));
   }
   return findings;
+}
+
+std::optional<Duration> known_retention(const Settings& settings) {
+  const std::optional<Duration> kept = retention(settings);
+  return kept == Duration::zero() ? std::nullopt : kept;
 }
 
 bool logs_cascades(const Settings& settings) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,9 @@ struct Settings {
 // What makes a stream safer, but is not needed for one.
 [[nodiscard]] std::vector<Finding> check_durability(const Settings& settings);
 [[nodiscard]] Finding check_metadata(const Settings& settings);
+
+// As Source::retention.
+[[nodiscard]] std::optional<Duration> known_retention(const Settings& settings);
 
 // Whether rows that a foreign key changes are logged.
 [[nodiscard]] bool logs_cascades(const Settings& settings);

@@ -13,8 +13,6 @@
 namespace tailrace::mysql {
 namespace {
 
-// A query on a busy server may be silent for much longer than a dump with its heartbeats.
-constexpr int patience = 6;
 // Under row locks: few enough to hold for a millisecond or two.
 constexpr std::size_t rows_locked_at_once = 500;
 constexpr std::chrono::seconds first_stall_warning{2};
@@ -49,7 +47,8 @@ class TableScanner final : public Scanner {
       : link_{std::move(link)}, filter_{std::move(filter)} {}
 
   std::unique_ptr<Chunk> read(const ChunkRequest& request, const OnPlanned& on_planned) override {
-    if (!connection_) connection_ = link_.connect(link_.address().timeout * patience);
+    const ServerLink::Visit visit{link_};
+    connection_ = &link_.control();
     const bool needs_locks = !pass_barrier(request);
     if (needs_locks) warn_of_locks(request);
 
@@ -183,7 +182,7 @@ class TableScanner final : public Scanner {
 
   ServerLink link_;
   TableFilter filter_;
-  std::unique_ptr<Connection> connection_;
+  Connection* connection_ = nullptr;  // During `read`.
   std::optional<Coordinate> visible_to_;
   CatalogTable table_;
   std::string shown_;
