@@ -29,6 +29,7 @@ struct FeedSetup {
   std::optional<Place> until;  // Unlike `end_time`, it holds for this process only.
   Answer answer = Answer::none;
   std::vector<TablePattern> rescanned;  // If any, a rescan reads these and answers no pause.
+  bool rescans_every_table = false;     // Even if the pause that it answers is about one.
   ResumeCommands commands;
   std::shared_ptr<FeedMonitor> monitor = std::make_shared<FeedMonitor>();
   std::stop_token stop;

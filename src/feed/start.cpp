@@ -123,7 +123,8 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   if (pause && is_about_the_log(pause->kind)) move_to_end(state, source);
   if (pause && pause->kind == Pause::Kind::change) excuse(state, *pause);
 
-  const std::optional<TableName> only = pause ? pause->table : std::nullopt;
+  const std::optional<TableName> only =
+      pause && !setup.rescans_every_table ? pause->table : std::nullopt;
   const TableFilter chosen{.tables = setup.rescanned, .ignore_case = setup.filter.ignore_case};
   std::vector<std::string> names;
   for (const TableSummary& table : source.tables(setup.filter)) {

@@ -58,7 +58,9 @@ std::vector<TablePattern> altered_tables(std::vector<TablePattern> tables,
 void require_boundary(const Checkpoint& state, std::uint64_t job_id) {
   if (!state.bookmark || state.bookmark->position.delivered.changes == 0) return;
   throw UsageError{"the job has stopped inside a transaction, so its tables cannot change now",
-                   Fix{fmt::format("RESUME JOB {0}, then PAUSE JOB {0} again", job_id)}};
+                   Fix{fmt::format("RESUME JOB {0} (WITH skip or rescan, if it is at a gap), "
+                                   "let it move on, then PAUSE JOB {0} again",
+                                   job_id)}};
 }
 
 void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangefeed& statement,
@@ -84,18 +86,6 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
   }
 }
 
-// Its notes are of no use in another place, so what they list must be settled in this one.
-void settle(const SinkAddress& old_sink, JobStore& store, const Job& job,
-            const std::stop_token& stop) {
-  const std::unique_ptr<FeedStore> feed = store.feed_store(job.id);
-  const StoredFeed stored = feed->begin_epoch();
-  old_sink.open({}, stop)->recover({.job_id = job.id,
-                                    .epoch = stored.epoch,
-                                    .ledger = feed.get(),
-                                    .notes = stored.sink_notes,
-                                    .clock = Checkpoint::parse(stored.checkpoint).clock});
-}
-
 std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
   const auto found = statement.set.find("sink");
   if (found == statement.set.end()) return std::nullopt;
@@ -104,6 +94,17 @@ std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
 }
 
 }  // namespace
+
+void settle_output(const SinkAddress& sink, JobStore& store, std::uint64_t job_id,
+                   const std::stop_token& stop) {
+  const std::unique_ptr<FeedStore> feed = store.feed_store(job_id);
+  const StoredFeed stored = feed->begin_epoch();
+  sink.open({}, stop)->recover({.job_id = job_id,
+                                .epoch = stored.epoch,
+                                .ledger = feed.get(),
+                                .notes = stored.sink_notes,
+                                .clock = Checkpoint::parse(stored.checkpoint).clock});
+}
 
 Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
               const Connections& connections, const std::stop_token& stop) {
@@ -126,7 +127,8 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   const bool moves = feed.sink.identity != old_sink.identity;
   if (uri) {
     feed.sink.open({}, stop)->probe();
-    if (moves) settle(old_sink, store, job, stop);
+    // Its notes are of no use in another place.
+    if (moves) settle_output(old_sink, store, job_id, stop);
     record.sink_uri = *uri;
     record.shown_sink_uri = feed.sink.redacted;
   }

@@ -91,7 +91,7 @@ void ServedJob::start() {
 void ServedJob::start_thread() {
   if (thread_.joinable()) thread_.join();
   const std::lock_guard lock{mutex_};
-  if (record_.status != JobStatus::running) return;
+  if (record_.status != JobStatus::running && !is_unsettled(record_)) return;
   stop_ = {};
   stop_at_boundary_ = {};
   thread_ = std::thread{&ServedJob::run, this, stop_.get_token(), stop_at_boundary_.get_token()};
@@ -101,7 +101,8 @@ void ServedJob::start_thread() {
 void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_boundary) {
   const log::JobScope scope{id_};
   try {
-    run_to_end(stop, at_boundary);
+    if (!has_ended(record().status)) run_to_end(stop, at_boundary);
+    if (is_unsettled(record())) settle(stop);
   } catch (const std::exception& failure) {
     // The checkpoint stands, so the next start of the server meets the same end again.
     log::write(log::Level::error,
@@ -132,6 +133,21 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
     return end_with(JobStatus::paused, &error);
   }
   if (!stop.stop_requested()) end_with(JobStatus::succeeded, nullptr);
+}
+
+// The high-water mark is offered as a cursor, so all that precedes it must be published.
+void ServedJob::settle(const std::stop_token& stop) {
+  try {
+    settle_output(connections_.sink(record().sink_uri), store_, id_, stop);
+  } catch (const Stopped&) {
+    return;
+  } catch (const Error& error) {
+    return log::warn("its last commit may not be published: {}", describe(error));
+  }
+  update([](JobRecord& record) {
+    record.sink_uri.clear();
+    return true;
+  });
 }
 
 void ServedJob::end_with(JobStatus status, const Error* error, bool awaits_answer) {
@@ -204,15 +220,22 @@ void ServedJob::pause(const std::string& reason, const std::stop_token& stop) {
 
 void ServedJob::cancel(const std::stop_token& stop) {
   const std::lock_guard statement{statement_mutex_};
-  if (record().status == JobStatus::canceled) return;
-  require_live("canceled");
+  if (record().status != JobStatus::canceled) require_live("canceled");
   update([&](JobRecord& record) {
     if (has_ended(record.status)) return false;
     record.move_to(JobStatus::canceled);
     return true;
   });
   ask_to_stop();
-  await_thread(stop, brief_wait);
+  if (await_thread(stop, brief_wait)) {
+    start_thread();
+    await_thread(stop, brief_wait);
+  }
+  if (!is_unsettled(record())) return;
+  log::warn(
+      "the last commit of job {} may not be published yet; before its high_water_timestamp serves "
+      "as a cursor, mend its sink and cancel it again",
+      id_);
 }
 
 void ServedJob::resume(Answer answer, const std::stop_token& stop) {
@@ -229,7 +252,7 @@ void ServedJob::resume(Answer answer, const std::stop_token& stop) {
               describe(Error{before.error, Fix{before.fix}}));
   }
   while_stopped(stop, [&] {
-    if (answer != Answer::none) store_answer(answer, {}, stop);
+    if (answer != Answer::none) store_answer(answer, std::nullopt, stop);
     update([](JobRecord& record) {
       record.move_to(JobStatus::running);
       return true;
@@ -251,11 +274,12 @@ void ServedJob::rescan(const std::vector<TablePattern>& tables, const std::stop_
   });
 }
 
-void ServedJob::store_answer(Answer answer, const std::vector<TablePattern>& tables,
+void ServedJob::store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                              const std::stop_token& stop) {
   Parts answering = parts(stop);
   answering.setup.answer = answer;
-  answering.setup.rescanned = tables;
+  answering.setup.rescans_every_table = rescanned && rescanned->empty();
+  if (rescanned) answering.setup.rescanned = std::move(*rescanned);
   answer_feed(answering.setup);
   std::vector<std::string> decisions = store_.job(id_).decisions;
   const std::lock_guard lock{mutex_};

@@ -27,7 +27,7 @@ class ServedJob {
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] JobRecord record() const;
 
-  // If its status is `running`.
+  // If its status is `running`, or its end is yet to be settled.
   void start();
   void ask_to_stop();
 
@@ -59,11 +59,12 @@ class ServedJob {
   void start_thread();
   void run(const std::stop_token& stop, const std::stop_token& at_boundary);
   void run_to_end(const std::stop_token& stop, const std::stop_token& at_boundary);
+  void settle(const std::stop_token& stop);
   void end_with(JobStatus status, const Error* error, bool awaits_answer = false);
   void stop_at_boundary();
   bool await_thread(const std::stop_token& stop, Duration patience);
   void while_stopped(const std::stop_token& stop, const std::function<void()>& work);
-  void store_answer(Answer answer, const std::vector<TablePattern>& tables,
+  void store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                     const std::stop_token& stop);
   void update(const std::function<bool(JobRecord&)>& change);
   void require_live(std::string_view verb) const;

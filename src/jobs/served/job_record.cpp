@@ -72,7 +72,7 @@ void JobRecord::move_to(JobStatus next) {
   awaits_answer = false;
   if (!has_ended(next)) return;
   finished = modified;
-  sink_uri.clear();
+  if (next == JobStatus::succeeded) sink_uri.clear();
 }
 
 }  // namespace served

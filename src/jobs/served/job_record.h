@@ -14,7 +14,7 @@ struct JobRecord {
   std::string reason;                     // Given with PAUSE.
   std::string source;
   std::string tables;    // As table_list gives them.
-  std::string sink_uri;  // As typed, secrets and all, until the job ends.
+  std::string sink_uri;  // As typed, secrets and all, until the job has ended and settled.
   std::string shown_sink_uri;
   WallTime created;
   WallTime modified;
@@ -35,5 +35,10 @@ struct JobRecord {
 }
 
 [[nodiscard]] inline bool has_ended(JobStatus status) { return status >= JobStatus::canceled; }
+
+// It has ended, but its checkpoint may count output that is staged and not yet published.
+[[nodiscard]] inline bool is_unsettled(const JobRecord& record) {
+  return has_ended(record.status) && !record.sink_uri.empty();
+}
 
 }  // namespace tailrace::served

@@ -71,7 +71,8 @@ JobReport ServedJob::report() const {
     job.scan = view.scan;
     job.scans_left = view.scans_left;
   }
-  job.running_status = running_status(job, record_.reason);
+  job.running_status = is_unsettled(record_) ? "its last commit may not be published yet"
+                                             : running_status(job, record_.reason);
   return job;
 }
 

@@ -38,6 +38,8 @@ Catalog::Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, 
                  StreamOptions options, std::stop_token stop)
     : live_{live}, log_{log}, options_{std::move(options)}, stop_{std::move(stop)} {
   for (binlog::TableDefinition& definition : known) {
+    // The DDL of a table that is no longer watched goes unheard, and it may be watched again.
+    if (!options_.filter.watches(definition.name)) continue;
     TableName name = definition.name;
     entries_.emplace(std::move(name), Entry{std::move(definition)});
   }

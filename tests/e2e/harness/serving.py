@@ -36,20 +36,42 @@ class Reply:
 class Serving:
     """Listens on a free port. `authority` is the certificate to trust, under TLS."""
 
-    def __init__(self, tailrace, name, arguments, env=None, authority=None, **popen_options):
-        self.store = tailrace.folder / f"{name}.db"
-        self.io_dir = tailrace.folder / f"{name}-files"
+    def __init__(
+        self,
+        tailrace,
+        name,
+        arguments,
+        env=None,
+        authority=None,
+        store=None,
+        io_dir=None,
+        **popen_options,
+    ):
+        self.store = store or tailrace.folder / f"{name}.db"
+        self.io_dir = io_dir or tailrace.folder / f"{name}-files"
         self.token = (env or {}).get("TAILRACE_TOKEN")
         self.port = 0
         self._tailrace = tailrace
         self._arguments = [*arguments, "--store", self.store, "--external-io-dir", self.io_dir]
-        self._options = {"env": env, **popen_options}
+        self._env = env or {}
+        self._popen_options = popen_options
         self._authority = authority
         self.start()
 
-    def start(self):
-        listen = ["--listen", f"127.0.0.1:{self.port}"]
-        self.process = self._tailrace.start("serve", *self._arguments, *listen, **self._options)
+    def start(self, **more_env):
+        self.launch(more_env)
+        self.await_listening()
+
+    def launch(self, more_env, **popen_options):
+        """Does not wait for it to listen."""
+        self.process = self._tailrace.start(
+            *("serve", *self._arguments, "--listen", f"127.0.0.1:{self.port}"),
+            env=self._env | more_env,
+            **self._popen_options | popen_options,
+        )
+        return self.process
+
+    def await_listening(self):
         self.url = listening_url(self.process)
         self.port = urlsplit(self.url).port
 
