@@ -140,10 +140,11 @@ class Tailrace:
         return self.start("tail", *arguments, **options).wait_for_stderr("streaming from")
 
     def close(self):
-        """Ends what still runs. Every test thereby checks that the password stayed in."""
+        """Ends what still runs. Every test thereby checks for the password and for sanitizers."""
         for process in self._processes:
             process.kill()
         for process in self._processes:
             assert PASSWORD not in process.stderr
+            assert not re.search(r"\w+Sanitizer:|: runtime error: ", process.stderr), process
             with open(process.stdout_path, "rb") as stdout:
                 assert not any(PASSWORD.encode() in line for line in stdout)

@@ -48,6 +48,13 @@ class Ddl(NamedTuple):
     added_columns: dict  # All that the table has after it beyond its first ones, with their values.
 
 
+class ScanRequest(NamedTuple):
+    """A feed's creation, a RESCAN or an ADD."""
+
+    topic: str
+    after_messages: int  # So many had been delivered when it was made.
+
+
 class Message:
     def __init__(self, topic, line):
         self.topic = topic
@@ -73,6 +80,16 @@ class Evidence:
     ddl: list
     last_rows: dict  # An oracle.Table for each topic.
     messages: list
+    scan_requests: list  # Oldest first.
+
+    @functools.cached_property
+    def scan_numbers(self):
+        """For each message, how many scans of its topic had begun."""
+        begun, numbers = defaultdict(int), {}
+        for message in self.messages:
+            begun[message.topic] += message.fields.get("scan") == "begin"
+            numbers[message] = begun[message.topic]
+        return numbers
 
     @functools.cached_property
     def changes_by_row(self):

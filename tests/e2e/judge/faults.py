@@ -20,7 +20,7 @@ def kill(trial):
 
 def crash(trial, points):
     trial.wait_for_delivery()
-    trial.feed.stop()
+    trial.process.stop()
     for point in points:
         trial.start(crash_at=point)
         trial.await_death()
@@ -47,7 +47,7 @@ def hang_connections(trial):
 def restart_source(trial):
     with trial.writers.xa_lock:
         trial.rng.choice([trial.server.stop, trial.server.kill])()
-        _maybe_kill(trial)
+        maybe_kill(trial)
         trial.server.start()
 
 
@@ -100,7 +100,7 @@ def outage(trial, spoiled):
     trial.wait_for_delivery()
     with spoiled():
         trial.linger(0.7, least_seconds=0.3)
-        _maybe_kill(trial)
+        maybe_kill(trial)
 
 
 def limit_file_size(trial):
@@ -111,11 +111,12 @@ def limit_file_size(trial):
     trial.wait_for_delivery()
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (trial.rng.randrange(2000, 20_000),) * 2)
     trial.linger(0.5, least_seconds=0.2)
-    trial.feed.kill()
+    trial.process.kill()
     trial.start()
+    trial.host.resume()
 
 
-def _maybe_kill(trial):
+def maybe_kill(trial):
     if trial.rng.random() < 0.5:
         trial.kill()
         trial.start()
@@ -145,3 +146,4 @@ def strike(trial, kills, share=1.0, also=()):
         trial.count(name)
         fault(trial)
         trial.observe_source()
+        trial.host.check()

@@ -43,6 +43,8 @@ def delivery_breaches(evidence):
         tables_end_as_selected,
         columns_follow_ddl,
         scans_are_marked,
+        scans_are_those_asked_for,
+        scans_are_whole,
         updated_rises,
         transactions_stay_whole,
         resolved_holds,
@@ -51,26 +53,26 @@ def delivery_breaches(evidence):
 
 
 def each_change_once_in_order(evidence):
-    """A key's messages are its committed changes, and at most one scan of it as it then stood."""
+    """A key's messages are its committed changes, and at most once a scan, the row as it stood."""
     for row in {*evidence.first_rows, *evidence.changes_by_row, *evidence.messages_by_row}:
-        changes = evidence.changes_by_row.get(row, [])
-        messages = evidence.messages_by_row.get(row, [])
         # Past the first, a key's breaches would only be its echoes.
-        yield from itertools.islice(
-            _follow(row, evidence.first_rows.get(row), changes, messages), 1
-        )
+        yield from itertools.islice(_follow(row, evidence), 1)
 
 
-def _follow(row, first, changes, messages):
+def _follow(row, evidence):
+    first = evidence.first_rows.get(row)
+    changes = evidence.changes_by_row.get(row, [])
+    messages = evidence.messages_by_row.get(row, [])
     steps = [(change.before, change.after) for change in changes]
     versions = [first, *(change.after for change in changes)]
-    done, is_scanned = 0, False
+    done, last_scan = 0, None
     for message in messages:
         step = (message.before, message.after)
+        scan = evidence.scan_numbers[message]
         if done < len(steps) and step == steps[done]:
             done += 1
-        elif step == (None, versions[done]) and message.after and not is_scanned:
-            is_scanned = True
+        elif step == (None, versions[done]) and message.after and scan != last_scan:
+            last_scan = scan
         elif step in steps[done:]:
             if any((other.before, other.after) == steps[done] for other in messages):
                 yield Breach(EXACTLY_ONCE, f"out of order: {message}")
@@ -130,16 +132,50 @@ def _logged(evidence):
 
 def scans_are_marked(evidence):
     logged = _logged(evidence)
-    markers = {topic: [] for topic in evidence.columns}
+    last_marker = dict.fromkeys(evidence.columns)
     for message in evidence.messages:
-        if "scan" in message.fields:
-            markers[message.topic].append(message.fields["scan"])
-        is_scanned = message.key and message not in logged
-        if is_scanned and (markers[message.topic] != ["begin"] or message.time.logical):
+        is_in_scan = last_marker.get(message.topic) == "begin"
+        if marker := message.fields.get("scan"):
+            last_marker[message.topic] = marker
+            if marker != "begin" and not is_in_scan:
+                yield Breach(EXACTLY_ONCE, f"the markers end a scan that is not open: {message}")
+        elif message.key and message not in logged and (not is_in_scan or message.time.logical):
             yield Breach(EXACTLY_ONCE, f"neither a new change nor part of a scan: {message}")
-    for topic, seen in markers.items():
-        if seen != ["begin", "end"]:
-            yield Breach(EXACTLY_ONCE, f"the scan markers of {topic} are {seen}")
+    for topic, marker in last_marker.items():
+        if marker != "end":
+            yield Breach(EXACTLY_ONCE, f"the scan markers of {topic} end with {marker}")
+
+
+def scans_are_those_asked_for(evidence):
+    """Each has a request of its own before it. A request replaces an unfinished scan."""
+    for topic in evidence.columns:
+        asked = [each.after_messages for each in evidence.scan_requests if each.topic == topic]
+        begun = [
+            index
+            for index, message in enumerate(evidence.messages)
+            if message.topic == topic and message.fields.get("scan") == "begin"
+        ]
+        for number, index in enumerate(begun):
+            if number >= len(asked) or index < asked[number]:
+                yield Breach(EXACTLY_ONCE, f"nobody asked for {evidence.messages[index]}")
+        if not begun or begun[-1] < asked[-1]:
+            yield Breach(NO_SILENT_GAP, f"the last scan of {topic} that was asked for never began")
+
+
+def scans_are_whole(evidence):
+    """Each row that exists at an `end` marker has had a message since `begin`."""
+    rows, unseen = defaultdict(set), defaultdict(set)
+    for topic, key in evidence.first_rows:
+        rows[topic].add(key)
+    for message in evidence.messages:
+        topic, marker = message.topic, message.fields.get("scan")
+        if message.key:
+            unseen[topic].discard(message.key)
+            (rows[topic].add if message.after else rows[topic].discard)(message.key)
+        elif marker == "begin":
+            unseen[topic] = set(rows[topic])
+        elif marker == "end" and unseen[topic]:
+            yield Breach(NO_SILENT_GAP, f"the scan left out {min(unseen[topic])}: {message}")
 
 
 def updated_rises(evidence):

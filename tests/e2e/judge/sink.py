@@ -24,6 +24,10 @@ class SinkUnderTest(abc.ABC):
     def uri(self): ...
 
     @abc.abstractmethod
+    def retune(self):
+        """Changes `uri` to another for the same place."""
+
+    @abc.abstractmethod
     def poll(self):
         """What a consumer finds new, in order, as (topic, line). Resolved lines have no topic."""
 

@@ -15,6 +15,8 @@ from judge.evidence import parse_timestamp
 from judge.promises import EXACTLY_ONCE, Breach
 from judge.sink import SinkUnderTest
 
+_FILE_SIZES = ["32KB", "16MB"]
+
 
 class FileConsumer:
     """Takes files in name order and never looks back, as the order of names allows."""
@@ -89,7 +91,7 @@ class _StorageSink(SinkUnderTest):
         self._rng = random.Random(f"sink {seed}")
         self._stack = contextlib.ExitStack()
         self._parameters = {
-            "file_size": self._rng.choice(["32KB", "16MB"]),
+            "file_size": self._rng.choice(_FILE_SIZES),
             "partition_format": self._rng.choice(["daily", "hourly", "flat"]),
         }
         self.options = [f"compression = '{self._rng.choice(['none', 'none', 'gzip', 'zstd'])}'"]
@@ -106,6 +108,9 @@ class _StorageSink(SinkUnderTest):
     @property
     def uri(self):
         return self.destination.uri(**self._parameters)
+
+    def retune(self):
+        (self._parameters["file_size"],) = set(_FILE_SIZES) - {self._parameters["file_size"]}
 
     def poll(self):
         return self._consumer.poll()

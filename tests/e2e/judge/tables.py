@@ -90,14 +90,15 @@ class WatchedTables:
             if self._added[table.name]:
                 self.alter(table)
 
-    def evidence(self, messages):
+    def evidence(self, feed):
         return Evidence(
             columns={t.name: {*t.key_types, "stamp", "amount", "note"} for t in TABLES},
             first_rows=self._first_rows,
             changes=list(self._changes()),
             ddl=self._ddl,
             last_rows={table.name: select_table(self._db, table.name) for table in TABLES},
-            messages=messages,
+            messages=feed.messages,
+            scan_requests=feed.scan_requests,
         )
 
     def _create(self, table):

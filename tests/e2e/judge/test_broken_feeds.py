@@ -36,7 +36,7 @@ def copy_store(source, target):
 
 def test_an_older_copy_of_the_store(trial):
     store, copy = trial.disk.path / "store.db", trial.disk.path / "copy.db"
-    trial.feed.stop()
+    trial.process.stop()
     copy_store(store, copy)
     change_every_row(trial)
     trial.start("--until", "now").wait()
@@ -47,7 +47,7 @@ def test_an_older_copy_of_the_store(trial):
 
 
 def test_skipping_a_purged_log_though_the_tables_end_right(trial):
-    trial.feed.stop()
+    trial.process.stop()
     change_every_row(trial)
     trial.server.purge()
     change_every_row(trial)
@@ -67,7 +67,7 @@ def test_output_dropped_repeated_or_swapped(trial):
         change_every_row(trial)
     trial.finish()
     assert not broken(trial.breaches())
-    evidence = trial.tables.evidence(trial.messages)
+    evidence = trial.tables.evidence(trial.feeds[0])
     _, first, second, _ = evidence.messages_by_row["accounts", (-500,)]
 
     def verdict(replacements):

@@ -6,30 +6,33 @@ import os
 import pytest
 
 from judge import faults
+from judge.hosts import Run, Serve
 from judge.promises import assert_kept
+from judge.statements import EVERY_STATEMENT, rescan
 from judge.storage import FileSink, S3Sink
 from judge.trial import Trial
 
 SINKS = {"file": FileSink, "s3": S3Sink}
+HOSTS = {"run": Run, "serve": Serve}
+STATEMENTS = {"run": [], "serve": EVERY_STATEMENT}
 SEED = os.environ.get("TAILRACE_SEED", "1")
 SLOW_SCAN_RATE = 100
 
 
 @pytest.fixture
-def trial(sink, kind, mode, tailrace, tmp_path):
+def trial(host, sink, kind, mode, tailrace, tmp_path):
     seed = f"{SEED} {sink} {kind} {mode}"
     print("TAILRACE_SEED =", SEED)
-    return Trial(tailrace, kind, mode, SINKS[sink](tmp_path, seed), seed)
+    return Trial(tailrace, kind, mode, SINKS[sink](tmp_path, seed), seed, host=HOSTS[host])
 
 
 def judge(trial, during_scan, after_scan):
     with trial:
-        trial.scan_rate = SLOW_SCAN_RATE
+        trial.feeds[0].options["scan_rate"] = SLOW_SCAN_RATE
         trial.create_feed()
         with trial.writers:
             during_scan(trial)
-            trial.scan_rate = None
-            faults.kill(trial)
+            trial.host.unset("scan_rate")
             trial.wait_for(lambda: not trial.is_scanning, "the end of the scan")
             after_scan(trial)
         trial.finish()
@@ -37,6 +40,7 @@ def judge(trial, during_scan, after_scan):
     print(dict(sorted(trial.tally.items())))
 
 
+@pytest.mark.parametrize("host", ["run"])
 @pytest.mark.parametrize(
     ("sink", "kind", "mode"),
     [
@@ -55,17 +59,33 @@ def test_a_few_of_each_fault(trial):
     assert trial.tally["hold_commits in the scan"]
 
 
+@pytest.mark.parametrize("host", ["serve"])
+@pytest.mark.parametrize(
+    ("sink", "kind", "mode"), [("file", "mariadb", "gtid"), ("s3", "mysql-8.4", "file")]
+)
+def test_each_statement_among_a_few_faults(trial):
+    statements = trial.rng.sample(EVERY_STATEMENT, len(EVERY_STATEMENT))
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=1, share=0.2, also=statements[:2]),
+        functools.partial(faults.strike, kills=1, share=0.3, also=[*statements[2:], rescan]),
+    )
+    assert trial.tally["rescan"] > trial.tally["rescan in the scan"]
+
+
 @pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("mode", ["file", "gtid"])
 @pytest.mark.parametrize("sink", SINKS)
-def test_200_kills_a_sink(trial):
+@pytest.mark.parametrize("host", HOSTS)
+def test_200_kills_a_sink(host, trial):
     """Fifty or more for each server and mode."""
 
     def spilling_transaction(trial):
         faults.large_transaction(trial, note_bytes=12_000)
 
     slow = [faults.restart_source, faults.hang_connections, faults.hold_commits]
+    slow += STATEMENTS[host] * 2
     judge(
         trial,
         functools.partial(faults.strike, kills=15, also=slow),

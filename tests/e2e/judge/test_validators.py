@@ -8,7 +8,7 @@ import pytest
 from feed.destinations import Folder
 from harness import PASSWORD
 from judge import promises as p
-from judge.evidence import Change, Ddl, Evidence, Message, Version
+from judge.evidence import Change, Ddl, Evidence, Message, ScanRequest, Version
 from judge.storage import FileConsumer
 from oracle import Table
 
@@ -48,7 +48,7 @@ def story():
     }
 
 
-def breaches(validator, messages):
+def breaches(validator, messages, rescans_after=()):
     changes = [(1, 0, 1, 1), (3, None, 2, 1), (1, 1, 3, 2), (3, 2, None, 3)]
     evidence = Evidence(
         columns={"t": {"amount", "id", "note", "stamp"}},
@@ -57,6 +57,7 @@ def breaches(validator, messages):
         ddl=[Ddl("t", "ALTER", {"c": 7})],
         last_rows={"t": Table([("[1]", json.dumps(row(1, 3))), ("[2]", json.dumps(row(2, 0)))])},
         messages=[Message(None if "resolved" in m else "t", json.dumps(m)) for m in messages],
+        scan_requests=[ScanRequest("t", count) for count in (0, *rescans_after)],
     )
     return list(validator(evidence))
 
@@ -157,6 +158,52 @@ def test_a_wrong_story_fails(validator, promise, words, messages):
     assert_has(breaches(validator, messages), promise, words)
     with pytest.raises(AssertionError, match=promise):
         p.assert_kept(breaches(p.delivery_breaches, messages))
+
+
+def rescanned(*steps):
+    """The story, then these markers, and keys restated."""
+    stamps = {1: 3, 2: 0}
+    more = [
+        change(step, None, stamps[step], at(wall), c=7)
+        if step in stamps
+        else {"scan": step, "updated": at(wall)}
+        for wall, step in enumerate(steps, 90)
+    ]
+    return [*story().values(), *more, {"resolved": at(200)}]
+
+
+LATE = len(story())
+
+
+def test_a_rescan_restates_each_key_once_and_another_may_replace_it():
+    assert breaches(p.delivery_breaches, rescanned("begin", 1, 2, "end"), [LATE]) == []
+    twice = rescanned("begin", 1, "begin", 1, 2, "end")
+    assert breaches(p.delivery_breaches, twice, [LATE, LATE + 2]) == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "rescans_after", "promise", "words"),
+    [
+        (("begin", 1, 2, 2, "end"), [LATE], ONCE, "repeated"),
+        (("begin", 1, 2, "end", 2), [LATE], ONCE, "repeated"),
+        ((2, "begin", 1, 2, "end"), [LATE], ONCE, "repeated"),
+        (("begin", 1, 2, "end"), [], ONCE, "nobody asked"),
+        (("begin", 1, "begin", 1, 2, "end"), [LATE], ONCE, "nobody asked"),
+        (("begin", 1, "begin", 1, 2, "end"), [LATE, LATE + 3], ONCE, "nobody asked"),
+        (("begin", 1, 2, "end", "end"), [LATE], ONCE, "not open"),
+        (("begin", 1, 2), [LATE], ONCE, "end with begin"),
+        (("begin", 1, "end"), [LATE], GAP, "left out"),
+        ((), [LATE], GAP, "never began"),
+    ],
+)
+def test_a_wrong_rescan_fails(steps, rescans_after, promise, words):
+    assert_has(breaches(p.delivery_breaches, rescanned(*steps), rescans_after), promise, words)
+
+
+def test_a_rescan_excuses_no_repeated_change():
+    messages = rescanned("begin", 1, 2, "end")
+    messages.insert(LATE + 1, story()["second update"] | {"updated": at(90, 1)})
+    assert_has(breaches(p.each_change_once_in_order, messages, [LATE]), ONCE, "repeated")
 
 
 def general_log(statement):

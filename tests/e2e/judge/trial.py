@@ -12,11 +12,12 @@ from harness import READER, Proxy, Server
 from harness.process import PROGRAM
 from judge import promises
 from judge.disk import Disk
-from judge.evidence import Message
-from judge.tables import TABLES, WatchedTables
+from judge.feed import Feed
+from judge.hosts import Run
+from judge.storage import FileSink
+from judge.tables import WatchedTables
 from judge.writers import Writer, Writers
 
-_OPTIONS = ["updated", "diff", "resolved", "ddl", "scan_markers", "min_checkpoint_frequency='50ms'"]
 _SERVER_OPTIONS = [
     "--general-log",
     "--general-log-file=sql",
@@ -28,36 +29,43 @@ _SERVER_OPTIONS = [
 class Trial:
     """Use it in a `with` block, which has a server of its own and writers that have not begun."""
 
-    def __init__(self, tailrace, kind, mode, sink, seed, row_count=2000):
+    def __init__(self, tailrace, kind, mode, sink, seed, row_count=2000, host=Run):
         self.rng = random.Random(seed)
         self.sink = sink
         self.tally = collections.Counter()
-        self.messages = []
-        self.scan_rate = None
-        self.feed = None  # The latest process.
+        self.mode = mode
+        # Faults of the sink, and statements, are for the first.
+        self.feeds = [Feed(sink, mode)]
+        for number in range(1, host.feed_count):
+            (folder := tailrace.folder / f"feed{number}").mkdir()
+            self.feeds.append(Feed(FileSink(folder, f"{seed} {number}"), mode))
+        self.messages = self.feeds[0].messages
+        self.process = None  # The latest.
+        self._host_type = host
         self._tailrace = tailrace
         self._kind = kind
-        self._mode = mode
         self._seed = seed
         self._row_count = row_count
-        self._scanned_tables = 0
         self._processes = []
-        self._after_until = []
+        self._after_catching_up = []
         self._peak_resident_bytes = 0
         self._oldest_snapshot_seconds = 0
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:
-            stack.enter_context(self.sink)
+            for feed in self.feeds:
+                stack.enter_context(feed.sink)
             self.disk = stack.enter_context(Disk(self._tailrace.folder / "state"))
             plugins = [] if self._kind == "mariadb" else ["--plugin-load-add=semisync_source.so"]
             self.server = stack.enter_context(Server(self._kind, *_SERVER_OPTIONS, *plugins))
             self.proxy = stack.enter_context(Proxy(self.server.port))
             self.db = self.server.database()
+            self.source_url = self.db.url(port=self.proxy.port, timeout="2s", ssl_mode="DISABLED")
+            self.host = self._host_type(self, self._tailrace)
             self.tables = WatchedTables(self.db, self._row_count)
             self.writers = Writers(self.db, self.tables.key_count, self._seed)
             self.own_writer = Writer(self.db, self.tables.key_count, 0, self._seed)
-            stack.callback(lambda: self.feed and self.feed.kill())
+            stack.callback(lambda: self.process and self.process.kill())
             self._stack = stack.pop_all()
         return self
 
@@ -66,7 +74,7 @@ class Trial:
 
     @property
     def is_scanning(self):
-        return self._scanned_tables < len(TABLES)
+        return bool(self.feeds[0].unscanned)
 
     def count(self, event):
         self.tally[event] += 1
@@ -74,21 +82,10 @@ class Trial:
             self.tally[f"{event} in the scan"] += 1
 
     def start(self, *flags, crash_at="", **popen_options):
-        options = [*_OPTIONS, *self.sink.options, f"coordinates = '{self._mode}'"]
-        if self.scan_rate:
-            options.append(f"scan_rate = '{self.scan_rate}'")
-        statement = (
-            f"CREATE CHANGEFEED FOR TABLE {', '.join(table.name for table in TABLES)}"
-            f" INTO '{self.sink.uri}' WITH {', '.join(options)}"
-        )
-        source = self.db.url(port=self.proxy.port, timeout="2s", ssl_mode="DISABLED")
-        self.feed = self._tailrace.start(
-            *("run", source, statement, "--store", self.disk.path / "store.db", *flags),
-            env={"TAILRACE_CRASH_AT": crash_at, "TMPDIR": str(self.disk.path)},
-            **popen_options,
-        )
-        self._processes.append(self.feed)
-        return self.feed
+        env = {"TAILRACE_CRASH_AT": crash_at, "TMPDIR": str(self.disk.path)}
+        self.process = self.host.start(*flags, env=env, **popen_options)
+        self._processes.append(self.process)
+        return self.process
 
     def create_feed(self):
         """Returns once the feed's start is fixed, so that every later change is owed."""
@@ -97,19 +94,20 @@ class Trial:
 
     def kill(self):
         self.observe()
-        self.feed.kill()
+        self.process.kill()
         self.await_death()
 
     def await_death(self):
-        self.feed.wait(-signal.SIGKILL)
+        self.process.wait(-signal.SIGKILL)
         self.count("kills")
         self.poll()
 
     def poll(self):
-        new = [Message(*delivery) for delivery in self.sink.poll()]
-        self._scanned_tables += sum(message.fields.get("scan") == "end" for message in new)
-        self.messages += new
-        return new
+        for feed in self.feeds:
+            feed.poll()
+
+    def is_resolved_past(self, wall):
+        return all(feed.is_resolved_past(wall) for feed in self.feeds)
 
     def wait_for(self, condition, what):
         """Polls the sink meanwhile, as a consumer would."""
@@ -118,7 +116,7 @@ class Trial:
             self.poll()
             return condition()
 
-        self.feed.wait_for(met, what, timeout=120)
+        self.process.wait_for(met, what, timeout=120)
 
     def wait_for_delivery(self):
         self.poll()
@@ -131,8 +129,8 @@ class Trial:
 
     def observe(self):
         """Notes what a running feed costs."""
-        assert self.feed.returncode is None, f"the feed ended by itself: {self.feed}"
-        status = Path(f"/proc/{self.feed.popen.pid}/status").read_text()
+        assert self.process.returncode is None, f"the feed ended by itself: {self.process}"
+        status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
         for kibibytes in re.findall(r"VmHWM:\s*(\d+)", status):
             self._peak_resident_bytes = max(self._peak_resident_bytes, int(kibibytes) << 10)
 
@@ -147,28 +145,30 @@ class Trial:
 
     def finish(self, *flags):
         """Once the writers have ended: lets the feed catch up, then idle, then stop."""
-        self.feed.kill()
+        self.process.kill()
         self.tables.drop_added_columns()
-        self.scan_rate = None
-        self.start("--until", self.server.coordinate(self._mode), *flags).wait(timeout=120)
+        self.host.catch_up(*flags)
         self.poll()
-        caught_up, idle_since = len(self.messages), time.time_ns()
+        caught_up, idle_since = [len(feed.messages) for feed in self.feeds], time.time_ns()
         self.start()
-        self.wait_for(lambda: self.messages[-1].time.wall > idle_since, "resolved on idle tables")
+        self.wait_for(lambda: self.is_resolved_past(idle_since), "resolved on idle tables")
         self.observe()
-        self.feed.stop()
+        self.host.end()
         self.poll()
-        self._after_until = [m for m in self.messages[caught_up:] if not m.is_resolved]
+        for feed, count in zip(self.feeds, caught_up, strict=True):
+            self._after_catching_up += [m for m in feed.messages[count:] if not m.is_resolved]
 
     def breaches(self):
-        evidence = self.tables.evidence(self.messages)
-        self.tally["changes"] = len(evidence.changes)
-        self.tally["messages"] = len(self.messages)
+        for feed in self.feeds:
+            evidence = self.tables.evidence(feed)
+            self.tally["changes"] = len(evidence.changes)
+            self.tally["messages"] += len(feed.messages)
+            self.tally["scans"] += sum(m.fields.get("scan") == "begin" for m in feed.messages)
+            for promise, what in (*promises.delivery_breaches(evidence), *feed.sink.breaches()):
+                yield promises.Breach(promise, f"feed {self.feeds.index(feed)}: {what}")
         self.tally["peak resident MB"] = self._peak_resident_bytes // 10**6
-        yield from promises.delivery_breaches(evidence)
-        yield from self.sink.breaches()
-        for message in self._after_until:
-            yield promises.Breach(promises.NO_SILENT_GAP, f"--until ended before {message}")
+        for message in self._after_catching_up:
+            yield promises.Breach(promises.NO_SILENT_GAP, f"it seemed caught up before {message}")
         if b"san_init" not in PROGRAM.read_bytes():  # A sanitizer's memory is not the feed's.
             yield from promises.memory_is_bounded(self._peak_resident_bytes)
         general_log = (self.server.data_folder / "sql").read_text(errors="replace")
@@ -176,5 +176,5 @@ class Trial:
         yield from promises.secrets_stay_in(
             {path.name: path.read_bytes() for path in self.disk.path.iterdir()}
             | {"the output": "".join(p.stdout + p.stderr for p in self._processes).encode()}
-            | {"the sink": "".join(message.line for message in self.messages).encode()}
+            | {"the sink": "".join(m.line for f in self.feeds for m in f.messages).encode()}
         )
