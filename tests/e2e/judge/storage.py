@@ -142,7 +142,7 @@ class S3Sink(_StorageSink):
         self._minio_is_up = threading.RLock()
         self.outages = [
             self._restart,
-            functools.partial(self._spoiling, lambda _: s3_error(507, "XMinioStorageFull")),
+            functools.partial(self._spoiling, lambda *_: s3_error(507, "XMinioStorageFull")),
             functools.partial(self._spoiling, self._fail_at_random),
             functools.partial(self._spoiling, self._fail_at_random),
         ]
@@ -152,18 +152,20 @@ class S3Sink(_StorageSink):
         with self._minio_is_up:
             return super().poll()
 
-    def _intercept(self, _, forward):
+    def _intercept(self, request, forward):
         self._proxy.requests.clear()
         spoil = self._spoil
         with self._minio_is_up:
-            return spoil(forward) if spoil else forward()
+            return spoil(request, forward) if spoil else forward()
 
-    def _fail_at_random(self, forward):
+    def _fail_at_random(self, request, forward):
         if self._rng.random() < 0.5:
             return forward()
         if self._rng.random() < 0.5:
             forward()  # It takes effect, but the feed is not told so.
-        errors = [(503, "SlowDown"), (500, "InternalError"), (200, "InternalError")]
+        errors = [(503, "SlowDown"), (500, "InternalError")]
+        if request.method != "HEAD":  # Its answer has no body, so a 200 can only mean success.
+            errors.append((200, "InternalError"))
         return self._rng.choice([None, *(s3_error(*error) for error in errors)])
 
     @contextlib.contextmanager
@@ -174,7 +176,7 @@ class S3Sink(_StorageSink):
 
     @contextlib.contextmanager
     def _restart(self):
-        with self._spoiling(lambda _: None):
+        with self._spoiling(lambda *_: None):
             yield
             with self._minio_is_up:
                 self._minio.kill()
