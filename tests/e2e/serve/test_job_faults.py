@@ -14,7 +14,7 @@ def pause_and_die_before_publishing(serve, dogs):
     """A paused job whose checkpoint counts row 3, which is still in a hidden file."""
     serving = serve(dogs.url())
     job = Job(serving)
-    job.wait_for_ids([1, 2])
+    serving.wait_for_job(job.id, lambda entry: entry["high_water"])
     job.do("PAUSE JOB {0}; ALTER CHANGEFEED {0} SET min_checkpoint_frequency = '1h'")
     serving.process.stop()
     serving.start(TAILRACE_CRASH_AT="after-checkpoint")
@@ -62,7 +62,7 @@ def test_a_table_altered_while_dropped_comes_back_with_its_new_columns(serve, do
     dogs.sql("CREATE TABLE cats (id INT PRIMARY KEY, a INT, b INT)")
     dogs.sql("INSERT INTO cats VALUES (1, 1, 2)")
     job = Job(serve(dogs.url()), "dogs, cats")
-    job.wait_for_ids([1], "cats")
+    job.serving.wait_for_job(job.id, lambda entry: entry["high_water"])
     dogs.sql("INSERT INTO cats VALUES (2, 1, 2)")
     job.wait_for_ids([1, 2], "cats")
     job.do("PAUSE JOB {0}; ALTER CHANGEFEED {0} DROP cats; RESUME JOB {0}")
