@@ -23,7 +23,7 @@ tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::jso
 tailrace_layer(server USES jobs
   LIBRARIES OpenSSL::SSL Boost::json PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)
-tailrace_layer(cli USES server LIBRARIES CLI11::CLI11)
+tailrace_layer(cli USES server LIBRARIES CLI11::CLI11 PkgConfig::edit Boost::json)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(tailrace src/main.cpp)

@@ -4,12 +4,14 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <exception>
 #include <new>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "base/time_text.h"
+#include "base/url.h"
 
 namespace tailrace {
 namespace {
@@ -18,12 +20,30 @@ using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
 // What libcurl's callbacks share during one request.
 struct Transfer {
+  CURL* curl;
+  HttpReceiver* receiver;
   Duration timeout;
   std::stop_token stop;
   HttpResponse response;
   curl_off_t moved_bytes = 0;
   Steady::time_point last_moved = Steady::now();
   std::array<char, CURL_ERROR_SIZE> error{};
+  std::exception_ptr failure;  // The receiver's, which must not pass through libcurl.
+
+  [[nodiscard]] int status() const {
+    long code = 0;
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &code);
+    return static_cast<int>(code);
+  }
+
+  bool succeeds(auto call) {
+    try {
+      if (!failure) call();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    return !failure;
+  }
 };
 
 int on_connected(Transfer* transfer, char*, char*, int, int) {
@@ -33,6 +53,10 @@ int on_connected(Transfer* transfer, char*, char*, int, int) {
 }
 
 std::size_t on_body(char* data, std::size_t, std::size_t size, Transfer* transfer) {
+  if (transfer->receiver != nullptr && transfer->status() == 200) {
+    const auto receive = [&] { transfer->receiver->receive({data, size}); };
+    return transfer->succeeds(receive) ? size : CURL_WRITEFUNC_ERROR;
+  }
   std::string& body = transfer->response.body;
   if (body.size() + size > HttpClient::max_body_bytes) return CURL_WRITEFUNC_ERROR;
   body.append(data, size);
@@ -41,6 +65,10 @@ std::size_t on_body(char* data, std::size_t, std::size_t size, Transfer* transfe
 
 // Called at least once a second. True ends the transfer.
 int on_progress(Transfer* transfer, curl_off_t, curl_off_t received, curl_off_t, curl_off_t sent) {
+  if (transfer->receiver != nullptr) {
+    if (!transfer->succeeds([&] { transfer->receiver->tick(); })) return 1;
+    if (transfer->response.times_sent > 0 && !transfer->stop.stop_requested()) return 0;
+  }
   const auto now = Steady::now();
   if (std::exchange(transfer->moved_bytes, received + sent) != received + sent) {
     transfer->last_moved = now;
@@ -66,7 +94,19 @@ HeaderList header_list(HttpHeaders headers) {
   return list;
 }
 
+bool is_on_loopback(const std::string& url) {
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> parts{curl_url(), curl_url_cleanup};
+  char* host = nullptr;
+  curl_url_set(parts.get(), CURLUPART_URL, url.c_str(), 0);
+  if (curl_url_get(parts.get(), CURLUPART_HOST, &host, 0) != CURLUE_OK) return false;
+  const std::unique_ptr<char, decltype(&curl_free)> owner{host, curl_free};
+  const std::string name = host;
+  return names_loopback(name.starts_with('[') ? name.substr(1, name.size() - 2) : name);
+}
+
 void set_request(CURL* curl, const HttpRequest& request) {
+  if (is_on_loopback(request.url)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (request.receiver != nullptr) curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
@@ -93,18 +133,21 @@ void set_callbacks(CURL* curl, Transfer& transfer) {
 }
 
 [[noreturn]] void throw_failure(CURLcode code, const Transfer& transfer) {
-  const std::string cause = transfer.error[0] ? transfer.error.data() : curl_easy_strerror(code);
+  std::string cause = transfer.error[0] ? transfer.error.data() : curl_easy_strerror(code);
   switch (code) {
     case CURLE_ABORTED_BY_CALLBACK:
       if (transfer.stop.stop_requested()) throw Stopped{};
-      throw TransientError{"no answer for " + to_text(transfer.timeout)};
+      cause = "no answer for " + to_text(transfer.timeout);
+      break;
     case CURLE_WRITE_ERROR:
       throw Error{fmt::format("the answer is over {} MiB", HttpClient::max_body_bytes >> 20)};
     case CURLE_PEER_FAILED_VERIFICATION:
-    case CURLE_SSL_CACERT_BADFILE:
+    case CURLE_SSL_CACERT_BADFILE: throw HttpUntrusted{cause};
     case CURLE_URL_MALFORMAT: throw Error{cause};
-    default: throw TransientError{cause};
+    default: break;
   }
+  if (transfer.response.times_sent == 0) throw HttpUnreachable{cause};
+  throw TransientError{cause};
 }
 
 }  // namespace
@@ -119,7 +162,8 @@ HttpClient::HttpClient(std::stop_token stop, std::string ca_file)
 HttpResponse HttpClient::send(const HttpRequest& request) {
   CURL* curl = curl_.get();
   const HeaderList headers = header_list(request.headers);
-  Transfer transfer{.timeout = request.timeout, .stop = stop_};
+  Transfer transfer{
+      .curl = curl, .receiver = request.receiver, .timeout = request.timeout, .stop = stop_};
   // Resetting keeps the connection, and drops the pointers into this frame.
   const std::unique_ptr<CURL, decltype(&curl_easy_reset)> reset{curl, curl_easy_reset};
   set_request(curl, request);
@@ -130,12 +174,10 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
   }
 
-  if (const CURLcode code = curl_easy_perform(curl); code != CURLE_OK) {
-    throw_failure(code, transfer);
-  }
-  long status = 0;
-  curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
-  transfer.response.status = static_cast<int>(status);
+  const CURLcode code = curl_easy_perform(curl);
+  if (transfer.failure) std::rethrow_exception(transfer.failure);
+  if (code != CURLE_OK) throw_failure(code, transfer);
+  transfer.response.status = transfer.status();
   curl_header* header = nullptr;
   while ((header = curl_easy_nextheader(curl, CURLH_HEADER, -1, header)) != nullptr) {
     transfer.response.headers[lower_case(header->name)] = header->value;

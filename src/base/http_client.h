@@ -8,12 +8,34 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/wait.h"
 
 namespace tailrace {
 
 // Names are in lower case.
 using HttpHeaders = std::map<std::string, std::string, std::less<>>;
+
+// Takes the body of a 200 as it comes, whatever its size. What a call throws, `send` throws.
+class HttpReceiver {
+ public:
+  virtual ~HttpReceiver() = default;
+
+  virtual void receive(Bytes bytes) = 0;
+  // After what has arrived, after a signal, and otherwise once a second.
+  virtual void tick() = 0;
+};
+
+// No connection was made, so nothing was sent.
+class HttpUnreachable : public TransientError {
+ public:
+  using TransientError::TransientError;
+};
+
+class HttpUntrusted : public Error {
+ public:
+  using Error::Error;
+};
 
 struct HttpRequest {
   std::string method;
@@ -22,6 +44,8 @@ struct HttpRequest {
   Bytes body;
   // How long connecting may take, and how long no byte may move after that.
   Duration timeout = std::chrono::seconds{30};
+  // With one, `timeout` is only for connecting.
+  HttpReceiver* receiver = nullptr;
 };
 
 struct HttpResponse {
@@ -34,7 +58,8 @@ struct HttpResponse {
 };
 
 // Sends one request at a time, keeping the connection between them. Follows no redirect, since
-// that would hand credentials to whoever it names. Used from one thread.
+// that would hand credentials to whoever it names. A proxy from the environment is never used for
+// loopback. Used from one thread.
 class HttpClient {
  public:
   static constexpr std::size_t max_body_bytes = 4 << 20;

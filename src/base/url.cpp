@@ -1,5 +1,6 @@
 #include "base/url.h"
 
+#include <arpa/inet.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -162,6 +163,14 @@ std::optional<std::string> Url::take(std::string_view name) {
 
 Url parse_url(std::string_view text, std::string_view role) {
   return UrlParser{role}.parse(trim_typed(text));
+}
+
+bool names_loopback(const std::string& host) {
+  if (in_addr v4{}; inet_pton(AF_INET, host.c_str(), &v4) == 1) {
+    return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  }
+  if (in6_addr v6{}; inet_pton(AF_INET6, host.c_str(), &v6) == 1) return IN6_IS_ADDR_LOOPBACK(&v6);
+  return equal_ignoring_case(host, "localhost");
 }
 
 std::string percent_encode(std::string_view text, std::string_view keep) {

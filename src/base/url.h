@@ -27,6 +27,9 @@ struct Url {
 // `text`: a slip can put a password in any part. `role` reads like "the source URL".
 [[nodiscard]] Url parse_url(std::string_view text, std::string_view role);
 
+// Whether `host` is `localhost` or a loopback address. No name is looked up.
+[[nodiscard]] bool names_loopback(const std::string& host);
+
 // Encodes all but `A-Za-z0-9-._~` and the characters of `keep`, in upper-case hex.
 [[nodiscard]] std::string percent_encode(std::string_view text, std::string_view keep = {});
 

@@ -64,6 +64,24 @@ void add_check(CLI::App& app, CheckArguments& arguments, Command& chosen) {
   command.callback([&] { chosen = std::bind_front(check, arguments); });
 }
 
+CLI::App& add_sql(CLI::App& app, SqlArguments& arguments) {
+  CLI::App& command = *app.add_subcommand("sql", "Manage a running server's changefeeds in SQL");
+  command.add_option("--url", arguments.url, "Where `tailrace serve` listens")
+      ->type_name("URL")
+      ->envname("TAILRACE_URL")
+      ->capture_default_str();
+  command.add_option("-e,--execute", arguments.scripts, "Run these and exit; may be repeated")
+      ->type_name("STATEMENTS")
+      ->allow_extra_args(false);
+  add_value(command, "--format", "table|tsv|json", arguments.format,
+            "table on a terminal, and otherwise tsv");
+  add_value(command, "--database", "D", arguments.database, "The database of bare table names");
+  add_value(command, "--ca-cert", "FILE", arguments.ca_cert, "The authority to trust for https://");
+  command.footer(
+      "Without -e, statements are read from standard input. A token goes into TAILRACE_TOKEN.");
+  return command;
+}
+
 void add_tail(CLI::App& app, TailArguments& arguments, Command& chosen) {
   CLI::App& command = *app.add_subcommand("tail", "Print row changes as JSON, one a line");
   command.add_option("SOURCE", arguments.source, source_help)->type_name("")->required();
@@ -157,6 +175,7 @@ int parse_and_run(int argc, char** argv) {
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
   app.require_subcommand(1);
   Command chosen;
+  SqlArguments sql_arguments;
   CheckArguments check_arguments;
   TailArguments tail_arguments;
   RunArguments run_arguments;
@@ -165,6 +184,7 @@ int parse_and_run(int argc, char** argv) {
   add_tail(app, tail_arguments, chosen);
   add_run(app, run_arguments, chosen);
   add_serve(app, serve_arguments, chosen);
+  const CLI::App& sql_command = add_sql(app, sql_arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -172,6 +192,7 @@ int parse_and_run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     refuse(app, error, std::span{argv + 1, argv + argc});
   }
+  if (sql_command.parsed()) return sql(sql_arguments);
   return chosen(stop_on_signals());
 }
 

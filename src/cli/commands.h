@@ -29,6 +29,16 @@ struct TailArguments {
 };
 [[nodiscard]] ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop);
 
+struct SqlArguments {
+  std::string url = "http://127.0.0.1:8080";
+  std::vector<std::string> scripts;
+  std::optional<std::string> format;
+  std::optional<std::string> database;
+  std::optional<std::string> ca_cert;
+};
+// Handles signals itself, since in a shell Ctrl-C ends only the statement.
+[[nodiscard]] ExitStatus sql(const SqlArguments& arguments);
+
 struct RunArguments {
   std::string source;
   std::string statement;

@@ -11,6 +11,9 @@ namespace tailrace {
 using Cell = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Cells = std::vector<Cell>;
 
+// Not for NULL.
+[[nodiscard]] std::string cell_text(const Cell& cell);
+
 // What a statement gives.
 struct Result {
   std::string tag;                   // Says what was done, as in `PAUSE JOBS 1`.

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "base/url.h"
 #include "sink/sha256.h"
 
 namespace tailrace {
@@ -55,7 +56,7 @@ void Guards::check_host(const http::Request& request) const {
   const auto header = request.header("host");
   if (!is_loopback_ || !header) return;
   const std::string host = host_in(*header);
-  if (http::names_loopback(host) || equal_ignoring_case(host, own_host_)) return;
+  if (names_loopback(host) || equal_ignoring_case(host, own_host_)) return;
   throw Refusal{Status::forbidden,
                 "this server listens on loopback, and the Host header names another machine",
                 Fix{"reach it as localhost or 127.0.0.1"}};

@@ -27,12 +27,6 @@ std::size_t column_index(const Result& result, const std::string& name) {
                              : "the columns are " + join(result.columns, ", ")}};
 }
 
-std::string text_of(const Cell& cell) {
-  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return std::to_string(*integer);
-  if (const auto* real = std::get_if<double>(&cell)) return fmt::format("{}", *real);
-  return std::get<std::string>(cell);
-}
-
 // Backs up only to the last `%`, so the time is at most the product of the lengths.
 bool is_like(std::string_view text, std::string_view pattern) {
   std::optional<std::string_view> retry_pattern;
@@ -66,7 +60,7 @@ bool is_like(std::string_view text, std::string_view pattern) {
 // As numbers if either is one. A long double holds every job id and every count of nanoseconds.
 std::partial_ordering compare(const Cell& cell, const std::string& value, bool is_number,
                               const std::string& column) {
-  const std::string text = text_of(cell);
+  const std::string text = cell_text(cell);
   if (std::holds_alternative<std::string>(cell) && !is_number) return text <=> value;
   const auto left = parse_number<long double>(text);
   const auto right = parse_number<long double>(value);
@@ -80,8 +74,8 @@ Truth test_value(const Predicate& predicate, const Cell& cell, const Predicate::
   using enum Predicate::Test;
   if (std::holds_alternative<std::monostate>(cell) || !value.text) return Truth::unknown;
   const Predicate::Test test = predicate.test;
-  if (test == like) return truth(is_like(text_of(cell), *value.text));
-  if (test == ilike) return truth(is_like(lower_case(text_of(cell)), lower_case(*value.text)));
+  if (test == like) return truth(is_like(cell_text(cell), *value.text));
+  if (test == ilike) return truth(is_like(lower_case(cell_text(cell)), lower_case(*value.text)));
   const auto order = compare(cell, *value.text, value.is_number, predicate.column);
   if (std::is_lt(order)) return truth(test == less || test == at_most);
   if (std::is_gt(order)) return truth(test == greater || test == at_least);

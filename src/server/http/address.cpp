@@ -86,12 +86,6 @@ std::string HostAndPort::text() const {
   return fmt::format("{}:{}", is_ipv6 ? "[" + host + "]" : host, port);
 }
 
-bool names_loopback(const std::string& host) {
-  if (in_addr v4{}; inet_pton(AF_INET, host.c_str(), &v4) == 1) return is_loopback_address(v4);
-  if (in6_addr v6{}; inet_pton(AF_INET6, host.c_str(), &v6) == 1) return is_loopback_address(v6);
-  return equal_ignoring_case(host, "localhost");
-}
-
 ListenAddress::ListenAddress(HostAndPort where) : where_{std::move(where)} {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* first = nullptr;

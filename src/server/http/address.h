@@ -22,9 +22,6 @@ struct HostAndPort {
   [[nodiscard]] std::string text() const;
 };
 
-// Whether `host` is `localhost` or a loopback address. No name is looked up.
-[[nodiscard]] bool names_loopback(const std::string& host);
-
 // A listener's address, looked up once so that what is judged is what is bound.
 class ListenAddress {
  public:

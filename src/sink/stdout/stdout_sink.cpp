@@ -22,8 +22,7 @@ class StdoutSink final : public Sink {
 
   void idle() override {
     if (!block_.empty()) return flush();
-    pollfd output{.fd = STDOUT_FILENO};
-    if (::poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0) throw OutputClosed{};
+    check_stdout_is_read();
   }
 
   void commit(const Commit& commit) override {
@@ -36,7 +35,7 @@ class StdoutSink final : public Sink {
   void add_line(Bytes line) {
     if (line.size() >= block_bytes) [[unlikely]] {
       flush();
-      write_all(line);
+      write_to_stdout(line);
     } else {
       block_.append(line);
     }
@@ -45,25 +44,8 @@ class StdoutSink final : public Sink {
   }
 
   void flush() {
-    write_all(block_.view());
+    write_to_stdout(block_.view());
     block_.clear();
-  }
-
-  static void write_all(Bytes bytes) {
-    while (!bytes.empty()) {
-      const ssize_t written = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
-      if (written >= 0) {
-        bytes.remove_prefix(static_cast<std::size_t>(written));
-      } else if (errno == EAGAIN) {
-        pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
-        ::poll(&output, 1, -1);
-      } else if (errno == EPIPE) {
-        throw OutputClosed{};
-      } else if (errno != EINTR) {
-        throw Error{"cannot write the output: " + std::generic_category().message(errno),
-                    Fix{"make room or send it elsewhere; its last line may be cut short"}};
-      }
-    }
   }
 
   Ledger* ledger_ = nullptr;
@@ -71,6 +53,28 @@ class StdoutSink final : public Sink {
 };
 
 }  // namespace
+
+void write_to_stdout(Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(STDOUT_FILENO, bytes.data(), bytes.size());
+    if (written >= 0) {
+      bytes.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EAGAIN) {
+      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+      ::poll(&output, 1, -1);
+    } else if (errno == EPIPE) {
+      throw OutputClosed{};
+    } else if (errno != EINTR) {
+      throw Error{"cannot write the output: " + std::generic_category().message(errno),
+                  Fix{"make room or send it elsewhere; its last line may be cut short"}};
+    }
+  }
+}
+
+void check_stdout_is_read() {
+  pollfd output{.fd = STDOUT_FILENO};
+  if (::poll(&output, 1, 0) > 0 && (output.revents & POLLERR) != 0) throw OutputClosed{};
+}
 
 std::unique_ptr<Sink> make_stdout_sink() { return std::make_unique<StdoutSink>(); }
 
