@@ -25,11 +25,11 @@ std::optional<std::string> variable(const char* name) {
   return value == nullptr ? std::nullopt : std::optional<std::string>{trim(value)};
 }
 
-Format format_of(const std::optional<std::string>& name) {
-  if (!name) return isatty(STDOUT_FILENO) != 0 ? Format::table : Format::tsv;
-  if (equal_ignoring_case(*name, "table")) return Format::table;
-  if (equal_ignoring_case(*name, "tsv")) return Format::tsv;
-  if (equal_ignoring_case(*name, "json")) return Format::json;
+OutputFormat format_of(const std::optional<std::string>& name) {
+  if (!name) return isatty(STDOUT_FILENO) != 0 ? OutputFormat::table : OutputFormat::tsv;
+  if (equal_ignoring_case(*name, "table")) return OutputFormat::table;
+  if (equal_ignoring_case(*name, "tsv")) return OutputFormat::tsv;
+  if (equal_ignoring_case(*name, "json")) return OutputFormat::json;
   throw UsageError{"--format names no format", Fix{"choose table, tsv or json"}};
 }
 

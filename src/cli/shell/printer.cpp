@@ -79,8 +79,8 @@ void RowPrinter::widen(const Cells& cells) {
 
 std::string RowPrinter::header() const {
   const Cells names(columns_.begin(), columns_.end());
-  if (layout_.format == Format::tsv) return tsv_line(names);
-  if (layout_.format == Format::json || layout_.as_records) return "";
+  if (layout_.format == OutputFormat::tsv) return tsv_line(names);
+  if (layout_.format == OutputFormat::json || layout_.as_records) return "";
   std::vector<std::string> rules;
   for (const std::size_t width : widths_) rules.emplace_back(width + 2, '-');
   return table_row(names) + join(rules, "+") + "\n";
@@ -88,8 +88,8 @@ std::string RowPrinter::header() const {
 
 std::string RowPrinter::row(const Cells& cells) {
   ++rows_printed_;
-  if (layout_.format == Format::tsv) return tsv_line(cells);
-  if (layout_.format == Format::json) return json_object(cells);
+  if (layout_.format == OutputFormat::tsv) return tsv_line(cells);
+  if (layout_.format == OutputFormat::json) return json_object(cells);
   if (layout_.as_records) return record(cells);
   widen(cells);
   return table_row(cells);
@@ -144,7 +144,7 @@ std::string RowPrinter::json_object(const Cells& cells) const {
 }
 
 std::string result_text(const Result& result, const Layout& layout) {
-  const bool is_table = layout.format == Format::table;
+  const bool is_table = layout.format == OutputFormat::table;
   if (result.columns.empty())
     return is_table && !result.tag.empty() ? escaped(result.tag) + "\n" : "";
   RowPrinter printer{result.columns, layout};

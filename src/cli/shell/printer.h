@@ -8,10 +8,10 @@
 
 namespace tailrace::shell {
 
-enum class Format { table, tsv, json };
+enum class OutputFormat { table, tsv, json };
 
 struct Layout {
-  Format format = Format::table;
+  OutputFormat format = OutputFormat::table;
   bool as_records = false;       // A table shows one column a line.
   std::size_t screen_width = 0;  // A wider table is shown as records; 0 for no limit.
 };

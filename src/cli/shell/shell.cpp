@@ -69,7 +69,7 @@ class PrintedRows final : public RowStream {
 
 }  // namespace
 
-Shell::Shell(Client client, std::string database, Format format, bool shows_time)
+Shell::Shell(Client client, std::string database, OutputFormat format, bool shows_time)
     : client_{std::move(client)},
       session_{std::move(database)},
       format_{format},
@@ -96,7 +96,7 @@ bool Shell::run(const Entry& entry) {
 
 void Shell::run_statement(const Entry& entry) {
   if (!is_utf8(entry.text)) throw Error{"the statement is not UTF-8", Fix{"save it as UTF-8"}};
-  const Layout layout{.format = entry.ends_in_capital_g ? Format::table : format_,
+  const Layout layout{.format = entry.ends_in_capital_g ? OutputFormat::table : format_,
                       .as_records = entry.ends_in_capital_g || as_records_.value_or(false),
                       .screen_width = as_records_.has_value() ? 0 : screen_width()};
   PrintedRows rows{layout, was_streaming_};

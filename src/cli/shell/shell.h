@@ -12,7 +12,7 @@ namespace tailrace::shell {
 // Carries out what is typed, and prints the results.
 class Shell {
  public:
-  Shell(Client client, std::string database, Format format, bool shows_time);
+  Shell(Client client, std::string database, OutputFormat format, bool shows_time);
 
   [[nodiscard]] const std::string& database() const { return session_.database; }
   // Whether the last statement got as far as streaming rows.
@@ -30,7 +30,7 @@ class Shell {
 
   Client client_;
   Session session_;
-  Format format_;
+  OutputFormat format_;
   bool shows_time_;
   std::optional<bool> as_records_;  // Unset: when a table is wider than the terminal.
   bool was_streaming_ = false;
