@@ -8,11 +8,14 @@ import commands
 from commands import Command, Output
 from latency import RATE, measure_latency
 from measure import interleave, run_counted
+from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
 from source import Source, Workload, say
 
 Row = list[str]
 MB = 1_000_000
 LATENCY_SECONDS = 10
+SERVE_SECONDS = 20
+MANY_JOBS = 100
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
 
@@ -137,6 +140,39 @@ def _memory(source: Source, _rounds: int) -> Iterator[Row]:
         ]
 
 
+def _serve_commits(source: Source) -> int:
+    return max(50, round(COMMITS_PER_SECOND * SERVE_SECONDS * source.scale))
+
+
+def _jobs(source: Source, _rounds: int) -> Iterator[Row]:
+    say(f"{source.label}: running {MANY_JOBS} jobs")
+    crowd = measure_crowd(source, MANY_JOBS, _serve_commits(source))
+    yield [
+        f"{crowd.rows:,}",
+        f"{crowd.most_connections}",
+        f"{crowd.most_dumps}",
+        _verdict(crowd.most_dumps, 1),
+        f"{crowd.peak_bytes / MB:.0f}",
+        _verdict(crowd.peak_bytes / MB, 500, " MB"),
+    ]
+
+
+def _stall(source: Source, rounds: int) -> Iterator[Row]:
+    say(f"{source.label}: measuring lag beside a stalled job")
+    alone, beside = measure_stall(source, _serve_commits(source), rounds)
+    ratio = beside / alone
+    yield [f"{1000 * alone:.1f}", f"{1000 * beside:.1f}", f"{ratio:.2f}", _verdict(ratio, 1.1)]
+
+
+def _idle(source: Source, _rounds: int) -> Iterator[Row]:
+    for jobs in (0, 1, MANY_JOBS):
+        say(f"{source.label}: measuring an idle server with {jobs} jobs")
+        idle = measure_idle(source, jobs)
+        resident, percent = idle.resident_bytes / MB, 100 * idle.cores
+        memory = [f"{resident:.0f}", _verdict(resident, 30, " MB")]
+        yield [f"{jobs}", *memory, f"{percent:.2f}", _verdict(percent, 1, "%")]
+
+
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
@@ -158,4 +194,15 @@ PARTS = {
         ["command", "rows", "peak MB", "at ten times the rows", "at most", "ratio", "at most"],
         _memory,
     ),
+    "jobs": Part(
+        f"`serve` with {MANY_JOBS} jobs",
+        ["rows each", "most connections", "most dumps", "at most", "peak MB", "at most"],
+        _jobs,
+    ),
+    "stall": Part(
+        "Lag of a job beside a stalled one",
+        ["alone, ms", "beside it, ms", "ratio", "at most"],
+        _stall,
+    ),
+    "idle": Part("`serve` when idle", ["jobs", "MB", "at most", "% of a core", "at most"], _idle),
 }
