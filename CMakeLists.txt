@@ -7,6 +7,7 @@ option(TAILRACE_FUZZ "Build the fuzz targets (needs clang)" OFF)
 include(cmake/toolchain.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
+include(cmake/headers.cmake)
 include(cmake/layers.cmake)
 
 # Each layer sees only the headers of those it USES, and of what they use.
@@ -14,7 +15,7 @@ tailrace_layer(base LIBRARIES CURL::libcurl)
 target_link_libraries(tailrace_base PUBLIC fmt::fmt Threads::Threads)
 tailrace_layer(change USES base)
 tailrace_layer(source USES change
-  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd Boost::json)
+  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd OpenSSL::Crypto Boost::json)
 tailrace_layer(format USES change)
 tailrace_layer(sink USES change
   LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd Boost::json)

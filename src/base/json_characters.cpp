@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "base/json_text.h"
 #include "base/text.h"
 
 namespace tailrace::json {
@@ -105,3 +106,13 @@ char* unescape(char* out, const char*& in, const char* end) {
 }
 
 }  // namespace tailrace::json
+
+bool tailrace::is_utf8(Bytes bytes) {
+  const char* end = bytes.data() + bytes.size();
+  for (const char* at = bytes.data(); at != end;) {
+    const std::size_t size = json::is_ascii(*at) ? 1 : json::character_bytes(at, end);
+    if (size == 0) return false;
+    at += size;
+  }
+  return true;
+}

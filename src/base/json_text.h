@@ -14,6 +14,9 @@ namespace tailrace {
 inline constexpr int max_json_depth = 256;
 [[noreturn]] void throw_json_too_deep();
 
+// Whether a string would be written without a `\ufffd` for any byte.
+[[nodiscard]] bool is_utf8(Bytes bytes);
+
 // Appends `utf8` as a string, with its quotes.
 void append_json_string(Buffer& out, Bytes utf8);
 

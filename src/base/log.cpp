@@ -5,10 +5,12 @@
 #include <array>
 #include <cstdio>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "base/json_text.h"
 #include "base/time_text.h"
+#include "base/wait.h"
 
 namespace tailrace::log {
 namespace {
@@ -20,6 +22,20 @@ std::string status;
 Format chosen_format = Format::text;
 thread_local std::uint64_t job = 0;
 thread_local std::vector<std::string>* collected_warnings = nullptr;
+thread_local bool hides_repeats = false;
+
+// Under the mutex.
+bool is_repeat(std::string_view message) {
+  constexpr std::size_t max_remembered = 10'000;
+  constexpr Duration memory_period = std::chrono::minutes{10};
+  static std::set<std::size_t> said;
+  static Deadline forget_at;
+  if (const Deadline now = Steady::now(); now >= forget_at || said.size() >= max_remembered) {
+    said.clear();
+    forget_at = now + memory_period;
+  }
+  return !said.insert(std::hash<std::string_view>{}(message)).second;
+}
 
 std::string_view prefix(Level level) {
   switch (level) {
@@ -63,11 +79,15 @@ std::uint64_t JobScope::current() { return job; }
 WarningCollector::WarningCollector(std::vector<std::string>& into) { collected_warnings = &into; }
 WarningCollector::~WarningCollector() { collected_warnings = nullptr; }
 
+QuietRepeats::QuietRepeats() { hides_repeats = true; }
+QuietRepeats::~QuietRepeats() { hides_repeats = false; }
+
 void write(Level level, std::string_view message) {
   if (level == Level::warning && collected_warnings != nullptr) {
     collected_warnings->emplace_back(message);
   }
   const std::lock_guard lock{mutex};
+  if (hides_repeats && is_repeat(message)) return;
   if (chosen_format == Format::json) return put(json_line(level, message) + "\n");
   put(fmt::format("{}{}{}{}\n{}", status.empty() ? "" : erase_line, prefix(level),
                   job == 0 ? "" : fmt::format("job {}: ", job), printable(message), status));

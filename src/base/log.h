@@ -41,6 +41,16 @@ class WarningCollector {
   ~WarningCollector();
 };
 
+// While it lives, this thread leaves out what any such thread has said in the last few minutes.
+// A thousand clients of one source would otherwise each repeat its troubles.
+class QuietRepeats {
+ public:
+  QuietRepeats();
+  QuietRepeats(const QuietRepeats&) = delete;
+  QuietRepeats& operator=(const QuietRepeats&) = delete;
+  ~QuietRepeats();
+};
+
 void write(Level level, std::string_view message);
 
 // Shows `line` under the messages, in place of the last one; empty removes it. Returns false,

@@ -1,6 +1,7 @@
 #include "base/spool.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cassert>
 #include <limits>
 
@@ -10,19 +11,38 @@
 namespace tailrace {
 namespace {
 
-constexpr std::size_t window_bytes = 256 << 10;
+constexpr std::size_t window_bytes = 64 << 10;
+
+std::atomic<std::size_t> lent_bytes = 0;
 
 }  // namespace
+
+SpoolLoan::~SpoolLoan() { lent_bytes -= borrowed_; }
+
+bool SpoolLoan::borrow(std::size_t bytes) {
+  const std::size_t more = bytes - borrowed_;
+  if ((lent_bytes += more) > shared_bytes) {
+    lent_bytes -= more;
+    return false;
+  }
+  borrowed_ = bytes;
+  return true;
+}
+
+bool SpoolLoan::is_wanted_back() const { return borrowed_ != 0 && lent_bytes > shared_bytes / 2; }
 
 // A record is its size in 4 bytes, then its contents.
 void Spool::append(Bytes head, Bytes body) {
   assert(head.size() + body.size() <= std::numeric_limits<std::uint32_t>::max());
   const auto size = static_cast<std::uint32_t>(head.size() + body.size());
   const Bytes prefix{reinterpret_cast<const char*>(&size), sizeof size};
-  if (memory_.size() + size > memory_bytes_) {
+  const auto fits = [&](std::size_t bytes) {
+    return bytes <= memory_bytes_ && loan_.covers(bytes);
+  };
+  if (!fits(memory_.size() + size)) {
     write_out(memory_.view());
     memory_.clear();
-    if (size > memory_bytes_) {
+    if (!fits(size)) {
       for (const Bytes part : {prefix, head, body}) write_out(part);
       return;
     }
@@ -42,12 +62,14 @@ void Spool::clear() {
   file_.reset();
   file_bytes_ = read_ = window_start_ = 0;
   memory_.clear();
-  window_.clear();
+  window_ = {};
+  if (loan_.is_wanted_back()) spill();
 }
 
 void Spool::spill() {
   write_out(memory_.view());
-  Buffer{}.swap(memory_);
+  memory_ = {};
+  loan_ = {};
 }
 
 void Spool::write_out(Bytes bytes) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "base/buffer.h"
 #include "base/bytes.h"
@@ -10,8 +11,36 @@
 
 namespace tailrace {
 
-// Holds records until they can be used: in memory up to `memory_bytes`, then in an unlinked
-// temporary file. Append them all, then read them. Used from one thread at a time.
+// A share of the memory that all spools of the process may hold together. Without that bound, one
+// large transaction would cost its size for each of a thousand readers.
+class SpoolLoan {
+ public:
+  static constexpr std::size_t free_bytes = 64 << 10;
+  static constexpr std::size_t shared_bytes = 96 << 20;
+
+  SpoolLoan() = default;
+  SpoolLoan(SpoolLoan&& other) noexcept : borrowed_{std::exchange(other.borrowed_, 0)} {}
+  SpoolLoan& operator=(SpoolLoan&& other) noexcept {
+    std::swap(borrowed_, other.borrowed_);
+    return *this;
+  }
+  ~SpoolLoan();
+
+  // Whether the holder may have `bytes` in memory; borrows more if need be.
+  [[nodiscard]] bool covers(std::size_t bytes) {
+    return bytes <= free_bytes + borrowed_ || borrow(bytes);
+  }
+  // Others may be going short.
+  [[nodiscard]] bool is_wanted_back() const;
+
+ private:
+  bool borrow(std::size_t bytes);
+
+  std::size_t borrowed_ = 0;
+};
+
+// Holds records until they can be used: in memory up to `memory_bytes` or its loan, then in an
+// unlinked temporary file. Append them all, then read them. Used from one thread at a time.
 // After any call throws (a full disk), `clear` it and start over.
 class Spool {
  public:
@@ -41,6 +70,7 @@ class Spool {
   std::optional<File> file_;
   std::uint64_t file_bytes_ = 0;  // Whole records; those in `memory_` follow them.
   Buffer memory_;
+  SpoolLoan loan_;
   std::uint64_t read_ = 0;
   Buffer window_;  // The part of the file being read.
   std::uint64_t window_start_ = 0;

@@ -51,6 +51,10 @@ struct Change {
   Row before;
   Row after;  // Of inserts and updates.
   const Notice* notice = nullptr;
+  bool is_half_of_update = false;  // This removal or insert and its neighbour were one update.
+  // If the reader asked for single images: this one's place among the transaction's, from 1,
+  // counting those of unwatched tables.
+  std::uint64_t image_number = 0;
 
   // The image that holds this row's key.
   [[nodiscard]] Row keyed_row() const { return kind == Kind::remove ? before : after; }

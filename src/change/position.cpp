@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/digits.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/typed_text.h"
@@ -56,11 +57,26 @@ bool starts_like_time(std::string_view text) {
 
 }  // namespace
 
+char* write_delivered(char* out, Delivered delivered) {
+  *out++ = '/';
+  out = write_integer(out, delivered.changes);
+  *out++ = '.';
+  const std::array digest{static_cast<char>(delivered.digest >> 8),
+                          static_cast<char>(delivered.digest)};
+  return write_hex(out, {digest.data(), digest.size()});
+}
+
 Position Position::parse(std::string_view text) {
   text = trim_typed(text);
+  Position position;
+  // A binlog's name may hold a ~ too, but is followed by a colon.
+  if (const auto [before, marks] = cut(text, '~'); marks && text.find(':') == npos) {
+    if (marks->empty()) reject("nothing follows its ~");
+    position.table_marks = *marks;
+    text = before;
+  }
   const std::size_t at = find_xa_separator(text);
   const auto [coordinate_text, delivered_text] = cut(text.substr(0, at), '/');
-  Position position;
   if (delivered_text) position.delivered = parse_delivered(*delivered_text);
   position.coordinate = Coordinate::parse(coordinate_text);
   if (at != npos) {
@@ -74,8 +90,11 @@ Position Position::parse(std::string_view text) {
 
 std::string Position::text() const {
   std::string text = coordinate.text();
-  if (delivered.changes > 0) text += fmt::format("/{}.{:04x}", delivered.changes, delivered.digest);
+  if (std::array<char, max_delivered_bytes> part; delivered.changes > 0) {
+    text.append(part.data(), write_delivered(part.data(), delivered));
+  }
   if (xa_from) text += "@" + xa_from->text();
+  if (!table_marks.empty()) text += "~" + table_marks;
   if (coordinate.mode() == CoordinateMode::gtid && parse_time(text)) text += ',';
   return text;
 }

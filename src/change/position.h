@@ -21,6 +21,10 @@ struct Delivered {
   friend bool operator==(const Delivered&, const Delivered&) = default;
 };
 
+// `/17.a3f1`. Returns the end.
+inline constexpr std::size_t max_delivered_bytes = 32;
+char* write_delivered(char* out, Delivered delivered);
+
 // An exact place to resume from. As text: COORDINATE[/CHANGES.DIGEST][@COORDINATE], the digest in
 // four hex digits, as in `binlog.000042:1234/17.a3f1@binlog.000041:900`. A MariaDB GTID that
 // would read as a date gets a trailing comma: `2024-11-12,`.
@@ -28,6 +32,9 @@ struct Position {
   Coordinate coordinate;
   Delivered delivered;                // Of the transaction after `coordinate`.
   std::optional<Coordinate> xa_from;  // Before the oldest XA transaction that is still unsettled.
+  // From a source that keeps a log for each table: how far each has come, in that source's own
+  // words. As text they follow a `~`.
+  std::string table_marks;
 
   // Throws UsageError.
   [[nodiscard]] static Position parse(std::string_view text);
@@ -45,9 +52,14 @@ struct Now {};
 struct FromNow {
   Duration offset;
 };
+// Just before the first transaction of this domain with at least this sequence, as
+// change/numbering.h gives them.
+struct StartingWith {
+  MariadbGtid number;
+};
 
 // A start or a stop as people give it, for a source to turn into a Position.
-using Place = std::variant<Earliest, Now, FromNow, WallTime, Position>;
+using Place = std::variant<Earliest, Now, FromNow, WallTime, Position, StartingWith>;
 
 [[nodiscard]] inline bool is_time(const Place& place) {
   return std::holds_alternative<WallTime>(place) || std::holds_alternative<FromNow>(place);

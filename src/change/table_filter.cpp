@@ -144,4 +144,16 @@ void TableFilter::mark_excluded_columns(TableSchema& schema) const {
   }
 }
 
+void require_streamable(const std::vector<TablePattern>& tables,
+                        const std::vector<TablePattern>& streamable) {
+  const TableFilter allowed{.tables = streamable};
+  for (const TablePattern& table : tables) {
+    if (table.has_wildcard() || allowed.watches({table.database.name(), table.table.name()})) {
+      continue;
+    }
+    throw UnknownTable{table.text() + " may not be streamed from this server",
+                       Fix{"add it to the streamable tables in the server's config"}};
+  }
+}
+
 }  // namespace tailrace

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.h"
 #include "change/table_schema.h"
 
 namespace tailrace {
@@ -87,5 +88,15 @@ struct TableFilter {
   // Sets `excluded` on the columns that match. Throws Error if one is part of the key.
   void mark_excluded_columns(TableSchema& schema) const;
 };
+
+// A reader has named a table that does not exist, or that it may not read.
+class UnknownTable : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws UnknownTable for a name that is not `streamable`. A wildcard is held in by `bounds`.
+void require_streamable(const std::vector<TablePattern>& tables,
+                        const std::vector<TablePattern>& streamable);
 
 }  // namespace tailrace

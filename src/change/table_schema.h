@@ -46,6 +46,16 @@ enum class ColumnType : std::uint8_t {
   inet6,             // bytes: 16
 };
 
+// What a CREATE TABLE said of a column, for formats that pass it on. It never changes a Value.
+struct Declaration {
+  std::string type;  // The bare word, such as `mediumint`.
+  int length = -1;
+  bool is_unsigned = false;
+  bool has_fraction = false;  // Of seconds.
+
+  friend bool operator==(const Declaration&, const Declaration&) = default;
+};
+
 struct Column {
   std::string name;
   ColumnType type = ColumnType::signed_integer;
@@ -54,6 +64,7 @@ struct Column {
   unsigned bits = 0;                // Of BIT(n).
   // Left out of row images by `exclude_columns`. Its Values are NULL.
   bool excluded = false;
+  Declaration declared;
 
   friend bool operator==(const Column&, const Column&) = default;
 };
@@ -63,6 +74,7 @@ struct TableSchema {
   TableName name;
   std::vector<Column> columns;
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty without a key.
+  unsigned version = 0;          // If the source numbers a table's schemas.
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };

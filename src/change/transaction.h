@@ -5,7 +5,7 @@
 
 #include "base/time_text.h"
 #include "change/change.h"
-#include "change/coordinate.h"
+#include "change/position.h"
 
 namespace tailrace {
 
@@ -37,6 +37,9 @@ class Transaction {
 
   // Changes handed out so far, counting those that were delivered before a resume.
   [[nodiscard]] virtual std::uint64_t count() const = 0;
+  // That part of the stream's position, while nothing else in it changes. Empty otherwise, as
+  // after the last change.
+  [[nodiscard]] virtual Delivered delivered_so_far() const { return {}; }
 };
 
 }  // namespace tailrace

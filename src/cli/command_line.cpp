@@ -132,7 +132,7 @@ void add_run(CLI::App& app, RunArguments& arguments, Command& chosen) {
 
 void add_serve(CLI::App& app, ServeArguments& arguments, Command& chosen) {
   CLI::App& command =
-      *app.add_subcommand("serve", "Run many changefeeds, managed in SQL or on a web page");
+      *app.add_subcommand("serve", "Run many changefeeds, and stream changes over HTTP");
   const auto add_setting = [&](const char* name, const char* key, const char* kind,
                                const char* help) {
     const auto set = [&arguments, key](const std::string& text) { arguments.settings[key] = text; };
@@ -142,6 +142,9 @@ void add_serve(CLI::App& app, ServeArguments& arguments, Command& chosen) {
   add_value(command, "--config", "FILE", arguments.config,
             "YAML settings; TAILRACE_* variables and flags override them");
   add_setting("--listen", "listen", "HOST:PORT", "127.0.0.1:8080 by default");
+  add_setting("--cdc-listen", "cdc_listen", "HOST:PORT",
+              "Also speak MaxScale's CDC protocol there");
+  add_setting("--cdc-users", "cdc_users", "FILE", "Who may log in to it; cdcusers by default");
   add_setting("--store", "store", "FILE", "Where jobs are kept; tailrace.db by default");
   add_setting("--external-io-dir", "external_io_dir", "DIR",
               "File sinks stay inside it; extern by default");
@@ -154,6 +157,18 @@ void add_serve(CLI::App& app, ServeArguments& arguments, Command& chosen) {
       "Listen off loopback without TAILRACE_TOKEN");
   command.add_flag("--check", arguments.only_check, "Check and print the settings, then exit");
   command.callback([&] { chosen = std::bind_front(serve, arguments); });
+}
+
+CLI::App& add_cdc_user(CLI::App& app, CdcUserArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("cdc-user", "Add a user of the CDC listener, or change its password");
+  command.add_option("NAME", arguments.name, "The user")->type_name("")->required();
+  command.add_option("--cdc-users", arguments.file, "In MaxScale's cdcusers format")
+      ->type_name("FILE")
+      ->envname("TAILRACE_CDC_USERS")
+      ->capture_default_str();
+  command.footer("The password is asked for, or read from standard input.");
+  return command;
 }
 
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
@@ -185,6 +200,8 @@ int parse_and_run(int argc, char** argv) {
   add_run(app, run_arguments, chosen);
   add_serve(app, serve_arguments, chosen);
   const CLI::App& sql_command = add_sql(app, sql_arguments);
+  CdcUserArguments user_arguments;
+  const CLI::App& user_command = add_cdc_user(app, user_arguments);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -193,6 +210,7 @@ int parse_and_run(int argc, char** argv) {
     refuse(app, error, std::span{argv + 1, argv + argc});
   }
   if (sql_command.parsed()) return sql(sql_arguments);
+  if (user_command.parsed()) return cdc_user(user_arguments);
   return chosen(stop_on_signals());
 }
 

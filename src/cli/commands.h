@@ -58,6 +58,12 @@ struct ServeArguments {
 };
 [[nodiscard]] ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop);
 
+struct CdcUserArguments {
+  std::string name;
+  std::string file = "cdcusers";
+};
+[[nodiscard]] ExitStatus cdc_user(const CdcUserArguments& arguments);
+
 // No TABLE means `*.*`.
 [[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,
                                                          std::string_view default_database) {

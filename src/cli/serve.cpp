@@ -4,7 +4,10 @@
 #include "base/retry.h"
 #include "cli/commands.h"
 #include "jobs/sqlite/sqlite_store.h"
-#include "server/http/server.h"
+#include "server/cdc/session.h"
+#include "server/cdc/users.h"
+#include "server/http/connection.h"
+#include "server/net/listener.h"
 #include "server/routes.h"
 
 namespace tailrace::cli {
@@ -16,12 +19,45 @@ void wait_for(const std::stop_token& stop) {
   stopped.wait();
 }
 
-void warn_if_exposed(const ServerConfig& config) {
-  if (config.token.empty()) {
+void warn_if_exposed(const ServerConfig& config, bool is_loopback) {
+  if (config.is_funnel && config.token.empty()) {
+    log::warn(
+        "as cdc-funnel did, this serves its streams without a login to anyone who reaches {}, "
+        "and to any web page that they open",
+        config.listen.text());
+  } else if (is_loopback) {
+    return;
+  } else if (config.token.empty()) {
     log::warn("anyone who reaches {} can read the source and manage jobs", config.listen.text());
   } else if (config.tls_cert.empty()) {
     log::warn("without --tls-cert, the token and the rows cross the network unencrypted");
   }
+}
+
+std::optional<net::ListenAddress> check_cdc_listener(const ServerConfig& config) {
+  if (!config.cdc_listen) return std::nullopt;
+  if (!config.service.sources.contains("default")) {
+    throw UsageError{"the CDC listener has no source to read", Fix{"give tailrace serve a SOURCE"}};
+  }
+  if (std::error_code ignored; !std::filesystem::exists(config.cdc_users, ignored)) {
+    throw UsageError{"the CDC listener has no users, as there is no file " + config.cdc_users,
+                     Fix{"add one with tailrace cdc-user NAME, or give --cdc-users FILE"}};
+  }
+  std::ignore = cdc::Users{config.cdc_users};
+  const net::ListenAddress address{*config.cdc_listen};
+  if (!address.is_loopback()) {
+    log::warn(
+        "the CDC protocol has no encryption, and a login seen on the network can be replayed");
+  }
+  return address;
+}
+
+// For a server without jobs.
+decltype(StreamSources::open) open_only(const std::string& url) {
+  std::ignore = open_source(url, {});
+  return [url, share = make_source_share()](const std::string&, const std::stop_token& stop) {
+    return open_source(url, {.stop = stop, .share = share});
+  };
 }
 
 }  // namespace
@@ -29,30 +65,55 @@ void warn_if_exposed(const ServerConfig& config) {
 ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   const ServerConfig config = load_config(arguments.config, arguments.settings);
   log::set_format(config.log_format);
-  const http::ListenAddress address{config.listen};
+  const net::ListenAddress address{config.listen};
   const Guards guards{config, address.is_loopback()};
-  const http::TlsContext tls =
-      config.tls_cert.empty() ? nullptr : http::load_tls(config.tls_cert, config.tls_key);
-  if (!address.is_loopback()) warn_if_exposed(config);
+  const net::TlsContext tls =
+      config.tls_cert.empty() ? nullptr : net::load_tls(config.tls_cert, config.tls_key);
+  warn_if_exposed(config, address.is_loopback());
+  const std::optional<net::ListenAddress> cdc_address = check_cdc_listener(config);
+  Offer offer{.guards = guards,
+              .sources = {.streamable = config.service.streamable},
+              .defaults = config.streams};
+  if (config.is_funnel) offer.sources.open = open_only(config.service.sources.at("default"));
   if (arguments.only_check) {
     std::fputs(log::printable(describe(config)).c_str(), stdout);
     return done;
   }
 
-  // The port comes first, so that no job starts in a process that cannot go on.
-  http::ListenAddress::Bound bound = address.listen();
-  const std::unique_ptr<JobStore> store =
-      retry(stop, [&] { return open_sqlite_store(config.store); });
-  std::unique_ptr<Service> service = start_service(*store, config.service);
-  http::Server server{std::move(bound.socket), tls,
-                      [&guards, admitted = service.get()](http::Exchange& exchange) {
-                        route(exchange, guards, admitted);
-                      }};
+  // The ports come first, so that no job starts in a process that cannot go on.
+  net::ListenAddress::Bound bound = address.listen("--listen");
+  std::optional<net::ListenAddress::Bound> cdc_bound;
+  if (cdc_address) cdc_bound = cdc_address->listen("--cdc-listen");
+  std::unique_ptr<JobStore> store;
+  std::unique_ptr<Service> service;
+  if (!config.is_funnel) {
+    store = retry(stop, [&] { return open_sqlite_store(config.store); });
+    service = start_service(*store, config.service);
+    offer.service = service.get();
+    offer.sources.open = std::bind_front(&Service::source, offer.service);
+  }
+
+  std::optional<net::Listener> cdc_listener;
+  if (cdc_bound) {
+    cdc_listener.emplace(std::move(cdc_bound->socket), [&](int socket, auto admission, auto& left) {
+      cdc::serve_client(socket, offer.sources, config.cdc_users, admission, left);
+    });
+    log::info("the CDC listener is on {}", cdc_bound->where.text());
+  }
+  http::Site site{[&](http::Exchange& exchange) { route(exchange, offer); }, tls};
+  net::Listener listener{std::move(bound.socket), [&](int socket, auto admission, auto& left) {
+                           http::serve_connection(socket, site, admission, left);
+                         }};
   log::info("listening on {}://{}", tls ? "https" : "http", bound.where.text());
+  if (config.is_funnel) {  // Scripts wait for cdc-funnel's line.
+    fmt::print("Listening on {}\n", bound.where.text());
+    std::fflush(stdout);
+  }
 
   wait_for(stop);
   log::info("stopping");
-  server.drain();
+  listener.drain();
+  cdc_listener.reset();
   service.reset();  // The probes still answer while the jobs finish their commits.
   return done;
 }

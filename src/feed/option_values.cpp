@@ -31,6 +31,7 @@ std::string place_text(Earliest /*place*/) { return "earliest"; }
 std::string place_text(Now /*place*/) { return "now"; }
 std::string place_text(WallTime time) { return to_text(time); }
 std::string place_text(const Position& position) { return position.text(); }
+std::string place_text(StartingWith place) { return "with " + to_text(place.number); }
 std::string place_text(FromNow place) {
   const std::string rounded = to_text(-place.offset);
   if (parse_duration(rounded) == -place.offset) return "-" + rounded;

@@ -11,6 +11,7 @@
 #include "jobs/job_store.h"
 #include "jobs/report.h"
 #include "jobs/result.h"
+#include "source/source.h"
 
 namespace tailrace {
 
@@ -59,6 +60,9 @@ class Service {
   // The last ten minutes, every two seconds, oldest first. Empty for an unknown job.
   [[nodiscard]] virtual std::vector<JobSample> history(std::uint64_t job_id) = 0;
 
+  // By its name, sharing one dump with the jobs. Throws UsageError.
+  [[nodiscard]] virtual std::unique_ptr<Source> source(const std::string& name,
+                                                       const std::stop_token& stop) = 0;
   // The streamable tables of a source. Throws Error.
   [[nodiscard]] virtual std::vector<TableName> tables(const std::string& source,
                                                       const std::stop_token& stop) = 0;

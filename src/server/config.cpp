@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "base/url.h"
-#include "server/config_file.h"
+#include "server/funnel_config.h"
 
 namespace tailrace {
 namespace {
@@ -33,11 +33,10 @@ std::string parse_token(Text text) {
                    Fix{"use a text such as `openssl rand -hex 32` prints"}};
 }
 
-bool parse_switch(Text text) {
-  const std::string word = lower_case(text);
-  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
-  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  throw UsageError{"it is neither true nor false", Fix{"give one of the two"}};
+bool parse_is_sse(Text text) {
+  if (equal_ignoring_case(text, "sse")) return true;
+  if (equal_ignoring_case(text, "json")) return false;
+  throw UsageError{"it is neither sse nor json", Fix{"give one of the two"}};
 }
 
 log::Format parse_log_format(Text text) {
@@ -62,13 +61,25 @@ constexpr Setting settings[] = {
     {{"sources", named_values}, nullptr, nullptr},
     {{"listen"},
      "TAILRACE_LISTEN",
-     [](Config c, Text text) { c.listen = http::HostAndPort::parse(text); }},
+     [](Config c, Text text) { c.listen = net::HostAndPort::parse(text); }},
     {{"listen.host"},
      nullptr,
-     [](Config c, Text text) { c.listen.host = http::HostAndPort::parse_host(text); }},
+     [](Config c, Text text) { c.listen.host = net::HostAndPort::parse_host(text); }},
     {{"listen.port"},
      nullptr,
-     [](Config c, Text text) { c.listen.port = http::HostAndPort::parse_port(text); }},
+     [](Config c, Text text) { c.listen.port = net::HostAndPort::parse_port(text); }},
+    {{"listen.format"},
+     nullptr,
+     [](Config c, Text text) { c.streams.is_sse = parse_is_sse(text); }},
+    {{"skip_headers"},
+     nullptr,
+     [](Config c, Text text) { c.streams.skip_headers = parse_switch(text); }},
+    {{"cdc_listen"},
+     "TAILRACE_CDC_LISTEN",
+     [](Config c, Text text) { c.cdc_listen = net::HostAndPort::parse(text); }},
+    {{"cdc_users"},
+     "TAILRACE_CDC_USERS",
+     [](Config c, Text text) { c.cdc_users = parse_path(text); }},
     {{"store"}, "TAILRACE_STORE", [](Config c, Text text) { c.store = parse_path(text); }},
     {{"external_io_dir"},
      "TAILRACE_EXTERNAL_IO_DIR",
@@ -135,7 +146,7 @@ std::string flag_for(std::string key) {
 std::string without_secrets(Text source) {
   if (!is_url(source)) return source.find_first_of(":@") == std::string::npos ? source : "...";
   const Url url = parse_url(source, "the URL");
-  const std::string host = url.port ? http::HostAndPort{url.host, *url.port}.text() : url.host;
+  const std::string host = url.port ? net::HostAndPort{url.host, *url.port}.text() : url.host;
   return fmt::format("{}://{}@{}{}", url.scheme, url.user, host, url.path);
 }
 
@@ -143,10 +154,15 @@ std::string without_secrets(Text source) {
 
 ServerConfig load_config(const std::optional<std::string>& file, const ConfigFlags& flags) {
   ServerConfig config;
-  if (const auto path = file ? file : variable("TAILRACE_CONFIG")) {
+  std::optional<std::string> path = file ? file : variable("TAILRACE_CONFIG");
+  if (!path && !flags.contains("source") && !variable("TAILRACE_SOURCE")) path = find_funnel_file();
+  if (path) {
     std::vector<ConfigKey> keys;
     for (const Setting& setting : settings) keys.push_back(setting.key);
-    for (const ConfigValue& value : read_config_file(*path, keys)) apply(config, value);
+    keys.insert(keys.end(), funnel_keys.begin(), funnel_keys.end());
+    std::vector<ConfigValue> values = read_config_file(*path, keys);
+    apply_funnel_values(config, values, *path);
+    for (const ConfigValue& value : values) apply(config, value);
   }
   for (const Setting& setting : settings) {
     if (const auto text = variable(setting.variable)) {
@@ -174,7 +190,11 @@ std::string describe(const ServerConfig& config) {
   std::vector<std::string> streamable;
   for (const TablePattern& table : config.service.streamable) streamable.push_back(table.text());
   add("listen", config.listen.text());
-  add("store", config.store);
+  add("listen.format", config.streams.is_sse ? "sse" : "json");
+  add("skip_headers", config.streams.skip_headers ? "true" : "false");
+  add("cdc_listen", config.cdc_listen ? config.cdc_listen->text() : "");
+  add("cdc_users", config.cdc_listen ? config.cdc_users : "");
+  add("store", config.is_funnel ? "" : config.store);
   add("external_io_dir", config.service.external_io_dir.string());
   add("archive", config.service.archive.value_or("").string());
   add("streamable", join(streamable, ", "));

@@ -6,27 +6,32 @@
 
 #include "base/log.h"
 #include "jobs/service.h"
-#include "server/http/address.h"
+#include "server/net/address.h"
+#include "server/streams/stream_request.h"
 
 namespace tailrace {
 
 // docs/server.md describes each setting.
 struct ServerConfig {
   ServiceOptions service;
-  http::HostAndPort listen;
+  net::HostAndPort listen;
   std::string store = "tailrace.db";
   std::string token;  // Empty for none.
   bool insecure = false;
   std::string tls_cert;  // Both or neither.
   std::string tls_key;
   log::Format log_format = log::Format::text;
+  StreamDefaults streams;
+  std::optional<net::HostAndPort> cdc_listen;
+  std::string cdc_users = "cdcusers";
+  bool is_funnel = false;  // It stands in for cdc-funnel: only streams, open to any page.
 };
 
 // Values as typed, by the key that the file has for them, such as `tls.cert`.
 using ConfigFlags = std::map<std::string, std::string>;
 
-// The file, or TAILRACE_CONFIG's; then the environment over it, and the flags over that. Throws
-// Error, which says where the wrong value is and quotes no secret.
+// The file, or TAILRACE_CONFIG's, or without any source cdc-funnel's; then the environment over it,
+// and the flags over that. Throws Error, which says where the wrong value is and quotes no secret.
 [[nodiscard]] ServerConfig load_config(const std::optional<std::string>& file,
                                        const ConfigFlags& flags);
 

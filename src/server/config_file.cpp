@@ -220,6 +220,13 @@ class ConfigReader {
 
 }  // namespace
 
+bool parse_switch(std::string_view text) {
+  const std::string word = lower_case(text);
+  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
+  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
+  throw UsageError{"it is neither true nor false", Fix{"give one of the two"}};
+}
+
 std::vector<ConfigValue> read_config_file(const std::string& path,
                                           std::span<const ConfigKey> keys) {
   return ConfigReader{path, keys}.read();

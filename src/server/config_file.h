@@ -25,6 +25,9 @@ struct ConfigValue {
   std::string name;   // Under a key of named values.
 };
 
+// `true`, `no`, `on`, `0` and the like. Throws UsageError.
+[[nodiscard]] bool parse_switch(std::string_view text);
+
 // Reads YAML that has only these keys, each at most once. Throws Error, which gives the line and
 // quotes no value.
 [[nodiscard]] std::vector<ConfigValue> read_config_file(const std::string& path,

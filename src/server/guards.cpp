@@ -17,7 +17,7 @@ using http::Status;
 std::string host_in(std::string_view header) {
   try {
     const bool has_port = header.find(':') != std::string_view::npos && !header.ends_with(']');
-    return has_port ? http::HostAndPort::parse(header).host : http::HostAndPort::parse_host(header);
+    return has_port ? net::HostAndPort::parse(header).host : net::HostAndPort::parse_host(header);
   } catch (const UsageError&) {
     return {};
   }
@@ -44,8 +44,11 @@ bool equal_in_constant_time(std::string_view a, std::string_view b) {
 }  // namespace
 
 Guards::Guards(const ServerConfig& config, bool is_loopback)
-    : is_loopback_{is_loopback}, own_host_{config.listen.host}, token_{config.token} {
-  if (is_loopback || !token_.empty() || config.insecure) return;
+    : is_loopback_{is_loopback},
+      is_open_{config.is_funnel},
+      own_host_{config.listen.host},
+      token_{config.token} {
+  if (is_open_ || is_loopback || !token_.empty() || config.insecure) return;
   throw UsageError{
       config.listen.text() + " is not loopback, so anyone who reaches it could read the source",
       Fix{"set TAILRACE_TOKEN to a long random text, or pass --insecure if the network is "
@@ -54,7 +57,7 @@ Guards::Guards(const ServerConfig& config, bool is_loopback)
 
 void Guards::check_host(const http::Request& request) const {
   const auto header = request.header("host");
-  if (!is_loopback_ || !header) return;
+  if (is_open_ || !is_loopback_ || !header) return;
   const std::string host = host_in(*header);
   if (names_loopback(host) || equal_ignoring_case(host, own_host_)) return;
   throw Refusal{Status::forbidden,
@@ -64,7 +67,7 @@ void Guards::check_host(const http::Request& request) const {
 
 void Guards::check_caller(const http::Request& request) const {
   // Behind a proxy the origins differ, and no other site's page has the token.
-  if ((is_loopback_ || token_.empty()) && comes_from_another_site(request)) {
+  if (!is_open_ && (is_loopback_ || token_.empty()) && comes_from_another_site(request)) {
     throw Refusal{Status::forbidden, "the request comes from a web page of another origin",
                   Fix{"use this server's own page at /ui/, tailrace sql or curl"}};
   }

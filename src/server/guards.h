@@ -22,6 +22,7 @@ class Guards {
   void check_token(const http::Request& request) const;
 
   bool is_loopback_;
+  bool is_open_;  // To any page and under any name, as cdc-funnel was.
   std::string own_host_;
   std::string token_;
 };

@@ -1,20 +1,21 @@
 #include "server/routes.h"
 
 #include "base/text.h"
-#include "server/http/server.h"
 #include "server/metrics.h"
+#include "server/net/listener.h"
 #include "server/reports.h"
 #include "server/sql_route.h"
+#include "server/streams/http_stream.h"
 #include "server/web/assets.h"
 
 namespace tailrace {
 namespace {
 
-using http::Admission;
 using http::Refusal;
 using http::Request;
 using http::Response;
 using http::Status;
+using net::Admission;
 
 constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr std::string_view page_root = "/ui/";
@@ -42,7 +43,7 @@ void check_admission(const Request& request) {
   }
   if (request.admission == Admission::over_limit) {
     throw Refusal{Status::unavailable,
-                  fmt::format("the server has its limit of {} connections", http::max_connections),
+                  fmt::format("the server has its limit of {} connections", net::max_connections),
                   Fix{"close some, or try again later"}};
   }
 }
@@ -97,21 +98,65 @@ std::function<Response()> find_report(const Request& request, Service& service) 
   refuse_path();
 }
 
+void route_stream(http::Exchange& exchange, const Offer& offer, const http::Headers& headers) {
+  const Request& request = exchange.request();
+  offer.guards.check_caller(request);
+  require_method(request, "GET");
+  try {
+    check_admission(request);
+  } catch (const Refusal& refusal) {
+    if (put_off_event_source(exchange, refusal, headers)) return;
+    throw;
+  }
+  answer_stream(exchange, offer.sources, offer.defaults, headers);
+}
+
+// Any page may read the streams, and the errors too.
+void route_as_funnel(http::Exchange& exchange, const Offer& offer) {
+  const Request& request = exchange.request();
+  http::Headers headers{{"Access-Control-Allow-Origin", "*"}};
+  if (request.path == "/healthz" || request.path == "/readyz") {
+    return exchange.respond(open_response(request).value_or(Response{}));
+  }
+  if (request.path != "/") {
+    throw Refusal{Status::not_found, "with cdc-funnel's config, this server has only streams",
+                  Fix{"GET /?tables=db.a,db.b"}};
+  }
+  if (request.method == "OPTIONS") {
+    headers.emplace_back("Allow", "GET, HEAD");
+    headers.emplace_back("Access-Control-Allow-Headers",
+                         "Last-Event-ID, Cache-Control, Authorization");
+  }
+  // Load balancers probed cdc-funnel with a bare `/`.
+  if (request.method == "OPTIONS" || request.query.empty()) {
+    return exchange.respond({.content_type = plain_text, .headers = headers});
+  }
+  try {
+    route_stream(exchange, offer, headers);
+  } catch (const Error& error) {
+    const Response response = http::response_for(error);
+    headers.insert(headers.end(), response.headers.begin(), response.headers.end());
+    throw Refusal{response.status, error.what(), error.fix(), headers};
+  }
+}
+
 }  // namespace
 
-void route(http::Exchange& exchange, const Guards& guards, Service* service) {
+void route(http::Exchange& exchange, const Offer& offer) {
+  if (offer.service == nullptr) return route_as_funnel(exchange, offer);
   const Request& request = exchange.request();
-  guards.check_host(request);
+  offer.guards.check_host(request);
+  if (request.path == "/" && !request.query.empty()) return route_stream(exchange, offer, {});
   if (const std::optional<Response> response = open_response(request)) {
     require_method(request, "GET");
     return exchange.respond(*response);
   }
-  guards.check_caller(request);
+  offer.guards.check_caller(request);
   if (request.path == "/api/v1/sql") {
     require_method(request, "POST");
-    return answer_sql(*service, exchange);
+    return answer_sql(*offer.service, exchange);
   }
-  const std::function<Response()> report = find_report(request, *service);
+  const std::function<Response()> report = find_report(request, *offer.service);
   require_method(request, "GET");
   exchange.respond(report());
 }

@@ -3,11 +3,20 @@
 #include "jobs/service.h"
 #include "server/guards.h"
 #include "server/http/exchange.h"
+#include "server/streams/stream_request.h"
 
 namespace tailrace {
 
-// Answers one request. `service` is used only for a client that was admitted, so it may be
-// destroyed once the server has drained.
-void route(http::Exchange& exchange, const Guards& guards, Service* service);
+// What the routes lead to. Only clients that were admitted use the service and the sources, so
+// those may be destroyed once the server has drained.
+struct Offer {
+  const Guards& guards;
+  Service* service = nullptr;  // Null in cdc-funnel's place, where there are only streams.
+  StreamSources sources;
+  StreamDefaults defaults;
+};
+
+// Answers one request.
+void route(http::Exchange& exchange, const Offer& offer);
 
 }  // namespace tailrace

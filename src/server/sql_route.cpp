@@ -78,7 +78,7 @@ class LineStream final : public RowStream {
   // After a failed send, more bytes could land in the middle of a line.
   void send_held() {
     if (std::exchange(is_broken_, true)) throw Stopped{};
-    exchange_.send(std::exchange(held_, {}));
+    exchange_.send(std::exchange(held_, {}), {});
     is_broken_ = false;
     last_sent_ = Steady::now();
   }

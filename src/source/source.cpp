@@ -1,8 +1,10 @@
 #include "source/source.h"
 
 #include "source/files/files_source.h"
+#include "source/maxscale/address.h"
+#include "source/maxscale/maxscale_source.h"
 #include "source/mysql/server_source.h"
-#include "source/mysql/shared/server_share.h"
+#include "source/source_share.h"
 
 namespace tailrace {
 
@@ -14,6 +16,7 @@ WallTime time_of(const Place& place, Source& source) {
 }
 
 std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions& options) {
+  if (maxscale::is_url(text)) return maxscale::open_maxscale_source(text, options);
   if (options.is_foreign) return mysql::open_server_source(text, options);
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);

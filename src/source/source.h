@@ -20,6 +20,7 @@ struct Finding {
   std::string subject;
   std::string text;
   Fix fix;
+  bool is_unknown_table = false;
 };
 
 struct TableSummary {
@@ -53,6 +54,8 @@ class Source {
   virtual void prepare(TableFilter& filter, const Intent& intent) = 0;
   // The watched tables that exist now.
   [[nodiscard]] virtual std::vector<TableSummary> tables(const TableFilter& filter) = 0;
+  // A table's columns today, if the source can tell.
+  [[nodiscard]] virtual SchemaPtr schema(const TableName& /*table*/) { return nullptr; }
 
   // A time gives the place before the first commit that may be later. Throws UsageError for a
   // position of another kind of server.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "base/wait.h"
@@ -20,6 +21,11 @@ struct Bookmark {
 struct StreamOptions {
   TableFilter filter;
   bool before_images = false;
+  // Every update comes as a removal and an insert, and rows have their `image_number`. A position
+  // that counts such halves is of use only with this set.
+  bool single_images = false;
+  // For a source that keeps a table's history in numbered versions: the one to start with.
+  std::map<TableName, unsigned> first_versions;
   // Where the log has no column names, use today's definitions even though DDL lies in between.
   bool accept_current_schema = false;
   // Bookmarks will be kept for long, so it is worth some reading to make them complete.

@@ -15,6 +15,8 @@
 
 #include "base/byte_reader.h"
 #include "format/encoder.h"
+#include "format/records/avro_records.h"
+#include "format/records/json_records.h"
 #include "json_check.h"
 #include "source/binlog/decoder.h"
 
@@ -64,10 +66,13 @@ Events split_events(Bytes file) {
 
 class Reader {
  public:
-  Reader(const Position& start, bool before_images)
+  Reader(const Position& start, bool before_images, bool single_images)
       : shape_{.diff = before_images, .key_in_value = true},
+        single_images_{single_images},
         decoder_{{.position = start},
-                 {.filter = {.tables = parse_tables("*.*", "")}, .before_images = before_images}} {}
+                 {.filter = {.tables = parse_tables(single_images ? "*.*e*" : "*.*", "")},
+                  .before_images = before_images || single_images,
+                  .single_images = single_images}} {}
 
   // Up to the first refusal.
   std::vector<Delivery> read(const Events& events) && {
@@ -95,6 +100,12 @@ class Reader {
     if (change.kind == Change::Kind::notice) {
       append_ddl(out, change.notice->statement, change.notice->table.value_or(TableName{}).text(),
                  {}, shape_);
+    } else if (single_images_) {
+      const records::Head head{change, {}};
+      records::AvroRecords{change.schema}.append(out, head, change.keyed_row());
+      out.clear();
+      records::JsonRecords{change.schema, records::Dialect::json, ""}.append(out, head,
+                                                                             change.keyed_row());
     } else {
       if (change.schema != schema_) {
         encoder_ = make_row_encoder(change.schema, "t", shape_);
@@ -107,6 +118,7 @@ class Reader {
   }
 
   MessageShape shape_;
+  bool single_images_;  // Then some tables are unwatched, and only counted.
   Decoder decoder_;
   SchemaPtr schema_;
   std::unique_ptr<RowEncoder> encoder_;
@@ -125,15 +137,17 @@ void check(Bytes file) {
   const Events events = split_events(file.substr(first_event_offset));
   const bool by_gtid = (events[0][0] & 1) != 0;
   const bool before_images = (events[0][0] & 2) != 0;
+  const bool single_images = (events[0][0] & 12) == 12;
 
   const Position start =
       by_gtid ? Position::parse("") : Position{Coordinate{Reader::first_place()}};
-  const std::vector<Delivery> all = Reader{start, before_images}.read(events);
+  const std::vector<Delivery> all = Reader{start, before_images, single_images}.read(events);
   // Likewise, a mutated log repeats GTIDs.
   if (all.empty() || by_gtid || rotates_early(events)) return;
 
   const auto last_delivered = all.begin() + std::ssize(all) / 2;
-  const std::vector<Delivery> rest = Reader{last_delivered->position, before_images}.read(events);
+  const std::vector<Delivery> rest =
+      Reader{last_delivered->position, before_images, single_images}.read(events);
   const auto [left, right] =
       std::mismatch(last_delivered + 1, all.end(), rest.begin(), rest.end(),
                     [](const Delivery& a, const Delivery& b) { return a.message == b.message; });

@@ -42,7 +42,7 @@ Connections::Connections(JobStore& store, const ServiceOptions& options)
 
 bool Connections::is_source(std::string_view uri) {
   const std::string scheme = lower_case(cut(uri, ':').before);
-  return scheme == "mysql" || scheme == "mariadb";
+  return scheme == "mysql" || scheme == "mariadb" || scheme == "maxscale";
 }
 
 Connections::Entry Connections::entry_of(const std::string& name, const std::string& uri,

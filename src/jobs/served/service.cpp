@@ -51,6 +51,10 @@ class Server final : public Service {
     return job ? job->history() : std::vector<JobSample>{};
   }
 
+  std::unique_ptr<Source> source(const std::string& name, const std::stop_token& stop) override {
+    return parts_.connections.source(name, stop);
+  }
+
   std::vector<TableName> tables(const std::string& source, const std::stop_token& stop) override {
     std::vector<TableName> names;
     for (TableSummary& table :

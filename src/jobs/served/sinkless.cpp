@@ -44,13 +44,7 @@ class RowSink final : public Sink {
 void stream_changefeed(Source& source, std::vector<TablePattern> tables, const FeedOptions& options,
                        const std::vector<TablePattern>& streamable, RowStream& rows,
                        const std::stop_token& stop) {
-  const TableFilter allowed{.tables = streamable};
-  for (const TablePattern& table : tables) {
-    if (table.has_wildcard() || allowed.watches({table.database.name(), table.table.name()}))
-      continue;
-    throw UsageError{table.text() + " may not be streamed from this server",
-                     Fix{"add it to the streamable tables in the server's config"}};
-  }
+  require_streamable(tables, streamable);
   TableFilter filter = filter_of(std::move(tables), options);
   filter.bounds = streamable;
   MemoryStore store;

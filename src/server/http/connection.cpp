@@ -15,6 +15,8 @@ namespace tailrace::http {
 namespace {
 
 namespace beast = boost::beast::http;
+using net::Admission;
+using net::Channel;
 
 constexpr std::size_t max_head_bytes = 32 << 10;
 constexpr std::size_t max_header_count = 100;
@@ -135,13 +137,15 @@ class BeastExchange final : public Exchange {
     is_chunking_ = !is_http_1_0();
     connection_.channel.write(head_of(start, is_chunking_ ? "Transfer-Encoding: chunked\r\n" : ""));
     if (request_.method == "HEAD") throw Stopped{};
-    send(start.body);
+    send(start.body, {});
   }
 
-  void send(std::string_view bytes) override {
+  void send(std::string_view bytes, const net::OnStall& on_stall) override {
     if (bytes.empty()) return;
-    if (!is_chunking_) return connection_.channel.write(bytes);
-    connection_.channel.write(fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes));
+    if (!is_chunking_) return connection_.channel.write(bytes, on_stall);
+    std::string chunk = fmt::format("{:x}\r\n", bytes.size());
+    chunk.reserve(chunk.size() + bytes.size() + 2);
+    connection_.channel.write(chunk.append(bytes).append("\r\n"), on_stall);
   }
 
  private:
@@ -220,7 +224,7 @@ class BeastExchange final : public Exchange {
     const auto code = static_cast<unsigned>(response.status);
     std::string head = fmt::format(
         "HTTP/1.1 {} {}\r\nDate: {}\r\nContent-Type: {}\r\n{}{}"
-        "Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n",
+        "Cache-Control: no-cache, no-store\r\nX-Content-Type-Options: nosniff\r\n",
         code, std::string_view{beast::obsolete_reason(beast::int_to_status(code))}, date_now(),
         response.content_type, framing, keeps_alive_ ? "" : "Connection: close\r\n");
     for (const auto& [name, value] : response.headers) {
@@ -241,7 +245,7 @@ class BeastExchange final : public Exchange {
 };
 
 void serve_requests(Connection& connection) {
-  const TlsContext& tls = connection.site.tls;
+  const net::TlsContext& tls = connection.site.tls;
   if (tls && !connection.channel.start_tls(tls, Steady::now() + longest_head_wait)) {
     BeastExchange{connection}.fail(
         UsageError{"this port speaks TLS, and the request did not", Fix{"use https://"}});

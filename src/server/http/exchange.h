@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "server/net/channel.h"
 
 // HTTP as a handler sees it.
 namespace tailrace::http {
@@ -23,6 +24,7 @@ enum class Status {
   not_found = 404,
   method_not_allowed = 405,
   request_timeout = 408,
+  gone = 410,
   content_too_large = 413,
   expectation_failed = 417,
   unprocessable = 422,
@@ -45,20 +47,18 @@ class Refusal : public Error {
   Headers headers;
 };
 
-// How the server stood when the client connected.
-enum class Admission { admitted, over_limit, stopping };
-
 struct Request {
   std::string method;
   std::string path;  // Both as sent, not decoded.
   std::string query;
   // Names are in lower case. The values of a repeated one are joined with commas.
   std::map<std::string, std::string, std::less<>> headers;
-  Admission admission = Admission::admitted;
+  net::Admission admission = net::Admission::admitted;
   std::stop_token stop;  // The client has left, or the server is stopping.
 
   [[nodiscard]] std::optional<std::string_view> header(std::string_view name) const;
-  // Decoded. Throws Refusal for a malformed query.
+  // Decoded, in the order given. Both throw Refusal for a malformed query.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> parameters() const;
   [[nodiscard]] std::optional<std::string> parameter(std::string_view name) const;
 };
 
@@ -85,7 +85,7 @@ class Exchange {
   virtual void respond(const Response& response) = 0;
   // The body goes on with each `send`, and ends when the handler returns.
   virtual void begin_stream(const Response& start) = 0;
-  virtual void send(std::string_view bytes) = 0;
+  virtual void send(std::string_view bytes, const net::OnStall& on_stall) = 0;
 };
 
 // Called from many threads at once. What it throws before it answers becomes the answer.

@@ -57,6 +57,7 @@ class Decoder {
   [[nodiscard]] Transaction* feed(Bytes event);
 
   [[nodiscard]] bool in_group() const { return group_.has_value(); }
+  [[nodiscard]] Flavor flavor() const { return format_.flavor; }
   [[nodiscard]] const std::optional<FileStamp>& file_stamp() const { return file_stamp_; }
   // Just after the last event.
   [[nodiscard]] const FileOffset& place() const { return progress_.place(); }

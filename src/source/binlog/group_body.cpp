@@ -24,6 +24,7 @@ void GroupBody::begin(const LogFormat& format) {
   savepoints_.clear();
   last_dml_.reset();
   lasting_.clear();
+  passed_images_ = 0;
   end_statement();
 }
 
@@ -55,8 +56,9 @@ void GroupBody::add_table_map(Bytes body) {
   if (mapped_.size() >= max_tables_in_statement) {
     throw DecodeError{fmt::format("a statement maps over {} tables", max_tables_in_statement)};
   }
-  const Bytes kept = options_.rows && is_watched(head.names) ? head.description : Bytes{};
-  mapped_.push_back({head.table_id, descriptions_.size(), kept.size()});
+  const bool is_wanted = options_.rows && is_watched(head.names);
+  const Bytes kept = is_wanted || options_.single_images ? head.description : Bytes{};
+  mapped_.push_back({head.table_id, descriptions_.size(), kept.size(), is_wanted});
   descriptions_.append(kept);
   spooled_table_id_.reset();
 }
@@ -68,14 +70,30 @@ void GroupBody::add_rows(const Event& event) {
     if ((head.table_id & no_table) != no_table) {
       throw DecodeError{fmt::format("rows of table id {} come without a table map", head.table_id)};
     }
-  } else if (mapped->size != 0) {
+  } else if (mapped->is_watched) {
+    record_passed_images();
     if (spooled_table_id_ != head.table_id) {
       records_.add(EventType::table_map, descriptions_.view().substr(mapped->offset, mapped->size));
       spooled_table_id_ = head.table_id;
     }
     records_.add(event.header.type, event.body);
+  } else if (mapped->size != 0) {
+    passed_images_ += counter_.count(descriptions_.view().substr(mapped->offset, mapped->size),
+                                     records_.format, event);
   }
   if (head.ends_statement) end_statement();
+}
+
+void GroupBody::record_passed_images() {
+  if (passed_images_ == 0) return;
+  records_.add(GroupRecords::images_passed,
+               {reinterpret_cast<const char*>(&passed_images_), sizeof passed_images_});
+  passed_images_ = 0;
+}
+
+void GroupBody::set_savepoint(std::string_view name) {
+  record_passed_images();
+  savepoints_.set(name, records_.spool.size());
 }
 
 void GroupBody::add_dml(const Event& event) {
@@ -107,6 +125,7 @@ void GroupBody::roll_back_to(std::string_view name) {
 void GroupBody::roll_back(std::uint64_t size) {
   records_.spool.truncate(std::min(size, records_.spool.size()));
   spooled_table_id_.reset();
+  passed_images_ = 0;
   for (Lasting& record : lasting_) {
     if (record.offset < size) continue;
     record.offset = records_.spool.size();

@@ -9,6 +9,7 @@
 
 #include "base/spool.h"
 #include "source/binlog/event.h"
+#include "source/binlog/image_counter.h"
 #include "source/binlog/read_options.h"
 #include "source/binlog/savepoints.h"
 
@@ -18,7 +19,9 @@ namespace tailrace::binlog {
 // event's type in one byte, then its body. Every rows event follows its table map.
 struct GroupRecords {
   static constexpr std::size_t memory_bytes = 16 << 20;
-  // Types of our own, for what can only be reported. The body is the cause.
+  // A type of our own. The body is how many images of unwatched tables came here, in 8 bytes.
+  static constexpr EventType images_passed{253};
+  // Two more, for what can only be reported. The body is the cause.
   static constexpr EventType rows_unlogged{254};
   static constexpr EventType rows_unreadable{255};
 
@@ -47,7 +50,7 @@ class GroupBody {
   // What no rollback undoes: DDL, or word of an incident.
   void add_lasting(EventType type, Bytes body);
 
-  void set_savepoint(std::string_view name) { savepoints_.set(name, records_.spool.size()); }
+  void set_savepoint(std::string_view name);
   void roll_back_to(std::string_view name);
   void roll_back(std::uint64_t size = 0);
 
@@ -55,7 +58,8 @@ class GroupBody {
   struct Mapped {
     std::uint64_t table_id = 0;
     std::size_t offset = 0;  // Of its description in `descriptions_`.
-    std::size_t size = 0;    // 0 for an unwatched table.
+    std::size_t size = 0;    // 0 if it is not needed.
+    bool is_watched = false;
   };
 
   struct Lasting {
@@ -66,6 +70,7 @@ class GroupBody {
 
   bool is_watched(Bytes names);
   void end_statement();
+  void record_passed_images();
 
   const ReadOptions& options_;
   GroupRecords records_;
@@ -76,6 +81,9 @@ class GroupBody {
   std::vector<Mapped> mapped_;  // For the current statement.
   Buffer descriptions_;
   std::optional<std::uint64_t> spooled_table_id_;
+
+  ImageCounter counter_;
+  std::uint64_t passed_images_ = 0;  // Since the last record.
 
   std::unordered_map<std::string, bool> verdicts_;
   std::string last_names_;

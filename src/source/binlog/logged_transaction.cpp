@@ -40,6 +40,7 @@ void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
   put_back_ = insert_due_ = false;
   table_ = nullptr;
   images_ = {};
+  images_read_ = 0;
   if (!notices_.empty()) notices_.clear();
 }
 
@@ -87,7 +88,8 @@ bool LoggedTransaction::step() {
     try {
       if (insert_due_ || !images_.empty()) {
         if (!read_change()) continue;
-        digest = table_->name_digest;
+        // Halves count differently, so their positions must not pass for any others.
+        digest = table_->name_digest + (options_.single_images && insert_due_ ? 1 : 0);
       } else if (!notices_.empty()) {
         notice_ = std::move(notices_.front());
         notices_.pop_front();
@@ -130,6 +132,8 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
     images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
   } else if (type == EventType::table_map) {
     open_table(body);
+  } else if (type == GroupRecords::images_passed) {
+    images_read_ += ByteReader{body}.uint_le(sizeof images_read_);
   } else if (type == GroupRecords::rows_unlogged) {
     notices_.push_back({.kind = Notice::Kind::rows_unlogged, .cause = std::string{body}});
   } else if (type == GroupRecords::rows_unreadable) {
@@ -168,6 +172,7 @@ bool LoggedTransaction::read_change() {
   using enum Change::Kind;
   if (std::exchange(insert_due_, false)) {
     change_.kind = insert;
+    change_.image_number = images_read_;
     return true;
   }
   const ByteReader row_start = images_;
@@ -186,7 +191,10 @@ bool LoggedTransaction::read_change() {
 
   const bool was = kind_.change != insert && is_current(before_);
   const bool is = kind_.change != remove && is_current(after_);
-  insert_due_ = was && is && key_changed();
+  insert_due_ = was && is && (options_.single_images || key_changed());
+  change_.is_half_of_update = insert_due_;
+  images_read_ += kind_.change == update ? 2 : 1;
+  change_.image_number = images_read_ - (was && kind_.change == update ? 1 : 0);
   change_.kind = !was ? insert : !is || insert_due_ ? remove : update;
   return was || is;
 }

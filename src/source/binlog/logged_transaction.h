@@ -32,6 +32,9 @@ class LoggedTransaction final : public Transaction {
   [[nodiscard]] const Change* next() override;
   void put_back() override;
   [[nodiscard]] std::uint64_t count() const override { return delivered().changes; }
+  [[nodiscard]] Delivered delivered_so_far() const override {
+    return finished() ? Delivered{} : delivered();
+  }
 
   [[nodiscard]] Delivered delivered() const {
     return earlier_.changes != 0 ? earlier_ : delivered_;
@@ -65,7 +68,8 @@ class LoggedTransaction final : public Transaction {
   RowDecoder* decoder_ = nullptr;
   RowsKind kind_;
   ByteReader images_;
-  bool insert_due_ = false;  // The second half of a change of key.
+  bool insert_due_ = false;  // The second half of an update that comes in two.
+  std::uint64_t images_read_ = 0;
   std::deque<Notice> notices_;
   std::string ddl_;  // The text that they share.
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "source/binlog/declaration.h"
 
 namespace tailrace::binlog {
 namespace {
@@ -240,6 +241,7 @@ TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) 
     LoggedColumn& logged = draft.columns[i];
     const bool hidden = draft.hidden.contains(i);
     logged.slot = hidden ? next_hidden_slot++ : schema.columns.size();
+    logged.column.declared = declaration_of(logged.column.type, logged.mapped);
     if (!hidden) schema.columns.push_back(logged.column);
   }
   // Every current row has the same end, so that column tells none apart.

@@ -36,6 +36,9 @@ class FilesSource final : public Source {
       if (mode == CoordinateMode::file) return {Coordinate{FileOffset{last.name, last.size}}};
       return seek_time(log_, WallTime::max(), mode, stop_);
     }
+    if (const auto* start = std::get_if<StartingWith>(&place)) {
+      return seek_number(log_, *start, mode, stop_);
+    }
     return seek_time(log_, time_of(place, *this), mode, stop_);
   }
   [[nodiscard]] Place default_start() const override { return Earliest{}; }

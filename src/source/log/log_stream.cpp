@@ -19,7 +19,8 @@ class LogStream final : public Stream {
                  .find_gtids = options.durable,
                  .follow = true},
                 {.filter = options.filter,
-                 .before_images = options.before_images,
+                 .before_images = options.before_images || options.single_images,
+                 .single_images = options.single_images,
                  .definitions = &catalog_},
                 access.stop} {
     catalog_.read_ahead(access.read_ahead);
@@ -59,6 +60,10 @@ class LogStream final : public Stream {
 
 std::unique_ptr<Stream> open_log_stream(const LogAccess& access, const Position& position,
                                         BookmarkDetails details, const StreamOptions& options) {
+  if (!position.table_marks.empty()) {
+    throw UsageError{"the position is from a MaxScale source, and this source is a binlog",
+                     Fix{"leave out its part from the '~', which may repeat some changes"}};
+  }
   return std::make_unique<LogStream>(access, position, std::move(details), options);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "change/gap.h"
+#include "change/numbering.h"
 #include "source/log/log_reader.h"
 
 namespace tailrace {
@@ -71,7 +72,49 @@ Found read_until(Log& log, const LogFile& file, WallTime time, CoordinateMode mo
   return {first_doubtful.value_or(position_in(mode, reader.decoder())), may_be_earlier};
 }
 
+// Whether a reader that has got to where `decoder` is can no longer meet `number`.
+bool is_past(const binlog::Decoder& decoder, const MariadbGtid& number) {
+  if (decoder.flavor() == Flavor::mysql && number.domain == anonymous_domain) {
+    return sequence_at(decoder.place()) > number.sequence;
+  }
+  return last_sequence(decoder.gtids().value_or(GtidSet{}), number.domain) >= number.sequence;
+}
+
 }  // namespace
+
+Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
+                     const std::stop_token& stop) {
+  const MariadbGtid& wanted = start.number;
+  const std::vector<LogFile> files = log.files();
+  const auto later = std::ranges::partition_point(files, [&](const LogFile& file) {
+    LogReader reader = read_from(log, file, stop);
+    read_to_gtids(reader);
+    return !is_past(reader.decoder(), wanted);
+  });
+  if (later == files.begin()) {
+    throw GapError{GapError::Kind::purged,
+                   fmt::format("{} has been purged, or is not from this server; the earliest "
+                               "coordinate left is {}",
+                               to_text(wanted), files.front().begin().text()),
+                   Fix{"leave out the GTID to start there, without the changes in between"}};
+  }
+
+  LogReader reader = read_from(log, *(later - 1), stop);
+  for (Stream::Step step; step.state != Stream::Step::State::ended;) {
+    step = reader.advance(Deadline::max());
+    if (step.transaction == nullptr) continue;
+    const MariadbGtid number = number_of(step.transaction->info());
+    if (number.domain != wanted.domain || number.sequence < wanted.sequence) continue;
+    step.transaction->put_back();
+    return position_in(mode, reader.decoder());
+  }
+  if (wanted.sequence > 1 && !is_past(reader.decoder(), {wanted.domain, 0, wanted.sequence - 1})) {
+    throw GapError{GapError::Kind::foreign_log,
+                   fmt::format("{} is ahead of the binlog, or not from it", to_text(wanted)),
+                   Fix{"give the domain, server_id and sequence of a record from this server"}};
+  }
+  return position_in(mode, reader.decoder());
+}
 
 Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop_token& stop) {
   const std::vector<LogFile> files = log.files();

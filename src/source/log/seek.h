@@ -13,6 +13,11 @@ namespace tailrace {
 [[nodiscard]] Position seek_time(Log& log, WallTime time, CoordinateMode mode,
                                  const std::stop_token& stop);
 
+// The transaction may also be the next to come. Throws GapError if it has been purged, or lies
+// further ahead.
+[[nodiscard]] Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
+                                   const std::stop_token& stop);
+
 [[nodiscard]] Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop);
 
 // Nothing if the file cannot be read from its head up to `place`.

@@ -94,7 +94,8 @@ ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
   const bool has_scheme = text.find("://") != std::string_view::npos;
   Url url = has_scheme ? parse_url(text, "the source URL") : Url{};
   if (url.scheme != "mysql" && url.scheme != "mariadb") {
-    throw UsageError{"the source URL does not start with mysql:// or mariadb://", url_form};
+    throw UsageError{"the source URL does not start with mysql://, mariadb:// or maxscale://",
+                     url_form};
   }
   if (is_foreign) refuse_local_files(url);
   ServerAddress address{.host = url.host,

@@ -148,16 +148,18 @@ class Checks {
     if (is_view) {
       findings.push_back({failure, "tables",
                           name.text() + " is a view, which has no rows of its own",
-                          Fix{"name the tables that it reads"}});
+                          Fix{"name the tables that it reads"}, true});
     } else if (access == Access::missing) {
       const auto meant = nearest(name.text(), list_.all_names());
       findings.push_back({failure, "tables", "there is no table " + name.text(),
                           Fix{meant ? "did you mean " + *meant + "?"
-                                    : "check the name; a wildcard takes in tables created later"}});
+                                    : "check the name; a wildcard takes in tables created later"},
+                          true});
     } else if (access == Access::denied) {
       findings.push_back({failure, "grants",
                           "there is no table " + name.text() + " that this user may SELECT from",
-                          Fix{"check the name, or " + grant_sql("SELECT", quote_name(name))}});
+                          Fix{"check the name, or " + grant_sql("SELECT", quote_name(name))},
+                          true});
     }
   }
 

@@ -116,9 +116,11 @@ binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavo
   }
   binlog::ColumnDefinition definition{{listed.name, known->type, *charset}, known->logged_as};
   Column& column = definition.column;
+  column.declared.type = known->type == ColumnType::geometry ? "geometry" : known->name;
   if (column.type == ColumnType::signed_integer &&
       listed.column_type.find("unsigned") != std::string::npos) {
     column.type = ColumnType::unsigned_integer;
+    column.declared.is_unsigned = true;
   } else if (column.type == ColumnType::bit) {
     const std::string_view width = cut(cut(listed.column_type, '(').after.value_or(""), ')').before;
     column.bits = parse_number<unsigned>(width).value_or(1);

@@ -10,10 +10,10 @@
 #include "source/mysql/scan/barrier.h"
 #include "source/mysql/scan/table_scanner.h"
 #include "source/mysql/server_log.h"
-#include "source/mysql/shared/server_share.h"
 #include "source/mysql/shared/shared_log.h"
 #include "source/mysql/table_catalog.h"
 #include "source/mysql/table_list.h"
+#include "source/source_share.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -70,7 +70,10 @@ class ServerSource final : public Source {
     filter.ignore_case = ignores_case(settings);
     const std::vector<Finding> findings = check_for(intent, link_, settings, filter);
     const auto failed = std::ranges::find(findings, Finding::Severity::failure, &Finding::severity);
-    if (failed != findings.end()) throw Error{name() + ": " + failed->text, failed->fix};
+    if (failed != findings.end()) {
+      if (failed->is_unknown_table) throw UnknownTable{name() + ": " + failed->text, failed->fix};
+      throw Error{name() + ": " + failed->text, failed->fix};
+    }
     for (const Finding& finding : findings) {
       if (finding.severity != Finding::Severity::warning) continue;
       log::warn("{}", describe(Error{name() + ": " + finding.text, finding.fix}));
@@ -81,6 +84,14 @@ class ServerSource final : public Source {
     const ServerLink::Visit visit{link_};
     if (intent_.streams && (intent_.scans || !intent_.is_new)) await_logged_tables();
     return visible_tables(filter);
+  }
+
+  SchemaPtr schema(const TableName& table) override {
+    const std::optional<binlog::TableDefinition> definition = catalog_.read(table);
+    if (!definition) return nullptr;
+    TableSchema schema{.name = table, .key = definition->key};
+    for (const auto& each : definition->columns) schema.columns.push_back(each.column);
+    return std::make_shared<const TableSchema>(std::move(schema));
   }
 
   Position resolve(const Place& place, CoordinateMode mode) override {
@@ -95,6 +106,9 @@ class ServerSource final : public Source {
     }
     if (std::holds_alternative<Earliest>(place)) {
       return {by_gtid ? Coordinate{log_.purged_gtids()} : Coordinate{log_.files().front().begin()}};
+    }
+    if (const auto* start = std::get_if<StartingWith>(&place)) {
+      return seek_number(log_, *start, mode, link_.stop());
     }
     return seek_time(log_, time_of(place, *this), mode, link_.stop());
   }

@@ -97,7 +97,9 @@ void mark_json_columns(Connection& connection, TableDefinition& table) {
                                                           quote_name(table.name) + " LIMIT 0");
   for (std::size_t i = 0; i < marks.size(); ++i) {
     Column& column = table.columns.at(i).column;
-    if (marks[i] && column.type == ColumnType::text) column.type = ColumnType::json;
+    if (!marks[i] || column.type != ColumnType::text) continue;
+    column.type = ColumnType::json;
+    column.declared.type = "json";
   }
 }
 

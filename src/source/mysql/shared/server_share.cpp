@@ -74,15 +74,3 @@ std::shared_ptr<Ring> ServerShare::ring(Log& log, ServerLink& link, bool lasting
 }
 
 }  // namespace tailrace::mysql
-
-namespace tailrace {
-
-std::shared_ptr<mysql::ServerShare> SourceShare::of(const mysql::ServerAddress& address) {
-  const std::lock_guard lock{mutex_};
-  for (const auto& [known, share] : servers_) {
-    if (known == address) return share;
-  }
-  return servers_.emplace_back(address, std::make_shared<mysql::ServerShare>()).second;
-}
-
-}  // namespace tailrace

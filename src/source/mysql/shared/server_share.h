@@ -53,18 +53,3 @@ class ServerShare {
 };
 
 }  // namespace tailrace::mysql
-
-namespace tailrace {
-
-class SourceShare {
- public:
-  // One URL may give several addresses, as its password may come from elsewhere. A connection is
-  // shared only among those who could have made it.
-  [[nodiscard]] std::shared_ptr<mysql::ServerShare> of(const mysql::ServerAddress& address);
-
- private:
-  std::mutex mutex_;
-  std::vector<std::pair<mysql::ServerAddress, std::shared_ptr<mysql::ServerShare>>> servers_;
-};
-
-}  // namespace tailrace

@@ -2,23 +2,28 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <thread>
 
 #include "base/file.h"
-#include "server/http/connection.h"
+#include "server/net/channel.h"
 
-namespace tailrace::http {
+namespace tailrace::net {
 
 inline constexpr std::size_t max_connections = 2048;
 
 // Gives each connection a thread. No thread wakes while nothing arrives.
-class Server {
+class Listener {
  public:
-  // `listener` is a listening, non-blocking socket; `tls` may be null. Throws Error.
-  Server(File listener, TlsContext tls, Handler handler);
-  ~Server();
+  // Talks to one client until either side is done, and never throws. `stop` tells that the client
+  // has left, or that the server is stopping.
+  using Serve = std::function<void(int socket, Admission, const std::stop_token& stop)>;
+
+  // `listener` is a listening, non-blocking socket. Throws Error.
+  Listener(File listener, Serve serve);
+  ~Listener();
 
   // Stops every request and returns once their handlers have. Clients are still accepted, but
   // from now on as Admission::stopping.
@@ -38,7 +43,7 @@ class Server {
   void stop_client(std::uint64_t id);
   void forget_client(std::uint64_t id);
 
-  Site site_;
+  Serve serve_;
   File listener_;
   File poller_;
   File closing_;  // An eventfd that ends `watch_events`.
@@ -53,4 +58,4 @@ class Server {
   std::thread watcher_;
 };
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

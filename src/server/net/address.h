@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 
-namespace tailrace::http {
+namespace tailrace::net {
 
 struct HostAndPort {
   std::string host = "127.0.0.1";  // An IPv6 address comes without its brackets.
@@ -34,7 +34,8 @@ class ListenAddress {
   explicit ListenAddress(HostAndPort where);
 
   [[nodiscard]] bool is_loopback() const;
-  [[nodiscard]] Bound listen() const;
+  // `flag` is the one that sets this address, for messages.
+  [[nodiscard]] Bound listen(const std::string& flag) const;
 
  private:
   HostAndPort where_;
@@ -42,4 +43,4 @@ class ListenAddress {
   socklen_t size_ = 0;
 };
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -12,10 +13,17 @@
 struct ssl_st;
 struct ssl_ctx_st;
 
-namespace tailrace::http {
+namespace tailrace::net {
 
 // A client that takes nothing for this long is dropped.
 inline constexpr Duration longest_stall = std::chrono::minutes{5};
+
+// Called when a client has taken nothing for `brief_stall`. May be empty.
+using OnStall = std::function<void()>;
+inline constexpr Duration brief_stall = std::chrono::seconds{3};
+
+// How the server stood when the client connected.
+enum class Admission { admitted, over_limit, stopping };
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
 
@@ -33,7 +41,9 @@ class Channel {
 
   // How many bytes it read: 0 at the end, and nothing at the deadline.
   [[nodiscard]] std::optional<std::size_t> read(std::span<char> into, Deadline deadline);
-  void write(std::string_view bytes);
+  // Without waiting, on a plain connection: as `read`, with nothing if no byte has arrived.
+  [[nodiscard]] std::optional<std::size_t> read_arrived(std::span<char> into);
+  void write(std::string_view bytes, const OnStall& on_stall = {});
 
   // Ends our side, and briefly discards what still arrives: closing with bytes unread would reset
   // the connection, and the client could lose our answer.
@@ -48,4 +58,4 @@ class Channel {
   std::shared_ptr<ssl_st> tls_;
 };
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

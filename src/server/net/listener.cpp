@@ -1,4 +1,4 @@
-#include "server/http/server.h"
+#include "server/net/listener.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 
-namespace tailrace::http {
+namespace tailrace::net {
 namespace {
 
 enum : std::uint64_t { listener_id, closing_id, first_client_id };
@@ -29,8 +29,8 @@ void raise_open_file_limit() {
 
 }  // namespace
 
-Server::Server(File listener, TlsContext tls, Handler handler)
-    : site_{std::move(handler), std::move(tls)},
+Listener::Listener(File listener, Serve serve)
+    : serve_{std::move(serve)},
       listener_{std::move(listener)},
       poller_{File::adopt(epoll_create1(EPOLL_CLOEXEC), "an epoll instance")},
       closing_{File::adopt(eventfd(0, EFD_CLOEXEC), "an eventfd")},
@@ -38,17 +38,17 @@ Server::Server(File listener, TlsContext tls, Handler handler)
   raise_open_file_limit();
   watch(listener_, EPOLLIN, listener_id);
   watch(closing_, EPOLLIN, closing_id);
-  watcher_ = std::thread{&Server::watch_events, this};
+  watcher_ = std::thread{&Listener::watch_events, this};
 }
 
-Server::~Server() {
+Listener::~Listener() {
   eventfd_write(closing_.descriptor(), 1);
   watcher_.join();
   drain();
   if (last_finished_.joinable()) last_finished_.join();
 }
 
-void Server::drain() {
+void Listener::drain() {
   std::unique_lock lock{mutex_};
   is_stopping_ = true;
   const std::uint64_t end_id = next_id_;
@@ -66,14 +66,14 @@ void Server::drain() {
   client_left_.wait(lock, have_left);
 }
 
-void Server::watch(const File& file, std::uint32_t events, std::uint64_t id) {
+void Listener::watch(const File& file, std::uint32_t events, std::uint64_t id) {
   epoll_event event{.events = events, .data = {.u64 = id}};
   if (epoll_ctl(poller_.descriptor(), EPOLL_CTL_ADD, file.descriptor(), &event) != 0) {
     throw_errno("watch " + file.name());
   }
 }
 
-void Server::watch_events() {
+void Listener::watch_events() {
   for (epoll_event event{};;) {
     if (epoll_wait(poller_.descriptor(), &event, 1, -1) != 1) continue;
     switch (event.data.u64) {
@@ -84,19 +84,19 @@ void Server::watch_events() {
   }
 }
 
-void Server::accept_client() {
+void Listener::accept_client() {
   const int socket =
       accept4(listener_.descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (socket < 0 && (errno == EAGAIN || errno == ECONNABORTED || errno == EINTR)) return;
   try {
     start_client(File::adopt(socket, "a client's connection"));
   } catch (const std::exception& error) {
-    log::warn("cannot take an HTTP client: {}", error.what());
+    log::warn("cannot take a client: {}", error.what());
     std::this_thread::sleep_for(wait_for_resources);
   }
 }
 
-void Server::start_client(File socket) {
+void Listener::start_client(File socket) {
   const int descriptor = socket.descriptor();
   const int on = 1;
   setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
@@ -112,20 +112,20 @@ void Server::start_client(File socket) {
   watch(socket, EPOLLRDHUP | EPOLLONESHOT, id);
   Client client{std::move(socket)};
   client.thread = std::thread{[this, descriptor, admission, id, stop = client.stop.get_token()] {
-    serve_connection(descriptor, site_, admission, stop);
+    serve_(descriptor, admission, stop);
     forget_client(id);
   }};
   clients_.emplace(id, std::move(client));
 }
 
-void Server::stop_client(std::uint64_t id) {
+void Listener::stop_client(std::uint64_t id) {
   const std::lock_guard lock{mutex_};
   if (const auto found = clients_.find(id); found != clients_.end()) {
     found->second.stop.request_stop();
   }
 }
 
-void Server::forget_client(std::uint64_t id) {
+void Listener::forget_client(std::uint64_t id) {
   std::thread previous;
   {
     const std::lock_guard lock{mutex_};
@@ -136,4 +136,4 @@ void Server::forget_client(std::uint64_t id) {
   if (previous.joinable()) previous.join();
 }
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

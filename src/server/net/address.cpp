@@ -1,4 +1,4 @@
-#include "server/http/address.h"
+#include "server/net/address.h"
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 
-namespace tailrace::http {
+namespace tailrace::net {
 namespace {
 
 bool is_loopback_address(const in_addr& address) {
@@ -30,20 +30,20 @@ std::uint16_t port_of(const File& socket) {
   return ntohs(address.sin6_port);
 }
 
-[[noreturn]] void throw_cannot_listen(const HostAndPort& where) {
+[[noreturn]] void throw_cannot_listen(const HostAndPort& where, const std::string& flag) {
   const int code = errno;
   const std::string action = "listen on " + where.text();
   if (code == EADDRINUSE) {
     throw Error{"cannot " + action + ": the port is in use",
-                Fix{"stop the program that has it, or choose another with --listen HOST:PORT"}};
+                Fix{"stop the program that has it, or choose another with " + flag + " HOST:PORT"}};
   }
   if (code == EADDRNOTAVAIL) {
     throw Error{"cannot " + action + ": this machine has no such address",
-                Fix{"give --listen one of its addresses"}};
+                Fix{"give " + flag + " one of its addresses"}};
   }
   if (code == EACCES) {
     throw Error{"cannot " + action + ": this user may not take that port",
-                Fix{"give --listen a port from 1024 up"}};
+                Fix{"give " + flag + " a port from 1024 up"}};
   }
   errno = code;
   throw_errno(action);
@@ -92,7 +92,7 @@ ListenAddress::ListenAddress(HostAndPort where) : where_{std::move(where)} {
   const std::string port = std::to_string(where_.port);
   if (const int code = getaddrinfo(where_.host.c_str(), port.c_str(), &hints, &first); code != 0) {
     throw Error{fmt::format("cannot listen on {}: {}", where_.text(), gai_strerror(code)),
-                Fix{"give --listen a name or an address of this machine"}};
+                Fix{"listen on a name or an address of this machine"}};
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{first, freeaddrinfo};
   // Where a name has both, every client can reach IPv4.
@@ -109,17 +109,17 @@ bool ListenAddress::is_loopback() const {
              : is_loopback_address(reinterpret_cast<const sockaddr_in6*>(&address_)->sin6_addr);
 }
 
-ListenAddress::Bound ListenAddress::listen() const {
+ListenAddress::Bound ListenAddress::listen(const std::string& flag) const {
   File socket = File::adopt(
       ::socket(address_.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), "a socket");
   const int on = 1;
   setsockopt(socket.descriptor(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   if (bind(socket.descriptor(), reinterpret_cast<const sockaddr*>(&address_), size_) != 0 ||
       ::listen(socket.descriptor(), SOMAXCONN) != 0) {
-    throw_cannot_listen(where_);
+    throw_cannot_listen(where_, flag);
   }
   const std::uint16_t port = port_of(socket);
   return {std::move(socket), {where_.host, port}};
 }
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

@@ -1,4 +1,4 @@
-#include "server/http/channel.h"
+#include "server/net/channel.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -13,7 +13,7 @@
 #include "base/error.h"
 #include "base/file.h"
 
-namespace tailrace::http {
+namespace tailrace::net {
 namespace {
 
 constexpr Duration longest_discard = std::chrono::seconds{1};
@@ -74,7 +74,13 @@ std::optional<std::size_t> Channel::read(std::span<char> into, Deadline deadline
   return std::nullopt;
 }
 
-void Channel::write(std::string_view bytes) {
+std::optional<std::size_t> Channel::read_arrived(std::span<char> into) {
+  const long result = recv(socket_, into.data(), into.size(), 0);
+  if (result > 0) return result;
+  return awaited_events(result, POLLIN) == 0 ? std::optional<std::size_t>{0} : std::nullopt;
+}
+
+void Channel::write(std::string_view bytes, const OnStall& on_stall) {
   while (!bytes.empty()) {
     const std::size_t size = std::min(bytes.size(), max_write_bytes);
     if (tls_) ERR_clear_error();
@@ -85,7 +91,10 @@ void Channel::write(std::string_view bytes) {
       continue;
     }
     const short events = awaited_events(result, POLLOUT);
-    if (events == 0 || !wait_for(events, Steady::now() + longest_stall)) throw Stopped{};
+    if (events == 0) throw Stopped{};
+    if (wait_for(events, Steady::now() + brief_stall)) continue;
+    if (on_stall) on_stall();
+    if (!wait_for(events, Steady::now() + longest_stall)) throw Stopped{};
   }
 }
 
@@ -116,4 +125,4 @@ short Channel::awaited_events(long result, short plain_events) const {
   }
 }
 
-}  // namespace tailrace::http
+}  // namespace tailrace::net

@@ -1,0 +1,75 @@
+#include "server/cdc/cdc_audience.h"
+
+namespace tailrace::cdc {
+namespace {
+
+constexpr Duration listen_period = std::chrono::milliseconds{250};
+
+}  // namespace
+
+using records::Dialect;
+
+CdcAudience::CdcAudience(net::Channel& channel, Dialect dialect, unsigned first_version,
+                         std::function<void()> listen)
+    : channel_{channel},
+      dialect_{dialect},
+      first_version_{first_version},
+      listen_{std::move(listen)},
+      schema_lines_{dialect} {}
+
+void CdcAudience::write(const Change& row, const TransactionInfo& transaction, Follower&) {
+  const records::Head head{row, transaction};
+  use(row.schema, head.is_wide());
+  Buffer& out = avro_ ? block_ : held_;
+  const std::size_t start = out.size();
+  try {
+    if (avro_) {
+      avro_->append(out, head, row.keyed_row());
+      ++block_count_;
+    } else if (json_) {
+      json_->append(out, head, row.keyed_row());
+      out.append('\n');
+    }
+  } catch (...) {
+    out.truncate(start);
+    throw;
+  }
+}
+
+void CdcAudience::use(const SchemaPtr& schema, bool is_wide) {
+  if (const auto line = schema_lines_.before(schema, is_wide, schema->name.table, first_version_)) {
+    end_block();
+    dialect_ == Dialect::avro ? records::append_avro_header(held_, *line)
+                              : held_.append(*line + "\n");
+  }
+  if (schema == schema_) return;
+  schema_ = schema;
+  if (dialect_ == Dialect::avro) {
+    avro_.emplace(schema);
+  } else {
+    json_.emplace(schema, dialect_, "");
+  }
+}
+
+void CdcAudience::end_block() {
+  if (block_count_ == 0) return;
+  records::append_avro_block(held_, std::exchange(block_count_, 0), block_.view());
+  block_.clear();
+}
+
+void CdcAudience::send_held(const net::OnStall& on_stall) {
+  end_block();
+  channel_.write(held_.view(), on_stall);
+  held_.clear();
+}
+
+// Blank lines break published clients, so nothing is sent to keep the connection alive.
+Deadline CdcAudience::attend(Follower&) {
+  if (const Deadline now = Steady::now(); now >= next_listen_) {
+    listen_();
+    next_listen_ = now + listen_period;
+  }
+  return next_listen_;
+}
+
+}  // namespace tailrace::cdc

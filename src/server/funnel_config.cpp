@@ -1,0 +1,91 @@
+#include "server/funnel_config.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "base/url.h"
+
+namespace tailrace {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* usual_path = "config/default.yml";
+
+void warn_of_overrides(const std::string& path) {
+  std::vector<std::string> unread;
+  const char* environment = std::getenv("NODE_ENV");
+  for (const std::string name : {"local", environment != nullptr ? environment : "development"}) {
+    const fs::path file = fs::path{path}.replace_filename(name + ".yml");
+    if (std::error_code ignored; file != path && fs::exists(file, ignored)) unread.push_back(file);
+  }
+  for (const char* name : {"NODE_CONFIG", "NODE_CONFIG_DIR"}) {
+    if (std::getenv(name) != nullptr) unread.emplace_back(name);
+  }
+  if (unread.empty()) return;
+  log::warn("cdc-funnel would read {} too, but tailrace reads only {}", join(unread, " and "),
+            path);
+}
+
+// There, all but exactly `sse` meant JSON lines, and its clients expect what they got.
+bool means_sse(const ConfigValue& value) {
+  if (value.text != "sse" && value.text != "json") {
+    log::warn("{} is not exactly sse, so it gives JSON lines, as it did in cdc-funnel",
+              value.place);
+  }
+  return value.text == "sse";
+}
+
+}  // namespace
+
+std::optional<std::string> find_funnel_file() {
+  std::error_code ignored;
+  return fs::exists(usual_path, ignored) ? std::optional{usual_path} : std::nullopt;
+}
+
+void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
+                         const std::string& path) {
+  const auto is_of_source = [](const ConfigValue& value) {
+    return value.key.starts_with("source.");
+  };
+  if (std::ranges::none_of(values, is_of_source)) return;
+  warn_of_overrides(path);
+  config.is_funnel = true;
+  config.listen.host = "0.0.0.0";
+  config.streams = {.is_sse = false, .skip_headers = false};
+
+  net::HostAndPort upstream{.port = 4001};
+  std::string user;
+  std::string password;
+  std::vector<std::string> parameters;
+  for (const ConfigValue& value : values) {
+    const std::string text{trim_typed(value.text)};
+    try {
+      if (value.key == "source.user") user = text;
+      if (value.key == "source.password") password = value.text;
+      if (value.key == "source.host") upstream.host = net::HostAndPort::parse_host(text);
+      if (value.key == "source.port") upstream.port = net::HostAndPort::parse_port(text);
+      if (value.key == "source.skip_headers") config.streams.skip_headers = parse_switch(text);
+      if (value.key == "source.uuid") parameters.push_back("uuid=" + percent_encode(text));
+      if (value.key == "source.merge_wait")
+        parameters.push_back("merge-wait=" + percent_encode(text));
+      if (value.key == "listen.format") config.streams.is_sse = means_sse(value);
+    } catch (const UsageError& error) {
+      throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};
+    }
+  }
+  if (user.empty()) {
+    throw UsageError{path + " has no source.user", Fix{"give a user of MaxScale's cdcusers file"}};
+  }
+  config.service.sources["default"] =
+      fmt::format("maxscale://{}:{}@{}?{}", percent_encode(user), percent_encode(password),
+                  upstream.text(), join(parameters, "&"));
+  std::erase_if(values,
+                [&](auto& value) { return is_of_source(value) || value.key == "listen.format"; });
+}
+
+}  // namespace tailrace

@@ -1,0 +1,208 @@
+#include "server/streams/follower.h"
+
+#include <algorithm>
+
+#include "base/retry.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "change/numbering.h"
+#include "feed/notice_policy.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::size_t block_bytes = 64 << 10;
+// How long a row may be held while the source is busy with other tables.
+constexpr Duration longest_hold = std::chrono::milliseconds{20};
+// A table's first row brings the schema that fits it, so today's is only a stand-in.
+constexpr Duration wait_for_first_rows = std::chrono::milliseconds{500};
+constexpr std::size_t max_version_digits = 6;
+
+std::string placed(const std::optional<TableName>& table, const TransactionInfo& transaction,
+                   std::string_view cause) {
+  return fmt::format("{}at {}: {}", table ? table->text() + " " : "",
+                     transaction.gtid ? to_text(*transaction.gtid) : transaction.begin.text(),
+                     cause);
+}
+
+}  // namespace
+
+void Subscription::add_table(std::string_view text, std::string_view default_database) {
+  text = trim_typed(text);
+  const std::size_t dot = text.rfind('.');
+  const std::string_view ending = text.substr(dot + 1);
+  const bool has_version =
+      dot != text.find('.') && all_digits(ending) && ending.size() <= max_version_digits;
+  for (TablePattern& table :
+       parse_tables(has_version ? text.substr(0, dot) : text, default_database)) {
+    options.filter.tables.push_back(std::move(table));
+  }
+  const TablePattern& last = options.filter.tables.back();
+  if (!has_version || last.has_wildcard()) return;
+  options.first_versions[{last.database.name(), last.table.name()}] =
+      parse_number<unsigned>(ending).value_or(0);
+}
+
+Place parse_first_gtid(std::string_view text) {
+  const Fix fix{
+      "give one, as DOMAIN-SERVER_ID-SEQUENCE or UUID:NUMBER; to start after a set, use since"};
+  GtidSet set;
+  try {
+    set = GtidSet::parse(text);
+  } catch (const UsageError&) {
+    throw UsageError{quoted_excerpt(text) + " is not a GTID", fix};
+  }
+  if (set.mariadb().size() == 1) {
+    const MariadbGtid gtid = set.mariadb().begin()->second;
+    return gtid.sequence == 0 ? Place{Earliest{}} : StartingWith{gtid};
+  }
+  if (set.mysql().size() == 1) {
+    const auto& [source, intervals] = *set.mysql().begin();
+    if (intervals.front().first == intervals.back().last) {
+      return StartingWith{number_of(MysqlGtid{source, intervals.front().first}, 0)};
+    }
+  }
+  throw UsageError{quoted_excerpt(text) + " is not a single GTID", fix};
+}
+
+Follower::Follower(std::unique_ptr<Source> source, Subscription subscription,
+                   const std::vector<TablePattern>& streamable, std::stop_token stop)
+    : source_{std::move(source)}, subscription_{std::move(subscription)}, stop_{std::move(stop)} {
+  require_streamable(subscription_.options.filter.tables, streamable);
+  subscription_.options.filter.bounds = streamable;
+}
+
+void Follower::open() {
+  if (!bookmark_) {
+    source_->prepare(subscription_.options.filter,
+                     {.mode = subscription_.mode, .is_new = !subscription_.is_resumed});
+    bookmark_ = {source_->resolve(subscription_.start, subscription_.mode)};
+    introductions_due_ = Steady::now() + wait_for_first_rows;
+  }
+  stream_ = source_->stream(*bookmark_, subscription_.options);
+  wake_at_stop_.emplace(stop_, [this] { stream_->wake(); });
+}
+
+void Follower::let_go() {
+  if (stream_) bookmark_ = stream_->bookmark();
+  wake_at_stop_.reset();
+  transaction_ = nullptr;
+  stream_.reset();
+  source_->rest();
+}
+
+void Follower::run(Audience& audience) {
+  for (Backoff backoff{first_retry_wait, longest_retry_wait};;) {
+    std::optional<Deadline> opened;
+    try {
+      if (!stream_) open();
+      opened = Steady::now();
+      follow(audience);
+      if (stream_) return send(audience);
+    } catch (const TransientError& error) {
+      let_go();
+      log::warn("{}; streams are trying again", error.what());
+      if (opened && Steady::now() - *opened > longest_retry_wait) backoff.reset();
+      for (const Deadline again = Steady::now() + backoff.next(); Steady::now() < again;) {
+        attend(audience);
+        sleep_for(std::min(again, attention_due_) - Steady::now(), stop_);
+      }
+    }
+  }
+}
+
+// Returns at the source's end, or once it has let go of the stream.
+void Follower::follow(Audience& audience) {
+  using enum Stream::Step::State;
+  attend(audience);
+  Deadline next_send = Steady::now() + longest_hold;
+  for (bool is_idle = false; stream_;) {
+    if (stop_.stop_requested()) throw Stopped{};
+    source_->rest();
+    const Stream::Step step =
+        stream_->advance(is_idle ? std::min(attention_due_, introductions_due_) : Deadline{});
+    if (step.state == ended) return;
+    if (step.transaction != nullptr) deliver(*step.transaction, audience);
+    const Deadline now = Steady::now();
+    if (std::exchange(is_idle, step.state == idle)) next_send = now + longest_hold;
+    if (!stream_ || (!is_idle && now < next_send)) continue;
+    if (now >= introductions_due_) introduce_tables(audience);
+    attend(audience);
+    next_send = Steady::now() + longest_hold;
+  }
+}
+
+void Follower::deliver(Transaction& transaction, Audience& audience) {
+  transaction_ = &transaction;
+  count_at_.reset();
+  while (const Change* change = transaction.next()) {
+    if (change->kind == Change::Kind::notice) {
+      heed(*change->notice, transaction.info(), audience);
+      continue;
+    }
+    try {
+      audience.write(*change, transaction.info(), *this);
+    } catch (const DecodeError& error) {
+      throw DecodeError{placed(change->schema->name, transaction.info(), error.what()),
+                        error.fix()};
+    }
+    if (audience.held_bytes() < block_bytes) continue;
+    if (stop_.stop_requested()) throw Stopped{};
+    send(audience);
+    if (!stream_) return;
+  }
+  transaction_ = nullptr;
+}
+
+void Follower::heed(const Notice& notice, const TransactionInfo& transaction,
+                    Audience& audience) const {
+  if (notice.is_ddl()) audience.note_ddl(transaction);
+  const Reaction reaction = react_to(notice, {}, subscription_.options.filter, false);
+  if (reaction.kind == Reaction::Kind::none || reaction.kind == Reaction::Kind::scan) return;
+  const Error error{placed(notice.table, transaction, reaction.cause), reaction.fix};
+  if (reaction.kind == Reaction::Kind::halt) throw Error{error};
+  log::warn("{}", describe(error));
+  audience.warn(error.what());
+}
+
+void Follower::introduce_tables(Audience& audience) {
+  for (const TablePattern& table : subscription_.options.filter.tables) {
+    const TableName name{table.database.name(), table.table.name()};
+    if (table.has_wildcard() || !audience.wants_schema_of(name)) continue;
+    if (const SchemaPtr schema = source_->schema(name)) audience.introduce(schema);
+  }
+  introductions_due_ = Deadline::max();
+}
+
+void Follower::attend(Audience& audience) {
+  attention_due_ = audience.attend(*this);
+  send(audience);
+}
+
+// A client that has stalled would keep a dump, and maybe a large transaction, from others.
+void Follower::send(Audience& audience) {
+  if (audience.held_bytes() != 0) audience.send_held([this] { let_go(); });
+}
+
+std::string_view Follower::position() {
+  const Delivered delivered =
+      transaction_ != nullptr ? transaction_->delivered_so_far() : Delivered{};
+  if (delivered.changes != 0 && count_at_) {
+    position_.truncate(*count_at_);
+    position_.advance_to(write_delivered(position_.room(max_delivered_bytes), delivered));
+    position_.append(after_count_);
+    return position_.view();
+  }
+  position_.clear();
+  count_at_.reset();
+  if (!bookmark_) return {};
+  const std::string text = (stream_ ? stream_->position() : bookmark_->position).text();
+  position_.append(text.empty() ? "''" : text);
+  if (delivered.changes != 0) {
+    count_at_ = text.find('/');
+    after_count_ = text.substr(std::min(text.find('@', *count_at_), text.size()));
+  }
+  return position_.view();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/buffer.h"
+#include "server/net/channel.h"
+#include "source/source.h"
+
+namespace tailrace {
+
+// What a server offers to the clients of its streams.
+struct StreamSources {
+  // By its name. Throws UsageError.
+  std::function<std::unique_ptr<Source>(const std::string& name, const std::stop_token&)> open;
+  std::vector<TablePattern> streamable;
+};
+
+struct Subscription {
+  StreamOptions options;  // Its filter has only tables.
+  Place start = Earliest{};
+  CoordinateMode mode = CoordinateMode::file;
+  bool is_resumed = false;  // Its tables need not exist any more.
+
+  // Adds `db.table`, which may end in a version as in `db.table.000002`. Throws UsageError.
+  void add_table(std::string_view text, std::string_view default_database);
+};
+
+// A GTID as a record has it, or MySQL's `UUID:NUMBER`. Throws UsageError.
+[[nodiscard]] Place parse_first_gtid(std::string_view text);
+
+class Follower;
+
+// The client's side of a stream. Calls that send throw Stopped once it has gone.
+class Audience {
+ public:
+  virtual ~Audience() = default;
+
+  // These three only add to what is held. `write` leaves nothing of a row that it throws for.
+  virtual void write(const Change& row, const TransactionInfo& transaction, Follower& from) = 0;
+  // A named table has had no row so far. These are its columns today.
+  virtual void introduce(const SchemaPtr& schema) = 0;
+  virtual void warn(std::string_view /*text*/) {}
+
+  [[nodiscard]] virtual bool wants_schema_of(const TableName& table) const = 0;
+  virtual void note_ddl(const TransactionInfo& /*transaction*/) {}
+  [[nodiscard]] virtual std::size_t held_bytes() const = 0;
+  virtual void send_held(const net::OnStall& on_stall) = 0;
+  // Between rows, at the latest by the time that it last returned.
+  virtual Deadline attend(Follower& from) = 0;
+};
+
+// Leads one client through a source's changes, on the client's thread. It reconnects by itself, and
+// lets go of the source while the client is not reading. Unlike a feed it has no clock and no
+// checkpoint, so a thousand of them cost little.
+class Follower {
+ public:
+  // Throws UnknownTable.
+  Follower(std::unique_ptr<Source> source, Subscription subscription,
+           const std::vector<TablePattern>& streamable, std::stop_token stop);
+
+  // Tries the start once, so that a refusal can come before any output. Throws Error.
+  void open();
+  // Until it throws Stopped, or an Error that will not pass, or a source of files has ended.
+  void run(Audience& audience);
+
+  // Just after the last row written, as text. Empty if the source has not been reached yet.
+  [[nodiscard]] std::string_view position();
+
+ private:
+  void follow(Audience& audience);
+  void deliver(Transaction& transaction, Audience& audience);
+  void heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience) const;
+  void introduce_tables(Audience& audience);
+  void attend(Audience& audience);
+  void send(Audience& audience);
+  void let_go();
+
+  std::unique_ptr<Source> source_;
+  Subscription subscription_;
+  std::stop_token stop_;
+  std::optional<Bookmark> bookmark_;  // Out of date while there is a stream.
+  std::unique_ptr<Stream> stream_;
+  std::optional<std::stop_callback<std::function<void()>>> wake_at_stop_;
+  Transaction* transaction_ = nullptr;
+  Deadline attention_due_;
+  Deadline introductions_due_ = Deadline::max();
+
+  Buffer position_;
+  // Where `position_` has its count, if the rest of it holds for the open transaction.
+  std::optional<std::size_t> count_at_;
+  std::string after_count_;
+};
+
+}  // namespace tailrace

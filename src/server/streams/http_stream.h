@@ -1,0 +1,15 @@
+#pragma once
+
+#include "server/streams/stream_request.h"
+
+namespace tailrace {
+
+// Answers `GET /?tables=` for as long as the client stays. `headers` go with the stream.
+void answer_stream(http::Exchange& exchange, const StreamSources& sources,
+                   const StreamDefaults& defaults, const http::Headers& headers);
+
+// An EventSource gives up for good at any status but 200. This tells one to come back instead, and
+// returns false for any other client.
+bool put_off_event_source(http::Exchange& exchange, const Error& why, const http::Headers& headers);
+
+}  // namespace tailrace

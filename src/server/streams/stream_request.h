@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "server/http/exchange.h"
+#include "server/streams/follower.h"
+
+namespace tailrace {
+
+// What the config chooses for requests that do not.
+struct StreamDefaults {
+  bool is_sse = true;
+  bool skip_headers = true;
+};
+
+// `GET /?tables=`, as docs/streams.md describes it.
+struct StreamRequest {
+  // Throws UsageError. `default_database` is the source's.
+  StreamRequest(const http::Request& request, const StreamDefaults& defaults,
+                std::string_view default_database);
+
+  // The name as the client gave it, with its version.
+  [[nodiscard]] std::string shown_name(const TableName& table) const;
+
+  Subscription subscription;
+  bool is_sse = true;
+  bool has_schema_lines = false;
+  bool is_wrapped = false;
+};
+
+}  // namespace tailrace

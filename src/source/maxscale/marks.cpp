@@ -1,0 +1,70 @@
+#include "source/maxscale/marks.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+
+namespace tailrace::maxscale {
+namespace {
+
+[[noreturn]] void reject(std::string_view problem) {
+  throw UsageError{fmt::format("MaxScale cannot start at this position: {}", problem),
+                   Fix{"give one MariaDB GTID, or a whole position from a stream of these tables"}};
+}
+
+std::string digest_of(std::span<const TableName> tables) {
+  std::uint32_t crc = 0;
+  for (const TableName& table : tables) {
+    const std::string name = table.text() + ",";
+    crc = libdeflate_crc32(crc, name.data(), name.size());
+  }
+  return fmt::format("{:04x}", crc & 0xffff);
+}
+
+MariadbGtid only_gtid(const GtidSet& set) {
+  if (set.mariadb().size() != 1) reject("it is not one MariaDB GTID");
+  return set.mariadb().begin()->second;
+}
+
+std::optional<Mark> parse_mark(std::string_view text) {
+  if (text.empty()) return std::nullopt;
+  const auto [gtid, event] = cut(text, '.');
+  const auto event_number = parse_number<std::uint64_t>(event.value_or(""));
+  if (!event_number) reject("a table's mark is not GTID.NUMBER");
+  return Mark{only_gtid(GtidSet::parse(gtid)), *event_number};
+}
+
+}  // namespace
+
+std::string Mark::text() const { return fmt::format("{}.{}", to_text(gtid), event_number); }
+
+Marks marks_in(const Position& position, std::span<const TableName> tables) {
+  if (position.coordinate.mode() != CoordinateMode::gtid || position.delivered.changes != 0 ||
+      position.xa_from) {
+    reject("it is from a binlog");
+  }
+  if (position.table_marks.empty()) {
+    const GtidSet& consumed = position.coordinate.gtids();
+    if (consumed.empty()) return Marks(tables.size());
+    return {tables.size(), Mark{only_gtid(consumed), Mark::whole_transaction}};
+  }
+  const std::vector<std::string_view> parts = split(position.table_marks, '~');
+  if (parts.size() == 1) return {tables.size(), parse_mark(parts.front())};
+  if (parts.size() != tables.size() + 1 || parts.front() != digest_of(tables)) {
+    reject("it was given for other tables");
+  }
+  Marks marks;
+  for (const std::string_view part : std::span{parts}.subspan(1)) marks.push_back(parse_mark(part));
+  return marks;
+}
+
+std::string marks_text(const Marks& marks, std::span<const TableName> tables) {
+  std::string text = digest_of(tables);
+  for (const std::optional<Mark>& mark : marks) text.append("~").append(mark ? mark->text() : "");
+  return text;
+}
+
+}  // namespace tailrace::maxscale

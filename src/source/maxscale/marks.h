@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "change/position.h"
+#include "change/table_schema.h"
+
+// A late record can come after later ones of other tables, so only a mark for each table says
+// exactly what has been delivered. In a Position they are DIGEST~MARK~MARK..., in the order of the
+// tables' names, or one MARK for all; a MARK is GTID.EVENT_NUMBER, or empty before the first
+// record.
+namespace tailrace::maxscale {
+
+struct Mark {
+  static constexpr std::uint64_t whole_transaction = UINT64_MAX;
+
+  MariadbGtid gtid;
+  std::uint64_t event_number = 0;  // The last that has been delivered.
+
+  [[nodiscard]] std::string text() const;
+};
+
+using Marks = std::vector<std::optional<Mark>>;
+
+// One for each of `tables`, which are sorted. Throws UsageError.
+[[nodiscard]] Marks marks_in(const Position& position, std::span<const TableName> tables);
+[[nodiscard]] std::string marks_text(const Marks& marks, std::span<const TableName> tables);
+
+}  // namespace tailrace::maxscale

@@ -1,0 +1,133 @@
+#include "source/maxscale/maxscale_source.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/typed_text.h"
+#include "source/maxscale/link.h"
+#include "source/maxscale/marks.h"
+#include "source/maxscale/merged_stream.h"
+#include "source/source_share.h"
+
+namespace tailrace::maxscale {
+namespace {
+
+constexpr std::size_t max_tables = 256;
+constexpr const char* use_the_server = "give the server itself as the source, with mysql://";
+
+// MaxScale makes a file name of it, and the request has no way to quote.
+bool can_be_requested(const std::string& name) {
+  return std::ranges::none_of(
+      name, [](unsigned char c) { return c <= ' ' || c == '/' || c == '.' || c == 0x7f; });
+}
+
+std::vector<TableName> named_tables(const TableFilter& filter) {
+  std::set<TableName> names;
+  for (const TablePattern& pattern : filter.tables) {
+    if (pattern.has_wildcard()) {
+      throw UsageError{"MaxScale cannot list tables, so it cannot serve " + pattern.text(),
+                       Fix{fmt::format("name each table, or {}", use_the_server)}};
+    }
+    const TableName name{pattern.database.name(), pattern.table.name()};
+    if (!can_be_requested(name.database) || !can_be_requested(name.table)) {
+      throw UsageError{"MaxScale cannot be asked for " + quoted_excerpt(pattern.text()) +
+                           ", which has a space, a dot or a slash in a name",
+                       Fix{use_the_server}};
+    }
+    if (filter.watches(name)) names.insert(name);
+  }
+  if (names.empty() || names.size() > max_tables) {
+    throw UsageError{
+        fmt::format("a stream from MaxScale has 1 to {} tables, not {}", max_tables, names.size()),
+        Fix{"each takes a connection; for more, " + std::string{use_the_server}}};
+  }
+  return {names.begin(), names.end()};
+}
+
+class MaxscaleSource final : public Source {
+ public:
+  MaxscaleSource(Address address, const SourceOptions& options)
+      : address_{std::move(address)}, stop_{options.stop}, share_{options.share} {}
+
+  [[nodiscard]] std::string name() const override { return address_.name(); }
+  [[nodiscard]] std::string default_database() const override { return address_.database; }
+  [[nodiscard]] Place default_start() const override { return Earliest{}; }
+  WallTime time() override { return std::chrono::system_clock::now(); }
+  std::optional<Moment> now() override { return std::nullopt; }
+
+  std::vector<Finding> check(TableFilter) override {
+    Poller poller{stop_};
+    const Link link{address_, poller};
+    return {{.subject = "login", .text = address_.user + " may read from " + name()}};
+  }
+
+  void prepare(TableFilter& filter, const Intent& intent) override {
+    if (intent.scans) refuse_scan();
+    std::ignore = named_tables(filter);
+  }
+
+  std::vector<TableSummary> tables(const TableFilter& filter) override {
+    std::vector<TableSummary> tables;
+    if (std::ranges::any_of(filter.tables, &TablePattern::has_wildcard)) return tables;
+    for (TableName& table : named_tables(filter)) tables.push_back({std::move(table)});
+    return tables;
+  }
+
+  SchemaPtr schema(const TableName& table) override { return schemas_[table]; }
+
+  Position resolve(const Place& place, CoordinateMode) override {
+    if (const auto* position = std::get_if<Position>(&place)) return *position;
+    Position start{Coordinate{GtidSet{}}};
+    if (const auto* first = std::get_if<StartingWith>(&place)) {
+      start.table_marks = Mark{first->number}.text();
+    } else if (!std::holds_alternative<Earliest>(place)) {
+      throw UsageError{"MaxScale can start only at a GTID, or with all its history",
+                       Fix{fmt::format("give a GTID or earliest, or {}", use_the_server)}};
+    }
+    return start;
+  }
+
+  // MaxScale has nothing to ask but a table's records, so its streams tell whether it is up.
+  std::optional<Duration> retention() override {
+    if (const auto failure = share_ ? share_->last_failure() : std::nullopt) throw Error{*failure};
+    return std::nullopt;
+  }
+
+  std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override try {
+    auto stream = open_merged_stream(address_, named_tables(options.filter), from.position, options,
+                                     schemas_, stop_);
+    if (share_) share_->note_failure(std::nullopt);
+    return stream;
+  } catch (const TransientError& error) {
+    if (share_) share_->note_failure(error.what());
+    throw;
+  }
+
+  std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
+
+ private:
+  [[noreturn]] static void refuse_scan() {
+    throw UsageError{"tables cannot be scanned through MaxScale's CDC protocol",
+                     Fix{fmt::format("use initial_scan = 'no', or {}", use_the_server)}};
+  }
+
+  Address address_;
+  std::stop_token stop_;
+  std::shared_ptr<SourceShare> share_;
+  Schemas schemas_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_maxscale_source(std::string_view url, const SourceOptions& options) {
+  if (options.archive) {
+    throw UsageError{
+        "an archive stands in for a server's purged binlog, but the source is MaxScale",
+        Fix{use_the_server}};
+  }
+  return std::make_unique<MaxscaleSource>(Address::parse(url), options);
+}
+
+}  // namespace tailrace::maxscale
