@@ -1,0 +1,1 @@
+"""The HTTP streams, and MaxScale's CDC protocol on both sides."""
