@@ -66,7 +66,7 @@ def run_counted(source: Source, command: Command) -> Sample:
     return sample
 
 
-def _run_timed(source: Source, command: Command, counted: Sample) -> Sample:
+def run_timed(source: Source, command: Command, counted: Sample) -> Sample:
     if command.output is not Output.DISCARDED:
         return run_counted(source, command)
     source.empty_scratch()
@@ -88,5 +88,5 @@ def interleave(source: Source, commands: Sequence[Command], rounds: int) -> list
         # Each round starts with another command, so that none always goes first.
         for turn in range(len(commands)):
             i = (round_number + turn) % len(commands)
-            samples[i].append(_run_timed(source, commands[i], counted[i]))
+            samples[i].append(run_timed(source, commands[i], counted[i]))
     return samples

@@ -1,5 +1,6 @@
 """The parts of the benchmark. Each gives the rows of one table, for one server."""
 
+import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from statistics import median
@@ -7,15 +8,17 @@ from statistics import median
 import commands
 from commands import Command, Output
 from latency import RATE, measure_latency
-from measure import interleave, run_counted
+from measure import Sample, interleave, run_counted, run_timed
 from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
 from source import Source, Workload, say
+from streams import CHANGES_PER_SECOND, CatchUp, measure_fan_out
 
 Row = list[str]
 MB = 1_000_000
 LATENCY_SECONDS = 10
 SERVE_SECONDS = 20
 MANY_JOBS = 100
+MANY_CLIENTS = 1000
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
 
@@ -39,13 +42,19 @@ def _compare(
 ) -> Iterator[Row]:
     """Each entry is a command and the limit on its ratio to the first."""
     all_samples = interleave(source, [command for command, _ in entries], rounds)
+    return _timings(workload, [(command.label, limit) for command, limit in entries], all_samples)
+
+
+def _timings(
+    workload: Workload, entries: list[tuple[str, float | None]], all_samples: list[list[Sample]]
+) -> Iterator[Row]:
     baseline = median(sample.seconds for sample in all_samples[0])
-    for (command, limit), samples in zip(entries, all_samples, strict=True):
+    for (label, limit), samples in zip(entries, all_samples, strict=True):
         seconds = [sample.seconds for sample in samples]
         ratio = median(seconds) / baseline
         yield [
             workload.name,
-            command.label,
+            label,
             f"{median(seconds):.3f}",
             f"{min(seconds):.3f} to {max(seconds):.3f}",
             f"{median(sample.cpu_seconds for sample in samples):.2f}",
@@ -173,6 +182,39 @@ def _idle(source: Source, _rounds: int) -> Iterator[Row]:
         yield [f"{jobs}", *memory, f"{percent:.2f}", _verdict(percent, 1, "%")]
 
 
+def _clients(source: Source, _rounds: int) -> Iterator[Row]:
+    say(f"{source.label}: streaming to {MANY_CLIENTS} clients")
+    changes = max(50, round(CHANGES_PER_SECOND * SERVE_SECONDS * source.scale))
+    run = measure_fan_out(source, MANY_CLIENTS, changes)
+    p99_ms, peak = 1000 * run.p99, run.peak_bytes / MB
+    has_kept_up = run.rate >= 0.99 * CHANGES_PER_SECOND
+    yield [
+        f"{run.rate:.0f}",
+        f"{1000 * run.p50:.0f}",
+        f"{p99_ms:.0f}",
+        _verdict(p99_ms, 100, " ms") if has_kept_up else "void: the writer fell behind",
+        f"{peak:.0f}",
+        _verdict(peak, 300, " MB"),
+        f"{run.cores:.2f}",
+    ]
+
+
+def _catch_up(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    formats = ["format=json", "format=sse"]
+    samples: list[list[Sample]] = [[], [], []]
+    with contextlib.ExitStack() as stack:
+        server = CatchUp(source, bulk, stack)
+        tail = commands.tail(source, bulk)
+        counted = run_counted(source, tail)
+        for _ in range(rounds):
+            samples[0].append(run_timed(source, tail, counted))
+            for its_samples, parameters in zip(samples[1:], formats, strict=True):
+                its_samples.append(server.run(parameters, bulk.changes + bulk.updates))
+    entries: list[tuple[str, float | None]] = [("tail", None), *((each, 2) for each in formats)]
+    return _timings(bulk, entries, samples)
+
+
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
@@ -205,4 +247,10 @@ PARTS = {
         _stall,
     ),
     "idle": Part("`serve` when idle", ["jobs", "MB", "at most", "% of a core", "at most"], _idle),
+    "clients": Part(
+        f"{MANY_CLIENTS:,} clients of an HTTP stream",
+        ["changes a second", "p50 ms", "p99 ms", "at most", "peak MB", "at most", "cores"],
+        _clients,
+    ),
+    "catch-up": Part("One HTTP client catching up", TIME_COLUMNS, _catch_up),
 }

@@ -62,7 +62,7 @@ class _Output:
 
 
 @contextlib.contextmanager
-def _serving(source: Source) -> Iterator[Serving]:
+def running_server(source: Source) -> Iterator[Serving]:
     source.create_empty(DATABASE)
     source.server.rotate()
     source.empty_scratch()
@@ -78,12 +78,12 @@ def _add_jobs(serving: Serving, count: int, options: str = OPTIONS) -> list[_Out
     return [_Output(serving.io_dir / str(number)) for number in range(count)]
 
 
-def _status_bytes(serving: Serving, field: str) -> int:
+def status_bytes(serving: Serving, field: str) -> int:
     status = Path(f"/proc/{serving.process.popen.pid}/status").read_text()
     return int(re.findall(rf"^{field}:\s*(\d+) kB", status, re.MULTILINE)[0]) * 1024
 
 
-def _cpu_seconds(serving: Serving) -> float:
+def cpu_seconds(serving: Serving) -> float:
     fields = Path(f"/proc/{serving.process.popen.pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
@@ -93,16 +93,21 @@ def _connections(source: Source, command: str = "%") -> int:
     return int(source.server.value(query, [READER, command]))
 
 
-def _write(
-    source: Source, first_key: int, commits: int, rows_each: int, meanwhile: Callable[[], object]
+def write_steadily(
+    source: Source,
+    first_key: int,
+    commits: int,
+    rows_each: int,
+    meanwhile: Callable[[], object] = lambda: None,
+    rate: int = COMMITS_PER_SECOND,
 ) -> list[float]:
-    """At a steady rate. Returns when each commit was sent."""
+    """Returns when each commit was sent."""
     sent: list[float] = []
     with source.server.session(DATABASE) as session:
         start = time.perf_counter()
         for number in range(commits):
             meanwhile()
-            while time.perf_counter() < start + number / COMMITS_PER_SECOND:
+            while time.perf_counter() < start + number / rate:
                 time.sleep(POLL_SECONDS)
                 meanwhile()
             sent.append(time.perf_counter())
@@ -113,7 +118,7 @@ def _write(
 def measure_crowd(source: Source, jobs: int, commits: int) -> Crowd:
     """Every job gets every row, with the default options of a feed into files."""
     rows_each = 10
-    with _serving(source) as serving:
+    with running_server(source) as serving:
         outputs = _add_jobs(serving, jobs, "initial_scan = 'no'")
         # The server takes a moment to notice that an earlier run's dump has gone.
         wait_until(lambda: _connections(source, "Binlog Dump%") == 1, "one dump")
@@ -123,26 +128,26 @@ def measure_crowd(source: Source, jobs: int, commits: int) -> Crowd:
             if (tenth := int(10 * time.perf_counter())) not in counts:
                 counts[tenth] = (_connections(source, "Binlog Dump%"), _connections(source))
 
-        _write(source, 1, commits, rows_each, sample)
+        write_steadily(source, 1, commits, rows_each, sample)
         for output in outputs:
             output.wait_for(commits * rows_each)
             sample()
         dumps, connections = zip(*counts.values(), strict=True)
-        peak = _status_bytes(serving, "VmHWM")
+        peak = status_bytes(serving, "VmHWM")
         return Crowd(commits * rows_each, max(dumps), max(connections), peak)
 
 
 def measure_idle(source: Source, jobs: int) -> Idle:
     """Once every job has delivered a row."""
-    with _serving(source) as serving:
+    with running_server(source) as serving:
         outputs = _add_jobs(serving, jobs)
-        _write(source, 1, 1, 1, lambda: None)
+        write_steadily(source, 1, 1, 1)
         for output in outputs:
             output.wait_for(1)
         seconds = IDLE_SECONDS * min(1, 5 * source.scale)
-        before = _cpu_seconds(serving)
+        before = cpu_seconds(serving)
         time.sleep(seconds)
-        return Idle(_status_bytes(serving, "VmRSS"), (_cpu_seconds(serving) - before) / seconds)
+        return Idle(status_bytes(serving, "VmRSS"), (cpu_seconds(serving) - before) / seconds)
 
 
 @contextlib.contextmanager
@@ -167,15 +172,15 @@ def _stalled_job(serving: Serving, minio: Minio) -> Iterator[threading.Event]:
 
 
 def _median_lag(source: Source, commits: int, minio: Minio | None) -> float:
-    with _serving(source) as serving, contextlib.ExitStack() as stack:
+    with running_server(source) as serving, contextlib.ExitStack() as stack:
         (output,) = _add_jobs(serving, 1)
         is_hanging = stack.enter_context(_stalled_job(serving, minio)) if minio else None
         # The first row is not timed: it is what the other job stalls on.
-        _write(source, 0, 1, 1, lambda: None)
+        write_steadily(source, 0, 1, 1)
         output.wait_for(1)
         if is_hanging and not is_hanging.wait(PATIENCE_SECONDS):
             raise BenchError("the job that should stall never wrote to its sink")
-        sent = _write(source, 1, commits, LAG_ROWS_PER_COMMIT, output.count)
+        sent = write_steadily(source, 1, commits, LAG_ROWS_PER_COMMIT, output.count)
         output.wait_for(1 + commits * LAG_ROWS_PER_COMMIT)
         visible = output.times[LAG_ROWS_PER_COMMIT::LAG_ROWS_PER_COMMIT]
         return median(seen - began for began, seen in zip(sent, visible, strict=True))

@@ -44,6 +44,7 @@ class Workload:
     log_bytes: int
     commits: int
     changes: int
+    updates: int
     rows: int
 
 
@@ -93,6 +94,7 @@ class Source:
             log_bytes=self._log_bytes() - bytes_before,
             commits=1 if recipe.is_one_transaction else inserts + updates + deletes,
             changes=(inserts + updates + deletes) * recipe.batch_rows,
+            updates=updates * recipe.batch_rows,
             rows=(inserts - deletes) * recipe.batch_rows,
         )
         self.server.rotate()
