@@ -71,10 +71,8 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
       config.tls_cert.empty() ? nullptr : net::load_tls(config.tls_cert, config.tls_key);
   warn_if_exposed(config, address.is_loopback());
   const std::optional<net::ListenAddress> cdc_address = check_cdc_listener(config);
-  Offer offer{.guards = guards,
-              .sources = {.streamable = config.service.streamable},
-              .defaults = config.streams};
-  if (config.is_funnel) offer.sources.open = open_only(config.service.sources.at("default"));
+  HttpStreams streams{{.streamable = config.service.streamable}, config.streams};
+  if (config.is_funnel) streams.sources.open = open_only(config.service.sources.at("default"));
   if (arguments.only_check) {
     std::fputs(log::printable(describe(config)).c_str(), stdout);
     return done;
@@ -89,14 +87,14 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   if (!config.is_funnel) {
     store = retry(stop, [&] { return open_sqlite_store(config.store); });
     service = start_service(*store, config.service);
-    offer.service = service.get();
-    offer.sources.open = std::bind_front(&Service::source, offer.service);
+    streams.sources.open = std::bind_front(&Service::source, service.get());
   }
+  const Offer offer{guards, service.get(), streams};
 
   std::optional<net::Listener> cdc_listener;
   if (cdc_bound) {
     cdc_listener.emplace(std::move(cdc_bound->socket), [&](int socket, auto admission, auto& left) {
-      cdc::serve_client(socket, offer.sources, config.cdc_users, admission, left);
+      cdc::serve_client(socket, streams.sources, config.cdc_users, admission, left);
     });
     log::info("the CDC listener is on {}", cdc_bound->where.text());
   }

@@ -5,7 +5,6 @@
 #include "server/net/listener.h"
 #include "server/reports.h"
 #include "server/sql_route.h"
-#include "server/streams/http_stream.h"
 #include "server/web/assets.h"
 
 namespace tailrace {
@@ -108,7 +107,7 @@ void route_stream(http::Exchange& exchange, const Offer& offer, const http::Head
     if (put_off_event_source(exchange, refusal, headers)) return;
     throw;
   }
-  answer_stream(exchange, offer.sources, offer.defaults, headers);
+  answer_stream(exchange, offer.streams, headers);
 }
 
 // Any page may read the streams, and the errors too.

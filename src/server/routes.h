@@ -3,7 +3,7 @@
 #include "jobs/service.h"
 #include "server/guards.h"
 #include "server/http/exchange.h"
-#include "server/streams/stream_request.h"
+#include "server/streams/http_stream.h"
 
 namespace tailrace {
 
@@ -12,8 +12,7 @@ namespace tailrace {
 struct Offer {
   const Guards& guards;
   Service* service = nullptr;  // Null in cdc-funnel's place, where there are only streams.
-  StreamSources sources;
-  StreamDefaults defaults;
+  HttpStreams& streams;
 };
 
 // Answers one request.

@@ -63,7 +63,7 @@ void JsonRecords::append(Buffer& out, const Head& head, Row row) {
 void JsonRecords::append_member(Buffer& out, Member& member, const Value& value) {
   if (!member.is_as_in_changefeeds && !value.is_null()) {
     out.advance_to(member.name.write(out.room(member.name.room())));
-    return append_json_string(out, member.text.string(value, scratch_));
+    return member.text.append_json(out, value, scratch_);
   }
   member.text.json().append(out, member.name, value);
   if (!member.needs_point || value.is_null()) return;

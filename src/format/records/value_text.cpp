@@ -9,51 +9,63 @@ namespace {
 
 constexpr Bytes hex_mark = "\\x";
 
-// Ends a time that was written without its fraction.
-Bytes with_fraction(Buffer& scratch, char* end, std::uint32_t microseconds, const Column& column) {
-  if (column.declared.has_fraction) {
-    *end++ = '.';
-    end = write_padded(end, microseconds, 6);
-  }
-  scratch.advance_to(end);
-  return scratch.view();
-}
-
 }  // namespace
 
-bool ValueText::is_as_in_changefeeds() const {
+bool ValueText::is_temporal() const {
   using enum ColumnType;
   const ColumnType type = column_.type;
-  return type != year && type != binary && type != time && type != datetime && type != timestamp &&
-         type != ColumnType::json && type != geometry && type != vector;
+  return type == datetime || type == timestamp || type == time || type == year;
+}
+
+bool ValueText::is_as_in_changefeeds() const {
+  const ColumnType type = column_.type;
+  return !is_temporal() && type != ColumnType::binary && type != ColumnType::json &&
+         type != ColumnType::geometry && type != ColumnType::vector;
+}
+
+char* ValueText::write_temporal(char* out, const Value& value) const {
+  constexpr std::int64_t second = 1'000'000;
+  if (column_.type == ColumnType::year) return write_padded(out, value.as_uint() % 10'000, 4);
+  std::uint32_t fraction = 0;
+  if (column_.type == ColumnType::time) {
+    const std::int64_t magnitude = std::abs(value.as_int());
+    if (value.as_int() < 0) *out++ = '-';
+    fraction = magnitude % second;
+    out = write_time(out, magnitude - fraction);
+  } else {
+    CivilTime whole = value.as_civil();
+    // What is out of range stays, for write_datetime to refuse.
+    fraction = whole.microsecond % second;
+    whole.microsecond -= fraction;
+    out = write_datetime(out, whole, ' ');
+  }
+  if (!column_.declared.has_fraction) return out;
+  *out = '.';
+  return write_padded(out + 1, fraction, 6);
+}
+
+void ValueText::append_json(Buffer& out, const Value& value, Buffer& scratch) {
+  if (!is_temporal()) {
+    const bool is_binary = column_.type == ColumnType::binary;
+    return append_json_string(out, is_binary ? string(value, scratch) : bytes(value, scratch));
+  }
+  out.append('"');
+  out.advance_to(write_temporal(out.room(2 * max_temporal_bytes), value));
+  out.append('"');
 }
 
 Bytes ValueText::bytes(const Value& value, Buffer& scratch) {
   scratch.clear();
+  if (is_temporal()) {
+    scratch.advance_to(write_temporal(scratch.room(2 * max_temporal_bytes), value));
+    return scratch.view();
+  }
   switch (column_.type) {
     case ColumnType::binary: return value.as_bytes();
     case ColumnType::json:
     case ColumnType::text: return text_.of_text(value.as_bytes());
     case ColumnType::enumeration: return text_.of_enumeration(value.as_uint());
     case ColumnType::set: return text_.of_set(value.as_uint());
-    case ColumnType::year:
-      scratch.advance_to(write_padded(scratch.room(4), value.as_uint() % 10'000, 4));
-      return scratch.view();
-    case ColumnType::time: {
-      constexpr std::int64_t second = 1'000'000;
-      const std::int64_t magnitude = std::abs(value.as_int());
-      if (value.as_int() < 0) scratch.append('-');
-      char* end = write_time(scratch.room(2 * max_temporal_bytes), magnitude / second * second);
-      return with_fraction(scratch, end, magnitude % second, column_);
-    }
-    case ColumnType::datetime:
-    case ColumnType::timestamp: {
-      CivilTime whole = value.as_civil();
-      // One that is out of range stays, for write_datetime to refuse.
-      if (whole.microsecond < 1'000'000) whole.microsecond = 0;
-      char* end = write_datetime(scratch.room(max_temporal_bytes), whole, ' ');
-      return with_fraction(scratch, end, value.as_civil().microsecond, column_);
-    }
     default: {
       static const Literal no_prefix;
       json_.append(scratch, no_prefix, value);

@@ -141,11 +141,12 @@ class BeastExchange final : public Exchange {
   }
 
   void send(std::string_view bytes, const net::OnStall& on_stall) override {
-    if (bytes.empty()) return;
-    if (!is_chunking_) return connection_.channel.write(bytes, on_stall);
-    std::string chunk = fmt::format("{:x}\r\n", bytes.size());
-    chunk.reserve(chunk.size() + bytes.size() + 2);
-    connection_.channel.write(chunk.append(bytes).append("\r\n"), on_stall);
+    if (!offer(bytes)) connection_.channel.write({}, on_stall);
+  }
+
+  bool offer(std::string_view bytes) override {
+    if (!is_chunking_ || bytes.empty()) return connection_.channel.offer({bytes});
+    return connection_.channel.offer({fmt::format("{:x}\r\n", bytes.size()), bytes, "\r\n"});
   }
 
  private:

@@ -86,6 +86,8 @@ class Exchange {
   // The body goes on with each `send`, and ends when the handler returns.
   virtual void begin_stream(const Response& start) = 0;
   virtual void send(std::string_view bytes, const net::OnStall& on_stall) = 0;
+  // Never waits or throws Stopped. If it returns false, some bytes are left for the next `send`.
+  [[nodiscard]] virtual bool offer(std::string_view bytes) = 0;
 };
 
 // Called from many threads at once. What it throws before it answers becomes the answer.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <vector>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -36,7 +37,9 @@ TlsContext load_tls(const std::string& certificate_file, const std::string& key_
   if (!context) throw_tls_error("set up TLS", "check OpenSSL's configuration");
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
-  SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_RELEASE_BUFFERS);
+  SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE |
+                                      SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                      SSL_MODE_RELEASE_BUFFERS);
   // Without this, a locked key makes OpenSSL ask on the terminal.
   SSL_CTX_set_default_passwd_cb(context.get(), [](char*, int, int, void*) { return -1; });
   if (SSL_CTX_use_certificate_chain_file(context.get(), certificate_file.c_str()) != 1) {
@@ -81,21 +84,45 @@ std::optional<std::size_t> Channel::read_arrived(std::span<char> into) {
 }
 
 void Channel::write(std::string_view bytes, const OnStall& on_stall) {
-  while (!bytes.empty()) {
-    const std::size_t size = std::min(bytes.size(), max_write_bytes);
-    if (tls_) ERR_clear_error();
-    const long result = tls_ ? SSL_write(tls_.get(), bytes.data(), static_cast<int>(size))
-                             : send(socket_, bytes.data(), size, MSG_NOSIGNAL);
-    if (result > 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(result));
-      continue;
-    }
-    const short events = awaited_events(result, POLLOUT);
-    if (events == 0) throw Stopped{};
-    if (wait_for(events, Steady::now() + brief_stall)) continue;
+  if (offer({bytes})) return;
+  while (const std::optional<short> events = send_unsent()) {
+    if (*events == 0) throw Stopped{};
+    if (wait_for(*events, Steady::now() + brief_stall)) continue;
     if (on_stall) on_stall();
-    if (!wait_for(events, Steady::now() + longest_stall)) throw Stopped{};
+    if (!wait_for(*events, Steady::now() + longest_stall)) throw Stopped{};
   }
+}
+
+bool Channel::offer(std::initializer_list<std::string_view> parts) {
+  std::size_t taken = 0;
+  if (!tls_ && unsent_.empty()) {  // Most often all goes at once, with no copy.
+    std::vector<iovec> pieces;
+    for (const std::string_view part : parts)
+      pieces.push_back({const_cast<char*>(part.data()), part.size()});
+    const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
+    taken = static_cast<std::size_t>(std::max(sendmsg(socket_, &message, MSG_NOSIGNAL), 0L));
+  }
+  for (const std::string_view part : parts) {
+    const std::size_t sent = std::min(taken, part.size());
+    unsent_.append(part.substr(sent));
+    taken -= sent;
+  }
+  return !send_unsent();
+}
+
+std::optional<short> Channel::send_unsent() {
+  while (unsent_from_ < unsent_.size()) {
+    const char* from = &unsent_[unsent_from_];
+    const std::size_t size = std::min(unsent_.size() - unsent_from_, max_write_bytes);
+    if (tls_) ERR_clear_error();
+    const long result = tls_ ? SSL_write(tls_.get(), from, static_cast<int>(size))
+                             : send(socket_, from, size, MSG_NOSIGNAL);
+    if (result <= 0) return awaited_events(result, POLLOUT);
+    unsent_from_ += static_cast<std::size_t>(result);
+  }
+  std::string{}.swap(unsent_);
+  unsent_from_ = 0;
+  return std::nullopt;
 }
 
 void Channel::finish() {

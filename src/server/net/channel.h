@@ -44,6 +44,9 @@ class Channel {
   // Without waiting, on a plain connection: as `read`, with nothing if no byte has arrived.
   [[nodiscard]] std::optional<std::size_t> read_arrived(std::span<char> into);
   void write(std::string_view bytes, const OnStall& on_stall = {});
+  // Sends what the socket takes without waiting. If that is not all, it returns false, and keeps
+  // the rest to go before the next write.
+  [[nodiscard]] bool offer(std::initializer_list<std::string_view> parts);
 
   // Ends our side, and briefly discards what still arrives: closing with bytes unread would reset
   // the connection, and the client could lose our answer.
@@ -54,7 +57,12 @@ class Channel {
   // What to wait for after a call that moved no bytes; 0 if the connection has ended.
   [[nodiscard]] short awaited_events(long result, short plain_events) const;
 
+  // Sends of `unsent_`. Returns what to wait for, 0 if the connection has ended; nothing when done.
+  [[nodiscard]] std::optional<short> send_unsent();
+
   int socket_;
+  std::string unsent_;
+  std::size_t unsent_from_ = 0;
   std::shared_ptr<ssl_st> tls_;
 };
 

@@ -72,6 +72,13 @@ Follower::Follower(std::unique_ptr<Source> source, Subscription subscription,
   subscription_.options.filter.bounds = streamable;
 }
 
+Follower::Follower(std::unique_ptr<Source> source, const Follower& model, Bookmark start,
+                   std::stop_token stop)
+    : source_{std::move(source)},
+      subscription_{model.subscription_},
+      stop_{std::move(stop)},
+      bookmark_{std::move(start)} {}
+
 void Follower::open() {
   if (!bookmark_) {
     source_->prepare(subscription_.options.filter,
@@ -89,6 +96,11 @@ void Follower::let_go() {
   transaction_ = nullptr;
   stream_.reset();
   source_->rest();
+}
+
+void Follower::move_to(Bookmark bookmark) {
+  let_go();
+  bookmark_ = std::move(bookmark);
 }
 
 void Follower::run(Audience& audience) {
@@ -119,6 +131,8 @@ void Follower::follow(Audience& audience) {
   for (bool is_idle = false; stream_;) {
     if (stop_.stop_requested()) throw Stopped{};
     source_->rest();
+    audience.between_transactions(*this, is_idle);
+    if (!stream_) return;
     const Stream::Step step =
         stream_->advance(is_idle ? std::min(attention_due_, introductions_due_) : Deadline{});
     if (step.state == ended) return;
@@ -184,7 +198,13 @@ void Follower::send(Audience& audience) {
   if (audience.held_bytes() != 0) audience.send_held([this] { let_go(); });
 }
 
-std::string_view Follower::position() {
+Position Follower::position() const {
+  return stream_ ? stream_->position() : bookmark_.value().position;
+}
+
+Bookmark Follower::bookmark() { return stream_ ? stream_->bookmark() : bookmark_.value(); }
+
+std::string_view Follower::position_text() {
   const Delivered delivered =
       transaction_ != nullptr ? transaction_->delivered_so_far() : Delivered{};
   if (delivered.changes != 0 && count_at_) {
@@ -196,7 +216,7 @@ std::string_view Follower::position() {
   position_.clear();
   count_at_.reset();
   if (!bookmark_) return {};
-  const std::string text = (stream_ ? stream_->position() : bookmark_->position).text();
+  const std::string text = position().text();
   position_.append(text.empty() ? "''" : text);
   if (delivered.changes != 0) {
     count_at_ = text.find('/');

@@ -52,6 +52,8 @@ class Audience {
   virtual void send_held(const net::OnStall& on_stall) = 0;
   // Between rows, at the latest by the time that it last returned.
   virtual Deadline attend(Follower& from) = 0;
+  // Before each read of the source. If `is_idle`, nothing is held, and it may move the follower.
+  virtual void between_transactions(Follower& /*from*/, bool /*is_idle*/) {}
 };
 
 // Leads one client through a source's changes, on the client's thread. It reconnects by itself, and
@@ -62,14 +64,24 @@ class Follower {
   // Throws UnknownTable.
   Follower(std::unique_ptr<Source> source, Subscription subscription,
            const std::vector<TablePattern>& streamable, std::stop_token stop);
+  // With the subscription of `model`, which has been opened.
+  Follower(std::unique_ptr<Source> source, const Follower& model, Bookmark start,
+           std::stop_token stop);
 
   // Tries the start once, so that a refusal can come before any output. Throws Error.
   void open();
   // Until it throws Stopped, or an Error that will not pass, or a source of files has ended.
   void run(Audience& audience);
 
-  // Just after the last row written, as text. Empty if the source has not been reached yet.
-  [[nodiscard]] std::string_view position();
+  // All three are just after the last row written. Until the source has been reached there is only
+  // the text, which is empty.
+  [[nodiscard]] Position position() const;
+  [[nodiscard]] Bookmark bookmark();
+  [[nodiscard]] std::string_view position_text();
+
+  // Closes the stream, for `run` to open another.
+  void let_go();
+  void move_to(Bookmark bookmark);
 
  private:
   void follow(Audience& audience);
@@ -78,7 +90,6 @@ class Follower {
   void introduce_tables(Audience& audience);
   void attend(Audience& audience);
   void send(Audience& audience);
-  void let_go();
 
   std::unique_ptr<Source> source_;
   Subscription subscription_;

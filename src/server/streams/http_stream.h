@@ -1,12 +1,18 @@
 #pragma once
 
-#include "server/streams/stream_request.h"
+#include "server/streams/convoy.h"
 
 namespace tailrace {
 
+// What the HTTP streams of a server have in common.
+struct HttpStreams {
+  StreamSources sources;
+  StreamDefaults defaults;
+  Meetings meetings;
+};
+
 // Answers `GET /?tables=` for as long as the client stays. `headers` go with the stream.
-void answer_stream(http::Exchange& exchange, const StreamSources& sources,
-                   const StreamDefaults& defaults, const http::Headers& headers);
+void answer_stream(http::Exchange& exchange, HttpStreams& streams, const http::Headers& headers);
 
 // An EventSource gives up for good at any status but 200. This tells one to come back instead, and
 // returns false for any other client.

@@ -99,8 +99,13 @@ void read_start(const http::Request& request, Subscription& subscription) {
 
 }  // namespace
 
+std::string source_of(const http::Request& request) {
+  return given(request, "source").value_or("default");
+}
+
 StreamRequest::StreamRequest(const http::Request& request, const StreamDefaults& defaults,
-                             std::string_view default_database) {
+                             std::string_view default_database)
+    : source{source_of(request)} {
   refuse_slips(request);
   read_tables(request, default_database, subscription);
   read_start(request, subscription);

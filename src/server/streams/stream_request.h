@@ -14,6 +14,8 @@ struct StreamDefaults {
   bool skip_headers = true;
 };
 
+[[nodiscard]] std::string source_of(const http::Request& request);
+
 // `GET /?tables=`, as docs/streams.md describes it.
 struct StreamRequest {
   // Throws UsageError. `default_database` is the source's.
@@ -23,6 +25,7 @@ struct StreamRequest {
   // The name as the client gave it, with its version.
   [[nodiscard]] std::string shown_name(const TableName& table) const;
 
+  std::string source;
   Subscription subscription;
   bool is_sse = true;
   bool has_schema_lines = false;

@@ -1,0 +1,107 @@
+#include "server/streams/stream_text.h"
+
+#include "server/json.h"
+
+namespace tailrace {
+namespace {
+
+constexpr Duration keep_alive_interval = std::chrono::seconds{10};
+constexpr std::size_t max_plans = 2'000;
+constexpr std::size_t kept_buffer_bytes = 256 << 10;
+
+}  // namespace
+
+std::string sse_comment(std::string_view text) { return ": " + json::Value{text}.line(); }
+
+void StreamText::write(const Change& row, const TransactionInfo& transaction, Follower& from) {
+  Plan& plan = plan_for(row.schema);
+  const records::Head head{row, transaction};
+  if (request_.has_schema_lines) add_schema_line(row.schema, head.is_wide());
+  const std::size_t start = held_.size();
+  try {
+    if (request_.is_sse) {
+      add_id(from.position_text());
+      held_.append("data: ");
+    }
+    if (plan.records) {
+      plan.records->append(held_, head, row.keyed_row());
+    } else {
+      plan.messages->append_value(held_, row, {});
+    }
+  } catch (...) {
+    held_.truncate(start);
+    throw;
+  }
+  held_.append('\n');
+  if (request_.is_sse) held_.append('\n');
+}
+
+void StreamText::warn(std::string_view text) {
+  if (request_.is_sse) held_.append(sse_comment(text));
+}
+
+bool StreamText::wants_schema_of(const TableName& table) const {
+  return request_.has_schema_lines && !schema_lines_.has_given(table);
+}
+
+void StreamText::send_held(const net::OnStall& on_stall) {
+  transmit(held_.view(), on_stall);
+  if (held_.size() > kept_buffer_bytes) held_ = {};
+  held_.clear();
+  last_sent_ = Steady::now();
+}
+
+// An id without data moves a browser's place. Without the first, one that started `now` would start
+// at another now after a cut; without later ones, that of a quiet table would be purged.
+Deadline StreamText::attend(Follower& from) {
+  const Deadline now = Steady::now();
+  const bool is_quiet = held_.empty() && now >= last_sent_ + keep_alive_interval;
+  // A space begins the next line, where an empty line would trip up many readers.
+  if (is_quiet) held_.append(request_.is_sse ? Bytes{":\n"} : Bytes{" "});
+  if (request_.is_sse && (is_quiet || !has_id_)) {
+    if (const std::string_view id = from.position_text(); !id.empty() && id != last_lone_id_) {
+      last_lone_id_ = id;
+      add_id(id);
+      held_.append('\n');
+    }
+  }
+  return (held_.empty() ? last_sent_ : now) + keep_alive_interval;
+}
+
+void StreamText::add_failure(const Error& error) {
+  const std::string body = http::response_for(error).body;
+  held_.append(request_.is_sse ? "event: failure\ndata: " + body + "\n" : body);
+}
+
+StreamText::Plan& StreamText::plan_for(const SchemaPtr& schema) {
+  if (last_plan_ != nullptr && last_plan_->schema == schema) return *last_plan_;
+  if (plans_.size() > max_plans) plans_.clear();
+  last_plan_ = nullptr;
+  Plan& plan = plans_[schema.get()];
+  if (!plan.schema) {
+    const std::string name = request_.shown_name(schema->name);
+    if (request_.is_wrapped) {
+      const bool diff = request_.subscription.options.before_images;
+      plan.messages = make_row_encoder(
+          schema, name, {.diff = diff, .key_in_value = true, .topic_in_value = true});
+    } else {
+      plan.records.emplace(schema, records::Dialect::funnel, name);
+    }
+    plan.schema = schema;
+  }
+  return *(last_plan_ = &plan);
+}
+
+void StreamText::add_id(std::string_view id) {
+  held_.append("id: ");
+  held_.append(id);
+  held_.append('\n');
+  has_id_ = true;
+}
+
+void StreamText::add_schema_line(const SchemaPtr& schema, bool is_wide) {
+  const auto line = schema_lines_.before(schema, is_wide, request_.shown_name(schema->name), 1);
+  if (line) held_.append(request_.is_sse ? "data: " + *line + "\n\n" : *line + "\n");
+}
+
+}  // namespace tailrace

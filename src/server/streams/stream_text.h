@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "format/encoder.h"
+#include "format/records/json_records.h"
+#include "server/streams/schema_lines.h"
+#include "server/streams/stream_request.h"
+
+namespace tailrace {
+
+// An SSE comment, with its end.
+[[nodiscard]] std::string sse_comment(std::string_view text);
+
+// The body of an HTTP stream, as SSE or JSON lines. `request` outlives it.
+class StreamText : public Audience {
+ public:
+  explicit StreamText(const StreamRequest& request) : request_{request} {}
+
+  void write(const Change& row, const TransactionInfo& transaction, Follower& from) final;
+  void introduce(const SchemaPtr& schema) final { add_schema_line(schema, false); }
+  void warn(std::string_view text) final;
+  [[nodiscard]] bool wants_schema_of(const TableName& table) const final;
+  void note_ddl(const TransactionInfo& transaction) final { schema_lines_.note_ddl(transaction); }
+  [[nodiscard]] std::size_t held_bytes() const final { return held_.size(); }
+  void send_held(const net::OnStall& on_stall) final;
+  Deadline attend(Follower& from) final;
+
+  void add_failure(const Error& error);
+
+ protected:
+  virtual void transmit(Bytes bytes, const net::OnStall& on_stall) = 0;
+
+ private:
+  struct Plan {
+    SchemaPtr schema;  // Keeps its address from being used again.
+    std::optional<records::JsonRecords> records;
+    std::unique_ptr<RowEncoder> messages;
+  };
+
+  Plan& plan_for(const SchemaPtr& schema);
+  void add_id(std::string_view id);
+  void add_schema_line(const SchemaPtr& schema, bool is_wide);
+
+  const StreamRequest& request_;
+  std::unordered_map<const TableSchema*, Plan> plans_;
+  Plan* last_plan_ = nullptr;
+  SchemaLines schema_lines_{records::Dialect::funnel};
+  Buffer held_;
+  Deadline last_sent_ = Steady::now();
+  bool has_id_ = false;
+  std::string last_lone_id_;
+};
+
+}  // namespace tailrace
