@@ -31,12 +31,11 @@ std::uint64_t sequence_at(const FileOffset& place) {
   return place.file_number() << 32 | std::min<std::uint64_t>(place.offset, UINT32_MAX);
 }
 
-std::uint64_t last_sequence(const GtidSet& set, std::uint32_t domain) {
+bool contains_number(const GtidSet& set, const MariadbGtid& number) {
   for (const auto& [source, intervals] : set.mysql()) {
-    if (domain_of(source) == domain) return intervals.back().last;
+    if (domain_of(source) == number.domain) return set.contains(MysqlGtid{source, number.sequence});
   }
-  const auto found = set.mariadb().find(domain);
-  return found == set.mariadb().end() ? 0 : found->second.sequence;
+  return set.contains(number);
 }
 
 }  // namespace tailrace

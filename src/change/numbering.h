@@ -17,7 +17,7 @@ inline constexpr std::uint32_t anonymous_domain = 0;
 // Of a transaction without a GTID that begins at `place`.
 [[nodiscard]] std::uint64_t sequence_at(const FileOffset& place);
 
-// The highest that `set` has in `domain`, or 0.
-[[nodiscard]] std::uint64_t last_sequence(const GtidSet& set, std::uint32_t domain);
+// As GtidSet::contains.
+[[nodiscard]] bool contains_number(const GtidSet& set, const MariadbGtid& number);
 
 }  // namespace tailrace

@@ -193,10 +193,11 @@ std::shared_ptr<Meeting> Meetings::of(const StreamRequest& request) {
   for (const auto& each : subscription.options.first_versions) {
     tables.insert(request.shown_name(each.first));
   }
-  std::string key =
-      fmt::format("{} {} {} {} {} {} {}", request.is_sse, request.is_wrapped,
-                  subscription.options.before_images, subscription.options.accept_current_schema,
-                  subscription.mode == CoordinateMode::gtid, request.source.size(), request.source);
+  std::string key = fmt::format(
+      "{} {} {} {} {} {} {} {}", std::holds_alternative<StartingWith>(subscription.start),
+      request.is_sse, request.is_wrapped, subscription.options.before_images,
+      subscription.options.accept_current_schema, subscription.mode == CoordinateMode::gtid,
+      request.source.size(), request.source);
   for (const std::string& table : tables) key += "," + table;
 
   const std::lock_guard lock{mutex_};

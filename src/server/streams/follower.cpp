@@ -77,15 +77,36 @@ Follower::Follower(std::unique_ptr<Source> source, const Follower& model, Bookma
     : source_{std::move(source)},
       subscription_{model.subscription_},
       stop_{std::move(stop)},
-      bookmark_{std::move(start)} {}
+      bookmark_{std::move(start)},
+      may_lack_prepared_{model.may_lack_prepared_} {}
 
-void Follower::open() {
-  if (!bookmark_) {
+void Follower::find_start() {
+  const WallTime asked = std::chrono::system_clock::now();
+  Place& start = subscription_.start;
+  try {
     source_->prepare(subscription_.options.filter,
                      {.mode = subscription_.mode, .is_new = !subscription_.is_resumed});
-    bookmark_ = {source_->resolve(subscription_.start, subscription_.mode)};
-    introductions_due_ = Steady::now() + wait_for_first_rows;
+    bookmark_ = {source_->resolve(start, subscription_.mode)};
+  } catch (const TransientError&) {
+    // Others may be writing to a source that we cannot reach, so now must not mean then.
+    if (const auto* ago = std::get_if<FromNow>(&start)) start = asked + ago->offset;
+    if (std::holds_alternative<Now>(start)) start = asked;
+    throw;
   }
+  introductions_due_ = Steady::now() + wait_for_first_rows;
+  may_lack_prepared_ = std::holds_alternative<StartingWith>(start);
+}
+
+// A client that resumes by GTID cannot tell us which XA transactions were prepared before it.
+void Follower::look_back_for_prepared() {
+  transaction_->put_back();
+  let_go();
+  bookmark_.value().position.xa_from = source_->resolve(Earliest{}, subscription_.mode).coordinate;
+  may_lack_prepared_ = false;
+}
+
+void Follower::open() {
+  if (!bookmark_) find_start();
   stream_ = source_->stream(*bookmark_, subscription_.options);
   wake_at_stop_.emplace(stop_, [this] { stream_->wake(); });
 }
@@ -151,6 +172,10 @@ void Follower::deliver(Transaction& transaction, Audience& audience) {
   count_at_.reset();
   while (const Change* change = transaction.next()) {
     if (change->kind == Change::Kind::notice) {
+      if (may_lack_prepared_ && transaction.info().two_phase &&
+          change->notice->kind == Notice::Kind::rows_unlogged) {
+        return look_back_for_prepared();
+      }
       heed(*change->notice, transaction.info(), audience);
       continue;
     }

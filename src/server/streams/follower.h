@@ -84,6 +84,8 @@ class Follower {
   void move_to(Bookmark bookmark);
 
  private:
+  void find_start();
+  void look_back_for_prepared();
   void follow(Audience& audience);
   void deliver(Transaction& transaction, Audience& audience);
   void heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience) const;
@@ -98,6 +100,7 @@ class Follower {
   std::unique_ptr<Stream> stream_;
   std::optional<std::stop_callback<std::function<void()>>> wake_at_stop_;
   Transaction* transaction_ = nullptr;
+  bool may_lack_prepared_ = false;
   Deadline attention_due_;
   Deadline introductions_due_ = Deadline::max();
 

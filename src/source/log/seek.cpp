@@ -77,7 +77,38 @@ bool is_past(const binlog::Decoder& decoder, const MariadbGtid& number) {
   if (decoder.flavor() == Flavor::mysql && number.domain == anonymous_domain) {
     return sequence_at(decoder.place()) > number.sequence;
   }
-  return last_sequence(decoder.gtids().value_or(GtidSet{}), number.domain) >= number.sequence;
+  return contains_number(decoder.gtids().value_or(GtidSet{}), number);
+}
+
+struct Numbered {
+  std::optional<Position> exact;
+  std::optional<Position> first_not_lower;
+  std::optional<Position> end;  // If the number is the next to come.
+};
+
+// Sequences need not rise: MariaDB's may fall with a change of server, and MySQL's interleave.
+Numbered read_to_number(Log& log, const LogFile& file, const MariadbGtid& wanted,
+                        CoordinateMode mode, const std::stop_token& stop) {
+  Numbered found;
+  LogReader reader = read_from(log, file, stop);
+  for (Stream::Step step; step.state != Stream::Step::State::ended;) {
+    step = reader.advance(Deadline::max());
+    if (step.transaction == nullptr) continue;
+    const MariadbGtid number = number_of(step.transaction->info());
+    if (number.domain != wanted.domain || number.sequence < wanted.sequence) continue;
+    const bool is_exact =
+        reader.decoder().flavor() == Flavor::mariadb
+            ? number == wanted
+            : number.sequence == wanted.sequence || number.domain == anonymous_domain;
+    if (!is_exact && found.first_not_lower) continue;
+    step.transaction->put_back();
+    (is_exact ? found.exact : found.first_not_lower) = position_in(mode, reader.decoder());
+    if (is_exact) return found;
+  }
+  if (wanted.sequence == 1 || is_past(reader.decoder(), {wanted.domain, 0, wanted.sequence - 1})) {
+    found.end = position_in(mode, reader.decoder());
+  }
+  return found;
 }
 
 }  // namespace
@@ -99,21 +130,16 @@ Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
                    Fix{"leave out the GTID to start there, without the changes in between"}};
   }
 
-  LogReader reader = read_from(log, *(later - 1), stop);
-  for (Stream::Step step; step.state != Stream::Step::State::ended;) {
-    step = reader.advance(Deadline::max());
-    if (step.transaction == nullptr) continue;
-    const MariadbGtid number = number_of(step.transaction->info());
-    if (number.domain != wanted.domain || number.sequence < wanted.sequence) continue;
-    step.transaction->put_back();
-    return position_in(mode, reader.decoder());
+  Numbered found = read_to_number(log, *(later - 1), wanted, mode, stop);
+  if (!found.exact && (found.first_not_lower || !found.end) && later - 1 != files.begin()) {
+    found = read_to_number(log, files.front(), wanted, mode, stop);
   }
-  if (wanted.sequence > 1 && !is_past(reader.decoder(), {wanted.domain, 0, wanted.sequence - 1})) {
-    throw GapError{GapError::Kind::foreign_log,
-                   fmt::format("{} is ahead of the binlog, or not from it", to_text(wanted)),
-                   Fix{"give the domain, server_id and sequence of a record from this server"}};
+  for (const std::optional<Position>& position : {found.exact, found.first_not_lower, found.end}) {
+    if (position) return *position;
   }
-  return position_in(mode, reader.decoder());
+  throw GapError{GapError::Kind::foreign_log,
+                 fmt::format("{} is ahead of the binlog, or not from it", to_text(wanted)),
+                 Fix{"give the domain, server_id and sequence of a record from this server"}};
 }
 
 Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop_token& stop) {

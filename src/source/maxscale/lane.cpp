@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <tuple>
+#include <algorithm>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "change/gap.h"
 
 namespace tailrace::maxscale {
 namespace {
@@ -26,7 +27,9 @@ Lane::Lane(const Address& address, Poller& poller, const TableFilter& filter, Re
 
 void Lane::connect() {
   std::string message = "REQUEST-DATA " + request_.table.text();
-  if (request_.version != 0) message += fmt::format(".{:06}", request_.version);
+  // The files of versions before the mark's may have been purged.
+  const unsigned version = std::max(request_.version, request_.after ? request_.after->version : 0);
+  if (version != 0) message += fmt::format(".{:06}", version);
   if (request_.after) message += " " + to_text(request_.after->gtid);
   link_ = std::make_unique<Link>(address_, poller_);
   link_->send(message);
@@ -72,6 +75,9 @@ void Lane::read_line(std::string_view line) {
   if (line.starts_with("ERR")) {
     const std::string cause =
         fmt::format("cannot read {}: {}", place(), line.substr(0, max_quoted_error_bytes));
+    if (line.find(" has been purged") != std::string_view::npos) {
+      throw GapError{GapError::Kind::purged, cause, Fix{"start again at a GTID that it still has"}};
+    }
     if (!line.starts_with("ERR NO-FILE")) throw Error{cause, Fix{"see MaxScale's log"}};
     throw UnknownTable{cause, Fix{"check the name. MaxScale knows a table only once it has a row; "
                                   "if its first files were purged, name the first one left, as in "
@@ -87,7 +93,7 @@ void Lane::read_line(std::string_view line) {
         Fix{"read this table from the binlog itself, with a mysql:// source"}};
   }
   if (!record || is_repeat(*record)) return;
-  request_.after = {record->gtid, record->event_number};
+  request_.after = Mark::after(*record);
   has_brought_any_ = true;
   const std::size_t bytes = sizeof(Queued) + line.size() + 40 * record->cells.size();
   queued_bytes_ += bytes;
@@ -97,10 +103,12 @@ void Lane::read_line(std::string_view line) {
 bool Lane::is_repeat(const Record& record) {
   if (!is_catching_up_ || !request_.after) return false;
   const Mark& mark = *request_.after;
-  if (record.gtid.domain == mark.gtid.domain &&
-      std::tie(record.gtid.sequence, record.event_number) <=
-          std::tie(mark.gtid.sequence, mark.event_number)) {
+  if (record.gtid == mark.gtid) {
     has_met_mark_ = true;
+    if (record.event_number <= mark.event_number) return true;
+  } else if (!has_met_mark_ && record.gtid.domain == mark.gtid.domain &&
+             record.gtid.server_id == mark.gtid.server_id &&
+             record.gtid.sequence < mark.gtid.sequence) {
     return true;
   }
   is_catching_up_ = false;

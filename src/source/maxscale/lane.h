@@ -34,6 +34,8 @@ class Lane {
   [[nodiscard]] int descriptor_to_read() const;
   // Takes in what has arrived. An end or an error is kept until the records before it are taken.
   void receive();
+  // It was left out of a poll, so its silence until now proves nothing.
+  void note_unheard() { last_heard_ = Steady::now(); }
   // For when more records are needed. Connects again after a cut, or throws what ended it.
   void recover();
 

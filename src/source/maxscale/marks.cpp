@@ -31,15 +31,25 @@ MariadbGtid only_gtid(const GtidSet& set) {
 
 std::optional<Mark> parse_mark(std::string_view text) {
   if (text.empty()) return std::nullopt;
-  const auto [gtid, event] = cut(text, '.');
-  const auto event_number = parse_number<std::uint64_t>(event.value_or(""));
-  if (!event_number) reject("a table's mark is not GTID.NUMBER");
-  return Mark{only_gtid(GtidSet::parse(gtid)), *event_number};
+  const auto [gtid, numbers] = cut(text, '.');
+  const auto [event, version_text] = cut(numbers.value_or(""), '.');
+  const auto event_number = parse_number<std::uint64_t>(event);
+  const auto version = parse_number<unsigned>(version_text.value_or("0"));
+  if (!event_number || !version) reject("a table's mark is not GTID.NUMBER");
+  return Mark{only_gtid(GtidSet::parse(gtid)), *event_number, *version};
 }
 
 }  // namespace
 
-std::string Mark::text() const { return fmt::format("{}.{}", to_text(gtid), event_number); }
+Mark Mark::after(const Record& record) {
+  return {record.gtid, record.event_number,
+          record.schema->version > 1 ? record.schema->version : 0};
+}
+
+std::string Mark::text() const {
+  return fmt::format("{}.{}{}", to_text(gtid), event_number,
+                     version == 0 ? "" : fmt::format(".{}", version));
+}
 
 Marks marks_in(const Position& position, std::span<const TableName> tables) {
   if (position.coordinate.mode() != CoordinateMode::gtid || position.delivered.changes != 0 ||

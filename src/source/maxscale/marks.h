@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "change/position.h"
-#include "change/table_schema.h"
+#include "source/maxscale/line_reader.h"
 
 // A late record can come after later ones of other tables, so only a mark for each table says
 // exactly what has been delivered. In a Position they are DIGEST~MARK~MARK..., in the order of the
-// tables' names, or one MARK for all; a MARK is GTID.EVENT_NUMBER, or empty before the first
-// record.
+// tables' names, or one MARK for all; a MARK is GTID.EVENT_NUMBER[.VERSION], or empty before the
+// first record.
 namespace tailrace::maxscale {
 
 struct Mark {
@@ -20,7 +20,9 @@ struct Mark {
 
   MariadbGtid gtid;
   std::uint64_t event_number = 0;  // The last that has been delivered.
+  unsigned version = 0;            // Of its schema, if that is not the first.
 
+  [[nodiscard]] static Mark after(const Record& record);
   [[nodiscard]] std::string text() const;
 };
 

@@ -58,9 +58,7 @@ class OneChange final : public Transaction {
   void put_back() override { is_taken_ = false; }
   [[nodiscard]] std::uint64_t count() const override { return is_taken_ ? 1 : 0; }
 
-  [[nodiscard]] Mark mark() const {
-    return {first_.gtid, (second_ ? *second_ : first_).event_number};
-  }
+  [[nodiscard]] Mark mark() const { return Mark::after(second_ ? *second_ : first_); }
 
  private:
   Record first_;
@@ -133,6 +131,7 @@ class MergedStream final : public Stream {
     const bool is_undisturbed = poller_.wait(sockets, deadline);
     polled_ = Steady::now();
     for (std::size_t i = 0; i < lanes_.size(); ++i) {
+      if (sockets[i].fd < 0) lanes_[i].note_unheard();
       if (sockets[i].revents == 0) continue;
       lanes_[i].receive();
       schemas_[tables_[i]] = lanes_[i].schema();

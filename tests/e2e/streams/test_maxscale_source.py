@@ -178,3 +178,24 @@ class TestTheDefectsOfCdcFunnel:
     def test_6_large_integers(self, maxscale, funnel, get):
         maxscale.add("test.t1", record_line(1, id=9007199254740993))
         assert '"id":9007199254740993,' in get(funnel(maxscale.port), "test.t1").event().text
+
+
+def test_history_beyond_the_read_ahead_keeps_its_order(maxscale, serve, get):
+    padding = "x" * 2000
+    maxscale.create("test.t3")
+    for table, keys in [("t1", range(1, 4000)), ("t2", range(4000, 8000)), ("t3", [8000])]:
+        maxscale.add(f"test.{table}", *(record_line(n, id=n, padding=padding) for n in keys))
+    stream = get(serve(maxscale.url + "?merge-wait=500ms"), "test.t1,test.t2,test.t3")
+    assert ids(stream.records(8000)) == [*range(1, 8001)]
+
+
+def test_a_reconnection_names_its_version_and_takes_lower_sequences(maxscale, serve, get):
+    maxscale.add("test.t1", schema_line("test.t1", ("id", "int", "int"), version=7))
+    maxscale.add("test.t1", record_line(100, id=1))
+    stream = get(serve(maxscale.url), "test.t1")
+    assert ids(stream.records(1)) == [1]
+    maxscale.cut()
+    wait_until(lambda: len(maxscale.requests) == 2 and maxscale.reader_count == 1)
+    assert maxscale.requests[1] == "REQUEST-DATA test.t1.000007 0-3000-100"
+    maxscale.add("test.t1", record_line(99, id=2).replace(b"3000", b"3001"))
+    assert ids(stream.records(1)) == [2]

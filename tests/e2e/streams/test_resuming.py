@@ -193,3 +193,42 @@ def test_past_the_limit_an_event_source_is_asked_to_return(serving, get):
         browser = get(serving, "t1", {"Accept": "text/event-stream"})
         assert browser.block() == {"retry": "1000"}
         assert "limit of 2048" in json.loads(browser.comments[0])
+
+
+@pytest.mark.parametrize("coordinates", ["file", "gtid"])
+def test_a_gtid_start_finds_what_was_prepared_before_it(db, serving, get, coordinates):
+    other = db.session()
+    other.sql("XA START 'y'; INSERT INTO t1 VALUES (1, ''); XA END 'y'; XA PREPARE 'y'")
+    db.server.rotate()
+    db.sql("INSERT INTO t1 VALUES (2, '')")
+    other.sql("XA COMMIT 'y'")
+    db.sql("INSERT INTO t1 VALUES (3, '')")
+    records = get(serving, "t1").records(3)
+    assert [record["id"] for record in records] == [2, 1, 3]
+    resumed = get(serving, "t1", gtid=gtid_of(records[0]), coordinates=coordinates)
+    assert resumed.records(3) == records
+
+
+@pytest.mark.servers("mariadb")
+def test_a_gtid_is_found_where_sequences_fall(fresh_server, serve, get):
+    db = fresh_server().database()
+    db.sql(TABLES)
+    for key, (server_id, sequence) in enumerate([(1, 1000), (1, 1001), (2, 500), (2, 1002)]):
+        db.sql(
+            f"SET server_id = {server_id}, gtid_seq_no = {sequence}; INSERT t1 VALUES ({key}, '')"
+        )
+        if key == 2:
+            db.server.rotate()
+    serving = serve(db.url())
+    starts = ["0-1-1000", "0-1-1001", "0-2-500", "0-2-1002"]
+    assert [get(serving, "t1", gtid=gtid).event().data["id"] for gtid in starts] == [0, 1, 2, 3]
+
+
+def test_now_is_the_time_of_the_request_though_the_source_is_cut_off(db, serve, get, proxy_to):
+    db.sql(TABLES)
+    proxy = proxy_to(db.server.port)
+    proxy.refuse()
+    stream = get(serve(db.url(port=proxy.port)), "t1", since="now")
+    db.sql("INSERT INTO t1 VALUES (1, '')")
+    proxy.restore()
+    assert stream.event().data["id"] == 1

@@ -15,8 +15,9 @@ TEST(Numbering, AUuidKeepsItsDomain) {
   const GtidSet set = GtidSet::parse("3e11fa47-71ca-11e1-9e33-c80aa9429562:1-5:23");
   const MariadbGtid number = number_of(gtid_in(set), 7);
   EXPECT_EQ(number, (MariadbGtid{1'992'318'609, 7, 23}));
-  EXPECT_EQ(last_sequence(set, number.domain), 23);
-  EXPECT_EQ(last_sequence(set, anonymous_domain), 0);
+  EXPECT_TRUE(contains_number(set, number));
+  EXPECT_FALSE(contains_number(set, {number.domain, 7, 22}));
+  EXPECT_FALSE(contains_number(set, {anonymous_domain, 7, 23}));
 }
 
 TEST(Numbering, ATagHasADomainOfItsOwn) {
