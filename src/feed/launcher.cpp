@@ -73,6 +73,10 @@ std::unique_ptr<Stream> Launcher::open_first_stream() {
 std::unique_ptr<Stream> Launcher::resume(const StoredFeed& stored, Sink& sink) {
   load(stored);
   if (setup_.answer != Answer::none) answer(stored);
+  if (!state_.bookmark && state_.scans.empty()) {
+    log::warn(
+        "this feed has finished its scan already; for another copy, use another sink or store");
+  }
   // Before the source is needed: what is committed should not wait for it.
   recover(stored, sink);
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);

@@ -202,8 +202,21 @@ void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& sta
       break;
   }
   if (!notice.is_ddl()) return;
+  if (state_.awaits_full_rescan) add_to_rescan(notice);
   if (setup_.options.ddl) outlet_.write_ddl(notice.table.value(), notice.statement, stamp);
   if (notice.kind == Notice::Kind::dropped) outlet_.forget(notice.table.value());
+}
+
+// A rescan of every table excuses every gap, so it must take in tables that came after it was
+// asked.
+void Pump::add_to_rescan(const Notice& notice) {
+  const TableName& table = notice.table.value();
+  const bool is_new = notice.kind == Notice::Kind::created || notice.kind == Notice::Kind::arrived;
+  if (!is_new || table.table.empty() ||
+      std::ranges::count(state_.scans, table, &TableScan::table) != 0)
+    return;
+  if (scans_) scans_->start_over();
+  state_.schedule({.table = table, .is_rescan = true});
 }
 
 void Pump::halt_unless_excused(const std::optional<TableName>& table, const Error& error,

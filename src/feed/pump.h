@@ -43,6 +43,7 @@ class Pump {
   [[nodiscard]] std::uint64_t changes_before_end() const;
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
   void heed(const Notice& notice, Transaction& transaction, const Stamp& stamp);
+  void add_to_rescan(const Notice& notice);
   void halt_unless_excused(const std::optional<TableName>& table, const Error& error,
                            Transaction& transaction);
   void attend_inside_transaction();

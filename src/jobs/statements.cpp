@@ -49,6 +49,11 @@ struct ordinary_sql : custom<ordinary_sql> {
     const std::string first =
         lower_case({rest.begin(), std::ranges::find_if_not(rest, is_alphanumeric)});
     if (std::ranges::find(verbs, first) == std::end(verbs)) return false;
+    if (lookalike_at(rest.substr(first.size()))) {
+      throw Problem{rest.data() + first.size(),
+                    fmt::format("this is {}", *lookalike_at(rest.substr(first.size()))),
+                    Fix{"type it again in plain characters"}};
+    }
     throw Problem{rest.data(), "this is not one of tailrace's statements",
                   Fix{fmt::format("run ordinary SQL on the source, with the mysql client; {}",
                                   statement_list)},

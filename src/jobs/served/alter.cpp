@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "base/typed_text.h"
 #include "feed/topics.h"
 #include "jobs/changefeed.h"
@@ -17,7 +18,7 @@ void require_changeable(std::string_view option) {
                                        "initial_scan_only", "coordinates", "source"}) {
     if (option != fixed) continue;
     throw UsageError{fmt::format("the option {} cannot be altered", option),
-                     Fix{"create another job; this one's high_water_timestamp serves as a cursor"}};
+                     Fix{"create another job; this one's coordinate serves as a cursor"}};
   }
 }
 
@@ -75,13 +76,26 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
   for (auto& [name, topic] : state.topics) {
     if (topic.owner && !filter.watches(*topic.owner)) topic.owner.reset();
   }
+  for (const TablePattern& table : statement.drop) {
+    if (table.has_wildcard() || !filter.watches({table.database.name(), table.table.name()}))
+      continue;
+    log::warn("a wildcard of the feed still takes in {}; SET exclude_tables to leave it out",
+              table.text());
+  }
+  TableFilter kept = filter;  // The added tables come last.
+  kept.tables.resize(kept.tables.size() - statement.add.size());
   Topics topics{state, feed.options.full_table_name};
   for (const auto& [table, scan] : statement.add) {
+    if (!table.has_wildcard() && !filter.watches({table.database.name(), table.table.name()})) {
+      throw UsageError{"exclude_tables leaves out " + table.text(),
+                       Fix{"SET or UNSET that option too"}};
+    }
     TableFilter added = filter_of({table}, feed.options);
     source.prepare(added, {.mode = mode, .streams = state.bookmark.has_value(), .scans = scan});
     for (const TableSummary& found : source.tables(added)) {
       topics.claim(found.name);
-      if (scan) state.schedule({found.name, found.estimated_rows});
+      if (scan && !(table.has_wildcard() && kept.watches(found.name)))
+        state.schedule({found.name, found.estimated_rows});
     }
   }
 }

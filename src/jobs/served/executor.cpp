@@ -21,7 +21,8 @@ std::vector<std::shared_ptr<ServedJob>> jobs_using(const ServerParts& server,
     const bool uses = connection.is_source
                           ? record.source == connection.name
                           : record.sink_uri == std::string{external_scheme} + connection.name;
-    return !uses || has_ended(record.status);
+    // An ended job needs its sink until its last commit is published.
+    return !uses || (has_ended(record.status) && (connection.is_source || !is_unsettled(record)));
   });
   return jobs;
 }
@@ -183,8 +184,9 @@ Result Executor::operator()(const DropConnection& statement) const {
   const std::lock_guard lock{server.connections_mutex};
   if (const auto old = server.connections.find(statement.name)) {
     if (const auto users = jobs_using(server, *old); !users.empty()) {
-      throw UsageError{fmt::format("job {} uses {}", users.front()->id(), old->name),
-                       Fix{"first cancel the jobs that use it"}};
+      throw UsageError{
+          fmt::format("job {} uses {}", users.front()->id(), old->name),
+          Fix{"first cancel the jobs that use it, until each has published its last commit"}};
     }
     server.connections.remove(statement.name);
   } else if (!statement.if_exists) {

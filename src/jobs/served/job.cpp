@@ -59,7 +59,7 @@ void ServedJob::require_live(std::string_view verb) const {
   if (!has_ended(status)) return;
   throw UsageError{
       fmt::format("job {} cannot be {}: it has ended as {}", id_, verb, to_text(status)),
-      Fix{"create another; its high_water_timestamp serves as a cursor"}};
+      Fix{"create another; its coordinate serves as a cursor"}};
 }
 
 Changefeed ServedJob::changefeed() const {
@@ -135,10 +135,11 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
   if (!stop.stop_requested()) end_with(JobStatus::succeeded, nullptr);
 }
 
-// The high-water mark is offered as a cursor, so all that precedes it must be published.
+// Its last position is offered as a cursor, so all that precedes it must be published.
 void ServedJob::settle(const std::stop_token& stop) {
   try {
     settle_output(connections_.sink(record().sink_uri), store_, id_, stop);
+    monitor_->note_stored(Checkpoint::parse(store_.job(id_).checkpoint));
   } catch (const Stopped&) {
     return;
   } catch (const Error& error) {
@@ -226,14 +227,14 @@ void ServedJob::cancel(const std::stop_token& stop) {
     record.move_to(JobStatus::canceled);
     return true;
   });
-  ask_to_stop();
+  stop_at_boundary();
   if (await_thread(stop, brief_wait)) {
     start_thread();
     await_thread(stop, brief_wait);
   }
   if (!is_unsettled(record())) return;
   log::warn(
-      "the last commit of job {} may not be published yet; before its high_water_timestamp serves "
+      "the last commit of job {} may not be published yet; before its coordinate serves "
       "as a cursor, mend its sink and cancel it again",
       id_);
 }

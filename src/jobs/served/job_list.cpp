@@ -127,6 +127,10 @@ void JobList::forget_old_jobs() {
   for (const auto& job : all()) {
     const std::optional<WallTime> finished = job->record().finished;
     if (!finished || wall_now() - *finished < ended_jobs_kept) continue;
+    if (is_unsettled(job->record())) {
+      log::warn("job {} is being forgotten, and its last commit may never have been published",
+                job->id());
+    }
     {
       const std::lock_guard lock{mutex_};
       std::erase(jobs_, job);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/log.h"
+
 namespace tailrace::served {
 namespace {
 
@@ -55,6 +57,9 @@ void SourceWatch::watch(const std::stop_token& stop) {
       SourceReport report = look_at(listed.name, stop);
       const std::lock_guard lock{mutex_};
       SourceReport& known = reports_[listed.name];
+      if (!report.is_up && report.error != known.error && !stop.stop_requested()) {
+        log::warn("the source {} does not answer: {}", listed.name, report.error);
+      }
       // The log goes on ageing while its server is away.
       if (!report.is_up) report.retention = known.retention;
       known = std::move(report);

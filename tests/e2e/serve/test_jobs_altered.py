@@ -161,3 +161,28 @@ def test_a_named_sink_keeps_its_secret_and_its_place(serving, prefix):
     serving.sql(f"CANCEL JOB {job_id}; DROP EXTERNAL CONNECTION lake")
     serving.process.stop()
     assert PASSWORD.encode() not in serving.store.read_bytes()
+
+
+def test_a_full_rescan_takes_in_a_table_made_while_it_waits(serving, dogs):
+    job = Job(serving, f"{dogs.name}.*")
+    job.wait_for_ids([1, 2])
+    job.do("PAUSE JOB {0}; ALTER CHANGEFEED {0} RESCAN")
+    dogs.sql("CREATE TABLE cats (id INT PRIMARY KEY); SET binlog_format = STATEMENT")
+    dogs.sql("INSERT INTO cats VALUES (7)")
+    job.do("RESUME JOB {}")
+    job.wait_for_ids([7], "cats")
+
+
+def test_changes_of_tables_that_would_do_nothing_or_too_much(serving, dogs):
+    fill(dogs, "cats", 1)
+    fill(dogs, "mice", 1)
+    job = Job(serving, "dogs", "exclude_tables = 'mice'")
+    job.wait_for_ids([1, 2])
+    job.do("PAUSE JOB {}")
+    assert "exclude_tables leaves out" in job.refusal("ALTER CHANGEFEED {} ADD mice")
+    job.do(f"ALTER CHANGEFEED {{}} ADD {dogs.name}.* WITH initial_scan")
+    assert "still takes in" in job.do("ALTER CHANGEFEED {} DROP dogs")["notices"][-1]
+    job.do("RESUME JOB {}")
+    job.wait_for_ids([1], "cats")
+    add_dogs(dogs, 3)
+    job.wait_for_ids([1, 2, 3], "dogs")

@@ -68,7 +68,12 @@ std::unique_ptr<EventSource> follow_shared(ServerLog& log, ServerLink& link, con
     throw TransientError{"a dump cannot start at " + from.text() + ", so its file is read again"};
   }
 
-  Slots::Slot slot = share.dump_slots().take(link.stop());
+  Slots::Slot slot = share.dump_slots().take(link.stop(), Steady::now() + link.address().timeout);
+  if (!slot) {
+    throw TransientError{
+        "all the dumps that may catch up with " + link.address().name() + " are taken",
+        Fix{"wait, or end the jobs and clients that are stalled far behind"}};
+  }
   // The URL's server-id is the hub's, and a second dump with it would end the first.
   auto dump = std::make_unique<Dump>(link, from, random_replica_id(), std::move(explain));
   return std::make_unique<CatchUp>(

@@ -27,8 +27,8 @@ class Slots {
 
   explicit Slots(Limits limits) : limits_{limits} {}
 
-  // Throws Stopped.
-  [[nodiscard]] Slot take(const std::stop_token& stop);
+  // Null if, at `give_up` or later, even the most are taken. Throws Stopped.
+  [[nodiscard]] Slot take(const std::stop_token& stop, Deadline give_up = Deadline::max());
 
  private:
   [[nodiscard]] Deadline next_free() const;
