@@ -75,6 +75,44 @@ class Checks {
     }
   }
 
+  // A slip in one of these would send out the very data that was meant to stay in.
+  void exclusions() {
+    if (filter_.excluded_tables.empty() && filter_.excluded_columns.empty()) return;
+    const Rows columns = list_.columns();
+    const auto require_match = [&](const char* option, const std::string& text,
+                                   const TablePattern& table, const NamePattern& column) {
+      const auto matches = [&](const auto& row) {
+        return table.database.matches(row[0], filter_.ignore_case) &&
+               table.table.matches(row[1], filter_.ignore_case) && column.matches(row[2], true);
+      };
+      if (std::ranges::any_of(columns, matches)) return;
+      findings.push_back(
+          {warning, "tables",
+           fmt::format("{} has {}, which matches nothing in the watched databases yet", option,
+                       text),
+           Fix{"if it should, check its spelling"}});
+    };
+    for (const TablePattern& table : filter_.excluded_tables) {
+      require_match("exclude_tables", table.text(), table, NamePattern::anything());
+    }
+    for (const auto& [table, column] : filter_.excluded_columns) {
+      require_match("exclude_columns", table.text() + "." + column.text(), table, column);
+    }
+  }
+
+  void default_database() {
+    const std::string& database = link_.address().database;
+    if (database.empty() ||
+        !link_.control()
+             .query("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+                    quote_text(database))
+             .empty())
+      return;
+    findings.push_back({warning, "tables",
+                        "there is no database " + database + " that this user may see",
+                        Fix{"check the name at the end of the URL"}});
+  }
+
   void keys(Finding::Severity severity) {
     const std::vector<TableName> keyed = list_.with_key();
     std::size_t count = 0;
@@ -217,6 +255,7 @@ std::vector<Finding> check_everything(ServerLink& link, const Settings& settings
   checks.add({check_metadata(settings)});
   checks.add(check_durability(settings));
   checks.replication_grants();
+  checks.default_database();
   checks.named_tables();
   checks.hidden_tables();
   checks.keys(warning);
@@ -237,6 +276,7 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Set
   }
   if (intent.is_new) {
     checks.named_tables();
+    checks.exclusions();
     if (intent.scans) {
       checks.hidden_tables();
       checks.keys(failure);

@@ -94,7 +94,8 @@ int wait_while_connecting(my_socket socket, my_bool is_read, int timeout_ms) try
                                     "socket in the URL"}};
   }
   throw Error{cause, Fix{"check the user and the password (in the URL, percent-encoded; else in "
-                         "MYSQL_PWD or ~/.my.cnf), and from where and how that user may log in"}};
+                         "MYSQL_PWD, else under [client] in ~/.my.cnf), and from where and how "
+                         "that user may log in"}};
 }
 
 }  // namespace

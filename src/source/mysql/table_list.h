@@ -27,6 +27,8 @@ class TableList {
   [[nodiscard]] std::vector<ListedTable> tables() const;
   [[nodiscard]] std::vector<TableName> with_key() const;
   [[nodiscard]] std::vector<TableName> with_foreign_keys() const;
+  // Each row is a database, a table and a column.
+  [[nodiscard]] Rows columns() const { return select(", COLUMN_NAME", "COLUMNS", "TRUE"); }
   // Of every table in the watched databases, for suggestions.
   [[nodiscard]] std::vector<std::string> all_names() const;
 

@@ -101,3 +101,11 @@ def test_names_ignore_case_where_the_server_does(tailrace, shared_server):
     tail = reader.read(f"{db.name.upper()}.T", options="ddl")
     assert ids(tail) == [1]
     assert topics(tail) == [f"{db.name}.t"] * 2
+
+
+def test_an_exclusion_that_matches_nothing_is_warned_of(dogs, tailrace):
+    options = "exclude_columns='dogs.name,dogs.nmae',exclude_tables='dgos'"
+    tail = tailrace.run("tail", dogs.url(), "dogs", "--with", options, "--until", "now")
+    tables, columns = tail.warnings
+    assert "dgos, which matches nothing" in tables
+    assert "dogs.nmae, which matches nothing" in columns
