@@ -71,6 +71,9 @@ class Job {
 
   [[nodiscard]] bool is_done() const { return ids.size() >= history_.ids.size(); }
 
+  // A dump cannot bring what the server has yet to log.
+  [[nodiscard]] bool can_step(std::size_t logged) const { return events_ || next_event_ < logged; }
+
   bool join(Duration patience = {}) {
     if (events_ || decoder_.in_group()) return false;
     const Coordinate from = *decoder_.streamed().in(mode_);
@@ -126,6 +129,8 @@ class Writer {
     if (writer_.has_unpublished()) writer_.publish();
   }
 
+  [[nodiscard]] std::size_t written() const { return next_; }
+
  private:
   const std::vector<std::string>& events_;
   RingWriter writer_;
@@ -150,7 +155,7 @@ TEST_P(SeededRing, ReadersThatFallOffAndRejoinGetEachRowOnce) {
     for (Job* job : {&by_file, &by_gtid}) {
       for (unsigned left = random() % 400; left > 0 && !job->is_done(); --left) {
         if (random() % 4 == 0) job->join();
-        job->step();
+        if (job->can_step(writer.written())) job->step();
       }
     }
   }
