@@ -73,6 +73,8 @@ void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
       if (value.key == "source.uuid") parameters.push_back("uuid=" + percent_encode(text));
       if (value.key == "source.merge_wait")
         parameters.push_back("merge-wait=" + percent_encode(text));
+      // Tried one by one, so that an error has its line.
+      if (!parameters.empty()) std::ignore = open_source("maxscale://u@h?" + parameters.back(), {});
       if (value.key == "listen.format") config.streams.is_sse = means_sse(value);
     } catch (const UsageError& error) {
       throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};

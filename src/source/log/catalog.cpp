@@ -26,8 +26,8 @@ class Redefinitions final : public binlog::Definitions {
 
 DecodeError unknowable(const std::string& why, bool can_accept) {
   const std::string accept =
-      "if its columns have kept their order and meaning, add the option accept_current_schema. To "
-      "avoid this, ";
+      "start after that DDL; or, if the columns have kept their number, order and meaning, add the "
+      "option accept_current_schema. To avoid this, ";
   return DecodeError{"the binlog has no column names, and " + why,
                      Fix{(can_accept ? accept : "") + binlog::full_metadata_fix().text}};
 }
