@@ -11,6 +11,8 @@ from tail.certificates import Authority
 MANUAL = (ROOT / "docs/server.md").read_text()
 DEFAULTS = {
     "listen": "127.0.0.1:8080",
+    "listen.format": "sse",
+    "skip_headers": "true",
     "store": "tailrace.db",
     "external_io_dir": "extern",
     "streamable": "*.*",
@@ -38,10 +40,15 @@ def settings(run):
 def test_the_manuals_file_sets_every_key(check, tmp_path):
     (tmp_path / "tls").mkdir()
     Authority(tmp_path / "tls", "authority").issue("server")
+    (tmp_path / "maxscale-users").touch()
     assert settings(check(re.search(r"```yaml\n(.*?)```", MANUAL, re.DOTALL)[1])) == {
         "source": "mysql://cdc@db.internal:3306/shop",
         "sources.billing": "mysql://cdc@billing.internal:3306/billing",
         "listen": "127.0.0.1:8443",
+        "listen.format": "json",
+        "skip_headers": "false",
+        "cdc_listen": "127.0.0.1:4001",
+        "cdc_users": "maxscale-users",
         "store": "/var/lib/tailrace/tailrace.db",
         "external_io_dir": "/var/lib/tailrace/files",
         "archive": "/backup/binlogs",
