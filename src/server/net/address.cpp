@@ -63,7 +63,7 @@ HostAndPort HostAndPort::parse(std::string_view text) {
 
 std::string HostAndPort::parse_host(std::string_view text) {
   if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
-  const std::string host{text};
+  std::string host{text};
   const auto is_of_name = [](char c) {
     return is_alphanumeric(c) || c == '-' || c == '.' || c == '_';
   };

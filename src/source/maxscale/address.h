@@ -21,7 +21,7 @@ struct Address {
   Duration timeout = std::chrono::seconds{10};  // Of connecting, and of each reply.
 
   // Throws UsageError, which quotes no secret.
-  [[nodiscard]] static Address parse(std::string_view url);
+  [[nodiscard]] static Address parse(std::string_view text);
   [[nodiscard]] std::string name() const;
 };
 

@@ -208,7 +208,7 @@ void Connection::throw_last_error() {
   if (error.is({Refusal::lock_wait_timeout, Refusal::deadlock, Refusal::lock_not_free})) {
     throw LockError{error.what()};
   }
-  throw error;
+  throw SqlError{std::move(error)};
 }
 
 void Connection::send(std::string_view sql) {

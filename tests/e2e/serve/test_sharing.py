@@ -52,7 +52,7 @@ def expect(jobs, ids):
 
 
 def flood(db, megabytes=FLOOD_MB):
-    """Each transaction has a dog at either end, so that a gap or a repeat shows. Returns the ids."""
+    """Each transaction has a dog at either end, so a gap or a repeat shows. Returns the ids."""
     db.sql("CREATE TABLE IF NOT EXISTS ballast (v LONGBLOB)")
     first = db.value("SELECT MAX(id) + 1 FROM dogs")
     ids = range(first, first + megabytes)

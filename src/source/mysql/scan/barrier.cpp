@@ -54,7 +54,11 @@ bool await_on_mariadb(Connection& connection, const FileOffset& place,
     return parse_number<unsigned>(status["rpl_semi_sync_master_wait_sessions"]).value_or(0) == 0 ||
            moves > moves_of_one_rotation;
   };
-  return poll([&] { return passes() && passes(); }, stop);
+  const auto passes_twice = [&] {
+    const bool has_passed = passes();
+    return has_passed && passes();
+  };
+  return poll(passes_twice, stop);
 }
 
 // Whatever is logged and not yet visible owns its GTID, or counts as ongoing if it has none.

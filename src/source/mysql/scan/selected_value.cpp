@@ -90,7 +90,7 @@ Value sized(const Column& column, Bytes text, std::size_t size) {
 }  // namespace
 
 std::string select_sql(const Column& column) {
-  const std::string name = quote_name(column.name);
+  std::string name = quote_name(column.name);
   switch (column.type) {
     // As text, a FLOAT has 6 digits and a DOUBLE(M,D) has D. Adding zero would lose a -0.
     case ColumnType::float32:
