@@ -2,7 +2,7 @@
 // as JSON; and a reader that resumes in the middle must deliver exactly the rest.
 //
 // Checksums are put right first, so that mutations get past them. The low bits of the first
-// event's timestamp choose GTID mode and before images.
+// event's timestamp choose GTID mode, before images and records.
 
 #include <libdeflate.h>
 
@@ -125,10 +125,14 @@ class Reader {
   std::vector<Delivery> deliveries_;
 };
 
-// A rotation can lead back to places already passed, so that a position names several.
-bool rotates_early(const Events& events) {
-  return std::any_of(events.begin(), events.end() - 1, [](const std::vector<char>& event) {
-    return static_cast<EventType>(event[4]) == EventType::rotate;
+// A rotation, or a wrong offset, can lead back to places already passed, so that a position names
+// several.
+bool may_repeat_places(const Events& events) {
+  std::uint64_t end = first_event_offset;
+  return std::ranges::any_of(events, [&](const std::vector<char>& event) {
+    const bool rotates = static_cast<EventType>(event[4]) == EventType::rotate;
+    end += event.size();
+    return (rotates && &event != &events.back()) || ByteReader{{&event[13], 4}}.u32le() != end;
   });
 }
 
@@ -143,7 +147,7 @@ void check(Bytes file) {
       by_gtid ? Position::parse("") : Position{Coordinate{Reader::first_place()}};
   const std::vector<Delivery> all = Reader{start, before_images, single_images}.read(events);
   // Likewise, a mutated log repeats GTIDs.
-  if (all.empty() || by_gtid || rotates_early(events)) return;
+  if (all.empty() || by_gtid || may_repeat_places(events)) return;
 
   const auto last_delivered = all.begin() + std::ssize(all) / 2;
   const std::vector<Delivery> rest =

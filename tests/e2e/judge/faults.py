@@ -46,6 +46,8 @@ def hang_connections(trial):
 
 def restart_source(trial):
     with trial.writers.xa_lock:
+        # Or MariaDB forgets an XA ROLLBACK that it has logged, and the feed rightly pauses.
+        trial.server.sql("FLUSH NO_WRITE_TO_BINLOG ENGINE LOGS")
         trial.rng.choice([trial.server.stop, trial.server.kill])()
         maybe_kill(trial)
         trial.server.start()
