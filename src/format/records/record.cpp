@@ -20,7 +20,9 @@ std::string plain_name(const std::string& name, Dialect dialect) {
   std::string plain = name;
   std::ranges::replace_if(
       plain, [](char c) { return !is_alphanumeric(c); }, '_');
-  if (dialect == Dialect::avro && (plain.empty() || is_digit(plain.front()))) plain.insert(0, "_");
+  if (dialect == Dialect::avro && (plain.empty() || is_digit(plain.front()))) {
+    plain.insert(plain.begin(), '_');
+  }
   const auto clashes = [&](std::string_view own) { return equal_ignoring_case(own, plain); };
   const bool is_taken = std::ranges::any_of(fixed_fields, clashes) ||
                         (dialect == Dialect::funnel && clashes("table"));
