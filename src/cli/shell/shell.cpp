@@ -55,7 +55,8 @@ class PrintedRows final : public RowStream {
   }
 
   void flush() override {
-    write_to_stdout(std::exchange(held_, {}));
+    write_to_stdout(held_);
+    held_.clear();
     check_signals();
     if (printer_) check_stdout_is_read();
   }
