@@ -101,6 +101,7 @@ class Checks {
   }
 
   void default_database() {
+    if (std::ranges::any_of(findings, &Finding::is_unknown_table)) return;  // That says more.
     const std::string& database = link_.address().database;
     if (database.empty() ||
         !link_.control()
@@ -255,8 +256,8 @@ std::vector<Finding> check_everything(ServerLink& link, const Settings& settings
   checks.add({check_metadata(settings)});
   checks.add(check_durability(settings));
   checks.replication_grants();
-  checks.default_database();
   checks.named_tables();
+  checks.default_database();
   checks.hidden_tables();
   checks.keys(warning);
   checks.cascades();

@@ -259,3 +259,8 @@ def test_a_server_that_cannot_be_examined(tailrace, server, closed_port):
     for source in (server.url(password=PASSWORD + "x"), server.url(port=closed_port)):
         tailrace.run("check", source, expect=1).assert_error("cannot connect")
     tailrace.run("check", server.binlog_folder, expect=2).assert_error(fix="mysql://")
+
+
+def test_a_database_that_is_not_there(check, server):
+    [finding] = check(server.url("shpo"), "shpo")
+    assert finding.severity == "warning"
