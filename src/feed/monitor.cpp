@@ -3,10 +3,18 @@
 #include <algorithm>
 
 namespace tailrace {
+namespace {
+
+// A plain copy shares its text, by a count inside the standard library that TSan cannot see.
+Error unshared(const Error& error) { return Error{error.what(), error.fix()}; }
+
+}  // namespace
 
 FeedMonitor::View FeedMonitor::view() const {
   const std::lock_guard lock{mutex_};
-  return view_;
+  View copy = view_;
+  if (view_.error) copy.error = unshared(*view_.error);
+  return copy;
 }
 
 Duration FeedMonitor::lag() const {
@@ -47,7 +55,7 @@ void FeedMonitor::note_scans(const Checkpoint& state) {
 void FeedMonitor::note_error(const Error& error) {
   note_behind();
   const std::lock_guard lock{mutex_};
-  view_.error = error;
+  view_.error = unshared(error);
   ++view_.errors;
 }
 
