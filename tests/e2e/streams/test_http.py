@@ -20,7 +20,7 @@ def brief(records):
 @one_server
 def test_curl_gets_the_bytes_that_cdc_funnel_gave(db, serving):
     db.sql("SET timestamp = 1480373261; INSERT INTO t1 VALUES (2, 'Wörld')")
-    sequence = db.server.coordinate("gtid").rpartition("-")[2]
+    sequence = db.value("SELECT @@last_gtid").rpartition("-")[2]
     url = serving.url + path_of("t1,t2", format="json")
     with subprocess.Popen(["curl", "-sN", url], stdout=subprocess.PIPE) as curl:
         line = curl.stdout.readline().decode()

@@ -14,6 +14,12 @@ one_server = pytest.mark.servers("mariadb")
 
 
 @pytest.fixture
+def db(fresh_server):
+    """With a short history: behind a long one, today's schema would come before the first row's."""
+    return fresh_server().database()
+
+
+@pytest.fixture
 def listening(db, listen):
     db.sql("CREATE TABLE t1 (id INT PRIMARY KEY, `table` VARCHAR(99))")
     return listen(db.url())
