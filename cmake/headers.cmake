@@ -1,5 +1,14 @@
-# tailrace_precompile(TARGET [HEADER...]): parsing these takes nearly half of a build's time.
-function(tailrace_precompile target)
+# tailrace_share_headers(TARGET [HEADER...]): most of a build's time goes into headers. So the common
+# ones are precompiled, and the files of a folder are compiled as one, which also lets hot paths be
+# inlined across them. Their private names must therefore differ.
+function(tailrace_share_headers target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
   target_precompile_headers(${target} PRIVATE
     <algorithm> <array> <charconv> <chrono> <condition_variable> <deque> <filesystem> <functional>
     <map> <memory> <mutex> <optional> <set> <span> <stop_token> <string> <variant> <vector>

@@ -8,6 +8,12 @@ add_compile_options(-Wall -Wextra -Wshadow -Werror -Wno-missing-field-initialize
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # g++ 12 reports overlapping copies inside std::string's operator+ that cannot happen.
   add_compile_options(-Wno-restrict)
+  # It takes each file of a folder for a header, whose classes may not hold private types.
+  add_compile_options(-Wno-subobject-linkage)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # Skylake and its successors run a loop slowly if a jump in it crosses such a boundary.
+    add_compile_options(-Wa,-mbranches-within-32B-boundaries)
+  endif()
 else()
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # A cached header may be older.
 endif()

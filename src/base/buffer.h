@@ -40,6 +40,7 @@ class Buffer {
     ++end_;
   }
 
+  [[nodiscard]] char* data() { return begin_; }
   [[nodiscard]] Bytes view() const { return {begin_, size()}; }
   [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
   [[nodiscard]] bool empty() const { return begin_ == end_; }

@@ -6,13 +6,12 @@
 #include "base/error.h"
 #include "base/json_characters.h"
 #include "base/json_text.h"
+#include "base/typed_text.h"
 
 namespace tailrace {
 namespace {
 
 constexpr Bytes replacement_escape = "\\ufffd";
-
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 // One pass that checks and copies. Each step returns whether the input is JSON so far.
 //
@@ -25,8 +24,23 @@ class Respeller {
     out_ = buffer_.room(room_for_rest());
   }
 
+  // A loop, and not a recursion, so that all of this can stay in registers.
   bool document() {
-    if (!value(0)) return false;
+    char closers[max_json_depth];
+    for (int depth = 0;;) {
+      skip_space();
+      if (const char opener = peek(); opener == '{' || opener == '[') {
+        if (depth == max_json_depth) throw_json_too_deep();
+        closers[depth++] = opener == '{' ? '}' : ']';
+        copy(opener);
+        skip_space();
+        if (peek() == closers[depth - 1] && !close(closers, depth)) return false;
+      } else if (!scalar() || !close(closers, depth)) {
+        return false;
+      }
+      if (depth == 0) break;
+      if (closers[depth - 1] == '}' && !member_name()) return false;
+    }
     skip_space();
     if (in_ != end_) return false;
     buffer_.advance_to(out_);
@@ -66,32 +80,27 @@ class Respeller {
     return true;
   }
 
-  bool value(int depth) {
+  // After a value: ends containers, up to a comma or the document's end.
+  bool close(const char* closers, int& depth) {
+    while (depth > 0 && !separator(',')) {
+      if (!copy(closers[--depth])) return false;
+    }
+    return true;
+  }
+
+  bool member_name() {
     skip_space();
+    return string() && separator(':');
+  }
+
+  bool scalar() {
     switch (peek()) {
       case '"': return string();
-      case '{': return container('{', '}', depth + 1);
-      case '[': return container('[', ']', depth + 1);
       case 't': return word("true");
       case 'f': return word("false");
       case 'n': return word("null");
       default: return number();
     }
-  }
-
-  bool container(char open, char close, int depth) {
-    if (depth > max_json_depth) throw_json_too_deep();
-    copy(open);
-    skip_space();
-    if (copy(close)) return true;
-    do {
-      if (open == '{') {
-        skip_space();
-        if (!string() || !separator(':')) return false;
-      }
-      if (!value(depth)) return false;
-    } while (separator(','));
-    return copy(close);
   }
 
   bool digits() {
@@ -130,13 +139,17 @@ class Respeller {
     const std::size_t piece = std::min(short_string_bytes, rest().size());
     buffer_.advance_to(out_);
     out_ = buffer_.room(json_string_room(piece) + room_for_rest());
-    out_ = json::copy_non_ascii(out_, in_, in_ + piece, end_);
+    const char* in = in_;
+    out_ = json::copy_non_ascii(out_, in, in + piece, end_);
+    in_ = in;
   }
 
   bool escape() {
     // Our own mark for a bad byte stays, so that respelling twice changes nothing.
     if (word(replacement_escape)) return true;
-    char* const end = json::unescape(out_, in_, end_);
+    const char* in = in_;
+    char* const end = json::unescape(out_, in, end_);
+    in_ = in;
     if (end == nullptr) return false;
     out_ = json::is_ascii(*out_) ? json::write_ascii(out_, *out_) : end;
     return true;
@@ -156,7 +169,7 @@ void throw_json_too_deep() {
       Fix{"leave the column out with exclude_columns"}};
 }
 
-bool append_respelled_json(Buffer& out, Bytes utf8) {
+[[gnu::flatten]] bool append_respelled_json(Buffer& out, Bytes utf8) {
   const std::size_t start = out.size();
   if (Respeller{out, utf8}.document()) return true;
   out.truncate(start);

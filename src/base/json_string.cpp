@@ -22,13 +22,8 @@ inline char* escape(char* out, const char*& in, const char* stop, const char* en
 
 }  // namespace
 
-char* write_json_string(char* out, Bytes utf8) {
-  const char* in = utf8.data();
-  const char* end = in + utf8.size();
-  *out++ = '"';
-  out = escape(out, in, end, end);
-  *out++ = '"';
-  return out;
+char* write_json_characters(char* out, const char* in, const char* end) {
+  return escape(out, in, end, end);
 }
 
 void append_json_string(Buffer& out, Bytes utf8) {

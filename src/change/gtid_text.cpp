@@ -19,7 +19,7 @@ using Uuid = decltype(GtidSource::uuid);
 
 constexpr std::size_t max_tag_size = 32;
 
-[[noreturn]] void reject(std::string_view part, std::string_view problem) {
+[[noreturn]] void reject_gtids(std::string_view part, std::string_view problem) {
   throw UsageError{fmt::format("in the GTID set, {} {}", quoted_excerpt(part), problem),
                    Fix{"write it as the server prints @@gtid_executed (MySQL: "
                        "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-23) or @@gtid_binlog_pos (MariaDB: "
@@ -38,14 +38,14 @@ Uuid parse_uuid(std::string_view text) {
   const std::string bytes = from_hex(digits).value_or("");
   Uuid uuid{};
   if (bytes.size() == uuid.size()) std::ranges::copy(bytes, uuid.begin());
-  if (!equal_ignoring_case(uuid_text(uuid), text)) reject(text, "is not a server's UUID");
+  if (!equal_ignoring_case(uuid_text(uuid), text)) reject_gtids(text, "is not a server's UUID");
   return uuid;
 }
 
 std::string parse_tag(std::string_view text) {
   if (text.size() > max_tag_size ||
       !std::ranges::all_of(text, [](char c) { return is_alphanumeric(c) || c == '_'; })) {
-    reject(text, "is neither a range of numbers nor a tag (up to 32 letters, digits and _)");
+    reject_gtids(text, "is neither a range of numbers nor a tag (up to 32 letters, digits and _)");
   }
   return lower_case(text);
 }
@@ -55,7 +55,7 @@ GtidSet::Interval parse_interval(std::string_view text) {
   const GtidSet::Interval interval{
       parse_number<std::uint64_t>(trim(first)).value_or(0),
       parse_number<std::uint64_t>(trim(last.value_or(first))).value_or(0)};
-  if (!interval.valid()) reject(text, "is not a transaction number from 1, or a rising range");
+  if (!interval.valid()) reject_gtids(text, "is not a transaction number from 1, or a rising range");
   return interval;
 }
 
@@ -65,7 +65,7 @@ void parse_mysql_entry(std::string_view entry, GtidSet::Intervals& unsorted) {
   bool tag_lacks_numbers = false;
   for (std::size_t i = 1; i < parts.size(); ++i) {
     const std::string_view part = trim(parts[i]);
-    if (part.empty()) reject(entry, "has a colon with nothing after it");
+    if (part.empty()) reject_gtids(entry, "has a colon with nothing after it");
     if (is_digit(part.front())) {
       unsorted[source].push_back(parse_interval(part));
       tag_lacks_numbers = false;
@@ -75,7 +75,7 @@ void parse_mysql_entry(std::string_view entry, GtidSet::Intervals& unsorted) {
       tag_lacks_numbers = true;
     }
   }
-  if (tag_lacks_numbers) reject(source.tag, "is a tag with no transaction numbers after it");
+  if (tag_lacks_numbers) reject_gtids(source.tag, "is a tag with no transaction numbers after it");
 }
 
 // No server pads with zeros, so `2024-02-30` is a mistyped date and not a GTID.
@@ -91,7 +91,7 @@ MariadbGtid parse_mariadb_entry(std::string_view entry) {
     const auto sequence = parse_unpadded<std::uint64_t>(trim(parts[2]));
     if (domain && server_id && sequence) return {*domain, *server_id, *sequence};
   }
-  reject(entry, "is neither UUID:NUMBERS nor DOMAIN-SERVER-SEQUENCE");
+  reject_gtids(entry, "is neither UUID:NUMBERS nor DOMAIN-SERVER-SEQUENCE");
 }
 
 }  // namespace
@@ -116,10 +116,10 @@ GtidSet GtidSet::parse(std::string_view text) {
       parse_mysql_entry(entry, unsorted);
     } else if (const MariadbGtid gtid = parse_mariadb_entry(entry);
                !set.domains_.emplace(gtid.domain, gtid).second) {
-      reject(entry, "is the second GTID of its domain");
+      reject_gtids(entry, "is the second GTID of its domain");
     }
     if (!unsorted.empty() && !set.domains_.empty()) {
-      reject(entry, "is not of the same kind, MySQL's or MariaDB's, as what comes before it");
+      reject_gtids(entry, "is not of the same kind, MySQL's or MariaDB's, as what comes before it");
     }
   }
   for (auto& [source, intervals] : unsorted) {

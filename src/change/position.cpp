@@ -11,22 +11,20 @@
 namespace tailrace {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
-[[noreturn]] void reject(std::string_view problem) {
+[[noreturn]] void reject_position(std::string_view problem) {
   throw UsageError{fmt::format("the position is not valid: {}", problem),
                    Fix{"copy it whole, as in binlog.000042:1234/17.a3f1@binlog.000041:900"}};
 }
 
 // A binlog's name may hold an @ too, so ours is the first after a count or an offset.
 std::size_t find_xa_separator(std::string_view text) {
-  if (const std::size_t slash = text.find('/'); slash != npos) return text.find('@', slash);
-  if (text.find('.') == npos) return text.find('@');
-  for (std::size_t at = text.find('@'); at != npos; at = text.find('@', at + 1)) {
+  if (const std::size_t slash = text.find('/'); slash != std::string_view::npos) return text.find('@', slash);
+  if (text.find('.') == std::string_view::npos) return text.find('@');
+  for (std::size_t at = text.find('@'); at != std::string_view::npos; at = text.find('@', at + 1)) {
     const std::size_t colon = text.substr(0, at).find_last_not_of("0123456789 \t\r\n");
-    if (colon != npos && text[colon] == ':') return at;
+    if (colon != std::string_view::npos && text[colon] == ':') return at;
   }
-  return npos;
+  return std::string_view::npos;
 }
 
 Delivered parse_delivered(std::string_view text) {
@@ -34,7 +32,7 @@ Delivered parse_delivered(std::string_view text) {
   const auto changes = parse_number<std::uint64_t>(count);
   const auto digest = parse_number<std::uint16_t>(hex.value_or(""), 16);
   if (changes.value_or(0) == 0 || !digest || hex->size() != 4) {
-    reject(
+    reject_position(
         "a / must be followed by a count, a dot and four hex digits, and a binlog's name comes "
         "without its folder");
   }
@@ -70,8 +68,8 @@ Position Position::parse(std::string_view text) {
   text = trim_typed(text);
   Position position;
   // A binlog's name may hold a ~ too, but is followed by a colon.
-  if (const auto [before, marks] = cut(text, '~'); marks && text.find(':') == npos) {
-    if (marks->empty()) reject("nothing follows its ~");
+  if (const auto [before, marks] = cut(text, '~'); marks && text.find(':') == std::string_view::npos) {
+    if (marks->empty()) reject_position("nothing follows its ~");
     position.table_marks = *marks;
     text = before;
   }
@@ -79,10 +77,10 @@ Position Position::parse(std::string_view text) {
   const auto [coordinate_text, delivered_text] = cut(text.substr(0, at), '/');
   if (delivered_text) position.delivered = parse_delivered(*delivered_text);
   position.coordinate = Coordinate::parse(coordinate_text);
-  if (at != npos) {
+  if (at != std::string_view::npos) {
     position.xa_from = Coordinate::parse(text.substr(at + 1));
     if (position.xa_from->mode() != position.coordinate.mode()) {
-      reject("it has a file on one side of the @ and GTIDs on the other");
+      reject_position("it has a file on one side of the @ and GTIDs on the other");
     }
   }
   return position;

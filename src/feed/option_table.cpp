@@ -172,7 +172,7 @@ void read_source(const TypedOption& option, FeedOptions& options) {
                    Fix{"first CREATE EXTERNAL CONNECTION name AS 'mysql://...'"}};
 }
 
-constexpr OptionRule rules[] = {
+constexpr OptionRule all_rules[] = {
     // What messages look like.
     {"format", everywhere, read_word<&MessageShape::format, formats, lacking_formats>,
      spell_word<&MessageShape::format, formats>},
@@ -222,7 +222,7 @@ constexpr OptionRule rules[] = {
 
 }  // namespace
 
-std::span<const OptionRule> option_rules() { return rules; }
+std::span<const OptionRule> option_rules() { return all_rules; }
 
 std::span<const std::string_view> lacking_options() { return lacking; }
 

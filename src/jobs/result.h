@@ -11,6 +11,10 @@ namespace tailrace {
 using Cell = std::variant<std::monostate, std::int64_t, double, std::string>;
 using Cells = std::vector<Cell>;
 
+[[nodiscard]] inline Cell text_or_null(std::string_view text) {
+  return text.empty() ? Cell{} : Cell{std::string{text}};
+}
+
 // Not for NULL.
 [[nodiscard]] std::string cell_text(const Cell& cell);
 

@@ -19,12 +19,12 @@ constexpr std::size_t max_stream_width = 40;
 
 constexpr std::string_view column_separator = " | ";
 
-std::string text_of(const Cell& cell) {
+std::string shown_text(const Cell& cell) {
   return std::holds_alternative<std::monostate>(cell) ? "NULL" : cell_text(cell);
 }
 
 std::vector<std::string> lines_of(const Cell& cell) {
-  const std::string text = text_of(cell);
+  const std::string text = shown_text(cell);
   std::vector<std::string> lines;
   for (const std::string_view line : split(text, '\n')) lines.push_back(escaped(line));
   return lines;
@@ -48,7 +48,7 @@ std::string ended(std::string line) {
 
 std::string tsv_line(const Cells& cells) {
   std::vector<std::string> fields;
-  for (const Cell& cell : cells) fields.push_back(escaped(text_of(cell), /*reversible=*/true));
+  for (const Cell& cell : cells) fields.push_back(escaped(shown_text(cell), /*reversible=*/true));
   return join(fields, "\t") + "\n";
 }
 
@@ -136,7 +136,7 @@ std::string RowPrinter::json_object(const Cells& cells) const {
     if (const auto* string = std::get_if<std::string>(&cells.at(i))) {
       append_json_string(text, *string);
     } else {
-      text.append(lower_case(text_of(cells[i])));
+      text.append(lower_case(shown_text(cells[i])));
     }
   }
   text.append("}\n");

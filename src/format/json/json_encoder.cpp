@@ -45,11 +45,12 @@ class JsonEncoder final : public RowEncoder {
  public:
   JsonEncoder(SchemaPtr schema, std::string_view topic, const MessageShape& shape)
       : schema_{std::move(schema)} {
-    for (const auto kind : {Change::Kind::insert, Change::Kind::update, Change::Kind::remove}) {
-      plans_.at(static_cast<std::size_t>(kind)) = plan_message(*schema_, topic, shape, kind);
-    }
     writers_.reserve(schema_->columns.size());
     for (const Column& column : schema_->columns) writers_.emplace_back(schema_->name, column);
+    for (const auto kind : {Change::Kind::insert, Change::Kind::update, Change::Kind::remove}) {
+      plans_.at(static_cast<std::size_t>(kind)) =
+          with_room(plan_message(*schema_, topic, shape, kind));
+    }
   }
 
   void append_value(Buffer& out, const Change& change, const Stamp& stamp) override {
@@ -58,40 +59,74 @@ class JsonEncoder final : public RowEncoder {
   }
 
   void append_key(Buffer& out, const Change& change) override {
-    MessagePlan& plan = key_plans_.at(static_cast<std::size_t>(change.kind));
-    if (plan.empty()) plan = plan_key(*schema_, change.kind);
+    Plan& plan = key_plans_.at(static_cast<std::size_t>(change.kind));
+    if (plan.steps.empty()) plan = with_room(plan_key(*schema_, change.kind));
     follow(plan, out, change, {});
   }
 
  private:
   using Hole = MessageStep::Hole;
 
-  void follow(const MessagePlan& plan, Buffer& out, const Change& change, const Stamp& stamp) {
-    for (const MessageStep& step : plan) {
-      if (step.hole > Hole::after) {
-        append_stamp(out, step, stamp);
+  // One reservation serves a whole message, if its values have few bytes and are common.
+  struct Plan {
+    MessagePlan steps;
+    std::size_t room = json_string_room(short_string_bytes);
+  };
+
+  [[nodiscard]] Plan with_room(MessagePlan steps) const {
+    Plan plan{std::move(steps)};
+    for (const MessageStep& step : plan.steps) {
+      plan.room += step.text.room() +
+                   (step.hole > Hole::after ? TimestampWriter::room : writers_[step.column].room());
+    }
+    return plan;
+  }
+
+  void follow(const Plan& plan, Buffer& out, const Change& change, const Stamp& stamp) {
+    const Value* const images[] = {change.before.data(), change.after.data()};
+    JsonValueWriter* const writers = writers_.data();
+    char* at = out.room(plan.room);
+    std::size_t value_bytes = 0;  // Since that reservation.
+    for (const MessageStep& step : plan.steps) {
+      at = step.text.write(at);
+      if (step.hole == Hole::none) continue;
+      if (step.hole == Hole::updated) {
+        at = updated_.write(at, stamp.updated);
         continue;
       }
-      const Row& image = step.hole == Hole::after ? change.after : change.before;
-      try {
-        writers_[step.column].append(out, step.text, image[step.column]);
+      if (step.hole == Hole::position) {
+        out.advance_to(at);
+        append_json_string(out, stamp.position);
+      } else try {
+        const Value& value = images[static_cast<std::size_t>(step.hole)][step.column];
+        value_bytes += value.as_bytes().size();
+        char* end = nullptr;
+        if (value_bytes <= short_string_bytes) end = writers[step.column].write_common(at, value);
+        if (end != nullptr) [[likely]] {
+          at = end;
+          continue;
+        }
+        out.advance_to(at);
+        append_uncommon(out, writers[step.column], value);
       } catch (const DecodeError& error) {
         throw_for_column(schema_->name, schema_->columns[step.column], error);
       }
+      at = out.room(plan.room);
+      value_bytes = 0;
     }
+    out.advance_to(at);
   }
 
-  void append_stamp(Buffer& out, const MessageStep& step, const Stamp& stamp) {
-    char* at = step.text.write(out.room(step.text.room() + TimestampWriter::room));
-    out.advance_to(step.hole == Hole::updated ? updated_.write(at, stamp.updated) : at);
-    if (step.hole == Hole::position) append_json_string(out, stamp.position);
+  [[gnu::noinline]] void append_uncommon(Buffer& out, JsonValueWriter& writer, const Value& value) {
+    writer.append(out, no_text_, value);
   }
 
   SchemaPtr schema_;
-  std::array<MessagePlan, 3> plans_;      // By Change::Kind.
-  std::array<MessagePlan, 3> key_plans_;  // Made when first needed.
+  std::array<Plan, 3> plans_;      // By Change::Kind.
+  std::array<Plan, 3> key_plans_;  // Made when first needed.
   std::vector<JsonValueWriter> writers_;
   TimestampWriter updated_;
+  Literal no_text_;
 };
 
 }  // namespace

@@ -24,9 +24,8 @@ class JsonValueWriter {
 
   // Appends `prefix`, then `value`. Throws DecodeError, which does not name the column.
   void append(Buffer& out, const Literal& prefix, const Value& value) {
-    // Common values are written straight into one reservation; `append_other` takes the rest.
     const std::size_t size = std::min(value.as_bytes().size(), short_string_bytes);
-    char* at = prefix.write(out.room(prefix.room() + scalar_room_ + json_string_room(size)));
+    char* at = prefix.write(out.room(prefix.room() + room() + json_string_room(size)));
     if (char* end = write_common(at, value)) [[likely]] {
       out.advance_to(end);
     } else {
@@ -35,15 +34,11 @@ class JsonValueWriter {
     }
   }
 
- private:
-  static char* copy(char* out, Bytes text) { return std::copy_n(text.data(), text.size(), out); }
-  static char* quote(char* out) {
-    *out = '"';
-    return out + 1;
-  }
+  // What `write_common` needs besides `json_string_room` for the value's bytes.
+  [[nodiscard]] std::size_t room() const { return scalar_room_; }
 
-  // Returns null for a value that it leaves to `append_other`.
-  char* write_common(char* out, const Value& value) const {
+  // Writes a common value straight into that room. Returns null for one that takes `append`.
+  [[gnu::always_inline]] char* write_common(char* out, const Value& value) const {
     if (value.is_null()) return copy(out, "null");
     const Bytes bytes = value.as_bytes();
     if (bytes.size() > short_string_bytes) return nullptr;
@@ -55,6 +50,8 @@ class JsonValueWriter {
       case ColumnType::float64: return write_json_float(out, value.as_double());
       case ColumnType::decimal: return copy(out, bytes);
       case ColumnType::text: return is_utf8_ ? write_json_string(out, bytes) : nullptr;
+      case ColumnType::json:
+        return value.tag() == Value::Tag::spelled_json ? copy(out, bytes) : nullptr;
       case ColumnType::enumeration:
         return value.as_uint() < labels_.size() ? labels_[value.as_uint()].write(out) : nullptr;
       case ColumnType::date: return quote(write_date(quote(out), value.as_civil()));
@@ -64,6 +61,13 @@ class JsonValueWriter {
         return copy(write_datetime(quote(out), value.as_civil(), 'T'), "Z\"");
       default: return nullptr;
     }
+  }
+
+ private:
+  static char* copy(char* out, Bytes text) { return std::copy_n(text.data(), text.size(), out); }
+  static char* quote(char* out) {
+    *out = '"';
+    return out + 1;
   }
 
   void append_other(Buffer& out, const Value& value);

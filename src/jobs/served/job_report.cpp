@@ -12,7 +12,7 @@ constexpr std::size_t kept_samples = 300;
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 
-std::string running_status(const JobReport& job, const std::string& reason) {
+std::string activity_of(const JobReport& job, const std::string& reason) {
   if (job.status == JobStatus::paused) {
     return job.error.empty() ? reason : "paused: " + job.error;
   }
@@ -72,7 +72,7 @@ JobReport ServedJob::report() const {
     job.scans_left = view.scans_left;
   }
   job.running_status = is_unsettled(record_) ? "its last commit may not be published yet"
-                                             : running_status(job, record_.reason);
+                                             : activity_of(job, record_.reason);
   return job;
 }
 

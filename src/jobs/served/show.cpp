@@ -16,8 +16,6 @@ struct JobColumn {
   Cell (*of)(Job);
 };
 
-Cell text_or_null(const std::string& text) { return text.empty() ? Cell{} : Cell{text}; }
-
 // `2026-01-31 12:00:00.5+00`
 Cell time_cell(const std::optional<WallTime>& time) {
   if (!time) return {};

@@ -8,8 +8,6 @@
 namespace tailrace::served {
 namespace {
 
-Cell text_or_null(Bytes bytes) { return bytes.empty() ? Cell{} : Cell{std::string{bytes}}; }
-
 class RowSink final : public Sink {
  public:
   // `has_begun` outlasts a reconnection to the source, as this object does not.

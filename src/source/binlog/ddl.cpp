@@ -11,7 +11,7 @@ namespace {
 
 using enum Notice::Kind;
 
-Statement ddl(std::vector<TableEffect> effects) {
+Statement ddl_with(std::vector<TableEffect> effects) {
   if (effects.empty()) return unrecognised();
   return {.kind = Statement::Kind::ddl, .effects = std::move(effects)};
 }
@@ -21,13 +21,13 @@ Statement on_next_table(SqlTokens& sql, TableEffect effect) {
   std::optional<TableName> table = sql.take_table();
   if (!table) return unrecognised();
   effect.table = std::move(*table);
-  return ddl({std::move(effect)});
+  return ddl_with({std::move(effect)});
 }
 
 Statement drop_database(SqlTokens& sql) {
   std::optional<std::string> name = sql.take_text();
   if (!name) return unrecognised();
-  return ddl({{{std::move(*name), ""}, dropped, true}});
+  return ddl_with({{{std::move(*name), ""}, dropped, true}});
 }
 
 // Objects that hold no rows, or a word that only their definitions start with. What follows is
@@ -99,7 +99,7 @@ Statement alter(SqlTokens& sql) {
   const std::optional<TableName> table = sql.take_table();
   if (!table) return unrecognised();
   skip_lock_timeout(sql);
-  return ddl(alter_table_effects(sql, *table, ignores_errors));
+  return ddl_with(alter_table_effects(sql, *table, ignores_errors));
 }
 
 Statement drop_tables(SqlTokens& sql) {
@@ -111,7 +111,7 @@ Statement drop_tables(SqlTokens& sql) {
     if (!table) return unrecognised();
     if (seen.insert(*table).second) effects.push_back({*table, dropped, true});
   } while (sql.accept(','));
-  return ddl(std::move(effects));
+  return ddl_with(std::move(effects));
 }
 
 Statement drop(SqlTokens& sql) {
@@ -182,7 +182,7 @@ Statement rename(SqlTokens& sql) {
     if (!from || !to) return unrecognised();
     renames.apply(*from, *to);
   } while (sql.accept(','));
-  return ddl(renames.net_effects());
+  return ddl_with(renames.net_effects());
 }
 
 }  // namespace

@@ -12,7 +12,7 @@ namespace tailrace::binlog {
 namespace {
 
 // The path is not quoted, since keys are a row's contents.
-[[noreturn]] void throw_malformed() {
+[[noreturn]] void throw_bad_path() {
   throw DecodeError{"a partial JSON update has a malformed path"};
 }
 
@@ -35,7 +35,7 @@ std::string quoted_key(Bytes& text) {
     const char* in = text.data();
     const char* end = in + text.size();
     char* character_end = json::unescape(character, in, end);
-    if (character_end == nullptr) throw_malformed();
+    if (character_end == nullptr) throw_bad_path();
     text = {in, end};
     key.append(character, character_end).append(take_until(text, "\"\\"));
   }
@@ -45,7 +45,7 @@ std::string quoted_key(Bytes& text) {
 std::string key(Bytes& text) {
   if (consume(text, "\"")) return quoted_key(text);
   const Bytes identifier = take_until(text, ".[");
-  if (identifier.empty()) throw_malformed();
+  if (identifier.empty()) throw_bad_path();
   return std::string{identifier};
 }
 
@@ -53,14 +53,14 @@ JsonCell cell(Bytes& text) {
   if (consume(text, "last]")) return {.distance = 0, .from_end = true};
   const bool from_end = consume(text, "last-");
   const auto distance = parse_number<std::size_t>(take_until(text, "]"));
-  if (!distance || !consume(text, "]")) throw_malformed();
+  if (!distance || !consume(text, "]")) throw_bad_path();
   return {.distance = *distance, .from_end = from_end};
 }
 
 }  // namespace
 
 std::vector<JsonPathLeg> parse_json_path(Bytes text) {
-  if (!consume(text, "$")) throw_malformed();
+  if (!consume(text, "$")) throw_bad_path();
   std::vector<JsonPathLeg> legs;
   while (!text.empty()) {
     if (consume(text, ".")) {
@@ -68,7 +68,7 @@ std::vector<JsonPathLeg> parse_json_path(Bytes text) {
     } else if (consume(text, "[")) {
       legs.emplace_back(cell(text));
     } else {
-      throw_malformed();
+      throw_bad_path();
     }
   }
   return legs;

@@ -11,7 +11,7 @@
 namespace tailrace::binlog {
 namespace {
 
-[[noreturn]] void throw_malformed(std::string_view what, std::size_t number) {
+[[noreturn, gnu::noinline]] void throw_malformed(std::string_view what, std::size_t number) {
   throw DecodeError{fmt::format("a binary JSON document has {}: {}", what, number)};
 }
 
@@ -39,14 +39,41 @@ void append_integer(Buffer& out, auto number) {
   out.advance_to(write_integer(out.room(max_integer_bytes), number));
 }
 
-void append_container(Buffer& out, JsonValue value, JsonBudget& budget, int depth) {
+void append_text(Buffer& out, Bytes text) {
+  if (text.size() > short_string_bytes) return append_json_string(out, text);
+  out.advance_to(write_json_string(out.room(json_string_room(text.size())), text));
+}
+
+void append_scalar(Buffer& out, JsonType type, ByteReader in, JsonBudget& budget) {
+  switch (type) {
+    case JsonType::literal: return out.append(literal_text(in.u8()));
+    case JsonType::int16: return append_integer(out, static_cast<std::int16_t>(in.u16le()));
+    case JsonType::uint16: return append_integer(out, in.u16le());
+    case JsonType::int32: return append_integer(out, static_cast<std::int32_t>(in.u32le()));
+    case JsonType::uint32: return append_integer(out, in.u32le());
+    case JsonType::int64: return append_integer(out, static_cast<std::int64_t>(in.u64le()));
+    case JsonType::uint64: return append_integer(out, in.u64le());
+    case JsonType::float64: return append_json_double(out, in.f64le());
+    case JsonType::string: return append_text(out, budget.spend(counted_bytes(in)));
+    case JsonType::opaque: {
+      const std::uint8_t column_type = in.u8();
+      return append_json_opaque(out, column_type, budget.spend(counted_bytes(in)));
+    }
+    default: throw_malformed("an unknown type", static_cast<std::size_t>(type));
+  }
+}
+
+// The value comes in parts, since a struct of its size would be passed through memory.
+[[gnu::flatten, gnu::noinline]] void append_container(Buffer& out, JsonType type, Bytes data,
+                                                      JsonBudget& budget, int depth) {
   if (depth > max_json_depth) throw_json_too_deep();
+  const JsonValue value{type, data};
   const JsonContainer container{value, budget};
   out.append(value.is_object() ? '{' : '[');
   for (std::size_t i = 0; i < container.size(); ++i) {
     if (i > 0) out.append(", ");
     if (value.is_object()) {
-      append_json_string(out, container.key(i));
+      append_text(out, container.key(i));
       out.append(": ");
     }
     append_json_value(out, container.value(i), budget, depth);
@@ -109,27 +136,8 @@ Bytes JsonContainer::from(std::size_t offset) const {
 }
 
 void append_json_value(Buffer& out, JsonValue value, JsonBudget& budget, int depth) {
-  ByteReader in{value.data};
-  switch (value.type) {
-    case JsonType::small_object:
-    case JsonType::large_object:
-    case JsonType::small_array:
-    case JsonType::large_array: return append_container(out, value, budget, depth + 1);
-    case JsonType::literal: return out.append(literal_text(in.u8()));
-    case JsonType::int16: return append_integer(out, static_cast<std::int16_t>(in.u16le()));
-    case JsonType::uint16: return append_integer(out, in.u16le());
-    case JsonType::int32: return append_integer(out, static_cast<std::int32_t>(in.u32le()));
-    case JsonType::uint32: return append_integer(out, in.u32le());
-    case JsonType::int64: return append_integer(out, static_cast<std::int64_t>(in.u64le()));
-    case JsonType::uint64: return append_integer(out, in.u64le());
-    case JsonType::float64: return append_json_double(out, in.f64le());
-    case JsonType::string: return append_json_string(out, budget.spend(counted_bytes(in)));
-    case JsonType::opaque: {
-      const std::uint8_t column_type = in.u8();
-      return append_json_opaque(out, column_type, budget.spend(counted_bytes(in)));
-    }
-  }
-  throw_malformed("an unknown type", static_cast<std::size_t>(value.type));
+  if (value.is_container()) return append_container(out, value.type, value.data, budget, depth + 1);
+  append_scalar(out, value.type, ByteReader{value.data}, budget);
 }
 
 }  // namespace tailrace::binlog

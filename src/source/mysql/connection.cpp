@@ -12,6 +12,9 @@
 #include <cerrno>
 #include <mutex>
 #include <new>
+#include <system_error>
+
+#include "base/time_text.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -107,7 +110,7 @@ bool SqlError::is(std::initializer_list<Refusal> any) const {
 void Connection::Close::operator()(st_mysql* handle) const { mysql_close(handle); }
 
 Connection::Connection(const ServerAddress& address, Duration timeout, std::stop_token stop)
-    : name_{address.name()}, stop_{std::move(stop)} {
+    : name_{address.name()}, timeout_{timeout}, stop_{std::move(stop)} {
   connect(address, timeout);
   interrupt_at_stop(mysql_get_socket(handle_.get()));
   format_ = binlog::format_of_version(mysql_get_server_info(handle_.get()));
@@ -193,9 +196,9 @@ void Connection::set_up_session(Duration timeout) {
   execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
 }
 
-void Connection::throw_last_error() {
-  const unsigned code = mysql_errno(handle_.get());
-  const char* words = mysql_error(handle_.get());
+void Connection::throw_last_error() { fail(mysql_errno(handle_.get()), mysql_error(handle_.get())); }
+
+void Connection::fail(unsigned code, std::string_view words) {
   if (stop_.stop_requested()) {
     usable_ = false;
     throw Stopped{};
@@ -270,6 +273,21 @@ Bytes Connection::read_packet() {
   const unsigned long size = mysql_net_read_packet(handle_.get());
   if (size == 0 || static_cast<unsigned>(size) == packet_error) throw_last_error();
   return {reinterpret_cast<const char*>(handle_->net.read_pos), size};
+}
+
+bool Connection::is_encrypted() const { return mysql_get_ssl_cipher(handle_.get()) != nullptr; }
+
+std::size_t Connection::receive(char* into, std::size_t most_bytes) {
+  for (;;) {
+    const ssize_t size = recv(socket_->descriptor(), into, most_bytes, MSG_DONTWAIT);
+    if (size > 0) return static_cast<std::size_t>(size);
+    if (size == 0) fail(0, "it was closed");
+    if (errno != EAGAIN && errno != EINTR) fail(0, std::generic_category().message(errno));
+    pollfd watched{.fd = socket_->descriptor(), .events = POLLIN};
+    if (poll(&watched, 1, static_cast<int>(whole_seconds(timeout_) * 1000)) == 0) {
+      fail(0, "nothing came for " + to_text(timeout_));
+    }
+  }
 }
 
 void Connection::interrupt() const { shutdown(socket_->descriptor(), SHUT_RDWR); }

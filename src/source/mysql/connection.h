@@ -96,6 +96,11 @@ class Connection {
   // For commands that libmariadb does not know. A packet is valid until the next call.
   void send_command(std::uint8_t command, Bytes arguments);
   [[nodiscard]] Bytes read_packet();
+  // Or, unless it is encrypted, whatever has arrived: one byte or more.
+  [[nodiscard]] bool is_encrypted() const;
+  [[nodiscard]] std::size_t receive(char* into, std::size_t most_bytes);
+  // Throws for the server's error number, or with 0 for a cut.
+  [[noreturn]] void fail(unsigned code, std::string_view words);
 
   // Makes the current call, and all later ones, fail at once.
   void interrupt() const;
@@ -112,6 +117,7 @@ class Connection {
   [[noreturn]] void throw_last_error();
 
   std::string name_;
+  Duration timeout_;
   std::stop_token stop_;
   std::unique_ptr<st_mysql, Close> handle_;
   // Our own descriptor for the socket, as the library closes its one at any error.

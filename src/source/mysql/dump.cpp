@@ -7,6 +7,7 @@
 #include "change/gap.h"
 #include "source/binlog/gtid_events.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/event_receiver.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -89,10 +90,10 @@ Stream::Step Dump::feed(binlog::Decoder& decoder, Deadline deadline) {
   return {busy, decoder.feed(*event)};
 }
 
-// A packet is a zero and an event, or else marks the end.
 void Dump::receive() try {
-  for (Bytes packet; (packet = connection_->read_packet()).front() == '\0';) {
-    if (!queue_.push(packet.substr(1))) return;
+  EventReceiver receiver{*connection_};
+  for (Buffer batch; receiver.read(batch);) {
+    if (!queue_.push(batch)) return;
   }
   if (follow_) throw TransientError{connection_->name() + " has stopped sending its binlog"};
   queue_.close(nullptr);

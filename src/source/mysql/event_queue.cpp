@@ -6,20 +6,21 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr std::size_t batch_bytes = 1 << 20;
+constexpr std::size_t batch_bytes = 512 << 10;
 // Being woken for each small event costs more than decoding it, so we let a few gather first.
 constexpr Duration gathering_time = std::chrono::microseconds{100};
 
 }  // namespace
 
-bool EventQueue::push(Bytes event) {
+bool EventQueue::push(Buffer& batch) {
   std::unique_lock lock{mutex_};
-  has_room_.wait(lock, [&] { return abandoned_ || filling_.size() < batch_bytes; });
+  has_room_.wait(lock, [&] {
+    return abandoned_ || filling_.empty() || filling_.size() + batch.size() <= batch_bytes;
+  });
   if (abandoned_) return false;
   const bool was_empty = filling_.empty();
-  const auto size = static_cast<std::uint32_t>(event.size());
-  filling_.append({reinterpret_cast<const char*>(&size), sizeof size});
-  filling_.append(event);
+  was_empty ? filling_.swap(batch) : filling_.append(batch.view());
+  batch.clear();
   lock.unlock();
   if (was_empty) has_news_.notify_one();
   return true;

@@ -11,12 +11,13 @@
 
 namespace tailrace::mysql {
 
-// Carries events from one thread to another in batches. Holds two batches, each of a megabyte or
-// of one larger event.
+// Carries events from one thread to another in batches. Holds two batches, each of about half a
+// megabyte or of one larger event.
 class EventQueue {
  public:
-  // Waits for room. False once the queue is abandoned.
-  bool push(Bytes event);
+  // Takes a batch of EventReceiver's, and leaves it empty. Waits for room. False once the queue is
+  // abandoned.
+  bool push(Buffer& batch);
   // No more will come. `failure` may be null.
   void close(std::exception_ptr failure);
 
@@ -24,7 +25,7 @@ class EventQueue {
   // The failure is thrown once all the events before it have been taken.
   [[nodiscard]] std::optional<Bytes> pop(Deadline deadline) {
     if (unread_.empty() && !take_batch(deadline)) return std::nullopt;
-    return unread_.bytes(unread_.u32le());
+    return unread_.bytes(unread_.u32le()).substr(1);
   }
   [[nodiscard]] bool has_ended() const { return ended_; }
   void abandon();

@@ -1,0 +1,44 @@
+<!-- The Java programs that the tests run beside tailrace. scripts/setup copies each profile's jars
+     into a folder of that name. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>tailrace</groupId>
+  <artifactId>peers</artifactId>
+  <version>1</version>
+  <packaging>pom</packaging>
+
+  <dependencies>
+    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
+  </dependencies>
+
+  <profiles>
+    <profile>
+      <id>kafka-4</id>
+      <dependencies>
+        <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>4.1.1</version></dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <!-- The last release with MirrorMaker 1. Also MirrorMaker 2 and Connect. -->
+      <id>kafka-3</id>
+      <dependencies>
+        <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>3.9.1</version></dependency>
+        <dependency><groupId>org.apache.kafka</groupId><artifactId>connect-mirror</artifactId><version>3.9.1</version></dependency>
+        <dependency><groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>3.9.1</version></dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>debezium</id>
+      <dependencies>
+        <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-mysql</artifactId><version>3.2.0.Final</version></dependency>
+        <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-mariadb</artifactId><version>3.2.0.Final</version></dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>maxwell</id>
+      <dependencies>
+        <dependency><groupId>com.zendesk</groupId><artifactId>maxwell</artifactId><version>1.22.6</version></dependency>
+      </dependencies>
+    </profile>
+  </profiles>
+</project>
