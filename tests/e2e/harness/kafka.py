@@ -1,0 +1,198 @@
+"""A real one-node Kafka cluster on loopback, and the other Java programs of tests/peers.xml."""
+
+import base64
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, NewTopic
+
+from harness.installs import CACHE, leave_out
+from harness.waiting import free_port, wait_until
+
+TIMEOUT_SECONDS = 60
+# These programs live for seconds, so starting fast matters more than running fast.
+QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms128m", "-Xmx512m")
+
+
+def java(profiles, main, *arguments, options=QUICK_JVM):
+    """The command that runs `main` with the jars of these profiles of tests/peers.xml."""
+    folders = [CACHE / "jars" / profile for profile in profiles]
+    for folder in folders:
+        if not (folder.exists() and shutil.which("java")):
+            leave_out(folder.name)
+    return [
+        "java",
+        *options,
+        "-XX:-UsePerfData",
+        "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+        "-cp",
+        ":".join(f"{folder}/*" for folder in folders),
+        main,
+        *map(str, arguments),
+    ]
+
+
+def dotted(settings):
+    """Keyword arguments as Kafka spells them: `group_id` is `group.id`. Dotted names stay."""
+    return {
+        name if "." in name else name.replace("_", "."): value for name, value in settings.items()
+    }
+
+
+def write_properties(path, settings):
+    path.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+    return path
+
+
+class Kafka:
+    """Use it in a `with` block. `properties` and `jvm_options` may be changed between starts."""
+
+    def __init__(self, release="kafka-4", **server_properties):
+        self.release = release
+        self.jvm_options = QUICK_JVM
+        java([release], "kafka.Kafka")  # Leaves the test out before there is anything to remove.
+        self.folder = Path(tempfile.mkdtemp(prefix="tailrace-kafka-"))
+        self.port = free_port()
+        self.brokers = f"127.0.0.1:{self.port}"
+        controller = f"127.0.0.1:{free_port()}"
+        self.properties = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "log.dirs": self.folder / "data",
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "inter.broker.listener.name": "PLAINTEXT",
+            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{controller}",
+            "advertised.listeners": f"PLAINTEXT://{self.brokers}",
+            "listener.security.protocol.map": "CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT",
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.state.log.num.partitions": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            # After a kill, a broker cannot register again until its old session has expired.
+            "broker.heartbeat.interval.ms": 500,
+            "broker.session.timeout.ms": 4000,
+            "log.cleaner.dedupe.buffer.size": 2 << 20,
+        } | dotted(server_properties)
+        self.admin = None
+        self._process = None
+
+    def __enter__(self):
+        try:
+            return self.start()
+        except BaseException:
+            self.remove()
+            raise
+
+    def __exit__(self, *_):
+        self.remove()
+
+    def add_listener(self, protocol):
+        """Its port. It is named after its protocol, and listens from the next start."""
+        port = free_port()
+        for name in ("listeners", "advertised.listeners"):
+            self.properties[name] += f",{protocol}://127.0.0.1:{port}"
+        self.properties["listener.security.protocol.map"] += f",{protocol}:{protocol}"
+        return port
+
+    def start(self):
+        file = write_properties(self.folder / "server.properties", self.properties)
+        if not (self.folder / "data").exists():
+            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+            arguments = ["format", f"--cluster-id={cluster}", "--config", file]
+            command = java([self.release], "kafka.tools.StorageTool", *arguments)
+            done = subprocess.run(command, capture_output=True, text=True, check=False)
+            assert done.returncode == 0, f"could not format Kafka:\n{done.stdout}{done.stderr}"
+        command = java([self.release], "kafka.Kafka", file, options=self.jvm_options)
+        with open(self.folder / "log", "ab") as log:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+            )
+        self.admin = AdminClient(self._client_config({"reconnect.backoff.max.ms": 200}))
+        wait_until(self._answers, "Kafka to start", timeout=120)
+        return self
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait(TIMEOUT_SECONDS)
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def remove(self):
+        self.admin = None
+        if self._process:
+            self.kill()
+        shutil.rmtree(self.folder)
+
+    def topics(self):
+        """Each topic's number of partitions."""
+        listed = self.admin.list_topics(timeout=TIMEOUT_SECONDS).topics
+        return {name: len(topic.partitions) for name, topic in listed.items()}
+
+    def create_topic(self, name, partitions=1, **config):
+        settings = {key: str(value) for key, value in dotted(config).items()}
+        self.admin.create_topics([NewTopic(name, partitions, 1, config=settings)])[name].result()
+        wait_until(lambda: self.topics().get(name) == partitions, f"topic {name}")
+        return name
+
+    def producer(self, **config):
+        """It partitions as Java does."""
+        return Producer(self._client_config({"partitioner": "murmur2_random"} | dotted(config)))
+
+    def consumer(self, **config):
+        """It reads committed records only, and commits nothing by itself. Close it."""
+        usual = {
+            "group.id": "tests",
+            "enable.auto.commit": False,
+            "auto.offset.reset": "earliest",
+            "isolation.level": "read_committed",
+            "fetch.wait.max.ms": 20,
+        }
+        return Consumer(self._client_config(usual | dotted(config)))
+
+    def records(self, topic, **config):
+        """All that a consumer can read now, by partition and offset. No topic has no records."""
+        unfinished = set(range(self.topics().get(topic, 0)))
+        if not unfinished:
+            return []
+        records = []
+        consumer = self.consumer(enable_partition_eof=True, **config)
+        try:
+            consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
+            while unfinished:
+                record = consumer.poll(TIMEOUT_SECONDS)
+                assert record is not None, f"partitions {unfinished} of {topic} did not end"
+                if record.error() is None:
+                    records.append(record)
+                else:
+                    assert record.error().code() == KafkaError._PARTITION_EOF, record.error()
+                    unfinished.discard(record.partition())
+        finally:
+            consumer.close()
+        return sorted(records, key=lambda record: (record.partition(), record.offset()))
+
+    def _client_config(self, config):
+        return {"bootstrap.servers": self.brokers, "log_level": 0, "retry.backoff.ms": 20} | config
+
+    def _answers(self):
+        if self._process.poll() is not None:
+            raise RuntimeError(f"Kafka did not start:\n{(self.folder / 'log').read_text()}")
+        try:
+            return self.admin.list_topics(timeout=1).brokers
+        except KafkaException:
+            return None
