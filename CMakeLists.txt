@@ -11,20 +11,21 @@ include(cmake/headers.cmake)
 include(cmake/layers.cmake)
 
 # Each layer sees only the headers of those it USES, and of what they use.
-tailrace_layer(base LIBRARIES CURL::libcurl)
-target_link_libraries(tailrace_base PUBLIC fmt::fmt Threads::Threads)
+tailrace_layer(base LIBRARIES CURL::libcurl OpenSSL::Crypto)
+target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads)
 tailrace_layer(change USES base)
 tailrace_layer(source USES change
-  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd OpenSSL::Crypto Boost::json)
+  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd)
 tailrace_layer(format USES change)
-tailrace_layer(sink USES change
-  LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd Boost::json)
-tailrace_layer(feed USES source format sink LIBRARIES Boost::json)
-tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl Boost::json)
+tailrace_layer(sink USES source format
+  LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd PkgConfig::kafka)
+tailrace_layer(feed USES sink)
+tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl)
 tailrace_layer(server USES jobs
-  LIBRARIES OpenSSL::SSL Boost::json PkgConfig::yaml PkgConfig::prometheus)
+  LIBRARIES OpenSSL::SSL PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)
-tailrace_layer(cli USES server LIBRARIES CLI11::CLI11 PkgConfig::edit Boost::json)
+tailrace_layer(migrate USES server LIBRARIES PkgConfig::kafka SQLite::SQLite3)
+tailrace_layer(cli USES migrate LIBRARIES CLI11::CLI11 PkgConfig::edit)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 
 add_executable(tailrace src/main.cpp)

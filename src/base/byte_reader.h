@@ -18,7 +18,7 @@ class ByteReader {
   [[nodiscard]] std::size_t remaining() const { return static_cast<std::size_t>(end_ - at_); }
   [[nodiscard]] bool empty() const { return at_ == end_; }
 
-  Bytes bytes(std::uint64_t size) {
+  [[gnu::always_inline]] Bytes bytes(std::uint64_t size) {
     if (size > remaining()) [[unlikely]] {
       throw_too_short(size, remaining());
     }
@@ -37,7 +37,7 @@ class ByteReader {
   double f64le() { return load<double>(); }
 
   // An unsigned integer of 0 to 8 bytes.
-  std::uint64_t uint_le(std::size_t size) {
+  [[gnu::always_inline]] std::uint64_t uint_le(std::size_t size) {
     std::uint64_t value = 0;
     if (size < 8 && remaining() >= 8) [[likely]] {
       std::memcpy(&value, at_, 8);
@@ -49,7 +49,7 @@ class ByteReader {
     for (std::size_t i = size; i-- > 0;) value = value << 8 | static_cast<std::uint8_t>(field[i]);
     return value;
   }
-  std::uint64_t uint_be(std::size_t size) {
+  [[gnu::always_inline]] std::uint64_t uint_be(std::size_t size) {
     return size == 0 ? 0 : __builtin_bswap64(uint_le(size)) >> (64 - 8 * size);
   }
 
@@ -66,7 +66,7 @@ class ByteReader {
 
  private:
   template <typename T>
-  T load() {
+  [[gnu::always_inline]] T load() {
     T value;
     std::memcpy(&value, bytes(sizeof value).data(), sizeof value);
     return value;

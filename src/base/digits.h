@@ -34,7 +34,8 @@ inline char* write_padded(char* out, std::uint32_t number, std::size_t width) {
 }
 
 // Needs room for `max_integer_bytes`.
-char* write_integer(char* out, std::integral auto number) {
+template <std::integral Number>
+char* write_integer(char* out, Number number) {
   return std::to_chars(out, out + max_integer_bytes, number).ptr;
 }
 

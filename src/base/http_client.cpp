@@ -3,7 +3,9 @@
 #include <curl/curl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <ctime>
 #include <exception>
 #include <new>
 #include <utility>
@@ -22,6 +24,7 @@ using HeaderList = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 struct Transfer {
   CURL* curl;
   HttpReceiver* receiver;
+  bool wants_body;
   Duration timeout;
   std::stop_token stop;
   HttpResponse response;
@@ -57,6 +60,7 @@ std::size_t on_body(char* data, std::size_t, std::size_t size, Transfer* transfe
     const auto receive = [&] { transfer->receiver->receive({data, size}); };
     return transfer->succeeds(receive) ? size : CURL_WRITEFUNC_ERROR;
   }
+  if (!transfer->wants_body) return size;
   std::string& body = transfer->response.body;
   if (body.size() + size > HttpClient::max_body_bytes) return CURL_WRITEFUNC_ERROR;
   body.append(data, size);
@@ -107,6 +111,7 @@ bool is_on_loopback(const std::string& url) {
 void set_request(CURL* curl, const HttpRequest& request) {
   if (is_on_loopback(request.url)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
   if (request.receiver != nullptr) curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
+  if (request.only_connects) curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
@@ -119,6 +124,23 @@ void set_request(CURL* curl, const HttpRequest& request) {
                      static_cast<curl_off_t>(request.body.size()));
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
   }
+}
+
+void set_tls(CURL* curl, const TlsSettings& tls) {
+  const auto set_pem = [&](CURLoption option, const std::string& pem) {
+    curl_blob blob{const_cast<char*>(pem.data()), pem.size(), CURL_BLOB_COPY};
+    if (!pem.empty()) curl_easy_setopt(curl, option, &blob);
+  };
+  if (!tls.ca_file.empty() || !tls.ca.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, tls.ca.empty() ? tls.ca_file.c_str() : nullptr);
+    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  }
+  set_pem(CURLOPT_CAINFO_BLOB, tls.ca);
+  set_pem(CURLOPT_SSLCERT_BLOB, tls.certificate);
+  set_pem(CURLOPT_SSLKEY_BLOB, tls.key);
+  if (!tls.skips_verification) return;
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, 0L);
+  curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, 0L);
 }
 
 void set_callbacks(CURL* curl, Transfer& transfer) {
@@ -143,6 +165,7 @@ void set_callbacks(CURL* curl, Transfer& transfer) {
       throw Error{fmt::format("the answer is over {} MiB", HttpClient::max_body_bytes >> 20)};
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE: throw HttpUntrusted{cause};
+    case CURLE_SSL_CERTPROBLEM:
     case CURLE_URL_MALFORMAT: throw Error{cause};
     default: break;
   }
@@ -152,27 +175,25 @@ void set_callbacks(CURL* curl, Transfer& transfer) {
 
 }  // namespace
 
-HttpClient::HttpClient(std::stop_token stop, std::string ca_file)
-    : stop_{std::move(stop)},
-      ca_file_{std::move(ca_file)},
-      curl_{curl_easy_init(), curl_easy_cleanup} {
+HttpClient::HttpClient(std::stop_token stop, TlsSettings tls)
+    : stop_{std::move(stop)}, tls_{std::move(tls)}, curl_{curl_easy_init(), curl_easy_cleanup} {
   if (!curl_) throw std::bad_alloc{};
 }
 
 HttpResponse HttpClient::send(const HttpRequest& request) {
   CURL* curl = curl_.get();
   const HeaderList headers = header_list(request.headers);
-  Transfer transfer{
-      .curl = curl, .receiver = request.receiver, .timeout = request.timeout, .stop = stop_};
+  Transfer transfer{.curl = curl,
+                    .receiver = request.receiver,
+                    .wants_body = request.wants_body,
+                    .timeout = request.timeout,
+                    .stop = stop_};
   // Resetting keeps the connection, and drops the pointers into this frame.
   const std::unique_ptr<CURL, decltype(&curl_easy_reset)> reset{curl, curl_easy_reset};
   set_request(curl, request);
   set_callbacks(curl, transfer);
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers.get());
-  if (!ca_file_.empty()) {
-    curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file_.c_str());
-    curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
-  }
+  set_tls(curl, tls_);
 
   const CURLcode code = curl_easy_perform(curl);
   if (transfer.failure) std::rethrow_exception(transfer.failure);
@@ -183,6 +204,15 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
     transfer.response.headers[lower_case(header->name)] = header->value;
   }
   return std::move(transfer.response);
+}
+
+Duration retry_after(const HttpResponse& response) {
+  const auto header = response.headers.find("retry-after");
+  if (header == response.headers.end()) return {};
+  const std::time_t date = curl_getdate(header->second.c_str(), nullptr);
+  return std::chrono::seconds{
+      parse_number<std::uint32_t>(header->second)
+          .value_or(std::clamp<std::time_t>(date - std::time(nullptr), 0, INT32_MAX))};
 }
 
 }  // namespace tailrace

@@ -37,6 +37,15 @@ class HttpUntrusted : public Error {
   using Error::Error;
 };
 
+// Certificates and keys are PEM text.
+struct TlsSettings {
+  std::string ca_file;  // Either of these two replaces the system's authorities.
+  std::string ca;
+  std::string certificate;
+  std::string key;
+  bool skips_verification = false;
+};
+
 struct HttpRequest {
   std::string method;
   std::string url;  // Sent as it is, so already percent-encoded.
@@ -46,6 +55,8 @@ struct HttpRequest {
   Duration timeout = std::chrono::seconds{30};
   // With one, `timeout` is only for connecting.
   HttpReceiver* receiver = nullptr;
+  bool wants_body = true;
+  bool only_connects = false;  // Nothing is sent, and the status is 0.
 };
 
 struct HttpResponse {
@@ -66,8 +77,7 @@ class HttpClient {
   // After a stop, requests that keep moving still finish, so that a last commit can.
   static constexpr std::chrono::seconds silence_after_stop{2};
 
-  // `ca_file`, unless empty, replaces the system's certificate authorities.
-  explicit HttpClient(std::stop_token stop, std::string ca_file = {});
+  explicit HttpClient(std::stop_token stop, TlsSettings tls = {});
 
   // Returns an answer of any status. Throws TransientError if none came, Error for an untrusted
   // certificate, an outsized answer or a line break in a header, and Stopped. No error quotes the
@@ -76,8 +86,11 @@ class HttpClient {
 
  private:
   std::stop_token stop_;
-  std::string ca_file_;
+  TlsSettings tls_;
   std::unique_ptr<void, void (*)(void*)> curl_;
 };
+
+// The wait that a Retry-After header asks for, in seconds or as a date. Zero without one.
+[[nodiscard]] Duration retry_after(const HttpResponse& response);
 
 }  // namespace tailrace

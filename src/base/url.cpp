@@ -27,7 +27,7 @@ class UrlParser {
  public:
   explicit UrlParser(std::string_view role) : role_{role} {}
 
-  Url parse(std::string_view text) && {
+  Url parse(std::string_view text, Hosts hosts) && {
     check_characters(text);
     const auto [location, query] = cut(read_scheme(text), '?');
     const std::string_view authority = location.substr(0, location.find('/'));
@@ -38,7 +38,16 @@ class UrlParser {
       fail("has an @ after a /, so it is unclear where the host starts",
            fmt::format("{}; in a path, write @ as %40", encode_credentials));
     }
-    read_host_and_port(read_credentials(authority));
+    const std::string_view places = read_credentials(authority);
+    for (const std::string_view place :
+         hosts == Hosts::one ? std::vector{places} : split(places, ',')) {
+      if (place.empty() && !places.empty()) fail("has a comma without a host", "take it out");
+      url_.port.reset();
+      read_host_and_port(place == places ? place : trim(place));
+      url_.endpoints.push_back({url_.host, url_.port});
+    }
+    url_.host = url_.endpoints.front().host;
+    url_.port = url_.endpoints.front().port;
     url_.path = decode(path, "path");
     if (query) read_parameters(*query);
     return std::move(url_);
@@ -161,8 +170,13 @@ std::optional<std::string> Url::take(std::string_view name) {
   return std::move(parameters.extract(found).mapped());
 }
 
-Url parse_url(std::string_view text, std::string_view role) {
-  return UrlParser{role}.parse(trim_typed(text));
+std::string Endpoint::text() const {
+  const std::string name = host.find(':') == npos ? host : "[" + host + "]";
+  return port ? fmt::format("{}:{}", name, *port) : name;
+}
+
+Url parse_url(std::string_view text, std::string_view role, Hosts hosts) {
+  return UrlParser{role}.parse(trim_typed(text), hosts);
 }
 
 bool names_loopback(const std::string& host) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "change/table_filter.h"
+#include "migrate/mirror/mirror.h"
 
 // Each command takes its arguments as typed, and throws Error where it cannot do its job.
 namespace tailrace::cli {
@@ -63,6 +64,39 @@ struct CdcUserArguments {
   std::string file = "cdcusers";
 };
 [[nodiscard]] ExitStatus cdc_user(const CdcUserArguments& arguments);
+
+struct MoveArguments {
+  std::string source;
+  std::string target;
+  std::vector<std::string> tables;
+  std::vector<std::string> renames;
+  std::vector<std::string> options;
+};
+
+struct CopyArguments {
+  MoveArguments move;
+  std::map<std::string, std::string> settings;  // By their flags.
+  bool rescan = false;
+  bool skip = false;
+  bool restart = false;
+  bool dry_run = false;
+};
+[[nodiscard]] ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop);
+
+struct VerifyArguments {
+  MoveArguments move;
+  std::string settle = "3s";
+  bool repair = false;
+  bool delete_extra = false;
+};
+[[nodiscard]] ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop);
+
+struct MirrorArguments {
+  std::string action;
+  migrate::MirrorOptions options;
+  std::string format = "table";
+};
+[[nodiscard]] ExitStatus mirror(const MirrorArguments& arguments, const std::stop_token& stop);
 
 // No TABLE means `*.*`.
 [[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,

@@ -25,14 +25,6 @@ std::optional<std::string> variable(const char* name) {
   return value == nullptr ? std::nullopt : std::optional<std::string>{trim(value)};
 }
 
-OutputFormat format_of(const std::optional<std::string>& name) {
-  if (!name) return isatty(STDOUT_FILENO) != 0 ? OutputFormat::table : OutputFormat::tsv;
-  if (equal_ignoring_case(*name, "table")) return OutputFormat::table;
-  if (equal_ignoring_case(*name, "tsv")) return OutputFormat::tsv;
-  if (equal_ignoring_case(*name, "json")) return OutputFormat::json;
-  throw UsageError{"--format names no format", Fix{"choose table, tsv or json"}};
-}
-
 // False if it ended with \q.
 bool run_script(Shell& shell, const std::function<std::optional<std::string>()>& next_line) {
   const auto run = [&](const Entry& entry) {

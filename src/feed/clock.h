@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
+#include <utility>
 
 #include "feed/checkpoint.h"
 
@@ -12,7 +14,10 @@ class FeedClock {
  public:
   static constexpr Duration tick{1};
 
-  explicit FeedClock(Checkpoint& state) : state_{state} {}
+  // `after_step` is called before anything gets the time of a `step`.
+  explicit FeedClock(
+      Checkpoint& state, std::function<void()> after_step = [] {})
+      : state_{state}, after_step_{std::move(after_step)} {}
 
   // The wall time that the open transaction has, or the next will get.
   [[nodiscard]] WallTime wall_for(WallTime commit_time) const {
@@ -31,10 +36,15 @@ class FeedClock {
   void pass_time(WallTime time) { state_.clock = std::max(state_.clock, Timestamp{time}); }
 
   // A time of its own for a chunk or a marker.
-  Timestamp step(WallTime at_least = {}) { return state_.clock = {wall_for(at_least)}; }
+  Timestamp step(WallTime at_least = {}) {
+    state_.clock = {wall_for(at_least)};
+    after_step_();
+    return state_.clock;
+  }
 
  private:
   Checkpoint& state_;
+  std::function<void()> after_step_;
 };
 
 }  // namespace tailrace

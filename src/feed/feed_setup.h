@@ -6,6 +6,7 @@
 #include <stop_token>
 
 #include "feed/feed_store.h"
+#include "feed/milestones.h"
 #include "feed/monitor.h"
 #include "feed/options.h"
 #include "feed/pause.h"
@@ -32,6 +33,7 @@ struct FeedSetup {
   bool rescans_every_table = false;     // Even if the pause that it answers is about one.
   ResumeCommands commands;
   std::shared_ptr<FeedMonitor> monitor = std::make_shared<FeedMonitor>();
+  std::shared_ptr<Milestones> milestones = std::make_shared<Milestones>();
   std::stop_token stop;
   // If this is stopped too, the feed first finishes the transaction that it is in.
   std::stop_token stop_at_boundary;

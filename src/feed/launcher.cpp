@@ -7,12 +7,13 @@
 #include "change/gap.h"
 #include "feed/scan/no_stream.h"
 #include "feed/start.h"
+#include "sink/table_sink.h"
 
 namespace tailrace {
 
 Launcher::Run Launcher::launch() {
-  const StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
-  Run run{setup_.open_sink()};
+  StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
+  Run run{open_sink()};
   run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
   run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
   run.pump->commit_start();
@@ -23,10 +24,11 @@ Launcher::Run Launcher::launch() {
 }
 
 void Launcher::answer_only() {
-  const StoredFeed stored = setup_.store->begin_epoch();
-  load(stored);
+  StoredFeed stored = setup_.store->begin_epoch();
+  const std::unique_ptr<Sink> sink = open_sink();
+  load(stored, *sink);
   answer(stored);
-  if (accepts_loss_) recover(stored, *setup_.open_sink());
+  if (accepts_loss_) recover(stored, *sink);
   if (setup_.rescanned.empty()) setup_.store->save_pause("", "");
   setup_.monitor->note_stored(state_);
 }
@@ -36,9 +38,20 @@ std::optional<Position> Launcher::committed_position() const {
   return state_.bookmark->position;
 }
 
-void Launcher::load(const StoredFeed& stored) {
+std::unique_ptr<Sink> Launcher::open_sink() const {
+  std::unique_ptr<Sink> sink = setup_.open_sink();
+  if (TableSink* tables = sink->tables()) tables->attach(*setup_.source, setup_.filter);
+  return sink;
+}
+
+void Launcher::load(StoredFeed& stored, Sink& sink) {
   state_ = Checkpoint::parse(stored.checkpoint);
   has_checkpoint_ = true;
+  setup_.monitor->note_stored(state_);
+  std::optional<KeptCheckpoint> kept = sink.take_over(run_of(stored));
+  if (!kept) return;
+  state_ = Checkpoint::parse(kept->checkpoint);
+  stored.sink_notes = std::move(kept->notes);
   setup_.monitor->note_stored(state_);
 }
 
@@ -51,6 +64,11 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
   std::unique_ptr<Stream> stream = open_first_stream();
   if (setup_.durable && state_.clock == Timestamp{}) {
     state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
+  }
+  if (TableSink* tables = sink.tables()) {
+    std::vector<TableName> names;
+    for (const auto& [name, topic] : state_.topics) names.push_back(topic.owner.value());
+    tables->admit(names, !state_.scans.empty());
   }
   recover(stored, sink);
   return stream;
@@ -70,8 +88,8 @@ std::unique_ptr<Stream> Launcher::open_first_stream() {
   return open_stream();
 }
 
-std::unique_ptr<Stream> Launcher::resume(const StoredFeed& stored, Sink& sink) {
-  load(stored);
+std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
+  load(stored, sink);
   if (setup_.answer != Answer::none) answer(stored);
   if (!state_.bookmark && state_.scans.empty()) {
     log::warn(
@@ -116,13 +134,17 @@ std::optional<Pause> Launcher::pause_to_answer(const StoredFeed& stored) {
   }
 }
 
+SinkRun Launcher::run_of(const StoredFeed& stored) const {
+  return {.job_id = setup_.store->job_id(),
+          .epoch = stored.epoch,
+          .ledger = setup_.store,
+          .notes = stored.sink_notes,
+          .clock = state_.clock,
+          .accept_loss = accepts_loss_};
+}
+
 void Launcher::recover(const StoredFeed& stored, Sink& sink) {
-  sink.recover({.job_id = setup_.store->job_id(),
-                .epoch = stored.epoch,
-                .ledger = setup_.store,
-                .notes = stored.sink_notes,
-                .clock = state_.clock,
-                .accept_loss = accepts_loss_});
+  sink.recover(run_of(stored));
   accepts_loss_ = false;
 }
 

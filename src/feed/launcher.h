@@ -32,8 +32,10 @@ class Launcher {
  private:
   [[nodiscard]] std::unique_ptr<Stream> start(const StoredFeed& stored, Sink& sink);
   [[nodiscard]] std::unique_ptr<Stream> open_first_stream();
-  [[nodiscard]] std::unique_ptr<Stream> resume(const StoredFeed& stored, Sink& sink);
-  void load(const StoredFeed& stored);
+  [[nodiscard]] std::unique_ptr<Stream> resume(StoredFeed& stored, Sink& sink);
+  [[nodiscard]] std::unique_ptr<Sink> open_sink() const;
+  void load(StoredFeed& stored, Sink& sink);
+  [[nodiscard]] SinkRun run_of(const StoredFeed& stored) const;
   void answer(const StoredFeed& stored);
   [[nodiscard]] std::optional<Pause> pause_to_answer(const StoredFeed& stored);
   void recover(const StoredFeed& stored, Sink& sink);

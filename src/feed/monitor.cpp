@@ -1,6 +1,7 @@
 #include "feed/monitor.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace tailrace {
 namespace {
@@ -37,6 +38,10 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
                                                  : checkpoint.clock;
   }
   if (checkpoint.bookmark) view_.position = checkpoint.bookmark->position.text();
+  view_.topics.clear();
+  for (const auto& [name, topic] : checkpoint.topics) {
+    if (topic.owner) view_.topics.push_back(name);
+  }
   if (!shows_health) return;
   view_.committed_at = Steady::now();
   view_.error.reset();
@@ -44,7 +49,10 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
 
 void FeedMonitor::note_scans(const Checkpoint& state) {
   const std::lock_guard lock{mutex_};
-  view_.scans_left = state.scans.size();
+  if (std::exchange(view_.scans_left, state.scans.size()) != state.scans.size()) {
+    view_.unscanned.clear();
+    for (const TableScan& scan : state.scans) view_.unscanned.push_back(scan.table);
+  }
   if (state.scans.empty()) {
     view_.scan.reset();
   } else if (view_.scan != state.scans.front()) {

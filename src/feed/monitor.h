@@ -21,6 +21,8 @@ class FeedMonitor {
     std::optional<Deadline> committed_at;
     std::optional<TableScan> scan;
     std::size_t scans_left = 0;
+    std::vector<TableName> unscanned;
+    std::vector<std::string> topics;
     std::optional<Error> error;  // Being retried.
     std::uint64_t errors = 0;
   };

@@ -24,6 +24,8 @@ constexpr std::string_view coordinate_modes[] = {"file", "gtid"};
 constexpr std::string_view initial_scans[] = {"yes", "no", "only"};
 constexpr std::string_view error_answers[] = {"pause", "fail"};
 constexpr std::string_view truncate_answers[] = {"pause", "skip"};
+constexpr std::string_view deliveries[] = {"exactly_once", "at_least_once"};
+constexpr std::string_view partition_algorithms[] = {"fnv-1a", "murmur2"};
 constexpr std::string_view policies[] = {"nobackfill", "backfill", "stop"};
 
 constexpr std::string_view lacking_formats[] = {"avro", "experimental_avro", "parquet", "protobuf"};
@@ -37,17 +39,14 @@ constexpr std::string_view lacking[] = {
     "encode_json_value_null_as_object",
     "enriched_properties",
     "execution_locality",
-    "extra_headers",
     "gc_protect_expires_after",
     "headers_json_column_name",
     "hibernation_polling_frequency",
     "ignore_disable_changefeed_replication",
-    "kafka_sink_config",
     "key_column",
     "lagging_ranges_polling_interval",
     "lagging_ranges_threshold",
     "metrics_label",
-    "partition_alg",
     "protect_data_from_gc_on_pause",
     "pubsub_sink_config",
     "range_distribution_strategy",
@@ -55,16 +54,15 @@ constexpr std::string_view lacking[] = {
     "split_column_families",
     "unordered",
     "virtual_columns",
-    "webhook_auth_header",
-    "webhook_client_timeout",
-    "webhook_sink_config",
 };
 
-// `member` belongs to FeedOptions or to its MessageShape.
+// `member` belongs to FeedOptions or to one of its parts.
 template <typename Type, typename Owner>
 auto& field(auto& options, Type Owner::*member) {
   if constexpr (std::is_same_v<Owner, MessageShape>) {
     return options.shape.*member;
+  } else if constexpr (std::is_same_v<Owner, SinkOptions>) {
+    return options.sink.*member;
   } else {
     return options.*member;
   }
@@ -88,7 +86,7 @@ constexpr OptionRule defining_flag(std::string_view name, OptionRule::Scope scop
 
 template <auto member, auto read>
 void read_into(const TypedOption& option, FeedOptions& options) {
-  options.*member = read(option);
+  field(options, member) = read(option);
 }
 
 template <auto member, const auto&... words>
@@ -172,13 +170,30 @@ void read_source(const TypedOption& option, FeedOptions& options) {
                    Fix{"first CREATE EXTERNAL CONNECTION name AS 'mysql://...'"}};
 }
 
+template <auto member, auto parse>
+void read_json(const TypedOption& option, FeedOptions& options) {
+  field(options, member) = parse(require_value(option, "{...}"));
+}
+
+void read_authorization(const TypedOption& option, FeedOptions& options) {
+  options.sink.authorization = trim(require_value(option, "Basic dXNlcjpwYXNz"));
+  if (options.sink.authorization.find_first_of("\r\n") == std::string::npos) return;
+  throw UsageError{"webhook_auth_header holds a line break", Fix{"write it on one line"}};
+}
+
+void read_client_timeout(const TypedOption& option, FeedOptions& options) {
+  options.sink.client_timeout = read_duration(option);
+  if (options.sink.client_timeout > Duration{}) return;
+  throw UsageError{"webhook_client_timeout cannot be zero", Fix{"give a duration such as '10s'"}};
+}
+
 constexpr OptionRule all_rules[] = {
     // What messages look like.
     {"format", everywhere, read_word<&MessageShape::format, formats, lacking_formats>,
      spell_word<&MessageShape::format, formats>},
     {"envelope", everywhere, read_envelope, spell_word<&MessageShape::envelope, envelopes>},
-    {"compression", changefeed, read_word<&FeedOptions::compression, compressions>,
-     spell_word<&FeedOptions::compression, compressions>},
+    {"compression", changefeed, read_word<&SinkOptions::compression, compressions>,
+     spell_word<&SinkOptions::compression, compressions>},
     defining_flag<&MessageShape::updated>("updated", everywhere),
     defining_flag<&MessageShape::mvcc_timestamp>("mvcc_timestamp", everywhere),
     defining_flag<&MessageShape::diff>("diff", everywhere),
@@ -206,6 +221,17 @@ constexpr OptionRule all_rules[] = {
      spell_word<&FeedOptions::initial_scan, initial_scans>},
     {"no_initial_scan", changefeed, read_old_scan_flag<InitialScan::no>},
     {"initial_scan_only", changefeed, read_old_scan_flag<InitialScan::only>},
+
+    // For one kind of sink.
+    {"kafka_sink_config", changefeed, read_json<&SinkOptions::kafka, KafkaConfig::parse>},
+    {"delivery", changefeed, read_word<&SinkOptions::delivery, deliveries>},
+    {"partition_alg", changefeed,
+     read_word<&SinkOptions::partition_algorithm, partition_algorithms>,
+     spell_word<&SinkOptions::partition_algorithm, partition_algorithms>},
+    {"webhook_sink_config", changefeed, read_json<&SinkOptions::webhook, WebhookConfig::parse>},
+    {"webhook_auth_header", changefeed, read_authorization},
+    {"webhook_client_timeout", changefeed, read_client_timeout},
+    {"extra_headers", changefeed, read_json<&SinkOptions::extra_headers, parse_extra_headers>},
 
     // How it runs.
     {"min_checkpoint_frequency", changefeed,

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "feed/option_table.h"
+#include "feed/sink_rules.h"
 
 namespace tailrace {
 namespace {
@@ -20,6 +21,10 @@ const OptionRule* find_rule(std::string_view name) {
   const auto rules = option_rules();
   const auto found = std::ranges::find(rules, name, &OptionRule::name);
   return found == rules.end() ? nullptr : &*found;
+}
+
+bool is_secret(std::string_view name) {
+  return find_rule(name) == nullptr || name == "webhook_auth_header" || name == "extra_headers";
 }
 
 bool applies(const OptionRule& rule, Command command) {
@@ -150,29 +155,30 @@ FeedOptions tail_options(const OptionList& options) {
 }
 
 FeedOptions sinkless_options(const OptionList& options) {
-  forbid(options, "a changefeed that has no INTO", {"compression"});
+  require_own_options(options, std::nullopt);
   return statement_options(options);
 }
 
-FeedOptions changefeed_options(const OptionList& options) {
+FeedOptions changefeed_options(const OptionList& options, SinkKind sink) {
   FeedOptions result = statement_options(options);
-  if (result.shape.envelope != Envelope::wrapped && result.shape.envelope != Envelope::bare) {
-    throw UsageError{"the envelopes row and key_only cannot be written to files or S3",
-                     Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
-  }
-  result.shape.key_in_value = result.shape.format == Format::json;
+  fit_to_sink(result, options, sink);
   return result;
+}
+
+OptionList without_secrets(OptionList options) {
+  std::erase_if(options, [](const auto& option) { return is_secret(option.first); });
+  return options;
 }
 
 void require_known_option(std::string_view name) {
   if (find_rule(name) == nullptr) reject_unknown(name, Command::changefeed);
 }
 
-OptionList defining_options(const OptionList& options) {
-  const FeedOptions chosen = changefeed_options(options);
+OptionList defining_options(const OptionList& options, SinkKind sink) {
+  const FeedOptions chosen = changefeed_options(options, sink);
   // The cursor moves the defaults of `initial_scan` and `coordinates`.
   const auto [cursor, after_cursor] = options.equal_range("cursor");
-  FeedOptions defaults = changefeed_options({cursor, after_cursor});
+  FeedOptions defaults = changefeed_options({cursor, after_cursor}, sink);
   defaults.cursor.reset();
 
   OptionList defining;
@@ -197,8 +203,7 @@ std::string to_text(const OptionList& options) {
   std::vector<std::string> parts;
   for (const auto& [name, value] : options) {
     std::string& part = parts.emplace_back(name);
-    // None of our options takes a secret, but one like webhook_auth_header does.
-    if (value) part += " = " + string_literal(find_rule(name) == nullptr ? "redacted" : *value);
+    if (value) part += " = " + string_literal(is_secret(name) ? "redacted" : *value);
   }
   return join(parts, ", ");
 }

@@ -25,12 +25,12 @@ enum class SchemaChangePolicy { nobackfill, backfill, stop };
 struct FeedOptions {
   std::string source;  // The name of one that a server knows; empty for its default.
   MessageShape shape;
-  Compression compression = Compression::none;
+  SinkOptions sink;
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;
   std::optional<Duration> resolved;  // The least gap between two; zero for "at every advance".
-  std::optional<Duration> min_checkpoint_frequency;  // Unset: the sink's default.
+  std::optional<Duration> min_checkpoint_frequency;  // Unset: that of files.
 
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
@@ -57,8 +57,9 @@ struct FeedOptions {
 
 // Always with the key and the full table name.
 [[nodiscard]] FeedOptions tail_options(const OptionList& options);
-// For files and S3, which always have the key in the value.
-[[nodiscard]] FeedOptions changefeed_options(const OptionList& options);
+// With what that kind of sink adds by itself, such as the key in the value.
+[[nodiscard]] FeedOptions changefeed_options(const OptionList& options,
+                                             SinkKind sink = SinkKind::storage);
 // For a changefeed without a sink, whose keys come beside the values.
 [[nodiscard]] FeedOptions sinkless_options(const OptionList& options);
 
@@ -66,12 +67,15 @@ void require_known_option(std::string_view name);
 
 // The options that decide what a feed delivers, and so cannot change when it is resumed, each in
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
-[[nodiscard]] OptionList defining_options(const OptionList& options);
+[[nodiscard]] OptionList defining_options(const OptionList& options,
+                                          SinkKind sink = SinkKind::storage);
+
+[[nodiscard]] OptionList without_secrets(OptionList options);
 
 // In single quotes, as a statement has it.
 [[nodiscard]] std::string string_literal(std::string_view value);
 
-// As in a statement: `diff, envelope = 'wrapped'`. Values of options that we lack are redacted.
+// As in a statement: `diff, envelope = 'wrapped'`. Secrets and unknown options read `redacted`.
 [[nodiscard]] std::string to_text(const OptionList& options);
 
 }  // namespace tailrace

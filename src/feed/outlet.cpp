@@ -1,5 +1,7 @@
 #include "feed/outlet.h"
 
+#include "sink/table_sink.h"
+
 #include <utility>
 
 namespace tailrace {
@@ -41,24 +43,55 @@ void Outlet::write_ddl(const TableName& table, std::string_view statement, const
   const Topics::Topic& topic = topics_.claim(table);
   message_.clear();
   append_ddl(message_, statement, topic.first, stamp, shape_);
-  send(topic);
+  send(topic, {.table = &table, .is_row = false});
 }
 
 void Outlet::write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp) {
   const Topics::Topic& topic = topics_.claim(table);
   message_.clear();
   append_scan_marker(message_, marker, topic.first, stamp, shape_);
-  send(topic);
+  send(topic, {.table = &table, .is_row = false});
 }
 
-void Outlet::idle() {
+void Outlet::apply_row(const Change& change, bool is_scanned) {
+  use_sink([&] { tables_->apply_row(change, is_scanned); });
+  has_uncommitted_ = true;
+  ++written_.rows;
+  for (const Value& value : change.keyed_row()) {
+    written_.bytes += value.has_bytes() ? value.as_bytes().size() + 1 : sizeof(std::uint64_t);
+  }
+}
+
+void Outlet::apply_ddl(const Notice& notice) {
+  use_sink([&] { tables_->apply_ddl(notice); });
+  has_uncommitted_ = true;
+}
+
+void Outlet::expect_scan(const TableName& table) {
+  if (tables_ != nullptr) tables_->expect_scan(table);
+}
+
+void Outlet::begin_scan(const TableName& table, bool is_rescan) {
+  if (tables_ != nullptr) use_sink([&] { tables_->begin_scan(table, is_rescan); });
+}
+
+Deadline Outlet::idle() {
   use_sink([&] { sink_.idle(); });
+  return sink_.idle_again();
 }
 
-void Outlet::commit(const Checkpoint& checkpoint, bool is_resolved) {
-  message_.clear();
-  if (is_resolved) append_resolved(message_, checkpoint.clock, shape_);
-  use_sink([&] { sink_.commit({checkpoint.bytes(), checkpoint.clock, message_.view()}); });
+void Outlet::commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag) {
+  const std::string bytes = checkpoint.bytes();
+  Commit commit{.checkpoint = bytes, .clock = checkpoint.clock, .may_lag = may_lag};
+  if (is_resolved) {
+    message_.clear();
+    append_resolved(message_, checkpoint.clock, shape_);
+    commit.resolved = message_.view();
+    for (const auto& [name, topic] : checkpoint.topics) {
+      if (topic.owner && !topic.owner->table.empty()) commit.topics.emplace_back(name);
+    }
+  }
+  use_sink([&] { sink_.commit(commit); });
   has_uncommitted_ = false;
 }
 

@@ -25,9 +25,13 @@ class Outlet {
       : sink_{sink},
         topics_{state, options.full_table_name},
         shape_{options.shape},
-        needs_keys_{sink.needs_keys()} {}
+        needs_keys_{sink.needs_keys()},
+        tables_{sink.tables()} {}
 
-  void write_row(const Change& change, const Stamp& stamp) {
+  void write_row(const Change& change, const Stamp& stamp, bool is_scanned = false) {
+    if (tables_ != nullptr) [[unlikely]] {
+      return apply_row(change, is_scanned);
+    }
     if (change.schema.get() != schema_) [[unlikely]] {
       switch_to(change.schema);
     }
@@ -37,20 +41,28 @@ class Outlet {
       key_.clear();
       plan_->encoder->append_key(key_, change);
     }
-    send(*plan_->topic, key_.view());
+    send(*plan_->topic, {.key = key_.view(), .table = &schema_->name});
     ++written_.rows;
   }
   void write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp);
   void write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp);
   void forget(const TableName& dropped);
 
-  void idle();
-  void commit(const Checkpoint& checkpoint, bool is_resolved);
+  // These matter only to a sink that keeps tables.
+  [[nodiscard]] bool applies_ddl() const { return tables_ != nullptr; }
+  void apply_ddl(const Notice& notice);
+  void expect_scan(const TableName& table);
+  void begin_scan(const TableName& table, bool is_rescan);
+
+  // Returns when to call it again at the latest.
+  Deadline idle();
+  void commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag);
 
   // The sink has failed, so what it took since the last commit is lost.
   [[nodiscard]] bool is_broken() const { return is_broken_; }
   [[nodiscard]] bool has_uncommitted() const { return has_uncommitted_; }
   [[nodiscard]] bool wants_commit() const { return sink_.wants_commit(); }
+  [[nodiscard]] bool may_repeat() const { return sink_.may_repeat(); }
   [[nodiscard]] Count written() const { return written_; }
 
  private:
@@ -67,12 +79,22 @@ class Outlet {
   template <typename Call>
   void use_sink(Call call) {
     is_broken_ = true;
-    call();
+    try {
+      call();
+    } catch (const MessageRefused&) {
+      is_broken_ = false;
+      throw;
+    }
     is_broken_ = false;
   }
 
-  void send(const Topics::Topic& topic, Bytes key = {}) {
-    use_sink([&] { sink_.write({topic.first, topic.second.version, message_.view(), key}); });
+  void apply_row(const Change& change, bool is_scanned);
+
+  void send(const Topics::Topic& topic, Message message) {
+    message.topic = topic.first;
+    message.schema_version = topic.second.version;
+    message.value = message_.view();
+    use_sink([&] { sink_.write(message); });
     has_uncommitted_ = true;
     written_.bytes += message_.size() + 1;
   }
@@ -86,6 +108,7 @@ class Outlet {
   Buffer message_;
   Buffer key_;
   bool needs_keys_;
+  TableSink* tables_;
   Count written_;
   bool has_uncommitted_ = false;
   bool is_broken_ = false;

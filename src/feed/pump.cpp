@@ -14,6 +14,9 @@ namespace {
 constexpr std::uint64_t attention_bytes = 64 << 10;
 // So that a quiet feed that is not durable notices that its reader has gone.
 constexpr Duration reader_check_period = std::chrono::milliseconds{250};
+// While there is more to read, commits are put off until they take a tenth of the time.
+constexpr int work_per_commit = 9;
+constexpr Duration longest_commit_delay = std::chrono::seconds{1};
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
 std::string placed(const std::optional<TableName>& table, const Transaction& transaction,
@@ -32,11 +35,15 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       state_{state},
       stream_{stream},
       outlet_{sink, state, setup.options},
-      clock_{state},
+      clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, Steady::now()},
       ticker_{*setup.source, state.bookmark ? schedule_.tick_period() : std::nullopt, end_.time},
       committed_{.clock = state.clock},
-      is_at_boundary_{stream.position().delivered.changes == 0} {}
+      is_at_boundary_{stream.position().delivered.changes == 0} {
+  for (const TableScan& scan : state.scans) {
+    if (!scan.begun) outlet_.expect_scan(scan.table);
+  }
+}
 
 void Pump::run() {
   try {
@@ -58,19 +65,20 @@ void Pump::commit_if_whole(Resolve resolve) {
 void Pump::pump() {
   using enum Stream::Step::State;
   const std::stop_callback wake_on_stop{setup_.stop, [&] { stream_.wake(); }};
+  const Milestones::Attachment attachment{*setup_.milestones, stream_};
   for (bool is_idle = false; !has_ended();) {
     if (setup_.stop.stop_requested()) throw Stopped{};
     const Deadline now = Steady::now();
     Deadline wake = is_at_boundary_ ? between_transactions(now) : Deadline::max();
     if (has_ended()) return;
     const Deadline next_commit = schedule_.next_commit(waiting(now));
-    if (now >= next_commit || outlet_.wants_commit()) {
-      commit(Resolve::if_due);
+    if ((now >= next_commit && (is_idle || now >= busy_until_)) || outlet_.wants_commit()) {
+      commit(Resolve::if_due, !state_.scans.empty());
       wake = now;
     }
 
     // It waits only after the sink has been told that the source is quiet.
-    if (is_idle) outlet_.idle();
+    if (is_idle) wake = std::min(wake, outlet_.idle());
     report(is_idle);
     setup_.source->rest();
     if (!setup_.durable) wake = std::min(wake, now + reader_check_period);
@@ -99,16 +107,26 @@ void Pump::report(bool is_idle) {
   }
 }
 
+// A replay must stamp the log's changes as readers have seen them, and above every scanned row. So
+// where they see what is not committed, a step that does not come from the log is stored at once.
+void Pump::secure_clock() {
+  if (outlet_.may_repeat()) commit(Resolve::never);
+}
+
 // Returns when it has more to do.
 Deadline Pump::between_transactions(Deadline now) {
   if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) {
     pass_time(std::max(*time, state_.clock.wall + FeedClock::tick));
+    secure_clock();
+  }
+  if (setup_.milestones->is_awaited()) {
+    setup_.milestones->pass(stream_, [&] { commit(Resolve::if_due); });
   }
   return std::min(ticker_.next(), state_.scans.empty() ? Deadline::max() : step_scans(now));
 }
 
 Deadline Pump::step_scans(Deadline now) {
-  if (!scans_) scans_.emplace(setup_, state_, stream_, outlet_);
+  if (!scans_) scans_.emplace(setup_, state_, stream_, outlet_, clock_);
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
@@ -138,6 +156,11 @@ void Pump::pass_time(WallTime time) {
 }
 
 void Pump::deliver(Transaction& transaction) {
+  // It may be DDL, which would wait for the locks of the sink's own open transaction.
+  if (outlet_.applies_ddl() && !transaction.info().xid &&
+      (outlet_.has_uncommitted() || may_be_lagging_)) {
+    commit(Resolve::never);
+  }
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
   if (!outlet_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
@@ -160,7 +183,7 @@ void Pump::deliver(Transaction& transaction) {
     }
   }
   // One with nothing for us still shows that time has passed, unless its session made the time up.
-  if (!state_.in_transaction && ticker_.has_passed(commit_time)) {
+  if (!state_.in_transaction && ticker_.has_passed(commit_time) && !outlet_.may_repeat()) {
     pass_time(commit_time - FeedClock::tick);
   }
   end_transaction();
@@ -188,6 +211,12 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
 }
 
 void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& stamp) {
+  const bool is_skipped =
+      notice.kind == Notice::Kind::truncated && setup_.options.on_truncate == OnTruncate::skip;
+  if (outlet_.applies_ddl() && notice.is_ddl() && !is_skipped) {
+    if (state_.awaits_full_rescan) add_to_rescan(notice);
+    return outlet_.apply_ddl(notice);
+  }
   const Reaction reaction = react_to(notice, setup_.options, setup_.filter, setup_.durable);
   const Error error{reaction.cause, reaction.fix};
   switch (reaction.kind) {
@@ -260,7 +289,7 @@ CommitSchedule::Waiting Pump::waiting(Deadline now) const {
           .progress = has_progress_};
 }
 
-void Pump::commit(Resolve resolve) {
+void Pump::commit(Resolve resolve, bool may_lag) {
   std::optional<Bookmark> bookmark;
   if (state_.bookmark) bookmark = stream_.bookmark();
   if (state_.in_transaction && bookmark.value().position.delivered.changes == 0) end_transaction();
@@ -273,20 +302,24 @@ void Pump::commit(Resolve resolve) {
                       : resolve == Resolve::if_due && held.resolved && schedule_.may_resolve(now);
   if (held.resolved) {
     // A sink names a marker by the clock, and it must sort after the last commit's names.
-    if (state_.clock == committed_.clock) clock_.step();
+    if (state_.clock == committed_.clock && !outlet_.may_repeat()) clock_.step();
     state_.resolved = {state_.clock, bookmark.value()};
   }
 
   Checkpoint checkpoint = state_;
   checkpoint.bookmark = std::move(bookmark);
   report(false);
-  if (!has_started_ || held.messages || checkpoint != committed_)
-    outlet_.commit(checkpoint, held.resolved);
+  if (!has_started_ || held.messages || may_be_lagging_ || checkpoint != committed_) {
+    outlet_.commit(checkpoint, held.resolved, may_lag);
+    may_be_lagging_ = may_lag && outlet_.applies_ddl();
+  }
   setup_.monitor->note_commit(checkpoint, std::exchange(has_started_, true));
   state_.bookmark = checkpoint.bookmark;
   committed_ = std::move(checkpoint);
   has_progress_ = false;
-  schedule_.note_commit(held, Steady::now());
+  const Deadline done = Steady::now();
+  schedule_.note_commit(held, done);
+  busy_until_ = done + std::min(work_per_commit * (done - now), longest_commit_delay);
 }
 
 }  // namespace tailrace

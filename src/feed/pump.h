@@ -34,6 +34,7 @@ class Pump {
 
   void pump();
   void report(bool is_idle);
+  void secure_clock();
   [[nodiscard]] Deadline between_transactions(Deadline now);
   [[nodiscard]] Deadline step_scans(Deadline now);
   [[nodiscard]] bool has_ended() const;
@@ -51,7 +52,7 @@ class Pump {
 
   [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;
   [[nodiscard]] bool can_resolve() const;
-  void commit(Resolve resolve);
+  void commit(Resolve resolve, bool may_lag = false);
   void commit_if_whole(Resolve resolve);
 
   const FeedSetup& setup_;
@@ -68,6 +69,8 @@ class Pump {
   bool is_at_boundary_;
   bool has_progress_ = false;
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
+  bool may_be_lagging_ = false;
+  Deadline busy_until_;
   Outlet::Count reported_;
   std::string position_text_;
   std::string last_excuse_;

@@ -141,10 +141,12 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
                        Fix{"name tables that it watches, or none to rescan them all"}};
     }
   }
-  log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
-            setup.options.scan_markers
-                ? "consumers can sweep those that have no message between the scan markers"
-                : "a feed WITH scan_markers lets its consumers sweep them");
+  if (setup.open_sink()->tables() == nullptr) {
+    log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
+              setup.options.scan_markers
+                  ? "consumers can sweep those that have no message between the scan markers"
+                  : "a feed WITH scan_markers lets its consumers sweep them");
+  }
   if (pause) return "rescan after: " + pause->cause;
   return "rescan of " + (chosen.tables.empty() ? "every table" : join(names, ", "));
 }

@@ -13,9 +13,9 @@ namespace {
 
 std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
 
-void require_same_messages(const JobDefinition& stored, const JobDefinition& given) {
-  const OptionList before = defining_options(stored.options);
-  const OptionList now = defining_options(given.options);
+void require_same_messages(const JobDefinition& stored, const JobDefinition& given, SinkKind sink) {
+  const OptionList before = defining_options(stored.options, sink);
+  const OptionList now = defining_options(given.options, sink);
   if (before == now) return;
   const auto only_in = [](const OptionList& a, const OptionList& b) {
     OptionList rest;
@@ -59,17 +59,20 @@ Changefeed Changefeed::of(std::vector<TablePattern> tables, SinkAddress sink,
                                  string_literal(sink.redacted), options.empty() ? "" : " WITH ",
                                  to_text(options)),
       .options = options};
-  return {std::move(tables), changefeed_options(options), std::move(sink), std::move(definition)};
+  FeedOptions read = changefeed_options(options, sink.kind);
+  return {std::move(tables), std::move(read), std::move(sink), std::move(definition)};
 }
 
 std::uint64_t Changefeed::register_in(JobStore& store) const {
+  JobDefinition stored = definition;
+  stored.options = without_secrets(stored.options);
   std::vector<Job> started = store.jobs();
   std::erase_if(started, [](const Job& job) { return job.checkpoint.empty(); });
   const auto own = std::ranges::find_if(
       started, [&](const Job& job) { return job.definition.identity == definition.identity; });
   if (own != started.end()) {
-    require_same_messages(own->definition, definition);
-    return store.define(definition);
+    require_same_messages(own->definition, definition, sink.kind);
+    return store.define(stored);
   }
   for (const Job& other : started) {
     if (!other.definition.identity.ends_with(into(sink))) continue;
@@ -78,13 +81,11 @@ std::uint64_t Changefeed::register_in(JobStore& store) const {
         "delivered twice",
         other.definition.description);
   }
-  return store.define(definition);
+  return store.define(stored);
 }
 
 FeedSetup Changefeed::setup(const std::vector<Job>& jobs, const std::stop_token& stop) const {
-  const SinkOptions sink_options{options.shape.format == Format::csv ? ".csv" : ".ndjson",
-                                 options.compression};
-  return {.open_sink = [open = sink.open, sink_options, stop] { return open(sink_options, stop); },
+  return {.open_sink = [open = sink.open, how = options.sink, stop] { return open(how, stop); },
           .options = options,
           .filter = filter_of(tables, options),
           .durable = true,

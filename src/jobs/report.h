@@ -39,6 +39,7 @@ struct JobReport {
   std::string source;
   std::string sink_uri;
   std::vector<std::string> tables;  // Patterns.
+  std::vector<std::string> topics;  // On Kafka.
   std::string format;
   WallTime created;
   WallTime modified;

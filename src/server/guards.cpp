@@ -2,10 +2,10 @@
 
 #include <openssl/crypto.h>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "base/url.h"
-#include "sink/sha256.h"
 
 namespace tailrace {
 namespace {

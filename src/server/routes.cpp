@@ -26,16 +26,6 @@ constexpr const char* page_policy =
                 Fix{"open /ui/ in a browser, or POST statements to /api/v1/sql"}};
 }
 
-// HEAD goes wherever GET does.
-void require_method(const Request& request, const std::string& method) {
-  const bool is_get = method == "GET";
-  if (request.method == method || (is_get && request.method == "HEAD")) return;
-  throw Refusal{Status::method_not_allowed,
-                "this path does not take that method",
-                Fix{"use " + method},
-                {{"Allow", is_get ? "GET, HEAD" : method}}};
-}
-
 void check_admission(const Request& request) {
   if (request.admission == Admission::stopping) {
     throw Refusal{Status::unavailable, "the server is stopping", Fix{"try again once it is back"}};
@@ -45,22 +35,6 @@ void check_admission(const Request& request) {
                   fmt::format("the server has its limit of {} connections", net::max_connections),
                   Fix{"close some, or try again later"}};
   }
-}
-
-// What needs no token, since it says nothing of the jobs or the data.
-std::optional<Response> open_response(const Request& request) {
-  const std::string_view path = request.path;
-  if (path != "/healthz") check_admission(request);
-  if (path == "/healthz" || path == "/readyz") return Response{Status::ok, plain_text, "ok\n"};
-  if (path == "/ui" || (path == "/" && request.query.empty())) {
-    return Response{Status::found, plain_text, "", {{"Location", std::string{page_root}}}};
-  }
-  if (!path.starts_with(page_root)) return std::nullopt;
-  const std::optional<WebAsset> asset = find_web_asset(path.substr(page_root.size()));
-  if (!asset) refuse_path();
-  return Response{.content_type = asset->content_type,
-                  .body = std::string{asset->body},
-                  .headers = {{"Content-Security-Policy", page_policy}}};
 }
 
 std::optional<std::uint64_t> job_of_history(std::string_view path) {
@@ -140,6 +114,31 @@ void route_as_funnel(http::Exchange& exchange, const Offer& offer) {
 }
 
 }  // namespace
+
+void require_method(const Request& request, const std::string& method) {
+  const bool is_get = method == "GET";
+  if (request.method == method || (is_get && request.method == "HEAD")) return;
+  throw Refusal{Status::method_not_allowed,
+                "this path does not take that method",
+                Fix{"use " + method},
+                {{"Allow", is_get ? "GET, HEAD" : method}}};
+}
+
+std::optional<Response> open_response(const Request& request, std::string_view index) {
+  const std::string_view path = request.path;
+  if (path != "/healthz") check_admission(request);
+  if (path == "/healthz" || path == "/readyz") return Response{Status::ok, plain_text, "ok\n"};
+  if (path == "/ui" || (path == "/" && request.query.empty())) {
+    return Response{Status::found, plain_text, "", {{"Location", std::string{page_root}}}};
+  }
+  if (!path.starts_with(page_root)) return std::nullopt;
+  const std::optional<WebAsset> asset =
+      find_web_asset(path == page_root ? index : path.substr(page_root.size()));
+  if (!asset) refuse_path();
+  return Response{.content_type = asset->content_type,
+                  .body = std::string{asset->body},
+                  .headers = {{"Content-Security-Policy", page_policy}}};
+}
 
 void route(http::Exchange& exchange, const Offer& offer) {
   if (offer.service == nullptr) return route_as_funnel(exchange, offer);

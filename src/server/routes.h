@@ -15,6 +15,12 @@ struct Offer {
   HttpStreams& streams;
 };
 
+// HEAD goes wherever GET does. Throws http::Refusal.
+void require_method(const http::Request& request, const std::string& method);
+// What needs no token, since it says nothing of the jobs or the data. `index` is the page at /ui/.
+[[nodiscard]] std::optional<http::Response> open_response(const http::Request& request,
+                                                          std::string_view index = "index.html");
+
 // Answers one request.
 void route(http::Exchange& exchange, const Offer& offer);
 

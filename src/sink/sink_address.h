@@ -9,16 +9,9 @@
 #include <string_view>
 
 #include "sink/sink.h"
+#include "sink/sink_options.h"
 
 namespace tailrace {
-
-enum class Compression { none, gzip, zstd };
-
-// The statement's options that concern a sink.
-struct SinkOptions {
-  std::string extension = ".ndjson";  // Of the format, without the compression's.
-  Compression compression = Compression::none;
-};
 
 // A sink URI, parsed and checked without any I/O.
 struct SinkAddress {
@@ -30,10 +23,15 @@ struct SinkAddress {
   std::optional<std::filesystem::path> folder;  // If it writes on this machine.
   // Makes a sink for one run. A stop cuts its waits between retries short, with Stopped.
   std::function<std::unique_ptr<Sink>(const SinkOptions&, std::stop_token)> open;
+  // What the destination calls a feed's topic, if it has topics.
+  std::function<std::string(std::string_view)> topic_of;
+  SinkKind kind = SinkKind::storage;
 };
 
-// `nodelocal://` names folders under `external_io_dir`. Throws UsageError.
+// `nodelocal://` names folders under `external_io_dir`. `is_foreign` is as in SourceOptions. Throws
+// UsageError.
 [[nodiscard]] SinkAddress parse_sink_address(std::string_view uri,
-                                             std::string_view external_io_dir = "extern");
+                                             std::string_view external_io_dir = "extern",
+                                             bool is_foreign = false);
 
 }  // namespace tailrace

@@ -10,6 +10,11 @@ namespace tailrace {
 
 std::shared_ptr<SourceShare> make_source_share() { return std::make_shared<SourceShare>(); }
 
+std::optional<TableDescription> Source::describe_table(const TableName& table) {
+  throw Error{name() + " cannot say how " + table.text() + " is defined",
+              Fix{"give a MySQL or MariaDB server as the source"}};
+}
+
 WallTime time_of(const Place& place, Source& source) {
   const auto* relative = std::get_if<FromNow>(&place);
   return relative != nullptr ? source.time() + relative->offset : std::get<WallTime>(place);

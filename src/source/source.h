@@ -10,6 +10,7 @@
 
 #include "source/scanner.h"
 #include "source/stream.h"
+#include "source/table_description.h"
 
 namespace tailrace {
 
@@ -56,6 +57,8 @@ class Source {
   [[nodiscard]] virtual std::vector<TableSummary> tables(const TableFilter& filter) = 0;
   // A table's columns today, if the source can tell.
   [[nodiscard]] virtual SchemaPtr schema(const TableName& /*table*/) { return nullptr; }
+  // Nothing if there is no such table. Throws Error unless the source is a server.
+  [[nodiscard]] virtual std::optional<TableDescription> describe_table(const TableName& table);
 
   // A time gives the place before the first commit that may be later. Throws UsageError for a
   // position of another kind of server.

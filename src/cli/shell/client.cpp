@@ -159,7 +159,7 @@ Result Client::execute(std::string_view sql, Session& session, RowStream& stream
   int status = 200;
   try {
     // A new connection each time: on a kept one that has died, a statement could be sent twice.
-    const HttpResponse response = HttpClient{{}, ca_file_}.send(request);
+    const HttpResponse response = HttpClient{{}, {.ca_file = ca_file_}}.send(request);
     status = response.status;
     if (status == 200) return std::move(reader).finish();
     parse_answer(response.body);

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <unistd.h>
 #include <algorithm>
 #include <numeric>
 
+#include "base/error.h"
 #include "base/json_text.h"
 #include "base/text.h"
 #include "cli/shell/characters.h"
@@ -141,6 +143,14 @@ std::string RowPrinter::json_object(const Cells& cells) const {
   }
   text.append("}\n");
   return std::string{text.view()};
+}
+
+OutputFormat format_of(const std::optional<std::string>& name) {
+  if (!name) return isatty(STDOUT_FILENO) != 0 ? OutputFormat::table : OutputFormat::tsv;
+  if (equal_ignoring_case(*name, "table")) return OutputFormat::table;
+  if (equal_ignoring_case(*name, "tsv")) return OutputFormat::tsv;
+  if (equal_ignoring_case(*name, "json")) return OutputFormat::json;
+  throw UsageError{"--format names no format", Fix{"choose table, tsv or json"}};
 }
 
 std::string result_text(const Result& result, const Layout& layout) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,9 @@
 namespace tailrace::shell {
 
 enum class OutputFormat { table, tsv, json };
+
+// Without a name, it suits standard output. Throws UsageError.
+[[nodiscard]] OutputFormat format_of(const std::optional<std::string>& name);
 
 struct Layout {
   OutputFormat format = OutputFormat::table;

@@ -26,12 +26,13 @@ bool may_concern(const Notice& notice, const TableName& table) {
 
 }  // namespace
 
-ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet)
+ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
+                     FeedClock& clock)
     : setup_{setup},
       state_{state},
       stream_{stream},
       outlet_{outlet},
-      clock_{state},
+      clock_{clock},
       pace_{setup.options},
       readers_{*setup.source, setup.filter, setup.options.scan_parallelism,
                [&stream] { stream.wake(); }} {}
@@ -110,6 +111,7 @@ Deadline ScanMerge::order_chunks(Deadline now) {
 }
 
 void ScanMerge::begin(TableScan& scan) {
+  for_scan_of(scan.table, [&] { outlet_.begin_scan(scan.table, scan.is_rescan); });
   write_marker(scan.table, ScanMarker::begin);
   scan.begun = true;
   state_.awaits_full_rescan = false;
@@ -137,17 +139,14 @@ void ScanMerge::write_rows(Chunk& chunk, ChangedKeys& changed) {
   const std::string position = position_text();
   const Stamp stamp{clock_.step(chunk.read_by.time), position};
   Change change{.schema = chunk.schema};
-  try {
+  for_scan_of(chunk.schema->name, [&] {
     changed.require_key_of(*chunk.schema);
     while (const std::optional<Row> row = chunk.next()) {
       if (!changed.empty() && changed.contains(*chunk.schema, *row)) continue;
       change.after = *row;
-      outlet_.write_row(change, stamp);
+      outlet_.write_row(change, stamp, true);
     }
-  } catch (const Error&) {
-    if (outlet_.is_broken()) throw;
-    rethrow_for_scan(chunk.schema->name);
-  }
+  });
 }
 
 void ScanMerge::finish_table() {
@@ -161,8 +160,14 @@ void ScanMerge::finish_table() {
 
 void ScanMerge::write_marker(const TableName& table, ScanMarker marker) {
   if (!setup_.options.scan_markers) return;
+  const std::string position = position_text();
+  const Stamp stamp{clock_.step(), position};
+  for_scan_of(table, [&] { outlet_.write_scan_marker(table, marker, stamp); });
+}
+
+void ScanMerge::for_scan_of(const TableName& table, const std::function<void()>& work) const {
   try {
-    outlet_.write_scan_marker(table, marker, {clock_.step(), position_text()});
+    work();
   } catch (const Error&) {
     if (outlet_.is_broken()) throw;
     rethrow_for_scan(table);

@@ -20,7 +20,8 @@ namespace tailrace {
 class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
-  ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet);
+  ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
+            FeedClock& clock);
 
   // Every change from the log must pass through here.
   void note(const Change& change, const TransactionInfo& transaction);
@@ -48,13 +49,14 @@ class ScanMerge {
   void write_rows(Chunk& chunk, ChangedKeys& changed);
   void finish_table();
   void write_marker(const TableName& table, ScanMarker marker);
+  void for_scan_of(const TableName& table, const std::function<void()>& work) const;
   [[nodiscard]] std::string position_text() const;
 
   const FeedSetup& setup_;
   Checkpoint& state_;
   Stream& stream_;
   Outlet& outlet_;
-  FeedClock clock_;
+  FeedClock& clock_;
   ScanPace pace_;
   ProgressBar progress_;
 

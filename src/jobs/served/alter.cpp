@@ -109,15 +109,16 @@ std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
 
 }  // namespace
 
-void settle_output(const SinkAddress& sink, JobStore& store, std::uint64_t job_id,
-                   const std::stop_token& stop) {
+void settle_output(const SinkAddress& sink, const SinkOptions& options, JobStore& store,
+                   std::uint64_t job_id, const std::stop_token& stop) {
   const std::unique_ptr<FeedStore> feed = store.feed_store(job_id);
   const StoredFeed stored = feed->begin_epoch();
-  sink.open({}, stop)->recover({.job_id = job_id,
-                                .epoch = stored.epoch,
-                                .ledger = feed.get(),
-                                .notes = stored.sink_notes,
-                                .clock = Checkpoint::parse(stored.checkpoint).clock});
+  sink.open(options, stop)
+      ->recover({.job_id = job_id,
+                 .epoch = stored.epoch,
+                 .ledger = feed.get(),
+                 .notes = stored.sink_notes,
+                 .clock = Checkpoint::parse(stored.checkpoint).clock});
 }
 
 Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
@@ -130,19 +131,28 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
                                          uri ? connections.sink(*uri) : old_sink,
                                          altered_options(job.definition.options, statement));
 
-  Checkpoint state = Checkpoint::parse(job.checkpoint);
-  if (!statement.add.empty() || !statement.drop.empty() ||
-      statement.set.contains("exclude_tables") ||
-      std::ranges::count(statement.unset, "exclude_tables") != 0) {
+  const bool moves = feed.sink.identity != old_sink.identity;
+  const bool changes_tables = !statement.add.empty() || !statement.drop.empty() ||
+                              statement.set.contains("exclude_tables") ||
+                              std::ranges::count(statement.unset, "exclude_tables") != 0;
+  if (feed.sink.kind != old_sink.kind) {
+    throw UsageError{"a job's sink must stay of its kind",
+                     Fix{"create another job; this one's coordinate serves as a cursor"}};
+  }
+  if (uri) feed.sink.open(feed.options.sink, stop)->probe();
+  // Its notes are of no use in another place. And a sink that keeps the checkpoint may have a later
+  // one than the store, which would then override the edited one.
+  if (moves ||
+      (changes_tables && (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
+    settle_output(moves ? old_sink : feed.sink, feed.options.sink, store, job_id, stop);
+  }
+
+  Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);
+  if (changes_tables) {
     require_boundary(state, job_id);
     follow_tables(state, feed, statement, *connections.source(record.source, stop));
   }
-
-  const bool moves = feed.sink.identity != old_sink.identity;
   if (uri) {
-    feed.sink.open({}, stop)->probe();
-    // Its notes are of no use in another place.
-    if (moves) settle_output(old_sink, store, job_id, stop);
     record.sink_uri = *uri;
     record.shown_sink_uri = feed.sink.redacted;
   }

@@ -93,7 +93,7 @@ std::unique_ptr<Source> Connections::source(const std::string& name,
 }
 
 SinkAddress Connections::confined_sink(std::string_view uri) const {
-  SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string());
+  SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string(), true);
   if (!address.folder || is_inside(*address.folder, options_.external_io_dir)) return address;
   throw UsageError{
       fmt::format("{} is outside this server's --external-io-dir, {}", address.folder->string(),
@@ -107,7 +107,10 @@ SinkAddress Connections::sink(std::string_view uri) const {
   if (name.find_first_of(":@?") != std::string::npos) {
     throw UsageError{"external:// takes only a name", Fix{"write it like external://archive"}};
   }
-  SinkAddress address = confined_sink(get(name, false).uri);
+  SinkAddress address = confined_sink([&] {
+    const std::optional<Listed> listed = find(name);  // A MySQL server can be either.
+    return get(name, listed && listed->is_source && !options_.sources.contains(name)).uri;
+  }());
   address.redacted = uri;
   return address;
 }

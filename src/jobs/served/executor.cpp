@@ -18,11 +18,9 @@ std::vector<std::shared_ptr<ServedJob>> jobs_using(const ServerParts& server,
   std::vector<std::shared_ptr<ServedJob>> jobs = server.jobs.all();
   std::erase_if(jobs, [&](const auto& job) {
     const JobRecord record = job->record();
-    const bool uses = connection.is_source
-                          ? record.source == connection.name
-                          : record.sink_uri == std::string{external_scheme} + connection.name;
-    // An ended job needs its sink until its last commit is published.
-    return !uses || (has_ended(record.status) && (connection.is_source || !is_unsettled(record)));
+    // An ended job keeps its sink until its last commit is published.
+    return record.sink_uri != std::string{external_scheme} + connection.name &&
+           (record.source != connection.name || has_ended(record.status));
   });
   return jobs;
 }
@@ -62,8 +60,9 @@ void Executor::qualify(TablePattern& table, const std::string& source) const {
 
 Result Executor::operator()(CreateChangefeed statement) const {
   const bool has_sink = !statement.sink_uri.empty();
-  const FeedOptions options =
-      has_sink ? changefeed_options(statement.options) : sinkless_options(statement.options);
+  const SinkAddress sink = has_sink ? server.connections.sink(statement.sink_uri) : SinkAddress{};
+  const FeedOptions options = has_sink ? changefeed_options(statement.options, sink.kind)
+                                       : sinkless_options(statement.options);
   const std::string source_name =
       options.source.empty() ? std::string{default_source} : options.source;
   const std::unique_ptr<Source> source = server.connections.source(source_name, stop);
@@ -77,10 +76,13 @@ Result Executor::operator()(CreateChangefeed statement) const {
     stream_changefeed(*source, statement.tables, options, server.options.streamable, stream, stop);
     return {.tag = "CREATE CHANGEFEED"};
   }
-  const Changefeed feed = Changefeed::of(
-      statement.tables, server.connections.sink(statement.sink_uri), statement.options);
+  const Changefeed feed = Changefeed::of(statement.tables, sink, statement.options);
   const std::uint64_t id = server.jobs.create(feed, statement.sink_uri, source_name, *source, stop);
-  return {.tag = "CREATE CHANGEFEED", .columns = {"job_id"}, .rows = {{id_cell(id)}}};
+  Result result{.tag = "CREATE CHANGEFEED", .columns = {"job_id"}, .rows = {{id_cell(id)}}};
+  for (const std::string& topic : server.jobs.get(id)->report().topics) {
+    result.notices.push_back("changefeed will emit to topic " + topic);
+  }
+  return result;
 }
 
 Result Executor::operator()(AlterChangefeed statement) const {

@@ -47,6 +47,7 @@ void ServedJob::update(const std::function<bool(JobRecord&)>& change) {
   lock.unlock();
   if (!change(next)) return;
   definition.served = next.bytes();
+  if (next.sink_uri.empty()) definition.options = without_secrets(definition.options);
   store_.revise(id_, definition, {});
   lock.lock();
   record_ = std::move(next);
@@ -138,7 +139,8 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
 // Its last position is offered as a cursor, so all that precedes it must be published.
 void ServedJob::settle(const std::stop_token& stop) {
   try {
-    settle_output(connections_.sink(record().sink_uri), store_, id_, stop);
+    const Changefeed feed = changefeed();
+    settle_output(feed.sink, feed.options.sink, store_, id_, stop);
     monitor_->note_stored(Checkpoint::parse(store_.job(id_).checkpoint));
   } catch (const Stopped&) {
     return;

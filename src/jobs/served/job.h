@@ -67,6 +67,7 @@ class ServedJob {
   void store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                     const std::stop_token& stop);
   void update(const std::function<bool(JobRecord&)>& change);
+  [[nodiscard]] std::vector<std::string> kafka_topics(const std::vector<std::string>& topics) const;
   void require_live(std::string_view verb) const;
 
   JobStore& store_;

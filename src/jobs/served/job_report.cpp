@@ -1,6 +1,7 @@
 // What a ServedJob says of itself.
 
 #include <fmt/core.h>
+#include <set>
 
 #include "base/text.h"
 #include "jobs/served/job.h"
@@ -33,8 +34,21 @@ JobStatus shown_status(JobStatus stored, bool is_thread_busy, bool has_error) {
 
 }  // namespace
 
+std::vector<std::string> ServedJob::kafka_topics(const std::vector<std::string>& topics) const try {
+  const std::string uri = lower_case(record().sink_uri);
+  if (!uri.starts_with("kafka:") && !uri.starts_with(external_scheme)) return {};
+  const Changefeed feed = changefeed();
+  if (!feed.sink.topic_of) return {};
+  std::set<std::string> names;
+  for (const std::string& topic : topics) names.insert(feed.sink.topic_of(topic));
+  return {names.begin(), names.end()};
+} catch (const UsageError&) {
+  return {};  // The job itself reports that.
+}
+
 JobReport ServedJob::report() const {
   const FeedMonitor::View view = monitor_->view();
+  std::vector<std::string> topics = kafka_topics(view.topics);
   const std::lock_guard lock{mutex_};
   const auto format = definition_.options.find("format");
   JobReport job{
@@ -43,6 +57,7 @@ JobReport ServedJob::report() const {
       .status = shown_status(record_.status, is_thread_busy_, !record_.error.empty()),
       .source = record_.source,
       .sink_uri = record_.shown_sink_uri,
+      .topics = std::move(topics),
       .format = format == definition_.options.end() ? "json" : lower_case(format->second.value()),
       .created = record_.created,
       .modified = record_.modified,

@@ -82,7 +82,7 @@ constexpr JobColumn changefeed_columns[] = {
     error,
     {"sink_uri", [](Job job) -> Cell { return job.sink_uri; }},
     {"full_table_names", table_names},
-    {"topics", [](Job) { return Cell{}; }},
+    {"topics", [](Job job) { return text_or_null(join(job.topics, ",")); }},
     {"format", [](Job job) -> Cell { return job.format; }},
     {"lag", lag},
     {"coordinate", [](Job job) { return job.position ? Cell{*job.position} : Cell{}; }},

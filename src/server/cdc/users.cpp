@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -17,13 +18,6 @@
 
 namespace tailrace::cdc {
 namespace {
-
-std::string sha1(std::string_view bytes) {
-  std::string digest(hash_bytes, '\0');
-  SHA1(reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(),
-       reinterpret_cast<unsigned char*>(digest.data()));
-  return digest;
-}
 
 std::string_view user_of(std::string_view line) { return trim_typed(cut(line, ':').before); }
 

@@ -22,8 +22,7 @@ std::string_view content_type_of(std::string_view name) {
 
 }  // namespace
 
-std::optional<WebAsset> find_web_asset(std::string_view path_under_ui) {
-  const std::string_view name = path_under_ui.empty() ? "index.html" : path_under_ui;
+std::optional<WebAsset> find_web_asset(std::string_view name) {
   for (const File& file : files) {
     if (file.name == name) return WebAsset{content_type_of(name), file.body};
   }

@@ -12,7 +12,6 @@ struct WebAsset {
   std::string_view body;
 };
 
-// `path_under_ui` is what follows /ui/ in a request's path; "" is the index.
-[[nodiscard]] std::optional<WebAsset> find_web_asset(std::string_view path_under_ui);
+[[nodiscard]] std::optional<WebAsset> find_web_asset(std::string_view name);
 
 }  // namespace tailrace

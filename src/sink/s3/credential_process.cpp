@@ -1,20 +1,12 @@
 #include "sink/s3/credential_process.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
-#include <array>
 #include <boost/json/parse.hpp>
-#include <cerrno>
-#include <csignal>
 #include <optional>
 
+#include "base/child.h"
 #include "base/error.h"
-#include "base/file.h"
 
 namespace tailrace {
 namespace {
@@ -26,72 +18,10 @@ constexpr std::chrono::seconds patience_when_stopping{3};
 
 const Fix try_it{"run that command by hand to see what it says"};
 
-// A shell command whose stdout is a pipe. Destroying it while it runs kills all that it started.
-class Child {
- public:
-  explicit Child(const std::string& command) {
-    std::array<int, 2> pipe{};
-    if (::pipe2(pipe.data(), O_CLOEXEC) != 0) throw_errno("create a pipe");
-    output_ = pipe[0];
-    const int error = spawn(command, pipe[1]);
-    ::close(pipe[1]);
-    if (error != 0) {
-      ::close(output_);
-      errno = error;
-      throw_errno("start /bin/sh");
-    }
-  }
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
-  ~Child() {
-    ::close(output_);
-    if (status_) return;
-    ::kill(-id_, SIGKILL);
-    ::waitpid(id_, nullptr, 0);
-  }
-
-  // Waits briefly for more output. Returns the wait status once it has ended and all is read.
-  std::optional<int> read_into(std::string& text) {
-    if (int status = 0; !status_ && ::waitpid(id_, &status, WNOHANG) == id_) status_ = status;
-    pollfd watched{.fd = closed_ ? -1 : output_, .events = POLLIN};
-    if (::poll(&watched, 1, status_ ? 0 : 10) <= 0) return status_;
-    std::array<char, 4096> block{};
-    const ssize_t size = ::read(output_, block.data(), block.size());
-    closed_ = size == 0;
-    if (size > 0) text.append(block.data(), size);
-    return std::nullopt;
-  }
-
- private:
-  int spawn(const std::string& command, int output) {
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    posix_spawn_file_actions_addclosefrom_np(&files, STDERR_FILENO + 1);
-    // A process group of its own, and none of the signals that we block.
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    const std::array<const char*, 4> arguments{"sh", "-c", command.c_str(), nullptr};
-    const int error = ::posix_spawn(&id_, "/bin/sh", &files, &attributes,
-                                    const_cast<char* const*>(arguments.data()), environ);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-    return error;
-  }
-
-  pid_t id_ = 0;
-  int output_ = -1;
-  bool closed_ = false;
-  std::optional<int> status_;
-};
-
 std::string output_of(const std::string& command, const std::string& origin,
                       const std::stop_token& stop) {
   const auto start = Steady::now();
-  Child child{command};
+  Child child{command, Child::Errors::dropped};
   std::string output;
   std::optional<int> status;
   while (!(status = child.read_into(output))) {
@@ -106,8 +36,7 @@ std::string output_of(const std::string& command, const std::string& origin,
     }
   }
   if (*status != 0) {
-    const int code = WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status);
-    throw TransientError{fmt::format("{} failed with status {}", origin, code), try_it};
+    throw TransientError{fmt::format("{} failed with status {}", origin, *status), try_it};
   }
   return output;
 }

@@ -27,7 +27,7 @@ S3Client::S3Client(S3Settings settings, const std::stop_token& stop)
     : settings_{std::move(settings)},
       stop_{stop},
       credentials_{settings_.credentials, stop},
-      http_{stop, environment_variable("AWS_CA_BUNDLE")} {}
+      http_{stop, {.ca_file = environment_variable("AWS_CA_BUNDLE")}} {}
 
 S3Reply S3Client::send(const S3Request& request) {
   const Deadline deadline = Steady::now() + patience_.retrying;

@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 #include <openssl/hmac.h>
 
+#include <openssl/sha.h>
 #include <algorithm>
 #include <vector>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "change/timestamp.h"
-#include "sink/sha256.h"
 
 namespace tailrace {
 namespace {

@@ -6,9 +6,9 @@
 #include <random>
 #include <utility>
 
+#include "base/digest.h"
 #include "base/json_characters.h"
 #include "base/url.h"
-#include "sink/sha256.h"
 
 namespace tailrace {
 namespace {

@@ -4,7 +4,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <openssl/sha.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
@@ -14,6 +13,7 @@
 #include <system_error>
 #include <vector>
 
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/typed_text.h"
@@ -75,10 +75,7 @@ File connect_to(const Address& address, Poller& poller) {
 
 // The user, a colon and SHA1(password), all in hex.
 std::string login_of(const Address& address) {
-  std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-  SHA1(reinterpret_cast<const unsigned char*>(address.password.data()), address.password.size(),
-       digest.data());
-  return to_hex(address.user + ":" + std::string{digest.begin(), digest.end()});
+  return to_hex(address.user + ":" + sha1(address.password));
 }
 
 }  // namespace

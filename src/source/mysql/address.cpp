@@ -21,12 +21,12 @@ const std::vector<std::string> parameter_names{"ssl-mode", "ssl-ca",    "ssl-cer
                                                "socket",   "server-id", "timeout"};
 const Fix url_form{"write it as mysql://user:password@host:3306/database"};
 
-UsageError bad_parameter(std::string_view name, std::string_view wanted) {
-  return UsageError{fmt::format("the source URL has a wrong value for {}", name),
+UsageError bad_parameter(const std::string& role, std::string_view name, std::string_view wanted) {
+  return UsageError{fmt::format("{} has a wrong value for {}", role, name),
                     Fix{fmt::format("give {}", wanted)}};
 }
 
-void read_tls(Url& url, ServerAddress& address) {
+void read_tls(Url& url, const std::string& role, ServerAddress& address) {
   address.ssl_ca = url.take("ssl-ca").value_or("");
   address.ssl_cert = url.take("ssl-cert").value_or("");
   address.ssl_key = url.take("ssl-key").value_or("");
@@ -38,46 +38,46 @@ void read_tls(Url& url, ServerAddress& address) {
   }
   const auto found = std::ranges::find_if(
       ssl_modes, [&](const std::string& name) { return equal_ignoring_case(name, *mode); });
-  if (found == ssl_modes.end()) throw bad_parameter("ssl-mode", "one of " + join(ssl_modes, ", "));
+  if (found == ssl_modes.end())
+    throw bad_parameter(role, "ssl-mode", "one of " + join(ssl_modes, ", "));
   address.ssl_mode = static_cast<SslMode>(found - ssl_modes.begin());
   if (address.ssl_mode == SslMode::verify_ca && address.ssl_ca.empty()) {
-    throw UsageError{"the source URL has ssl-mode=VERIFY_CA, but no ssl-ca",
+    throw UsageError{role + " has ssl-mode=VERIFY_CA, but no ssl-ca",
                      Fix{"add ssl-ca=FILE, the certificate of whoever signed the server's"}};
   }
 }
 
-void read_numbers(Url& url, ServerAddress& address) {
+void read_numbers(Url& url, const std::string& role, ServerAddress& address) {
   if (const auto id = url.take("server-id")) {
     address.server_id = parse_number<std::uint32_t>(*id);
     if (address.server_id.value_or(0) == 0) {
-      throw bad_parameter("server-id", "a number from 1 to 4294967295 that no replica has");
+      throw bad_parameter(role, "server-id", "a number from 1 to 4294967295 that no replica has");
     }
   }
   if (const auto text = url.take("timeout")) {
     const auto timeout = parse_duration(*text);
     if (!timeout || *timeout < std::chrono::seconds{1} || *timeout > std::chrono::hours{1}) {
-      throw bad_parameter("timeout", "a duration from 1s to 1h");
+      throw bad_parameter(role, "timeout", "a duration from 1s to 1h");
     }
     address.timeout = *timeout;
   }
 }
 
 // A password with a `?` in it can end up as a parameter, so only near misses are quoted.
-void refuse_other_parameters(const Url& url) {
+void refuse_other_parameters(const Url& url, const std::string& role) {
   if (url.parameters.empty()) return;
   const std::string& name = url.parameters.begin()->first;
   const auto meant = nearest(lower_case(name), parameter_names);
-  throw UsageError{"the source URL has an unknown parameter" + (meant ? " " + name : ""),
+  throw UsageError{role + " has an unknown parameter" + (meant ? " " + name : ""),
                    Fix{meant ? "did you mean " + *meant + "?"
                              : "its parameters are " + join(parameter_names, ", ")}};
 }
 
-void refuse_local_files(const Url& url) {
+void refuse_local_files(const Url& url, const std::string& role) {
   for (const char* name : {"socket", "ssl-ca", "ssl-cert", "ssl-key"}) {
     if (!url.parameters.contains(name)) continue;
     throw UsageError{
-        fmt::format("the source URL has {}, which names a file on the machine of tailrace serve",
-                    name),
+        fmt::format("{} has {}, which names a file on the machine of tailrace serve", role, name),
         Fix{"leave it out, or name this source in that server's config file"}};
   }
 }
@@ -85,9 +85,7 @@ void refuse_local_files(const Url& url) {
 }  // namespace
 
 std::string ServerAddress::name() const {
-  if (!socket.empty()) return socket;
-  return fmt::format(fmt::runtime(host.find(':') == std::string::npos ? "{}:{}" : "[{}]:{}"), host,
-                     port);
+  return socket.empty() ? Endpoint{host, port}.text() : socket;
 }
 
 ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
@@ -97,7 +95,15 @@ ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
     throw UsageError{"the source URL does not start with mysql://, mariadb:// or maxscale://",
                      url_form};
   }
-  if (is_foreign) refuse_local_files(url);
+  return server_address_of(std::move(url), "the source URL", is_foreign);
+}
+
+ServerAddress server_address_of(Url url, std::string_view its_role, bool is_foreign) {
+  const std::string role{its_role};
+  if (url.scheme != "mysql" && url.scheme != "mariadb") {
+    throw UsageError{role + " does not start with mysql:// or mariadb://", url_form};
+  }
+  if (is_foreign) refuse_local_files(url, role);
   ServerAddress address{.host = url.host,
                         .port = url.port.value_or(3306),
                         .socket = url.take("socket").value_or(""),
@@ -106,11 +112,11 @@ ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
                         .database = url.path.empty() ? "" : url.path.substr(1)};
   if (address.database.ends_with('/')) address.database.pop_back();
   if (address.host.empty() && address.socket.empty()) {
-    throw UsageError{"the source URL has neither a host nor socket=PATH", url_form};
+    throw UsageError{role + " has neither a host nor socket=PATH", url_form};
   }
-  read_tls(url, address);
-  read_numbers(url, address);
-  refuse_other_parameters(url);
+  read_tls(url, role, address);
+  read_numbers(url, role, address);
+  refuse_other_parameters(url, role);
 
   if (!address.password && !is_foreign) {
     const char* from_environment = std::getenv("MYSQL_PWD");

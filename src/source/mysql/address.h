@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/url.h"
 #include "base/wait.h"
 
 namespace tailrace::mysql {
@@ -35,5 +36,7 @@ struct ServerAddress {
 // Throws UsageError. A URL without a password gets that of MYSQL_PWD or of the option files,
 // unless it `is_foreign` (see SourceOptions).
 [[nodiscard]] ServerAddress parse_server_address(std::string_view text, bool is_foreign = false);
+// `role` reads like "the target URL".
+[[nodiscard]] ServerAddress server_address_of(Url url, std::string_view role, bool is_foreign);
 
 }  // namespace tailrace::mysql

@@ -196,7 +196,9 @@ void Connection::set_up_session(Duration timeout) {
   execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
 }
 
-void Connection::throw_last_error() { fail(mysql_errno(handle_.get()), mysql_error(handle_.get())); }
+void Connection::throw_last_error() {
+  fail(mysql_errno(handle_.get()), mysql_error(handle_.get()));
+}
 
 void Connection::fail(unsigned code, std::string_view words) {
   if (stop_.stop_requested()) {
@@ -247,6 +249,22 @@ std::string Connection::value(std::string_view sql) {
   if (rows.empty()) throw Error{fmt::format("{} has no answer to {}", name_, sql)};
   return std::move(rows.front().front());
 }
+
+std::vector<std::map<std::string, std::string>> Connection::named_rows(std::string_view sql) {
+  send(sql);
+  const Result result{mysql_store_result(handle_.get()), mysql_free_result};
+  if (!result) throw_last_error();
+  std::vector<std::map<std::string, std::string>> rows;
+  while (char** values = mysql_fetch_row(result.get())) {
+    auto& row = rows.emplace_back();
+    for (unsigned i = 0; i < mysql_num_fields(result.get()); ++i) {
+      if (values[i] != nullptr) row[mysql_fetch_field_direct(result.get(), i)->name] = values[i];
+    }
+  }
+  return rows;
+}
+
+unsigned Connection::warning_count() const { return mysql_warning_count(handle_.get()); }
 
 std::vector<bool> Connection::json_columns(std::string_view sql) {
   send(sql);

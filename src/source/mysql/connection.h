@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -24,6 +25,7 @@ enum class Refusal : unsigned {
   database_denied = 1044,
   login_denied = 1045,
   no_such_database = 1049,
+  duplicate_entry = 1062,
   table_denied = 1142,
   column_denied = 1143,
   no_such_table = 1146,
@@ -88,6 +90,10 @@ class Connection {
   [[nodiscard]] Rows query(std::string_view sql);
   // The first field of a query that gives one row.
   [[nodiscard]] std::string value(std::string_view sql);
+  // Each row by the names of its columns, without those that are NULL.
+  [[nodiscard]] std::vector<std::map<std::string, std::string>> named_rows(std::string_view sql);
+  // Of the last statement.
+  [[nodiscard]] unsigned warning_count() const;
   // Hands over rows as they arrive. Those before an error are good.
   void for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use);
   // Which of a query's columns MariaDB marks as JSON.

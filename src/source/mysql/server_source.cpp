@@ -7,6 +7,7 @@
 #include "source/log/log_stream.h"
 #include "source/log/seek.h"
 #include "source/mysql/checks.h"
+#include "source/mysql/describe.h"
 #include "source/mysql/scan/barrier.h"
 #include "source/mysql/scan/table_scanner.h"
 #include "source/mysql/server_log.h"
@@ -92,6 +93,11 @@ class ServerSource final : public Source {
     TableSchema schema{.name = table, .key = definition->key};
     for (const auto& each : definition->columns) schema.columns.push_back(each.column);
     return std::make_shared<const TableSchema>(std::move(schema));
+  }
+
+  std::optional<TableDescription> describe_table(const TableName& table) override {
+    const ServerLink::Visit visit{link_};
+    return mysql::describe_table(link_.control(), table);
   }
 
   Position resolve(const Place& place, CoordinateMode mode) override {

@@ -17,11 +17,6 @@ namespace {
 using binlog::ColumnDefinition;
 using binlog::TableDefinition;
 
-std::string from_catalog(std::string_view view, const TableName& table) {
-  return fmt::format(" FROM information_schema.{} WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
-                     view, quote_text(table.database), quote_text(table.table));
-}
-
 struct ListedColumn {
   CatalogColumn column;
   std::string collation;
@@ -121,6 +116,11 @@ void read_exact_labels(Connection& connection, const TableName& table, ColumnDef
 }
 
 }  // namespace
+
+std::string from_catalog(std::string_view view, const TableName& table) {
+  return fmt::format(" FROM information_schema.{} WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
+                     view, quote_text(table.database), quote_text(table.table));
+}
 
 Access try_table(Connection& connection, const TableName& table) {
   using enum Refusal;

@@ -25,6 +25,9 @@ struct CatalogTable {
   std::vector<KeyPart> key;
 };
 
+// From FROM on, for that table's rows in a view of information_schema.
+[[nodiscard]] std::string from_catalog(std::string_view view, const TableName& table);
+
 enum class Access { granted, missing, denied, locked };
 
 // Gives up on another session's lock after the connection's lock_wait_timeout.

@@ -38,6 +38,13 @@ import { Problem, askForToken } from "./messages.js";
  * @property {Sample[]} recent
  */
 
+/**
+ * @typedef {{source: string, target: string, state: string, rows: number, estimated_rows: number,
+ *   seconds_left: ?number, differences: number}} CopiedTable
+ * @typedef {{source: string, target: string, stage: string, is_ready: boolean, lag_seconds: number,
+ *   error: string, tables: CopiedTable[]}} Copy
+ */
+
 const pollTimeoutMilliseconds = 10_000;
 const tokenKey = "tailrace-token";
 
@@ -109,6 +116,11 @@ export const fetchHistory = async (id) => (await poll(`jobs/${id}/history`)).sam
 /** @type {(source: string) => Promise<Table[]>} */
 export const fetchTables = async (source) =>
   (await bodyOf(request(`tables?source=${encodeURIComponent(source)}`, () => ({})))).tables;
+
+/** @type {() => Promise<Copy>} */
+export const fetchCopy = () => poll("copy");
+
+export const requestCutover = () => request("copy/cutover", () => ({ method: "POST" }));
 
 /** @type {(sql: string) => Promise<Result>} */
 export const execute = (sql) => bodyOf(post(sql));

@@ -1,0 +1,52 @@
+#include "base/digest.h"
+
+#include <openssl/evp.h>
+#include <openssl/sha.h>
+#include <memory>
+
+#include "base/text.h"
+
+namespace tailrace {
+namespace {
+
+const unsigned char* input(Bytes bytes) {
+  return reinterpret_cast<const unsigned char*>(bytes.data());
+}
+unsigned char* output(std::string& room) { return reinterpret_cast<unsigned char*>(room.data()); }
+
+}  // namespace
+
+std::string sha1(Bytes bytes) {
+  std::string digest(SHA_DIGEST_LENGTH, '\0');
+  SHA1(input(bytes), bytes.size(), output(digest));
+  return digest;
+}
+
+std::string sha256_hex(Bytes bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SHA256(input(bytes), bytes.size(), output(digest));
+  return to_hex(digest);
+}
+
+std::string to_base64(Bytes bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(output(text), input(bytes), static_cast<int>(bytes.size()));
+  return text;
+}
+
+std::optional<std::string> from_base64(Bytes text) {
+  const std::unique_ptr<EVP_ENCODE_CTX, decltype(&EVP_ENCODE_CTX_free)> context{
+      EVP_ENCODE_CTX_new(), EVP_ENCODE_CTX_free};
+  std::string bytes(text.size(), '\0');
+  int size = 0;
+  int more = 0;
+  EVP_DecodeInit(context.get());
+  if (EVP_DecodeUpdate(context.get(), output(bytes), &size, input(text),
+                       static_cast<int>(text.size())) < 0 ||
+      EVP_DecodeFinal(context.get(), output(bytes) + size, &more) < 0) {
+    return std::nullopt;
+  }
+  return bytes.substr(0, size + more);
+}
+
+}  // namespace tailrace

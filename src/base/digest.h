@@ -1,0 +1,17 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/bytes.h"
+
+// OpenSSL's hashes and base64.
+namespace tailrace {
+
+[[nodiscard]] std::string sha1(Bytes bytes);
+[[nodiscard]] std::string sha256_hex(Bytes bytes);
+
+[[nodiscard]] std::string to_base64(Bytes bytes);
+[[nodiscard]] std::optional<std::string> from_base64(Bytes text);
+
+}  // namespace tailrace

@@ -1,0 +1,124 @@
+// `copy` and `verify`, which name their tables alike.
+
+#include "migrate/copy/copy.h"
+
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "cli/commands.h"
+#include "cli/shell/printer.h"
+#include "jobs/statement.h"
+#include "migrate/copy/ghostferry.h"
+#include "migrate/verify/verify.h"
+#include "sink/stdout/stdout_sink.h"
+
+namespace tailrace::cli {
+namespace {
+
+migrate::TableMove move_of(const MoveArguments& arguments) {
+  if (arguments.source.empty() || arguments.target.empty() || arguments.tables.empty()) {
+    throw UsageError{"a SOURCE, a TARGET and at least one TABLE are needed",
+                     Fix{"for a whole database, write 'shop.*'"}};
+  }
+  migrate::TableMove move{
+      .source_url = arguments.source,
+      .source = mysql::parse_server_address(arguments.source),
+      .target = mysql::Target::of(parse_url(arguments.target, "the target URL"), false)};
+  move.filter.tables = tables_of(arguments.tables, move.source.database);
+  return move;
+}
+
+// Returns the options as typed.
+OptionList refine(migrate::TableMove& move, const MoveArguments& arguments) {
+  for (const std::string& rename : arguments.renames) move.target.renames.add(rename);
+  OptionList options;
+  for (const std::string& text : arguments.options) parse_option_list(text, options);
+  const std::vector<std::string> allowed{"exclude_tables",           "exclude_columns",
+                                         "scan_parallelism",         "scan_chunk_rows",
+                                         "min_checkpoint_frequency", "accept_current_schema"};
+  for (const auto& [name, value] : options) {
+    if (std::ranges::count(allowed, name) != 0) continue;
+    throw UsageError{"the option " + quoted_excerpt(name) + " does not apply here",
+                     Fix{"choose from " + join(allowed, ", ")}};
+  }
+  const FeedOptions read = changefeed_options(options, SinkKind::mysql);
+  std::ranges::copy(read.excluded_tables, std::back_inserter(move.filter.excluded_tables));
+  move.filter.excluded_columns = read.excluded_columns;
+  return options;
+}
+
+Duration duration_of(const std::string& flag, const std::string& text) {
+  const std::optional<Duration> duration = parse_duration(trim(text));
+  if (duration >= Duration{} && duration <= std::chrono::hours{24}) return *duration;
+  throw UsageError{flag + " is not a duration of up to a day", Fix{"write it like 500ms or 10s"}};
+}
+
+mysql::ServerAddress server_of(const std::string& flag, const std::string& url) {
+  return mysql::server_address_of(parse_url(url, flag), flag, false);
+}
+
+void apply_setting(migrate::CopyOptions& options, const std::string& flag,
+                   const std::string& value) {
+  if (flag == "--cutover") {
+    options.cuts_over = equal_ignoring_case(value, "auto");
+    if (options.cuts_over || equal_ignoring_case(value, "manual")) return;
+    throw UsageError{"--cutover is neither manual nor auto", Fix{"choose one"}};
+  }
+  if (flag == "--lock")
+    options.lock = {equal_ignoring_case(value, "read-only") ? "read-only" : value};
+  if (flag == "--unlock") options.unlock = {value};
+  if (flag == "--give-back") options.give_back = {value};
+  if (flag == "--coordinates") options.feed_options["coordinates"] = value;
+  if (flag == "--rate") options.feed_options["scan_rate"] = value;
+  if (flag == "--max-pause") options.max_pause = duration_of(flag, value);
+  if (flag == "--max-lag") options.max_lag = duration_of(flag, value);
+  if (flag == "--lag-of") options.watched_replica = server_of(flag, value);
+  if (flag == "--primary") options.primary = server_of(flag, value);
+  if (flag == "--listen") options.listen = value;
+}
+
+migrate::CopyOptions copy_options(const CopyArguments& arguments) {
+  const auto file = arguments.settings.find("--ghostferry-config");
+  if (file != arguments.settings.end() && !arguments.move.source.empty()) {
+    throw UsageError{"a Ghostferry file names the servers and the tables itself",
+                     Fix{"leave out SOURCE, TARGET and TABLE"}};
+  }
+  migrate::CopyOptions options = file != arguments.settings.end()
+                                     ? migrate::read_ghostferry_config(file->second)
+                                     : migrate::CopyOptions{move_of(arguments.move)};
+  for (auto& [name, value] : refine(options.move, arguments.move))
+    options.feed_options[name] = value;
+  for (const auto& [flag, value] : arguments.settings) apply_setting(options, flag, value);
+  if (options.unlock.is_read_only() || options.give_back.is_read_only()) {
+    throw UsageError{"read-only is a value of --lock alone", Fix{"give a command or a URL"}};
+  }
+  if (arguments.settings.contains("--max-lag") && !options.watched_replica) {
+    throw UsageError{"--max-lag needs a replica to watch", Fix{"add --lag-of URL"}};
+  }
+  options.answer = arguments.rescan ? Answer::rescan : arguments.skip ? Answer::skip : Answer::none;
+  options.restarts = arguments.restart;
+  return options;
+}
+
+}  // namespace
+
+ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
+  if (arguments.dry_run) {
+    write_to_stdout(shell::result_text(plan_copy(copy_options(arguments), stop), {}));
+  } else {
+    copy_tables(copy_options(arguments), stop);
+  }
+  return done;
+}
+
+ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop) try {
+  migrate::TableMove move = move_of(arguments.move);
+  refine(move, arguments.move);
+  const migrate::VerifyOptions options{duration_of("--settle", arguments.settle), arguments.repair,
+                                       arguments.delete_extra};
+  return verify_tables(move, options, stop) ? done : failed;
+} catch (const Stopped&) {
+  throw Error{"stopped before the end",
+              Fix{"run it again"}};  // Status 0 would say that they are equal.
+}
+
+}  // namespace tailrace::cli

@@ -1,0 +1,129 @@
+#include "cli/flags.h"
+
+namespace tailrace::cli {
+namespace {
+
+void add_move(CLI::App& command, MoveArguments& arguments) {
+  command.add_option("SOURCE", arguments.source, server_help)->type_name("");
+  command.add_option("TARGET", arguments.target, "Likewise; its /db, if given, takes every table")
+      ->type_name("");
+  command.add_option("TABLE", arguments.tables, "db.table, with * as a wildcard")
+      ->type_name("")
+      ->check(refuse_url);
+  command
+      .add_option("--rename", arguments.renames, "db.t=db2.t2, t=t2 or db.*=db2.*; may be repeated")
+      ->type_name("OLD=NEW")
+      ->allow_extra_args(false)
+      ->check(refuse_url);
+  command
+      .add_option("--with", arguments.options, "exclude_tables=PATTERN, exclude_columns=PATTERN")
+      ->type_name("OPTION=VALUE,...")
+      ->allow_extra_args(false)
+      ->check(refuse_url);
+}
+
+void add_copy(CLI::App& app, Chosen& chosen) {
+  CLI::App& command =
+      *app.add_subcommand("copy", "Move live tables to another server; run it again to resume");
+  CopyArguments& arguments = arguments_for(command, chosen, copy);
+  add_move(command, arguments.move);
+  const auto add_setting = [&](const char* flag, const char* kind, const char* help) {
+    const auto set = [&arguments, flag](const std::string& text) {
+      arguments.settings[flag] = text;
+    };
+    command.add_option_function<std::string>(flag, set, help)->type_name(kind);
+  };
+  add_setting("--cutover", "manual|auto",
+              "manual, the default, waits for Enter or the web page's button");
+  add_setting("--lock", "HOOK",
+              "Stops the writes: a shell command, a URL to POST to, or read-only");
+  add_setting("--unlock", "HOOK",
+              "Runs after the cutover; after a failed one too, unless --give-back does");
+  add_setting("--give-back", "HOOK", "Lets writes to the source go on after a failed cutover");
+  add_setting("--max-pause", "DURATION", "How long writes may be stopped; 10s by default");
+  add_setting("--primary", "URL", "Where the application writes, if SOURCE is its replica");
+  add_setting("--coordinates", "file|gtid", "How to name places in the binlog; file by default");
+  add_setting("--rate", "ROWS", "Copy at most so many rows a second");
+  add_setting("--lag-of", "URL", "Wait while this replica lags");
+  add_setting("--max-lag", "DURATION", "The lag that it may have; 1s by default");
+  add_setting("--listen", "HOST:PORT", "Show the copy on a web page, with a cutover button");
+  add_setting("--ghostferry-config", "FILE",
+              "Take the servers, tables and hooks from ghostferry-copydb's file");
+  CLI::Option* rescan =
+      command.add_flag("--rescan", arguments.rescan, "Answer a pause by copying the table anew");
+  command.add_flag("--skip", arguments.skip, "Answer a pause by going on")->excludes(rescan);
+  command.add_flag("--restart", arguments.restart,
+                   "Forget the progress; the target's tables must be empty");
+  command.add_flag("--dry-run", arguments.dry_run, "Check, and print the plan; write nothing");
+}
+
+void add_verify(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand(
+      "verify", "Compare tables with their copies, and print the keys that differ");
+  VerifyArguments& arguments = arguments_for(command, chosen, verify);
+  add_move(command, arguments.move);
+  CLI::Option* repair = command.add_flag("--repair", arguments.repair,
+                                         "Write missing and changed rows to the target");
+  command
+      .add_flag("--delete-extra", arguments.delete_extra,
+                "Also delete the rows that only the target has")
+      ->needs(repair);
+  command
+      .add_option("--settle", arguments.settle,
+                  "How long a difference must last; more than the target's lag")
+      ->type_name("DURATION")
+      ->capture_default_str();
+}
+
+void add_mirror(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand(
+      "mirror", "Move from MirrorMaker 1 to 2 at the exact record, check it, or go back");
+  MirrorArguments& arguments = arguments_for(command, chosen, mirror);
+  migrate::MirrorOptions& options = arguments.options;
+  const auto add = [&](const char* name, auto& value, const char* kind, const char* help) {
+    return command.add_option(name, value, help)->type_name(kind);
+  };
+  const auto one_of = [](const std::vector<std::string>& words) {
+    return CLI::IsMember(words, CLI::ignore_case);
+  };
+  add("ACTION", arguments.action, "", "")
+      ->required()
+      ->transform(one_of({"migrate", "verify", "rollback"}));
+  add("--source", options.source, "BROKERS", "host:port,... of the cluster that is mirrored")
+      ->required();
+  add("--target", options.target, "BROKERS", "Of the one that it is mirrored to")->required();
+  add("--group", options.group, "G", "MirrorMaker 1's group.id")->required();
+  add("--alias", options.alias, "A", "The source's name in MirrorMaker 2, such as primary")
+      ->required();
+  add("--topics", options.topics, "REGEX", "By default, those that the group has offsets for");
+  add("--source-config", options.source_config, "FILE",
+      "Kafka client properties, for TLS and SASL");
+  add("--target-config", options.target_config, "FILE", "Likewise");
+  add("--missing", options.missing, "", "migrate: where a partition without an offset starts")
+      ->transform(one_of({"earliest", "latest"}));
+  add("--properties", options.properties, "FILE",
+      "migrate: MirrorMaker 2's file; mm2.properties by default");
+  add("--target-alias", options.target_alias, "A",
+      "migrate: the target's name in it; backup by default");
+  add("--replication-factor", options.replication_factor, "N",
+      "migrate: 3 by default, or as many as there are brokers")
+      ->check(CLI::Range(1, 100).description(""));
+  add("--from", options.from, "earliest|TOPIC:PARTITION:OFFSET,...",
+      "verify: where mirroring began");
+  add("--connector", options.connector, "NAME",
+      "On a Connect cluster: the MirrorSourceConnector's name");
+  add("--connect-url", options.connect_url, "URL", "Its REST API");
+  add("--offsets-topic", options.offsets_topic, "TOPIC", "Its offset.storage.topic");
+  add("--format", arguments.format, "table|tsv|json", "table by default");
+  command.add_flag("--overwrite", options.overwrite,
+                   "Replace offsets that the other MirrorMaker has moved");
+  command.add_flag("--dry-run", options.dry_run, "Check, and print the plan; write nothing");
+}
+
+}  // namespace
+
+void add_migration_commands(CLI::App& app, Chosen& chosen) {
+  for (const auto add : {add_copy, add_verify, add_mirror}) add(app, chosen);
+}
+
+}  // namespace tailrace::cli

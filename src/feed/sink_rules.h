@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+
+#include "feed/options.h"
+
+// Which options go with which kind of sink. Both throw UsageError.
+namespace tailrace {
+
+void require_own_options(const OptionList& given, std::optional<SinkKind> sink);
+
+// Also gives `options` that sink's defaults.
+void fit_to_sink(FeedOptions& options, const OptionList& given, SinkKind sink);
+
+}  // namespace tailrace

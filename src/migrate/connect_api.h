@@ -1,0 +1,13 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+namespace tailrace::migrate {
+
+// Asks Kafka Connect's REST API whether the connector may have tasks. A paused one has, and keeps
+// its position in memory. Throws Error.
+[[nodiscard]] bool is_connector_live(const std::string& connect_url, const std::string& connector,
+                                     const std::stop_token& stop);
+
+}  // namespace tailrace::migrate

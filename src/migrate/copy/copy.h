@@ -1,0 +1,18 @@
+#pragma once
+
+#include "jobs/result.h"
+#include "migrate/copy/copy_options.h"
+
+namespace tailrace::migrate {
+
+// Copies, follows, verifies and cuts over; or goes on with that. Returns after the cutover, or at a
+// stop. Throws FeedPaused, or another Error.
+void copy_tables(CopyOptions options, const std::stop_token& stop);
+
+// Makes every check of a copy, writes nothing, and says what would be done with each table.
+[[nodiscard]] Result plan_copy(CopyOptions options, const std::stop_token& stop);
+
+// The same for the same tables and renames, whatever the servers' addresses.
+[[nodiscard]] std::string identity_of(const TableMove& move);
+
+}  // namespace tailrace::migrate

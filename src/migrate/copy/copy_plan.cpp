@@ -1,0 +1,46 @@
+#include "base/log.h"
+#include "jobs/changefeed.h"
+#include "migrate/copy/copy.h"
+#include "migrate/copy/copy_watch.h"
+#include "migrate/copy/write_gate.h"
+#include "sink/mysql/progress_table.h"
+#include "sink/mysql/target_tables.h"
+
+namespace tailrace::migrate {
+
+std::string identity_of(const TableMove& move) {
+  const TableFilter& filter = move.filter;
+  std::string identity = table_list(filter.tables);
+  if (filter.bounds) identity += " in " + table_list(*filter.bounds);
+  if (!filter.excluded_tables.empty()) identity += " but " + table_list(filter.excluded_tables);
+  return identity + " as " + move.target.renames.text();
+}
+
+Result plan_copy(CopyOptions options, const std::stop_token& stop) {
+  TableMove& move = options.move;
+  const FeedOptions feed = changefeed_options(options.feed_options, SinkKind::mysql);
+  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = stop});
+  source->prepare(move.filter,
+                  {.mode = feed.coordinates.value_or(CoordinateMode::file), .scans = true});
+  Sides sides{move.source, move.target, stop};
+  WriteGate{options}.check(sides);
+  CopyWatch{options}.check_replica(stop);
+
+  const auto progress = mysql::read_progress(sides.target(), CopyStore::id_of(identity_of(move)));
+  const bool has_begun = progress && progress->sequence != 0 && !options.restarts;
+  using Contents = mysql::TargetTables::Contents;
+  mysql::TargetTables catalog{move.target, sides.target(), *source, move.filter};
+  Result plan{.columns = {"source", "target", "estimated_rows", "action"}};
+  for (const TableSummary& table : source->tables(move.filter)) {
+    const bool exists = catalog.check(table.name, has_begun ? Contents::any : Contents::empty);
+    plan.rows.push_back({table.name.text(), move.target.renames.of(table.name).text(),
+                         static_cast<std::int64_t>(table.estimated_rows),
+                         has_begun ? "resume"
+                         : exists  ? "copy"
+                                   : "create and copy"});
+  }
+  log::info("all checks have passed, and nothing was written");
+  return plan;
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,103 @@
+#include "migrate/copy/cutover.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+#include "base/text.h"
+#include "source/mysql/server_link.h"
+#include "source/mysql/sql_text.h"
+
+namespace tailrace::migrate {
+namespace {
+
+// The catalog's figure is cached, and SHOW CREATE TABLE's is not. 0 without one.
+std::uint64_t next_id(mysql::Connection& server, const TableName& table) {
+  constexpr std::string_view option = " AUTO_INCREMENT=";
+  const std::string sql = server.query("SHOW CREATE TABLE " + mysql::quote_name(table)).at(0).at(1);
+  const std::size_t options = sql.rfind("\n) ENGINE=");
+  const std::size_t at = sql.find(option, options);
+  if (at == std::string::npos || at > sql.find('\'', options)) return 0;
+  const std::size_t digits = at + option.size();
+  return parse_number<std::uint64_t>(sql.substr(digits, sql.find(' ', digits) - digits))
+      .value_or(0);
+}
+
+Error out_of_time(const CopyOptions& options, std::string_view step) {
+  return Error{fmt::format("writes were to stop for at most {}, and that ran out while {}",
+                           to_text(options.max_pause), step),
+               Fix{"try when there are fewer writes, or raise --max-pause"}};
+}
+
+}  // namespace
+
+Cutover::Ends Cutover::run(CoordinateMode mode, Deadline deadline) {
+  gate.lock(deadline);
+  crash_point("after-lock");
+  gate.await_primary(sides.source(), mode, deadline);
+  std::ignore = drain(mode, deadline);
+  const std::uint64_t changes = watch.changes();
+  verify(deadline);
+  carry_over_counters();
+
+  // Other tables may go on changing, but a write to ours would now be left behind.
+  gate.await_primary(sides.source(), mode, deadline);
+  Ends ends{drain(mode, deadline), target_end(mode)};
+  if (watch.changes() != changes) {
+    throw Error{"the tables were still being written after the lock",
+                Fix{"give a --lock that returns only once all writes have ended"}};
+  }
+  if (Steady::now() > deadline) throw out_of_time(options, "it finished");
+  return ends;
+}
+
+// The stop is recorded before the feed is asked for it. In GTID mode the file's end is awaited too,
+// since gtid_executed can trail a commit that has just been acknowledged.
+Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
+  const Coordinate stop = source.resolve(Now{}, mode).coordinate;
+  for (const Coordinate& end : {stop, Coordinate{mysql::log_end(sides.source())}}) {
+    const std::optional<Position> reached = milestones.await(end, deadline, sides.stop());
+    if (!reached) throw out_of_time(options, "the last changes were applied");
+    if (!reached->xa_from) continue;
+    throw Error{"a prepared XA transaction could still commit on the source",
+                Fix{"commit it or roll it back; XA RECOVER lists it"}};
+  }
+  return stop;
+}
+
+void Cutover::verify(Deadline deadline) {
+  if (!check.recheck(deadline)) throw out_of_time(options, "the last changes were verified");
+  if (check.is_clean(tables())) return;
+  if (check.differences() != 0) {
+    throw Error{fmt::format("{} rows differ", check.differences()),
+                Fix{"mend them with tailrace verify --repair"}};
+  }
+  throw Error{"the tables changed while they were verified",
+              Fix{"give a --lock that returns only once all writes have ended"}};
+}
+
+// Ids of rows that were deleted or rolled back must not be given out again.
+void Cutover::carry_over_counters() {
+  for (const TableName& table : tables()) {
+    const std::uint64_t next = next_id(sides.source(), table);
+    const TableName copy = sides.renames().of(table);
+    if (next == 0 || next <= next_id(sides.target(), copy)) continue;
+    sides.target().execute(
+        fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", mysql::quote_name(copy), next));
+  }
+}
+
+std::optional<Coordinate> Cutover::target_end(CoordinateMode mode) try {
+  mysql::Connection& target = sides.target();
+  if (target.value("SELECT @@GLOBAL.log_bin + 0") != "1") return std::nullopt;
+  if (mode == CoordinateMode::gtid &&
+      (target.is_mariadb() || target.value("SELECT @@GLOBAL.gtid_mode") == "ON")) {
+    return Coordinate{
+        GtidSet::parse(target.value(target.is_mariadb() ? "SELECT @@GLOBAL.gtid_binlog_pos"
+                                                        : "SELECT @@GLOBAL.gtid_executed"))};
+  }
+  return Coordinate{mysql::log_end(target)};
+} catch (const mysql::SqlError&) {
+  return std::nullopt;  // This user lacks REPLICATION CLIENT there.
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "migrate/copy/live_check.h"
+#include "migrate/copy/write_gate.h"
+
+namespace tailrace::migrate {
+
+// One attempt to bring the target to the source's last write.
+struct Cutover {
+  struct Ends {
+    Coordinate source;
+    std::optional<Coordinate> target;  // If it keeps a binlog.
+  };
+
+  const CopyOptions& options;
+  Source& source;
+  Sides& sides;
+  CopyWatch& watch;
+  Milestones& milestones;
+  LiveCheck& check;
+  WriteGate& gate;
+  std::function<std::vector<TableName>()> tables;
+
+  // Locks, drains and verifies. After it throws, the caller must give the source back.
+  [[nodiscard]] Ends run(CoordinateMode mode, Deadline deadline);
+
+ private:
+  [[nodiscard]] Coordinate drain(CoordinateMode mode, Deadline deadline);
+  void verify(Deadline deadline);
+  void carry_over_counters();
+  [[nodiscard]] std::optional<Coordinate> target_end(CoordinateMode mode);
+};
+
+}  // namespace tailrace::migrate

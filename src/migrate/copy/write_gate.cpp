@@ -1,0 +1,166 @@
+#include "migrate/copy/write_gate.h"
+
+#include <fmt/core.h>
+
+#include "base/child.h"
+#include "base/http_client.h"
+#include "base/log.h"
+#include "format/json/value_writer.h"
+#include "migrate/copy/copy_watch.h"
+#include "source/mysql/describe.h"
+#include "source/mysql/server_link.h"
+#include "source/mysql/sql_text.h"
+
+namespace tailrace::migrate {
+namespace {
+
+constexpr Duration unlock_patience = std::chrono::minutes{1};
+
+// `step` tells a hook that serves several which one this is.
+void run_hook(const Hook& hook, std::string_view flag, const std::string& step, Deadline deadline) {
+  if (hook.text.empty()) return;
+  const auto failed = [&](std::string_view how) {
+    return Error{fmt::format("the hook of {} {}", flag, how), Fix{"try it by hand"}};
+  };
+  if (hook.text.starts_with("http://") || hook.text.starts_with("https://")) {
+    const std::string body = R"({"Payload":)" + json_quoted(hook.payload) + "}";
+    int status = 0;
+    try {
+      status = HttpClient{{}}
+                   .send({.method = "POST",
+                          .url = hook.text,
+                          .headers = {{"content-type", "application/json"},
+                                      {"x-tailrace-cutover", step}},
+                          .body = body,
+                          .timeout = std::max<Duration>(deadline - Steady::now(), Duration{1}),
+                          .wants_body = false})
+                   .status;
+    } catch (const Error& error) {
+      throw failed(std::string{"could not be called: "} + error.what());
+    }
+    if (status / 100 != 2) throw failed(fmt::format("answered {}", status));
+    return;
+  }
+  Child child{hook.text, Child::Errors::shown, "TAILRACE_CUTOVER=" + step};
+  for (std::string output;; output.clear()) {
+    const std::optional<int> status = child.read_into(output);
+    std::fputs(output.c_str(), stderr);
+    if (status == 0) return;
+    if (status) throw failed(fmt::format("ended with status {}", *status));
+    if (Steady::now() >= deadline) throw failed("did not end in time");
+  }
+}
+
+double seconds_until(Deadline deadline) {
+  return std::max(std::chrono::duration<double>{deadline - Steady::now()}.count(), 0.001);
+}
+
+}  // namespace
+
+mysql::Connection& WriteGate::primary() {
+  if (!primary_ || !primary_->is_usable() || !primary_->is_quiet()) {
+    const mysql::ServerAddress& address =
+        options_.primary ? *options_.primary : options_.move.source;
+    primary_ = std::make_unique<mysql::Connection>(address, address.timeout + options_.max_pause,
+                                                   std::stop_token{});
+  }
+  return *primary_;
+}
+
+std::string WriteGate::read_only_variable() {
+  return primary().is_mariadb() ? "read_only" : "super_read_only";
+}
+
+void WriteGate::check(Sides& sides) {
+  mysql::Connection& source = sides.source();
+  is_replica_ = options_.primary && mysql::server_of(primary()) != mysql::server_of(source);
+  const Fix name_primary{
+      "give --primary URL, the server that the application writes to; if that is "
+      "this one, give its own URL"};
+  try {
+    if (!options_.primary && !replica_status(source).empty()) {
+      throw Error{source.name() + " is a replica, so a cutover must wait for it to catch up",
+                  name_primary};
+    }
+  } catch (const mysql::SqlError&) {  // MariaDB does not tell a mere reader.
+    if (source.value("SELECT @@GLOBAL.read_only + 0") == "1") {
+      log::warn("{}",
+                describe(Error{source.name() + " is read-only; if it is a replica, a cutover would "
+                                               "lose what it has not applied yet",
+                               name_primary}));
+    }
+  }
+  if (!options_.lock.is_read_only()) return;
+  if (mysql::server_of(primary()) == mysql::server_of(sides.target())) {
+    throw UsageError{"--lock read-only would lock the target too, as it is the same server",
+                     Fix{"give a command or a URL that stops the application's writes"}};
+  }
+  std::string grants;
+  for (const auto& row : primary().query("SHOW GRANTS")) {
+    if (const std::size_t on = row[0].find(" ON *.* "); on != std::string::npos)
+      grants += row[0].substr(0, on);
+  }
+  const auto has = [&](const char* privilege) {
+    return grants.find(privilege) != std::string::npos;
+  };
+  if (!has("ALL PRIVILEGES") && !has("SUPER") && !has("SYSTEM_VARIABLES_ADMIN") &&
+      !has("READ_ONLY ADMIN")) {
+    throw Error{"--lock read-only needs a user who may make " + primary().name() + " read-only",
+                Fix{"give --primary URL with one that has SYSTEM_VARIABLES_ADMIN, or on MariaDB "
+                    "READ_ONLY ADMIN"}};
+  }
+  if (primary().is_mariadb())
+    log::warn("MariaDB's read_only does not stop users with READ_ONLY ADMIN");
+}
+
+CopyStore::Stage WriteGate::stage_for_locking() {
+  const bool is_ours_to_undo =
+      options_.lock.is_read_only() && primary().value("SELECT @@GLOBAL.read_only + 0") == "0";
+  return is_ours_to_undo ? CopyStore::Stage::locking_read_only : CopyStore::Stage::locking;
+}
+
+// Setting the variable waits for the commits in flight.
+void WriteGate::lock(Deadline deadline) {
+  if (!options_.lock.is_read_only()) return run_hook(options_.lock, "--lock", "lock", deadline);
+  primary().execute(fmt::format("SET lock_wait_timeout = {}",
+                                std::max(1, static_cast<int>(seconds_until(deadline)))));
+  primary().execute("SET GLOBAL " + read_only_variable() + " = ON");
+}
+
+void WriteGate::await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline) {
+  if (!is_replica_) return;
+  std::string wait;
+  if (mode == CoordinateMode::file) {
+    const FileOffset end = mysql::log_end(primary());
+    const bool has_new_name = !source.is_mariadb() && source.version() >= 80026;
+    wait = fmt::format("{}_POS_WAIT({}, {}, {:.0f}) >= 0", has_new_name ? "SOURCE" : "MASTER",
+                       mysql::quote_text(end.file), end.offset, seconds_until(deadline) + 0.5);
+  } else {
+    const bool is_mariadb = source.is_mariadb();
+    const std::string gtids = primary().value(is_mariadb ? "SELECT @@GLOBAL.gtid_binlog_pos"
+                                                         : "SELECT @@GLOBAL.gtid_executed");
+    wait = fmt::format("{}({}, {:.3f}) = 0",
+                       is_mariadb ? "MASTER_GTID_WAIT" : "WAIT_FOR_EXECUTED_GTID_SET",
+                       mysql::quote_text(gtids), seconds_until(deadline));
+  }
+  if (source.value("SELECT " + wait) == "1") return;
+  throw Error{fmt::format("{} has not caught up with {}", source.name(), primary().name()),
+              Fix{"see that it replicates from that server, and without lag"}};
+}
+
+void WriteGate::unlock() {
+  run_hook(options_.unlock, "--unlock", "succeeded", Steady::now() + unlock_patience);
+}
+
+void WriteGate::give_back(CopyStore::Stage stage) {
+  // Turning this off turns off super_read_only too.
+  if (stage == CopyStore::Stage::locking_read_only) primary().execute("SET GLOBAL read_only = OFF");
+  const Deadline deadline = Steady::now() + unlock_patience;
+  if (!options_.give_back.text.empty())
+    return run_hook(options_.give_back, "--give-back", "failed", deadline);
+  // Beside read-only, --unlock can only be what sends the application to the target.
+  if (stage == CopyStore::Stage::locking && !options_.lock.is_read_only())
+    run_hook(options_.unlock, "--unlock", "failed", deadline);
+}
+
+}  // namespace tailrace::migrate

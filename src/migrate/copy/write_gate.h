@@ -1,0 +1,36 @@
+#pragma once
+
+#include "migrate/copy/copy_options.h"
+#include "migrate/copy/copy_store.h"
+#include "migrate/verify/table_pair.h"
+
+namespace tailrace::migrate {
+
+// Stops the application's writes and lets them go again, by the operator's hooks. No stop cuts a
+// call short. Calls throw Error.
+class WriteGate {
+ public:
+  // `options` outlives it.
+  explicit WriteGate(const CopyOptions& options) : options_{options} {}
+
+  // Refuses at the start what would fail or mislead at the cutover.
+  void check(Sides& sides);
+
+  // What to store before `lock`, so that a later run can give the source back.
+  [[nodiscard]] CopyStore::Stage stage_for_locking();
+  void lock(Deadline deadline);
+  // Until the source, if it is a replica, has applied all that its primary has logged.
+  void await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline);
+  void unlock();
+  void give_back(CopyStore::Stage stage);
+
+ private:
+  [[nodiscard]] mysql::Connection& primary();
+  [[nodiscard]] std::string read_only_variable();
+
+  const CopyOptions& options_;
+  std::unique_ptr<mysql::Connection> primary_;
+  bool is_replica_ = false;
+};
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,219 @@
+// Comparing a mirror's two sides by content, as offsets and partitions differ between them.
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "feed/scan/progress_bar.h"
+#include "migrate/mirror/mirror_pair.h"
+#include "migrate/mirror/record_ledger.h"
+
+namespace tailrace::migrate {
+namespace {
+
+using Spans = std::map<kafka::Partition, kafka::Span>;
+
+// For a running mirror to copy what the source had at the start.
+constexpr Duration mirror_grace = std::chrono::seconds{5};
+constexpr std::uint64_t records_per_progress = 10'000;
+
+// --from: `earliest`, an offset for all partitions, or TOPIC:PARTITION:OFFSET, with commas between.
+class GivenStarts {
+ public:
+  explicit GivenStarts(std::string_view text) {
+    for (const std::string_view item : split(text, ',')) {
+      if (text.empty()) break;
+      const std::vector<std::string_view> parts = split(trim(item), ':');
+      const auto offset = equal_ignoring_case(parts.back(), "earliest")
+                              ? std::optional<std::int64_t>{0}
+                              : parse_number<std::int64_t>(parts.back());
+      const auto number = parts.size() == 3 ? parse_number<std::int32_t>(parts[1]) : std::nullopt;
+      if (!offset || *offset < 0 || (parts.size() != 1 && !number)) {
+        throw UsageError{"--from is not understood",
+                         Fix{"give earliest, an offset, or a list like orders:0:120,orders:1:98"}};
+      }
+      if (number) {
+        each_[{std::string{parts[0]}, *number}] = *offset;
+      } else {
+        all_ = offset;
+      }
+    }
+  }
+
+  [[nodiscard]] std::optional<std::int64_t> of(const kafka::Partition& partition) const {
+    const auto found = each_.find(partition);
+    return found == each_.end() ? all_ : found->second;
+  }
+
+  void require_among(const std::map<std::string, Spans>& topics) const {
+    for (const auto& [partition, offset] : each_) {
+      if (topics.contains(partition.topic) && topics.at(partition.topic).contains(partition))
+        continue;
+      throw UsageError{"--from names " + partition.text() + ", which is not being compared",
+                       Fix{"check its topic and its number"}};
+    }
+  }
+
+ private:
+  std::optional<std::int64_t> all_;
+  KafkaCluster::Offsets each_;
+};
+
+class TopicComparison {
+ public:
+  // `due` is what the source held at the start. Later records may have been copied, or not.
+  TopicComparison(MirrorPair& pair, const std::string& topic, const Spans& due)
+      : pair_{pair}, topic_{topic}, due_{due} {}
+
+  void compare(const GivenStarts& given, MirrorVerdict& verdict) {
+    const Spans copies = pair_.target.spans(topic_);
+    Spans originals = pair_.source.spans(topic_);
+    for (auto& [partition, span] : originals)
+      span.begin = std::max(span.begin, given.of(partition).value_or(0));
+    load(originals, copies);
+    const std::string starts = choose_starts(given);
+    const RecordLedger::Row counts = count();
+    const std::int64_t reordered = count_reordered();
+    verdict.is_equal &= counts[2] == 0 && counts[3] == 0 && reordered == 0;
+    verdict.result.rows.push_back(
+        {topic_, starts, counts[0], counts[1], counts[2], counts[3], reordered, counts[4]});
+  }
+
+ private:
+  void load(const Spans& originals, const Spans& copies) {
+    TableScan progress{.table = {"topic", topic_}};
+    for (const Spans* side : {&originals, &copies}) {
+      for (const auto& [partition, span] : *side) {
+        progress.estimated_rows += std::max<std::int64_t>(span.end - span.begin, 0);
+      }
+    }
+    ProgressBar bar;
+    const auto advance = [&] {
+      if (++progress.rows % records_per_progress == 0) bar.add(progress, records_per_progress);
+    };
+    pair_.source.read(originals, pair_.source.access.isolation, [&](const kafka::Record& record) {
+      ledger_.add_original(record);
+      advance();
+    });
+    pair_.target.read(copies, kafka::Isolation::committed, [&](const kafka::Record& record) {
+      ledger_.add_copy(record);
+      advance();
+    });
+    ledger_.query("CREATE INDEX by_content ON copies (content, time)");
+  }
+
+  // A partition's mirror began at its first record that has a copy. Both mirrors keep a record's
+  // time, which tells equal ones apart, unless the target stamps its own. Where there is no copy,
+  // it began with the topic's first; and if the topic has none, all is missing.
+  std::string choose_starts(const GivenStarts& given) {
+    const auto first_copied = [&](std::string_view more) {
+      return ledger_.query(fmt::format(
+          "SELECT part, MIN(place), time FROM originals o WHERE EXISTS (SELECT 1 FROM copies c "
+          "WHERE c.content = o.content {}) GROUP BY part",
+          more));
+    };
+    std::vector<RecordLedger::Row> firsts = first_copied("AND c.time = o.time");
+    if (firsts.empty()) firsts = first_copied("");
+    std::int64_t began = firsts.empty() ? 0 : INT64_MAX;
+    std::map<std::int64_t, std::int64_t> inferred;
+    for (const RecordLedger::Row& first : firsts) began = std::min(began, first[2]);
+    for (const auto& row : ledger_.query(fmt::format(
+             "SELECT part, MIN(place) FROM originals WHERE time > {} GROUP BY part", began))) {
+      inferred[row[0]] = row[1];
+    }
+    for (const RecordLedger::Row& first : firsts) inferred[first[0]] = first[1];
+
+    ledger_.query("CREATE TABLE spans (part INTEGER PRIMARY KEY, start INT, due INT)");
+    std::vector<std::string> starts;
+    for (const auto& [partition, span] : due_) {
+      const std::int64_t start =
+          std::max(span.begin, given.of(partition).value_or(inferred.contains(partition.number)
+                                                                ? inferred[partition.number]
+                                                                : span.end));
+      ledger_.query(
+          fmt::format("INSERT INTO spans VALUES ({}, {}, {})", partition.number, start, span.end));
+      starts.push_back(fmt::format("{}:{}", partition.number, start));
+    }
+    ledger_.query(
+        "DELETE FROM originals WHERE place < (SELECT start FROM spans WHERE spans.part = "
+        "originals.part)");
+    return join(starts, " ");
+  }
+
+  // Originals, copies, missing, repeated, and copies of nothing that was compared.
+  RecordLedger::Row count() {
+    ledger_.query(
+        "CREATE TABLE tally AS SELECT content, SUM(original) AS originals, SUM(due) AS due, "
+        "SUM(1 - original) AS copies FROM (SELECT content, 1 AS original, "
+        "IFNULL(place < spans.due, 0) AS due FROM originals LEFT JOIN spans USING (part) "
+        "UNION ALL SELECT content, 0, 0 FROM copies) GROUP BY content");
+    for (const auto& row : ledger_.query(
+             "SELECT part, MIN(place) FROM originals WHERE content IN (SELECT content FROM tally "
+             "WHERE copies < due) GROUP BY part")) {
+      log::warn("{}-{}: the first record that is missing is at {} on the source", topic_, row[0],
+                row[1]);
+    }
+    for (const auto& row : ledger_.query(
+             "SELECT part, MIN(place) FROM originals WHERE content IN (SELECT content FROM tally "
+             "WHERE copies > originals AND originals > 0) GROUP BY part")) {
+      log::warn("{}-{}: the first record that is repeated is at {} on the source", topic_, row[0],
+                row[1]);
+    }
+    return ledger_
+        .query(
+            "SELECT IFNULL(SUM(due), 0), IFNULL(SUM(copies), 0), "
+            "IFNULL(SUM(MAX(due - copies, 0)), 0), "
+            "IFNULL(SUM(MAX(copies - originals, 0) * (originals > 0)), 0), "
+            "IFNULL(SUM(copies * (originals = 0)), 0) FROM tally")
+        .front();
+  }
+
+  // Kafka orders only within a partition, and a mirror only within a key. Equal records cannot be
+  // told apart, so they are left out.
+  std::int64_t count_reordered() {
+    return ledger_
+        .query(
+            "SELECT COUNT(*) FROM (SELECT o.place < MAX(o.place) OVER (PARTITION BY o.part, "
+            "o.key, c.part ORDER BY c.place) AS is_late FROM (SELECT content, key, part, place "
+            "FROM originals GROUP BY content HAVING COUNT(*) = 1) o JOIN (SELECT content, part, "
+            "MIN(place) AS place FROM copies GROUP BY content, part) c USING (content)) "
+            "WHERE is_late")
+        .front()
+        .front();
+  }
+
+  MirrorPair& pair_;
+  const std::string& topic_;
+  const Spans& due_;
+  RecordLedger ledger_;
+};
+
+}  // namespace
+
+MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token& stop) {
+  const GivenStarts given{options.from};
+  MirrorPair pair{options, stop};
+  KafkaCluster::Offsets known = pair.source.committed_offsets(options.group);
+  if (known.empty() && options.topics.empty()) known = pair.mm2_offsets();
+  std::map<std::string, Spans> due;
+  for (const std::string& topic : pair.topics(known)) due[topic] = pair.source.spans(topic);
+  given.require_among(due);
+  if (pair.is_mm1_running() || pair.is_mm2_running()) {
+    log::info("a mirror is running; what it has not copied in {} counts as missing",
+              to_text(mirror_grace));
+    sleep_for(mirror_grace, stop);
+    pair.target.layout = layout_of(pair.target.client);
+  }
+  MirrorVerdict verdict{.result = {.columns = {"topic", "from", "source_records", "target_records",
+                                               "missing", "repeated", "reordered", "foreign"}}};
+  for (const auto& [topic, spans] : due)
+    TopicComparison{pair, topic, spans}.compare(given, verdict);
+  if (options.from.empty()) {
+    log::info(
+        "`from` gives each partition's first offset that was compared, inferred from the "
+        "target; to check earlier records, give --from");
+  }
+  return verdict;
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "migrate/table_move.h"
+#include "migrate/verify/table_pair.h"
+
+namespace tailrace::migrate {
+
+struct VerifyOptions {
+  Duration settle = std::chrono::seconds{3};  // How long a difference must last.
+  bool repairs = false;
+  bool deletes_extra = false;
+};
+
+// Prints the keys that differ on stdout, and returns whether none is left. Throws Error.
+[[nodiscard]] bool verify_tables(const TableMove& move, const VerifyOptions& options,
+                                 const std::stop_token& stop);
+
+// One line of JSON.
+void print_difference(const TableName& table, const Sighting& sighting, bool is_repaired = false);
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,211 @@
+#include "sink/kafka/producer.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "sink/kafka/naming.h"
+
+namespace tailrace::kafka {
+namespace {
+
+constexpr std::size_t queue_bytes = 64 << 20;
+constexpr std::size_t queue_records = 100'000;
+constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
+constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
+constexpr Duration partitions_period = std::chrono::minutes{1};
+
+Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t batch_bytes,
+                       const std::string& transactional_id) {
+  const FlushLimits& flush = config.flush;
+  const auto linger =
+      std::clamp<std::int64_t>(flush.frequency / std::chrono::milliseconds{1}, 5, 10'000);
+  const auto within = [](std::uint64_t wanted, std::size_t most) {
+    return std::to_string(wanted == 0 ? most : std::min<std::uint64_t>(wanted, most));
+  };
+  settings.merge(
+      Settings{{"client.id", config.client_id},
+               {"acks", std::to_string(config.required_acks)},
+               {"compression.codec", config.compression},
+               {"compression.level", std::to_string(config.compression_level.value_or(-1))},
+               {"linger.ms", std::to_string(linger)},
+               {"batch.size", within(flush.bytes, batch_bytes)},
+               {"batch.num.messages", within(flush.messages, queue_records)},
+               {"message.max.bytes", std::to_string(queue_bytes)},
+               {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
+               {"queue.buffering.max.messages", std::to_string(queue_records)},
+               {"delivery.report.only.error", "true"},
+               {"retry.backoff.ms", "20"},
+               {"isolation.level", "read_uncommitted"}});  // For a topic's true end.
+  if (transactional_id.empty()) {
+    settings["max.in.flight"] = "1";  // Or a retry could overtake.
+  } else {
+    settings["transactional.id"] = transactional_id;
+  }
+  return settings;
+}
+
+std::string too_large(std::string_view table, Bytes key, std::size_t bytes,
+                      std::string_view topic) {
+  return fmt::format("the record of {} with the key {} has {} bytes, too many for the topic {}",
+                     table, quoted_excerpt(key), bytes, topic);
+}
+
+Fix make_room(std::string_view topic) {
+  return {
+      fmt::format("raise max.message.bytes of {} (the broker's message.max.bytes is its "
+                  "default), up to our limit of {}",
+                  topic, largest_record_bytes)};
+}
+
+}  // namespace
+
+std::string Destination::topic_of(std::string_view feed_topic) const {
+  return escape_topic(topic_prefix + std::string{topic_name.empty() ? feed_topic : topic_name});
+}
+
+Producer::Producer(const Destination& destination, const SinkOptions& options,
+                   const std::string& transactional_id, const std::stop_token& stop)
+    : destination_{destination},
+      options_{options},
+      batch_bytes_{*destination.batch_bytes},
+      client_{RD_KAFKA_PRODUCER,
+              for_producing(destination.settings, options.kafka, batch_bytes_, transactional_id),
+              stop} {}
+
+Producer::Topic& Producer::topic_for(std::string_view feed_topic) {
+  auto found = topics_.find(feed_topic);
+  if (found == topics_.end()) {
+    Topic topic{.name = destination_.topic_of(feed_topic)};
+    look_up(topic);
+    found = topics_.emplace(feed_topic, std::move(topic)).first;
+  }
+  return found->second;
+}
+
+void Producer::look_up(Topic& topic) {
+  const std::optional<std::int32_t> partitions = partition_count(client_, topic.name);
+  if (!partitions) {
+    throw Error{
+        fmt::format("{} has no topic {}, and does not make one", client_.name(), topic.name),
+        Fix{"create it, or set the broker's auto.create.topics.enable"}};
+  }
+  const std::size_t limit =
+      parse_number<std::size_t>(
+          topic_setting(client_, topic.name, "max.message.bytes").value_or(""))
+          .value_or(largest_record_bytes);
+  if (limit < batch_bytes_) {
+    *destination_.batch_bytes = limit;
+    throw TransientError{fmt::format("the topic {} needs smaller batches", topic.name)};
+  }
+  topic.handle = client_.topic(topic.name);
+  topic.partitions = *partitions;
+  // The broker measures a record once it is compressed.
+  topic.most_bytes = options_.kafka.compression == "none" ? std::min(limit, largest_record_bytes)
+                                                          : largest_record_bytes;
+  topic.look_again = Steady::now() + partitions_period;
+}
+
+void Producer::check(const Message& message) {
+  Topic& topic = topic_for(message.topic);
+  if (topic.table.empty()) topic.table = message.table->text();
+  std::size_t bytes = message.key.size() + message.value.size();
+  for (const auto& [name, value] : options_.extra_headers) bytes += name.size() + value.size();
+  if (bytes + framing_bytes <= topic.most_bytes) return;
+  throw MessageRefused{too_large(message.table->text(), message.key, bytes, topic.name) +
+                           fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
+                       make_room(topic.name)};
+}
+
+void Producer::send(const Message& message) {
+  const Topic& topic = topic_for(message.topic);
+  if (!message.is_row) {
+    for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message, true);
+  } else if (message.key.empty() || message.key == "[]") {
+    // Rows without a key stay in order by sharing a partition.
+    Message keyless = message;
+    keyless.key = {};
+    produce(topic.handle,
+            partition_of(message.topic, options_.partition_algorithm, topic.partitions), keyless,
+            true);
+  } else {
+    produce(topic.handle, partition_of(message.key, options_.partition_algorithm, topic.partitions),
+            message, true);
+  }
+}
+
+void Producer::send_everywhere(std::span<const std::string_view> feed_topics, Bytes value) {
+  std::set<std::string> done;
+  for (const std::string_view name : feed_topics) {
+    if (done.insert(topic_for(name).name).second)
+      send({.topic = name, .value = value, .is_row = false});
+  }
+}
+
+void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
+  produce(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, false);
+}
+
+void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
+                       bool has_headers) {
+  Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers;
+  if (has_headers && !options_.extra_headers.empty()) {
+    headers.reset(rd_kafka_headers_new(options_.extra_headers.size()));
+    for (const auto& [name, value] : options_.extra_headers) {
+      rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(),
+                          std::ssize(value));
+    }
+  }
+  const auto or_null = [](Bytes bytes) {
+    return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
+  };
+  const auto attempt = [&] {
+    return rd_kafka_producev(
+        client_.handle(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition,
+        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, or_null(message.key),
+        message.key.size(), RD_KAFKA_VTYPE_VALUE, or_null(message.value), message.value.size(),
+        headers ? RD_KAFKA_VTYPE_HEADERS : RD_KAFKA_VTYPE_END, headers.get(), RD_KAFKA_VTYPE_END);
+  };
+  if (attempt() != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    client_.await(fmt::format("write to the topic {}", rd_kafka_topic_name(topic)), [&] {
+      rd_kafka_poll(client_.handle(), 0);
+      require_delivered();
+      return attempt();
+    });
+  }
+  std::ignore = headers.release();
+}
+
+void Producer::flush() {
+  int waiting = 0;
+  // Patience starts anew for as long as records get through.
+  for (bool is_done = false; !is_done;) {
+    waiting = rd_kafka_outq_len(client_.handle());
+    client_.await("write records", [&] {
+      const rd_kafka_resp_err_t code = rd_kafka_flush(client_.handle(), Client::try_ms);
+      require_delivered();
+      is_done = code == RD_KAFKA_RESP_ERR_NO_ERROR;
+      return rd_kafka_outq_len(client_.handle()) < waiting ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+    });
+  }
+  for (auto& [name, topic] : topics_) {
+    if (Steady::now() >= topic.look_again) look_up(topic);
+  }
+}
+
+void Producer::require_delivered() {
+  const std::optional<Undelivered>& lost = client_.undelivered();
+  if (!lost) return;
+  if (lost->code != RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
+    client_.fail("write to the topic " + lost->topic, lost->code);
+  }
+  std::vector<std::string> tables;
+  for (const auto& [name, topic] : topics_) {
+    if (topic.name == lost->topic) tables.push_back(topic.table);
+  }
+  throw Error{too_large(tables.empty() ? "the checkpoint" : join(tables, " or "), lost->key,
+                        lost->bytes, lost->topic),
+              make_room(lost->topic)};
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <span>
+
+#include "sink/mysql/dialect.h"
+#include "source/source.h"
+
+namespace tailrace::mysql {
+
+// Checks and makes the target's tables. What cannot be made right is a MessageRefused.
+class TargetTables {
+ public:
+  enum class Contents { any, empty };
+
+  // All of these outlive it.
+  TargetTables(const Target& target, Connection& connection, Source& source,
+               const TableFilter& filter);
+
+  // Writes nothing. Returns whether the target has the table.
+  bool check(const TableName& table, Contents contents);
+  // For one that has passed `check`.
+  void create(const TableName& table);
+  // As `check`, for a table that the source may have lost or altered since the rows at hand.
+  [[nodiscard]] TableDescription open(const TableName& table);
+
+ private:
+  [[nodiscard]] TableDescription describe_source(const TableName& table);
+  void claim(const TableName& table);
+  void check_source(const TableDescription& from);
+  void check_target(const TableDescription& to, bool is_ours);
+  void check_fit(const TableDescription& from, const TableDescription& to) const;
+  [[nodiscard]] bool may_see_triggers(const TableName& table);
+
+  const Target& target_;
+  Connection& connection_;
+  Source& source_;
+  const TableFilter& filter_;
+  Dialect dialect_;
+  std::string server_;
+  std::map<TableName, TableName> owners_;  // By the target's names.
+};
+
+// By name, in any letter case.
+[[nodiscard]] std::optional<std::size_t> find_column(const TableSchema& schema,
+                                                     std::string_view name);
+// Whether values of `from` can be stored in `to`, and read back as the same literals.
+[[nodiscard]] bool is_of_one_kind(const Column& from, const Column& to);
+
+}  // namespace tailrace::mysql

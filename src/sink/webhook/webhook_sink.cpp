@@ -1,0 +1,115 @@
+#include "sink/webhook/webhook_sink.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+
+namespace tailrace {
+namespace {
+
+// Whatever the limits say, so that memory stays bounded.
+constexpr std::size_t largest_batch_bytes = 16 << 20;
+
+class WebhookSink final : public Sink {
+ public:
+  WebhookSink(Receiver receiver, SinkOptions options, const std::stop_token& stop)
+      : receiver_{std::move(receiver)},
+        options_{std::move(options)},
+        stop_{stop},
+        couriers_{receiver_, options_, stop} {}
+
+  // A request would be taken for a delivery, so it only connects.
+  void probe() override try {
+    std::ignore = HttpClient{stop_, receiver_.tls}.send({.method = "GET",
+                                                         .url = receiver_.url,
+                                                         .timeout = options_.client_timeout,
+                                                         .only_connects = true});
+  } catch (const Error& error) {
+    throw Error{
+        fmt::format("cannot connect to the webhook at {}: {}", receiver_.name, error.what()),
+        Fix{"check its address and that it is up; give a private authority as ca_cert"}};
+  }
+
+  void recover(const SinkRun& run) override { ledger_ = run.ledger; }
+  [[nodiscard]] bool needs_keys() const override { return true; }
+  [[nodiscard]] bool may_repeat() const override { return true; }
+
+  void write(const Message& message) override {
+    if (!message.is_row) drain();
+    const bool is_first = open_.keys.empty();
+    if (is_first) due_ = Steady::now() + limits().frequency;
+    if (!is_csv()) open_.body += is_first ? R"({"payload":[)" : ",";
+    open_.body += message.value;
+    if (is_csv()) open_.body += '\n';
+    const std::hash<Bytes> hash;
+    open_.keys.push_back(hash(message.topic) * 31 + hash(message.key));
+    if (!message.is_row) {
+      drain();
+    } else if (is_full() || (limits().frequency != Duration{} && Steady::now() >= due_)) {
+      send_open();
+    }
+  }
+
+  // While a request is out, the next batch may as well grow.
+  void idle() override {
+    const bool is_busy = couriers_.is_any_out();
+    if (Steady::now() < due_) return;
+    if (!is_busy || limits().frequency != Duration{}) return send_open();
+    due_ = Steady::now() + std::chrono::milliseconds{5};
+  }
+
+  [[nodiscard]] Deadline idle_again() const override {
+    return open_.keys.empty() ? Deadline::max() : due_;
+  }
+
+  // `resolved` follows the checkpoint, so that no replay can come after it.
+  void commit(const Commit& commit) override {
+    drain();
+    crash_point("before-checkpoint");
+    ledger_->save_checkpoint(commit.checkpoint, "");
+    crash_point("after-checkpoint");
+    if (commit.resolved.empty()) return;
+    couriers_.send({.body = std::string{commit.resolved}});
+    couriers_.drain();
+  }
+
+ private:
+  [[nodiscard]] const FlushLimits& limits() const { return options_.webhook.flush; }
+  [[nodiscard]] bool is_csv() const { return options_.extension == ".csv"; }
+
+  [[nodiscard]] bool is_full() const {
+    const auto reaches = [](std::size_t size, std::uint64_t limit) {
+      return limit != 0 && size >= limit;
+    };
+    return reaches(open_.keys.size(), limits().messages) ||
+           reaches(open_.body.size(), limits().bytes) || open_.body.size() >= largest_batch_bytes;
+  }
+
+  void send_open() {
+    if (open_.keys.empty()) return;
+    if (!is_csv()) open_.body += fmt::format(R"(],"length":{}}})", open_.keys.size());
+    couriers_.send(std::exchange(open_, {}));
+  }
+
+  void drain() {
+    send_open();
+    couriers_.drain();
+  }
+
+  Receiver receiver_;
+  SinkOptions options_;
+  std::stop_token stop_;
+  Couriers couriers_;
+  Ledger* ledger_ = nullptr;
+  Parcel open_;
+  Deadline due_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_webhook_sink(const Receiver& receiver, const SinkOptions& options,
+                                        const std::stop_token& stop) {
+  return std::make_unique<WebhookSink>(receiver, options, stop);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "change/table_schema.h"
+
+namespace tailrace {
+
+// What it takes to make a table anew on another server, and to tell whether one there will do.
+struct TableDescription {
+  struct ColumnFacts {
+    std::string data_type;  // The catalog's bare word.
+    std::string collation;
+    unsigned scale = 0;  // Digits after the point, of a number or of seconds.
+    bool is_nullable = false;
+    bool is_generated = false;
+    bool has_doubtful_labels = false;
+  };
+
+  TableSchema schema;
+  std::vector<ColumnFacts> facts;  // Of each column.
+  Flavor flavor = Flavor::mysql;
+  std::string server;  // Equal for two tables exactly when one server has both.
+  std::string create_table;
+  std::string database_collation;
+  std::string engine;
+  bool is_versioned = false;
+  bool has_unlogged_cascades = false;
+};
+
+}  // namespace tailrace
