@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import http.client
 import http.server
+import socket
 import ssl
 import threading
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ class Request:
     headers: Mapping[str, str]
     body: bytes
     client_port: int
+    connection: socket.socket
 
 
 @dataclasses.dataclass
@@ -36,7 +38,7 @@ class HttpProxy:
     the connection. `forward()` asks the real server, and returns its Answer.
     """
 
-    def __init__(self, port, certificate=None):
+    def __init__(self, port, certificate=None, key=None, client_authority=None):
         self.requests = []
         self.intercept = lambda request, forward: forward()
         self._target_port = port
@@ -45,7 +47,10 @@ class HttpProxy:
         self.port = self._server.server_port
         if certificate:
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            context.load_cert_chain(certificate)
+            context.load_cert_chain(certificate, key)
+            if client_authority:
+                context.load_verify_locations(client_authority)
+                context.verify_mode = ssl.CERT_REQUIRED
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
 
     def __enter__(self):
@@ -81,7 +86,8 @@ class _Handler(http.server.BaseHTTPRequestHandler):
 
     def relay(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, self.path, self.headers, body, self.client_address[1])
+        port = self.client_address[1]
+        request = Request(self.command, self.path, self.headers, body, port, self.connection)
         answer = self.server.proxy.answer(request)
         if answer is None:
             self.close_connection = True

@@ -66,6 +66,11 @@ class Message:
         self.before = version_of(self.fields.get("before"))
         self.after = version_of(self.fields.get("after"))
 
+    @property
+    def rank(self):
+        """Its place in a feed's order. The rows of a chunk share one."""
+        return self.time, self.is_resolved
+
     def __str__(self):
         return f"{self.topic}: {self.line if len(self.line) < 600 else self.line[:600] + '...'}"
 
@@ -81,6 +86,7 @@ class Evidence:
     last_rows: dict  # An oracle.Table for each topic.
     messages: list
     scan_requests: list  # Oldest first.
+    may_repeat_chunks: bool = False
 
     @functools.cached_property
     def scan_numbers(self):

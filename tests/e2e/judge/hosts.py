@@ -20,7 +20,7 @@ class Host(abc.ABC):
     def __init__(self, trial, tailrace):
         self._trial = trial
         self._tailrace = tailrace
-        self._store = trial.disk.path / "store.db"
+        self.store = trial.disk.path / "store.db"
 
     @abc.abstractmethod
     def start(self, *flags, env, **popen_options):
@@ -50,7 +50,7 @@ class Host(abc.ABC):
 class Run(Host):
     def start(self, *flags, **options):
         statement = _statement(self._trial.feeds[0])
-        arguments = ("run", self._trial.source_url, statement, "--store", self._store, *flags)
+        arguments = ("run", self._trial.source_url, statement, "--store", self.store, *flags)
         return self._tailrace.start(*arguments, **options)
 
     def unset(self, option):
@@ -87,7 +87,7 @@ class Serve(Host):
             self._serving.port = 0  # Another test may have taken the last one.
             return self._serving.launch(env, **popen_options)
         arguments = [self._trial.source_url, *flags]
-        places = {"store": self._store, "io_dir": self._tailrace.folder}
+        places = {"store": self.store, "io_dir": self._tailrace.folder}
         self._serving = Serving(self._tailrace, "serve", arguments, env, **places, **popen_options)
         self._job_ids = [self._serving.create(_statement(feed)) for feed in self._trial.feeds]
         return self._serving.process

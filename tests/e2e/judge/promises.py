@@ -72,7 +72,7 @@ def _follow(row, evidence):
         if done < len(steps) and step == steps[done]:
             done += 1
         elif step == (None, versions[done]) and message.after and scan != last_scan:
-            last_scan = scan
+            last_scan = None if evidence.may_repeat_chunks else scan
         elif step in steps[done:]:
             if any((other.before, other.after) == steps[done] for other in messages):
                 yield Breach(EXACTLY_ONCE, f"out of order: {message}")

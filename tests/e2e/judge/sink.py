@@ -12,6 +12,8 @@ class SinkUnderTest(abc.ABC):
     outages = ()
     # More options for the statement.
     options = ()
+    # After a failure a chunk is read again, and a consumer may have seen its first reading.
+    may_repeat_chunks = False
 
     @abc.abstractmethod
     def __enter__(self): ...
@@ -30,6 +32,15 @@ class SinkUnderTest(abc.ABC):
     @abc.abstractmethod
     def poll(self):
         """What a consumer finds new, in order, as (topic, line). Resolved lines have no topic."""
+
+    def settle(self):
+        """With no feed running: waits until the next poll will find all that it delivered."""
+        return
+
+    def in_order(self, messages):
+        """All that was polled, as one stream. A sink that promises less order than that checks
+        what it does promise in `breaches`."""
+        return messages
 
     @abc.abstractmethod
     def breaches(self):

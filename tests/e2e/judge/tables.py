@@ -97,8 +97,9 @@ class WatchedTables:
             changes=list(self._changes()),
             ddl=self._ddl,
             last_rows={table.name: select_table(self._db, table.name) for table in TABLES},
-            messages=feed.messages,
+            messages=feed.sink.in_order(feed.messages),
             scan_requests=feed.scan_requests,
+            may_repeat_chunks=feed.sink.may_repeat_chunks,
         )
 
     def _create(self, table):

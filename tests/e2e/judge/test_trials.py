@@ -7,12 +7,14 @@ import pytest
 
 from judge import faults
 from judge.hosts import Run, Serve
+from judge.kafka import KafkaSink, fence_stale_process, kill_broker, stop_broker
 from judge.promises import assert_kept
 from judge.statements import EVERY_STATEMENT, rescan
 from judge.storage import FileSink, S3Sink
 from judge.trial import Trial
+from judge.webhook import WebhookSink
 
-SINKS = {"file": FileSink, "s3": S3Sink}
+SINKS = {"file": FileSink, "s3": S3Sink, "kafka": KafkaSink, "webhook": WebhookSink}
 HOSTS = {"run": Run, "serve": Serve}
 STATEMENTS = {"run": [], "serve": EVERY_STATEMENT}
 SEED = os.environ.get("TAILRACE_SEED", "1")
@@ -73,10 +75,30 @@ def test_each_statement_among_a_few_faults(trial):
     assert trial.tally["rescan"] > trial.tally["rescan in the scan"]
 
 
+@pytest.mark.parametrize(("host", "sink", "kind", "mode"), [("run", "kafka", "mariadb", "file")])
+def test_a_few_faults_of_kafka(trial):
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=2, share=0.3, also=[fence_stale_process]),
+        functools.partial(faults.strike, kills=2, share=0.5, also=[kill_broker]),
+    )
+    assert trial.tally["fence_stale_process"] == trial.tally["kill_broker"] == 1
+
+
+@pytest.mark.parametrize(("host", "sink", "kind", "mode"), [("run", "webhook", "mariadb", "gtid")])
+def test_a_few_faults_of_a_webhook(trial):
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=2, share=0.4),
+        functools.partial(faults.strike, kills=2, share=0.6),
+    )
+    assert trial.sink.repeats
+
+
 @pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("mode", ["file", "gtid"])
-@pytest.mark.parametrize("sink", SINKS)
+@pytest.mark.parametrize("sink", ["file", "s3"])
 @pytest.mark.parametrize("host", HOSTS)
 def test_200_kills_a_sink(host, trial):
     """Fifty or more for each server and mode."""
@@ -94,3 +116,39 @@ def test_200_kills_a_sink(host, trial):
     assert trial.tally["kills"] >= 50
     assert trial.tally["kills in the scan"] >= 15
     assert trial.tally["hold_commits in the scan"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("sink", ["kafka"])
+@pytest.mark.parametrize(
+    ("host", "kind", "mode"), [("run", "mariadb", "gtid"), ("serve", "mysql-8.4", "file")]
+)
+def test_200_kills_on_kafka(host, trial):
+    """A hundred or more for each host."""
+    own = STATEMENTS[host] or [fence_stale_process] * 3
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=30, also=[*own, kill_broker]),
+        functools.partial(
+            faults.strike, kills=50, also=[*own, kill_broker, stop_broker, faults.restart_source]
+        ),
+    )
+    assert trial.tally["kills"] >= 100
+    assert trial.tally["kills in the scan"] >= 15
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(("host", "sink"), [("run", "webhook")])
+@pytest.mark.parametrize(("kind", "mode"), [("mariadb", "file"), ("mysql-8.4", "gtid")])
+def test_100_kills_on_webhooks(trial):
+    """Fifty or more for each server."""
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=20, also=[faults.hold_commits]),
+        functools.partial(faults.strike, kills=25, also=[faults.restart_source]),
+    )
+    assert trial.tally["kills"] >= 50
+    assert trial.tally["kills in the scan"] >= 15
+    assert trial.sink.repeats

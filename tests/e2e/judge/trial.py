@@ -119,6 +119,8 @@ class Trial:
         self.process.wait_for(met, what, timeout=120)
 
     def wait_for_delivery(self):
+        # What an earlier process delivered may reach a consumer late.
+        self.process.wait_for_stderr("streaming from")
         self.poll()
         count = len(self.messages)
         self.wait_for(lambda: len(self.messages) > count, "a delivery")
@@ -148,12 +150,14 @@ class Trial:
         self.process.kill()
         self.tables.drop_added_columns()
         self.host.catch_up(*flags)
+        self.sink.settle()
         self.poll()
         caught_up, idle_since = [len(feed.messages) for feed in self.feeds], time.time_ns()
         self.start()
         self.wait_for(lambda: self.is_resolved_past(idle_since), "resolved on idle tables")
         self.observe()
         self.host.end()
+        self.sink.settle()
         self.poll()
         for feed, count in zip(self.feeds, caught_up, strict=True):
             self._after_catching_up += [m for m in feed.messages[count:] if not m.is_resolved]
