@@ -7,8 +7,10 @@ from statistics import median
 
 import commands
 from commands import Command, Output
+from kafka import measure_kafka
 from latency import RATE, measure_latency
 from measure import Sample, interleave, run_counted, run_timed
+from moving import measure_following, running_target, time_copies
 from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
 from source import Source, Workload, say
 from streams import CHANGES_PER_SECOND, CatchUp, measure_fan_out
@@ -103,6 +105,18 @@ def _scan(source: Source, rounds: int) -> Iterator[Row]:
         (commands.scan(source, bulk), 1.5),
         (commands.scan_only(source, bulk), 1.5),
     )
+
+
+def _kafka(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    both = measure_kafka(source, bulk, rounds)
+    # At 80% of the rate, it takes 1.25 times as long.
+    entries = [("bare producer", None), ("run, exactly once", 1.25)]
+    rows = _timings(bulk, entries, [[run.sample for run in runs] for runs in both])
+    for row, runs in zip(rows, both, strict=True):
+        broker = median(run.broker_cpu_seconds for run in runs)
+        server = median(run.server_cpu_seconds for run in runs)
+        yield [*row, f"{broker:.2f}", f"{server:.2f}"]
 
 
 def _latency(source: Source, rounds: int) -> Iterator[Row]:
@@ -215,6 +229,27 @@ def _catch_up(source: Source, rounds: int) -> Iterator[Row]:
     return _timings(bulk, entries, samples)
 
 
+def _copy(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    say(f"{source.label}: timing copies")
+    with running_target(source) as target:
+        samples = time_copies(source, target, bulk, rounds)
+    return _timings(bulk, [("mysqldump into mysql", None), ("copy, verified", 0.8)], samples)
+
+
+def _cutover(source: Source, _rounds: int) -> Iterator[Row]:
+    say(f"{source.label}: following oltp")
+    with running_target(source) as target:
+        run = measure_following(source, target, max(1000, round(200_000 * source.scale)))
+    yield [
+        f"{run.load_seconds:.1f}",
+        f"{run.catch_up_seconds:.2f}",
+        _verdict(run.catch_up_seconds, 1, " s"),
+        f"{run.pause_seconds:.3f}",
+        _verdict(run.pause_seconds, 1, " s"),
+    ]
+
+
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
@@ -231,6 +266,7 @@ PARTS = {
     ),
     "files": Part("Streaming into files", TIME_COLUMNS, _files),
     "scan": Part("Scanning into files", TIME_COLUMNS, _scan),
+    "kafka": Part("Streaming into Kafka", [*TIME_COLUMNS, "broker's CPU", "server's CPU"], _kafka),
     "memory": Part(
         "Memory of `run`",
         ["command", "rows", "peak MB", "at ten times the rows", "at most", "ratio", "at most"],
@@ -251,6 +287,12 @@ PARTS = {
         f"{MANY_CLIENTS:,} clients of an HTTP stream",
         ["changes a second", "p50 ms", "p99 ms", "at most", "peak MB", "at most", "cores"],
         _clients,
+    ),
+    "copy": Part("`copy` against a dump", TIME_COLUMNS, _copy),
+    "cutover": Part(
+        "`copy` under `oltp` at full speed",
+        ["seconds of load", "seconds to catch up", "at most", "seconds of cutover", "at most"],
+        _cutover,
     ),
     "catch-up": Part("One HTTP client catching up", TIME_COLUMNS, _catch_up),
 }

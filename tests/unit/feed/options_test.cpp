@@ -50,8 +50,8 @@ TEST(Options, TailAlwaysHasKeyAndFullName) {
 TEST(Options, EachWordSelectsItsOwnValue) {
   EXPECT_EQ(changefeed("envelope=Bare").shape.envelope, Envelope::bare);
   EXPECT_EQ(changefeed("format=CSV;initial_scan=only").shape, MessageShape{.format = Format::csv});
-  EXPECT_EQ(changefeed("compression=gzip").compression, Compression::gzip);
-  EXPECT_EQ(changefeed("compression=zstd").compression, Compression::zstd);
+  EXPECT_EQ(changefeed("compression=gzip").sink.compression, Compression::gzip);
+  EXPECT_EQ(changefeed("compression=zstd").sink.compression, Compression::zstd);
   EXPECT_EQ(changefeed("coordinates=file").coordinates, CoordinateMode::file);
   EXPECT_EQ(changefeed("coordinates=GTID").coordinates, CoordinateMode::gtid);
   EXPECT_EQ(changefeed("on_error=fail").on_error, OnError::fail);
@@ -89,7 +89,7 @@ TEST(Options, ACursorTurnsTheScanOffAndSelectsTheMode) {
 TEST(Options, RefusesBadNamesAndValues) {
   expect_refusals(changefeed, {{"updatd", "did you mean updated?"},
                                {"colour=hunter", "unknown option 'colour'"},
-                               {"webhook_auth_header=Basic hunter", "CockroachDB option"},
+                               {"webhook_auth_header=Basic hunter", "cannot be used with files or S3"},
                                {"format=Avro", "format = 'avro' is a CockroachDB feature"},
                                {"envelope=enriched", "CockroachDB feature"},
                                {"schema_change_policy=ignore", "CockroachDB feature"},

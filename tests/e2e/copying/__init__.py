@@ -1,0 +1,1 @@
+"""`copy`, `verify` and the MySQL sink."""

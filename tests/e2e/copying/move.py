@@ -1,0 +1,90 @@
+"""A database, a place for its copy, and the commands between the two."""
+
+import json
+
+from harness import quote_name
+from oracle.exact_json import parse
+
+MARIADB, MYSQL = "mariadb", "mysql-8.4"
+ALIKE = [(MARIADB, MARIADB), (MYSQL, MYSQL)]
+ACROSS = [(MARIADB, MYSQL), (MYSQL, MARIADB)]
+
+
+def stored_rows(db, table):
+    """As the server has them, in no order. Floats are widened, or they would be rounded."""
+    columns = db.server.sql(
+        "SELECT column_name, data_type FROM information_schema.columns"
+        " WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position",
+        [db.name, table],
+    )
+    parts = [
+        f"CAST({quote_name(name)} AS DOUBLE)" if kind in ("float", "double") else quote_name(name)
+        for name, kind in columns
+    ]
+    with db.server.session(db.name, use_unicode=False, conv={}) as session:
+        rows = session.sql(
+            "SET time_zone = '+00:00', sql_mode = '', character_set_results = NULL;"
+            f"SELECT {', '.join(parts)} FROM {quote_name(table)}"
+        )
+    # MySQL's documents have no spelling of their own.
+    documents = [kind == "json" for _, kind in columns]
+    return rows, documents
+
+
+class Move:
+    def __init__(self, tailrace, source, target):
+        self._tailrace = tailrace
+        self.source = source
+        self.target = target
+        self.source_url = source.url()
+        self.target_url = target.url(user="root", password=None)
+
+    def start(self, *arguments, tables=("*",), **how):
+        urls = (self.source_url, self.target_url)
+        return self._tailrace.start("copy", *urls, *tables, *arguments, **how)
+
+    def copy(self, *arguments, expect=0, **how):
+        return self.start("--cutover", "auto", *arguments, **how).wait(expect)
+
+    def follow(self, *arguments, **how):
+        return self.start(*arguments, **how).wait_for_stderr("ready to cut over")
+
+    def verify(self, *arguments, tables=("*",), expect=0, settle="50ms"):
+        urls = (self.source_url, self.target_url)
+        flags = ("--settle", settle, *arguments)
+        return self._tailrace.run("verify", *urls, *tables, *flags, expect=expect)
+
+    def feed(self, *flags, tables="*", options="", expect=0):
+        """Runs a changefeed into the target until it has caught up."""
+        statement = f"CREATE CHANGEFEED FOR {tables} INTO '{self.target_url}' {options}"
+        arguments = ("run", self.source_url, statement, "--until", "now", *flags)
+        return self._tailrace.run(*arguments, expect=expect)
+
+    def source_tables(self):
+        return [row[0] for row in self.source.sql("SHOW FULL TABLES") if row[1] != "VIEW"]
+
+    def assert_equal(self, tables=None):
+        for table in self.source_tables() if tables is None else tables:
+            (ours, our_json), (theirs, their_json) = (
+                stored_rows(db, table) for db in (self.source, self.target)
+            )
+            documents = [a != b for a, b in zip(our_json, their_json, strict=True)]
+            assert _comparable(theirs, documents) == _comparable(ours, documents), table
+
+    def await_target(self, process, query, rows):
+        process.wait_for(lambda: self.target.sql(query) == rows, f"{rows} on the target")
+
+
+def _comparable(rows, documents):
+    def cell(value, is_document):
+        return repr(parse(value.decode()) if is_document and value is not None else value)
+
+    return sorted(tuple(map(cell, row, documents)) for row in rows)
+
+
+def differences(process):
+    return [(m["difference"], m["table"].partition(".")[2], m["key"]) for m in process.messages]
+
+
+def outcome(process):
+    return json.loads(process.lines[-1])

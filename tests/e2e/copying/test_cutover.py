@@ -1,0 +1,290 @@
+"""Stopping the writes, draining, and letting them go again."""
+
+import contextlib
+import http.server
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import threading
+import urllib.error
+import urllib.request
+
+import pytest
+
+from copying.move import ACROSS, MARIADB, MYSQL, Move, differences, outcome
+from feed.changefeed import DOGS, assert_says, fill
+from harness import Server, wait_until
+from harness.browser import chromium
+
+one_server = pytest.mark.servers(MARIADB)
+both_modes = pytest.mark.parametrize("mode", ["file", "gtid"])
+NOTE = 'echo "$TAILRACE_CUTOVER" >> steps'
+
+
+def as_root(db, statement):
+    """A shell command that runs `statement`."""
+    return f'mariadb --no-defaults -S {db.server.socket} -u root {db.name} -e "{statement}"'
+
+
+@pytest.fixture
+def steps(tailrace):
+    return lambda: (tailrace.folder / "steps").read_text().split()
+
+
+@pytest.fixture
+def hooks():
+    """A receiver of hooks, with its `url` and the `calls` that it has had."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.calls.append((self.path, self.headers["X-Tailrace-Cutover"], body))
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@both_modes
+def test_the_last_write_arrives_although_ddl_ends_the_log(mode, move, steps):
+    move.source.sql("""
+        CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY);
+        INSERT INTO t VALUES (1), (50); DELETE FROM t WHERE id = 50""")
+    last = as_root(move.source, "INSERT INTO t VALUES (2); CREATE TABLE other (id INT)")
+    flags = ["--coordinates", mode, "--lock", f"{NOTE}; {last}", "--unlock", NOTE]
+    done = move.copy(*flags, tables=["t"])
+    assert steps() == ["lock", "succeeded"]
+    move.target.sql("INSERT INTO t VALUES ()")
+    assert move.target.sql("SELECT id FROM t") == [(1,), (2,), (51,)]
+    assert_says(done, "writes were stopped for")
+    assert ("binlog." in outcome(done)["target_coordinate"]) == (mode == "file")
+
+    move.source.sql("INSERT INTO t VALUES (3)")
+    assert_says(move.copy(*flags, tables=["t"]), "has been cut over already")
+    assert steps() == ["lock", "succeeded"]
+    assert not move.target.sql("SELECT id FROM t WHERE id = 3")
+    move.target.sql("TRUNCATE t")
+    move.copy("--restart", tables=["t"])
+    move.assert_equal(["t"])
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
+def test_an_empty_gtid_set_is_reached_and_read_only_stays_on(kind, move, fresh_server, tailrace):
+    server = fresh_server()
+    server.sql(f"SET sql_log_bin = 0; CREATE DATABASE d; USE d; {DOGS}")
+    assert server.coordinate("gtid") == ""
+    move.source_url = server.url("d")
+    flags = ["--coordinates", "gtid", "--lock", "read-only"]
+    move.copy(*flags, expect=1).assert_error("read-only", fix="--primary")
+    done = move.copy(*flags, "--primary", server.url(user="root", password=None))
+    assert outcome(done)["source_coordinate"] == ""
+    assert server.value(f"SELECT @@{'' if server.is_mariadb else 'super_'}read_only")
+    assert move.target.value("SELECT COUNT(*) FROM dogs") == 2
+
+    # A run that died while it had the source locked.
+    move.target.sql("DROP TABLE dogs")
+    server.sql("SET GLOBAL read_only = OFF")
+    move.source_url = server.url("d", user="root", password=None)
+    move.copy(*flags, env={"TAILRACE_CRASH_AT": "after-lock"}, expect=-signal.SIGKILL)
+    assert server.value("SELECT @@read_only")
+    move.follow("--coordinates", "gtid").stop()
+    assert not server.value("SELECT @@read_only")
+
+    if not server.is_mariadb:
+        server.sql("SET GLOBAL gtid_mode = ON_PERMISSIVE")
+        move.copy("--coordinates", "gtid", expect=1).assert_error("gtid_mode")
+
+
+@one_server
+@pytest.mark.parametrize(
+    ("lock", "cause"),
+    [("exit 7", "status 7"), ("sleep 30", "did not end in time")],
+    ids=["fails", "hangs"],
+)
+def test_after_a_failed_step_the_source_is_given_back_and_followed(lock, cause, move, steps):
+    move.source.sql(DOGS)
+    flags = ["--cutover", "auto", "--lock", lock, "--unlock", NOTE, "--max-pause", "1s"]
+    running = move.start(*flags).wait_for_stderr("the cutover failed")
+    assert_says(running, cause)
+    assert steps()[0] == "failed"
+    move.source.sql("INSERT INTO dogs VALUES (3, 'later')")
+    move.await_target(running, "SELECT COUNT(*) FROM dogs", [(3,)])
+    assert not running.stop().lines
+
+
+@one_server
+def test_no_cutover_while_writes_go_on_or_an_xa_transaction_is_prepared(move):
+    move.source.sql(DOGS)
+    running = move.follow()
+    session = move.source.session()
+    session.sql("XA START 'x'; INSERT INTO dogs VALUES (9, 'xa'); XA END 'x'; XA PREPARE 'x'")
+    running.stop()
+    move.start("--cutover", "auto").wait_for_stderr("a prepared XA transaction").stop()
+    session.sql("XA COMMIT 'x'")
+
+    loop = "BEGIN NOT ATOMIC LOOP UPDATE dogs SET name = UUID(); DO SLEEP(0.001); END LOOP; END"
+    writer = threading.Thread(target=_until_killed, args=[session, loop])
+    writer.start()
+    try:
+        move.start("--cutover", "auto").wait_for_stderr("only once all writes have ended").stop()
+    finally:
+        move.source.sql(f"KILL {session.connection.thread_id()}")
+        writer.join()
+    move.copy()
+    move.assert_equal()
+
+
+def _until_killed(session, statement):
+    with contextlib.suppress(Exception):
+        session.sql(statement)
+
+
+@one_server
+def test_a_kill_at_each_stage_is_resumed(move, steps):
+    fill(move.source, "t", 300)
+    flags = ["--lock", NOTE, "--unlock", NOTE, "--with", "scan_chunk_rows=50"]
+    for point in ["before-checkpoint", "after-checkpoint", "after-lock", "before-unlock"]:
+        move.source.sql("UPDATE t SET v = MD5(v) WHERE id % 7 = 0")
+        move.copy(*flags, env={"TAILRACE_CRASH_AT": point}, expect=-signal.SIGKILL)
+    move.copy(*flags)
+    assert steps() == ["lock", "failed", "lock", "succeeded"]
+    move.assert_equal()
+
+
+@one_server
+def test_enter_cuts_over_and_the_end_of_input_does_not(move):
+    move.source.sql(DOGS)
+    running = move.follow(stdin=subprocess.PIPE)
+    running.popen.stdin.close()
+    move.source.sql("INSERT INTO dogs VALUES (3, 'still followed')")
+    move.await_target(running, "SELECT COUNT(*) FROM dogs", [(3,)])
+    move.target_url += "?timeout=1s"
+    move.copy(expect=1).assert_error("another process is running this copy")
+    assert "cutting over" not in running.stop().stderr
+
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "wb", buffering=0) as keys:
+        running = move.follow(stdin=terminal)
+        os.close(terminal)
+        keys.write(b"\n")
+        assert outcome(running.wait())["writes_stopped_seconds"] > 0
+
+
+@one_server
+def test_the_web_page_shows_the_tables_and_its_button_cuts_over(move):
+    move.source.sql(DOGS)
+    running = move.follow("--listen", "127.0.0.1:0")
+    url = re.search(r"listening on (\S+)", running.stderr)[1]
+    foreign = urllib.request.Request(
+        f"{url}/api/v1/copy/cutover", b"", {"Origin": "http://elsewhere.invalid"}
+    )
+    with pytest.raises(urllib.error.HTTPError, match="403"):
+        urllib.request.urlopen(foreign)
+    with chromium() as browser:
+        page = browser.new_page()
+        page.goto(url)
+        page.get_by_text("verified · 2 rows").wait_for()
+        page.click("#cutover")
+        page.click("#question-yes")
+        assert_says(running.wait(), "cut over at")
+
+
+@one_server
+def test_a_row_that_differs_prevents_the_cutover(move, steps):
+    move.source.sql(DOGS)
+    move.follow().stop()
+    move.target.sql("UPDATE dogs SET name = 'meddled' WHERE id = 2")
+    refused = move.copy("--lock", NOTE, expect=1).assert_error("1 rows differ", fix="--repair")
+    assert differences(refused) == [("changed", "dogs", [2])]
+    move.verify("--repair")
+    move.copy("--lock", NOTE)
+    assert steps() == ["lock"]
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
+def test_a_replica_is_waited_for(kind, move, tailrace):
+    """As the source, in both modes, and as what the copy must not make lag."""
+    primary = move.source.server
+    file, offset = primary.coordinate().split(":")
+    with Server(kind, "--server-id=2", "--log-slave-updates") as replica:
+        origin = "MASTER" if kind == MARIADB else "SOURCE"
+        change = "MASTER" if kind == MARIADB else "REPLICATION SOURCE"
+        settings = f"HOST='127.0.0.1' PORT={primary.port} USER='root' LOG_FILE='{file}'"
+        settings = ", ".join(f"{origin}_{s}" for s in f"{settings} LOG_POS={offset}".split())
+        if kind == MYSQL:
+            replica.sql("SET GLOBAL gtid_purged = %s", [primary.coordinate("gtid")])
+        replica.sql(f"SET sql_log_bin = 0; CREATE DATABASE {move.source.name}")
+        replica.sql(f"CHANGE {change} TO {settings}; START REPLICA")
+        move.source.sql(DOGS)
+        wait_until(lambda: replica.sql(f"SHOW TABLES FROM {move.source.name}"))
+        admin = replica.url(move.source.name, user="root", password=None)
+        from_replica = Move(tailrace, move.source, move.target)
+        from_replica.source_url = admin
+        from_replica.copy(expect=1).assert_error("is a replica", fix="--primary")
+
+        for number, mode in enumerate(["file", "gtid"], 10):
+            replica.sql("STOP REPLICA SQL_THREAD")
+            move.source.sql(f"INSERT INTO dogs VALUES ({number}, 'not applied yet')")
+            flags = ["--coordinates", mode, "--primary", primary.url(), "--cutover", "auto"]
+            running = from_replica.start(*flags, "--max-pause", "2s")
+            running.wait_for_stderr("has not caught up")
+            replica.sql("START REPLICA SQL_THREAD")
+            running.wait()
+            move.assert_equal()
+            move.target.sql("DROP TABLE dogs")
+
+        replica.sql("STOP REPLICA SQL_THREAD")
+        running = move.start("--cutover", "auto", "--lag-of", admin)
+        running.wait_for_stderr("waiting for the replica")
+        assert not move.target.sql("SELECT * FROM dogs")
+        replica.sql("START REPLICA SQL_THREAD")
+        running.wait()
+        move.assert_equal()
+
+
+@one_server
+def test_a_ghostferry_file_is_followed_and_what_is_not_is_named(move, hooks, tailrace):
+    move.source.sql(f"{DOGS}; CREATE TABLE left_out (v INT)")
+    server = {"Host": "127.0.0.1", "port": move.source.server.port, "User": "root", "Pass": ""}
+    config = {
+        "Source": server | {"Collation": "utf8mb4_unicode_ci", "Params": {"charset": "utf8mb4"}},
+        "Target": server,
+        "Databases": {
+            "Whitelist": [move.source.name],
+            "Rewrites": {move.source.name: move.target.name},
+        },
+        "Tables": {"Blacklist": ["left_out"], "Rewrites": {"dogs": "hounds"}},
+        "AutomaticCutover": True,
+        "CutoverLock": {"URI": f"{hooks.url}/lock", "Payload": 'say "stop"'},
+        "CutoverUnlock": {"URI": f"{hooks.url}/unlock"},
+        "EnablePProf": True,
+    }
+
+    def run(contents, *flags, expect=0):
+        (tailrace.folder / "ferry.json").write_bytes(contents.encode())
+        return tailrace.run("copy", "--ghostferry-config", "ferry.json", *flags, expect=expect)
+
+    ignoring = config | {"IgnoredColumnsForVerification": {"d": {"t": {"c": {}}}}}
+    run(json.dumps(ignoring), expect=2).assert_error("IgnoredColumnsForVerification")
+    run('{\n"Source": {,', expect=2).assert_error("ferry.json", "line 2")
+    assert "create and copy" in run(json.dumps(config), "--dry-run").stdout
+    assert not move.target.sql("SHOW TABLES")
+
+    done = run("\ufeff" + json.dumps(config, indent=1).replace("\n", "\r\n"))
+    assert_says(done, "EnablePProf has no effect", "Source.Collation has no effect")
+    assert move.target.sql("SHOW TABLES") == [("hounds",)]
+    assert move.target.value("SELECT COUNT(*) FROM hounds") == 2
+    assert hooks.calls == [
+        ("/lock", "lock", {"Payload": 'say "stop"'}),
+        ("/unlock", "succeeded", {"Payload": ""}),
+    ]
