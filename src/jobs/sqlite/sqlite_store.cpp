@@ -17,6 +17,15 @@ namespace tailrace {
 namespace sqlite {
 namespace {
 
+// Not `to_text`, which redacts: `serve` needs a job's secrets to resume it.
+std::string as_typed(const OptionList& options) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : options) {
+    parts.push_back(value ? name + " = " + string_literal(*value) : name);
+  }
+  return join(parts, ", ");
+}
+
 std::uint64_t random_job_id() {
   std::random_device random;
   return std::uniform_int_distribution<std::uint64_t>{1, (std::uint64_t{1} << 53) - 1}(random);
@@ -168,7 +177,7 @@ class SqliteStore final : public JobStore {
   void write(JobRow& job, const JobDefinition& definition) {
     job.identity = definition.identity;
     job.description = definition.description;
-    job.options = to_text(definition.options);
+    job.options = as_typed(definition.options);
     job.served = definition.served;
     write_job(database_, job);
   }
