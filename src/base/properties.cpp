@@ -1,8 +1,12 @@
 #include "base/properties.h"
 
+#include <fmt/core.h>
+
 #include "base/json_characters.h"
+#include "base/json_text.h"
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "base/utf8.h"
 
 namespace tailrace {
 namespace {
@@ -36,7 +40,7 @@ std::string take_unescaped(std::string_view& line, std::string_view enders) {
 }  // namespace
 
 Properties read_properties(const std::string& path) {
-  const std::string file = read_typed_file(path) + "\n";
+  const std::string file = std::string{trim_typed(read_typed_file(path))} + "\n";
   Properties properties;
   std::string joined;
   for (const std::string_view piece : split(file, '\n')) {
@@ -59,8 +63,23 @@ Properties read_properties(const std::string& path) {
 
 std::string property_line(std::string_view name, std::string_view value) {
   std::string line = std::string{name} + "=";
-  for (const char c : value) {
-    line += c == '\\' ? "\\\\" : c == '\n' ? "\\n" : c == '\r' ? "\\r" : std::string{c};
+  // Java reads these files as Latin-1.
+  for (const bool is_decoded = is_utf8(value); !value.empty();) {
+    std::uint32_t code = static_cast<std::uint8_t>(value.front());
+    if (is_decoded) {
+      code = take_code_point(value);
+    } else {
+      value.remove_prefix(1);
+    }
+    if (code > 0xffff) {
+      line += fmt::format("\\u{:04x}\\u{:04x}", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+    } else if (code == '\n' || code == '\\') {
+      line += code == '\n' ? "\\n" : "\\\\";
+    } else if (code < ' ' || code > '~') {
+      line += fmt::format("\\u{:04x}", code);
+    } else {
+      line += static_cast<char>(code);
+    }
   }
   return line + "\n";
 }

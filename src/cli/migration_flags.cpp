@@ -102,7 +102,7 @@ void add_mirror(CLI::App& app, Chosen& chosen) {
   add("--missing", options.missing, "", "migrate: where a partition without an offset starts")
       ->transform(one_of({"earliest", "latest"}));
   add("--properties", options.properties, "FILE",
-      "migrate: MirrorMaker 2's file; mm2.properties by default");
+      "migrate: MirrorMaker 2's file; mm2.properties, or mm2.json for Connect");
   add("--target-alias", options.target_alias, "A",
       "migrate: the target's name in it; backup by default");
   add("--replication-factor", options.replication_factor, "N",

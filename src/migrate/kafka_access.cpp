@@ -86,6 +86,12 @@ kafka::Settings translate(const Properties& java, const std::string& file) {
       settings["ssl.key.pem"] = with_line_breaks(value);
     }
   }
+  const std::string mechanism = property_or(java, "sasl.mechanism", "GSSAPI");
+  if (lower_case(property_or(java, "security.protocol", "")).starts_with("sasl") &&
+      mechanism != "PLAIN" && mechanism != "SCRAM-SHA-256" && mechanism != "SCRAM-SHA-512") {
+    throw Error{file + " has no sasl.mechanism that tailrace supports",
+                Fix{"set it to PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"}};
+  }
   translate_stores(java, settings, file);
   return settings;
 }
@@ -100,6 +106,12 @@ Properties in_java_words(Properties properties) {
   if (const auto authority = take("ssl.ca.location")) {
     properties["ssl.truststore.type"] = "PEM";
     properties["ssl.truststore.location"] = *authority;
+  }
+  if (const auto key = take("ssl.key.location")) {
+    properties["ssl.keystore.type"] = "PEM";
+    properties["ssl.keystore.key"] = read_typed_file(*key);
+    properties["ssl.keystore.certificate.chain"] =
+        read_typed_file(take("ssl.certificate.location").value_or(*key));
   }
   const auto quoted = [](std::string_view text) {
     std::string escaped;

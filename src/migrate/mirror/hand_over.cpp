@@ -28,6 +28,10 @@ void check_topic(const MirrorPair& pair, const std::string& topic) {
         fmt::format("MirrorMaker 2 takes {} for an internal topic, and would not copy it", topic),
         Fix{"leave it out with --topics, and mirror it some other way"}};
   }
+  if (topic.ends_with("heartbeats")) {
+    log::warn("MirrorMaker 2 takes {0} for its own heartbeats, and will copy it to {1}.{0}", topic,
+              pair.options.alias);
+  }
   const std::size_t here = pair.source.partitions(topic).size();
   const std::size_t there = pair.target.partitions(topic).size();
   if (there == 0 || here == there) return;
@@ -138,9 +142,8 @@ class Migration {
 
   void warn_of_topics_left() const {
     for (const auto& [partition, offset] : committed_) {
-      if (topics_.contains(partition.topic) ||
-          partition != committed_.lower_bound({partition.topic})->first)
-        continue;
+      const bool is_first = partition == committed_.lower_bound({partition.topic})->first;
+      if (!is_first || topics_.contains(partition.topic)) continue;
       log::warn("the group also mirrors {}, which --topics leaves out", partition.topic);
     }
   }
@@ -188,6 +191,11 @@ class Migration {
 
 Result migrate_mirror(const MirrorOptions& options, const std::stop_token& stop) {
   MirrorPair pair{options, stop};
+  if (options.replication_factor > pair.target.layout.brokers) {
+    throw UsageError{fmt::format("--replication-factor is more than the target's {} brokers",
+                                 pair.target.layout.brokers),
+                     Fix{"lower it, or start the brokers that are down"}};
+  }
   pair.require_both_stopped();
   return Migration{pair}.run();
 }
@@ -222,6 +230,14 @@ Result roll_back_mirror(const MirrorOptions& options, const std::stop_token& sto
     if (before != offset) changes[partition] = offset;
     result.rows.push_back({partition.topic, std::int64_t{partition.number}, offset - 1,
                            cell_of(before), offset, before != offset ? "write" : "unchanged"});
+  }
+  // MirrorMaker 2 would begin these at their start, but MirrorMaker 1 at their end.
+  for (const std::string& topic : topics) {
+    for (const kafka::Partition& partition : pair.source.partitions(topic)) {
+      if (next.contains(partition) || committed.contains(partition)) continue;
+      const std::int64_t start = changes[partition] = span_of(pair.source.client, partition).begin;
+      result.rows.push_back({topic, std::int64_t{partition.number}, {}, {}, start, "write"});
+    }
   }
   pair.report_overlap(next, "MirrorMaker 2");
   if (!options.dry_run && !changes.empty()) {

@@ -94,7 +94,8 @@ std::set<std::string> MirrorPair::topics(const KafkaCluster::Offsets& known) con
   }
   const TopicPattern pattern{options.topics};
   for (const auto& [topic, count] : source.layout.partition_counts) {
-    if (pattern.matches(topic) && !topic.starts_with("__")) chosen.insert(topic);
+    const bool is_mm2s = topic.starts_with("mm2-") && topic.ends_with(".internal");
+    if (pattern.matches(topic) && !topic.starts_with("__") && !is_mm2s) chosen.insert(topic);
   }
   if (!chosen.empty()) return chosen;
   throw Error{"--topics matches no topic on " + source.client.name(),
@@ -182,8 +183,8 @@ void MirrorPair::report_overlap(const KafkaCluster::Offsets& next, std::string_v
   std::map<std::string, std::map<kafka::Partition, kafka::Span>> ahead;
   for (const auto& [partition, offset] : next) {
     const std::int64_t end = span_of(source.client, partition).end;
-    if (offset < end)
-      ahead[partition.topic][partition] = {offset, std::min(end, offset + records_looked_at)};
+    if (offset >= end) continue;
+    ahead[partition.topic][partition] = {offset, std::min(end, offset + records_looked_at)};
   }
   // With its time, since equal records may well be sent twice.
   const auto mark = [](const kafka::Record& record) {
@@ -191,8 +192,9 @@ void MirrorPair::report_overlap(const KafkaCluster::Offsets& next, std::string_v
   };
   for (const auto& [topic, spans] : ahead) {
     auto tails = target.spans(topic);
-    for (auto& [partition, span] : tails)
+    for (auto& [partition, span] : tails) {
       span.begin = std::max(span.begin, span.end - records_looked_at);
+    }
     std::unordered_set<std::int64_t> copied;
     target.read(tails, kafka::Isolation::uncommitted,
                 [&](auto& record) { copied.insert(mark(record)); });

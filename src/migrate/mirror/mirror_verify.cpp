@@ -47,8 +47,8 @@ class GivenStarts {
 
   void require_among(const std::map<std::string, Spans>& topics) const {
     for (const auto& [partition, offset] : each_) {
-      if (topics.contains(partition.topic) && topics.at(partition.topic).contains(partition))
-        continue;
+      const auto topic = topics.find(partition.topic);
+      if (topic != topics.end() && topic->second.contains(partition)) continue;
       throw UsageError{"--from names " + partition.text() + ", which is not being compared",
                        Fix{"check its topic and its number"}};
     }
@@ -68,8 +68,9 @@ class TopicComparison {
   void compare(const GivenStarts& given, MirrorVerdict& verdict) {
     const Spans copies = pair_.target.spans(topic_);
     Spans originals = pair_.source.spans(topic_);
-    for (auto& [partition, span] : originals)
+    for (auto& [partition, span] : originals) {
       span.begin = std::max(span.begin, given.of(partition).value_or(0));
+    }
     load(originals, copies);
     const std::string starts = choose_starts(given);
     const RecordLedger::Row counts = count();
@@ -96,25 +97,30 @@ class TopicComparison {
       advance();
     });
     pair_.target.read(copies, kafka::Isolation::committed, [&](const kafka::Record& record) {
+      rd_kafka_timestamp_type_t kind{};
+      rd_kafka_message_timestamp(record.message, &kind);
+      keeps_time_ &= kind != RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
       ledger_.add_copy(record);
       advance();
     });
     ledger_.query("CREATE INDEX by_content ON copies (content, time)");
   }
 
-  // A partition's mirror began at its first record that has a copy. Both mirrors keep a record's
-  // time, which tells equal ones apart, unless the target stamps its own. Where there is no copy,
-  // it began with the topic's first; and if the topic has none, all is missing.
+  // `{0}` stands for the columns that a record and its copy have in common. Both mirrors keep a
+  // record's time, which tells equal ones apart, unless the target stamps its own.
+  std::vector<RecordLedger::Row> match(std::string_view sql) {
+    return ledger_.query(fmt::format(fmt::runtime(sql), keeps_time_ ? "content, time" : "content"));
+  }
+
+  // A partition's mirror began at its first record that has a copy. Where there is no copy, it
+  // began with the topic's first; and if the topic has none, all is missing.
   std::string choose_starts(const GivenStarts& given) {
-    const auto first_copied = [&](std::string_view more) {
-      return ledger_.query(fmt::format(
-          "SELECT part, MIN(place), time FROM originals o WHERE EXISTS (SELECT 1 FROM copies c "
-          "WHERE c.content = o.content {}) GROUP BY part",
-          more));
-    };
-    std::vector<RecordLedger::Row> firsts = first_copied("AND c.time = o.time");
-    if (firsts.empty()) firsts = first_copied("");
-    std::int64_t began = firsts.empty() ? 0 : INT64_MAX;
+    constexpr std::string_view first_copied =
+        "SELECT part, MIN(place), time FROM originals WHERE ({0}) IN (SELECT {0} FROM copies) "
+        "GROUP BY part";
+    std::vector<RecordLedger::Row> firsts = match(first_copied);
+    if (firsts.empty() && std::exchange(keeps_time_, false)) firsts = match(first_copied);
+    std::int64_t began = firsts.empty() ? -INT64_MAX : INT64_MAX;
     std::map<std::int64_t, std::int64_t> inferred;
     for (const RecordLedger::Row& first : firsts) began = std::min(began, first[2]);
     for (const auto& row : ledger_.query(fmt::format(
@@ -142,23 +148,13 @@ class TopicComparison {
 
   // Originals, copies, missing, repeated, and copies of nothing that was compared.
   RecordLedger::Row count() {
-    ledger_.query(
-        "CREATE TABLE tally AS SELECT content, SUM(original) AS originals, SUM(due) AS due, "
-        "SUM(1 - original) AS copies FROM (SELECT content, 1 AS original, "
+    match(
+        "CREATE TABLE tally AS SELECT {0}, SUM(original) AS originals, SUM(due) AS due, "
+        "SUM(1 - original) AS copies FROM (SELECT {0}, 1 AS original, "
         "IFNULL(place < spans.due, 0) AS due FROM originals LEFT JOIN spans USING (part) "
-        "UNION ALL SELECT content, 0, 0 FROM copies) GROUP BY content");
-    for (const auto& row : ledger_.query(
-             "SELECT part, MIN(place) FROM originals WHERE content IN (SELECT content FROM tally "
-             "WHERE copies < due) GROUP BY part")) {
-      log::warn("{}-{}: the first record that is missing is at {} on the source", topic_, row[0],
-                row[1]);
-    }
-    for (const auto& row : ledger_.query(
-             "SELECT part, MIN(place) FROM originals WHERE content IN (SELECT content FROM tally "
-             "WHERE copies > originals AND originals > 0) GROUP BY part")) {
-      log::warn("{}-{}: the first record that is repeated is at {} on the source", topic_, row[0],
-                row[1]);
-    }
+        "UNION ALL SELECT {0}, 0, 0 FROM copies) GROUP BY {0}");
+    warn_of_first("missing", "copies < due");
+    warn_of_first("repeated", "copies > originals AND originals > 0");
     return ledger_
         .query(
             "SELECT IFNULL(SUM(due), 0), IFNULL(SUM(copies), 0), "
@@ -168,24 +164,31 @@ class TopicComparison {
         .front();
   }
 
+  void warn_of_first(std::string_view fault, const std::string& condition) {
+    for (const auto& row : match("SELECT part, MIN(place) FROM originals WHERE ({0}) IN "
+                                 "(SELECT {0} FROM tally WHERE " +
+                                 condition + ") GROUP BY part")) {
+      log::warn("{}-{}: the first record that is {} is at {} on the source", topic_, row[0], fault,
+                row[1]);
+    }
+  }
+
   // Kafka orders only within a partition, and a mirror only within a key. Equal records cannot be
   // told apart, so they are left out.
   std::int64_t count_reordered() {
-    return ledger_
-        .query(
-            "SELECT COUNT(*) FROM (SELECT o.place < MAX(o.place) OVER (PARTITION BY o.part, "
-            "o.key, c.part ORDER BY c.place) AS is_late FROM (SELECT content, key, part, place "
-            "FROM originals GROUP BY content HAVING COUNT(*) = 1) o JOIN (SELECT content, part, "
-            "MIN(place) AS place FROM copies GROUP BY content, part) c USING (content)) "
-            "WHERE is_late")
-        .front()
-        .front();
+    constexpr std::string_view late =
+        "SELECT COUNT(*) FROM (SELECT o.place < MAX(o.place) OVER (PARTITION BY o.part, "
+        "o.key, c.part ORDER BY c.place) AS is_late FROM (SELECT {0}, key, part, place "
+        "FROM originals GROUP BY {0} HAVING COUNT(*) = 1) o JOIN (SELECT {0}, part, "
+        "MIN(place) AS place FROM copies GROUP BY {0}, part) c USING ({0})) WHERE is_late";
+    return match(late).front().front();
   }
 
   MirrorPair& pair_;
   const std::string& topic_;
   const Spans& due_;
   RecordLedger ledger_;
+  bool keeps_time_ = true;
 };
 
 }  // namespace
@@ -206,8 +209,9 @@ MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token&
   }
   MirrorVerdict verdict{.result = {.columns = {"topic", "from", "source_records", "target_records",
                                                "missing", "repeated", "reordered", "foreign"}}};
-  for (const auto& [topic, spans] : due)
+  for (const auto& [topic, spans] : due) {
     TopicComparison{pair, topic, spans}.compare(given, verdict);
+  }
   if (options.from.empty()) {
     log::info(
         "`from` gives each partition's first offset that was compared, inferred from the "

@@ -6,19 +6,36 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "format/json/value_writer.h"
 
 namespace tailrace::migrate {
 namespace {
 
 class Lines {
  public:
-  void add(std::string_view name, std::string_view value) { text += property_line(name, value); }
+  void add(std::string_view name, std::string_view value) { lines_.emplace_back(name, value); }
   void add_cluster(const std::string& prefix, const KafkaAccess& access) {
     add(prefix + "bootstrap.servers", access.brokers);
     for (const auto& [name, value] : access.security) add(prefix + name, value);
   }
 
-  std::string text;
+  [[nodiscard]] std::string as_properties() const {
+    std::string text;
+    for (const auto& [name, value] : lines_) text += property_line(name, value);
+    return text;
+  }
+
+  // As Connect's REST API takes a connector's config.
+  [[nodiscard]] std::string as_json() const {
+    std::vector<std::string> members;
+    for (const auto& [name, value] : lines_) {
+      members.push_back("  " + json_quoted(name) + ": " + json_quoted(value));
+    }
+    return "{\n" + join(members, ",\n") + "\n}\n";
+  }
+
+ private:
+  std::vector<std::pair<std::string, std::string>> lines_;
 };
 
 std::string pattern_for(const MirrorOptions& options, const std::set<std::string>& topics) {
@@ -46,8 +63,9 @@ std::string properties_text(const MirrorPair& pair, const std::set<std::string>&
     lines.add_cluster(from + ".", pair.source.access);
     lines.add_cluster(to + ".", pair.target.access);
     lines.add(flow + "enabled", "true");
-    if (!options.offsets_topic.empty())
+    if (!options.offsets_topic.empty()) {
       lines.add(to + ".offset.storage.topic", options.offsets_topic);
+    }
     lines.add(to + ".offset.flush.interval.ms", "5000");
     lines.add("emit.heartbeats.enabled", "false");
     lines.add("emit.checkpoints.enabled", "false");
@@ -58,8 +76,9 @@ std::string properties_text(const MirrorPair& pair, const std::set<std::string>&
   } else {
     lines.add("name", options.connector);
     lines.add("connector.class", "org.apache.kafka.connect.mirror.MirrorSourceConnector");
-    lines.add("key.converter", "org.apache.kafka.connect.converters.ByteArrayConverter");
-    lines.add("value.converter", "org.apache.kafka.connect.converters.ByteArrayConverter");
+    for (const char* converter : {"key.converter", "value.converter", "header.converter"}) {
+      lines.add(converter, "org.apache.kafka.connect.converters.ByteArrayConverter");
+    }
     lines.add("source.cluster.alias", from);
     lines.add("target.cluster.alias", to);
     lines.add_cluster("source.cluster.", pair.source.access);
@@ -78,15 +97,15 @@ std::string properties_text(const MirrorPair& pair, const std::set<std::string>&
             std::to_string(pair.source.layout.replication_factor()));
   lines.add("sync.topic.configs.enabled", "false");
   lines.add("sync.topic.acls.enabled", "false");
-  return lines.text;
+  return is_dedicated ? lines.as_properties() : lines.as_json();
 }
 
 }  // namespace
 
 void write_mm2_properties(const MirrorPair& pair, const std::set<std::string>& topics,
                           int replicas) {
-  const std::string path =
-      pair.options.properties.empty() ? "mm2.properties" : pair.options.properties;
+  const char* usual = pair.options.connector.empty() ? "mm2.properties" : "mm2.json";
+  const std::string path = pair.options.properties.empty() ? usual : pair.options.properties;
   const std::string text = properties_text(pair, topics, std::to_string(replicas));
   if (std::error_code ignored; std::filesystem::exists(path, ignored)) {
     if (trim(read_typed_file(path)) == trim(text)) return;

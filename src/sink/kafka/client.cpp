@@ -34,6 +34,9 @@ bool is_passing(rd_kafka_resp_err_t code) {
   }
 }
 
+// Older ones repeat their nonce in SCRAM's last message, which Kafka 4 takes for a wrong password.
+bool has_flawed_scram() { return rd_kafka_version() < 0x02060100; }
+
 // Nothing for an error that a new client may not meet.
 std::optional<Fix> fix_for(rd_kafka_resp_err_t code) {
   switch (code) {
@@ -171,6 +174,13 @@ void Client::fail(std::string_view action, rd_kafka_resp_err_t code,
                   std::string_view detail) const {
   const std::string cause = fmt::format("cannot {} on {}: {}", action, name_,
                                         detail.empty() ? rd_kafka_err2str(code) : detail);
+  if (has_flawed_scram() &&
+      detail.find("credentials with SASL mechanism SCRAM") != std::string_view::npos) {
+    throw Refusal{code, cause,
+                  Fix{fmt::format("check the user and the password; and if this is Kafka 4, SCRAM "
+                                  "needs librdkafka 2.6.1 or later, while this machine has {}",
+                                  rd_kafka_version_str())}};
+  }
   if (const std::optional<Fix> fix = fix_for(code)) throw Refusal{code, cause, *fix};
   throw TransientError{cause, Fix{"check that the brokers are up and can be reached under the "
                                   "names that they advertise, and whether they need TLS or SASL"}};

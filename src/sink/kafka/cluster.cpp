@@ -9,12 +9,14 @@ using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 
 // A try starts its request anew, so it must outlast a slow answer.
 constexpr int question_ms = 3000;
+constexpr int longest_question_ms = 8000;
 constexpr Duration new_topic_wait = std::chrono::seconds{5};
 
-rd_kafka_resp_err_t fetch_metadata(Client& client, rd_kafka_topic_t* topic, Metadata& into) {
+rd_kafka_resp_err_t fetch_metadata(Client& client, rd_kafka_topic_t* topic, int wait_ms,
+                                   Metadata& into) {
   const rd_kafka_metadata_t* metadata = nullptr;
   const auto code =
-      rd_kafka_metadata(client.handle(), topic == nullptr ? 1 : 0, topic, &metadata, question_ms);
+      rd_kafka_metadata(client.handle(), topic == nullptr ? 1 : 0, topic, &metadata, wait_ms);
   into.reset(metadata);
   return code;
 }
@@ -23,7 +25,12 @@ rd_kafka_resp_err_t fetch_metadata(Client& client, rd_kafka_topic_t* topic, Meta
 
 Layout layout_of(Client& client) {
   Metadata metadata;
-  client.await("list the topics", [&] { return fetch_metadata(client, nullptr, metadata); });
+  // This is a client's first question, and a refused login is heard only between tries.
+  int wait_ms = Client::try_ms / 2;
+  client.await("list the topics", [&] {
+    wait_ms = std::min(2 * wait_ms, longest_question_ms);
+    return fetch_metadata(client, nullptr, wait_ms, metadata);
+  });
   Layout layout{.brokers = metadata->broker_cnt};
   for (const auto& topic : std::span{metadata->topics, metadata->topics + metadata->topic_cnt}) {
     layout.partition_counts[topic.topic] = topic.partition_cnt;
@@ -36,7 +43,8 @@ std::optional<std::int32_t> partition_count(Client& client, const std::string& t
   std::optional<Deadline> missing_since;
   client.await("look up the topic " + topic, [&] {
     Metadata metadata;
-    if (const auto code = fetch_metadata(client, client.topic(topic), metadata)) return code;
+    const auto code = fetch_metadata(client, client.topic(topic), question_ms, metadata);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return code;
     const rd_kafka_metadata_topic_t& found = metadata->topics[0];
     if (found.err == RD_KAFKA_RESP_ERR_NO_ERROR) count = found.partition_cnt;
     if (found.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return found.err;

@@ -100,7 +100,8 @@ class KafkaSink final : public Sink {
       if (!commit.resolved.empty()) begin();
       if (open_since_) may_repeat() ? finish_sending(commit) : finish_transaction(commit);
     });
-    ledger_->save_checkpoint(commit.checkpoint, notes_.bytes());
+    // Without notes, a later run that is exactly once will not go back to an old record.
+    ledger_->save_checkpoint(commit.checkpoint, may_repeat() ? "" : notes_.bytes());
   }
 
  private:

@@ -2,26 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <bit>
+#include <cstdlib>
 
 #include "base/byte_reader.h"
 #include "base/typed_text.h"
+#include "base/utf8.h"
 
 namespace tailrace::kafka {
 namespace {
 
 constexpr std::size_t longest_topic_bytes = 249;
-
-char32_t take_character(std::string_view& utf8) {
-  const auto first = static_cast<std::uint8_t>(utf8.front());
-  const int ones = std::countl_one(first);
-  const std::size_t size = std::clamp<std::size_t>(ones, 1, utf8.size());
-  char32_t code = first & 0x7fU >> ones;
-  for (const char more : utf8.substr(1, size - 1)) code = code << 6 | (more & 0x3f);
-  utf8.remove_prefix(size);
-  return code;
-}
 
 // The size of what reads as an escape at the start of `text`, or 0.
 std::size_t escape_bytes(std::string_view text) {
@@ -57,7 +47,7 @@ std::string escape_topic(std::string_view utf8) {
   for (std::size_t forced = utf8 == "." || utf8 == ".." ? 2 : 0; !utf8.empty();) {
     if (forced == 0) forced = escape_bytes(utf8);
     const char first = utf8.front();
-    const auto code = static_cast<std::uint32_t>(take_character(utf8));
+    const std::uint32_t code = take_code_point(utf8);
     if (forced == 0 && (is_alphanumeric(first) || first == '.' || first == '_' || first == '-')) {
       topic += first;
     } else {

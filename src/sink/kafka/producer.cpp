@@ -137,8 +137,8 @@ void Producer::send(const Message& message) {
 void Producer::send_everywhere(std::span<const std::string_view> feed_topics, Bytes value) {
   std::set<std::string> done;
   for (const std::string_view name : feed_topics) {
-    if (done.insert(topic_for(name).name).second)
-      send({.topic = name, .value = value, .is_row = false});
+    if (!done.insert(topic_for(name).name).second) continue;
+    send({.topic = name, .value = value, .is_row = false});
   }
 }
 

@@ -1,0 +1,1 @@
+"""Tests of the Kafka sink and of `tailrace mirror`."""

@@ -1,0 +1,36 @@
+"""Two clusters serve all of these tests, which therefore name their topics uniquely."""
+
+import itertools
+
+import pytest
+
+from kafka.clusters import GuardedKafka
+from kafka.mirrors import Mirror
+
+_numbers = itertools.count(1)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """Kafka 4, which makes missing topics."""
+    with GuardedKafka(tmp_path_factory.mktemp("kafka"), "kafka-4") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def old_kafka(tmp_path_factory):
+    """Kafka 3, which does not."""
+    folder = tmp_path_factory.mktemp("old-kafka")
+    with GuardedKafka(folder, "kafka-3", auto_create_topics_enable="false") as running:
+        yield running
+
+
+@pytest.fixture
+def name():
+    """No other test's topics, groups or aliases start with it."""
+    return f"t{next(_numbers)}-"
+
+
+@pytest.fixture
+def mirror(tailrace, old_kafka, kafka, name):
+    return Mirror(tailrace, old_kafka, kafka, name)
