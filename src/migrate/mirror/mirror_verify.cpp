@@ -62,8 +62,9 @@ class GivenStarts {
 class TopicComparison {
  public:
   // `due` is what the source held at the start. Later records may have been copied, or not.
-  TopicComparison(MirrorPair& pair, const std::string& topic, const Spans& due)
-      : pair_{pair}, topic_{topic}, due_{due} {}
+  TopicComparison(MirrorPair& pair, const std::string& topic, const Spans& due,
+                  const std::stop_token& stop)
+      : pair_{pair}, topic_{topic}, due_{due}, ledger_{stop} {}
 
   void compare(const GivenStarts& given, MirrorVerdict& verdict) {
     const Spans copies = pair_.target.spans(topic_);
@@ -74,6 +75,8 @@ class TopicComparison {
     load(originals, copies);
     const std::string starts = choose_starts(given);
     const RecordLedger::Row counts = count();
+    if (counts[2] != 0) warn_of_first("missing", "copies < due");
+    if (counts[3] != 0) warn_of_first("repeated", "copies > originals AND originals > 0");
     const std::int64_t reordered = count_reordered();
     verdict.is_equal &= counts[2] == 0 && counts[3] == 0 && reordered == 0;
     verdict.result.rows.push_back(
@@ -103,7 +106,7 @@ class TopicComparison {
       ledger_.add_copy(record);
       advance();
     });
-    ledger_.query("CREATE INDEX by_content ON copies (content, time)");
+    ledger_.sort();
   }
 
   // `{0}` stands for the columns that a record and its copy have in common. Both mirrors keep a
@@ -153,8 +156,6 @@ class TopicComparison {
         "SUM(1 - original) AS copies FROM (SELECT {0}, 1 AS original, "
         "IFNULL(place < spans.due, 0) AS due FROM originals LEFT JOIN spans USING (part) "
         "UNION ALL SELECT {0}, 0, 0 FROM copies) GROUP BY {0}");
-    warn_of_first("missing", "copies < due");
-    warn_of_first("repeated", "copies > originals AND originals > 0");
     return ledger_
         .query(
             "SELECT IFNULL(SUM(due), 0), IFNULL(SUM(copies), 0), "
@@ -210,7 +211,7 @@ MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token&
   MirrorVerdict verdict{.result = {.columns = {"topic", "from", "source_records", "target_records",
                                                "missing", "repeated", "reordered", "foreign"}}};
   for (const auto& [topic, spans] : due) {
-    TopicComparison{pair, topic, spans}.compare(given, verdict);
+    TopicComparison{pair, topic, spans, stop}.compare(given, verdict);
   }
   if (options.from.empty()) {
     log::info(

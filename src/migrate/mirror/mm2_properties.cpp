@@ -68,7 +68,8 @@ std::string properties_text(const MirrorPair& pair, const std::set<std::string>&
     }
     lines.add(to + ".offset.flush.interval.ms", "5000");
     lines.add("emit.heartbeats.enabled", "false");
-    lines.add("emit.checkpoints.enabled", "false");
+    // Turning checkpoints off would put a stack trace in its log.
+    lines.add(flow + "groups.exclude", ".*");
     for (const char* kind : {"offset.storage", "status.storage", "config.storage",
                              "checkpoints.topic", "heartbeats.topic"}) {
       lines.add(std::string{kind} + ".replication.factor", replicas);

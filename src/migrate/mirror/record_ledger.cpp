@@ -6,7 +6,7 @@
 
 namespace tailrace::migrate {
 
-RecordLedger::RecordLedger()
+RecordLedger::RecordLedger(const std::stop_token& stop)
     : database_{nullptr, sqlite3_close},
       add_original_{nullptr, sqlite3_finalize},
       add_copy_{nullptr, sqlite3_finalize} {
@@ -14,13 +14,18 @@ RecordLedger::RecordLedger()
   const int result = sqlite3_open("", &opened);
   database_.reset(opened);
   if (result != SQLITE_OK) fail();
+  constexpr int steps_per_look = 100'000;
+  const auto is_stopped = [](void* token) -> int {
+    return static_cast<const std::stop_token*>(token)->stop_requested() ? 1 : 0;
+  };
+  sqlite3_progress_handler(opened, steps_per_look, is_stopped, const_cast<std::stop_token*>(&stop));
   for (const char* sql :
        {"PRAGMA journal_mode = OFF", "PRAGMA cache_size = -32000",
-        "CREATE TABLE originals (content INT, key INT, part INT, place INT, time INT)",
-        "CREATE TABLE copies AS SELECT * FROM originals", "BEGIN"}) {
+        "CREATE TABLE unsorted (content INT, key INT, part INT, place INT, time INT)",
+        "CREATE TABLE copies AS SELECT * FROM unsorted", "BEGIN"}) {
     query(sql);
   }
-  add_original_ = prepare("INSERT INTO originals VALUES (?, ?, ?, ?, ?)");
+  add_original_ = prepare("INSERT INTO unsorted VALUES (?, ?, ?, ?, ?)");
   add_copy_ = prepare("INSERT INTO copies VALUES (?, ?, ?, ?, ?)");
 }
 
@@ -41,6 +46,12 @@ void RecordLedger::add(sqlite3_stmt& insert, const kafka::Record& record) {
   sqlite3_reset(&insert);
 }
 
+void RecordLedger::sort() {
+  query("CREATE TABLE originals AS SELECT * FROM unsorted ORDER BY content");
+  query("DELETE FROM unsorted");
+  query("CREATE INDEX by_content ON copies (content, time, part, place)");
+}
+
 std::vector<RecordLedger::Row> RecordLedger::query(const std::string& sql) {
   const Statement statement = prepare(sql);
   std::vector<Row> rows;
@@ -57,6 +68,7 @@ std::vector<RecordLedger::Row> RecordLedger::query(const std::string& sql) {
 }
 
 void RecordLedger::fail() const {
+  if (sqlite3_errcode(database_.get()) == SQLITE_INTERRUPT) throw Stopped{};
   throw Error{std::string{"cannot keep the records' hashes: "} + sqlite3_errmsg(database_.get()),
               Fix{"make room for about 200 bytes a record in $TMPDIR, or else in /var/tmp"}};
 }

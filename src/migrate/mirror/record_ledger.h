@@ -15,10 +15,14 @@ class RecordLedger {
  public:
   using Row = std::vector<std::int64_t>;
 
-  RecordLedger();
+  // `stop` outlives it, and ends a query with Stopped.
+  explicit RecordLedger(const std::stop_token& stop);
 
   void add_original(const kafka::Record& record) { add(*add_original_, record); }
   void add_copy(const kafka::Record& record) { add(*add_copy_, record); }
+
+  // Comes after the last record. In order of content, matching the two sides reads no page twice.
+  void sort();
 
   // Over the tables `originals` and `copies`, which have the columns content, key, part, place,
   // time. NULL reads as -1.

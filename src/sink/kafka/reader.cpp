@@ -6,20 +6,21 @@ namespace tailrace::kafka {
 namespace {
 
 Settings for_reading(Settings settings, Isolation isolation) {
-  settings.merge(Settings{
-      {"isolation.level",
-       isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
-      {"enable.partition.eof", "true"},
-      {"enable.auto.commit", "false"},
-      {"enable.auto.offset.store", "false"},
-      {"auto.offset.reset", "earliest"},
-      {"fetch.wait.max.ms", "20"},
-      {"fetch.error.backoff.ms", "50"},
-      {"fetch.max.bytes", "8388608"},
-      {"receive.message.max.bytes", "1073741824"},
-      // A full queue stops fetching for a second, so only its size in bytes should fill it.
-      {"queued.min.messages", "10000000"},
-      {"queued.max.messages.kbytes", "65536"}});
+  settings.merge(
+      Settings{{"isolation.level",
+                isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
+               {"enable.partition.eof", "true"},
+               {"enable.auto.commit", "false"},
+               {"enable.auto.offset.store", "false"},
+               {"auto.offset.reset", "earliest"},
+               {"fetch.wait.max.ms", "20"},
+               {"fetch.error.backoff.ms", "50"},
+               {"fetch.max.bytes", "8388608"},
+               {"receive.message.max.bytes", "1073741824"},
+               // A full queue stops fetching for a second. But a queued record takes 400 bytes more
+               // than the size counts, so their number needs a bound too.
+               {"queued.min.messages", "200000"},
+               {"queued.max.messages.kbytes", "65536"}});
   return settings;
 }
 

@@ -12,7 +12,7 @@ from harness import PASSWORD, free_port, wait_until
 from harness.kafka import QUICK_JVM, java, write_properties
 from kafka.mirrors import numbered, send, values_of
 
-pytestmark = pytest.mark.xdist_group("kafka")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("kafka")]
 
 MIRRORED = numbered(2, 7) + numbered(3, 8)
 POSITIONS = "org.apache.kafka.clients.consumer.internals.SubscriptionState"
@@ -38,6 +38,7 @@ def running(folder, main, *arguments):
         yield wait_for
         process.terminate()
         process.wait(60)
+        assert "configuration is invalid" not in path.read_text()
     finally:
         process.kill()
         process.wait()
@@ -98,7 +99,6 @@ def test_the_move_and_the_way_back_lose_and_repeat_nothing(mirror, topics):
     assert [row["target_records"] for row in mirror.rows("verify")] == [18, 18]
 
 
-@pytest.mark.long
 def test_without_the_offsets_verify_reports_the_repeats(mirror, topics):
     mirror.run("migrate")
     mirror.target.admin.delete_topics([mirror.offsets_topic])[mirror.offsets_topic].result()
@@ -108,7 +108,6 @@ def test_without_the_offsets_verify_reports_the_repeats(mirror, topics):
     assert [(row["missing"], row["repeated"]) for row in rows] == [(0, 7), (0, 7)]
 
 
-@pytest.mark.long
 def test_mirror_maker_2_gets_the_login_and_the_isolation_level(mirror, kafka, tmp_path):
     topic, heartbeats = mirror.topic(3), mirror.topic(1, name="heartbeats")
     mirror.commit(topic, 2)
@@ -137,7 +136,6 @@ def test_mirror_maker_2_gets_the_login_and_the_isolation_level(mirror, kafka, tm
     assert values_of(mirror.target, topic) == ["0.2", "last"]
 
 
-@pytest.mark.long
 def test_mirror_maker_2_on_a_connect_cluster(mirror, tmp_path):
     topic = mirror.topic(5)
     send(mirror.source, topic, ["last"], key="k", headers={"h": b"\xff1"})

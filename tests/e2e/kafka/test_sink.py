@@ -173,8 +173,9 @@ def test_a_record_that_is_too_large_pauses_until_it_fits_or_is_skipped(feed, dog
     topic = out.create(max_message_bytes=2000)
     dogs.sql("ALTER TABLE dogs MODIFY name TEXT")
     feed.catch_up()
-    for number, size in ((3, 1500), (4, 1500), (5, 3000), (6, 1), (7, 9000), (8, 1)):
-        dogs.sql(f"INSERT INTO dogs VALUES ({number}, REPEAT('x', {size}))")
+    sizes = {3: 1500, 4: 1500, 5: 3000, 6: 1, 7: 9000, 8: 1}
+    for ids in ((3, 4, 5), (6, 7, 8)):
+        dogs.sql("INSERT INTO dogs VALUES " + ",".join(f"({i}, '{'x' * sizes[i]}')" for i in ids))
     assert_says(feed.catch_up(expect=3), f"{dogs.name}.dogs", "[5]", "max.message.bytes", topic)
     assert out.ids() == [1, 2, 3, 4]
 
@@ -184,6 +185,16 @@ def test_a_record_that_is_too_large_pauses_until_it_fits_or_is_skipped(feed, dog
     assert_says(feed.catch_up(expect=3), "[7]")
     feed.catch_up("--skip")
     assert out.ids() == [1, 2, 3, 4, 5, 6, 8]
+
+
+def test_a_scanned_row_that_is_too_large_pauses_too(feed, dogs, out):
+    out.create(max_message_bytes=2000)
+    dogs.sql("ALTER TABLE dogs MODIFY name TEXT; INSERT INTO dogs VALUES (3, REPEAT('x', 3000))")
+    assert_says(feed.catch_up(expect=3), f"{dogs.name}.dogs", "[3]", "max.message.bytes")
+    dogs.sql("UPDATE dogs SET name = 'short' WHERE id = 3")
+    feed.catch_up()
+    assert sorted(set(out.ids())) == [1, 2, 3]
+    assert out.ids().count(1) == 1
 
 
 def test_with_compression_the_broker_decides_what_is_too_large(feed, dogs, out):
