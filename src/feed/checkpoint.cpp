@@ -12,9 +12,11 @@ namespace {
 using namespace stored;
 
 json::object scan_to_json(const TableScan& scan) {
-  return {{"table", to_json(scan.table)},  {"estimated_rows", scan.estimated_rows},
-          {"is_rescan", scan.is_rescan},   {"begun", scan.begun},
-          {"cursor", to_hex(scan.cursor)}, {"rows", scan.rows}};
+  json::object record{{"table", to_json(scan.table)},  {"estimated_rows", scan.estimated_rows},
+                      {"is_rescan", scan.is_rescan},   {"begun", scan.begun},
+                      {"cursor", to_hex(scan.cursor)}, {"rows", scan.rows}};
+  if (scan.skips_refused) record["skips_refused"] = true;
+  return record;
 }
 
 TableScan scan_of(const json::value& scan) {
@@ -23,7 +25,8 @@ TableScan scan_of(const json::value& scan) {
           .is_rescan = scan.at("is_rescan").as_bool(),
           .begun = scan.at("begun").as_bool(),
           .cursor = from_hex(text_of(scan.at("cursor"))).value(),
-          .rows = scan.at("rows").to_number<std::uint64_t>()};
+          .rows = scan.at("rows").to_number<std::uint64_t>(),
+          .skips_refused = scan.as_object().contains("skips_refused")};
 }
 
 json::object topic_to_json(const TopicState& topic) {

@@ -20,6 +20,7 @@ struct TableScan {
   bool begun = false;      // Its `begin` marker is out.
   std::string cursor;      // After the last chunk delivered.
   std::uint64_t rows = 0;
+  bool skips_refused = false;  // Someone has decided to go on without rows that the sink refuses.
 
   friend bool operator==(const TableScan&, const TableScan&) = default;
 };

@@ -64,6 +64,8 @@ void Outlet::apply_row(const Change& change, bool is_scanned) {
 
 void Outlet::apply_ddl(const Notice& notice) {
   use_sink([&] { tables_->apply_ddl(notice); });
+  const TableName& table = notice.table.value();
+  if (!table.table.empty()) topics_.claim(table);
   has_uncommitted_ = true;
 }
 
@@ -72,7 +74,9 @@ void Outlet::expect_scan(const TableName& table) {
 }
 
 void Outlet::begin_scan(const TableName& table, bool is_rescan) {
-  if (tables_ != nullptr) use_sink([&] { tables_->begin_scan(table, is_rescan); });
+  if (tables_ == nullptr) return;
+  use_sink([&] { tables_->begin_scan(table, is_rescan); });
+  topics_.claim(table);
 }
 
 Deadline Outlet::idle() {

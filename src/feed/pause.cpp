@@ -11,8 +11,9 @@ namespace {
 
 using namespace stored;
 
-constexpr std::array<std::string_view, 7> kind_names{
-    "change", "scan", "purged", "foreign_log", "damaged_log", "lost_output", "fault"};
+constexpr std::array<std::string_view, 8> kind_names{
+    "change",      "scan",        "purged",          "foreign_log",
+    "damaged_log", "lost_output", "refused_in_scan", "fault"};
 
 Pause::Kind kind_of(GapError::Kind gap) {
   switch (gap) {
@@ -61,8 +62,11 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
   switch (kind) {
     case Kind::change: return either(after_mending("; then "), "without that change");
     case Kind::scan:
-      return {fmt::format("{}{}, or {} to go on without that scan", after_mending("; then "),
-                          commands.resume, commands.skip)};
+    case Kind::refused_in_scan:
+      return {
+          fmt::format("{}{}, or {} to go on without {}", after_mending("; then "), commands.resume,
+                      commands.skip,
+                      kind == Kind::scan ? "that scan" : "the rows of that scan that are refused")};
     case Kind::purged:
       return either("give --archive a folder that holds the purged files; or ",
                     "from the earliest coordinate left");

@@ -27,7 +27,8 @@ struct Pause {
     foreign_log,
     damaged_log,
     lost_output,
-    fault,  // Nothing is missing: once it is mended, the feed just goes on.
+    refused_in_scan,  // The sink refuses a scanned row of `table`.
+    fault,            // Nothing is missing: once it is mended, the feed just goes on.
   };
 
   Kind kind = Kind::fault;
@@ -42,7 +43,7 @@ struct Pause {
   [[nodiscard]] Fix ways_on(const Fix& mend, const ResumeCommands& commands) const;
 };
 
-// An error of kind `change` or `scan`.
+// An error about one table.
 class TableError : public Error {
  public:
   TableError(Pause pause, Fix fix) : Error{pause.cause, std::move(fix)}, pause_{std::move(pause)} {}

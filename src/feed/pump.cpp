@@ -126,7 +126,8 @@ Deadline Pump::between_transactions(Deadline now) {
 }
 
 Deadline Pump::step_scans(Deadline now) {
-  if (!scans_) scans_.emplace(setup_, state_, stream_, outlet_, clock_);
+  if (!scans_)
+    scans_.emplace(setup_, state_, stream_, outlet_, clock_, [this] { commit(Resolve::never); });
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);

@@ -157,6 +157,8 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
   } else if (pause.kind == Pause::Kind::scan) {
     std::erase_if(state.scans, [&](const TableScan& scan) { return scan.table == pause.table; });
     state.awaits_full_rescan &= !state.scans.empty();
+  } else if (pause.kind == Pause::Kind::refused_in_scan) {
+    for (TableScan& scan : state.scans) scan.skips_refused |= scan.table == pause.table;
   } else if (pause.kind == Pause::Kind::purged) {
     move_past_purge(state, *setup.source);
   } else if (is_about_the_log(pause.kind)) {

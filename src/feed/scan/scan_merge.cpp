@@ -27,12 +27,13 @@ bool may_concern(const Notice& notice, const TableName& table) {
 }  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-                     FeedClock& clock)
+                     FeedClock& clock, std::function<void()> commit)
     : setup_{setup},
       state_{state},
       stream_{stream},
       outlet_{outlet},
       clock_{clock},
+      commit_{std::move(commit)},
       pace_{setup.options},
       readers_{*setup.source, setup.filter, setup.options.scan_parallelism,
                [&stream] { stream.wake(); }} {}
@@ -111,6 +112,8 @@ Deadline ScanMerge::order_chunks(Deadline now) {
 }
 
 void ScanMerge::begin(TableScan& scan) {
+  // The sink may have to create the table, which would wait for its own open transaction.
+  if (scan.is_rescan && outlet_.applies_ddl()) commit_();
   for_scan_of(scan.table, [&] { outlet_.begin_scan(scan.table, scan.is_rescan); });
   write_marker(scan.table, ScanMarker::begin);
   scan.begun = true;
@@ -144,9 +147,22 @@ void ScanMerge::write_rows(Chunk& chunk, ChangedKeys& changed) {
     while (const std::optional<Row> row = chunk.next()) {
       if (!changed.empty() && changed.contains(*chunk.schema, *row)) continue;
       change.after = *row;
-      outlet_.write_row(change, stamp, true);
+      write_row(change, stamp);
     }
   });
+}
+
+void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
+  outlet_.write_row(change, stamp, true);
+} catch (const MessageRefused& refusal) {
+  // A table that refuses one row for its columns refuses all.
+  if (outlet_.applies_ddl()) throw;
+  const std::string cause =
+      fmt::format("in the scan of {}: {}", change.schema->name.text(), refusal.what());
+  if (!state_.scans.front().skips_refused) {
+    throw TableError{{Pause::Kind::refused_in_scan, change.schema->name, cause}, refusal.fix()};
+  }
+  log::warn("skipped: {}", cause);
 }
 
 void ScanMerge::finish_table() {
@@ -168,6 +184,8 @@ void ScanMerge::write_marker(const TableName& table, ScanMarker marker) {
 void ScanMerge::for_scan_of(const TableName& table, const std::function<void()>& work) const {
   try {
     work();
+  } catch (const TableError&) {
+    throw;
   } catch (const Error&) {
     if (outlet_.is_broken()) throw;
     rethrow_for_scan(table);

@@ -21,7 +21,7 @@ class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-            FeedClock& clock);
+            FeedClock& clock, std::function<void()> commit);
 
   // Every change from the log must pass through here.
   void note(const Change& change, const TransactionInfo& transaction);
@@ -47,6 +47,7 @@ class ScanMerge {
   void begin(TableScan& scan);
   void deliver(Window& window);
   void write_rows(Chunk& chunk, ChangedKeys& changed);
+  void write_row(const Change& change, const Stamp& stamp);
   void finish_table();
   void write_marker(const TableName& table, ScanMarker marker);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
@@ -57,6 +58,7 @@ class ScanMerge {
   Stream& stream_;
   Outlet& outlet_;
   FeedClock& clock_;
+  std::function<void()> commit_;
   ScanPace pace_;
   ProgressBar progress_;
 

@@ -144,13 +144,22 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   // one than the store, which would then override the edited one.
   if (moves ||
       (changes_tables && (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
-    settle_output(moves ? old_sink : feed.sink, feed.options.sink, store, job_id, stop);
+    settle_output(moves ? old_sink : feed.sink,
+                  changefeed_options(job.definition.options, old_sink.kind).sink, store, job_id,
+                  stop);
   }
 
   Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);
   if (changes_tables) {
     require_boundary(state, job_id);
-    follow_tables(state, feed, statement, *connections.source(record.source, stop));
+    const std::unique_ptr<Source> source = connections.source(record.source, stop);
+    follow_tables(state, feed, statement, *source);
+    // Readers may have seen changes past the checkpoint, which a replay without these tables would
+    // stamp lower. They would then take a new change for a repeat.
+    if (feed.sink.open(feed.options.sink, stop)->may_repeat() &&
+        (!statement.drop.empty() || statement.set.contains("exclude_tables"))) {
+      state.clock = std::max(state.clock, Timestamp{source->time()});
+    }
   }
   if (uri) {
     record.sink_uri = *uri;

@@ -7,11 +7,11 @@
 #include "base/crash_point.h"
 #include "base/retry.h"
 #include "migrate/copy/copy_site.h"
+#include "migrate/copy/copy_start.h"
 #include "migrate/copy/cutover.h"
 #include "migrate/copy/running_feed.h"
 #include "server/json.h"
 #include "sink/stdout/stdout_sink.h"
-#include "source/mysql/table_catalog.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -170,7 +170,7 @@ class Copy {
 
   void give_back(Stage stage) {
     gate_.give_back(stage);
-    log::info("the source has been given back");
+    sides_.reopen();
     watch_.may_throttle = true;
     is_wanted_ = is_announced_ = false;
     next_attempt_ = Steady::now() + attempts_.next();
@@ -198,7 +198,9 @@ class Copy {
     }
     const Duration stopped = Steady::now() - began;
     const auto target = ends.target ? std::optional{ends.target->text()} : std::nullopt;
-    log::info("cut over at {}; writes were stopped for {}", ends.source.text(), to_text(stopped));
+    log::info("cut over at {}; {} {}", ends.source.text(),
+              options_.lock.text.empty() ? "without a lock, that took" : "writes were stopped for",
+              to_text(stopped));
     log::info("for a way back, the target's coordinate is {}",
               target.value_or("not known to this user, or it keeps no binlog"));
     write_to_stdout(
@@ -263,28 +265,6 @@ class Copy {
   std::string error_;
 };
 
-// False if nothing is left to do.
-bool settle_last_run(const CopyOptions& options, CopyStore& store, WriteGate& gate,
-                     bool has_lost_tables) {
-  const Stage stage = store.stage();
-  if (stage == Stage::locking || stage == Stage::locking_read_only) {
-    log::warn("the last run ended during a cutover, so the source is given back first");
-    gate.give_back(stage);
-    store.save_stage(Stage::following);
-  }
-  if (options.restarts || (stage == Stage::done && has_lost_tables)) {
-    store.start_anew();
-    return true;
-  }
-  if (stage < Stage::unlocking) return true;
-  if (stage == Stage::unlocking) gate.unlock();
-  store.save_stage(Stage::done);
-  log::info(
-      "this copy has been cut over already, so nothing was copied; to copy anew, empty the "
-      "target's tables and add --restart");
-  return false;
-}
-
 }  // namespace
 
 void copy_tables(CopyOptions options, const std::stop_token& stop) {
@@ -295,26 +275,10 @@ void copy_tables(CopyOptions options, const std::stop_token& stop) {
   CopyWatch watch{options};
   move.target.observer = &watch;
   WriteGate gate{options};
-  bool has_lost_tables = false;
-  {
-    const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = stop});
-    source->prepare(move.filter, {.streams = false, .is_new = false});
-    Sides sides{move.source, move.target, stop};
-    gate.check(sides);
-    watch.check_replica(stop);
-    const std::vector<TableSummary> tables = source->tables(move.filter);
-    has_lost_tables = std::ranges::any_of(tables, [&](const TableSummary& table) {
-      return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
-             mysql::Access::missing;
-    });
-    if (tables.empty()) {
-      source->prepare(move.filter, {.streams = false, .scans = true});  // It suggests a name.
-      throw Error{"no table matches", Fix{"check the names, and this user's grants"}};
-    }
-  }
-  CopyStore store{move.target, identity_of(move)};
-  if (!settle_last_run(options, store, gate, has_lost_tables)) return;
-  Copy{options, store, gate, watch, site ? &*site : nullptr, stop}.run();
+  const std::unique_ptr<CopyStore> store = begin_copy(options, gate, stop);
+  if (!store) return;
+  watch.check_replica(stop);
+  Copy{options, *store, gate, watch, site ? &*site : nullptr, stop}.run();
 }
 
 }  // namespace tailrace::migrate

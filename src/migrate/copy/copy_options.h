@@ -9,6 +9,7 @@ namespace tailrace::migrate {
 struct Hook {
   std::string text;
   std::string payload;
+  bool means_success = false;  // Its receiver does not look at how the cutover ended.
 
   [[nodiscard]] bool is_read_only() const { return text == "read-only"; }
 };

@@ -11,8 +11,8 @@
 namespace tailrace::migrate {
 namespace {
 
-constexpr std::string_view stage_names[] = {"following", "locking", "locking read-only",
-                                            "unlocking", "done"};
+constexpr std::string_view stage_names[] = {"following",      "locking",   "locking read-only",
+                                            "locking admins", "unlocking", "done"};
 
 }  // namespace
 
@@ -20,14 +20,15 @@ std::uint64_t CopyStore::id_of(const std::string& identity) {
   return parse_number<std::uint64_t>(sha256_hex(identity).substr(0, 15), 16).value();
 }
 
-CopyStore::CopyStore(const mysql::Target& target, const std::string& identity)
-    : target_{target}, id_{id_of(identity)} {
-  mysql::ensure_own_table(
-      connection(), "copies",
-      "(job_id BIGINT UNSIGNED PRIMARY KEY, description LONGBLOB NOT NULL, "
-      "stage VARBINARY(32) NOT NULL, pause LONGBLOB NOT NULL, decisions LONGBLOB NOT NULL)");
+CopyStore::CopyStore(const mysql::Target& target, const std::string& identity,
+                     std::string source_server)
+    : target_{target}, id_{id_of(identity)}, source_server_{std::move(source_server)} {
+  mysql::ensure_own_table(connection(), "copies",
+                          "(job_id BIGINT UNSIGNED PRIMARY KEY, description LONGBLOB NOT NULL, "
+                          "stage VARBINARY(32) NOT NULL, pause LONGBLOB NOT NULL, decisions "
+                          "LONGBLOB NOT NULL, source BLOB NOT NULL)");
   connection().execute(
-      fmt::format("INSERT INTO tailrace.copies VALUES ({}, {}, 'following', '', '') ON "
+      fmt::format("INSERT INTO tailrace.copies VALUES ({}, {}, 'following', '', '', '') ON "
                   "DUPLICATE KEY UPDATE job_id = job_id",
                   id_, mysql::quote_text(identity)));
 }
@@ -65,8 +66,15 @@ CopyStore::Stage CopyStore::stage() {
               Fix{"use the version of tailrace that began it"}};
 }
 
+bool CopyStore::is_of_this_source() {
+  const std::lock_guard lock{mutex_};
+  return connection().value(fmt::format("SELECT source FROM tailrace.copies WHERE job_id = {}",
+                                        id_)) == source_server_;
+}
+
 void CopyStore::save_stage(Stage stage) {
-  update("stage = " + mysql::quote_text(stage_names[static_cast<std::size_t>(stage)]));
+  update("source = X'" + to_hex(source_server_) +
+         "', stage = " + mysql::quote_text(stage_names[static_cast<std::size_t>(stage)]));
 }
 
 void CopyStore::start_anew() {

@@ -11,14 +11,16 @@ namespace tailrace::migrate {
 // has the checkpoint, and the table `tailrace.copies` the rest. Safe from any thread.
 class CopyStore final : public FeedStore {
  public:
-  enum class Stage { following, locking, locking_read_only, unlocking, done };
+  enum class Stage { following, locking, locking_read_only, locking_admins, unlocking, done };
 
   // `target` outlives it. Throws Error while another process runs this copy.
-  CopyStore(const mysql::Target& target, const std::string& identity);
+  CopyStore(const mysql::Target& target, const std::string& identity, std::string source_server);
 
   [[nodiscard]] static std::uint64_t id_of(const std::string& identity);
 
   [[nodiscard]] Stage stage();
+  // Whether that stage was stored by a copy from this source.
+  [[nodiscard]] bool is_of_this_source();
   void save_stage(Stage stage);
   void start_anew();
 
@@ -36,6 +38,7 @@ class CopyStore final : public FeedStore {
 
   const mysql::Target& target_;
   std::uint64_t id_;
+  std::string source_server_;
   std::mutex mutex_;
   std::unique_ptr<mysql::Connection> connection_;  // Holds the copy's lock.
 };

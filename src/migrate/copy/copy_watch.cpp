@@ -16,8 +16,10 @@ std::vector<std::map<std::string, std::string>> replica_status(mysql::Connection
                                 : server.version() >= 80022 ? "SHOW REPLICA STATUS"
                                                             : "SHOW SLAVE STATUS");
   for (auto& row : rows) {
-    if (row.contains("Seconds_Behind_Master"))
-      row["Seconds_Behind_Source"] = row["Seconds_Behind_Master"];
+    for (const auto& [older, newer] : {std::pair{"Seconds_Behind_Master", "Seconds_Behind_Source"},
+                                       std::pair{"Master_Server_Id", "Source_Server_Id"}}) {
+      if (row.contains(older)) row[newer] = row[older];
+    }
   }
   return rows;
 }
@@ -46,6 +48,11 @@ bool CopyWatch::has_changed(const TableName& table, const std::string& key) cons
   return found == changed_.end() || found->second.contains(key);
 }
 
+bool CopyWatch::is_filling_up() const {
+  const std::lock_guard lock{mutex_};
+  return remembered_ > most_remembered_keys / 10;
+}
+
 void CopyWatch::note_change(const TableName& table, std::string_view key) {
   ++changes_;
   std::unique_lock lock{mutex_};
@@ -55,6 +62,7 @@ void CopyWatch::note_change(const TableName& table, std::string_view key) {
   const TableName busiest =
       std::ranges::max_element(changed_, {}, [](auto& each) { return each.second.size(); })->first;
   lock.unlock();
+  log::warn("{} changes faster than it is verified, so it will be compared anew", busiest.text());
   note_reload(busiest);
 }
 

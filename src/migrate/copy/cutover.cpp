@@ -1,6 +1,7 @@
 #include "migrate/copy/cutover.h"
 
 #include <fmt/core.h>
+#include <thread>
 
 #include "base/crash_point.h"
 #include "base/text.h"
@@ -9,6 +10,9 @@
 
 namespace tailrace::migrate {
 namespace {
+
+// For a step that minds the deadline itself to say what it was waiting for.
+constexpr Duration grace = std::chrono::milliseconds{600};
 
 // The catalog's figure is cached, and SHOW CREATE TABLE's is not. 0 without one.
 std::uint64_t next_id(mysql::Connection& server, const TableName& table) {
@@ -30,9 +34,25 @@ Error out_of_time(const CopyOptions& options, std::string_view step) {
 
 }  // namespace
 
-Cutover::Ends Cutover::run(CoordinateMode mode, Deadline deadline) {
+// A server that has gone silent must not keep the source locked.
+Cutover::Ends Cutover::run(CoordinateMode mode, Deadline deadline) try {
+  const std::jthread timer{[&](const std::stop_token& done) {
+    try {
+      sleep_for(deadline - Steady::now() + grace, done);
+      sides.cut_off();
+    } catch (const Stopped&) {  // The steps have ended in time.
+    }
+  }};
+  return take_steps(mode, deadline);
+} catch (const TransientError& error) {
+  if (Steady::now() < deadline) throw;
+  throw out_of_time(options, std::string{"a server was waited for: "} + error.what());
+}
+
+Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   gate.lock(deadline);
   crash_point("after-lock");
+  gate.require_no_prepared();
   gate.await_primary(sides.source(), mode, deadline);
   std::ignore = drain(mode, deadline);
   const std::uint64_t changes = watch.changes();
@@ -57,9 +77,7 @@ Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
   for (const Coordinate& end : {stop, Coordinate{mysql::log_end(sides.source())}}) {
     const std::optional<Position> reached = milestones.await(end, deadline, sides.stop());
     if (!reached) throw out_of_time(options, "the last changes were applied");
-    if (!reached->xa_from) continue;
-    throw Error{"a prepared XA transaction could still commit on the source",
-                Fix{"commit it or roll it back; XA RECOVER lists it"}};
+    if (reached->xa_from) throw_prepared();
   }
   return stop;
 }

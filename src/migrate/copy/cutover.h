@@ -25,6 +25,7 @@ struct Cutover {
   [[nodiscard]] Ends run(CoordinateMode mode, Deadline deadline);
 
  private:
+  [[nodiscard]] Ends take_steps(CoordinateMode mode, Deadline deadline);
   [[nodiscard]] Coordinate drain(CoordinateMode mode, Deadline deadline);
   void verify(Deadline deadline);
   void carry_over_counters();

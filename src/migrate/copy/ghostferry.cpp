@@ -137,6 +137,7 @@ CopyOptions read_ghostferry_config(const std::string& path) {
   options.cuts_over = config.take_flag("AutomaticCutover").value_or(false);
   options.lock = read_hook(config, "CutoverLock");
   options.unlock = read_hook(config, "CutoverUnlock");
+  options.unlock.means_success = true;
   read_listener(config, options);
   if (config.take_flag("RunFerryFromReplica") == true) {
     options.primary = mysql::parse_server_address(server_url(config, "SourceReplicationMaster"));

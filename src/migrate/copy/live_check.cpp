@@ -25,6 +25,7 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
   std::erase_if(tables_, [&](const auto& entry) {
     return !watch_.is_tracked(entry.first) || !std::ranges::binary_search(loaded, entry.first);
   });
+  if (watch_.is_filling_up()) recheck(Steady::now() + catch_up_wait);
   for (const TableName& name : loaded) {
     auto found = tables_.find(name);
     if (found == tables_.end()) {

@@ -5,6 +5,7 @@
 #include "base/child.h"
 #include "base/http_client.h"
 #include "base/log.h"
+#include "base/retry.h"
 #include "format/json/value_writer.h"
 #include "migrate/copy/copy_watch.h"
 #include "source/mysql/describe.h"
@@ -38,7 +39,7 @@ void run_hook(const Hook& hook, std::string_view flag, const std::string& step, 
     } catch (const Error& error) {
       throw failed(std::string{"could not be called: "} + error.what());
     }
-    if (status / 100 != 2) throw failed(fmt::format("answered {}", status));
+    if (status != 200 && status != 204) throw failed(fmt::format("answered {}", status));
     return;
   }
   Child child{hook.text, Child::Errors::shown, "TAILRACE_CUTOVER=" + step};
@@ -72,25 +73,48 @@ std::string WriteGate::read_only_variable() {
 }
 
 void WriteGate::check(Sides& sides) {
-  mysql::Connection& source = sides.source();
+  check_replication(sides.source());
+  if (options_.lock.is_read_only()) check_read_only(sides);
+  if (options_.lock.text.empty()) {
+    log::warn("without --lock, nothing stops the writes: any after the cutover stay on the source");
+  } else if (options_.unlock.means_success && options_.give_back.text.empty()) {
+    log::warn("without --give-back, writes stay stopped after a cutover that fails");
+  }
+}
+
+void WriteGate::check_replication(mysql::Connection& source) {
   is_replica_ = options_.primary && mysql::server_of(primary()) != mysql::server_of(source);
   const Fix name_primary{
-      "give --primary URL, the server that the application writes to; if that is "
-      "this one, give its own URL"};
+      "give --primary URL, the server that the application writes to; if that "
+      "is this one, give its own URL"};
+  std::vector<std::map<std::string, std::string>> channels;
   try {
-    if (!options_.primary && !replica_status(source).empty()) {
-      throw Error{source.name() + " is a replica, so a cutover must wait for it to catch up",
-                  name_primary};
-    }
+    channels = replica_status(source);
   } catch (const mysql::SqlError&) {  // MariaDB does not tell a mere reader.
-    if (source.value("SELECT @@GLOBAL.read_only + 0") == "1") {
-      log::warn("{}",
-                describe(Error{source.name() + " is read-only; if it is a replica, a cutover would "
-                                               "lose what it has not applied yet",
-                               name_primary}));
-    }
+    if (options_.primary || source.value("SELECT @@GLOBAL.read_only + 0") == "0") return;
+    return log::warn("{}",
+                     describe(Error{source.name() + " is read-only; if it is a replica, a cutover "
+                                                    "would lose what it has not applied yet",
+                                    name_primary}));
   }
-  if (!options_.lock.is_read_only()) return;
+  if (!options_.primary && !channels.empty()) {
+    throw Error{source.name() + " is a replica, so a cutover must wait for it to catch up",
+                name_primary};
+  }
+  has_primarys_files_ =
+      is_replica_ && channels.size() == 1 &&
+      channels[0]["Source_Server_Id"] == primary().value("SELECT @@GLOBAL.server_id");
+  if (!is_replica_ || has_primarys_files_ || source.is_mariadb() ||
+      primary().value("SELECT @@GLOBAL.gtid_mode") == "ON")
+    return;
+  throw Error{
+      fmt::format("{} does not replicate from {} alone and directly, and there are no GTIDs "
+                  "to tell when it has caught up",
+                  source.name(), primary().name()),
+      Fix{"copy from a direct replica, or turn on gtid_mode"}};
+}
+
+void WriteGate::check_read_only(Sides& sides) {
   if (mysql::server_of(primary()) == mysql::server_of(sides.target())) {
     throw UsageError{"--lock read-only would lock the target too, as it is the same server",
                      Fix{"give a command or a URL that stops the application's writes"}};
@@ -114,9 +138,13 @@ void WriteGate::check(Sides& sides) {
 }
 
 CopyStore::Stage WriteGate::stage_for_locking() {
-  const bool is_ours_to_undo =
-      options_.lock.is_read_only() && primary().value("SELECT @@GLOBAL.read_only + 0") == "0";
-  return is_ours_to_undo ? CopyStore::Stage::locking_read_only : CopyStore::Stage::locking;
+  const auto is_off = [&](const std::string& variable) {
+    return primary().value("SELECT @@GLOBAL." + variable + " + 0") == "0";
+  };
+  if (!options_.lock.is_read_only()) return CopyStore::Stage::locking;
+  if (is_off("read_only")) return CopyStore::Stage::locking_read_only;
+  return is_off(read_only_variable()) ? CopyStore::Stage::locking_admins
+                                      : CopyStore::Stage::locking;
 }
 
 // Setting the variable waits for the commits in flight.
@@ -130,7 +158,7 @@ void WriteGate::lock(Deadline deadline) {
 void WriteGate::await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline) {
   if (!is_replica_) return;
   std::string wait;
-  if (mode == CoordinateMode::file) {
+  if (mode == CoordinateMode::file && has_primarys_files_) {
     const FileOffset end = mysql::log_end(primary());
     const bool has_new_name = !source.is_mariadb() && source.version() >= 80026;
     wait = fmt::format("{}_POS_WAIT({}, {}, {:.0f}) >= 0", has_new_name ? "SOURCE" : "MASTER",
@@ -148,19 +176,52 @@ void WriteGate::await_primary(mysql::Connection& source, CoordinateMode mode, De
               Fix{"see that it replicates from that server, and without lag"}};
 }
 
+void throw_prepared() {
+  throw Error{"a prepared XA transaction could still commit on the source",
+              Fix{"commit it or roll it back; XA RECOVER lists it"}};
+}
+
+// The feed knows only of those that were prepared since the copy began.
+void WriteGate::require_no_prepared() try {
+  if (!primary().query("XA RECOVER").empty()) throw_prepared();
+} catch (const mysql::SqlError&) {
+  log::info(
+      "without XA_RECOVER_ADMIN, XA transactions prepared before the copy began are not seen");
+}
+
 void WriteGate::unlock() {
   run_hook(options_.unlock, "--unlock", "succeeded", Steady::now() + unlock_patience);
 }
 
-void WriteGate::give_back(CopyStore::Stage stage) {
-  // Turning this off turns off super_read_only too.
-  if (stage == CopyStore::Stage::locking_read_only) primary().execute("SET GLOBAL read_only = OFF");
+void WriteGate::give_back(CopyStore::Stage stage) try {
   const Deadline deadline = Steady::now() + unlock_patience;
-  if (!options_.give_back.text.empty())
-    return run_hook(options_.give_back, "--give-back", "failed", deadline);
+  // Turning off read_only turns off super_read_only too.
+  for (Backoff backoff{first_retry_wait, longest_retry_wait}; stage != CopyStore::Stage::locking;) {
+    try {
+      primary().execute(stage == CopyStore::Stage::locking_admins
+                            ? "SET GLOBAL super_read_only = OFF"
+                            : "SET GLOBAL read_only = OFF");
+      break;
+    } catch (const TransientError& error) {
+      if (Steady::now() > deadline) throw;
+      wait_to_retry(error, backoff, {});
+    }
+  }
   // Beside read-only, --unlock can only be what sends the application to the target.
-  if (stage == CopyStore::Stage::locking && !options_.lock.is_read_only())
+  const bool is_lock_a_hook = stage == CopyStore::Stage::locking && !options_.lock.is_read_only();
+  if (!options_.give_back.text.empty()) {
+    run_hook(options_.give_back, "--give-back", "failed", deadline);
+  } else if (is_lock_a_hook && options_.unlock.means_success) {
+    return log::warn(
+        "writes may still be stopped: CutoverUnlock would say that the cutover is "
+        "done, and there is no --give-back");
+  } else if (is_lock_a_hook) {
     run_hook(options_.unlock, "--unlock", "failed", deadline);
+  }
+  log::info("the source has been given back");
+} catch (const Error& error) {
+  throw Error{std::string{"the cutover failed, and writes are still stopped: "} + error.what(),
+              Fix{"let them go by hand, or run this again, which tries that first"}};
 }
 
 }  // namespace tailrace::migrate

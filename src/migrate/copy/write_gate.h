@@ -21,16 +21,24 @@ class WriteGate {
   void lock(Deadline deadline);
   // Until the source, if it is a replica, has applied all that its primary has logged.
   void await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline);
+  // Of those that this user may list.
+  void require_no_prepared();
   void unlock();
+  // Outlasts a short outage of the server.
   void give_back(CopyStore::Stage stage);
 
  private:
   [[nodiscard]] mysql::Connection& primary();
   [[nodiscard]] std::string read_only_variable();
+  void check_replication(mysql::Connection& source);
+  void check_read_only(Sides& sides);
 
   const CopyOptions& options_;
   std::unique_ptr<mysql::Connection> primary_;
   bool is_replica_ = false;
+  bool has_primarys_files_ = false;  // It counts its progress in them.
 };
+
+[[noreturn]] void throw_prepared();
 
 }  // namespace tailrace::migrate

@@ -57,18 +57,32 @@ void in_statements(std::span<const std::string_view> keys, Work work) {
 
 }  // namespace
 
+mysql::Connection& Sides::use(std::unique_ptr<mysql::Connection>& slot,
+                              const std::function<std::unique_ptr<mysql::Connection>()>& connect) {
+  std::unique_ptr<mysql::Connection> fresh;
+  if (!is_cut_off_ && (!slot || !slot->is_usable() || !slot->is_quiet())) fresh = connect();
+  const std::lock_guard lock{mutex_};
+  if (is_cut_off_) throw TransientError{"the time for it has run out"};
+  if (fresh) slot = std::move(fresh);
+  return *slot;
+}
+
 mysql::Connection& Sides::source() {
-  if (!source_connection_ || !source_connection_->is_usable()) {
-    source_connection_ = std::make_unique<mysql::Connection>(
+  return use(source_connection_, [&] {
+    return std::make_unique<mysql::Connection>(
         source_address_, std::min(source_address_.timeout * 6, longest_checksum), stop_);
-  }
-  return *source_connection_;
+  });
 }
 
 mysql::Connection& Sides::target() {
-  if (!target_connection_ || !target_connection_->is_usable())
-    target_connection_ = target_.connect(stop_);
-  return *target_connection_;
+  return use(target_connection_, [&] { return target_.connect(stop_); });
+}
+
+void Sides::cut_off() {
+  const std::lock_guard lock{mutex_};
+  is_cut_off_ = true;
+  if (source_connection_) source_connection_->interrupt();
+  if (target_connection_) target_connection_->interrupt();
 }
 
 TablePair::TablePair(Sides& sides, const TableName& table, const TableFilter& filter)
@@ -224,11 +238,19 @@ void TablePair::sight(bool on_source, const std::string& rows, Sightings& sighti
         key_.append(text, *schema, row);
         Sighting& sighting = sightings[std::string{text.view()}];
         for (std::size_t i = 0; i < side.compared.size(); ++i) {
-          const Value& value = row[side.compared[i]];
+          const Column& column = schema->columns[side.compared[i]];
+          Value value = row[side.compared[i]];
+          // MariaDB has no -0.
+          const bool is_real =
+              column.type == ColumnType::float32 || column.type == ColumnType::float64;
+          if (is_real && !value.is_null() &&
+              source_.description.flavor != target_.description.flavor) {
+            value = Value::of_double(value.as_double() + 0.0);
+          }
           text.append(',');
           if (is_respelled_[i] && !value.is_null() && append_respelled_json(text, value.as_bytes()))
             continue;
-          mysql::append_literal(text, schema->columns[side.compared[i]], value);
+          mysql::append_literal(text, column, value);
         }
         (on_source ? sighting.source : sighting.target) = std::hash<Bytes>{}(text.view());
         if (!sighting.shown_key.empty()) return;
@@ -241,6 +263,16 @@ void TablePair::sight(bool on_source, const std::string& rows, Sightings& sighti
 
 void TablePair::repair(const std::vector<std::string_view>& keys) {
   mysql::Connection& target = sides_.target();
+  const TableName& copy = target_.table.definition.name;
+  const Fix by_hand{"mend the rows by hand"};
+  if (target_.compared.size() != target_.description.facts.size() ||
+      source_.compared.size() != source_.description.facts.size()) {
+    throw Error{"a repair would reset the columns of " + copy.text() + " that are not compared",
+                by_hand};
+  }
+  if (const std::optional<std::string> trigger = mysql::find_trigger(target, copy)) {
+    throw Error{"a repair would fire the trigger " + *trigger + " of " + copy.text(), by_hand};
+  }
   const auto most_bytes =
       parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
   const mysql::ReadTransaction transaction{target};
@@ -254,14 +286,7 @@ void TablePair::repair(const std::vector<std::string_view>& keys) {
     mysql::Batch::Plan plan;
     select(sides_.source(), source_, rows_with(source_, some),
            [&](const SchemaPtr& schema, Row row) {
-             if (!plan) {
-               TableSchema written = *schema;
-               for (std::size_t i = 0; i < written.columns.size(); ++i) {
-                 written.columns[i].excluded = std::ranges::count(source_.compared, i) == 0;
-               }
-               plan = std::make_shared<const mysql::RowPlan>(
-                   std::make_shared<const TableSchema>(written), target_.description);
-             }
+             if (!plan) plan = std::make_shared<const mysql::RowPlan>(schema, target_.description);
              batch.add(plan, {.after = row}, true);
              if (batch.bytes() > most_bytes / 2)
                std::exchange(batch, mysql::Batch{most_bytes}).apply(target);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <optional>
 
 #include "change/table_filter.h"
@@ -20,13 +21,22 @@ class Sides {
 
   [[nodiscard]] mysql::Connection& source();
   [[nodiscard]] mysql::Connection& target();
+  // From any thread: fails the current calls, and all others until `reopen`.
+  void cut_off();
+  void reopen() { is_cut_off_ = false; }
+
   [[nodiscard]] const mysql::Renames& renames() const { return target_.renames; }
   [[nodiscard]] const std::stop_token& stop() const { return stop_; }
 
  private:
+  mysql::Connection& use(std::unique_ptr<mysql::Connection>& slot,
+                         const std::function<std::unique_ptr<mysql::Connection>()>& connect);
+
   const mysql::ServerAddress& source_address_;
   const mysql::Target& target_;
   std::stop_token stop_;
+  std::mutex mutex_;  // For replacing a connection.
+  std::atomic<bool> is_cut_off_ = false;
   std::unique_ptr<mysql::Connection> source_connection_;
   std::unique_ptr<mysql::Connection> target_connection_;
 };
@@ -40,7 +50,6 @@ struct Sighting {
   [[nodiscard]] std::string_view difference() const {
     return !target ? "missing" : !source ? "extra" : "changed";
   }
-  friend bool operator==(const Sighting&, const Sighting&) = default;
 };
 
 // By the texts of mysql::RowKey. Only keys whose rows differ are kept.

@@ -69,7 +69,8 @@ class Verifier {
               found_ - found_before);
   }
 
-  // A difference is real once neither side has moved for a while in which the target caught up.
+  // A difference is real once the target's row has stood still for a while in which the target
+  // caught up, and never matched the source's.
   Sightings settle(TablePair& pair, Sightings suspects) {
     std::map<std::string, int> steady;
     Sightings real;
@@ -80,7 +81,9 @@ class Verifier {
       for (auto entry = now.begin(); entry != now.end();) {
         const auto earlier = suspects.find(entry->first);
         int& count = steady[entry->first];
-        count = earlier != suspects.end() && earlier->second == entry->second ? count + 1 : 0;
+        count = earlier != suspects.end() && earlier->second.target == entry->second.target
+                    ? count + 1
+                    : 0;
         const auto current = entry++;
         if (count >= steady_looks) real.insert(now.extract(current));
       }

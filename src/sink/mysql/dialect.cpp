@@ -34,6 +34,22 @@ std::string_view type_on_mysql(const binlog::SqlTokens& tokens) {
   return "";
 }
 
+// SHOW CREATE TABLE has `?` for what three bytes of UTF-8 cannot hold. Empty unless `tokens` is at
+// the type of the ENUM or SET column `quoted_name`.
+std::string exact_labels(const TableDescription& table, Bytes quoted_name,
+                         const binlog::SqlTokens& tokens) {
+  if (quoted_name.empty() || !tokens.at_any({"ENUM", "SET"})) return "";
+  std::vector<std::string> labels;
+  for (const Column& column : table.schema.columns) {
+    if (quote_name(column.name) != quoted_name) continue;
+    for (const std::string& label : column.labels) {
+      labels.push_back(column.charset.is_binary() && !label.empty() ? "X'" + to_hex(label) + "'"
+                                                                    : quote_text(label));
+    }
+  }
+  return join(labels, ",");
+}
+
 }  // namespace
 
 Dialect::Dialect(Connection& target) : is_mariadb_{target.is_mariadb()} {
@@ -65,7 +81,7 @@ std::string Dialect::create_table(const TableDescription& table, const Renames& 
     result.append(kept_from, begin).append(with);
     kept_from = end;
   };
-  for (bool follows_name = false; !tokens.at_end();) {
+  for (Bytes column; !tokens.at_end();) {
     const Bytes token = tokens.spelling();
     if (tokens.accept_phrase({"CREATE", "TABLE"}) || tokens.accept("REFERENCES")) {
       const char* begin = tokens.spelling().data();
@@ -75,11 +91,19 @@ std::string Dialect::create_table(const TableDescription& table, const Renames& 
       tokens.accept('=');
       const Bytes name = tokens.spelling();
       replace(name.begin(), name.end(), collation_for(std::string{name}));
+    } else if (const std::string labels = exact_labels(table, column, tokens); !labels.empty()) {
+      tokens.next();
+      const char* begin = tokens.spelling().data();
+      while (!tokens.at_end() && !tokens.at(')')) tokens.next();
+      replace(begin + 1, tokens.spelling().data(), labels);
     } else {
-      if (is_foreign && follows_name && !type_on_mysql(tokens).empty()) {
+      // After one of these, MariaDB stores an expression's text garbled.
+      if (is_foreign && tokens.at_any({"_utf8mb4", "_utf8mb3"}))
+        replace(token.begin(), token.end(), "");
+      if (is_foreign && !column.empty() && !type_on_mysql(tokens).empty()) {
         replace(token.begin(), token.end(), type_on_mysql(tokens));
       }
-      follows_name = tokens.at_quoted() || token.starts_with('`');
+      column = token.starts_with('`') ? token : "";
       tokens.next();
     }
   }

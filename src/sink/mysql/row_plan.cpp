@@ -41,8 +41,11 @@ RowPlan::RowPlan(SchemaPtr schema, const TableDescription& to)
     // Two labels can be equal under the collation, and only their numbers tell them apart.
     const bool by_number =
         !column.labels.empty() && !facts.has_doubtful_labels && have_equal_labels(column, theirs);
+    // Naming some charsets draws a warning, which would hide among those that matter.
+    const bool is_in_own_charset = column.type == ColumnType::text && !column.charset.is_utf8();
     written_.push_back({i, by_number                   ? Form::label_number
                            : facts.data_type == "json" ? Form::document
+                           : is_in_own_charset         ? Form::stored_bytes
                                                        : Form::literal});
     names.push_back(quote_name(column.name));
   }
@@ -63,6 +66,9 @@ unsigned RowPlan::append_values(Buffer& out, Row row) const {
     zero_enums += column.type == ColumnType::enumeration && value == Value::of_uint(0) ? 1 : 0;
     if (each.form == Form::literal || value.is_null()) {
       append_literal(out, column, value);
+    } else if (each.form == Form::stored_bytes) {
+      out.append("_binary");
+      append_quoted(out, value.as_bytes());
     } else if (each.form == Form::document) {
       append_document(out, value.as_bytes());
     } else {

@@ -21,7 +21,7 @@ class RowPlan {
   [[nodiscard]] std::string delete_sql(std::span<const std::string_view> keys) const;
 
  private:
-  enum class Form { literal, label_number, document };
+  enum class Form { literal, stored_bytes, label_number, document };
   struct Written {
     std::size_t index;
     Form form;

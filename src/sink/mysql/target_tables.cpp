@@ -33,6 +33,14 @@ std::vector<std::string> key_names(const TableSchema& schema) {
 
 }  // namespace
 
+std::optional<std::string> find_trigger(Connection& connection, const TableName& table) {
+  const Rows triggers = connection.query(fmt::format(
+      "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND "
+      "EVENT_OBJECT_TABLE = {}",
+      quote_text(table.database), quote_text(table.table)));
+  return triggers.empty() ? std::nullopt : std::optional{triggers[0][0]};
+}
+
 std::optional<std::size_t> find_column(const TableSchema& schema, std::string_view name) {
   const std::string folded = fold_case(name);
   for (std::size_t i = 0; i < schema.columns.size(); ++i) {
@@ -88,7 +96,11 @@ bool TargetTables::check(const TableName& table, Contents contents) {
       refuse(table, "the catalog may garble the labels of " + from.schema.columns[i].name,
              "create " + name.text() + " on the target yourself, from the original statement");
     }
-    std::ignore = dialect_.create_table(from, target_.renames);
+    try {
+      std::ignore = dialect_.create_table(from, target_.renames);
+    } catch (const Error& error) {
+      refuse(table, error.what(), "create " + name.text() + " on the target yourself");
+    }
     return false;
   }
   check_target(*to, false);
@@ -171,13 +183,10 @@ void TargetTables::check_target(const TableDescription& to, bool is_ours) {
     refuse(table, "the target hides from this user whether " + name.text() + " has triggers",
            "GRANT TRIGGER ON " + quote_name(name.database) + ".* to it");
   }
-  const Rows triggers = connection_.query(fmt::format(
-      "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND "
-      "EVENT_OBJECT_TABLE = {}",
-      quote_text(name.database), quote_text(name.table)));
-  if (triggers.empty()) return;
+  const std::optional<std::string> trigger = find_trigger(connection_, name);
+  if (!trigger) return;
   refuse(table,
-         fmt::format("the trigger {} on the target would fire for the copied rows", triggers[0][0]),
+         fmt::format("the trigger {} on the target would fire for the copied rows", *trigger),
          "drop it, and create it again after the cutover");
 }
 

@@ -40,6 +40,10 @@ class TargetTables {
   std::map<TableName, TableName> owners_;  // By the target's names.
 };
 
+// The name of one, as far as this user may see them.
+[[nodiscard]] std::optional<std::string> find_trigger(Connection& connection,
+                                                      const TableName& table);
+
 // By name, in any letter case.
 [[nodiscard]] std::optional<std::size_t> find_column(const TableSchema& schema,
                                                      std::string_view name);

@@ -69,6 +69,8 @@ class Move:
                 stored_rows(db, table) for db in (self.source, self.target)
             )
             documents = [a != b for a, b in zip(our_json, their_json, strict=True)]
+            if self.target.server.is_mariadb:  # It has no -0.
+                ours = [[b"0" if value == b"-0" else value for value in row] for row in ours]
             assert _comparable(theirs, documents) == _comparable(ours, documents), table
 
     def await_target(self, process, query, rows):

@@ -21,6 +21,7 @@ from harness.browser import chromium
 
 one_server = pytest.mark.servers(MARIADB)
 both_modes = pytest.mark.parametrize("mode", ["file", "gtid"])
+_WAITING_ALTER = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'ALTER TABLE%'"
 NOTE = 'echo "$TAILRACE_CUTOVER" >> steps'
 
 
@@ -125,12 +126,10 @@ def test_after_a_failed_step_the_source_is_given_back_and_followed(lock, cause, 
 @one_server
 def test_no_cutover_while_writes_go_on_or_an_xa_transaction_is_prepared(move):
     move.source.sql(DOGS)
-    running = move.follow()
     session = move.source.session()
     session.sql("XA START 'x'; INSERT INTO dogs VALUES (9, 'xa'); XA END 'x'; XA PREPARE 'x'")
-    running.stop()
     move.start("--cutover", "auto").wait_for_stderr("a prepared XA transaction").stop()
-    session.sql("XA COMMIT 'x'")
+    session.sql("XA ROLLBACK 'x'")
 
     loop = "BEGIN NOT ATOMIC LOOP UPDATE dogs SET name = UUID(); DO SLEEP(0.001); END LOOP; END"
     writer = threading.Thread(target=_until_killed, args=[session, loop])
@@ -142,6 +141,59 @@ def test_no_cutover_while_writes_go_on_or_an_xa_transaction_is_prepared(move):
         writer.join()
     move.copy()
     move.assert_equal()
+
+
+def test_the_pause_ends_on_time_although_the_target_is_busy(move, steps):
+    move.source.sql("CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)")
+    move.follow().stop()
+    move.source.sql("BEGIN; INSERT INTO t VALUES (); ROLLBACK")
+    reader = move.target.session()
+    reader.sql("BEGIN; SELECT * FROM t")
+    flags = ["--cutover", "auto", "--lock", NOTE, "--unlock", "false", "--give-back", NOTE]
+    running = move.start(*flags, "--max-pause", "500ms").wait_for_stderr("that ran out")
+    assert steps() == ["lock", "failed"]
+    assert move.target.sql(_WAITING_ALTER)
+    reader.close()
+    running.wait(1).assert_error("writes are still stopped", fix="only unlocks")
+    move.copy("--unlock", NOTE)
+    assert steps()[-1] == "succeeded"
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), [(MYSQL, MYSQL)])
+def test_a_finished_copy_does_not_pass_for_that_of_another_server(move, shared_server):
+    move.source.sql(DOGS)
+    move.copy()
+    other = shared_server(MARIADB).database(move.source.name)
+    other.sql(DOGS)
+    move.source_url = other.url()
+    refused = move.copy(expect=1)
+    other.drop()
+    refused.assert_error("from another server", fix="--restart")
+
+
+def test_a_commit_that_is_logged_but_not_visible_raises_no_alarm(kind, move, fresh_server):
+    role = "master" if kind == MARIADB else "source"
+    server = fresh_server(*([] if kind == MARIADB else ["--plugin-load-add=semisync_source.so"]))
+    move.source = server.database()
+    move.source_url = move.source.url()
+    move.source.sql(DOGS)
+    running = move.follow()
+    setting = f"GLOBAL rpl_semi_sync_{role}"
+    server.sql(f"SET {setting}_wait_point = AFTER_SYNC, {setting}_timeout = 2500")
+    server.sql(f"SET {setting}_enabled = ON")
+    move.source.sql("UPDATE dogs SET name = 'held' WHERE id = 1")
+    assert move.target.value("SELECT name FROM dogs WHERE id = 1") == "held"
+    assert not running.stop().lines
+
+    # While only other tables change, its checkpoint moves on, so a purge does it no harm.
+    running, newest = move.follow(), server.rotate()
+    stored = "SELECT 1 FROM tailrace.checkpoints WHERE checkpoint LIKE %s"
+    pattern = f'%"position":"{newest.name}%"{move.source.name}.dogs"%'
+    running.wait_for(lambda: move.target.sql(stored, [pattern]), "progress")
+    running.stop()
+    server.purge(newest)
+    move.copy("--coordinates", "gtid", expect=2).assert_error("coordinates are mixed")
+    move.copy()
 
 
 def _until_killed(session, statement):

@@ -93,6 +93,19 @@ def test_what_cannot_be_made_right_is_refused_before_the_first_row(name, move):
     assert ("dogs",) not in move.target.sql("SHOW TABLES")
 
 
+@pytest.mark.servers("mysql-9")
+def test_cascades_that_are_logged_arrive(move):
+    move.source.sql("""
+        CREATE TABLE p (id INT PRIMARY KEY); INSERT INTO p VALUES (1), (2);
+        CREATE TABLE c (id INT PRIMARY KEY, p INT,
+            FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE ON UPDATE CASCADE);
+        INSERT INTO c VALUES (1, 1), (2, 2)""")
+    move.feed()
+    move.source.sql("DELETE FROM p WHERE id = 1; UPDATE p SET id = 3")
+    move.feed()
+    assert move.target.sql("SELECT * FROM c") == [(2, 3)]
+
+
 @one_server
 def test_a_table_is_not_copied_onto_itself(move):
     move.source.sql(DOGS)

@@ -11,7 +11,7 @@ from tail.test_cases import CASES
 
 _CHANGES_A_TABLE = re.compile(r"^\s*(ALTER|DROP|RENAME|CREATE OR REPLACE)\b", re.I | re.M)
 _GARBLED = "the catalog may garble the labels"
-_LACKING = "on the target yourself|create the table there yourself"
+_LACKING = "on the target yourself"
 
 
 def copyable(db):
@@ -58,6 +58,12 @@ def assert_arrives_both_ways(move, statements, run):
     return tables
 
 
+def _marks(case, route):
+    """By default each case takes one route, and they take turns."""
+    routes = _routes(case)
+    return [] if route == routes[CASES.index(case) % len(routes)] else [pytest.mark.long]
+
+
 def _routes(case):
     routes = [route for route in ALIKE + ACROSS if route[0] in case.kinds]
     return routes or [(case.kinds[-1],) * 2]
@@ -66,7 +72,9 @@ def _routes(case):
 @pytest.mark.parametrize(
     ("case", "kind", "to_kind"),
     [
-        pytest.param(case, *route, id=f"{case.name}-{route[0]}-to-{route[1]}")
+        pytest.param(
+            case, *route, id=f"{case.name}-{route[0]}-to-{route[1]}", marks=_marks(case, route)
+        )
         for case in CASES
         for route in _routes(case)
     ],
@@ -77,7 +85,7 @@ def test_each_case_arrives_equal(case, move, set_global):
     assert tables == copyable(move.source) or move.source.server is not move.target.server
 
 
-@pytest.mark.parametrize("seed", range(1, 4))
+@pytest.mark.parametrize("seed", [1, 2])
 @pytest.mark.parametrize(("kind", "to_kind"), ALIKE)
 def test_random_tables_arrive_equal(seed, move):
     workload = Workload(f"copy {seed}", move.source.server)

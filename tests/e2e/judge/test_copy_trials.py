@@ -164,6 +164,7 @@ def judge(tailrace, kinds, mode, kills, restarts):
             trial.kill()
             trial.process.wait_for(lambda: not trial.checkpoint()["scans"], "the scan's end")
             trial.strike(kills // 2, slow)
+            trial.await_progress()
         trial.process.stop()
         trial.move.copy(*trial.flags)
         trial.move.assert_equal()

@@ -1,0 +1,62 @@
+#include "migrate/copy/copy_start.h"
+
+#include "base/log.h"
+#include "migrate/copy/copy.h"
+#include "source/mysql/describe.h"
+#include "source/mysql/table_catalog.h"
+
+namespace tailrace::migrate {
+namespace {
+
+bool is_all_gone(TableMove& move, Sides& sides) {
+  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = sides.stop()});
+  source->prepare(move.filter, {.streams = false, .is_new = false});
+  const std::vector<TableSummary> tables = source->tables(move.filter);
+  if (tables.empty()) {
+    source->prepare(move.filter, {.streams = false, .scans = true});  // It suggests a name.
+    throw Error{"no table matches", Fix{"check the names, and this user's grants"}};
+  }
+  return std::ranges::all_of(tables, [&](const TableSummary& table) {
+    return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
+           mysql::Access::missing;
+  });
+}
+
+}  // namespace
+
+std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
+                                      const std::stop_token& stop) {
+  using enum CopyStore::Stage;
+  TableMove& move = options.move;
+  Sides sides{move.source, move.target, stop};
+  const bool has_no_copies = is_all_gone(move, sides);
+  gate.check(sides);
+  auto store =
+      std::make_unique<CopyStore>(move.target, identity_of(move), mysql::server_of(sides.source()));
+  const CopyStore::Stage stage = store->stage();
+  const bool starts_anew = options.restarts || (stage == done && has_no_copies);
+  if (stage != following && !store->is_of_this_source()) {
+    if (!starts_anew) {
+      throw Error{
+          "tables of these names have been, or were being, cut over to this target from another "
+          "server",
+          Fix{"check SOURCE; to copy this one, empty or rename the target's tables and add "
+              "--restart"}};
+    }
+  } else if (stage == unlocking) {
+    gate.unlock();
+    store->save_stage(done);
+  } else if (stage != following && stage != done) {
+    log::warn("the last run ended during a cutover, so the source is given back first");
+    gate.give_back(stage);
+    store->save_stage(following);
+  }
+  if (starts_anew) store->start_anew();
+  if (starts_anew || stage < unlocking) return store;
+  log::info(
+      "this copy has been cut over already, so nothing was copied; to copy anew, empty the "
+      "target's tables and add --restart");
+  return nullptr;
+}
+
+}  // namespace tailrace::migrate
