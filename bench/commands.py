@@ -98,8 +98,8 @@ def mysqlbinlog(source: Source, workload: Workload) -> Command | None:
     )
 
 
-def _run(source: Source, workload: Workload, options: str) -> list[str]:
-    sink = (source.scratch / "files").as_uri()
+def run_feed(source: Source, workload: Workload, options: str, sink: str = "") -> list[str]:
+    sink = sink or (source.scratch / "files").as_uri()
     statement = f"CREATE CHANGEFEED FOR TABLE orders INTO '{sink}' WITH {options}"
     store = ["--store", str(source.scratch / "tailrace.db")]
     return [str(PROGRAM), "run", _url(source, workload.name), statement, *store]
@@ -108,18 +108,18 @@ def _run(source: Source, workload: Workload, options: str) -> list[str]:
 def stream_into_files(source: Source, workload: Workload) -> Command:
     """With the same fields as `tail --with updated`."""
     options = f"updated, topic_in_value, full_table_name, cursor = '{workload.since}'"
-    arguments = [*_run(source, workload, options), "--until", workload.until]
+    arguments = [*run_feed(source, workload, options), "--until", workload.until]
     return Command("run, streaming", arguments, Output.FEED_FILES, workload.changes)
 
 
 def scan(source: Source, workload: Workload) -> Command:
     """The default scan, which is merged into the stream."""
-    arguments = [*_run(source, workload, "initial_scan = 'yes'"), "--until", "now"]
+    arguments = [*run_feed(source, workload, "initial_scan = 'yes'"), "--until", "now"]
     return Command("run, initial scan", arguments, Output.FEED_FILES, workload.rows)
 
 
 def scan_only(source: Source, workload: Workload) -> Command:
-    arguments = _run(source, workload, "initial_scan = 'only'")
+    arguments = run_feed(source, workload, "initial_scan = 'only'")
     return Command("run, scan only", arguments, Output.FEED_FILES, workload.rows)
 
 

@@ -1,0 +1,97 @@
+"""A feed into Kafka, and a bare producer that sends the same records to the same broker."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import commands
+from commands import Command, Output
+from harness import wait_until
+from harness.kafka import Kafka
+from measure import Sample, run_counted
+from source import BenchError, Source, Workload, say
+
+PRODUCER = commands.DRAIN.with_name("producer")
+TOPIC = "orders"
+WARMING_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class KafkaRun:
+    sample: Sample
+    broker_cpu_seconds: float
+    server_cpu_seconds: float
+
+
+class _Broker(Kafka):
+    def __init__(self) -> None:
+        super().__init__(log_segment_delete_delay_ms=300, log_initial_task_delay_ms=0)
+        # As in production, and unlike in the tests, it has its optimising compiler.
+        self.jvm_options = ("-XX:+UseSerialGC", "-Xms1g", "-Xmx1g")
+
+    @property
+    def pid(self) -> int:
+        assert self._process
+        return int(self._process.pid)
+
+
+def _cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+class _Contest:
+    """Each run gets an empty topic, which is read back afterwards. The first one's is kept."""
+
+    def __init__(self, source: Source, workload: Workload, broker: _Broker) -> None:
+        self._source = source
+        self._workload = workload
+        self._broker = broker
+        self._records = broker.folder / "records"
+        self._first_bytes: int | None = None
+        options = f"updated, cursor = '{workload.since}'"
+        feed = commands.run_feed(source, workload, options, f"kafka://{broker.brokers}")
+        self.feed = [*feed, "--until", workload.until]
+        self.bare = self._producer("send", self._records)
+
+    def run(self, arguments: list[str]) -> KafkaRun:
+        broker, pids = self._broker, (self._broker.pid, self._source.server.pid)
+        broker.create_topic(TOPIC)
+        before = [_cpu_seconds(pid) for pid in pids]
+        sample = run_counted(self._source, Command(arguments[0], arguments, Output.KEPT, 0))
+        spent = [_cpu_seconds(pid) - start for pid, start in zip(pids, before, strict=True)]
+        self._check_topic(arguments[0])
+        broker.admin.delete_topics([TOPIC])[TOPIC].result()
+        wait_until(lambda: not list(broker.folder.glob(f"data/{TOPIC}-*")), "the topic to go")
+        return KafkaRun(sample, *spent)
+
+    def _producer(self, verb: str, file: Path) -> list[str]:
+        return [str(PRODUCER), verb, self._broker.brokers, TOPIC, str(file)]
+
+    def _check_topic(self, writer: str) -> None:
+        file = self._records if self._first_bytes is None else Path(os.devnull)
+        records, size = map(int, subprocess.check_output(self._producer("save", file)).split())
+        self._first_bytes = self._first_bytes or size
+        if (records, size) != (self._workload.changes, self._first_bytes):
+            raise BenchError(
+                f"{writer} delivered {records} records of {size} bytes, "
+                f"not {self._workload.changes} of {self._first_bytes}"
+            )
+
+
+def measure_kafka(
+    source: Source, workload: Workload, rounds: int
+) -> tuple[list[KafkaRun], list[KafkaRun]]:
+    """The runs of the bare producer, and those of the feed."""
+    say(f"{source.label}: timing a feed into Kafka, and a bare producer")
+    with _Broker() as broker:
+        contest = _Contest(source, workload, broker)
+        bare: list[KafkaRun] = []
+        feed: list[KafkaRun] = []
+        turns = [(feed, contest.feed), (bare, contest.bare)]
+        for _ in range(WARMING_ROUNDS + rounds):
+            for runs, arguments in turns:
+                runs.append(contest.run(arguments))
+            turns.reverse()
+    return bare[WARMING_ROUNDS:], feed[WARMING_ROUNDS:]
