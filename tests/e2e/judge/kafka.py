@@ -27,6 +27,7 @@ _PARTITIONS = [(topic, n) for topic, count in _PARTITION_COUNTS.items() for n in
 class KafkaSink(SinkUnderTest):
     """What goes to several partitions is polled as one message, once the last of them has it."""
 
+    foreign_options = ("compression",)
     crash_points = (
         ["before-checkpoint"],
         ["before-checkpoint", "during-recovery"],

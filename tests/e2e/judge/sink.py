@@ -12,6 +12,8 @@ class SinkUnderTest(abc.ABC):
     outages = ()
     # More options for the statement.
     options = ()
+    # Names of options that are for other sinks.
+    foreign_options = ()
     # After a failure a chunk is read again, and a consumer may have seen its first reading.
     may_repeat_chunks = False
 

@@ -26,7 +26,7 @@ def pause_and_resume(trial):
 
 
 def set_and_unset(trial):
-    names = trial.rng.sample(sorted(_SETTINGS), 2)
+    names = trial.rng.sample(sorted(_SETTINGS.keys() - trial.sink.foreign_options), 2)
     values = [f"{name} = {_SETTINGS[name]}" if _SETTINGS[name] else name for name in names]
     for change in (f"SET {', '.join(values)}", f"UNSET {', '.join(names)}"):
         _pause(trial)
