@@ -95,6 +95,7 @@ void send_all(const std::string& brokers, const std::string& name, const std::st
   require(file != MAP_FAILED, "FILE cannot be read");
   const Client client = connect(RD_KAFKA_PRODUCER, {{"bootstrap.servers", brokers},
                                                     {"enable.idempotence", "true"},
+                                                    {"linger.ms", "1000"},
                                                     {"socket.nagle.disable", "true"},
                                                     {"delivery.report.only.error", "true"}});
   const Topic topic{rd_kafka_topic_new(client.get(), name.c_str(), nullptr),
@@ -115,7 +116,7 @@ void send_all(const std::string& brokers, const std::string& name, const std::st
     }
     next = value + sizes[1];
   }
-  while (rd_kafka_outq_len(client.get()) > 0) rd_kafka_poll(client.get(), 2);
+  require(rd_kafka_flush(client.get(), timeout_ms) == 0, "the last records were not taken");
 }
 
 }  // namespace

@@ -18,8 +18,10 @@ constexpr Duration partitions_period = std::chrono::minutes{1};
 Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t batch_bytes,
                        const std::string& transactional_id) {
   const FlushLimits& flush = config.flush;
-  const auto linger =
-      std::clamp<std::int64_t>(flush.frequency / std::chrono::milliseconds{1}, 5, 10'000);
+  // librdkafka spins while records that have lingered long enough wait for a busy broker. In a
+  // transaction they may as well linger, as nobody sees them before the commit, which sends them.
+  const auto linger = std::clamp<std::int64_t>(flush.frequency / std::chrono::milliseconds{1},
+                                               transactional_id.empty() ? 5 : 1000, 10'000);
   const auto within = [](std::uint64_t wanted, std::size_t most) {
     return std::to_string(wanted == 0 ? most : std::min<std::uint64_t>(wanted, most));
   };
