@@ -48,11 +48,6 @@ KafkaCluster::KafkaCluster(KafkaAccess its_access, const std::stop_token& stop)
       layout{kafka::layout_of(client)},
       stop_{stop} {}
 
-std::string KafkaCluster::id() {
-  const Owned<char, std::free> found{rd_kafka_clusterid(client.handle(), slow_answer_ms)};
-  return found ? found.get() : access.brokers;
-}
-
 std::vector<kafka::Partition> KafkaCluster::partitions(const std::string& topic) const {
   std::vector<kafka::Partition> all;
   const auto found = layout.partition_counts.find(topic);
@@ -82,16 +77,14 @@ KafkaCluster::Latest KafkaCluster::latest_values(const std::string& topic,
   std::map<std::string, std::map<std::int32_t, std::string>> found;
   read(spans(topic), kafka::Isolation::committed, [&](const kafka::Record& record) {
     if (!record.key || !is_wanted(*record.key)) return;
-    auto& places = found[std::string{*record.key}];
-    places.erase(record.partition.number);
-    if (record.value) places[record.partition.number] = *record.value;
+    found[std::string{*record.key}][record.partition.number] = record.value.value_or("");
   });
   // Of a key in several partitions, the stray is what a caller must hear of.
   Latest latest;
   const auto count = static_cast<std::int32_t>(partitions(topic).size());
   for (auto& [key, places] : found) {
-    if (places.size() > 1)
-      places.erase(kafka::partition_of(key, PartitionAlgorithm::murmur2, count));
+    const std::int32_t home = kafka::partition_of(key, PartitionAlgorithm::murmur2, count);
+    if (places.size() > 1 || places.begin()->second.empty()) places.erase(home);
     if (!places.empty()) latest[key] = *places.begin();
   }
   return latest;

@@ -11,7 +11,6 @@ class KafkaCluster {
 
   KafkaCluster(KafkaAccess its_access, const std::stop_token& stop);
 
-  [[nodiscard]] std::string id();
   // Empty if there is no such topic.
   [[nodiscard]] std::vector<kafka::Partition> partitions(const std::string& topic) const;
   // To their true ends.

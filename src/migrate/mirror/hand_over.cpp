@@ -111,6 +111,7 @@ class Migration {
       MirrorPair::require_inside(partition, *committed, span, "the group's");
     } else if (stored && !options_.overwrite) {
       next = stored;  // An earlier run's choice.
+      MirrorPair::require_inside(partition, *stored, span, "MirrorMaker 2's next");
     } else if (span.begin < span.end) {
       if (options_.missing.empty()) undecided_.push_back(partition.text());
       next = options_.missing == "latest" ? span.end : span.begin;

@@ -1,8 +1,8 @@
 #include "migrate/mirror/mirror_pair.h"
 
 #include <fmt/core.h>
-#include <regex.h>
 
+#include <regex>
 #include <unordered_set>
 
 #include "base/json_settings.h"
@@ -25,29 +25,27 @@ KafkaAccess access_of(const std::string& brokers, const std::string& file) {
 // As in both MirrorMakers, it must match a whole name, and a comma separates choices.
 class TopicPattern {
  public:
-  explicit TopicPattern(std::string text) {
+  explicit TopicPattern(std::string text) try {
     std::erase(text, ' ');
-    std::string posix;
-    for (std::size_t i = 0, braces = 0; i < text.size(); ++i) {
-      braces += text[i] == '{' ? 1 : text[i] == '}' ? -1 : 0;
-      const bool is_digit_class = text.compare(i, 2, "\\d") == 0;
-      posix += is_digit_class ? "[0-9]" : text[i] == ',' && braces == 0 ? "|" : text.substr(i, 1);
-      i += is_digit_class ? 1 : 0;
+    for (int braces = 0; char& c : text) {
+      braces += c == '{' ? 1 : c == '}' ? -1 : 0;
+      if (c == ',' && braces == 0) c = '|';
     }
-    if (regcomp(&compiled_, ("^(" + posix + ")$").c_str(), REG_EXTENDED | REG_NOSUB) == 0) return;
+    // These are Java's own, and would be read as plain letters.
+    if (std::regex_search(text, std::regex{R"(\\[AEGPQRZhpz]|&&)"}))
+      throw std::regex_error{std::regex_constants::error_escape};
+    compiled_.assign(text);
+  } catch (const std::regex_error&) {
     throw UsageError{"--topics is not a regular expression that we can read",
-                     Fix{"write it like 'orders|test-.*', without look-ahead"}};
+                     Fix{"write it like 'orders|test-.*', without what only Java has"}};
   }
-  TopicPattern(const TopicPattern&) = delete;
-  TopicPattern& operator=(const TopicPattern&) = delete;
-  ~TopicPattern() { regfree(&compiled_); }
 
   [[nodiscard]] bool matches(const std::string& topic) const {
-    return regexec(&compiled_, topic.c_str(), 0, nullptr, 0) == 0;
+    return std::regex_match(topic, compiled_);
   }
 
  private:
-  regex_t compiled_{};
+  std::regex compiled_;
 };
 
 }  // namespace
@@ -77,7 +75,7 @@ MirrorPair::MirrorPair(const MirrorOptions& its_options, const std::stop_token& 
       source{access_of(options.source, options.source_config), stop},
       target{access_of(options.target, options.target_config), stop},
       stop_{stop} {
-  if (source.id() != target.id()) return;
+  if (cluster_id(source.client) != cluster_id(target.client)) return;
   throw UsageError{"--source and --target are the same cluster",
                    Fix{"give the one that is mirrored, and the one that it is mirrored to"}};
 }
@@ -105,8 +103,12 @@ std::set<std::string> MirrorPair::topics(const KafkaCluster::Offsets& known) con
 bool MirrorPair::is_mm1_running() { return source.members_of(options.group) > 0; }
 
 bool MirrorPair::is_mm2_running() {
-  if (options.connector.empty()) return target.members_of(options.alias + "-mm2") > 0;
-  return is_connector_live(options.connect_url, options.connector, stop_);
+  if (!options.connector.empty())
+    return is_connector_live(options.connect_url, options.connector, stop_);
+  const std::string group = options.alias + "-mm2";
+  // This fails for a group that the user may not see, where a listing only leaves it out.
+  std::ignore = target.committed_offsets(group);
+  return target.members_of(group) > 0;
 }
 
 void MirrorPair::require_both_stopped() {
@@ -153,7 +155,7 @@ KafkaCluster::Offsets MirrorPair::mm2_offsets() {
       throw Error{fmt::format("the offset of {} is in partition {} of {}, and not in {}, so it can "
                               "override MirrorMaker 2's own at any restart",
                               partition.text(), found.first, offsets_topic(), place_of(partition)),
-                  Fix{"write a null value for its key to that partition, or delete the topic"}};
+                  Fix{"delete the topic; a null value there could erase the right one too"}};
     }
     const auto text =
         JsonSettings{found.second, "the offset of " + partition.text()}.take_text("offset");

@@ -115,8 +115,8 @@ class TopicComparison {
     return ledger_.query(fmt::format(fmt::runtime(sql), keeps_time_ ? "content, time" : "content"));
   }
 
-  // A partition's mirror began at its first record that has a copy. Where there is no copy, it
-  // began with the topic's first; and if the topic has none, all is missing.
+  // A partition's mirror began at its first record that has a copy, or that is later than the
+  // topic's first such. If the topic has none, all is missing.
   std::string choose_starts(const GivenStarts& given) {
     constexpr std::string_view first_copied =
         "SELECT part, MIN(place), time FROM originals WHERE ({0}) IN (SELECT {0} FROM copies) "
@@ -130,7 +130,10 @@ class TopicComparison {
              "SELECT part, MIN(place) FROM originals WHERE time > {} GROUP BY part", began))) {
       inferred[row[0]] = row[1];
     }
-    for (const RecordLedger::Row& first : firsts) inferred[first[0]] = first[1];
+    for (const RecordLedger::Row& first : firsts) {
+      std::int64_t& start = inferred.try_emplace(first[0], first[1]).first->second;
+      start = std::min(start, first[1]);
+    }
 
     ledger_.query("CREATE TABLE spans (part INTEGER PRIMARY KEY, start INT, due INT)");
     std::vector<std::string> starts;
@@ -198,7 +201,7 @@ MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token&
   const GivenStarts given{options.from};
   MirrorPair pair{options, stop};
   KafkaCluster::Offsets known = pair.source.committed_offsets(options.group);
-  if (known.empty() && options.topics.empty()) known = pair.mm2_offsets();
+  if (options.topics.empty()) known.merge(pair.mm2_offsets());
   std::map<std::string, Spans> due;
   for (const std::string& topic : pair.topics(known)) due[topic] = pair.source.spans(topic);
   given.require_among(due);

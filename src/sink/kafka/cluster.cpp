@@ -38,6 +38,15 @@ Layout layout_of(Client& client) {
   return layout;
 }
 
+std::string cluster_id(Client& client) {
+  Owned<char, std::free> id;
+  client.await("learn the cluster's id", [&] {
+    id.reset(rd_kafka_clusterid(client.handle(), Client::try_ms));
+    return id ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  });
+  return id.get();
+}
+
 std::optional<std::int32_t> partition_count(Client& client, const std::string& topic) {
   std::optional<std::int32_t> count;
   std::optional<Deadline> missing_since;

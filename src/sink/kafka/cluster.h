@@ -31,6 +31,7 @@ struct Layout {
 };
 
 [[nodiscard]] Layout layout_of(Client& client);
+[[nodiscard]] std::string cluster_id(Client& client);
 // A producer's question makes the topic, if the broker allows. Nothing if there is none.
 [[nodiscard]] std::optional<std::int32_t> partition_count(Client& client, const std::string& topic);
 // Takes in open transactions only if the client's isolation.level is read_uncommitted.

@@ -87,8 +87,8 @@ SinkAddress sink_address(const Url& url) {
   destination.settings["security.protocol"] =
       std::string{has_sasl ? "sasl_" : ""} + (has_tls ? "ssl" : "plaintext");
   return {.redacted = redacted_uri(url, secret_parameters),
-          .identity = "kafka://" + join(brokers, ",") + "/" +
-                      percent_encode(destination.topic_prefix) + "/" +
+          // Brokers come and go, so the sink itself makes sure of the cluster.
+          .identity = "kafka:///" + percent_encode(destination.topic_prefix) + "/" +
                       percent_encode(destination.topic_name),
           .open = std::bind_front(make_sink, destination),
           .topic_of = std::bind_front(&Destination::topic_of, destination),

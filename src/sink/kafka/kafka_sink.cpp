@@ -6,6 +6,8 @@
 
 #include "base/crash_point.h"
 #include "base/log.h"
+#include "base/typed_text.h"
+#include "change/gap.h"
 #include "sink/kafka/checkpoint_log.h"
 
 // Why a reader of committed records sees each message once:
@@ -52,13 +54,16 @@ class KafkaSink final : public Sink {
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
     ledger_ = run.ledger;
     job_id_ = run.job_id;
-    const std::optional<LogNotes> notes = LogNotes::parse(run.notes);
-    notes_ = notes.value_or(LogNotes{});
     producer_.emplace(destination_, options_,
                       may_repeat() ? "" : fmt::format("tailrace-{}", job_id_), stop_);
+    Client& client = producer_->client();
+    cluster_ = cluster_id(client);
+    const auto [log_notes, known_cluster] = cut(run.notes, '\n');
+    is_another_cluster_ = known_cluster && known_cluster != cluster_;
+    const std::optional<LogNotes> notes = LogNotes::parse(is_another_cluster_ ? "" : log_notes);
+    notes_ = notes.value_or(LogNotes{});
     if (may_repeat()) return std::nullopt;
 
-    Client& client = producer_->client();
     create_checkpoint_topic(client);
     take_transactional_id(client);
     crash_point("during-recovery");
@@ -67,15 +72,21 @@ class KafkaSink final : public Sink {
         notes ? find_checkpoint(destination_.settings, job_id_, notes_, span, stop_) : std::nullopt;
     notes_ = {missed ? missed->sequence : notes_.sequence, span.end};
     if (!missed) {
-      ledger_->save_notes(notes_.bytes());
+      ledger_->save_notes(is_another_cluster_ ? run.notes : notes_text());
       return std::nullopt;
     }
-    ledger_->save_checkpoint(missed->checkpoint, notes_.bytes());
-    return KeptCheckpoint{missed->checkpoint, notes_.bytes()};
+    ledger_->save_checkpoint(missed->checkpoint, notes_text());
+    return KeptCheckpoint{missed->checkpoint, notes_text()};
   }
 
   void recover(const SinkRun& run) override {
     if (!producer_) take_over(run);
+    if (!is_another_cluster_) return;
+    if (run.accept_loss) return ledger_->save_notes(notes_text());
+    throw GapError{GapError::Kind::lost_output,
+                   producer_->client().name() +
+                       " is not the cluster that this feed has written to; "
+                       "to feed both, use a store for each"};
   }
 
   [[nodiscard]] bool needs_keys() const override { return true; }
@@ -100,11 +111,15 @@ class KafkaSink final : public Sink {
       if (!commit.resolved.empty()) begin();
       if (open_since_) may_repeat() ? finish_sending(commit) : finish_transaction(commit);
     });
-    // Without notes, a later run that is exactly once will not go back to an old record.
-    ledger_->save_checkpoint(commit.checkpoint, may_repeat() ? "" : notes_.bytes());
+    ledger_->save_checkpoint(commit.checkpoint, notes_text());
   }
 
  private:
+  // Without the first line, a later run that is exactly once will not go back to an old record.
+  [[nodiscard]] std::string notes_text() const {
+    return (may_repeat() ? "" : notes_.bytes()) + "\n" + cluster_;
+  }
+
   void take_transactional_id(Client& client) {
     try {
       client.await_step("begin transactions", rd_kafka_init_transactions);
@@ -179,6 +194,8 @@ class KafkaSink final : public Sink {
   Ledger* ledger_ = nullptr;
   std::optional<Producer> producer_;
   LogNotes notes_;
+  std::string cluster_;
+  bool is_another_cluster_ = false;
   std::optional<Deadline> open_since_;
   Deadline next_offset_ = Steady::now() + offset_period;
 };

@@ -104,7 +104,7 @@ def test_an_offset_in_the_wrong_partition_and_an_uncompacted_topic_are_refused(m
     for partition in (0, 1):
         place = {"key": mirror.key(topic), "partition": partition}
         send(mirror.target, mirror.offsets_topic, ['{"offset":3}'], **place)
-    mirror.run("migrate", expect=1).assert_error("at any restart", fix="null value")
+    mirror.run("migrate", expect=1).assert_error("at any restart", fix="delete the topic")
 
 
 @pytest.mark.parametrize(("choice", "offset"), [("earliest", -1), ("latest", 4)])

@@ -45,6 +45,15 @@ def test_each_fault_is_counted(mirror, topic, copied, faults, words):
     assert_says(mirror.run("verify", expect=1), *words)
 
 
+def test_a_loss_at_the_head_of_one_partition_is_seen(mirror):
+    topic = mirror.topic(0, 0)
+    mirror.target.create_topic(topic, 2)
+    for time, partition in enumerate([0, 1, 1], 1):
+        for cluster in [mirror.source, *([] if time == 2 else [mirror.target])]:
+            send(cluster, topic, [f"v{time}"], partition=partition, timestamp=time)
+    assert mirror.counts("--topics", topic, expect=1) == found("0:0 1:0", 3, 2, missing=1)
+
+
 def test_records_may_change_partition_but_not_their_headers(mirror):
     topic = mirror.topic(4, 4)
     mirror.target.create_topic(topic, 3)

@@ -139,7 +139,7 @@ def test_fewer_acks_need_at_least_once_which_uses_no_transactions(feed, out):
     feed.options.append("delivery = 'at_least_once'")
     feed.catch_up()
     assert out.ids() == [1, 2]
-    assert feed.sink_notes() in (None, b"")
+    assert b"kafka-notes" not in feed.sink_notes()
 
 
 @pytest.mark.parametrize("point", ["before-checkpoint", "after-checkpoint"])
@@ -195,6 +195,28 @@ def test_a_scanned_row_that_is_too_large_pauses_too(feed, dogs, out):
     feed.catch_up()
     assert sorted(set(out.ids())) == [1, 2, 3]
     assert out.ids().count(1) == 1
+
+
+def test_a_skip_in_a_scan_leaves_out_only_the_refused_rows(feed, dogs, out):
+    out.create(max_message_bytes=2000)
+    dogs.sql("ALTER TABLE dogs MODIFY name TEXT; INSERT INTO dogs VALUES (0, REPEAT('x', 3000))")
+    feed.catch_up(expect=3)
+    assert_says(feed.catch_up("--skip"), "skipped", "[0]")
+    assert out.ids() == [1, 2]
+
+
+def test_other_brokers_resume_the_feed_unless_they_are_another_cluster(
+    feed, dogs, out, kafka, old_kafka, closed_port
+):
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    first = feed.uri
+    feed.uri = first.replace(kafka.brokers, f"{kafka.brokers},127.0.0.1:{closed_port}")
+    feed.catch_up()
+    assert feed.uri != first
+    assert out.ids() == [1, 2, 3]
+    feed.uri = first.replace(kafka.brokers, old_kafka.brokers)
+    feed.catch_up(expect=3).assert_error("is not the cluster", fix="--rescan")
 
 
 def test_with_compression_the_broker_decides_what_is_too_large(feed, dogs, out):
