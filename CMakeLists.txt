@@ -28,6 +28,11 @@ tailrace_layer(migrate USES server LIBRARIES PkgConfig::kafka SQLite::SQLite3)
 tailrace_layer(cli USES migrate LIBRARIES CLI11::CLI11 PkgConfig::edit)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 
+# A folder is large enough for g++ to stop inlining in it, which the decoder and encoders need.
+foreach(hot tailrace_source tailrace_format)
+  target_compile_options(${hot} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
+endforeach()
+
 add_executable(tailrace src/main.cpp)
 target_link_libraries(tailrace PRIVATE tailrace_cli)
 install(TARGETS tailrace)
