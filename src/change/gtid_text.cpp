@@ -55,7 +55,8 @@ GtidSet::Interval parse_interval(std::string_view text) {
   const GtidSet::Interval interval{
       parse_number<std::uint64_t>(trim(first)).value_or(0),
       parse_number<std::uint64_t>(trim(last.value_or(first))).value_or(0)};
-  if (!interval.valid()) reject_gtids(text, "is not a transaction number from 1, or a rising range");
+  if (!interval.valid())
+    reject_gtids(text, "is not a transaction number from 1, or a rising range");
   return interval;
 }
 

@@ -18,7 +18,8 @@ namespace {
 
 // A binlog's name may hold an @ too, so ours is the first after a count or an offset.
 std::size_t find_xa_separator(std::string_view text) {
-  if (const std::size_t slash = text.find('/'); slash != std::string_view::npos) return text.find('@', slash);
+  if (const std::size_t slash = text.find('/'); slash != std::string_view::npos)
+    return text.find('@', slash);
   if (text.find('.') == std::string_view::npos) return text.find('@');
   for (std::size_t at = text.find('@'); at != std::string_view::npos; at = text.find('@', at + 1)) {
     const std::size_t colon = text.substr(0, at).find_last_not_of("0123456789 \t\r\n");
@@ -68,7 +69,8 @@ Position Position::parse(std::string_view text) {
   text = trim_typed(text);
   Position position;
   // A binlog's name may hold a ~ too, but is followed by a colon.
-  if (const auto [before, marks] = cut(text, '~'); marks && text.find(':') == std::string_view::npos) {
+  if (const auto [before, marks] = cut(text, '~');
+      marks && text.find(':') == std::string_view::npos) {
     if (marks->empty()) reject_position("nothing follows its ~");
     position.table_marks = *marks;
     text = before;

@@ -97,20 +97,21 @@ class JsonEncoder final : public RowEncoder {
       if (step.hole == Hole::position) {
         out.advance_to(at);
         append_json_string(out, stamp.position);
-      } else try {
-        const Value& value = images[static_cast<std::size_t>(step.hole)][step.column];
-        value_bytes += value.as_bytes().size();
-        char* end = nullptr;
-        if (value_bytes <= short_string_bytes) end = writers[step.column].write_common(at, value);
-        if (end != nullptr) [[likely]] {
-          at = end;
-          continue;
+      } else
+        try {
+          const Value& value = images[static_cast<std::size_t>(step.hole)][step.column];
+          value_bytes += value.as_bytes().size();
+          char* end = nullptr;
+          if (value_bytes <= short_string_bytes) end = writers[step.column].write_common(at, value);
+          if (end != nullptr) [[likely]] {
+            at = end;
+            continue;
+          }
+          out.advance_to(at);
+          append_uncommon(out, writers[step.column], value);
+        } catch (const DecodeError& error) {
+          throw_for_column(schema_->name, schema_->columns[step.column], error);
         }
-        out.advance_to(at);
-        append_uncommon(out, writers[step.column], value);
-      } catch (const DecodeError& error) {
-        throw_for_column(schema_->name, schema_->columns[step.column], error);
-      }
       at = out.room(plan.room);
       value_bytes = 0;
     }

@@ -6,8 +6,8 @@
 
 #include "change/gap.h"
 #include "source/binlog/gtid_events.h"
-#include "source/mysql/sql_text.h"
 #include "source/mysql/event_receiver.h"
+#include "source/mysql/sql_text.h"
 
 namespace tailrace::mysql {
 namespace {

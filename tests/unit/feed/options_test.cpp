@@ -87,22 +87,23 @@ TEST(Options, ACursorTurnsTheScanOffAndSelectsTheMode) {
 }
 
 TEST(Options, RefusesBadNamesAndValues) {
-  expect_refusals(changefeed, {{"updatd", "did you mean updated?"},
-                               {"colour=hunter", "unknown option 'colour'"},
-                               {"webhook_auth_header=Basic hunter", "cannot be used with files or S3"},
-                               {"format=Avro", "format = 'avro' is a CockroachDB feature"},
-                               {"envelope=enriched", "CockroachDB feature"},
-                               {"schema_change_policy=ignore", "CockroachDB feature"},
-                               {"format=xml", "choose one of json, csv"},
-                               {"format", "needs a value"},
-                               {"diff=false", "takes no value"},
-                               {"resolved=10", "duration"},
-                               {"resolved=-1s", "duration"},
-                               {"scan_rate=0", "from 1"},
-                               {"scan_parallelism=17", "from 1 to 16"},
-                               {"cursor=soon", "option cursor"},
-                               {"end_time=binlog.000001:4", "--until"},
-                               {"exclude_columns=a.b.c.d", "option exclude_columns"}});
+  expect_refusals(changefeed,
+                  {{"updatd", "did you mean updated?"},
+                   {"colour=hunter", "unknown option 'colour'"},
+                   {"webhook_auth_header=Basic hunter", "cannot be used with files or S3"},
+                   {"format=Avro", "format = 'avro' is a CockroachDB feature"},
+                   {"envelope=enriched", "CockroachDB feature"},
+                   {"schema_change_policy=ignore", "CockroachDB feature"},
+                   {"format=xml", "choose one of json, csv"},
+                   {"format", "needs a value"},
+                   {"diff=false", "takes no value"},
+                   {"resolved=10", "duration"},
+                   {"resolved=-1s", "duration"},
+                   {"scan_rate=0", "from 1"},
+                   {"scan_parallelism=17", "from 1 to 16"},
+                   {"cursor=soon", "option cursor"},
+                   {"end_time=binlog.000001:4", "--until"},
+                   {"exclude_columns=a.b.c.d", "option exclude_columns"}});
 }
 
 TEST(Options, RefusesOptionsThatExcludeEachOther) {
