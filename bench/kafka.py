@@ -24,16 +24,11 @@ class KafkaRun:
     server_cpu_seconds: float
 
 
-class _Broker(Kafka):
-    def __init__(self) -> None:
-        super().__init__(log_segment_delete_delay_ms=300, log_initial_task_delay_ms=0)
-        # As in production, and unlike in the tests, it has its optimising compiler.
-        self.jvm_options = ("-XX:+UseSerialGC", "-Xms1g", "-Xmx1g")
-
-    @property
-    def pid(self) -> int:
-        assert self._process
-        return int(self._process.pid)
+def _new_broker() -> Kafka:
+    broker = Kafka(log_segment_delete_delay_ms=300, log_initial_task_delay_ms=0)
+    # As in production, and unlike in the tests, it has its optimising compiler.
+    broker.jvm_options = ["-XX:+UseSerialGC", "-Xms1g", "-Xmx1g"]
+    return broker
 
 
 def _cpu_seconds(pid: int) -> float:
@@ -44,7 +39,7 @@ def _cpu_seconds(pid: int) -> float:
 class _Contest:
     """Each run gets an empty topic, which is read back afterwards. The first one's is kept."""
 
-    def __init__(self, source: Source, workload: Workload, broker: _Broker) -> None:
+    def __init__(self, source: Source, workload: Workload, broker: Kafka) -> None:
         self._source = source
         self._workload = workload
         self._broker = broker
@@ -62,7 +57,7 @@ class _Contest:
         sample = run_counted(self._source, Command(arguments[0], arguments, Output.KEPT, 0))
         spent = [_cpu_seconds(pid) - start for pid, start in zip(pids, before, strict=True)]
         self._check_topic(arguments[0])
-        broker.admin.delete_topics([TOPIC])[TOPIC].result()
+        broker.delete_topic(TOPIC)
         wait_until(lambda: not list(broker.folder.glob(f"data/{TOPIC}-*")), "the topic to go")
         return KafkaRun(sample, *spent)
 
@@ -85,7 +80,7 @@ def measure_kafka(
 ) -> tuple[list[KafkaRun], list[KafkaRun]]:
     """The runs of the bare producer, and those of the feed."""
     say(f"{source.label}: timing a feed into Kafka, and a bare producer")
-    with _Broker() as broker:
+    with _new_broker() as broker:
         contest = _Contest(source, workload, broker)
         bare: list[KafkaRun] = []
         feed: list[KafkaRun] = []

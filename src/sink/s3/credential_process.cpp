@@ -12,7 +12,7 @@ namespace tailrace {
 namespace {
 
 constexpr std::size_t max_output_bytes = 64 << 10;
-constexpr std::chrono::seconds patience{60};
+constexpr std::chrono::seconds process_patience{60};
 // Long enough for the process to supply the last commit before a stop.
 constexpr std::chrono::seconds patience_when_stopping{3};
 
@@ -27,9 +27,9 @@ std::string output_of(const std::string& command, const std::string& origin,
   while (!(status = child.read_into(output))) {
     const Duration waited = Steady::now() - start;
     if (stop.stop_requested() && waited > patience_when_stopping) throw Stopped{};
-    if (waited > patience) {
-      throw TransientError{fmt::format("{} did not end within {}", origin, to_text(patience)),
-                           try_it};
+    if (waited > process_patience) {
+      throw TransientError{
+          fmt::format("{} did not end within {}", origin, to_text(process_patience)), try_it};
     }
     if (output.size() > max_output_bytes) {
       throw Error{fmt::format("{} printed over {} KiB", origin, max_output_bytes >> 10), try_it};

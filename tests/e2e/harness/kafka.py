@@ -60,7 +60,7 @@ class Kafka:
 
     def __init__(self, release="kafka-4", **server_properties):
         self.release = release
-        self.jvm_options = QUICK_JVM
+        self.jvm_options = list(QUICK_JVM)
         java([release], "kafka.Kafka")  # Leaves the test out before there is anything to remove.
         self.folder = Path(tempfile.mkdtemp(prefix="tailrace-kafka-"))
         self.port = free_port()
@@ -143,6 +143,13 @@ class Kafka:
         """Each topic's number of partitions."""
         listed = self.admin.list_topics(timeout=TIMEOUT_SECONDS).topics
         return {name: len(topic.partitions) for name, topic in listed.items()}
+
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def delete_topic(self, name):
+        self.admin.delete_topics([name])[name].result()
 
     def create_topic(self, name, partitions=1, **config):
         settings = {key: str(value) for key, value in dotted(config).items()}
