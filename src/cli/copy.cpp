@@ -63,8 +63,10 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
     if (options.cuts_over || equal_ignoring_case(value, "manual")) return;
     throw UsageError{"--cutover is neither manual nor auto", Fix{"choose one"}};
   }
-  if (flag == "--lock")
-    options.lock = {equal_ignoring_case(value, "read-only") ? "read-only" : value};
+  // `readonly` is also a command of the shell, which would succeed and lock nothing.
+  const bool is_read_only =
+      std::ranges::count(split("read-only read_only readonly", ' '), lower_case(value)) != 0;
+  if (flag == "--lock") options.lock = {is_read_only ? "read-only" : value};
   if (flag == "--unlock") options.unlock = {value};
   if (flag == "--give-back") options.give_back = {value};
   if (flag == "--coordinates") options.feed_options["coordinates"] = value;

@@ -12,6 +12,9 @@ void copy_tables(CopyOptions options, const std::stop_token& stop);
 // Makes every check of a copy, writes nothing, and says what would be done with each table.
 [[nodiscard]] Result plan_copy(CopyOptions options, const std::stop_token& stop);
 
+// From a source that has been prepared. Throws Error if there are none.
+[[nodiscard]] std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source);
+
 // The same for the same tables and renames, whatever the servers' addresses.
 [[nodiscard]] std::string identity_of(const TableMove& move);
 

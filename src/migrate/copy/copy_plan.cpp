@@ -16,6 +16,16 @@ std::string identity_of(const TableMove& move) {
   return identity + " as " + move.target.renames.text();
 }
 
+std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source) {
+  std::vector<TableSummary> tables = source.tables(move.filter);
+  if (tables.empty()) {
+    source.prepare(move.filter, {.streams = false, .scans = true});  // It suggests a name.
+    throw Error{"no table matches", Fix{"check the names, and this user's grants"}};
+  }
+  move.target.renames.warn_of_unused(tables);
+  return tables;
+}
+
 Result plan_copy(CopyOptions options, const std::stop_token& stop) {
   TableMove& move = options.move;
   const FeedOptions feed = changefeed_options(options.feed_options, SinkKind::mysql);
@@ -31,11 +41,11 @@ Result plan_copy(CopyOptions options, const std::stop_token& stop) {
   using Contents = mysql::TargetTables::Contents;
   mysql::TargetTables catalog{move.target, sides.target(), *source, move.filter};
   Result plan{.columns = {"source", "target", "estimated_rows", "action"}};
-  for (const TableSummary& table : source->tables(move.filter)) {
+  for (const TableSummary& table : tables_to_copy(move, *source)) {
     const bool exists = catalog.check(table.name, has_begun ? Contents::any : Contents::empty);
     plan.rows.push_back({table.name.text(), move.target.renames.of(table.name).text(),
                          static_cast<std::int64_t>(table.estimated_rows),
-                         has_begun ? "resume"
+                         has_begun ? "resume, unless cut over"
                          : exists  ? "copy"
                                    : "create and copy"});
   }

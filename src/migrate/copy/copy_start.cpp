@@ -2,20 +2,14 @@
 
 #include "base/log.h"
 #include "migrate/copy/copy.h"
+#include "sink/mysql/target_tables.h"
 #include "source/mysql/describe.h"
 #include "source/mysql/table_catalog.h"
 
 namespace tailrace::migrate {
 namespace {
 
-bool is_all_gone(TableMove& move, Sides& sides) {
-  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = sides.stop()});
-  source->prepare(move.filter, {.streams = false, .is_new = false});
-  const std::vector<TableSummary> tables = source->tables(move.filter);
-  if (tables.empty()) {
-    source->prepare(move.filter, {.streams = false, .scans = true});  // It suggests a name.
-    throw Error{"no table matches", Fix{"check the names, and this user's grants"}};
-  }
+bool is_all_gone(const TableMove& move, const std::vector<TableSummary>& tables, Sides& sides) {
   return std::ranges::all_of(tables, [&](const TableSummary& table) {
     return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
            mysql::Access::missing;
@@ -29,7 +23,10 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   using enum CopyStore::Stage;
   TableMove& move = options.move;
   Sides sides{move.source, move.target, stop};
-  const bool has_no_copies = is_all_gone(move, sides);
+  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = stop});
+  source->prepare(move.filter, {.streams = false, .is_new = false});
+  const std::vector<TableSummary> tables = tables_to_copy(move, *source);
+  const bool has_no_copies = is_all_gone(move, tables, sides);
   gate.check(sides);
   auto store =
       std::make_unique<CopyStore>(move.target, identity_of(move), mysql::server_of(sides.source()));
@@ -46,12 +43,20 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   } else if (stage == unlocking) {
     gate.unlock();
     store->save_stage(done);
+    log::info("the last run's cutover is now finished, with its --unlock");
+    if (!starts_anew) return nullptr;
   } else if (stage != following && stage != done) {
     log::warn("the last run ended during a cutover, so the source is given back first");
     gate.give_back(stage);
     store->save_stage(following);
   }
-  if (starts_anew) store->start_anew();
+  if (starts_anew) {
+    // A restart that will be refused must not erase what is known of these tables.
+    mysql::TargetTables catalog{move.target, sides.target(), *source, move.filter};
+    for (const TableSummary& table : tables)
+      catalog.check(table.name, mysql::TargetTables::Contents::empty);
+    store->start_anew();
+  }
   if (starts_anew || stage < unlocking) return store;
   log::info(
       "this copy has been cut over already, so nothing was copied; to copy anew, empty the "

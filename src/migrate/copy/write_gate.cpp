@@ -211,10 +211,10 @@ void WriteGate::give_back(CopyStore::Stage stage) try {
   const bool is_lock_a_hook = stage == CopyStore::Stage::locking && !options_.lock.is_read_only();
   if (!options_.give_back.text.empty()) {
     run_hook(options_.give_back, "--give-back", "failed", deadline);
-  } else if (is_lock_a_hook && options_.unlock.means_success) {
-    return log::warn(
-        "writes may still be stopped: CutoverUnlock would say that the cutover is "
-        "done, and there is no --give-back");
+  } else if (is_lock_a_hook && options_.lock.text.empty() && options_.unlock.text.empty()) {
+    return;
+  } else if (is_lock_a_hook && (options_.unlock.means_success || options_.unlock.text.empty())) {
+    return log::warn("writes may still be stopped, as there is no --give-back to undo the lock");
   } else if (is_lock_a_hook) {
     run_hook(options_.unlock, "--unlock", "failed", deadline);
   }

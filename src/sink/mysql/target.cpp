@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "change/table_filter.h"
@@ -65,6 +66,18 @@ TableName Renames::of(const TableName& source) const {
     if (!rule->second.table.empty()) name.table = rule->second.table;
   }
   return name;
+}
+
+void Renames::warn_of_unused(const std::vector<TableSummary>& tables) const {
+  for (const auto& rule : rules_) {
+    const TableName& from = rule.first;
+    const auto is_renamed = [&](const TableSummary& table) {
+      return (from.database.empty() || from.database == table.name.database) &&
+             (from.table.empty() || from.table == table.name.table);
+    };
+    if (std::ranges::any_of(tables, is_renamed)) continue;
+    log::warn("the rename of {} matches no table", from.table.empty() ? from.database : from.table);
+  }
 }
 
 std::string Renames::text() const {

@@ -6,6 +6,7 @@
 
 #include "change/table_schema.h"
 #include "source/mysql/connection.h"
+#include "source/source.h"
 
 namespace tailrace::mysql {
 
@@ -19,6 +20,7 @@ class Renames {
 
   [[nodiscard]] TableName of(const TableName& source) const;
   [[nodiscard]] std::string text() const;
+  void warn_of_unused(const std::vector<TableSummary>& tables) const;
 
  private:
   std::map<TableName, TableName> rules_;

@@ -74,6 +74,9 @@ def test_the_last_write_arrives_although_ddl_ends_the_log(mode, move, steps):
     assert_says(move.copy(*flags, tables=["t"]), "has been cut over already")
     assert steps() == ["lock", "succeeded"]
     assert not move.target.sql("SELECT id FROM t WHERE id = 3")
+    move.copy("--restart", tables=["t"], expect=1).assert_error("is not empty")
+    assert_says(move.copy("--rename", "tt=u", "--dry-run", tables=["t"], expect=1), "no table")
+    assert_says(move.copy(*flags, tables=["t"]), "has been cut over already")
     move.target.sql("TRUNCATE t")
     move.copy("--restart", tables=["t"])
     move.assert_equal(["t"])
@@ -85,7 +88,7 @@ def test_an_empty_gtid_set_is_reached_and_read_only_stays_on(kind, move, fresh_s
     server.sql(f"SET sql_log_bin = 0; CREATE DATABASE d; USE d; {DOGS}")
     assert server.coordinate("gtid") == ""
     move.source_url = server.url("d")
-    flags = ["--coordinates", "gtid", "--lock", "read-only"]
+    flags = ["--coordinates", "gtid", "--lock", "readonly"]
     move.copy(*flags, expect=1).assert_error("read-only", fix="--primary")
     done = move.copy(*flags, "--primary", server.url(user="root", password=None))
     assert outcome(done)["source_coordinate"] == ""

@@ -13,7 +13,7 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-const std::string keys = "AWS_ACCESS_KEY_ID=Hush1&AWS_SECRET_ACCESS_KEY=Hush2";
+const std::string uri_keys = "AWS_ACCESS_KEY_ID=Hush1&AWS_SECRET_ACCESS_KEY=Hush2";
 
 std::string identity(const std::string& uri) { return parse_sink_address(uri).identity; }
 
@@ -24,7 +24,7 @@ S3Settings s3(const std::string& uri) {
 
 TEST(SinkAddress, RedactsEverySecret) {
   EXPECT_EQ(
-      parse_sink_address("experimental-s3://b/my dogs?" + keys +
+      parse_sink_address("experimental-s3://b/my dogs?" + uri_keys +
                          "&AWS_SESSION_TOKEN=Hush3&AWS_ENDPOINT=http://minio:9000")
           .redacted,
       "experimental-s3://b/my%20dogs?AWS_ACCESS_KEY_ID=redacted&AWS_ENDPOINT=http://minio:9000"
@@ -43,12 +43,12 @@ TEST(SinkAddress, OneFolderHasOneIdentity) {
 
 TEST(SinkAddress, OnePrefixHasOneIdentity) {
   const std::string local = identity("s3://b/p?AUTH=implicit&AWS_ENDPOINT=http://localhost");
-  EXPECT_EQ(local, identity("experimental-s3://b/p/?" + keys +
+  EXPECT_EQ(local, identity("experimental-s3://b/p/?" + uri_keys +
                             "&AWS_ENDPOINT=HTTP://127.0.0.1:80/&AWS_REGION=x&file_size=1"));
   EXPECT_NE(local, identity("s3://b/p?AUTH=implicit&AWS_ENDPOINT=http://localhost:9000"));
   EXPECT_NE(local, identity("s3://b/q?AUTH=implicit&AWS_ENDPOINT=http://localhost"));
   EXPECT_NE(local, identity("s3://c/p?AUTH=implicit&AWS_ENDPOINT=http://localhost"));
-  EXPECT_EQ(identity("s3://b/p?" + keys), "s3://b/p/");
+  EXPECT_EQ(identity("s3://b/p?" + uri_keys), "s3://b/p/");
   EXPECT_EQ(identity("s3://b/p?AUTH=implicit&AWS_ENDPOINT=s3.eu-west-1.amazonaws.com"),
             "s3://b/p/");
 }
@@ -83,7 +83,7 @@ TEST(SinkAddress, FileSizeTakesUnits) {
 }
 
 TEST(SinkAddress, NamesWhatIsWrongAndNoSecret) {
-  const std::string good = "s3://b/p?" + keys;
+  const std::string good = "s3://b/p?" + uri_keys;
   const std::vector<std::pair<std::string, std::string>> cases{
       {"/var/feed", "file:///folder"},
       {"gs://b/p", "no sink for gs://"},
@@ -100,13 +100,13 @@ TEST(SinkAddress, NamesWhatIsWrongAndNoSecret) {
       {"s3://b/p", "no credentials"},
       {"s3://b/p?AWS_ACCESS_KEY_ID=Hush", "no AWS_SECRET_ACCESS_KEY"},
       {"s3://b/p?AWS_SECRET_ACCESS_KEY=Hush", "no AWS_ACCESS_KEY_ID"},
-      {"s3:///p?" + keys, "the bucket"},
-      {"s3://minio:9000/b?" + keys, "AWS_ENDPOINT"},
+      {"s3:///p?" + uri_keys, "the bucket"},
+      {"s3://minio:9000/b?" + uri_keys, "AWS_ENDPOINT"},
       {"s3://Hush:Hush@b/p", "the bucket"},
-      {"s3://b/p//q?" + keys, "the prefix"},
-      {"s3://b/p/../q?" + keys, "the prefix"},
-      {"s3://b/p%0A?" + keys, "control characters"},
-      {"s3://b/" + std::string(751, 'x') + "?" + keys, "750 bytes"},
+      {"s3://b/p//q?" + uri_keys, "the prefix"},
+      {"s3://b/p/../q?" + uri_keys, "the prefix"},
+      {"s3://b/p%0A?" + uri_keys, "control characters"},
+      {"s3://b/" + std::string(751, 'x') + "?" + uri_keys, "750 bytes"},
       {good + "&AUTH=implicit", "both AUTH=implicit and keys"},
       {good + "&AUTH=Hush", "specified or implicit"},
       {good + "&ASSUME_ROLE=arn:aws:iam::1:role/r", "credential_process"},
