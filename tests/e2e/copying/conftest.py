@@ -14,3 +14,4 @@ def move(db, to_kind, shared_server, tailrace):
     target = shared_server(to_kind).database()
     yield Move(tailrace, db, target)
     target.drop()
+    target.server.sql("DROP DATABASE IF EXISTS tailrace")

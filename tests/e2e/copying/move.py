@@ -2,12 +2,18 @@
 
 import json
 
+import pytest
+
 from harness import quote_name
 from oracle.exact_json import parse
 
 MARIADB, MYSQL = "mariadb", "mysql-8.4"
 ALIKE = [(MARIADB, MARIADB), (MYSQL, MYSQL)]
 ACROSS = [(MARIADB, MYSQL), (MYSQL, MARIADB)]
+
+
+def only_if_long(routes):
+    return [pytest.param(*route, marks=pytest.mark.long) for route in routes]
 
 
 def stored_rows(db, table):

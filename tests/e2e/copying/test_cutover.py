@@ -14,7 +14,7 @@ import urllib.request
 
 import pytest
 
-from copying.move import ACROSS, MARIADB, MYSQL, Move, differences, outcome
+from copying.move import ACROSS, MARIADB, MYSQL, Move, differences, only_if_long, outcome
 from feed.changefeed import DOGS, assert_says, fill
 from harness import Server, wait_until
 from harness.browser import chromium
@@ -266,7 +266,7 @@ def test_a_row_that_differs_prevents_the_cutover(move, steps):
     assert steps() == ["lock"]
 
 
-@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
+@pytest.mark.parametrize(("kind", "to_kind"), [ACROSS[0], *only_if_long(ACROSS[1:])])
 def test_a_replica_is_waited_for(kind, move, tailrace):
     """As the source, in both modes, and as what the copy must not make lag."""
     primary = move.source.server

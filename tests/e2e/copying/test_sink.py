@@ -2,11 +2,11 @@
 
 import pytest
 
-from copying.move import ACROSS, ALIKE, MARIADB, MYSQL
+from copying.move import ACROSS, ALIKE, MARIADB, MYSQL, only_if_long
 from feed.changefeed import DOGS, assert_says, fill
 from harness import PASSWORD
 
-every_route = pytest.mark.parametrize(("kind", "to_kind"), ALIKE + ACROSS)
+every_route = pytest.mark.parametrize(("kind", "to_kind"), ACROSS + only_if_long(ALIKE))
 one_server = pytest.mark.servers(MARIADB)
 
 

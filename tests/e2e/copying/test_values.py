@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from copying.move import ACROSS, ALIKE, MARIADB, MYSQL, differences
+from copying.move import ACROSS, ALIKE, MARIADB, MYSQL, differences, only_if_long
 from harness import quote_name
 from random_sql import Workload, run_allowing_conflicts
 from tail.test_cases import CASES
@@ -126,7 +126,9 @@ _MARIADB_BITS = [
 ]
 
 
-@pytest.mark.parametrize(("kind", "to_kind"), [*ALIKE, *ACROSS, ("mysql-9", "mysql-9")])
+@pytest.mark.parametrize(
+    ("kind", "to_kind"), [*ACROSS, *only_if_long([*ALIKE, ("mysql-9", "mysql-9")])]
+)
 def test_verify_finds_one_wrong_bit_in_each_type_and_repairs_it(kind, move):
     vector = [("VECTOR(1)", "X'0000803f'", "X'0100803f'")]
     types = _BITS + {MARIADB: _MARIADB_BITS, MYSQL: []}.get(kind, vector)
