@@ -73,7 +73,7 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
 // The stop is recorded before the feed is asked for it. In GTID mode the file's end is awaited too,
 // since gtid_executed can trail a commit that has just been acknowledged.
 Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
-  const Coordinate stop = source.resolve(Now{}, mode).coordinate;
+  Coordinate stop = source.resolve(Now{}, mode).coordinate;
   for (const Coordinate& end : {stop, Coordinate{mysql::log_end(sides.source())}}) {
     const std::optional<Position> reached = milestones.await(end, deadline, sides.stop());
     if (!reached) throw out_of_time(options, "the last changes were applied");

@@ -16,7 +16,7 @@ constexpr std::size_t safe_digits = 15;
 // Empty if the parser gets it right.
 std::string exact_sql(Bytes number) {
   if (parse_number<std::int64_t>(number) || parse_number<std::uint64_t>(number)) return "";
-  const std::string text{number};
+  std::string text{number};
   if (number.find_first_of("eE") != Bytes::npos) return text;
   Buffer printed;
   if (const auto value = parse_number<double>(number)) binlog::append_json_double(printed, *value);
