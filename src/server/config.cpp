@@ -23,7 +23,7 @@ std::string parse_path(Text text) {
 }
 
 std::string parse_source(Text text) {
-  if (is_url(text)) std::ignore = parse_url(text, "the URL");
+  if (is_url(text)) std::ignore = parse_url(text, "the URL", Hosts::several);
   return text;
 }
 
@@ -145,9 +145,10 @@ std::string flag_for(std::string key) {
 
 std::string without_secrets(Text source) {
   if (!is_url(source)) return source.find_first_of(":@") == std::string::npos ? source : "...";
-  const Url url = parse_url(source, "the URL");
-  const std::string host = url.port ? net::HostAndPort{url.host, *url.port}.text() : url.host;
-  return fmt::format("{}://{}@{}{}", url.scheme, url.user, host, url.path);
+  const Url url = parse_url(source, "the URL", Hosts::several);
+  std::vector<std::string> hosts;
+  for (const Endpoint& endpoint : url.endpoints) hosts.push_back(endpoint.text());
+  return fmt::format("{}://{}@{}{}", url.scheme, url.user, join(hosts, ","), url.path);
 }
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include "source/files/files_source.h"
 #include "source/maxscale/address.h"
 #include "source/maxscale/maxscale_source.h"
-#include "source/mysql/server_source.h"
+#include "source/mysql/failover_source.h"
 #include "source/source_share.h"
 
 namespace tailrace {
@@ -22,7 +22,7 @@ WallTime time_of(const Place& place, Source& source) {
 
 std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions& options) {
   if (maxscale::is_url(text)) return maxscale::open_maxscale_source(text, options);
-  if (options.is_foreign) return mysql::open_server_source(text, options);
+  if (options.is_foreign) return mysql::open_servers(text, options);
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);
   // A mistyped URL may hold a password, so only what is surely a path is ever quoted.
@@ -30,7 +30,7 @@ std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions
     throw Error{"the source '" + text + "' is neither a URL nor an existing file or folder",
                 Fix{"give mysql://user:password@host:3306, or the path of binlog files"}};
   }
-  return mysql::open_server_source(text, options);
+  return mysql::open_servers(text, options);
 }
 
 }  // namespace tailrace

@@ -5,10 +5,12 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "base/typed_text.h"
 #include "feed/topics.h"
 #include "jobs/changefeed.h"
 #include "jobs/served/job_record.h"
+#include "source/log/bookmark_details.h"
 
 namespace tailrace::served {
 namespace {
@@ -22,6 +24,17 @@ void require_changeable(std::string_view option) {
   }
 }
 
+// It has served its purpose, and cannot stand beside GTIDs.
+void forget_file_cursor(OptionList& options) {
+  const auto cursor = options.find("cursor");
+  if (cursor == options.end()) return;
+  const Place place = parse_place(trim(cursor->second.value()));
+  const auto* position = std::get_if<Position>(&place);
+  if (position == nullptr || position->coordinate.mode() == CoordinateMode::gtid) return;
+  options.erase(cursor);
+  if (!options.contains("no_initial_scan")) options.try_emplace("initial_scan", "no");
+}
+
 OptionList altered_options(OptionList options, const AlterChangefeed& statement) {
   for (const std::string& name : statement.unset) {
     require_changeable(name);
@@ -30,7 +43,11 @@ OptionList altered_options(OptionList options, const AlterChangefeed& statement)
     options.erase(name);
   }
   for (const auto& [name, value] : statement.set) {
-    require_changeable(name);
+    if (name == "coordinates" && equal_ignoring_case(trim(value.value_or("")), "gtid")) {
+      forget_file_cursor(options);
+    } else {
+      require_changeable(name);
+    }
     if (name != "sink") options[name] = value;
   }
   return options;
@@ -100,6 +117,23 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
   }
 }
 
+void switch_to_gtids(Checkpoint& state, const Changefeed& feed, std::uint64_t job_id,
+                     Source& source) {
+  if (!state.bookmark) return;
+  TableFilter filter = filter_of(feed.tables, feed.options);
+  source.prepare(filter, {.mode = CoordinateMode::gtid, .is_new = false});
+  std::optional<Bookmark> switched = by_gtids(*state.bookmark);
+  if (!switched) {
+    throw UsageError{
+        fmt::format(
+            "no GTIDs name the job's position {}: it has read none yet, or a transaction is "
+            "open there",
+            state.bookmark->position.text()),
+        Fix{fmt::format("RESUME JOB {0}, let it read on, then PAUSE JOB {0} again", job_id)}};
+  }
+  state.bookmark = std::move(switched);
+}
+
 std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
   const auto found = statement.set.find("sink");
   if (found == statement.set.end()) return std::nullopt;
@@ -135,6 +169,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   const bool changes_tables = !statement.add.empty() || !statement.drop.empty() ||
                               statement.set.contains("exclude_tables") ||
                               std::ranges::count(statement.unset, "exclude_tables") != 0;
+  const bool switches = statement.set.contains("coordinates");
   if (feed.sink.kind != old_sink.kind) {
     throw UsageError{"a job's sink must stay of its kind",
                      Fix{"create another job; this one's coordinate serves as a cursor"}};
@@ -142,14 +177,15 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   if (uri) feed.sink.open(feed.options.sink, stop)->probe();
   // Its notes are of no use in another place. And a sink that keeps the checkpoint may have a later
   // one than the store, which would then override the edited one.
-  if (moves ||
-      (changes_tables && (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
+  if (moves || ((changes_tables || switches) &&
+                (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
     settle_output(moves ? old_sink : feed.sink,
                   changefeed_options(job.definition.options, old_sink.kind).sink, store, job_id,
                   stop);
   }
 
   Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);
+  if (switches) switch_to_gtids(state, feed, job_id, *connections.source(record.source, stop));
   if (changes_tables) {
     require_boundary(state, job_id);
     const std::unique_ptr<Source> source = connections.source(record.source, stop);

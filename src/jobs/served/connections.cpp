@@ -24,7 +24,7 @@ bool is_inside(const fs::path& path, const fs::path& root) {
 
 std::string shown_source_uri(const std::string& uri, const Source& source) {
   if (!Connections::is_source(uri)) return source.name();
-  const Url url = parse_url(uri, "the source URL");
+  const Url url = parse_url(uri, "the source URL", Hosts::several);
   return fmt::format("{}://{}{}@{}{}", url.scheme, percent_encode(url.user),
                      url.password ? ":redacted" : "", source.name(), percent_encode(url.path, "/"));
 }

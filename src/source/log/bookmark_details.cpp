@@ -136,4 +136,17 @@ std::string BookmarkDetails::text() const {
   return json::serialize(stored);
 }
 
+std::optional<Bookmark> by_gtids(const Bookmark& bookmark) {
+  const Position& position = bookmark.position;
+  if (position.coordinate.mode() == CoordinateMode::gtid) return bookmark;
+  if (position != Position{position.coordinate}) return std::nullopt;
+  BookmarkDetails details = BookmarkDetails::parse(bookmark.details);
+  // A dump from the empty set would pass over transactions that have no GTID.
+  if (!details.gtids || details.gtids->empty()) return std::nullopt;
+  const Coordinate coordinate{*details.gtids};
+  details.gtids.reset();
+  details.stamp.reset();
+  return Bookmark{{coordinate}, details.text()};
+}
+
 }  // namespace tailrace

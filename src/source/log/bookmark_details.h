@@ -6,6 +6,7 @@
 
 #include "source/binlog/decoder.h"
 #include "source/binlog/table_definition.h"
+#include "source/stream.h"
 
 namespace tailrace {
 
@@ -20,5 +21,8 @@ struct BookmarkDetails {
   [[nodiscard]] static BookmarkDetails parse(const std::string& text);
   [[nodiscard]] std::string text() const;
 };
+
+// The same place by its GTIDs. Nothing if they are unknown, or cannot name it.
+[[nodiscard]] std::optional<Bookmark> by_gtids(const Bookmark& bookmark);
 
 }  // namespace tailrace

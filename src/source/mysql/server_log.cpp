@@ -70,13 +70,18 @@ GtidSet ServerLog::never_logged(const GtidSet& from) {
   // A stream sees a transaction before it counts as executed. Read in this order, none is missed.
   GtidSet logged = server.is_mariadb() ? GtidSet{} : owned_gtids(server);
   logged.add(logged_gtids());
-  GtidSet beyond = from.without(logged);
-  if (beyond.mariadb().empty()) return beyond;
+  if (from.mariadb().empty()) return from.without(logged);
 
+  // A replica that was promoted too early gives the sequences that it missed to other transactions.
+  // One that was made from a backup knows where it began only as a replica.
   const std::string state = server.value("SELECT @@GLOBAL.gtid_binlog_state");
+  const GtidSet replicated = GtidSet::parse(server.value("SELECT @@GLOBAL.gtid_slave_pos"));
   GtidSet ahead;
   GtidSet unknown;
-  for (const auto& [domain, gtid] : beyond.mariadb()) {
+  for (const auto& [domain, gtid] : from.mariadb()) {
+    const auto last = replicated.mariadb().find(domain);
+    if (logged.contains(gtid) && last != replicated.mariadb().end() && last->second == gtid)
+      continue;
     if (!logged.mariadb().contains(domain)) {
       unknown.add(gtid);
     } else if (!is_in_binlog_state(gtid, state)) {
@@ -97,9 +102,15 @@ GtidSet ServerLog::never_logged(const GtidSet& from) {
 void ServerLog::require_gtids(const GtidSet& from) {
   const std::string server = link_.address().name();
   if (const GtidSet lacking = never_logged(from); !lacking.empty()) {
+    // A MariaDB GTID stands for all before it, so only both ends say what is missing.
+    const std::string had =
+        lacking.mariadb().empty()
+            ? ""
+            : fmt::format(" (it has up to '{}')",
+                          link_.control().value("SELECT @@GLOBAL.gtid_binlog_state"));
     throw GapError{GapError::Kind::foreign_log,
-                   fmt::format("the start is ahead of the binlog of {}, which lacks {}", server,
-                               lacking.text()),
+                   fmt::format("the start is ahead of the binlog of {}, which lacks {}{}", server,
+                               lacking.text(), had),
                    Fix{"check that the coordinate is from this server or its primary, that a "
                        "replica has caught up, and that the binlog has not been reset"}};
   }

@@ -237,8 +237,9 @@ class ServerSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_server_source(const std::string& url, const SourceOptions& options) {
-  return std::make_unique<ServerSource>(parse_server_address(url, options.is_foreign), options);
+std::unique_ptr<Source> open_server_source(const ServerAddress& address,
+                                           const SourceOptions& options) {
+  return std::make_unique<ServerSource>(address, options);
 }
 
 }  // namespace tailrace::mysql

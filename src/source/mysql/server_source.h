@@ -1,14 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
+#include "source/mysql/address.h"
 #include "source/source.h"
 
 namespace tailrace::mysql {
 
-// A MySQL or MariaDB server as a Source. Throws UsageError for a malformed URL.
-[[nodiscard]] std::unique_ptr<Source> open_server_source(const std::string& url,
+// One MySQL or MariaDB server as a Source.
+[[nodiscard]] std::unique_ptr<Source> open_server_source(const ServerAddress& address,
                                                          const SourceOptions& options);
 
 }  // namespace tailrace::mysql

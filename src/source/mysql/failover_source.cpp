@@ -1,0 +1,231 @@
+#include "source/mysql/failover_source.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "change/gap.h"
+#include "source/log/bookmark_details.h"
+#include "source/mysql/server_link.h"
+#include "source/mysql/server_source.h"
+#include "source/source_share.h"
+
+// Why a move to another server loses nothing and repeats nothing.
+//
+//   1. A stream never moves. It fails, and the feed starts again from its checkpoint, as after any
+//      cut. That also drops the chunks in flight.
+//   2. A server opens a stream only if its log has all of the checkpoint's GTIDs, or if it is the
+//      one that wrote the checkpoint's file coordinate.
+//   3. Scans and moments are placed by file coordinates, so they come from the stream's server.
+//
+// A server that takes writes is preferred, since one that has been demoted may never log anything
+// again. If it lacks something, it has been promoted without it. A read-only one may yet catch up.
+namespace tailrace::mysql {
+namespace {
+
+class FailoverSource final : public Source {
+ public:
+  FailoverSource(const std::vector<ServerAddress>& addresses, const SourceOptions& options) {
+    for (const ServerAddress& address : addresses) {
+      hosts_.push_back({open_server_source(address, options),
+                        ServerLink{address, options.stop,
+                                   options.share ? options.share->of(address) : nullptr}});
+    }
+  }
+
+  [[nodiscard]] std::string name() const override {
+    std::vector<std::string> names;
+    names.reserve(hosts_.size());
+    for (const Host& host : hosts_) names.push_back(host.source->name());
+    return join(names, ",");
+  }
+  [[nodiscard]] std::string default_database() const override {
+    return hosts_.front().source->default_database();
+  }
+  [[nodiscard]] Place default_start() const override { return Now{}; }
+
+  std::vector<Finding> check(TableFilter filter) override {
+    std::vector<Finding> all;
+    for (const Host& host : hosts_) {
+      const std::string its = host.source->name();
+      try {
+        for (Finding& finding : host.source->check(filter)) {
+          finding.text = its + ": " + finding.text;
+          all.push_back(std::move(finding));
+        }
+      } catch (const Error& error) {
+        all.push_back({Finding::Severity::failure, "connection", error.what(), error.fix()});
+      }
+    }
+    return all;
+  }
+
+  void prepare(TableFilter& filter, const Intent& intent) override {
+    if (intent.streams && intent.mode == CoordinateMode::file) {
+      log::warn("with file coordinates, a feed cannot move between the servers of {}; use GTIDs",
+                name());
+      if (intent.is_new) chosen_ = &hosts_.front();
+    }
+    ask([&](Source& server) { server.prepare(filter, intent); });
+  }
+
+  std::vector<TableSummary> tables(const TableFilter& filter) override {
+    return ask([&](Source& server) { return server.tables(filter); });
+  }
+  SchemaPtr schema(const TableName& table) override {
+    return ask([&](Source& server) { return server.schema(table); });
+  }
+  std::optional<TableDescription> describe_table(const TableName& table) override {
+    return ask([&](Source& server) { return server.describe_table(table); });
+  }
+  WallTime time() override {
+    return ask([](Source& server) { return server.time(); });
+  }
+  std::optional<Duration> retention() override {
+    return ask([](Source& server) { return server.retention(); });
+  }
+
+  // A bare file coordinate does not say whose it is, so it is always the first server's.
+  Position resolve(const Place& place, CoordinateMode mode) override {
+    if (mode == CoordinateMode::file) chosen_ = &hosts_.front();
+    return ask([&](Source& server) { return server.resolve(place, mode); });
+  }
+
+  std::optional<Moment> now() override {
+    if (streamed_ != nullptr) return streamed_->source->now();
+    return ask([](Source& server) { return server.now(); });
+  }
+
+  std::unique_ptr<Scanner> scanner(const TableFilter& filter, std::stop_token stop) override {
+    Host& host = streamed_ != nullptr ? *streamed_ : choose([](Host&) {});
+    return host.source->scanner(filter, std::move(stop));
+  }
+
+  void rest() override {
+    for (const Host& host : hosts_) host.source->rest();
+  }
+
+  std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
+    std::unique_ptr<Stream> opened;
+    const auto open = [&](Host& host) { opened = host.source->stream(from, options); };
+    if (from.position.coordinate.mode() == CoordinateMode::file &&
+        BookmarkDetails::parse(from.details).server.empty()) {
+      open(*(chosen_ = &hosts_.front()));
+    } else {
+      choose(open);
+    }
+    if (std::exchange(streamed_, chosen_) != chosen_) {
+      log::info("reading {}", chosen_->source->name());
+    }
+    return opened;
+  }
+
+ private:
+  struct Host {
+    std::unique_ptr<Source> source;
+    ServerLink link;
+  };
+
+  // Why each host has been passed over.
+  struct Refusals {
+    std::vector<std::string> causes;
+    bool may_pass = false;
+    Fix fix;
+
+    void add(const Error& error, bool is_transient) {
+      causes.emplace_back(error.what());
+      may_pass |= is_transient;
+      if (fix.text.empty()) fix = error.fix();
+    }
+  };
+
+  template <typename Question>
+  std::invoke_result_t<Question, Source&> ask(Question question) {
+    if (chosen_ == nullptr) choose([](Host&) {});
+    try {
+      return question(*chosen_->source);
+    } catch (const TransientError&) {
+      chosen_ = nullptr;
+      throw;
+    }
+  }
+
+  static bool takes_writes(Host& host) {
+    const ServerLink::Visit visit{host.link};
+    host.link.start_over();
+    const std::string read_only = host.link.control().value("SELECT @@GLOBAL.read_only");
+    return read_only == "0" || read_only == "OFF";
+  }
+
+  // The first host, by preference, for which `use` returns.
+  Host& choose(const std::function<void(Host&)>& use) {
+    Refusals refusals;
+    std::optional<std::pair<Host*, GapError>> gap;
+    const auto serves = [&](Host& host, bool is_writable) {
+      try {
+        use(host);
+        chosen_ = &host;
+        return true;
+      } catch (const GapError& error) {
+        const bool is_final = is_writable || error.kind() != GapError::Kind::foreign_log;
+        if (is_final && !gap) gap.emplace(&host, error);
+        refusals.add(error, true);
+      } catch (const TransientError& error) {
+        refusals.add(error, true);
+      }
+      return false;
+    };
+
+    std::vector<Host*> read_only;
+    for (Host& host : hosts_) {
+      try {
+        if (!takes_writes(host)) {
+          read_only.push_back(&host);
+          continue;
+        }
+      } catch (const Error& error) {
+        refusals.add(error, dynamic_cast<const TransientError*>(&error) != nullptr);
+        continue;
+      }
+      if (serves(host, true)) return host;
+    }
+    // Once the primary has parted from what we delivered, a server that has it is a dead end.
+    if (!gap || gap->second.kind() != GapError::Kind::foreign_log) {
+      for (Host* host : read_only) {
+        if (serves(*host, false)) return *host;
+      }
+    }
+    chosen_ = gap ? gap->first : nullptr;  // An answer to the gap is about that server.
+    if (gap) throw gap->second;
+    if (refusals.may_pass) throw TransientError{join(refusals.causes, "; "), refusals.fix};
+    throw Error{join(refusals.causes, "; "), refusals.fix};
+  }
+
+  std::vector<Host> hosts_;
+  Host* chosen_ = nullptr;
+  Host* streamed_ = nullptr;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_servers(const std::string& text, const SourceOptions& options) {
+  constexpr std::string_view role = "the source URL";
+  const bool has_scheme = text.find("://") != std::string::npos;
+  Url url = has_scheme ? parse_url(text, role, Hosts::several) : Url{};
+  if (url.endpoints.size() < 2) {
+    return open_server_source(parse_server_address(text, options.is_foreign), options);
+  }
+  if (url.parameters.contains("socket")) {
+    throw UsageError{"the source URL has several hosts and a socket", Fix{"leave out the socket"}};
+  }
+  std::vector<ServerAddress> addresses;
+  for (const Endpoint& endpoint : url.endpoints) {
+    url.host = endpoint.host;
+    url.port = endpoint.port;
+    addresses.push_back(server_address_of(url, role, options.is_foreign));
+  }
+  return std::make_unique<FailoverSource>(addresses, options);
+}
+
+}  // namespace tailrace::mysql

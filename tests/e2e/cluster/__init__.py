@@ -1,0 +1,1 @@
+"""Several nodes on one etcd, and sources with several servers."""
