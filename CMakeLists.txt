@@ -20,7 +20,7 @@ tailrace_layer(format USES change)
 tailrace_layer(sink USES source format
   LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd PkgConfig::kafka)
 tailrace_layer(feed USES sink)
-tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl)
+tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl PkgConfig::zstd)
 tailrace_layer(server USES jobs
   LIBRARIES OpenSSL::SSL PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)

@@ -59,6 +59,12 @@ struct ServeArguments {
 };
 [[nodiscard]] ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop);
 
+struct MoveJobsArguments {
+  std::string from;
+  std::string to;
+};
+[[nodiscard]] ExitStatus move_jobs(const MoveJobsArguments& arguments, const std::stop_token& stop);
+
 struct CdcUserArguments {
   std::string name;
   std::string file = "cdcusers";

@@ -113,7 +113,8 @@ void add_serve(CLI::App& app, Chosen& chosen) {
   add_setting("--cdc-listen", "cdc_listen", "HOST:PORT",
               "Also speak MaxScale's CDC protocol there");
   add_setting("--cdc-users", "cdc_users", "FILE", "Who may log in to it; cdcusers by default");
-  add_setting("--store", "store", "FILE", "Where jobs are kept; tailrace.db by default");
+  add_setting("--store", "store", "FILE|URL",
+              "Where jobs are kept: tailrace.db by default, or etcd://HOST:PORT for a cluster");
   add_setting("--external-io-dir", "external_io_dir", "DIR",
               "File sinks stay inside it; extern by default");
   add_setting("--archive", "archive", "DIR", archive_help);
@@ -124,6 +125,16 @@ void add_serve(CLI::App& app, Chosen& chosen) {
       "--insecure", [&] { arguments.settings["insecure"] = "true"; },
       "Listen off loopback without TAILRACE_TOKEN");
   command.add_flag("--check", arguments.only_check, "Check and print the settings, then exit");
+}
+
+void add_move_jobs(CLI::App& app, Chosen& chosen) {
+  CLI::App& command =
+      *app.add_subcommand("move-jobs", "Move a stopped server's jobs to another store");
+  MoveJobsArguments& arguments = arguments_for(command, chosen, move_jobs);
+  command.add_option("FROM", arguments.from, "A file, or etcd://HOST:PORT")
+      ->type_name("")
+      ->required();
+  command.add_option("TO", arguments.to, "Likewise")->type_name("")->required();
 }
 
 void add_cdc_user(CLI::App& app, Chosen& chosen) {
@@ -143,7 +154,8 @@ void add_cdc_user(CLI::App& app, Chosen& chosen) {
 }  // namespace
 
 void add_feed_commands(CLI::App& app, Chosen& chosen) {
-  for (const auto add : {add_check, add_tail, add_run, add_serve, add_sql, add_cdc_user})
+  for (const auto add :
+       {add_check, add_tail, add_run, add_serve, add_sql, add_move_jobs, add_cdc_user})
     add(app, chosen);
 }
 

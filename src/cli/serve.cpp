@@ -1,9 +1,11 @@
+#include <unistd.h>
+
+#include <array>
 #include <cstdio>
 #include <latch>
 
 #include "base/retry.h"
 #include "cli/commands.h"
-#include "jobs/sqlite/sqlite_store.h"
 #include "server/cdc/session.h"
 #include "server/cdc/users.h"
 #include "server/http/connection.h"
@@ -52,6 +54,12 @@ std::optional<net::ListenAddress> check_cdc_listener(const ServerConfig& config)
   return address;
 }
 
+std::string node_name(std::uint16_t port) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  return fmt::format("{}:{}", host.data(), port);
+}
+
 // For a server without jobs.
 decltype(StreamSources::open) open_only(const std::string& url) {
   std::ignore = open_source(url, {});
@@ -85,8 +93,10 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   std::unique_ptr<JobStore> store;
   std::unique_ptr<Service> service;
   if (!config.is_funnel) {
-    store = retry(stop, [&] { return open_sqlite_store(config.store); });
-    service = start_service(*store, config.service);
+    store = retry(stop, [&] { return open_store(config.store); });
+    ServiceOptions options = config.service;
+    options.node_name = node_name(bound.where.port);
+    service = retry(stop, [&] { return start_service(*store, options); });
     streams.sources.open = std::bind_front(&Service::source, service.get());
   }
   const Offer offer{guards, service.get(), streams};

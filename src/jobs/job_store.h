@@ -35,6 +35,8 @@ struct Job {
   std::vector<std::string> decisions;  // Oldest first.
 };
 
+class Membership;
+
 // Where jobs outlive the process. Safe from any thread, each FeedStore from one at a time.
 class JobStore {
  public:
@@ -49,6 +51,8 @@ class JobStore {
   // Replaces a job's definition, and in the same step the state that goes with the new one.
   virtual void revise(std::uint64_t job_id, const JobDefinition& definition,
                       const JobRevision& revision) = 0;
+  // Adds another store's job, with its id and its epoch. Throws Error if its identity is taken.
+  virtual void restore(const Job& job, const StoredFeed& state) = 0;
   virtual void remove(std::uint64_t job_id) = 0;
   // Valid while this store is. Throws Error if there is no such job.
   [[nodiscard]] virtual std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) = 0;
@@ -57,6 +61,19 @@ class JobStore {
   [[nodiscard]] virtual std::map<std::string, std::string> connections() = 0;
   virtual void put_connection(const std::string& name, const std::string& uri) = 0;
   virtual void remove_connection(const std::string& name) = 0;
+
+  // Null unless servers can share this store. If they can, this process becomes one of its nodes,
+  // and can from then on change only the jobs that it owns. The store outlives the result.
+  [[nodiscard]] virtual std::unique_ptr<Membership> enrol(const std::string& name);
 };
+
+// For stores.
+[[nodiscard]] std::uint64_t random_job_id();
+[[nodiscard]] Error same_identity(const Job& restored);
+
+// `place` is an etcd URL, or the path of an SQLite file. The first throws UsageError for a
+// malformed one, and gives no secret.
+[[nodiscard]] std::string store_name(const std::string& place);
+[[nodiscard]] std::unique_ptr<JobStore> open_store(const std::string& place);
 
 }  // namespace tailrace

@@ -68,6 +68,18 @@ struct JobReport {
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
   std::uint64_t errors = 0;
+  std::vector<JobSample> recent;  // The last two minutes, oldest first.
+
+  std::uint64_t node_id = 1;  // 0 while no node has it.
+};
+
+struct NodeReport {
+  std::uint64_t id = 1;
+  std::string name;
+  WallTime started;
+  bool is_leaving = false;
+  bool is_this = true;
+  std::size_t running_jobs = 0;
 };
 
 struct SourceReport {

@@ -22,6 +22,7 @@ struct ServiceOptions {
   std::optional<std::filesystem::path> archive;      // Of the default source.
   // All that a changefeed without a sink may read.
   std::vector<TablePattern> streamable = parse_tables("*.*", "");
+  std::string node_name;
 };
 
 // What a client's statements leave behind for its next ones.
@@ -45,7 +46,8 @@ class RowStream {
 // Runs a store's jobs, and the statements that manage them. Safe from any thread.
 class Service {
  public:
-  // Stops the jobs cleanly, so that the next start resumes them. No call may be running.
+  // Stops the jobs cleanly, so that the next start or another node resumes them. No call may be
+  // running.
   virtual ~Service() = default;
 
   // Runs statements in order up to the first that throws Error, and returns the last result, with
@@ -54,8 +56,11 @@ class Service {
   virtual Result execute(std::string_view sql, Session& session, RowStream& stream,
                          const std::stop_token& stop) = 0;
 
-  // These two never wait for a source or a sink. Live jobs come first, the newest first.
+  // These never wait for a source or a sink. Live jobs come first, the newest first.
   [[nodiscard]] virtual std::vector<JobReport> jobs() = 0;
+  // In a cluster, only this node's.
+  [[nodiscard]] virtual std::vector<JobReport> own_jobs() = 0;
+  [[nodiscard]] virtual std::vector<NodeReport> nodes() = 0;
   [[nodiscard]] virtual std::vector<SourceReport> sources() = 0;
   // The last ten minutes, every two seconds, oldest first. Empty for an unknown job.
   [[nodiscard]] virtual std::vector<JobSample> history(std::uint64_t job_id) = 0;

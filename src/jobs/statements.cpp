@@ -18,7 +18,7 @@ constexpr std::string_view statement_list =
     "tailrace takes CREATE or ALTER CHANGEFEED, SHOW [CHANGEFEED] JOBS, SELECT ... FROM [SHOW "
     "JOBS], "
     "PAUSE, RESUME or CANCEL JOB, CREATE, ALTER or DROP EXTERNAL CONNECTION, SHOW EXTERNAL "
-    "CONNECTIONS and USE";
+    "CONNECTIONS, SHOW NODES and USE";
 
 constexpr std::string_view alter_form =
     "write ALTER CHANGEFEED id, then ADD db.t [WITH initial_scan], DROP db.t, SET option = 'value' "
@@ -119,7 +119,7 @@ struct use_database : seq<sor<USE, seq<SET, opt<SESSION>, DATABASE, assign>>, be
 struct cluster_setting : seq<SET, CLUSTER, begin_as<SetClusterSetting>, expect<SETTING, "expected SETTING">,
                              expect<plus<any_piece>, "expected a setting">> {};
 
-struct shown_by_us : at<SHOW, sor<JOB, JOBS, CHANGEFEED, EXTERNAL>> {};
+struct shown_by_us : at<SHOW, sor<JOB, JOBS, CHANGEFEED, EXTERNAL, NODES>> {};
 struct show_statement : sor<seq<shown_by_us, begin_as<Show>, show>,
                             seq<at<sor<SELECT, WITH>>, begin_as<Show>, selection>> {};
 

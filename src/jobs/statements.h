@@ -34,7 +34,7 @@ struct RescanChangefeed {
 };
 
 struct Show {
-  enum class What { jobs, changefeed_jobs, external_connections };
+  enum class What { jobs, changefeed_jobs, external_connections, nodes };
 
   What what = What::jobs;
   std::optional<std::uint64_t> job_id;

@@ -27,6 +27,11 @@ std::string parse_source(Text text) {
   return text;
 }
 
+std::string parse_store(Text text) {
+  std::ignore = store_name(text);
+  return text;
+}
+
 std::string parse_token(Text text) {
   if (std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; })) return text;
   throw UsageError{"it holds a space or a character outside ASCII",
@@ -80,7 +85,7 @@ constexpr Setting settings[] = {
     {{"cdc_users"},
      "TAILRACE_CDC_USERS",
      [](Config c, Text text) { c.cdc_users = parse_path(text); }},
-    {{"store"}, "TAILRACE_STORE", [](Config c, Text text) { c.store = parse_path(text); }},
+    {{"store"}, "TAILRACE_STORE", [](Config c, Text text) { c.store = parse_store(text); }},
     {{"external_io_dir"},
      "TAILRACE_EXTERNAL_IO_DIR",
      [](Config c, Text text) { c.service.external_io_dir = parse_path(text); }},
@@ -195,7 +200,7 @@ std::string describe(const ServerConfig& config) {
   add("skip_headers", config.streams.skip_headers ? "true" : "false");
   add("cdc_listen", config.cdc_listen ? config.cdc_listen->text() : "");
   add("cdc_users", config.cdc_listen ? config.cdc_users : "");
-  add("store", config.is_funnel ? "" : config.store);
+  add("store", config.is_funnel ? "" : store_name(config.store));
   add("external_io_dir", config.service.external_io_dir.string());
   add("archive", config.service.archive.value_or("").string());
   add("streamable", join(streamable, ", "));

@@ -1,14 +1,11 @@
 #include "server/reports.h"
 
-#include <algorithm>
 #include <span>
 
 #include "server/json.h"
 
 namespace tailrace {
 namespace {
-
-constexpr std::size_t recent_sample_count = 60;
 
 json::Array to_json(std::span<const JobSample> samples) {
   json::Array result;
@@ -25,7 +22,7 @@ json::Value to_json(const TableScan& scan) {
       {"table", scan.table.text()}, {"rows", scan.rows}, {"estimated_rows", scan.estimated_rows}};
 }
 
-json::Value to_json(const JobReport& job, std::span<const JobSample> samples) {
+json::Value to_json(const JobReport& job) {
   const json::Value null;
   return json::Object{
       {"id", job.id},
@@ -53,8 +50,9 @@ json::Value to_json(const JobReport& job, std::span<const JobSample> samples) {
       {"rows", job.rows},
       {"bytes", job.bytes},
       {"errors", job.errors},
-      {"rows_per_second", samples.empty() ? 0.0 : samples.back().rows_per_second},
-      {"recent", to_json(samples.last(std::min(samples.size(), recent_sample_count)))},
+      {"rows_per_second", job.recent.empty() ? 0.0 : job.recent.back().rows_per_second},
+      {"recent", to_json(job.recent)},
+      {"node_id", job.node_id != 0 ? job.node_id : null},
   };
 }
 
@@ -62,7 +60,7 @@ json::Value to_json(const JobReport& job, std::span<const JobSample> samples) {
 
 std::string jobs_json(Service& service) {
   json::Array jobs;
-  for (const JobReport& job : service.jobs()) jobs.push_back(to_json(job, service.history(job.id)));
+  for (const JobReport& job : service.jobs()) jobs.push_back(to_json(job));
   return json::Object{{"jobs", jobs}}.line();
 }
 
@@ -81,6 +79,19 @@ std::string sources_json(Service& service) {
                                    {"retention_seconds", in_seconds(source.retention)}});
   }
   return json::Object{{"sources", sources}}.line();
+}
+
+std::string nodes_json(Service& service) {
+  json::Array nodes;
+  for (const NodeReport& node : service.nodes()) {
+    nodes.push_back(json::Object{{"id", node.id},
+                                 {"name", node.name},
+                                 {"started", to_text(node.started)},
+                                 {"is_leaving", node.is_leaving},
+                                 {"is_this", node.is_this},
+                                 {"running_jobs", node.running_jobs}});
+  }
+  return json::Object{{"nodes", nodes}}.line();
 }
 
 std::string tables_json(Service& service, const std::string& source, const std::stop_token& stop) {

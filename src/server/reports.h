@@ -11,6 +11,7 @@ namespace tailrace {
 
 [[nodiscard]] std::string jobs_json(Service& service);
 [[nodiscard]] std::string history_json(Service& service, std::uint64_t job_id);
+[[nodiscard]] std::string nodes_json(Service& service);
 [[nodiscard]] std::string sources_json(Service& service);
 [[nodiscard]] std::string tables_json(Service& service, const std::string& source,
                                       const std::stop_token& stop);

@@ -52,10 +52,11 @@ std::function<Response()> find_report(const Request& request, Service& service) 
   if (request.path == "/metrics") {
     return [&] {
       return Response{.content_type = metrics_content_type,
-                      .body = metrics_text(service.jobs(), service.sources())};
+                      .body = metrics_text(service.own_jobs(), service.sources())};
     };
   }
   if (request.path == "/api/v1/jobs") return [&] { return Response{.body = jobs_json(service)}; };
+  if (request.path == "/api/v1/nodes") return [&] { return Response{.body = nodes_json(service)}; };
   if (const auto id = job_of_history(request.path)) {
     return [&service, id] { return Response{.body = history_json(service, *id)}; };
   }

@@ -25,6 +25,7 @@ constexpr std::string_view help =
   PAUSE | RESUME | CANCEL JOB id
   CREATE | ALTER EXTERNAL CONNECTION name AS 'uri'
   DROP EXTERNAL CONNECTION name, or SHOW EXTERNAL CONNECTIONS
+  SHOW NODES
   USE db
 Commands:
   \q       Quit, as does Ctrl-D

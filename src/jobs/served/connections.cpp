@@ -34,9 +34,24 @@ std::string shown_source_uri(const std::string& uri, const Source& source) {
 Connections::Connections(JobStore& store, const ServiceOptions& options)
     : store_{store}, options_{options} {
   for (const auto& [name, uri] : options.sources) entries_[name] = entry_of(name, uri, true);
-  for (const auto& [name, uri] : store.connections()) {
-    if (entries_.try_emplace(name, entry_of(name, uri, false)).second) continue;
-    log::warn("the configured source {} hides the external connection of that name", name);
+  reload();
+}
+
+void Connections::reload() {
+  const std::lock_guard in_step{store_mutex_};
+  const std::map<std::string, std::string> stored = store_.connections();
+  const std::lock_guard lock{mutex_};
+  std::erase_if(entries_, [&](const auto& entry) {
+    return !entry.second.is_configured && !stored.contains(entry.first);
+  });
+  for (const auto& [name, uri] : stored) {
+    const auto known = entries_.find(name);
+    if (options_.sources.contains(name)) {
+      const log::QuietRepeats quiet;
+      log::warn("the configured source {} hides the external connection of that name", name);
+    } else if (known == entries_.end() || known->second.uri != uri) {
+      entries_[name] = entry_of(name, uri, false);
+    }
   }
 }
 
@@ -148,6 +163,7 @@ void Connections::put(const std::string& name, const std::string& uri,
   } else {
     confined_sink(uri).open({}, stop)->probe();
   }
+  const std::lock_guard in_step{store_mutex_};
   store_.put_connection(name, uri);
   const std::lock_guard lock{mutex_};
   entries_[name] = std::move(entry);
@@ -155,6 +171,7 @@ void Connections::put(const std::string& name, const std::string& uri,
 
 void Connections::remove(const std::string& name) {
   refuse_configured(name);
+  const std::lock_guard in_step{store_mutex_};
   store_.remove_connection(name);
   const std::lock_guard lock{mutex_};
   entries_.erase(name);

@@ -37,6 +37,8 @@ class Connections {
   // Tries the URI before it is stored.
   void put(const std::string& name, const std::string& uri, const std::stop_token& stop);
   void remove(const std::string& name);
+  // Takes in what other nodes have stored.
+  void reload();
 
   [[nodiscard]] static bool is_source(std::string_view uri);
 
@@ -57,6 +59,7 @@ class Connections {
 
   JobStore& store_;
   const ServiceOptions& options_;
+  std::mutex store_mutex_;  // Keeps the store and `entries_` in step.
   mutable std::mutex mutex_;
   std::map<std::string, Entry> entries_;
 };

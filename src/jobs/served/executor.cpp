@@ -13,29 +13,36 @@ namespace {
 
 Cell id_cell(std::uint64_t id) { return static_cast<std::int64_t>(id); }
 
-std::vector<std::shared_ptr<ServedJob>> jobs_using(const ServerParts& server,
-                                                   const Connections::Listed& connection) {
-  std::vector<std::shared_ptr<ServedJob>> jobs = server.jobs.all();
-  std::erase_if(jobs, [&](const auto& job) {
-    const JobRecord record = job->record();
+std::vector<std::uint64_t> jobs_using(const ServerParts& server,
+                                      const Connections::Listed& connection) {
+  std::vector<std::uint64_t> ids;
+  for (const auto& [id, record] : server.jobs.records()) {
     // An ended job keeps its sink until its last commit is published.
-    return record.sink_uri != std::string{external_scheme} + connection.name &&
-           (record.source != connection.name || has_ended(record.status));
-  });
-  return jobs;
+    if (record.sink_uri == std::string{external_scheme} + connection.name ||
+        (record.source == connection.name && !has_ended(record.status))) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
+}
+
+Result altered(Jobs& jobs, std::uint64_t job_id) {
+  return {.tag = "ALTER CHANGEFEED",
+          .columns = {"job_id", "job_description"},
+          .rows = {{id_cell(job_id), jobs.report(job_id).description}}};
 }
 
 // What a job has staged, and the names that it has used, belong to one place.
 void require_same_place(const ServerParts& server, const Connections::Listed& old,
-                        const std::string& uri, const ServedJob& user) {
+                        const std::string& uri, std::uint64_t user) {
   const Connections& connections = server.connections;
   if (old.is_source == Connections::is_source(uri) &&
       (old.is_source || connections.sink(uri).identity ==
                             connections.sink(std::string{external_scheme} + old.name).identity)) {
     return;
   }
-  throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}",
-                               user.id(), old.name, old.is_source ? "kind of thing" : "folder"),
+  throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}", user,
+                               old.name, old.is_source ? "kind of thing" : "folder"),
                    Fix{"to move a job, pause it and use ALTER CHANGEFEED id SET sink = 'uri'"}};
 }
 
@@ -77,47 +84,45 @@ Result Executor::operator()(CreateChangefeed statement) const {
     return {.tag = "CREATE CHANGEFEED"};
   }
   const Changefeed feed = Changefeed::of(statement.tables, sink, statement.options);
-  const std::uint64_t id = server.jobs.create(feed, statement.sink_uri, source_name, *source, stop);
+  const std::uint64_t id =
+      server.own_jobs.create(feed, statement.sink_uri, source_name, *source, stop);
   Result result{.tag = "CREATE CHANGEFEED", .columns = {"job_id"}, .rows = {{id_cell(id)}}};
-  for (const std::string& topic : server.jobs.get(id)->report().topics) {
+  for (const std::string& topic : server.jobs.report(id).topics) {
     result.notices.push_back("changefeed will emit to topic " + topic);
   }
   return result;
 }
 
 Result Executor::operator()(AlterChangefeed statement) const {
-  const std::shared_ptr<ServedJob> job = server.jobs.get(statement.job_id);
-  const std::string source = job->record().source;
+  const std::string source = server.jobs.record(statement.job_id).source;
   for (AlterChangefeed::Added& added : statement.add) qualify(added.table, source);
   for (TablePattern& table : statement.drop) qualify(table, source);
-  job->alter(statement, stop);
-  return {.tag = "ALTER CHANGEFEED",
-          .columns = {"job_id", "job_description"},
-          .rows = {{id_cell(job->id()), job->report().description}}};
+  server.jobs.order(statement.job_id, {.verb = Order::Verb::alter, .alteration = statement}, stop);
+  return altered(server.jobs, statement.job_id);
 }
 
 Result Executor::operator()(RescanChangefeed statement) const {
-  const std::shared_ptr<ServedJob> job = server.jobs.get(statement.job_id);
-  for (TablePattern& table : statement.tables) qualify(table, job->record().source);
-  job->rescan(statement.tables, stop);
-  return {.tag = "ALTER CHANGEFEED",
-          .columns = {"job_id", "job_description"},
-          .rows = {{id_cell(job->id()), job->report().description}}};
+  const std::string source = server.jobs.record(statement.job_id).source;
+  for (TablePattern& table : statement.tables) qualify(table, source);
+  server.jobs.order(statement.job_id, {.verb = Order::Verb::rescan, .rescanned = statement.tables},
+                    stop);
+  return altered(server.jobs, statement.job_id);
 }
 
 Result Executor::operator()(const Show& statement) const {
   Result result;
   if (statement.what == Show::What::external_connections) {
     result = show_connections(server.connections.list());
+  } else if (statement.what == Show::What::nodes) {
+    result = show_nodes(server.jobs.nodes());
   } else {
     const bool is_changefeeds = statement.what == Show::What::changefeed_jobs;
     std::vector<JobReport> jobs;
     if (statement.job_id) {
-      const std::shared_ptr<ServedJob> job = server.jobs.get(*statement.job_id);
-      if (statement.when_complete) job->await_end(stop);
-      jobs.push_back(server.report(*job));
+      if (statement.when_complete) server.jobs.await_end(*statement.job_id, stop);
+      jobs.push_back(server.report(*statement.job_id));
     } else {
-      jobs = server.reports(is_changefeeds ? Duration::max() : std::chrono::hours{12});
+      jobs = server.reports(server.jobs, is_changefeeds ? Duration::max() : std::chrono::hours{12});
     }
     result = is_changefeeds ? show_changefeed_jobs(jobs) : show_jobs(jobs);
   }
@@ -142,19 +147,18 @@ std::vector<std::uint64_t> Executor::job_ids(const ControlJobs& statement) const
 
 Result Executor::operator()(const ControlJobs& statement) const {
   using enum ControlJobs::Verb;
-  std::vector<std::shared_ptr<ServedJob>> jobs;
-  for (const std::uint64_t id : job_ids(statement)) jobs.push_back(server.jobs.get(id));
-  // A query over SHOW JOBS also finds those that have ended.
-  if (std::holds_alternative<Show>(statement.jobs)) {
-    std::erase_if(jobs, [](const auto& job) { return has_ended(job->record().status); });
+  std::vector<std::uint64_t> jobs;
+  for (const std::uint64_t id : job_ids(statement)) {
+    const bool is_over = has_ended(server.jobs.record(id).status);
+    // A query over SHOW JOBS also finds those that have ended.
+    if (!is_over || !std::holds_alternative<Show>(statement.jobs)) jobs.push_back(id);
   }
-  for (const auto& job : jobs) {
-    switch (statement.verb) {
-      case pause: job->pause(statement.reason, stop); break;
-      case resume: job->resume(statement.answer, stop); break;
-      case cancel: job->cancel(stop); break;
-    }
-  }
+  const Order order{.verb = statement.verb == pause    ? Order::Verb::pause
+                            : statement.verb == resume ? Order::Verb::resume
+                                                       : Order::Verb::cancel,
+                    .reason = statement.reason,
+                    .answer = statement.answer};
+  for (const std::uint64_t id : jobs) server.jobs.order(id, order, stop);
   const char* verb = statement.verb == pause    ? "PAUSE"
                      : statement.verb == resume ? "RESUME"
                                                 : "CANCEL";
@@ -174,11 +178,11 @@ Result Executor::operator()(const DefineConnection& statement) const {
   }
   if (!old && statement.verb == alter) throw no_connection(statement.name);
 
-  const auto users = old ? jobs_using(server, *old) : std::vector<std::shared_ptr<ServedJob>>{};
-  if (!users.empty()) require_same_place(server, *old, statement.uri, *users.front());
+  const auto users = old ? jobs_using(server, *old) : std::vector<std::uint64_t>{};
+  if (!users.empty()) require_same_place(server, *old, statement.uri, users.front());
   server.connections.put(statement.name, statement.uri, stop);
   server.sources.look_again();
-  for (const auto& job : users) job->restart(stop);
+  for (const std::uint64_t id : users) server.jobs.order(id, {.verb = Order::Verb::restart}, stop);
   return result;
 }
 
@@ -187,7 +191,7 @@ Result Executor::operator()(const DropConnection& statement) const {
   if (const auto old = server.connections.find(statement.name)) {
     if (const auto users = jobs_using(server, *old); !users.empty()) {
       throw UsageError{
-          fmt::format("job {} uses {}", users.front()->id(), old->name),
+          fmt::format("job {} uses {}", users.front(), old->name),
           Fix{"first cancel the jobs that use it, until each has published its last commit"}};
     }
     server.connections.remove(statement.name);

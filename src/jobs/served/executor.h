@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "jobs/cluster/cluster_jobs.h"
 #include "jobs/served/job_list.h"
 #include "jobs/served/source_watch.h"
 
@@ -9,20 +10,18 @@ namespace tailrace::served {
 
 // What a server is made of.
 struct ServerParts {
-  ServerParts(JobStore& store, ServiceOptions given)
-      : options{std::move(given)},
-        connections{store, options},
-        sources{connections},
-        jobs{store, connections} {}
+  ServerParts(JobStore& store, ServiceOptions given);
 
   // Live jobs first, and the newest first. Ended ones only if they ended within `recent`.
-  [[nodiscard]] std::vector<JobReport> reports(Duration recent) const;
-  [[nodiscard]] JobReport report(const ServedJob& job) const;
+  [[nodiscard]] std::vector<JobReport> reports(Jobs& of, Duration recent) const;
+  [[nodiscard]] JobReport report(std::uint64_t job_id) const;
 
   ServiceOptions options;
   Connections connections;
   SourceWatch sources;
-  JobList jobs;
+  JobList own_jobs;
+  std::unique_ptr<ClusterJobs> cluster;  // Null for a lone server.
+  Jobs& jobs;
   std::mutex connections_mutex;  // Statements that change connections take turns.
 };
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/log.h"
+#include "base/retry.h"
 #include "feed/feed.h"
 #include "jobs/served/alter.h"
 
@@ -88,11 +88,38 @@ void ServedJob::start() {
   start_thread();
 }
 
+void ServedJob::revive() {
+  const std::unique_lock statement{statement_mutex_, std::try_to_lock};
+  if (statement && record().status == JobStatus::running && await_thread({}, {})) start_thread();
+}
+
+void ServedJob::retire() {
+  std::unique_lock lock{mutex_};
+  is_retired_ = true;
+  lock.unlock();
+  ask_to_stop();
+  const std::lock_guard statement{statement_mutex_};
+  if (thread_.joinable()) thread_.join();
+}
+
+void ServedJob::obey(const Order& order, const std::stop_token& stop) {
+  const std::lock_guard statement{statement_mutex_};
+  if (const std::lock_guard lock{mutex_}; is_retired_) throw JobElsewhere{id_};
+  switch (order.verb) {
+    case Order::Verb::pause: return pause(order.reason, stop);
+    case Order::Verb::resume: return resume(order.answer, stop);
+    case Order::Verb::cancel: return cancel(stop);
+    case Order::Verb::rescan: return rescan(order.rescanned, stop);
+    case Order::Verb::alter: return alter(order.alteration, stop);
+    case Order::Verb::restart: return restart(stop);
+  }
+}
+
 // The last thread must be done.
 void ServedJob::start_thread() {
   if (thread_.joinable()) thread_.join();
   const std::lock_guard lock{mutex_};
-  if (record_.status != JobStatus::running && !is_unsettled(record_)) return;
+  if (is_retired_ || (record_.status != JobStatus::running && !is_unsettled(record_))) return;
   stop_ = {};
   stop_at_boundary_ = {};
   thread_ = std::thread{&ServedJob::run, this, stop_.get_token(), stop_at_boundary_.get_token()};
@@ -120,10 +147,12 @@ void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_bound
 void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& at_boundary) {
   JobStatus on_error = JobStatus::paused;
   try {
-    Parts running = parts(stop);
+    Parts running = retry(stop, [&] { return parts(stop); });
     if (running.setup.options.on_error == OnError::fail) on_error = JobStatus::failed;
     running.setup.stop_at_boundary = at_boundary;
     run_feed(running.setup);
+  } catch (const Stopped&) {
+    return;
   } catch (const FeedPaused& paused) {
     const Error error{paused.pause().cause, paused.fix()};
     return end_with(JobStatus::paused, &error, paused.pause().kind != Pause::Kind::fault);
@@ -209,7 +238,6 @@ void ServedJob::while_stopped(const std::stop_token& stop, const std::function<v
 }
 
 void ServedJob::pause(const std::string& reason, const std::stop_token& stop) {
-  const std::lock_guard statement{statement_mutex_};
   require_live("paused");
   update([&](JobRecord& record) {
     if (record.status != JobStatus::running) return false;
@@ -222,7 +250,6 @@ void ServedJob::pause(const std::string& reason, const std::stop_token& stop) {
 }
 
 void ServedJob::cancel(const std::stop_token& stop) {
-  const std::lock_guard statement{statement_mutex_};
   if (record().status != JobStatus::canceled) require_live("canceled");
   update([&](JobRecord& record) {
     if (has_ended(record.status)) return false;
@@ -242,7 +269,6 @@ void ServedJob::cancel(const std::stop_token& stop) {
 }
 
 void ServedJob::resume(Answer answer, const std::stop_token& stop) {
-  const std::lock_guard statement{statement_mutex_};
   require_live("resumed");
   const JobRecord before = record();
   if (before.status == JobStatus::running) {
@@ -265,7 +291,6 @@ void ServedJob::resume(Answer answer, const std::stop_token& stop) {
 }
 
 void ServedJob::rescan(const std::vector<TablePattern>& tables, const std::stop_token& stop) {
-  const std::lock_guard statement{statement_mutex_};
   while_stopped(stop, [&] {
     require_live("rescanned");
     store_answer(Answer::rescan, tables, stop);
@@ -290,12 +315,10 @@ void ServedJob::store_answer(Answer answer, std::optional<std::vector<TablePatte
 }
 
 void ServedJob::restart(const std::stop_token& stop) {
-  const std::lock_guard statement{statement_mutex_};
   if (record().status == JobStatus::running) while_stopped(stop, [] {});
 }
 
 void ServedJob::alter(const AlterChangefeed& statement, const std::stop_token& stop) {
-  const std::lock_guard one_at_a_time{statement_mutex_};
   require_live("altered");
   if (record().status != JobStatus::paused) {
     throw UsageError{fmt::format("job {} is not paused", id_),

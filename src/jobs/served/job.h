@@ -9,7 +9,7 @@
 #include "jobs/changefeed.h"
 #include "jobs/served/connections.h"
 #include "jobs/served/job_record.h"
-#include "jobs/statements.h"
+#include "jobs/served/order.h"
 
 namespace tailrace::served {
 
@@ -29,17 +29,14 @@ class ServedJob {
 
   // If its status is `running`, or its end is yet to be settled.
   void start();
+  // If its feed has ended at a time when the store could not be told why.
+  void revive();
   void ask_to_stop();
+  // Stops it for good, so that another node can have it. Waits for that.
+  void retire();
 
-  // Each throws UsageError if the status forbids it.
-  void pause(const std::string& reason, const std::stop_token& stop);
-  void resume(Answer answer, const std::stop_token& stop);
-  void cancel(const std::stop_token& stop);
-  void rescan(const std::vector<TablePattern>& tables, const std::stop_token& stop);
-  void alter(const AlterChangefeed& statement, const std::stop_token& stop);
-  // So that it uses an external connection's new URI.
-  void restart(const std::stop_token& stop);
-
+  // Throws UsageError if the status forbids it, and JobElsewhere once it is retired.
+  void obey(const Order& order, const std::stop_token& stop);
   void await_end(const std::stop_token& stop);
 
   [[nodiscard]] JobReport report() const;
@@ -53,6 +50,13 @@ class ServedJob {
     std::unique_ptr<FeedStore> store;
     FeedSetup setup;
   };
+
+  void pause(const std::string& reason, const std::stop_token& stop);
+  void resume(Answer answer, const std::stop_token& stop);
+  void cancel(const std::stop_token& stop);
+  void rescan(const std::vector<TablePattern>& tables, const std::stop_token& stop);
+  void alter(const AlterChangefeed& statement, const std::stop_token& stop);
+  void restart(const std::stop_token& stop);
 
   [[nodiscard]] Changefeed changefeed() const;
   [[nodiscard]] Parts parts(const std::stop_token& stop) const;
@@ -86,6 +90,7 @@ class ServedJob {
   std::deque<JobSample> samples_;
   std::uint64_t sampled_rows_ = 0;
   bool is_thread_busy_ = false;
+  bool is_retired_ = false;
   std::stop_source stop_;
   std::stop_source stop_at_boundary_;
 

@@ -20,23 +20,36 @@ std::string unique_identity() {
 
 }  // namespace
 
-JobList::JobList(JobStore& store, const Connections& connections)
-    : store_{store}, connections_{connections} {
-  for (const Job& stored : store.jobs()) {
-    if (stored.definition.served.empty()) {
-      log::warn("leaving alone a job of tailrace run: {}", stored.definition.description);
-    } else if (stored.checkpoint.empty()) {
-      store.remove(stored.id);  // Its CREATE never returned.
-    } else {
-      add(stored);
-    }
-  }
-  housekeeper_ = std::jthread{[this](const std::stop_token& stop) { keep_house(stop); }};
-}
+JobList::JobList(JobStore& store, const Connections& connections, std::string name)
+    : store_{store},
+      connections_{connections},
+      self_{.name = std::move(name), .started = wall_now()},
+      housekeeper_{[this](const std::stop_token& stop) { keep_house(stop); }} {}
 
 JobList::~JobList() {
   housekeeper_ = {};
   for (const auto& job : jobs_) job->ask_to_stop();
+}
+
+void JobList::adopt(const Job& stored) {
+  if (const std::lock_guard lock{mutex_}; being_created_.contains(stored.definition.identity))
+    return;
+  if (find(stored.id)) return;
+  if (stored.definition.served.empty()) {
+    log::warn("leaving alone a job of tailrace run: {}", stored.definition.description);
+  } else if (stored.checkpoint.empty()) {
+    store_.remove(stored.id);  // Its CREATE never returned.
+  } else {
+    add(stored);
+  }
+}
+
+void JobList::retire(std::uint64_t job_id) {
+  const std::shared_ptr<ServedJob> job = find(job_id);
+  if (!job) return;
+  job->retire();
+  const std::lock_guard lock{mutex_};
+  std::erase(jobs_, job);
 }
 
 void JobList::add(const Job& stored) {
@@ -77,6 +90,15 @@ std::uint64_t JobList::create(const Changefeed& feed, const std::string& sink_ur
                                 .modified = now}
                           .bytes();
   FeedSetup setup = feed.setup(feed.options.cursor ? store_.jobs() : std::vector<Job>{}, stop);
+  const auto end_creation = [&](JobList* /*list*/) {
+    const std::lock_guard lock{mutex_};
+    being_created_.erase(definition.identity);
+  };
+  const std::unique_ptr<JobList, decltype(end_creation)> creation{this, end_creation};
+  {
+    const std::lock_guard lock{mutex_};
+    being_created_.insert(definition.identity);
+  }
   const std::uint64_t id = store_.define(definition);
   try {
     const std::unique_ptr<FeedStore> feed_store = store_.feed_store(id);
@@ -106,7 +128,31 @@ std::shared_ptr<ServedJob> JobList::find(std::uint64_t id) const {
 
 std::shared_ptr<ServedJob> JobList::get(std::uint64_t id) const {
   if (auto job = find(id)) return job;
-  throw UsageError{fmt::format("job {} does not exist", id), Fix{"SHOW JOBS lists them"}};
+  throw JobElsewhere{id};
+}
+
+std::map<std::uint64_t, JobRecord> JobList::records() {
+  std::map<std::uint64_t, JobRecord> records;
+  for (const auto& job : all()) records[job->id()] = job->record();
+  return records;
+}
+
+std::vector<JobReport> JobList::reports() {
+  std::vector<JobReport> reports;
+  for (const auto& job : all()) reports.push_back(job->report());
+  return reports;
+}
+
+std::vector<JobSample> JobList::history(std::uint64_t job_id) {
+  const std::shared_ptr<ServedJob> job = find(job_id);
+  return job ? job->history() : std::vector<JobSample>{};
+}
+
+std::vector<NodeReport> JobList::nodes() {
+  NodeReport self = self_;
+  for (const auto& job : all())
+    self.running_jobs += job->record().status == JobStatus::running ? 1 : 0;
+  return {self};
 }
 
 void JobList::keep_house(const std::stop_token& stop) {

@@ -10,6 +10,7 @@ namespace tailrace::served {
 namespace {
 
 constexpr std::size_t kept_samples = 300;
+constexpr std::ptrdiff_t recent_samples = 60;
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 
@@ -70,7 +71,8 @@ JobReport ServedJob::report() const {
       .position = view.position,
       .rows = monitor_->rows(),
       .bytes = monitor_->bytes(),
-      .errors = view.errors};
+      .errors = view.errors,
+      .recent = {samples_.end() - std::min(std::ssize(samples_), recent_samples), samples_.end()}};
   for (const TablePattern& table : parse_tables(record_.tables, "")) {
     job.tables.push_back(table.text());
   }

@@ -9,6 +9,8 @@ namespace tailrace {
 namespace served {
 namespace {
 
+constexpr Duration shown_after_end = std::chrono::hours{12};
+
 void add_retention(JobReport& job, const std::vector<SourceReport>& sources) {
   const auto source = std::ranges::find(sources, job.source, &SourceReport::name);
   if (source == sources.end() || !source->retention || !job.read_up_to || !job.position) return;
@@ -36,6 +38,7 @@ class Server final : public Service {
     for (const Statement& statement : statements) {
       std::optional<log::WarningCollector> collector;
       if (!is_sinkless(statement)) collector.emplace(notices);
+      if (parts_.cluster) parts_.cluster->catch_up();
       result = std::visit(Executor{parts_, session, stream, stop}, statement);
       std::ranges::move(result.notices, std::back_inserter(notices));
     }
@@ -43,12 +46,15 @@ class Server final : public Service {
     return result;
   }
 
-  std::vector<JobReport> jobs() override { return parts_.reports(std::chrono::hours{12}); }
+  std::vector<JobReport> jobs() override { return parts_.reports(parts_.jobs, shown_after_end); }
+  std::vector<JobReport> own_jobs() override {
+    return parts_.reports(parts_.own_jobs, shown_after_end);
+  }
+  std::vector<NodeReport> nodes() override { return parts_.jobs.nodes(); }
   std::vector<SourceReport> sources() override { return parts_.sources.reports(); }
 
   std::vector<JobSample> history(std::uint64_t job_id) override {
-    const std::shared_ptr<ServedJob> job = parts_.jobs.find(job_id);
-    return job ? job->history() : std::vector<JobSample>{};
+    return parts_.jobs.history(job_id);
   }
 
   std::unique_ptr<Source> source(const std::string& name, const std::stop_token& stop) override {
@@ -70,17 +76,27 @@ class Server final : public Service {
 
 }  // namespace
 
-JobReport ServerParts::report(const ServedJob& job) const {
-  JobReport report = job.report();
+ServerParts::ServerParts(JobStore& store, ServiceOptions given)
+    : options{std::move(given)},
+      connections{store, options},
+      sources{connections},
+      own_jobs{store, connections, options.node_name},
+      cluster{ClusterJobs::join(store, options.node_name, connections, own_jobs)},
+      jobs{cluster ? static_cast<Jobs&>(*cluster) : own_jobs} {
+  if (cluster) return;
+  for (const Job& stored : store.jobs()) own_jobs.adopt(stored);
+}
+
+JobReport ServerParts::report(std::uint64_t job_id) const {
+  JobReport report = jobs.report(job_id);
   add_retention(report, sources.reports());
   return report;
 }
 
-std::vector<JobReport> ServerParts::reports(Duration recent) const {
+std::vector<JobReport> ServerParts::reports(Jobs& of, Duration recent) const {
   const std::vector<SourceReport> known_sources = sources.reports();
   std::vector<JobReport> reports;
-  for (const auto& job : jobs.all()) {
-    JobReport report = job->report();
+  for (JobReport& report : of.reports()) {
     if (report.finished && wall_now() - *report.finished > recent) continue;
     add_retention(report, known_sources);
     reports.push_back(std::move(report));

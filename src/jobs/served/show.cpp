@@ -70,7 +70,7 @@ constexpr JobColumn job_columns[] = {
     user_name, status, running_status, created, started, finished, modified,
     {"fraction_completed", fraction_completed},
     error,
-    {"coordinator_id", [](Job) -> Cell { return std::int64_t{1}; }},
+    {"coordinator_id", [](Job job) { return job.node_id != 0 ? Cell{static_cast<std::int64_t>(job.node_id)} : Cell{}; }},
     {"trace_id", [](Job) { return Cell{}; }},
     {"execution_errors", [](Job) -> Cell { return "{}"; }},
 };
@@ -106,6 +106,16 @@ Result show_jobs(const std::vector<JobReport>& jobs) { return tabulate(job_colum
 
 Result show_changefeed_jobs(const std::vector<JobReport>& jobs) {
   return tabulate(changefeed_columns, jobs);
+}
+
+Result show_nodes(const std::vector<NodeReport>& nodes) {
+  Result result{.tag = "SHOW", .columns = {"node_id", "name", "status", "started", "running_jobs"}};
+  for (const NodeReport& node : nodes) {
+    result.rows.push_back({static_cast<std::int64_t>(node.id), node.name,
+                           node.is_leaving ? "leaving" : "live", time_cell(node.started),
+                           static_cast<std::int64_t>(node.running_jobs)});
+  }
+  return result;
 }
 
 Result show_connections(const std::vector<Connections::Listed>& connections) {

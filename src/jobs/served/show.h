@@ -11,6 +11,7 @@ namespace tailrace::served {
 
 [[nodiscard]] Result show_jobs(const std::vector<JobReport>& jobs);
 [[nodiscard]] Result show_changefeed_jobs(const std::vector<JobReport>& jobs);
+[[nodiscard]] Result show_nodes(const std::vector<NodeReport>& nodes);
 [[nodiscard]] Result show_connections(const std::vector<Connections::Listed>& connections);
 
 }  // namespace tailrace::served

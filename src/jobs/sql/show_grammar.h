@@ -17,9 +17,10 @@ struct of_changefeeds : CHANGEFEED {};
 struct when_complete : seq<WHEN, expect<COMPLETE, "expected COMPLETE">> {};
 struct of_connections
     : seq<EXTERNAL, expect<CONNECTIONS, "expected CONNECTIONS">> {};
+struct of_nodes : seq<NODES> {};
 struct of_jobs : sor<JOBS, seq<JOB, opt<when_complete>, job_id<shown_id>>> {};
-struct show : seq<SHOW, expect<sor<of_connections, seq<opt<of_changefeeds>, of_jobs>>,
-                               "expected JOBS, JOB, CHANGEFEED JOBS or EXTERNAL CONNECTIONS">> {};
+struct show : seq<SHOW, expect<sor<of_connections, of_nodes, seq<opt<of_changefeeds>, of_jobs>>,
+                               "expected JOBS, JOB, CHANGEFEED JOBS, NODES or EXTERNAL CONNECTIONS">> {};
 
 // Conditions. On the right of a test double quotes hold text, as in MySQL.
 struct column_name : seq<not_at<FROM>, sor<identifier, quoted<'`'>, quoted<'"'>>> {};
@@ -117,6 +118,7 @@ struct ShowBuilder {
   void take(of_connections /*rule*/, Text /*text*/) {
     shown.what = Show::What::external_connections;
   }
+  void take(of_nodes /*rule*/, Text /*text*/) { shown.what = Show::What::nodes; }
   void take(when_complete /*rule*/, Text /*text*/) { shown.when_complete = true; }
 
   void take(tested_column /*rule*/, Text text) { tested = {identifier_of(text)}; }

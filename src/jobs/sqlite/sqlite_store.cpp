@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <random>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -24,11 +23,6 @@ std::string as_typed(const OptionList& options) {
     parts.push_back(value ? name + " = " + string_literal(*value) : name);
   }
   return join(parts, ", ");
-}
-
-std::uint64_t random_job_id() {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>{1, (std::uint64_t{1} << 53) - 1}(random);
 }
 
 class SqliteFeedStore final : public FeedStore {
@@ -139,6 +133,25 @@ class SqliteStore final : public JobStore {
       }
       if (revision.forgets_sink_notes) job.sink_notes.clear();
       write(job, definition);
+    });
+  }
+
+  void restore(const Job& job, const StoredFeed& state) override {
+    database_.transact([&] {
+      const auto id = static_cast<std::int64_t>(job.id);
+      const auto taken = database_.run("SELECT id FROM jobs WHERE identity = ? OR id = ?",
+                                       {job.definition.identity, id});
+      if (!taken.empty()) throw same_identity(job);
+      JobRow row{.id = job.id,
+                 .epoch = state.epoch,
+                 .checkpoint = state.checkpoint,
+                 .sink_notes = state.sink_notes,
+                 .pause = state.pause,
+                 .pause_message = job.pause_message};
+      write(row, job.definition);
+      for (const std::string& decision : job.decisions) {
+        database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)", {id, decision});
+      }
     });
   }
 

@@ -7,7 +7,7 @@ from harness import Serving
 from judge.tables import TABLES
 
 
-def _statement(feed):
+def statement_for(feed):
     return (
         f"CREATE CHANGEFEED FOR TABLE {', '.join(table.name for table in TABLES)}"
         f" INTO '{feed.sink.uri}' WITH {', '.join(feed.option_list())}"
@@ -49,7 +49,7 @@ class Host(abc.ABC):
 
 class Run(Host):
     def start(self, *flags, **options):
-        statement = _statement(self._trial.feeds[0])
+        statement = statement_for(self._trial.feeds[0])
         arguments = ("run", self._trial.source_url, statement, "--store", self.store, *flags)
         return self._tailrace.start(*arguments, **options)
 
@@ -89,7 +89,7 @@ class Serve(Host):
         arguments = [self._trial.source_url, *flags]
         places = {"store": self.store, "io_dir": self._tailrace.folder}
         self._serving = Serving(self._tailrace, "serve", arguments, env, **places, **popen_options)
-        self._job_ids = [self._serving.create(_statement(feed)) for feed in self._trial.feeds]
+        self._job_ids = [self._serving.create(statement_for(feed)) for feed in self._trial.feeds]
         return self._serving.process
 
     def do(self, statement):

@@ -149,7 +149,8 @@ def test_a_mistake_is_named_with_its_line(check, text, cause):
         "sources:\n  mysql://me:SECRET@db:",
         "sources: [mysql://me:SECRET@db]",
         "listen: me:SECRET@db:80",
-        "store: etcd://me:SECRET@db",
+        "store: etcd://me:SECRET@db?lease=0",
+        "store: redis://me:SECRET@db",
         "tls:\n  cert: a\n  key: |\n    -----BEGIN PRIVATE KEY-----\n    SECRET\n",
     ],
 )

@@ -128,6 +128,20 @@ TEST_P(StoreContract, ANewCheckpointFromARevisionEndsTheEpoch) {
   EXPECT_EQ(stored.checkpoint + stored.sink_notes + store->job(id).definition.served, "newaltered");
 }
 
+TEST_P(StoreContract, RestoresAnotherStoresJobWhole) {
+  const Job job{42, {"a", "statement"}, "here", "a TRUNCATE", {"skipped"}};
+  store->restore(job, {7, "here", "notes", "gap"});
+  EXPECT_THROW(store->restore({43, {"a"}}, {}), Error);
+  EXPECT_THROW(store->restore({42, {"b"}}, {}), Error);
+  reopen();
+
+  const StoredFeed stored = store->feed_store(42)->begin_epoch();
+  EXPECT_GT(stored.epoch, 7U);
+  EXPECT_EQ(stored.checkpoint + "," + stored.sink_notes + "," + stored.pause, "here,notes,gap");
+  EXPECT_EQ(store->job(42).pause_message, job.pause_message);
+  EXPECT_EQ(store->job(42).decisions, job.decisions);
+}
+
 TEST_P(StoreContract, RemovesJobsAndConnections) {
   store->remove(store->define({"a"}));
   for (const char* name : {"kept", "dropped"}) store->put_connection(name, "first");

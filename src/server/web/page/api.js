@@ -6,6 +6,7 @@ import { Problem, askForToken } from "./messages.js";
  * @typedef {[unixSeconds: number, lagSeconds: number, rowsPerSecond: number]} Sample
  * @typedef {{database: string, table: string}} Table
  * @typedef {{name: string, address: string, is_up: boolean, error: ?string}} Source
+ * @typedef {{id: number, name: string, is_leaving: boolean, running_jobs: number}} ClusterNode
  * @typedef {{rows: unknown[][], notices: string[]}} Result
  */
 
@@ -109,6 +110,9 @@ export const fetchJobs = async () => (await poll("jobs")).jobs;
 
 /** @type {() => Promise<Source[]>} */
 export const fetchSources = async () => (await poll("sources")).sources;
+
+/** @type {() => Promise<ClusterNode[]>} */
+export const fetchNodes = async () => (await poll("nodes")).nodes;
 
 /** @type {(id: number) => Promise<Sample[]>} */
 export const fetchHistory = async (id) => (await poll(`jobs/${id}/history`)).samples;

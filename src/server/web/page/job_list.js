@@ -1,6 +1,6 @@
 // The view of all jobs and sources.
 
-import { fetchSources } from "./api.js";
+import { fetchNodes, fetchSources } from "./api.js";
 import { arrange, byId, html, setText, typed } from "./dom.js";
 import { jobCard, needsAttention, statusWord } from "./job_card.js";
 import { Problem, showProblem } from "./messages.js";
@@ -50,6 +50,19 @@ function showSources(sources) {
   }
 }
 
+/** @param {import("./api.js").ClusterNode[]} nodes */
+function showNodes(nodes) {
+  // A server that is in no cluster has the id 1.
+  const members = nodes.filter((node) => node.id !== 1);
+  const chips = resize(byId("nodes"), members.length, () => html("li"));
+  byId("nodes").hidden = !members.length;
+  for (const [i, { name, is_leaving, running_jobs }] of members.entries()) {
+    const jobs = `${exactCount(running_jobs)} job${running_jobs === 1 ? "" : "s"}`;
+    chips[i].dataset.state = is_leaving ? "leaving" : "up";
+    setText(chips[i], `Node ${name} ${is_leaving ? "is handing over" : "runs"} ${jobs}`);
+  }
+}
+
 /**
  * @param {() => Promise<void>} refresh
  * @returns {import("./main.js").View}
@@ -90,6 +103,7 @@ export function jobList(refresh) {
       showTotals(jobs);
       showJobs();
       showSources(await fetchSources());
+      showNodes(await fetchNodes());
     },
   };
 }

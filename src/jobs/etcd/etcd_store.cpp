@@ -1,0 +1,288 @@
+#include "jobs/etcd/etcd_store.h"
+
+#include <algorithm>
+
+#include "base/digest.h"
+#include "base/text.h"
+#include "base/typed_text.h"
+#include "jobs/etcd/client.h"
+#include "jobs/etcd/etcd_membership.h"
+#include "jobs/etcd/layout.h"
+
+// Fencing. No clock is trusted: etcd itself tests these conditions with each write to a job.
+//
+//   Owner  The job's owner key names this node, and that key goes with the node's lease. So a node
+//          that froze and woke can neither write nor take a new epoch from its successor.
+//   Head   The job's head is `EPOCH WRITE`. Each write of a feed requires the head that it knows,
+//          and leaves a new one. So an earlier epoch's write fails, and so does a request of this
+//          one that was given up and arrives after a later one. A request that is sent again finds
+//          its own head, and thereby that it has been done.
+namespace tailrace {
+namespace etcd {
+namespace {
+
+constexpr const char* store_format = "1";
+
+std::uint64_t epoch_in(const std::string& head) {
+  return parse_number<std::uint64_t>(cut(head, ' ').before).value_or(0);
+}
+
+std::string first_head(std::uint64_t epoch) { return fmt::format("{} 0", epoch); }
+
+std::string identity_key(const JobDefinition& definition) {
+  return keys::identities + sha256_hex(definition.identity);
+}
+
+std::string own_head(std::uint64_t job_id) { return keys::state(job_id, "head"); }
+
+// What a store and its FeedStores share.
+class Access {
+ public:
+  explicit Access(Address address) : client{std::move(address)} {}
+
+  [[nodiscard]] Error no_job(std::uint64_t job_id) const {
+    return Error{fmt::format("the store {} has no job {}", client.address().name(), job_id)};
+  }
+
+  // Adds the condition on the owner, and throws if that is what fails. Also gets the head.
+  Outcome run_as_owner(std::uint64_t job_id, Txn txn) {
+    const std::string owner = keys::in(keys::owners, job_id);
+    const std::string self = node ? std::to_string(node->id) : "";
+    if (node) {
+      txn.if_equal[owner] = self;
+    } else {
+      txn.if_modified[owner] = 0;
+    }
+    txn.gets.insert(txn.gets.end(), {owner, own_head(job_id)});
+    Outcome outcome = client.run(txn);
+    if (outcome.held || outcome.at(own_head(job_id)).created == 0) return outcome;
+    if (outcome.at(owner).value == self) return outcome;
+    // The scheduler is about to stop that feed, which has no fault to pause for.
+    if (node) throw TransientError{fmt::format("job {} is no longer this node's", job_id)};
+    throw Error{fmt::format("a node has job {} of the store {}", job_id, client.address().name()),
+                Fix{"stop all the nodes first"}};
+  }
+
+  std::string read_head(std::uint64_t job_id) {
+    const Entry head = client.run({.gets = {own_head(job_id)}}).at(own_head(job_id));
+    if (head.created == 0) throw no_job(job_id);
+    return head.value;
+  }
+
+  Client client;
+  std::shared_ptr<const NodeLease> node;  // Set before any job is touched, or never.
+};
+
+class EtcdFeedStore final : public FeedStore {
+ public:
+  EtcdFeedStore(Access& access, std::uint64_t id) : access_{access}, id_{id} {}
+
+  [[nodiscard]] std::uint64_t job_id() const override { return id_; }
+
+  StoredFeed begin_epoch() override {
+    for (;;) {
+      const std::string last = access_.read_head(id_);
+      const std::string next = first_head(epoch_in(last) + 1);
+      const Outcome outcome = access_.run_as_owner(id_, {.if_equal = {{own_head(id_), last}},
+                                                         .puts = {{own_head(id_), next}},
+                                                         .gets = {keys::state(id_)}});
+      if (!outcome.held) continue;
+      const auto part = [&](const char* name) { return outcome.at(keys::state(id_, name)).value; };
+      head_ = next;
+      decisions_ = unpack_texts(part("decisions"));
+      return {epoch_in(next), unpack(part("checkpoint")), unpack(part("notes")),
+              unpack(part("pause"))};
+    }
+  }
+
+  void save_notes(Bytes notes) override { write({{"notes", pack(notes)}}); }
+
+  void save_checkpoint(Bytes checkpoint, Bytes notes) override {
+    write({{"checkpoint", pack(checkpoint)}, {"notes", pack(notes)}});
+  }
+
+  void save_pause(Bytes pause, std::string_view message) override {
+    write({{"pause", pack(pause)}, {"pause_message", pack(pause.empty() ? "" : message)}});
+  }
+
+  void record_decision(std::string_view text) override {
+    std::vector<std::string> decisions = decisions_;
+    decisions.emplace_back(text);
+    write({{"decisions", pack_texts(decisions)}});
+    decisions_ = std::move(decisions);
+  }
+
+ private:
+  void write(const std::map<std::string, std::string>& parts) {
+    const std::string key = own_head(id_);
+    const std::string next = fmt::format("{} {}", epoch_in(head_), ++writes_);
+    Txn txn{.puts = {{key, next}}};
+    for (const auto& [name, value] : parts) txn.puts[keys::state(id_, name)] = value;
+    while (head_ != next) {
+      txn.if_equal[key] = head_;
+      const Entry found = access_.run_as_owner(id_, txn).at(key);
+      if (found.created == 0) throw access_.no_job(id_);
+      if (head_.empty() || epoch_in(found.value) != epoch_in(head_)) {
+        throw Error{fmt::format("job {} in the store {} belongs to another run (epoch {})", id_,
+                                access_.client.address().name(), epoch_in(found.value)),
+                    Fix{"let that run carry on"}};
+      }
+      head_ = found.value;
+    }
+  }
+
+  Access& access_;
+  std::uint64_t id_;
+  std::string head_;
+  std::uint64_t writes_ = 0;
+  std::vector<std::string> decisions_;
+};
+
+class EtcdStore final : public JobStore {
+ public:
+  explicit EtcdStore(Address address) : access_{std::move(address)} {
+    const std::string format = client()
+                                   .run({.if_modified = {{keys::format, 0}},
+                                         .puts = {{keys::format, store_format}},
+                                         .gets = {keys::format}})
+                                   .at(keys::format)
+                                   .value;
+    if (format == store_format) return;
+    throw Error{fmt::format("the store {} has format {}, and this tailrace knows only {}",
+                            client().address().name(), quoted_excerpt(format), store_format),
+                Fix{"use the newer tailrace that wrote it"}};
+  }
+
+  std::vector<Job> jobs() override {
+    const Outcome all = client().run({.gets = {keys::jobs, keys::states}});
+    std::map<std::int64_t, std::uint64_t> by_age;
+    for (const auto& [key, entry] : all.entries) {
+      if (const auto id = keys::id_in(keys::jobs, key)) by_age[entry.created] = *id;
+    }
+    std::vector<Job> result;
+    result.reserve(by_age.size());
+    for (const auto& [created, id] : by_age) result.push_back(job_in(all, id));
+    return result;
+  }
+
+  Job job(std::uint64_t job_id) override {
+    return job_in(client().run({.gets = {keys::in(keys::jobs, job_id), keys::state(job_id)}}),
+                  job_id);
+  }
+
+  std::uint64_t define(const JobDefinition& definition) override {
+    const Job fresh{.id = random_job_id(), .definition = definition};
+    const std::uint64_t id = insert(fresh, {});
+    if (id != fresh.id) revise(id, definition, {});
+    return id;
+  }
+
+  void restore(const Job& job, const StoredFeed& state) override {
+    if (insert(job, state) != job.id) throw same_identity(job);
+  }
+
+  void revise(std::uint64_t job_id, const JobDefinition& definition,
+              const JobRevision& revision) override {
+    const std::string key = keys::in(keys::jobs, job_id);
+    const std::string head = own_head(job_id);
+    for (bool is_done = false; !is_done;) {
+      const Outcome before = client().run({.gets = {key, head}});
+      if (before.at(key).created == 0) throw access_.no_job(job_id);
+      Txn txn{.if_modified = {{key, before.at(key).modified}},
+              .puts = {{key, pack_definition(definition)}}};
+      if (const auto old = unpack_definition(before.at(key).value);
+          old.identity != definition.identity) {
+        txn.erases.push_back(identity_key(old));
+        txn.puts[identity_key(definition)] = std::to_string(job_id);
+      }
+      if (revision.checkpoint) {
+        txn.if_equal[head] = before.at(head).value;
+        txn.puts[head] = first_head(epoch_in(before.at(head).value) + 1);
+        txn.puts[keys::state(job_id, "checkpoint")] = pack(*revision.checkpoint);
+      }
+      if (revision.forgets_sink_notes) txn.puts[keys::state(job_id, "notes")] = "";
+      is_done = access_.run_as_owner(job_id, txn).held;
+    }
+  }
+
+  void remove(std::uint64_t job_id) override {
+    const std::string key = keys::in(keys::jobs, job_id);
+    const Entry entry = client().run({.gets = {key}}).at(key);
+    if (entry.created == 0) return;
+    access_.run_as_owner(job_id,
+                         {.erases = {key, keys::state(job_id), keys::in(keys::owners, job_id),
+                                     identity_key(unpack_definition(entry.value))}});
+  }
+
+  std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {
+    access_.read_head(job_id);
+    return std::make_unique<EtcdFeedStore>(access_, job_id);
+  }
+
+  std::map<std::string, std::string> connections() override {
+    const std::string_view folder = keys::connections;
+    std::map<std::string, std::string> uris;
+    const Outcome all = client().run({.gets = {keys::connections}});
+    for (const auto& [key, entry] : all.entries)
+      uris[key.substr(folder.size())] = unpack(entry.value);
+    return uris;
+  }
+  void put_connection(const std::string& name, const std::string& uri) override {
+    client().run({.puts = {{keys::connections + name, pack(uri)}}});
+  }
+  void remove_connection(const std::string& name) override {
+    client().run({.erases = {keys::connections + name}});
+  }
+
+  std::unique_ptr<Membership> enrol(const std::string& name) override {
+    const auto node = std::make_shared<NodeLease>();
+    access_.node = node;
+    return make_membership(client(), node, name);
+  }
+
+ private:
+  Client& client() { return access_.client; }
+
+  // Returns the id of the job that has this identity now. A node owns what it creates.
+  std::uint64_t insert(const Job& job, const StoredFeed& state) {
+    const std::string identity = identity_key(job.definition);
+    const auto part = [&](const char* name) { return keys::state(job.id, name); };
+    Txn txn{.if_modified = {{identity, 0}, {own_head(job.id), 0}},
+            .puts = {{identity, std::to_string(job.id)},
+                     {keys::in(keys::jobs, job.id), pack_definition(job.definition)},
+                     {own_head(job.id), first_head(state.epoch)},
+                     {part("checkpoint"), pack(state.checkpoint)},
+                     {part("notes"), pack(state.sink_notes)},
+                     {part("pause"), pack(state.pause)},
+                     {part("pause_message"), pack(job.pause_message)},
+                     {part("decisions"), pack_texts(job.decisions)}},
+            .gets = {identity}};
+    if (access_.node) {
+      txn.leased_puts[keys::in(keys::owners, job.id)] = std::to_string(access_.node->id);
+      txn.lease = access_.node->lease;
+    }
+    return parse_number<std::uint64_t>(client().run(txn).at(identity).value).value_or(0);
+  }
+
+  [[nodiscard]] Job job_in(const Outcome& read, std::uint64_t id) const {
+    const Entry definition = read.at(keys::in(keys::jobs, id));
+    if (definition.created == 0) throw access_.no_job(id);
+    const auto part = [&](const char* name) { return read.at(keys::state(id, name)).value; };
+    return {.id = id,
+            .definition = unpack_definition(definition.value),
+            .checkpoint = unpack(part("checkpoint")),
+            .pause_message = unpack(part("pause_message")),
+            .decisions = unpack_texts(part("decisions"))};
+  }
+
+  Access access_;
+};
+
+}  // namespace
+}  // namespace etcd
+
+std::unique_ptr<JobStore> open_etcd_store(etcd::Address address) {
+  return std::make_unique<etcd::EtcdStore>(std::move(address));
+}
+
+}  // namespace tailrace

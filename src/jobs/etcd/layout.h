@@ -1,0 +1,55 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/bytes.h"
+#include "base/text.h"
+#include "jobs/job_store.h"
+
+// The keys and values of a store in etcd. docs/cluster.md describes them.
+namespace tailrace::etcd {
+
+namespace keys {
+
+inline constexpr const char* format = "format";
+inline constexpr const char* identities = "identities/";
+inline constexpr const char* states = "state/";
+// Every node watches this folder, so checkpoints are outside it.
+inline constexpr const char* shared = "shared/";
+inline constexpr const char* jobs = "shared/jobs/";
+inline constexpr const char* connections = "shared/connections/";
+inline constexpr const char* nodes = "shared/nodes/";
+inline constexpr const char* owners = "shared/owners/";
+inline constexpr const char* questions = "shared/questions/";
+inline constexpr const char* answers = "shared/answers/";
+
+[[nodiscard]] inline std::string in(std::string_view folder, std::uint64_t id) {
+  return fmt::format("{}{}", folder, id);
+}
+[[nodiscard]] inline std::optional<std::uint64_t> id_in(std::string_view folder,
+                                                        std::string_view key) {
+  if (!key.starts_with(folder)) return std::nullopt;
+  return parse_number<std::uint64_t>(key.substr(folder.size()));
+}
+// Without a part, the folder of them all.
+[[nodiscard]] inline std::string state(std::uint64_t job_id, std::string_view part = "") {
+  return fmt::format("{}{}/{}", states, job_id, part);
+}
+
+}  // namespace keys
+
+// Compressed, since etcd limits a request's size and keeps each version until it compacts; and with
+// a checksum. Empty stays empty. `unpack` throws Error.
+[[nodiscard]] std::string pack(Bytes bytes);
+[[nodiscard]] std::string unpack(Bytes packed);
+
+[[nodiscard]] std::string pack_definition(const JobDefinition& definition);
+[[nodiscard]] JobDefinition unpack_definition(Bytes packed);
+[[nodiscard]] std::string pack_texts(const std::vector<std::string>& texts);
+[[nodiscard]] std::vector<std::string> unpack_texts(Bytes packed);
+
+}  // namespace tailrace::etcd

@@ -1,0 +1,37 @@
+#include "jobs/job_store.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "jobs/etcd/etcd_store.h"
+#include "jobs/membership.h"
+#include "jobs/sqlite/sqlite_store.h"
+
+namespace tailrace {
+
+std::unique_ptr<Membership> JobStore::enrol(const std::string& /*name*/) { return nullptr; }
+
+std::uint64_t random_job_id() {
+  std::random_device random;
+  return std::uniform_int_distribution<std::uint64_t>{1, (std::uint64_t{1} << 53) - 1}(random);
+}
+
+Error same_identity(const Job& restored) {
+  return Error{fmt::format("the store already has a job like job {}", restored.id),
+               Fix{"move the jobs to a new store"}};
+}
+
+std::string store_name(const std::string& place) {
+  if (etcd::Address::is_one(place)) return etcd::Address::parse(place).name();
+  if (place.find("://") == std::string::npos) return place;
+  throw UsageError{"the store is a URL, but not etcd's",
+                   Fix{"give a file's path, or etcd://host:2379"}};
+}
+
+std::unique_ptr<JobStore> open_store(const std::string& place) {
+  if (etcd::Address::is_one(place)) return open_etcd_store(etcd::Address::parse(place));
+  return open_sqlite_store(store_name(place));
+}
+
+}  // namespace tailrace

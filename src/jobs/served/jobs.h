@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "jobs/served/job_record.h"
+#include "jobs/served/order.h"
+
+namespace tailrace::served {
+
+// The jobs that statements are about: a lone server's, or a whole cluster's. Safe from any thread.
+// Calls about one job throw UsageError if there is no such job.
+class Jobs {
+ public:
+  virtual ~Jobs() = default;
+
+  [[nodiscard]] virtual JobRecord record(std::uint64_t job_id) = 0;
+  [[nodiscard]] virtual std::map<std::uint64_t, JobRecord> records() = 0;
+
+  // Throws UsageError if the job's status forbids it.
+  virtual void order(std::uint64_t job_id, const Order& order, const std::stop_token& stop) = 0;
+  virtual void await_end(std::uint64_t job_id, const std::stop_token& stop) = 0;
+
+  [[nodiscard]] virtual JobReport report(std::uint64_t job_id) = 0;
+  // Oldest first.
+  [[nodiscard]] virtual std::vector<JobReport> reports() = 0;
+  // Empty for an unknown job.
+  [[nodiscard]] virtual std::vector<JobSample> history(std::uint64_t job_id) = 0;
+  [[nodiscard]] virtual std::vector<NodeReport> nodes() = 0;
+};
+
+}  // namespace tailrace::served
