@@ -27,5 +27,20 @@
         <dependency><groupId>org.apache.kafka</groupId><artifactId>connect-runtime</artifactId><version>3.9.1</version></dependency>
       </dependencies>
     </profile>
+    <profile>
+      <!-- A plug-in for the Connect of kafka-3, against which it is built. -->
+      <id>debezium</id>
+      <dependencies>
+        <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-mysql</artifactId><version>3.2.0.Final</version></dependency>
+        <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-mariadb</artifactId><version>3.2.0.Final</version></dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>maxwell</id>
+      <dependencies>
+        <dependency><groupId>com.zendesk</groupId><artifactId>maxwell</artifactId><version>1.22.6</version></dependency>
+        <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-clients</artifactId><version>3.9.1</version></dependency>
+      </dependencies>
+    </profile>
   </profiles>
 </project>
