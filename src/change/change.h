@@ -39,6 +39,26 @@ struct Notice {
   [[nodiscard]] bool is_ddl() const { return kind < Kind::rows_unlogged; }
 };
 
+struct TransactionInfo;
+
+// Where the log has a row.
+struct RowOrigin {
+  // Of its rows event, or of the compressed payload that holds that.
+  struct Event {
+    std::uint64_t offset = 0;
+    // How many came before it in the transaction, without MySQL's GTID and MariaDB's annotations.
+    std::uint64_t number = 0;
+    std::int64_t unix_seconds = 0;  // When the statement began.
+  };
+
+  const TransactionInfo* transaction = nullptr;
+  Event event;
+  // Both from 0. The halves of an update count once, and unwatched tables not at all.
+  std::uint64_t row_in_event = 0;
+  std::uint64_t row_in_transaction = 0;
+  bool ends_transaction = false;
+};
+
 // One step of a transaction. An update never changes the key: that comes as a removal, then an
 // insert.
 struct Change {
@@ -55,6 +75,7 @@ struct Change {
   // If the reader asked for single images: this one's place among the transaction's, from 1,
   // counting those of unwatched tables.
   std::uint64_t image_number = 0;
+  const RowOrigin* origin = nullptr;  // If the reader asked for origins. A scanned row has none.
 
   // The image that holds this row's key.
   [[nodiscard]] Row keyed_row() const { return kind == Kind::remove ? before : after; }

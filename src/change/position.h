@@ -57,9 +57,13 @@ struct FromNow {
 struct StartingWith {
   MariadbGtid number;
 };
+// Just before the transaction that `place` is in, if it is in one.
+struct Around {
+  FileOffset place;
+};
 
 // A start or a stop as people give it, for a source to turn into a Position.
-using Place = std::variant<Earliest, Now, FromNow, WallTime, Position, StartingWith>;
+using Place = std::variant<Earliest, Now, FromNow, WallTime, Position, StartingWith, Around>;
 
 [[nodiscard]] inline bool is_time(const Place& place) {
   return std::holds_alternative<WallTime>(place) || std::holds_alternative<FromNow>(place);

@@ -4,10 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "change/charset.h"
+#include "change/value.h"
 
 namespace tailrace {
 
@@ -46,12 +48,32 @@ enum class ColumnType : std::uint8_t {
   inet6,             // bytes: 16
 };
 
+// A column's DEFAULT, unless that is NULL or an expression other than the current time.
+struct ColumnDefault {
+  Value scalar;       // For numbers other than DECIMAL, and for times.
+  std::string bytes;  // For the other types. Text and labels are in UTF-8.
+  bool is_now = false;
+
+  friend bool operator==(const ColumnDefault&, const ColumnDefault&) = default;
+};
+
 // What a CREATE TABLE said of a column, for formats that pass it on. It never changes a Value.
 struct Declaration {
   std::string type;  // The bare word, such as `mediumint`.
   int length = -1;
   bool is_unsigned = false;
-  bool has_fraction = false;  // Of seconds.
+  bool is_nullable = true;
+  unsigned precision = 0;  // Of a DECIMAL.
+  unsigned scale = 0;      // Digits after the point, of a DECIMAL or of seconds.
+
+  // What only a catalog knows.
+  struct Unlogged {
+    std::optional<ColumnDefault> default_value;
+    bool is_point = false;
+    bool has_fixed_digits = false;  // FLOAT(M,D)
+
+    friend bool operator==(const Unlogged&, const Unlogged&) = default;
+  } unlogged;
 
   friend bool operator==(const Declaration&, const Declaration&) = default;
 };
@@ -75,6 +97,7 @@ struct TableSchema {
   std::vector<Column> columns;
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty without a key.
   unsigned version = 0;          // If the source numbers a table's schemas.
+  Flavor flavor = Flavor::mysql;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "change/table_filter.h"
+#include "migrate/adopt/adopt.h"
 #include "migrate/mirror/mirror.h"
 
 // Each command takes its arguments as typed, and throws Error where it cannot do its job.
@@ -103,6 +104,12 @@ struct MirrorArguments {
   std::string format = "table";
 };
 [[nodiscard]] ExitStatus mirror(const MirrorArguments& arguments, const std::stop_token& stop);
+
+struct AdoptArguments {
+  std::string program;
+  migrate::AdoptOptions options;
+};
+[[nodiscard]] ExitStatus adopt(const AdoptArguments& arguments, const std::stop_token& stop);
 
 // No TABLE means `*.*`.
 [[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,

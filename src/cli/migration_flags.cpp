@@ -120,10 +120,36 @@ void add_mirror(CLI::App& app, Chosen& chosen) {
   command.add_flag("--dry-run", options.dry_run, "Check, and print the plan; write nothing");
 }
 
+void add_adopt(CLI::App& app, Chosen& chosen) {
+  CLI::App& command = *app.add_subcommand(
+      "adopt", "Print the changefeed that carries on where a stopped Debezium or Maxwell left off");
+  AdoptArguments& arguments = arguments_for(command, chosen, adopt);
+  migrate::AdoptOptions& options = arguments.options;
+  command.add_option("PROGRAM", arguments.program)
+      ->type_name("")
+      ->required()
+      ->transform(CLI::IsMember({"debezium", "maxwell"}, CLI::ignore_case));
+  command
+      .add_option("CONFIG", options.config,
+                  "The connector's properties or JSON, or Maxwell's config.properties")
+      ->type_name("")
+      ->required()
+      ->check(refuse_url);
+  command.add_option("--worker", options.worker, "debezium: Kafka Connect's properties")
+      ->type_name("FILE")
+      ->check(refuse_url);
+  command
+      .add_option("--connect-url", options.connect_url,
+                  "debezium: the REST API of workers that are still up")
+      ->type_name("URL");
+  command.add_option("--source", options.source, "The server, in place of the config's")
+      ->type_name("URL");
+}
+
 }  // namespace
 
 void add_migration_commands(CLI::App& app, Chosen& chosen) {
-  for (const auto add : {add_copy, add_verify, add_mirror}) add(app, chosen);
+  for (const auto add : {add_copy, add_verify, add_mirror, add_adopt}) add(app, chosen);
 }
 
 }  // namespace tailrace::cli

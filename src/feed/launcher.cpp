@@ -184,9 +184,11 @@ FeedEnd Launcher::end() const {
 
 std::unique_ptr<Stream> Launcher::open_stream() {
   if (!state_.bookmark) return std::make_unique<NoStream>();
+  const MessageShape& shape = setup_.options.shape;
   return setup_.source->stream(*state_.bookmark,
                                {.filter = setup_.filter,
-                                .before_images = setup_.options.shape.diff,
+                                .before_images = shape.diff || shape.is_borrowed(),
+                                .origins = shape.is_borrowed(),
                                 .accept_current_schema = setup_.options.accept_current_schema,
                                 .durable = setup_.durable});
 }

@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "base/error.h"
+#include "base/json_settings.h"
 #include "base/text.h"
 #include "feed/option_values.h"
 
@@ -18,7 +19,8 @@ constexpr std::uint64_t max_scan_rate = 1'000'000'000;
 
 // In the order of their enumerations.
 constexpr std::string_view formats[] = {"json", "csv"};
-constexpr std::string_view envelopes[] = {"wrapped", "bare", "row", "key_only"};
+constexpr std::string_view envelopes[] = {"wrapped",  "bare",     "row",
+                                          "key_only", "debezium", "maxwell"};
 constexpr std::string_view compressions[] = {"none", "gzip", "zstd"};
 constexpr std::string_view coordinate_modes[] = {"file", "gtid"};
 constexpr std::string_view initial_scans[] = {"yes", "no", "only"};
@@ -117,6 +119,17 @@ void read_envelope(const TypedOption& option, FeedOptions& options) {
       alias ? TypedOption{option.name, "row"} : option, options);
 }
 
+// Options are read in the order of their names, so the envelope is known by now.
+void read_envelope_config(const TypedOption& option, FeedOptions& options) {
+  JsonSettings settings{require_value(option, "{...}"), "envelope_config"};
+  options.shape.envelope_config.merge(settings.take_all_text());
+  check_envelope_config(options.shape);
+}
+
+Spelling spell_envelope_config(const FeedOptions& options) {
+  return spelling(options.shape.envelope_config);
+}
+
 void read_resolved(const TypedOption& option, FeedOptions& options) {
   options.resolved = option.value.value_or("").empty() ? Duration::zero() : read_duration(option);
 }
@@ -192,6 +205,7 @@ constexpr OptionRule all_rules[] = {
     {"format", everywhere, read_word<&MessageShape::format, formats, lacking_formats>,
      spell_word<&MessageShape::format, formats>},
     {"envelope", everywhere, read_envelope, spell_word<&MessageShape::envelope, envelopes>},
+    {"envelope_config", everywhere, read_envelope_config, spell_envelope_config},
     {"compression", changefeed, read_word<&SinkOptions::compression, compressions>,
      spell_word<&SinkOptions::compression, compressions>},
     defining_flag<&MessageShape::updated>("updated", everywhere),

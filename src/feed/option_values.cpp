@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "format/java/java_text.h"
 
 namespace tailrace {
 namespace {
@@ -32,6 +33,7 @@ std::string place_text(Now /*place*/) { return "now"; }
 std::string place_text(WallTime time) { return to_text(time); }
 std::string place_text(const Position& position) { return position.text(); }
 std::string place_text(StartingWith place) { return "with " + to_text(place.number); }
+std::string place_text(const Around& around) { return "around " + around.place.text(); }
 std::string place_text(FromNow place) {
   const std::string rounded = to_text(-place.offset);
   if (parse_duration(rounded) == -place.offset) return "-" + rounded;
@@ -94,6 +96,14 @@ std::vector<ColumnPattern> read_columns(const TypedOption& option) {
 
 std::string spelling(const Place& place) {
   return std::visit([](const auto& value) { return place_text(value); }, place);
+}
+
+std::string spelling(const Properties& settings) {
+  std::vector<std::string> members;
+  for (const auto& [name, value] : settings) {
+    members.push_back(java::quoted(name) + ": " + java::quoted(value));
+  }
+  return "{" + join(members, ", ") + "}";
 }
 
 std::string spelling(const std::vector<TablePattern>& tables) {

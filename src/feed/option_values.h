@@ -32,6 +32,7 @@ void require_no_value(const TypedOption& option);
 
 // One text for all spellings of a value, which reads back as that value.
 [[nodiscard]] std::string spelling(const Place& place);
+[[nodiscard]] std::string spelling(const Properties& settings);
 [[nodiscard]] std::string spelling(const std::vector<TablePattern>& tables);
 [[nodiscard]] std::string spelling(const std::vector<ColumnPattern>& columns);
 

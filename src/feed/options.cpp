@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <initializer_list>
 #include <variant>
 
 #include "base/error.h"
@@ -62,6 +61,14 @@ FeedOptions read_options(const OptionList& given, Command command, FeedOptions o
     if (!applies(*rule, command)) reject_for_tail(*rule);
     rule->read({name, value}, options);
   }
+  if (options.shape.is_borrowed()) {
+    refuse_any(given,
+               "diff updated mvcc_timestamp position key_in_value topic_in_value resolved ddl "
+               "scan_markers partition_alg",
+               "the envelopes debezium and maxwell");
+    options.full_table_name = true;
+    options.sink.partition_algorithm = PartitionAlgorithm::murmur2;
+  }
   if (options.shape.diff && options.shape.envelope != Envelope::wrapped) {
     throw UsageError{"the option diff needs envelope = 'wrapped'",
                      Fix{"leave out diff or envelope"}};
@@ -69,25 +76,15 @@ FeedOptions read_options(const OptionList& given, Command command, FeedOptions o
   return options;
 }
 
-void forbid(const OptionList& given, std::string_view setting,
-            std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    if (!given.contains(name)) continue;
-    throw UsageError{fmt::format("the option {} cannot be used with {}", name, setting),
-                     Fix{"leave out one of the two"}};
-  }
-}
-
 void check_scan(const OptionList& given, const FeedOptions& options) {
   if (given.contains("initial_scan")) {
-    forbid(given, "initial_scan", {"no_initial_scan", "initial_scan_only"});
+    refuse_any(given, "no_initial_scan initial_scan_only", "initial_scan");
   }
-  if (given.contains("no_initial_scan")) forbid(given, "no_initial_scan", {"initial_scan_only"});
+  if (given.contains("no_initial_scan")) refuse_any(given, "initial_scan_only", "no_initial_scan");
   if (options.initial_scan != InitialScan::only) return;
-  forbid(given, "initial_scan = 'only'",
-         {"end_time", "resolved", "diff", "updated", "mvcc_timestamp"});
+  refuse_any(given, "end_time resolved diff updated mvcc_timestamp", "initial_scan = 'only'");
   // CockroachDB would scan as of the cursor. Here the cursor would be ignored.
-  forbid(given, "initial_scan = 'only', as a scan always reads the present", {"cursor"});
+  refuse_any(given, "cursor", "initial_scan = 'only', as a scan always reads the present");
 }
 
 void check_shape(const OptionList& given, const FeedOptions& options) {
@@ -96,9 +93,8 @@ void check_shape(const OptionList& given, const FeedOptions& options) {
     throw UsageError{"format = 'csv' needs initial_scan = 'only', as CSV cannot express a delete",
                      Fix{"add initial_scan = 'only', or use format = 'json'"}};
   }
-  forbid(given, "format = 'csv'",
-         {"key_in_value", "topic_in_value", "position", "ddl", "scan_markers"});
-  if (options.shape.envelope != Envelope::wrapped) forbid(given, "format = 'csv'", {"envelope"});
+  refuse_any(given, "key_in_value topic_in_value position ddl scan_markers", "format = 'csv'");
+  if (options.shape.envelope != Envelope::wrapped) refuse_any(given, "envelope", "format = 'csv'");
 }
 
 template <typename Kind>

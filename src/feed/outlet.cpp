@@ -17,7 +17,12 @@ void Outlet::switch_to(const SchemaPtr& schema) {
   if (found == plans_.end()) {
     Topics::Topic& topic = topics_.claim(schema->name);
     if (plans_.size() > plans_per_topic * topics_.size()) forget_plans();
-    Plan plan{schema, make_row_encoder(schema, topic.first, shape_), &topic,
+    SchemaPtr described = schema;
+    // A failure there is not about this one message, and must not be skipped as if it were.
+    if (shape_.envelope == Envelope::debezium) {
+      use_sink([&] { described = with_unlogged_facts(*schema, source_); });
+    }
+    Plan plan{schema, make_row_encoder(described, topic.first, shape_), &topic,
               columns_digest(*schema)};
     found = plans_.emplace(schema.get(), std::move(plan)).first;
   }
@@ -37,6 +42,15 @@ void Outlet::forget(const TableName& dropped) {
   topics_.release(dropped);
   std::erase_if(plans_, [](const auto& entry) { return !entry.second.topic->second.owner; });
   schema_ = nullptr;
+}
+
+void Outlet::write_borrowed(const Change& change, const Stamp& stamp) {
+  const Routing* routing = plan_->encoder->route(change);
+  if (routing == nullptr) return;
+  send_row(change, stamp, routing);
+  if (!routing->has_tombstone || !needs_keys_) return;
+  message_.clear();
+  send(*plan_->topic, {.key = key_.view(), .table = &schema_->name, .routing = routing});
 }
 
 void Outlet::write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp) {

@@ -7,6 +7,7 @@
 #include "feed/options.h"
 #include "feed/topics.h"
 #include "sink/sink.h"
+#include "source/source.h"
 
 namespace tailrace {
 
@@ -21,8 +22,9 @@ class Outlet {
     std::uint64_t bytes = 0;
   };
 
-  Outlet(Sink& sink, Checkpoint& state, const FeedOptions& options)
-      : sink_{sink},
+  Outlet(Source& source, Sink& sink, Checkpoint& state, const FeedOptions& options)
+      : source_{source},
+        sink_{sink},
         topics_{state, options.full_table_name},
         shape_{options.shape},
         needs_keys_{sink.needs_keys()},
@@ -35,14 +37,10 @@ class Outlet {
     if (change.schema.get() != schema_) [[unlikely]] {
       switch_to(change.schema);
     }
-    message_.clear();
-    plan_->encoder->append_value(message_, change, stamp);
-    if (needs_keys_) {
-      key_.clear();
-      plan_->encoder->append_key(key_, change);
+    if (shape_.is_borrowed()) [[unlikely]] {
+      return write_borrowed(change, stamp);
     }
-    send(*plan_->topic, {.key = key_.view(), .table = &schema_->name});
-    ++written_.rows;
+    send_row(change, stamp, nullptr);
   }
   void write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp);
   void write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp);
@@ -58,7 +56,7 @@ class Outlet {
   Deadline idle();
   void commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag);
 
-  // The sink has failed, so what it took since the last commit is lost.
+  // The sink or the catalog has failed, so what was written since the last commit is lost.
   [[nodiscard]] bool is_broken() const { return is_broken_; }
   [[nodiscard]] bool has_uncommitted() const { return has_uncommitted_; }
   [[nodiscard]] bool wants_commit() const { return sink_.wants_commit(); }
@@ -89,6 +87,18 @@ class Outlet {
   }
 
   void apply_row(const Change& change, bool is_scanned);
+  void write_borrowed(const Change& change, const Stamp& stamp);
+
+  void send_row(const Change& change, const Stamp& stamp, const Routing* routing) {
+    message_.clear();
+    plan_->encoder->append_value(message_, change, stamp);
+    if (needs_keys_) {
+      key_.clear();
+      plan_->encoder->append_key(key_, change);
+    }
+    send(*plan_->topic, {.key = key_.view(), .table = &schema_->name, .routing = routing});
+    ++written_.rows;
+  }
 
   void send(const Topics::Topic& topic, Message message) {
     message.topic = topic.first;
@@ -99,6 +109,7 @@ class Outlet {
     written_.bytes += message_.size() + 1;
   }
 
+  Source& source_;
   Sink& sink_;
   Topics topics_;
   MessageShape shape_;

@@ -34,7 +34,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       end_{std::move(end)},
       state_{state},
       stream_{stream},
-      outlet_{sink, state, setup.options},
+      outlet_{*setup.source, sink, state, setup.options},
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, Steady::now()},
       ticker_{*setup.source, state.bookmark ? schedule_.tick_period() : std::nullopt, end_.time},

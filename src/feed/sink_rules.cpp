@@ -18,17 +18,8 @@ std::string_view sink_words(std::optional<SinkKind> sink) {
   return sink ? words[static_cast<std::size_t>(*sink)] : "a changefeed that has no INTO";
 }
 
-// `names` has spaces between them.
-void refuse_any(const OptionList& given, std::string_view names, std::string_view setting) {
-  for (const std::string_view name : split(names, ' ')) {
-    if (!given.contains(name)) continue;
-    throw UsageError{fmt::format("the option {} cannot be used with {}", name, setting),
-                     Fix{"leave out one of the two"}};
-  }
-}
-
 void require_key_in_value(MessageShape& shape, SinkKind sink) {
-  if (shape.envelope != Envelope::wrapped && shape.envelope != Envelope::bare) {
+  if (shape.envelope == Envelope::row || shape.envelope == Envelope::key_only) {
     throw UsageError{
         fmt::format("the envelopes row and key_only cannot be written to {}", sink_words(sink)),
         Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
@@ -48,6 +39,14 @@ void fit_to_kafka(const FeedOptions& options, const OptionList& given) {
 }
 
 }  // namespace
+
+void refuse_any(const OptionList& given, std::string_view names, std::string_view setting) {
+  for (const std::string_view name : split(names, ' ')) {
+    if (!given.contains(name)) continue;
+    throw UsageError{fmt::format("the option {} cannot be used with {}", name, setting),
+                     Fix{"leave out one of the two"}};
+  }
+}
 
 void require_own_options(const OptionList& given, std::optional<SinkKind> sink) {
   const auto only_for = [&](std::initializer_list<SinkKind> sinks, std::string_view names) {

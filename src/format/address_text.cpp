@@ -84,4 +84,10 @@ char* write_inet6(char* out, Bytes stored) {
   return write_words(out, words, zeros.start + zeros.size, words.size());
 }
 
+std::string address_text(ColumnType type, Bytes stored) {
+  char room[48];
+  const auto write_inet = type == ColumnType::inet4 ? write_inet4 : write_inet6;
+  return {room, (type == ColumnType::uuid ? write_uuid : write_inet)(room, stored)};
+}
+
 }  // namespace tailrace

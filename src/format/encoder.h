@@ -1,16 +1,19 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string_view>
 
 #include "base/buffer.h"
+#include "base/properties.h"
 #include "change/change.h"
 #include "change/timestamp.h"
+#include "format/routing.h"
 
 namespace tailrace {
 
 enum class Format { json, csv };
-enum class Envelope { wrapped, bare, row, key_only };
+enum class Envelope { wrapped, bare, row, key_only, debezium, maxwell };
 
 // What messages look like. Each flag adds the field of the option with that name.
 struct MessageShape {
@@ -25,6 +28,10 @@ struct MessageShape {
   // For outputs that have only values, such as a terminal: where an envelope has a null value
   // (`key_only`, a `row` delete), write the `__crdb__` fields alone instead of nothing.
   bool never_null = false;
+  Properties envelope_config;  // For a borrowed envelope, in its owner's words.
+
+  // Whether messages are another program's. They need rows with before images and origins.
+  [[nodiscard]] bool is_borrowed() const { return envelope >= Envelope::debezium; }
 
   friend bool operator==(const MessageShape&, const MessageShape&) = default;
 };
@@ -46,10 +53,19 @@ class RowEncoder {
   virtual void append_value(Buffer& out, const Change& change, const Stamp& stamp) = 0;
   // Appends nothing in a format that has no keys.
   virtual void append_key(Buffer& /*out*/, const Change& /*change*/) {}
+  // Only in a borrowed envelope. Valid until the next call; null if the change has no message.
+  [[nodiscard]] virtual const Routing* route(const Change& /*change*/) { return nullptr; }
 };
 
 [[nodiscard]] std::unique_ptr<RowEncoder> make_row_encoder(SchemaPtr schema, std::string_view topic,
                                                            const MessageShape& shape);
+
+// Where a borrowed envelope sends that table's changes.
+[[nodiscard]] std::set<std::string> borrowed_topics(const MessageShape& shape,
+                                                    const TableName& table);
+
+// Throws UsageError for a setting that the envelope does not have, or a value that it cannot take.
+void check_envelope_config(const MessageShape& shape);
 
 // Messages that are not rows. Under `wrapped`: {"ddl": "TRUNCATE t", "topic": "db.t"} and
 // {"scan": "begin", "topic": "db.t"}, with `position` and `updated` if the shape has them. The

@@ -1,5 +1,7 @@
 #include "format/temporal_text.h"
 
+#include <algorithm>
+
 #include "base/digits.h"
 #include "base/error.h"
 
@@ -19,6 +21,13 @@ char* write_fraction(char* out, std::uint32_t microseconds) {
   out = write_padded(out + 1, microseconds, 6);
   while (out[-1] == '0') --out;
   return out;
+}
+
+std::string with_fraction_digits(std::string text, unsigned digits) {
+  const std::size_t point = std::min(text.find('.'), text.size());
+  if (point == text.size()) text += '.';
+  text.resize(digits == 0 ? point : point + 1 + digits, '0');
+  return text;
 }
 
 }  // namespace
@@ -54,6 +63,16 @@ char* write_time(char* out, std::int64_t microseconds) {
   out = write_field(out, ':', seconds / 60 % 60);
   out = write_field(out, ':', seconds % 60);
   return write_fraction(out, magnitude % microseconds_per_second);
+}
+
+std::string datetime_text(CivilTime time, char separator, unsigned digits) {
+  char room[max_temporal_bytes];
+  return with_fraction_digits({room, write_datetime(room, time, separator)}, digits);
+}
+
+std::string time_text(std::int64_t microseconds, unsigned digits) {
+  char room[max_temporal_bytes];
+  return with_fraction_digits({room, write_time(room, microseconds)}, digits);
 }
 
 }  // namespace tailrace

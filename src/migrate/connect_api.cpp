@@ -25,6 +25,9 @@ bool is_connector_live(const std::string& connect_url, const std::string& connec
           client.send({.method = "GET",
                        .url = url.scheme + "://" + name + percent_encode(url.path, "/") + path,
                        .headers = headers});
+    } catch (const HttpUnreachable& error) {
+      throw ConnectUnreachable{fmt::format("cannot ask Connect at {}: {}", name, error.what()),
+                               fix};
     } catch (const Error& error) {
       throw Error{fmt::format("cannot ask Connect at {}: {}", name, error.what()), fix};
     }

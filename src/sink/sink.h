@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "change/table_schema.h"
 #include "change/timestamp.h"
+#include "format/routing.h"
 
 namespace tailrace {
 
@@ -21,6 +22,7 @@ struct Message {
   Bytes key;                         // For a sink that needs keys. Empty for a null one.
   const TableName* table = nullptr;
   bool is_row = true;  // The others, DDL and markers, stand in order with all of a table's rows.
+  const Routing* routing = nullptr;  // In a borrowed envelope.
 };
 
 // The sink cannot take this one message or change, and is as it was before.

@@ -1,5 +1,7 @@
 #include "source/source.h"
 
+#include <algorithm>
+
 #include "source/files/files_source.h"
 #include "source/maxscale/address.h"
 #include "source/maxscale/maxscale_source.h"
@@ -13,6 +15,17 @@ std::shared_ptr<SourceShare> make_source_share() { return std::make_shared<Sourc
 std::optional<TableDescription> Source::describe_table(const TableName& table) {
   throw Error{name() + " cannot say how " + table.text() + " is defined",
               Fix{"give a MySQL or MariaDB server as the source"}};
+}
+
+SchemaPtr with_unlogged_facts(TableSchema schema, Source& source) {
+  if (const SchemaPtr today = source.schema(schema.name)) {
+    for (Column& column : schema.columns) {
+      const auto same = std::ranges::find(today->columns, column.name, &Column::name);
+      if (same == today->columns.end() || same->type != column.type) continue;
+      column.declared.unlogged = same->declared.unlogged;
+    }
+  }
+  return std::make_shared<const TableSchema>(std::move(schema));
 }
 
 WallTime time_of(const Place& place, Source& source) {

@@ -85,6 +85,9 @@ class Source {
 // Of a place that is a WallTime or a FromNow.
 [[nodiscard]] WallTime time_of(const Place& place, Source& source);
 
+// `schema`, with what today's catalog adds to the columns that have kept their name and type.
+[[nodiscard]] SchemaPtr with_unlogged_facts(TableSchema schema, Source& source);
+
 // What the Sources of one URL can have in common. Safe from any thread.
 class SourceShare;
 [[nodiscard]] std::shared_ptr<SourceShare> make_source_share();

@@ -9,6 +9,7 @@
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
 #include "json_check.h"
+#include "migrate/adopt/offsets_file.h"
 #include "server/cdc/messages.h"
 #include "server/cdc/users.h"
 #include "server/streams/stream_request.h"
@@ -78,6 +79,10 @@ void as_maxscale(std::string_view input) {
   }
 }
 
+void as_offsets_file(std::string_view input) {
+  may_refuse([&] { std::ignore = migrate::parse_offsets_file(input); });
+}
+
 void as_url(const std::string& input) {
   may_refuse([&] { std::ignore = StreamRequest{{.query = input}, {}, "db"}; });
   may_refuse([&] { std::ignore = maxscale::marks_in(Position::parse(input), {&table, 1}); });
@@ -91,5 +96,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   tailrace::as_client(input);
   tailrace::as_maxscale(input);
   tailrace::as_url(input);
+  tailrace::as_offsets_file(input);
   return 0;
 }

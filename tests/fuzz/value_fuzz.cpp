@@ -92,6 +92,12 @@ void check_encoding(ByteReader in) {
         ->append_value(out, {.schema = schema, .after = {&value, 1}}, {});
     require(format == Format::json ? is_json_line(out.view()) : !out.empty());
   }
+  for (const Envelope envelope : {Envelope::debezium, Envelope::maxwell}) {
+    Buffer out;
+    make_row_encoder(schema, "", {.envelope = envelope})
+        ->append_value(out, {.schema = schema, .after = {&value, 1}}, {});
+    require(is_json_line(out.view()));
+  }
 }
 
 void check(ByteReader in) {

@@ -2,11 +2,9 @@
 
 #include "base/buffer.h"
 #include "base/bytes.h"
+#include "format/wkb.h"
 
 namespace tailrace {
-
-// Collections inside collections, past which a geometry is refused.
-inline constexpr int max_geometry_depth = 100;
 
 // Appends a GEOMETRY value as GeoJSON, in the stored axis order. A value of no bytes is `null`, as
 // it is to MariaDB's ST_AsGeoJSON. Throws DecodeError.

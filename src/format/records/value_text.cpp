@@ -1,5 +1,6 @@
 #include "format/records/value_text.h"
 
+#include <algorithm>
 #include <string>
 
 #include "base/text.h"
@@ -24,24 +25,12 @@ bool ValueText::is_as_in_changefeeds() const {
 }
 
 char* ValueText::write_temporal(char* out, const Value& value) const {
-  constexpr std::int64_t second = 1'000'000;
   if (column_.type == ColumnType::year) return write_padded(out, value.as_uint() % 10'000, 4);
-  std::uint32_t fraction = 0;
-  if (column_.type == ColumnType::time) {
-    const std::int64_t magnitude = std::abs(value.as_int());
-    if (value.as_int() < 0) *out++ = '-';
-    fraction = magnitude % second;
-    out = write_time(out, magnitude - fraction);
-  } else {
-    CivilTime whole = value.as_civil();
-    // What is out of range stays, for write_datetime to refuse.
-    fraction = whole.microsecond % second;
-    whole.microsecond -= fraction;
-    out = write_datetime(out, whole, ' ');
-  }
-  if (!column_.declared.has_fraction) return out;
-  *out = '.';
-  return write_padded(out + 1, fraction, 6);
+  const unsigned digits = column_.declared.scale == 0 ? 0 : 6;
+  const std::string text = column_.type == ColumnType::time
+                               ? time_text(value.as_int(), digits)
+                               : datetime_text(value.as_civil(), ' ', digits);
+  return std::ranges::copy(text, out).out;
 }
 
 void ValueText::append_json(Buffer& out, const Value& value, Buffer& scratch) {

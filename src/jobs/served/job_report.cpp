@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/typed_text.h"
 #include "jobs/served/job.h"
 
 namespace tailrace::served {
@@ -41,7 +42,15 @@ std::vector<std::string> ServedJob::kafka_topics(const std::vector<std::string>&
   const Changefeed feed = changefeed();
   if (!feed.sink.topic_of) return {};
   std::set<std::string> names;
-  for (const std::string& topic : topics) names.insert(feed.sink.topic_of(topic));
+  const MessageShape& shape = feed.options.shape;
+  for (const std::string& topic : topics) {
+    const Cut table = cut(topic, '.');
+    const std::set<std::string> routed =
+        shape.is_borrowed() ? borrowed_topics(shape, {std::string{table.before},
+                                                      std::string{table.after.value_or("")}})
+                            : std::set{topic};
+    for (const std::string& each : routed) names.insert(feed.sink.topic_of(each));
+  }
   return {names.begin(), names.end()};
 } catch (const UsageError&) {
   return {};  // The job itself reports that.

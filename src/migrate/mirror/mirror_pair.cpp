@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <regex>
 #include <unordered_set>
 
 #include "base/json_settings.h"
@@ -10,6 +9,7 @@
 #include "base/text.h"
 #include "format/json/value_writer.h"
 #include "migrate/connect_api.h"
+#include "migrate/java_pattern.h"
 #include "sink/kafka/naming.h"
 
 namespace tailrace::migrate {
@@ -23,30 +23,14 @@ KafkaAccess access_of(const std::string& brokers, const std::string& file) {
 }
 
 // As in both MirrorMakers, it must match a whole name, and a comma separates choices.
-class TopicPattern {
- public:
-  explicit TopicPattern(std::string text) try {
-    std::erase(text, ' ');
-    for (int braces = 0; char& c : text) {
-      braces += c == '{' ? 1 : c == '}' ? -1 : 0;
-      if (c == ',' && braces == 0) c = '|';
-    }
-    // These are Java's own, and would be read as plain letters.
-    if (std::regex_search(text, std::regex{R"(\\[AEGPQRZhpz]|&&)"}))
-      throw std::regex_error{std::regex_constants::error_escape};
-    compiled_.assign(text);
-  } catch (const std::regex_error&) {
-    throw UsageError{"--topics is not a regular expression that we can read",
-                     Fix{"write it like 'orders|test-.*', without what only Java has"}};
+std::regex topic_pattern(std::string text) {
+  std::erase(text, ' ');
+  for (int braces = 0; char& c : text) {
+    braces += c == '{' ? 1 : c == '}' ? -1 : 0;
+    if (c == ',' && braces == 0) c = '|';
   }
-
-  [[nodiscard]] bool matches(const std::string& topic) const {
-    return std::regex_match(topic, compiled_);
-  }
-
- private:
-  std::regex compiled_;
-};
+  return java_pattern(text, "--topics");
+}
 
 }  // namespace
 
@@ -90,10 +74,11 @@ std::set<std::string> MirrorPair::topics(const KafkaCluster::Offsets& known) con
         Fix{"check --group; an empty group's offsets expire after 7 days, and then --topics "
             "must name the topics"}};
   }
-  const TopicPattern pattern{options.topics};
+  const std::regex pattern = topic_pattern(options.topics);
   for (const auto& [topic, count] : source.layout.partition_counts) {
     const bool is_mm2s = topic.starts_with("mm2-") && topic.ends_with(".internal");
-    if (pattern.matches(topic) && !topic.starts_with("__") && !is_mm2s) chosen.insert(topic);
+    if (std::regex_match(topic, pattern) && !topic.starts_with("__") && !is_mm2s)
+      chosen.insert(topic);
   }
   if (!chosen.empty()) return chosen;
   throw Error{"--topics matches no topic on " + source.client.name(),

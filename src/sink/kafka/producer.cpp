@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "sink/kafka/naming.h"
@@ -47,6 +49,13 @@ Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t
   return settings;
 }
 
+void for_each_header(const Message& message, const SinkOptions& options, auto use) {
+  if (message.routing != nullptr) {
+    for (const auto& [name, value] : message.routing->headers) use(name, value);
+  }
+  for (const auto& [name, value] : options.extra_headers) use(name, value);
+}
+
 std::string too_large(std::string_view table, Bytes key, std::size_t bytes,
                       std::string_view topic) {
   return fmt::format("the record of {} with the key {} has {} bytes, too many for the topic {}",
@@ -75,7 +84,9 @@ Producer::Producer(const Destination& destination, const SinkOptions& options,
               for_producing(destination.settings, options.kafka, batch_bytes_, transactional_id),
               stop} {}
 
-Producer::Topic& Producer::topic_for(std::string_view feed_topic) {
+Producer::Topic& Producer::topic_for(const Message& message) {
+  const std::string_view feed_topic =
+      message.routing != nullptr ? message.routing->topic : message.topic;
   auto found = topics_.find(feed_topic);
   if (found == topics_.end()) {
     Topic topic{.name = destination_.topic_of(feed_topic)};
@@ -109,37 +120,43 @@ void Producer::look_up(Topic& topic) {
 }
 
 void Producer::check(const Message& message) {
-  Topic& topic = topic_for(message.topic);
+  Topic& topic = topic_for(message);
   if (topic.table.empty()) topic.table = message.table->text();
   std::size_t bytes = message.key.size() + message.value.size();
-  for (const auto& [name, value] : options_.extra_headers) bytes += name.size() + value.size();
+  for_each_header(message, options_,
+                  [&](Bytes name, Bytes value) { bytes += name.size() + value.size(); });
   if (bytes + framing_bytes <= topic.most_bytes) return;
   throw MessageRefused{too_large(message.table->text(), message.key, bytes, topic.name) +
                            fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
                        make_room(topic.name)};
 }
 
+std::int32_t Producer::partition_for(const Message& message, const Topic& topic) const {
+  if (message.routing != nullptr && message.routing->hash) {
+    return std::abs(*message.routing->hash % topic.partitions);
+  }
+  // Rows without a key stay in order by sharing a partition.
+  return partition_of(message.key.empty() ? message.topic : message.key,
+                      options_.partition_algorithm, topic.partitions);
+}
+
 void Producer::send(const Message& message) {
-  const Topic& topic = topic_for(message.topic);
+  const Topic& topic = topic_for(message);
   if (!message.is_row) {
     for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message, true);
-  } else if (message.key.empty() || message.key == "[]") {
-    // Rows without a key stay in order by sharing a partition.
+  } else if (message.key == "[]") {
     Message keyless = message;
     keyless.key = {};
-    produce(topic.handle,
-            partition_of(message.topic, options_.partition_algorithm, topic.partitions), keyless,
-            true);
+    produce(topic.handle, partition_for(keyless, topic), keyless, true);
   } else {
-    produce(topic.handle, partition_of(message.key, options_.partition_algorithm, topic.partitions),
-            message, true);
+    produce(topic.handle, partition_for(message, topic), message, true);
   }
 }
 
 void Producer::send_everywhere(std::span<const std::string_view> feed_topics, Bytes value) {
   std::set<std::string> done;
   for (const std::string_view name : feed_topics) {
-    if (!done.insert(topic_for(name).name).second) continue;
+    if (!done.insert(topic_for({.topic = name}).name).second) continue;
     send({.topic = name, .value = value, .is_row = false});
   }
 }
@@ -151,12 +168,12 @@ void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
 void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                        bool has_headers) {
   Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers;
-  if (has_headers && !options_.extra_headers.empty()) {
-    headers.reset(rd_kafka_headers_new(options_.extra_headers.size()));
-    for (const auto& [name, value] : options_.extra_headers) {
+  if (has_headers) {
+    for_each_header(message, options_, [&](Bytes name, Bytes value) {
+      if (!headers) headers.reset(rd_kafka_headers_new(0));
       rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(),
                           std::ssize(value));
-    }
+    });
   }
   const auto or_null = [](Bytes bytes) {
     return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());

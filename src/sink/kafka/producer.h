@@ -49,7 +49,8 @@ class Producer {
     Deadline look_again;
   };
 
-  Topic& topic_for(std::string_view feed_topic);
+  Topic& topic_for(const Message& message);
+  [[nodiscard]] std::int32_t partition_for(const Message& message, const Topic& topic) const;
   void look_up(Topic& topic);
   void produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                bool has_headers);
@@ -59,7 +60,7 @@ class Producer {
   const SinkOptions& options_;
   std::size_t batch_bytes_;
   Client client_;
-  std::map<std::string, Topic, std::less<>> topics_;  // By the feed's names.
+  std::map<std::string, Topic, std::less<>> topics_;  // By the feed's or the routing's names.
 };
 
 }  // namespace tailrace::kafka

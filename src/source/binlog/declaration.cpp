@@ -57,7 +57,9 @@ std::string word_of(ColumnType type, const MappedColumn& mapped) {
 Declaration declaration_of(ColumnType type, const MappedColumn& mapped) {
   return {.type = word_of(type, mapped),
           .is_unsigned = type == ColumnType::unsigned_integer,
-          .has_fraction = mapped.scale != 0 && type != ColumnType::decimal};
+          .is_nullable = mapped.is_nullable,
+          .precision = type == ColumnType::decimal ? mapped.width : 0,
+          .scale = mapped.scale};
 }
 
 }  // namespace tailrace::binlog

@@ -126,7 +126,8 @@ Transaction* Decoder::dispatch(Bytes bytes) {
   } else {
     progress_.pass(event.header, true);
     if (!group_) open_group(event, {});
-    if (const GroupEnd* end = reader_.read(event)) return close_group(*group_, *end);
+    const GroupEnd* end = reader_.read(event, place().offset - event.header.size);
+    if (end != nullptr) return close_group(*group_, *end);
   }
   return nullptr;
 }

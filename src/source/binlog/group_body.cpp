@@ -63,7 +63,7 @@ void GroupBody::add_table_map(Bytes body) {
   spooled_table_id_.reset();
 }
 
-void GroupBody::add_rows(const Event& event) {
+void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
   const RowsHead head = parse_rows_head(event.body);
   const auto mapped = std::ranges::find(mapped_, head.table_id, &Mapped::table_id);
   if (mapped == mapped_.end()) {
@@ -75,6 +75,10 @@ void GroupBody::add_rows(const Event& event) {
     if (spooled_table_id_ != head.table_id) {
       records_.add(EventType::table_map, descriptions_.view().substr(mapped->offset, mapped->size));
       spooled_table_id_ = head.table_id;
+    }
+    if (options_.origins) {
+      origin.unix_seconds = event.header.timestamp;
+      records_.add(GroupRecords::origin, {reinterpret_cast<const char*>(&origin), sizeof origin});
     }
     records_.add(event.header.type, event.body);
   } else if (mapped->size != 0) {

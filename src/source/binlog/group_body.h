@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/spool.h"
+#include "change/change.h"
 #include "source/binlog/event.h"
 #include "source/binlog/image_counter.h"
 #include "source/binlog/read_options.h"
@@ -19,7 +20,9 @@ namespace tailrace::binlog {
 // event's type in one byte, then its body. Every rows event follows its table map.
 struct GroupRecords {
   static constexpr std::size_t memory_bytes = 16 << 20;
-  // A type of our own. The body is how many images of unwatched tables came here, in 8 bytes.
+  // Types of our own. This one comes before a rows event, and its body is a RowOrigin::Event.
+  static constexpr EventType origin{252};
+  // The body is how many images of unwatched tables came here, in 8 bytes.
   static constexpr EventType images_passed{253};
   // Two more, for what can only be reported. The body is the cause.
   static constexpr EventType rows_unlogged{254};
@@ -44,7 +47,7 @@ class GroupBody {
   [[nodiscard]] GroupRecords& records() { return records_; }
 
   void add_table_map(Bytes body);
-  void add_rows(const Event& event);
+  void add_rows(const Event& event, RowOrigin::Event origin);
   // DML as a statement, which a rollback may not have undone: its table may have no transactions.
   void add_dml(const Event& event);
   // What no rollback undoes: DDL, or word of an incident.

@@ -24,14 +24,17 @@ void GroupReader::begin(const GroupStart& start, const LogFormat& format, bool r
   is_tentative_ = start.is_tentative;
   replayed_ = replayed;
   thread_id_ = 0;
+  origin_.number = format.flavor == Flavor::mariadb ? 1 : 0;
   end_.kind = GroupEnd::Kind::commit;
   end_.xid.reset();
   end_.taken = {};
 }
 
-const GroupEnd* GroupReader::read(const Event& event) {
+const GroupEnd* GroupReader::read(const Event& event, std::uint64_t offset) {
+  origin_.offset = offset;
   const bool ended = event.header.type == EventType::transaction_payload ? read_payload(event.body)
                                                                          : read_plain(event);
+  if (event.header.type != EventType::annotate_rows) ++origin_.number;
   return ended ? &end_ : nullptr;
 }
 
@@ -78,7 +81,7 @@ bool GroupReader::read_plain(const Event& event) {
     case EventType::view_change: return false;
     default:
       if (rows_kind(event.header.type)) {
-        body_.add_rows(event);
+        body_.add_rows(event, origin_);
       } else {
         require_ignorable(event.header);
       }

@@ -40,7 +40,7 @@ class GroupReader {
   void begin(const GroupStart& start, const LogFormat& format, bool replayed);
 
   // Null until the event that ends the group; then valid until the next `begin`.
-  [[nodiscard]] const GroupEnd* read(const Event& event);
+  [[nodiscard]] const GroupEnd* read(const Event& event, std::uint64_t offset);
 
   [[nodiscard]] GroupRecords& records() { return body_.records(); }
   [[nodiscard]] std::uint32_t thread_id() const { return thread_id_; }
@@ -64,6 +64,7 @@ class GroupReader {
   bool is_tentative_ = false;
   bool replayed_ = false;
   std::uint32_t thread_id_ = 0;
+  RowOrigin::Event origin_;  // Of the event being read.
   GroupEnd end_;
 };
 

@@ -4,6 +4,7 @@
 #include <libdeflate.h>
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 #include <variant>
 
@@ -40,7 +41,7 @@ void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
   put_back_ = insert_due_ = false;
   table_ = nullptr;
   images_ = {};
-  images_read_ = 0;
+  images_read_ = rows_handed_out_ = 0;
   if (!notices_.empty()) notices_.clear();
 }
 
@@ -132,6 +133,9 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
     images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
   } else if (type == EventType::table_map) {
     open_table(body);
+  } else if (type == GroupRecords::origin) {
+    std::memcpy(&origin_.event, body.data(), sizeof origin_.event);
+    rows_of_event_ = 0;
   } else if (type == GroupRecords::images_passed) {
     images_read_ += ByteReader{body}.uint_le(sizeof images_read_);
   } else if (type == GroupRecords::rows_unlogged) {
@@ -196,7 +200,16 @@ bool LoggedTransaction::read_change() {
   images_read_ += kind_.change == update ? 2 : 1;
   change_.image_number = images_read_ - (was && kind_.change == update ? 1 : 0);
   change_.kind = !was ? insert : !is || insert_due_ ? remove : update;
+  if (options_.origins) note_origin(was || is);
   return was || is;
+}
+
+void LoggedTransaction::note_origin(bool is_handed_out) {
+  origin_.row_in_event = rows_of_event_++;
+  origin_.row_in_transaction = rows_handed_out_;
+  if (is_handed_out) ++rows_handed_out_;
+  origin_.ends_transaction = images_.empty() && records_->spool.exhausted();
+  change_.origin = &origin_;
 }
 
 void LoggedTransaction::read_images() {

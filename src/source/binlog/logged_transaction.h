@@ -50,6 +50,7 @@ class LoggedTransaction final : public Transaction {
   void open_table(Bytes description);
   bool read_change();
   void read_images();
+  void note_origin(bool is_handed_out);
   void report_unreadable(const DecodeError& error);
   [[nodiscard]] bool is_current(const std::vector<Value>& row) const;
   [[nodiscard]] bool key_changed() const;
@@ -72,6 +73,10 @@ class LoggedTransaction final : public Transaction {
   std::uint64_t images_read_ = 0;
   std::deque<Notice> notices_;
   std::string ddl_;  // The text that they share.
+
+  RowOrigin origin_{&info_};
+  std::uint64_t rows_of_event_ = 0;
+  std::uint64_t rows_handed_out_ = 0;
 
   Change change_;
   Notice notice_;

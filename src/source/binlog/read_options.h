@@ -11,7 +11,8 @@ struct ReadOptions {
   TableFilter filter;
   bool rows = true;  // Without them, only notices come out.
   bool before_images = false;
-  bool single_images = false;          // As in StreamOptions.
+  bool single_images = false;  // As in StreamOptions.
+  bool origins = false;
   Definitions* definitions = nullptr;  // Null where there is no catalog. Outlives the reader.
 };
 

@@ -235,7 +235,7 @@ Draft as_defined(const TableMap& map, const TableDefinition& definition) {
 }
 
 TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) {
-  TableSchema schema{.name = map.name};
+  TableSchema schema{.name = map.name, .flavor = map.flavor};
   std::size_t next_hidden_slot = draft.columns.size() - draft.hidden.size();
   for (std::size_t i = 0; i < draft.columns.size(); ++i) {
     LoggedColumn& logged = draft.columns[i];

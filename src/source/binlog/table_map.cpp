@@ -237,7 +237,10 @@ TableMap parse_table_map(Bytes description, const LogFormat& format) {
   for (const char type : types) {
     map.columns.push_back(read_column(static_cast<FieldType>(type), metadata, map.columns.size()));
   }
-  reader.skip((types.size() + 7) / 8);
+  const Bytes nullable = reader.bytes((types.size() + 7) / 8);
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    map.columns[i].is_nullable = (nullable[i / 8] & (1 << i % 8)) != 0;
+  }
   read_optional_metadata(reader, map, format);
   return map;
 }

@@ -51,6 +51,7 @@ struct MappedColumn {
   // the bits of a BIT; the precision of a DECIMAL.
   unsigned width = 0;
   unsigned scale = 0;  // Digits after the point, of a DECIMAL or of seconds.
+  bool is_nullable = true;
 
   std::string name;
   std::optional<bool> is_unsigned;

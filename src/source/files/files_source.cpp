@@ -39,6 +39,9 @@ class FilesSource final : public Source {
     if (const auto* start = std::get_if<StartingWith>(&place)) {
       return seek_number(log_, *start, mode, stop_);
     }
+    if (const auto* around = std::get_if<Around>(&place)) {
+      return seek_around(log_, around->place, mode, stop_);
+    }
     return seek_time(log_, time_of(place, *this), mode, stop_);
   }
   [[nodiscard]] Place default_start() const override { return Earliest{}; }

@@ -21,6 +21,7 @@ class LogStream final : public Stream {
                 {.filter = options.filter,
                  .before_images = options.before_images || options.single_images,
                  .single_images = options.single_images,
+                 .origins = options.origins,
                  .definitions = &catalog_},
                 access.stop} {
     catalog_.read_ahead(access.read_ahead);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "change/gap.h"
 #include "change/numbering.h"
@@ -164,6 +165,18 @@ Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop
                    Fix{"start there (earliest), or at a later time"}};
   }
   return read_until(log, first, time, mode, stop).position;
+}
+
+Position seek_around(Log& log, const FileOffset& place, CoordinateMode mode,
+                     const std::stop_token& stop) {
+  std::ignore = log.open(Coordinate{place}, false);  // For its errors.
+  LogReader reader = read_from(log, {place.file}, stop);
+  Stream::Step step;
+  while (step.state != Stream::Step::State::ended && reader.decoder().streamed().place() < place) {
+    step = reader.advance(Deadline::max());
+  }
+  if (step.transaction != nullptr && reader.decoder().place() > place) step.transaction->put_back();
+  return position_in(mode, reader.decoder());
 }
 
 Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop) {

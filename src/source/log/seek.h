@@ -18,6 +18,10 @@ namespace tailrace {
 [[nodiscard]] Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
                                    const std::stop_token& stop);
 
+// Throws GapError if the log does not hold `place`.
+[[nodiscard]] Position seek_around(Log& log, const FileOffset& place, CoordinateMode mode,
+                                   const std::stop_token& stop);
+
 [[nodiscard]] Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop);
 
 // Nothing if the file cannot be read from its head up to `place`.

@@ -96,6 +96,10 @@ class MaxscaleSource final : public Source {
   }
 
   std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override try {
+    if (options.origins) {
+      throw UsageError{"this envelope says where a row was logged, and MaxScale does not",
+                       Fix{std::string{use_the_server}}};
+    }
     auto stream = open_merged_stream(address_, named_tables(options.filter), from.position, options,
                                      schemas_, stop_);
     if (share_) share_->note_failure(std::nullopt);

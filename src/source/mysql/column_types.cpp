@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "source/mysql/scan/selected_value.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -104,6 +105,51 @@ void read_labels(std::string_view type, binlog::ColumnDefinition& definition) {
   }
 }
 
+// MariaDB shows SQL, in which text is quoted. MySQL shows text bare, and binary strings in hex.
+std::optional<std::string> default_literal(const CatalogColumn& listed, const Column& column,
+                                           Flavor flavor) {
+  std::string_view text = listed.default_text.value();
+  if (column.type == ColumnType::bit && text.starts_with("b'")) {
+    const auto bits = parse_number<std::uint64_t>(unquoted(text.substr(1)), 2);
+    return bits ? std::optional{std::to_string(*bits)} : std::nullopt;
+  }
+  if (flavor == Flavor::mysql) {
+    if (listed.extra.find("DEFAULT_GENERATED") != std::string::npos) return std::nullopt;
+    const bool is_hex = column.type == ColumnType::binary && text.starts_with("0x");
+    return is_hex ? from_hex(text.substr(2)) : std::string{text};
+  }
+  if (!text.starts_with('\'')) {
+    return parse_number<double>(text) ? std::optional{std::string{text}} : std::nullopt;
+  }
+  text.remove_prefix(1);
+  std::string literal = take_label(text);
+  return text.empty() ? std::optional{std::move(literal)} : std::nullopt;
+}
+
+std::optional<ColumnDefault> default_of(const CatalogColumn& listed, const Column& column,
+                                        Flavor flavor) try {
+  if (!listed.default_text) return std::nullopt;
+  if ((column.type == ColumnType::datetime || column.type == ColumnType::timestamp) &&
+      lower_case(*listed.default_text).starts_with("current_timestamp")) {
+    return ColumnDefault{.is_now = true};
+  }
+  const std::optional<std::string> literal = default_literal(listed, column, flavor);
+  if (!literal) return std::nullopt;
+  if (!column.labels.empty()) return ColumnDefault{.bytes = *literal};
+  const Value value = parse_selected(column, *literal);
+  return value.has_bytes() ? ColumnDefault{.bytes = std::string{value.as_bytes()}}
+                           : ColumnDefault{.scalar = value};
+} catch (const DecodeError&) {
+  return std::nullopt;  // An address or a UUID, which the catalog shows as text.
+}
+
+// The numbers in `decimal(10,2)` or `time(3)`; 0 for those that are not there.
+std::pair<unsigned, unsigned> type_arguments(std::string_view type) {
+  const Cut numbers = cut(cut(cut(type, '(').after.value_or(""), ')').before, ',');
+  return {parse_number<unsigned>(numbers.before).value_or(0),
+          parse_number<unsigned>(numbers.after.value_or("")).value_or(0)};
+}
+
 }  // namespace
 
 binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
@@ -117,18 +163,28 @@ binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavo
   binlog::ColumnDefinition definition{{listed.name, known->type, *charset}, known->logged_as};
   Column& column = definition.column;
   column.declared.type = known->type == ColumnType::geometry ? "geometry" : known->name;
+  column.declared.is_nullable = listed.is_nullable;
+  const auto [first, second] = type_arguments(listed.column_type);
   if (column.type == ColumnType::signed_integer &&
       listed.column_type.find("unsigned") != std::string::npos) {
     column.type = ColumnType::unsigned_integer;
     column.declared.is_unsigned = true;
   } else if (column.type == ColumnType::bit) {
-    const std::string_view width = cut(cut(listed.column_type, '(').after.value_or(""), ')').before;
-    column.bits = parse_number<unsigned>(width).value_or(1);
+    column.bits = std::max(first, 1U);
+  } else if (column.type == ColumnType::decimal) {
+    column.declared.precision = first;
+    column.declared.scale = second;
+  } else if (column.type == ColumnType::time || column.type == ColumnType::datetime ||
+             column.type == ColumnType::timestamp) {
+    column.declared.scale = first;
   } else if (column.type == ColumnType::vector && flavor == Flavor::mariadb) {
     definition.logged_as = FieldType::varchar;
   } else if (column.type == ColumnType::enumeration || column.type == ColumnType::set) {
     read_labels(listed.column_type, definition);
   }
+  column.declared.unlogged = {.default_value = default_of(listed, column, flavor),
+                              .is_point = known->name == "point",
+                              .has_fixed_digits = column.type == ColumnType::float32 && first != 0};
   return definition;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "source/binlog/table_definition.h"
@@ -12,6 +13,9 @@ struct CatalogColumn {
   std::string data_type;    // `enum`
   std::string column_type;  // `enum('a','b')`
   std::string charset;      // Empty unless it holds text.
+  bool is_nullable = true;
+  std::optional<std::string> default_text;
+  std::string extra;
 };
 
 // Labels come in utf8mb4, unless they are binary. Throws DecodeError for an unknown type.

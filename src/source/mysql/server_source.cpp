@@ -90,7 +90,7 @@ class ServerSource final : public Source {
   SchemaPtr schema(const TableName& table) override {
     const std::optional<binlog::TableDefinition> definition = catalog_.read(table);
     if (!definition) return nullptr;
-    TableSchema schema{.name = table, .key = definition->key};
+    TableSchema schema{.name = table, .key = definition->key, .flavor = definition->flavor};
     for (const auto& each : definition->columns) schema.columns.push_back(each.column);
     return std::make_shared<const TableSchema>(std::move(schema));
   }
@@ -115,6 +115,10 @@ class ServerSource final : public Source {
     }
     if (const auto* start = std::get_if<StartingWith>(&place)) {
       return seek_number(log_, *start, mode, link_.stop());
+    }
+    if (const auto* around = std::get_if<Around>(&place)) {
+      require_kind(Coordinate{around->place});
+      return seek_around(log_, around->place, mode, link_.stop());
     }
     return seek_time(log_, time_of(place, *this), mode, link_.stop());
   }

@@ -28,10 +28,14 @@ std::vector<ListedColumn> list_columns(Connection& connection, const TableName& 
   std::vector<ListedColumn> columns;
   for (const auto& row : connection.query(
            "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, "
-           "COLUMN_KEY, GENERATION_EXPRESSION" +
+           "COLUMN_KEY, GENERATION_EXPRESSION, IS_NULLABLE, COLUMN_DEFAULT IS NULL, "
+           "COLUMN_DEFAULT, EXTRA" +
            from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION")) {
-    columns.push_back(
-        {{row[0], row[1], row[2], row[3]}, row[4], row[5] == "PRI", row[6] == "ROW END"});
+    const auto default_text = row[8] == "0" ? std::optional{row[9]} : std::nullopt;
+    columns.push_back({{row[0], row[1], row[2], row[3], row[7] == "YES", default_text, row[10]},
+                       row[4],
+                       row[5] == "PRI",
+                       row[6] == "ROW END"});
   }
   return columns;
 }
@@ -208,6 +212,7 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
   const auto same = std::ranges::find_if(today, [&](const ColumnDefinition& each) {
     Column settled = each.column;
     if (settled.labels.size() != definition.column.labels.size()) return false;
+    settled.declared = definition.column.declared;  // A bookmark does not keep it.
     for (const std::size_t i : each.doubtful_labels)
       settled.labels[i] = definition.column.labels[i];
     return settled == definition.column;

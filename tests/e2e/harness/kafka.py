@@ -25,14 +25,14 @@ TIMEOUT_SECONDS = 60
 QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms128m", "-Xmx512m")
 
 
-def java(profiles, main, *arguments, options=QUICK_JVM):
+def java(profiles, main, *arguments, options=QUICK_JVM, program="java"):
     """The command that runs `main` with the jars of these profiles of tests/peers.xml."""
     folders = [CACHE / "jars" / profile for profile in profiles]
     for folder in folders:
-        if not (folder.exists() and shutil.which("java")):
+        if not (folder.exists() and shutil.which(program)):
             leave_out(folder.name)
     return [
-        "java",
+        program,
         *options,
         "-XX:-UsePerfData",
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
@@ -41,6 +41,43 @@ def java(profiles, main, *arguments, options=QUICK_JVM):
         main,
         *map(str, arguments),
     ]
+
+
+class JavaProgram:
+    """Use it in a `with` block, whose end stops it as an operator would."""
+
+    def __init__(self, command, log_path):
+        self._log_path = log_path
+        with open(log_path, "wb") as log:
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=log_path.parent
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        try:
+            if not failure:
+                self._process.terminate()
+                self._process.wait(TIMEOUT_SECONDS)
+        finally:
+            self.kill()
+
+    @property
+    def log(self):
+        return self._log_path.read_text(errors="replace")
+
+    def wait_for(self, condition):
+        def met():
+            assert self._process.poll() is None, self.log[-6000:]
+            return condition()
+
+        return wait_until(met, lambda: f"{self._log_path.name}:\n{self.log[-6000:]}", timeout=120)
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
 
 
 def dotted(settings):

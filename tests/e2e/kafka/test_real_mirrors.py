@@ -2,14 +2,13 @@
 
 import contextlib
 import json
-import subprocess
 import urllib.error
 import urllib.request
 
 import pytest
 
-from harness import PASSWORD, free_port, wait_until
-from harness.kafka import QUICK_JVM, java, write_properties
+from harness import PASSWORD, free_port
+from harness.kafka import QUICK_JVM, JavaProgram, java, write_properties
 from kafka.mirrors import numbered, send, values_of
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("kafka")]
@@ -22,26 +21,10 @@ POSITIONS = "org.apache.kafka.clients.consumer.internals.SubscriptionState"
 def running(folder, main, *arguments):
     """Gives a function that waits for a condition on its log. Ends it as an operator would."""
     options = [*QUICK_JVM, f"-Dorg.slf4j.simpleLogger.log.{POSITIONS}=info"]
-    path = folder / f"{main}.log"
-    with open(path, "wb") as log:
-        command = java(["kafka-3"], main, *arguments, options=options)
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-
-    def wait_for(condition):
-        def met():
-            assert process.poll() is None, path.read_text()
-            return condition(path.read_text())
-
-        wait_until(met, lambda: f"{main}:\n{path.read_text()[-3000:]}", timeout=120)
-
-    try:
-        yield wait_for
-        process.terminate()
-        process.wait(60)
-        assert "configuration is invalid" not in path.read_text()
-    finally:
-        process.kill()
-        process.wait()
+    command = java(["kafka-3"], main, *arguments, options=options)
+    with JavaProgram(command, folder / f"{main}.log") as program:
+        yield lambda condition: program.wait_for(lambda: condition(program.log))
+    assert "configuration is invalid" not in program.log
 
 
 def mirror_maker_1(mirror):

@@ -10,7 +10,8 @@
 namespace tailrace::mysql {
 
 SpooledChunk::SpooledChunk(const binlog::TableDefinition& table, const TableFilter& filter)
-    : draft_{.name = table.name, .key = table.key}, values_(table.columns.size()) {
+    : draft_{.name = table.name, .key = table.key, .flavor = table.flavor},
+      values_(table.columns.size()) {
   for (const binlog::ColumnDefinition& each : table.columns) draft_.columns.push_back(each.column);
   filter.mark_excluded_columns(draft_);
   for (std::size_t i = 0; i < table.columns.size(); ++i) {

@@ -1,0 +1,147 @@
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "format/debezium/debezium_config.h"
+#include "format/java/java_text.h"
+#include "migrate/adopt/adopt.h"
+#include "migrate/adopt/connect_worker.h"
+#include "migrate/adopt/debezium_history.h"
+#include "migrate/adopt/debezium_offset.h"
+#include "migrate/adopt/debezium_tables.h"
+#include "migrate/adopt/foreign_config.h"
+
+namespace tailrace::migrate {
+namespace {
+
+// They say how the connector connects, starts and runs, and not what a row's record holds.
+constexpr std::string_view harmless_to_debezium =
+    "name tasks.max tasks.max.enforce database.* driver.* connect.* schema.history.* snapshot.* "
+    "incremental.snapshot.* signal.* notification.* read.only heartbeat.* topic.heartbeat.prefix "
+    "topic.transaction topic.creation.* topic.cache.size errors.* config.action.reload "
+    "producer.override.* consumer.override.* admin.override.* exactly.once.support "
+    "transaction.boundary* offsets.storage.topic max.batch.size max.queue.size* poll.interval.ms "
+    "query.fetch.size min.row.count.to.stream.results binlog.* use.nongraceful.disconnect "
+    "retriable.restart.connector.wait.ms streaming.delay.ms custom.metric.tags "
+    "table.ignore.builtin "
+    "event.processing.failure.handling.mode event.deserialization.failure.handling.mode "
+    "event.converting.failure.handling.mode inconsistent.schema.handling.mode "
+    "include.schema.changes key.converter.schemas.cache.size value.converter.schemas.cache.size";
+
+// Settings of which we reproduce one value only.
+void require_defaults(java::Settings& settings) {
+  const std::string json = "org.apache.kafka.connect.json.JsonConverter";
+  const std::pair<std::string, std::string> defaults[] = {
+      {"key.converter", json},
+      {"value.converter", json},
+      {"header.converter", "org.apache.kafka.connect.storage.SimpleHeaderConverter"},
+      {"key.converter.decimal.format", "base64"},
+      {"value.converter.decimal.format", "base64"},
+      {"topic.naming.strategy", "io.debezium.schema.SchemaTopicNamingStrategy"},
+      {"topic.delimiter", "."},
+      {"skipped.operations", "t"},
+      {"include.query", "false"},
+      {"include.schema.comments", "false"},
+      {"provide.transaction.metadata", "false"},
+      {"skip.messages.without.change", "false"},
+      {"schema.name.adjustment.mode", "none"},
+      {"field.name.adjustment.mode", "none"}};
+  for (const auto& [name, value] : defaults) std::ignore = settings.choice(name, {value});
+}
+
+void warn_of_other_topics(java::Settings& settings, const std::string& prefix) {
+  if (settings.flag("include.schema.changes", true)) {
+    log::warn("the topic {} will get no more schema changes", prefix);
+  }
+  if (settings.text("heartbeat.interval.ms", "0") != "0")
+    log::warn("there will be no more heartbeats");
+  if (!settings.text("topic.creation.default.partitions").empty()) {
+    log::warn("a new table's topic will be made with the broker's defaults, not by topic.creation");
+  }
+}
+
+ServerLogin debezium_login(java::Settings& settings) {
+  std::string ssl_mode = lower_case(settings.text("database.ssl.mode", "preferred"));
+  if (ssl_mode == "disable") ssl_mode = "disabled";
+  if (ssl_mode == "trust") ssl_mode = "required";
+  return {settings.text("database.hostname"), settings.text("database.port", "3306"),
+          settings.text("database.user"), settings.text("database.password"), ssl_mode};
+}
+
+// A key's schema is part of its bytes, and so decides its partition.
+void require_same_key_schemas(const Succession& succession, const debezium::Config& config,
+                              Source& source, const SentRecords& sent) {
+  const auto schema_in = [](Bytes key) { return key.substr(0, key.find(R"(,"payload":)")); };
+  const std::map<std::string, std::string> keys = sent.last_keys();
+  for (const TableName& table : succession.tables()) {
+    const auto theirs = keys.find(config.topic_of(table));
+    const SchemaPtr schema = theirs != keys.end() ? source.schema(table) : nullptr;
+    if (!schema) continue;
+    const std::vector<Value> nulls(schema->columns.size());
+    Buffer ours;
+    succession.encoder_for(*schema)->append_key(ours, {.after = nulls});
+    const bool has_schema = theirs->second.starts_with(R"({"schema":{)");
+    if (has_schema == config.key.has_schemas && !ours.empty() &&
+        (!has_schema || schema_in(ours.view()) == schema_in(theirs->second))) {
+      continue;
+    }
+    throw Error{
+        fmt::format("the last key in {} is not of the form that tailrace would write, so the "
+                    "keys of {} would move to other partitions",
+                    theirs->first, table.text()),
+        Fix{"check key.converter's settings; if the table's key has changed since, let the "
+            "connector send one more of its rows"}};
+  }
+}
+
+}  // namespace
+
+std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& stop) {
+  const ConnectWorker worker{options.worker, stop};
+  Properties connector = worker.connector_config(options.config);
+  if (connector.contains("database.server.name"))
+    connector.emplace("topic.prefix", connector.at("database.server.name"));
+  for (const char* name : {"name", "connector.class", "topic.prefix"}) {
+    if (connector.contains(name)) continue;
+    throw Error{
+        fmt::format("{} has no {}", options.config, name),
+        Fix{"give the connector's config, as properties or as the JSON of GET /connectors/NAME"}};
+  }
+  java::Settings settings{connector};
+  const debezium::Config config = debezium::Config::read(settings);
+  Properties envelope = asked_of(connector, settings);
+  const bool is_mariadbs =
+      settings.choice<bool>("connector.class", {"io.debezium.connector.mysql.MySqlConnector",
+                                                "io.debezium.connector.mariadb.MariaDbConnector"});
+  envelope["connector"] = is_mariadbs ? "mariadb" : "mysql";
+  require_defaults(settings);
+  const DebeziumTables tables{settings};
+  refuse_unreproduced(connector, settings, harmless_to_debezium, options.config);
+  const KafkaAccess kafka = worker.producer_access(connector);
+
+  worker.require_stopped(connector.at("name"), options.connect_url);
+  const DebeziumOffset offset = DebeziumOffset::parse(
+      worker.stored_offset(connector, R"({"server":)" + java::quoted(config.topic_prefix) + "}"));
+
+  const std::unique_ptr<Source> source = open_source(
+      options.source.empty() ? debezium_login(settings).url() : options.source, {.stop = stop});
+  TableChoice choice = tables.choose(*source);
+  if (const auto booleans = boolean_columns(connector, kafka, choice.filter, stop);
+      !booleans.empty()) {
+    envelope["boolean.columns"] = join(booleans, ",");
+  }
+  Succession succession{*source, std::move(choice), "debezium", envelope};
+  KafkaCluster cluster{kafka, stop};
+  SentRecords sent{cluster, succession.topics(), config.has_tombstones};
+  require_same_key_schemas(succession, config, *source, sent);
+  succession.find_cursor(offset.locate(*source), sent);
+  if (sent.has_grown()) {
+    throw Error{
+        "the connector's topics are still being written, so it is running or adopted already",
+        Fix{"stop whatever writes to them"}};
+  }
+  warn_of_other_topics(settings, config.topic_prefix);
+  return succession.statement(kafka);
+}
+
+}  // namespace tailrace::migrate

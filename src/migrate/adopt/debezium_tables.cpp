@@ -1,0 +1,91 @@
+#include "migrate/adopt/debezium_tables.h"
+
+#include <algorithm>
+
+#include "migrate/java_pattern.h"
+
+namespace tailrace::migrate {
+namespace {
+
+// Debezium matches whole names, in any letter case.
+class NameList {
+ public:
+  explicit NameList(const std::vector<std::string>& expressions) {
+    for (const std::string& each : expressions) {
+      compiled_.push_back(java_pattern(each, "an entry of an include or exclude list", true));
+    }
+  }
+
+  [[nodiscard]] bool has(const std::string& name) const {
+    return std::ranges::any_of(
+        compiled_, [&](const std::regex& each) { return std::regex_match(name, each); });
+  }
+  [[nodiscard]] bool allows(const std::string& name) const {
+    return compiled_.empty() || has(name);
+  }
+
+ private:
+  std::vector<std::regex> compiled_;
+};
+
+// Those of databases have one part, and those of tables two. `shop.*` is both to a regex.
+bool translate(const std::vector<std::string>& expressions, std::size_t size,
+               std::vector<TablePattern>& into) {
+  for (const std::string& each : expressions) {
+    auto parts = patterns_of(each);
+    if (size == 2 && parts && parts->size() == 1 && each.ends_with(".*")) {
+      parts = patterns_of(each.substr(0, each.size() - 2) + "\\..*");
+    }
+    if (!parts || parts->size() != size) return false;
+    into.push_back({parts->front(), size == 2 ? parts->back() : NamePattern::anything()});
+  }
+  return true;
+}
+
+std::optional<std::vector<ColumnPattern>> translate_columns(
+    const std::vector<std::string>& expressions) {
+  std::vector<ColumnPattern> columns;
+  for (const std::string& each : expressions) {
+    auto parts = patterns_of(each);
+    if (parts && parts->size() == 2 && each.starts_with(".*"))
+      parts->insert(parts->begin(), NamePattern::anything());
+    if (!parts || parts->size() != 3) return std::nullopt;
+    columns.push_back({{parts->at(0), parts->at(1)}, parts->at(2)});
+  }
+  return columns;
+}
+
+}  // namespace
+
+DebeziumTables::DebeziumTables(java::Settings& settings)
+    : databases_{settings.list("database.include.list")},
+      excluded_databases_{settings.list("database.exclude.list")},
+      tables_{settings.list("table.include.list")},
+      excluded_tables_{settings.list("table.exclude.list")},
+      excluded_columns_{settings.list("column.exclude.list")} {}
+
+std::optional<TableFilter> DebeziumTables::translation() const {
+  TableFilter filter;
+  const bool is_whole = (tables_.empty() ? translate(databases_, 1, filter.tables)
+                                         : translate(tables_, 2, filter.tables)) &&
+                        translate(excluded_databases_, 1, filter.excluded_tables) &&
+                        translate(excluded_tables_, 2, filter.excluded_tables);
+  if (filter.tables.empty()) filter.tables = {{NamePattern::anything(), NamePattern::anything()}};
+  return is_whole ? std::optional{filter} : std::nullopt;
+}
+
+TableChoice DebeziumTables::choose(Source& source) const {
+  const NameList databases{databases_}, excluded_databases{excluded_databases_}, tables{tables_},
+      excluded_tables{excluded_tables_}, excluded_columns{excluded_columns_};
+  TableChoice choice = choose_tables(source, translation(), [&](const TableName& name) {
+    return databases.allows(name.database) && !excluded_databases.has(name.database) &&
+           tables.allows(name.text()) && !excluded_tables.has(name.text());
+  });
+  exclude_columns(source, choice, translate_columns(excluded_columns_),
+                  [&](const TableName& table, const std::string& column) {
+                    return excluded_columns.has(table.text() + "." + column);
+                  });
+  return choice;
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,122 @@
+#include "migrate/adopt/sent_records.h"
+
+#include <boost/json.hpp>
+
+namespace tailrace::migrate {
+namespace {
+
+constexpr std::int64_t first_tail_records = 64;
+constexpr std::int64_t longest_tail_records = 1 << 20;
+constexpr std::int64_t tail_growth = 4;
+
+}  // namespace
+
+std::optional<RecordMark> RecordMark::of(std::string_view topic, Bytes key, Bytes value) {
+  boost::json::error_code error;
+  // The schema is most of a record, and holds no such member.
+  constexpr Bytes payload = R"(,"payload":)";
+  if (const std::size_t at = value.find(payload);
+      value.starts_with(R"({"schema":)") && at != Bytes::npos) {
+    value = value.substr(at + payload.size(), value.size() - at - payload.size() - 1);
+  }
+  const boost::json::value record = boost::json::parse(value, error, {}, {.max_depth = 300});
+  const auto member = [&](std::string_view pointer) {
+    const boost::json::value* found = record.find_pointer(pointer, error);
+    return found != nullptr ? *found : nullptr;
+  };
+  const auto mark = [&](const boost::json::array& parts, const boost::json::value& time,
+                        Duration unit) {
+    const std::int64_t most = WallTime::max().time_since_epoch() / unit;
+    const std::int64_t count =
+        std::clamp<std::int64_t>(time.is_int64() ? time.get_int64() : 0, 0, most);
+    return RecordMark{std::hash<std::string>{}(boost::json::serialize(parts)),
+                      WallTime{count * unit}, member("/op") == "d"};
+  };
+  if (member("/op").is_string()) {
+    return mark({topic, std::hash<Bytes>{}(key), member("/op"), member("/source/server_id"),
+                 member("/source/file"), member("/source/pos"), member("/source/row")},
+                member("/source/ts_ms"), std::chrono::milliseconds{1});
+  }
+  if (member("/xid").is_null() || (member("/xoffset").is_null() && member("/commit").is_null())) {
+    return std::nullopt;
+  }
+  return mark({member("/database"), member("/table"), member("/type"), member("/ts"),
+               member("/xid"), member("/xoffset")},
+              member("/ts"), std::chrono::seconds{1});
+}
+
+SentRecords::SentRecords(KafkaCluster& cluster, const std::set<std::string>& topics,
+                         bool has_tombstones)
+    : cluster_{cluster}, has_tombstones_{has_tombstones} {
+  for (const std::string& topic : topics) spans_.merge(cluster.spans(topic));
+}
+
+std::map<kafka::Partition, kafka::Span> SentRecords::tails_of(std::int64_t records) const {
+  auto tails = spans_;
+  for (auto& [partition, span] : tails) span.begin = std::max(span.begin, span.end - records);
+  return tails;
+}
+
+void SentRecords::read_back_to(WallTime since) {
+  auto tails = tails_of(first_tail_records);
+  for (bool is_enough = false; !std::exchange(is_enough, true);) {
+    for (const kafka::Partition& partition : read(tails, since)) {
+      kafka::Span& tail = tails.at(partition);
+      const std::int64_t length = tail.end - tail.begin;
+      if (tail.begin == spans_.at(partition).begin || length >= longest_tail_records) continue;
+      tail.begin = std::max(spans_.at(partition).begin, tail.end - length * tail_growth);
+      is_enough = false;
+    }
+  }
+}
+
+std::set<kafka::Partition> SentRecords::read(const std::map<kafka::Partition, kafka::Span>& tails,
+                                             WallTime since) {
+  whole_.clear();
+  std::map<kafka::Partition, WallTime> first_times;
+  std::map<kafka::Partition, std::size_t> awaiting_tombstone;
+  cluster_.read(tails, kafka::Isolation::committed, [&](const kafka::Record& record) {
+    const auto awaited = awaiting_tombstone.extract(record.partition);
+    if (awaited && !record.value) whole_.insert(awaited.mapped());
+    const auto mark =
+        RecordMark::of(record.partition.topic, record.key.value_or(""), record.value.value_or(""));
+    if (!mark) return;
+    first_times.emplace(record.partition, mark->time);
+    newest_ = std::max(newest_, mark->time);
+    if (mark->is_removal) removals_.insert(mark->hash);
+    if (mark->is_removal && has_tombstones_ && record.key) {
+      awaiting_tombstone[record.partition] = mark->hash;
+    } else {
+      whole_.insert(mark->hash);
+    }
+  });
+  std::set<kafka::Partition> too_short;
+  for (const auto& [partition, time] : first_times) {
+    if (time >= since) too_short.insert(partition);
+  }
+  return too_short;
+}
+
+bool SentRecords::take(const RecordMark& mark) { return !whole_.extract(mark.hash).empty(); }
+
+std::map<std::string, std::string> SentRecords::last_keys() const {
+  std::map<std::string, std::string> keys;
+  std::map<std::string, std::int64_t> times_ms;
+  cluster_.read(tails_of(first_tail_records), kafka::Isolation::committed,
+                [&](const kafka::Record& record) {
+                  std::int64_t& latest_ms = times_ms[record.partition.topic];
+                  if (!record.key || record.timestamp_ms < latest_ms) return;
+                  latest_ms = record.timestamp_ms;
+                  keys[record.partition.topic] = *record.key;
+                });
+  return keys;
+}
+
+bool SentRecords::has_grown() {
+  // One more may be the marker of a transaction that has just ended.
+  return std::ranges::any_of(spans_, [&](const auto& each) {
+    return span_of(cluster_.client, each.first).end > each.second.end + 1;
+  });
+}
+
+}  // namespace tailrace::migrate

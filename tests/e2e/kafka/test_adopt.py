@@ -1,0 +1,222 @@
+"""What `adopt` makes of positions and configs that a real connector is hard to bring about."""
+
+import json
+import re
+
+import pytest
+
+from harness import PASSWORD
+from kafka.connectors import Debezium, Maxwell, Worker, borrowing, payload, run_until_now
+
+pytestmark = [pytest.mark.xdist_group("kafka"), pytest.mark.servers("mariadb")]
+
+# Its records: c 1, c 2, c 3 in one event; then d 1, a tombstone and c 10; then u 2 and u 3.
+TRANSACTION = """
+    BEGIN;
+    INSERT INTO t VALUES (1, 0), (2, 0), (3, 0);
+    UPDATE t SET id = 10 WHERE id = 1;
+    UPDATE t SET v = 1 WHERE id < 10;
+    COMMIT"""
+RECORDS = ["c 1", "c 2", "c 3", "d 1", "- 1", "c 10", "u 2", "u 3"]
+
+
+class Stopped:
+    """A Debezium that has stopped in TRANSACTION, with the records and the offset that it is told."""
+
+    def __init__(self, tailrace, db, kafka, name, folder):
+        self.tailrace, self.db, self.kafka = tailrace, db, kafka
+        db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
+        self.start = db.server.coordinate()
+        self.gtids = db.server.coordinate("gtid")
+        db.sql(TRANSACTION)
+        self.connector = Debezium(db, kafka, name + "shop")
+        self.worker = Worker(folder, kafka, name + "connect")
+        self.topic = self.connector.topic("t")
+        self.producer = kafka.producer()
+
+    def has_sent(self, *numbers):
+        config = {"topic.prefix": self.connector.prefix}
+        statement = borrowing(
+            self.db, self.kafka, "debezium", config, f"cursor = '{self.start}'", "all-"
+        )
+        run_until_now(self.tailrace, self.db, statement, store="all.db")
+        records = self.kafka.records("all-" + self.topic)
+        for number in numbers:
+            self.producer.produce(self.topic, records[number].value(), records[number].key())
+
+    def has_stored(self, **offset):
+        file, position = self.start.split(":")
+        key = [self.connector.prefix, {"server": self.connector.prefix}]
+        value = {"file": file, "pos": int(position), "gtids": self.gtids} | offset
+        self.producer.produce(
+            self.worker.offsets_topic, json.dumps(value), json.dumps(key, separators=(",", ":"))
+        )
+        assert self.producer.flush(60) == 0
+
+    def adopt(self, *flags, expect=0):
+        run = self.worker.adopt(self.tailrace, self.connector, *flags, expect=expect)
+        assert bool(run.stdout) == (run.returncode == 0)
+        return run
+
+    def carry_on(self):
+        adopted = self.adopt()
+        run_until_now(self.tailrace, self.db, adopted.stdout)
+        seen = self.kafka.records(self.topic)
+        ops = [payload(r.value())["op"] if r.value() else "-" for r in seen]
+        return [f"{op} {payload(r.key())['id']}" for op, r in zip(ops, seen, strict=True)], adopted
+
+
+@pytest.fixture
+def stopped(tailrace, db, kafka, name, tmp_path):
+    return Stopped(tailrace, db, kafka, name, tmp_path)
+
+
+@pytest.mark.servers("mariadb", "mysql-8.4")
+@pytest.mark.parametrize(
+    ("sent", "offset"),
+    [
+        pytest.param(2, {"event": 2, "row": 2}, id="inside an event"),
+        pytest.param(5, {"event": 4, "row": 1}, id="before a new key's record"),
+        pytest.param(7, {"event": 2, "row": 1, "gtids": None}, id="killed after sending more"),
+    ],
+)
+def test_it_carries_on_from_the_next_record(stopped, sent, offset):
+    stopped.has_sent(*range(sent))
+    stopped.has_stored(**offset)
+    seen, adopted = stopped.carry_on()
+    assert seen == RECORDS
+    assert "sent again" not in adopted.stderr
+
+
+@pytest.mark.parametrize(
+    ("sent", "offset", "then"),
+    [
+        pytest.param([0, 1, 2, 3], {"event": 4, "row": 1}, 3, id="a tombstone is missing"),
+        pytest.param([0, 2], {"event": 2, "row": 1}, 1, id="a record was lost in flight"),
+    ],
+)
+def test_it_repeats_rather_than_leave_a_hole_and_says_so(stopped, sent, offset, then):
+    stopped.has_sent(*sent)
+    stopped.has_stored(**offset)
+    seen, adopted = stopped.carry_on()
+    assert seen == [RECORDS[i] for i in sent] + RECORDS[then:]
+    assert "at least 1 of the changes" in adopted.stderr
+
+
+def test_the_position_holds_when_its_records_have_expired(stopped):
+    stopped.has_stored(event=6, row=1)
+    assert stopped.carry_on()[0] == ["u 3"]
+
+
+@pytest.mark.parametrize(
+    ("offset", "cause"),
+    [
+        ({"snapshot": True}, "not finished its snapshot"),
+        ({"snapshot": "INITIAL", "snapshot_completed": False}, "not finished its snapshot"),
+        ({"incremental_snapshot_primary_key": "aced"}, "not finished its snapshot"),
+        ({"file": "binlog.999999", "event": 2, "row": 1}, "stopped in the transaction at"),
+    ],
+)
+def test_a_position_that_cannot_be_adopted(stopped, offset, cause):
+    stopped.has_stored(**offset)
+    stopped.adopt(expect=1).assert_error(cause)
+
+
+def test_a_connector_that_has_stored_nothing(stopped):
+    stopped.adopt(expect=1).assert_error("no position", stopped.connector.prefix)
+
+
+def test_what_would_not_be_reproduced_is_named(stopped):
+    stopped.has_stored()
+    usual = stopped.connector.settings
+    for setting, value in {
+        "value.converter": "io.confluent.connect.avro.AvroConverter",
+        "transforms": "unwrap",
+        "column.mask.with.5.chars": "a.b.c",
+        "column.truncate.to.9.chars": "a.b.c",
+        "column.include.list": "a.b.c",
+        "converters": "boolean",
+        "message.key.columns": "a.b:c",
+        "provide.transaction.metadata": "true",
+        "skipped.operations": "none",
+        "time.precision.mode": "isostring",
+        "producer.override.partitioner.class": "com.example.ByCustomer",
+        "a.setting.of.tomorrow": "1",
+    }.items():
+        stopped.connector.settings = usual | {setting: value}
+        run = stopped.adopt(expect=None)
+        run.assert_error(setting.removeprefix("producer.override."), "reproduce")
+
+
+def test_keys_of_another_form_are_refused(stopped):
+    stopped.has_sent(0)
+    stopped.has_stored(event=2, row=1)
+    stopped.worker.settings["key.converter.schemas.enable"] = "false"
+    stopped.adopt(expect=1).assert_error("other partitions", stopped.topic)
+
+
+def test_filters_become_wildcards_or_todays_tables(stopped, db):
+    stopped.has_stored(snapshot="INITIAL", snapshot_completed=True)
+    db.sql("CREATE TABLE log_1 (id INT PRIMARY KEY, secret TEXT); CREATE TABLE log_x LIKE log_1")
+    usual = stopped.connector.settings
+
+    def adopt(settings, expect=0):
+        stopped.connector.settings = usual | settings
+        return stopped.adopt(expect=expect)
+
+    def tables(run):
+        return re.match("CREATE CHANGEFEED FOR TABLE (.*) INTO", run.stdout)[1].replace(
+            db.name, "db"
+        )
+
+    assert (
+        tables(adopt({"table.include.list": f"{db.name}.t, {db.name}.log_.*"})) == "db.t, db.log_*"
+    )
+    by_name = adopt({"table.include.list": f"{db.name}.log_[0-9]"})
+    assert tables(by_name) == "db.log_1"
+    assert "would not follow new ones" in by_name.stderr
+    assert tables(adopt({"table.include.list": f"{db.name}.LOG_X"})) == "db.log_x"
+    assert "exclude_columns = '*.*.secret'" in adopt({"column.exclude.list": ".*.secret"}).stdout
+    adopt({"column.exclude.list": ".*(secret|token)"}, expect=1).assert_error("wildcards")
+
+
+def test_the_rest_apis_json_and_a_login_to_kafka(stopped, tailrace, kafka, tmp_path):
+    stopped.has_stored()
+    login = {
+        "bootstrap.servers": f"127.0.0.1:{kafka.ports['SASL_PLAINTEXT']}",
+        "security.protocol": "SASL_PLAINTEXT",
+        "sasl.mechanism": "PLAIN",
+        "sasl.jaas.config": f'PlainLoginModule required username="root" password="{PASSWORD}";',
+    }
+    stopped.worker.settings |= login | {f"producer.{name}": value for name, value in login.items()}
+    file = tmp_path / "connector.json"
+    file.write_text(
+        json.dumps(
+            {"name": stopped.connector.prefix, "config": stopped.connector.settings, "tasks": []}
+        )
+    )
+    adopted = tailrace.run("adopt", "debezium", file, "--worker", stopped.worker.save())
+    assert "sasl_user=root&sasl_password=redacted" in adopted.stdout
+    run_until_now(tailrace, stopped.db, adopted.stdout.replace("redacted", PASSWORD))
+    assert len(kafka.records(stopped.topic)) == len(RECORDS)
+
+
+def test_a_damaged_offsets_file(stopped, kafka, tmp_path):
+    stopped.worker = Worker(tmp_path, kafka)
+    (tmp_path / "connect.offsets").write_bytes(b"\xac\xed\x00\x05sr\x00")
+    stopped.adopt(expect=1).assert_error("connect.offsets")
+
+
+def test_what_maxwell_does_and_we_would_not_is_named(tailrace, db, kafka, name, tmp_path):
+    for setting, value in {
+        "javascript": "filter.js",
+        "encrypt": "data",
+        "output_ddl": "true",
+        "producer": "kinesis",
+        "producer_partition_by": "random",
+        "filter": "exclude: *.*.kind = test",
+    }.items():
+        peer = Maxwell(tmp_path, db, kafka, name + "maxwell", {setting: value})
+        run = tailrace.run("adopt", "maxwell", peer.save(), expect=None).assert_error(setting)
+        assert run.returncode != 0
+        assert not run.stdout
