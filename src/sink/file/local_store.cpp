@@ -136,7 +136,13 @@ class LocalStore final : public ObjectStore {
 
   Outcome publish(const StagedFile& file) override {
     const fs::path staged = root_ / file.ticket;
-    if (is_there(staged)) return show(staged, file.name) ? Outcome::published : Outcome::taken;
+    // A run that has been succeeded may wake, and rename it between any two of these steps.
+    try {
+      if (is_there(staged) && show(staged, file.name)) return Outcome::published;
+    } catch (const Error&) {
+      if (is_there(staged)) throw;
+    }
+    if (is_there(staged)) return Outcome::taken;
     if (!is_there(root_ / file.name)) return Outcome::gone;
     note_folders_of(file.name);  // The run that renamed it may not have synced.
     return Outcome::published;

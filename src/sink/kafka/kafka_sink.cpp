@@ -65,6 +65,7 @@ class KafkaSink final : public Sink {
     if (may_repeat()) return std::nullopt;
 
     create_checkpoint_topic(client);
+    crash_point("before-take-over");
     take_transactional_id(client);
     crash_point("during-recovery");
     const Span span = span_of(client, checkpoint_partition);

@@ -42,7 +42,10 @@ class MysqlSink final : public Sink, public TableSink {
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
     ledger_ = run.ledger;
     ledger_->save_notes(run.notes);  // A run that has lost its job must not end its successor's.
+    crash_point("before-take-over");
     progress_ = take_progress(control(), run.job_id, run.epoch);
+    // If it has lost the job only now, it holds the newest epoch there and an old checkpoint.
+    ledger_->save_notes(run.notes);
     crash_point("during-recovery");
     batch_.emplace(
         most_bytes_ =

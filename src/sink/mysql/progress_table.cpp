@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/crash_point.h"
 #include "base/text.h"
 #include "source/mysql/table_catalog.h"
 
@@ -24,6 +25,10 @@ std::vector<Progress> select_progress(Connection& connection, const std::string&
                    parse_number<std::uint64_t>(row[1]).value(), std::move(row[2])});
   }
   return all;
+}
+
+TransientError overtaken(const Connection& connection) {
+  return TransientError{"another run has taken this job on " + connection.name()};
 }
 
 // A frozen process would otherwise keep its row locks for ever.
@@ -79,14 +84,16 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
                    "(job_id BIGINT UNSIGNED PRIMARY KEY, epoch BIGINT UNSIGNED NOT NULL, "
                    "sequence BIGINT UNSIGNED NOT NULL, checkpoint LONGBLOB NOT NULL)");
   end_sessions(connection, job_id);
-  const ReadTransaction transaction{connection};
+  // In no transaction, whose lock a process that froze here would keep from its successor.
   connection.execute(
-      fmt::format("INSERT INTO tailrace.checkpoints VALUES ({0}, {1}, 0, '') ON "
-                  "DUPLICATE KEY UPDATE epoch = GREATEST(epoch + 1, {1})",
+      fmt::format("INSERT INTO tailrace.checkpoints VALUES ({0}, LAST_INSERT_ID({1}), 0, '') ON "
+                  "DUPLICATE KEY UPDATE epoch = LAST_INSERT_ID(GREATEST(epoch + 1, {1}))",
                   job_id, least_epoch));
-  Progress progress = select_progress(connection, fmt::format("job_id = {}", job_id)).at(0);
-  connection.execute("COMMIT");
-  return progress;
+  crash_point("during-take-over");
+  std::vector<Progress> own =
+      select_progress(connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id));
+  if (own.empty()) throw overtaken(connection);
+  return std::move(own.front());
 }
 
 void enlist(Connection& connection, std::uint64_t job_id, unsigned lane) {
@@ -100,7 +107,7 @@ void write_progress(Connection& connection, std::uint64_t job_id, const Progress
                   "= {} AND epoch = {}",
                   progress.sequence, to_hex(progress.checkpoint), job_id, progress.epoch));
   if (connection.value("SELECT ROW_COUNT()") == "1") return;
-  throw TransientError{"another run has taken this job on " + connection.name()};
+  throw overtaken(connection);
 }
 
 }  // namespace tailrace::mysql

@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
+#include <future>
 #include <set>
 #include <vector>
 
@@ -48,6 +50,28 @@ class StorageSink : public testing::TestWithParam<std::unique_ptr<Place> (*)()> 
 
 INSTANTIATE_TEST_SUITE_P(Local, StorageSink, testing::Values(local_place));
 INSTANTIATE_TEST_SUITE_P(Memory, StorageSink, testing::Values(memory_place));
+
+TEST(LocalStore, ARunThatWakesMayPublishAFileAtOnceWithItsSuccessor) {
+  const auto place = local_place();
+  const auto woken = place->connect();
+  const auto successor = place->connect();
+  woken->begin_run(1, 1);
+  successor->begin_run(1, 2);
+  std::vector<StagedFile> files;
+  for (int number = 0; number < 2000; ++number) {
+    const std::string name = std::to_string(number);
+    files.push_back({name, woken->stage(name)->finish()});
+  }
+  const auto publish_all = [&](ObjectStore* store) {
+    return std::ranges::all_of(files, [&](const StagedFile& file) {
+      return store->publish(file) == ObjectStore::Outcome::published;
+    });
+  };
+  auto by_woken = std::async(std::launch::async, publish_all, woken.get());
+  EXPECT_TRUE(publish_all(successor.get()));
+  EXPECT_TRUE(by_woken.get());
+  EXPECT_THAT(place->visible(), SizeIs(files.size()));
+}
 
 // One commit of the feed that the faults interrupt. A message is `topic version checkpoint n`.
 struct Round {
