@@ -115,6 +115,9 @@ BookmarkDetails BookmarkDetails::parse(const std::string& text) try {
   if (stored.as_object().contains("gtids")) {
     details.gtids = GtidSet::parse(member<std::string>(stored, "gtids"));
   }
+  if (stored.as_object().contains("unfinished")) {
+    details.unfinished = GtidSet::parse(member<std::string>(stored, "unfinished"));
+  }
   for (const json::value& table : stored.at("tables").as_array()) {
     details.definitions.push_back(table_from_json(table));
   }
@@ -131,6 +134,7 @@ std::string BookmarkDetails::text() const {
         {"name", stamp->file}, {"server_id", stamp->server_id}, {"created", stamp->created}};
   }
   if (gtids) stored["gtids"] = gtids->text();
+  if (unfinished) stored["unfinished"] = unfinished->text();
   json::array& tables = stored["tables"].emplace_array();
   for (const auto& definition : definitions) tables.push_back(table_to_json(definition));
   return json::serialize(stored);

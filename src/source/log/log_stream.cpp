@@ -12,6 +12,8 @@ class LogStream final : public Stream {
   LogStream(const LogAccess& access, const Position& position, BookmarkDetails details,
             const StreamOptions& options)
       : server_{std::move(details.server)},
+        start_{position},
+        unfinished_{std::move(details.unfinished)},
         catalog_{std::move(details.definitions), access.catalog, *access.log, options, access.stop},
         reader_{*access.log,
                 {.decoder = {position, std::move(details.gtids)},
@@ -27,7 +29,11 @@ class LogStream final : public Stream {
     catalog_.read_ahead(access.read_ahead);
   }
 
-  Step advance(Deadline deadline) override { return reader_.advance(deadline); }
+  Step advance(Deadline deadline) override {
+    const Step step = reader_.advance(deadline);
+    if (step.transaction != nullptr) last_gtid_ = step.transaction->info().gtid;
+    return step;
+  }
   void wake() override { reader_.wake(); }
 
   [[nodiscard]] Position position() const override { return reader_.decoder().position(); }
@@ -38,6 +44,9 @@ class LogStream final : public Stream {
     if (here.coordinate.mode() == CoordinateMode::file) {
       details.stamp = reader_.stamp();
       details.gtids = reader_.decoder().gtids();
+    } else if (here.delivered.changes != 0) {
+      details.unfinished = unfinished_;
+      if (last_gtid_ && here != start_) details.unfinished.emplace().add(*last_gtid_);
     }
     return {std::move(here), details.text()};
   }
@@ -53,6 +62,9 @@ class LogStream final : public Stream {
 
  private:
   std::string server_;
+  Position start_;
+  std::optional<GtidSet> unfinished_;  // At `start_`.
+  std::optional<Gtid> last_gtid_;
   Catalog catalog_;
   LogReader reader_;
 };

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "change/gap.h"
 #include "source/log/bookmark_details.h"
+#include "source/mysql/checks.h"
 #include "source/mysql/server_link.h"
 #include "source/mysql/server_source.h"
 #include "source/source_share.h"
@@ -15,14 +16,18 @@
 //
 //   1. A stream never moves. It fails, and the feed starts again from its checkpoint, as after any
 //      cut. That also drops the chunks in flight.
-//   2. A server opens a stream only if its log has all of the checkpoint's GTIDs, or if it is the
-//      one that wrote the checkpoint's file coordinate.
+//   2. A server opens a stream only if its log has all of the checkpoint's GTIDs, also that of a
+//      transaction delivered in part; or if it wrote the checkpoint's file coordinate.
 //   3. Scans and moments are placed by file coordinates, so they come from the stream's server.
 //
 // A server that takes writes is preferred, since one that has been demoted may never log anything
 // again. If it lacks something, it has been promoted without it. A read-only one may yet catch up.
 namespace tailrace::mysql {
 namespace {
+
+constexpr Duration shortest_look_period = std::chrono::seconds{1};
+// A silent host costs its timeout, for which the feed stands still.
+constexpr int work_per_look = 10;
 
 class FailoverSource final : public Source {
  public:
@@ -68,6 +73,7 @@ class FailoverSource final : public Source {
       if (intent.is_new) chosen_ = &hosts_.front();
     }
     ask([&](Source& server) { server.prepare(filter, intent); });
+    chosen_->is_checked |= intent.streams;
   }
 
   std::vector<TableSummary> tables(const TableFilter& filter) override {
@@ -93,8 +99,10 @@ class FailoverSource final : public Source {
   }
 
   std::optional<Moment> now() override {
-    if (streamed_ != nullptr) return streamed_->source->now();
-    return ask([](Source& server) { return server.now(); });
+    if (streamed_ == nullptr) return ask([](Source& server) { return server.now(); });
+    const Moment moment = streamed_->source->now().value();
+    if (std::exchange(last_end_, moment.log_end) == moment.log_end) leave_if_left_behind();
+    return moment;
   }
 
   std::unique_ptr<Scanner> scanner(const TableFilter& filter, std::stop_token stop) override {
@@ -108,7 +116,15 @@ class FailoverSource final : public Source {
 
   std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
     std::unique_ptr<Stream> opened;
-    const auto open = [&](Host& host) { opened = host.source->stream(from, options); };
+    const auto open = [&](Host& host) {
+      require_relayed_changes(host);
+      if (!host.is_checked) {
+        TableFilter filter = options.filter;
+        host.source->prepare(filter, {.mode = from.position.coordinate.mode(), .is_new = false});
+        host.is_checked = true;
+      }
+      opened = host.source->stream(from, options);
+    };
     if (from.position.coordinate.mode() == CoordinateMode::file &&
         BookmarkDetails::parse(from.details).server.empty()) {
       open(*(chosen_ = &hosts_.front()));
@@ -125,6 +141,7 @@ class FailoverSource final : public Source {
   struct Host {
     std::unique_ptr<Source> source;
     ServerLink link;
+    bool is_checked = false;  // For the settings that a stream needs.
   };
 
   // Why each host has been passed over.
@@ -158,6 +175,40 @@ class FailoverSource final : public Source {
     return read_only == "0" || read_only == "OFF";
   }
 
+  // If it were promoted under the stream, what it had replicated until then would be passed over.
+  static void require_relayed_changes(Host& host) {
+    const ServerLink::Visit visit{host.link};
+    const Settings settings = read_settings(host.link.control());
+    const std::string relayed =
+        settings["log_replica_updates"].empty() ? "log_slave_updates" : "log_replica_updates";
+    if (settings["read_only"] == "OFF" || settings[relayed] == "ON") return;
+    throw TransientError{
+        fmt::format("{} is read-only and has {}=OFF, so what it replicates is not in its binlog",
+                    host.source->name(), relayed),
+        Fix{"turn that on in my.cnf, and restart the server"}};
+  }
+
+  // The log of a primary that was demoted, or of a replica that was not pointed at the new one,
+  // just stops growing. So does a quiet primary's, which costs one question here.
+  void leave_if_left_behind() {
+    const Deadline began = Steady::now();
+    if (began < next_look_) return;
+    const auto is_primary = [](Host& host) {
+      try {
+        return takes_writes(host);
+      } catch (const Error&) {
+        return false;
+      }
+    };
+    const auto primary =
+        takes_writes(*streamed_) ? hosts_.end() : std::ranges::find_if(hosts_, is_primary);
+    const Deadline done = Steady::now();
+    next_look_ = done + std::max<Duration>(shortest_look_period, work_per_look * (done - began));
+    if (primary == hosts_.end() || &*primary == streamed_) return;
+    throw TransientError{fmt::format("{} is read-only and logs nothing, while {} takes writes",
+                                     streamed_->source->name(), primary->source->name())};
+  }
+
   // The first host, by preference, for which `use` returns.
   Host& choose(const std::function<void(Host&)>& use) {
     Refusals refusals;
@@ -173,6 +224,11 @@ class FailoverSource final : public Source {
         refusals.add(error, true);
       } catch (const TransientError& error) {
         refusals.add(error, true);
+      } catch (const UsageError&) {
+        throw;
+      } catch (const Error& error) {
+        if (is_writable) throw;
+        refusals.add(error, false);
       }
       return false;
     };
@@ -205,6 +261,8 @@ class FailoverSource final : public Source {
   std::vector<Host> hosts_;
   Host* chosen_ = nullptr;
   Host* streamed_ = nullptr;
+  std::optional<Coordinate> last_end_;
+  Deadline next_look_;
 };
 
 }  // namespace

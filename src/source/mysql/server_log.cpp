@@ -25,6 +25,19 @@ bool is_in_binlog_state(const MariadbGtid& gtid, std::string_view state) {
   });
 }
 
+GapError lacks(Connection& server, const GtidSet& lacking) {
+  // A MariaDB GTID stands for all before it, so only both ends say what is missing.
+  const std::string had =
+      lacking.mariadb().empty()
+          ? ""
+          : fmt::format(" (it has up to '{}')", server.value("SELECT @@GLOBAL.gtid_binlog_state"));
+  return GapError{GapError::Kind::foreign_log,
+                  fmt::format("the start is ahead of the binlog of {}, which lacks {}{}",
+                              server.name(), lacking.text(), had),
+                  Fix{"check that the coordinate is from this server or its primary, that a "
+                      "replica has caught up, and that the binlog has not been reset"}};
+}
+
 }  // namespace
 
 std::vector<LogFile> ServerLog::files() {
@@ -99,20 +112,26 @@ GtidSet ServerLog::never_logged(const GtidSet& from) {
   return ahead;
 }
 
+void ServerLog::require_delivered(const GtidSet& delivered) {
+  const ServerLink::Visit visit{link_};
+  GtidSet missed = never_logged(delivered);
+  if (link_.control().is_mariadb()) {
+    const GtidSet logged = logged_gtids();
+    const GtidSet replicated =
+        GtidSet::parse(link_.control().value("SELECT @@GLOBAL.gtid_slave_pos"));
+    for (const auto& [domain, gtid] : delivered.mariadb()) {
+      const auto last = replicated.mariadb().find(domain);
+      const bool ended_there = last != replicated.mariadb().end() && last->second == gtid;
+      if (!logged.mariadb().contains(domain) && !ended_there) missed.add(gtid);
+    }
+  }
+  if (!missed.empty()) throw lacks(link_.control(), missed);
+}
+
 void ServerLog::require_gtids(const GtidSet& from) {
   const std::string server = link_.address().name();
   if (const GtidSet lacking = never_logged(from); !lacking.empty()) {
-    // A MariaDB GTID stands for all before it, so only both ends say what is missing.
-    const std::string had =
-        lacking.mariadb().empty()
-            ? ""
-            : fmt::format(" (it has up to '{}')",
-                          link_.control().value("SELECT @@GLOBAL.gtid_binlog_state"));
-    throw GapError{GapError::Kind::foreign_log,
-                   fmt::format("the start is ahead of the binlog of {}, which lacks {}{}", server,
-                               lacking.text(), had),
-                   Fix{"check that the coordinate is from this server or its primary, that a "
-                       "replica has caught up, and that the binlog has not been reset"}};
+    throw lacks(link_.control(), lacking);
   }
   const GtidSet purged = purged_gtids();
   if (from.contains(purged)) return;

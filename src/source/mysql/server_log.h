@@ -22,6 +22,10 @@ class ServerLog final : public Log {
   [[nodiscard]] GtidSet logged_gtids();
   [[nodiscard]] GtidSet purged_gtids();
 
+  // For what has been read from another server. A MariaDB domain that this one has never heard of
+  // has then not been deleted, but missed. Throws GapError.
+  void require_delivered(const GtidSet& delivered);
+
  private:
   void require(const Coordinate& from);
   void require_gtids(const GtidSet& from);

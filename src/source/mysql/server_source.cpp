@@ -144,14 +144,19 @@ class ServerSource final : public Source {
     link_.start_over();
     BookmarkDetails details = BookmarkDetails::parse(from.details);
     const std::string identity = server_identity();
-    if (from.position.coordinate.mode() == CoordinateMode::file && !details.server.empty() &&
-        details.server != identity) {
+    const bool has_moved = !details.server.empty() && details.server != identity;
+    if (has_moved && from.position.coordinate.mode() == CoordinateMode::file) {
       throw GapError{
           GapError::Kind::foreign_log,
           fmt::format("{} is a different server: it has {}, but the position {} is from the one "
                       "with {}",
                       name(), identity, from.position.text(), details.server),
           Fix{"a file coordinate holds only on the server that wrote it; connect to that one"}};
+    }
+    if (has_moved) {
+      GtidSet delivered = from.position.coordinate.gtids();
+      if (details.unfinished) delivered.add(*details.unfinished);
+      log_.require_delivered(delivered);
     }
     details.server = identity;
     std::shared_ptr<Ring> ring;  // Held until the stream holds it.

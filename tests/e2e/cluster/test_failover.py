@@ -7,11 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 import pymysql
 import pytest
 
-from feed.changefeed import DOGS, add_dogs, fill
+from feed.changefeed import DOGS, Changefeed, add_dogs, fill
+from feed.destinations import Folder
 from harness import PASSWORD, READER, wait_until
 from serve.jobs import Job
 
 GTIDS = "coordinates = 'gtid'"
+
+on_mysql_if_long = pytest.mark.parametrize(
+    "kind", ["mariadb", pytest.param("mysql-8.4", marks=pytest.mark.long)]
+)
 
 
 class Pair:
@@ -114,6 +119,72 @@ def test_a_replica_that_is_behind_is_awaited_and_then_refused(fresh_server, serv
     job.wait_for_ids([1, 2, 3, 4, 1, 2, 5, 6, 7])
 
 
+@on_mysql_if_long
+def test_a_replica_that_lacks_a_transaction_delivered_in_part_is_refused(fresh_server, tailrace):
+    pair = Pair(fresh_server)
+    feed = Changefeed(tailrace, pair.url, Folder(tailrace.folder / "out"), [GTIDS])
+    pair.catch_up()
+    pair.replica.sql("STOP REPLICA")
+    feed.catch_up()
+    before = pair.primary.coordinate("gtid")
+    pair.db.sql("INSERT INTO dogs (id) VALUES (3), (4)")
+    assert "/1." in feed.run("--until", f"{before}/1.0000").stopped_at
+    source, _, last = pair.primary.coordinate("gtid").rpartition("-")
+    lacking = f"{source}-{last}" if pair.is_mariadb else f"{source[:36]}:{last}"
+    pair.primary.kill()
+    with pair.replica.session(pair.db.name) as promoted:
+        promoted.sql("SET GLOBAL read_only = OFF")
+        add_dogs(promoted, 5)
+    assert f"lacks {lacking}" in feed.catch_up(expect=3).stderr
+    feed.catch_up("--rescan")
+    assert feed.out.ids() == [1, 2, 3, 1, 2, 5]
+
+
+@pytest.mark.servers("mariadb")
+def test_a_replica_that_has_missed_a_whole_domain_is_refused(fresh_server, serve):
+    pair = Pair(fresh_server)
+    pair.catch_up()
+    pair.replica.sql("STOP REPLICA")
+    job = Job(serve(pair.url), "dogs", GTIDS)
+    job.wait_for_ids([1, 2])
+    with pair.primary.session(pair.db.name) as session:
+        session.sql("SET gtid_domain_id = 7")
+        add_dogs(session, 3)
+    job.wait_for_ids([1, 2, 3])
+    pair.primary.kill()
+    pair.replica.sql("SET GLOBAL read_only = OFF")
+    assert "lacks 7-1-1" in job.wait_for_status("paused")["error"]
+
+
+@pytest.mark.servers("mariadb")
+def test_a_replica_whose_log_would_not_have_every_row_is_not_read(fresh_server, serve):
+    pair = Pair(fresh_server)
+    pair.catch_up()
+    job = Job(serving := serve(pair.url), "dogs", GTIDS)
+    job.wait_for_ids([1, 2])
+    pair.replica.sql("SET GLOBAL binlog_format = STATEMENT")
+    pair.primary.kill()
+    waiting = serving.wait_for_job(job.id, lambda entry: "binlog_format" in entry["error"])
+    assert waiting["status"] == "running"
+
+    pair.replica.restart("--skip-log-slave-updates")
+    serving.wait_for_job(job.id, lambda entry: "log_slave_updates=OFF" in entry["error"])
+    assert f"reading 127.0.0.1:{pair.replica.port}" not in serving.process.stderr
+
+
+@pytest.mark.servers("mariadb")
+def test_a_feed_leaves_a_primary_that_was_only_demoted(fresh_server, serve):
+    pair = Pair(fresh_server)
+    job = Job(serve(pair.url), "dogs", GTIDS, "resolved = '100ms'")
+    job.wait_for_ids([1, 2])
+    pair.primary.sql("SET GLOBAL read_only = ON")
+    pair.catch_up()
+    with pair.promote() as promoted:
+        add_dogs(promoted, 3)
+    job.wait_for_ids([1, 2, 3])
+
+
+@on_mysql_if_long
 def test_a_job_by_file_refuses_the_replica_until_it_is_switched_to_gtids(fresh_server, serve):
     pair = Pair(fresh_server)
     pair.catch_up()
