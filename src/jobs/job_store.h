@@ -62,6 +62,8 @@ class JobStore {
   virtual void put_connection(const std::string& name, const std::string& uri) = 0;
   virtual void remove_connection(const std::string& name) = 0;
 
+  // A write to a shared store that has failed may have taken effect, or may yet.
+  [[nodiscard]] virtual bool is_shared() const { return false; }
   // Null unless servers can share this store. If they can, this process becomes one of its nodes,
   // and can from then on change only the jobs that it owns. The store outlives the result.
   [[nodiscard]] virtual std::unique_ptr<Membership> enrol(const std::string& name);

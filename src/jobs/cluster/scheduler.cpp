@@ -1,5 +1,7 @@
 #include "jobs/cluster/scheduler.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "jobs/cluster/plan.h"
 
@@ -8,7 +10,14 @@ namespace {
 
 constexpr Duration review_period = std::chrono::seconds{1};
 // The view does not show when a departure has ended.
-constexpr Duration review_period_in_departures = std::chrono::milliseconds{50};
+constexpr Duration review_period_in_departures = std::chrono::milliseconds{20};
+// A job stands still from its last commit here to its first one there. So only a few move at once,
+// and the others run on, instead of queueing there to be started.
+constexpr std::ptrdiff_t most_moving_jobs = 6;
+// A job whose sink or source is slow holds up the next for no longer.
+constexpr Duration longest_turn = std::chrono::milliseconds{500};
+// Then all that are left go at once, before a service manager loses its patience.
+constexpr Duration longest_leaving = std::chrono::seconds{20};
 
 }  // namespace
 
@@ -24,11 +33,29 @@ Scheduler::~Scheduler() {
   thread_ = {};
   try {
     membership_.announce_leaving();
+    leave_in_turn();
   } catch (const Error& error) {
     log::warn("the jobs may not be handed over before this node's lease ends: {}", error.what());
   }
   for (const auto& job : jobs_.all()) give_up(job->id());
   departures_.clear();
+}
+
+void Scheduler::leave_in_turn() {
+  ClusterView view = membership_.read_view();
+  for (const auto& [id, owner] : view.owners) {
+    if (owner == membership_.id() && !jobs_.find(id)) give_up(id);  // Claimed, but not yet adopted.
+  }
+  const auto stays = [&](const auto& node) {
+    return node.first != membership_.id() && !node.second.is_leaving;
+  };
+  const auto is_on_its_way = [&](const auto& job) { return hand_over(view, job->id()); };
+  const Deadline deadline = Steady::now() + longest_leaving;
+  while (Steady::now() < deadline && std::ranges::any_of(view.nodes, stays) &&
+         !std::ranges::all_of(jobs_.all(), is_on_its_way)) {
+    view = membership_.next_view(review_period_in_departures, {});
+    end_departures();
+  }
 }
 
 void Scheduler::run(const std::stop_token& stop) {
@@ -45,9 +72,7 @@ void Scheduler::run(const std::stop_token& stop) {
 
 // The view may be older than this node's own last steps, so the store confirms what it suggests.
 void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
-  std::erase_if(departures_, [](const auto& departure) {
-    return departure.second.wait_for(Duration{}) == std::future_status::ready;
-  });
+  end_departures();
   if (view.connection_changes != connection_changes_) {
     connections_.reload();
     connection_changes_ = view.connection_changes;
@@ -58,10 +83,10 @@ void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
     const std::uint64_t id = job->id();
     if (stop.stop_requested()) return;
     if (departures_.contains(id)) continue;
-    if (view.owner_of(id) == self ? plan[id] != self : membership_.read_owner(id) != self) {
+    if (job->is_retired() || (view.owner_of(id) != self && membership_.read_owner(id) != self)) {
       give_up(id);
-    } else {
-      job->revive();
+    } else if (view.owner_of(id) == self && plan[id] != self) {
+      std::ignore = hand_over(view, id);
     }
     plan.erase(id);
   }
@@ -90,18 +115,50 @@ void Scheduler::adopt(std::uint64_t job_id) {
   }
 }
 
-void Scheduler::give_up(std::uint64_t job_id) {
+// False if the job has to wait for its turn.
+bool Scheduler::hand_over(const ClusterView& view, std::uint64_t job_id) {
+  if (departures_.contains(job_id)) return true;
+  const Deadline recently = Steady::now() - longest_turn;
+  const auto is_moving = [&](const auto& departure) { return departure.second.began > recently; };
+  if (std::ranges::count_if(departures_, is_moving) >= most_moving_jobs) return false;
+  const auto listed = view.jobs.find(job_id);
+  give_up(job_id,
+          listed != view.jobs.end() && listed->second.is_running ? longest_turn : Duration{});
+  return true;
+}
+
+void Scheduler::give_up(std::uint64_t job_id, Duration patience) {
   if (departures_.contains(job_id)) return;
-  departures_[job_id] = std::async(std::launch::async, [this, job_id] {
+  const auto depart = [this, job_id, patience] {
     const log::JobScope scope{job_id};
+    if (jobs_.find(job_id)) log::info("it is leaving this node");
     jobs_.retire(job_id);
     try {
-      membership_.release(job_id);
-      log::info("it has left this node");
+      membership_.release(job_id, patience);
     } catch (const Error& error) {
       log::warn("it could not be handed over: {}", error.what());
+      sleep_for(review_period, {});
+      return false;
     }
-  });
+    log::info("it has left this node");
+    return true;
+  };
+  departures_[job_id] = {Steady::now(), std::async(std::launch::async, depart)};
+}
+
+// A job is not adopted again under the same claim, as a write made under that may still land.
+void Scheduler::end_departures() {
+  std::vector<std::uint64_t> unreleased;
+  for (auto at = departures_.begin(); at != departures_.end();) {
+    std::future<bool>& is_released = at->second.is_released;
+    if (is_released.wait_for(Duration{}) != std::future_status::ready) {
+      ++at;
+      continue;
+    }
+    auto ended = departures_.extract(at++);
+    if (!ended.mapped().is_released.get()) unreleased.push_back(ended.key());
+  }
+  for (const std::uint64_t job_id : unreleased) give_up(job_id);
 }
 
 }  // namespace tailrace::served

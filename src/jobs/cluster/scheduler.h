@@ -14,22 +14,30 @@ namespace tailrace::served {
 class Scheduler {
  public:
   Scheduler(JobStore& store, Membership& membership, Connections& connections, JobList& jobs);
-  // Hands over every job, each as soon as it has made its last commit.
+  // Hands over every job.
   ~Scheduler();
 
  private:
+  // Each on a thread of its own, since a last commit may wait for its sink.
+  struct Departure {
+    Deadline began;
+    std::future<bool> is_released;
+  };
+
   void run(const std::stop_token& stop);
   void follow(const ClusterView& view, const std::stop_token& stop);
   void adopt(std::uint64_t job_id);
-  void give_up(std::uint64_t job_id);
+  void leave_in_turn();
+  [[nodiscard]] bool hand_over(const ClusterView& view, std::uint64_t job_id);
+  void give_up(std::uint64_t job_id, Duration patience = {});
+  void end_departures();
 
   JobStore& store_;
   Membership& membership_;
   Connections& connections_;
   JobList& jobs_;
   std::uint64_t connection_changes_ = 0;
-  // Each on a thread of its own, since a last commit may wait for its sink.
-  std::map<std::uint64_t, std::future<void>> departures_;
+  std::map<std::uint64_t, Departure> departures_;
   std::jthread thread_;
 };
 

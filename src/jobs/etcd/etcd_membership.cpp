@@ -13,6 +13,7 @@ namespace {
 
 constexpr int renewals_per_lease = 5;
 constexpr std::size_t claims_per_txn = 32;
+constexpr Duration successor_check_period = std::chrono::milliseconds{40};
 constexpr Duration sweep_period = std::chrono::milliseconds{250};
 
 ClusterView::Node node_of(const boost::json::object& record) {
@@ -117,9 +118,17 @@ class EtcdMembership final : public Membership {
     }
   }
 
-  void release(std::uint64_t job_id) override {
+  void release(std::uint64_t job_id, Duration patience) override {
     const std::string key = keys::in(keys::owners, job_id);
-    client_.run({.if_equal = {{key, std::to_string(id())}}, .erases = {key}});
+    const std::string head = keys::head(job_id);
+    const Outcome released =
+        client_.run({.if_equal = {{key, std::to_string(id())}}, .erases = {key}, .gets = {head}});
+    const std::uint64_t last_epoch = epoch_in(released.at(head).value);
+    for (const Deadline deadline = Steady::now() + patience; Steady::now() < deadline;) {
+      sleep_for(successor_check_period, {});
+      const std::string found = client_.run({.gets = {head}}).at(head).value;
+      if (epoch_in(found) != last_epoch && found != first_head(epoch_in(found))) return;
+    }
   }
 
   void announce_leaving() override {

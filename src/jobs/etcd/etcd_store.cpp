@@ -17,23 +17,17 @@
 //          and leaves a new one. So an earlier epoch's write fails, and so does a request of this
 //          one that was given up and arrives after a later one. A request that is sent again finds
 //          its own head, and thereby that it has been done.
+//   Claim  A new definition requires the very claim under which it was made. So once a node has let
+//          go of a job, such a request cannot land any more, even if the job comes back to it.
 namespace tailrace {
 namespace etcd {
 namespace {
 
 constexpr const char* store_format = "1";
 
-std::uint64_t epoch_in(const std::string& head) {
-  return parse_number<std::uint64_t>(cut(head, ' ').before).value_or(0);
-}
-
-std::string first_head(std::uint64_t epoch) { return fmt::format("{} 0", epoch); }
-
 std::string identity_key(const JobDefinition& definition) {
   return keys::identities + sha256_hex(definition.identity);
 }
-
-std::string own_head(std::uint64_t job_id) { return keys::state(job_id, "head"); }
 
 // What a store and its FeedStores share.
 class Access {
@@ -53,9 +47,9 @@ class Access {
     } else {
       txn.if_modified[owner] = 0;
     }
-    txn.gets.insert(txn.gets.end(), {owner, own_head(job_id)});
+    txn.gets.insert(txn.gets.end(), {owner, keys::head(job_id)});
     Outcome outcome = client.run(txn);
-    if (outcome.held || outcome.at(own_head(job_id)).created == 0) return outcome;
+    if (outcome.held || outcome.at(keys::head(job_id)).created == 0) return outcome;
     if (outcome.at(owner).value == self) return outcome;
     // The scheduler is about to stop that feed, which has no fault to pause for.
     if (node) throw TransientError{fmt::format("job {} is no longer this node's", job_id)};
@@ -64,7 +58,7 @@ class Access {
   }
 
   std::string read_head(std::uint64_t job_id) {
-    const Entry head = client.run({.gets = {own_head(job_id)}}).at(own_head(job_id));
+    const Entry head = client.run({.gets = {keys::head(job_id)}}).at(keys::head(job_id));
     if (head.created == 0) throw no_job(job_id);
     return head.value;
   }
@@ -83,8 +77,8 @@ class EtcdFeedStore final : public FeedStore {
     for (;;) {
       const std::string last = access_.read_head(id_);
       const std::string next = first_head(epoch_in(last) + 1);
-      const Outcome outcome = access_.run_as_owner(id_, {.if_equal = {{own_head(id_), last}},
-                                                         .puts = {{own_head(id_), next}},
+      const Outcome outcome = access_.run_as_owner(id_, {.if_equal = {{keys::head(id_), last}},
+                                                         .puts = {{keys::head(id_), next}},
                                                          .gets = {keys::state(id_)}});
       if (!outcome.held) continue;
       const auto part = [&](const char* name) { return outcome.at(keys::state(id_, name)).value; };
@@ -114,7 +108,7 @@ class EtcdFeedStore final : public FeedStore {
 
  private:
   void write(const std::map<std::string, std::string>& parts) {
-    const std::string key = own_head(id_);
+    const std::string key = keys::head(id_);
     const std::string next = fmt::format("{} {}", epoch_in(head_), ++writes_);
     Txn txn{.puts = {{key, next}}};
     for (const auto& [name, value] : parts) txn.puts[keys::state(id_, name)] = value;
@@ -184,11 +178,12 @@ class EtcdStore final : public JobStore {
   void revise(std::uint64_t job_id, const JobDefinition& definition,
               const JobRevision& revision) override {
     const std::string key = keys::in(keys::jobs, job_id);
-    const std::string head = own_head(job_id);
+    const std::string head = keys::head(job_id);
+    const std::string owner = keys::in(keys::owners, job_id);
     for (bool is_done = false; !is_done;) {
-      const Outcome before = client().run({.gets = {key, head}});
+      const Outcome before = client().run({.gets = {key, head, owner}});
       if (before.at(key).created == 0) throw access_.no_job(job_id);
-      Txn txn{.if_modified = {{key, before.at(key).modified}},
+      Txn txn{.if_modified = {{key, before.at(key).modified}, {owner, before.at(owner).modified}},
               .puts = {{key, pack_definition(definition)}}};
       if (const auto old = unpack_definition(before.at(key).value);
           old.identity != definition.identity) {
@@ -234,6 +229,8 @@ class EtcdStore final : public JobStore {
     client().run({.erases = {keys::connections + name}});
   }
 
+  [[nodiscard]] bool is_shared() const override { return true; }
+
   std::unique_ptr<Membership> enrol(const std::string& name) override {
     const auto node = std::make_shared<NodeLease>();
     access_.node = node;
@@ -247,10 +244,10 @@ class EtcdStore final : public JobStore {
   std::uint64_t insert(const Job& job, const StoredFeed& state) {
     const std::string identity = identity_key(job.definition);
     const auto part = [&](const char* name) { return keys::state(job.id, name); };
-    Txn txn{.if_modified = {{identity, 0}, {own_head(job.id), 0}},
+    Txn txn{.if_modified = {{identity, 0}, {keys::head(job.id), 0}},
             .puts = {{identity, std::to_string(job.id)},
                      {keys::in(keys::jobs, job.id), pack_definition(job.definition)},
-                     {own_head(job.id), first_head(state.epoch)},
+                     {keys::head(job.id), first_head(state.epoch)},
                      {part("checkpoint"), pack(state.checkpoint)},
                      {part("notes"), pack(state.sink_notes)},
                      {part("pause"), pack(state.pause)},

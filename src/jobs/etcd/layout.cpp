@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include "base/typed_text.h"
 #include "feed/stored_json.h"
 
 namespace tailrace::etcd {
@@ -10,6 +11,12 @@ namespace {
 constexpr std::size_t max_unpacked_bytes = 256 << 20;
 
 }  // namespace
+
+std::uint64_t epoch_in(std::string_view head) {
+  return parse_number<std::uint64_t>(cut(head, ' ').before).value_or(0);
+}
+
+std::string first_head(std::uint64_t epoch) { return fmt::format("{} 0", epoch); }
 
 std::string pack(Bytes bytes) {
   if (bytes.empty()) return "";

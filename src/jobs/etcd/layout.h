@@ -39,8 +39,13 @@ inline constexpr const char* answers = "shared/answers/";
 [[nodiscard]] inline std::string state(std::uint64_t job_id, std::string_view part = "") {
   return fmt::format("{}{}/{}", states, job_id, part);
 }
+[[nodiscard]] inline std::string head(std::uint64_t job_id) { return state(job_id, "head"); }
 
 }  // namespace keys
+
+// A job's head is `EPOCH WRITE`.
+[[nodiscard]] std::uint64_t epoch_in(std::string_view head);
+[[nodiscard]] std::string first_head(std::uint64_t epoch);
 
 // Compressed, since etcd limits a request's size and keeps each version until it compacts; and with
 // a checksum. Empty stays empty. `unpack` throws Error.

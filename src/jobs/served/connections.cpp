@@ -50,7 +50,14 @@ void Connections::reload() {
       const log::QuietRepeats quiet;
       log::warn("the configured source {} hides the external connection of that name", name);
     } else if (known == entries_.end() || known->second.uri != uri) {
-      entries_[name] = entry_of(name, uri, false);
+      // A later release may have stored it, and must not keep this one from its other work.
+      try {
+        entries_[name] = entry_of(name, uri, false);
+      } catch (const Error& error) {
+        entries_.erase(name);
+        const log::QuietRepeats quiet;
+        log::warn("passing over the external connection {}: {}", name, describe(error));
+      }
     }
   }
 }

@@ -38,6 +38,12 @@ JobRecord ServedJob::record() const {
   return record_;
 }
 
+// Going on from memory would write the old definition back, over half of an ALTER that has landed.
+void ServedJob::note_failed_write() {
+  const std::lock_guard lock{mutex_};
+  is_retired_ |= store_.is_shared();
+}
+
 // `change` returns false to leave the record as it was.
 void ServedJob::update(const std::function<bool(JobRecord&)>& change) {
   const std::lock_guard updating{update_mutex_};
@@ -48,7 +54,12 @@ void ServedJob::update(const std::function<bool(JobRecord&)>& change) {
   if (!change(next)) return;
   definition.served = next.bytes();
   if (next.sink_uri.empty()) definition.options = without_secrets(definition.options);
-  store_.revise(id_, definition, {});
+  try {
+    store_.revise(id_, definition, {});
+  } catch (const Error&) {
+    note_failed_write();
+    throw;
+  }
   lock.lock();
   record_ = std::move(next);
   definition_ = std::move(definition);
@@ -88,9 +99,9 @@ void ServedJob::start() {
   start_thread();
 }
 
-void ServedJob::revive() {
-  const std::unique_lock statement{statement_mutex_, std::try_to_lock};
-  if (statement && record().status == JobStatus::running && await_thread({}, {})) start_thread();
+bool ServedJob::is_retired() const {
+  const std::lock_guard lock{mutex_};
+  return is_retired_;
 }
 
 void ServedJob::retire() {
@@ -104,7 +115,7 @@ void ServedJob::retire() {
 
 void ServedJob::obey(const Order& order, const std::stop_token& stop) {
   const std::lock_guard statement{statement_mutex_};
-  if (const std::lock_guard lock{mutex_}; is_retired_) throw JobElsewhere{id_};
+  if (is_retired()) throw JobElsewhere{id_};
   switch (order.verb) {
     case Order::Verb::pause: return pause(order.reason, stop);
     case Order::Verb::resume: return resume(order.answer, stop);
@@ -325,7 +336,13 @@ void ServedJob::alter(const AlterChangefeed& statement, const std::stop_token& s
                      Fix{fmt::format("PAUSE JOB {0}, alter it, then RESUME JOB {0}", id_)}};
   }
   while_stopped(stop, [&] {
-    const Job altered = alter_job(store_, id_, statement, connections_, stop);
+    Job altered;
+    try {
+      altered = alter_job(store_, id_, statement, connections_, stop);
+    } catch (const TransientError&) {
+      note_failed_write();
+      throw;
+    }
     monitor_->note_stored(Checkpoint::parse(altered.checkpoint));
     const std::lock_guard lock{mutex_};
     definition_ = altered.definition;

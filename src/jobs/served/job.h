@@ -29,11 +29,12 @@ class ServedJob {
 
   // If its status is `running`, or its end is yet to be settled.
   void start();
-  // If its feed has ended at a time when the store could not be told why.
-  void revive();
   void ask_to_stop();
   // Stops it for good, so that another node can have it. Waits for that.
   void retire();
+  // It also retires by itself when it cannot know what a shared store holds of it. It must then be
+  // given up, and read anew by whichever node takes it.
+  [[nodiscard]] bool is_retired() const;
 
   // Throws UsageError if the status forbids it, and JobElsewhere once it is retired.
   void obey(const Order& order, const std::stop_token& stop);
@@ -70,6 +71,7 @@ class ServedJob {
   void while_stopped(const std::stop_token& stop, const std::function<void()>& work);
   void store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                     const std::stop_token& stop);
+  void note_failed_write();
   void update(const std::function<bool(JobRecord&)>& change);
   [[nodiscard]] std::vector<std::string> kafka_topics(const std::vector<std::string>& topics) const;
   void require_live(std::string_view verb) const;

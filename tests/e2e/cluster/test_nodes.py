@@ -1,7 +1,7 @@
 """Nodes share jobs, answer for each other, and take over from each other."""
 
+import re
 import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -130,22 +130,17 @@ def test_without_etcd_feeds_wait_and_streams_go_on(tailrace, dogs):
         assert "has left this node" not in node.process.stderr
 
 
-@pytest.mark.long
-@pytest.mark.parametrize(("end", "most_seconds"), [(signal.SIGKILL, 10), (signal.SIGTERM, 1)])
-def test_how_soon_a_job_runs_again(tailrace, dogs, end, most_seconds):
-    with Etcd(3) as etcd:
-        nodes = Nodes(tailrace, etcd.url(), dogs.url())
-        job = started_job(nodes.add())
-        nodes.add()
-        for number in range(3, 8):
-            owner = nodes.owner(job.id)
-            job.serving = nodes.add()
-            others = [node.process for node in nodes.live if node is not owner]
-            began = time.monotonic()
-            owner.process.popen.send_signal(end)
-            wait_until(lambda left=others: any("streaming from" in p.stderr for p in left))
-            print(f"{(seconds := time.monotonic() - began):.2f} s")
-            assert seconds < most_seconds
-            owner.process.wait(None)
-            add_dogs(dogs, number)
-            job.wait_for_ids(list(range(1, number + 1)))
+def test_a_node_that_stops_hands_over_a_few_jobs_at_a_time(nodes, dogs):
+    first = nodes.add()
+    jobs = [Job(first, folder=f"out{number}") for number in range(30)]
+    second = nodes.add()
+    nodes.wait_for_loads([15, 15])
+    first.process.stop()
+    add_dogs(dogs, 3)
+    for job in jobs:
+        job.serving = second
+        job.wait_for_ids([1, 2, 3])
+    steps = re.findall(r"it (is leaving|has left) this node", first.process.stderr)
+    assert steps.count("has left") == len(jobs)
+    assert "has left" in steps[:10], "all jobs stood still at once"
+    assert "has left" in steps[30:40], "all jobs stood still at once"

@@ -26,7 +26,7 @@ class Proxy:
     def __init__(self, target_port):
         self.target_port = target_port
         self.connections = 0  # Accepted so far, refused ones too.
-        self.faults = 0  # How many cut_after, hang_after and corrupt faults have struck.
+        self.faults = 0  # How many cut_after, cut_at, hang_after and corrupt faults have struck.
         self._is_refusing = False
         self._fault = None
         self._links = []
@@ -67,6 +67,17 @@ class Proxy:
     def cut_after(self, byte_count):
         """Ends the connection that carries the byte after the next `byte_count`. Strikes once."""
         self._arm_countdown(byte_count, _Link.cut)
+
+    def cut_at(self, marker, then_refuse=False):
+        """Ends a connection instead of passing on a piece that holds `marker`. Strikes once."""
+
+        def fault(link, data):
+            if marker not in data:
+                return False
+            self.refuse() if then_refuse else link.cut()
+            return True
+
+        self._fault = fault
 
     def hang_after(self, byte_count):
         self._arm_countdown(byte_count, lambda link: setattr(link, "is_hung", True))

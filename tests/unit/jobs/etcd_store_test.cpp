@@ -107,7 +107,7 @@ TEST_F(EtcdStore, OnlyTheOwnerChangesAJob) {
   EXPECT_THROW(std::ignore = stale->begin_epoch(), TransientError);
   EXPECT_THROW(store->revise(id, definition, {"stale"}), TransientError);
   EXPECT_THROW(store->remove(id), TransientError);
-  first->release(id);
+  first->release(id, {});
   successor->save_checkpoint("second's", "");
   EXPECT_EQ(store->job(id).checkpoint, "second's");
 }
