@@ -67,7 +67,7 @@ ConnectType geometry_type(bool is_point) {
 
 }  // namespace
 
-ConnectType connect_type_of(const Column& column, const Config& config) {
+ConnectType connect_type_of(const Column& column, Flavor flavor, const Config& config) {
   const Declaration& declared = column.declared;
   const bool is_connects = config.has_connect_times;
   switch (column.type) {
@@ -94,7 +94,7 @@ ConnectType connect_type_of(const Column& column, const Config& config) {
       return own("int64",
                  has_microseconds(column, config) ? "time.MicroTimestamp" : "time.Timestamp");
     case ColumnType::timestamp: return own("string", "time.ZonedTimestamp");
-    case ColumnType::json: return own("string", "data.Json");
+    case ColumnType::json: return flavor == Flavor::mysql ? own("string", "data.Json") : plain("string");
     case ColumnType::geometry: return geometry_type(declared.unlogged.is_point);
     case ColumnType::vector:
       return named({R"("type":"array","items":{"type":"float","optional":false})"},

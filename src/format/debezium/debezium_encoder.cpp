@@ -159,12 +159,16 @@ class Encoder final : public RowEncoder {
     const TransactionInfo& transaction = *origin.transaction;
     const WallTime time = logged != nullptr ? source_time(origin) : scanned_at;
     const std::int64_t us = std::chrono::floor<microseconds>(time.time_since_epoch()).count();
+    // A logged row has none, and "false" is the field's default.
+    const Bytes snapshot = logged == nullptr             ? R"("true")"
+                           : config_.value.replaces_null ? R"("false")"
+                                                         : "null";
     const bool has_thread = schema_->flavor == Flavor::mysql && transaction.thread_id != 0;
     out.append(fmt::format(
-        R"(,"source":{{"version":"{}","connector":"{}","name":"{}","ts_ms":{},"snapshot":"{}",)"
+        R"(,"source":{{"version":"{}","connector":"{}","name":"{}","ts_ms":{},"snapshot":{},)"
         R"("db":{},"sequence":null,"ts_us":{},"ts_ns":{},"table":{},"server_id":{},"gtid":{},)"
         R"("file":{},"pos":{},"row":{},"thread":{},"query":null}})",
-        reproduced_version, connector_, config_.topic_prefix, us / 1000, logged == nullptr,
+        reproduced_version, connector_, config_.topic_prefix, us / 1000, snapshot,
         database_, us, us * 1000, table_, transaction.server_id,
         transaction.gtid ? '"' + to_text(*transaction.gtid) + '"' : "null",
         java::quoted(transaction.begin.file), origin.event.offset, origin.row_in_event,

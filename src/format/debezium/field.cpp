@@ -98,7 +98,7 @@ std::string Field::default_json() try {
 
 std::string Field::schema() const {
   const ConnectType type =
-      is_boolean_ ? ConnectType{R"("type":"boolean")"} : connect_type_of(column_, config_);
+      is_boolean_ ? ConnectType{R"("type":"boolean")"} : connect_type_of(column_, flavor_, config_);
   return fmt::format(R"({{{},"optional":{}{}{},"field":{}}})", type.type,
                      column_.declared.is_nullable, type.logical_name,
                      default_.empty() ? "" : R"(,"default":)" + default_,

@@ -21,8 +21,10 @@ void expect(ByteReader& reader, Bytes wanted) {
   if (reader.bytes(wanted.size()) != wanted) throw DecodeError{"it is not a Java map of offsets"};
 }
 
+bool is_next(ByteReader reader, char tag) { return reader.rest().starts_with(tag); }
+
 void skip_class(ByteReader& reader, Bytes name) {
-  if (reader.rest().starts_with('q')) return reader.skip(5);
+  if (is_next(reader, 'q')) return reader.skip(5);
   expect(reader, "r");
   if (reader.bytes(reader.uint_be(2)) != name) throw DecodeError{"it holds another Java class"};
   reader.skip(8 + 1);
@@ -34,7 +36,7 @@ void skip_class(ByteReader& reader, Bytes name) {
 }
 
 std::optional<Bytes> read_array(ByteReader& reader) {
-  if (reader.rest().starts_with('p')) {
+  if (is_next(reader, 'p')) {
     reader.skip(1);
     return std::nullopt;
   }

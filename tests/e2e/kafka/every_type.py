@@ -8,6 +8,11 @@ TABLES, CHANGES = Path(__file__).with_suffix(".sql").read_text().split(";\n-- ch
 TABLE_NAMES = re.findall(r"CREATE TABLE (\w+)", TABLES)
 
 
+def without_extremes(script):
+    """Maxwell garbles that table's values, and fails on one of its types."""
+    return ";\n".join(each for each in script.split(";\n") if " extremes " not in each)
+
+
 def assert_same(sides):
     """`sides` has their records and ours for each topic."""
     differences = []
@@ -21,4 +26,4 @@ def assert_same(sides):
                 start = max(len(os.path.commonprefix(texts)) - 70, 0)
                 shown = [text[start : start + 200] for text in texts]
                 differences.append(f"{topic}:\n  theirs {shown[0]}\n  ours   {shown[1]}")
-    assert not differences, "\n".join(dict.fromkeys(differences))
+    assert not differences, "\n".join(list(dict.fromkeys(differences))[:20])

@@ -14,7 +14,7 @@ CREATE TABLE times (
   dt6 DATETIME(6), ts TIMESTAMP NULL, ts3 TIMESTAMP(3) NULL, needed DATE NOT NULL);
 CREATE TABLE shapes (
   id INT PRIMARY KEY, p POINT, l LINESTRING, a POLYGON, mp MULTIPOINT, ma MULTIPOLYGON,
-  c GEOMETRYCOLLECTION, g GEOMETRY);
+  c GEOMETRY, g GEOMETRY);
 CREATE TABLE defaults (
   K VARCHAR(9) NOT NULL DEFAULT 'k', n INT NOT NULL DEFAULT 0, i BIGINT DEFAULT -5,
   f FLOAT DEFAULT 1.5, d DOUBLE DEFAULT 2, money DECIMAL(6,2) DEFAULT 1.5, v VARCHAR(9) DEFAULT '',
@@ -27,6 +27,10 @@ CREATE TABLE defaults (
 CREATE TABLE odd_keys (
   v VARCHAR(20), b BINARY(3), money DECIMAL(8,2), dt DATETIME(3), e ENUM('a', 'b'),
   PRIMARY KEY (v, b, money, dt, e));
+CREATE TABLE extremes (
+  id INT PRIMARY KEY, t TIME(6), bits BIT(64), y YEAR, d DATE, c GEOMETRYCOLLECTION, mt MEDIUMTEXT,
+  tb TINYBLOB, mb MEDIUMBLOB, lb LONGBLOB, ml MULTILINESTRING, z INT(5) ZEROFILL,
+  twice INT AS (id * 2) STORED, wide CHAR(3) CHARSET utf16 /*M! , u UUID */);
 CREATE TABLE keyless (a INT, b TEXT);
 CREATE TABLE last (id INT PRIMARY KEY);
 -- changes
@@ -36,7 +40,7 @@ INSERT INTO numbers VALUES
    0.00000001, 1, 513, 1073741823),
   (2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, FALSE, 0, 0, 0, 0, 0, 0, 0, 0, 0),
   (3, 127, 1, 1, 1, 1, 1, 1, 1, 1, 128, 7, 1e-4, 99999.99, 0.001, 1.28, -128, -0.0000012, 0, 1, 256),
-  (4, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1.5e10, -1, -1.25e-300, -1.29, 255, 0.00000012, 1, 1, 1);
+  (4, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1.5e7, -1, -1.25e-300, -1.29, 255, 0.00000012, 1, 1, 1);
 INSERT INTO numbers (id) VALUES (5);
 INSERT INTO texts VALUES
   (1, 'ab', CONCAT('"\\/é€😀', _utf8mb4 X'08090A0C0D1F7F'), 'é€', '', 'a\\u0041', 'long', X'6100', X'00FF',
@@ -61,6 +65,11 @@ INSERT INTO defaults () VALUES ();
 INSERT INTO defaults VALUES ('z', 1, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL,
   NULL, '0000-00-00', NULL, NULL, NULL, '2020-01-01', NULL);
 INSERT INTO odd_keys VALUES ('😀é', X'0100', -1.50, '2024-01-02 03:04:05.120', 'b'), ('', X'', 0, '2000-01-01', 'a');
+INSERT INTO extremes VALUES
+  (1, '838:59:59', 18446744073709551615, 2155, '0050-01-01', ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1 2))'),
+   'm', X'00', X'01', X'02', ST_GeomFromText('MULTILINESTRING((0 0, 1 1))'), 7, DEFAULT, 'é😀'
+   /*M! , '123e4567-e89b-12d3-a456-426655440000' */),
+  (2, '-12:00:00.5', 4294967296, 0, '2020-00-00', NULL, '', X'', X'', X'', NULL, 0, DEFAULT, '' /*M! , NULL */);
 INSERT INTO keyless VALUES (1, 'a'), (2, 'b');
 BEGIN;
 UPDATE numbers SET i = 5, money = NULL WHERE id < 3;

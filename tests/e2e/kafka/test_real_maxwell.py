@@ -9,7 +9,7 @@ import pytest
 from harness import PASSWORD
 from kafka.connectors import PARTITIONS, Maxwell, borrowing, run_until_now
 from kafka.counters import Counters
-from kafka.every_type import CHANGES, TABLES, assert_same
+from kafka.every_type import CHANGES, TABLES, assert_same, without_extremes
 
 pytestmark = [pytest.mark.xdist_group("kafka"), pytest.mark.servers("mysql-8.0")]
 
@@ -53,7 +53,7 @@ def comparable(records):
 
 
 def test_every_type_is_as_maxwell_writes_it(tailrace, db, kafka, name, tmp_path):
-    db.sql(TABLES)
+    db.sql(without_extremes(TABLES))
     start = db.server.coordinate()
     peers = [Maxwell(tmp_path, db, kafka, f"{name}{i}", shape) for i, shape in enumerate(SHAPES)]
     with contextlib.ExitStack() as stack:
@@ -62,7 +62,7 @@ def test_every_type_is_as_maxwell_writes_it(tailrace, db, kafka, name, tmp_path)
                 kafka.create_topic(side + peer.topic, PARTITIONS)
             program = stack.enter_context(peer.start())
             program.wait_for(peer.has_started)
-        db.sql(CHANGES)
+        db.sql(without_extremes(CHANGES))
         program.wait_for(
             lambda: all(
                 any(b'"last"' in r.key() for r in kafka.records(peer.topic)) for peer in peers
