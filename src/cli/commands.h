@@ -95,6 +95,7 @@ struct VerifyArguments {
   std::string settle = "3s";
   bool repair = false;
   bool delete_extra = false;
+  bool despite_cutover = false;
 };
 [[nodiscard]] ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop);
 

@@ -10,6 +10,7 @@
 #include "migrate/copy/ghostferry.h"
 #include "migrate/verify/verify.h"
 #include "sink/stdout/stdout_sink.h"
+#include "source/mysql/failover_source.h"
 
 namespace tailrace::cli {
 namespace {
@@ -20,10 +21,9 @@ migrate::TableMove move_of(const MoveArguments& arguments) {
                      Fix{"for a whole database, write 'shop.*'"}};
   }
   migrate::TableMove move{
-      .source_url = arguments.source,
-      .source = mysql::parse_server_address(arguments.source),
+      .sources = mysql::parse_servers(arguments.source, false),
       .target = mysql::Target::of(parse_url(arguments.target, "the target URL"), false)};
-  move.filter.tables = tables_of(arguments.tables, move.source.database);
+  move.filter.tables = tables_of(arguments.tables, move.sources.front().database);
   return move;
 }
 
@@ -96,6 +96,10 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   if (arguments.settings.contains("--max-lag") && !options.watched_replica) {
     throw UsageError{"--max-lag needs a replica to watch", Fix{"add --lag-of URL"}};
   }
+  if (options.primary && options.move.sources.size() > 1) {
+    throw UsageError{"SOURCE has several hosts, and after a failover --primary would be wrong",
+                     Fix{"leave out --primary: it is whichever of them takes writes"}};
+  }
   options.answer = arguments.rescan ? Answer::rescan : arguments.skip ? Answer::skip : Answer::none;
   options.restarts = arguments.restart;
   return options;
@@ -116,7 +120,7 @@ ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop)
   migrate::TableMove move = move_of(arguments.move);
   refine(move, arguments.move);
   const migrate::VerifyOptions options{duration_of("--settle", arguments.settle), arguments.repair,
-                                       arguments.delete_extra};
+                                       arguments.delete_extra, arguments.despite_cutover};
   return verify_tables(move, options, stop) ? done : failed;
 } catch (const Stopped&) {
   throw Error{"stopped before the end",

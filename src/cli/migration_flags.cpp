@@ -69,6 +69,10 @@ void add_verify(CLI::App& app, Chosen& chosen) {
                 "Also delete the rows that only the target has")
       ->needs(repair);
   command
+      .add_flag("--despite-cutover", arguments.despite_cutover,
+                "Repair tables that have been cut over, undoing any writes to them since")
+      ->needs(repair);
+  command
       .add_option("--settle", arguments.settle,
                   "How long a difference must last; more than the target's lag")
       ->type_name("DURATION")

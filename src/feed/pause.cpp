@@ -60,7 +60,9 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
     return mend.text.empty() ? "" : mend.text + std::string{link};
   };
   switch (kind) {
-    case Kind::change: return either(after_mending("; then "), "without that change");
+    case Kind::change:
+      return either(after_mending("; then "),
+                    "past that change, which tailrace then does not deliver");
     case Kind::scan:
     case Kind::refused_in_scan:
       return {

@@ -35,7 +35,7 @@ WallTime time_of(const Place& place, Source& source) {
 
 std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions& options) {
   if (maxscale::is_url(text)) return maxscale::open_maxscale_source(text, options);
-  if (options.is_foreign) return mysql::open_servers(text, options);
+  if (options.is_foreign) return mysql::open_servers(mysql::parse_servers(text, true), options);
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);
   // A mistyped URL may hold a password, so only what is surely a path is ever quoted.
@@ -43,7 +43,7 @@ std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions
     throw Error{"the source '" + text + "' is neither a URL nor an existing file or folder",
                 Fix{"give mysql://user:password@host:3306, or the path of binlog files"}};
   }
-  return mysql::open_servers(text, options);
+  return mysql::open_servers(mysql::parse_servers(text, false), options);
 }
 
 }  // namespace tailrace

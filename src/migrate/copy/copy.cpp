@@ -12,6 +12,8 @@
 #include "migrate/copy/running_feed.h"
 #include "server/json.h"
 #include "sink/stdout/stdout_sink.h"
+#include "source/mysql/describe.h"
+#include "source/mysql/server_source.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -37,31 +39,36 @@ bool is_enter_pressed() {
   return size > 0 && line[size - 1] == '\n';
 }
 
-// A copy whose feed runs, from then until its cutover.
+// A copy whose feed runs, until its cutover or a failover. Verification and the cutover wait for
+// file coordinates, and vouch for one server's rows, so they begin anew on another.
 class Copy {
  public:
   Copy(const CopyOptions& options, CopyStore& store, WriteGate& gate, CopyWatch& watch,
-       CopySite* site, const std::stop_token& stop)
+       CopySite* site, RunningFeed& feed)
       : options_{options},
         store_{store},
         gate_{gate},
         watch_{watch},
         site_{site},
-        feed_{options, store, stop},
-        source_{open_source(options.move.source_url, {.stop = feed_.end()})},
-        sides_{options.move.source, options.move.target, feed_.end()},
+        feed_{feed},
+        stay_{feed.stay()},
+        source_{mysql::open_server_source(stay_.server, {.stop = stay_.end})},
+        sides_{stay_.server, options.move.target, stay_.end},
         check_{sides_, watch, feed_.milestones(), options.move.filter} {}
 
-  void run() {
+  // False after a failover.
+  bool run() {
     try {
-      retry(feed_.end(), [&] { follow(); });
+      return retry(stay_.end, [&] { return follow(); });
     } catch (const Stopped&) {
+      if (!feed_.has_ended()) return false;
       feed_.finish();
+      return true;
     } catch (const Error&) {
       // DDL that breaks a comparison is about to pause the feed, which explains it better.
       try {
-        std::ignore = feed_.milestones().await(source_->now().value().log_end, Steady::now() + 2s,
-                                               feed_.end());
+        std::ignore =
+            feed_.milestones().await(source_->now().value().log_end, Steady::now() + 2s, stay_.end);
       } catch (const std::exception&) {
         feed_.finish();
       }
@@ -70,9 +77,10 @@ class Copy {
   }
 
  private:
-  void follow() {
+  bool follow() {
     for (Duration last_took = Duration::max();;) {
       const FeedMonitor::View view = feed_.monitor().view();
+      if (view.committed_at && !is_on_one_server()) return false;
       const bool is_loaded = view.committed_at && view.scans_left == 0;
       if (view.committed_at && check_.compare_some(loaded_tables(view))) {
         show(view, is_loaded ? "verifying" : "copying");
@@ -88,9 +96,18 @@ class Copy {
       show(view, !is_loaded ? "copying" : is_ready ? "ready" : "following");
       is_wanted_ |= is_ready && is_asked();
       const bool is_shortest = took < quick_recheck || took >= std::exchange(last_took, took);
-      if (is_wanted_ && is_ready && is_shortest && try_cutover(view)) return;
-      if (!is_wanted_) sleep_for(is_loaded ? recheck_period : brief_rest, feed_.end());
+      if (is_wanted_ && is_ready && is_shortest && try_cutover(view)) return true;
+      if (!is_wanted_) sleep_for(is_loaded ? recheck_period : brief_rest, stay_.end);
     }
+  }
+
+  // One host's name can come to lead to another server too.
+  bool is_on_one_server() {
+    if (identity_.empty()) {
+      server_ = mysql::server_of(sides_.source());
+      identity_ = sides_.source().identity();
+    }
+    return sides_.source().identity() == identity_;
   }
 
   [[noreturn]] void throw_differences() const {
@@ -104,6 +121,7 @@ class Copy {
   // Sorted. They are listed anew when the feed has taken in another.
   std::vector<TableName> loaded_tables(const FeedMonitor::View& view) {
     if (view.topics.size() != known_topics_ || Steady::now() >= list_again_) list_tables();
+    if (view.topics.size() != known_topics_) store_.take_back(copies());
     known_topics_ = view.topics.size();
     const std::set<TableName> unscanned{view.unscanned.begin(), view.unscanned.end()};
     std::vector<TableName> loaded;
@@ -120,6 +138,12 @@ class Copy {
       tables_[table.name] = table.estimated_rows;
     for (const auto& [name, rows] : tables_) names.push_back(name);
     list_again_ = Steady::now() + 10s;
+    return names;
+  }
+
+  [[nodiscard]] std::vector<TableName> copies() const {
+    std::vector<TableName> names;
+    for (const auto& [name, rows] : tables_) names.push_back(options_.move.target.renames.of(name));
     return names;
   }
 
@@ -145,10 +169,18 @@ class Copy {
     const CoordinateMode mode = Position::parse(view.position.value()).coordinate.mode();
     // A table made since the last listing must be verified before writes stop, not while they are.
     if (check_.compare_some(list_tables())) return false;
+    try {
+      gate_.check_again(sides_);
+    } catch (const Error& error) {
+      log::warn("there is no cutover yet, and the copy goes on following: {}",
+                error_ = describe(error));
+      postpone();
+      return false;
+    }
     show(view, "cutting over");
     log::info("cutting over");
     const Stage stage = gate_.stage_for_locking();
-    store_.save_stage(stage);
+    store_.save_stage(stage, server_);
     watch_.may_throttle = false;
     const Deadline began = Steady::now();
     Cutover::Ends ends;
@@ -172,16 +204,20 @@ class Copy {
     gate_.give_back(stage);
     sides_.reopen();
     watch_.may_throttle = true;
+    postpone();
+    store_.save_stage(Stage::following, server_);
+  }
+
+  void postpone() {
     is_wanted_ = is_announced_ = false;
     next_attempt_ = Steady::now() + attempts_.next();
-    store_.save_stage(Stage::following);
   }
 
   // Once the stage is stored, the target may take writes, so the feed must never run again.
   void finish(const Cutover::Ends& ends, Deadline began) {
     try {
       feed_.finish();
-      store_.save_stage(Stage::unlocking);
+      store_.hand_over(server_, copies());
     } catch (const Error& error) {
       // The stage may have been stored all the same, and then the next run would unlock.
       throw Error{std::string{"writes are still stopped, as the cutover could not be recorded: "} +
@@ -209,7 +245,7 @@ class Copy {
                      {"writes_stopped_seconds", std::chrono::duration<double>{stopped}.count()}}
             .line());
     try {
-      store_.save_stage(Stage::done);
+      store_.save_stage(Stage::done, server_);
     } catch (const Error& error) {
       log::warn("another run would call --unlock again, as its end could not be stored: {}",
                 error.what());
@@ -218,7 +254,7 @@ class Copy {
 
   void show(const FeedMonitor::View& view, std::string_view stage) {
     if (site_ == nullptr) return;
-    CopyReport report{.source = options_.move.source.name(),
+    CopyReport report{.source = stay_.server.name(),
                       .target = options_.move.target.address.name(),
                       .stage = watch_.is_throttled ? "waiting for a replica" : stage,
                       .is_ready = stage == "ready",
@@ -248,11 +284,14 @@ class Copy {
   WriteGate& gate_;
   CopyWatch& watch_;
   CopySite* site_;
-  RunningFeed feed_;
+  RunningFeed& feed_;
+  RunningFeed::Stay stay_;
   std::unique_ptr<Source> source_;
   Sides sides_;
   LiveCheck check_;
 
+  std::string server_;  // As mysql::server_of names it.
+  std::string identity_;
   std::map<TableName, std::uint64_t> tables_;  // With their estimated rows.
   std::size_t known_topics_ = 0;
   Deadline list_again_;
@@ -278,7 +317,9 @@ void copy_tables(CopyOptions options, const std::stop_token& stop) {
   const std::unique_ptr<CopyStore> store = begin_copy(options, gate, stop);
   if (!store) return;
   watch.check_replica(stop);
-  Copy{options, *store, gate, watch, site ? &*site : nullptr, stop}.run();
+  RunningFeed feed{options, *store, stop};
+  for (bool is_over = false; !is_over;)
+    is_over = Copy{options, *store, gate, watch, site ? &*site : nullptr, feed}.run();
 }
 
 }  // namespace tailrace::migrate

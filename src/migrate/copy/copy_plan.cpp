@@ -5,6 +5,7 @@
 #include "migrate/copy/write_gate.h"
 #include "sink/mysql/progress_table.h"
 #include "sink/mysql/target_tables.h"
+#include "source/mysql/server_source.h"
 
 namespace tailrace::migrate {
 
@@ -29,10 +30,10 @@ std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source) {
 Result plan_copy(CopyOptions options, const std::stop_token& stop) {
   TableMove& move = options.move;
   const FeedOptions feed = changefeed_options(options.feed_options, SinkKind::mysql);
-  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = stop});
+  Sides sides{move.choose_source(stop), move.target, stop};
+  const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
   source->prepare(move.filter,
                   {.mode = feed.coordinates.value_or(CoordinateMode::file), .scans = true});
-  Sides sides{move.source, move.target, stop};
   WriteGate{options}.check(sides);
   CopyWatch{options}.check_replica(stop);
 

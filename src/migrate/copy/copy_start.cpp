@@ -4,6 +4,7 @@
 #include "migrate/copy/copy.h"
 #include "sink/mysql/target_tables.h"
 #include "source/mysql/describe.h"
+#include "source/mysql/server_source.h"
 #include "source/mysql/table_catalog.h"
 
 namespace tailrace::migrate {
@@ -22,17 +23,21 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
                                       const std::stop_token& stop) {
   using enum CopyStore::Stage;
   TableMove& move = options.move;
-  Sides sides{move.source, move.target, stop};
-  const std::unique_ptr<Source> source = open_source(move.source_url, {.stop = stop});
+  // A cutover may have left its server as read-only as the replicas.
+  const std::string locked = move.sources.size() > 1
+                                 ? CopyStore::cutover_source(move.target, identity_of(move), stop)
+                                 : "";
+  Sides sides{move.choose_source(stop, locked), move.target, stop};
+  const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
   source->prepare(move.filter, {.streams = false, .is_new = false});
   const std::vector<TableSummary> tables = tables_to_copy(move, *source);
   const bool has_no_copies = is_all_gone(move, tables, sides);
   gate.check(sides);
-  auto store =
-      std::make_unique<CopyStore>(move.target, identity_of(move), mysql::server_of(sides.source()));
+  auto store = std::make_unique<CopyStore>(move.target, identity_of(move));
+  const std::string server = mysql::server_of(sides.source());
   const CopyStore::Stage stage = store->stage();
   const bool starts_anew = options.restarts || (stage == done && has_no_copies);
-  if (stage != following && !store->is_of_this_source()) {
+  if (stage != following && store->stage_source() != server) {
     if (!starts_anew) {
       throw Error{
           "tables of these names have been, or were being, cut over to this target from another "
@@ -42,13 +47,13 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
     }
   } else if (stage == unlocking) {
     gate.unlock();
-    store->save_stage(done);
+    store->save_stage(done, server);
     log::info("the last run's cutover is now finished, with its --unlock");
     if (!starts_anew) return nullptr;
   } else if (stage != following && stage != done) {
     log::warn("the last run ended during a cutover, so the source is given back first");
     gate.give_back(stage);
-    store->save_stage(following);
+    store->save_stage(following, server);
   }
   if (starts_anew) {
     // A restart that will be refused must not erase what is known of these tables.

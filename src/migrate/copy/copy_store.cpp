@@ -4,9 +4,11 @@
 
 #include "base/digest.h"
 #include "base/text.h"
+#include "migrate/cutover_table.h"
 #include "sink/mysql/mysql_sink.h"
 #include "sink/mysql/progress_table.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/table_catalog.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -14,19 +16,34 @@ namespace {
 constexpr std::string_view stage_names[] = {"following",      "locking",   "locking read-only",
                                             "locking admins", "unlocking", "done"};
 
+std::string stage_sql(CopyStore::Stage stage, const std::string& source) {
+  return "source = X'" + to_hex(source) +
+         "', stage = " + mysql::quote_text(stage_names[static_cast<std::size_t>(stage)]);
+}
+
 }  // namespace
 
 std::uint64_t CopyStore::id_of(const std::string& identity) {
   return parse_number<std::uint64_t>(sha256_hex(identity).substr(0, 15), 16).value();
 }
 
-CopyStore::CopyStore(const mysql::Target& target, const std::string& identity,
-                     std::string source_server)
-    : target_{target}, id_{id_of(identity)}, source_server_{std::move(source_server)} {
+std::string CopyStore::cutover_source(const mysql::Target& target, const std::string& identity,
+                                      const std::stop_token& stop) {
+  mysql::Connection server{target.address, target.address.timeout, stop};
+  if (mysql::open_table(server, {"tailrace", "copies"}) != mysql::Access::granted) return "";
+  const mysql::Rows found = server.query(
+      fmt::format("SELECT source FROM tailrace.copies WHERE job_id = {} AND stage <> 'following'",
+                  id_of(identity)));
+  return found.empty() ? "" : found[0][0];
+}
+
+CopyStore::CopyStore(const mysql::Target& target, const std::string& identity)
+    : target_{target}, id_{id_of(identity)} {
   mysql::ensure_own_table(connection(), "copies",
                           "(job_id BIGINT UNSIGNED PRIMARY KEY, description LONGBLOB NOT NULL, "
                           "stage VARBINARY(32) NOT NULL, pause LONGBLOB NOT NULL, decisions "
                           "LONGBLOB NOT NULL, source BLOB NOT NULL)");
+  ensure_cutover_table(connection());
   connection().execute(
       fmt::format("INSERT INTO tailrace.copies VALUES ({}, {}, 'following', '', '', '') ON "
                   "DUPLICATE KEY UPDATE job_id = job_id",
@@ -52,8 +69,11 @@ mysql::Connection& CopyStore::connection() {
 
 void CopyStore::update(const std::string& assignment) {
   const std::lock_guard lock{mutex_};
-  connection().execute(
-      fmt::format("UPDATE tailrace.copies SET {} WHERE job_id = {}", assignment, id_));
+  connection().execute(update_sql(assignment));
+}
+
+std::string CopyStore::update_sql(const std::string& assignment) const {
+  return fmt::format("UPDATE tailrace.copies SET {} WHERE job_id = {}", assignment, id_);
 }
 
 CopyStore::Stage CopyStore::stage() {
@@ -66,15 +86,28 @@ CopyStore::Stage CopyStore::stage() {
               Fix{"use the version of tailrace that began it"}};
 }
 
-bool CopyStore::is_of_this_source() {
+std::string CopyStore::stage_source() {
   const std::lock_guard lock{mutex_};
-  return connection().value(fmt::format("SELECT source FROM tailrace.copies WHERE job_id = {}",
-                                        id_)) == source_server_;
+  return connection().value(
+      fmt::format("SELECT source FROM tailrace.copies WHERE job_id = {}", id_));
 }
 
-void CopyStore::save_stage(Stage stage) {
-  update("source = X'" + to_hex(source_server_) +
-         "', stage = " + mysql::quote_text(stage_names[static_cast<std::size_t>(stage)]));
+void CopyStore::save_stage(Stage stage, const std::string& source) {
+  update(stage_sql(stage, source));
+}
+
+void CopyStore::hand_over(const std::string& source, const std::vector<TableName>& tables) {
+  const std::lock_guard lock{mutex_};
+  mysql::Connection& target = connection();
+  const mysql::ReadTransaction transaction{target};
+  record_cutover(target, tables);
+  target.execute(update_sql(stage_sql(Stage::unlocking, source)));
+  target.execute("COMMIT");
+}
+
+void CopyStore::take_back(const std::vector<TableName>& tables) {
+  const std::lock_guard lock{mutex_};
+  forget_cutover(connection(), tables);
 }
 
 void CopyStore::start_anew() {

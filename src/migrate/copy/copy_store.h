@@ -14,14 +14,22 @@ class CopyStore final : public FeedStore {
   enum class Stage { following, locking, locking_read_only, locking_admins, unlocking, done };
 
   // `target` outlives it. Throws Error while another process runs this copy.
-  CopyStore(const mysql::Target& target, const std::string& identity, std::string source_server);
+  CopyStore(const mysql::Target& target, const std::string& identity);
 
   [[nodiscard]] static std::uint64_t id_of(const std::string& identity);
+  // The `stage_source` of a copy that has begun its cutover, or else nothing. Writes nothing.
+  [[nodiscard]] static std::string cutover_source(const mysql::Target& target,
+                                                  const std::string& identity,
+                                                  const std::stop_token& stop);
 
   [[nodiscard]] Stage stage();
-  // Whether that stage was stored by a copy from this source.
-  [[nodiscard]] bool is_of_this_source();
-  void save_stage(Stage stage);
+  // The source that it was stored for, as mysql::server_of names it.
+  [[nodiscard]] std::string stage_source();
+  void save_stage(Stage stage, const std::string& source);
+  // Stores `unlocking`, and with it that these tables of the target are the application's.
+  void hand_over(const std::string& source, const std::vector<TableName>& tables);
+  // They are copies again.
+  void take_back(const std::vector<TableName>& tables);
   void start_anew();
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
@@ -35,10 +43,10 @@ class CopyStore final : public FeedStore {
  private:
   [[nodiscard]] mysql::Connection& connection();
   void update(const std::string& assignment);
+  [[nodiscard]] std::string update_sql(const std::string& assignment) const;
 
   const mysql::Target& target_;
   std::uint64_t id_;
-  std::string source_server_;
   std::mutex mutex_;
   std::unique_ptr<mysql::Connection> connection_;  // Holds the copy's lock.
 };

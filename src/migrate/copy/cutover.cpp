@@ -66,6 +66,7 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
     throw Error{"the tables were still being written after the lock",
                 Fix{"give a --lock that returns only once all writes have ended"}};
   }
+  if (sides.stop().stop_requested()) throw Stopped{};  // The feed may be reading another server.
   if (Steady::now() > deadline) throw out_of_time(options, "it finished");
   return ends;
 }

@@ -127,11 +127,11 @@ CopyOptions read_ghostferry_config(const std::string& path) {
   JsonSettings config{read_typed_file(path), path};
   CopyOptions options;
   TableMove& move = options.move;
-  move.source_url = server_url(config, "Source");
+  std::string source_url = server_url(config, "Source");
   if (const std::uint64_t id = config.take_count("MyServerId").value_or(0); id != 0) {
-    move.source_url += fmt::format("&server-id={}", id);
+    source_url += fmt::format("&server-id={}", id);
   }
-  move.source = mysql::parse_server_address(move.source_url);
+  move.sources = {mysql::parse_server_address(source_url)};
   move.target = mysql::Target::of(parse_url(server_url(config, "Target"), "the target"), false);
   read_tables(config, move);
   options.cuts_over = config.take_flag("AutomaticCutover").value_or(false);

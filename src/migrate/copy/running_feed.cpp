@@ -2,12 +2,16 @@
 
 #include "feed/feed.h"
 #include "sink/mysql/mysql_sink.h"
+#include "source/mysql/failover_source.h"
 
 namespace tailrace::migrate {
 
 RunningFeed::RunningFeed(const CopyOptions& options, FeedStore& store, const std::stop_token& stop)
-    : on_stop_{stop, [this] { stop_.request_stop(); }},
-      source_{open_source(options.move.source_url, {.stop = stop_.get_token()})},
+    : servers_{options.move.sources},
+      server_{&servers_.front()},
+      on_stop_{stop, [this] { stop_.request_stop(); }},
+      source_{mysql::open_servers(servers_, {.stop = stop_.get_token()},
+                                  std::bind_front(&RunningFeed::move_to, this))},
       setup_{.source = source_.get(),
              .store = &store,
              .options = changefeed_options(options.feed_options, SinkKind::mysql),
@@ -24,11 +28,24 @@ RunningFeed::RunningFeed(const CopyOptions& options, FeedStore& store, const std
     } catch (...) {
       failure_ = std::current_exception();
     }
-    end_.request_stop();
+    has_ended_ = true;
+    stay_.request_stop();
   }};
 }
 
 RunningFeed::~RunningFeed() { stop_.request_stop(); }
+
+RunningFeed::Stay RunningFeed::stay() const {
+  const std::lock_guard lock{mutex_};
+  return {*server_, stay_.get_token()};
+}
+
+void RunningFeed::move_to(const mysql::ServerAddress& server) {
+  const std::lock_guard lock{mutex_};
+  if (server == *server_) return;
+  server_ = &*std::ranges::find(servers_, server);
+  std::exchange(stay_, {}).request_stop();
+}
 
 void RunningFeed::finish() {
   stop_.request_stop();

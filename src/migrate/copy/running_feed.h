@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <thread>
 
 #include "migrate/copy/copy_options.h"
@@ -13,8 +14,13 @@ class RunningFeed {
   RunningFeed(const CopyOptions& options, FeedStore& store, const std::stop_token& stop);
   ~RunningFeed();
 
-  // Stopped once the feed has ended, for whatever reason.
-  [[nodiscard]] std::stop_token end() const { return end_.get_token(); }
+  // The server that it reads, or expects to.
+  struct Stay {
+    const mysql::ServerAddress& server;  // One of those in `options`.
+    std::stop_token end;  // Stopped before it reads another, or once it has ended for any reason.
+  };
+  [[nodiscard]] Stay stay() const;
+  [[nodiscard]] bool has_ended() const { return has_ended_; }
   // Waits for its last commit, and throws what it threw.
   void finish();
 
@@ -22,8 +28,14 @@ class RunningFeed {
   [[nodiscard]] Milestones& milestones() const { return *setup_.milestones; }
 
  private:
+  void move_to(const mysql::ServerAddress& server);
+
+  const std::vector<mysql::ServerAddress>& servers_;
+  mutable std::mutex mutex_;  // For the next two.
+  const mysql::ServerAddress* server_;
+  std::stop_source stay_;
+  std::atomic<bool> has_ended_ = false;
   std::stop_source stop_;
-  std::stop_source end_;
   std::stop_callback<std::function<void()>> on_stop_;
   std::unique_ptr<Source> source_;
   FeedSetup setup_;

@@ -9,6 +9,7 @@
 #include "format/json/value_writer.h"
 #include "migrate/copy/copy_watch.h"
 #include "source/mysql/describe.h"
+#include "source/mysql/failover_source.h"
 #include "source/mysql/server_link.h"
 #include "source/mysql/sql_text.h"
 
@@ -60,8 +61,7 @@ double seconds_until(Deadline deadline) {
 
 mysql::Connection& WriteGate::primary() {
   if (!primary_ || !primary_->is_usable() || !primary_->is_quiet()) {
-    const mysql::ServerAddress& address =
-        options_.primary ? *options_.primary : options_.move.source;
+    const mysql::ServerAddress& address = options_.primary ? *options_.primary : *source_;
     primary_ = std::make_unique<mysql::Connection>(address, address.timeout + options_.max_pause,
                                                    std::stop_token{});
   }
@@ -73,7 +73,7 @@ std::string WriteGate::read_only_variable() {
 }
 
 void WriteGate::check(Sides& sides) {
-  check_replication(sides.source());
+  check_replication(sides);
   if (options_.lock.is_read_only()) check_read_only(sides);
   if (options_.lock.text.empty()) {
     log::warn("without --lock, nothing stops the writes: any after the cutover stay on the source");
@@ -82,11 +82,31 @@ void WriteGate::check(Sides& sides) {
   }
 }
 
-void WriteGate::check_replication(mysql::Connection& source) {
-  is_replica_ = options_.primary && mysql::server_of(primary()) != mysql::server_of(source);
+void WriteGate::check_again(Sides& sides) {
+  if (options_.move.sources.size() > 1 && !mysql::takes_writes(sides.source())) {
+    throw Error{
+        sides.source().name() + " is read-only, so the application may write to another host",
+        Fix{"promote it; if another has been promoted, run this again, which moves there; "
+            "if you have stopped the writes yourself, give it alone as SOURCE"}};
+  }
+  check_replication(sides);
+}
+
+void WriteGate::check_replication(Sides& sides) {
+  mysql::Connection& source = sides.source();
+  source_ = &sides.source_address();
+  primary_.reset();  // Its name may lead elsewhere by now.
+  is_replica_ = mysql::server_of(primary()) != mysql::server_of(source);
+  if (is_replica_ && !options_.primary) {
+    throw Error{source.name() + " now leads to another server than the one that is being read",
+                Fix{"run this again; a load balancer will not do as SOURCE"}};
+  }
   const Fix name_primary{
-      "give --primary URL, the server that the application writes to; if that "
-      "is this one, give its own URL"};
+      options_.move.sources.size() > 1
+          ? "promote one of the hosts, and run RESET REPLICA ALL there; or give one host and "
+            "--primary"
+          : "give --primary URL, the server that the application writes to; if that "
+            "is this one, give its own URL"};
   std::vector<std::map<std::string, std::string>> channels;
   try {
     channels = replica_status(source);

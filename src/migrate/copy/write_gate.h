@@ -15,6 +15,9 @@ class WriteGate {
 
   // Refuses at the start what would fail or mislead at the cutover.
   void check(Sides& sides);
+  // Refuses a cutover from a server that has stopped being the application's since then. Later
+  // calls act on the source of these `sides`.
+  void check_again(Sides& sides);
 
   // What to store before `lock`, so that a later run can give the source back.
   [[nodiscard]] CopyStore::Stage stage_for_locking();
@@ -30,10 +33,11 @@ class WriteGate {
  private:
   [[nodiscard]] mysql::Connection& primary();
   [[nodiscard]] std::string read_only_variable();
-  void check_replication(mysql::Connection& source);
+  void check_replication(Sides& sides);
   void check_read_only(Sides& sides);
 
   const CopyOptions& options_;
+  const mysql::ServerAddress* source_ = nullptr;  // One of those in `options_`.
   std::unique_ptr<mysql::Connection> primary_;
   bool is_replica_ = false;
   bool has_primarys_files_ = false;  // It counts its progress in them.

@@ -261,7 +261,8 @@ void TablePair::sight(bool on_source, const std::string& rows, Sightings& sighti
       });
 }
 
-void TablePair::repair(const std::vector<std::string_view>& keys) {
+void TablePair::repair(const std::vector<std::string_view>& keys,
+                       const std::function<void()>& confirm) {
   mysql::Connection& target = sides_.target();
   const TableName& copy = target_.table.definition.name;
   const Fix by_hand{"mend the rows by hand"};
@@ -293,6 +294,7 @@ void TablePair::repair(const std::vector<std::string_view>& keys) {
            });
     batch.apply(target);
   });
+  confirm();
   target.execute("COMMIT");
 }
 

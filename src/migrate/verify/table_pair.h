@@ -25,6 +25,7 @@ class Sides {
   void cut_off();
   void reopen() { is_cut_off_ = false; }
 
+  [[nodiscard]] const mysql::ServerAddress& source_address() const { return source_address_; }
   [[nodiscard]] const mysql::Renames& renames() const { return target_.renames; }
   [[nodiscard]] const std::stop_token& stop() const { return stop_; }
 
@@ -71,7 +72,8 @@ class TablePair {
   [[nodiscard]] Sightings look_again(const Sightings& earlier);
 
   // Gives the target the source's rows for these keys, or none where that has none.
-  void repair(const std::vector<std::string_view>& keys);
+  // `confirm` is called last before the commit, and may throw.
+  void repair(const std::vector<std::string_view>& keys, const std::function<void()>& confirm);
 
  private:
   struct Side {

@@ -5,10 +5,11 @@
 #include "base/log.h"
 #include "feed/scan/progress_bar.h"
 #include "format/json/value_writer.h"
+#include "migrate/cutover_table.h"
 #include "sink/mysql/progress_table.h"
 #include "sink/stdout/stdout_sink.h"
 #include "source/mysql/describe.h"
-#include "source/source.h"
+#include "source/mysql/server_source.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -28,8 +29,8 @@ class Verifier {
   Verifier(const TableMove& move, const VerifyOptions& options, const std::stop_token& stop)
       : options_{options},
         filter_{move.filter},
-        source_{open_source(move.source_url, {.stop = stop})},
-        sides_{move.source, move.target, stop} {}
+        sides_{move.choose_source(stop), move.target, stop},
+        source_{mysql::open_server_source(sides_.source_address(), {.stop = stop})} {}
 
   bool run() {
     source_->prepare(filter_, {.streams = false, .scans = true});
@@ -43,13 +44,19 @@ class Verifier {
         throw UsageError{table.name.text() + " would be compared with itself",
                          Fix{"give the target's server or database in its URL"}};
       }
-      verify(table);
+      require_repairable(table.name);
     }
+    for (const TableSummary& table : tables) verify(table);
     if (unsettled_ != 0) log::warn("{} rows changed too often to be compared", unsettled_);
     return left_ == 0;
   }
 
  private:
+  void require_repairable(const TableName& table) {
+    if (!options_.repairs || options_.is_despite_cutover) return;
+    require_not_cut_over(sides_.target(), sides_.renames().of(table));
+  }
+
   void verify(const TableSummary& table) {
     TablePair pair{sides_, table.name, filter_};
     const std::uint64_t found_before = found_;
@@ -130,7 +137,8 @@ class Verifier {
         if (may_mend(sighting)) keys.emplace_back(mended.emplace(key, sighting).first->first);
       }
       if (keys.empty()) break;
-      pair.repair(keys);
+      // A cutover may have come meanwhile. If it has not, later writes wait for the repair's locks.
+      pair.repair(keys, [&] { require_repairable(pair.name()); });
       for (const std::string_view key : keys) left.erase(left.find(key));
       left.merge(settle(pair, pair.look_again(mended)));
     }
@@ -142,8 +150,8 @@ class Verifier {
 
   const VerifyOptions& options_;
   TableFilter filter_;
-  std::unique_ptr<Source> source_;
   Sides sides_;
+  std::unique_ptr<Source> source_;
   std::set<std::string> stalled_;  // Checkpoints of feeds that do not run.
   std::uint64_t found_ = 0;
   std::uint64_t left_ = 0;

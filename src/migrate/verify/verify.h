@@ -9,6 +9,7 @@ struct VerifyOptions {
   Duration settle = std::chrono::seconds{3};  // How long a difference must last.
   bool repairs = false;
   bool deletes_extra = false;
+  bool is_despite_cutover = false;
 };
 
 // Prints the keys that differ on stdout, and returns whether none is left. Throws Error.

@@ -139,8 +139,8 @@ class MysqlSink final : public Sink, public TableSink {
     if (notice.kind != Notice::Kind::truncated ||
         !begins_with_words(notice.statement, {"TRUNCATE"})) {
       throw MessageRefused{"DDL has changed it, which tailrace does not repeat on the target",
-                           Fix{"make the same change to " + target_.renames.of(table).text() +
-                               " there, before a skip; or drop that, before a rescan"}};
+                           Fix{"on the target, either drop " + target_.renames.of(table).text() +
+                               " for a rescan, or run the same DDL on it for a skip"}};
     }
     if (unscanned_.contains(table)) return;
     empty_table(table);

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <atomic>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "sink/sink.h"
@@ -29,6 +31,18 @@ std::vector<std::string> key_names(const TableSchema& schema) {
   std::vector<std::string> names;
   for (const std::size_t index : schema.key) names.push_back(fold_case(schema.columns[index].name));
   return names;
+}
+
+// Documents travel as text, and verification compares that, so nothing later would tell.
+void warn_of_json_types(const TableDescription& from) {
+  static std::atomic<bool> warned{false};
+  const auto json =
+      std::ranges::find(from.facts, "json", &TableDescription::ColumnFacts::data_type);
+  if (from.flavor != Flavor::mysql || json == from.facts.end() || warned.exchange(true)) return;
+  log::warn(
+      "values inside JSON columns, such as {}.{}, keep their text but not always their JSON_TYPE: "
+      "dates, times and binary strings arrive as strings, and most decimals as doubles",
+      from.schema.name.text(), from.schema.columns[json - from.facts.begin()].name);
 }
 
 }  // namespace
@@ -88,6 +102,7 @@ bool TargetTables::check(const TableName& table, Contents contents) {
   claim(table);
   const TableDescription from = describe_source(table);
   check_source(from);
+  if (!connection_.is_mariadb()) warn_of_json_types(from);
   const TableName name = target_.renames.of(table);
   const std::optional<TableDescription> to = describe_table(connection_, name);
   if (!to) {

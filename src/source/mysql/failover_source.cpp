@@ -31,7 +31,9 @@ constexpr int work_per_look = 10;
 
 class FailoverSource final : public Source {
  public:
-  FailoverSource(const std::vector<ServerAddress>& addresses, const SourceOptions& options) {
+  FailoverSource(const std::vector<ServerAddress>& addresses, const SourceOptions& options,
+                 OnStream on_stream)
+      : on_stream_{std::move(on_stream)} {
     for (const ServerAddress& address : addresses) {
       hosts_.push_back({open_server_source(address, options),
                         ServerLink{address, options.stop,
@@ -133,6 +135,7 @@ class FailoverSource final : public Source {
     }
     if (std::exchange(streamed_, chosen_) != chosen_) {
       log::info("reading {}", chosen_->source->name());
+      if (on_stream_) on_stream_(chosen_->link.address());
     }
     return opened;
   }
@@ -171,8 +174,7 @@ class FailoverSource final : public Source {
   static bool takes_writes(Host& host) {
     const ServerLink::Visit visit{host.link};
     host.link.start_over();
-    const std::string read_only = host.link.control().value("SELECT @@GLOBAL.read_only");
-    return read_only == "0" || read_only == "OFF";
+    return mysql::takes_writes(host.link.control());
   }
 
   // If it were promoted under the stream, what it had replicated until then would be passed over.
@@ -258,6 +260,7 @@ class FailoverSource final : public Source {
     throw Error{join(refusals.causes, "; "), refusals.fix};
   }
 
+  OnStream on_stream_;
   std::vector<Host> hosts_;
   Host* chosen_ = nullptr;
   Host* streamed_ = nullptr;
@@ -267,13 +270,11 @@ class FailoverSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_servers(const std::string& text, const SourceOptions& options) {
+std::vector<ServerAddress> parse_servers(const std::string& text, bool is_foreign) {
   constexpr std::string_view role = "the source URL";
   const bool has_scheme = text.find("://") != std::string::npos;
   Url url = has_scheme ? parse_url(text, role, Hosts::several) : Url{};
-  if (url.endpoints.size() < 2) {
-    return open_server_source(parse_server_address(text, options.is_foreign), options);
-  }
+  if (url.endpoints.size() < 2) return {parse_server_address(text, is_foreign)};
   if (url.parameters.contains("socket")) {
     throw UsageError{"the source URL has several hosts and a socket", Fix{"leave out the socket"}};
   }
@@ -281,9 +282,20 @@ std::unique_ptr<Source> open_servers(const std::string& text, const SourceOption
   for (const Endpoint& endpoint : url.endpoints) {
     url.host = endpoint.host;
     url.port = endpoint.port;
-    addresses.push_back(server_address_of(url, role, options.is_foreign));
+    addresses.push_back(server_address_of(url, role, is_foreign));
   }
-  return std::make_unique<FailoverSource>(addresses, options);
+  return addresses;
+}
+
+std::unique_ptr<Source> open_servers(const std::vector<ServerAddress>& addresses,
+                                     const SourceOptions& options, OnStream on_stream) {
+  if (addresses.size() == 1) return open_server_source(addresses.front(), options);
+  return std::make_unique<FailoverSource>(addresses, options, std::move(on_stream));
+}
+
+bool takes_writes(Connection& server) {
+  const std::string read_only = server.value("SELECT @@GLOBAL.read_only");
+  return read_only == "0" || read_only == "OFF";
 }
 
 }  // namespace tailrace::mysql

@@ -1,15 +1,26 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "source/mysql/connection.h"
 #include "source/source.h"
 
 namespace tailrace::mysql {
 
-// The server that `url` names, or whichever of its several can serve. Throws UsageError for a
-// malformed URL.
-[[nodiscard]] std::unique_ptr<Source> open_servers(const std::string& url,
-                                                   const SourceOptions& options);
+// One for each host of a source's URL. Throws UsageError.
+[[nodiscard]] std::vector<ServerAddress> parse_servers(const std::string& text, bool is_foreign);
+
+// Hears which of several servers a stream has been opened on, before any of it is read.
+using OnStream = std::function<void(const ServerAddress&)>;
+
+// The one server, or whichever of several can serve.
+[[nodiscard]] std::unique_ptr<Source> open_servers(const std::vector<ServerAddress>& addresses,
+                                                   const SourceOptions& options,
+                                                   OnStream on_stream = {});
+
+[[nodiscard]] bool takes_writes(Connection& server);
 
 }  // namespace tailrace::mysql

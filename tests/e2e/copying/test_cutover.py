@@ -11,6 +11,7 @@ import subprocess
 import threading
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -22,6 +23,10 @@ from harness.browser import chromium
 one_server = pytest.mark.servers(MARIADB)
 both_modes = pytest.mark.parametrize("mode", ["file", "gtid"])
 _WAITING_ALTER = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'ALTER TABLE%'"
+_WAITING_LOCK = (
+    "SELECT 1 FROM information_schema.processlist"
+    " WHERE info LIKE 'SET GLOBAL %read_only%' AND state LIKE 'Waiting for%'"
+)
 NOTE = 'echo "$TAILRACE_CUTOVER" >> steps'
 
 
@@ -174,16 +179,44 @@ def test_a_finished_copy_does_not_pass_for_that_of_another_server(move, shared_s
     refused.assert_error("from another server", fix="--restart")
 
 
-def test_a_commit_that_is_logged_but_not_visible_raises_no_alarm(kind, move, fresh_server):
-    role = "master" if kind == MARIADB else "source"
+@pytest.fixture
+def hold_commits(kind, move, fresh_server):
+    """Gives `move` a source of its own. hold_commits(ms) keeps commits logged but not visible."""
     server = fresh_server(*([] if kind == MARIADB else ["--plugin-load-add=semisync_source.so"]))
     move.source = server.database()
+    move.source_url = move.source.url(user="root", password=None)
+    setting = f"GLOBAL rpl_semi_sync_{'master' if kind == MARIADB else 'source'}"
+    server.sql(f"SET {setting}_wait_point = AFTER_SYNC")
+    return lambda ms: server.sql(f"SET {setting}_timeout = {ms}, {setting}_enabled = {ms > 0}")
+
+
+def test_read_only_waits_for_a_commit_in_flight(move, hold_commits):
+    server = move.source.server
+    move.source.sql(DOGS)
+    move.follow().stop()
+    hold_commits(60_000)
+    with ThreadPoolExecutor(1) as pool:
+        commit = pool.submit(move.source.session().sql, "INSERT INTO dogs VALUES (3, 'in flight')")
+        try:
+            wait_until(lambda: "semi-sync" in str(server.sql("SHOW PROCESSLIST")), "the commit")
+            running = move.start("--cutover", "auto", "--lock", "read-only", "--max-pause", "30s")
+            running.wait_for(lambda: server.sql(_WAITING_LOCK), "the lock to wait")
+            assert not commit.done()
+            assert not running.lines
+        finally:
+            hold_commits(0)
+        commit.result()
+    assert "the cutover failed" not in running.wait().stderr
+    assert outcome(running)["source_coordinate"] == server.coordinate()
+    assert move.target.value("SELECT name FROM dogs WHERE id = 3") == "in flight"
+
+
+def test_a_commit_that_is_logged_but_not_visible_raises_no_alarm(move, hold_commits):
+    server = move.source.server
     move.source_url = move.source.url()
     move.source.sql(DOGS)
     running = move.follow()
-    setting = f"GLOBAL rpl_semi_sync_{role}"
-    server.sql(f"SET {setting}_wait_point = AFTER_SYNC, {setting}_timeout = 2500")
-    server.sql(f"SET {setting}_enabled = ON")
+    hold_commits(2500)
     move.source.sql("UPDATE dogs SET name = 'held' WHERE id = 1")
     assert move.target.value("SELECT name FROM dogs WHERE id = 1") == "held"
     assert not running.stop().lines
@@ -238,6 +271,7 @@ def test_enter_cuts_over_and_the_end_of_input_does_not(move):
 @one_server
 def test_the_web_page_shows_the_tables_and_its_button_cuts_over(move):
     move.source.sql(DOGS)
+    move.copy("--listen", "0.0.0.0:0", expect=2).assert_error(fix="TAILRACE_TOKEN")
     running = move.follow("--listen", "127.0.0.1:0")
     url = re.search(r"listening on (\S+)", running.stderr)[1]
     foreign = urllib.request.Request(

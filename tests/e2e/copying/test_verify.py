@@ -3,7 +3,8 @@
 import pytest
 
 from copying.move import ACROSS, MARIADB, differences
-from feed.changefeed import assert_says
+from feed.changefeed import DOGS, assert_says
+from harness import PASSWORD
 from judge.tables import WatchedTables
 from judge.writers import Writers
 
@@ -17,7 +18,7 @@ NUMBERS = """
 def test_missing_extra_and_changed_keys_are_named_and_only_extra_ones_need_consent(move):
     """The table has three ranges of keys."""
     move.source.sql(NUMBERS)
-    move.copy()
+    move.follow().stop()
     move.target.sql("""
         DELETE FROM t WHERE name = 'Z1' AND n = 0;
         INSERT INTO t VALUES ('', 0, 0), ('~~~', 0, 0);
@@ -57,3 +58,41 @@ def test_tables_that_cannot_be_compared_are_an_error(move):
     move.target.sql("CREATE TABLE u (id INT PRIMARY KEY)")
     move.verify("--rename", "t=u", expect=1).assert_error("has no column v")
     move.verify("--rename", "t", expect=2).assert_error("not understood")
+
+
+def test_a_table_that_has_been_cut_over_is_not_repaired(move):
+    move.source.sql(f"{DOGS}; CREATE TABLE cats LIKE dogs; INSERT INTO cats VALUES (1, 'Tom')")
+    move.feed(tables="cats")
+    move.copy(tables=["dogs"])
+    move.target.sql("""
+        UPDATE dogs SET name = 'newer' WHERE id = 1; INSERT INTO dogs VALUES (3, 'new');
+        DELETE FROM cats""")
+    assert len(move.verify(expect=1).lines) == 3
+    refused = move.verify("--repair", "--delete-extra", expect=1)
+    refused.assert_error("dogs on", "was cut over at", fix="--despite-cutover")
+    assert move.target.sql("SELECT name FROM dogs") == [("newer",), ("Carl",), ("new",)]
+    assert not move.target.sql("SELECT * FROM cats")
+    move.verify("--repair", tables=["cats"])
+    move.verify("--repair", "--delete-extra", "--despite-cutover")
+    move.assert_equal()
+
+    move.target.sql("TRUNCATE dogs")
+    move.follow("--restart", tables=["dogs"]).stop()
+    move.target.sql("DELETE FROM dogs WHERE id = 1")
+    move.verify("--repair")
+    move.assert_equal()
+
+
+def test_a_user_who_cannot_see_the_cutovers_may_not_repair(move):
+    server = move.target.server
+    move.source.sql(DOGS)
+    move.copy()
+    move.target.sql("DELETE FROM dogs")
+    server.sql(f"CREATE USER mender IDENTIFIED BY '{PASSWORD}'")
+    try:
+        server.sql(f"GRANT ALL ON {move.target.name}.* TO mender")
+        move.target_url = move.target.url(user="mender")
+        move.verify("--repair", expect=1).assert_error("may not see", fix="GRANT SELECT")
+    finally:
+        server.sql("DROP USER mender")
+    assert not move.target.sql("SELECT * FROM dogs")
