@@ -35,7 +35,8 @@ endforeach()
 
 add_executable(tailrace src/main.cpp)
 target_link_libraries(tailrace PRIVATE tailrace_cli)
-install(TARGETS tailrace)
+include(packaging/install.cmake)
+include(packaging/debian/package.cmake)
 
 add_subdirectory(bench)
 

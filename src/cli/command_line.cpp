@@ -50,6 +50,7 @@ int parse_and_run(int argc, char** argv) {
   Chosen chosen;
   add_feed_commands(app, chosen);
   add_migration_commands(app, chosen);
+  add_generate(app, chosen);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

@@ -15,6 +15,7 @@ struct Chosen {
 
 void add_feed_commands(CLI::App& app, Chosen& chosen);
 void add_migration_commands(CLI::App& app, Chosen& chosen);
+void add_generate(CLI::App& app, Chosen& chosen);
 
 // A command's arguments, which last as long as it does and are run once they are parsed.
 template <typename Arguments>

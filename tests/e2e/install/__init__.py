@@ -1,0 +1,1 @@
+"""The package, `cmake --install` and the compose file."""
