@@ -61,17 +61,23 @@ def drain(source: Source, workload: Workload, tls: bool = False) -> Command:
     )
 
 
-def follow(source: Source, database: str, tls: bool = False) -> list[str]:
-    return [str(PROGRAM), "tail", _url(source, database, tls), "orders", "--with", "updated"]
+def follow(
+    source: Source, database: str, table: str = "orders", tls: bool = False, fields: str = "updated"
+) -> list[str]:
+    return [str(PROGRAM), "tail", _url(source, database, tls), table, "--with", fields]
 
 
 def tail(
-    source: Source, workload: Workload, output: Output = Output.DISCARDED, tls: bool = False
+    source: Source,
+    workload: Workload,
+    output: Output = Output.DISCARDED,
+    tls: bool = False,
+    fields: str = "updated",
 ) -> Command:
     span = ["--since", workload.since, "--until", workload.until]
     return Command(
         "tail" + (", TLS" if tls else "") + (" > file, synced" if output is Output.SYNCED else ""),
-        [*follow(source, workload.name, tls), *span],
+        [*follow(source, workload.name, workload.table, tls, fields), *span],
         output,
         workload.changes,
     )
@@ -121,6 +127,11 @@ def scan(source: Source, workload: Workload) -> Command:
 def scan_only(source: Source, workload: Workload) -> Command:
     arguments = run_feed(source, workload, "initial_scan = 'only'")
     return Command("run, scan only", arguments, Output.FEED_FILES, workload.rows)
+
+
+def scan_to_stdout(source: Source, workload: Workload) -> Command:
+    arguments = follow(source, workload.name, fields="initial_scan = 'only'")
+    return Command("tail, scan only", arguments, Output.DISCARDED, workload.rows)
 
 
 def select_all(source: Source, workload: Workload, output: Output = Output.DISCARDED) -> Command:

@@ -9,7 +9,7 @@ import commands
 from commands import Command, Output
 from harness import wait_until
 from harness.kafka import Kafka
-from measure import Sample, run_counted
+from measure import Sample, cpu_seconds, run_counted
 from source import BenchError, Source, Workload, say
 
 PRODUCER = commands.DRAIN.with_name("producer")
@@ -31,11 +31,6 @@ def _new_broker() -> Kafka:
     return broker
 
 
-def _cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
 class _Contest:
     """Each run gets an empty topic, which is read back afterwards. The first one's is kept."""
 
@@ -53,9 +48,9 @@ class _Contest:
     def run(self, arguments: list[str]) -> KafkaRun:
         broker, pids = self._broker, (self._broker.pid, self._source.server.pid)
         broker.create_topic(TOPIC)
-        before = [_cpu_seconds(pid) for pid in pids]
+        before = [cpu_seconds(pid) for pid in pids]
         sample = run_counted(self._source, Command(arguments[0], arguments, Output.KEPT, 0))
-        spent = [_cpu_seconds(pid) - start for pid, start in zip(pids, before, strict=True)]
+        spent = [cpu_seconds(pid) - start for pid, start in zip(pids, before, strict=True)]
         self._check_topic(arguments[0])
         broker.delete_topic(TOPIC)
         wait_until(lambda: not list(broker.folder.glob(f"data/{TOPIC}-*")), "the topic to go")

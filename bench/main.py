@@ -14,8 +14,10 @@ from pathlib import Path
 import pytest
 
 import commands
+from chart import draw_race
 from harness import KINDS, PASSWORD
-from parts import MB, PARTS, Row
+from measure import MB
+from parts import PARTS, TAIL_LIMITS, Row
 from source import BenchError, Source, running_source
 
 
@@ -27,6 +29,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rounds", type=int, default=5, help="timed runs of each command; default: 5")
     add("--scale", type=float, default=1, help="of the workloads; the targets are for 1")
     add("--data", type=Path, metavar="DIR", help="keep the loaded servers here, and reuse them")
+    add("--chart", type=Path, metavar="SVG", help="draw the results of the part debezium here")
     add("--serve", action="store_true", help="print the commands to profile, and wait for Ctrl-C")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.parts if name not in PARTS]:
@@ -34,6 +37,8 @@ def parse_arguments() -> argparse.Namespace:
     if arguments.rounds < 1 or not 0 < arguments.scale <= 2:
         parser.error("--rounds must be at least 1, and --scale above 0 and at most 2")
     arguments.parts = arguments.parts or [*PARTS]
+    if arguments.chart and "debezium" not in arguments.parts:
+        parser.error("--chart draws the part debezium, so name that too")
     arguments.server = arguments.server or ["mariadb", "mysql-8.4"]
     return arguments
 
@@ -64,12 +69,15 @@ def measure(arguments: argparse.Namespace, data: Path) -> None:
         print(f"{describe_machine()}. Scale {arguments.scale:g}, {arguments.rounds} rounds.")
         for name, rows in tables.items():
             print_table(PARTS[name].title, ["server", *PARTS[name].columns], rows)
+    if arguments.chart:
+        arguments.chart.write_text(draw_race(tables["debezium"], describe_machine()))
 
 
 def print_commands(source: Source) -> None:
-    bulk, oltp = source.workload("bulk"), source.workload("oltp")
+    workloads = [source.workload(name) for name in TAIL_LIMITS]
+    bulk = source.workload("bulk")
     source.empty_scratch()
-    for workload in (bulk, oltp):
+    for workload in workloads:
         size = f"{workload.changes:,} changes, {workload.log_bytes / MB:.0f} MB"
         print(f"\n# {source.label}, {workload.name}: {size}")
         print(shlex.join(commands.drain(source, workload).arguments))

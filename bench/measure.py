@@ -11,6 +11,7 @@ from pathlib import Path
 from commands import ENVIRONMENT, Command, Output
 from source import BenchError, Source, say
 
+MB = 1_000_000
 # Runs of one command differ a little in what they print besides rows, such as a connection's id.
 WRITTEN_BYTES_SLACK = 100
 
@@ -21,6 +22,16 @@ class Sample:
     cpu_seconds: float
     resident_bytes: int
     written_bytes: int
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def status_bytes(pid: int, field: str) -> int:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(re.findall(rf"^{field}:\s*(\d+) kB", status, re.MULTILINE)[0]) * 1024
 
 
 def _written_bytes() -> int:
@@ -54,6 +65,11 @@ def _run(source: Source, command: Command, stdout: Path) -> Sample:
     return Sample(seconds, float(user) + float(system), int(resident_kib) * 1024, written)
 
 
+def require_all(command: Command, files: Sequence[Path]) -> None:
+    if (count := command.count(_lines(files))) != command.expected:
+        raise BenchError(f"{command.label} delivered {count}, not {command.expected}")
+
+
 def run_counted(source: Source, command: Command) -> Sample:
     """Keeps the output, even of a command that is timed without, and counts it."""
     source.empty_scratch()
@@ -61,8 +77,7 @@ def run_counted(source: Source, command: Command) -> Sample:
     sample = _run(source, command, stdout)
     in_files = command.output is Output.FEED_FILES
     files = sorted(source.scratch.rglob("*.ndjson")) if in_files else [stdout]
-    if (count := command.count(_lines(files))) != command.expected:
-        raise BenchError(f"{command.label} delivered {count}, not {command.expected}")
+    require_all(command, files)
     return sample
 
 

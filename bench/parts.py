@@ -9,20 +9,21 @@ import commands
 from commands import Command, Output
 from kafka import measure_kafka
 from latency import RATE, measure_latency
-from measure import Sample, interleave, run_counted, run_timed
+from measure import MB, Sample, interleave, run_counted, run_timed
 from moving import measure_following, running_target, time_copies
+from race import race
 from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
 from source import Source, Workload, say
 from streams import CHANGES_PER_SECOND, CatchUp, measure_fan_out
 
 Row = list[str]
-MB = 1_000_000
 LATENCY_SECONDS = 10
 SERVE_SECONDS = 20
 MANY_JOBS = 100
 MANY_CLIENTS = 1000
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
+TAIL_LIMITS = {"bulk": 2, "oltp": 1.25, "wide": None, "sysbench": None}
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def _timings(
 
 
 def _tail(source: Source, rounds: int) -> Iterator[Row]:
-    for name, limit in (("bulk", 3), ("oltp", 1.5)):
+    for name, limit in TAIL_LIMITS.items():
         workload = source.workload(name)
         drain, tail = commands.drain(source, workload), commands.tail(source, workload)
         yield from _compare(source, workload, rounds, (drain, None), (tail, limit))
@@ -119,10 +120,27 @@ def _kafka(source: Source, rounds: int) -> Iterator[Row]:
         yield [*row, f"{broker:.2f}", f"{server:.2f}"]
 
 
+def _debezium(source: Source, rounds: int) -> Iterator[Row]:
+    for lap in race(source, rounds, _latency_commits(source)):
+        factor = lap.theirs / lap.ours
+        verdict = f"{lap.aim:g}: {'met' if factor >= lap.aim else 'MISSED'}" if lap.aim else ""
+        yield [
+            lap.measure,
+            lap.unit,
+            f"{lap.ours:.3g}",
+            f"{lap.theirs:.3g}",
+            f"{factor:.1f}",
+            verdict,
+        ]
+
+
+def _latency_commits(source: Source) -> int:
+    return max(100, round(RATE * LATENCY_SECONDS * source.scale))
+
+
 def _latency(source: Source, rounds: int) -> Iterator[Row]:
     say(f"{source.label}: measuring latency")
-    count = max(100, round(RATE * LATENCY_SECONDS * source.scale))
-    runs = [measure_latency(source, count) for _ in range(rounds)]
+    runs = [measure_latency(source, _latency_commits(source)) for _ in range(rounds)]
     rate = median(run.rate for run in runs)
     p99_ms = 1000 * median(run.p99 for run in runs)
     yield [
@@ -253,6 +271,11 @@ def _cutover(source: Source, _rounds: int) -> Iterator[Row]:
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
+    "debezium": Part(
+        "Debezium against `tail`",
+        ["measure", "unit", "tailrace", "Debezium", "times ours", "at least"],
+        _debezium,
+    ),
     "tls": Part("The cost of TLS", TIME_COLUMNS, _tls),
     "latency": Part(
         "From commit to output",

@@ -1,8 +1,6 @@
 """`tailrace serve` with many jobs: connections, memory, idle cost, and lag beside a stalled job."""
 
 import contextlib
-import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import measure
 from harness import READER, Serving, Tailrace, wait_until
 from harness.http_proxy import HttpProxy
 from harness.minio import Minio
@@ -79,13 +78,11 @@ def _add_jobs(serving: Serving, count: int, options: str = OPTIONS) -> list[_Out
 
 
 def status_bytes(serving: Serving, field: str) -> int:
-    status = Path(f"/proc/{serving.process.popen.pid}/status").read_text()
-    return int(re.findall(rf"^{field}:\s*(\d+) kB", status, re.MULTILINE)[0]) * 1024
+    return measure.status_bytes(serving.process.popen.pid, field)
 
 
 def cpu_seconds(serving: Serving) -> float:
-    fields = Path(f"/proc/{serving.process.popen.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return measure.cpu_seconds(serving.process.popen.pid)
 
 
 def _connections(source: Source, command: str = "%") -> int:

@@ -1,11 +1,11 @@
-"""A server, and the workloads of orders.sql that it has logged."""
+"""A server, and the workloads that it has logged."""
 
 import contextlib
 import json
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Recipe:
     batches: int
     batch_rows: int
     is_one_transaction: bool = False
+    more_columns: int = 0
 
 
 RECIPES = {
@@ -31,12 +32,30 @@ RECIPES = {
     "oltp": Recipe("oltp", 200_000, 1),
     "bulk_x10": Recipe("bulk", 10_000, 1000),
     "one_transaction": Recipe("bulk", 2600, 1000, is_one_transaction=True),
+    "wide": Recipe("bulk", 150, 1000, more_columns=188),
 }
+
+# The kinds of column that widen `orders`, and their values in terms of a number `{k}`.
+MORE_COLUMNS = [
+    ("INT", "{k} % 1000003"),
+    ("VARCHAR(20)", "LEFT(SHA1({k}), 4 + {k} % 16)"),
+    ("TINYINT", "{k} % 2"),
+    ("DECIMAL(10, 2)", "{k} % 900007 / 100"),
+    ("VARCHAR(20)", "IF({k} % 7 < 4, NULL, CONCAT('ref-', {k} % 9973))"),
+    ("DATETIME", "'2025-01-01' + INTERVAL {k} % 30000001 SECOND"),
+    ("BIGINT", "{k} * 104729"),
+    ("DOUBLE", "{k} % 50021 / 7e0"),
+    ("DATE", "IF({k} % 3 = 0, NULL, '2020-01-01' + INTERVAL {k} % 2003 DAY)"),
+]
+
+SYSBENCH = "sysbench"
+SYSBENCH_ROWS = 100_000
+SYSBENCH_TRANSACTIONS = 100_000
 
 
 @dataclass(frozen=True)
 class Workload:
-    """A stretch of the binlog, and the table `orders` that it left in the database `name`."""
+    """A stretch of the binlog, and the table that it left in the database `name`."""
 
     name: str
     since: str
@@ -46,6 +65,10 @@ class Workload:
     changes: int
     updates: int
     rows: int
+
+    @property
+    def table(self) -> str:
+        return "sbtest1" if self.name == SYSBENCH else "orders"
 
 
 def say(progress: str) -> None:
@@ -77,34 +100,73 @@ class Source:
         self.scratch.mkdir()
 
     def _load(self, name: str) -> Workload:
-        recipe = RECIPES[name]
-        inserts = max(1, round(recipe.batches * self.scale))
-        updates, deletes = inserts // 2, inserts // 10
-        call = f"CALL {recipe.procedure}({inserts})"
-
-        self.create_empty(name)
-        self.server.rotate()
-        since, bytes_before = self.server.coordinate(), self._log_bytes()
-        with self.server.session(name) as session:
-            session.sql(f"BEGIN; {call}; COMMIT" if recipe.is_one_transaction else call)
-        workload = Workload(
-            name=name,
-            since=since,
-            until=self.server.coordinate(),
-            log_bytes=self._log_bytes() - bytes_before,
-            commits=1 if recipe.is_one_transaction else inserts + updates + deletes,
-            changes=(inserts + updates + deletes) * recipe.batch_rows,
-            updates=updates * recipe.batch_rows,
-            rows=(inserts - deletes) * recipe.batch_rows,
-        )
+        workload = self._load_sysbench() if name == SYSBENCH else self._load_orders(name)
         self.server.rotate()
         # A clean restart finishes the flushing and purging that would compete with what is timed.
         self.server.sql("SET GLOBAL innodb_fast_shutdown = 0")
         self.server.restart()
         return workload
 
+    def _load_orders(self, name: str) -> Workload:
+        recipe = RECIPES[name]
+        inserts = max(1, round(recipe.batches * self.scale))
+        updates, deletes = inserts // 2, inserts // 10
+        call = f"CALL {recipe.procedure}({inserts})"
+
+        self.create_empty(name)
+        with self.server.session(name) as session:
+            if recipe.more_columns:
+                session.sql(_widening(recipe.more_columns))
+            logged = self._logged(
+                lambda: session.sql(f"BEGIN; {call}; COMMIT" if recipe.is_one_transaction else call)
+            )
+        return Workload(
+            name,
+            *logged,
+            commits=1 if recipe.is_one_transaction else inserts + updates + deletes,
+            changes=(inserts + updates + deletes) * recipe.batch_rows,
+            updates=updates * recipe.batch_rows,
+            rows=(inserts - deletes) * recipe.batch_rows,
+        )
+
+    def _load_sysbench(self) -> Workload:
+        """Each transaction updates two rows, deletes one and inserts it again."""
+        commits = max(1, round(SYSBENCH_TRANSACTIONS * self.scale))
+        login = [f"--mysql-socket={self.server.socket}", "--mysql-user=root"]
+        table = [f"--mysql-db={SYSBENCH}", f"--table-size={SYSBENCH_ROWS}"]
+        load = [f"--events={commits}", "--time=0", "--rand-seed=1"]
+
+        def sysbench(verb: str) -> None:
+            arguments = ["sysbench", "oltp_write_only", *login, *table, *load, verb]
+            done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+            if done.returncode != 0:
+                raise BenchError(f"sysbench failed:\n{done.stdout}{done.stderr}")
+
+        self.server.sql(f"DROP DATABASE IF EXISTS {SYSBENCH}; CREATE DATABASE {SYSBENCH}")
+        sysbench("prepare")
+        logged = self._logged(lambda: sysbench("run"))
+        return Workload(
+            SYSBENCH, *logged, commits, changes=4 * commits, updates=2 * commits, rows=SYSBENCH_ROWS
+        )
+
+    def _logged(self, write: Callable[[], object]) -> tuple[str, str, int]:
+        """Where it begins in a new binlog file, where it ends, and its bytes."""
+        self.server.rotate()
+        since, bytes_before = self.server.coordinate(), self._log_bytes()
+        write()
+        return since, self.server.coordinate(), self._log_bytes() - bytes_before
+
     def _log_bytes(self) -> int:
         return sum(row[1] for row in self.server.sql("SHOW BINARY LOGS"))
+
+
+def _widening(columns: int) -> str:
+    additions = []
+    for i in range(columns):
+        kind, value = MORE_COLUMNS[i % len(MORE_COLUMNS)]
+        default = value.format(k=f"(id * {7919 + 2 * i} + {i})")
+        additions.append(f"ADD field_{i} {kind} DEFAULT ({default})")
+    return f"ALTER TABLE orders {', '.join(additions)}"
 
 
 def _tls_options(folder: Path) -> list[str]:
@@ -127,6 +189,7 @@ def running_source(kind: str, scale: float, data: Path) -> Iterator[Source]:
         f"{redo_option}=512M",
         "--innodb-buffer-pool-load-at-startup=OFF",
         "--binlog-expire-logs-seconds=0",
+        "--default-time-zone=+00:00",  # Debezium knows no zone called SYSTEM.
         *_tls_options(folder),
         folder=folder,
     )
