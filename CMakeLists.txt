@@ -16,7 +16,7 @@ target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads
 tailrace_layer(change USES base)
 tailrace_layer(source USES change
   LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd)
-tailrace_layer(format USES change)
+tailrace_layer(format USES change LIBRARIES dragonbox::dragonbox)
 tailrace_layer(sink USES source format
   LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd PkgConfig::kafka)
 tailrace_layer(feed USES sink)

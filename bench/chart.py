@@ -1,4 +1,4 @@
-"""Draws the table of the part `debezium` as SVG: a panel for each server, two bars for each measure."""
+"""Draws the part `debezium` as SVG: a panel for each server, and two bars for each measure."""
 
 from collections.abc import Iterator
 from html import escape
@@ -13,11 +13,13 @@ OURS, THEIRS, INK, FAINT = "#0b6e99", "#b9bfc6", "#1f2328", "#59636e"
 
 
 def _text(x: float, y: float, words: str, color: str = INK, weight: int = 400) -> str:
-    return f'<text x="{x:.0f}" y="{y:.0f}" fill="{color}" font-weight="{weight}">{escape(words)}</text>'
+    style = f'fill="{color}" font-weight="{weight}"'
+    return f'<text x="{x:.0f}" y="{y:.0f}" {style}>{escape(words)}</text>'
 
 
 def _bar(x: float, y: float, width: float, color: str, words: str) -> Iterator[str]:
-    yield f'<rect x="{x:.0f}" y="{y:.0f}" width="{width:.1f}" height="{BAR_HEIGHT}" fill="{color}"/>'
+    size = f'width="{width:.1f}" height="{BAR_HEIGHT}"'
+    yield f'<rect x="{x:.0f}" y="{y:.0f}" {size} fill="{color}"/>'
     yield _text(x + width + 6, y + BAR_HEIGHT - 2, words)
 
 

@@ -39,7 +39,7 @@ class Arena {
   using Block = std::unique_ptr<char[]>;
   static constexpr std::size_t block_bytes = 64 << 10;
 
-  void add_block(std::size_t size) {
+  [[gnu::noinline]] void add_block(std::size_t size) {
     left_ = std::max(size, block_bytes);
     next_ = overflow_.emplace_back(std::make_unique_for_overwrite<char[]>(left_)).get();
   }

@@ -90,7 +90,7 @@ char* copy_non_ascii(char* out, const char*& in, const char* stop, const char* e
   return out;
 }
 
-char* unescape(char* out, const char*& in, const char* end) {
+[[gnu::noinline]] char* unescape(char* out, const char*& in, const char* end) {
   constexpr std::string_view letters = "\"\\/bfnrt";
   constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
   if (end - in < 2) return nullptr;

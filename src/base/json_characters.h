@@ -43,16 +43,30 @@ inline __m128i load_block(const char* in, const char* end) {
   return _mm_set_epi64x(static_cast<long long>(high), static_cast<long long>(low));
 }
 
-// Copies up to the first quote, backslash, control character or byte outside ASCII.
+// A bit for each quote, backslash, control character or byte outside ASCII.
+inline unsigned special_bytes(__m128i block) {
+  // The comparison is signed, so it also finds bytes from 0x80, and the zeros past `end`.
+  const __m128i special = _mm_or_si128(_mm_cmpgt_epi8(_mm_set1_epi8(' '), block),
+                                       _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
+                                                    _mm_cmpeq_epi8(block, _mm_set1_epi8('\\'))));
+  return static_cast<unsigned>(_mm_movemask_epi8(special));
+}
+
+// The first of those, or `end`.
+inline const char* find_special(const char* in, const char* end) {
+  for (;; in += 16) {
+    if (const unsigned mask = special_bytes(load_block(in, end)))
+      return in + std::countr_zero(mask);
+  }
+}
+
+// Copies up to there.
 inline char* copy_plain(char* out, const char*& in, const char* end) {
   for (;; in += 16, out += 16) {
     const __m128i block = load_block(in, end);
+    const unsigned mask = special_bytes(block);
     _mm_storeu_si128(reinterpret_cast<__m128i*>(out), block);
-    // The comparison is signed, so it also finds bytes from 0x80, and the zeros past `end`.
-    const __m128i special = _mm_or_si128(_mm_cmplt_epi8(block, _mm_set1_epi8(' ')),
-                                         _mm_or_si128(_mm_cmpeq_epi8(block, _mm_set1_epi8('"')),
-                                                      _mm_cmpeq_epi8(block, _mm_set1_epi8('\\'))));
-    if (const auto mask = static_cast<unsigned>(_mm_movemask_epi8(special)); mask != 0) {
+    if (mask != 0) {
       const int plain = std::countr_zero(mask);
       in += plain;
       return out + plain;
@@ -62,10 +76,13 @@ inline char* copy_plain(char* out, const char*& in, const char* end) {
 
 #else
 
+inline const char* find_special(const char* in, const char* end) {
+  while (in != end && static_cast<signed char>(*in) >= ' ' && *in != '"' && *in != '\\') ++in;
+  return in;
+}
+
 inline char* copy_plain(char* out, const char*& in, const char* end) {
-  while (in != end && static_cast<signed char>(*in) >= ' ' && *in != '"' && *in != '\\') {
-    *out++ = *in++;
-  }
+  for (const char* stop = find_special(in, end); in != stop;) *out++ = *in++;
   return out;
 }
 

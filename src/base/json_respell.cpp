@@ -13,14 +13,15 @@ namespace {
 
 constexpr Bytes replacement_escape = "\\ufffd";
 
-// One pass that checks and copies. Each step returns whether the input is JSON so far.
+// One pass that checks the input, and copies it only when it comes to something that is to be
+// spelled otherwise, or to the end. Each step returns whether the input is JSON so far.
 //
 // Room is made once: no input more than triples (`\b` becomes `\u0008`), but for bytes that are
 // not UTF-8. Those make more room as they come.
 class Respeller {
  public:
   Respeller(Buffer& buffer, Bytes text)
-      : buffer_{buffer}, in_{text.data()}, end_{text.data() + text.size()} {
+      : buffer_{buffer}, uncopied_{text.data()}, in_{text.data()}, end_{text.data() + text.size()} {
     out_ = buffer_.room(room_for_rest());
   }
 
@@ -28,73 +29,98 @@ class Respeller {
   bool document() {
     char closers[max_json_depth];
     for (int depth = 0;;) {
-      skip_space();
-      if (const char opener = peek(); opener == '{' || opener == '[') {
+      if (const char opener = peek_past_space(); opener == '{' || opener == '[') {
         if (depth == max_json_depth) throw_json_too_deep();
-        closers[depth++] = opener == '{' ? '}' : ']';
-        copy(opener);
-        skip_space();
-        if (peek() == closers[depth - 1] && !close(closers, depth)) return false;
-      } else if (!scalar() || !close(closers, depth)) {
+        const char closer = opener == '{' ? '}' : ']';
+        closers[depth++] = closer;
+        ++in_;
+        if (peek_past_space() == closer && !close(closers, depth)) return false;
+      } else if (!scalar(opener) || !close(closers, depth)) {
         return false;
       }
       if (depth == 0) break;
       if (closers[depth - 1] == '}' && !member_name()) return false;
     }
-    skip_space();
+    peek_past_space();
     if (in_ != end_) return false;
+    catch_up();
     buffer_.advance_to(out_);
     return true;
   }
 
  private:
-  [[nodiscard]] Bytes rest() const { return {in_, end_}; }
-  [[nodiscard]] std::size_t room_for_rest() const { return 3 * rest().size() + json::slack_bytes; }
-  [[nodiscard]] char peek() const { return in_ == end_ ? '\0' : *in_; }
+  static constexpr std::size_t block_bytes = 32;
+  static_assert(block_bytes >= json::slack_bytes);
 
-  void skip_space() {
-    while (in_ != end_ && *in_ <= ' ' &&
-           (*in_ == ' ' || *in_ == '\n' || *in_ == '\t' || *in_ == '\r')) {
-      ++in_;
-    }
+  static bool is_space(char each) {
+    return each == ' ' || each == '\n' || each == '\t' || each == '\r';
   }
 
-  bool copy(char expected) {
+  [[nodiscard]] Bytes rest() const { return {in_, end_}; }
+  [[nodiscard]] std::size_t room_for_rest() const { return 3 * rest().size() + block_bytes; }
+  [[nodiscard]] char peek() const { return in_ == end_ ? '\0' : *in_; }
+
+  void catch_up() {
+    const auto size = static_cast<std::size_t>(in_ - uncopied_);
+    if (size <= block_bytes && size + rest().size() >= block_bytes) {
+      std::memcpy(out_, uncopied_, block_bytes);
+    } else {
+      std::copy_n(uncopied_, size, out_);
+    }
+    out_ += size;
+    uncopied_ = in_;
+  }
+
+  char peek_past_space() {
+    if (const char next = peek(); next > ' ') [[likely]] {
+      return next;
+    }
+    catch_up();
+    while (is_space(peek())) ++in_;
+    uncopied_ = in_;
+    return peek();
+  }
+
+  bool take(char expected) {
     if (peek() != expected) return false;
     ++in_;
-    *out_++ = expected;
     return true;
   }
 
   bool word(Bytes expected) {
     if (!rest().starts_with(expected)) return false;
     in_ += expected.size();
-    out_ = std::copy(expected.begin(), expected.end(), out_);
     return true;
   }
 
-  bool separator(char expected) {
-    skip_space();
-    if (!copy(expected)) return false;
+  void separator() {
+    ++in_;
+    if (take(' ')) return;
+    catch_up();
     *out_++ = ' ';
-    return true;
   }
 
   // After a value: ends containers, up to a comma or the document's end.
   bool close(const char* closers, int& depth) {
-    while (depth > 0 && !separator(',')) {
-      if (!copy(closers[--depth])) return false;
+    for (; depth > 0; ++in_) {
+      const char next = peek_past_space();
+      if (next == ',') {
+        separator();
+        break;
+      }
+      if (next != closers[--depth]) return false;
     }
     return true;
   }
 
   bool member_name() {
-    skip_space();
-    return string() && separator(':');
+    if (peek_past_space() != '"' || !string() || peek_past_space() != ':') return false;
+    separator();
+    return true;
   }
 
-  bool scalar() {
-    switch (peek()) {
+  bool scalar(char first) {
+    switch (first) {
       case '"': return string();
       case 't': return word("true");
       case 'f': return word("false");
@@ -104,34 +130,36 @@ class Respeller {
   }
 
   bool digits() {
-    const char* in = in_;
-    char* out = out_;
-    while (in != end_ && is_digit(*in)) *out++ = *in++;
-    out_ = out;
-    return std::exchange(in_, in) != in;
+    const char* const start = in_;
+    while (is_digit(peek())) ++in_;
+    return in_ != start;
   }
 
   bool number() {
-    copy('-');
-    if (!copy('0') && !digits()) return false;
-    if (copy('.') && !digits()) return false;
-    if (!copy('e') && !copy('E')) return true;
-    if (!copy('+')) copy('-');
+    take('-');
+    if (!take('0') && !digits()) return false;
+    if (take('.') && !digits()) return false;
+    if (!take('e') && !take('E')) return true;
+    if (!take('+')) take('-');
     return digits();
   }
 
+  // From its opening quote.
   bool string() {
-    if (!copy('"')) return false;
-    for (;;) {
-      const char* in = in_;
-      out_ = json::copy_plain(out_, in, end_);
-      in_ = in;
-      if (copy('"')) return true;
+    for (++in_;;) {
+      in_ = json::find_special(in_, end_);
+      if (take('"')) [[likely]] {
+        return true;
+      }
+      // Our own mark for a bad byte stays, so that respelling twice changes nothing.
+      if (word(replacement_escape)) continue;
+      catch_up();
       if (!json::is_ascii(peek())) {
         non_ascii();
       } else if (peek() != '\\' || !escape()) {
         return false;
       }
+      uncopied_ = in_;
     }
   }
 
@@ -145,8 +173,6 @@ class Respeller {
   }
 
   bool escape() {
-    // Our own mark for a bad byte stays, so that respelling twice changes nothing.
-    if (word(replacement_escape)) return true;
     const char* in = in_;
     char* const end = json::unescape(out_, in, end_);
     in_ = in;
@@ -156,6 +182,7 @@ class Respeller {
   }
 
   Buffer& buffer_;
+  const char* uncopied_;
   const char* in_;
   const char* end_;
   char* out_ = nullptr;
@@ -163,7 +190,7 @@ class Respeller {
 
 }  // namespace
 
-void throw_json_too_deep() {
+[[gnu::noinline]] void throw_json_too_deep() {
   throw DecodeError{
       fmt::format("a JSON document nests deeper than the limit of {} levels", max_json_depth),
       Fix{"leave the column out with exclude_columns"}};

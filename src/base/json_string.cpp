@@ -22,7 +22,7 @@ inline char* escape(char* out, const char*& in, const char* stop, const char* en
 
 }  // namespace
 
-char* write_json_characters(char* out, const char* in, const char* end) {
+[[gnu::flatten]] char* write_json_characters(char* out, const char* in, const char* end) {
   return escape(out, in, end, end);
 }
 

@@ -23,7 +23,8 @@ class TimestampWriter {
   char* write(char* out, Timestamp timestamp) {
     if (timestamp.wall != wall_) remember(timestamp.wall);
     std::memcpy(out, start_.data(), start_.size());
-    out = write_padded(out + start_bytes_, timestamp.logical, 10);
+    out = write_padded(out + start_bytes_, timestamp.logical / digit_words::past_eight, 2);
+    out = digit_words::write_eight(out, timestamp.logical % digit_words::past_eight);
     *out = '"';
     return out + 1;
   }
@@ -67,59 +68,59 @@ class JsonEncoder final : public RowEncoder {
  private:
   using Hole = MessageStep::Hole;
 
+  struct Step {
+    Hole hole;
+    std::size_t column;
+    JsonValueWriter* writer;  // Null unless the hole is for a column.
+    Literal text;
+  };
+
   // One reservation serves a whole message, if its values have few bytes and are common.
   struct Plan {
-    MessagePlan steps;
+    std::vector<Step> steps;
     std::size_t room = json_string_room(short_string_bytes);
   };
 
-  [[nodiscard]] Plan with_room(MessagePlan steps) const {
-    Plan plan{std::move(steps)};
-    for (const MessageStep& step : plan.steps) {
-      plan.room += step.text.room() +
-                   (step.hole > Hole::after ? TimestampWriter::room : writers_[step.column].room());
+  [[nodiscard]] Plan with_room(MessagePlan steps) {
+    Plan plan;
+    for (MessageStep& step : steps) {
+      JsonValueWriter* writer = step.hole > Hole::after ? nullptr : &writers_[step.column];
+      plan.room += step.text.room() + (writer != nullptr ? writer->room() : TimestampWriter::room);
+      plan.steps.push_back({step.hole, step.column, writer, std::move(step.text)});
     }
     return plan;
   }
 
-  void follow(const Plan& plan, Buffer& out, const Change& change, const Stamp& stamp) {
+  [[gnu::flatten]] void follow(const Plan& plan, Buffer& out, const Change& change,
+                               const Stamp& stamp) {
     const Value* const images[] = {change.before.data(), change.after.data()};
-    JsonValueWriter* const writers = writers_.data();
     char* at = out.room(plan.room);
-    std::size_t value_bytes = 0;  // Since that reservation.
-    for (const MessageStep& step : plan.steps) {
-      at = step.text.write(at);
-      if (step.hole == Hole::none) continue;
-      if (step.hole == Hole::updated) {
-        at = updated_.write(at, stamp.updated);
-        continue;
-      }
-      if (step.hole == Hole::position) {
-        out.advance_to(at);
-        append_json_string(out, stamp.position);
-      } else
+    std::size_t allowance = short_string_bytes;
+    for (const Step& step : plan.steps) {
+      if (JsonValueWriter* const writer = step.writer) [[likely]] {
         try {
-          const Value& value = images[static_cast<std::size_t>(step.hole)][step.column];
-          value_bytes += value.as_bytes().size();
-          char* end = nullptr;
-          if (value_bytes <= short_string_bytes) end = writers[step.column].write_common(at, value);
-          if (end != nullptr) [[likely]] {
+          const Value value = images[static_cast<std::size_t>(step.hole)][step.column];
+          at = step.text.write(at);
+          if (char* end = writer->write_common(at, value, allowance)) [[likely]] {
             at = end;
             continue;
           }
           out.advance_to(at);
-          append_uncommon(out, writers[step.column], value);
+          writer->append_uncommon(out, images[static_cast<std::size_t>(step.hole)][step.column]);
         } catch (const DecodeError& error) {
           throw_for_column(schema_->name, schema_->columns[step.column], error);
         }
+      } else {
+        at = step.text.write(at);
+        if (step.hole == Hole::updated) at = updated_.write(at, stamp.updated);
+        if (step.hole != Hole::position) continue;
+        out.advance_to(at);
+        append_json_string(out, stamp.position);
+      }
       at = out.room(plan.room);
-      value_bytes = 0;
+      allowance = short_string_bytes;
     }
     out.advance_to(at);
-  }
-
-  [[gnu::noinline]] void append_uncommon(Buffer& out, JsonValueWriter& writer, const Value& value) {
-    writer.append(out, no_text_, value);
   }
 
   SchemaPtr schema_;
@@ -127,7 +128,6 @@ class JsonEncoder final : public RowEncoder {
   std::array<Plan, 3> key_plans_;  // Made when first needed.
   std::vector<JsonValueWriter> writers_;
   TimestampWriter updated_;
-  Literal no_text_;
 };
 
 }  // namespace

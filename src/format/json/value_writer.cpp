@@ -1,5 +1,7 @@
 #include "format/json/value_writer.h"
 
+#include <stdexcept>
+
 #include "base/byte_reader.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -45,9 +47,10 @@ JsonValueWriter::JsonValueWriter(const TableName& table, const Column& column)
   }
 }
 
-void JsonValueWriter::append_other(Buffer& out, const Value& value) {
+void JsonValueWriter::append_uncommon(Buffer& out, const Value& value) {
   const Bytes bytes = value.as_bytes();
   switch (type_) {
+    case ColumnType::decimal: return out.append(bytes);
     case ColumnType::json: return append_document(out, value);
     case ColumnType::text: return append_json_string(out, text_.of_text(bytes));
     case ColumnType::enumeration:
@@ -60,7 +63,7 @@ void JsonValueWriter::append_other(Buffer& out, const Value& value) {
     case ColumnType::uuid: return append_quoted(out, write_uuid, bytes);
     case ColumnType::inet4: return append_quoted(out, write_inet4, bytes);
     case ColumnType::inet6: return append_quoted(out, write_inet6, bytes);
-    default: throw DecodeError{fmt::format("a value of {} bytes is too long", bytes.size())};
+    default: throw std::logic_error{"a common value was left unwritten"};
   }
 }
 

@@ -24,34 +24,42 @@ class JsonValueWriter {
 
   // Appends `prefix`, then `value`. Throws DecodeError, which does not name the column.
   void append(Buffer& out, const Literal& prefix, const Value& value) {
-    const std::size_t size = std::min(value.as_bytes().size(), short_string_bytes);
+    std::size_t size = std::min(value.as_bytes().size(), short_string_bytes);
     char* at = prefix.write(out.room(prefix.room() + room() + json_string_room(size)));
-    if (char* end = write_common(at, value)) [[likely]] {
+    if (char* end = write_common(at, value, size)) [[likely]] {
       out.advance_to(end);
     } else {
       out.advance_to(at);
-      append_other(out, value);
+      append_uncommon(out, value);
     }
   }
+
+  // For a value that `write_common` has left.
+  [[gnu::noinline]] void append_uncommon(Buffer& out, const Value& value);
 
   // What `write_common` needs besides `json_string_room` for the value's bytes.
   [[nodiscard]] std::size_t room() const { return scalar_room_; }
 
-  // Writes a common value straight into that room. Returns null for one that takes `append`.
-  [[gnu::always_inline]] char* write_common(char* out, const Value& value) const {
+  // Writes a common value straight into that room, and takes its bytes from `allowance`, the bytes
+  // that the room was made for. Returns null for any other, after which `allowance` is void.
+  [[gnu::always_inline]] char* write_common(char* out, const Value& value,
+                                            std::size_t& allowance) const {
     if (value.is_null()) return copy(out, "null");
-    const Bytes bytes = value.as_bytes();
-    if (bytes.size() > short_string_bytes) return nullptr;
+    const auto fits = [&] {
+      return !__builtin_sub_overflow(allowance, value.as_bytes().size(), &allowance);
+    };
     switch (type_) {
       case ColumnType::signed_integer: return write_integer(out, value.as_int());
       case ColumnType::unsigned_integer:
       case ColumnType::year: return write_integer(out, value.as_uint());
       case ColumnType::float32: return write_json_float(out, static_cast<float>(value.as_double()));
       case ColumnType::float64: return write_json_float(out, value.as_double());
-      case ColumnType::decimal: return copy(out, bytes);
-      case ColumnType::text: return is_utf8_ ? write_json_string(out, bytes) : nullptr;
+      case ColumnType::decimal: return fits() ? copy(out, value.as_bytes()) : nullptr;
+      case ColumnType::text:
+        return is_utf8_ && fits() ? write_json_string(out, value.as_bytes()) : nullptr;
       case ColumnType::json:
-        return value.tag() == Value::Tag::spelled_json ? copy(out, bytes) : nullptr;
+        return value.tag() == Value::Tag::spelled_json && fits() ? copy(out, value.as_bytes())
+                                                                 : nullptr;
       case ColumnType::enumeration:
         return value.as_uint() < labels_.size() ? labels_[value.as_uint()].write(out) : nullptr;
       case ColumnType::date: return quote(write_date(quote(out), value.as_civil()));
@@ -70,7 +78,6 @@ class JsonValueWriter {
     return out + 1;
   }
 
-  void append_other(Buffer& out, const Value& value);
   void append_document(Buffer& out, const Value& value);
   void append_quoted(Buffer& out, char* (*write)(char*, Bytes), Bytes stored) const;
 

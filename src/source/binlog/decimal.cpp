@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <utility>
 
 #include "base/digits.h"
 #include "base/error.h"
@@ -23,7 +24,7 @@ std::size_t bytes_for(unsigned digits) {
   return digits / group_digits * group_bytes[group_digits] + group_bytes[digits % group_digits];
 }
 
-[[noreturn]] void throw_bad_group(unsigned digits) {
+[[noreturn, gnu::noinline]] void throw_bad_group(unsigned digits) {
   throw DecodeError{fmt::format("a DECIMAL's group of {} digits holds a larger number", digits)};
 }
 
@@ -40,11 +41,12 @@ class Groups {
   [[nodiscard]] bool negative() const { return inverted_ != 0; }
 
   std::uint32_t next(unsigned digits) {
-    std::uint32_t group = 0;
-    for (unsigned i = 0; i < group_bytes[digits]; ++i) {
-      group = group << 8 | (static_cast<std::uint8_t>(*at_++) ^ inverted_ ^ sign_bit_);
-      sign_bit_ = 0;
-    }
+    if (digits == 0) return 0;
+    const auto next_byte = [&] { return static_cast<std::uint8_t>(*at_++) ^ inverted_; };
+    std::uint32_t group = next_byte() ^ std::exchange(sign_bit_, 0);
+    if (digits > 2) group = group << 8 | next_byte();
+    if (digits > 4) group = group << 8 | next_byte();
+    if (digits > 6) group = group << 8 | next_byte();
     if (group >= powers_of_ten[digits]) throw_bad_group(digits);
     return group;
   }
@@ -65,7 +67,7 @@ DecimalLayout::DecimalLayout(unsigned precision, unsigned scale)
   stored_bytes_ = bytes_for(integer_digits_) + bytes_for(scale_);
 }
 
-char* DecimalLayout::write_text(char* out, Bytes stored) const {
+[[gnu::flatten, gnu::noinline]] char* DecimalLayout::write_text(char* out, Bytes stored) const {
   Groups groups{stored};
   if (groups.negative()) *out++ = '-';
 

@@ -46,7 +46,7 @@ LogFormat format_of_version(std::string_view version) {
 //   9       4     size of the whole event
 //   13      4     offset of the next event
 //   17      2     flags
-EventHeader parse_header(Bytes bytes) {
+[[gnu::flatten]] EventHeader parse_header(Bytes bytes) {
   ByteReader reader{ByteReader{bytes}.bytes(header_bytes)};
   return {.timestamp = reader.u32le(),
           .type = static_cast<EventType>(reader.u8()),

@@ -119,7 +119,7 @@ void append_base64(Buffer& out, std::uint8_t type, Bytes data) {
 
 }  // namespace
 
-void append_json_double(Buffer& out, double number) {
+[[gnu::noinline]] void append_json_double(Buffer& out, double number) {
   if (!std::isfinite(number)) throw DecodeError{"a binary JSON document has a NaN or an infinity"};
   char text[max_scalar_bytes];
   const Bytes shortest{
@@ -136,7 +136,7 @@ void append_json_double(Buffer& out, double number) {
                      : write_integer(write(write(at, scientific.mantissa), "e"), exponent));
 }
 
-void append_json_opaque(Buffer& out, std::uint8_t column_type, Bytes data) {
+[[gnu::noinline]] void append_json_opaque(Buffer& out, std::uint8_t column_type, Bytes data) {
   switch (column_type) {
     case type_decimal: return append_decimal(out, ByteReader{data});
     case type_timestamp:

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/byte_reader.h"
 #include "base/digits.h"
 #include "base/error.h"
@@ -63,20 +65,22 @@ void append_scalar(Buffer& out, JsonType type, ByteReader in, JsonBudget& budget
   }
 }
 
-// The value comes in parts, since a struct of its size would be passed through memory.
-[[gnu::flatten, gnu::noinline]] void append_container(Buffer& out, JsonType type, Bytes data,
-                                                      JsonBudget& budget, int depth) {
+// Each layout has code of its own, in which the widths are constants.
+template <JsonType type>
+[[gnu::flatten, gnu::noinline]] void append_container(Buffer& out, Bytes data, JsonBudget& budget,
+                                                      int depth) {
   if (depth > max_json_depth) throw_json_too_deep();
   const JsonValue value{type, data};
   const JsonContainer container{value, budget};
   out.append(value.is_object() ? '{' : '[');
   for (std::size_t i = 0; i < container.size(); ++i) {
-    if (i > 0) out.append(", ");
-    if (value.is_object()) {
-      append_text(out, container.key(i));
-      out.append(": ");
-    }
-    append_json_value(out, container.value(i), budget, depth);
+    const Bytes key = value.is_object() ? container.key(i) : Bytes{};
+    const JsonValue member = container.value(i);
+    char* at = out.room(json_string_room(key.size()) + 4);  // A key has under 64 KB.
+    if (i > 0) at = std::copy_n(", ", 2, at);
+    if (value.is_object()) at = std::copy_n(": ", 2, write_json_string(at, key));
+    out.advance_to(at);
+    append_json_value(out, member, budget, depth);
   }
   out.append(value.is_object() ? '}' : ']');
 }
@@ -136,8 +140,14 @@ Bytes JsonContainer::from(std::size_t offset) const {
 }
 
 void append_json_value(Buffer& out, JsonValue value, JsonBudget& budget, int depth) {
-  if (value.is_container()) return append_container(out, value.type, value.data, budget, depth + 1);
-  append_scalar(out, value.type, ByteReader{value.data}, budget);
+  using enum JsonType;
+  switch (value.type) {
+    case small_object: return append_container<small_object>(out, value.data, budget, depth + 1);
+    case large_object: return append_container<large_object>(out, value.data, budget, depth + 1);
+    case small_array: return append_container<small_array>(out, value.data, budget, depth + 1);
+    case large_array: return append_container<large_array>(out, value.data, budget, depth + 1);
+    default: return append_scalar(out, value.type, ByteReader{value.data}, budget);
+  }
 }
 
 }  // namespace tailrace::binlog

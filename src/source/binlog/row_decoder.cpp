@@ -26,7 +26,7 @@ std::uint8_t checked(unsigned size, unsigned least, unsigned most, const LoggedC
   return static_cast<std::uint8_t>(size);
 }
 
-void check_labels(std::uint64_t value, const LoggedColumn& logged) {
+[[gnu::noinline]] void check_labels(std::uint64_t value, const LoggedColumn& logged) {
   const bool is_set = logged.column.type == ColumnType::set;
   const std::size_t labels = logged.column.labels.size();
   if (is_set ? labels < 64 && value >> labels != 0 : value > labels) {
@@ -41,7 +41,7 @@ void check_labels(std::uint64_t value, const LoggedColumn& logged) {
 }
 
 // The log drops the zero bytes at the end of a BINARY(n).
-Bytes pad(Bytes stored, const LoggedColumn& logged, Arena& arena) {
+[[gnu::noinline]] Bytes pad(Bytes stored, const LoggedColumn& logged, Arena& arena) {
   const std::size_t width = logged.mapped.width;
   if (stored.size() == width) return stored;
   if (stored.size() > width) {
@@ -53,9 +53,13 @@ Bytes pad(Bytes stored, const LoggedColumn& logged, Arena& arena) {
   return {padded, width};
 }
 
+[[gnu::noinline]] Value inflated(Bytes stored, Arena& arena) {
+  return Value::of_bytes(inflate_column(stored, arena));
+}
+
 }  // namespace
 
-void throw_bad_time() { throw DecodeError{"a date or time is out of range"}; }
+[[gnu::noinline]] void throw_bad_time() { throw DecodeError{"a date or time is out of range"}; }
 
 DoubtfulLabel::DoubtfulLabel(const std::string& column_name, std::uint64_t stored)
     : DecodeError{"column " + column_name +
@@ -113,7 +117,13 @@ RowDecoder::Step RowDecoder::plan(const LoggedColumn& logged) {
       return step;
     }
     case FieldType::enumeration:
-    case FieldType::set: return fixed(Op::label, checked(mapped.width, 1, 8, logged));
+    case FieldType::set: {
+      Step step = fixed(Op::label, checked(mapped.width, 1, 8, logged));
+      if (type == ColumnType::enumeration && logged.doubtful_labels.empty()) {
+        step.sure_labels = static_cast<std::uint32_t>(logged.column.labels.size() + 1);
+      }
+      return step;
+    }
     case FieldType::date: return fixed(Op::date, 3);
     case FieldType::time: return fixed(Op::time, 3 + fraction_bytes());
     case FieldType::datetime: return fixed(Op::datetime, 5 + fraction_bytes());
@@ -150,7 +160,7 @@ RowDecoder::Step RowDecoder::plan(const LoggedColumn& logged) {
     }
     case Op::label: {
       const std::uint64_t value = image.uint_le(step.size);
-      check_labels(value, *step.logged);
+      if (value >= step.sure_labels) check_labels(value, *step.logged);
       return Value::of_uint(value);
     }
     case Op::date: return Value::of_civil(read_date(image));
@@ -159,13 +169,16 @@ RowDecoder::Step RowDecoder::plan(const LoggedColumn& logged) {
     case Op::timestamp: return Value::of_civil(read_timestamp(image, step.size - 4));
     case Op::bytes: return Value::of_bytes(image.bytes(image.uint_le(step.size)));
     case Op::padded: return Value::of_bytes(pad(step.stored(image), *step.logged, arena));
-    case Op::compressed: return Value::of_bytes(inflate_column(step.stored(image), arena));
-    case Op::json:
-      json_.clear();
-      append_binary_json(json_, step.stored(image));
-      return take_json(arena);
+    case Op::compressed: return inflated(step.stored(image), arena);
+    case Op::json: return spelled(step.stored(image), arena);
   }
   __builtin_unreachable();
+}
+
+[[gnu::noinline]] Value RowDecoder::spelled(Bytes document, Arena& arena) {
+  json_.clear();
+  append_binary_json(json_, document);
+  return take_json(arena);
 }
 
 Value RowDecoder::take_json(Arena& arena) {
@@ -176,13 +189,15 @@ Value RowDecoder::take_json(Arena& arena) {
 }
 
 // An image is a bitmap of the columns that are NULL, low bit first, then the other values.
-void RowDecoder::read_by(const std::vector<Step>& steps, ByteReader& image, std::span<Value> values,
-                         Arena& arena) {
-  ByteReader reader = image;  // A local copy stays in registers.
+[[gnu::flatten]] void RowDecoder::read_by(const std::vector<Step>& steps, ByteReader& image,
+                                          std::span<Value> values, Arena& arena) {
+  // A local copy stays in registers, as long as no call that takes it is left a call.
+  ByteReader reader = image;
   const Bytes nulls = read_bitmap(reader, steps.size());
   std::size_t index = 0;
   for (const Step& step : steps) {
-    values[step.slot] = bit_at(nulls, index++) ? Value{} : read_value(step, reader, arena);
+    Value& value = values[step.slot];
+    value = bit_at(nulls, index++) ? Value{} : read_value(step, reader, arena);
   }
   image = reader;
 }

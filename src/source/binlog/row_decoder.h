@@ -70,6 +70,7 @@ class RowDecoder {
     std::uint8_t size = 0;  // The bytes of the value or, if `prefixed`, of its length.
     bool prefixed = false;
     std::uint32_t slot = 0;
+    std::uint32_t sure_labels = 0;  // Values under this need no check.
     DecimalLayout decimal;
     const LoggedColumn* logged = nullptr;
 
@@ -82,6 +83,7 @@ class RowDecoder {
   void read_by(const std::vector<Step>& steps, ByteReader& image, std::span<Value> values,
                Arena& arena);
   Value read_value(const Step& step, ByteReader& image, Arena& arena);
+  Value spelled(Bytes document, Arena& arena);
   Value take_json(Arena& arena);
 
   TableLayout layout_;

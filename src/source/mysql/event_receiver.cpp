@@ -1,6 +1,7 @@
 #include "source/mysql/event_receiver.h"
 
 #include <cstring>
+#include <thread>
 
 #include "base/byte_reader.h"
 
@@ -16,6 +17,10 @@ namespace {
 constexpr std::size_t packet_header_bytes = 4;
 constexpr std::uint32_t longest_payload = 0xffffff;
 constexpr std::size_t receive_bytes = 512 << 10;
+// A server that has a backlog sends it 16 KB at a time, and pays for waking us each time. So after
+// that much we let more gather. A reader that is caught up gets less at once, and does not wait.
+constexpr std::size_t backlog_bytes = 8 << 10;
+constexpr Duration backlog_gathering_time = std::chrono::microseconds{250};
 
 std::uint32_t payload_bytes(const char* header) {
   return ByteReader{{header, packet_header_bytes}}.u32le() & longest_payload;
@@ -27,6 +32,10 @@ void store_size(char* header, std::uint32_t size) { std::memcpy(header, &size, s
 
 bool EventReceiver::read(Buffer& batch) {
   if (connection_.is_encrypted()) return read_encrypted(batch);
+  if (received_bytes_ >= backlog_bytes && received_bytes_ < receive_bytes / 4) {
+    std::this_thread::sleep_for(backlog_gathering_time);
+  }
+  received_bytes_ = 0;
   batch.append(rest_.view());
   rest_.clear();
   fill(batch, packet_header_bytes);
@@ -91,7 +100,9 @@ std::size_t EventReceiver::join_long_packet(Buffer& batch) {
 void EventReceiver::fill(Buffer& batch, std::size_t size) {
   while (batch.size() < size) {
     char* room = batch.room(receive_bytes);
-    batch.advance_to(room + connection_.receive(room, receive_bytes));
+    const std::size_t received = connection_.receive(room, receive_bytes);
+    batch.advance_to(room + received);
+    received_bytes_ += received;
   }
 }
 

@@ -26,7 +26,8 @@ class EventReceiver {
   [[nodiscard]] std::uint32_t pass_header(const char* header);
 
   Connection& connection_;
-  Buffer rest_;  // The start of the next packet.
+  Buffer rest_;                     // The start of the next packet.
+  std::size_t received_bytes_ = 0;  // For the last batch.
   std::uint8_t sequence_ = 1;
 };
 

@@ -1,9 +1,13 @@
+#include <charconv>
 #include <cmath>
 #include <limits>
+#include <random>
 
+#include "base/digits.h"
 #include "base/json_text.h"
 #include "base/text.h"
 #include "format/encoding.h"
+#include "format/json/float_text.h"
 #include "format/json/geojson.h"
 #include "refusal.h"
 
@@ -61,6 +65,51 @@ TEST(Values, FloatsAreTheShortestTextForTheirWidth) {
   for (const auto& [value, digits] : doubles) {
     EXPECT_EQ(forms(float64, Value::of_double(value)), number(digits));
   }
+}
+
+template <typename Number>
+void expect_as_to_chars(char* (*write)(char*, Number), Number number) {
+  char ours[max_float_bytes];
+  char standard[max_float_bytes];
+  ASSERT_EQ(Bytes(ours, write(ours, number)),
+            Bytes(standard, std::to_chars(standard, std::end(standard), number).ptr));
+}
+
+TEST(Values, IntegersOfEveryLengthAreSpelledAsByTheStandardLibrary) {
+  std::mt19937_64 random{1};
+  std::vector<std::uint64_t> numbers;
+  for (std::uint64_t power = 1, i = 0; i < 20; power *= 10, ++i) {
+    numbers.insert(numbers.end(), {power - 1, power, power + 1});
+  }
+  for (int i = 0; i < 20'000; ++i) numbers.push_back(random() >> i % 64);
+  for (const std::uint64_t number : numbers) {
+    expect_as_to_chars(write_integer, number);
+    expect_as_to_chars(write_integer, static_cast<std::int64_t>(-number));
+    expect_as_to_chars(write_integer, static_cast<std::int16_t>(number));
+  }
+}
+
+template <typename Float>
+void expect_floats_as_to_chars() {
+  std::mt19937_64 random{1};
+  std::vector<double> numbers;
+  for (int i = -20; i < 70; ++i) numbers.push_back(std::ldexp(1.0, i));
+  for (int i = 0; i < 10'000; ++i) {
+    const double power = std::pow(10.0, i % 25 - 8);
+    numbers.insert(numbers.end(), {power * (i / 25), power * std::ldexp(random() >> 11, -53)});
+  }
+  for (const double each : numbers) {
+    const auto number = static_cast<Float>(each);
+    for (const Float near :
+         {number, -number, std::nextafter(number, Float{0}), std::nextafter(number, 2 * number)}) {
+      expect_as_to_chars<Float>(write_json_float, near);
+    }
+  }
+}
+
+TEST(Values, FloatsOfEverySizeAreSpelledAsByTheStandardLibrary) {
+  expect_floats_as_to_chars<float>();
+  expect_floats_as_to_chars<double>();
 }
 
 TEST(Values, FloatsThatJsonLacksAreStrings) {
