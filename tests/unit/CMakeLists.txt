@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program per folder, named after the layer that it tests.
-foreach(layer base change source format sink feed jobs)
+foreach(layer base change source format sink feed jobs migrate)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_test ${sources})

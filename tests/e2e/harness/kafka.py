@@ -17,6 +17,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, NewTopic
 
+from harness.daemon import Daemon
 from harness.installs import CACHE, leave_out
 from harness.waiting import free_port, wait_until
 
@@ -92,7 +93,7 @@ def write_properties(path, settings):
     return path
 
 
-class Kafka:
+class Kafka(Daemon):
     """Use it in a `with` block. `properties` and `jvm_options` may be changed between starts."""
 
     def __init__(self, release="kafka-4", **server_properties):
@@ -125,17 +126,6 @@ class Kafka:
             "log.cleaner.dedupe.buffer.size": 2 << 20,
         } | dotted(server_properties)
         self.admin = None
-        self._process = None
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.remove()
-            raise
-
-    def __exit__(self, *_):
-        self.remove()
 
     def add_listener(self, protocol):
         """Its port. It is named after its protocol, and listens from the next start."""
@@ -154,10 +144,7 @@ class Kafka:
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             assert done.returncode == 0, f"could not format Kafka:\n{done.stdout}{done.stderr}"
         command = java([self.release], "kafka.Kafka", file, options=self.jvm_options)
-        with open(self.folder / "log", "ab") as log:
-            self._process = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+        self._launch(command)
         self.admin = AdminClient(self._client_config({"reconnect.backoff.max.ms": 200}))
         wait_until(self._answers, "Kafka to start", timeout=120)
         return self

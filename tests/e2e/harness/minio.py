@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -11,6 +10,7 @@ import boto3
 import botocore.config
 import botocore.exceptions
 
+from harness.daemon import Daemon
 from harness.installs import CACHE, leave_out
 from harness.server import PASSWORD
 from harness.waiting import free_port, wait_until
@@ -22,7 +22,7 @@ SECRET = PASSWORD + "+/="
 _numbers = itertools.count(1)
 
 
-class Minio:
+class Minio(Daemon):
     """Use it in a `with` block. `environment` is MinIO's; it may be changed between starts."""
 
     def __init__(self, key_id=KEY_ID, secret=SECRET, **environment):
@@ -35,17 +35,6 @@ class Minio:
         self.port = free_port()
         self.endpoint = f"http://127.0.0.1:{self.port}"
         self.client = self.connect("s3")
-        self._process = None
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.remove()
-            raise
-
-    def __exit__(self, *_):
-        self.remove()
 
     def connect(self, service):
         """A boto3 client with the root user's keys."""
@@ -66,14 +55,13 @@ class Minio:
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
         }
-        with open(self.folder / "log", "ab") as log:
-            self._process = subprocess.Popen(
-                [self._program, "server", f"--address=127.0.0.1:{self.port}", self.folder / "data"],
-                env=environment | self.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-            )
+        command = [
+            self._program,
+            "server",
+            f"--address=127.0.0.1:{self.port}",
+            self.folder / "data",
+        ]
+        self._launch(command, environment | self.environment)
         wait_until(self._answers, "MinIO to start")
         return self
 

@@ -2,7 +2,6 @@
 
 import itertools
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -10,6 +9,7 @@ from urllib.parse import quote, urlencode
 import pymysql
 from pymysql.constants import CLIENT
 
+from harness.daemon import Daemon
 from harness.installs import base_options, data_template, flavor_of, server_program
 from harness.waiting import free_port, wait_until
 
@@ -62,7 +62,7 @@ class Session:
         self.close()
 
 
-class Server:
+class Server(Daemon):
     """Logs rows with FULL metadata, and with GTIDs, unless `options` say otherwise.
 
     Use it in a `with` block, or call start() and remove(). To keep its data from run to run, give
@@ -81,28 +81,14 @@ class Server:
         self.binlog_folder = self.folder / "binlog"
         self.socket = self.folder / "socket"
         self.port = free_port()
-        self._process = None
         self._session = None
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.remove()
-            raise
-
-    def __exit__(self, *_):
-        self.remove()
 
     def start(self):
         is_new = not self.data_folder.exists()
         if is_new:
             shutil.copytree(self._template, self.data_folder)
             self.binlog_folder.mkdir()
-        with open(self.folder / "log", "ab") as log:
-            self._process = subprocess.Popen(
-                self._command(), stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
+        self._launch(self._command())
         self._session = wait_until(self._try_to_connect, f"{self.kind} to start", timeout=180)
         if is_new:
             self._create_accounts()
