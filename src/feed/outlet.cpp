@@ -47,9 +47,11 @@ void Outlet::forget(const TableName& dropped) {
 void Outlet::write_borrowed(const Change& change, const Stamp& stamp) {
   const Routing* routing = plan_->encoder->route(change);
   if (routing == nullptr) return;
-  send_row(change, stamp, routing);
+  if (!routing->is_sent) send_row(change, stamp, routing);
   if (!routing->has_tombstone || !needs_keys_) return;
   message_.clear();
+  key_.clear();
+  plan_->encoder->append_key(key_, change);
   send(*plan_->topic, {.key = key_.view(), .table = &schema_->name, .routing = routing});
 }
 

@@ -16,6 +16,7 @@ struct Routing {
   std::optional<std::int32_t> hash;  // Picks the partition, in the key's place.
   std::vector<std::pair<Bytes, Bytes>> headers;
   bool has_tombstone = false;  // The same key follows, with a null value.
+  bool is_sent = false;        // By that program, which stopped before the tombstone.
 };
 
 }  // namespace tailrace

@@ -1,6 +1,9 @@
 #include "format/debezium/debezium_config.h"
 
+#include <fmt/core.h>
+
 #include "base/error.h"
+#include "change/transaction.h"
 #include "format/java/java_text.h"
 
 namespace tailrace::debezium {
@@ -25,7 +28,8 @@ Config Config::read(java::Settings& settings) {
       .has_connect_times =
           settings.choice<bool>("time.precision.mode", {"adaptive_time_microseconds", "connect"}),
       .adjusts_years = settings.flag("enable.time.adjuster", true),
-      .boolean_columns = settings.list("boolean.columns")};
+      .boolean_columns = settings.list("boolean.columns"),
+      .owed_tombstone = settings.text("owed.tombstone")};
   if (config.topic_prefix.empty() || java::topic_name(config.topic_prefix) != config.topic_prefix) {
     throw UsageError{"topic.prefix is empty, or holds what a topic's name cannot",
                      Fix{"use letters, digits, dots, _ and -"}};
@@ -42,6 +46,13 @@ Config Config::of(const Properties& given) {
 
 std::string Config::topic_of(const TableName& table) const {
   return java::topic_name(topic_prefix + "." + table.text());
+}
+
+std::string name_of(const RowOrigin& row) {
+  const TransactionInfo& transaction = *row.transaction;
+  return fmt::format("{} row {}",
+                     transaction.gtid ? to_text(*transaction.gtid) : transaction.begin.text(),
+                     row.row_in_transaction);
 }
 
 }  // namespace tailrace::debezium

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "change/table_schema.h"
+#include "change/change.h"
 #include "format/java/settings.h"
 
 namespace tailrace::debezium {
@@ -31,6 +31,7 @@ struct Config {
   bool has_connect_times = false;
   bool adjusts_years = true;
   std::vector<std::string> boolean_columns;  // db.table.column
+  std::string owed_tombstone;                // The name_of a removal that needs no other record.
 
   // Both throw UsageError; `of` also for a setting that is not one of these.
   [[nodiscard]] static Config read(java::Settings& settings);
@@ -38,5 +39,8 @@ struct Config {
 
   [[nodiscard]] std::string topic_of(const TableName& table) const;
 };
+
+// Tells a row from all others that one feed reads, also after a failover.
+[[nodiscard]] std::string name_of(const RowOrigin& row);
 
 }  // namespace tailrace::debezium

@@ -115,6 +115,8 @@ class Encoder final : public RowEncoder {
   const Routing* route(const Change& change) override {
     const bool is_removal = change.kind == Change::Kind::remove;
     routing_.has_tombstone = is_removal && config_.has_tombstones;
+    routing_.is_sent = routing_.has_tombstone && !config_.owed_tombstone.empty() &&
+                       name_of(*change.origin) == config_.owed_tombstone;
     routing_.headers.clear();
     if (change.is_half_of_update) {
       other_key_.clear();
@@ -168,8 +170,8 @@ class Encoder final : public RowEncoder {
         R"(,"source":{{"version":"{}","connector":"{}","name":"{}","ts_ms":{},"snapshot":{},)"
         R"("db":{},"sequence":null,"ts_us":{},"ts_ns":{},"table":{},"server_id":{},"gtid":{},)"
         R"("file":{},"pos":{},"row":{},"thread":{},"query":null}})",
-        reproduced_version, connector_, config_.topic_prefix, us / 1000, snapshot,
-        database_, us, us * 1000, table_, transaction.server_id,
+        reproduced_version, connector_, config_.topic_prefix, us / 1000, snapshot, database_, us,
+        us * 1000, table_, transaction.server_id,
         transaction.gtid ? '"' + to_text(*transaction.gtid) + '"' : "null",
         java::quoted(transaction.begin.file), origin.event.offset, origin.row_in_event,
         has_thread ? std::to_string(transaction.thread_id) : "null"));

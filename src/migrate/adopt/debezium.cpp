@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <boost/json.hpp>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "format/debezium/debezium_config.h"
@@ -68,10 +70,33 @@ ServerLogin debezium_login(java::Settings& settings) {
           settings.text("database.user"), settings.text("database.password"), ssl_mode};
 }
 
-// A key's schema is part of its bytes, and so decides its partition.
-void require_same_key_schemas(const Succession& succession, const debezium::Config& config,
-                              Source& source, const SentRecords& sent) {
-  const auto schema_in = [](Bytes key) { return key.substr(0, key.find(R"(,"payload":)")); };
+void rename_first_release_settings(Properties& connector) {
+  if (connector.contains("topic.prefix")) return;
+  const auto rename = [&](const std::string& from, const std::string& to) {
+    if (const auto old = connector.extract(from)) connector.emplace(to, old.mapped());
+  };
+  rename("database.server.name", "topic.prefix");
+  for (const std::string kind : {"database", "table", "column"}) {
+    rename(kind + ".whitelist", kind + ".include.list");
+    rename(kind + ".blacklist", kind + ".exclude.list");
+  }
+}
+
+// Its schema, or else the names of its members.
+std::string form_of_key(Bytes key) {
+  if (key.starts_with(R"({"schema":{)"))
+    return std::string{key.substr(0, key.find(R"(,"payload":)"))};
+  boost::json::error_code error;
+  const boost::json::value parsed = boost::json::parse(key, error);
+  if (!parsed.is_object()) return std::string{key};
+  boost::json::array names;
+  for (const auto& member : parsed.get_object()) names.emplace_back(member.key());
+  return boost::json::serialize(names);
+}
+
+// All of a key's bytes decide its partition.
+void require_same_key_forms(const Succession& succession, const debezium::Config& config,
+                            Source& source, const SentRecords& sent) {
   const std::map<std::string, std::string> keys = sent.last_keys();
   for (const TableName& table : succession.tables()) {
     const auto theirs = keys.find(config.topic_of(table));
@@ -80,11 +105,7 @@ void require_same_key_schemas(const Succession& succession, const debezium::Conf
     const std::vector<Value> nulls(schema->columns.size());
     Buffer ours;
     succession.encoder_for(*schema)->append_key(ours, {.after = nulls});
-    const bool has_schema = theirs->second.starts_with(R"({"schema":{)");
-    if (has_schema == config.key.has_schemas && !ours.empty() &&
-        (!has_schema || schema_in(ours.view()) == schema_in(theirs->second))) {
-      continue;
-    }
+    if (form_of_key(ours.view()) == form_of_key(theirs->second)) continue;
     throw Error{
         fmt::format("the last key in {} is not of the form that tailrace would write, so the "
                     "keys of {} would move to other partitions",
@@ -99,8 +120,7 @@ void require_same_key_schemas(const Succession& succession, const debezium::Conf
 std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& stop) {
   const ConnectWorker worker{options.worker, stop};
   Properties connector = worker.connector_config(options.config);
-  if (connector.contains("database.server.name"))
-    connector.emplace("topic.prefix", connector.at("database.server.name"));
+  rename_first_release_settings(connector);
   for (const char* name : {"name", "connector.class", "topic.prefix"}) {
     if (connector.contains(name)) continue;
     throw Error{
@@ -133,13 +153,8 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
   Succession succession{*source, std::move(choice), "debezium", envelope};
   KafkaCluster cluster{kafka, stop};
   SentRecords sent{cluster, succession.topics(), config.has_tombstones};
-  require_same_key_schemas(succession, config, *source, sent);
+  require_same_key_forms(succession, config, *source, sent);
   succession.find_cursor(offset.locate(*source), sent);
-  if (sent.has_grown()) {
-    throw Error{
-        "the connector's topics are still being written, so it is running or adopted already",
-        Fix{"stop whatever writes to them"}};
-  }
   warn_of_other_topics(settings, config.topic_prefix);
   return succession.statement(kafka);
 }

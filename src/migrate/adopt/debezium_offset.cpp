@@ -19,7 +19,8 @@ void refuse_unfinished_snapshot(JsonSettings& offset) {
   const bool is_in_snapshot = offset.take_text("snapshot").value_or("false") != "false" &&
                               !offset.take_flag("snapshot_completed").value_or(false);
   const auto is_incremental = [](const std::string& name) {
-    return name.starts_with("incremental_snapshot_");
+    // A read-only connector may store the signals' offset at all times.
+    return name.starts_with("incremental_snapshot_") && !name.ends_with("_signal_offset");
   };
   if (!is_in_snapshot && std::ranges::none_of(offset.rest(), is_incremental)) return;
   throw Error{"the connector has not finished its snapshot, so Kafka lacks some of the rows",
@@ -54,8 +55,6 @@ StoredPlace DebeziumOffset::locate(Source& source) const {
             place.text(), first.begin.text(), name),
         Fix{"give --source the server that it last read, or let it send a change from this one"}};
   };
-  // The events inside a compressed transaction all have one number, so this may come true early.
-  // The topics then show the rest.
   const auto standing_of = [*this](const RowOrigin& origin) {
     const std::pair after{origin.event.number, origin.row_in_event + 1};
     const std::pair stored{events, rows};

@@ -28,16 +28,33 @@ class NameList {
   std::vector<std::regex> compiled_;
 };
 
-// Those of databases have one part, and those of tables two. `shop.*` is both to a regex.
+// Those of databases have one part, and those of tables two. `shop.*` also takes `shop_eu.t`.
 bool translate(const std::vector<std::string>& expressions, std::size_t size,
                std::vector<TablePattern>& into) {
   for (const std::string& each : expressions) {
     auto parts = patterns_of(each);
-    if (size == 2 && parts && parts->size() == 1 && each.ends_with(".*")) {
-      parts = patterns_of(each.substr(0, each.size() - 2) + "\\..*");
+    if (size == 2 && parts && parts->size() == 1 && each.ends_with(".*") &&
+        std::ranges::count(each, '.') == 1) {
+      parts->push_back(NamePattern::anything());
     }
     if (!parts || parts->size() != size) return false;
     into.push_back({parts->front(), size == 2 ? parts->back() : NamePattern::anything()});
+  }
+  return true;
+}
+
+// A table must be on both lists.
+bool intersect(const std::vector<TablePattern>& databases, const std::vector<TablePattern>& tables,
+               std::vector<TablePattern>& into) {
+  const auto is_anything = [](const NamePattern& name) { return name.text() == "*"; };
+  for (const TablePattern& table : tables) {
+    for (const TablePattern& database : databases) {
+      const NamePattern* narrow = &table.database;
+      const NamePattern* wide = &database.database;
+      if (is_anything(*narrow) || !wide->has_wildcard()) std::swap(narrow, wide);
+      if (narrow->has_wildcard() && !is_anything(*wide)) return false;
+      if (wide->matches(narrow->name(), true)) into.push_back({*narrow, table.table});
+    }
   }
   return true;
 }
@@ -65,12 +82,17 @@ DebeziumTables::DebeziumTables(java::Settings& settings)
       excluded_columns_{settings.list("column.exclude.list")} {}
 
 std::optional<TableFilter> DebeziumTables::translation() const {
+  const auto or_all = [](const Expressions& list) {
+    return list.empty() ? Expressions{".*"} : list;
+  };
+  std::vector<TablePattern> databases;
+  std::vector<TablePattern> tables;
   TableFilter filter;
-  const bool is_whole = (tables_.empty() ? translate(databases_, 1, filter.tables)
-                                         : translate(tables_, 2, filter.tables)) &&
+  const bool is_whole = translate(or_all(databases_), 1, databases) &&
+                        translate(or_all(tables_), 2, tables) &&
+                        intersect(databases, tables, filter.tables) &&
                         translate(excluded_databases_, 1, filter.excluded_tables) &&
                         translate(excluded_tables_, 2, filter.excluded_tables);
-  if (filter.tables.empty()) filter.tables = {{NamePattern::anything(), NamePattern::anything()}};
   return is_whole ? std::optional{filter} : std::nullopt;
 }
 

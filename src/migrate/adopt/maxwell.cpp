@@ -110,7 +110,7 @@ StoredPlace locate(Source& source, const FileOffset& place, const GtidSet& gtids
         fmt::format("Maxwell's position {} does not go with its GTIDs on {}", place.text(), name),
         Fix{"give --source the server that it last read, or let it run on this one for a moment"}};
   };
-  return {start, is_inside, [](const RowOrigin&) { return StoredPlace::Row::sent; }};
+  return {start, is_inside, [](const RowOrigin&) { return StoredPlace::Row::sent; }, true};
 }
 
 }  // namespace
@@ -144,14 +144,13 @@ std::string adopt_maxwell(const AdoptOptions& options, const std::stop_token& st
   const bool has_own_server = !settings.text("replication_host").empty();
   MaxwellState state{has_own_server ? maxwell_login(settings, "").url() : source_url, database,
                      client, stop};
-  state.require_stopped();
-  state.refuse_unfinished_bootstrap();
-  const auto [place, gtids] = state.position(by_gtid ? "0" : server_id_of(source_url, stop));
-
   const std::unique_ptr<Source> source = open_source(source_url, {.stop = stop});
   Succession succession{*source, tables.choose(*source), "maxwell", envelope};
   KafkaCluster cluster{kafka, stop};
   SentRecords sent{cluster, succession.topics(), false};
+  state.require_stopped();
+  state.refuse_unfinished_bootstrap();
+  const auto [place, gtids] = state.position(by_gtid ? "0" : server_id_of(source_url, stop));
   succession.find_cursor(locate(*source, place, gtids), sent);
   return succession.statement(kafka);
 }

@@ -46,6 +46,7 @@ bool MaxwellTables::Name::matches(const std::string& name) const {
 
 MaxwellTables::MaxwellTables(java::Settings& settings, const std::string& own_database) {
   const std::string filter = settings.text("filter");
+  std::vector<Rule> blacklist;  // No later rule overrides these.
   for (std::string_view rest = trim(unquoted(filter)); !rest.empty();) {
     const Cut rule = cut(rest, ':');
     const std::string verb = lower_case(trim(rule.before));
@@ -57,8 +58,10 @@ MaxwellTables::MaxwellTables(java::Settings& settings, const std::string& own_da
       throw Error{"Maxwell's filter has a rule that is not like 'include: db.table'",
                   Fix{"tailrace does not filter rows by their values; check the rule's spelling"}};
     }
-    rules_.push_back({verb == "include", Name::of(database), Name::of(table)});
+    (verb == "blacklist" ? blacklist : rules_)
+        .push_back({verb == "include", Name::of(database), Name::of(table)});
   }
+  rules_.insert(rules_.end(), blacklist.begin(), blacklist.end());
   rules_.push_back({false, {NamePattern::exactly(own_database)}, Name::of("*")});
   for (const std::string& column : settings.list("exclude_columns")) {
     // These must match a whole name.

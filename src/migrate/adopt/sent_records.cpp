@@ -33,9 +33,14 @@ std::optional<RecordMark> RecordMark::of(std::string_view topic, Bytes key, Byte
                       WallTime{count * unit}, member("/op") == "d"};
   };
   if (member("/op").is_string()) {
-    return mark({topic, std::hash<Bytes>{}(key), member("/op"), member("/source/server_id"),
-                 member("/source/file"), member("/source/pos"), member("/source/row")},
-                member("/source/ts_ms"), std::chrono::milliseconds{1});
+    const boost::json::value file = member("/source/file");
+    const boost::json::value offset = member("/source/pos");
+    RecordMark found = mark({topic, std::hash<Bytes>{}(key), member("/op"),
+                             member("/source/server_id"), file, offset, member("/source/row")},
+                            member("/source/ts_ms"), std::chrono::milliseconds{1});
+    if (member("/op") != "r" && file.is_string() && offset.is_int64())
+      found.place = {file.get_string().c_str(), static_cast<std::uint64_t>(offset.get_int64())};
+    return found;
   }
   if (member("/xid").is_null() || (member("/xoffset").is_null() && member("/commit").is_null())) {
     return std::nullopt;
@@ -77,19 +82,20 @@ std::set<kafka::Partition> SentRecords::read(const std::map<kafka::Partition, ka
   std::map<kafka::Partition, std::size_t> awaiting_tombstone;
   cluster_.read(tails, kafka::Isolation::committed, [&](const kafka::Record& record) {
     const auto awaited = awaiting_tombstone.extract(record.partition);
-    if (awaited && !record.value) whole_.insert(awaited.mapped());
+    if (awaited) whole_.insert(awaited.mapped());
     const auto mark =
         RecordMark::of(record.partition.topic, record.key.value_or(""), record.value.value_or(""));
     if (!mark) return;
     first_times.emplace(record.partition, mark->time);
-    newest_ = std::max(newest_, mark->time);
-    if (mark->is_removal) removals_.insert(mark->hash);
+    if (!newest_ || mark->time >= newest_->time) newest_ = mark;
     if (mark->is_removal && has_tombstones_ && record.key) {
       awaiting_tombstone[record.partition] = mark->hash;
     } else {
       whole_.insert(mark->hash);
     }
   });
+  unfinished_.clear();
+  for (const auto& [partition, hash] : awaiting_tombstone) unfinished_.insert(hash);
   std::set<kafka::Partition> too_short;
   for (const auto& [partition, time] : first_times) {
     if (time >= since) too_short.insert(partition);
@@ -105,9 +111,9 @@ std::map<std::string, std::string> SentRecords::last_keys() const {
   cluster_.read(tails_of(first_tail_records), kafka::Isolation::committed,
                 [&](const kafka::Record& record) {
                   std::int64_t& latest_ms = times_ms[record.partition.topic];
-                  if (!record.key || record.timestamp_ms < latest_ms) return;
+                  if (record.timestamp_ms < latest_ms) return;
                   latest_ms = record.timestamp_ms;
-                  keys[record.partition.topic] = *record.key;
+                  keys[record.partition.topic] = record.key.value_or("");
                 });
   return keys;
 }

@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "base/time_text.h"
+#include "change/coordinate.h"
 #include "migrate/kafka_cluster.h"
 
 namespace tailrace::migrate {
@@ -13,6 +14,7 @@ struct RecordMark {
   std::size_t hash = 0;
   WallTime time;  // The source's.
   bool is_removal = false;
+  std::optional<FileOffset> place;  // Of its event, where the record says.
 
   // Nothing for a record that is no row, or that another row could have made too.
   [[nodiscard]] static std::optional<RecordMark> of(std::string_view topic, Bytes key, Bytes value);
@@ -26,15 +28,17 @@ class SentRecords {
 
   // Reads each partition back to a record from before `since`, or up to a limit.
   void read_back_to(WallTime since);
-  [[nodiscard]] WallTime newest() const { return newest_; }
+  // Of those read so far.
+  [[nodiscard]] const std::optional<RecordMark>& newest() const { return newest_; }
 
   // Whether a whole record has this mark. Each answers once.
   [[nodiscard]] bool take(const RecordMark& mark);
-  [[nodiscard]] bool has_begun(const RecordMark& mark) const {
-    return removals_.contains(mark.hash);
+  // Whether it is a removal's, and the last record of its partition where a tombstone should be.
+  [[nodiscard]] bool lacks_tombstone(const RecordMark& mark) const {
+    return unfinished_.contains(mark.hash);
   }
 
-  // Of each topic's latest record that has one.
+  // Of each topic's latest record; empty for a null.
   [[nodiscard]] std::map<std::string, std::string> last_keys() const;
   [[nodiscard]] bool has_grown();
 
@@ -48,8 +52,8 @@ class SentRecords {
   bool has_tombstones_;
   std::map<kafka::Partition, kafka::Span> spans_;
   std::unordered_multiset<std::size_t> whole_;
-  std::unordered_set<std::size_t> removals_;
-  WallTime newest_;
+  std::unordered_set<std::size_t> unfinished_;
+  std::optional<RecordMark> newest_;
 };
 
 }  // namespace tailrace::migrate

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "base/url.h"
+#include "change/gap.h"
 #include "feed/option_values.h"
 
 namespace tailrace::migrate {
@@ -15,13 +16,27 @@ namespace {
 // A record's time is its statement's start, so its commit may be this much later and still be met.
 constexpr Duration slowest_transaction = std::chrono::minutes{1};
 
+// A trust store may be the key store too, and the statement must not hold a key.
+std::string certificates_in(std::string_view pem) {
+  constexpr std::string_view begin = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view end = "-----END CERTIFICATE-----";
+  std::string certificates;
+  for (std::size_t at = pem.find(begin); at != std::string_view::npos;
+       at = pem.find(begin, at + 1)) {
+    if (const std::size_t last = pem.find(end, at); last != std::string_view::npos)
+      certificates += fmt::format("{}{}\n", pem.substr(at, last - at), end);
+  }
+  return certificates;
+}
+
 std::string sink_uri(const KafkaAccess& kafka) {
   const auto setting = [&](const std::string& name) {
     return kafka.settings.contains(name) ? kafka.settings.at(name) : "";
   };
   const auto certificate = [&](const std::string& name) {
     const std::string file = setting(name + ".location");
-    return percent_encode(to_base64(file.empty() ? setting(name + ".pem") : read_typed_file(file)));
+    return percent_encode(
+        to_base64(certificates_in(file.empty() ? setting(name + ".pem") : read_typed_file(file))));
   };
   const std::string protocol = lower_case(setting("security.protocol"));
   std::vector<std::string> parameters;
@@ -31,6 +46,11 @@ std::string sink_uri(const KafkaAccess& kafka) {
   };
   if (protocol.ends_with("ssl")) {
     parameters.emplace_back("tls_enabled=true");
+    if (setting("ssl.endpoint.identification.algorithm") == "none") {
+      log::warn(
+          "tailrace checks the names in the brokers' certificates, which the connector did not; "
+          "if they are wrong, the sink's URI needs insecure_tls_skip_verify=true");
+    }
     if (const std::string ca = certificate("ssl.ca"); !ca.empty())
       parameters.push_back("ca_cert=" + ca);
     if (!(setting("ssl.key.pem") + setting("ssl.key.location") + setting("ssl.keystore.location"))
@@ -47,47 +67,16 @@ std::string sink_uri(const KafkaAccess& kafka) {
   return "kafka://" + kafka.brokers + (parameters.empty() ? "" : "?") + join(parameters, "&");
 }
 
-// Decides for one change after another whether the connector has sent it.
-class SentChanges {
- public:
-  SentChanges(const StoredPlace& place, SentRecords& records) : place_{place}, records_{records} {}
-
-  void begin(const TransactionInfo& transaction) {
-    is_counting_ = !std::exchange(has_begun_, true) && place_.is_inside(transaction);
-  }
-
-  // The stored place stands even where its records have since been compacted away. Only a record
-  // that is there shows its row to be half sent.
-  bool has(const Change& change, const std::optional<RecordMark>& mark) {
-    if (!change.is_half_of_update || change.kind == Change::Kind::remove) {
-      standing_ = is_counting_ ? place_.standing_of(*change.origin) : StoredPlace::Row::unsent;
-      is_counting_ = standing_ == StoredPlace::Row::sent;
-      is_row_begun_ = mark && records_.has_begun(*mark);
-    }
-    if (mark && records_.take(*mark)) return true;
-    return standing_ == StoredPlace::Row::sent ||
-           (standing_ == StoredPlace::Row::last_sent && !is_row_begun_);
-  }
-
- private:
-  const StoredPlace& place_;
-  SentRecords& records_;
-  bool has_begun_ = false;
-  bool is_counting_ = false;
-  bool is_row_begun_ = false;
-  StoredPlace::Row standing_ = StoredPlace::Row::unsent;
-};
-
 }  // namespace
 
-Succession::Succession(Source& source, TableChoice choice, std::string envelope,
-                       const Properties& config)
+Succession::Succession(Source& source, TableChoice choice, std::string envelope, Properties config)
     : source_{source},
       choice_{std::move(choice)},
+      config_{std::move(config)},
       // Neither program tells its consumers of a TRUNCATE.
       options_{{"envelope", std::move(envelope)}, {"on_truncate", "skip"}} {
   const TableFilter& filter = choice_.filter;
-  if (!config.empty()) options_["envelope_config"] = spelling(config);
+  if (!config_.empty()) options_["envelope_config"] = spelling(config_);
   if (!filter.excluded_tables.empty())
     options_["exclude_tables"] = spelling(filter.excluded_tables);
   if (!filter.excluded_columns.empty())
@@ -119,52 +108,79 @@ std::optional<RecordMark> Succession::mark_of(const Change& change) try {
   return std::nullopt;  // The feed will say so when it comes to that row.
 }
 
+std::unique_ptr<Stream> Succession::stream_from(const Position& start) const {
+  return source_.stream({start},
+                        {.filter = choice_.filter, .before_images = true, .origins = true});
+}
+
+// A file's name and an offset do not say whose they are, and may fit a replica's binlog too.
+void Succession::require_same_log(const RecordMark& sent) {
+  std::unique_ptr<Stream> stream;
+  try {
+    stream = stream_from(source_.resolve(Around{sent.place.value()}, CoordinateMode::file));
+  } catch (const GapError& gap) {
+    if (gap.kind() == GapError::Kind::purged) return;
+    throw;
+  }
+  const Coordinate past{FileOffset{sent.place->file, sent.place->offset + 1}};
+  while (!stream->has_reached(past)) {
+    Transaction* transaction = stream->advance(Deadline::max()).transaction;
+    while (const Change* change = transaction != nullptr ? transaction->next() : nullptr) {
+      // Nothing is known of a row that can no longer be read, as after an ALTER.
+      const auto mark = change->kind != Change::Kind::notice ? mark_of(*change) : std::nullopt;
+      if (!mark || mark->hash == sent.hash) return;
+    }
+  }
+  throw Error{fmt::format("the connector's latest record is of a row at {}, where {} has none such",
+                          sent.place->text(), source_.name()),
+              Fix{"give --source the server that it last read, and check the key's settings"}};
+}
+
 void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
   if (place.start.xa_from) {
     throw Error{"an XA transaction is prepared and not settled at the stored position",
                 Fix{"start the connector again, and stop it once it is past that commit"}};
   }
-  source_.prepare(choice_.filter, {.mode = place.start.coordinate.mode()});
-  const Coordinate end = source_.resolve(Now{}, place.start.coordinate.mode()).coordinate;
-  const std::unique_ptr<Stream> stream = source_.stream(
-      {place.start}, {.filter = choice_.filter, .before_images = true, .origins = true});
+  const CoordinateMode mode = place.start.coordinate.mode();
+  source_.prepare(choice_.filter, {.mode = mode});
+  sent.read_back_to(WallTime::max());
+  const std::optional<RecordMark> newest = sent.newest();
+  if (mode == CoordinateMode::file && newest && newest->place) require_same_log(*newest);
 
-  SentChanges changes{place, sent};
-  Position cursor = place.start;
+  const Coordinate end = source_.resolve(Now{}, mode).coordinate;
+  const std::unique_ptr<Stream> stream = stream_from(place.start);
+  CursorSearch search{place, sent};
   bool has_read_topics = false;
-  bool has_gap = false;
-  std::uint64_t repeats = 0;
   for (bool is_done = false; !is_done && !stream->has_reached(end);) {
     Transaction* transaction = stream->advance(Deadline::max()).transaction;
     if (transaction == nullptr) continue;
     const WallTime committed = transaction->info().commit_time;
-    changes.begin(transaction->info());
+    search.begin(transaction->info());
     while (const Change* change = transaction->next()) {
       if (change->kind == Change::Kind::notice) {
-        has_gap |= !change->notice->is_ddl();  // The feed must meet it, and pause.
+        if (!change->notice->is_ddl()) search.stop_here();  // The feed must meet it, and pause.
         continue;
       }
       if (!std::exchange(has_read_topics, true)) {
-        sent.read_back_to(std::min(
-            committed, WallTime{std::chrono::seconds{change->origin->event.unix_seconds}}));
+        const WallTime begun{std::chrono::seconds{change->origin->event.unix_seconds}};
+        sent.read_back_to(std::min(committed, begun) - slowest_transaction);
       }
-      const std::optional<RecordMark> mark = mark_of(*change);
-      const bool is_sent = changes.has(*change, mark);
-      // Half of an update that has no record of its own goes with the other half.
-      if (!mark && change->is_half_of_update && change->kind == Change::Kind::remove) continue;
-      has_gap |= !is_sent;
-      if (!has_gap) cursor = stream->position();
-      if (has_gap && mark && (is_sent || sent.has_begun(*mark))) ++repeats;
+      if (search.meet(*change, mark_of(*change))) search.move_to(stream->position());
     }
-    is_done = has_gap && committed - slowest_transaction > sent.newest();
+    is_done = search.has_stopped() &&
+              (!sent.newest() || committed - slowest_transaction > sent.newest()->time);
   }
-  if (repeats != 0) {
-    log::warn(
-        "at least {} of the changes after the cursor are in Kafka already, and will be sent "
-        "again: the connector did not finish the ones before them",
-        repeats);
+  if (sent.has_grown()) {
+    throw Error{
+        "the connector's topics are still being written, so it is running or adopted already",
+        Fix{"stop whatever writes to them"}};
   }
-  options_["cursor"] = cursor.text();
+  const CursorSearch::Result found = search.finish();
+  options_["cursor"] = found.cursor.text();
+  if (!found.owed_tombstone.empty()) {
+    config_["owed.tombstone"] = found.owed_tombstone;
+    options_["envelope_config"] = spelling(config_);
+  }
 }
 
 std::string Succession::statement(const KafkaAccess& kafka) const {

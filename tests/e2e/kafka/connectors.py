@@ -100,7 +100,7 @@ class Maxwell:
             "password": PASSWORD,
             "schema_database": self.own,
             "replica_server_id": next(_server_ids),
-            "filter": f"exclude: *.*, include: {db.name}.*",
+            "filter": f"exclude: *.*, blacklist: {db.name}.hidden, include: {db.name}.*",
             "producer": "kafka",
             "kafka.bootstrap.servers": cluster.brokers,
             "kafka_topic": topic,

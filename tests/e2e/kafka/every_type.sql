@@ -68,7 +68,7 @@ INSERT INTO odd_keys VALUES ('😀é', X'0100', -1.50, '2024-01-02 03:04:05.120'
 INSERT INTO extremes VALUES
   (1, '838:59:59', 18446744073709551615, 2155, '0050-01-01', ST_GeomFromText('GEOMETRYCOLLECTION(POINT(1 2))'),
    'm', X'00', X'01', X'02', ST_GeomFromText('MULTILINESTRING((0 0, 1 1))'), 7, DEFAULT, 'é😀'
-   /*M! , '123e4567-e89b-12d3-a456-426655440000' */),
+   /*M! , '123e4567-e89b-12d3-a456-426655440001' */),
   (2, '-12:00:00.5', 4294967296, 0, '2020-00-00', NULL, '', X'', X'', X'', NULL, 0, DEFAULT, '' /*M! , NULL */);
 INSERT INTO keyless VALUES (1, 'a'), (2, 'b');
 BEGIN;

@@ -76,6 +76,7 @@ def stopped(tailrace, db, kafka, name, tmp_path):
     ("sent", "offset"),
     [
         pytest.param(2, {"event": 2, "row": 2}, id="inside an event"),
+        pytest.param(4, {"event": 4, "row": 1}, id="before a tombstone"),
         pytest.param(5, {"event": 4, "row": 1}, id="before a new key's record"),
         pytest.param(7, {"event": 2, "row": 1, "gtids": None}, id="killed after sending more"),
     ],
@@ -88,19 +89,46 @@ def test_it_carries_on_from_the_next_record(stopped, sent, offset):
     assert "sent again" not in adopted.stderr
 
 
+def test_it_repeats_rather_than_leave_a_hole_and_says_so(stopped):
+    stopped.has_sent(0, 2)
+    stopped.has_stored(event=2, row=1)
+    seen, adopted = stopped.carry_on()
+    assert seen == ["c 1", "c 3", *RECORDS[1:]]
+    assert "at least 1 of the changes" in adopted.stderr
+
+
 @pytest.mark.parametrize(
-    ("sent", "offset", "then"),
+    ("sent", "offset"),
     [
-        pytest.param([0, 1, 2, 3], {"event": 4, "row": 1}, 3, id="a tombstone is missing"),
-        pytest.param([0, 2], {"event": 2, "row": 1}, 1, id="a record was lost in flight"),
+        pytest.param(1, {"event": 3, "row": 1}, id="between our events"),
+        pytest.param(1, {"event": 4, "row": 1}, id="on another row"),
+        pytest.param(0, {"event": 3, "row": 1}, id="with no record left"),
     ],
 )
-def test_it_repeats_rather_than_leave_a_hole_and_says_so(stopped, sent, offset, then):
-    stopped.has_sent(*sent)
+def test_a_release_that_counts_events_otherwise_loses_nothing(stopped, sent, offset):
+    stopped.has_sent(*range(sent))
     stopped.has_stored(**offset)
     seen, adopted = stopped.carry_on()
-    assert seen == [RECORDS[i] for i in sent] + RECORDS[then:]
-    assert "at least 1 of the changes" in adopted.stderr
+    assert seen == RECORDS
+    assert "that Kafka does not have" in adopted.stderr
+
+
+def test_records_that_were_compacted_away_are_not_sent_again(stopped):
+    stopped.has_sent(1, 2, 3, 4, 5)
+    stopped.has_stored(event=4, row=1)
+    assert stopped.carry_on()[0] == RECORDS[1:]
+
+
+def test_another_servers_binlog_is_refused_without_gtids(stopped, db, fresh_server):
+    stopped.has_sent(0)
+    stopped.has_stored(event=2, row=1, gtids=None)
+    other = fresh_server().database(db.name)
+    other.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, pad LONGBLOB)")
+    file, position = db.server.coordinate().split(":")
+    while not other.server.coordinate().startswith(file):
+        other.sql("FLUSH BINARY LOGS")
+    other.sql(f"INSERT INTO t VALUES (7, 0, REPEAT('x', {position}))")
+    stopped.adopt("--source", other.url(), expect=1).assert_error("latest record", fix="--source")
 
 
 def test_the_position_holds_when_its_records_have_expired(stopped):
@@ -155,8 +183,18 @@ def test_keys_of_another_form_are_refused(stopped):
     stopped.adopt(expect=1).assert_error("other partitions", stopped.topic)
 
 
+@pytest.mark.parametrize("key", ['{"email":"a"}', None])
+def test_keys_of_other_columns_are_refused_without_schemas(stopped, key):
+    stopped.producer.produce(stopped.topic, "{}", key)
+    stopped.has_stored()
+    stopped.worker.settings["key.converter.schemas.enable"] = "false"
+    stopped.adopt(expect=1).assert_error("other partitions", stopped.topic)
+
+
 def test_filters_become_wildcards_or_todays_tables(stopped, db):
-    stopped.has_stored(snapshot="INITIAL", snapshot_completed=True)
+    stopped.has_stored(
+        snapshot="INITIAL", snapshot_completed=True, incremental_snapshot_signal_offset=None
+    )
     db.sql("CREATE TABLE log_1 (id INT PRIMARY KEY, secret TEXT); CREATE TABLE log_x LIKE log_1")
     usual = stopped.connector.settings
 
@@ -176,8 +214,19 @@ def test_filters_become_wildcards_or_todays_tables(stopped, db):
     assert tables(by_name) == "db.log_1"
     assert "would not follow new ones" in by_name.stderr
     assert tables(adopt({"table.include.list": f"{db.name}.LOG_X"})) == "db.log_x"
+    assert tables(adopt({"table.include.list": r".*\\.log_1"})) == "db.log_1"
+    everywhere = {"database.include.list": "", "table.include.list": f"{db.name}.*"}
+    assert tables(adopt(everywhere)) == "db*.*"
     assert "exclude_columns = '*.*.secret'" in adopt({"column.exclude.list": ".*.secret"}).stdout
     adopt({"column.exclude.list": ".*(secret|token)"}, expect=1).assert_error("wildcards")
+
+
+def test_the_names_of_debezium_1(stopped, db):
+    stopped.has_stored()
+    settings = stopped.connector.settings
+    settings["database.server.name"] = settings.pop("topic.prefix")
+    settings["database.whitelist"] = settings.pop("database.include.list")
+    assert f"FOR TABLE {db.name}.* INTO" in stopped.adopt().stdout
 
 
 def test_the_rest_apis_json_and_a_login_to_kafka(stopped, tailrace, kafka, tmp_path):

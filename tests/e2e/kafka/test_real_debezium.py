@@ -75,14 +75,19 @@ def test_every_type_is_as_debezium_writes_it(tailrace, fresh_server, kafka, name
         db.sql(CHANGES)
         program.wait_for(lambda: all(kafka.records(each.topic("last")) for each in connectors))
 
+    topics = []
     for connector, shape in zip(connectors, SHAPES, strict=True):
         config = shape | {"topic.prefix": connector.prefix}
-        statement = borrowing(db, kafka, "debezium", config, f"cursor = '{start}'", "ours-")
+        # Connect's own times end at 24 hours.
+        left_out = "extremes" if "time.precision.mode" in shape else "none"
+        topics += [connector.topic(table) for table in TABLE_NAMES if table != left_out]
+        options = f"cursor = '{start}', exclude_tables = '{left_out}'"
+        statement = borrowing(db, kafka, "debezium", config, options, "ours-")
         run_until_now(tailrace, db, statement, store=connector.prefix)
     assert_same(
         {
             topic: [comparable(kafka.records(side + topic)) for side in ("", "ours-")]
-            for topic in (each.topic(table) for each in connectors for table in TABLE_NAMES)
+            for topic in topics
         }
     )
 

@@ -116,6 +116,7 @@ def test_a_consumer_sees_each_change_once_across_the_switch(
             tailrace.run("adopt", "maxwell", peer.save(), expect=1).assert_error("is running")
         theirs = len(kafka.records(topic))
     counters.change_some()
+    db.sql("CREATE TABLE hidden (id INT PRIMARY KEY); INSERT INTO hidden VALUES (1)")
     adopted = tailrace.run("adopt", "maxwell", peer.save())
     run_until_now(tailrace, db, adopted.stdout)
 
