@@ -119,6 +119,63 @@ def test_a_replica_that_is_behind_is_awaited_and_then_refused(fresh_server, serv
     job.wait_for_ids([1, 2, 3, 4, 1, 2, 5, 6, 7])
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("is_left_behind", [False, True])
+def test_a_feed_that_races_the_replica_goes_on_exactly_or_pauses(
+    fresh_server, serve, is_left_behind
+):
+    pair = Pair(fresh_server)
+    pair.catch_up()
+    job = Job(serving := serve(pair.url), "dogs", GTIDS)
+    job.wait_for_ids([1, 2])
+    with ThreadPoolExecutor(1) as pool, pair.primary.session(pair.db.name) as session:
+        pool.submit(write_until_cut, session, itertools.count(3))
+        try:
+            serving.process.wait_for(lambda: len(job.out.ids()) > 20)
+            if is_left_behind:
+                pair.replica.sql("STOP REPLICA IO_THREAD")
+                last = pair.db.value("SELECT MAX(id) FROM dogs") + 1
+                serving.process.wait_for(lambda: len(job.out.ids()) > last)
+        finally:
+            pair.primary.kill()
+    with pair.promote() as promoted:
+        kept = promoted.value("SELECT MAX(id) FROM dogs")
+        add_dogs(promoted, 10**6)
+    entry = serving.wait_for_job(
+        job.id, lambda entry: entry["status"] == "paused" or 10**6 in job.out.ids()
+    )
+    ids = job.out.ids()
+    print("the replica has", kept, "rows, and the feed is", entry["status"])
+    if is_left_behind or entry["status"] == "paused":
+        assert "lacks" in entry["error"]
+        assert len(ids) > kept
+        assert ids == list(range(1, len(ids) + 1))
+    else:
+        assert ids == [*range(1, kept + 1), 10**6]
+
+
+@pytest.mark.long
+def test_a_count_of_changes_is_not_taken_for_another_transaction(fresh_server, tailrace):
+    """The replica has logged one of its own just before that which was delivered in part."""
+    pair = Pair(fresh_server)
+    feed = Changefeed(tailrace, pair.url, Folder(tailrace.folder / "out"), [GTIDS])
+    pair.catch_up()
+    feed.catch_up()
+    before = pair.primary.coordinate("gtid")
+    with pair.replica.session(pair.db.name) as session:
+        if pair.is_mariadb:
+            session.sql("SET gtid_domain_id = 7")
+        session.sql("INSERT INTO dogs (id) VALUES (8), (9)")
+    pair.db.sql("INSERT INTO dogs (id) VALUES (3), (4)")
+    assert "/1." in feed.run("--until", f"{before}/1.0000").stopped_at
+    query = f"SELECT COUNT(*) FROM {pair.db.name}.dogs"
+    wait_until(lambda: pair.replica.value(query) == 6, "the replica")
+    pair.primary.kill()
+    pair.promote().close()
+    assert "for another transaction" in feed.catch_up(expect=3).stderr
+    assert feed.out.ids() == [1, 2, 3]
+
+
 @on_mysql_if_long
 def test_a_replica_that_lacks_a_transaction_delivered_in_part_is_refused(fresh_server, tailrace):
     pair = Pair(fresh_server)
