@@ -10,6 +10,7 @@ using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 // A try starts its request anew, so it must outlast a slow answer.
 constexpr int question_ms = 3000;
 constexpr int longest_question_ms = 8000;
+constexpr int connect_period_ms = 60;  // librdkafka begins at most one connection in 50.
 constexpr Duration new_topic_wait = std::chrono::seconds{5};
 
 rd_kafka_resp_err_t fetch_metadata(Client& client, rd_kafka_topic_t* topic, int wait_ms,
@@ -41,8 +42,13 @@ Layout layout_of(Client& client) {
 std::string cluster_id(Client& client) {
   Owned<char, std::free> id;
   client.await("learn the cluster's id", [&] {
-    id.reset(rd_kafka_clusterid(client.handle(), Client::try_ms));
-    return id ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR__TIMED_OUT;
+    id.reset(rd_kafka_clusterid(client.handle(), connect_period_ms));
+    if (id) return RD_KAFKA_RESP_ERR_NO_ERROR;
+    // That call only waits. A transactional client may have spent its first try to connect before
+    // it knew of a broker, and unless it is asked something, it makes the next a second later.
+    Metadata ignored;
+    fetch_metadata(client, nullptr, Client::try_ms, ignored);
+    return RD_KAFKA_RESP_ERR__TIMED_OUT;
   });
   return id.get();
 }
