@@ -1,7 +1,9 @@
 """What `adopt` makes of positions and configs that a real connector is hard to bring about."""
 
+import base64
 import json
 import re
+from urllib.parse import unquote
 
 import pytest
 
@@ -248,6 +250,21 @@ def test_the_rest_apis_json_and_a_login_to_kafka(stopped, tailrace, kafka, tmp_p
     assert "sasl_user=root&sasl_password=redacted" in adopted.stdout
     run_until_now(tailrace, stopped.db, adopted.stdout.replace("redacted", PASSWORD))
     assert len(kafka.records(stopped.topic)) == len(RECORDS)
+
+
+def test_a_key_in_the_trust_store_is_not_printed(stopped, kafka, tmp_path):
+    stopped.has_stored()
+    certificate, key = (file.read_text() for file in kafka.authority.issue("client"))
+    authority = kafka.authority.path.read_text()
+    (tmp_path / "store.pem").write_text(key + certificate + authority)
+    tls = {"bootstrap.servers": f"127.0.0.1:{kafka.ports['SSL']}", "security.protocol": "SSL"}
+    for store in ("truststore", "keystore"):
+        tls |= {f"ssl.{store}.type": "PEM", f"ssl.{store}.location": tmp_path / "store.pem"}
+    stopped.worker.settings |= tls | {f"producer.{name}": value for name, value in tls.items()}
+    statement = stopped.adopt().stdout
+    shown = base64.b64decode(unquote(re.search("ca_cert=([^&]*)", statement)[1]))
+    assert shown.decode() == certificate + authority
+    assert "client_key=redacted" in statement
 
 
 def test_a_damaged_offsets_file(stopped, kafka, tmp_path):
