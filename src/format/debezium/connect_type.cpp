@@ -94,7 +94,8 @@ ConnectType connect_type_of(const Column& column, Flavor flavor, const Config& c
       return own("int64",
                  has_microseconds(column, config) ? "time.MicroTimestamp" : "time.Timestamp");
     case ColumnType::timestamp: return own("string", "time.ZonedTimestamp");
-    case ColumnType::json: return flavor == Flavor::mysql ? own("string", "data.Json") : plain("string");
+    case ColumnType::json:
+      return flavor == Flavor::mysql ? own("string", "data.Json") : plain("string");
     case ColumnType::geometry: return geometry_type(declared.unlogged.is_point);
     case ColumnType::vector:
       return named({R"("type":"array","items":{"type":"float","optional":false})"},

@@ -43,7 +43,8 @@ struct ConnectType {
   std::string type;
   std::string logical_name;
 };
-[[nodiscard]] ConnectType connect_type_of(const Column& column, Flavor flavor, const Config& config);
+[[nodiscard]] ConnectType connect_type_of(const Column& column, Flavor flavor,
+                                          const Config& config);
 
 [[nodiscard]] inline bool has_microseconds(const Column& datetime, const Config& config) {
   return datetime.declared.scale > 3 && !config.has_connect_times;

@@ -24,11 +24,11 @@ std::optional<RecordMark> RecordMark::of(std::string_view topic, Bytes key, Byte
     const boost::json::value* found = record.find_pointer(pointer, error);
     return found != nullptr ? *found : nullptr;
   };
-  const auto mark = [&](const boost::json::array& parts, const boost::json::value& time,
+  const auto mark = [&](const boost::json::array& parts, const boost::json::value& when,
                         Duration unit) {
     const std::int64_t most = WallTime::max().time_since_epoch() / unit;
     const std::int64_t count =
-        std::clamp<std::int64_t>(time.is_int64() ? time.get_int64() : 0, 0, most);
+        std::clamp<std::int64_t>(when.is_int64() ? when.get_int64() : 0, 0, most);
     return RecordMark{std::hash<std::string>{}(boost::json::serialize(parts)),
                       WallTime{count * unit}, member("/op") == "d"};
   };

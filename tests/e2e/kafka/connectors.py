@@ -16,7 +16,7 @@ _server_ids = itertools.count(5400)
 
 
 class Debezium:
-    """One connector's config, for the database `db`. `settings` may be changed until it is saved."""
+    """A connector's config, for the database `db`. `settings` may change until it is saved."""
 
     def __init__(self, db, cluster, prefix, settings=()):
         self.db = db

@@ -1,6 +1,5 @@
 """The tables and changes of every_type.sql, and a comparison that shows where records differ."""
 
-import os
 import re
 from pathlib import Path
 
@@ -23,7 +22,8 @@ def assert_same(sides):
         for pair in zip(theirs, ours, strict=False):
             texts = [repr(record) for record in pair]
             if texts[0] != texts[1]:
-                start = max(len(os.path.commonprefix(texts)) - 70, 0)
+                unequal = (i for i, (a, b) in enumerate(zip(*texts, strict=False)) if a != b)
+                start = max(next(unequal, 0) - 70, 0)
                 shown = [text[start : start + 200] for text in texts]
                 differences.append(f"{topic}:\n  theirs {shown[0]}\n  ours   {shown[1]}")
     assert not differences, "\n".join(list(dict.fromkeys(differences))[:20])

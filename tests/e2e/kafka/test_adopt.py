@@ -23,7 +23,7 @@ RECORDS = ["c 1", "c 2", "c 3", "d 1", "- 1", "c 10", "u 2", "u 3"]
 
 
 class Stopped:
-    """A Debezium that has stopped in TRANSACTION, with the records and the offset that it is told."""
+    """A Debezium stopped in TRANSACTION, with the records and the offset it is given."""
 
     def __init__(self, tailrace, db, kafka, name, folder):
         self.tailrace, self.db, self.kafka = tailrace, db, kafka

@@ -136,9 +136,8 @@ def test_a_consumer_sees_each_change_once_across_the_switch(
     with contextlib.ExitStack() as writing:
         with worker.start(connector) as program:
             program.wait_for(lambda: streams(db))
-            db.sql(
-                "CREATE TABLE flags (id INT PRIMARY KEY, yes BOOLEAN); INSERT INTO flags VALUES (1, TRUE)"
-            )
+            db.sql("CREATE TABLE flags (id INT PRIMARY KEY, yes BOOLEAN)")
+            db.sql("INSERT INTO flags VALUES (1, TRUE)")
             writing.enter_context(counters.writing())
             program.wait_for(lambda: len(kafka.records(topic)) > 300)
             worker.adopt(tailrace, connector, expect=1).assert_error("is running", fix="SIGTERM")

@@ -32,7 +32,8 @@ TEST(OffsetsFile, EachKeyHasItsOwnValue) {
 }
 
 TEST(OffsetsFile, AnOffsetThatWasResetIsLeftOut) {
-  const std::string file = map_of(2, first_array("old") + "p" + later_array("a") + later_array("1"));
+  const std::string file =
+      map_of(2, first_array("old") + "p" + later_array("a") + later_array("1"));
   EXPECT_THAT(parse_offsets_file(file), ElementsAre(Pair("a", "1")));
 }
 
