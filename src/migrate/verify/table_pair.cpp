@@ -261,6 +261,21 @@ void TablePair::sight(bool on_source, const std::string& rows, Sightings& sighti
       });
 }
 
+// The target finds rows by its collation, under which a key can stand for another row's.
+void TablePair::require_no_namesake(std::span<const std::string_view> some,
+                                    std::span<const std::string_view> all) {
+  Sightings found;
+  sight(false, rows_with(target_, some), found);
+  for (const auto& [key, sighting] : found) {
+    if (std::ranges::binary_search(all, key)) continue;
+    throw Error{fmt::format("a repair would replace the row {} of {}, whose key the target takes "
+                            "for that of another row",
+                            sighting.shown_key, target_.table.definition.name.text()),
+                Fix{"if it is extra, add --delete-extra; otherwise give the key a collation there "
+                    "that tells the two apart"}};
+  }
+}
+
 void TablePair::repair(const std::vector<std::string_view>& keys,
                        const std::function<void()>& confirm) {
   mysql::Connection& target = sides_.target();
@@ -279,6 +294,7 @@ void TablePair::repair(const std::vector<std::string_view>& keys,
   const mysql::ReadTransaction transaction{target};
   // All go first, as the rows may have swapped unique values.
   in_statements(keys, [&](std::span<const std::string_view> some) {
+    require_no_namesake(some, keys);
     target.execute("DELETE FROM " + quote_name(target_.table.definition.name) + " WHERE " +
                    key_.matching(some));
   });
@@ -287,7 +303,10 @@ void TablePair::repair(const std::vector<std::string_view>& keys,
     mysql::Batch::Plan plan;
     select(sides_.source(), source_, rows_with(source_, some),
            [&](const SchemaPtr& schema, Row row) {
-             if (!plan) plan = std::make_shared<const mysql::RowPlan>(schema, target_.description);
+             if (!plan) {
+               plan = std::make_shared<const mysql::RowPlan>(
+                   schema, mysql::TargetTable{target_.description});
+             }
              batch.add(plan, {.after = row}, true);
              if (batch.bytes() > most_bytes / 2)
                std::exchange(batch, mysql::Batch{most_bytes}).apply(target);

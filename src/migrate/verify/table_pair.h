@@ -71,7 +71,7 @@ class TablePair {
   [[nodiscard]] Sightings look_at(const std::vector<std::string_view>& keys);
   [[nodiscard]] Sightings look_again(const Sightings& earlier);
 
-  // Gives the target the source's rows for these keys, or none where that has none.
+  // Gives the target the source's rows for these sorted keys, or none where that has none.
   // `confirm` is called last before the commit, and may throw.
   void repair(const std::vector<std::string_view>& keys, const std::function<void()>& confirm);
 
@@ -92,6 +92,8 @@ class TablePair {
   void select(mysql::Connection& connection, const Side& side, const std::string& rows,
               const UseRow& use) const;
   void sight(bool on_source, const std::string& rows, Sightings& sightings);
+  void require_no_namesake(std::span<const std::string_view> some,
+                           std::span<const std::string_view> all);
   [[nodiscard]] Sightings narrow(mysql::KeyRange& range, std::uint64_t target_rows);
 
   Sides& sides_;

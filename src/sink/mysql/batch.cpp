@@ -35,10 +35,13 @@ Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
   const std::size_t start = text_.size();
   Entry entry{.is_there = change.kind != Change::Kind::insert};
   plan->append_key(text_, change.keyed_row());
-  entry.key = {start, text_.size() - start};
+  const Piece key = since(start);
+  plan->append_exact_key(text_, change.keyed_row());
+  const Piece exact_key = since(start + key.size);
+  entry.key = exact_key.size == 0 ? key : exact_key;
   if (change.kind != Change::Kind::remove)
     entry.zero_enums = plan->append_values(text_, change.after);
-  entry.values = {start + entry.key.size, text_.size() - start - entry.key.size};
+  entry.values = since(entry.key.offset + entry.key.size);
   if (entry.values.size > statement_bytes &&
       entry.values.size + plan->insert_sql(true).size() + statement_head_bytes > most_bytes_) {
     text_.truncate(start);
@@ -51,7 +54,7 @@ Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
   table.entries.push_back(entry);
   table.has_logged |= !is_scanned;
   if (table.has_logged) merge_last(table);
-  return view(entry.key);
+  return view(key);
 }
 
 Batch::Table& Batch::table_for(const Plan& plan) {

@@ -48,6 +48,7 @@ class Batch {
   [[nodiscard]] Bytes view(Piece piece) const {
     return text_.view().substr(piece.offset, piece.size);
   }
+  [[nodiscard]] Piece since(std::size_t offset) const { return {offset, text_.size() - offset}; }
   Table& table_for(const Plan& plan);
   void merge_last(Table& table) const;
   void remove(Connection& connection, const RowPlan& plan,

@@ -42,6 +42,13 @@ char* write_double(char* out, double number) {
   return std::find(out, end, 'e') != end ? end : std::copy_n("e0", 2, end);
 }
 
+// So that it reads alike from a column with more digits.
+Bytes without_trailing_zeros(Bytes decimal) {
+  if (decimal.find('.') == Bytes::npos) return decimal;
+  const std::size_t last = decimal.find_last_not_of('0');
+  return decimal.substr(0, decimal[last] == '.' ? last : last + 1);
+}
+
 }  // namespace
 
 void append_quoted(Buffer& out, Bytes text) {
@@ -72,7 +79,7 @@ void append_literal(Buffer& out, const Column& column, const Value& value) {
     case ColumnType::bit: return bare(write_integer<std::uint64_t>, value.as_uint());
     case ColumnType::float32:
     case ColumnType::float64: return bare(write_double, value.as_double());
-    case ColumnType::decimal: return out.append(value.as_bytes());
+    case ColumnType::decimal: return out.append(without_trailing_zeros(value.as_bytes()));
     case ColumnType::text:
     case ColumnType::json: return append_text(out, column.charset, value.as_bytes());
     case ColumnType::binary:

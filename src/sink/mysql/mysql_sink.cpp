@@ -203,7 +203,7 @@ class MysqlSink final : public Sink, public TableSink {
   }
 
   struct Planned {
-    TableDescription to;
+    TargetTable to;
     SchemaPtr schema;
     Batch::Plan plan;
   };

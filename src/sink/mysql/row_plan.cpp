@@ -1,10 +1,9 @@
 #include "sink/mysql/row_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/digits.h"
 #include "base/text.h"
-#include "sink/mysql/target_tables.h"
 #include "sink/sink.h"
 #include "source/mysql/sql_text.h"
 
@@ -19,8 +18,11 @@ bool have_equal_labels(const Column& a, const Column& b) {
 
 }  // namespace
 
-RowPlan::RowPlan(SchemaPtr schema, const TableDescription& to)
-    : schema_{std::move(schema)}, key_{*schema_}, table_{quote_name(to.schema.name)} {
+RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
+    : schema_{std::move(schema)},
+      key_{*schema_},
+      table_{quote_name(target.description.schema.name)} {
+  const TableDescription& to = target.description;
   const auto refuse = [&](const std::string& problem) {
     return MessageRefused{fmt::format("{} on the target {}", to.schema.name.text(), problem),
                           Fix{"alter it to match the source, or drop it before a rescan"}};
@@ -54,6 +56,36 @@ RowPlan::RowPlan(SchemaPtr schema, const TableDescription& to)
     throw refuse("has another key than these rows");
   }
   columns_ = join(names, ",");
+  for (const std::size_t index : schema_->key) {
+    const Column& column = schema_->columns[index];
+    const auto written = std::ranges::find(written_, index, &Written::index);
+    // A SET of 64 compares as a signed number.
+    const bool by_number = written != written_.end() && written->form == Form::label_number &&
+                           (column.type != ColumnType::set || column.labels.size() < 64);
+    const bool by_bytes = column.type == ColumnType::text && target.may_confuse_keys;
+    exact_key_.push_back({index, by_number  ? Form::label_number
+                                 : by_bytes ? Form::stored_bytes
+                                            : Form::literal});
+  }
+  const auto is_plain = [](const Written& part) { return part.form == Form::literal; };
+  if (std::ranges::all_of(exact_key_, is_plain)) exact_key_.clear();
+}
+
+void RowPlan::append_exact_key(Buffer& out, Row row) const {
+  for (const Written& part : exact_key_) {
+    const Column& column = schema_->columns[part.index];
+    const Value& value = row[part.index];
+    const std::string name = quote_name(column.name);
+    out.append((&part == exact_key_.data() ? "" : " AND ") + name + "=");
+    if (part.form == Form::label_number) {
+      out.append(std::to_string(value.as_uint()));
+      continue;
+    }
+    append_literal(out, column, value);  // For the index, even where the bytes decide.
+    if (part.form != Form::stored_bytes) continue;
+    out.append(" AND CAST(" + name + " AS BINARY)=_binary");
+    append_quoted(out, value.as_bytes());
+  }
 }
 
 unsigned RowPlan::append_values(Buffer& out, Row row) const {
@@ -85,7 +117,8 @@ std::string RowPlan::insert_sql(bool is_lenient) const {
 }
 
 std::string RowPlan::delete_sql(std::span<const std::string_view> keys) const {
-  return "DELETE FROM " + table_ + " WHERE " + key_.matching(keys);
+  return "DELETE FROM " + table_ + " WHERE " +
+         (exact_key_.empty() ? key_.matching(keys) : fmt::to_string(fmt::join(keys, " OR ")));
 }
 
 }  // namespace tailrace::mysql

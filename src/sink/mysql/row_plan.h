@@ -1,7 +1,7 @@
 #pragma once
 
 #include "sink/mysql/literals.h"
-#include "source/table_description.h"
+#include "sink/mysql/target_tables.h"
 
 namespace tailrace::mysql {
 
@@ -9,10 +9,12 @@ namespace tailrace::mysql {
 class RowPlan {
  public:
   // Throws MessageRefused if they do not fit.
-  RowPlan(SchemaPtr schema, const TableDescription& to);
+  RowPlan(SchemaPtr schema, const TargetTable& target);
 
   [[nodiscard]] const TableSchema& schema() const { return *schema_; }
   void append_key(Buffer& out, Row row) const { key_.append(out, *schema_, row); }
+  // What `delete_sql` takes in place of the key. Appends nothing if the key will do.
+  void append_exact_key(Buffer& out, Row row) const;
   // In parentheses. Returns how many of them are the ENUM value 0, which a strict server refuses.
   unsigned append_values(Buffer& out, Row row) const;
 
@@ -32,6 +34,7 @@ class RowPlan {
   std::string table_;  // Quoted.
   std::string columns_;
   std::vector<Written> written_;
+  std::vector<Written> exact_key_;  // Empty if `key_` can find no other row.
 };
 
 }  // namespace tailrace::mysql

@@ -33,6 +33,13 @@ std::vector<std::string> key_names(const TableSchema& schema) {
   return names;
 }
 
+std::vector<std::string> key_collations(const TableDescription& table) {
+  std::vector<std::string> collations;
+  for (const std::size_t index : table.schema.key)
+    collations.push_back(table.facts[index].collation);
+  return collations;
+}
+
 // Documents travel as text, and verification compares that, so nothing later would tell.
 void warn_of_json_types(const TableDescription& from) {
   static std::atomic<bool> warned{false};
@@ -146,7 +153,7 @@ void TargetTables::create(const TableName& table) {
   log::info("created {} on {}", name.text(), connection_.name());
 }
 
-TableDescription TargetTables::open(const TableName& table) {
+TargetTable TargetTables::open(const TableName& table) {
   claim(table);
   const TableName name = target_.renames.of(table);
   std::optional<TableDescription> to = describe_table(connection_, name);
@@ -154,18 +161,19 @@ TableDescription TargetTables::open(const TableName& table) {
     refuse(table, "the target has no table " + name.text(),
            "create it there, or let a rescan do that");
   check_target(*to, true);
-  if (const std::optional<TableDescription> from = source_.describe_table(table)) {
-    check_source(*from);
-    for (std::size_t i = 0; i < from->facts.size(); ++i) {
-      const auto there = find_column(to->schema, from->schema.columns[i].name);
-      const bool is_alike =
-          there && is_of_one_kind(from->schema.columns[i], to->schema.columns[*there]);
-      if (!is_alike || to->facts[*there].scale >= from->facts[i].scale) continue;
-      refuse(table, "the target would round " + from->schema.columns[i].name,
-             "give it as many digits there");
-    }
+  const std::optional<TableDescription> from = source_.describe_table(table);
+  if (!from) return {std::move(*to)};
+  check_source(*from);
+  for (std::size_t i = 0; i < from->facts.size(); ++i) {
+    const auto there = find_column(to->schema, from->schema.columns[i].name);
+    const bool is_alike =
+        there && is_of_one_kind(from->schema.columns[i], to->schema.columns[*there]);
+    if (!is_alike || to->facts[*there].scale >= from->facts[i].scale) continue;
+    refuse(table, "the target would round " + from->schema.columns[i].name,
+           "give it as many digits there");
   }
-  return std::move(*to);
+  const bool may_confuse_keys = key_collations(*from) != key_collations(*to);
+  return {std::move(*to), may_confuse_keys};
 }
 
 void TargetTables::check_source(const TableDescription& from) {

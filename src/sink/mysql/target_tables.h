@@ -7,6 +7,12 @@
 
 namespace tailrace::mysql {
 
+struct TargetTable {
+  TableDescription description;
+  // Its key has another collation than the source's, so two keys may be one to it.
+  bool may_confuse_keys = true;
+};
+
 // Checks and makes the target's tables. What cannot be made right is a MessageRefused.
 class TargetTables {
  public:
@@ -21,7 +27,7 @@ class TargetTables {
   // For one that has passed `check`.
   void create(const TableName& table);
   // As `check`, for a table that the source may have lost or altered since the rows at hand.
-  [[nodiscard]] TableDescription open(const TableName& table);
+  [[nodiscard]] TargetTable open(const TableName& table);
 
  private:
   [[nodiscard]] TableDescription describe_source(const TableName& table);

@@ -178,6 +178,34 @@ def test_a_stricter_unique_key_stops_the_feed_and_drops_no_row(move):
     move.assert_equal()
 
 
+@pytest.mark.parametrize(("kind", "to_kind"), [(MYSQL, MARIADB)])
+@pytest.mark.parametrize("then", ["", "UPDATE t SET v = 3 WHERE v = 2;"], ids=["new", "updated"])
+def test_keys_that_only_the_target_takes_for_one_do_not_replace_each_other(then, move):
+    """Georgian got its capitals after the edition of Unicode that MySQL compares by."""
+    small, capital = "\u10d0", "\u1c90"
+    move.source.sql(f"""
+        CREATE TABLE t (name VARCHAR(9) COLLATE utf8mb4_0900_ai_ci PRIMARY KEY, v INT);
+        INSERT INTO t VALUES ('{small}', 1)""")
+    move.feed()
+    move.source.sql(f"BEGIN; INSERT INTO t VALUES ('{capital}', 2); {then} COMMIT")
+    move.feed(expect=3).assert_error("duplicate entry", "PRIMARY")
+    move.verify("--repair", expect=1).assert_error("would replace the row", fix="collation")
+    assert move.target.sql("SELECT * FROM t") == [(small, 1)]
+    move.target.sql("ALTER TABLE t MODIFY name VARCHAR(9) COLLATE utf8mb4_nopad_bin")
+    move.feed()
+    move.assert_equal()
+
+
+def test_labels_that_read_alike_are_different_keys(move):
+    table = "SET sql_mode = ''; CREATE TABLE t (e ENUM('a', 'A', '') PRIMARY KEY, v INT)"
+    move.target.sql(table)
+    move.source.sql(f"{table}; INSERT INTO t VALUES (0, 0), (1, 1), (2, 2), (3, 3)")
+    move.feed()
+    move.source.sql("DELETE FROM t WHERE v IN (2, 3)")
+    move.feed()
+    assert move.target.sql("SELECT e + 0, v FROM t") == [(0, 0), (1, 1)]
+
+
 @one_server
 def test_a_row_past_the_packet_limit_pauses_and_names_the_setting(move, set_global):
     move.source.sql(

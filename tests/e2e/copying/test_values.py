@@ -149,6 +149,19 @@ def test_verify_finds_one_wrong_bit_in_each_type_and_repairs_it(kind, move):
     move.assert_equal()
 
 
+def test_wider_columns_on_the_target_are_no_difference(move):
+    table = "CREATE TABLE t (id DECIMAL({}) PRIMARY KEY, n {}, at DATETIME({}), t TIME({}))"
+    move.target.sql(table.format("12, 4", "BIGINT", 6, 6))
+    move.source.sql(f"""
+        {table.format("9, 1", "INT", 0, 1)};
+        INSERT INTO t VALUES
+            (0, 1, '2024-01-02', '01:02:03.5'), (-1.5, 2, NULL, 0), (100, 3, NULL, 0)""")
+    move.follow().stop()
+    move.source.sql("DELETE FROM t WHERE id = 100; UPDATE t SET n = 7 WHERE id < 0")
+    move.copy()
+    assert move.target.sql("SELECT id, n FROM t") == [(-1.5, 7), (0, 1)]
+
+
 @pytest.mark.servers(MYSQL)
 def test_numbers_in_documents_keep_every_digit(move):
     move.source.sql(r"""
