@@ -177,9 +177,9 @@ class SqliteStore final : public JobStore {
  private:
   Job job_of(const JobRow& row) {
     Job job{.id = row.id,
-            .definition = {.identity = row.identity,
-                           .description = row.description,
-                           .served = row.served},
+            .definition =
+                JobDefinition{
+                    .identity = row.identity, .description = row.description, .served = row.served},
             .checkpoint = row.checkpoint,
             .pause_message = row.pause_message,
             .decisions = decisions(row.id)};

@@ -25,6 +25,8 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
   }
   const binlog::TableDefinition definition = read_table(connection, table).definition;
   TableDescription description{
+      // Without the type's name, GCC 12 destroys it twice if a later initializer throws.
+      .schema = TableSchema{.name = table, .key = definition.key},
       .flavor = connection.flavor(),
       .server = server_of(connection),
       .create_table = connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1),
@@ -33,8 +35,6 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
           quote_text(table.database)),
       .engine = connection.value("SELECT ENGINE" + from_catalog("TABLES", table)),
       .is_versioned = !definition.row_end.empty()};
-  // Not above: GCC 12 destroys a nested list twice if a later initializer throws.
-  description.schema = {.name = table, .key = definition.key};
   description.has_unlogged_cascades =
       !restrict_cascades_sql(table, description.create_table).empty() &&
       !logs_cascades(read_settings(connection));

@@ -60,6 +60,16 @@ def test_tables_that_cannot_be_compared_are_an_error(move):
     move.verify("--rename", "t", expect=2).assert_error("not understood")
 
 
+@pytest.mark.servers(MARIADB)
+def test_a_cut_while_a_table_is_described_is_an_error_and_no_crash(move, proxy_to):
+    move.source.sql(DOGS)
+    move.target.sql(DOGS)
+    proxy = proxy_to(move.target.server.port)
+    move.target_url = move.target.url(port=proxy.port, ssl_mode="DISABLED")
+    proxy.cut_at(b"CREATE TABLE `dogs`")
+    move.verify(expect=1).assert_error("lost the connection")
+
+
 def test_a_table_that_has_been_cut_over_is_not_repaired(move):
     move.source.sql(f"{DOGS}; CREATE TABLE cats LIKE dogs; INSERT INTO cats VALUES (1, 'Tom')")
     move.feed(tables="cats")
