@@ -53,7 +53,9 @@ def test_a_replica_that_lacks_rows_is_refused_and_by_file_any_other_server(move,
     fill(pair.db, "rats", 1)
     pair.catch_up()
     by_gtid = move.follow(*GTIDS, tables=["dogs"])
-    by_file = move.follow(tables=["rats"])
+    replica, primary = (f"127.0.0.1:{server.port}" for server in (pair.replica, pair.primary))
+    move.source_url = move.source_url.replace(f"{replica},{primary}", f"{primary},{replica}")
+    by_file = move.follow(tables=["rats"])  # It begins on the first host.
     pair.replica.sql("STOP REPLICA")
     add_dogs(pair.db, 3)
     move.await_target(by_gtid, "SELECT MAX(id) FROM dogs", [(3,)])

@@ -185,9 +185,9 @@ def test_a_few_of_each_fault(tailrace):
     ("kinds", "mode"), list(zip(ALIKE + ACROSS, ["gtid", "file", "file", "gtid"], strict=True))
 )
 def test_200_kills(tailrace, kinds, mode):
-    tally = judge(tailrace, kinds, mode, kills=44, restarts=1)
-    assert tally["kills"] >= 50
-    assert tally["kills in the scan"] >= 15
+    tally = judge(tailrace, kinds, mode, kills=194, restarts=1)
+    assert tally["kills"] >= 200
+    assert tally["kills in the scan"] >= 50
 
 
 @pytest.mark.parametrize(
