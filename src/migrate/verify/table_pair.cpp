@@ -24,17 +24,25 @@ using mysql::quote_name;
 constexpr std::size_t range_rows = 20'000;
 constexpr Duration longest_checksum = std::chrono::minutes{10};
 
+bool is_real(const Column& column) {
+  return column.type == ColumnType::float32 || column.type == ColumnType::float64;
+}
+
 // Short, and without commas. Long values would make CONCAT_WS give up.
 std::string checksum_part(const Column& column, bool is_nullable) {
-  std::string sql = mysql::select_sql(column);
+  const std::string sql = mysql::select_sql(column);
   const std::string name = quote_name(column.name);
+  std::string crc;
   if (!column.labels.empty()) {
-    sql = fmt::format("CRC32({0}) * 2 + ({1} = 0)", name, sql);
+    crc = fmt::format("CRC32({0}) * 2 + ({1} = 0)", name, sql);
+  } else if (is_real(column)) {
+    crc = "CRC32(POINT(" + name + ", 0))";  // That has its bits, which are slow to print.
   } else if (column.type == ColumnType::text || column.type == ColumnType::binary ||
              column.type >= ColumnType::json) {
-    sql = "CRC32(" + name + ")";
+    crc = "CRC32(" + name + ")";
   }
-  return is_nullable ? "IFNULL(CONCAT(" + sql + "), 'N')" : sql;
+  if (crc.empty()) return is_nullable ? "IFNULL(CONCAT(" + sql + "), 'N')" : sql;
+  return is_nullable ? "IFNULL(" + crc + ", -1)" : crc;
 }
 
 std::vector<std::string_view> keys_of(const Sightings& sightings) {
@@ -142,7 +150,8 @@ void TablePair::pair_columns(const TableFilter& filter) {
                                     side->description.facts[i].is_nullable));
     }
     // Under XOR, CRCs would cancel where two rows have swapped a value.
-    side->checksum = "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(',', " + join(parts, ", ") + ")))";
+    side->checksum =
+        "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(_binary',', " + join(parts, ", ") + ")))";
   }
 }
 
@@ -155,23 +164,27 @@ std::string TablePair::rows_with(const Side& side, std::span<const std::string_v
                      quote_name(side.table.key_index), key_.matching(keys));
 }
 
+mysql::KeyRange TablePair::range_after(std::optional<mysql::Key> key) {
+  mysql::KeyRange range{.after = std::move(key)};
+  mysql::Rows end = sides_.source().query(fmt::format("SELECT {}{} LIMIT 1 OFFSET {}",
+                                                      mysql::KeyOrder{source_.table}.key_columns(),
+                                                      rows_in(source_, range), range_rows - 1));
+  if (!end.empty()) range.through = std::move(end.front());
+  return range;
+}
+
 Sightings TablePair::compare_next() {
-  const mysql::KeyOrder order{source_.table};
+  if (!range_) range_ = range_after(std::nullopt);
+  const mysql::KeyRange& range = *range_;
   mysql::Connection& source = sides_.source();
   mysql::Connection& target = sides_.target();
-  mysql::KeyRange range{.after = after_};
-  if (mysql::Rows end =
-          source.query(fmt::format("SELECT {}{} LIMIT 1 OFFSET {}", order.key_columns(),
-                                   rows_in(source_, range), range_rows - 1));
-      !end.empty()) {
-    range.through = std::move(end.front());
-  }
   const auto checksum = [&](mysql::Connection& connection, const Side& side) {
     const std::string rows = rows_in(side, range);
     return connection.query(side.checksum + rows.substr(0, rows.rfind(" ORDER BY t."))).at(0);
   };
   auto theirs = std::async(std::launch::async, checksum, std::ref(target), std::cref(target_));
   const std::vector<std::string> ours = checksum(source, source_);
+  mysql::KeyRange next = range.through ? range_after(range.through) : range;
   const std::vector<std::string> copy = theirs.get();
 
   Sightings found;
@@ -182,14 +195,14 @@ Sightings TablePair::compare_next() {
   }
   target_rows_passed_ = 0;
   rows_compared_ += parse_number<std::uint64_t>(ours.front()).value();
-  after_ = range.through;
-  is_done_ = !after_;
+  is_done_ = !range.through;
+  range_ = std::move(next);
   return found;
 }
 
 // The target may have any number of rows in the range, so it is gone through in pages. What seems
 // to differ there is then looked up by key, which needs no order.
-Sightings TablePair::narrow(mysql::KeyRange& range, std::uint64_t target_rows) {
+Sightings TablePair::narrow(const mysql::KeyRange& range, std::uint64_t target_rows) {
   constexpr std::size_t page_rows = 5 * range_rows;
   Sightings found;
   if (target_rows_passed_ == 0) sight(true, rows_in(source_, range), found);
@@ -241,9 +254,7 @@ void TablePair::sight(bool on_source, const std::string& rows, Sightings& sighti
           const Column& column = schema->columns[side.compared[i]];
           Value value = row[side.compared[i]];
           // MariaDB has no -0.
-          const bool is_real =
-              column.type == ColumnType::float32 || column.type == ColumnType::float64;
-          if (is_real && !value.is_null() &&
+          if (is_real(column) && !value.is_null() &&
               source_.description.flavor != target_.description.flavor) {
             value = Value::of_double(value.as_double() + 0.0);
           }

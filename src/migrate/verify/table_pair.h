@@ -94,16 +94,17 @@ class TablePair {
   void sight(bool on_source, const std::string& rows, Sightings& sightings);
   void require_no_namesake(std::span<const std::string_view> some,
                            std::span<const std::string_view> all);
-  [[nodiscard]] Sightings narrow(mysql::KeyRange& range, std::uint64_t target_rows);
+  [[nodiscard]] mysql::KeyRange range_after(std::optional<mysql::Key> key);
+  [[nodiscard]] Sightings narrow(const mysql::KeyRange& range, std::uint64_t target_rows);
 
   Sides& sides_;
   Side source_;
   Side target_;
   mysql::CatalogTable target_order_;  // The source's key, under the target's names.
   mysql::RowKey key_;
-  std::vector<bool> is_respelled_;  // Of the compared columns.
-  std::optional<mysql::Key> after_;
-  std::uint64_t target_rows_passed_ = 0;  // In the range after that.
+  std::vector<bool> is_respelled_;        // Of the compared columns.
+  std::optional<mysql::KeyRange> range_;  // The next to compare.
+  std::uint64_t target_rows_passed_ = 0;  // In that range.
   std::uint64_t rows_compared_ = 0;
   bool is_done_ = false;
 };
