@@ -125,6 +125,8 @@ ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop)
 } catch (const Stopped&) {
   throw Error{"stopped before the end",
               Fix{"run it again"}};  // Status 0 would say that they are equal.
+} catch (const TransientError& error) {
+  throw Error{error.what(), error.fix().text.empty() ? Fix{"run it again"} : error.fix()};
 }
 
 }  // namespace tailrace::cli
