@@ -13,6 +13,7 @@ import time
 import urllib.request
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 from statistics import median
@@ -24,8 +25,8 @@ from harness.minio import Minio
 from harness.receiver import Receiver
 from serving import cpu_seconds, status_bytes
 
-COUNT = 50
-SECONDS = 20
+COUNT = 100
+SECONDS = 10  # What an idle job or a source costs recurs at this period.
 TABLE = "CREATE TABLE t (id SERIAL, name TEXT, price DECIMAL(9, 2), at DATETIME)"
 STOPS, STARTS = "it is leaving this node", "streaming from"
 
@@ -234,13 +235,17 @@ def measure_crowd(tailrace: Tailrace, server: Server, count: int) -> None:
         for number in range(count):
             first.sql(f"CREATE EXTERNAL CONNECTION s{number} AS '{db.url()}'")
         report(f"{count} sources without jobs, one node of three", first, etcd, server)
-        for number in range(count):
-            job = cluster.nodes[number % 3].create(
+
+        def create(number: int) -> int:
+            job_id: int = cluster.nodes[number % 3].create(
                 f"CREATE CHANGEFEED FOR {db.name}.t INTO 'nodelocal://1/{number}'"
                 f" WITH source = 's{number}'"
             )
+            return job_id
+
+        with ThreadPoolExecutor(3) as pool:
+            job = max(pool.map(create, range(count)))
         cluster.await_starts(count, 0)
-        report(f"{count} jobs, idle", first, etcd, server)
         before, began = etcd_figures(etcd)["etcd bytes received"], time.time()
         listed = len(first.sql("SHOW JOBS"))
         print(f"SHOW JOBS lists {listed} in {time.time() - began:.2f} s,", end=" ")
@@ -255,7 +260,9 @@ def measure_crowd(tailrace: Tailrace, server: Server, count: int) -> None:
             began = time.time()
             print_gaps(title, list(move().values()))
             print(f"  all in under {time.time() - began:.0f} s")
-        report(f"{count} jobs, idle, one node of two", cluster.nodes[0], etcd, server)
+        title = f"{count} jobs, one node of two"
+        report(f"{title}, idle", cluster.nodes[0], etcd, server)
+        report(f"{title}, a file each in {SECONDS} s", cluster.nodes[0], etcd, server, insert)
 
 
 def main() -> None:

@@ -11,11 +11,9 @@ namespace {
 constexpr Duration review_period = std::chrono::seconds{1};
 // The view does not show when a departure has ended.
 constexpr Duration review_period_in_departures = std::chrono::milliseconds{20};
-// A job stands still from its last commit here to its first one there. So only a few move at once,
-// and the others run on, instead of queueing there to be started.
-constexpr std::ptrdiff_t most_moving_jobs = 6;
-// A job whose sink or source is slow holds up the next for no longer.
-constexpr Duration longest_turn = std::chrono::milliseconds{500};
+// Evening out is in no hurry, and all nodes send their jobs to the one that has joined.
+constexpr Pace evening_out{.most_moving_jobs = 2, .longest_turn = std::chrono::seconds{2}};
+constexpr Pace leaving{.most_moving_jobs = 6, .longest_turn = std::chrono::milliseconds{500}};
 // Then all that are left go at once, before a service manager loses its patience.
 constexpr Duration longest_leaving = std::chrono::seconds{20};
 
@@ -49,7 +47,7 @@ void Scheduler::leave_in_turn() {
   const auto stays = [&](const auto& node) {
     return node.first != membership_.id() && !node.second.is_leaving;
   };
-  const auto is_on_its_way = [&](const auto& job) { return hand_over(view, job->id()); };
+  const auto is_on_its_way = [&](const auto& job) { return hand_over(view, job->id(), leaving); };
   const Deadline deadline = Steady::now() + longest_leaving;
   while (Steady::now() < deadline && std::ranges::any_of(view.nodes, stays) &&
          !std::ranges::all_of(jobs_.all(), is_on_its_way)) {
@@ -86,7 +84,7 @@ void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
     if (job->is_retired() || (view.owner_of(id) != self && membership_.read_owner(id) != self)) {
       give_up(id);
     } else if (view.owner_of(id) == self && plan[id] != self) {
-      std::ignore = hand_over(view, id);
+      std::ignore = hand_over(view, id, evening_out);
     }
     plan.erase(id);
   }
@@ -116,14 +114,14 @@ void Scheduler::adopt(std::uint64_t job_id) {
 }
 
 // False if the job has to wait for its turn.
-bool Scheduler::hand_over(const ClusterView& view, std::uint64_t job_id) {
+bool Scheduler::hand_over(const ClusterView& view, std::uint64_t job_id, const Pace& pace) {
   if (departures_.contains(job_id)) return true;
-  const Deadline recently = Steady::now() - longest_turn;
+  const Deadline recently = Steady::now() - pace.longest_turn;
   const auto is_moving = [&](const auto& departure) { return departure.second.began > recently; };
-  if (std::ranges::count_if(departures_, is_moving) >= most_moving_jobs) return false;
+  if (std::ranges::count_if(departures_, is_moving) >= pace.most_moving_jobs) return false;
   const auto listed = view.jobs.find(job_id);
   give_up(job_id,
-          listed != view.jobs.end() && listed->second.is_running ? longest_turn : Duration{});
+          listed != view.jobs.end() && listed->second.is_running ? pace.longest_turn : Duration{});
   return true;
 }
 
