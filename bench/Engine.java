@@ -15,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
+import java.util.logging.LogManager;
 
 /**
  * Runs Debezium's engine with no Kafka behind it, and writes each record's value as a line of JSON.
@@ -100,6 +101,7 @@ public final class Engine implements DebeziumEngine.ChangeConsumer<ChangeEvent<b
   }
 
   public static void main(String[] arguments) {
+    LogManager.getLogManager().reset(); // Or the binlog client logs on stderr, amid the reports.
     try (BufferedReader lines = new BufferedReader(new InputStreamReader(System.in))) {
       for (String path = lines.readLine(); path != null; path = lines.readLine()) {
         Properties properties = new Properties();
