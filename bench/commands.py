@@ -129,11 +129,6 @@ def scan_only(source: Source, workload: Workload) -> Command:
     return Command("run, scan only", arguments, Output.FEED_FILES, workload.rows)
 
 
-def scan_to_stdout(source: Source, workload: Workload) -> Command:
-    arguments = follow(source, workload.name, fields="initial_scan = 'only'")
-    return Command("tail, scan only", arguments, Output.DISCARDED, workload.rows)
-
-
 def select_all(source: Source, workload: Workload, output: Output = Output.DISCARDED) -> Command:
     options = ["--skip-ssl", "--default-character-set=utf8mb4", "--skip-column-names", "--quick"]
     return Command(

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import select
 import subprocess
 import sys
@@ -17,7 +16,7 @@ from source import BenchError, Source
 
 PROFILES = ["debezium", "debezium-engine"]
 PATIENCE_SECONDS = 600
-JVM_OPTIONS = os.environ.get("X_JVM", "-XX:+UseParallelGC -Xms512m -Xmx512m").split()
+JVM_OPTIONS = ["-XX:+UseG1GC", "-Xms512m", "-Xmx512m"]
 
 Settings = dict[str, object]
 
@@ -32,7 +31,7 @@ TUNING: Settings = {
     "schema.history.internal": "io.debezium.relational.history.MemorySchemaHistory",
     "schema.history.internal.store.only.captured.tables.ddl": "true",
     "snapshot.locking.mode": "none",
-} | json.loads(os.environ.get("X_SET", "{}"))
+}
 
 
 def _gtids_before(source: Source, file: str, offset: str) -> str:

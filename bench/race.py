@@ -75,7 +75,7 @@ def race(source: Source, rounds: int, commits: int) -> Iterator[Lap]:
         yield Lap("CPU time of that", "s", ours.cpu_seconds, theirs.cpu_seconds)
         yield Lap("Peak memory", "MB", ours.resident_bytes / MB, theirs.resident_bytes / MB, aim=10)
 
-        scan = commands.scan_to_stdout(source, bulk)
+        scan = commands.scan_only(source, bulk)
         ours, theirs = _take_turns(source, debezium, bulk, scan, SCANNING, rounds)
         yield Lap("Scanning its table", "s", ours.seconds, theirs.seconds)
 
