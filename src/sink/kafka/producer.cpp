@@ -15,6 +15,9 @@ constexpr std::size_t queue_bytes = 64 << 20;
 constexpr std::size_t queue_records = 100'000;
 constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
 constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
+// A poll frees the delivered records, on the thread that allocated them. Asked to report only
+// failures, librdkafka would free them on its sending thread, and both would fight for locks.
+constexpr std::size_t bytes_between_polls = 256 << 10;
 constexpr Duration partitions_period = std::chrono::minutes{1};
 
 Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t batch_bytes,
@@ -38,7 +41,6 @@ Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t
                {"message.max.bytes", std::to_string(queue_bytes)},
                {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
                {"queue.buffering.max.messages", std::to_string(queue_records)},
-               {"delivery.report.only.error", "true"},
                {"retry.backoff.ms", "20"},
                {"isolation.level", "read_uncommitted"}});  // For a topic's true end.
   if (transactional_id.empty()) {
@@ -87,12 +89,14 @@ Producer::Producer(const Destination& destination, const SinkOptions& options,
 Producer::Topic& Producer::topic_for(const Message& message) {
   const std::string_view feed_topic =
       message.routing != nullptr ? message.routing->topic : message.topic;
+  if (last_topic_ != nullptr && last_topic_->first == feed_topic) return last_topic_->second;
   auto found = topics_.find(feed_topic);
   if (found == topics_.end()) {
     Topic topic{.name = destination_.topic_of(feed_topic)};
     look_up(topic);
     found = topics_.emplace(feed_topic, std::move(topic)).first;
   }
+  last_topic_ = &*found;
   return found->second;
 }
 
@@ -132,6 +136,7 @@ void Producer::check(const Message& message) {
 }
 
 std::int32_t Producer::partition_for(const Message& message, const Topic& topic) const {
+  if (topic.partitions == 1) return 0;
   if (message.routing != nullptr && message.routing->hash) {
     return std::abs(*message.routing->hash % topic.partitions);
   }
@@ -187,12 +192,16 @@ void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Me
   };
   if (attempt() != RD_KAFKA_RESP_ERR_NO_ERROR) {
     client_.await(fmt::format("write to the topic {}", rd_kafka_topic_name(topic)), [&] {
-      rd_kafka_poll(client_.handle(), 0);
+      rd_kafka_poll(client_.handle(), Client::try_ms);
       require_delivered();
       return attempt();
     });
   }
   std::ignore = headers.release();
+  unpolled_bytes_ += message.key.size() + message.value.size() + framing_bytes;
+  if (unpolled_bytes_ < bytes_between_polls) return;
+  unpolled_bytes_ = 0;
+  rd_kafka_poll(client_.handle(), 0);
 }
 
 void Producer::flush() {

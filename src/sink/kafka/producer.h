@@ -61,6 +61,8 @@ class Producer {
   std::size_t batch_bytes_;
   Client client_;
   std::map<std::string, Topic, std::less<>> topics_;  // By the feed's or the routing's names.
+  std::pair<const std::string, Topic>* last_topic_ = nullptr;
+  std::size_t unpolled_bytes_ = 0;
 };
 
 }  // namespace tailrace::kafka
