@@ -55,8 +55,9 @@ inline unsigned special_bytes(__m128i block) {
 // The first of those, or `end`.
 inline const char* find_special(const char* in, const char* end) {
   for (;; in += 16) {
-    if (const unsigned mask = special_bytes(load_block(in, end)))
+    if (const unsigned mask = special_bytes(load_block(in, end))) {
       return in + std::countr_zero(mask);
+    }
   }
 }
 

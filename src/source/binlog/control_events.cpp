@@ -60,11 +60,12 @@ Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
   reader.skip(2);
   const std::size_t status_bytes = reader.u16le();
   if (type == EventType::execute_load_query) reader.skip(13);
-  read_status_variables(ByteReader{reader.bytes(status_bytes)}, query.context);
+  const ByteReader status{reader.bytes(status_bytes)};
   query.context.database = reader.bytes(database_bytes);
   reader.skip(1);
   query.sql = reader.rest();
   if (type == EventType::query_compressed) query.sql = inflate_mariadb(query.sql, arena);
+  if (!query.is_plain_begin()) read_status_variables(status, query.context);
   return query;
 }
 

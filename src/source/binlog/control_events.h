@@ -18,6 +18,10 @@ struct Query {
   std::int32_t seconds_taken = 0;  // Negative where the session has set its clock ahead.
   SqlContext context;
   Bytes sql;
+
+  // Nearly every MySQL transaction starts so. It is spared the tokenizer, and so needs neither the
+  // mode nor the charset in its `context`.
+  [[nodiscard]] bool is_plain_begin() const { return sql == "BEGIN"; }
 };
 
 // QUERY, QUERY_COMPRESSED or EXECUTE_LOAD_QUERY. The views point into `body` or `arena`.

@@ -98,7 +98,7 @@ Transaction* Decoder::feed(Bytes event) {
 }
 
 Transaction* Decoder::dispatch(Bytes bytes) {
-  const EventType type = parse_header(bytes).type;
+  const EventType type = parse_type(bytes);
   if (type == EventType::format_description) {
     read_format(bytes);
     return nullptr;

@@ -24,6 +24,15 @@ std::uint32_t computed_checksum(Bytes event) {
   return libdeflate_crc32(0, event.data(), event.size() - checksum_bytes);
 }
 
+[[noreturn, gnu::noinline]] void throw_wrong_size(std::size_t size, std::uint32_t claimed) {
+  throw DecodeError{fmt::format("an event of {} bytes gives its size as {}", size, claimed)};
+}
+
+[[noreturn, gnu::noinline]] void throw_bad_checksum(std::uint32_t stored, std::uint32_t computed) {
+  throw DecodeError{fmt::format("bad checksum: the event carries {:08x}, but its bytes give {:08x}",
+                                stored, computed)};
+}
+
 }  // namespace
 
 LogFormat format_of_version(std::string_view version) {
@@ -56,21 +65,17 @@ LogFormat format_of_version(std::string_view version) {
           .flags = reader.u16le()};
 }
 
-Event open_event(Bytes bytes, bool has_checksum) {
+[[gnu::flatten]] Event open_event(Bytes bytes, bool has_checksum) {
   const EventHeader header = parse_header(bytes);
   if (header.size != bytes.size() ||
       bytes.size() < header_bytes + (has_checksum ? checksum_bytes : 0)) {
-    throw DecodeError{
-        fmt::format("an event of {} bytes gives its size as {}", bytes.size(), header.size)};
+    throw_wrong_size(bytes.size(), header.size);
   }
   if (has_checksum) {
     const std::uint32_t stored = stored_checksum(bytes);
     const std::uint32_t computed = computed_checksum(bytes);
     bytes.remove_suffix(checksum_bytes);
-    if (stored != computed) {
-      throw DecodeError{fmt::format(
-          "bad checksum: the event carries {:08x}, but its bytes give {:08x}", stored, computed)};
-    }
+    if (stored != computed) throw_bad_checksum(stored, computed);
   }
   return {header, bytes.substr(header_bytes)};
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/byte_reader.h"
 #include "base/bytes.h"
 #include "change/charset.h"
 
@@ -94,6 +95,9 @@ struct LogFormat {
 // Everything below throws DecodeError.
 
 [[nodiscard]] EventHeader parse_header(Bytes bytes);
+[[nodiscard]] inline EventType parse_type(Bytes bytes) {
+  return static_cast<EventType>(ByteReader{bytes}.bytes(header_bytes)[4]);
+}
 // Checks the size and, if events have one, the checksum.
 [[nodiscard]] Event open_event(Bytes bytes, bool has_checksum);
 // Takes the whole event, since it says itself whether it has a checksum.

@@ -95,8 +95,7 @@ bool GroupReader::read_query(const Event& event) {
   const Query query = parse_query(event.header.type, event.body, records().format.flavor, arena_);
   thread_id_ = query.thread_id;
   end_.taken = std::chrono::seconds{std::max(query.seconds_taken, 0)};
-  // Nearly every MySQL transaction starts so, and is spared the tokenizer.
-  if (query.sql == "BEGIN") {
+  if (query.is_plain_begin()) {
     has_terminator_ = true;
     return false;
   }

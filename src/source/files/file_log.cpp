@@ -46,7 +46,7 @@ class FileEvents final : public EventSource {
       close(decoder);
       return {};
     }
-    last_type_ = binlog::parse_header(*event).type;
+    last_type_ = binlog::parse_type(*event);
     return {.transaction = decoder.feed(*event)};
   }
 

@@ -25,7 +25,9 @@ class EventQueue {
   // The failure is thrown once all the events before it have been taken.
   [[nodiscard]] std::optional<Bytes> pop(Deadline deadline) {
     if (unread_.empty() && !take_batch(deadline)) return std::nullopt;
-    return unread_.bytes(unread_.u32le()).substr(1);
+    Bytes packet = unread_.bytes(unread_.u32le());
+    packet.remove_prefix(1);
+    return packet;
   }
   [[nodiscard]] bool has_ended() const { return ended_; }
   void abandon();

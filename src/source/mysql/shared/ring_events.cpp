@@ -32,7 +32,7 @@ bool RingEvents::skip_to(const Coordinate& from) {
     const Coordinate& here = *scout.streamed().in(from.mode());
     if (!scout.in_group() && here == from) break;
     const std::optional<Bytes> event = from.has_reached(here) ? next(Deadline{}) : std::nullopt;
-    if (!event || binlog::parse_header(*event).type == binlog::EventType::rotate) return false;
+    if (!event || binlog::parse_type(*event) == binlog::EventType::rotate) return false;
     std::ignore = scout.feed(*event);
   }
   start_.place = scout.place();

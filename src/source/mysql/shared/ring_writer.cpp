@@ -13,7 +13,7 @@ RingWriter::RingWriter(Ring& ring, const FileOffset& start, std::size_t mark_gap
       decoder_{{.position = {Coordinate{start}}}, {.rows = false}} {}
 
 void RingWriter::add(Bytes event) {
-  const EventType type = binlog::parse_header(event).type;
+  const EventType type = binlog::parse_type(event);
   if (type == EventType::heartbeat || type == EventType::heartbeat_v2) return;
   const std::uint64_t offset = decoder_.place().offset;
   std::ignore = decoder_.feed(event);
