@@ -99,9 +99,10 @@ std::string Field::default_json() try {
 std::string Field::schema() const {
   const ConnectType type =
       is_boolean_ ? ConnectType{R"("type":"boolean")"} : connect_type_of(column_, flavor_, config_);
-  return fmt::format(R"({{{},"optional":{}{}{},"field":{}}})", type.type,
-                     column_.declared.is_nullable, type.logical_name,
-                     default_.empty() ? "" : R"(,"default":)" + default_,
+  const bool is_optional = column_.declared.is_nullable || (column_.type == ColumnType::geometry &&
+                                                            !column_.declared.unlogged.is_point);
+  return fmt::format(R"({{{},"optional":{}{}{},"field":{}}})", type.type, is_optional,
+                     type.logical_name, default_.empty() ? "" : R"(,"default":)" + default_,
                      java::quoted(column_.name));
 }
 

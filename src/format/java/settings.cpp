@@ -21,7 +21,7 @@ std::size_t Settings::index_among(std::string_view name, const std::vector<std::
       words, [&](const std::string& word) { return equal_ignoring_case(word, given); });
   if (found != words.end()) return found - words.begin();
   throw UsageError{fmt::format("tailrace cannot reproduce {} = {}", name, quoted_excerpt(given)),
-                   Fix{"it has " + join(words, ", ")}};
+                   Fix{"choose from " + join(words, ", ")}};
 }
 
 bool Settings::flag(std::string_view name, bool otherwise) {

@@ -28,28 +28,16 @@ constexpr std::string_view harmless_to_debezium =
     "table.ignore.builtin "
     "event.processing.failure.handling.mode event.deserialization.failure.handling.mode "
     "event.converting.failure.handling.mode inconsistent.schema.handling.mode "
-    "include.schema.changes key.converter.schemas.cache.size value.converter.schemas.cache.size";
-
-// Settings of which we reproduce one value only.
-void require_defaults(java::Settings& settings) {
-  const std::string json = "org.apache.kafka.connect.json.JsonConverter";
-  const std::pair<std::string, std::string> defaults[] = {
-      {"key.converter", json},
-      {"value.converter", json},
-      {"header.converter", "org.apache.kafka.connect.storage.SimpleHeaderConverter"},
-      {"key.converter.decimal.format", "base64"},
-      {"value.converter.decimal.format", "base64"},
-      {"topic.naming.strategy", "io.debezium.schema.SchemaTopicNamingStrategy"},
-      {"topic.delimiter", "."},
-      {"skipped.operations", "t"},
-      {"include.query", "false"},
-      {"include.schema.comments", "false"},
-      {"provide.transaction.metadata", "false"},
-      {"skip.messages.without.change", "false"},
-      {"schema.name.adjustment.mode", "none"},
-      {"field.name.adjustment.mode", "none"}};
-  for (const auto& [name, value] : defaults) std::ignore = settings.choice(name, {value});
-}
+    "include.schema.changes key.converter.schemas.cache.size value.converter.schemas.cache.size "
+    // Of these we reproduce one value only.
+    "key.converter=org.apache.kafka.connect.json.JsonConverter key.converter.decimal.format=base64 "
+    "value.converter=org.apache.kafka.connect.json.JsonConverter "
+    "value.converter.decimal.format=base64 "
+    "header.converter=org.apache.kafka.connect.storage.SimpleHeaderConverter "
+    "topic.naming.strategy=io.debezium.schema.SchemaTopicNamingStrategy topic.delimiter=. "
+    "skipped.operations=t include.query=false include.schema.comments=false "
+    "provide.transaction.metadata=false skip.messages.without.change=false "
+    "schema.name.adjustment.mode=none field.name.adjustment.mode=none gtid.source.includes=.*";
 
 void warn_of_other_topics(java::Settings& settings, const std::string& prefix) {
   if (settings.flag("include.schema.changes", true)) {
@@ -134,7 +122,6 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
       settings.choice<bool>("connector.class", {"io.debezium.connector.mysql.MySqlConnector",
                                                 "io.debezium.connector.mariadb.MariaDbConnector"});
   envelope["connector"] = is_mariadbs ? "mariadb" : "mysql";
-  require_defaults(settings);
   const DebeziumTables tables{settings};
   refuse_unreproduced(connector, settings, harmless_to_debezium, options.config);
   const KafkaAccess kafka = worker.producer_access(connector);

@@ -99,7 +99,7 @@ std::optional<TableFilter> DebeziumTables::translation() const {
 TableChoice DebeziumTables::choose(Source& source) const {
   const NameList databases{databases_}, excluded_databases{excluded_databases_}, tables{tables_},
       excluded_tables{excluded_tables_}, excluded_columns{excluded_columns_};
-  TableChoice choice = choose_tables(source, translation(), [&](const TableName& name) {
+  TableChoice choice = choose_tables(source, translation(), [=](const TableName& name) {
     return databases.allows(name.database) && !excluded_databases.has(name.database) &&
            tables.allows(name.text()) && !excluded_tables.has(name.text());
   });

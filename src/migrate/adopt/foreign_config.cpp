@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -33,6 +34,8 @@ void refuse_unreproduced(const Properties& all, const java::Settings& settings,
   for (const auto& setting : all) {
     const std::string& name = setting.first;
     const auto matches = [&](std::string_view pattern) {
+      if (const Cut only = cut(pattern, '='); only.after)
+        return name == only.before && equal_ignoring_case(trim(setting.second), *only.after);
       return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
                                     : name == pattern;
     };
@@ -66,6 +69,7 @@ std::string ServerLogin::url() const {
   if (ssl_mode.starts_with("verify")) {
     throw needs_source("the config verifies the server by a Java trust store");
   }
+  log::info("logging in to {}:{} as the config says; --source would take its place", host, port);
   const bool is_ipv6 = host.find(':') != std::string::npos && !host.starts_with('[');
   return fmt::format("mysql://{}:{}@{}:{}/?ssl-mode={}", percent_encode(user),
                      percent_encode(password), is_ipv6 ? "[" + host + "]" : host, port, ssl_mode);

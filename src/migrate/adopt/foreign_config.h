@@ -16,7 +16,8 @@ namespace tailrace::migrate {
 [[nodiscard]] Properties asked_of(const Properties& all, const java::Settings& settings);
 
 // Throws Error for the settings that have a value, were not asked for, and are not `harmless`:
-// names with spaces between them, where one that ends in `*` stands for all that start so.
+// names with spaces between them. `name*` stands for all that start so, and `name=value` allows
+// only that value.
 void refuse_unreproduced(const Properties& all, const java::Settings& settings,
                          std::string_view harmless, const std::string& file);
 

@@ -22,7 +22,9 @@ constexpr std::string_view harmless_to_maxwell =
     "schema_password schema_ssl schema_jdbc_options replica_server_id log_level kafka.* "
     "kafka_version producer_ack_timeout ignore_producer_error dead_letter_topic ddl_kafka_topic "
     "bootstrapper metrics_* http_* master_recovery recapture_schema max_schemas "
-    "buffer_memory_usage binlog_heartbeat binlog_event_queue_size ignore_missing_schema daemon";
+    "buffer_memory_usage binlog_heartbeat binlog_event_queue_size ignore_missing_schema daemon "
+    "output_ddl=false output_row_query=false output_schema_id=false output_push_timestamp=false "
+    "encrypt=none";
 
 // `role` is empty for the server of Maxwell's own tables.
 ServerLogin maxwell_login(java::Settings& settings, const std::string& role) {
@@ -124,11 +126,6 @@ std::string adopt_maxwell(const AdoptOptions& options, const std::stop_token& st
     throw Error{options.config + " does not set producer=kafka and kafka.bootstrap.servers",
                 Fix{"give Maxwell's config.properties, with its command line's options added"}};
   }
-  for (const char* name :
-       {"output_ddl", "output_row_query", "output_schema_id", "output_push_timestamp"}) {
-    std::ignore = settings.choice(name, {"false"});
-  }
-  std::ignore = settings.choice("encrypt", {"none"});
   const std::string database = settings.text("schema_database", "maxwell");
   const std::string client = settings.text("client_id", "maxwell");
   const bool by_gtid = settings.flag("gtid_mode", false);

@@ -78,9 +78,13 @@ std::optional<TableFilter> MaxwellTables::translation() const {
     if (!rule.database.pattern || !rule.table.pattern) return std::nullopt;
     const TablePattern pattern{*rule.database.pattern, *rule.table.pattern};
     if (pattern.text() == everything.text()) filter = {};
+    const auto may_overlap = [&](const TablePattern& included) {
+      return pattern.database.has_wildcard() ||
+             included.database.matches(pattern.database.name(), true);
+    };
     if (rule.includes) {
       filter.tables.push_back(pattern);
-    } else if (!filter.tables.empty()) {
+    } else if (std::ranges::any_of(filter.tables, may_overlap)) {
       filter.excluded_tables.push_back(pattern);
     }
   }
@@ -88,12 +92,13 @@ std::optional<TableFilter> MaxwellTables::translation() const {
 }
 
 TableChoice MaxwellTables::choose(Source& source) const {
-  TableChoice choice = choose_tables(source, translation(), [&](const TableName& name) {
-    const auto last = std::find_if(rules_.rbegin(), rules_.rend(), [&](const Rule& rule) {
-      return rule.database.matches(name.database) && rule.table.matches(name.table);
-    });
-    return last == rules_.rend() || last->includes;
-  });
+  TableChoice choice =
+      choose_tables(source, translation(), [rules = rules_](const TableName& name) {
+        const auto last = std::find_if(rules.rbegin(), rules.rend(), [&](const Rule& rule) {
+          return rule.database.matches(name.database) && rule.table.matches(name.table);
+        });
+        return last == rules.rend() || last->includes;
+      });
   std::optional<std::vector<ColumnPattern>> columns{std::in_place};
   for (const Name& name : excluded_columns_) {
     if (!name.pattern) columns.reset();

@@ -9,6 +9,7 @@
 #include "base/url.h"
 #include "change/gap.h"
 #include "feed/option_values.h"
+#include "migrate/adopt/backlog.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -176,6 +177,13 @@ void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
         Fix{"stop whatever writes to them"}};
   }
   const CursorSearch::Result found = search.finish();
+  for (const TableName& table : check_backlog(source_, choice_, found.cursor, end)) {
+    if (shape_.envelope != Envelope::debezium) break;
+    log::warn(
+        "{} was altered after changes that are still to be sent, so their records get today's "
+        "defaults; to avoid that, let the connector catch up first",
+        table.text());
+  }
   options_["cursor"] = found.cursor.text();
   if (!found.owed_tombstone.empty()) {
     config_["owed.tombstone"] = found.owed_tombstone;

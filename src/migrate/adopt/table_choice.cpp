@@ -42,7 +42,7 @@ std::optional<std::vector<NamePattern>> patterns_of(std::string_view regex) {
 TableChoice choose_tables(Source& source, std::optional<TableFilter> translation,
                           const std::function<bool(const TableName&)>& is_wanted) {
   const TableFilter everything = every_table(source);
-  TableChoice choice;
+  TableChoice choice{.is_wanted = is_wanted, .is_only_todays = true};
   if (translation) translation->ignore_case = everything.ignore_case;
   for (const TableSummary& table : source.tables(everything)) {
     if (is_wanted(table.name)) choice.tables.push_back(table.name);
@@ -50,8 +50,9 @@ TableChoice choose_tables(Source& source, std::optional<TableFilter> translation
       translation.reset();
   }
   if (choice.tables.empty()) {
-    throw Error{"the config chooses none of the tables that this user sees on " + source.name(),
-                Fix{"check --source, and the user's SELECT grants"}};
+    throw Error{
+        "the config chooses none of the tables that this user sees on " + source.name(),
+        Fix{"check its filters, which name tables as db.table, and the user's SELECT grants"}};
   }
   if (!translation) {
     log::warn(
@@ -64,13 +65,14 @@ TableChoice choose_tables(Source& source, std::optional<TableFilter> translation
     }
     return choice;
   }
-  std::erase_if(translation->tables, [&](const TablePattern& pattern) {
+  const std::size_t left_out = std::erase_if(translation->tables, [&](const TablePattern& pattern) {
     const TableFilter one{.tables = {pattern}, .ignore_case = everything.ignore_case};
     const auto is_named = [&](const TableName& name) { return one.watches(name); };
     if (pattern.has_wildcard() || std::ranges::any_of(choice.tables, is_named)) return false;
     log::warn("the statement leaves out {}, which does not exist or is excluded", pattern.text());
     return true;
   });
+  choice.is_only_todays = left_out != 0;
   choice.filter = std::move(*translation);
   return choice;
 }

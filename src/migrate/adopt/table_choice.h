@@ -16,7 +16,9 @@ namespace tailrace::migrate {
 
 struct TableChoice {
   TableFilter filter;
-  std::vector<TableName> tables;  // Today's.
+  std::vector<TableName> tables;                    // Today's.
+  std::function<bool(const TableName&)> is_wanted;  // By the config.
+  bool is_only_todays = false;  // `filter` may miss a wanted table that is not there now.
 };
 
 // Without a `translation` that agrees with `is_wanted`, it names today's tables, and warns of that.

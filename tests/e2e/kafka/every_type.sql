@@ -31,6 +31,9 @@ CREATE TABLE extremes (
   id INT PRIMARY KEY, t TIME(6), bits BIT(64), y YEAR, d DATE, c GEOMETRYCOLLECTION, mt MEDIUMTEXT,
   tb TINYBLOB, mb MEDIUMBLOB, lb LONGBLOB, ml MULTILINESTRING, z INT(5) ZEROFILL,
   twice INT AS (id * 2) STORED, wide CHAR(3) CHARSET utf16 /*M! , u UUID */);
+CREATE TABLE needed (
+  id INT PRIMARY KEY, g GEOMETRY NOT NULL, p POINT NOT NULL, j JSON NOT NULL, e ENUM('a') NOT NULL,
+  b BLOB NOT NULL, money DECIMAL(4,1) NOT NULL, ten BIT(10) NOT NULL, t TIME NOT NULL);
 CREATE TABLE keyless (a INT, b TEXT);
 CREATE TABLE last (id INT PRIMARY KEY);
 -- changes
@@ -70,6 +73,7 @@ INSERT INTO extremes VALUES
    'm', X'00', X'01', X'02', ST_GeomFromText('MULTILINESTRING((0 0, 1 1))'), 7, DEFAULT, 'é😀'
    /*M! , '123e4567-e89b-12d3-a456-426655440001' */),
   (2, '-12:00:00.5', 4294967296, 0, '2020-00-00', NULL, '', X'', X'', X'', NULL, 0, DEFAULT, '' /*M! , NULL */);
+INSERT INTO needed VALUES (1, POINT(1, 2), POINT(3, 4), '[1]', 'a', 'b', 1.5, 3, '01:02:03');
 INSERT INTO keyless VALUES (1, 'a'), (2, 'b');
 BEGIN;
 UPDATE numbers SET i = 5, money = NULL WHERE id < 3;

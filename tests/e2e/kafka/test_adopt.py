@@ -152,6 +152,30 @@ def test_a_position_that_cannot_be_adopted(stopped, offset, cause):
     stopped.adopt(expect=1).assert_error(cause)
 
 
+def test_unsent_rows_of_a_table_that_has_gone_are_not_left_behind(stopped, db):
+    stopped.has_stored()
+    db.sql("CREATE TABLE u LIKE t; INSERT INTO u VALUES (1, 1); RENAME TABLE u TO u_old")
+    for tables in (f"{db.name}.(t|u)", f"{db.name}.t,{db.name}.u"):
+        stopped.connector.settings["table.include.list"] = tables
+        stopped.adopt(expect=1).assert_error(f"{db.name}.u has changes", fix="caught up")
+    stopped.connector.settings["table.include.list"] = f"{db.name}.(t|v)"
+    assert stopped.carry_on()[0] == RECORDS
+
+
+def test_unsent_rows_from_before_an_alter(
+    stopped, db, tailrace, fresh_server, kafka, name, tmp_path
+):
+    stopped.has_stored()
+    db.sql("ALTER TABLE t ALTER v SET DEFAULT 5")
+    assert "today's defaults" in stopped.adopt().stderr
+
+    nameless = fresh_server("--binlog-row-metadata=MINIMAL").database()
+    stopped = Stopped(tailrace, nameless, kafka, name + "2", tmp_path)
+    stopped.has_stored()
+    nameless.sql("ALTER TABLE t ADD w INT")
+    stopped.adopt(expect=1).assert_error("has not sent", fix="caught up")
+
+
 def test_a_connector_that_has_stored_nothing(stopped):
     stopped.adopt(expect=1).assert_error("no position", stopped.connector.prefix)
 
@@ -176,6 +200,8 @@ def test_what_would_not_be_reproduced_is_named(stopped):
         stopped.connector.settings = usual | {setting: value}
         run = stopped.adopt(expect=None)
         run.assert_error(setting.removeprefix("producer.override."), "reproduce")
+    stopped.connector.settings = usual | {"include.query": "true", "transforms": "unwrap"}
+    stopped.adopt(expect=1).assert_error("include.query, transforms", fix="a copy")
 
 
 def test_keys_of_another_form_are_refused(stopped):

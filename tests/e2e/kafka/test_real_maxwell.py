@@ -118,6 +118,7 @@ def test_a_consumer_sees_each_change_once_across_the_switch(
     counters.change_some()
     db.sql("CREATE TABLE hidden (id INT PRIMARY KEY); INSERT INTO hidden VALUES (1)")
     adopted = tailrace.run("adopt", "maxwell", peer.save())
+    assert peer.own not in adopted.stdout
     run_until_now(tailrace, db, adopted.stdout)
 
     records = kafka.records(topic)
