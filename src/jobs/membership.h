@@ -59,8 +59,8 @@ class Membership {
 
   // Tries for jobs that have no owner. The view will show which it has got.
   virtual void claim(const std::vector<std::uint64_t>& job_ids) = 0;
-  // Then waits at most that long for the job to commit on another node.
-  virtual void release(std::uint64_t job_id, Duration patience) = 0;
+  // Then waits for the job to commit on another node: at most that long, and until `enough`.
+  virtual void release(std::uint64_t job_id, Duration patience, const std::stop_token& enough) = 0;
   // From now on, it is given no jobs.
   virtual void announce_leaving() = 0;
 

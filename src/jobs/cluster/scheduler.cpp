@@ -92,9 +92,14 @@ void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
   std::vector<std::uint64_t> wanted;
   std::vector<std::uint64_t> won;
   for (const auto& [id, node] : plan) {
-    if (departures_.contains(id)) continue;
+    const bool is_wanted = view.owner_of(id) == 0 && node == self;
+    if (const auto departure = departures_.find(id); departure != departures_.end()) {
+      // The node that it was meant for has gone, or has had its fill from others.
+      if (is_wanted) departure->second.is_coming_back.request_stop();
+      continue;
+    }
     if (view.owner_of(id) == self) won.push_back(id);
-    if (view.owner_of(id) == 0 && node == self) wanted.push_back(id);
+    if (is_wanted) wanted.push_back(id);
   }
   membership_.claim(wanted);
   for (const std::uint64_t id : won) {
@@ -127,12 +132,13 @@ bool Scheduler::hand_over(const ClusterView& view, std::uint64_t job_id, const P
 
 void Scheduler::give_up(std::uint64_t job_id, Duration patience) {
   if (departures_.contains(job_id)) return;
-  const auto depart = [this, job_id, patience] {
+  const std::stop_source is_coming_back;
+  const auto depart = [this, job_id, patience, enough = is_coming_back.get_token()] {
     const log::JobScope scope{job_id};
     if (jobs_.find(job_id)) log::info("it is leaving this node");
     jobs_.retire(job_id);
     try {
-      membership_.release(job_id, patience);
+      membership_.release(job_id, patience, enough);
     } catch (const Error& error) {
       log::warn("it could not be handed over: {}", error.what());
       sleep_for(review_period, {});
@@ -141,7 +147,7 @@ void Scheduler::give_up(std::uint64_t job_id, Duration patience) {
     log::info("it has left this node");
     return true;
   };
-  departures_[job_id] = {Steady::now(), std::async(std::launch::async, depart)};
+  departures_[job_id] = {Steady::now(), is_coming_back, std::async(std::launch::async, depart)};
 }
 
 // A job is not adopted again under the same claim, as a write made under that may still land.

@@ -28,6 +28,7 @@ class Scheduler {
   // Each on a thread of its own, since a last commit may wait for its sink.
   struct Departure {
     Deadline began;
+    std::stop_source is_coming_back;
     std::future<bool> is_released;
   };
 

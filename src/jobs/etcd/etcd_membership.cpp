@@ -118,13 +118,14 @@ class EtcdMembership final : public Membership {
     }
   }
 
-  void release(std::uint64_t job_id, Duration patience) override {
+  void release(std::uint64_t job_id, Duration patience, const std::stop_token& enough) override {
     const std::string key = keys::in(keys::owners, job_id);
     const std::string head = keys::head(job_id);
     const Outcome released =
         client_.run({.if_equal = {{key, std::to_string(id())}}, .erases = {key}, .gets = {head}});
     const std::uint64_t last_epoch = epoch_in(released.at(head).value);
-    for (const Deadline deadline = Steady::now() + patience; Steady::now() < deadline;) {
+    const Deadline deadline = Steady::now() + patience;
+    while (Steady::now() < deadline && !enough.stop_requested()) {
       sleep_for(successor_check_period, {});
       const std::string found = client_.run({.gets = {head}}).at(head).value;
       if (epoch_in(found) != last_epoch && found != first_head(epoch_in(found))) return;

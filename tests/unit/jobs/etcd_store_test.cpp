@@ -107,9 +107,18 @@ TEST_F(EtcdStore, OnlyTheOwnerChangesAJob) {
   EXPECT_THROW(std::ignore = stale->begin_epoch(), TransientError);
   EXPECT_THROW(store->revise(id, definition, {"stale"}), TransientError);
   EXPECT_THROW(store->remove(id), TransientError);
-  first->release(id, {});
+  first->release(id, {}, {});
   successor->save_checkpoint("second's", "");
   EXPECT_EQ(store->job(id).checkpoint, "second's");
+}
+
+TEST_F(EtcdStore, ANodeThatWantsAJobBackStopsWaitingForASuccessor) {
+  const auto node = store->enrol("only");
+  const std::uint64_t id = store->define({"a"});
+  const std::stop_source enough;
+  enough.request_stop();
+  node->release(id, std::chrono::hours{1}, enough.get_token());
+  EXPECT_EQ(node->read_owner(id), 0U);
 }
 
 TEST_F(EtcdStore, GoesOnAfterAWriteThatLandedUnseen) {
