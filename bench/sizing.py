@@ -12,7 +12,7 @@ import threading
 import time
 import urllib.request
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
@@ -251,11 +251,12 @@ def measure_crowd(tailrace: Tailrace, server: Server, count: int) -> None:
         print(f"SHOW JOBS lists {listed} in {time.time() - began:.2f} s,", end=" ")
         print(f"and etcd receives {etcd_figures(etcd)['etcd bytes received'] - before:.0f} bytes")
 
-        for title, move in [
-            ("a node dies", lambda: cluster.kill_node_of(job)),
-            ("a node joins", cluster.join),
-            ("a node stops", lambda: cluster.stop_node_of(job)),
-        ]:
+        moves: dict[str, Callable[[], dict[int, float]]] = {
+            "a node dies": lambda: cluster.kill_node_of(job),
+            "a node joins": cluster.join,
+            "a node stops": lambda: cluster.stop_node_of(job),
+        }
+        for title, move in moves.items():
             server.sql(insert)
             began = time.time()
             print_gaps(title, list(move().values()))

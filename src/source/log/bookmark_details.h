@@ -14,7 +14,7 @@ namespace tailrace {
 struct BookmarkDetails {
   std::string server;  // Its identity; empty if only files have been read.
   std::optional<binlog::FileStamp> stamp;
-  std::optional<GtidSet> gtids;  // In file mode: all up to the position.
+  std::optional<GtidSet> gtids;       // In file mode: all up to the position.
   std::optional<GtidSet> unfinished;  // In GTID mode: the transaction that the position is inside.
   std::vector<binlog::TableDefinition> definitions;
 
