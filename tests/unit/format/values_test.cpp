@@ -96,7 +96,8 @@ void expect_floats_as_to_chars() {
   for (int i = -20; i < 70; ++i) numbers.push_back(std::ldexp(1.0, i));
   for (int i = 0; i < 10'000; ++i) {
     const double power = std::pow(10.0, i % 25 - 8);
-    numbers.insert(numbers.end(), {power * (i / 25), power * std::ldexp(random() >> 11, -53)});
+    const int multiple = i / 25;
+    numbers.insert(numbers.end(), {power * multiple, power * std::ldexp(random() >> 11, -53)});
   }
   for (const double each : numbers) {
     const auto number = static_cast<Float>(each);
