@@ -24,7 +24,9 @@ Error same_identity(const Job& restored) {
 
 std::string store_name(const std::string& place) {
   if (etcd::Address::is_one(place)) return etcd::Address::parse(place).name();
-  if (place.find("://") == std::string::npos) return place;
+  // Taken for a file, a slip in the slashes would make a node that is in no cluster.
+  const bool is_slip = place.starts_with("etcd:") || place.starts_with("etcds:");
+  if (!is_slip && place.find("://") == std::string::npos) return place;
   throw UsageError{"the store is a URL, but not etcd's",
                    Fix{"give a file's path, or etcd://host:2379"}};
 }

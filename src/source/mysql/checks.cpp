@@ -128,7 +128,7 @@ class Checks {
            table.name.text() + " has no key, so it can be streamed but not scanned",
            Fix{fmt::format(
                "ALTER TABLE {} ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT "
-               "PRIMARY KEY; or use initial_scan = 'no', or exclude_tables",
+               "PRIMARY KEY; or use exclude_tables, or in a changefeed initial_scan = 'no'",
                quote_name(table.name))}});
     }
     if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});

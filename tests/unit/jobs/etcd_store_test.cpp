@@ -160,6 +160,7 @@ TEST(EtcdAddress, HasDefaultsAndShowsNoSecret) {
                                {"etcd://a?hunter=1", "unknown parameter"},
                                {"etcd://a?ssl-ca=ca.pem", "etcds://"},
                                {"etcds://a?ssl-key=key.pem", "give both"},
+                               {"etcd:/me:hunter@a", "not etcd's"},
                                {"redis://me:hunter@a", "not etcd's"}});
 }
 
