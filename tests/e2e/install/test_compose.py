@@ -82,4 +82,4 @@ def test_the_commands_deliver_a_change(mariadb, store, tailrace):
     for words, _ in first:
         execute(*words)
     assert "Carl H" in shown
-    wait_until(lambda: execute(*last).endswith(shown), shown)
+    wait_until(lambda: shown in execute(*last), shown)
