@@ -308,7 +308,13 @@ std::size_t Connection::receive(char* into, std::size_t most_bytes) {
   }
 }
 
-void Connection::interrupt() const { shutdown(socket_->descriptor(), SHUT_RDWR); }
+// Closing must then reset the connection. A socket that was shut down and read empty never reopens
+// its window, so the server would wait in a write for minutes, holding its binlog file or table.
+void Connection::interrupt() const {
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  setsockopt(socket_->descriptor(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+  shutdown(socket_->descriptor(), SHUT_RDWR);
+}
 
 ReadTransaction::ReadTransaction(Connection& connection) : connection_{connection} {
   connection_.execute("START TRANSACTION");

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import struct
 import threading
 
 
@@ -119,6 +120,8 @@ class Proxy:
             with socket.create_connection(("127.0.0.1", self.target_port)) as server:
                 for end in (client, server):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                # Closing resets it, or a server that waits for room could wait for minutes.
+                server.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
                 link = _Link(client, server)
                 self._links.append(link)
                 replies = threading.Thread(target=self._forward_replies, args=[link], daemon=True)

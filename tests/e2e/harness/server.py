@@ -151,6 +151,10 @@ class Server(Daemon):
     def binlogs(self):
         return [self.binlog_folder / row[0] for row in self.sql("SHOW BINARY LOGS")]
 
+    def dump_threads(self):
+        """The ids of the connections that are being sent the binlog."""
+        return {row[0] for row in self.sql("SHOW PROCESSLIST") if row[4].startswith("Binlog Dump")}
+
     def rotate(self):
         """Starts a new binlog file, and returns its path."""
         self.sql("FLUSH BINARY LOGS")
@@ -166,7 +170,10 @@ class Server(Daemon):
             self.sql("PURGE BINARY LOGS TO %s", [newest.name])
             return self.binlogs() == [newest]
 
-        wait_until(purged, "old binlogs to go")
+        def state():
+            return f"{[path.name for path in self.binlogs()]}, {self.sql('SHOW PROCESSLIST')}"
+
+        wait_until(purged, lambda: f"the binlogs before {newest.name} to go: {state()}")
 
     def _command(self):
         mysql_only = ["--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency=ON"]

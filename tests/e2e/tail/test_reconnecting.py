@@ -17,10 +17,6 @@ def proxy(server, proxy_to):
     return proxy_to(server.port)
 
 
-def dump_threads(server):
-    return {row[0] for row in server.sql("SHOW PROCESSLIST") if row[4].startswith("Binlog Dump")}
-
-
 def replicate(primary, replica):
     link = f"master_host = '127.0.0.1', master_port = {primary.port}, master_user = 'root'"
     if primary.is_mariadb:
@@ -96,10 +92,10 @@ def test_a_locked_table_is_waited_for_in_place(tailrace, t, set_global):
 
 
 def test_a_killed_dump(tailrace, t):
-    others = dump_threads(t.server)
+    others = t.server.dump_threads()
     tail = tailrace.follow(t.url(), "t")
     insert(t, 1)
-    [ours] = dump_threads(t.server) - others
+    [ours] = t.server.dump_threads() - others
     t.sql(f"KILL {ours}")
     insert(t, 2)
     assert_streams(tail, [1, 2])
@@ -124,9 +120,9 @@ def test_it_can_be_stopped_while_the_server_is_away(tailrace, t, proxy):
 
 
 def test_a_cut_while_the_output_is_stalled(tailrace, t):
-    others = dump_threads(t.server)
+    others = t.server.dump_threads()
     tail = tailrace.follow(t.url(), "t", "--with", "exclude_columns=*.t.v", stdout=subprocess.PIPE)
-    [ours] = dump_threads(t.server) - others
+    [ours] = t.server.dump_threads() - others
     # The first rows fill the pipe, and the others the network's buffers.
     insert(t, *range(30_000))
     for id_ in range(30_000, 30_040):

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from harness import wait_until
 from tail.reading import ids, insert
 
 
@@ -44,6 +45,17 @@ def test_a_signal_ends_a_wait_for_a_silent_server(tailrace, t, proxy_to, byte_co
     tail = tailrace.start("tail", t.url(port=proxy.port, timeout="10m"))
     tail.wait_for(lambda: proxy.faults)
     tail.stop(signal.SIGINT)
+
+
+def test_leaving_in_a_backlog_frees_the_server_of_the_dump(reader, t, mode):
+    insert(t, 1)
+    until = t.server.coordinate(mode)
+    insert(t, *range(2, 22), size=1_000_000)
+    others = t.server.dump_threads()
+    # Only a run that empties its socket while the server waits for room can leave one behind.
+    for _ in range(10):
+        assert ids(reader.read(mode=mode, until=until)) == [1]
+    wait_until(lambda: t.server.dump_threads() <= others, "the dumps to end", timeout=30)
 
 
 def test_a_closed_pipe_ends_it_quietly(tailrace, reader, t):
