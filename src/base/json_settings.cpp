@@ -36,7 +36,7 @@ JsonSettings::JsonSettings(std::string_view json, std::string owner) : owner_{st
   if (error) {
     throw UsageError{fmt::format("{} is not JSON: {} in line {}", owner_, error.message(),
                                  1 + std::ranges::count(text.substr(0, used), '\n')),
-                     Fix{"check its commas and braces, and use plain double quotes"}};
+                     Fix{"check its commas and braces, use plain double quotes, and no comments"}};
   }
   boost::json::value document = parser.release();
   if (!document.is_object()) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 
 #include "base/time_text.h"
 #include "change/change.h"
@@ -20,7 +21,15 @@ struct TransactionInfo {
   WallTime commit_time;
   Duration commit_time_precision{};  // The commit may be later than `commit_time` by under this.
   bool two_phase = false;            // An XA transaction, prepared earlier in the log.
+
+  // By its GTID if it has one, which holds on a replica too.
+  [[nodiscard]] std::string name() const { return gtid ? to_text(*gtid) : begin.text(); }
 };
+
+// Tells a row from all others that one feed reads.
+[[nodiscard]] inline std::string name_of(const RowOrigin& row) {
+  return row.transaction->name() + " row " + std::to_string(row.row_in_transaction);
+}
 
 // A committed transaction's changes to watched tables, as a cursor: it may be larger than memory.
 class Transaction {

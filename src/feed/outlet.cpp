@@ -50,8 +50,7 @@ void Outlet::write_borrowed(const Change& change, const Stamp& stamp) {
   if (!routing->is_sent) send_row(change, stamp, routing);
   if (!routing->has_tombstone || !needs_keys_) return;
   message_.clear();
-  key_.clear();
-  plan_->encoder->append_key(key_, change);
+  if (routing->is_sent) encode_key(change);
   send(*plan_->topic, {.key = key_.view(), .table = &schema_->name, .routing = routing});
 }
 

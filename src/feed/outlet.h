@@ -92,12 +92,14 @@ class Outlet {
   void send_row(const Change& change, const Stamp& stamp, const Routing* routing) {
     message_.clear();
     plan_->encoder->append_value(message_, change, stamp);
-    if (needs_keys_) {
-      key_.clear();
-      plan_->encoder->append_key(key_, change);
-    }
+    if (needs_keys_) encode_key(change);
     send(*plan_->topic, {.key = key_.view(), .table = &schema_->name, .routing = routing});
     ++written_.rows;
+  }
+
+  void encode_key(const Change& change) {
+    key_.clear();
+    plan_->encoder->append_key(key_, change);
   }
 
   void send(const Topics::Topic& topic, Message message) {

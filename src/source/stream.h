@@ -64,6 +64,14 @@ class Stream {
   [[nodiscard]] virtual bool has_reached(const Coordinate& target) const = 0;
   // No later than the commits to come.
   [[nodiscard]] virtual WallTime lower_time_bound() const = 0;
+
+  // Waits for the next transaction. Null once `end` is reached, which the log must have.
+  [[nodiscard]] Transaction* next_until(const Coordinate& end) {
+    while (!has_reached(end)) {
+      if (Transaction* transaction = advance(Deadline::max()).transaction) return transaction;
+    }
+    return nullptr;
+  }
 };
 
 }  // namespace tailrace

@@ -1,9 +1,6 @@
 #include "format/debezium/debezium_config.h"
 
-#include <fmt/core.h>
-
 #include "base/error.h"
-#include "change/transaction.h"
 #include "format/java/java_text.h"
 
 namespace tailrace::debezium {
@@ -46,13 +43,6 @@ Config Config::of(const Properties& given) {
 
 std::string Config::topic_of(const TableName& table) const {
   return java::topic_name(topic_prefix + "." + table.text());
-}
-
-std::string name_of(const RowOrigin& row) {
-  const TransactionInfo& transaction = *row.transaction;
-  return fmt::format("{} row {}",
-                     transaction.gtid ? to_text(*transaction.gtid) : transaction.begin.text(),
-                     row.row_in_transaction);
 }
 
 }  // namespace tailrace::debezium

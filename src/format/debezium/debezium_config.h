@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "change/change.h"
+#include "change/table_schema.h"
 #include "format/java/settings.h"
 
 namespace tailrace::debezium {
@@ -39,8 +39,5 @@ struct Config {
 
   [[nodiscard]] std::string topic_of(const TableName& table) const;
 };
-
-// Tells a row from all others that one feed reads, also after a failover.
-[[nodiscard]] std::string name_of(const RowOrigin& row);
 
 }  // namespace tailrace::debezium

@@ -21,9 +21,8 @@ std::set<TableName> check_backlog(Source& source, const TableChoice& choice, con
                             unreadable != nullptr ? unreadable->cause : "it is no longer there"),
                 Fix{"start the connector again, and stop it once it has caught up"}};
   };
-  while (!stream->has_reached(end)) {
-    Transaction* transaction = stream->advance(Deadline::max()).transaction;
-    while (const Change* change = transaction != nullptr ? transaction->next() : nullptr) {
+  while (Transaction* transaction = stream->next_until(end)) {
+    while (const Change* change = transaction->next()) {
       if (change->kind != Change::Kind::notice) {
         meet_rows(change->schema->name, nullptr);
       } else if (const Notice& notice = *change->notice; notice.table) {

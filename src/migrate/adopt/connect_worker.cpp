@@ -17,9 +17,18 @@ namespace {
 
 constexpr std::uint64_t max_offsets_file_bytes = 256 << 20;
 
+// Also below a comment, so that the error is the JSON parser's.
+bool looks_like_json(std::string_view text) {
+  for (const std::string_view line : split(text, '\n')) {
+    const std::string_view content = trim_typed(line);
+    if (content.find_first_not_of("#/*") == 0) return content.front() == '{';
+  }
+  return false;
+}
+
 Properties read_connector_file(const std::string& file) {
   const std::string text = read_typed_file(file);
-  if (!trim_typed(text).starts_with('{')) return read_properties(file);
+  if (!looks_like_json(text)) return read_properties(file);
   JsonSettings whole{text, file};
   std::optional<JsonSettings> config = whole.take_group("config");
   Properties all;

@@ -1,7 +1,6 @@
 #include "migrate/adopt/cursor_search.h"
 
 #include "base/log.h"
-#include "format/debezium/debezium_config.h"
 
 namespace tailrace::migrate {
 
@@ -29,7 +28,7 @@ bool CursorSearch::meet(const Change& change, const std::optional<RecordMark>& m
     if (is_found || lacks_tombstone) ++repeats_;
   } else if (lacks_tombstone) {
     if (std::exchange(only_counted_, 0) != 0) proven_ = counted_;
-    owed_tombstone_ = debezium::name_of(*change.origin);
+    owed_tombstone_ = name_of(*change.origin);
     stop_here();
   } else if (is_found || (standing_ != unsent && place_.is_exact)) {
     only_counted_ = 0;

@@ -85,7 +85,7 @@ std::string form_of_key(Bytes key) {
 // All of a key's bytes decide its partition.
 void require_same_key_forms(const Succession& succession, const debezium::Config& config,
                             Source& source, const SentRecords& sent) {
-  const std::map<std::string, std::string> keys = sent.last_keys();
+  const std::map<std::string, std::string>& keys = sent.last_keys();
   for (const TableName& table : succession.tables()) {
     const auto theirs = keys.find(config.topic_of(table));
     const SchemaPtr schema = theirs != keys.end() ? source.schema(table) : nullptr;
@@ -141,7 +141,12 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
   KafkaCluster cluster{kafka, stop};
   SentRecords sent{cluster, succession.topics(), config.has_tombstones};
   require_same_key_forms(succession, config, *source, sent);
-  succession.find_cursor(offset.locate(*source), sent);
+  for (const TableName& table : succession.find_cursor(offset.locate(*source), sent)) {
+    log::warn(
+        "{} was altered after changes that are still to be sent, so their records get today's "
+        "defaults; to avoid that, let the connector catch up first",
+        table.text());
+  }
   warn_of_other_topics(settings, config.topic_prefix);
   return succession.statement(kafka);
 }

@@ -54,39 +54,45 @@ SentRecords::SentRecords(KafkaCluster& cluster, const std::set<std::string>& top
                          bool has_tombstones)
     : cluster_{cluster}, has_tombstones_{has_tombstones} {
   for (const std::string& topic : topics) spans_.merge(cluster.spans(topic));
-}
-
-std::map<kafka::Partition, kafka::Span> SentRecords::tails_of(std::int64_t records) const {
-  auto tails = spans_;
-  for (auto& [partition, span] : tails) span.begin = std::max(span.begin, span.end - records);
-  return tails;
+  tails_ = spans_;
+  for (auto& [partition, tail] : tails_)
+    tail.begin = std::max(tail.begin, tail.end - first_tail_records);
+  read_tails();
 }
 
 void SentRecords::read_back_to(WallTime since) {
-  auto tails = tails_of(first_tail_records);
-  for (bool is_enough = false; !std::exchange(is_enough, true);) {
-    for (const kafka::Partition& partition : read(tails, since)) {
-      kafka::Span& tail = tails.at(partition);
-      const std::int64_t length = tail.end - tail.begin;
-      if (tail.begin == spans_.at(partition).begin || length >= longest_tail_records) continue;
-      tail.begin = std::max(spans_.at(partition).begin, tail.end - length * tail_growth);
-      is_enough = false;
-    }
-  }
+  while (lengthen_tails(since)) read_tails();
 }
 
-std::set<kafka::Partition> SentRecords::read(const std::map<kafka::Partition, kafka::Span>& tails,
-                                             WallTime since) {
+bool SentRecords::lengthen_tails(WallTime since) {
+  bool is_longer = false;
+  for (const auto& [partition, first_time] : first_times_) {
+    kafka::Span& tail = tails_.at(partition);
+    const std::int64_t begin = spans_.at(partition).begin;
+    const std::int64_t length = tail.end - tail.begin;
+    if (first_time < since || tail.begin == begin || length >= longest_tail_records) continue;
+    tail.begin = std::max(begin, tail.end - length * tail_growth);
+    is_longer = true;
+  }
+  return is_longer;
+}
+
+void SentRecords::read_tails() {
   whole_.clear();
-  std::map<kafka::Partition, WallTime> first_times;
+  first_times_.clear();
+  std::map<std::string, std::int64_t> latest_ms;  // By topic.
   std::map<kafka::Partition, std::size_t> awaiting_tombstone;
-  cluster_.read(tails, kafka::Isolation::committed, [&](const kafka::Record& record) {
+  cluster_.read(tails_, kafka::Isolation::committed, [&](const kafka::Record& record) {
+    if (std::int64_t& latest = latest_ms[record.partition.topic]; record.timestamp_ms >= latest) {
+      latest = record.timestamp_ms;
+      last_keys_[record.partition.topic] = record.key.value_or("");
+    }
     const auto awaited = awaiting_tombstone.extract(record.partition);
     if (awaited) whole_.insert(awaited.mapped());
     const auto mark =
         RecordMark::of(record.partition.topic, record.key.value_or(""), record.value.value_or(""));
     if (!mark) return;
-    first_times.emplace(record.partition, mark->time);
+    first_times_.emplace(record.partition, mark->time);
     if (!newest_ || mark->time >= newest_->time) newest_ = mark;
     if (mark->is_removal && has_tombstones_ && record.key) {
       awaiting_tombstone[record.partition] = mark->hash;
@@ -96,27 +102,9 @@ std::set<kafka::Partition> SentRecords::read(const std::map<kafka::Partition, ka
   });
   unfinished_.clear();
   for (const auto& [partition, hash] : awaiting_tombstone) unfinished_.insert(hash);
-  std::set<kafka::Partition> too_short;
-  for (const auto& [partition, time] : first_times) {
-    if (time >= since) too_short.insert(partition);
-  }
-  return too_short;
 }
 
 bool SentRecords::take(const RecordMark& mark) { return !whole_.extract(mark.hash).empty(); }
-
-std::map<std::string, std::string> SentRecords::last_keys() const {
-  std::map<std::string, std::string> keys;
-  std::map<std::string, std::int64_t> times_ms;
-  cluster_.read(tails_of(first_tail_records), kafka::Isolation::committed,
-                [&](const kafka::Record& record) {
-                  std::int64_t& latest_ms = times_ms[record.partition.topic];
-                  if (record.timestamp_ms < latest_ms) return;
-                  latest_ms = record.timestamp_ms;
-                  keys[record.partition.topic] = record.key.value_or("");
-                });
-  return keys;
-}
 
 bool SentRecords::has_grown() {
   // One more may be the marker of a transaction that has just ended.

@@ -23,7 +23,8 @@ struct RecordMark {
 // The ends of a stopped connector's topics, which show what it sent after it last stored its place.
 class SentRecords {
  public:
-  // `cluster` outlives this. With `has_tombstones`, a removal is whole once its tombstone follows.
+  // Reads the last few of each partition. `cluster` outlives this. With `has_tombstones`, a removal
+  // is whole once its tombstone follows.
   SentRecords(KafkaCluster& cluster, const std::set<std::string>& topics, bool has_tombstones);
 
   // Reads each partition back to a record from before `since`, or up to a limit.
@@ -39,18 +40,20 @@ class SentRecords {
   }
 
   // Of each topic's latest record; empty for a null.
-  [[nodiscard]] std::map<std::string, std::string> last_keys() const;
+  [[nodiscard]] const std::map<std::string, std::string>& last_keys() const { return last_keys_; }
   [[nodiscard]] bool has_grown();
 
  private:
-  // Returns the partitions whose first record is not from before `since`.
-  std::set<kafka::Partition> read(const std::map<kafka::Partition, kafka::Span>& tails,
-                                  WallTime since);
-  [[nodiscard]] std::map<kafka::Partition, kafka::Span> tails_of(std::int64_t records) const;
+  void read_tails();
+  // Those that do not reach back to `since`, and may grow. False if there is none.
+  bool lengthen_tails(WallTime since);
 
   KafkaCluster& cluster_;
   bool has_tombstones_;
   std::map<kafka::Partition, kafka::Span> spans_;
+  std::map<kafka::Partition, kafka::Span> tails_;     // The parts of them that have been read.
+  std::map<kafka::Partition, WallTime> first_times_;  // Of each tail's first row.
+  std::map<std::string, std::string> last_keys_;
   std::unordered_multiset<std::size_t> whole_;
   std::unordered_set<std::size_t> unfinished_;
   std::optional<RecordMark> newest_;

@@ -77,12 +77,11 @@ Succession::Succession(Source& source, TableChoice choice, std::string envelope,
       // Neither program tells its consumers of a TRUNCATE.
       options_{{"envelope", std::move(envelope)}, {"on_truncate", "skip"}} {
   const TableFilter& filter = choice_.filter;
-  if (!config_.empty()) options_["envelope_config"] = spelling(config_);
   if (!filter.excluded_tables.empty())
     options_["exclude_tables"] = spelling(filter.excluded_tables);
   if (!filter.excluded_columns.empty())
     options_["exclude_columns"] = spelling(filter.excluded_columns);
-  shape_ = changefeed_options(options_, SinkKind::kafka).shape;
+  shape_ = changefeed_options(options(), SinkKind::kafka).shape;
 }
 
 std::unique_ptr<RowEncoder> Succession::encoder_for(const TableSchema& schema) const {
@@ -124,9 +123,8 @@ void Succession::require_same_log(const RecordMark& sent) {
     throw;
   }
   const Coordinate past{FileOffset{sent.place->file, sent.place->offset + 1}};
-  while (!stream->has_reached(past)) {
-    Transaction* transaction = stream->advance(Deadline::max()).transaction;
-    while (const Change* change = transaction != nullptr ? transaction->next() : nullptr) {
+  while (Transaction* transaction = stream->next_until(past)) {
+    while (const Change* change = transaction->next()) {
       // Nothing is known of a row that can no longer be read, as after an ALTER.
       const auto mark = change->kind != Change::Kind::notice ? mark_of(*change) : std::nullopt;
       if (!mark || mark->hash == sent.hash) return;
@@ -137,14 +135,13 @@ void Succession::require_same_log(const RecordMark& sent) {
               Fix{"give --source the server that it last read, and check the key's settings"}};
 }
 
-void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
+std::set<TableName> Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
   if (place.start.xa_from) {
     throw Error{"an XA transaction is prepared and not settled at the stored position",
                 Fix{"start the connector again, and stop it once it is past that commit"}};
   }
   const CoordinateMode mode = place.start.coordinate.mode();
   source_.prepare(choice_.filter, {.mode = mode});
-  sent.read_back_to(WallTime::max());
   const std::optional<RecordMark> newest = sent.newest();
   if (mode == CoordinateMode::file && newest && newest->place) require_same_log(*newest);
 
@@ -152,9 +149,7 @@ void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
   const std::unique_ptr<Stream> stream = stream_from(place.start);
   CursorSearch search{place, sent};
   bool has_read_topics = false;
-  for (bool is_done = false; !is_done && !stream->has_reached(end);) {
-    Transaction* transaction = stream->advance(Deadline::max()).transaction;
-    if (transaction == nullptr) continue;
+  while (Transaction* transaction = stream->next_until(end)) {
     const WallTime committed = transaction->info().commit_time;
     search.begin(transaction->info());
     while (const Change* change = transaction->next()) {
@@ -168,8 +163,9 @@ void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
       }
       if (search.meet(*change, mark_of(*change))) search.move_to(stream->position());
     }
-    is_done = search.has_stopped() &&
-              (!sent.newest() || committed - slowest_transaction > sent.newest()->time);
+    const bool is_past_topics =
+        !sent.newest() || committed - slowest_transaction > sent.newest()->time;
+    if (search.has_stopped() && is_past_topics) break;
   }
   if (sent.has_grown()) {
     throw Error{
@@ -177,25 +173,22 @@ void Succession::find_cursor(const StoredPlace& place, SentRecords& sent) {
         Fix{"stop whatever writes to them"}};
   }
   const CursorSearch::Result found = search.finish();
-  for (const TableName& table : check_backlog(source_, choice_, found.cursor, end)) {
-    if (shape_.envelope != Envelope::debezium) break;
-    log::warn(
-        "{} was altered after changes that are still to be sent, so their records get today's "
-        "defaults; to avoid that, let the connector catch up first",
-        table.text());
-  }
   options_["cursor"] = found.cursor.text();
-  if (!found.owed_tombstone.empty()) {
-    config_["owed.tombstone"] = found.owed_tombstone;
-    options_["envelope_config"] = spelling(config_);
-  }
+  if (!found.owed_tombstone.empty()) config_["owed.tombstone"] = found.owed_tombstone;
+  return check_backlog(source_, choice_, found.cursor, end);
+}
+
+OptionList Succession::options() const {
+  OptionList all = options_;
+  if (!config_.empty()) all["envelope_config"] = spelling(config_);
+  return all;
 }
 
 std::string Succession::statement(const KafkaAccess& kafka) const {
   std::vector<std::string> tables;
   for (const TablePattern& pattern : choice_.filter.tables) tables.push_back(pattern.text());
   return fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {} WITH {};", join(tables, ", "),
-                     string_literal(sink_uri(kafka)), to_text(options_));
+                     string_literal(sink_uri(kafka)), to_text(options()));
 }
 
 }  // namespace tailrace::migrate

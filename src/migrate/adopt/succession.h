@@ -12,9 +12,10 @@ class Succession {
   // `source` outlives this.
   Succession(Source& source, TableChoice choice, std::string envelope, Properties config);
 
-  // Moves the cursor to the first change that is neither counted by `place` nor among `sent`.
-  // Warns of later ones that are among them. Throws Error if the topics are still being written.
-  void find_cursor(const StoredPlace& place, SentRecords& sent);
+  // Moves the cursor to where a CursorSearch ends. Returns the tables that were altered after some
+  // of the changes from there on. Throws Error if the topics are still being written, or if the
+  // feed could not deliver those changes.
+  std::set<TableName> find_cursor(const StoredPlace& place, SentRecords& sent);
   // As it would write rows of that table.
   [[nodiscard]] std::unique_ptr<RowEncoder> encoder_for(const TableSchema& schema) const;
 
@@ -24,6 +25,7 @@ class Succession {
   [[nodiscard]] std::string statement(const KafkaAccess& kafka) const;
 
  private:
+  [[nodiscard]] OptionList options() const;
   [[nodiscard]] std::optional<RecordMark> mark_of(const Change& change);
   [[nodiscard]] std::unique_ptr<Stream> stream_from(const Position& start) const;
   void require_same_log(const RecordMark& sent);
@@ -31,7 +33,7 @@ class Succession {
   Source& source_;
   TableChoice choice_;
   Properties config_;
-  OptionList options_;
+  OptionList options_;  // But for `config_`.
   MessageShape shape_;
   std::map<SchemaPtr, std::unique_ptr<RowEncoder>> encoders_;
 };

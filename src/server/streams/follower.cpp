@@ -20,9 +20,7 @@ constexpr std::size_t max_version_digits = 6;
 
 std::string placed(const std::optional<TableName>& table, const TransactionInfo& transaction,
                    std::string_view cause) {
-  return fmt::format("{}at {}: {}", table ? table->text() + " " : "",
-                     transaction.gtid ? to_text(*transaction.gtid) : transaction.begin.text(),
-                     cause);
+  return fmt::format("{}at {}: {}", table ? table->text() + " " : "", transaction.name(), cause);
 }
 
 }  // namespace

@@ -278,6 +278,15 @@ def test_the_rest_apis_json_and_a_login_to_kafka(stopped, tailrace, kafka, tmp_p
     assert len(kafka.records(stopped.topic)) == len(RECORDS)
 
 
+@pytest.mark.servers("mariadb")
+@pytest.mark.parametrize("comment", ["// ours", "# ours", "/*\n * ours\n */"])
+def test_json_below_a_comment_is_not_taken_for_properties(stopped, tailrace, tmp_path, comment):
+    file = tmp_path / "connector.json"
+    file.write_text(f"{comment}\n\n{json.dumps(stopped.connector.settings, indent=2)}")
+    run = tailrace.run("adopt", "debezium", file, "--worker", stopped.worker.save(), expect=2)
+    run.assert_error("is not JSON", "line 1", fix="no comments")
+
+
 def test_a_key_in_the_trust_store_is_not_printed(stopped, kafka, tmp_path):
     stopped.has_stored()
     certificate, key = (file.read_text() for file in kafka.authority.issue("client"))
