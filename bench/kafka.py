@@ -15,6 +15,7 @@ from source import BenchError, Source, Workload, say
 PRODUCER = commands.DRAIN.with_name("producer")
 TOPIC = "orders"
 WARMING_ROUNDS = 2
+MANY_PARTITIONS = 64
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class _Contest:
         self.feed = [*feed, "--until", workload.until]
         self.bare = self._producer("send", self._records)
 
-    def run(self, arguments: list[str]) -> KafkaRun:
+    def run(self, arguments: list[str], partitions: int) -> KafkaRun:
         broker, pids = self._broker, (self._broker.pid, self._source.server.pid)
-        broker.create_topic(TOPIC)
+        broker.create_topic(TOPIC, partitions)
         before = [cpu_seconds(pid) for pid in pids]
         sample = run_counted(self._source, Command(arguments[0], arguments, Output.KEPT, 0))
         spent = [cpu_seconds(pid) - start for pid, start in zip(pids, before, strict=True)]
@@ -70,10 +71,8 @@ class _Contest:
             )
 
 
-def measure_kafka(
-    source: Source, workload: Workload, rounds: int
-) -> tuple[list[KafkaRun], list[KafkaRun]]:
-    """The runs of the bare producer, and those of the feed."""
+def measure_kafka(source: Source, workload: Workload, rounds: int) -> list[list[KafkaRun]]:
+    """The runs of the bare producer, of the feed, and of the feed into MANY_PARTITIONS."""
     say(f"{source.label}: timing a feed into Kafka, and a bare producer")
     with _new_broker() as broker:
         contest = _Contest(source, workload, broker)
@@ -82,6 +81,9 @@ def measure_kafka(
         turns = [(feed, contest.feed), (bare, contest.bare)]
         for _ in range(WARMING_ROUNDS + rounds):
             for runs, arguments in turns:
-                runs.append(contest.run(arguments))
+                runs.append(contest.run(arguments, 1))
             turns.reverse()
-    return bare[WARMING_ROUNDS:], feed[WARMING_ROUNDS:]
+        spread = [
+            contest.run(contest.feed, MANY_PARTITIONS) for _ in range(WARMING_ROUNDS + rounds)
+        ]
+    return [runs[WARMING_ROUNDS:] for runs in (bare, feed, spread)]

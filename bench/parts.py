@@ -7,7 +7,7 @@ from statistics import median
 
 import commands
 from commands import Command, Output
-from kafka import measure_kafka
+from kafka import MANY_PARTITIONS, measure_kafka
 from latency import RATE, measure_latency
 from measure import MB, Sample, interleave, run_counted, run_timed
 from moving import measure_following, running_target, time_copies
@@ -110,11 +110,12 @@ def _scan(source: Source, rounds: int) -> Iterator[Row]:
 
 def _kafka(source: Source, rounds: int) -> Iterator[Row]:
     bulk = source.workload("bulk")
-    both = measure_kafka(source, bulk, rounds)
+    all_runs = measure_kafka(source, bulk, rounds)
     # At 80% of the rate, it takes 1.25 times as long.
     entries = [("bare producer", None), ("run, exactly once", 1.25)]
-    rows = _timings(bulk, entries, [[run.sample for run in runs] for runs in both])
-    for row, runs in zip(rows, both, strict=True):
+    entries.append((f"run, into {MANY_PARTITIONS} partitions", None))
+    rows = _timings(bulk, entries, [[run.sample for run in runs] for runs in all_runs])
+    for row, runs in zip(rows, all_runs, strict=True):
         broker = median(run.broker_cpu_seconds for run in runs)
         server = median(run.server_cpu_seconds for run in runs)
         yield [*row, f"{broker:.2f}", f"{server:.2f}"]

@@ -1,8 +1,8 @@
 // The speed limit for any writer to Kafka: sends records that are ready in memory, without copying
 // them and without transactions, and waits for all replicas. It shares no code with tailrace.
 //
-//   producer save BROKERS TOPIC FILE    writes partition 0's committed records to FILE
-//   producer send BROKERS TOPIC FILE    sends those of FILE to partition 0
+//   producer save BROKERS TOPIC FILE    writes the topic's committed records to FILE
+//   producer send BROKERS TOPIC FILE    sends those of FILE to its only partition
 //
 // `save` prints how many records it read, and their bytes. In FILE each is 4 bytes of the key's
 // size, 4 of the value's, the key and the value.
@@ -52,6 +52,15 @@ Client connect(rd_kafka_type_t type, const std::map<std::string, std::string>& s
   return client;
 }
 
+int partition_count(const Client& client, const Topic& topic) {
+  const rd_kafka_metadata_t* metadata = nullptr;
+  require(rd_kafka_metadata(client.get(), 0, topic.get(), &metadata, timeout_ms) == 0,
+          "the broker does not answer");
+  const int count = metadata->topics->partition_cnt;
+  rd_kafka_metadata_destroy(metadata);
+  return count;
+}
+
 void save(const std::string& brokers, const std::string& name, const std::string& path) {
   const Client client = connect(RD_KAFKA_CONSUMER, {{"bootstrap.servers", brokers},
                                                     {"isolation.level", "read_committed"},
@@ -61,20 +70,24 @@ void save(const std::string& brokers, const std::string& name, const std::string
                                                     {"queued.max.messages.kbytes", "500000"}});
   const Topic topic{rd_kafka_topic_new(client.get(), name.c_str(), nullptr),
                     rd_kafka_topic_destroy};
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-  require(rd_kafka_query_watermark_offsets(client.get(), name.c_str(), 0, &begin, &end,
-                                           timeout_ms) == 0,
-          "the topic's end is unknown");
-  require(rd_kafka_consume_start(topic.get(), 0, begin) == 0, "the topic cannot be read");
+  const std::unique_ptr<rd_kafka_queue_t, decltype(&rd_kafka_queue_destroy)> queue{
+      rd_kafka_queue_new(client.get()), rd_kafka_queue_destroy};
+  const int partitions = partition_count(client, topic);
+  for (int i = 0; i < partitions; ++i) {
+    require(rd_kafka_consume_start_queue(topic.get(), i, 0, queue.get()) == 0,
+            "the topic cannot be read");
+  }
   std::ofstream file{path, std::ios::binary};
   std::size_t records = 0;
   std::size_t bytes = 0;
-  for (;;) {
+  for (int ended = 0; ended < partitions;) {
     const std::unique_ptr<rd_kafka_message_t, decltype(&rd_kafka_message_destroy)> message{
-        rd_kafka_consume(topic.get(), 0, timeout_ms), rd_kafka_message_destroy};
+        rd_kafka_consume_queue(queue.get(), timeout_ms), rd_kafka_message_destroy};
     require(message != nullptr, "the topic did not end");
-    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) break;
+    if (message->err == RD_KAFKA_RESP_ERR__PARTITION_EOF) {
+      ++ended;
+      continue;
+    }
     require(message->err == 0, rd_kafka_err2str(message->err));
     const Sizes sizes{static_cast<std::uint32_t>(message->key_len),
                       static_cast<std::uint32_t>(message->len)};
@@ -84,7 +97,7 @@ void save(const std::string& brokers, const std::string& name, const std::string
     ++records;
     bytes += message->key_len + message->len;
   }
-  rd_kafka_consume_stop(topic.get(), 0);
+  for (int i = 0; i < partitions; ++i) rd_kafka_consume_stop(topic.get(), i);
   require(file.flush().good(), "FILE cannot be written");
   std::printf("%zu %zu\n", records, bytes);
 }
@@ -100,11 +113,8 @@ void send_all(const std::string& brokers, const std::string& name, const std::st
                                                     {"delivery.report.only.error", "true"}});
   const Topic topic{rd_kafka_topic_new(client.get(), name.c_str(), nullptr),
                     rd_kafka_topic_destroy};
-  // So that its start waits for none of the client's timers.
-  const rd_kafka_metadata_t* metadata = nullptr;
-  require(rd_kafka_metadata(client.get(), 0, topic.get(), &metadata, timeout_ms) == 0,
-          "the broker does not answer");
-  rd_kafka_metadata_destroy(metadata);
+  // Asking also spares its start a wait for the client's timers.
+  require(partition_count(client, topic) == 1, "the topic must have one partition");
   for (char *next = static_cast<char*>(file), *end = next + size; next < end;) {
     Sizes sizes;
     std::memcpy(&sizes, next, sizeof sizes);

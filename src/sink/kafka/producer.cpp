@@ -18,6 +18,8 @@ constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
 // A poll frees the delivered records, on the thread that allocated them. Asked to report only
 // failures, librdkafka would free them on its sending thread, and both would fight for locks.
 constexpr std::size_t bytes_between_polls = 256 << 10;
+// Spread over many partitions, a full queue has no full batch, and only a flush ends its lingering.
+constexpr int flush_when_full_ms = 50;
 constexpr Duration partitions_period = std::chrono::minutes{1};
 
 Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t batch_bytes,
@@ -184,6 +186,12 @@ void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Me
     return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
   };
   const auto attempt = [&] {
+    // The first call is the cheaper, but only the second takes headers and returns its error.
+    if (!headers && rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, or_null(message.value),
+                                     message.value.size(), or_null(message.key), message.key.size(),
+                                     nullptr) == 0) {
+      return RD_KAFKA_RESP_ERR_NO_ERROR;
+    }
     return rd_kafka_producev(
         client_.handle(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition,
         RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, or_null(message.key),
@@ -192,7 +200,7 @@ void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Me
   };
   if (attempt() != RD_KAFKA_RESP_ERR_NO_ERROR) {
     client_.await(fmt::format("write to the topic {}", rd_kafka_topic_name(topic)), [&] {
-      rd_kafka_poll(client_.handle(), Client::try_ms);
+      rd_kafka_flush(client_.handle(), flush_when_full_ms);
       require_delivered();
       return attempt();
     });
