@@ -71,7 +71,7 @@ def test_a_replica_that_has_caught_up_takes_over_under_writes_and_a_scan(
     serving = serve(pair.url.replace(f":{pair.primary.port}/", f":{link.port}/"))
     job = Job(serving, "dogs", GTIDS)
     job.wait_for_ids([1, 2])
-    scan = Job(serving, "cats", GTIDS, "scan_rate = '150'", folder="scan")
+    scan = Job(serving, "cats", GTIDS, "scan_rate = '75'", folder="scan")
     serving.process.wait_for_stderr(f"reading 127.0.0.1:{link.port}")
 
     with ThreadPoolExecutor(1) as pool, pair.primary.session(pair.db.name) as session:

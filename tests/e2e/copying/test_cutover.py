@@ -158,9 +158,11 @@ def test_the_pause_ends_on_time_although_the_target_is_busy(move, steps):
     reader = move.target.session()
     reader.sql("BEGIN; SELECT * FROM t")
     flags = ["--cutover", "auto", "--lock", NOTE, "--unlock", "false", "--give-back", NOTE]
-    running = move.start(*flags, "--max-pause", "500ms").wait_for_stderr("that ran out")
-    assert steps() == ["lock", "failed"]
-    assert move.target.sql(_WAITING_ALTER)
+    running = move.start(*flags, "--max-pause", "3s")
+    running.wait_for(lambda: move.target.sql(_WAITING_ALTER), "the ALTER to wait")
+    # It was cut off, and did not end by the server's own timeout.
+    assert "lost the connection" in running.wait_for_stderr("that ran out").stderr
+    assert steps()[:2] == ["lock", "failed"]
     reader.close()
     running.wait(1).assert_error("writes are still stopped", fix="only unlocks")
     move.copy("--unlock", NOTE)
@@ -218,7 +220,7 @@ def test_a_commit_that_is_logged_but_not_visible_raises_no_alarm(move, hold_comm
     running = move.follow()
     hold_commits(2500)
     move.source.sql("UPDATE dogs SET name = 'held' WHERE id = 1")
-    assert move.target.value("SELECT name FROM dogs WHERE id = 1") == "held"
+    move.await_target(running, "SELECT name FROM dogs WHERE id = 1", [("held",)])
     assert not running.stop().lines
 
     # While only other tables change, its checkpoint moves on, so a purge does it no harm.

@@ -27,7 +27,7 @@ def test_a_running_copy_moves_to_the_replica_and_cuts_over_once_that_is_promoted
     for _ in range(3):  # So that the primary's file coordinates are past all of the replica's.
         pair.primary.rotate()
     flags = ["--cutover", "auto", "--lock", "read-only", "--with", "scan_chunk_rows=20"]
-    running = move.start(*GTIDS, *flags, "--rate", "200").wait_for_stderr("compared")
+    running = move.start(*GTIDS, *flags, "--rate", "80").wait_for_stderr("compared")
     assert_says(running, f"reading 127.0.0.1:{pair.primary.port}")
     add_dogs(pair.db, 3)
     move.await_target(running, "SELECT MAX(id) FROM dogs", [(3,)])

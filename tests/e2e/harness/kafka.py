@@ -1,6 +1,8 @@
 """A real one-node Kafka cluster on loopback, and the other Java programs of tests/peers.xml."""
 
 import base64
+import contextlib
+import operator
 import shutil
 import subprocess
 import tempfile
@@ -10,18 +12,20 @@ from pathlib import Path
 from confluent_kafka import (
     OFFSET_BEGINNING,
     Consumer,
+    IsolationLevel,
     KafkaError,
     KafkaException,
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 
 from harness.daemon import Daemon
 from harness.installs import CACHE, leave_out
 from harness.waiting import free_port, wait_until
 
 TIMEOUT_SECONDS = 60
+MARKER_SECONDS = 3
 # These programs live for seconds, so starting fast matters more than running fast.
 QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms128m", "-Xmx512m")
 
@@ -201,6 +205,7 @@ class Kafka(Daemon):
         unfinished = set(range(self.topics().get(topic, 0)))
         if not unfinished:
             return []
+        self._await_markers([TopicPartition(topic, p) for p in unfinished])
         records = []
         consumer = self.consumer(enable_partition_eof=True, **config)
         try:
@@ -216,6 +221,21 @@ class Kafka(Daemon):
         finally:
             consumer.close()
         return sorted(records, key=lambda record: (record.partition(), record.offset()))
+
+    def _await_markers(self, partitions):
+        """A commit returns before readers see it. Gives up on a transaction that stays open."""
+
+        def ends(isolation):
+            latest = {partition: OffsetSpec.latest() for partition in partitions}
+            answers = self.admin.list_offsets(latest, isolation_level=isolation)
+            return [answers[partition].result().offset for partition in partitions]
+
+        with contextlib.suppress(TimeoutError, KafkaException):
+            written = ends(IsolationLevel.READ_UNCOMMITTED)
+            wait_until(
+                lambda: all(map(operator.ge, ends(IsolationLevel.READ_COMMITTED), written)),
+                timeout=MARKER_SECONDS,
+            )
 
     def _client_config(self, config):
         return {"bootstrap.servers": self.brokers, "log_level": 0, "retry.backoff.ms": 20} | config

@@ -1,7 +1,16 @@
 """Waiting for conditions, so that no test depends on how fast the machine is."""
 
+import contextlib
+import os
+import random
 import socket
 import time
+
+# Below the kernel's own range, and dealt out among pytest's workers, so that nothing else takes a
+# port before its server binds it, or while that restarts.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = range(11_000 + _WORKER, 32_768, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+_unused_ports = random.SystemRandom().sample(_PORTS, len(_PORTS))
 
 
 def wait_until(condition, what="the condition", timeout=60):
@@ -17,6 +26,8 @@ def wait_until(condition, what="the condition", timeout=60):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    while True:
+        port = _unused_ports.pop()
+        with contextlib.suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port))
+            return port

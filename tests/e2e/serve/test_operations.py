@@ -1,5 +1,6 @@
 """The listener, its TLS and its logs, and how the server starts and stops."""
 
+import contextlib
 import fcntl
 import json
 import signal
@@ -170,7 +171,12 @@ def test_a_client_that_stopped_reading_does_not_block_the_stop(serve, table):
         connection.sendall(wire.statement(WATCH))
         wait_until(lambda: unread_bytes(connection) > 10_000)
         serving.process.popen.terminate()
-        wait_until(lambda: serving.request("GET", "/readyz").status == 503)
+
+        def is_unready():
+            with contextlib.suppress(ConnectionError):  # One that is idle at the stop is closed.
+                return serving.request("GET", "/readyz").status == 503
+
+        wait_until(is_unready)
         assert "stopping" in serving.request("GET", "/api/v1/jobs").refusal(503)
         serving.get("/healthz")
         serving.process.wait(timeout=30)
