@@ -286,7 +286,7 @@ def test_the_web_page_shows_the_tables_and_its_button_cuts_over(move):
         page.goto(url)
         page.get_by_text("verified · 2 rows").wait_for()
         page.click("#cutover")
-        page.click("#question-yes")
+        page.get_by_role("dialog").get_by_role("button", name="Cut over").click()
         assert_says(running.wait(), "cut over at")
 
 

@@ -1,6 +1,7 @@
 // The server's HTTP API. Every call throws Problem, and waits for the token if one is needed.
 
-import { Problem, askForToken } from "./messages.js";
+import { askForToken } from "./dialogs.js";
+import { Problem } from "./messages.js";
 
 /**
  * @typedef {[unixSeconds: number, lagSeconds: number, rowsPerSecond: number]} Sample

@@ -1,8 +1,9 @@
 // The page of `tailrace copy`: each table's progress, and the cutover button.
 
 import { fetchCopy, requestCutover } from "./api.js";
+import { isConfirmed } from "./dialogs.js";
 import { byId, html, setText, typed } from "./dom.js";
-import { Problem, announce, complain, isConfirmed, showProblem } from "./messages.js";
+import { Problem, announce, complain, showProblem } from "./messages.js";
 import { counted, duration, exactCount } from "./wording.js";
 
 const pollMilliseconds = 500;

@@ -34,7 +34,7 @@ export function svg(tag, attributes = {}, ...children) {
 }
 
 /**
- * An element of index.html.
+ * An element of the page's own HTML.
  * @template {HTMLElement} E
  * @param {string} id
  * @param {new () => E} type
@@ -42,7 +42,7 @@ export function svg(tag, attributes = {}, ...children) {
 export function typed(id, type) {
   const node = document.getElementById(id);
   if (node instanceof type) return node;
-  throw new Error(`index.html has no ${type.name} #${id}`);
+  throw new Error(`the page has no ${type.name} #${id}`);
 }
 
 /** @param {string} id */

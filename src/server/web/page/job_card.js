@@ -2,8 +2,9 @@
 
 import { execute } from "./api.js";
 import { lag, sparkline, throughput } from "./chart.js";
+import { isConfirmed } from "./dialogs.js";
 import { html, setText, whileBusy } from "./dom.js";
-import { Problem, announce, complain, isConfirmed, showProblem } from "./messages.js";
+import { Problem, announce, complain, showProblem } from "./messages.js";
 import { counted, duration, exactCount, nothing } from "./wording.js";
 
 /** @typedef {import("./api.js").Job} Job */

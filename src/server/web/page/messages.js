@@ -1,6 +1,6 @@
-// What the page tells and asks its user.
+// What the page tells its user.
 
-import { byId, html, setText, typed } from "./dom.js";
+import { byId, html, setText } from "./dom.js";
 
 const toastMilliseconds = 5000;
 const maxToasts = 4;
@@ -58,34 +58,4 @@ export function complain(problem) {
   const box = html("div", { class: "problem" });
   showProblem(box, problem);
   addToast(box);
-}
-
-/**
- * Opens a dialog, and gives the value of the button that closes it.
- * @param {string} id
- * @returns {Promise<string>}
- */
-function answerOf(id) {
-  const dialog = typed(id, HTMLDialogElement);
-  dialog.returnValue = "";
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue)));
-}
-
-/** @param {{title: string, text: string, yes: string}} question */
-export async function isConfirmed({ title, text, yes }) {
-  byId("question-title").textContent = title;
-  byId("question-text").textContent = text;
-  byId("question-yes").textContent = yes;
-  return (await answerOf("question")) === "yes";
-}
-
-/** @param {boolean} wasRefused */
-export async function askForToken(wasRefused) {
-  const input = typed("token", HTMLInputElement);
-  byId("token-refused").hidden = !wasRefused;
-  await answerOf("login");
-  const token = input.checkValidity() ? input.value.trim() : "";
-  input.value = "";
-  return token;
 }
