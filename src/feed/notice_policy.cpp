@@ -1,5 +1,7 @@
 #include "feed/notice_policy.h"
 
+#include <fmt/core.h>
+
 namespace tailrace {
 namespace {
 
@@ -44,6 +46,13 @@ Reaction react_to(const Notice& notice, const FeedOptions& options, const TableF
     return {scan};
   }
   return options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, at_gap);
+}
+
+std::string placed(const std::optional<TableName>& table, std::string_view place,
+                   std::string_view cause) {
+  if (!table) return fmt::format("at {}: {}", place, cause);
+  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place,
+                     cause);
 }
 
 }  // namespace tailrace

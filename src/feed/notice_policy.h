@@ -25,4 +25,8 @@ struct Reaction {
 [[nodiscard]] Reaction react_to(const Notice& notice, const FeedOptions& options,
                                 const TableFilter& filter, bool durable);
 
+// `cause`, after its table and its place in the log. A whole database reads `db.*`.
+[[nodiscard]] std::string placed(const std::optional<TableName>& table, std::string_view place,
+                                 std::string_view cause);
+
 }  // namespace tailrace

@@ -19,14 +19,6 @@ constexpr int work_per_commit = 9;
 constexpr Duration longest_commit_delay = std::chrono::seconds{1};
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
-std::string placed(const std::optional<TableName>& table, const Transaction& transaction,
-                   std::string_view cause) {
-  const std::string place = transaction.info().begin.text();
-  if (!table) return fmt::format("at {}: {}", place, cause);
-  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place,
-                     cause);
-}
-
 }  // namespace
 
 Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink)
@@ -223,7 +215,7 @@ void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& sta
   switch (reaction.kind) {
     case Reaction::Kind::none: break;
     case Reaction::Kind::warn:
-      log::warn("{}", placed(notice.table, transaction, describe(error)));
+      log::warn("{}", placed(notice.table, transaction.info().begin.text(), describe(error)));
       break;
     case Reaction::Kind::halt: halt_unless_excused(notice.table, error, transaction); break;
     case Reaction::Kind::scan:
@@ -251,7 +243,7 @@ void Pump::add_to_rescan(const Notice& notice) {
 
 void Pump::halt_unless_excused(const std::optional<TableName>& table, const Error& error,
                                Transaction& transaction) {
-  const std::string cause = placed(table, transaction, error.what());
+  const std::string cause = placed(table, transaction.info().begin.text(), error.what());
   const auto is_awaited_rescan = [&](const TableScan& scan) {
     return scan.is_rescan && !scan.begun && scan.table == table;
   };

@@ -18,11 +18,6 @@ constexpr Duration longest_hold = std::chrono::milliseconds{20};
 constexpr Duration wait_for_first_rows = std::chrono::milliseconds{500};
 constexpr std::size_t max_version_digits = 6;
 
-std::string placed(const std::optional<TableName>& table, const TransactionInfo& transaction,
-                   std::string_view cause) {
-  return fmt::format("{}at {}: {}", table ? table->text() + " " : "", transaction.name(), cause);
-}
-
 }  // namespace
 
 void Subscription::add_table(std::string_view text, std::string_view default_database) {
@@ -180,7 +175,7 @@ void Follower::deliver(Transaction& transaction, Audience& audience) {
     try {
       audience.write(*change, transaction.info(), *this);
     } catch (const DecodeError& error) {
-      throw DecodeError{placed(change->schema->name, transaction.info(), error.what()),
+      throw DecodeError{placed(change->schema->name, transaction.info().name(), error.what()),
                         error.fix()};
     }
     if (audience.held_bytes() < block_bytes) continue;
@@ -196,7 +191,7 @@ void Follower::heed(const Notice& notice, const TransactionInfo& transaction,
   if (notice.is_ddl()) audience.note_ddl(transaction);
   const Reaction reaction = react_to(notice, {}, subscription_.options.filter, false);
   if (reaction.kind == Reaction::Kind::none || reaction.kind == Reaction::Kind::scan) return;
-  const Error error{placed(notice.table, transaction, reaction.cause), reaction.fix};
+  const Error error{placed(notice.table, transaction.name(), reaction.cause), reaction.fix};
   if (reaction.kind == Reaction::Kind::halt) throw Error{error};
   log::warn("{}", describe(error));
   audience.warn(error.what());

@@ -137,6 +137,13 @@ def test_a_change_without_rows_is_a_warning(db, serving, get):
     serving.process.wait_for_stderr("TRUNCATE")
 
 
+@one_server
+def test_a_dropped_database_is_a_warning_about_all_its_tables(db, serving, get):
+    get(serving, "*")
+    db.sql(f"DROP DATABASE {db.name}; CREATE DATABASE {db.name}")
+    serving.process.wait_for_stderr(f"{db.name}.* at ")
+
+
 def test_a_row_that_cannot_be_read_ends_the_stream(db, serving, get):
     db.sql("INSERT t1 VALUES (1, 'a'); SET binlog_row_image = MINIMAL; UPDATE t1 SET data = 'b'")
     db.sql("INSERT t2 VALUES (2, 'c')")
