@@ -120,7 +120,9 @@ void Client::on_error(rd_kafka_t*, int code, const char* reason, void* heard) {
 }
 
 void Client::on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* heard) {
-  std::optional<Undelivered>& first = static_cast<Heard*>(heard)->undelivered;
+  Heard& news = *static_cast<Heard*>(heard);
+  news.reported_bytes += message->key_len + message->len;
+  std::optional<Undelivered>& first = news.undelivered;
   const auto is_echo = [](rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
   };

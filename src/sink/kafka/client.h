@@ -70,6 +70,8 @@ class Client {
   [[nodiscard]] const std::optional<Undelivered>& undelivered() const {
     return heard_->undelivered;
   }
+  // Of the keys and values of all records whose delivery or failure a poll has reported.
+  [[nodiscard]] std::uint64_t reported_bytes() const { return heard_->reported_bytes; }
 
  private:
   // What librdkafka's callbacks have said.
@@ -78,6 +80,7 @@ class Client {
     std::optional<rd_kafka_resp_err_t> refusal;
     std::optional<Deadline> all_down_at;
     std::optional<Undelivered> undelivered;
+    std::uint64_t reported_bytes = 0;
   };
 
   static void on_error(rd_kafka_t*, int code, const char* reason, void* heard);

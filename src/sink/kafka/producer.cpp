@@ -14,16 +14,22 @@ namespace {
 constexpr std::size_t queue_bytes = 64 << 20;
 constexpr std::size_t queue_records = 100'000;
 constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
+// librdkafka allocates for each request as much as is queued, up to its limit on a record. Past
+// the threshold in main.cpp, that maps new pages every time. Topics allow less than this by
+// default.
+constexpr std::size_t usual_record_bytes = 5 << 18;
 constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
 // A poll frees the delivered records, on the thread that allocated them. Asked to report only
 // failures, librdkafka would free them on its sending thread, and both would fight for locks.
 constexpr std::size_t bytes_between_polls = 256 << 10;
 // Spread over many partitions, a full queue has no full batch, and only a flush ends its lingering.
 constexpr int flush_when_full_ms = 50;
+// Beside the batch that each partition is filling. More would only wait, and leave the cache.
+constexpr std::size_t batches_ahead = 5;
 constexpr Duration partitions_period = std::chrono::minutes{1};
 
 Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t batch_bytes,
-                       const std::string& transactional_id) {
+                       std::size_t record_bytes, const std::string& transactional_id) {
   const FlushLimits& flush = config.flush;
   // librdkafka spins while records that have lingered long enough wait for a busy broker. In a
   // transaction they may as well linger, as nobody sees them before the commit, which sends them.
@@ -40,7 +46,7 @@ Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t
                {"linger.ms", std::to_string(linger)},
                {"batch.size", within(flush.bytes, batch_bytes)},
                {"batch.num.messages", within(flush.messages, queue_records)},
-               {"message.max.bytes", std::to_string(queue_bytes)},
+               {"message.max.bytes", std::to_string(record_bytes)},
                {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
                {"queue.buffering.max.messages", std::to_string(queue_records)},
                {"retry.backoff.ms", "20"},
@@ -83,9 +89,14 @@ Producer::Producer(const Destination& destination, const SinkOptions& options,
                    const std::string& transactional_id, const std::stop_token& stop)
     : destination_{destination},
       options_{options},
-      batch_bytes_{*destination.batch_bytes},
+      is_transactional_{!transactional_id.empty()},
+      batch_bytes_{destination.sizes->batch_bytes},
+      // Without transactions, starting again for a large record would repeat others.
+      record_bytes_{is_transactional_ && !destination.sizes->has_large_records ? usual_record_bytes
+                                                                               : queue_bytes},
       client_{RD_KAFKA_PRODUCER,
-              for_producing(destination.settings, options.kafka, batch_bytes_, transactional_id),
+              for_producing(destination.settings, options.kafka, batch_bytes_, record_bytes_,
+                            transactional_id),
               stop} {}
 
 Producer::Topic& Producer::topic_for(const Message& message) {
@@ -114,11 +125,11 @@ void Producer::look_up(Topic& topic) {
           topic_setting(client_, topic.name, "max.message.bytes").value_or(""))
           .value_or(largest_record_bytes);
   if (limit < batch_bytes_) {
-    *destination_.batch_bytes = limit;
+    destination_.sizes->batch_bytes = limit;
     throw TransientError{fmt::format("the topic {} needs smaller batches", topic.name)};
   }
   topic.handle = client_.topic(topic.name);
-  topic.partitions = *partitions;
+  partitions_ += *partitions - std::exchange(topic.partitions, *partitions);
   // The broker measures a record once it is compressed.
   topic.most_bytes = options_.kafka.compression == "none" ? std::min(limit, largest_record_bytes)
                                                           : largest_record_bytes;
@@ -172,9 +183,24 @@ void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
   produce(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, false);
 }
 
+void Producer::enqueue(rd_kafka_topic_t* topic, auto attempt) {
+  const rd_kafka_resp_err_t code = attempt();
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const std::string_view name = rd_kafka_topic_name(topic);
+  if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && record_bytes_ < queue_bytes) {
+    destination_.sizes->has_large_records = true;
+    throw TransientError{fmt::format("the topic {} needs a client for larger records", name)};
+  }
+  client_.await(fmt::format("write to the topic {}", name), [&] {
+    rd_kafka_flush(client_.handle(), flush_when_full_ms);
+    require_delivered();
+    return attempt();
+  });
+}
+
 void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                        bool has_headers) {
-  Owned<rd_kafka_headers_t, rd_kafka_headers_destroy> headers;
+  Headers headers;
   if (has_headers) {
     for_each_header(message, options_, [&](Bytes name, Bytes value) {
       if (!headers) headers.reset(rd_kafka_headers_new(0));
@@ -182,10 +208,30 @@ void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Me
                           std::ssize(value));
     });
   }
+  const std::size_t bytes = message.key.size() + message.value.size();
+  // Outside a transaction, readers would be kept waiting for what is gathered.
+  if (is_transactional_ && !headers && bytes <= GatheredRecords::most_bytes) {
+    if (!gathered_.has_room(topic, bytes)) enqueue_gathered();
+    gathered_.add(topic, partition, message.key, message.value);
+  } else {
+    enqueue_gathered();
+    enqueue_alone(topic, partition, message, std::move(headers));
+  }
+  produced_bytes_ += bytes;
+  unpolled_bytes_ += bytes + framing_bytes;
+  if (unpolled_bytes_ >= bytes_between_polls) keep_pace();
+}
+
+void Producer::enqueue_gathered() {
+  if (!gathered_.empty()) enqueue(gathered_.topic(), [&] { return gathered_.hand_over(); });
+}
+
+void Producer::enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition,
+                             const Message& message, Headers headers) {
   const auto or_null = [](Bytes bytes) {
     return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
   };
-  const auto attempt = [&] {
+  enqueue(topic, [&] {
     // The first call is the cheaper, but only the second takes headers and returns its error.
     if (!headers && rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, or_null(message.value),
                                      message.value.size(), or_null(message.key), message.key.size(),
@@ -197,22 +243,28 @@ void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Me
         RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, or_null(message.key),
         message.key.size(), RD_KAFKA_VTYPE_VALUE, or_null(message.value), message.value.size(),
         headers ? RD_KAFKA_VTYPE_HEADERS : RD_KAFKA_VTYPE_END, headers.get(), RD_KAFKA_VTYPE_END);
-  };
-  if (attempt() != RD_KAFKA_RESP_ERR_NO_ERROR) {
-    client_.await(fmt::format("write to the topic {}", rd_kafka_topic_name(topic)), [&] {
-      rd_kafka_flush(client_.handle(), flush_when_full_ms);
-      require_delivered();
-      return attempt();
-    });
-  }
+  });
   std::ignore = headers.release();
-  unpolled_bytes_ += message.key.size() + message.value.size() + framing_bytes;
-  if (unpolled_bytes_ < bytes_between_polls) return;
+}
+
+// With that much on its way, some batch is full, so a report will come without any lingering.
+void Producer::keep_pace() {
   unpolled_bytes_ = 0;
   rd_kafka_poll(client_.handle(), 0);
+  const std::uint64_t reported = client_.reported_bytes();
+  if (produced_bytes_ - reported <=
+      (partitions_ + batches_ahead) * ClientSizes::largest_batch_bytes)
+    return;
+  client_.await("write records", [&] {
+    rd_kafka_poll(client_.handle(), Client::try_ms);
+    require_delivered();
+    return client_.reported_bytes() > reported ? RD_KAFKA_RESP_ERR_NO_ERROR
+                                               : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  });
 }
 
 void Producer::flush() {
+  enqueue_gathered();
   int waiting = 0;
   // Patience starts anew for as long as records get through.
   for (bool is_done = false; !is_done;) {

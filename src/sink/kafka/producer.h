@@ -5,19 +5,26 @@
 #include <span>
 
 #include "sink/kafka/cluster.h"
+#include "sink/kafka/gathered_records.h"
 #include "sink/sink.h"
 #include "sink/sink_options.h"
 
 namespace tailrace::kafka {
+
+// What a client is made for, and cannot change. A run that finds it wrong corrects it and fails.
+struct ClientSizes {
+  static constexpr std::size_t largest_batch_bytes = 1'000'000;
+
+  std::atomic<std::size_t> batch_bytes = largest_batch_bytes;  // It must suit every topic.
+  std::atomic<bool> has_large_records = false;
+};
 
 // Where a feed's records go.
 struct Destination {
   Settings settings;
   std::string topic_prefix;
   std::string topic_name;  // For every table, unless empty.
-  // A client has one size of batch, which must suit every topic. So later runs remember it.
-  std::shared_ptr<std::atomic<std::size_t>> batch_bytes =
-      std::make_shared<std::atomic<std::size_t>>(1'000'000);
+  std::shared_ptr<ClientSizes> sizes = std::make_shared<ClientSizes>();  // Of all its runs.
 
   [[nodiscard]] std::string topic_of(std::string_view feed_topic) const;
 };
@@ -49,19 +56,31 @@ class Producer {
     Deadline look_again;
   };
 
+  using Headers = Owned<rd_kafka_headers_t, rd_kafka_headers_destroy>;
+
   Topic& topic_for(const Message& message);
   [[nodiscard]] std::int32_t partition_for(const Message& message, const Topic& topic) const;
   void look_up(Topic& topic);
   void produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                bool has_headers);
+  void enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
+                     Headers headers);
+  void enqueue_gathered();
+  void enqueue(rd_kafka_topic_t* topic, auto attempt);
+  void keep_pace();
   void require_delivered();
 
   const Destination& destination_;
   const SinkOptions& options_;
+  bool is_transactional_;
   std::size_t batch_bytes_;
+  std::size_t record_bytes_;
   Client client_;
+  GatheredRecords gathered_;
   std::map<std::string, Topic, std::less<>> topics_;  // By the feed's or the routing's names.
   std::pair<const std::string, Topic>* last_topic_ = nullptr;
+  std::int64_t partitions_ = 0;       // Of all topics.
+  std::uint64_t produced_bytes_ = 0;  // Of keys and values.
   std::size_t unpolled_bytes_ = 0;
 };
 

@@ -169,6 +169,33 @@ def test_a_process_with_a_copy_of_the_store_fences_the_first(feed, dogs, out):
     assert out.ids() == [1, 2, 3, 4]
 
 
+@pytest.mark.parametrize("delivery", ["exactly_once", "at_least_once"])
+@pytest.mark.parametrize("is_scanned", [True, False])
+def test_records_of_every_size_arrive_once_and_in_order(feed, dogs, out, delivery, is_scanned):
+    out.create(max_message_bytes=4_000_000)
+    dogs.sql("DELETE FROM dogs; ALTER TABLE dogs MODIFY name LONGTEXT")
+    feed.options.append(f"delivery = '{delivery}'")
+    if not is_scanned:
+        feed.catch_up()
+    sizes = [1, *range(32_700, 32_770), 2, 20_000, 20_000, 3, 3_000_000, 4, *[900_000] * 12, 5]
+    rows = (f"({i}, REPEAT('x', {size}))" for i, size in enumerate(sizes))
+    dogs.sql("INSERT INTO dogs VALUES " + ", ".join(rows))
+    feed.catch_up()
+    arrived = [json.loads(line)["after"] for line in out.lines()]
+    assert [(row["id"], len(row["name"])) for row in arrived] == list(enumerate(sizes))
+
+
+def test_more_records_than_the_client_queues_keep_their_order(feed, dogs, out):
+    out.create(partitions=16)
+    feed.options[:] = ["min_checkpoint_frequency = '10s'"]
+    feed.catch_up()
+    dogs.sql("INSERT INTO dogs SELECT seq, 'x' FROM seq_3_to_250000")
+    feed.catch_up()
+    placed = [(record.partition(), json.loads(record.key())[0]) for record in out.records()]
+    assert placed == sorted(placed)
+    assert sorted(number for _, number in placed) == list(range(1, 250_001))
+
+
 def test_a_record_that_is_too_large_pauses_until_it_fits_or_is_skipped(feed, dogs, out, kafka):
     topic = out.create(max_message_bytes=2000)
     dogs.sql("ALTER TABLE dogs MODIFY name TEXT")
