@@ -14,10 +14,11 @@ namespace {
 constexpr std::size_t queue_bytes = 64 << 20;
 constexpr std::size_t queue_records = 100'000;
 constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
-// librdkafka allocates for each request as much as is queued, up to its limit on a record. Past
-// the threshold in main.cpp, that maps new pages every time. Topics allow less than this by
-// default.
-constexpr std::size_t usual_record_bytes = 5 << 18;
+// For each request librdkafka allocates as much as is queued, up to its limit on a record, and
+// about 30 bytes for each record of a full batch. Past the threshold in main.cpp, every request
+// would fault in new pages. By default, topics allow less than this size anyway.
+constexpr std::size_t usual_record_bytes = 1'100'000;
+constexpr std::size_t batch_records = 10'000;
 constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
 // A poll frees the delivered records, on the thread that allocated them. Asked to report only
 // failures, librdkafka would free them on its sending thread, and both would fight for locks.
@@ -45,7 +46,7 @@ Settings for_producing(Settings settings, const KafkaConfig& config, std::size_t
                {"compression.level", std::to_string(config.compression_level.value_or(-1))},
                {"linger.ms", std::to_string(linger)},
                {"batch.size", within(flush.bytes, batch_bytes)},
-               {"batch.num.messages", within(flush.messages, queue_records)},
+               {"batch.num.messages", within(flush.messages, batch_records)},
                {"message.max.bytes", std::to_string(record_bytes)},
                {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
                {"queue.buffering.max.messages", std::to_string(queue_records)},
