@@ -162,13 +162,13 @@ std::int32_t Producer::partition_for(const Message& message, const Topic& topic)
 void Producer::send(const Message& message) {
   const Topic& topic = topic_for(message);
   if (!message.is_row) {
-    for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message, true);
+    for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message);
   } else if (message.key == "[]") {
     Message keyless = message;
     keyless.key = {};
-    produce(topic.handle, partition_for(keyless, topic), keyless, true);
+    produce(topic.handle, partition_for(keyless, topic), keyless);
   } else {
-    produce(topic.handle, partition_for(message, topic), message, true);
+    produce(topic.handle, partition_for(message, topic), message);
   }
 }
 
@@ -180,8 +180,11 @@ void Producer::send_everywhere(std::span<const std::string_view> feed_topics, By
   }
 }
 
+// It is not gathered: on a topic that it has not looked up, librdkafka would add partition -1 to
+// the transaction, which then fails.
 void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
-  produce(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, false);
+  enqueue_alone(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, {});
+  keep_pace(key.size() + value.size());
 }
 
 void Producer::enqueue(rd_kafka_topic_t* topic, auto attempt) {
@@ -199,28 +202,22 @@ void Producer::enqueue(rd_kafka_topic_t* topic, auto attempt) {
   });
 }
 
-void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
-                       bool has_headers) {
+void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message) {
   Headers headers;
-  if (has_headers) {
-    for_each_header(message, options_, [&](Bytes name, Bytes value) {
-      if (!headers) headers.reset(rd_kafka_headers_new(0));
-      rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(),
-                          std::ssize(value));
-    });
-  }
+  for_each_header(message, options_, [&](Bytes name, Bytes value) {
+    if (!headers) headers.reset(rd_kafka_headers_new(0));
+    rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(),
+                        std::ssize(value));
+  });
   const std::size_t bytes = message.key.size() + message.value.size();
   // Outside a transaction, readers would be kept waiting for what is gathered.
   if (is_transactional_ && !headers && bytes <= GatheredRecords::most_bytes) {
     if (!gathered_.has_room(topic, bytes)) enqueue_gathered();
     gathered_.add(topic, partition, message.key, message.value);
   } else {
-    enqueue_gathered();
     enqueue_alone(topic, partition, message, std::move(headers));
   }
-  produced_bytes_ += bytes;
-  unpolled_bytes_ += bytes + framing_bytes;
-  if (unpolled_bytes_ >= bytes_between_polls) keep_pace();
+  keep_pace(bytes);
 }
 
 void Producer::enqueue_gathered() {
@@ -229,6 +226,7 @@ void Producer::enqueue_gathered() {
 
 void Producer::enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition,
                              const Message& message, Headers headers) {
+  enqueue_gathered();
   const auto or_null = [](Bytes bytes) {
     return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
   };
@@ -248,14 +246,17 @@ void Producer::enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition,
   std::ignore = headers.release();
 }
 
-// With that much on its way, some batch is full, so a report will come without any lingering.
-void Producer::keep_pace() {
+void Producer::keep_pace(std::size_t new_bytes) {
+  produced_bytes_ += new_bytes;
+  unpolled_bytes_ += new_bytes + framing_bytes;
+  if (unpolled_bytes_ < bytes_between_polls) return;
   unpolled_bytes_ = 0;
   rd_kafka_poll(client_.handle(), 0);
   const std::uint64_t reported = client_.reported_bytes();
   if (produced_bytes_ - reported <=
       (partitions_ + batches_ahead) * ClientSizes::largest_batch_bytes)
     return;
+  // With that much on its way, some batch is full, so a report will come without any lingering.
   client_.await("write records", [&] {
     rd_kafka_poll(client_.handle(), Client::try_ms);
     require_delivered();

@@ -61,13 +61,12 @@ class Producer {
   Topic& topic_for(const Message& message);
   [[nodiscard]] std::int32_t partition_for(const Message& message, const Topic& topic) const;
   void look_up(Topic& topic);
-  void produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
-               bool has_headers);
+  void produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message);
   void enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                      Headers headers);
   void enqueue_gathered();
   void enqueue(rd_kafka_topic_t* topic, auto attempt);
-  void keep_pace();
+  void keep_pace(std::size_t new_bytes);
   void require_delivered();
 
   const Destination& destination_;

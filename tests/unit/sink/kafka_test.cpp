@@ -1,7 +1,10 @@
 #include <gmock/gmock.h>
+#include <librdkafka/rdkafka.h>
+#include <librdkafka/rdkafka_mock.h>
 
 #include "base/error.h"
 #include "sink/kafka/naming.h"
+#include "sink/kafka/producer.h"
 #include "sink/sink_address.h"
 
 namespace tailrace::kafka {
@@ -43,6 +46,22 @@ TEST(KafkaAddress, RefusesWhatWouldBeIgnored) {
         "kafka://a?sasl_enabled=true&sasl_user=u&sasl_password=p&sasl_mechanism=OAUTHBEARER"}) {
     EXPECT_THROW(std::ignore = parse_sink_address(uri), UsageError) << uri;
   }
+}
+
+// So it is with the checkpoints' topic, when a feed's first row comes after a quarter of an hour.
+TEST(KafkaProducer, CommitsAPlainRecordToATopicThatItsClientDoesNotKnow) {
+  const Destination destination{
+      .settings = {{"bootstrap.servers", ""}, {"test.mock.num.brokers", "1"}}};
+  const SinkOptions options;
+  Producer producer{destination, options, "job", {}};
+  Client& client = producer.client();
+  rd_kafka_mock_topic_create(rd_kafka_handle_mock_cluster(client.handle()), "log", 1, 1);
+  client.await_step("begin transactions", rd_kafka_init_transactions);
+  ASSERT_EQ(rd_kafka_begin_transaction(client.handle()), nullptr);
+  producer.send_plain({"log", 0}, "key", "value");
+  producer.flush();
+  client.await_step("commit", rd_kafka_commit_transaction);
+  EXPECT_EQ(span_of(client, {"log", 0}).end, 1);
 }
 
 }  // namespace
