@@ -15,8 +15,7 @@ struct Fix {
 // secret or a row's contents.
 class Error : public std::runtime_error {
  public:
-  explicit Error(const std::string& cause, Fix fix = {})
-      : std::runtime_error{cause}, fix_{std::move(fix)} {}
+  explicit Error(const std::string& cause, Fix fix = {});
 
   [[nodiscard]] const Fix& fix() const { return fix_; }
 
