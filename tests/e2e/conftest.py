@@ -2,7 +2,8 @@
 
 A test that uses `server`, `db` or `fresh_server` runs on MariaDB and MySQL 8.4. The mark
 `servers(...)` chooses others: kinds from harness.KINDS, "mysql" for every MySQL, or "all".
-A test may also parametrize `kind` itself.
+A test may also parametrize `kind` itself. With the mark `default_settings`, those servers have
+their own default row metadata, and MySQL has no GTIDs.
 """
 
 import collections
@@ -14,7 +15,7 @@ import pytest
 
 from feed.changefeed import DOGS
 from feed.destinations import Prefix
-from harness import KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
+from harness import DEFAULT_SETTINGS, KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
 from harness.installs import NOT_INSTALLED, flavor_of
 from harness.minio import Minio
 
@@ -63,8 +64,13 @@ def shared_server():
 
 
 @pytest.fixture
-def server(kind, shared_server):
-    return shared_server(kind)
+def server_options(request):
+    return [DEFAULT_SETTINGS] if request.node.get_closest_marker("default_settings") else []
+
+
+@pytest.fixture
+def server(kind, shared_server, server_options):
+    return shared_server(kind, *server_options)
 
 
 @pytest.fixture
@@ -76,10 +82,10 @@ def db(server):
 
 
 @pytest.fixture
-def fresh_server(kind):
+def fresh_server(kind, server_options):
     """fresh_server(*options): a running server for this test alone, to restart, purge or kill."""
     with contextlib.ExitStack() as stack:
-        yield lambda *options: stack.enter_context(Server(kind, *options))
+        yield lambda *options: stack.enter_context(Server(kind, *server_options, *options))
 
 
 @pytest.fixture

@@ -15,6 +15,8 @@ from harness.waiting import free_port, wait_until
 
 READER = "reader"
 PASSWORD = "never-print-Zq7x"
+# Among a server's options: no setting that shapes the binlog is changed, but for turning it on.
+DEFAULT_SETTINGS = "default settings"
 
 _numbers = itertools.count(1)
 
@@ -176,7 +178,8 @@ class Server(Daemon):
         wait_until(purged, lambda: f"the binlogs before {newest.name} to go: {state()}")
 
     def _command(self):
-        mysql_only = ["--mysqlx=OFF", "--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+        gtids = [] if self.is_mariadb else ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"]
+        full_log = ["--binlog-row-metadata=FULL", *gtids]
         return [
             server_program(self.kind),
             *base_options(self.kind),
@@ -193,9 +196,9 @@ class Server(Daemon):
             "--server-id=1",
             f"--log-bin={self.binlog_folder}/binlog",
             "--binlog-format=ROW",
-            "--binlog-row-metadata=FULL",
-            *([] if self.is_mariadb else mysql_only),
-            *self.options,
+            *([] if self.is_mariadb else ["--mysqlx=OFF"]),
+            *([] if DEFAULT_SETTINGS in self.options else full_log),
+            *(option for option in self.options if option != DEFAULT_SETTINGS),
         ]
 
     def _try_to_connect(self):
