@@ -235,6 +235,7 @@ constexpr OptionRule all_rules[] = {
      spell_word<&FeedOptions::initial_scan, initial_scans>},
     {"no_initial_scan", changefeed, read_old_scan_flag<InitialScan::no>},
     {"initial_scan_only", changefeed, read_old_scan_flag<InitialScan::only>},
+    {"reuse_sink", changefeed, read_flag<&FeedOptions::reuse_sink>},
 
     // For one kind of sink.
     {"kafka_sink_config", changefeed, read_json<&SinkOptions::kafka, KafkaConfig::parse>},

@@ -29,6 +29,7 @@ struct FeedOptions {
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;
+  bool reuse_sink = false;  // A new feed may write where another has.
   std::optional<Duration> resolved;  // The least gap between two; zero for "at every advance".
   std::optional<Duration> min_checkpoint_frequency;  // Unset: that of files.
 
