@@ -17,8 +17,9 @@ namespace {
 
 const std::vector<std::string> ssl_modes{"DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA",
                                          "VERIFY_IDENTITY"};
-const std::vector<std::string> parameter_names{"ssl-mode", "ssl-ca",    "ssl-cert", "ssl-key",
-                                               "socket",   "server-id", "timeout"};
+const std::vector<std::string> parameter_names{
+    "ssl-mode", "ssl-ca",    "ssl-cert", "ssl-key",
+    "socket",   "server-id", "timeout",  "enable-cleartext-plugin"};
 const Fix url_form{"write it as mysql://user:password@host:3306/database"};
 
 UsageError bad_parameter(const std::string& role, std::string_view name, std::string_view wanted) {
@@ -44,6 +45,14 @@ void read_tls(Url& url, const std::string& role, ServerAddress& address) {
   if (address.ssl_mode == SslMode::verify_ca && address.ssl_ca.empty()) {
     throw UsageError{role + " has ssl-mode=VERIFY_CA, but no ssl-ca",
                      Fix{"add ssl-ca=FILE, the certificate of whoever signed the server's"}};
+  }
+}
+
+void read_cleartext(Url& url, const std::string& role, ServerAddress& address) {
+  const std::string value = lower_case(url.take("enable-cleartext-plugin").value_or("false"));
+  address.allows_cleartext = value == "true";
+  if (value != "true" && value != "false") {
+    throw bad_parameter(role, "enable-cleartext-plugin", "true or false");
   }
 }
 
@@ -115,6 +124,7 @@ ServerAddress server_address_of(Url url, std::string_view its_role, bool is_fore
     throw UsageError{role + " has neither a host nor socket=PATH", url_form};
   }
   read_tls(url, role, address);
+  read_cleartext(url, role, address);
   read_numbers(url, role, address);
   refuse_other_parameters(url, role);
 

@@ -24,6 +24,7 @@ struct ServerAddress {
   std::string ssl_ca;
   std::string ssl_cert;
   std::string ssl_key;
+  bool allows_cleartext = false;  // Without TLS, a login plugin may send the password as it is.
   std::optional<std::uint32_t> server_id;
   Duration timeout = std::chrono::seconds{10};  // How long a silent server is waited for.
 

@@ -6,7 +6,6 @@
 #include <mysqld_error.h>
 #include <poll.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -15,6 +14,7 @@
 #include <system_error>
 
 #include "base/time_text.h"
+#include "source/mysql/login.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -49,24 +49,6 @@ bool is_cut(unsigned code) {
 
 unsigned whole_seconds(Duration duration) {
   return static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(duration).count());
-}
-
-void set_tls_options(MYSQL* handle, const ServerAddress& address) {
-  // A socket file is private already, so only an explicit wish encrypts it.
-  const SslMode mode = address.ssl_mode;
-  if (mode == SslMode::disabled || (mode == SslMode::preferred && !address.socket.empty())) return;
-  const my_bool yes = 1;
-  mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &yes);
-  const auto set_file = [&](mysql_option option, const std::string& path) {
-    if (path.empty()) return;
-    if (access(path.c_str(), R_OK) != 0) throw_errno("read " + path);
-    mysql_options(handle, option, path.c_str());
-  };
-  set_file(MYSQL_OPT_SSL_CERT, address.ssl_cert);
-  set_file(MYSQL_OPT_SSL_KEY, address.ssl_key);
-  if (mode >= SslMode::verify_ca) set_file(MYSQL_OPT_SSL_CA, address.ssl_ca);
-  if (mode == SslMode::verify_identity)
-    mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
 }
 
 // While it connects, the library shows its socket only to this hook, which takes no user data.
@@ -158,7 +140,7 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
   mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
   mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
-  set_tls_options(handle, address);
+  LoginGuard guard{handle, address};
 
   on_socket = [this](my_socket socket) { interrupt_at_stop(socket); };
   mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, &wait_while_connecting);
@@ -167,14 +149,10 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
                          address.password.value_or("").c_str(), nullptr, address.port,
                          local ? address.socket.c_str() : nullptr, 0) == nullptr) {
     if (stop_.stop_requested()) throw Stopped{};
+    guard.throw_if_refused();
     throw_not_connected(handle, address);
   }
   mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, nullptr);
-  if (address.ssl_mode >= SslMode::required && mysql_get_ssl_cipher(handle) == nullptr) {
-    throw Error{
-        name_ + " does not offer TLS, which ssl-mode requires",
-        Fix{"give the server a certificate (ssl_cert, ssl_key), or use ssl-mode=PREFERRED"}};
-  }
 }
 
 // Each of these has a global value that would cut a result short, change it, or end the session.
