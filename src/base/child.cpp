@@ -33,8 +33,12 @@ int spawn(pid_t& id, const std::string& command, int output, Child::Errors error
   std::vector<char*> variables;
   for (char** each = environ; *each != nullptr; ++each) variables.push_back(*each);
   if (!variable.empty()) variables.push_back(variable.data());
+  // The command may hold a secret. Every user can read a process's arguments, but not its
+  // environment.
+  std::string command_variable = "TAILRACE_COMMAND=unset TAILRACE_COMMAND; " + command;
+  variables.push_back(command_variable.data());
   variables.push_back(nullptr);
-  const std::array<const char*, 4> arguments{"sh", "-c", command.c_str(), nullptr};
+  const std::array<const char*, 4> arguments{"sh", "-c", R"(eval "$TAILRACE_COMMAND")", nullptr};
   const int error = ::posix_spawn(&id, "/bin/sh", &files, &attributes,
                                   const_cast<char* const*>(arguments.data()), variables.data());
   posix_spawnattr_destroy(&attributes);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/error.h"
@@ -63,7 +64,33 @@ std::optional<std::string_view> lookalike_at(std::string_view text) {
   return std::nullopt;
 }
 
+bool has_secret_parameter(std::string_view text) {
+  const std::string lower =
+      lower_case(text.substr(std::min(text.find_first_of("?&;"), text.size())));
+  return std::ranges::any_of(
+      std::array{"password=", "passwd=", "pwd=", "secret=", "access_key=", "session_token=",
+                 "client_key="},
+      [&](const char* name) { return lower.find(name) != std::string::npos; });
+}
+
+bool may_hold_secret(std::string_view text) {
+  constexpr auto npos = std::string_view::npos;
+  const std::string lower = lower_case(text);
+  const auto has = [&](const char* part) { return lower.find(part) != npos; };
+  if (std::ranges::any_of(
+          std::array{":/", ":\\", ";//", "%3a%2f", "http:", "https:", "http//", "https//"}, has) ||
+      has_secret_parameter(text)) {
+    return true;
+  }
+  const std::size_t at = text.rfind('@');
+  if (at == npos || text.starts_with('.') || (text.starts_with('/') && !text.starts_with("//"))) {
+    return false;
+  }
+  return text.find_first_of(":;") < at;
+}
+
 std::string quoted_excerpt(std::string_view text) {
+  if (may_hold_secret(text)) return "(text that may hold a secret)";
   std::size_t size = 80;
   if (text.size() <= size) return "'" + std::string{text} + "'";
   while (size > 0 && (text[size] & 0xc0) == 0x80) --size;  // Not inside a UTF-8 character.

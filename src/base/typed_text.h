@@ -34,7 +34,14 @@ struct Cut {
 // ASCII one, its name, such as "a curly quote".
 [[nodiscard]] std::optional<std::string_view> lookalike_at(std::string_view text);
 
-// In quotes, for a message; long text is cut short.
+// Whether `text` has a parameter such as `&password=` or `;pwd=`.
+[[nodiscard]] bool has_secret_parameter(std::string_view text);
+
+// Whether `text` looks like a URL or a connection string, however mistyped. No message repeats
+// such text. A path that starts at `/` or `.` may have `:` and `@` in its names.
+[[nodiscard]] bool may_hold_secret(std::string_view text);
+
+// In quotes, for a message. Long text is cut short, and text that may hold a secret is left out.
 [[nodiscard]] std::string quoted_excerpt(std::string_view text);
 
 }  // namespace tailrace

@@ -38,6 +38,7 @@ class UrlParser {
       fail("has an @ after a /, so it is unclear where the host starts",
            fmt::format("{}; in a path, write @ as %40", encode_credentials));
     }
+    check_path(authority, path);
     const std::string_view places = read_credentials(authority);
     for (const std::string_view place :
          hosts == Hosts::one ? std::vector{places} : split(places, ',')) {
@@ -68,6 +69,24 @@ class UrlParser {
     if (text.find('#') != npos) fail("holds a #", "percent-encode it as %23");
   }
 
+  // An HTTP URL's path and parameters are the receiver's own, and no message shows them.
+  [[nodiscard]] bool is_http() const {
+    return url_.scheme.ends_with("http") || url_.scheme.ends_with("https");
+  }
+
+  // Messages show a path, so a slip must not move a secret into it.
+  void check_path(std::string_view authority, std::string_view path) const {
+    if (is_http()) return;
+    if (has_secret_parameter(path)) {
+      fail("has parameters in its path", "start them with ?; in a path, write = as %3D");
+    }
+    const bool has_login = authority.empty() && url_.scheme != "file" && path.find('@') != npos;
+    if (has_login || path.find(":/") != npos) {
+      fail("has a login or another URL in its path",
+           "write two slashes after the scheme; in a path, write : as %3A and @ as %40");
+    }
+  }
+
   // Returns what follows `://`.
   std::string_view read_scheme(std::string_view text) {
     const std::size_t end = text.find("://");
@@ -86,6 +105,11 @@ class UrlParser {
     const auto [user, password] = cut(authority.substr(0, at), ':');
     url_.user = decode(user, "user name");
     if (password) url_.password = decode(*password, "password");
+    // Messages show the user.
+    if (!password && (user.find_first_of("; ") != npos || url_.user.find(':') != npos)) {
+      fail("has a user name that may hold the password",
+           "write user:password@host; in a user name, write ; as %3B and a space as %20");
+    }
     return authority.substr(at + 1);
   }
 
@@ -128,6 +152,10 @@ class UrlParser {
       if (!value || name.empty() || !only_alphanumeric_or("-._", name)) {
         fail(fmt::format("has a parameter (number {}) that is not name=value", ordinal),
              fmt::format("in a value, write & as %26; {}", encode_credentials));
+      }
+      if (!is_http() && has_secret_parameter(*value)) {
+        fail(fmt::format("has a parameter (number {}) with another inside it", ordinal),
+             "put & between parameters; in a value, write = as %3D");
       }
       if (!url_.parameters.emplace(std::move(name), decode(*value, "parameters")).second) {
         fail(fmt::format("has a parameter (number {}) that repeats an earlier one", ordinal),

@@ -3,11 +3,14 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <cstring>
 #include <functional>
+#include <ranges>
 #include <span>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "change/position.h"
 #include "cli/flags.h"
 #include "cli/signals.h"
 #include "feed/pause.h"
@@ -17,25 +20,75 @@ namespace {
 
 using namespace cli;
 
-std::string without_urls(std::string message, std::span<char*> arguments) {
-  for (const std::string_view argument : arguments) {
-    if (argument.find_first_of("@=") == std::string_view::npos && !is_url(argument)) continue;
-    const std::string shown =
-        std::string{argument.substr(0, argument.find_first_of(":@="))} + "...";
-    for (std::size_t at = 0; (at = message.find(argument, at)) != std::string::npos;) {
-      message.replace(at, argument.size(), shown);
-    }
+// The program's arguments. Every user of the machine can read them, as with ps, so all but the
+// command's name are wiped where they came.
+std::vector<std::string> take_arguments(std::span<char*> given) {
+  std::vector<std::string> arguments{given.begin(), given.end()};
+  for (char* argument : given | std::views::drop(1)) {
+    explicit_bzero(argument, std::strlen(argument));
   }
-  return message;
+  return arguments;
+}
+
+// The parsers of these never repeat what they are given.
+bool takes_secrets(const CLI::Option& option) {
+  const auto is_among = [](std::string_view word, std::string_view words) {
+    return std::ranges::count(split(words, ' '), word) != 0;
+  };
+  return is_among(option.get_name(), "SOURCE TARGET STATEMENT FROM TO") ||
+         is_among(option.get_type_name(), "URL FILE|URL BROKERS HOOK STATEMENTS");
+}
+
+// A position can look like a login: `binlog.000042:1234@binlog.000041:900`.
+std::string refuse_url_for_place(const std::string& argument) try {
+  std::ignore = parse_place(argument);
+  return "";
+} catch (const UsageError&) {
+  return refuse_url(argument);
+}
+
+void refuse_misplaced_urls(CLI::App& command) {
+  for (CLI::Option* option : command.get_options()) {
+    if (takes_secrets(*option)) continue;
+    option->check(option->get_type_name() == "C" ? refuse_url_for_place : refuse_url);
+  }
+}
+
+// Only a flag's name, as a value may be joined to it.
+std::string shown_extra(std::string_view argument) {
+  if (argument.starts_with("--password")) return "--password";
+  if (!argument.starts_with("--")) {
+    return argument.starts_with('-') ? std::string{argument.substr(0, 2)} : "one without a flag";
+  }
+  const std::string name{cut(argument, '=').before};
+  const bool is_name = name.find_first_not_of("-_abcdefghijklmnopqrstuvwxyz") == std::string::npos;
+  return is_name ? name : "an unknown flag";
+}
+
+// CLI11's own words repeat arguments, and any of those may be a secret in the wrong place.
+UsageError usage_error(const CLI::App& app, const CLI::ParseError& error) {
+  const Fix see_help{fmt::format("see tailrace {} --help", app.get_subcommands()[0]->get_name())};
+  if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
+    const std::vector<std::string> extras = app.remaining(true);
+    const std::string extra = shown_extra(extras.empty() ? "" : extras.front());
+    const bool is_password = extra == "-p" || extra == "--password";
+    return UsageError{
+        "an argument was not expected: " + extra,
+        is_password ? Fix{"put the password in the URL, MYSQL_PWD or ~/.my.cnf"} : see_help};
+  }
+  std::string cause = error.what();
+  if (dynamic_cast<const CLI::ConversionError*>(&error) != nullptr) {
+    cause = cause.starts_with("Could not convert") ? cause.substr(0, cause.find(" = "))
+                                                   : "a flag has a value that it cannot take";
+  } else if (const std::size_t rule = cause.rfind(" not in "); rule != std::string::npos) {
+    cause = fmt::format("{}: the value is{}", cut(cause, ':').before, cause.substr(rule));
+  }
+  return UsageError{cause, see_help};
 }
 
 [[noreturn]] void refuse(const CLI::App& app, const CLI::ParseError& error,
-                         std::span<char*> arguments) {
-  if (!app.get_subcommands().empty()) {
-    throw UsageError{
-        without_urls(error.what(), arguments),
-        Fix{fmt::format("see tailrace {} --help", app.get_subcommands()[0]->get_name())}};
-  }
+                         std::span<const std::string> arguments) {
+  if (!app.get_subcommands().empty()) throw usage_error(app, error);
   std::vector<std::string> names;
   for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
   const auto meant = arguments.empty() ? std::nullopt : nearest(arguments[0], names);
@@ -43,7 +96,7 @@ std::string without_urls(std::string message, std::span<char*> arguments) {
                    Fix{"choose from " + join(names, ", ") + ", or see tailrace --help"}};
 }
 
-int parse_and_run(int argc, char** argv) {
+int parse_and_run(const std::vector<std::string>& arguments) {
   CLI::App app{"Streams the row changes of MySQL and MariaDB, exactly once.", "tailrace"};
   app.set_version_flag("--version", "tailrace " TAILRACE_VERSION);
   app.require_subcommand(1);
@@ -51,12 +104,13 @@ int parse_and_run(int argc, char** argv) {
   add_feed_commands(app, chosen);
   add_migration_commands(app, chosen);
   add_generate(app, chosen);
+  for (CLI::App* command : app.get_subcommands({})) refuse_misplaced_urls(*command);
   try {
-    app.parse(argc, argv);
+    app.parse(std::vector(arguments.rbegin(), arguments.rend()));
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ParseError& error) {
-    refuse(app, error, std::span{argv + 1, argv + argc});
+    refuse(app, error, arguments);
   }
   return chosen.run(chosen.handles_signals ? std::stop_token{} : stop_on_signals());
 }
@@ -70,7 +124,7 @@ ExitStatus report(const Error& error, ExitStatus status) {
 
 int run_command_line(int argc, char** argv) {
   try {
-    return parse_and_run(argc, argv);
+    return parse_and_run(take_arguments({argv + 1, argv + argc}));
   } catch (const Stopped&) {
     return done;
   } catch (const UsageError& error) {

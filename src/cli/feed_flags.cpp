@@ -17,8 +17,7 @@ void add_value(CLI::App& command, const char* name, const char* kind,
   command
       .add_option_function<std::string>(
           name, [&value](const std::string& text) { value = text; }, help)
-      ->type_name(kind)
-      ->check(refuse_url);
+      ->type_name(kind);
 }
 
 void add_check(CLI::App& app, Chosen& chosen) {
@@ -26,7 +25,7 @@ void add_check(CLI::App& app, Chosen& chosen) {
       *app.add_subcommand("check", "Say whether a server is ready, and how to fix what is not");
   CheckArguments& arguments = arguments_for(command, chosen, check);
   command.add_option("SOURCE", arguments.source, server_help)->type_name("")->required();
-  command.add_option("TABLE", arguments.tables, tables_help)->type_name("")->check(refuse_url);
+  command.add_option("TABLE", arguments.tables, tables_help)->type_name("");
 }
 
 void add_sql(CLI::App& app, Chosen& chosen) {
@@ -53,7 +52,7 @@ void add_tail(CLI::App& app, Chosen& chosen) {
   CLI::App& command = *app.add_subcommand("tail", "Print row changes as JSON, one a line");
   TailArguments& arguments = arguments_for(command, chosen, tail);
   command.add_option("SOURCE", arguments.source, source_help)->type_name("")->required();
-  command.add_option("TABLE", arguments.tables, tables_help)->type_name("")->check(refuse_url);
+  command.add_option("TABLE", arguments.tables, tables_help)->type_name("");
   add_value(command, "--since", "C", arguments.since,
             "Start after C; now by default, or earliest for files");
   add_value(command, "--until", "C", arguments.until, "End once the stream has reached C");
@@ -64,8 +63,7 @@ void add_tail(CLI::App& app, Chosen& chosen) {
                   "updated, diff, position, ddl, resolved=1s, envelope=bare,\n"
                   "exclude_tables=PATTERN, exclude_columns=PATTERN")
       ->type_name("OPTION[=VALUE],...")
-      ->allow_extra_args(false)
-      ->check(refuse_url);
+      ->allow_extra_args(false);
   command.footer(coordinate_help);
 }
 
@@ -81,8 +79,7 @@ void add_run(CLI::App& app, Chosen& chosen) {
       ->required();
   command.add_option("--store", arguments.store, "Where checkpoints are kept")
       ->type_name("FILE")
-      ->capture_default_str()
-      ->check(refuse_url);
+      ->capture_default_str();
   add_value(command, "--until", "C", arguments.until,
             "End once the scan is done and the stream has reached C");
   CLI::Option* rescan =
@@ -92,8 +89,7 @@ void add_run(CLI::App& app, Chosen& chosen) {
   add_value(command, "--archive", "DIR", arguments.archive, archive_help);
   command.add_option("--external-io-dir", arguments.external_io_dir, "The root of nodelocal://")
       ->type_name("DIR")
-      ->capture_default_str()
-      ->check(refuse_url);
+      ->capture_default_str();
   command.footer(coordinate_help);
 }
 

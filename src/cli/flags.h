@@ -3,6 +3,7 @@
 #include <CLI/App.hpp>
 #include <functional>
 
+#include "base/typed_text.h"
 #include "cli/commands.h"
 
 // The flags and the help of each command. Parsing one sets `chosen`.
@@ -28,13 +29,9 @@ Arguments& arguments_for(CLI::App& command, Chosen& chosen,
 
 inline constexpr const char* server_help = "mysql://user:password@host:3306/db";
 
-[[nodiscard]] inline bool is_url(std::string_view argument) {
-  return argument.find("://") != std::string_view::npos;
-}
-
 // Later errors quote what they cannot parse, and a URL may hold a password.
 [[nodiscard]] inline std::string refuse_url(const std::string& argument) {
-  return is_url(argument) ? "a URL does not belong here" : "";
+  return may_hold_secret(argument) ? "a URL does not belong here" : "";
 }
 
 }  // namespace tailrace::cli

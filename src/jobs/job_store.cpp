@@ -4,6 +4,7 @@
 
 #include <random>
 
+#include "base/typed_text.h"
 #include "jobs/etcd/etcd_store.h"
 #include "jobs/membership.h"
 #include "jobs/sqlite/sqlite_store.h"
@@ -26,7 +27,7 @@ std::string store_name(const std::string& place) {
   if (etcd::Address::is_one(place)) return etcd::Address::parse(place).name();
   // Taken for a file, a slip in the slashes would make a node that is in no cluster.
   const bool is_slip = place.starts_with("etcd:") || place.starts_with("etcds:");
-  if (!is_slip && place.find("://") == std::string::npos) return place;
+  if (!is_slip && !may_hold_secret(place)) return place;
   throw UsageError{"the store is a URL, but not etcd's",
                    Fix{"give a file's path, or etcd://host:2379"}};
 }

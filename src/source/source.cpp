@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/typed_text.h"
 #include "source/files/files_source.h"
 #include "source/maxscale/address.h"
 #include "source/maxscale/maxscale_source.h"
@@ -39,7 +40,7 @@ std::unique_ptr<Source> open_source(const std::string& text, const SourceOptions
   std::error_code ignored;
   if (std::filesystem::exists(text, ignored)) return open_files_source(text, options);
   // A mistyped URL may hold a password, so only what is surely a path is ever quoted.
-  if (text.find_first_of(":@") == std::string::npos) {
+  if (text.find_first_of(":@=%") == std::string::npos && !may_hold_secret(text)) {
     throw Error{"the source '" + text + "' is neither a URL nor an existing file or folder",
                 Fix{"give mysql://user:password@host:3306, or the path of binlog files"}};
   }

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from harness import PASSWORD, quote_name, wait_until
 from harness.browser import chromium
 from harness.minio import Minio
+from leaks.uris import malformed_uris, well_formed_uris
 
 pytestmark = pytest.mark.servers("mariadb")
 expect.set_options(timeout=30_000)
@@ -260,6 +261,30 @@ def test_the_form_exports_a_database_of_another_source_to_s3(db, serve, visit):
     assert page.get_by_label("Secret access key").input_value() == ""
 
 
+def test_a_uri_in_the_wrong_field_or_malformed_shows_no_secret(db, serving, visit):
+    page = visit(serving, "#/new", failures="status of 400")
+    page.get_by_label(f"{db.name} all its tables").check()
+    for kind, field in [("Folder", "Folder name"), ("S3 bucket", "Bucket and prefix")]:
+        page.get_by_role("radio", name=kind).check()
+        for uri in malformed_uris(1) + well_formed_uris(1):
+            page.get_by_label(field).fill(uri)
+            assert PASSWORD not in page.locator("#statement").text_content()
+        button(page, "Create feed").click()
+        expect(page.locator("#feed-problem")).to_contain_text("looks like a URI")
+    assert not serving.jobs()
+
+    page.get_by_label("Bucket and prefix").fill("s3://lake/day=1")
+    for field in ["Endpoint", "Region", "Access key id", "Sink URI"]:
+        if field == "Sink URI":
+            page.get_by_label("Any URI").check()
+        for uri in malformed_uris(1) + well_formed_uris(1):
+            page.get_by_label(field).fill(uri)
+            assert PASSWORD not in page.locator("#statement").text_content()
+    for uri in ["kafka://a:9092,b:9092", "file:///a/day=1", "mysql://u@[::1]:3306/db"]:
+        page.get_by_label("Sink URI").fill(uri)
+        expect(page.locator("#statement")).to_contain_text(f"INTO '{uri}'")
+
+
 def test_live_changes_are_exact_and_stay_text(db, serving, visit):
     columns = f"id BIGINT UNSIGNED PRIMARY KEY, j JSON, price DECIMAL(30, 4), {ODD} TEXT"
     db.sql(f"CREATE TABLE {ODD} ({columns}); INSERT INTO {ODD} (id) VALUES (1)")
@@ -280,6 +305,17 @@ def test_live_changes_are_exact_and_stay_text(db, serving, visit):
         ["insert", f"[{key}]", text, key, document, price],
     ]
     expect(page.locator(".changed ins")).to_have_text([price[:-1] + "1"])
+
+
+def test_live_changes_show_a_gap_among_the_rows(db, serving, visit):
+    page = visit(serving, "#/live")
+    rows = watch(page, f"{db.name}.dogs")
+    db.sql("TRUNCATE dogs; INSERT INTO dogs VALUES (7, 'Rex')")
+    expect(rows).to_have_count(2)
+    assert [row.locator("td").all_text_contents()[1:3] for row in rows.all()] == [
+        ["insert", "[7]"],
+        ["gap", "truncate: rows not shown"],
+    ]
 
 
 def test_live_changes_are_bounded_and_follow_new_columns(db, serving, visit):

@@ -4,7 +4,7 @@ import { execute } from "./api.js";
 import { byId, typed, whileBusy } from "./dom.js";
 import { Problem, announce, showProblem } from "./messages.js";
 import { sourceMenu } from "./source_menu.js";
-import { createChangefeed, withoutSecrets } from "./sql.js";
+import { createChangefeed, mayHoldSecret, withoutSecrets } from "./sql.js";
 import { tablePicker } from "./table_picker.js";
 
 const form = typed("feed-form", HTMLFormElement);
@@ -20,6 +20,14 @@ const controls = (selector) =>
 /** @param {string} path */
 const encodePath = (path) => path.split("/").filter(Boolean).map(encodeURIComponent).join("/");
 
+const bucketPath = () => valueOf("bucket").replace(/^s3:\/\//, "");
+
+/** Encoded into a path, a pasted URI would become a folder's name, secrets and all. */
+function hasMisplacedUri() {
+  const sink = valueOf("sink");
+  return sink !== "uri" && mayHoldSecret(sink === "s3" ? bucketPath() : valueOf("folder"));
+}
+
 /** @type {Record<string, () => string>} */
 const sinkUris = {
   folder: () => `nodelocal://1/${encodePath(valueOf("folder"))}`,
@@ -27,7 +35,7 @@ const sinkUris = {
     const given = s3Parameters.filter(valueOf);
     const query = given.map((name) => `${name}=${encodeURIComponent(valueOf(name))}`);
     if (!given.some((name) => name.includes("KEY"))) query.unshift("AUTH=implicit");
-    return `s3://${encodePath(valueOf("bucket").replace(/^s3:\/\//, ""))}?${query.join("&")}`;
+    return `s3://${encodePath(bucketPath())}?${query.join("&")}`;
   },
   uri: () => valueOf("uri"),
 };
@@ -71,7 +79,7 @@ export function feedForm() {
     narrowControls();
     const feed = chosenFeed();
     const patterns = feed.patterns.length ? feed.patterns : ["…"];
-    const sink = withoutSecrets(feed.sink);
+    const sink = hasMisplacedUri() ? "…" : withoutSecrets(feed.sink);
     byId("statement").textContent = createChangefeed({ ...feed, patterns, sink });
   }
 
@@ -79,6 +87,9 @@ export function feedForm() {
     showProblem(byId("feed-problem"));
     const feed = chosenFeed();
     if (!feed.patterns.length) throw new Problem("No table is chosen.", "tick at least one");
+    if (hasMisplacedUri()) {
+      throw new Problem("The folder or bucket looks like a URI.", "paste it under Any URI");
+    }
     const { rows, notices } = await execute(createChangefeed(feed));
     announce(`Job ${rows[0][0]} created.`, notices);
     // So that no secret lingers.

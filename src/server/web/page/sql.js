@@ -29,19 +29,39 @@ export function createChangefeed({ source, patterns, sink, options }) {
   return `${lines.join("\n  ")};`;
 }
 
-const publicParameter =
-  /^(file_size|partition_format|AUTH|AWS_(ACCESS_KEY_ID|REGION|ENDPOINT|USE_PATH_STYLE))=/;
+const publicName =
+  /^(file_size|partition_format|AUTH|AWS_(ACCESS_KEY_ID|REGION|ENDPOINT|USE_PATH_STYLE))$/;
+const plainValue = /^(https?(:\/\/|%3A%2F%2F))?[\w.-]*((:|%3A)\d+)?$/;
+const plainLocation =
+  /^(?:([\w.-]*)(:[^/]*)?@)?((?:[\w.,-]|:\d+(?![^,/])|\[[\da-f:]+\])*)(\/.*)?$/is;
 
 /**
- * Hides a URI's password, and the value of each parameter that is not known to be harmless.
+ * Whether `text`, where a name or a path belongs, looks like a URI or a connection string.
+ * @param {string} text
+ */
+export const mayHoldSecret = (text) =>
+  /[:?&;@\\]|\w\/\/|%[\da-f]{2}|(password|pwd|secret\w*)=/i.test(text);
+
+/** @param {string} parameter */
+function withoutSecretValue(parameter) {
+  const [, name, value] = /^(\w+)=(.*)$/s.exec(parameter) ?? [];
+  if (!name) return "redacted";
+  return publicName.test(name) && plainValue.test(value) ? parameter : `${name}=redacted`;
+}
+
+/**
+ * Shows only the parts of a URI that are known to be harmless. In a malformed one, none is.
  * @param {string} uri
  */
 export function withoutSecrets(uri) {
-  return uri
-    .replace(/(:\/\/[^:/?]*:)[^?]*@/, "$1redacted@")
-    .replace(/\?(.+)/s, (_, /** @type {string} */ query) => {
-      const mask = (/** @type {string} */ parameter) =>
-        publicParameter.test(parameter) ? parameter : `${/^\w+=/.exec(parameter) ?? ""}redacted`;
-      return `?${query.split("&").map(mask).join("&")}`;
-    });
+  const [, scheme, location, query] = /^([a-z][\w+.-]*):\/\/([^?]*)(?:\?(.*))?$/is.exec(uri) ?? [];
+  if (!scheme) return uri && "redacted";
+  const parts = plainLocation.exec(location);
+  if (!parts) return `${scheme}://redacted`;
+  const [, user, password, hosts, path = ""] = parts;
+  const login = user === undefined ? "" : `${user}${password ? ":redacted" : ""}@`;
+  const isWebhook = /webhook|http/i.test(scheme);
+  const hidesPath = isWebhook ? path.length > 1 : /[:&;@]|%3A|%40/i.test(path);
+  const parameters = query ? `?${query.split("&").map(withoutSecretValue).join("&")}` : "";
+  return `${scheme}://${login}${hosts}${hidesPath ? "/redacted" : path}${parameters}`;
 }
