@@ -4,6 +4,7 @@
 
 #include "base/typed_text.h"
 #include "feed/stored_json.h"
+#include "jobs/webhook_paths.h"
 
 namespace tailrace::etcd {
 namespace {
@@ -57,9 +58,10 @@ std::string pack_definition(const JobDefinition& definition) {
 
 JobDefinition unpack_definition(Bytes packed) {
   return stored::parse("definition", unpack(packed), [](const boost::json::object& record) {
-    JobDefinition definition{.identity = stored::text_of(record.at("identity")),
-                             .description = stored::text_of(record.at("description")),
-                             .served = stored::text_of(record.at("served"))};
+    JobDefinition definition{
+        .identity = stored::text_of(record.at("identity")),
+        .description = without_webhook_path(stored::text_of(record.at("description"))),
+        .served = stored::text_of(record.at("served"))};
     for (const auto& option : record.at("options").as_object()) {
       std::optional<std::string>& value = definition.options[std::string{option.key()}];
       if (!option.value().is_null()) value = stored::text_of(option.value());

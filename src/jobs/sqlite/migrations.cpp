@@ -37,6 +37,7 @@ CREATE TABLE connections (
   uri      TEXT NOT NULL,
   checksum INTEGER NOT NULL
 );)",
+    "-- The same tables. Opening the store takes webhooks' paths out of its jobs.\n",
 };
 
 std::size_t read_version(Database& database) {

@@ -11,6 +11,7 @@
 #include "jobs/sqlite/migrations.h"
 #include "jobs/sqlite/store_file.h"
 #include "jobs/statement.h"
+#include "jobs/webhook_paths.h"
 
 namespace tailrace {
 namespace sqlite {
@@ -95,12 +96,15 @@ class SqliteStore final : public JobStore {
     database_.run("PRAGMA synchronous = FULL");
     database_.run("PRAGMA secure_delete = ON");  // A dropped secret leaves the file.
     check_integrity();
+    bool had_paths = false;
     migrate(database_, store_migrations(), [&] {
+      had_paths = remove_webhook_paths();
       std::ignore = jobs();
       std::ignore = connections();
     });
     database_.merge_log_on_close(true);
-    database_.run("PRAGMA journal_mode = WAL");  // One fsync for each commit.
+    database_.run("PRAGMA journal_mode = WAL");                       // One fsync for each commit.
+    if (had_paths) database_.run("PRAGMA wal_checkpoint(TRUNCATE)");  // They leave the files.
   }
 
   std::vector<Job> jobs() override {
@@ -193,6 +197,20 @@ class SqliteStore final : public JobStore {
     job.options = as_typed(definition.options);
     job.served = definition.served;
     write_job(database_, job);
+  }
+
+  // Returns whether there were any.
+  bool remove_webhook_paths() {
+    bool found = false;
+    for (const JobRow& stored : read_jobs(database_)) {
+      JobRow job = stored;
+      job.identity = with_webhook_digest(job.identity);
+      job.description = without_webhook_path(job.description);
+      if (job.identity == stored.identity && job.description == stored.description) continue;
+      write_job(database_, job);
+      found = true;
+    }
+    return found;
   }
 
   void check_integrity() {

@@ -1,13 +1,20 @@
 #include "sink/webhook/webhook_address.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
+#include "base/digest.h"
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "sink/uri_parameters.h"
 #include "sink/webhook/webhook_sink.h"
 
 namespace tailrace {
+
+std::string webhook_identity(std::string_view host_and_port, std::string_view path) {
+  return fmt::format("webhook://{}#{}", host_and_port, sha256_hex(path));
+}
 
 SinkAddress webhook_address(const Url& url, std::string_view text) {
   if (url.host.empty() || !url.user.empty() || url.password) {
@@ -32,14 +39,16 @@ SinkAddress webhook_address(const Url& url, std::string_view text) {
   const Receiver receiver{.url = percent_encode(target, "%:/?&=+,;@!$'()*[]"),
                           .name = url.endpoints.front().text(),
                           .tls = take_tls(rest)};
-  // Any of the receiver's own parameters may be a token.
+  // The path, and any of the receiver's own parameters, may be a token.
   std::vector<std::string> secrets;
   for (const auto& [name, value] : url.parameters) {
     if (name != "insecure_tls_skip_verify") secrets.push_back(name);
   }
   const Endpoint place{lower_case(url.host), url.port.value_or(scheme == "http" ? 80 : 443)};
-  return {.redacted = redacted_uri(url, secrets),
-          .identity = "webhook://" + place.text() + percent_encode(url.path, "/"),
+  Url shown = url;
+  if (shown.path.size() > 1) shown.path = "/redacted";
+  return {.redacted = redacted_uri(shown, secrets),
+          .identity = webhook_identity(place.text(), percent_encode(url.path, "/")),
           .open = std::bind_front(make_webhook_sink, receiver),
           .kind = SinkKind::webhook};
 }

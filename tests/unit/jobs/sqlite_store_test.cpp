@@ -10,6 +10,7 @@
 #include "jobs/served/job_record.h"
 #include "jobs/sqlite/migrations.h"
 #include "refusal.h"
+#include "sink/sink_address.h"
 #include "store_contract.h"
 
 namespace tailrace {
@@ -206,6 +207,35 @@ TEST_F(SqliteStore, OpensVersion2) {
   EXPECT_EQ(record.reason + "," + record.tables + "," + record.sink_uri,
             "lunch,shop.dogs,external://lake");
   EXPECT_EQ(to_text(record.modified), "2024-01-02T16:00:00.5Z");
+}
+
+TEST_F(SqliteStore, OpensVersion3) {
+  load_version_1();
+  Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_2.sql"));
+  Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_3.sql"));
+  const std::string sink = parse_sink_address("webhook-https://h/hunter").identity;
+  EXPECT_EQ(open()->job(8).definition.identity, "shop.dogs INTO " + sink);
+}
+
+TEST_F(SqliteStore, AWebhooksPathLeavesAnOlderStoreAndItsJobIsStillFound) {
+  const std::string start = "CREATE CHANGEFEED FOR TABLE shop.dogs INTO 'webhook-https://h/";
+  const std::uint64_t id =
+      open()->define({.identity = "shop.dogs INTO webhook://h:443/a%20b/hunter",
+                      .description = start + "a%20b/hunter?t=redacted' WITH diff"});
+  Database{path}.run("PRAGMA user_version = 2");
+  const auto store = open();
+  EXPECT_THAT(read(path) + read(log()), testing::Not(HasSubstr("hunter")));
+  EXPECT_EQ(store->job(id).definition.description, start + "redacted?t=redacted' WITH diff");
+  const std::string sink = parse_sink_address("webhook-https://h/a b/hunter").identity;
+  EXPECT_EQ(store->define({.identity = "shop.dogs INTO " + sink}), id);
+}
+
+TEST(JobRecord, DoesNotShowTheWebhookPathOfAnOlderStore) {
+  const served::JobRecord old{.sink_uri = "webhook-https://h/hunter",
+                              .shown_sink_uri = "webhook-https://h/hunter"};
+  const auto record = served::JobRecord::parse(old.bytes());
+  EXPECT_EQ(record.shown_sink_uri, "webhook-https://h/redacted");
+  EXPECT_EQ(record.sink_uri, old.sink_uri);
 }
 
 TEST_F(SqliteStore, RefusesAChangedConnection) {

@@ -31,6 +31,71 @@ TEST(SinkAddress, RedactsEverySecret) {
       "&AWS_SECRET_ACCESS_KEY=redacted&AWS_SESSION_TOKEN=redacted");
 }
 
+TEST(SinkAddress, AWebhooksPathIsNotShownButTellsFeedsApart) {
+  const SinkAddress address = parse_sink_address("webhook-https://h/Hush1/https://x?t=Hush2");
+  EXPECT_EQ(address.redacted, "webhook-https://h/redacted?t=redacted");
+  EXPECT_THAT(address.identity, Not(HasSubstr("Hush")));
+  EXPECT_EQ(identity("webhook-https://H:443/%61?t=1"), identity("webhook-https://h/a"));
+  EXPECT_NE(identity("webhook-https://h/a"), identity("webhook-https://h/b"));
+}
+
+// `parameters` follow AUTH=implicit. Nothing is opened.
+bool may_sign(const std::string& parameters, std::string_view listed = "https://unused.example",
+              const std::string& bucket = "b") {
+  const auto endpoint = parse_sink_address("s3://" + bucket + "/p?AUTH=implicit&" + parameters)
+                            .implicit_auth_endpoint;
+  return !endpoint || is_listed_endpoint(parse_endpoint_list(listed), *endpoint);
+}
+
+TEST(ImplicitAuth, SignsForAmazonsS3) {
+  for (const std::string region : {"", "eu-west-1", "us-gov-east-1", "cn-north-1"}) {
+    EXPECT_TRUE(may_sign("AWS_REGION=" + region)) << region;
+  }
+  for (const std::string endpoint :
+       {"s3.amazonaws.com", "https://S3.EU-WEST-1.amazonaws.com:443/", "s3-us-west-2.amazonaws.com",
+        "s3-fips.dualstack.us-east-1.amazonaws.com", "s3-accelerate.amazonaws.com",
+        "bucket.vpce-1a2b-5e6f.s3.us-east-1.vpce.amazonaws.com"}) {
+    EXPECT_TRUE(may_sign("AWS_ENDPOINT=" + endpoint)) << endpoint;
+  }
+}
+
+TEST(ImplicitAuth, RefusesWhatOnlyLooksLikeAmazonsS3) {
+  for (const std::string endpoint :
+       {"http://s3.amazonaws.com", "s3.amazonaws.com:8443", "s3.amazonaws.com.example",
+        "s3.amazonaws.com/x", "other.example/s3.amazonaws.com", "s3xamazonaws.com",
+        "s3.us-east-1.notamazonaws.com", "s3-1.us-east-1.elb.amazonaws.com",
+        "s3.execute-api.us-east-1.amazonaws.com", "ec2-1-2-3-4.compute-1.amazonaws.com",
+        "vpce-1.vpce-svc-2.us-east-1.vpce.amazonaws.com", "127.0.0.1"}) {
+    EXPECT_FALSE(may_sign("AWS_ENDPOINT=" + endpoint)) << endpoint;
+  }
+  for (const std::string region : {"compute-1", "elb", "cn-x", "us_east_1"}) {
+    EXPECT_FALSE(may_sign("AWS_REGION=" + region)) << region;
+  }
+}
+
+TEST(ImplicitAuth, NoRegionOrBucketCanEndTheHost) {
+  for (const std::string part :
+       {"x.example%2F", "x.example%23", "x.example%3F", "x%40y", "x%3A1"}) {
+    EXPECT_THROW(may_sign("AWS_REGION=" + part), UsageError) << part;
+    EXPECT_THROW(may_sign("AWS_USE_PATH_STYLE=false", "h", part), UsageError) << part;
+  }
+}
+
+TEST(ImplicitAuth, SignsForExactlyTheListedEndpoints) {
+  constexpr std::string_view listed = "http://Minio:9000/, store.example, https://*.wide.example";
+  EXPECT_TRUE(may_sign("AWS_ENDPOINT=http://minio:9000", listed));
+  EXPECT_TRUE(may_sign("AWS_ENDPOINT=https://store.example:443", listed));
+  for (const std::string endpoint : {"http://minio:9001", "http://store.example", "a.store.example",
+                                     "store.example/other", "store.example.other"}) {
+    EXPECT_FALSE(may_sign("AWS_ENDPOINT=" + endpoint, listed)) << endpoint;
+  }
+  const std::string bucket_in_host = "AWS_USE_PATH_STYLE=false&AWS_ENDPOINT=";
+  EXPECT_FALSE(may_sign(bucket_in_host + "store.example", listed));
+  EXPECT_TRUE(may_sign(bucket_in_host + "wide.example", listed));
+  EXPECT_FALSE(may_sign(bucket_in_host + "wide.example", listed, "a.b"));
+  EXPECT_FALSE(parse_sink_address("s3://b?AWS_ENDPOINT=h&" + uri_keys).implicit_auth_endpoint);
+}
+
 TEST(SinkAddress, OneFolderHasOneIdentity) {
   for (const char* uri : {"file:///a/b", "FILE:///a//b/", "file://localhost/a/./c/../%62",
                           "file:///a/b?file_size=1MB&partition_format=flat"}) {

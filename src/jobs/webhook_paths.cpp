@@ -1,0 +1,33 @@
+#include "jobs/webhook_paths.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "sink/webhook/webhook_address.h"
+
+namespace tailrace {
+
+std::string without_webhook_path(std::string text) {
+  const std::size_t uri = text.starts_with("webhook-") ? 0 : text.find(" INTO 'webhook-");
+  const std::size_t slashes = text.find("://", uri);
+  if (slashes == std::string::npos) return text;
+  const std::size_t end = std::min(text.find_first_of("?'", slashes), text.size());
+  const std::size_t path = text.find('/', slashes + 3);
+  if (path < end - 1) text.replace(path, end - path, "/redacted");
+  return text;
+}
+
+std::string with_webhook_digest(std::string job_identity) {
+  constexpr std::string_view into = " INTO ";
+  constexpr std::string_view scheme = "webhook://";
+  const std::size_t last_into = job_identity.rfind(into);
+  if (last_into == std::string::npos) return job_identity;
+  const std::size_t start = last_into + into.size();
+  std::string_view sink = std::string_view{job_identity}.substr(start);
+  if (!sink.starts_with(scheme) || sink.find('#') != std::string_view::npos) return job_identity;
+  sink.remove_prefix(scheme.size());
+  const std::string_view place = sink.substr(0, sink.find('/'));
+  return job_identity.substr(0, start) + webhook_identity(place, sink.substr(place.size()));
+}
+
+}  // namespace tailrace
