@@ -22,6 +22,8 @@ struct ServiceOptions {
   std::optional<std::filesystem::path> archive;      // Of the default source.
   // All that a changefeed without a sink may read.
   std::vector<TablePattern> streamable = parse_tables("*.*", "");
+  // The S3 endpoints, beside Amazon's, that may get requests signed with this server's credentials.
+  std::vector<std::string> implicit_auth_endpoints;
   std::string node_name;
 };
 

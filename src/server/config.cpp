@@ -8,6 +8,7 @@
 #include "base/typed_text.h"
 #include "base/url.h"
 #include "server/funnel_config.h"
+#include "sink/s3/s3_settings.h"
 
 namespace tailrace {
 namespace {
@@ -18,7 +19,7 @@ bool is_url(std::string_view text) { return text.find("://") != std::string_view
 
 // Later errors quote a path, and a URL may hold a password.
 std::string parse_path(Text text) {
-  if (is_url(text)) throw UsageError{"it is a URL", Fix{"give a path"}};
+  if (may_hold_secret(text)) throw UsageError{"it is a URL", Fix{"give a path"}};
   return text;
 }
 
@@ -94,7 +95,13 @@ constexpr Setting settings[] = {
      [](Config c, Text text) { c.service.archive = parse_path(text); }},
     {{"streamable", list},
      "TAILRACE_STREAMABLE",
-     [](Config c, Text text) { c.service.streamable = parse_tables(parse_path(text), ""); }},
+     [](Config c, Text text) {
+       c.service.streamable = parse_tables(parse_path(text), "");
+       c.names_streamable = true;
+     }},
+    {{"implicit_auth_endpoints", list},
+     "TAILRACE_IMPLICIT_AUTH_ENDPOINTS",
+     [](Config c, Text text) { c.service.implicit_auth_endpoints = parse_endpoint_list(text); }},
     {{"token"}, "TAILRACE_TOKEN", [](Config c, Text text) { c.token = parse_token(text); }},
     {{"insecure"},
      "TAILRACE_INSECURE",
@@ -149,11 +156,17 @@ std::string flag_for(std::string key) {
 }
 
 std::string without_secrets(Text source) {
-  if (!is_url(source)) return source.find_first_of(":@") == std::string::npos ? source : "...";
+  if (!is_url(source)) {
+    const bool is_path = source.find_first_of(":@=%") == std::string::npos;
+    return is_path && !may_hold_secret(source) ? source : "...";
+  }
   const Url url = parse_url(source, "the URL", Hosts::several);
   std::vector<std::string> hosts;
   for (const Endpoint& endpoint : url.endpoints) hosts.push_back(endpoint.text());
-  return fmt::format("{}://{}@{}{}", url.scheme, url.user, join(hosts, ","), url.path);
+  // A webhook's URI may have been given by mistake.
+  const bool has_database = url.scheme.find("http") == std::string::npos;
+  return fmt::format("{}://{}@{}{}", url.scheme, url.user, join(hosts, ","),
+                     has_database ? url.path : "");
 }
 
 }  // namespace
@@ -163,6 +176,7 @@ ServerConfig load_config(const std::optional<std::string>& file, const ConfigFla
   std::optional<std::string> path = file ? file : variable("TAILRACE_CONFIG");
   if (!path && !flags.contains("source") && !variable("TAILRACE_SOURCE")) path = find_funnel_file();
   if (path) {
+    if (may_hold_secret(*path)) throw UsageError{"TAILRACE_CONFIG is a URL", Fix{"give a path"}};
     std::vector<ConfigKey> keys;
     for (const Setting& setting : settings) keys.push_back(setting.key);
     keys.insert(keys.end(), funnel_keys.begin(), funnel_keys.end());
@@ -182,6 +196,7 @@ ServerConfig load_config(const std::optional<std::string>& file, const ConfigFla
                                             : "TLS has a key but no certificate",
                      Fix{"give both --tls-cert and --tls-key"}};
   }
+  require_streamable_for_funnel(config);
   return config;
 }
 
@@ -204,6 +219,7 @@ std::string describe(const ServerConfig& config) {
   add("external_io_dir", config.service.external_io_dir.string());
   add("archive", config.service.archive.value_or("").string());
   add("streamable", join(streamable, ", "));
+  add("implicit_auth_endpoints", join(config.service.implicit_auth_endpoints, ", "));
   add("token", config.token.empty() ? "" : "(set)");
   add("insecure", config.insecure ? "true" : "false");
   add("tls.cert", config.tls_cert);

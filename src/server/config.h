@@ -24,7 +24,8 @@ struct ServerConfig {
   StreamDefaults streams;
   std::optional<net::HostAndPort> cdc_listen;
   std::string cdc_users = "cdcusers";
-  bool is_funnel = false;  // It stands in for cdc-funnel: only streams, open to any page.
+  bool names_streamable = false;  // Else it has its default.
+  bool is_funnel = false;         // It stands in for cdc-funnel: only streams, open to any page.
 };
 
 // Values as typed, by the key that the file has for them, such as `tls.cert`.

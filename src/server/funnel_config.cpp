@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "base/url.h"
+#include "source/maxscale/address.h"
 
 namespace tailrace {
 namespace {
@@ -16,19 +17,25 @@ namespace fs = std::filesystem;
 
 constexpr const char* usual_path = "config/default.yml";
 
-void warn_of_overrides(const std::string& path) {
+// An override may be what kept cdc-funnel on loopback, or away from the wrong server.
+void refuse_overrides(const std::string& path) {
   std::vector<std::string> unread;
   const char* environment = std::getenv("NODE_ENV");
   for (const std::string name : {"local", environment != nullptr ? environment : "development"}) {
-    const fs::path file = fs::path{path}.replace_filename(name + ".yml");
-    if (std::error_code ignored; file != path && fs::exists(file, ignored)) unread.push_back(file);
+    for (const char* extension : {".yml", ".yaml", ".json", ".js"}) {
+      const fs::path file = fs::path{path}.replace_filename(name + extension);
+      if (std::error_code ignored; file != path && fs::exists(file, ignored))
+        unread.push_back(file);
+    }
   }
   for (const char* name : {"NODE_CONFIG", "NODE_CONFIG_DIR"}) {
     if (std::getenv(name) != nullptr) unread.emplace_back(name);
   }
   if (unread.empty()) return;
-  log::warn("cdc-funnel would read {} too, but tailrace reads only {}", join(unread, " and "),
-            path);
+  throw UsageError{
+      fmt::format("cdc-funnel would read {} too, but tailrace reads only {}", join(unread, " and "),
+                  path),
+      Fix{"merge all the settings into a file of another name, and give that as --config"}};
 }
 
 // There, all but exactly `sse` meant JSON lines, and its clients expect what they got.
@@ -53,10 +60,10 @@ void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
     return value.key.starts_with("source.");
   };
   if (std::ranges::none_of(values, is_of_source)) return;
-  warn_of_overrides(path);
+  if (fs::path{path}.stem() == "default") refuse_overrides(path);
   config.is_funnel = true;
   config.listen.host = "0.0.0.0";
-  config.streams = {.is_sse = false, .skip_headers = false};
+  config.streams = {.is_sse = false, .skip_headers = false, .has_gaps = false};
 
   net::HostAndPort upstream{.port = 4001};
   std::string user;
@@ -88,6 +95,15 @@ void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
                   upstream.text(), join(parameters, "&"));
   std::erase_if(values,
                 [&](auto& value) { return is_of_source(value) || value.key == "listen.format"; });
+}
+
+void require_streamable_for_funnel(const ServerConfig& config) {
+  if (!config.is_funnel || config.names_streamable || !config.token.empty()) return;
+  if (maxscale::is_url(config.service.sources.at("default"))) return;
+  throw UsageError{
+      "cdc-funnel's config lets anyone, and any web page, read the streams, and this source "
+      "would give them every table",
+      Fix{"list the tables under streamable in the config, or in TAILRACE_STREAMABLE"}};
 }
 
 }  // namespace tailrace

@@ -26,4 +26,8 @@ inline constexpr std::array<ConfigKey, 7> funnel_keys{{{"source.user"},
 void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
                          const std::string& path);
 
+// Such a server is open to every web page. MaxScale serves only the tables that it was told to, but
+// a database would serve all. Throws UsageError.
+void require_streamable_for_funnel(const ServerConfig& config);
+
 }  // namespace tailrace

@@ -26,6 +26,8 @@ struct SinkAddress {
   // What the destination calls a feed's topic, if it has topics.
   std::function<std::string(std::string_view)> topic_of;
   SinkKind kind = SinkKind::storage;
+  // The endpoint, unless it is Amazon's, that gets requests signed with this machine's credentials.
+  std::optional<std::string> implicit_auth_endpoint;
 };
 
 // `nodelocal://` names folders under `external_io_dir`. `is_foreign` is as in SourceOptions. Throws

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "base/url.h"
+#include "sink/s3/s3_settings.h"
 
 namespace tailrace::served {
 namespace {
@@ -114,8 +115,27 @@ std::unique_ptr<Source> Connections::source(const std::string& name,
   return open(get(name, true), stop);
 }
 
+// A signed request shows its receiver the key's id and the session token.
+std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) const {
+  const std::optional<std::string>& endpoint = sink.implicit_auth_endpoint;
+  if (!endpoint || is_listed_endpoint(options_.implicit_auth_endpoints, *endpoint)) {
+    return std::nullopt;
+  }
+  return UsageError{
+      fmt::format("AUTH=implicit would sign requests to {} with this server's own credentials, "
+                  "and that is not Amazon's S3",
+                  *endpoint),
+      Fix{"give keys in the URI, or add that endpoint to implicit_auth_endpoints in the server's "
+          "config and restart it"}};
+}
+
 SinkAddress Connections::confined_sink(std::string_view uri) const {
   SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string(), true);
+  if (const auto refusal = refusal_to_sign(address)) {
+    address.open = [refusal](const SinkOptions&, const std::stop_token&) -> std::unique_ptr<Sink> {
+      throw UsageError{*refusal};
+    };
+  }
   if (!address.folder || is_inside(*address.folder, options_.external_io_dir)) return address;
   throw UsageError{
       fmt::format("{} is outside this server's --external-io-dir, {}", address.folder->string(),
@@ -134,6 +154,12 @@ SinkAddress Connections::sink(std::string_view uri) const {
     return get(name, listed && listed->is_source && !options_.sources.contains(name)).uri;
   }());
   address.redacted = uri;
+  return address;
+}
+
+SinkAddress Connections::usable_sink(std::string_view uri) const {
+  SinkAddress address = sink(uri);
+  if (const auto refusal = refusal_to_sign(address)) throw UsageError{*refusal};
   return address;
 }
 

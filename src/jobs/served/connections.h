@@ -5,6 +5,7 @@
 #include <mutex>
 #include <string>
 
+#include "base/error.h"
 #include "jobs/service.h"
 #include "sink/sink_address.h"
 #include "source/source.h"
@@ -29,7 +30,15 @@ class Connections {
   [[nodiscard]] std::unique_ptr<Source> source(const std::string& name,
                                                const std::stop_token& stop) const;
   // Takes `external://name` too. Refuses a folder outside the external I/O directory.
+  // An endpoint that may not have AUTH=implicit is refused only when the sink is opened, so that a
+  // job can be moved off it.
   [[nodiscard]] SinkAddress sink(std::string_view uri) const;
+  // Refuses that at once.
+  [[nodiscard]] SinkAddress usable_sink(std::string_view uri) const;
+
+  [[nodiscard]] const std::filesystem::path& external_io_dir() const {
+    return options_.external_io_dir;
+  }
 
   [[nodiscard]] std::vector<Listed> list() const;
   [[nodiscard]] std::optional<Listed> find(const std::string& name) const;
@@ -55,6 +64,7 @@ class Connections {
   [[nodiscard]] Entry get(const std::string& name, bool wants_source) const;
   [[nodiscard]] std::unique_ptr<Source> open(const Entry& entry, const std::stop_token& stop) const;
   [[nodiscard]] SinkAddress confined_sink(std::string_view uri) const;
+  [[nodiscard]] std::optional<UsageError> refusal_to_sign(const SinkAddress& sink) const;
   void refuse_configured(const std::string& name) const;
 
   JobStore& store_;

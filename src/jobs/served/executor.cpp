@@ -67,7 +67,8 @@ void Executor::qualify(TablePattern& table, const std::string& source) const {
 
 Result Executor::operator()(CreateChangefeed statement) const {
   const bool has_sink = !statement.sink_uri.empty();
-  const SinkAddress sink = has_sink ? server.connections.sink(statement.sink_uri) : SinkAddress{};
+  const SinkAddress sink =
+      has_sink ? server.connections.usable_sink(statement.sink_uri) : SinkAddress{};
   const FeedOptions options = has_sink ? changefeed_options(statement.options, sink.kind)
                                        : sinkless_options(statement.options);
   const std::string source_name =

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <regex>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -150,6 +151,19 @@ std::string without_scheme(const Url& endpoint) {
          percent_encode(endpoint.path, "/");
 }
 
+// Not all of amazonaws.com will do: any customer can get a name there, as for a load balancer.
+bool is_amazon_s3(const Url& endpoint) {
+  constexpr std::size_t max_host_bytes = 253;
+  static const std::string region = "[a-z]{2,4}(-[a-z]+){1,2}-[0-9]{1,2}";
+  static const std::regex hosts{
+      fmt::format(R"((s3|s3-external-1|s3-accelerate(\.dualstack)?|s3-{0}|)"
+                  R"(s3(-fips)?(\.dualstack)?\.{0}|bucket\.vpce-[0-9a-z-]+\.s3\.{0}\.vpce))"
+                  R"(\.amazonaws\.com(\.cn)?)",
+                  region)};
+  return endpoint.scheme == "https" && !endpoint.port && endpoint.path.empty() &&
+         endpoint.host.size() <= max_host_bytes && std::regex_match(endpoint.host, hosts);
+}
+
 void take_endpoint(Url& url, S3Settings& settings) {
   const std::string given = url.take("AWS_ENDPOINT").value_or("");
   const std::string aws = fmt::format("s3.{}.amazonaws.com{}", settings.region,
@@ -158,8 +172,10 @@ void take_endpoint(Url& url, S3Settings& settings) {
   settings.endpoint = endpoint.scheme + "://" + without_scheme(endpoint);
   // AWS's certificates do not cover a bucket name with dots.
   const bool usual = !given.empty() || !is_made_of(settings.bucket, "-");
+  settings.is_amazon = is_amazon_s3(endpoint);
+  settings.is_path_style = take_path_style(url, usual);
   settings.bucket_url =
-      take_path_style(url, usual)
+      settings.is_path_style
           ? settings.endpoint + "/" + settings.bucket
           : fmt::format("{}://{}.{}", endpoint.scheme, settings.bucket, without_scheme(endpoint));
 
@@ -185,6 +201,30 @@ S3Settings take_s3_settings(Url& url) {
   if (settings.region.empty()) settings.region = "us-east-1";
   take_endpoint(url, settings);
   return settings;
+}
+
+std::vector<std::string> parse_endpoint_list(std::string_view text) try {
+  std::vector<std::string> list;
+  for (const std::string_view entry : split(text, ',')) {
+    std::string plain{trim(entry)};
+    const std::size_t host = plain.find("://") == std::string::npos ? 0 : plain.find("://") + 3;
+    const bool has_wildcard = plain.compare(host, 2, "*.") == 0;
+    if (has_wildcard) plain.erase(host, 2);
+    const Url endpoint = parse_endpoint(plain);
+    list.push_back(endpoint.scheme + (has_wildcard ? "://*." : "://") + without_scheme(endpoint));
+  }
+  return list;
+} catch (const UsageError&) {
+  throw UsageError{"it is not a list of endpoints",
+                   Fix{"write each like http://minio:9000 or https://*.s3.example.com"}};
+}
+
+bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoint) {
+  const std::size_t host = endpoint.find("://") + 3;
+  const std::size_t label_end = std::min(endpoint.find_first_of(".:/", host), endpoint.size());
+  const std::string wildcard =
+      fmt::format("{}*{}", endpoint.substr(0, host), endpoint.substr(label_end));
+  return std::ranges::count(list, endpoint) != 0 || std::ranges::count(list, wildcard) != 0;
 }
 
 }  // namespace tailrace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct S3Settings {
   std::string bucket_url;  // An object's is this, a slash and its key.
   // The same for each spelling of the endpoint; empty for all of AWS's, as they share buckets.
   std::string service;
+  bool is_amazon = false;  // Requests surely go to Amazon's S3, encrypted.
+  bool is_path_style = true;
   std::optional<Credentials> credentials;  // Nothing under AUTH=implicit.
   HttpHeaders object_headers;              // Encryption and storage class.
 };
@@ -28,5 +31,11 @@ inline const std::vector<std::string> s3_secret_parameters{
 // Takes S3's parameters out of `url`, leaving those of every storage sink. Throws UsageError,
 // which quotes no value, for those that are wrong or unknown.
 [[nodiscard]] S3Settings take_s3_settings(Url& url);
+
+// Endpoints with commas between them, each as in AWS_ENDPOINT. `https://*.host` stands for that
+// host's buckets under AWS_USE_PATH_STYLE=false. Throws UsageError.
+[[nodiscard]] std::vector<std::string> parse_endpoint_list(std::string_view text);
+// Whether such a list has `endpoint`, which is a SinkAddress's `implicit_auth_endpoint`.
+[[nodiscard]] bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoint);
 
 }  // namespace tailrace

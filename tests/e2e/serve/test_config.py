@@ -53,6 +53,7 @@ def test_the_manuals_file_sets_every_key(check, tmp_path):
         "external_io_dir": "/var/lib/tailrace/files",
         "archive": "/backup/binlogs",
         "streamable": "shop.*, *.audit",
+        "implicit_auth_endpoints": "http://minio.internal:9000, https://*.s3.example.com",
         "token": "(set)",
         "insecure": "false",
         "tls.cert": "tls/server.pem",

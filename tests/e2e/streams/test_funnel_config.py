@@ -48,8 +48,31 @@ def test_a_file_from_windows_without_skip_headers(maxscale, funnel, get):
 
 @pytest.mark.servers("mariadb")
 def test_the_server_itself_can_take_maxscales_place(dogs, funnel, get, closed_port):
-    process = funnel(closed_port, dogs.url(), "--config", "config/default.yml")
+    dogs.sql("CREATE TABLE salaries (id INT PRIMARY KEY)")
+    arguments = (closed_port, dogs.url(), "--config", "config/default.yml")
+    process = funnel(*arguments, edit=lambda text: text + f"streamable: {dogs.name}.dogs\n")
     assert get(process, f"{dogs.name}.dogs").event().data["id"] == 1
+    assert "streamable" in get(process, f"{dogs.name}.salaries").refusal(403)
+
+
+@pytest.mark.servers("mariadb")
+def test_its_clients_get_records_and_no_gap_message(dogs, funnel, get, closed_port):
+    arguments = (closed_port, dogs.url(), "--config", "config/default.yml")
+    process = funnel(*arguments, edit=lambda text: text + f"streamable: {dogs.name}.dogs\n")
+    stream = get(process, f"{dogs.name}.dogs")
+    dogs.sql("TRUNCATE dogs; INSERT INTO dogs VALUES (7, 'Rex')")
+    assert [event.data.get("id") for event in stream.events(3)] == [1, 2, 7]
+
+
+def test_a_database_as_the_source_needs_streamable_or_a_token(tailrace, tmp_path, closed_port):
+    (tmp_path / "funnel.yml").write_text("source:\n  user: u\nlisten:\n  host: 127.0.0.1\n")
+    check = ("serve", "--check", "--config", "funnel.yml")
+    database = f"mysql://u@127.0.0.1:{closed_port}"
+    for source in [database, tmp_path]:
+        tailrace.run(*check, source, expect=2).assert_error("any web page", fix="streamable")
+    tailrace.run(*check, env={"TAILRACE_SOURCE": database}, expect=2).assert_error("any web page")
+    tailrace.run(*check, database, env={"TAILRACE_STREAMABLE": "*.*"})
+    tailrace.run(*check, database, env={"TAILRACE_TOKEN": PASSWORD})
 
 
 def test_mistakes_are_named(tailrace, tmp_path):
@@ -64,6 +87,15 @@ def test_mistakes_are_named(tailrace, tmp_path):
         tailrace.run("serve", "--check", expect=2).assert_error(cause)
     assert "store:" in tailrace.run("serve", "mysql://u@127.0.0.1:1", "--check").stdout
 
+
+def test_an_override_that_kept_cdc_funnel_on_loopback_is_not_passed_over(tailrace, tmp_path):
+    (tmp_path / "config").mkdir()
     (tmp_path / "config/default.yml").write_text("source:\n  user: u\n  password: 1234\n")
-    (tmp_path / "config/local.yml").write_text("")
-    assert "config/local.yml" in tailrace.run("serve", "--check").warnings[0]
+    tailrace.run("serve", "--check")
+    tailrace.run("serve", "--check", env={"NODE_CONFIG": "{}"}, expect=2).assert_error(
+        "NODE_CONFIG"
+    )
+    (tmp_path / "config/local.yml").write_text("listen:\n  host: 127.0.0.1\n")
+    tailrace.run("serve", "--check", expect=2).assert_error("config/local.yml", fix="--config")
+    (tmp_path / "config/default.yml").rename(tmp_path / "config/merged.yml")
+    tailrace.run("serve", "--check", "--config", "config/merged.yml")
