@@ -5,6 +5,7 @@
 #include "base/retry.h"
 #include "feed/feed.h"
 #include "jobs/served/alter.h"
+#include "jobs/served/shared_folder.h"
 
 namespace tailrace::served {
 namespace {
@@ -79,7 +80,7 @@ Changefeed ServedJob::changefeed() const {
   const JobRecord record = record_;
   const OptionList options = definition_.options;
   lock.unlock();
-  return Changefeed::of(parse_tables(record.tables, ""), connections_.sink(record.sink_uri),
+  return Changefeed::of(parse_tables(record.tables, ""), connections_.usable_sink(record.sink_uri),
                         options);
 }
 
@@ -92,6 +93,17 @@ ServedJob::Parts ServedJob::parts(const std::stop_token& stop) const {
   const std::string resume = fmt::format("RESUME JOB {}", id_);
   parts.setup.commands = {resume, resume + " WITH rescan", resume + " WITH skip"};
   return parts;
+}
+
+// On another node's own disk, the job's output would be split between two machines.
+void ServedJob::require_own_folder() {
+  if (!store_.is_shared() || !changefeed().sink.folder) return;
+  const std::filesystem::path& folder = connections_.external_io_dir();
+  if (const std::string id = record().folder_id; !id.empty()) return require_folder_id(folder, id);
+  update([id = folder_id(folder)](JobRecord& record) {
+    record.folder_id = id;
+    return true;
+  });
 }
 
 void ServedJob::start() {
@@ -158,7 +170,10 @@ void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_bound
 void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& at_boundary) {
   JobStatus on_error = JobStatus::paused;
   try {
-    Parts running = retry(stop, [&] { return parts(stop); });
+    Parts running = retry(stop, [&] {
+      require_own_folder();
+      return parts(stop);
+    });
     if (running.setup.options.on_error == OnError::fail) on_error = JobStatus::failed;
     running.setup.stop_at_boundary = at_boundary;
     run_feed(running.setup);
@@ -179,6 +194,7 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
 // Its last position is offered as a cursor, so all that precedes it must be published.
 void ServedJob::settle(const std::stop_token& stop) {
   try {
+    require_own_folder();
     const Changefeed feed = changefeed();
     settle_output(feed.sink, feed.options.sink, store_, id_, stop);
     monitor_->note_stored(Checkpoint::parse(store_.job(id_).checkpoint));
@@ -315,6 +331,7 @@ void ServedJob::rescan(const std::vector<TablePattern>& tables, const std::stop_
 
 void ServedJob::store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                              const std::stop_token& stop) {
+  require_own_folder();
   Parts answering = parts(stop);
   answering.setup.answer = answer;
   answering.setup.rescans_every_table = rescanned && rescanned->empty();

@@ -61,6 +61,7 @@ class ServedJob {
 
   [[nodiscard]] Changefeed changefeed() const;
   [[nodiscard]] Parts parts(const std::stop_token& stop) const;
+  void require_own_folder();
   void start_thread();
   void run(const std::stop_token& stop, const std::stop_token& at_boundary);
   void run_to_end(const std::stop_token& stop, const std::stop_token& at_boundary);

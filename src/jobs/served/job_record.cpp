@@ -4,6 +4,7 @@
 #include <array>
 
 #include "feed/stored_json.h"
+#include "jobs/webhook_paths.h"
 
 namespace tailrace {
 namespace {
@@ -23,18 +24,20 @@ WallTime time_of(const json::value& text) { return parse_time(text_of(text)).val
 
 served::JobRecord record_of(const json::object& record) {
   const json::value& finished = record.at("finished");
+  const json::value* folder_id = record.if_contains("folder_id");
   return {.status = status_of(record.at("status")),
           .reason = text_of(record.at("reason")),
           .source = text_of(record.at("source")),
           .tables = text_of(record.at("tables")),
           .sink_uri = text_of(record.at("sink_uri")),
-          .shown_sink_uri = text_of(record.at("shown_sink_uri")),
+          .shown_sink_uri = without_webhook_path(text_of(record.at("shown_sink_uri"))),
           .created = time_of(record.at("created")),
           .modified = time_of(record.at("modified")),
           .finished = finished.is_null() ? std::nullopt : std::optional{time_of(finished)},
           .error = text_of(record.at("error")),
           .fix = text_of(record.at("fix")),
-          .awaits_answer = record.at("awaits_answer").as_bool()};
+          .awaits_answer = record.at("awaits_answer").as_bool(),
+          .folder_id = folder_id != nullptr ? text_of(*folder_id) : ""};
 }
 
 }  // namespace
@@ -62,6 +65,7 @@ std::string JobRecord::bytes() const {
                       {"fix", fix},
                       {"awaits_answer", awaits_answer}};
   if (finished) record["finished"] = to_text(*finished);
+  if (!folder_id.empty()) record["folder_id"] = folder_id;
   return json::serialize(record);
 }
 

@@ -22,6 +22,7 @@ struct JobRecord {
   std::string error;
   std::string fix;
   bool awaits_answer = false;
+  std::string folder_id;  // In a cluster: that of the external I/O directory that has its files.
 
   [[nodiscard]] static JobRecord parse(Bytes bytes);
   [[nodiscard]] std::string bytes() const;

@@ -14,8 +14,8 @@ class Nodes:
         self._numbers = itertools.count()
         self._all = []
 
-    def add(self, env=None, **popen_options):
-        places = {"store": self.store, "io_dir": self._tailrace.folder}
+    def add(self, env=None, io_dir=None, **popen_options):
+        places = {"store": self.store, "io_dir": io_dir or self._tailrace.folder}
         name = f"node{next(self._numbers)}"
         node = Serving(self._tailrace, name, self._arguments, env, **places, **popen_options)
         node.id = int(re.search(r"joined the cluster as node (\d+)", node.process.stderr)[1])

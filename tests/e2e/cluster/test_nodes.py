@@ -144,3 +144,19 @@ def test_a_node_that_stops_hands_over_a_few_jobs_at_a_time(nodes, dogs):
     assert steps.count("has left") == len(jobs)
     assert "has left" in steps[:10], "all jobs stood still at once"
     assert "has left" in steps[30:40], "all jobs stood still at once"
+
+
+def test_a_file_job_pauses_on_a_node_that_does_not_share_its_folder(nodes, dogs, tmp_path):
+    first = nodes.add(io_dir=tmp_path / "shared")
+    job = started_job(first)
+    stranger = nodes.add(io_dir=tmp_path / "own")
+    first.process.stop()
+    add_dogs(dogs, 3)
+    paused = stranger.wait_for_status(job.id, "paused")
+    assert "--external-io-dir" in paused["error"]
+    assert not (tmp_path / "own").exists()
+
+    (tmp_path / "own").symlink_to(tmp_path / "shared")
+    job.serving = stranger
+    job.do("RESUME JOB {}")
+    job.wait_for_ids([1, 2, 3])
