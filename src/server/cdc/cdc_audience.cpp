@@ -10,11 +10,12 @@ constexpr Duration listen_period = std::chrono::milliseconds{250};
 using records::Dialect;
 
 CdcAudience::CdcAudience(net::Channel& channel, Dialect dialect, unsigned first_version,
-                         std::function<void()> listen)
+                         std::function<void()> listen, std::function<void()> after_first_schema)
     : channel_{channel},
       dialect_{dialect},
       first_version_{first_version},
       listen_{std::move(listen)},
+      after_first_schema_{std::move(after_first_schema)},
       schema_lines_{dialect} {}
 
 void CdcAudience::write(const Change& row, const TransactionInfo& transaction, Follower&) {
@@ -41,6 +42,10 @@ void CdcAudience::use(const SchemaPtr& schema, bool is_wide) {
     end_block();
     dialect_ == Dialect::avro ? records::append_avro_header(held_, *line)
                               : held_.append(*line + "\n");
+  }
+  if (!schema_ && after_first_schema_) {
+    send_held({});
+    after_first_schema_();
   }
   if (schema == schema_) return;
   schema_ = schema;

@@ -14,8 +14,9 @@ namespace tailrace::cdc {
 class CdcAudience final : public Audience {
  public:
   // `listen` is called now and then, and throws Stopped if the client has asked to close.
+  // `after_first_schema`, if given, is called once that has been sent, with nothing behind it.
   CdcAudience(net::Channel& channel, records::Dialect dialect, unsigned first_version,
-              std::function<void()> listen);
+              std::function<void()> listen, std::function<void()> after_first_schema);
 
   void write(const Change& row, const TransactionInfo& transaction, Follower& from) override;
   [[nodiscard]] bool wants_schema_of(const TableName&) const override { return !schema_; }
@@ -35,6 +36,7 @@ class CdcAudience final : public Audience {
   records::Dialect dialect_;
   unsigned first_version_;
   std::function<void()> listen_;
+  std::function<void()> after_first_schema_;
   Deadline next_listen_;
   SchemaLines schema_lines_;
   SchemaPtr schema_;

@@ -12,16 +12,17 @@ namespace {
 using Kind = Command::Kind;
 
 // `UUID=u, TYPE=JSON`. What follows the type is ignored.
-Kind parse_registration(std::string_view text) {
+Command parse_registration(std::string_view text) {
   constexpr std::string_view uuid_key = "UUID=";
   constexpr std::string_view type_key = "TYPE=";
-  if (!text.starts_with(uuid_key)) return Kind::bad_register;
+  if (!text.starts_with(uuid_key)) return {Kind::bad_register};
   const std::size_t uuid_end = text.find_first_of(", ");
   const std::size_t type_at = text.find(type_key, uuid_end);
-  if (uuid_end == uuid_key.size() || type_at == std::string_view::npos) return Kind::bad_register;
+  if (uuid_end == uuid_key.size() || type_at == std::string_view::npos) return {Kind::bad_register};
   const std::string_view type = text.substr(type_at + type_key.size());
-  if (type.starts_with("JSON")) return Kind::register_json;
-  return type.starts_with("AVRO") ? Kind::register_avro : Kind::bad_register;
+  if (!type.starts_with("JSON") && !type.starts_with("AVRO")) return {Kind::bad_register};
+  return {.kind = type.starts_with("JSON") ? Kind::register_json : Kind::register_avro,
+          .uuid = std::string{text.substr(uuid_key.size(), uuid_end - uuid_key.size())}};
 }
 
 }  // namespace
@@ -45,7 +46,7 @@ Command parse_command(std::string_view message) {
   const auto [word, after] = cut(trim(message), ' ');
   const std::string_view rest = trim(after.value_or(""));
   if (word == "CLOSE") return {Kind::close};
-  if (word == "REGISTER") return {parse_registration(rest)};
+  if (word == "REGISTER") return parse_registration(rest);
   if (word != "REQUEST-DATA") return {};
   // A name in backticks may hold spaces.
   const std::size_t quote = rest.rfind('`');

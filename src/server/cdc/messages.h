@@ -28,6 +28,7 @@ struct Command {
   Kind kind = Kind::unknown;
   std::string table;  // Of a request; may be empty.
   std::string gtid;
+  std::string uuid;  // Of a registration.
 };
 
 [[nodiscard]] Command parse_command(std::string_view message);

@@ -8,6 +8,7 @@
 #include "server/cdc/messages.h"
 #include "server/cdc/users.h"
 #include "server/net/listener.h"
+#include "source/maxscale/address.h"
 
 namespace tailrace::cdc {
 namespace {
@@ -17,6 +18,8 @@ using namespace std::string_view_literals;
 
 constexpr Duration longest_login_wait = std::chrono::seconds{5};
 constexpr Duration longest_command_wait = std::chrono::minutes{5};
+// cdc-funnel drops all of the read that brings its schema, so no record may arrive with that.
+constexpr Duration pause_after_schema = std::chrono::milliseconds{500};
 
 std::string one_line(const Error& error) {
   std::string text = error.what();
@@ -71,6 +74,7 @@ class Session {
     if (command.kind == Kind::register_json || command.kind == Kind::register_avro) {
       dialect_ =
           command.kind == Kind::register_json ? records::Dialect::json : records::Dialect::avro;
+      uuid_ = command.uuid;
       channel_.write("OK\n");
       return true;
     }
@@ -132,7 +136,12 @@ class Session {
   }
 
   void stream(Follower& follower, records::Dialect dialect, unsigned version) {
-    CdcAudience audience{channel_, dialect, version, [this] { heed_close(); }};
+    std::function<void()> pause;
+    // Our own client needs no pause, and would take it for a quiet table when it merges several.
+    if (dialect == records::Dialect::json && uuid_ != maxscale::Address{}.uuid) {
+      pause = [this] { sleep_for(pause_after_schema, stop_); };
+    }
+    CdcAudience audience{channel_, dialect, version, [this] { heed_close(); }, pause};
     try {
       follower.run(audience);
     } catch (const Error& error) {
@@ -157,6 +166,7 @@ class Session {
   const StreamSources& sources_;
   const std::stop_token& stop_;
   std::string input_;
+  std::string uuid_;
   std::optional<records::Dialect> dialect_;
 };
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/log.h"
 #include "change/gap.h"
 
 namespace tailrace::maxscale {
@@ -113,8 +112,12 @@ bool Lane::is_repeat(const Record& record) {
   }
   is_catching_up_ = false;
   if (!has_met_mark_ && mark.event_number != 0 && mark.event_number != Mark::whole_transaction) {
-    log::warn("MaxScale at {} no longer has {} of {}, so records up to {} may be missing",
-              address_.name(), to_text(mark.gtid), request_.table.text(), to_text(record.gtid));
+    throw GapError{
+        GapError::Kind::purged,
+        fmt::format("MaxScale at {} no longer has {} of {}, so records before {} may be missing",
+                    address_.name(), to_text(mark.gtid), request_.table.text(),
+                    to_text(record.gtid)),
+        Fix{"start again at a GTID that it still has"}};
   }
   return false;
 }

@@ -1,6 +1,7 @@
 """MaxScale's CDC protocol, as its published clients use it."""
 
 import io
+import json
 import stat
 import subprocess
 
@@ -141,3 +142,13 @@ def test_a_missing_or_malformed_users_file(tailrace, users_file):
     tailrace.run(*start, expect=2).assert_error("no file cdcusers", fix="cdc-user")
     users_file.write_text(f"\nuser:{PASSWORD}\n")
     tailrace.run(*start, "--cdc-users", users_file, expect=1).assert_error("line 2")
+
+
+@one_server
+def test_cdc_funnel_drops_the_read_with_the_schema_and_loses_no_row(db, listening):
+    db.sql("INSERT INTO t1 SELECT seq, 'row' FROM seq_1_to_2000")
+    client = listening.client().request(f"{db.name}.t1")
+    dropped = client.socket.recv(1 << 16)
+    assert dropped.count(b"\n") == 1
+    assert "fields" in json.loads(dropped)
+    assert [record["id"] for record in client.objects(2000)] == list(range(1, 2001))

@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import pytest
 
+from feed.changefeed import Changefeed
+from feed.destinations import Folder
 from harness import PASSWORD, free_port, wait_until
 from streams.clients import CDC_USER, columns
 from streams.scripted_maxscale import record_line, schema_line
@@ -85,6 +87,19 @@ def test_tail_reads_from_maxscale(maxscale, tailrace):
     assert [(message["before"], message["after"]) for message in rest.messages] == [
         ({"id": 2}, None)
     ]
+
+
+def test_a_feed_pauses_if_maxscale_has_lost_the_record_that_it_resumes_at(maxscale, tailrace):
+    maxscale.add("test.t1", record_line(5, id=1))
+    out = Folder(tailrace.folder / "out")
+    feed = Changefeed(tailrace, maxscale.url, out, ["initial_scan = 'no'"], "TABLE test.t1")
+    feed.run("--until", "0-3000-5")
+    maxscale.create("test.t1")  # As if its files had been purged.
+    maxscale.add("test.t1", record_line(9, id=3))
+    feed.run("--until", "0-3000-9", expect=3).assert_error("no longer has 0-3000-5", fix="--skip")
+    assert feed.out.rows() == [{"id": 1}]
+    feed.run("--until", "0-3000-9", "--skip")
+    assert feed.out.rows() == [{"id": 1}, {"id": 3}]
 
 
 def test_our_own_listener_as_the_source(db, listen, serve, get):
