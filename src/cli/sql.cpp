@@ -26,10 +26,19 @@ std::optional<std::string> variable(const char* name) {
 }
 
 // False if it ended with \q.
-bool run_script(Shell& shell, const std::function<std::optional<std::string>()>& next_line) {
+bool run_script(Shell& shell, const std::function<std::optional<std::string>()>& next_line,
+                bool& is_output_closed) {
   const auto run = [&](const Entry& entry) {
     try {
+      // Status 0 would say that the whole script has run.
+      if (is_output_closed && !entry.is_command()) {
+        throw Error{"nothing reads the output any more, so the rest of the script has not run",
+                    Fix{"send the output to a file"}};
+      }
       return shell.run(entry);
+    } catch (const OutputClosed&) {
+      is_output_closed = true;
+      return true;
     } catch (const Error& error) {
       if (entry.line == 1) throw;
       throw Error{fmt::format("from line {} of the script: {}", entry.line, error.what()),
@@ -45,12 +54,13 @@ bool run_script(Shell& shell, const std::function<std::optional<std::string>()>&
 }
 
 void run_arguments(Shell& shell, const std::vector<std::string>& scripts) {
+  bool is_output_closed = false;
   for (const std::string& script : scripts) {
     const std::vector<std::string_view> lines = split(script, '\n');
     const auto next_line = [&, next = lines.begin()]() mutable {
       return next == lines.end() ? std::nullopt : std::optional<std::string>{*next++};
     };
-    if (!run_script(shell, next_line)) return;
+    if (!run_script(shell, next_line, is_output_closed)) return;
   }
 }
 
@@ -117,7 +127,8 @@ ExitStatus sql(const SqlArguments& arguments) {
     if (is_interactive) {
       converse(shell);
     } else if (arguments.scripts.empty()) {
-      run_script(shell, read_script_line);
+      bool is_output_closed = false;
+      run_script(shell, read_script_line, is_output_closed);
     } else {
       run_arguments(shell, arguments.scripts);
     }

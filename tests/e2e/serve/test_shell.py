@@ -1,6 +1,7 @@
 """`tailrace sql`, in scripts and on a terminal."""
 
 import json
+import os
 import re
 import signal
 import stat
@@ -164,6 +165,15 @@ def test_a_closed_pipe_ends_a_quiet_stream(serving, tailrace):
     assert process.wait().stderr == ""
 
 
+def test_a_script_that_a_closed_pipe_cuts_short_is_a_failure(idle, tailrace):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with open(writing, "wb") as pipe:
+        command = ("sql", "--url", idle.url, "-e", COUNT)
+        assert tailrace.run(*command, stdout=pipe).stderr == ""
+        tailrace.run(*command, "-e", NAMES, stdout=pipe, expect=1).assert_error("has not run")
+
+
 @pytest.mark.parametrize(("how", "cause"), [("stop", "is stopping"), ("kill", "was lost")])
 def test_a_stream_that_is_cut_is_a_failure(serving, tailrace, how, cause):
     process = tailrace.start("sql", "--url", serving.url, "-e", WATCH).wait_for_stdout("Carl")
@@ -262,6 +272,7 @@ def test_the_history_file_holds_no_secret(idle, tailrace):
             f"{COUNT} /* hunter */;",
             "CREATE CHANGEFEED FOR d.t INTO 'nodelocal://1/t?KEY=hunter';",
             "CREATE CHANGEFEED FOR d.t INTO 'other://hunter';",
+            "CREATE CHANGEFEED FOR d.t INTO 'webhook-https:/h/hunter';",
             "ALTER CHANGEFEED 1 SET webhook_auth_header = hunter;",
             "CREATE EXTERNAL CONNECTION c AS 'hunter';",
             "CREATE USER u IDENTIFIED BY 'hunter';",
