@@ -11,6 +11,7 @@ using kafka::Owned;
 using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 
 constexpr int slow_answer_ms = 5000;
+constexpr Duration coordinator_retry_wait = std::chrono::milliseconds{200};
 
 kafka::Settings for_looking(kafka::Settings settings) {
   settings.merge(kafka::Settings{
@@ -114,35 +115,48 @@ KafkaCluster::Offsets KafkaCluster::committed_offsets(const std::string& group) 
   const Owned<rd_kafka_ListConsumerGroupOffsets_t, rd_kafka_ListConsumerGroupOffsets_destroy>
       request{rd_kafka_ListConsumerGroupOffsets_new(group.c_str(), list_of(asked).get())};
   rd_kafka_ListConsumerGroupOffsets_t* requests[] = {request.get()};
-  const std::string action = "read the offsets of the group " + group;
-  Offsets offsets;
-  client.await(action, [&] {
-    const kafka::Answer answer = ask(client, action, [&](auto options, auto queue) {
-      rd_kafka_ListConsumerGroupOffsets(client.handle(), requests, 1, options, queue);
-    });
-    std::size_t count = 0;
-    return take_offsets(*rd_kafka_ListConsumerGroupOffsets_result_groups(
-                            rd_kafka_event_ListConsumerGroupOffsets_result(answer.get()), &count),
-                        offsets);
-  });
-  return offsets;
+  return ask_coordinator(
+      group, "read the offsets of the group " + group,
+      [&](rd_kafka_t* handle, auto options, auto queue) {
+        rd_kafka_ListConsumerGroupOffsets(handle, requests, 1, options, queue);
+      },
+      rd_kafka_ListConsumerGroupOffsets_result_groups);
 }
 
 void KafkaCluster::commit_offsets(const std::string& group, const Offsets& offsets) {
   const Owned<rd_kafka_AlterConsumerGroupOffsets_t, rd_kafka_AlterConsumerGroupOffsets_destroy>
       request{rd_kafka_AlterConsumerGroupOffsets_new(group.c_str(), list_of(offsets).get())};
   rd_kafka_AlterConsumerGroupOffsets_t* requests[] = {request.get()};
-  const std::string action = "set the offsets of the group " + group;
+  ask_coordinator(
+      group, "set the offsets of the group " + group,
+      [&](rd_kafka_t* handle, auto options, auto queue) {
+        rd_kafka_AlterConsumerGroupOffsets(handle, requests, 1, options, queue);
+      },
+      rd_kafka_AlterConsumerGroupOffsets_result_groups);
+}
+
+// At an answer such as NOT_COORDINATOR, librdkafka tells the client's own group, and crashes if
+// there is none (confluentinc/librdkafka#5040). So a consumer asks, which never joins its group.
+// Each try has a new one, since a client goes on asking the coordinator that it found first.
+KafkaCluster::Offsets KafkaCluster::ask_coordinator(const std::string& group,
+                                                    const std::string& action,
+                                                    const GroupQuestion& question,
+                                                    GroupResults results_of) {
+  kafka::Settings settings = access.settings;
+  settings["group.id"] = group;
+  settings["enable.auto.commit"] = "false";
+  Offsets offsets;
+  bool is_retry = false;
   client.await(action, [&] {
-    const kafka::Answer answer = ask(client, action, [&](auto options, auto queue) {
-      rd_kafka_AlterConsumerGroupOffsets(client.handle(), requests, 1, options, queue);
-    });
+    if (std::exchange(is_retry, true)) sleep_for(coordinator_retry_wait, stop_);
+    kafka::Client consumer{RD_KAFKA_CONSUMER, settings, stop_};
+    const kafka::Answer answer =
+        ask(consumer, action, std::bind_front(question, consumer.handle()));
     std::size_t count = 0;
-    Offsets echoed;
-    return take_offsets(*rd_kafka_AlterConsumerGroupOffsets_result_groups(
-                            rd_kafka_event_AlterConsumerGroupOffsets_result(answer.get()), &count),
-                        echoed);
+    offsets.clear();
+    return take_offsets(*results_of(answer.get(), &count), offsets);
   });
+  return offsets;
 }
 
 }  // namespace tailrace::migrate

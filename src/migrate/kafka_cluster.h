@@ -32,6 +32,14 @@ class KafkaCluster {
   kafka::Layout layout;
 
  private:
+  using GroupQuestion =
+      std::function<void(rd_kafka_t*, const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+  using GroupResults = const rd_kafka_group_result_t** (*)(const rd_kafka_event_t*, std::size_t*);
+
+  // Returns the offsets in the answer.
+  Offsets ask_coordinator(const std::string& group, const std::string& action,
+                          const GroupQuestion& question, GroupResults results_of);
+
   std::stop_token stop_;
 };
 

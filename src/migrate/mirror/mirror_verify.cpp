@@ -62,9 +62,10 @@ class GivenStarts {
 class TopicComparison {
  public:
   // `due` is what the source held at the start. Later records may have been copied, or not.
+  // `committed` is where MirrorMaker 1 has left off.
   TopicComparison(MirrorPair& pair, const std::string& topic, const Spans& due,
-                  const std::stop_token& stop)
-      : pair_{pair}, topic_{topic}, due_{due}, ledger_{stop} {}
+                  const KafkaCluster::Offsets& committed, const std::stop_token& stop)
+      : pair_{pair}, topic_{topic}, due_{due}, committed_{committed}, ledger_{stop} {}
 
   void compare(const GivenStarts& given, MirrorVerdict& verdict) {
     const Spans copies = pair_.target.spans(topic_);
@@ -73,7 +74,9 @@ class TopicComparison {
       span.begin = std::max(span.begin, given.of(partition).value_or(0));
     }
     load(originals, copies);
-    const std::string starts = choose_starts(given);
+    const bool is_target_whole =
+        std::ranges::all_of(copies, [](const auto& each) { return each.second.begin == 0; });
+    const std::string starts = choose_starts(given, is_target_whole);
     const RecordLedger::Row counts = count();
     if (counts[2] != 0) warn_of_first("missing", "copies < due");
     if (counts[3] != 0) warn_of_first("repeated", "copies > originals AND originals > 0");
@@ -116,8 +119,9 @@ class TopicComparison {
   }
 
   // A partition's mirror began at its first record that has a copy, or that is later than the
-  // topic's first such. If the topic has none, all is missing.
-  std::string choose_starts(const GivenStarts& given) {
+  // topic's first such. If the topic has none, all is missing. It began no later than where
+  // MirrorMaker 1 left off, but the target may have deleted the copies from there.
+  std::string choose_starts(const GivenStarts& given, bool is_target_whole) {
     constexpr std::string_view first_copied =
         "SELECT part, MIN(place), time FROM originals WHERE ({0}) IN (SELECT {0} FROM copies) "
         "GROUP BY part";
@@ -138,10 +142,11 @@ class TopicComparison {
     ledger_.query("CREATE TABLE spans (part INTEGER PRIMARY KEY, start INT, due INT)");
     std::vector<std::string> starts;
     for (const auto& [partition, span] : due_) {
-      const std::int64_t start =
-          std::max(span.begin, given.of(partition).value_or(inferred.contains(partition.number)
-                                                                ? inferred[partition.number]
-                                                                : span.end));
+      std::int64_t start = inferred.try_emplace(partition.number, span.end).first->second;
+      if (is_target_whole && committed_.contains(partition)) {
+        start = std::min(start, committed_.at(partition));
+      }
+      start = std::max(span.begin, given.of(partition).value_or(start));
       ledger_.query(
           fmt::format("INSERT INTO spans VALUES ({}, {}, {})", partition.number, start, span.end));
       starts.push_back(fmt::format("{}:{}", partition.number, start));
@@ -191,6 +196,7 @@ class TopicComparison {
   MirrorPair& pair_;
   const std::string& topic_;
   const Spans& due_;
+  const KafkaCluster::Offsets& committed_;
   RecordLedger ledger_;
   bool keeps_time_ = true;
 };
@@ -200,7 +206,8 @@ class TopicComparison {
 MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token& stop) {
   const GivenStarts given{options.from};
   MirrorPair pair{options, stop};
-  KafkaCluster::Offsets known = pair.source.committed_offsets(options.group);
+  const KafkaCluster::Offsets committed = pair.source.committed_offsets(options.group);
+  KafkaCluster::Offsets known = committed;
   if (options.topics.empty()) known.merge(pair.mm2_offsets());
   std::map<std::string, Spans> due;
   for (const std::string& topic : pair.topics(known)) due[topic] = pair.source.spans(topic);
@@ -214,7 +221,7 @@ MirrorVerdict verify_mirror(const MirrorOptions& options, const std::stop_token&
   MirrorVerdict verdict{.result = {.columns = {"topic", "from", "source_records", "target_records",
                                                "missing", "repeated", "reordered", "foreign"}}};
   for (const auto& [topic, spans] : due) {
-    TopicComparison{pair, topic, spans, stop}.compare(given, verdict);
+    TopicComparison{pair, topic, spans, committed, stop}.compare(given, verdict);
   }
   if (options.from.empty()) {
     log::info(

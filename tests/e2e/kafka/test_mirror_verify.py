@@ -1,6 +1,7 @@
 """`mirror verify`, on copies that the tests get right and wrong."""
 
 import pytest
+from confluent_kafka import TopicPartition
 
 from feed.changefeed import assert_says
 from kafka.mirrors import send
@@ -43,6 +44,20 @@ def test_each_fault_is_counted(mirror, topic, copied, faults, words):
     mirror.copy(topic, copied)
     assert mirror.counts(expect=1) == found("0:0", 10, len(copied), **faults)
     assert_says(mirror.run("verify", expect=1), *words)
+
+
+def test_a_loss_at_the_hand_over_is_seen_with_no_copy_before_it(mirror, topic):
+    mirror.commit(topic, 2)
+    mirror.copy(topic, range(4, 10))
+    assert mirror.counts(expect=1) == found("0:2", 8, 6, missing=2)
+
+
+def test_what_the_target_has_deleted_since_the_hand_over_is_no_loss(mirror, topic):
+    mirror.commit(topic, 2)
+    mirror.copy(topic, range(10))
+    for done in mirror.target.admin.delete_records([TopicPartition(topic, 0, 4)]).values():
+        done.result()
+    assert mirror.counts() == found("0:4", 6, 6)
 
 
 def test_a_loss_at_the_head_of_one_partition_is_seen(mirror):
