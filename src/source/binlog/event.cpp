@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::size_t checksum_bytes = 4;
 constexpr std::size_t flags_offset = 17;
+constexpr unsigned first_version_with_checksums = 50601;
 
 std::uint32_t stored_checksum(Bytes event) {
   return ByteReader{event.substr(event.size() - checksum_bytes)}.u32le();
@@ -90,8 +91,11 @@ LogFormat format_of_version(std::string_view version) {
 //   57      n     size of each type's own header
 //   -5      1     checksum algorithm: 0 none, 1 CRC32
 //   -4      4     checksum, present either way
+//
+// Before MySQL 5.6.1 and MariaDB 5.3 the last two are missing, so its own header is all of it.
 LogFormat parse_format_description(Bytes bytes) {
-  ByteReader body{open_event(bytes, false).body};
+  const Bytes whole_body = open_event(bytes, false).body;
+  ByteReader body{whole_body};
   const unsigned binlog_version = body.u16le();
   const Bytes version = body.bytes(50);
   body.skip(4);
@@ -99,6 +103,10 @@ LogFormat parse_format_description(Bytes bytes) {
     throw DecodeError{"the format description is not that of binlog version 4"};
   }
   LogFormat format = format_of_version(version.substr(0, version.find('\0')));
+  if (format.version < first_version_with_checksums) {
+    body.skip(static_cast<std::size_t>(EventType::format_description) - 1);
+    if (body.u8() == whole_body.size()) return format;
+  }
   const std::size_t algorithm_offset = bytes.size() - checksum_bytes - 1;
   const unsigned algorithm = static_cast<std::uint8_t>(bytes[algorithm_offset]);
   if (algorithm > 1) throw DecodeError{fmt::format("unknown checksum algorithm {}", algorithm)};

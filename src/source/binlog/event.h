@@ -86,6 +86,11 @@ struct LogFormat {
   unsigned version = 0;  // 8.0.22 is 80022.
   bool checksums = false;
 
+  // Earlier servers cannot log column names.
+  [[nodiscard]] bool is_supported() const {
+    return version >= (flavor == Flavor::mariadb ? 100500U : 80000U);
+  }
+
   friend bool operator==(const LogFormat&, const LogFormat&) = default;
 };
 

@@ -16,6 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr unsigned first_version_with_gtid_events = 50700;
+
 bool follows(const LogFile& file, const std::string& previous) {
   return file.begin().file_number() == FileOffset{previous}.file_number() + 1;
 }
@@ -27,15 +29,21 @@ bool begins_at_startup(Bytes format) {
   return format.size() >= time_offset + 4 && ByteReader{format.substr(time_offset)}.u32le() != 0;
 }
 
+bool only_frames_a_file(binlog::EventType type) {
+  using enum binlog::EventType;
+  return type == previous_gtids || type == gtid_list || type == binlog_checkpoint ||
+         type == rotate || type == stop;
+}
+
 class FileEvents final : public EventSource {
  public:
   FileEvents(fs::path folder, std::deque<LogFile> files, std::uint64_t offset,
-             std::optional<FirstOnServer> first_on_server, bool warns)
+             std::optional<FirstOnServer> first_on_server, bool is_stream)
       : folder_{std::move(folder)},
         files_{std::move(files)},
         start_offset_{offset},
         first_on_server_{std::move(first_on_server)},
-        warns_{warns} {}
+        is_stream_{is_stream} {}
 
   [[nodiscard]] bool is_partial() const override { return first_on_server_.has_value(); }
 
@@ -47,6 +55,7 @@ class FileEvents final : public EventSource {
       return {};
     }
     last_type_ = binlog::parse_type(*event);
+    if (too_old_ && !only_frames_a_file(last_type_)) refuse_old_file();
     return {.transaction = decoder.feed(*event)};
   }
 
@@ -70,6 +79,7 @@ class FileEvents final : public EventSource {
     last_type_ = binlog::EventType::format_description;
     decoder.enter_file(next.begin());
     std::ignore = decoder.feed(format);
+    check_version(binlog::parse_format_description(format));
     // From a file's very end it is read whole, as only its last event says that it was closed.
     const std::uint64_t offset = std::exchange(start_offset_, 0);
     if (offset > file_->offset() && offset < next.size) {
@@ -77,6 +87,27 @@ class FileEvents final : public EventSource {
       decoder.enter_file({name_, offset});
     }
     return {};
+  }
+
+  // A search needs no column names, and an archive's server supplies them. For those it is enough
+  // that transactions have GTID events; and a search may pass the head of any file.
+  void check_version(const binlog::LogFormat& format) {
+    const bool needs_names = is_stream_ && !first_on_server_;
+    const bool is_readable =
+        needs_names ? format.is_supported() : format.version >= first_version_with_gtid_events;
+    too_old_ = is_readable ? std::nullopt : std::optional{format};
+    if (too_old_ && is_stream_) refuse_old_file();
+  }
+
+  [[noreturn]] void refuse_old_file() const {
+    const binlog::LogFormat& format = too_old_.value();
+    throw GapError{
+        GapError::Kind::damaged_log,
+        fmt::format("{} was written by {} {}.{}.{}, which is too old", (folder_ / name_).string(),
+                    format.flavor == Flavor::mariadb ? "MariaDB" : "MySQL", format.version / 10000,
+                    format.version / 100 % 100, format.version % 100),
+        Fix{"start at a file of MySQL 8.0 or MariaDB 10.5, or later; that server's mysqlbinlog "
+            "reads this one"}};
   }
 
   void close(binlog::Decoder& decoder) {
@@ -112,7 +143,7 @@ class FileEvents final : public EventSource {
   }
 
   void warn_of_open_end() const {
-    if (!warns_) return;
+    if (!is_stream_) return;
     log::warn("{} has no closing event: its server crashed there, or the file is cut off", name_);
   }
 
@@ -120,7 +151,8 @@ class FileEvents final : public EventSource {
   std::deque<LogFile> files_;
   std::uint64_t start_offset_;
   std::optional<FirstOnServer> first_on_server_;
-  bool warns_;
+  bool is_stream_;                            // And not a search.
+  std::optional<binlog::LogFormat> too_old_;  // That of the open file, if it is.
   std::string name_;
   std::optional<EventFile> file_;
   bool is_in_use_ = false;
