@@ -11,6 +11,7 @@
 #include "change/table_schema.h"
 #include "change/timestamp.h"
 #include "format/routing.h"
+#include "sink/new_feed.h"
 
 namespace tailrace {
 
@@ -86,6 +87,15 @@ class Sink {
   // Proves that the destination can be written, leaving nothing there that a reader would see.
   // Gives up soon, and then never with a TransientError.
   virtual void probe() = 0;
+
+  // Describes something that the destination holds, or is about to show, for the tables of a feed
+  // that has written nothing yet.
+  [[nodiscard]] virtual std::optional<std::string> find_output(const NewFeed& /*feed*/) {
+    return std::nullopt;
+  }
+  // For a feed that carries on another's work: its clock must start no earlier than this, or
+  // readers that go by name would pass over its first output.
+  [[nodiscard]] virtual Timestamp least_clock(const NewFeed& /*feed*/) { return {}; }
 
   // For a sink that commits the checkpoint with its messages: shuts out earlier runs, and if the
   // store's checkpoint is not the one there, saves and returns that. `recover` does this if need

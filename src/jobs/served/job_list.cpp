@@ -18,6 +18,22 @@ std::string unique_identity() {
   return fmt::format("served {:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
+// `stored` has the jobs of a cluster's other nodes too.
+void check_destination(const Changefeed& feed, const std::string& sink_uri,
+                       const std::vector<Job>& stored) {
+  for (const Job& job : stored) {
+    if (job.definition.served.empty()) continue;
+    const JobRecord record = JobRecord::parse(job.definition.served);
+    if (has_ended(record.status) || record.shown_sink_uri != feed.sink.redacted) continue;
+    // All webhooks of one host are shown alike.
+    if (feed.sink.kind == SinkKind::webhook && record.sink_uri != sink_uri) continue;
+    feed.refuse_tables_of(job, fmt::format("job {}", job.id),
+                          "to add tables to that job, pause it and use ALTER CHANGEFEED");
+    if (record.tables != table_list(feed.tables)) continue;
+    log::warn("job {} already writes tables of these names to this sink", job.id);
+  }
+}
+
 }  // namespace
 
 JobList::JobList(JobStore& store, const Connections& connections, std::string name)
@@ -59,17 +75,9 @@ void JobList::add(const Job& stored) {
   jobs_.push_back(std::move(job));
 }
 
-void JobList::check_room_for(const Changefeed& feed) const {
-  std::size_t live = 0;
-  for (const auto& job : all()) {
-    const JobRecord record = job->record();
-    if (has_ended(record.status)) continue;
-    ++live;
-    if (record.tables != table_list(feed.tables) || record.shown_sink_uri != feed.sink.redacted) {
-      continue;
-    }
-    log::warn("job {} already writes tables of these names to this sink", job->id());
-  }
+void JobList::check_room() const {
+  const auto live = static_cast<std::size_t>(std::ranges::count_if(
+      all(), [](const auto& job) { return !has_ended(job->record().status); }));
   if (live < max_live_jobs) return;
   throw UsageError{fmt::format("this server has {} jobs, which is its limit", live),
                    Fix{"cancel some, or give one job several tables"}};
@@ -78,7 +86,9 @@ void JobList::check_room_for(const Changefeed& feed) const {
 std::uint64_t JobList::create(const Changefeed& feed, const std::string& sink_uri,
                               const std::string& source_name, Source& source,
                               const std::stop_token& stop) {
-  check_room_for(feed);
+  check_room();
+  const std::vector<Job> stored = store_.jobs();
+  check_destination(feed, sink_uri, stored);
   const WallTime now = wall_now();
   JobDefinition definition = feed.definition;
   definition.identity = unique_identity();
@@ -89,7 +99,7 @@ std::uint64_t JobList::create(const Changefeed& feed, const std::string& sink_ur
                                 .created = now,
                                 .modified = now}
                           .bytes();
-  FeedSetup setup = feed.setup(feed.options.cursor ? store_.jobs() : std::vector<Job>{}, stop);
+  FeedSetup setup = feed.setup(stored, stop);
   const auto end_creation = [&](JobList* /*list*/) {
     const std::lock_guard lock{mutex_};
     being_created_.erase(definition.identity);

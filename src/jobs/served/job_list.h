@@ -48,7 +48,7 @@ class JobList final : public Jobs {
  private:
   [[nodiscard]] std::shared_ptr<ServedJob> get(std::uint64_t id) const;
   void add(const Job& stored);
-  void check_room_for(const Changefeed& feed) const;
+  void check_room() const;
   void keep_house(const std::stop_token& stop);
   void forget_old_jobs();
 

@@ -26,6 +26,11 @@ namespace fs = std::filesystem;
 // left to sync.
 constexpr std::uint64_t writeback_bytes = 2 << 20;
 
+// A staged file is `.tailrace-JOB-EPOCH-RANDOM-TOPIC.tmp`. A marker has an empty topic.
+constexpr std::string_view staging_prefix = ".tailrace-";
+constexpr std::string_view staging_suffix = ".tmp";
+constexpr std::size_t staging_ids = 3;
+
 bool is_there(const fs::path& path) {
   struct stat status {};
   if (::lstat(path.c_str(), &status) == 0) return true;
@@ -50,6 +55,16 @@ void make_folders(const fs::path& folder) {
     throw Error{folder.string() + " is not a folder", Fix{"move it away, or choose another path"}};
   }
   sync_folder(folder.parent_path());
+}
+
+// Calls `visit` until it returns false. A consumer may have removed the folder.
+void for_each_entry(const fs::path& folder, auto visit) {
+  std::error_code error;
+  for (fs::directory_iterator at{folder, error}, end; at != end; at.increment(error)) {
+    if (!visit(*at)) return;
+  }
+  errno = error.value();
+  if (error && errno != ENOENT) throw_errno("list " + folder.string());
 }
 
 // False if `to` exists.
@@ -123,15 +138,41 @@ class LocalStore final : public ObjectStore {
     file.write_at(0, "\n");
   }
 
+  void list(const std::string& stem, const NameVisitor& visit) override {
+    const std::string folder = stem.substr(0, stem.rfind('/') + 1);
+    for_each_entry(root_ / folder, [&](const fs::directory_entry& entry) {
+      const std::string name = folder + entry.path().filename().string();
+      std::error_code ignored;
+      return !name.starts_with(stem) || visit(entry.is_directory(ignored) ? name + "/" : name);
+    });
+  }
+
+  std::vector<Unpublished> list_staged() override {
+    std::vector<Unpublished> files;
+    list(std::string{staging_prefix}, [&](std::string_view name) {
+      if (!name.ends_with(staging_suffix)) return true;
+      const std::string place = root_ / name;
+      name.remove_prefix(staging_prefix.size());
+      name.remove_suffix(staging_suffix.size());
+      const std::vector<std::string_view> fields = split(name, '-');
+      if (fields.size() == staging_ids) files.push_back({place});
+      if (fields.size() > staging_ids) {
+        files.push_back({place, std::string{fields[staging_ids].begin(), name.end()}});
+      }
+      return true;
+    });
+    return files;
+  }
+
   void begin_run(std::uint64_t job_id, std::uint64_t epoch) override {
-    job_prefix_ = fmt::format(".tailrace-{:016x}-", job_id);
+    job_prefix_ = fmt::format("{}{:016x}-", staging_prefix, job_id);
     epoch_ = epoch;
     make_folders(root_);
   }
 
-  std::unique_ptr<Upload> stage(const std::string&) override {
+  std::unique_ptr<Upload> stage(const std::string& name) override {
     unsynced_folders_.insert(root_);
-    return std::make_unique<LocalUpload>(unsynced_files_.emplace_back(new_staging_path()));
+    return std::make_unique<LocalUpload>(unsynced_files_.emplace_back(new_staging_path(name)));
   }
 
   Outcome publish(const StagedFile& file) override {
@@ -149,7 +190,7 @@ class LocalStore final : public ObjectStore {
   }
 
   void put(const std::string& name, Bytes contents) override {
-    const fs::path staged = new_staging_path();
+    const fs::path staged = new_staging_path(name);
     const File file{staged, O_WRONLY | O_CREAT | O_EXCL};
     file.write_at(0, contents);
     file.sync();
@@ -167,26 +208,24 @@ class LocalStore final : public ObjectStore {
 
   bool discard(std::uint64_t last_epoch, std::span<const std::string>) override {
     bool found = false;
-    std::error_code error;
-    for (fs::directory_iterator at{root_, error}, end; at != end; at.increment(error)) {
-      const auto epoch = epoch_of(at->path().filename().string());
-      if (!epoch || *epoch > last_epoch) continue;
-      remove_file(at->path());
+    list(job_prefix_, [&](const std::string& name) {
+      const auto epoch = epoch_of(name);
+      if (!epoch || *epoch > last_epoch) return true;
+      remove_file(root_ / name);
       found = true;
-    }
-    errno = error.value();
-    if (error) throw_errno("list " + root_.string());
+      return true;
+    });
     return found;
   }
 
  private:
-  [[nodiscard]] fs::path new_staging_path() const {
-    return root_ / fmt::format("{}{}-{}.tmp", job_prefix_, epoch_, random_id());
+  [[nodiscard]] fs::path new_staging_path(const std::string& name) const {
+    return root_ / fmt::format("{}{}-{}-{}{}", job_prefix_, epoch_, random_id(),
+                               topic_in(name).value_or(""), staging_suffix);
   }
 
-  // Nothing unless this job staged the file.
+  // Of a name that starts with `job_prefix_`.
   [[nodiscard]] std::optional<std::uint64_t> epoch_of(std::string_view name) const {
-    if (!name.starts_with(job_prefix_)) return std::nullopt;
     return parse_number<std::uint64_t>(split(name.substr(job_prefix_.size()), '-').front());
   }
 

@@ -28,6 +28,11 @@ constexpr Duration longest_transaction = std::chrono::seconds{20};
 constexpr Duration offset_period = std::chrono::seconds{10};
 constexpr int abort_ms = 1000;
 
+bool is_internal(const std::string& topic) {
+  return topic == checkpoint_partition.topic || topic == "__consumer_offsets" ||
+         topic == "__transaction_state";
+}
+
 class KafkaSink final : public Sink {
  public:
   KafkaSink(Destination destination, SinkOptions options, std::stop_token stop)
@@ -49,6 +54,30 @@ class KafkaSink final : public Sink {
     }
   } catch (const TransientError& error) {
     throw Error{error.what(), error.fix()};
+  }
+
+  // A record says neither who wrote it nor of which table it is, so any counts. So does one of an
+  // open or aborted transaction, which its feed will write again. The ends of a topic, unlike its
+  // records, need no ACL beyond Write.
+  std::optional<std::string> find_output(const NewFeed& feed) override {
+    TopicSet topics;
+    for (const TableName& table : feed.tables) {
+      for (const std::string& route : feed.routes_of(table)) {
+        topics.add(destination_.topic_of(route));
+      }
+    }
+    Settings settings = destination_.settings;
+    settings["isolation.level"] = "read_uncommitted";
+    Client client{RD_KAFKA_PRODUCER, settings, stop_};
+    for (const auto& [topic, partitions] : layout_of(client).partition_counts) {
+      if (!topics.contains(topic) || is_internal(topic)) continue;
+      for (std::int32_t number = 0; number < partitions; ++number) {
+        const Span span = span_of(client, {topic, number});
+        if (span.begin == span.end) continue;
+        return fmt::format("the topic {} of {} has records", topic, client.name());
+      }
+    }
+    return std::nullopt;
   }
 
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {

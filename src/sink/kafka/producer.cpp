@@ -107,11 +107,23 @@ Producer::Topic& Producer::topic_for(const Message& message) {
   auto found = topics_.find(feed_topic);
   if (found == topics_.end()) {
     Topic topic{.name = destination_.topic_of(feed_topic)};
+    require_unshared(topic.name, feed_topic);
     look_up(topic);
     found = topics_.emplace(feed_topic, std::move(topic)).first;
   }
   last_topic_ = &*found;
   return found->second;
+}
+
+// A name that is too long for Kafka is cut, and two tables' keys would then mix in one topic.
+void Producer::require_unshared(const std::string& name, std::string_view feed_topic) const {
+  if (!destination_.topic_name.empty()) return;
+  for (const auto& [other, topic] : topics_) {
+    if (topic.name != name) continue;
+    throw Error{fmt::format("{} and {} would share the topic {}, as Kafka's names end at 249 bytes",
+                            other, feed_topic, name),
+                Fix{"give each a feed of its own, with a topic_name"}};
+  }
 }
 
 void Producer::look_up(Topic& topic) {

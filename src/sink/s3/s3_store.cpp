@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <pugixml.hpp>
+#include <set>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "sink/s3/s3_client.h"
+#include "sink/storage/file_names.h"
 
 namespace tailrace {
 namespace {
@@ -34,6 +36,14 @@ std::string content_type_of(std::string_view key) {
   if (key.ends_with(".csv")) return "text/csv";
   if (key.ends_with(".ndjson")) return "application/x-ndjson";
   return key.ends_with(".RESOLVED") ? "application/json" : "application/octet-stream";
+}
+
+// For the first thousand.
+S3Request uploads_request(const std::string& prefix) {
+  return {.action = "list the uploads in",
+          .method = "GET",
+          .query = {{"prefix", prefix}, {"uploads", ""}},
+          .answer = "ListMultipartUploadsResult"};
 }
 
 // The parts of an upload, as a StagedFile's ticket: its id and their ETags, in hex, with spaces
@@ -140,6 +150,46 @@ class S3Store final : public ObjectStore {
     client_.set_patience({});
   }
 
+  void list(const std::string& stem, const NameVisitor& visit) override {
+    S3Request request{.action = "list",
+                      .method = "GET",
+                      .query = {{"delimiter", "/"}, {"list-type", "2"}, {"prefix", key_of(stem)}},
+                      .answer = "ListBucketResult"};
+    for (;;) {
+      const pugi::xml_document listing = xml_of(client_.call(request));
+      const pugi::xml_node page = listing.document_element();
+      for (const pugi::xml_node entry : page.children()) {
+        const std::string_view kind = entry.name();
+        if (kind != "Contents" && kind != "CommonPrefixes") continue;
+        const auto name = name_of(entry.child_value(kind == "Contents" ? "Key" : "Prefix"));
+        // A console makes a folder as an empty object, which its own listing shows.
+        if (name && name != stem && !visit(*name)) return;
+      }
+      const std::string next = page.child_value("NextContinuationToken");
+      if (next.empty()) return;
+      request.query["continuation-token"] = next;
+    }
+  }
+
+  // Amazon lists the uploads under a prefix, and MinIO only those of a key or of the whole bucket.
+  std::vector<Unpublished> list_staged() override {
+    std::vector<Unpublished> files;
+    for (const std::string& prefix : std::set<std::string>{"", key_of("")}) {
+      const S3Request request = uploads_request(prefix);
+      const S3Reply reply = client_.send(request);
+      if (reply.http.status == 403 && prefix != key_of("")) continue;
+      if (!reply.ok()) client_.throw_refusal(request, reply);
+      const pugi::xml_document listing = xml_of(reply);
+      for (const pugi::xml_node upload : listing.document_element().children("Upload")) {
+        const std::string name = name_of(upload.child_value("Key")).value_or("");
+        if (std::optional<std::string> topic = topic_in(name)) {
+          files.push_back({"the unfinished upload " + place_of(name), std::move(topic)});
+        }
+      }
+    }
+    return files;
+  }
+
   void begin_run(std::uint64_t job_id, std::uint64_t) override {
     mark_ = fmt::format("{:016x}", job_id);
   }
@@ -194,6 +244,13 @@ class S3Store final : public ObjectStore {
     return client_.settings().prefix + name;
   }
 
+  // Nothing for a key outside our folder.
+  [[nodiscard]] std::optional<std::string> name_of(std::string_view key) const {
+    const std::string& prefix = client_.settings().prefix;
+    if (!key.starts_with(prefix)) return std::nullopt;
+    return std::string{key.substr(prefix.size())};
+  }
+
   [[nodiscard]] HttpHeaders new_object_headers(const std::string& key) const {
     HttpHeaders headers = client_.settings().object_headers;
     headers["content-type"] = content_type_of(key);
@@ -218,11 +275,7 @@ class S3Store final : public ObjectStore {
 
   // Returns whether there were any.
   bool abort_uploads(const std::string& key, std::string_view kept_id = {}) {
-    const pugi::xml_document listing =
-        xml_of(client_.call({.action = "list the uploads in",
-                             .method = "GET",
-                             .query = {{"prefix", key}, {"uploads", ""}},
-                             .answer = "ListMultipartUploadsResult"}));
+    const pugi::xml_document listing = xml_of(client_.call(uploads_request(key)));
     bool found = false;
     for (const pugi::xml_node upload : listing.document_element().children("Upload")) {
       const std::string id = upload.child_value("UploadId");

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <random>
 #include <utility>
 
 #include "base/digest.h"
 #include "base/json_characters.h"
+#include "base/text.h"
 #include "base/url.h"
 
 namespace tailrace {
@@ -15,6 +17,15 @@ namespace {
 
 constexpr std::size_t max_topic_bytes = 150;
 constexpr std::size_t hash_digits = 16;
+constexpr std::size_t time_digits = 33;
+constexpr std::size_t fields_before_topic = 5;
+
+// In `shape`, a 0 stands for any digit.
+bool has_shape(std::string_view text, std::string_view shape) {
+  return std::ranges::equal(text, shape, [](char c, char wanted) {
+    return wanted == '0' ? c >= '0' && c <= '9' : c == wanted;
+  });
+}
 
 // The size of the character that `text` starts with, or 0 if its first byte must be escaped.
 std::size_t plain_size(std::string_view text) {
@@ -68,6 +79,33 @@ std::string escape_topic(std::string_view topic) {
   }
   if (escaped.size() <= max_topic_bytes) return escaped;
   return escaped.substr(0, cut) + "%~" + sha256_hex(topic).substr(0, hash_digits);
+}
+
+std::optional<std::string> topic_in(std::string_view name) {
+  const std::string_view folder = name.substr(0, name.rfind('/') + 1);
+  if (!folder.empty() && !is_partition(folder)) return std::nullopt;
+  const std::vector<std::string_view> fields = split(name.substr(folder.size()), '-');
+  if (fields.size() < fields_before_topic + 2 ||
+      !has_shape(fields.front(), std::string(time_digits, '0'))) {
+    return std::nullopt;
+  }
+  return std::string{fields[fields_before_topic].data(), fields.back().data() - 1};
+}
+
+std::optional<Timestamp> time_in(std::string_view name) {
+  if (!topic_in(name) && !name.ends_with(".RESOLVED")) return std::nullopt;
+  const std::string_view text = name.substr(name.rfind('/') + 1, time_digits);
+  if (!has_shape(text, std::string(time_digits, '0'))) return std::nullopt;
+  const auto wall = parse_time(
+      fmt::format("{}-{}-{} {}:{}:{}.{}", text.substr(0, 4), text.substr(4, 2), text.substr(6, 2),
+                  text.substr(8, 2), text.substr(10, 2), text.substr(12, 2), text.substr(14, 9)));
+  const auto logical = parse_number<std::uint32_t>(text.substr(23));
+  if (!wall || !logical) return std::nullopt;
+  return Timestamp{*wall, *logical};
+}
+
+bool is_partition(std::string_view name) {
+  return has_shape(name, "0000-00-00/") || has_shape(name, "0000-00-00/00/");
 }
 
 std::string random_id() {

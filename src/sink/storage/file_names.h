@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -38,6 +39,13 @@ class FileNames {
 // bytes that are not UTF-8 become `%XX`. What is then over 150 bytes is cut, and ends in `%~` and
 // a hash, so that the whole name stays within 255.
 [[nodiscard]] std::string escape_topic(std::string_view topic);
+
+// The escaped topic, if `name` is that of a data file in any partition format.
+[[nodiscard]] std::optional<std::string> topic_in(std::string_view name);
+// Of a data file or a marker.
+[[nodiscard]] std::optional<Timestamp> time_in(std::string_view name);
+// Whether `name` is like `2023-11-27/` or `2023-11-27/16/`.
+[[nodiscard]] bool is_partition(std::string_view name);
 
 // 16 hex digits.
 [[nodiscard]] std::string random_id();

@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/bytes.h"
 
@@ -43,6 +46,14 @@ class ObjectStore {
     taken,      // Someone else's file has its name. Ours stays staged.
   };
 
+  struct Unpublished {
+    std::string place;                 // For messages.
+    std::optional<std::string> topic;  // As in a file's name, if that can be told.
+  };
+
+  // Returns whether to go on.
+  using NameVisitor = std::function<bool(const std::string& name)>;
+
   virtual ~ObjectStore() = default;
 
   [[nodiscard]] virtual Traits traits() const = 0;
@@ -51,6 +62,12 @@ class ObjectStore {
 
   // Throws unless files can be staged and discarded. Leaves none.
   virtual void probe() = 0;
+
+  // Visits, in any order, the names that start with `stem` and are in the same folder. A folder's
+  // name ends in a slash.
+  virtual void list(const std::string& stem, const NameVisitor& visit) = 0;
+  // The data files that any job has staged here, as far as the store can tell.
+  [[nodiscard]] virtual std::vector<Unpublished> list_staged() = 0;
 
   // Says on whose behalf the calls below are made.
   virtual void begin_run(std::uint64_t job_id, std::uint64_t epoch) = 0;

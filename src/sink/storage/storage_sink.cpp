@@ -12,6 +12,7 @@
 #include "change/gap.h"
 #include "sink/storage/file_batch.h"
 #include "sink/storage/notes.h"
+#include "sink/storage/output_search.h"
 
 // A commit stages its files out of sight, stores the checkpoint, and then publishes them.
 //
@@ -62,6 +63,12 @@ class StorageSink final : public Sink {
       throw Error{error.what(), error.fix()};
     }
   }
+
+  std::optional<std::string> find_output(const NewFeed& feed) override {
+    return find_data_file(*store_, feed);
+  }
+
+  Timestamp least_clock(const NewFeed& feed) override { return latest_name_time(*store_, feed); }
 
   void recover(const SinkRun& run) override {
     ledger_ = run.ledger;

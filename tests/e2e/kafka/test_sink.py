@@ -95,6 +95,14 @@ def test_topic_names_are_escaped_or_given(feed, dogs, out):
     assert sorted(out.ids("all")) == [1, 1, 2]
 
 
+def test_tables_whose_names_are_cut_to_one_topic_pause_the_feed(feed, dogs, out):
+    first, second = ("é" * 40 + end for end in "ab")
+    fill(dogs, first, 1)
+    fill(dogs, second, 1)
+    feed.tables = f"TABLE `{first}`, `{second}`"
+    feed.catch_up(expect=3).assert_error(first, second, "share the topic", fix="topic_name")
+
+
 @pytest.mark.parametrize("delivery", ["exactly_once", "at_least_once"])
 def test_resolved_reaches_every_partition_after_the_rows_it_covers(feed, dogs, out, delivery):
     fill(dogs, "cats", 1)

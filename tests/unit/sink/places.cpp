@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "sink/file/local_store.h"
+#include "sink/storage/file_names.h"
 
 namespace tailrace {
 namespace {
@@ -75,6 +76,22 @@ class MemoryStore final : public ObjectStore {
   [[nodiscard]] std::string place_of(const std::string& name) const override { return name; }
   void probe() override {}
   void begin_run(std::uint64_t, std::uint64_t) override {}
+
+  void list(const std::string& stem, const NameVisitor& visit) override {
+    std::set<std::string> names;
+    for (const auto& [name, object] : live_.published) {
+      const std::size_t slash = name.find('/', stem.size());
+      if (name.starts_with(stem))
+        names.insert(slash == name.npos ? name : name.substr(0, slash + 1));
+    }
+    std::ignore = std::ranges::all_of(names, visit);
+  }
+
+  std::vector<Unpublished> list_staged() override {
+    std::vector<Unpublished> files;
+    for (const auto& [name, contents] : live_.staged) files.push_back({name, topic_in(name)});
+    return files;
+  }
 
   std::unique_ptr<Upload> stage(const std::string& name) override {
     live_.staged[name] = durable_.staged[name] = "";

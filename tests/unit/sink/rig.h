@@ -58,6 +58,10 @@ class WatchedStore final : public ObjectStore {
     return real_->place_of(name);
   }
   void probe() override { Steps{watcher_, "probe"}, real_->probe(); }
+  void list(const std::string& stem, const NameVisitor& visit) override {
+    real_->list(stem, visit);
+  }
+  std::vector<Unpublished> list_staged() override { return real_->list_staged(); }
   void begin_run(std::uint64_t job, std::uint64_t epoch) override { real_->begin_run(job, epoch); }
   std::unique_ptr<Upload> stage(const std::string& name) override {
     std::unique_ptr<Upload> upload;
