@@ -21,7 +21,7 @@ class Batch {
   // Returns the row's key, which is valid until the next call. Throws MessageRefused, and is then
   // as it was.
   Bytes add(const Plan& plan, const Change& change, bool is_scanned);
-  [[nodiscard]] std::size_t bytes() const { return text_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return text_.size() + declarations_.size(); }
   [[nodiscard]] bool empty() const { return tables_.empty(); }
 
   void apply(Connection& connection) const;
@@ -33,8 +33,11 @@ class Batch {
   };
   struct Entry {
     Piece key;
-    Piece values;  // Empty if the row ends up deleted.
+    Piece values;        // Empty if the row ends up deleted.
+    Piece computed;      // The literals of RowPlan::computed, as the source has them.
+    Piece declarations;  // In `declarations_`.
     unsigned zero_enums = 0;
+    bool is_scanned = false;
     bool is_there = false;  // The target has it, unless it is still to be scanned.
   };
   struct Table {
@@ -57,9 +60,11 @@ class Batch {
               std::span<const Entry* const> entries) const;
   void insert_all(Connection& connection, const RowPlan& plan,
                   std::span<const Entry* const> entries) const;
+  void require_computed_alike(Connection& connection, const Table& table, bool is_scanned) const;
 
   std::size_t most_bytes_;
   Buffer text_;
+  Buffer declarations_;
   std::vector<Table> tables_;
   std::unordered_map<const RowPlan*, std::size_t> places_;
 };

@@ -1,6 +1,7 @@
 #include "sink/mysql/lanes.h"
 
 #include "base/crash_point.h"
+#include "source/mysql/time_zone.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -30,7 +31,12 @@ void Lanes::apply(Batch batch, bool is_ordered) {
 }
 
 void Lanes::execute(std::string sql) {
-  submit({.run = [sql = std::move(sql)](Connection& to) { to.execute(sql); }}, true);
+  submit({.run =
+              [sql = std::move(sql)](Connection& to) {
+                const ApplicationZone zone{to};
+                to.execute(sql);
+              }},
+         true);
 }
 
 void Lanes::commit(Progress progress, bool may_lag) {

@@ -23,7 +23,7 @@ class Lanes {
 
   // These two add to the open transaction. `is_ordered` unless all its rows are scanned.
   void apply(Batch batch, bool is_ordered);
-  void execute(std::string sql);
+  void execute(std::string sql);  // In an ApplicationZone.
   // Ends the open transaction. Unless it `may_lag`, returns once all are committed.
   void commit(Progress progress, bool may_lag);
 

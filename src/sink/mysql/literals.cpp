@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "format/address_text.h"
 #include "format/temporal_text.h"
-#include "source/mysql/sql_text.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -95,33 +94,6 @@ void append_literal(Buffer& out, const Column& column, const Value& value) {
     case ColumnType::inet4: return quoted(write_inet4, value.as_bytes());
     case ColumnType::inet6: return quoted(write_inet6, value.as_bytes());
   }
-}
-
-RowKey::RowKey(const TableSchema& schema) : is_listed_{schema.key.size() == 1} {
-  for (const std::size_t index : schema.key) {
-    names_.push_back(quote_name(schema.columns[index].name));
-    is_listed_ &= schema.columns[index].labels.empty();
-  }
-}
-
-void RowKey::append(Buffer& out, const TableSchema& schema, Row row) const {
-  for (std::size_t part = 0; part < names_.size(); ++part) {
-    if (!is_listed_) {
-      out.append(part == 0 ? "" : " AND ");
-      out.append(names_[part]);
-      out.append('=');
-    }
-    append_literal(out, schema.columns[schema.key[part]], row[schema.key[part]]);
-  }
-}
-
-std::string RowKey::matching(std::span<const std::string_view> keys) const {
-  std::string sql = is_listed_ ? names_.front() + " IN (" : "(";
-  for (const std::string_view& key : keys) {
-    if (&key != keys.data()) sql += is_listed_ ? "," : " OR ";
-    sql += key;
-  }
-  return sql + ")";
 }
 
 }  // namespace tailrace::mysql

@@ -4,6 +4,7 @@
 
 #include "base/digits.h"
 #include "base/text.h"
+#include "sink/mysql/literals.h"
 #include "sink/sink.h"
 #include "source/mysql/sql_text.h"
 
@@ -19,9 +20,7 @@ bool have_equal_labels(const Column& a, const Column& b) {
 }  // namespace
 
 RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
-    : schema_{std::move(schema)},
-      key_{*schema_},
-      table_{quote_name(target.description.schema.name)} {
+    : schema_{std::move(schema)}, table_{quote_name(target.description.schema.name)} {
   const TableDescription& to = target.description;
   const auto refuse = [&](const std::string& problem) {
     return MessageRefused{fmt::format("{} on the target {}", to.schema.name.text(), problem),
@@ -56,6 +55,46 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
     throw refuse("has another key than these rows");
   }
   columns_ = join(names, ",");
+  plan_zone(to, zone_use_of(to.create_table));
+  key_.emplace(to, is_in_zone_);
+  plan_exact_key(target);
+}
+
+// In a zone with a repeated hour, a local time does not name one instant. MySQL takes a literal
+// with an offset instead. MariaDB has none, but a variable that was set in UTC keeps its instant.
+void RowPlan::plan_zone(const TableDescription& to, const ZoneUse& use) {
+  const auto is_left_to_default = [&](const std::string& name) {
+    const std::optional<std::size_t> index = find_column(*schema_, name);
+    return !index || schema_->columns[*index].excluded;
+  };
+  is_in_zone_ = use.affects_writes() || std::ranges::any_of(use.defaults, is_left_to_default);
+  if (!is_in_zone_) return;
+  for (Written& each : written_) {
+    if (schema_->columns[each.index].type == ColumnType::timestamp)
+      each.form = to.flavor == Flavor::mariadb ? Form::variable : Form::with_offset;
+  }
+  for (const ZoneUse::GeneratedColumn& generated : use.generated) {
+    if (generated.reads_clock || is_left_to_default(generated.name)) continue;
+    const std::size_t index = find_column(*schema_, generated.name).value();
+    const std::size_t there = find_column(to.schema, generated.name).value();
+    const Column& theirs = to.schema.columns[there];
+    // Such values may read differently on the two servers although they are equal.
+    if (!is_of_one_kind(schema_->columns[index], theirs) || theirs.type == ColumnType::json ||
+        to.facts[there].has_doubtful_labels) {
+      continue;
+    }
+    const bool is_kept = !generated.is_virtual || generated.is_indexed;
+    computed_.insert(is_kept ? computed_.begin() : computed_.end(), {index, theirs});
+    kept_ += is_kept ? 1 : 0;
+  }
+}
+
+// The log has a virtual column as its writer's session saw it, which need not be as others do.
+std::span<const RowPlan::Computed> RowPlan::computed(bool is_scanned) const {
+  return std::span{computed_}.first(is_scanned ? computed_.size() : kept_);
+}
+
+void RowPlan::plan_exact_key(const TargetTable& target) {
   for (const std::size_t index : schema_->key) {
     const Column& column = schema_->columns[index];
     const auto written = std::ranges::find(written_, index, &Written::index);
@@ -76,19 +115,25 @@ void RowPlan::append_exact_key(Buffer& out, Row row) const {
     const Column& column = schema_->columns[part.index];
     const Value& value = row[part.index];
     const std::string name = quote_name(column.name);
-    out.append((&part == exact_key_.data() ? "" : " AND ") + name + "=");
+    const auto place = static_cast<std::size_t>(&part - exact_key_.data());
+    if (place != 0) out.append(" AND ");
     if (part.form == Form::label_number) {
-      out.append(std::to_string(value.as_uint()));
+      out.append(name + "=" + std::to_string(value.as_uint()));
       continue;
     }
-    append_literal(out, column, value);  // For the index, even where the bytes decide.
+    // For the index, even where the bytes decide.
+    const std::size_t start = out.size();
+    append_literal(out, column, value);
+    const std::string condition = key_->equals(place, out.view().substr(start));
+    out.truncate(start);
+    out.append(condition);
     if (part.form != Form::stored_bytes) continue;
     out.append(" AND CAST(" + name + " AS BINARY)=_binary");
     append_quoted(out, value.as_bytes());
   }
 }
 
-unsigned RowPlan::append_values(Buffer& out, Row row) const {
+unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) const {
   unsigned zero_enums = 0;
   out.append('(');
   for (const Written& each : written_) {
@@ -103,8 +148,20 @@ unsigned RowPlan::append_values(Buffer& out, Row row) const {
       append_quoted(out, value.as_bytes());
     } else if (each.form == Form::document) {
       append_document(out, value.as_bytes());
-    } else {
+    } else if (each.form == Form::label_number) {
       out.advance_to(write_integer(out.room(max_integer_bytes), value.as_uint()));
+    } else if (value.as_civil().year == 0) {
+      append_literal(out, column, value);  // The zero TIMESTAMP is in no zone.
+    } else if (each.form == Form::with_offset) {
+      append_literal(out, column, value);
+      out.truncate(out.size() - 1);
+      out.append("+00:00'");
+    } else {
+      const std::string variable = fmt::format("v{}", declarations.size());
+      out.append(variable);
+      declarations.append("DECLARE " + variable + " TIMESTAMP(6) DEFAULT ");
+      append_literal(declarations, column, value);
+      declarations.append(';');
     }
   }
   out.append(')');
@@ -116,9 +173,15 @@ std::string RowPlan::insert_sql(bool is_lenient) const {
                      columns_);
 }
 
-std::string RowPlan::delete_sql(std::span<const std::string_view> keys) const {
-  return "DELETE FROM " + table_ + " WHERE " +
-         (exact_key_.empty() ? key_.matching(keys) : fmt::to_string(fmt::join(keys, " OR ")));
+std::string RowPlan::matching(std::span<const std::string_view> keys) const {
+  return exact_key_.empty() ? key_->matching(keys) : fmt::to_string(fmt::join(keys, " OR "));
+}
+
+std::string with_variables(std::string_view declarations, std::string_view insert) {
+  return fmt::format(
+      "BEGIN NOT ATOMIC DECLARE own_zone TEXT DEFAULT @@time_zone; SET time_zone = '+00:00'; "
+      "BEGIN {} SET time_zone = own_zone; {}; END; END",
+      declarations, insert);
 }
 
 }  // namespace tailrace::mysql

@@ -31,7 +31,7 @@ class SinkObserver {
  public:
   virtual ~SinkObserver() = default;
 
-  // Before the change is committed. `key` is a RowKey's text.
+  // Before the change is committed. `key` is as `append_key` writes it.
   virtual void note_change(const TableName& table, std::string_view key) = 0;
   // Any of its rows may change without a note.
   virtual void note_reload(const TableName& table) = 0;

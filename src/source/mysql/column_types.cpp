@@ -82,7 +82,7 @@ std::string take_label(std::string_view& text) {
 }
 
 // The catalog is in utf8mb3. It has `?`, or on MySQL maybe hex digits, for what that cannot hold.
-void read_labels(std::string_view type, binlog::ColumnDefinition& definition) {
+void read_labels(std::string_view type, Flavor flavor, binlog::ColumnDefinition& definition) {
   Column& column = definition.column;
   const bool may_be_garbled =
       column.charset.is_binary() || column.charset.max_bytes_per_character() > 3;
@@ -94,12 +94,18 @@ void read_labels(std::string_view type, binlog::ColumnDefinition& definition) {
       rest.remove_prefix(2);
       const std::string& label = column.labels.emplace_back(take_label(rest));
       const auto is_suspect = [&](char c) {
-        return c == '?' || (column.charset.is_binary() && static_cast<unsigned char>(c) > 0x7f);
+        return c == '?' || (column.charset.is_binary() && flavor == Flavor::mariadb &&
+                            static_cast<unsigned char>(c) > 0x7f);
       };
       if (!may_be_garbled || std::ranges::none_of(label, is_suspect)) continue;
     } else {
-      column.labels.emplace_back();
-      rest.remove_prefix(std::min(rest.find_first_of(",)", 1), rest.size()));
+      const std::string_view spelled = rest.substr(1, rest.find_first_of(",)", 1) - 1);
+      rest.remove_prefix(spelled.size() + 1);
+      const auto bytes = column.charset.is_binary() && spelled.starts_with("x'")
+                             ? from_hex(unquoted(spelled.substr(1)))
+                             : std::nullopt;
+      column.labels.push_back(bytes.value_or(""));
+      if (bytes) continue;
     }
     definition.doubtful_labels.insert(index);
   }
@@ -154,7 +160,11 @@ std::pair<unsigned, unsigned> type_arguments(std::string_view type) {
 
 binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
   const auto* known = std::ranges::find(known_types, listed.data_type, &KnownType::name);
-  const auto charset = listed.charset.empty() ? Charset{} : Charset::named(listed.charset, flavor);
+  // MySQL names no charset for binary labels.
+  const bool has_labels = listed.data_type == "enum" || listed.data_type == "set";
+  const auto charset = !listed.charset.empty() ? Charset::named(listed.charset, flavor)
+                       : has_labels            ? Charset::named("binary", flavor)
+                                               : Charset{};
   if (known == std::end(known_types) || !charset) {
     throw DecodeError{fmt::format("column {} has a type that tailrace does not know: {} {}",
                                   listed.name, listed.data_type, listed.charset),
@@ -179,8 +189,8 @@ binlog::ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavo
     column.declared.scale = first;
   } else if (column.type == ColumnType::vector && flavor == Flavor::mariadb) {
     definition.logged_as = FieldType::varchar;
-  } else if (column.type == ColumnType::enumeration || column.type == ColumnType::set) {
-    read_labels(listed.column_type, definition);
+  } else if (has_labels) {
+    read_labels(listed.column_type, flavor, definition);
   }
   column.declared.unlogged = {.default_value = default_of(listed, column, flavor),
                               .is_point = known->name == "point",

@@ -1,16 +1,39 @@
 #include "source/mysql/scan/key_order.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
+
+#include <numeric>
 
 #include "base/text.h"
 #include "source/mysql/scan/selected_value.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/time_zone.h"
 
 namespace tailrace::mysql {
 namespace {
 
-constexpr std::size_t most_labels_listed = 1000;
+// A wider SET is asked which of its values it has.
+constexpr std::size_t most_set_labels_counted = 10;
+// Past this, the servers give up on an index for want of memory.
+constexpr std::size_t most_numbers_listed = 10'000;
+constexpr std::size_t long_list_numbers = 100;
+// MariaDB turns a longer list into a join.
+constexpr std::size_t numbers_per_list = 500;
+
+// A SET compares as a signed number, but is ordered as an unsigned one.
+bool is_negative(std::uint64_t number) { return number > INT64_MAX; }
+
+std::string any_of_sql(const std::string& name, std::span<const std::uint64_t> numbers) {
+  std::vector<std::string> lists;
+  while (!numbers.empty()) {
+    const auto listed = numbers.first(std::min(numbers.size(), numbers_per_list));
+    const std::vector<std::int64_t> some{listed.begin(), listed.end()};
+    lists.push_back(fmt::format("{} IN ({})", name, fmt::join(some, ", ")));
+    numbers = numbers.subspan(some.size());
+  }
+  return "(" + join(lists, " OR ") + ")";
+}
 
 std::string key_text(const std::optional<Key>& key) {
   std::string text;
@@ -34,61 +57,156 @@ const Column& KeyOrder::column(std::size_t part) const {
   return table_.definition.columns[table_.key[part].column].column;
 }
 
-std::string KeyOrder::key_columns() const {
-  std::vector<std::string> columns;
-  for (std::size_t i = 0; i < table_.key.size(); ++i) columns.push_back(select_sql(column(i)));
-  return join(columns, ", ");
+// MySQL misreads a list that has numbers of both signs. So where the key begins with a SET of 64, a
+// range within one sign lists only that sign's numbers, and the one range across them has no list.
+std::optional<bool> KeyOrder::begins_negative(const std::optional<Key>& key) const {
+  if (!key || column(0).type != ColumnType::set || column(0).labels.size() < 64)
+    return std::nullopt;
+  return is_negative(parse_selected(column(0), key->front()).as_uint());
 }
 
-std::string KeyOrder::equals(std::size_t part, const Key& key) const {
-  return quote_name(column(part).name) + " = " +
-         literal_sql(column(part), table_.key[part].charset, key[part]);
-}
-
-std::string KeyOrder::beyond(std::size_t part, const Key& key, bool later) const {
+std::string KeyOrder::relate(std::size_t part, char relation, const Key& key,
+                             bool is_in_zone) const {
   const Column& of = column(part);
-  const std::string name = quote_name(of.name);
-  const bool greater = later != table_.key[part].descending;
-  const std::string literal = literal_sql(of, table_.key[part].charset, key[part]);
-  // An index on an ENUM serves only for equality.
-  if (of.type == ColumnType::enumeration && of.labels.size() <= most_labels_listed) {
-    const std::uint64_t bound = parse_selected(of, key[part]).as_uint();
-    std::vector<std::string> values;
-    for (std::uint64_t value = 0; value <= of.labels.size(); ++value) {
-      if (greater ? value > bound : value < bound) values.push_back(std::to_string(value));
-    }
-    return values.empty() ? "FALSE" : name + " IN (" + join(values, ", ") + ")";
+  std::string name = quote_name(of.name);
+  if (of.type == ColumnType::timestamp && is_in_zone)
+    return compare_instant_sql(name, relation, parse_selected(of, key[part]).as_civil());
+  if (of.type == ColumnType::set) {
+    const std::uint64_t number = parse_selected(of, key[part]).as_uint();
+    if (relation == '=' && (!is_negative(number) || (part == 0 && lists_negative_)))
+      return fmt::format("{} = {}", name, static_cast<std::int64_t>(number));
+    name = select_sql(of);
   }
-  // A SET compares as a signed number, but is ordered as an unsigned one.
-  const bool wide_set = of.type == ColumnType::set && of.labels.size() == 64;
-  return fmt::format("{} {} {}", wide_set ? select_sql(of) : name, greater ? '>' : '<', literal);
+  return fmt::format("{} {} {}", name, relation,
+                     literal_sql(of, table_.key[part].charset, key[part]));
+}
+
+// An index on an ENUM or a SET serves only for equality, so a range of them is a list. These are
+// the numbers to choose it from, or nothing if no list will do.
+std::optional<KeyOrder::Numbers> KeyOrder::label_numbers(std::size_t part, const Key& key) {
+  const std::size_t labels = column(part).labels.size();
+  const bool is_set = column(part).type == ColumnType::set;
+  Numbers numbers;
+  if (!is_set || labels <= most_set_labels_counted) {
+    numbers.resize(is_set ? std::size_t{1} << labels : labels + 1);
+    std::iota(numbers.begin(), numbers.end(), std::uint64_t{0});
+  } else if (reads_ == Reads::committed) {
+    numbers = present_sets(part, key);
+  } else {
+    return std::nullopt;  // A locking read must also wait for values that nothing can see yet.
+  }
+  if (numbers.size() > most_numbers_listed) return std::nullopt;
+  if (part == 0 && lists_negative_) {
+    std::erase_if(numbers,
+                  [&](std::uint64_t each) { return is_negative(each) != lists_negative_; });
+  } else if (std::ranges::any_of(numbers, is_negative)) {
+    return std::nullopt;
+  }
+  return numbers;
+}
+
+// The server skips through the index for this, with one read for each value.
+const KeyOrder::Numbers& KeyOrder::present_sets(std::size_t part, const Key& key) {
+  const auto [entry, is_new] =
+      present_.try_emplace(Key{key.begin(), key.begin() + static_cast<std::ptrdiff_t>(part)});
+  Numbers& numbers = entry->second;
+  if (!is_new) return numbers;
+  std::string same = "TRUE";
+  std::string groups;
+  for (std::size_t i = 0; i < part; ++i) {
+    same += " AND " + relate(i, '=', key, false);
+    groups += quote_name(column(i).name) + ", ";
+  }
+  const Column& of = column(part);
+  connection_.for_each_row(
+      fmt::format("SELECT {}{} WHERE {} GROUP BY {}{} LIMIT {}", select_sql(of), from(), same,
+                  groups, quote_name(of.name), most_numbers_listed + 1),
+      [&](const Fields& row) { numbers.push_back(parse_selected(of, row[0]).as_uint()); });
+  return numbers;
+}
+
+// Nothing if no value is.
+std::optional<std::string> KeyOrder::beyond(std::size_t part, const Key& key, bool later,
+                                            bool is_in_zone) {
+  const Column& of = column(part);
+  const bool greater = later != table_.key[part].descending;
+  std::optional<Numbers> numbers = of.labels.empty() ? std::nullopt : label_numbers(part, key);
+  if (!numbers) return relate(part, greater ? '>' : '<', key, is_in_zone);
+  const std::uint64_t own = parse_selected(of, key[part]).as_uint();
+  std::erase_if(*numbers, [&](std::uint64_t each) { return greater ? each <= own : each >= own; });
+  if (numbers->empty()) return std::nullopt;
+  // For a long list, MySQL would guess at the rows, and then read the index from its start.
+  if (numbers->size() >= long_list_numbers)
+    connection_.execute("SET eq_range_index_dive_limit = 0");
+  return any_of_sql(quote_name(of.name), *numbers);
 }
 
 // The keys after `key`, or else those up to it. A row comparison, `(a, b) > (x, y)`, would be
 // shorter, but reads the index from its start.
-std::string KeyOrder::compare(const Key& key, bool later) const {
+KeyOrder::Bound KeyOrder::bound(const std::optional<Key>& key, bool later, bool is_in_zone) {
+  Bound result;
+  if (!key) return result;
   std::vector<std::string> cases;
   std::string same_so_far;
-  for (std::size_t part = 0; part < key.size(); ++part) {
-    cases.push_back(same_so_far + beyond(part, key, later));
-    same_so_far += equals(part, key) + " AND ";
+  for (std::size_t part = 0; part < key->size(); ++part) {
+    if (const auto rest = beyond(part, *key, later, is_in_zone))
+      cases.push_back(same_so_far + *rest);
+    if (cases.empty()) ++result.fixed_parts;
+    same_so_far += relate(part, '=', *key, is_in_zone) + " AND ";
   }
   if (!later) cases.push_back(same_so_far + "TRUE");
-  return "(" + join(cases, " OR ") + ")";
+  result.sql = cases.empty() ? "FALSE" : "(" + join(cases, " OR ") + ")";
+  return result;
 }
 
-std::string KeyOrder::rows_in(const KeyRange& range, bool backwards) const {
-  const std::string table = quote_name(table_.definition.name);
+std::string KeyOrder::from() const {
+  return fmt::format(" FROM {} AS t FORCE INDEX ({})", quote_name(table_.definition.name),
+                     quote_name(table_.key_index));
+}
+
+std::string KeyOrder::order_by(std::size_t first_part, bool backwards) const {
   std::vector<std::string> order;
-  for (std::size_t i = 0; i < table_.key.size(); ++i) {
+  for (std::size_t i = first_part; i < table_.key.size(); ++i) {
     order.push_back("t." + quote_name(column(i).name) +
                     (table_.key[i].descending != backwards ? " DESC" : ""));
   }
-  return fmt::format(" FROM {} AS t FORCE INDEX ({}) WHERE {} AND {} ORDER BY {}", table,
-                     quote_name(table_.key_index),
-                     range.after ? compare(*range.after, true) : "TRUE",
-                     range.through ? compare(*range.through, false) : "TRUE", join(order, ", "));
+  return order.empty() ? "" : " ORDER BY " + join(order, ", ");
 }
+
+Selection KeyOrder::select(const KeyRange& range, bool is_in_zone) {
+  const std::optional<bool> sign = begins_negative(range.after);
+  return select(range, is_in_zone, sign == begins_negative(range.through) ? sign : std::nullopt);
+}
+
+// Ordering by an ENUM or a SET that is held to one value makes the servers sort all rows with it.
+Selection KeyOrder::select(const KeyRange& range, bool is_in_zone,
+                           std::optional<bool> lists_negative) {
+  lists_negative_ = lists_negative;
+  const Bound after = bound(range.after, true, is_in_zone);
+  const Bound through = bound(range.through, false, is_in_zone);
+  return {fmt::format("{} WHERE {} AND {}", from(), after.sql, through.sql),
+          order_by(std::max(after.fixed_parts, through.fixed_parts), false)};
+}
+
+std::optional<Key> KeyOrder::key_in(const Selection& selection, std::size_t offset) {
+  std::vector<std::string> columns;
+  for (std::size_t i = 0; i < table_.key.size(); ++i) columns.push_back(select_sql(column(i)));
+  Rows rows = connection_.query(fmt::format("SELECT {}{}{} LIMIT 1 OFFSET {}", join(columns, ", "),
+                                            selection.rows, selection.order, offset));
+  return rows.empty() ? std::nullopt : std::optional{std::move(rows.front())};
+}
+
+std::optional<Key> KeyOrder::key_at(const KeyRange& range, std::size_t offset) {
+  const std::optional<bool> sign = begins_negative(range.after);
+  if (sign && sign != begins_negative(range.through)) {
+    const Selection rest = select({.after = range.after}, false, sign);
+    // Without a list, that selection may reach past the range's end.
+    if (std::optional<Key> key = key_in(rest, offset); begins_negative(key) == sign) return key;
+  }
+  return key_in(select(range, false), offset);
+}
+
+std::optional<Key> KeyOrder::last_key() { return key_in({from(), order_by(0, true)}, 0); }
 
 std::string KeyOrder::mark() const {
   std::uint32_t crc = 0;

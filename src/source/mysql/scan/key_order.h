@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -17,15 +18,27 @@ struct KeyRange {
   std::optional<Key> through;
 };
 
-// SQL for going through a table in the order of its key's index.
+// A SELECT after its list of columns.
+struct Selection {
+  std::string rows;  // FROM and WHERE.
+  std::string order;
+};
+
+// Goes through a table in the order of its key's index. Use a new one for each step: it remembers
+// which values a SET in the key has, and skips rows that get another later. Call it in UTC.
 class KeyOrder {
  public:
-  // `table` has a key, and outlives this.
-  explicit KeyOrder(const CatalogTable& table) : table_{table} {}
+  enum class Reads { committed, locking };
 
-  [[nodiscard]] std::string key_columns() const;
-  // From FROM to the end of ORDER BY.
-  [[nodiscard]] std::string rows_in(const KeyRange& range, bool backwards = false) const;
+  // `table` has a key. Both outlive this.
+  KeyOrder(const CatalogTable& table, Connection& connection, Reads reads = Reads::committed)
+      : table_{table}, connection_{connection}, reads_{reads} {}
+
+  // The key that has `offset` others before it in the range.
+  [[nodiscard]] std::optional<Key> key_at(const KeyRange& range, std::size_t offset);
+  [[nodiscard]] std::optional<Key> last_key();
+  // `is_in_zone` if it will run in an ApplicationZone.
+  [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone);
 
   // A scan's cursor is the range that is left, with a mark of the order that it holds in.
   [[nodiscard]] std::string cursor_of(const KeyRange& range) const;
@@ -33,13 +46,33 @@ class KeyOrder {
   [[nodiscard]] std::optional<KeyRange> range_of(std::string_view cursor) const;
 
  private:
+  using Numbers = std::vector<std::uint64_t>;
+  struct Bound {
+    std::string sql = "TRUE";
+    std::size_t fixed_parts = 0;  // So many leading parts have one value within it.
+  };
+
   [[nodiscard]] const Column& column(std::size_t part) const;
-  [[nodiscard]] std::string equals(std::size_t part, const Key& key) const;
-  [[nodiscard]] std::string beyond(std::size_t part, const Key& key, bool later) const;
-  [[nodiscard]] std::string compare(const Key& key, bool later) const;
+  [[nodiscard]] std::optional<bool> begins_negative(const std::optional<Key>& key) const;
+  [[nodiscard]] std::string relate(std::size_t part, char relation, const Key& key,
+                                   bool is_in_zone) const;
+  [[nodiscard]] std::optional<Numbers> label_numbers(std::size_t part, const Key& key);
+  [[nodiscard]] const Numbers& present_sets(std::size_t part, const Key& key);
+  [[nodiscard]] std::optional<std::string> beyond(std::size_t part, const Key& key, bool later,
+                                                  bool is_in_zone);
+  [[nodiscard]] Bound bound(const std::optional<Key>& key, bool later, bool is_in_zone);
+  [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone,
+                                 std::optional<bool> lists_negative);
+  [[nodiscard]] std::string from() const;
+  [[nodiscard]] std::string order_by(std::size_t first_part, bool backwards) const;
+  [[nodiscard]] std::optional<Key> key_in(const Selection& selection, std::size_t offset);
   [[nodiscard]] std::string mark() const;
 
   const CatalogTable& table_;
+  Connection& connection_;
+  Reads reads_;
+  std::map<Key, Numbers> present_;      // By the parts before the SET.
+  std::optional<bool> lists_negative_;  // The one sign of the selection being made, if any.
 };
 
 }  // namespace tailrace::mysql

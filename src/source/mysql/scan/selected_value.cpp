@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/typed_text.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/time_zone.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -89,7 +90,7 @@ Value sized(const Column& column, Bytes text, std::size_t size) {
 
 }  // namespace
 
-std::string select_sql(const Column& column) {
+std::string select_sql(const Column& column, bool is_in_zone) {
   std::string name = quote_name(column.name);
   switch (column.type) {
     // As text, a FLOAT has 6 digits and a DOUBLE(M,D) has D. Adding zero would lose a -0.
@@ -102,6 +103,7 @@ std::string select_sql(const Column& column) {
     case ColumnType::uuid:
     case ColumnType::inet6: return "CAST(" + name + " AS BINARY(16))";
     case ColumnType::inet4: return "CAST(" + name + " AS BINARY(4))";
+    case ColumnType::timestamp: return is_in_zone ? utc_value_sql(name) : name;
     default: return name;
   }
 }

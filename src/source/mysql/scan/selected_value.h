@@ -8,8 +8,8 @@
 // Getting from a SELECT the very Value that the binlog gives.
 namespace tailrace::mysql {
 
-// The expression that loses nothing of the column.
-[[nodiscard]] std::string select_sql(const Column& column);
+// The expression that loses nothing of the column. `is_in_zone` if it is for an ApplicationZone.
+[[nodiscard]] std::string select_sql(const Column& column, bool is_in_zone = false);
 
 // Reads that expression's result. Bytes point into `text`. Throws DecodeError.
 [[nodiscard]] Value parse_selected(const Column& column, Bytes text);

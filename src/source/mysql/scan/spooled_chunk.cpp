@@ -21,10 +21,10 @@ SpooledChunk::SpooledChunk(const binlog::TableDefinition& table, const TableFilt
   }
 }
 
-std::string SpooledChunk::select_list() const {
+std::string SpooledChunk::select_list(bool is_in_zone) const {
   std::vector<std::string> list;
   for (const Column& column : draft_.columns) {
-    list.push_back(column.excluded ? "NULL" : select_sql(column));
+    list.push_back(column.excluded ? "NULL" : select_sql(column, is_in_zone));
   }
   for (const auto& [index, definition] : doubtful_) {
     list.push_back(label_text_sql(definition.column, quote_name(definition.column.name)));

@@ -19,7 +19,7 @@ class SpooledChunk final : public Chunk {
   SpooledChunk(const binlog::TableDefinition& table, const TableFilter& filter);
 
   // What `add` expects. The table's columns come first, in their order.
-  [[nodiscard]] std::string select_list() const;
+  [[nodiscard]] std::string select_list(bool is_in_zone) const;
   void add(const Fields& fields);
   // Sets `schema`, using `last` again if it is equal.
   void finish(const SchemaPtr& last);

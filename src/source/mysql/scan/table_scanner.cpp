@@ -9,6 +9,7 @@
 #include "source/mysql/scan/key_order.h"
 #include "source/mysql/scan/spooled_chunk.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/time_zone.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -56,13 +57,15 @@ class TableScanner final : public Scanner {
     std::optional<ReadTransaction> transaction{*connection_};
     if (load_definition(request.table)) {
       chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
-      const KeyRange range = plan(request, !needs_locks, on_planned);
+      KeyOrder order{table_, *connection_,
+                     needs_locks ? KeyOrder::Reads::locking : KeyOrder::Reads::committed};
+      const KeyRange range = plan(order, request, !needs_locks, on_planned);
       if (needs_locks) {
         transaction.reset();
-        select_under_locks(range, *chunk);
+        select_under_locks(order, range, *chunk);
       } else {
-        connection_->for_each_row(select(range, *chunk),
-                                  [&](const Fields& row) { chunk->add(row); });
+        select(order.select(range, is_in_zone_), "", *chunk,
+               [&](const Fields& row) { chunk->add(row); });
       }
       chunk->finish(last_schema_);
       last_schema_ = chunk->schema;
@@ -104,6 +107,7 @@ class TableScanner final : public Scanner {
     if (name != table_.definition.name || *shown != shown_) {
       table_ = read_table(*connection_, name);
       shown_ = std::move(*shown);
+      is_in_zone_ = zone_use_of(shown_).affects_reads();
     }
     if (table_.key.empty()) {
       throw Error{"it has no key", Fix{"give it a primary key, or a unique key that is NOT NULL"}};
@@ -111,24 +115,17 @@ class TableScanner final : public Scanner {
     return true;
   }
 
-  std::optional<Key> key_at(const KeyRange& range, std::size_t offset, bool backwards) {
-    const KeyOrder order{table_};
-    Rows rows = connection_->query(fmt::format("SELECT {}{} LIMIT 1 OFFSET {}", order.key_columns(),
-                                               order.rows_in(range, backwards), offset));
-    return rows.empty() ? std::nullopt : std::optional{std::move(rows.front())};
-  }
-
   // The scan ends at the last key that it has seen behind a barrier. Later ones come by the stream,
   // so inserts cannot keep it going for ever.
-  KeyRange plan(const ChunkRequest& request, bool all_visible, const OnPlanned& on_planned) {
-    const KeyOrder order{table_};
+  static KeyRange plan(KeyOrder& order, const ChunkRequest& request, bool all_visible,
+                       const OnPlanned& on_planned) {
     std::optional<KeyRange> left = order.range_of(request.cursor);
     if (!left) {
       log::warn("the key of {} has changed, so its scan starts again", request.table.text());
       left.emplace();
     }
-    if (!left->through && all_visible) left->through = key_at({}, 0, true);
-    const std::optional<Key> end = key_at(*left, request.rows - 1, false);
+    if (!left->through && all_visible) left->through = order.last_key();
+    const std::optional<Key> end = order.key_at(*left, request.rows - 1);
     if (!end || end == left->through) {
       on_planned(std::nullopt);
       return *left;
@@ -137,19 +134,23 @@ class TableScanner final : public Scanner {
     return {left->after, end};
   }
 
-  [[nodiscard]] std::string select(const KeyRange& range, const SpooledChunk& chunk) const {
-    return "SELECT " + chunk.select_list() + KeyOrder{table_}.rows_in(range);
+  void select(const Selection& selection, const std::string& suffix, const SpooledChunk& chunk,
+              const std::function<void(const Fields&)>& use) {
+    const ApplicationZone zone{*connection_, is_in_zone_};
+    connection_->for_each_row(
+        "SELECT " + chunk.select_list(is_in_zone_) + selection.rows + selection.order + suffix,
+        use);
   }
 
   // A locking read waits for rows that are logged and not yet committed, so it needs no barrier.
   // NOWAIT keeps it out of the application's deadlocks; it goes on from the last row that it got.
-  void select_under_locks(KeyRange range, SpooledChunk& chunk) {
+  void select_under_locks(KeyOrder& order, KeyRange range, SpooledChunk& chunk) {
     const Backoff fresh{std::chrono::milliseconds{2}, std::chrono::milliseconds{200}};
     Deadline warn_at = Steady::now() + first_stall_warning;
     for (Backoff backoff = fresh;;) {
       const std::uint64_t before = chunk.rows;
       try {
-        select_some_under_locks(range, chunk);
+        select_some_under_locks(order, range, chunk);
         if (chunk.rows - before < rows_locked_at_once) return;
         warn_at = Steady::now() + first_stall_warning;
       } catch (const LockError&) {
@@ -165,19 +166,19 @@ class TableScanner final : public Scanner {
     }
   }
 
-  void select_some_under_locks(KeyRange& range, SpooledChunk& chunk) {
+  void select_some_under_locks(KeyOrder& order, KeyRange& range, SpooledChunk& chunk) {
     const ReadTransaction transaction{*connection_};
     if (show_table(table_.definition.name) != shown_) {
       throw TransientError{table_.definition.name.text() + " changed while it was being scanned"};
     }
-    connection_->for_each_row(
-        fmt::format("{} LIMIT {} {} NOWAIT", select(range, chunk), rows_locked_at_once,
-                    connection_->is_mariadb() ? "LOCK IN SHARE MODE" : "FOR SHARE"),
-        [&](const Fields& row) {
-          chunk.add(row);
-          Key& key = range.after.emplace();
-          for (const KeyPart& part : table_.key) key.emplace_back(row[part.column]);
-        });
+    select(order.select(range, is_in_zone_),
+           fmt::format(" LIMIT {} {} NOWAIT", rows_locked_at_once,
+                       connection_->is_mariadb() ? "LOCK IN SHARE MODE" : "FOR SHARE"),
+           chunk, [&](const Fields& row) {
+             chunk.add(row);
+             Key& key = range.after.emplace();
+             for (const KeyPart& part : table_.key) key.emplace_back(row[part.column]);
+           });
   }
 
   ServerLink link_;
@@ -186,6 +187,7 @@ class TableScanner final : public Scanner {
   std::optional<Coordinate> visible_to_;
   CatalogTable table_;
   std::string shown_;
+  bool is_in_zone_ = false;  // It has a virtual column that depends on the time zone.
   SchemaPtr last_schema_;
 };
 
