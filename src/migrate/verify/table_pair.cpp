@@ -8,41 +8,22 @@
 #include "base/text.h"
 #include "format/encoder.h"
 #include "sink/mysql/batch.h"
+#include "sink/mysql/literals.h"
 #include "sink/mysql/target_tables.h"
-#include "source/mysql/describe.h"
-#include "source/mysql/scan/selected_value.h"
-#include "source/mysql/scan/spooled_chunk.h"
 #include "source/mysql/sql_text.h"
+#include "source/mysql/time_zone.h"
 
-// A checksum only says where to look. It may differ for equal rows, as where two servers print a
+// A digest only says where to look. It may differ for equal rows, as where two servers print a
 // number or order a key differently; a difference is reported only from the values themselves.
 namespace tailrace::migrate {
 namespace {
 
-using mysql::quote_name;
+using mysql::in_statements;
 
 constexpr std::size_t range_rows = 20'000;
-constexpr Duration longest_checksum = std::chrono::minutes{10};
 
 bool is_real(const Column& column) {
   return column.type == ColumnType::float32 || column.type == ColumnType::float64;
-}
-
-// Short, and without commas. Long values would make CONCAT_WS give up.
-std::string checksum_part(const Column& column, bool is_nullable) {
-  const std::string sql = mysql::select_sql(column);
-  const std::string name = quote_name(column.name);
-  std::string crc;
-  if (!column.labels.empty()) {
-    crc = fmt::format("CRC32({0}) * 2 + ({1} = 0)", name, sql);
-  } else if (is_real(column)) {
-    crc = "CRC32(POINT(" + name + ", 0))";  // That has its bits, which are slow to print.
-  } else if (column.type == ColumnType::text || column.type == ColumnType::binary ||
-             column.type >= ColumnType::json) {
-    crc = "CRC32(" + name + ")";
-  }
-  if (crc.empty()) return is_nullable ? "IFNULL(CONCAT(" + sql + "), 'N')" : sql;
-  return is_nullable ? "IFNULL(" + crc + ", -1)" : crc;
 }
 
 std::vector<std::string_view> keys_of(const Sightings& sightings) {
@@ -56,72 +37,30 @@ void drop_equal(Sightings& sightings) {
                 [](const auto& entry) { return entry.second.source == entry.second.target; });
 }
 
-template <typename Work>
-void in_statements(std::span<const std::string_view> keys, Work work) {
-  for (std::size_t at = 0; at < keys.size(); at += mysql::keys_per_statement) {
-    work(keys.subspan(at, std::min(mysql::keys_per_statement, keys.size() - at)));
-  }
+mysql::KeyRange range_after(const mysql::CatalogTable& table, mysql::Connection& connection,
+                            std::optional<mysql::Key> key) {
+  mysql::KeyRange range{.after = std::move(key)};
+  range.through = mysql::KeyOrder{table, connection}.key_at(range, range_rows - 1);
+  return range;
 }
 
 }  // namespace
 
-mysql::Connection& Sides::use(std::unique_ptr<mysql::Connection>& slot,
-                              const std::function<std::unique_ptr<mysql::Connection>()>& connect) {
-  std::unique_ptr<mysql::Connection> fresh;
-  if (!is_cut_off_ && (!slot || !slot->is_usable() || !slot->is_quiet())) fresh = connect();
-  const std::lock_guard lock{mutex_};
-  if (is_cut_off_) throw TransientError{"the time for it has run out"};
-  if (fresh) slot = std::move(fresh);
-  return *slot;
-}
-
-mysql::Connection& Sides::source() {
-  return use(source_connection_, [&] {
-    return std::make_unique<mysql::Connection>(
-        source_address_, std::min(source_address_.timeout * 6, longest_checksum), stop_);
-  });
-}
-
-mysql::Connection& Sides::target() {
-  return use(target_connection_, [&] { return target_.connect(stop_); });
-}
-
-void Sides::cut_off() {
-  const std::lock_guard lock{mutex_};
-  is_cut_off_ = true;
-  if (source_connection_) source_connection_->interrupt();
-  if (target_connection_) target_connection_->interrupt();
-}
-
 TablePair::TablePair(Sides& sides, const TableName& table, const TableFilter& filter)
     : sides_{sides},
-      source_{read_side(sides.source(), table)},
-      target_{read_side(sides.target(), sides.renames().of(table))},
-      target_order_{source_.table},
-      key_{source_.description.schema} {
-  target_order_.definition.name = target_.table.definition.name;
-  target_order_.key_index = target_.table.key_index;
+      source_{sides.source(), table},
+      target_{sides.target(), sides.renames().of(table)},
+      target_order_{source_.catalog()} {
+  target_order_.definition.name = target_.name();
+  target_order_.key_index = target_.catalog().key_index;
   pair_columns(filter);
-}
-
-TablePair::Side TablePair::read_side(mysql::Connection& connection, const TableName& name) {
-  std::optional<TableDescription> description = mysql::describe_table(connection, name);
-  if (!description) {
-    throw Error{fmt::format("{} has no table {}", connection.name(), name.text()),
-                Fix{"check the databases in the URLs, and --rename"}};
-  }
-  if (description->schema.key.empty()) {
-    throw Error{fmt::format("{} on {} has no key, so its rows cannot be matched", name.text(),
-                            connection.name()),
-                Fix{"give it a primary key, or leave it out"}};
-  }
-  return {mysql::read_table(connection, name), std::move(*description)};
+  digest_ = digest_of(source_.description(), target_.description(), columns_);
 }
 
 void TablePair::pair_columns(const TableFilter& filter) {
-  TableSchema wanted = source_.description.schema;
+  TableSchema wanted = source_.description().schema;
   filter.mark_excluded_columns(wanted);
-  const TableSchema& theirs = target_.description.schema;
+  const TableSchema& theirs = target_.description().schema;
   const auto unlike = [&](const std::string& what) {
     return Error{fmt::format("{} on the target {}", theirs.name.text(), what),
                  Fix{"give it the definition of " + name().text()}};
@@ -134,82 +73,101 @@ void TablePair::pair_columns(const TableFilter& filter) {
     if (!there) throw unlike("has no column " + column.name);
     if (!mysql::is_of_one_kind(column, theirs.columns[*there]))
       throw unlike("has another type or charset for " + column.name);
-    source_.compared.push_back(i);
-    target_.compared.push_back(places[i] = *there);
-    // MySQL's JSON has no spelling of its own to compare with a text's.
-    is_respelled_.push_back((source_.description.facts[i].data_type == "json") !=
-                            (target_.description.facts[*there].data_type == "json"));
+    columns_.push_back({i, places[i] = *there});
   }
   if (!std::ranges::equal(wanted.key, theirs.key, {}, [&](std::size_t i) { return places[i]; })) {
     throw unlike("has another key");
   }
-  for (Side* side : {&source_, &target_}) {
-    std::vector<std::string> parts;
-    for (const std::size_t i : side->compared) {
-      parts.push_back(checksum_part(side->description.schema.columns[i],
-                                    side->description.facts[i].is_nullable));
-    }
-    // Under XOR, CRCs would cancel where two rows have swapped a value.
-    side->checksum =
-        "SELECT COUNT(*), SUM(CRC32(CONCAT_WS(_binary',', " + join(parts, ", ") + ")))";
-  }
 }
 
-std::string TablePair::rows_in(const Side& side, const mysql::KeyRange& range) const {
-  return mysql::KeyOrder{&side == &source_ ? source_.table : target_order_}.rows_in(range);
-}
-
-std::string TablePair::rows_with(const Side& side, std::span<const std::string_view> keys) const {
-  return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", quote_name(side.table.definition.name),
-                     quote_name(side.table.key_index), key_.matching(keys));
-}
-
-mysql::KeyRange TablePair::range_after(std::optional<mysql::Key> key) {
-  mysql::KeyRange range{.after = std::move(key)};
-  mysql::Rows end = sides_.source().query(fmt::format("SELECT {}{} LIMIT 1 OFFSET {}",
-                                                      mysql::KeyOrder{source_.table}.key_columns(),
-                                                      rows_in(source_, range), range_rows - 1));
-  if (!end.empty()) range.through = std::move(end.front());
-  return range;
+// A collation that differs a little only costs a closer look at the ranges that it changes.
+bool TablePair::are_keys_ordered_alike() const {
+  const auto are_alike = [&](const mysql::KeyPart& a, const mysql::KeyPart& b) {
+    const Column& ours = source_.description().schema.columns[a.column];
+    const Column& theirs = target_.description().schema.columns[b.column];
+    // An address or a UUID is ordered by its bytes, and otherwise as text.
+    return a.descending == b.descending && ours.labels == theirs.labels &&
+           (ours.type < ColumnType::uuid || ours.type == theirs.type);
+  };
+  return std::ranges::equal(source_.catalog().key, target_.catalog().key, are_alike);
 }
 
 Sightings TablePair::compare_next() {
-  if (!range_) range_ = range_after(std::nullopt);
+  if (!range_) range_ = range_after(source_.catalog(), sides_.source(), std::nullopt);
+  return are_keys_ordered_alike() ? compare_range() : compare_listed_keys();
+}
+
+Sightings TablePair::compare_range() {
   const mysql::KeyRange& range = *range_;
   mysql::Connection& source = sides_.source();
   mysql::Connection& target = sides_.target();
-  const auto checksum = [&](mysql::Connection& connection, const Side& side) {
-    const std::string rows = rows_in(side, range);
-    return connection.query(side.checksum + rows.substr(0, rows.rfind(" ORDER BY t."))).at(0);
-  };
-  auto theirs = std::async(std::launch::async, checksum, std::ref(target), std::cref(target_));
-  const std::vector<std::string> ours = checksum(source, source_);
-  mysql::KeyRange next = range.through ? range_after(range.through) : range;
-  const std::vector<std::string> copy = theirs.get();
+  const mysql::Selection ours =
+      mysql::KeyOrder{source_.catalog(), source}.select(range, source_.is_in_zone());
+  const mysql::Selection theirs =
+      mysql::KeyOrder{target_order_, target}.select(range, target_.is_in_zone());
+  auto pending = std::async(std::launch::async,
+                            [&] { return target_.sum(target, digest_.on_target, theirs.rows); });
+  const ComparedTable::Sum our_sum = source_.sum(source, digest_.on_source, ours.rows);
+  mysql::KeyRange next =
+      range.through ? range_after(source_.catalog(), source, range.through) : range;
+  const ComparedTable::Sum their_sum = pending.get();
 
   Sightings found;
-  if (ours != copy) {
-    const std::uint64_t target_rows = parse_number<std::uint64_t>(copy.front()).value();
-    found = narrow(range, target_rows);
+  if (!our_sum.matches(their_sum) || target_rows_passed_ != 0) {
+    found = narrow(ours, theirs, their_sum.rows);
     if (target_rows_passed_ != 0) return found;
   }
-  target_rows_passed_ = 0;
-  rows_compared_ += parse_number<std::uint64_t>(ours.front()).value();
+  rows_compared_ += our_sum.rows;
   is_done_ = !range.through;
   range_ = std::move(next);
   return found;
 }
 
+// A range of one server's keys is scattered over the other's. So the source's keys are looked up
+// one by one, and then the target's, which finds its extra rows.
+Sightings TablePair::compare_listed_keys() {
+  mysql::Connection& source = sides_.source();
+  mysql::Connection& target = sides_.target();
+  const ComparedTable& listed = is_listing_target_ ? target_ : source_;
+  mysql::Connection& lister = is_listing_target_ ? target : source;
+  const std::vector<std::string> keys = listed.keys_in(lister, *range_);
+  Sightings found;
+  in_statements(keys, [&](std::span<const std::string> texts) {
+    const std::vector<std::string_view> some{texts.begin(), texts.end()};
+    auto pending = std::async(std::launch::async, [&] {
+      return target_.sum(target, digest_.on_target, target_.rows_with(some));
+    });
+    const ComparedTable::Sum ours = source_.sum(source, digest_.on_source, source_.rows_with(some));
+    if (!ours.matches(pending.get())) found.merge(look_at(some));
+  });
+  if (is_listing_target_)
+    std::erase_if(found, [](const auto& entry) { return entry.second.source.has_value(); });
+
+  const std::size_t source_rows = is_listing_target_ ? 0 : keys.size();
+  if (range_->through) {
+    range_ = range_after(listed.catalog(), is_listing_target_ ? sides_.target() : sides_.source(),
+                         range_->through);
+  } else if (is_listing_target_) {
+    is_done_ = true;
+  } else {
+    range_ = range_after(target_.catalog(), sides_.target(), std::nullopt);
+    is_listing_target_ = true;
+  }
+  rows_compared_ += source_rows;
+  return found;
+}
+
 // The target may have any number of rows in the range, so it is gone through in pages. What seems
 // to differ there is then looked up by key, which needs no order.
-Sightings TablePair::narrow(const mysql::KeyRange& range, std::uint64_t target_rows) {
+Sightings TablePair::narrow(const mysql::Selection& ours, const mysql::Selection& theirs,
+                            std::uint64_t target_rows) {
   constexpr std::size_t page_rows = 5 * range_rows;
   Sightings found;
-  if (target_rows_passed_ == 0) sight(true, rows_in(source_, range), found);
-  sight(
-      false,
-      fmt::format("{} LIMIT {} OFFSET {}", rows_in(target_, range), page_rows, target_rows_passed_),
-      found);
+  if (target_rows_passed_ == 0) sight(true, ours.rows, found);
+  sight(false,
+        fmt::format("{}{} LIMIT {} OFFSET {}", theirs.rows, theirs.order, page_rows,
+                    target_rows_passed_),
+        found);
   drop_equal(found);
   Sightings confirmed = look_again(found);
   target_rows_passed_ =
@@ -223,65 +181,58 @@ Sightings TablePair::look_at(const std::vector<std::string_view>& keys) {
   Sightings all;
   in_statements(keys, [&](std::span<const std::string_view> some) {
     Sightings found;
-    sight(true, rows_with(source_, some), found);
-    sight(false, rows_with(target_, some), found);
+    sight(true, source_.rows_with(some), found);
+    sight(false, target_.rows_with(some), found);
     drop_equal(found);
     all.merge(found);
   });
   return all;
 }
 
-void TablePair::select(mysql::Connection& connection, const Side& side, const std::string& rows,
-                       const UseRow& use) const {
-  mysql::SpooledChunk chunk{side.table.definition, {}};
-  connection.for_each_row("SELECT " + chunk.select_list() + rows,
-                          [&](const mysql::Fields& row) { chunk.add(row); });
-  chunk.finish(nullptr);
-  while (const std::optional<Row> row = chunk.next()) use(chunk.schema, *row);
-}
-
 void TablePair::sight(bool on_source, const std::string& rows, Sightings& sightings) {
-  const Side& side = on_source ? source_ : target_;
+  const TableDescription& ours = source_.description();
+  const TableDescription& theirs = target_.description();
   std::unique_ptr<RowEncoder> encoder;
   Buffer text;
-  select(
-      on_source ? sides_.source() : sides_.target(), side, rows,
-      [&](const SchemaPtr& schema, Row row) {
-        text.clear();
-        key_.append(text, *schema, row);
-        Sighting& sighting = sightings[std::string{text.view()}];
-        for (std::size_t i = 0; i < side.compared.size(); ++i) {
-          const Column& column = schema->columns[side.compared[i]];
-          Value value = row[side.compared[i]];
-          // MariaDB has no -0.
-          if (is_real(column) && !value.is_null() &&
-              source_.description.flavor != target_.description.flavor) {
-            value = Value::of_double(value.as_double() + 0.0);
-          }
-          text.append(',');
-          if (is_respelled_[i] && !value.is_null() && append_respelled_json(text, value.as_bytes()))
-            continue;
-          mysql::append_literal(text, column, value);
-        }
-        (on_source ? sighting.source : sighting.target) = std::hash<Bytes>{}(text.view());
-        if (!sighting.shown_key.empty()) return;
-        if (!encoder) encoder = make_row_encoder(schema, "", {});
-        text.clear();
-        encoder->append_key(text, {.schema = schema, .after = row});
-        sighting.shown_key = text.view();
-      });
+  const auto note = [&](const SchemaPtr& schema, Row row) {
+    text.clear();
+    mysql::append_key(text, *schema, row);
+    Sighting& sighting = sightings[std::string{text.view()}];
+    for (const ColumnPair& pair : columns_) {
+      const std::size_t index = on_source ? pair.source : pair.target;
+      const Column& column = schema->columns[index];
+      Value value = row[index];
+      // MariaDB has no -0.
+      if (is_real(column) && !value.is_null() && ours.flavor != theirs.flavor)
+        value = Value::of_double(value.as_double() + 0.0);
+      text.append(',');
+      // MySQL's JSON has no spelling of its own to compare with a text's.
+      const bool is_respelled = (ours.facts[pair.source].data_type == "json") !=
+                                (theirs.facts[pair.target].data_type == "json");
+      if (is_respelled && !value.is_null() && append_respelled_json(text, value.as_bytes()))
+        continue;
+      mysql::append_literal(text, column, value);
+    }
+    (on_source ? sighting.source : sighting.target) = std::hash<Bytes>{}(text.view());
+    if (!sighting.shown_key.empty()) return;
+    if (!encoder) encoder = make_row_encoder(schema, "", {});
+    text.clear();
+    encoder->append_key(text, {.schema = schema, .after = row});
+    sighting.shown_key = text.view();
+  };
+  (on_source ? source_ : target_).read(on_source ? sides_.source() : sides_.target(), rows, note);
 }
 
 // The target finds rows by its collation, under which a key can stand for another row's.
 void TablePair::require_no_namesake(std::span<const std::string_view> some,
                                     std::span<const std::string_view> all) {
   Sightings found;
-  sight(false, rows_with(target_, some), found);
+  sight(false, target_.rows_with(some), found);
   for (const auto& [key, sighting] : found) {
     if (std::ranges::binary_search(all, key)) continue;
     throw Error{fmt::format("a repair would replace the row {} of {}, whose key the target takes "
                             "for that of another row",
-                            sighting.shown_key, target_.table.definition.name.text()),
+                            sighting.shown_key, target_.name().text()),
                 Fix{"if it is extra, add --delete-extra; otherwise give the key a collation there "
                     "that tells the two apart"}};
   }
@@ -290,10 +241,10 @@ void TablePair::require_no_namesake(std::span<const std::string_view> some,
 void TablePair::repair(const std::vector<std::string_view>& keys,
                        const std::function<void()>& confirm) {
   mysql::Connection& target = sides_.target();
-  const TableName& copy = target_.table.definition.name;
+  const TableName& copy = target_.name();
   const Fix by_hand{"mend the rows by hand"};
-  if (target_.compared.size() != target_.description.facts.size() ||
-      source_.compared.size() != source_.description.facts.size()) {
+  if (columns_.size() != target_.description().facts.size() ||
+      columns_.size() != source_.description().facts.size()) {
     throw Error{"a repair would reset the columns of " + copy.text() + " that are not compared",
                 by_hand};
   }
@@ -303,25 +254,24 @@ void TablePair::repair(const std::vector<std::string_view>& keys,
   const auto most_bytes =
       parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
   const mysql::ReadTransaction transaction{target};
+  const mysql::TargetTable table{target_.description()};
   // All go first, as the rows may have swapped unique values.
+  const bool is_in_zone = mysql::zone_use_of(table.description.create_table).affects_writes();
+  const mysql::KeyMatcher matcher{table.description, is_in_zone};
   in_statements(keys, [&](std::span<const std::string_view> some) {
     require_no_namesake(some, keys);
-    target.execute("DELETE FROM " + quote_name(target_.table.definition.name) + " WHERE " +
-                   key_.matching(some));
+    const mysql::ApplicationZone zone{target, is_in_zone};
+    target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " + matcher.matching(some));
   });
   in_statements(keys, [&](std::span<const std::string_view> some) {
     mysql::Batch batch{most_bytes};
     mysql::Batch::Plan plan;
-    select(sides_.source(), source_, rows_with(source_, some),
-           [&](const SchemaPtr& schema, Row row) {
-             if (!plan) {
-               plan = std::make_shared<const mysql::RowPlan>(
-                   schema, mysql::TargetTable{target_.description});
-             }
-             batch.add(plan, {.after = row}, true);
-             if (batch.bytes() > most_bytes / 2)
-               std::exchange(batch, mysql::Batch{most_bytes}).apply(target);
-           });
+    source_.read(sides_.source(), source_.rows_with(some), [&](const SchemaPtr& schema, Row row) {
+      if (!plan) plan = std::make_shared<const mysql::RowPlan>(schema, table);
+      batch.add(plan, {.after = row}, true);
+      if (batch.bytes() > most_bytes / 2)
+        std::exchange(batch, mysql::Batch{most_bytes}).apply(target);
+    });
     batch.apply(target);
   });
   confirm();

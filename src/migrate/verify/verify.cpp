@@ -6,17 +6,19 @@
 #include "feed/scan/progress_bar.h"
 #include "format/json/value_writer.h"
 #include "migrate/cutover_table.h"
+#include "migrate/verify/suspects.h"
 #include "sink/mysql/progress_table.h"
 #include "sink/stdout/stdout_sink.h"
 #include "source/mysql/describe.h"
 #include "source/mysql/server_source.h"
+#include "source/mysql/table_catalog.h"
 
 namespace tailrace::migrate {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t most_suspects = 100'000;
+constexpr std::size_t suspects_at_once = 100'000;
 // A row that flips between two values will not show the same pair this often.
 constexpr int steady_looks = 8;
 constexpr int most_looks = 3 * steady_looks;
@@ -24,10 +26,21 @@ constexpr int most_looks = 3 * steady_looks;
 constexpr Duration stalled_after = 3s;
 constexpr int most_repairs = 3;
 
+void print_line(const TableName& table, std::string_view difference, std::string_view shown_key,
+                bool is_repaired) {
+  write_to_stdout(fmt::format(R"({{"difference": "{}", "key": {}, {}"table": {}}})"
+                              "\n",
+                              difference, shown_key, is_repaired ? R"("repaired": true, )" : "",
+                              json_quoted(table.text())));
+}
+
+// Compares every table first, and then looks at the suspects of all of them in rounds, so that they
+// share one wait.
 class Verifier {
  public:
   Verifier(const TableMove& move, const VerifyOptions& options, const std::stop_token& stop)
       : options_{options},
+        target_address_{move.target.address},
         filter_{move.filter},
         sides_{move.choose_source(stop), move.target, stop},
         source_{mysql::open_server_source(sides_.source_address(), {.stop = stop})} {}
@@ -44,60 +57,134 @@ class Verifier {
         throw UsageError{table.name.text() + " would be compared with itself",
                          Fix{"give the target's server or database in its URL"}};
       }
+      require_readable(sides_.renames().of(table.name));
       require_repairable(table.name);
     }
-    for (const TableSummary& table : tables) verify(table);
-    if (unsettled_ != 0) log::warn("{} rows changed too often to be compared", unsettled_);
+    SuspectQueue suspects;
+    for (const TableSummary& table : tables) compare(table, suspects);
+    while (!suspects.was_empty()) {
+      suspects = look_at_all(suspects);
+      if (!suspects.was_empty()) sleep_for(options_.settle / (steady_looks - 1), sides_.stop());
+    }
+    for (const Table& table : tables_) log_totals(table.pair, table.differences);
+    if (unsettled_ != 0) {
+      throw Error{fmt::format("{} rows were never seen equal, and changed too often to tell "
+                              "whether the target is only behind",
+                              unsettled_),
+                  Fix{"see that nothing else writes to the target, and run again while those rows "
+                      "are not written"}};
+    }
     return left_ == 0;
   }
 
  private:
+  struct Table {
+    TablePair pair;
+    std::uint64_t differences = 0;
+  };
+
+  static void log_totals(const TablePair& pair, std::uint64_t differences) {
+    log::info("{}: {} rows compared, {} differ", pair.name().text(), pair.rows_compared(),
+              differences);
+  }
+
+  // The check that a source gets names the grant that is missing.
+  void require_readable(const TableName& copy) {
+    if (mysql::try_table(sides_.target(), copy) != mysql::Access::denied) return;
+    TableFilter only;
+    only.tables.push_back({NamePattern::exactly(copy.database), NamePattern::exactly(copy.table)});
+    mysql::open_server_source(target_address_, {.stop = sides_.stop()})
+        ->prepare(only, {.streams = false});
+  }
+
   void require_repairable(const TableName& table) {
     if (!options_.repairs || options_.is_despite_cutover) return;
     require_not_cut_over(sides_.target(), sides_.renames().of(table));
   }
 
-  void verify(const TableSummary& table) {
+  void compare(const TableSummary& table, SuspectQueue& suspects) {
     TablePair pair{sides_, table.name, filter_};
-    const std::uint64_t found_before = found_;
-    ProgressBar bar;
-    for (Sightings suspects; !pair.is_done();) {
+    bool has_suspects = false;
+    for (ProgressBar bar; !pair.is_done();) {
       const std::uint64_t before = pair.rows_compared();
-      suspects.merge(pair.compare_next());
+      for (const auto& [key, sighting] : pair.compare_next()) {
+        suspects.add(key, {.history = {.table = tables_.size()}, .last = sighting});
+        has_suspects = true;
+      }
       bar.add({.table = table.name,
                .estimated_rows = table.estimated_rows,
                .rows = pair.rows_compared()},
               pair.rows_compared() - before);
-      if (pair.is_done() || suspects.size() >= most_suspects)
-        report(pair, settle(pair, std::exchange(suspects, {})));
     }
     log::show_status("");
-    log::info("{}: {} rows compared, {} differ", table.name.text(), pair.rows_compared(),
-              found_ - found_before);
+    if (!has_suspects) return log_totals(pair, 0);
+    log::info("{}: some rows may differ, and will be looked at again", table.name.text());
+    tables_.push_back({std::move(pair)});
+  }
+
+  // Returns those that need another look.
+  SuspectQueue look_at_all(SuspectQueue& suspects) {
+    SuspectQueue open;
+    for (Suspects some; !(some = suspects.take(suspects_at_once)).empty();) {
+      Table& table = tables_[some.begin()->second.history.table];
+      look_at(table, some);
+      repair(table, some);
+      for (const auto& [key, suspect] : some) open.add(key, suspect);
+    }
+    return open;
+  }
+
+  // Reports and removes those that need no more.
+  void look_at(Table& table, Suspects& suspects) {
+    std::vector<std::string_view> keys;
+    for (const auto& [key, suspect] : suspects) keys.emplace_back(key);
+    await_feeds(table.pair.name());
+    const Sightings now = table.pair.look_at(keys);
+    for (auto entry = suspects.begin(); entry != suspects.end();) {
+      const auto found = now.find(entry->first);
+      const bool is_over =
+          judge(table, entry->second, found == now.end() ? nullptr : &found->second);
+      entry = is_over ? suspects.erase(entry) : std::next(entry);
+    }
   }
 
   // A difference is real once the target's row has stood still for a while in which the target
-  // caught up, and never matched the source's.
-  Sightings settle(TablePair& pair, Sightings suspects) {
-    std::map<std::string, int> steady;
-    Sightings real;
-    for (int look = 0; !suspects.empty() && look < most_looks; ++look) {
-      if (look > 0) sleep_for(options_.settle / (steady_looks - 1), sides_.stop());
-      await_feeds(pair.name());
-      Sightings now = pair.look_again(suspects);
-      for (auto entry = now.begin(); entry != now.end();) {
-        const auto earlier = suspects.find(entry->first);
-        int& count = steady[entry->first];
-        count = earlier != suspects.end() && earlier->second.target == entry->second.target
-                    ? count + 1
-                    : 0;
-        const auto current = entry++;
-        if (count >= steady_looks) real.insert(now.extract(current));
-      }
-      suspects = std::move(now);
+  // caught up, and never matched the source's. `now` is null if the rows are equal.
+  bool judge(Table& table, Suspect& suspect, const Sighting* now) {
+    Suspect::History& history = suspect.history;
+    const auto report = [&](std::string_view difference, bool is_repaired) {
+      print_line(table.pair.name(), difference, suspect.last.shown_key, is_repaired);
+      ++table.differences;
+      left_ += is_repaired ? 0 : 1;
+      return true;
+    };
+    if (now == nullptr)
+      return history.repairs == 0 || report(suspect.first_real.difference(), true);
+    history.steady_looks = now->target == suspect.last.target ? history.steady_looks + 1 : 0;
+    suspect.last = *now;
+    if (history.steady_looks < steady_looks) {
+      if (++history.looks < most_looks) return false;
+      ++unsettled_;
+      return report("unsettled", false);
     }
-    unsettled_ += suspects.size();
-    return real;
+    if (history.repairs == 0) suspect.first_real = *now;
+    const bool may_repair = options_.repairs && (now->source || options_.deletes_extra) &&
+                            history.repairs < most_repairs;
+    return !may_repair && report(suspect.first_real.difference(), false);
+  }
+
+  // A repair can cross a write, so its rows stay suspects.
+  void repair(Table& table, Suspects& suspects) {
+    std::vector<std::string_view> keys;
+    for (auto& [key, suspect] : suspects) {
+      Suspect::History& history = suspect.history;
+      if (history.steady_looks < steady_looks) continue;
+      keys.emplace_back(key);
+      history = {.table = history.table, .repairs = history.repairs + 1};
+    }
+    if (keys.empty()) return;
+    // A cutover may have come meanwhile. If it has not, later writes wait for the repair's locks.
+    table.pair.repair(keys, [&] { require_repairable(table.pair.name()); });
   }
 
   // Until each running feed that writes this table has passed where the source is now.
@@ -124,36 +211,13 @@ class Verifier {
     stalled_.insert(last_seen);
   }
 
-  void report(TablePair& pair, const Sightings& real) {
-    const auto may_mend = [&](const Sighting& sighting) {
-      return options_.repairs && (sighting.source || options_.deletes_extra);
-    };
-    // A repair can cross a write, so it is checked like any other row.
-    Sightings left = real;
-    for (int repair = 0; repair < most_repairs; ++repair) {
-      std::vector<std::string_view> keys;
-      Sightings mended;
-      for (const auto& [key, sighting] : left) {
-        if (may_mend(sighting)) keys.emplace_back(mended.emplace(key, sighting).first->first);
-      }
-      if (keys.empty()) break;
-      // A cutover may have come meanwhile. If it has not, later writes wait for the repair's locks.
-      pair.repair(keys, [&] { require_repairable(pair.name()); });
-      for (const std::string_view key : keys) left.erase(left.find(key));
-      left.merge(settle(pair, pair.look_again(mended)));
-    }
-    for (const auto& [key, sighting] : real)
-      print_difference(pair.name(), sighting, !left.contains(key));
-    found_ += real.size();
-    left_ += left.size();
-  }
-
   const VerifyOptions& options_;
+  const mysql::ServerAddress& target_address_;
   TableFilter filter_;
   Sides sides_;
   std::unique_ptr<Source> source_;
   std::set<std::string> stalled_;  // Checkpoints of feeds that do not run.
-  std::uint64_t found_ = 0;
+  std::vector<Table> tables_;      // Those with suspects.
   std::uint64_t left_ = 0;
   std::uint64_t unsettled_ = 0;
 };
@@ -165,12 +229,8 @@ bool verify_tables(const TableMove& move, const VerifyOptions& options,
   return Verifier{move, options, stop}.run();
 }
 
-void print_difference(const TableName& table, const Sighting& sighting, bool is_repaired) {
-  write_to_stdout(fmt::format(R"({{"difference": "{}", "key": {}, {}"table": {}}})"
-                              "\n",
-                              sighting.difference(), sighting.shown_key,
-                              is_repaired ? R"("repaired": true, )" : "",
-                              json_quoted(table.text())));
+void print_difference(const TableName& table, const Sighting& sighting) {
+  print_line(table, sighting.difference(), sighting.shown_key, false);
 }
 
 }  // namespace tailrace::migrate

@@ -17,6 +17,6 @@ struct VerifyOptions {
                                  const std::stop_token& stop);
 
 // One line of JSON.
-void print_difference(const TableName& table, const Sighting& sighting, bool is_repaired = false);
+void print_difference(const TableName& table, const Sighting& sighting);
 
 }  // namespace tailrace::migrate

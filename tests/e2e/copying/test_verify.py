@@ -1,5 +1,7 @@
 """`tailrace verify` by itself."""
 
+import re
+
 import pytest
 
 from copying.move import ACROSS, MARIADB, differences
@@ -48,7 +50,7 @@ def test_under_writes_only_the_planted_difference_is_reported(move):
     with Writers(move.source, tables.key_count, "verify"):
         found = move.verify(tables=names, expect=1, settle="500ms")
     assert differences(found) == [("extra", "accounts", [-9999])]
-    assert not running.stop().lines
+    assert all(each in differences(found) for each in differences(running.stop()))
 
 
 @pytest.mark.servers(MARIADB)
@@ -106,3 +108,54 @@ def test_a_user_who_cannot_see_the_cutovers_may_not_repair(move):
     finally:
         server.sql("DROP USER mender")
     assert not move.target.sql("SELECT * FROM dogs")
+
+
+def start_verify(tailrace, move, settle):
+    return tailrace.start("verify", move.source_url, move.target_url, "*", "--settle", settle)
+
+
+@pytest.mark.servers(MARIADB)
+def test_all_differences_share_one_wait(move, tailrace):
+    """With a wait for each table, the first would be reported before the last was compared."""
+    for name in ("a", "b", "c"):
+        for db in (move.source, move.target):
+            db.sql(f"CREATE TABLE {name} (id INT PRIMARY KEY)")
+        move.source.sql(f"INSERT INTO {name} VALUES (1)")
+    waiting = start_verify(tailrace, move, "1h").wait_for_stderr("will be looked at again", 3)
+    assert not waiting.lines
+    waiting.kill()
+    assert differences(move.verify(expect=1)) == [("missing", name, [1]) for name in "abc"]
+
+
+@pytest.mark.servers(MARIADB)
+def test_a_row_that_is_never_equal_and_never_still_is_no_success(move, tailrace):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 0)")
+    move.target.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)")
+    process = start_verify(tailrace, move, "1s")
+
+    def has_ended():
+        move.target.sql("UPDATE t SET v = v + 1")
+        return process.returncode is not None
+
+    process.wait_for(has_ended, "its end")
+    process.wait(1).assert_error("1 rows were never seen equal")
+    assert differences(process) == [("unsettled", "t", [1])]
+
+
+@pytest.mark.default_settings
+@pytest.mark.parametrize("side", ["source", "target"])
+def test_a_table_that_the_user_may_not_read_is_refused_with_the_grant(side, move):
+    for db in (move.source, move.target):
+        db.sql(f"{DOGS}; CREATE TABLE secrets (id INT PRIMARY KEY)")
+    move.source.sql("INSERT INTO secrets VALUES (1)")
+    db = getattr(move, side)
+    db.server.sql(f"CREATE USER partly IDENTIFIED BY '{PASSWORD}'")
+    try:
+        db.server.sql(f"GRANT SELECT ON {db.name}.dogs TO partly")
+        setattr(move, f"{side}_url", db.url(user="partly"))
+        move.verify(tables=["dogs"])
+        refused = move.verify(expect=1).assert_error("SELECT", fix=f"GRANT SELECT ON `{db.name}`.")
+        db.server.sql(re.search(r"GRANT .*;", refused.stderr)[0])
+        assert differences(move.verify(expect=1)) == [("missing", "secrets", [1])]
+    finally:
+        db.server.sql("DROP USER partly")
