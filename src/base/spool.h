@@ -60,7 +60,8 @@ class Spool {
 
   // The next record in the order appended. The view is valid until the next call.
   [[nodiscard]] std::optional<Bytes> next();
-  [[nodiscard]] bool exhausted() const { return read_ == size(); }
+  [[nodiscard]] std::uint64_t unread() const { return size() - read_; }
+  [[nodiscard]] bool exhausted() const { return unread() == 0; }
 
  private:
   void write_out(Bytes bytes);

@@ -4,12 +4,31 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "change/table_schema.h"
 #include "change/value.h"
 
 namespace tailrace {
+
+// The names that DDL has changed or taken away in one table.
+struct Renaming {
+  struct ColumnRename {
+    std::string from;
+    std::string to;
+  };
+
+  std::optional<TableName> old_name;  // Of the table that has this one's name now.
+  bool is_renamed_away = false;       // The table that had this name lives on under another.
+  std::vector<ColumnRename> columns;
+  std::vector<std::string> dropped_columns;
+};
+
+struct ColumnValue {
+  const Column* column = nullptr;
+  Value value;
+};
 
 // Something in the log that bears on a watched table, and is not a row that we can read.
 struct Notice {
@@ -24,7 +43,9 @@ struct Notice {
     arrived,          // Renamed to this name, with whatever rows it has.
     swapped,          // One statement took this name from a table and gave it to another.
     // Not DDL:
-    rows_unlogged,    // DML as a statement, an incident, an XA commit whose rows we never saw.
+    rows_unlogged,    // An incident, or an XA commit whose rows we never saw.
+    statement_dml,    // DML that was logged as a statement.
+    cascade,          // A foreign key may have changed rows. It precedes its parent's own change.
     rows_unreadable,  // Logged, but we cannot tell what they hold.
   };
 
@@ -35,6 +56,15 @@ struct Notice {
   // Unless it is DDL: what happened, and how to keep it from happening again.
   std::string cause;
   Fix fix;
+
+  Renaming renaming;
+  std::vector<TableName> siblings;  // The tables of the other notices with the same cause.
+  // Of a cascade, if known: the rows that it took, and their new values unless it deleted them.
+  // Valid as long as the Change is.
+  std::vector<ColumnValue> where;
+  std::vector<ColumnValue> set;
+  // The log does not name the table: we have inferred that it may be concerned.
+  bool is_inferred = false;
 
   [[nodiscard]] bool is_ddl() const { return kind < Kind::rows_unlogged; }
 };

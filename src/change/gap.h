@@ -14,6 +14,7 @@ class GapError : public Error {
     purged,       // The log no longer reaches back to the position.
     foreign_log,  // This is not the log that the position belongs to.
     damaged_log,  // The log cannot be read past some point.
+    unrelayed,    // The source has applied another server's changes without logging them.
     lost_output,  // The sink lost something that a checkpoint counts as delivered.
   };
 

@@ -1,7 +1,7 @@
 // The text of name patterns:
 //
 //   list    dotted [, dotted]...
-//   dotted  name [. name]...
+//   dotted  name [. name]... [?]      the `?` only in exclusions
 //   name    any run of bare characters, `*`, `quoted` and "quoted"
 
 #include <fmt/core.h>
@@ -14,7 +14,9 @@
 namespace tailrace {
 namespace {
 
-using Dotted = std::vector<NamePattern>;
+struct Dotted : std::vector<NamePattern> {
+  bool is_optional = false;
+};
 
 bool starts_bare(std::string_view text) {
   const char c = text.front();
@@ -36,7 +38,7 @@ class ListParser {
  public:
   explicit ListParser(std::string_view text) : text_{trim_typed(text)}, rest_{text_} {}
 
-  std::vector<Dotted> parse() {
+  std::vector<Dotted> parse(bool may_be_optional) {
     std::vector<Dotted> list;
     if (rest_.empty()) return list;
     do {
@@ -44,6 +46,7 @@ class ListParser {
       do {
         dotted.push_back(read_name());
       } while (take('.'));
+      dotted.is_optional = may_be_optional && take('?');
     } while (take(','));
     if (!rest_.empty()) reject_next("a dot or a comma");
     return list;
@@ -132,7 +135,7 @@ std::string NamePattern::text() const {
 
 std::vector<TablePattern> parse_tables(std::string_view text, std::string_view default_database) {
   std::vector<TablePattern> tables;
-  for (Dotted& dotted : ListParser{text}.parse()) {
+  for (Dotted& dotted : ListParser{text}.parse(false)) {
     if (dotted.size() > 2) reject_too_long(dotted, "db.table");
     if (dotted.size() == 1) {
       const std::string table = dotted.front().text();
@@ -150,20 +153,20 @@ std::vector<TablePattern> parse_tables(std::string_view text, std::string_view d
 
 std::vector<TablePattern> parse_excluded_tables(std::string_view text) {
   std::vector<TablePattern> tables;
-  for (Dotted& dotted : ListParser{text}.parse()) {
+  for (Dotted& dotted : ListParser{text}.parse(true)) {
     if (dotted.size() > 2) reject_too_long(dotted, "db.table");
     dotted.insert(dotted.begin(), 2 - dotted.size(), NamePattern::anything());
-    tables.push_back({dotted[0], dotted[1]});
+    tables.push_back({dotted[0], dotted[1], !dotted.is_optional});
   }
   return tables;
 }
 
 std::vector<ColumnPattern> parse_excluded_columns(std::string_view text) {
   std::vector<ColumnPattern> columns;
-  for (Dotted& dotted : ListParser{text}.parse()) {
+  for (Dotted& dotted : ListParser{text}.parse(true)) {
     if (dotted.size() > 3) reject_too_long(dotted, "db.table.column");
     dotted.insert(dotted.begin(), 3 - dotted.size(), NamePattern::anything());
-    columns.push_back({{dotted[0], dotted[1]}, dotted[2]});
+    columns.push_back({{dotted[0], dotted[1]}, dotted[2], !dotted.is_optional});
   }
   return columns;
 }

@@ -26,30 +26,9 @@ bool matches_pieces(const std::vector<std::string>& pieces, std::string_view nam
   return name.ends_with(pieces.back());
 }
 
-bool matches(const TablePattern& pattern, const TableName& name, bool ignore_case) {
-  return pattern.database.matches(name.database, ignore_case) &&
-         pattern.table.matches(name.table, ignore_case);
-}
-
-bool is_internal(std::string_view database, bool ignore_case) {
-  static constexpr std::array<std::string_view, 5> internal{"mysql", "sys", "information_schema",
-                                                            "performance_schema", "tailrace"};
-  return std::ranges::any_of(internal, [&](std::string_view name) {
-    return ignore_case ? equal_ignoring_case(name, database) : name == database;
-  });
-}
-
 bool selects_database(const NamePattern& pattern, std::string_view database, bool ignore_case) {
   return pattern.matches(database, ignore_case) &&
          !(pattern.has_wildcard() && is_internal(database, ignore_case));
-}
-
-// The working tables of gh-ost and pt-online-schema-change.
-bool is_shadow(std::string_view table) {
-  static constexpr std::array<std::string_view, 5> endings{"_gho", "_ghc", "_del", "_new", "_old"};
-  return table.starts_with('_') && std::ranges::any_of(endings, [&](std::string_view ending) {
-           return table.substr(1).ends_with(ending);
-         });
 }
 
 using Verdict = TableFilter::Verdict;
@@ -68,6 +47,21 @@ Verdict select(const std::vector<TablePattern>& tables, const TableName& name, b
 }
 
 }  // namespace
+
+bool is_internal(std::string_view database, bool ignore_case) {
+  static constexpr std::array<std::string_view, 5> internal{"mysql", "sys", "information_schema",
+                                                            "performance_schema", "tailrace"};
+  return std::ranges::any_of(internal, [&](std::string_view name) {
+    return ignore_case ? equal_ignoring_case(name, database) : name == database;
+  });
+}
+
+bool is_shadow(std::string_view table) {
+  static constexpr std::array<std::string_view, 5> endings{"_gho", "_ghc", "_del", "_new", "_old"};
+  return table.starts_with('_') && std::ranges::any_of(endings, [&](std::string_view ending) {
+           return table.substr(1).ends_with(ending);
+         });
+}
 
 std::string fold_case(std::string_view name) {
   if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return lower_case(name);
@@ -106,14 +100,24 @@ bool NamePattern::matches(std::string_view name, bool ignore_case) const {
   return matches_pieces(folded, fold_case(name));
 }
 
+std::string NamePattern::example(std::string_view filler) const { return join(pieces_, filler); }
+
 TableFilter::Verdict TableFilter::judge(const TableName& name) const {
   for (const TablePattern& pattern : excluded_tables) {
-    if (matches(pattern, name, ignore_case)) return Verdict::unwatched;
+    if (pattern.matches(name, ignore_case)) return Verdict::unwatched;
   }
   const Verdict verdict = select(tables, name, ignore_case);
-  const bool is_out_of_bounds = bounds && verdict >= Verdict::wildcard &&
-                                select(*bounds, name, ignore_case) < Verdict::wildcard;
-  return is_out_of_bounds ? Verdict::unwatched : verdict;
+  return verdict >= Verdict::wildcard && !is_in_bounds(name) ? Verdict::unwatched : verdict;
+}
+
+bool TableFilter::is_in_bounds(const TableName& name) const {
+  return !bounds || select(*bounds, name, ignore_case) >= Verdict::wildcard;
+}
+
+std::optional<TableName> TableFilter::only_table() const {
+  if (tables.size() != 1 || tables.front().has_wildcard()) return std::nullopt;
+  const TableName name{tables.front().database.name(), tables.front().table.name()};
+  return ignore_case ? TableName{fold_case(name.database), fold_case(name.table)} : name;
 }
 
 bool TableFilter::may_watch_in(std::string_view database) const {
@@ -128,13 +132,14 @@ bool TableFilter::may_watch_in(std::string_view database) const {
          std::ranges::none_of(excluded_tables, excludes_all);
 }
 
+bool TableFilter::excludes(const TableName& table, std::string_view column) const {
+  return std::ranges::any_of(excluded_columns, [&](const ColumnPattern& pattern) {
+    return pattern.matches(table, column);
+  });
+}
+
 void TableFilter::mark_excluded_columns(TableSchema& schema) const {
-  for (const ColumnPattern& pattern : excluded_columns) {
-    if (!matches(pattern.table, schema.name, ignore_case)) continue;
-    for (Column& column : schema.columns) {
-      if (pattern.column.matches(column.name, true)) column.excluded = true;
-    }
-  }
+  for (Column& column : schema.columns) column.excluded |= excludes(schema.name, column.name);
   for (const std::size_t index : schema.key) {
     if (const Column& column = schema.columns[index]; column.excluded) {
       throw Error{fmt::format("exclude_columns matches {}.{}, which is part of the table's key",

@@ -24,6 +24,8 @@ class NamePattern {
 
   [[nodiscard]] bool matches(std::string_view name, bool ignore_case) const;
   [[nodiscard]] bool has_wildcard() const { return pieces_.size() > 1; }
+  // A name that it matches, with `filler` for each star.
+  [[nodiscard]] std::string example(std::string_view filler) const;
   // Only without a wildcard.
   [[nodiscard]] const std::string& name() const { return pieces_.front(); }
   // Parses back to the same pattern: backticks where the name needs them.
@@ -36,16 +38,27 @@ class NamePattern {
 struct TablePattern {
   NamePattern database;
   NamePattern table;
+  bool must_match = false;  // An exclusion that was typed without a `?` at its end.
 
+  [[nodiscard]] bool matches(const TableName& name, bool ignore_case) const {
+    return database.matches(name.database, ignore_case) && table.matches(name.table, ignore_case);
+  }
   [[nodiscard]] bool has_wildcard() const {
     return database.has_wildcard() || table.has_wildcard();
   }
   [[nodiscard]] std::string text() const { return database.text() + "." + table.text(); }
 };
 
+// It matches in any letter case, so that a slip in that cannot let a value out.
 struct ColumnPattern {
   TablePattern table;
   NamePattern column;
+  bool must_match = false;
+
+  [[nodiscard]] bool matches(const TableName& name, std::string_view column_name) const {
+    return table.matches(name, true) && column.matches(column_name, true);
+  }
+  [[nodiscard]] std::string text() const { return table.text() + "." + column.text(); }
 };
 
 // Each of these parses a comma-separated list, in which backticks or double quotes (doubled to
@@ -54,10 +67,15 @@ struct ColumnPattern {
 // `db.table`, or `table` in `default_database`; an error if that is needed and empty.
 [[nodiscard]] std::vector<TablePattern> parse_tables(std::string_view text,
                                                      std::string_view default_database);
-// For exclusions: `db.table`, or `table` in any database.
+// For exclusions, which may end in `?`: `db.table`, or `table` in any database.
 [[nodiscard]] std::vector<TablePattern> parse_excluded_tables(std::string_view text);
 // `db.table.column`, `table.column` or `column`; parts left out match anything.
 [[nodiscard]] std::vector<ColumnPattern> parse_excluded_columns(std::string_view text);
+
+// The server's own schemas, and `tailrace`.
+[[nodiscard]] bool is_internal(std::string_view database, bool ignore_case);
+// The working tables of gh-ost and pt-online-schema-change.
+[[nodiscard]] bool is_shadow(std::string_view table);
 
 // Which tables and columns a reader wants.
 struct TableFilter {
@@ -71,6 +89,8 @@ struct TableFilter {
   std::vector<TablePattern> tables;
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
+  // DML on these, when it is logged as a statement, is known to write no other watched table.
+  std::vector<TablePattern> vouched_tables;
   bool ignore_case = false;  // For databases and tables. Column names always ignore case.
   // If set, nothing is watched that these patterns would not watch.
   std::optional<std::vector<TablePattern>> bounds;
@@ -85,6 +105,11 @@ struct TableFilter {
   // Whether any table of `database` could be watched.
   [[nodiscard]] bool may_watch_in(std::string_view database) const;
 
+  // The table, if only one is watched.
+  [[nodiscard]] std::optional<TableName> only_table() const;
+  [[nodiscard]] bool is_in_bounds(const TableName& name) const;
+
+  [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const;
   // Sets `excluded` on the columns that match. Throws Error if one is part of the key.
   void mark_excluded_columns(TableSchema& schema) const;
 };

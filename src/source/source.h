@@ -35,6 +35,10 @@ struct Intent {
   bool streams = true;
   bool scans = false;
   bool is_new = true;  // Its named tables must exist. Those of a resumed feed may have gone.
+  bool has_new_exclusions = false;  // They must match something, as a new feed's must.
+  bool pauses_at_cascades = false;
+  // DDL may be missing from the log, if it is run from a database that the server does not log.
+  bool accepts_binlog_filter = false;
 };
 
 // Where changes come from. Used from one thread. It connects when first needed, and again after

@@ -24,7 +24,8 @@ struct StreamOptions {
   // Every update comes as a removal and an insert, and rows have their `image_number`. A position
   // that counts such halves is of use only with this set.
   bool single_images = false;
-  bool origins = false;  // Rows have their `origin`.
+  bool origins = false;   // Rows have their `origin`.
+  bool cascades = false;  // Notices tell where foreign keys may have changed watched rows.
   // For a source that keeps a table's history in numbered versions: the one to start with.
   std::map<TableName, unsigned> first_versions;
   // Where the log has no column names, use today's definitions even though DDL lies in between.

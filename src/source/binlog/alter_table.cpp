@@ -16,13 +16,19 @@ class AlterClauses {
       : sql_{sql}, effect_{table, at_least} {}
 
   std::vector<TableEffect> read() {
+    effect_.added_keys = read_foreign_keys(sql_, effect_.table);
     while (!sql_.at_end() && !read_partition_command()) {
       read_clause();
       while (!sql_.at_end() && !sql_.accept(',')) sql_.skip();
     }
     if (name_unreadable_) return {};
     if (new_name_ && *new_name_ != effect_.table) {
-      return {{effect_.table, dropped, true}, {*new_name_, arrived, true}};
+      TableEffect arrival = effect_;
+      arrival.table = *new_name_;
+      arrival.kind = arrived;
+      arrival.redefines = true;
+      arrival.renaming.old_name = effect_.table;
+      return {{effect_.table, dropped, true, {.is_renamed_away = true}}, arrival};
     }
     if (partner_) return {effect_, *partner_};
     return {effect_};
@@ -78,7 +84,8 @@ class AlterClauses {
     if (sql_.accept("ADD")) return read_add();
     if (sql_.accept("DROP")) return read_drop();
     if (sql_.accept("RENAME")) return read_rename();
-    if (sql_.accept_any({"CHANGE", "MODIFY", "CONVERT"})) return redefine(columns_changed);
+    if (sql_.accept("CHANGE")) return read_column_rename();
+    if (sql_.accept_any({"MODIFY", "CONVERT"})) return redefine(columns_changed);
     // A default, or whether a column is visible, an index used or a check enforced.
     if (sql_.accept("ALTER")) return;
     while (!sql_.at_end() && !sql_.at(',') && !sql_.at_any({"PARTITION", "ORDER"})) read_option();
@@ -98,13 +105,40 @@ class AlterClauses {
   }
 
   void read_drop() {
-    if (sql_.accept_any({"FOREIGN", "CHECK"})) return;
-    const bool is_index = sql_.accept_any({"INDEX", "KEY", "CONSTRAINT"});
-    redefine(is_index ? dropped_index_effect(sql_).kind : columns_changed);
+    if (sql_.accept("CHECK")) return;
+    if (sql_.accept_phrase({"FOREIGN", "KEY"}))
+      return effect_.dropped_keys.push_back(take_name(sql_));
+    const bool is_constraint = sql_.accept("CONSTRAINT");
+    if (is_constraint) {
+      SqlTokens ahead = sql_;
+      effect_.dropped_keys.push_back(take_name(ahead));
+    }
+    if (is_constraint || sql_.accept_any({"INDEX", "KEY"})) {
+      return redefine(dropped_index_effect(sql_).kind);
+    }
+    redefine(columns_changed);
+    if (at_phrase({"SYSTEM", "VERSIONING"}) || at_phrase({"PERIOD", "FOR"})) return;
+    if (!sql_.at("PRIMARY")) effect_.renaming.dropped_columns.push_back(take_name(sql_));
+  }
+
+  static std::string take_name(SqlTokens& sql) {
+    sql.accept("COLUMN");
+    sql.accept_phrase({"IF", "EXISTS"});
+    std::string name = sql.take_text().value_or("");
+    while (sql.accept('.')) name = sql.take_text().value_or("");  // MariaDB takes `table.column`.
+    return name;
+  }
+
+  void read_column_rename() {
+    redefine(columns_changed);
+    std::string from = take_name(sql_);
+    sql_.accept("TO");
+    std::string to = take_name(sql_);
+    if (from != to) effect_.renaming.columns.push_back({std::move(from), std::move(to)});
   }
 
   void read_rename() {
-    if (sql_.accept("COLUMN")) return redefine(columns_changed);
+    if (sql_.at("COLUMN")) return read_column_rename();
     if (sql_.accept_any({"INDEX", "KEY"})) return;
     if (!sql_.accept_any({"TO", "AS"})) sql_.accept('=');
     new_name_ = take_table();

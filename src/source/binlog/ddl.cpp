@@ -57,9 +57,13 @@ bool accept_query_start(SqlTokens& sql) {
 // Where the rows of CREATE ... SELECT are logged, the server writes a plain CREATE before them.
 // So a query that is still in the text brought rows that are not.
 Statement create_table(SqlTokens& sql, bool replaces) {
-  sql.accept_phrase({"IF", "NOT", "EXISTS"});
-  Statement statement =
-      on_next_table(sql, {.kind = replaces ? dropped : created, .redefines = replaces});
+  const bool may_exist = sql.accept_phrase({"IF", "NOT", "EXISTS"});
+  Statement statement = on_next_table(
+      sql,
+      {.kind = replaces ? dropped : created, .redefines = replaces, .is_new_table = !may_exist});
+  for (TableEffect& effect : statement.effects) {
+    effect.added_keys = read_foreign_keys(sql, effect.table);
+  }
   while (!statement.effects.empty() && !sql.at_end()) {
     if (accept_query_start(sql)) {
       statement.effects[0].kind = rewritten;
@@ -143,6 +147,8 @@ class Renames {
                                 : !before       ? arrived
                                                 : swapped;
       effects.push_back({table, kind, kind != altered});
+      effects.back().renaming.is_renamed_away = before && before != after;
+      if (after && after != before) effects.back().renaming.old_name = names_[*after].table;
     }
     return effects;
   }

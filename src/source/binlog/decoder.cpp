@@ -201,7 +201,7 @@ void Decoder::open_group(const Event& event, GroupStart start) {
       group_is_replayed_ = start_.position.coordinate.gtids().contains(*start.gtid);
     }
   }
-  reader_.begin(start, format_, group_is_replayed_);
+  reader_.begin(start, info.begin, format_, group_is_replayed_);
   group_ = std::move(start);
 }
 

@@ -56,6 +56,11 @@ class Decoder {
   // has not been read of it by the next call counts as delivered.
   [[nodiscard]] Transaction* feed(Bytes event);
 
+  // What the last transaction's DDL did, to unwatched tables too. Valid as long as that is.
+  [[nodiscard]] const std::vector<TableEffect>& ddl() const { return reader_.ddl(); }
+  // Some of the last transaction's changes are yet to be handed out.
+  [[nodiscard]] bool is_delivering() const { return handed_out_ && !transaction_.finished(); }
+
   [[nodiscard]] bool in_group() const { return group_.has_value(); }
   [[nodiscard]] Flavor flavor() const { return format_.flavor; }
   [[nodiscard]] const std::optional<FileStamp>& file_stamp() const { return file_stamp_; }
@@ -84,7 +89,6 @@ class Decoder {
   void pass_boundary(const std::optional<Gtid>& gtid);
 
   [[nodiscard]] CoordinateMode mode() const { return start_.position.coordinate.mode(); }
-  [[nodiscard]] bool is_delivering() const { return handed_out_ && !transaction_.finished(); }
   [[nodiscard]] const Boundary& boundary() const {
     return is_delivering() ? progress_.resumable() : progress_.streamed();
   }

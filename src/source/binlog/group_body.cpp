@@ -19,7 +19,8 @@ constexpr std::uint64_t no_table = 0xffffff;
 }  // namespace
 
 void GroupBody::begin(const LogFormat& format) {
-  records_.spool.clear();
+  records_.clear();
+  cascades_ = nullptr;
   records_.format = format;
   savepoints_.clear();
   last_dml_.reset();
@@ -31,6 +32,7 @@ void GroupBody::begin(const LogFormat& format) {
 void GroupBody::end_statement() {
   mapped_.clear();
   descriptions_.clear();
+  is_referenced_ = may_cascade_ = has_deletes_ = false;
   spooled_table_id_.reset();
 }
 
@@ -57,15 +59,26 @@ void GroupBody::add_table_map(Bytes body) {
     throw DecodeError{fmt::format("a statement maps over {} tables", max_tables_in_statement)};
   }
   const bool is_wanted = options_.rows && is_watched(head.names);
-  const Bytes kept = is_wanted || options_.single_images ? head.description : Bytes{};
+  const bool is_needed = is_wanted || options_.single_images || cascades_ != nullptr;
+  const Bytes kept = is_needed ? head.description : Bytes{};
+  is_referenced_ |= head.is_referenced;
   mapped_.push_back({head.table_id, descriptions_.size(), kept.size(), is_wanted});
   descriptions_.append(kept);
   spooled_table_id_.reset();
 }
 
+Bytes GroupBody::description_of(const Mapped& table) const {
+  return descriptions_.view().substr(table.offset, table.size);
+}
+
 void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
-  const RowsHead head = parse_rows_head(event.body);
+  const RowsHead head = parse_rows_head(event.body, records_.format.flavor);
   const auto mapped = std::ranges::find(mapped_, head.table_id, &Mapped::table_id);
+  if (mapped != mapped_.end()) {
+    mapped->has_rows = true;
+    if (cascades_ != nullptr && head.hides_cascades) find_cascades(*mapped, event);
+  }
+
   if (mapped == mapped_.end()) {
     if ((head.table_id & no_table) != no_table) {
       throw DecodeError{fmt::format("rows of table id {} come without a table map", head.table_id)};
@@ -73,7 +86,7 @@ void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
   } else if (mapped->is_watched) {
     record_passed_images();
     if (spooled_table_id_ != head.table_id) {
-      records_.add(EventType::table_map, descriptions_.view().substr(mapped->offset, mapped->size));
+      records_.add_table_map(head.table_id, description_of(*mapped));
       spooled_table_id_ = head.table_id;
     }
     if (options_.origins) {
@@ -81,11 +94,36 @@ void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
       records_.add(GroupRecords::origin, {reinterpret_cast<const char*>(&origin), sizeof origin});
     }
     records_.add(event.header.type, event.body);
-  } else if (mapped->size != 0) {
-    passed_images_ += counter_.count(descriptions_.view().substr(mapped->offset, mapped->size),
-                                     records_.format, event);
+  } else if (options_.single_images) {
+    passed_images_ += counter_.count(description_of(*mapped), records_.format, event);
   }
-  if (head.ends_statement) end_statement();
+
+  if (!head.ends_statement) return;
+  if (may_cascade_) find_hinted_cascades();
+  end_statement();
+}
+
+void GroupBody::find_cascades(const Mapped& table, const Event& event) {
+  const Change::Kind change = rows_kind(event.header.type).value().change;
+  if (change == Change::Kind::insert || table.size == 0) return;
+  may_cascade_ = true;
+  has_deletes_ |= change == Change::Kind::remove;
+  cascades_->read_rows(description_of(table), table.table_id, event, records_);
+}
+
+void GroupBody::find_hinted_cascades() {
+  if (records_.format.flavor == Flavor::mariadb) {
+    for (const Mapped& table : mapped_) {
+      if (!table.has_rows && table.size != 0)
+        cascades_->read_idle_map(description_of(table), records_);
+    }
+  } else if (is_referenced_ && options_.foreign_keys->may_have_doubts()) {
+    std::vector<Bytes> descriptions;
+    for (const Mapped& table : mapped_) {
+      if (table.size != 0) descriptions.push_back(description_of(table));
+    }
+    cascades_->read_referenced(descriptions, has_deletes_, records_);
+  }
 }
 
 void GroupBody::record_passed_images() {
@@ -127,7 +165,7 @@ void GroupBody::roll_back_to(std::string_view name) {
 }
 
 void GroupBody::roll_back(std::uint64_t size) {
-  records_.spool.truncate(std::min(size, records_.spool.size()));
+  records_.truncate(size);
   spooled_table_id_.reset();
   passed_images_ = 0;
   for (Lasting& record : lasting_) {

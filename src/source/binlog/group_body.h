@@ -7,34 +7,15 @@
 #include <unordered_map>
 #include <vector>
 
-#include "base/spool.h"
 #include "change/change.h"
+#include "source/binlog/cascade_finder.h"
 #include "source/binlog/event.h"
+#include "source/binlog/group_records.h"
 #include "source/binlog/image_counter.h"
 #include "source/binlog/read_options.h"
 #include "source/binlog/savepoints.h"
 
 namespace tailrace::binlog {
-
-// What a group did to watched tables, kept until it is known to have committed. A record is an
-// event's type in one byte, then its body. Every rows event follows its table map.
-struct GroupRecords {
-  static constexpr std::size_t memory_bytes = 16 << 20;
-  // Types of our own. This one comes before a rows event, and its body is a RowOrigin::Event.
-  static constexpr EventType origin{252};
-  // The body is how many images of unwatched tables came here, in 8 bytes.
-  static constexpr EventType images_passed{253};
-  // Two more, for what can only be reported. The body is the cause.
-  static constexpr EventType rows_unlogged{254};
-  static constexpr EventType rows_unreadable{255};
-
-  Spool spool{memory_bytes};
-  LogFormat format;
-
-  void add(EventType type, Bytes body) {
-    spool.append({reinterpret_cast<const char*>(&type), 1}, body);
-  }
-};
 
 // Collects the open group's records, leaving out unwatched tables and whatever is rolled back.
 // Calls throw DecodeError.
@@ -44,6 +25,8 @@ class GroupBody {
   explicit GroupBody(const ReadOptions& options) : options_{options} {}
 
   void begin(const LogFormat& format);
+  // From here to the group's end. Null finds none.
+  void find_cascades_with(CascadeFinder* finder) { cascades_ = finder; }
   [[nodiscard]] GroupRecords& records() { return records_; }
 
   void add_table_map(Bytes body);
@@ -63,6 +46,7 @@ class GroupBody {
     std::size_t offset = 0;  // Of its description in `descriptions_`.
     std::size_t size = 0;    // 0 if it is not needed.
     bool is_watched = false;
+    bool has_rows = false;
   };
 
   struct Lasting {
@@ -72,6 +56,9 @@ class GroupBody {
   };
 
   bool is_watched(Bytes names);
+  [[nodiscard]] Bytes description_of(const Mapped& table) const;
+  void find_cascades(const Mapped& table, const Event& event);
+  void find_hinted_cascades();
   void end_statement();
   void record_passed_images();
 
@@ -84,6 +71,12 @@ class GroupBody {
   std::vector<Mapped> mapped_;  // For the current statement.
   Buffer descriptions_;
   std::optional<std::uint64_t> spooled_table_id_;
+
+  CascadeFinder* cascades_ = nullptr;
+  // Of the current statement:
+  bool is_referenced_ = false;
+  bool may_cascade_ = false;
+  bool has_deletes_ = false;
 
   ImageCounter counter_;
   std::uint64_t passed_images_ = 0;  // Since the last record.

@@ -18,8 +18,22 @@ void require_ignorable(const EventHeader& header) {
                     Fix{"if this server is newer than this tailrace, upgrade tailrace"}};
 }
 
-void GroupReader::begin(const GroupStart& start, const LogFormat& format, bool replayed) {
+GroupReader::GroupReader(const ReadOptions& options, LayoutCache& layouts)
+    : options_{options}, layouts_{layouts}, body_{options} {
+  if (options.foreign_keys != nullptr) cascades_.emplace(options);
+}
+
+void GroupReader::begin(const GroupStart& start, const FileOffset& place, const LogFormat& format,
+                        bool replayed) {
   body_.begin(format);
+  ddl_.clear();
+  if (cascades_) {
+    // What it has learnt during a replay may be from before DDL that it has not heard of.
+    if (replayed_ && !replayed) cascades_->forget_all();
+    cascades_->begin(place);
+  }
+  // Of a replay, only XA transactions can still come out.
+  if (!replayed || start.is_xa) find_cascades();
   has_terminator_ = start.has_terminator;
   is_tentative_ = start.is_tentative;
   replayed_ = replayed;
@@ -28,6 +42,10 @@ void GroupReader::begin(const GroupStart& start, const LogFormat& format, bool r
   end_.kind = GroupEnd::Kind::commit;
   end_.xid.reset();
   end_.taken = {};
+}
+
+void GroupReader::find_cascades() {
+  if (cascades_) body_.find_cascades_with(&*cascades_);
 }
 
 const GroupEnd* GroupReader::read(const Event& event, std::uint64_t offset) {
@@ -107,8 +125,8 @@ bool GroupReader::read_query(const Event& event) {
         statement.guessed_name->text());
   }
   switch (statement.kind) {
-    case Statement::Kind::begin:
-    case xa_start: has_terminator_ = true; break;
+    case xa_start: find_cascades(); [[fallthrough]];
+    case Statement::Kind::begin: has_terminator_ = true; break;
     case rollback: body_.roll_back(); return true;
     case commit: return true;
     case xa_commit: end_ = {GroupEnd::Kind::xa_commit, std::move(statement.name)}; return true;
@@ -116,7 +134,9 @@ bool GroupReader::read_query(const Event& event) {
     case savepoint: body_.set_savepoint(statement.name); break;
     case rollback_to: body_.roll_back_to(statement.name); break;
     case ddl: read_ddl(event, statement); break;
-    case dml: read_dml(event, statement); break;
+    case dml:
+      if (!notices_of(statement, options_.filter).empty()) body_.add_dml(event);
+      break;
     case xa_end:
     case harmless: break;
   }
@@ -126,24 +146,21 @@ bool GroupReader::read_query(const Event& event) {
 
 void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (is_tentative_ || replayed_) return;
-  if (notices_of(statement, options_.filter).empty()) return;
-  body_.add_lasting(event.header.type, event.body);
-  for (const TableEffect& effect : statement.effects) {
-    layouts_.forget(effect.table);
+  if (!notices_of(statement, options_.filter).empty()) {
+    body_.add_lasting(event.header.type, event.body);
+  }
+  // An unwatched table may be the parent of a watched one.
+  const LogFormat& format = records().format;
+  for (TableEffect effect : statement.effects) {
+    if (options_.filter.may_watch_in(effect.table.database)) layouts_.forget(effect.table);
+    if (cascades_) cascades_->forget(effect.table);
     if (effect.redefines && options_.definitions != nullptr) {
       options_.definitions->forget(effect.table);
     }
-  }
-}
-
-void GroupReader::read_dml(const Event& event, const Statement& statement) {
-  if (!notices_of(statement, options_.filter).empty()) {
-    body_.add_dml(event);
-  } else if (!replayed_ && options_.rows && !std::exchange(warned_of_statements_, true)) {
-    log::warn(
-        "a change to {} was logged as a statement (binlog_format is not ROW in that session). That "
-        "table is not watched, but what its triggers do to watched tables would be missed",
-        statement.targets.front().text());
+    if (format.flavor == Flavor::mysql && format.version < 90000) {
+      std::erase_if(effect.added_keys, [](const ForeignKey& key) { return key.is_inline; });
+    }
+    ddl_.push_back(std::move(effect));
   }
 }
 

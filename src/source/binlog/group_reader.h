@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "source/binlog/compression.h"
 #include "source/binlog/group_body.h"
@@ -33,16 +34,18 @@ struct GroupEnd {
 class GroupReader {
  public:
   // Both outlive this.
-  GroupReader(const ReadOptions& options, LayoutCache& layouts)
-      : options_{options}, layouts_{layouts}, body_{options} {}
+  GroupReader(const ReadOptions& options, LayoutCache& layouts);
 
-  // A `replayed` group lies before the start, so its DDL is already accounted for.
-  void begin(const GroupStart& start, const LogFormat& format, bool replayed);
+  // A `replayed` group lies before the start, so its DDL is already accounted for. `place` is
+  // where the group begins, and lasts until it ends.
+  void begin(const GroupStart& start, const FileOffset& place, const LogFormat& format,
+             bool replayed);
 
   // Null until the event that ends the group; then valid until the next `begin`.
   [[nodiscard]] const GroupEnd* read(const Event& event, std::uint64_t offset);
 
   [[nodiscard]] GroupRecords& records() { return body_.records(); }
+  [[nodiscard]] const std::vector<TableEffect>& ddl() const { return ddl_; }
   [[nodiscard]] std::uint32_t thread_id() const { return thread_id_; }
 
  private:
@@ -51,14 +54,15 @@ class GroupReader {
   bool read_payload(Bytes body);
   bool read_query(const Event& event);
   void read_ddl(const Event& event, const Statement& statement);
-  void read_dml(const Event& event, const Statement& statement);
+  void find_cascades();
 
   const ReadOptions& options_;
   LayoutCache& layouts_;
   GroupBody body_;
+  std::optional<CascadeFinder> cascades_;
+  std::vector<TableEffect> ddl_;
   PayloadReader payload_;
   Arena arena_;
-  bool warned_of_statements_ = false;
 
   bool has_terminator_ = false;
   bool is_tentative_ = false;

@@ -106,7 +106,8 @@ void parse_mariadb(ByteReader body, std::uint32_t server_id, GroupStart& start) 
   const std::uint8_t flags = body.u8();
   start.has_terminator = (flags & 1) == 0;
   if ((flags & 2) != 0) body.skip(8);
-  if ((flags & 0xc0) != 0) {
+  start.is_xa = (flags & 0xc0) != 0;
+  if (start.is_xa) {
     body.skip(4);
     const unsigned gtrid_bytes = body.u8();
     body.skip(gtrid_bytes + body.u8());

@@ -18,6 +18,7 @@ struct GroupStart {
   bool has_terminator = false;
   // The start or the rollback of a two-phase ALTER, which has no effect of its own.
   bool is_tentative = false;
+  bool is_xa = false;  // MariaDB says this here too, rather than with XA START.
 };
 
 // Any of the four kinds of GTID event.

@@ -9,29 +9,51 @@ constexpr std::size_t max_entries = 20'000;
 
 }  // namespace
 
-LayoutCache::Entry& LayoutCache::find(Bytes description, const LogFormat& format,
-                                      const TransactionInfo& in) {
+LayoutCache::Entry& LayoutCache::find(Bytes description, std::uint64_t table_id,
+                                      const LogFormat& format, const std::string& file,
+                                      std::uint64_t offset) {
   if (format != format_ || entries_.size() > max_entries) {
-    entries_.clear();
-    last_ = nullptr;
+    clear();
     format_ = format;
   }
-  if (last_ != nullptr && last_->description == description) return *last_;
-
-  auto found = entries_.find(description);
-  if (found == entries_.end()) {
-    Entry entry{.description = std::string{description}, .table = parse_table_name(description)};
-    const std::string name = entry.table.text();
-    entry.name_digest = libdeflate_crc32(0, name.data(), name.size()) & 0xffff;
-    try {
-      entry.decoder.emplace(lay_out(parse_table_map(description, format), options_.definitions,
-                                    {in.begin.file, in.end_offset}, options_.filter));
-    } catch (const DecodeError& error) {
-      entry.failure = error;
-    }
-    found = entries_.emplace(description, std::move(entry)).first;
+  if (last_ == nullptr || last_->description != description) last_ = &entry_of(description);
+  if (!last_->decoder || (last_->table_id != table_id && !last_->has_names)) {
+    refresh(*last_, {file, offset});
   }
-  return *(last_ = &found->second);
+  last_->table_id = table_id;
+  return *last_;
+}
+
+LayoutCache::Entry& LayoutCache::entry_of(Bytes description) {
+  if (const auto found = entries_.find(description); found != entries_.end()) return found->second;
+  Entry entry{.description = std::string{description}, .table = parse_table_name(description)};
+  const std::string name = entry.table.text();
+  entry.name_digest = libdeflate_crc32(0, name.data(), name.size()) & 0xffff;
+  return entries_.emplace(description, std::move(entry)).first->second;
+}
+
+void LayoutCache::refresh(Entry& entry, const FileOffset& place) {
+  const auto revision = [&]() -> std::uint64_t {
+    if (entry.has_names || options_.definitions == nullptr) return 0;
+    return options_.definitions->confirm(entry.table, place);
+  };
+  if ((entry.decoder || entry.failure) && entry.revision == revision()) return;
+
+  entry.decoder.reset();
+  entry.failure.reset();
+  try {
+    const TableMap map = parse_table_map(entry.description, format_);
+    entry.has_names = map.is_full;
+    entry.revision = revision();
+    entry.decoder.emplace(lay_out(map, options_.definitions, place, options_.filter));
+  } catch (const DecodeError& error) {
+    entry.failure = error;
+  }
+}
+
+void LayoutCache::clear() {
+  entries_.clear();
+  last_ = nullptr;
 }
 
 void LayoutCache::forget(const TableName& table) {

@@ -69,10 +69,14 @@ const Change* LoggedTransaction::next() {
   }
 }
 
+// Not every reader infers notices, so a position may count the logged changes alone.
 void LoggedTransaction::pass_over_earlier() {
-  while (delivered_.changes < earlier_.changes && step()) {
+  Delivered logged;
+  while (delivered_ != earlier_ && logged.changes < earlier_.changes && step()) {
+    const bool is_inferred = change_.kind == Change::Kind::notice && change_.notice->is_inferred;
+    if (!is_inferred) logged = with_last_change(logged);
   }
-  if (delivered_ != earlier_) {
+  if (delivered_ != earlier_ && logged != earlier_) {
     throw Error{
         fmt::format("the position counts {} changes of the transaction at {}, but it was given for "
                     "other tables or for another transaction, as after a failover",
@@ -85,32 +89,43 @@ void LoggedTransaction::pass_over_earlier() {
 
 bool LoggedTransaction::step() {
   for (;;) {
-    std::uint16_t digest = 0;
     try {
       if (insert_due_ || !images_.empty()) {
         if (!read_change()) continue;
         // Halves count differently, so their positions must not pass for any others.
-        digest = table_->name_digest + (options_.single_images && insert_due_ ? 1 : 0);
+        last_digest_ = table_->name_digest + (options_.single_images && insert_due_ ? 1 : 0);
       } else if (!notices_.empty()) {
         notice_ = std::move(notices_.front());
         notices_.pop_front();
-        change_.kind = Change::Kind::notice;
-        change_.notice = &notice_;
+        hand_out(notice_);
       } else {
         const auto record = records_->spool.next();
         if (!record) return false;
-        open_record(static_cast<EventType>(record->front()), record->substr(1));
-        continue;
+        const auto type = static_cast<EventType>(record->front());
+        if (type != GroupRecords::cascade) [[likely]] {
+          open_record(type, record->substr(1));
+          continue;
+        }
+        hand_out(records_->read_cascade(record->substr(1)));
       }
     } catch (const DecodeError& error) {
       report_unreadable(error);
       continue;
     }
-    const std::uint16_t so_far =
-        delivered_.changes == 0 ? digest_of(info_.gtid) : delivered_.digest;
-    delivered_ = {delivered_.changes + 1, static_cast<std::uint16_t>(so_far * 31 + digest)};
+    delivered_ = with_last_change(delivered_);
     return true;
   }
+}
+
+void LoggedTransaction::hand_out(const Notice& notice) {
+  change_.kind = Change::Kind::notice;
+  change_.notice = &notice;
+  last_digest_ = notice.is_inferred ? 1 : 0;
+}
+
+Delivered LoggedTransaction::with_last_change(Delivered so_far) const {
+  const std::uint16_t digest = so_far.changes == 0 ? digest_of(info_.gtid) : so_far.digest;
+  return {so_far.changes + 1, static_cast<std::uint16_t>(digest * 31 + last_digest_)};
 }
 
 void LoggedTransaction::report_unreadable(const DecodeError& error) {
@@ -132,7 +147,7 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
     kind_ = *kind;
     images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
   } else if (type == EventType::table_map) {
-    open_table(body);
+    open_table(body.substr(sizeof(std::uint64_t)), ByteReader{body}.u64le());
   } else if (type == GroupRecords::origin) {
     std::memcpy(&origin_.event, body.data(), sizeof origin_.event);
     rows_of_event_ = 0;
@@ -160,8 +175,9 @@ void LoggedTransaction::open_query(EventType type, Bytes body) {
   }
 }
 
-void LoggedTransaction::open_table(Bytes description) {
-  table_ = &layouts_.find(description, records_->format, info_);
+void LoggedTransaction::open_table(Bytes description, std::uint64_t table_id) {
+  table_ =
+      &layouts_.find(description, table_id, records_->format, info_.begin.file, info_.end_offset);
   decoder_ = table_->decoder ? &*table_->decoder : nullptr;
   if (decoder_ == nullptr || change_.schema == decoder_->layout().schema) return;
   change_.schema = decoder_->layout().schema;
@@ -186,15 +202,16 @@ bool LoggedTransaction::read_change() {
     const TableName table = table_->table;
     if (!options_.definitions->learn_labels(table, label.column, label.value)) throw;
     const std::string description = table_->description;
+    const std::uint64_t table_id = table_->table_id;
     layouts_.forget(table);
-    open_table(description);
+    open_table(description, table_id);
     if (table_->failure) throw DecodeError{*table_->failure};
     images_ = row_start;
     return false;
   }
 
-  const bool was = kind_.change != insert && is_current(before_);
-  const bool is = kind_.change != remove && is_current(after_);
+  const bool was = kind_.change != insert && decoder_->layout().is_current(before_);
+  const bool is = kind_.change != remove && decoder_->layout().is_current(after_);
   insert_due_ = was && is && (options_.single_images || key_changed());
   change_.is_half_of_update = insert_due_;
   images_read_ += kind_.change == update ? 2 : 1;
@@ -208,7 +225,7 @@ void LoggedTransaction::note_origin(bool is_handed_out) {
   origin_.row_in_event = rows_of_event_++;
   origin_.row_in_transaction = rows_handed_out_;
   if (is_handed_out) ++rows_handed_out_;
-  origin_.ends_transaction = images_.empty() && records_->spool.exhausted();
+  origin_.ends_transaction = images_.empty() && records_->has_only_cascades_left();
   change_.origin = &origin_;
 }
 
@@ -227,13 +244,6 @@ void LoggedTransaction::read_images() {
   } else if (kind_.change != Change::Kind::remove) {
     decoder_->read(images_, after_, row_arena_);
   }
-}
-
-// A current row ends at the greatest TIMESTAMP, which MariaDB 11.5 moved from 2038 to 2106.
-bool LoggedTransaction::is_current(const std::vector<Value>& row) const {
-  const std::optional<std::size_t> slot = decoder_->layout().row_end_slot;
-  return !slot || row[*slot] == Value::of_civil({999'999, 7, 14, 3, 19, 1, 2038}) ||
-         row[*slot] == Value::of_civil({999'999, 15, 28, 6, 7, 2, 2106});
 }
 
 bool LoggedTransaction::key_changed() const {

@@ -45,14 +45,15 @@ class LoggedTransaction final : public Transaction {
  private:
   void pass_over_earlier();
   bool step();
+  void hand_out(const Notice& notice);
+  [[nodiscard]] Delivered with_last_change(Delivered so_far) const;
   void open_record(EventType type, Bytes body);
   void open_query(EventType type, Bytes body);
-  void open_table(Bytes description);
+  void open_table(Bytes description, std::uint64_t table_id);
   bool read_change();
   void read_images();
   void note_origin(bool is_handed_out);
   void report_unreadable(const DecodeError& error);
-  [[nodiscard]] bool is_current(const std::vector<Value>& row) const;
   [[nodiscard]] bool key_changed() const;
 
   const ReadOptions& options_;
@@ -63,6 +64,7 @@ class LoggedTransaction final : public Transaction {
   Delivered earlier_;
   Delivered delivered_;
   Delivered before_last_;
+  std::uint16_t last_digest_ = 0;
   bool put_back_ = false;
 
   LayoutCache::Entry* table_ = nullptr;

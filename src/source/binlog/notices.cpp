@@ -1,6 +1,9 @@
 #include "source/binlog/notices.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "source/binlog/ddl_passwords.h"
@@ -22,12 +25,45 @@ std::set<TableName> watched_within(const TableName& scope, const TableFilter& fi
 }
 
 // Its text holds row values, so it is never quoted.
-Notice unlogged_dml(std::optional<TableName> table) {
-  return {.kind = Notice::Kind::rows_unlogged,
+Notice statement_notice(std::optional<TableName> table) {
+  return {.kind = Notice::Kind::statement_dml,
           .table = std::move(table),
           .cause = "a change was logged as a statement, without its rows",
           .fix = {"run SET GLOBAL binlog_format = 'ROW', set it in my.cnf too, and reconnect the "
                   "applications that write to this server"}};
+}
+
+bool is_vouched_for(const TableName& table, const TableFilter& filter) {
+  return is_internal(table.database, filter.ignore_case) ||
+         std::ranges::any_of(filter.vouched_tables, [&](const TablePattern& pattern) {
+           return pattern.matches(table, filter.ignore_case);
+         });
+}
+
+// The text does not show what a view, a trigger, a function or a foreign key makes of a statement,
+// and a reader may not see those in the catalog. So it may have written any table.
+std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const TableFilter& filter) {
+  const std::optional<TableName> only = filter.only_table();
+  if (targets.empty()) return {statement_notice(only)};
+  std::vector<TableName> watched;
+  std::ranges::copy_if(targets, std::back_inserter(watched),
+                       [&](const TableName& table) { return filter.watches(table); });
+
+  std::vector<Notice> notices;
+  const auto unknown = std::ranges::find_if_not(
+      targets, [&](const TableName& table) { return is_vouched_for(table, filter); });
+  if (unknown != targets.end() && (!only || watched.empty())) {
+    Notice& notice = notices.emplace_back(statement_notice(only));
+    notice.cause +=
+        fmt::format(": it names {}, and may have written other tables", unknown->text());
+    notice.fix.text += "; if such statements cannot, list that table in ignore_statements_on";
+    notice.siblings = watched;
+    notice.is_inferred = true;
+  }
+  for (const TableName& table : watched) {
+    notices.emplace_back(statement_notice(table)).siblings = watched;
+  }
+  return notices;
 }
 
 // Whether `typed` is watched only if its server takes it for `folded`.
@@ -51,23 +87,23 @@ Statement classify(const Query& query, const TableFilter& filter) {
       statement.guessed_name = name = folded;
     }
   };
-  for (TableEffect& effect : statement.effects) fold(effect.table);
+  for (TableEffect& effect : statement.effects) {
+    fold(effect.table);
+    if (effect.renaming.old_name) fold(*effect.renaming.old_name);
+    for (ForeignKey& key : effect.added_keys) fold(key.parent);
+  }
   std::ranges::for_each(statement.targets, fold);
   return statement;
 }
 
 std::vector<Notice> notices_of(const Statement& statement, const TableFilter& filter) {
-  std::vector<Notice> notices;
   if (statement.kind == Statement::Kind::dml) {
-    if (statement.targets.empty()) notices.push_back(unlogged_dml(std::nullopt));
-    for (const TableName& target : std::set(statement.targets.begin(), statement.targets.end())) {
-      if (filter.watches(target)) notices.push_back(unlogged_dml(target));
-    }
-    return notices;
+    return notices_of_dml({statement.targets.begin(), statement.targets.end()}, filter);
   }
+  std::vector<Notice> notices;
   for (const TableEffect& effect : statement.effects) {
     for (const TableName& table : watched_within(effect.table, filter)) {
-      notices.push_back({.kind = effect.kind, .table = table});
+      notices.push_back({.kind = effect.kind, .table = table, .renaming = effect.renaming});
     }
   }
   return notices;

@@ -5,6 +5,7 @@
 namespace tailrace::binlog {
 
 class Definitions;
+class ForeignKeys;
 
 // What a reader wants of the log.
 struct ReadOptions {
@@ -13,7 +14,8 @@ struct ReadOptions {
   bool before_images = false;
   bool single_images = false;  // As in StreamOptions.
   bool origins = false;
-  Definitions* definitions = nullptr;  // Null where there is no catalog. Outlives the reader.
+  Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
+  ForeignKeys* foreign_keys = nullptr;  // Without them, no cascades come out. Likewise.
 };
 
 }  // namespace tailrace::binlog

@@ -51,14 +51,18 @@ std::optional<RowsKind> rows_kind(EventType type) {
 //
 //   size     field
 //   6        table id
-//   2        flags: 1 ends the statement
+//   2        flags: 1 ends the statement, 2 foreign keys are off, 0x10 MySQL logs cascades
 //   2+n      version 2 only: extra data, with a length that counts itself
 //   packed   number of columns
 //   (n+7)/8  which columns the images hold; an update has a second bitmap for its after images
 //   rest     the images, compressed as one in MariaDB's compressed events
-RowsHead parse_rows_head(Bytes body) {
+RowsHead parse_rows_head(Bytes body, Flavor flavor) {
   ByteReader reader{body};
-  return {.table_id = reader.uint_le(6), .ends_statement = (reader.u16le() & 1) != 0};
+  const std::uint64_t table_id = reader.uint_le(6);
+  const std::uint16_t flags = reader.u16le();
+  return {.table_id = table_id,
+          .ends_statement = (flags & 1) != 0,
+          .hides_cascades = (flags & (flavor == Flavor::mysql ? 0x12 : 0x02)) == 0};
 }
 
 Bytes parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns, Arena& arena) {

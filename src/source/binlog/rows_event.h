@@ -24,9 +24,11 @@ struct RowsKind {
 struct RowsHead {
   std::uint64_t table_id = 0;
   bool ends_statement = false;  // The statement's table maps lapse after this event.
+  // Foreign keys were on, and the server has not logged what they did.
+  bool hides_cascades = false;
 };
 
-[[nodiscard]] RowsHead parse_rows_head(Bytes body);
+[[nodiscard]] RowsHead parse_rows_head(Bytes body, Flavor flavor);
 
 // The row images, one after another, in `body` or in `arena`. Refuses an event that does not hold
 // every one of the table's `columns`.

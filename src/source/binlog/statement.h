@@ -8,6 +8,7 @@
 
 #include "change/change.h"
 #include "change/charset.h"
+#include "source/binlog/foreign_key.h"
 
 namespace tailrace::binlog {
 
@@ -25,6 +26,18 @@ struct TableEffect {
   Notice::Kind kind = Notice::Kind::altered;
   // Whether a definition read from the catalog afterwards may be wrong for rows logged before.
   bool redefines = false;
+
+  Renaming renaming;
+  // A table is made here, and has just the `added_keys`.
+  bool is_new_table = false;
+  std::vector<ForeignKey> added_keys;
+  std::vector<std::string> dropped_keys;  // Names of constraints, which need not be foreign keys.
+
+  // The name loses its table, or gets another.
+  [[nodiscard]] bool moves() const {
+    return kind == Notice::Kind::dropped || kind == Notice::Kind::arrived ||
+           kind == Notice::Kind::swapped;
+  }
 };
 
 // A query event's SQL, classified by its keywords and the names beside them; never interpreted.

@@ -44,6 +44,10 @@ class Definitions {
   [[nodiscard]] virtual const TableDefinition& at(const TableName& table,
                                                   const FileOffset& place) = 0;
 
+  // The server has loaded the table anew before `place`, as it does after DDL that it was told not
+  // to log. Returns a number that changes whenever `at` would answer differently.
+  [[nodiscard]] virtual std::uint64_t confirm(const TableName& table, const FileOffset& place) = 0;
+
   // Tries to settle the doubtful labels in `value`, an ENUM's or SET's. True if it did.
   virtual bool learn_labels(const TableName& table, const std::string& column,
                             std::uint64_t value) = 0;

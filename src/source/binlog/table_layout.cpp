@@ -118,7 +118,7 @@ const ColumnDefinition* find_column(const TableDefinition* definition, std::stri
 bool may_end_rows(const TableMap& map, std::size_t column) {
   return looks_like_period(map.columns[column]) &&
          (map.key.empty() || (map.key.size() > 1 && map.key.back() == column)) &&
-         std::ranges::count_if(map.columns, looks_like_period) > 1;
+         may_be_versioned(map);
 }
 
 // Rows that end in the past are dropped as history, so today's catalog is not proof enough that the
@@ -259,6 +259,10 @@ TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) 
 }
 
 }  // namespace
+
+bool may_be_versioned(const TableMap& map) {
+  return map.flavor == Flavor::mariadb && std::ranges::count_if(map.columns, looks_like_period) > 1;
+}
 
 Fix full_metadata_fix() {
   return {

@@ -211,12 +211,13 @@ void read_optional_metadata(ByteReader reader, TableMap& map, const LogFormat& f
 TableMapHead parse_table_map_head(Bytes body) {
   ByteReader reader{body};
   const std::uint64_t table_id = reader.uint_le(6);
-  reader.skip(2);
+  const bool is_referenced = (reader.u16le() & 2) != 0;
   const Bytes description = reader.rest();
   ByteReader names{description};
   read_name(names);
   read_name(names);
-  return {table_id, description, description.substr(0, description.size() - names.remaining())};
+  return {table_id, is_referenced, description,
+          description.substr(0, description.size() - names.remaining())};
 }
 
 TableName parse_table_name(Bytes description) {

@@ -69,7 +69,9 @@ struct TableMap {
 
 // The parts of the event that can be told without parsing the columns.
 struct TableMapHead {
-  std::uint64_t table_id = 0;
+  std::uint64_t table_id = 0;  // A server gives a new one each time that it loads the definition.
+  // On MySQL: a foreign key references one of the statement's tables.
+  bool is_referenced = false;
   Bytes description;  // All after the id and the flags: equal bytes mean an equal TableMap.
   Bytes names;        // The start of `description`: equal bytes mean the same table.
 };

@@ -2,7 +2,9 @@
 
 #include <utility>
 
+#include "change/exclusion_check.h"
 #include "source/files/file_log.h"
+#include "source/log/log_reader.h"
 #include "source/log/log_stream.h"
 #include "source/log/seek.h"
 
@@ -25,6 +27,7 @@ class FilesSource final : public Source {
   void prepare(TableFilter& filter, const Intent& intent) override {
     filter.may_ignore_case = true;
     if (intent.scans) refuse_scan();
+    if (intent.is_new || intent.has_new_exclusions) check_exclusions(filter);
   }
   std::vector<TableSummary> tables(const TableFilter&) override { return {}; }
 
@@ -34,7 +37,7 @@ class FilesSource final : public Source {
     if (std::holds_alternative<Now>(place)) {
       const LogFile last = log_.files().back();
       if (mode == CoordinateMode::file) return {Coordinate{FileOffset{last.name, last.size}}};
-      return seek_time(log_, WallTime::max(), mode, stop_);
+      return seek_time(log_, WallTime::max(), mode, stop_, 0);
     }
     if (const auto* start = std::get_if<StartingWith>(&place)) {
       return seek_number(log_, *start, mode, stop_);
@@ -60,6 +63,25 @@ class FilesSource final : public Source {
   std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
 
  private:
+  // Files have no catalog, so their rows are read until every exclusion has matched.
+  void check_exclusions(const TableFilter& filter) {
+    ExclusionCheck check{filter};
+    if (check.is_settled()) return;
+    const Position start{Coordinate{log_.files().front().begin()}};
+    LogReader reader{log_, {.decoder = {start}}, {.filter = check.scope()}, stop_};
+    for (SchemaPtr last; !check.is_settled();) {
+      const Stream::Step step = reader.advance(Deadline::max());
+      if (step.state == Stream::Step::State::ended) break;
+      if (step.transaction == nullptr) continue;
+      while (const Change* change = step.transaction->next()) {
+        if (change->kind == Change::Kind::notice || change->schema == last) continue;
+        last = change->schema;
+        for (const Column& column : last->columns) check.note(last->name, column.name);
+      }
+    }
+    if (const std::optional<Error> failure = check.failure()) throw Error{*failure};
+  }
+
   [[noreturn]] void refuse_scan() const {
     throw UsageError{"tables cannot be scanned from the binlog files at " + name_,
                      Fix{"use initial_scan = 'no', or give the server as the source and these "

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <array>
 #include <boost/json.hpp>
 
 #include "base/error.h"
@@ -102,6 +103,52 @@ binlog::TableDefinition table_from_json(const json::value& stored) {
   return table;
 }
 
+// In the order of ForeignKey::Rule.
+constexpr std::array<std::string_view, 3> rule_names{"none", "cascade", "set_null"};
+
+binlog::ForeignKey::Rule rule_from_json(const json::value& key, std::string_view name) {
+  const auto* found = std::ranges::find(rule_names, member<std::string>(key, name));
+  if (found == rule_names.end()) throw Error{"unknown rule of a foreign key"};
+  return static_cast<binlog::ForeignKey::Rule>(found - rule_names.begin());
+}
+
+json::value keys_to_json(const TableName& table, const TableKeys& known) {
+  json::object stored{{"table", json::array{table.database, table.table}}};
+  if (!known.is_complete) stored["is_partial"] = true;
+  if (known.keys.empty()) return stored;
+  json::array& keys = stored["keys"].emplace_array();
+  for (const binlog::ForeignKey& key : known.keys) {
+    keys.push_back(
+        json::object{{"name", key.name},
+                     {"columns", json::value_from(key.columns)},
+                     {"parent", json::array{key.parent.database, key.parent.table}},
+                     {"parent_columns", json::value_from(key.parent_columns)},
+                     {"on_delete", rule_names.at(static_cast<std::size_t>(key.on_delete))},
+                     {"on_update", rule_names.at(static_cast<std::size_t>(key.on_update))}});
+  }
+  return stored;
+}
+
+TableName name_from_json(const json::value& object, std::string_view name) {
+  auto parts = member<std::vector<std::string>>(object, name);
+  return {std::move(parts.at(0)), std::move(parts.at(1))};
+}
+
+TableKeys keys_from_json(const json::value& stored) {
+  TableKeys known{.is_complete = !stored.as_object().contains("is_partial")};
+  const json::value* keys = stored.as_object().if_contains("keys");
+  if (keys == nullptr) return known;
+  for (const json::value& key : keys->as_array()) {
+    known.keys.push_back({.name = member<std::string>(key, "name"),
+                          .columns = member<std::vector<std::string>>(key, "columns"),
+                          .parent = name_from_json(key, "parent"),
+                          .parent_columns = member<std::vector<std::string>>(key, "parent_columns"),
+                          .on_delete = rule_from_json(key, "on_delete"),
+                          .on_update = rule_from_json(key, "on_update")});
+  }
+  return known;
+}
+
 }  // namespace
 
 BookmarkDetails BookmarkDetails::parse(const std::string& text) try {
@@ -121,6 +168,14 @@ BookmarkDetails BookmarkDetails::parse(const std::string& text) try {
   for (const json::value& table : stored.at("tables").as_array()) {
     details.definitions.push_back(table_from_json(table));
   }
+  if (const json::value* tables = stored.as_object().if_contains("foreign_keys")) {
+    for (const json::value& table : tables->as_array()) {
+      details.foreign_keys.emplace(name_from_json(table, "table"), keys_from_json(table));
+    }
+  }
+  if (stored.as_object().contains("replicated")) {
+    details.replicated = member<std::string>(stored, "replicated");
+  }
   return details;
 } catch (const std::exception& error) {
   throw Error{fmt::format("the checkpoint's record of its source is corrupt: {}", error.what()),
@@ -137,7 +192,17 @@ std::string BookmarkDetails::text() const {
   if (unfinished) stored["unfinished"] = unfinished->text();
   json::array& tables = stored["tables"].emplace_array();
   for (const auto& definition : definitions) tables.push_back(table_to_json(definition));
+  json::array& keys = stored["foreign_keys"].emplace_array();
+  for (const auto& [table, known] : foreign_keys) keys.push_back(keys_to_json(table, known));
+  if (replicated) stored["replicated"] = *replicated;
   return json::serialize(stored);
+}
+
+Bookmark past_unrelayed(Bookmark bookmark) {
+  BookmarkDetails details = BookmarkDetails::parse(bookmark.details);
+  details.replicated.reset();
+  bookmark.details = details.text();
+  return bookmark;
 }
 
 std::optional<Bookmark> by_gtids(const Bookmark& bookmark) {

@@ -3,26 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <utility>
 
 #include "change/gap.h"
 #include "source/binlog/table_layout.h"
-#include "source/log/log_reader.h"
 
 namespace tailrace {
 namespace {
-
-// Stands in for a catalog in order to hear of DDL. No rows are read, so nothing else is asked.
-class Redefinitions final : public binlog::Definitions {
- public:
-  const binlog::TableDefinition* latest(const TableName&) override { return nullptr; }
-  const binlog::TableDefinition& at(const TableName&, const FileOffset&) override { std::abort(); }
-  bool learn_labels(const TableName&, const std::string&, std::uint64_t) override { return false; }
-  void forget(const TableName& table) override { tables.push_back(table); }
-
-  std::vector<TableName> tables;
-};
 
 DecodeError unknowable(const std::string& why, bool can_accept) {
   const std::string accept =
@@ -32,14 +19,29 @@ DecodeError unknowable(const std::string& why, bool can_accept) {
                      Fix{(can_accept ? accept : "") + binlog::full_metadata_fix().text}};
 }
 
+// Whether rows would come out the same under either.
+bool read_alike(const binlog::TableDefinition& a, const binlog::TableDefinition& b) {
+  const auto is_alike = [](const binlog::ColumnDefinition& x, const binlog::ColumnDefinition& y) {
+    if (x.column.name != y.column.name || x.column.type != y.column.type ||
+        x.logged_as != y.logged_as || x.column.charset != y.column.charset) {
+      return false;
+    }
+    for (std::size_t i = 0; i < std::min(x.column.labels.size(), y.column.labels.size()); ++i) {
+      const bool is_doubtful = x.doubtful_labels.contains(i) || y.doubtful_labels.contains(i);
+      if (!is_doubtful && x.column.labels[i] != y.column.labels[i]) return false;
+    }
+    return true;
+  };
+  return a.key == b.key && a.row_end == b.row_end &&
+         std::ranges::equal(a.columns, b.columns, is_alike);
+}
+
 }  // namespace
 
-Catalog::Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, Log& log,
-                 StreamOptions options, std::stop_token stop)
-    : live_{live}, log_{log}, options_{std::move(options)}, stop_{std::move(stop)} {
+Catalog::Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, DdlSearch& search,
+                 bool accepts_current_schema)
+    : live_{live}, search_{search}, accepts_current_schema_{accepts_current_schema} {
   for (binlog::TableDefinition& definition : known) {
-    // The DDL of a table that is no longer watched goes unheard, and it may be watched again.
-    if (!options_.filter.watches(definition.name)) continue;
     TableName name = definition.name;
     entries_.emplace(std::move(name), Entry{std::move(definition)});
   }
@@ -47,15 +49,17 @@ Catalog::Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, 
 
 void Catalog::read_ahead(const std::vector<TableName>& tables) {
   std::vector<binlog::TableDefinition> fresh;
+  std::optional<FileOffset> start;
   for (const TableName& table : tables) {
     if (live_ == nullptr || entries_.contains(table)) continue;
+    if (!start) start = live_->log_end();
     if (auto definition = live_->read(table)) fresh.push_back(std::move(*definition));
   }
   if (fresh.empty()) return;
   const FileOffset end = live_->log_end();
   for (binlog::TableDefinition& definition : fresh) {
     TableName name = definition.name;
-    entries_.emplace(std::move(name), Entry{std::move(definition), end});
+    entries_.emplace(std::move(name), Entry{std::move(definition), end, start});
   }
 }
 
@@ -63,6 +67,9 @@ std::vector<binlog::TableDefinition> Catalog::in_force(const binlog::Decoder& de
   std::vector<binlog::TableDefinition> definitions;
   for (auto& [name, entry] : entries_) {
     if (entry.read_by && decoder.has_reached(Coordinate{*entry.read_by})) entry.read_by.reset();
+    if (entry.successor && decoder.has_reached(Coordinate{entry.confirmed_to.value()})) {
+      entry.take_successor();
+    }
     if (!entry.read_by) definitions.push_back(entry.definition);
   }
   return definitions;
@@ -82,45 +89,63 @@ const binlog::TableDefinition& Catalog::at(const TableName& table, const FileOff
                      false);
   }
   Entry& entry = entries_.at(table);
-  if (!entry.read_by || options_.accept_current_schema) return entry.definition;
+  if (entry.successor) {
+    throw unknowable("DDL that is not in the log has changed the table, before or after these rows",
+                     true);
+  }
+  if (!entry.read_by || accepts_current_schema_) return entry.definition;
 
-  search_log(place, *entry.read_by);
-  for (const TableName& scope : {table, TableName{table.database, ""}}) {
-    const auto ddl = last_redefined_.find(scope);
-    if (ddl != last_redefined_.end() && ddl->second > place && *entry.read_by > place) {
-      throw unknowable(fmt::format("the DDL that ends at {} has changed the table since these rows",
-                                   ddl->second.text()),
-                       true);
-    }
+  if (const std::optional<FileOffset> ddl = redefined(table, place, *entry.read_by)) {
+    throw unknowable(
+        fmt::format("the DDL that ends at {} has changed the table since these rows", ddl->text()),
+        true);
   }
   entry.read_by.reset();
   return entry.definition;
 }
 
-// Each part of the log is searched once, for all tables.
-void Catalog::search_log(const FileOffset& from, const FileOffset& to) {
-  const FileOffset start = std::max(from, searched_to_.value_or(from));
-  if (start >= to) return;
-  Redefinitions found;
+std::optional<FileOffset> Catalog::redefined(const TableName& table, const FileOffset& from,
+                                             const FileOffset& to) {
+  if (from >= to) return std::nullopt;
   try {
-    LogReader reader{log_,
-                     {.decoder = {{Coordinate{start}}}},
-                     {.filter = options_.filter, .rows = false, .definitions = &found},
-                     stop_};
-    while (reader.decoder().in_group() || reader.decoder().place() < to) {
-      const Stream::Step step = reader.advance(Deadline::max());
-      if (step.state == Stream::Step::State::ended) {
-        throw TransientError{"the search for DDL ended before " + to.text()};
-      }
-      if (step.transaction == nullptr) continue;
-      for (TableName& table : std::exchange(found.tables, {})) {
-        last_redefined_[std::move(table)] = reader.decoder().place();
-      }
-    }
+    search_.search(from, to);
   } catch (const GapError& error) {
     throw unknowable(fmt::format("the log cannot be searched for DDL: {}", error.what()), true);
   }
-  searched_to_ = to;
+  std::optional<FileOffset> ddl = search_.of(table).last_redefined;
+  return ddl > from ? std::move(ddl) : std::nullopt;
+}
+
+// One look covers all that has been logged before it, so a stream that is behind takes only one.
+std::uint64_t Catalog::confirm(const TableName& table, const FileOffset& place) {
+  const auto found = entries_.find(table);
+  if (live_ == nullptr || found == entries_.end()) return 0;
+  Entry& entry = found->second;
+  if (entry.confirmed_to >= place) return entry.revision;
+  if (entry.successor) entry.take_successor();
+
+  FileOffset start = live_->log_end();
+  std::optional<binlog::TableDefinition> today = live_->read(table);
+  if (today && !read_alike(*today, entry.definition) && !is_explained(table, place)) {
+    entry.successor = std::move(today);
+    ++entry.revision;
+    if (accepts_current_schema_) entry.take_successor();
+  }
+  entry.confirmed_to = std::move(start);
+  return entry.revision;
+}
+
+// Whether logged DDL accounts for a difference from today. A log that is damaged further on stops
+// the stream there.
+bool Catalog::is_explained(const TableName& table, const FileOffset& place) try {
+  return redefined(table, place, live_->log_end()).has_value();
+} catch (const DecodeError&) {
+  return true;
+}
+
+void Catalog::Entry::take_successor() {
+  definition = std::exchange(successor, std::nullopt).value();
+  ++revision;
 }
 
 bool Catalog::learn_labels(const TableName& table, const std::string& column, std::uint64_t value) {
@@ -133,7 +158,9 @@ bool Catalog::learn_labels(const TableName& table, const std::string& column, st
 }
 
 void Catalog::forget(const TableName& table) {
-  std::erase_if(entries_, [&](const auto& entry) { return binlog::within(entry.first, table); });
+  auto entry = entries_.lower_bound(table);
+  while (entry != entries_.end() && binlog::within(entry->first, table))
+    entry = entries_.erase(entry);
 }
 
 }  // namespace tailrace

@@ -2,37 +2,23 @@
 
 #include <cstdint>
 #include <map>
-#include <memory>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <vector>
 
 #include "source/binlog/table_definition.h"
-#include "source/log/log.h"
+#include "source/log/ddl_search.h"
+#include "source/log/live_catalog.h"
 
 namespace tailrace {
-
-// A server's catalog as it is now.
-class LiveCatalog {
- public:
-  virtual ~LiveCatalog() = default;
-
-  // Nothing if the table is gone or hidden from us. Shows all DDL logged before the call.
-  [[nodiscard]] virtual std::optional<binlog::TableDefinition> read(const TableName& table) = 0;
-  // Looks for a row with that ENUM or SET value, and settles the labels that it shows.
-  virtual bool learn_labels(const TableName& table, binlog::ColumnDefinition& column,
-                            std::uint64_t value) = 0;
-  [[nodiscard]] virtual FileOffset log_end() = 0;
-};
 
 // The table definitions of one stream. One read from the catalog is right for earlier rows only
 // if no DDL redefined the table between those rows and the reading, which it searches the log for.
 class Catalog final : public binlog::Definitions {
  public:
-  // `known` are in force at the stream's start. `live` may be null. It and `log` outlive this.
-  Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, Log& log,
-          StreamOptions options, std::stop_token stop);
+  // `known` are in force at the stream's start. `live` may be null. It and `search` outlive this.
+  Catalog(std::vector<binlog::TableDefinition> known, LiveCatalog* live, DdlSearch& search,
+          bool accepts_current_schema);
 
   // Reads definitions before their rows come, so that later DDL cannot get in between.
   void read_ahead(const std::vector<TableName>& tables);
@@ -41,6 +27,7 @@ class Catalog final : public binlog::Definitions {
 
   const binlog::TableDefinition* latest(const TableName& table) override;
   const binlog::TableDefinition& at(const TableName& table, const FileOffset& place) override;
+  std::uint64_t confirm(const TableName& table, const FileOffset& place) override;
   bool learn_labels(const TableName& table, const std::string& column,
                     std::uint64_t value) override;
   void forget(const TableName& table) override;
@@ -50,17 +37,24 @@ class Catalog final : public binlog::Definitions {
     binlog::TableDefinition definition;
     // The log's end after it was read, until it is known to be in force.
     std::optional<FileOffset> read_by;
+    // The log's end before it was last compared with the server's.
+    std::optional<FileOffset> confirmed_to;
+    // What unlogged DDL has made of it, at some place up to `confirmed_to`.
+    std::optional<binlog::TableDefinition> successor;
+    std::uint64_t revision = 0;
+
+    void take_successor();
   };
 
-  void search_log(const FileOffset& from, const FileOffset& to);
+  // Where the last DDL that redefines the table ends, if any is in between.
+  [[nodiscard]] std::optional<FileOffset> redefined(const TableName& table, const FileOffset& from,
+                                                    const FileOffset& to);
+  [[nodiscard]] bool is_explained(const TableName& table, const FileOffset& place);
 
   LiveCatalog* live_;
-  Log& log_;
-  StreamOptions options_;
-  std::stop_token stop_;
+  DdlSearch& search_;
+  bool accepts_current_schema_;
   std::map<TableName, Entry> entries_;
-  std::optional<FileOffset> searched_to_;
-  std::map<TableName, FileOffset> last_redefined_;  // Where that DDL ends; databases too.
 };
 
 }  // namespace tailrace

@@ -1,5 +1,6 @@
 #include "source/log/log_stream.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "source/log/log_reader.h"
@@ -7,40 +8,79 @@
 namespace tailrace {
 namespace {
 
+// Definitions of other tables would only weigh on every checkpoint.
+std::vector<binlog::TableDefinition> of_use(std::vector<binlog::TableDefinition> definitions,
+                                            const TableFilter& filter, const KeyCatalog& keys) {
+  std::erase_if(definitions, [&](const binlog::TableDefinition& each) {
+    return !filter.watches(each.name) && !keys.may_be_parent(each.name);
+  });
+  return definitions;
+}
+
 class LogStream final : public Stream {
  public:
   LogStream(const LogAccess& access, const Position& position, BookmarkDetails details,
             const StreamOptions& options)
       : server_{std::move(details.server)},
+        replicated_{std::move(details.replicated)},
         start_{position},
         unfinished_{std::move(details.unfinished)},
-        catalog_{std::move(details.definitions), access.catalog, *access.log, options, access.stop},
+        filter_{options.filter},
+        finds_cascades_{options.cascades},
+        reads_ahead_{access.read_ahead.has_value()},
+        watch_{access.watch},
+        search_{*access.log, filter_, access.stop},
+        keys_{details.foreign_keys, access.catalog, search_, filter_},
+        catalog_{of_use(std::move(details.definitions), filter_, keys_), access.catalog, search_,
+                 options.accept_current_schema},
         reader_{*access.log,
                 {.decoder = {position, std::move(details.gtids)},
                  .stamp = std::move(details.stamp),
                  .find_gtids = options.durable,
                  .follow = true},
-                {.filter = options.filter,
+                {.filter = filter_,
                  .before_images = options.before_images || options.single_images,
                  .single_images = options.single_images,
                  .origins = options.origins,
-                 .definitions = &catalog_},
+                 .definitions = &catalog_,
+                 .foreign_keys = finds_cascades_ ? &keys_ : nullptr},
                 access.stop} {
-    catalog_.read_ahead(access.read_ahead);
+    if (access.read_ahead) catalog_.read_ahead(*access.read_ahead);
+    if (!finds_cascades_) return;
+    keys_.read_all();
+    read_parents_ahead();
   }
 
   Step advance(Deadline deadline) override {
+    follow_keys();
+    if (keys_.read_changed()) read_parents_ahead();
+    if (watch_) {
+      if (const Deadline now = Steady::now(); now >= next_watch_) {
+        watch_();
+        next_watch_ = now + LogAccess::watch_period;
+      }
+      deadline = std::min(deadline, next_watch_);
+    }
+
     const Step step = reader_.advance(deadline);
-    if (step.transaction != nullptr) last_gtid_ = step.transaction->info().gtid;
+    if (step.transaction != nullptr) {
+      last_gtid_ = step.transaction->info().gtid;
+      if (finds_cascades_ && !reader_.decoder().ddl().empty()) last_ddl_ = reader_.decoder().ddl();
+    }
     return step;
   }
+
   void wake() override { reader_.wake(); }
 
   [[nodiscard]] Position position() const override { return reader_.decoder().position(); }
 
   Bookmark bookmark() override {
     Position here = position();
-    BookmarkDetails details{.server = server_, .definitions = catalog_.in_force(reader_.decoder())};
+    if (!reader_.decoder().is_delivering()) follow_keys();
+    BookmarkDetails details{.server = server_,
+                            .definitions = catalog_.in_force(reader_.decoder()),
+                            .foreign_keys = keys_.known(),
+                            .replicated = replicated_};
     if (here.coordinate.mode() == CoordinateMode::file) {
       details.stamp = reader_.stamp();
       details.gtids = reader_.decoder().gtids();
@@ -61,10 +101,29 @@ class LogStream final : public Stream {
   }
 
  private:
+  // A bookmark inside DDL or before it must have the keys as they were, so they follow only now.
+  void follow_keys() {
+    if (!last_ddl_.empty()) keys_.follow(std::exchange(last_ddl_, {}));
+    keys_.catch_up(reader_.decoder());
+  }
+
+  void read_parents_ahead() {
+    if (reads_ahead_) catalog_.read_ahead({keys_.parents().begin(), keys_.parents().end()});
+  }
+
   std::string server_;
+  std::optional<std::string> replicated_;
   Position start_;
   std::optional<GtidSet> unfinished_;  // At `start_`.
   std::optional<Gtid> last_gtid_;
+  TableFilter filter_;
+  bool finds_cascades_;
+  bool reads_ahead_;
+  std::function<void()> watch_;
+  Deadline next_watch_ = Steady::now() + LogAccess::watch_period;
+  std::vector<binlog::TableEffect> last_ddl_;
+  DdlSearch search_;
+  KeyCatalog keys_;
   Catalog catalog_;
   LogReader reader_;
 };

@@ -14,8 +14,13 @@ namespace tailrace {
 struct LogAccess {
   Log* log = nullptr;
   LiveCatalog* catalog = nullptr;  // May be null.
-  std::vector<TableName> read_ahead;
+  // The watched tables, if their definitions are to be read before their rows come.
+  std::optional<std::vector<TableName>> read_ahead;
   std::stop_token stop;
+  // Throws once the log has stopped showing all changes. If set, it is called every `watch_period`.
+  std::function<void()> watch;
+
+  static constexpr Duration watch_period = std::chrono::seconds{2};
 };
 
 [[nodiscard]] std::unique_ptr<Stream> open_log_stream(const LogAccess& access,

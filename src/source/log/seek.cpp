@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 #include <tuple>
 
 #include "change/gap.h"
@@ -11,8 +12,6 @@
 
 namespace tailrace {
 namespace {
-
-constexpr std::uint64_t least_bytes_per_second = 1 << 20;
 
 LogReader read_from(Log& log, const LogFile& file, const std::stop_token& stop) {
   return {log, {.decoder = {{Coordinate{file.begin()}}}}, {.rows = false}, stop};
@@ -36,41 +35,46 @@ std::optional<GtidSet> read_to_gtids(LogReader& reader) {
   return reader.decoder().gtids();
 }
 
-// MariaDB stamps a statement that commits by itself with its start, and logs nothing of its end.
-// Size is the only sign that one was slow.
-Duration allowance(const TransactionInfo& info) {
-  if (info.commit_time_precision < std::chrono::seconds{1}) return {};
-  return std::chrono::seconds{(info.end_offset - info.begin.offset) / least_bytes_per_second};
+// MariaDB stamps a statement that commits by itself with its start, and logs nothing of its end. It
+// may have waited for a lock for any time. Only groups that end in SQL say how long they took.
+bool may_have_waited(const TransactionInfo& info) {
+  return info.commit_time_precision >= std::chrono::seconds{1} && info.xid;
 }
 
 struct Found {
-  Position position;
-  bool may_be_earlier = true;  // Nothing that was read shows that the file before is too early.
+  std::optional<Position> position;  // Nothing if the file has no such transaction.
+  Position end;
+  // How many of the last transactions before the file may also have committed after the time.
+  std::size_t earlier = 0;
 };
 
-// A transaction that had committed by `time` proves the same of all those logged before it.
-Found read_until(Log& log, const LogFile& file, WallTime time, CoordinateMode mode,
-                 const std::stop_token& stop) {
+// A transaction that had committed by `time` proves the same of all those logged before it. Those
+// that began before `time` and committed after it each held a session, so they are among the last
+// `sessions` to have begun before it.
+Found read_until(Log& log, const LogFile& file, WallTime time, std::size_t sessions,
+                 CoordinateMode mode, const std::stop_token& stop) {
   LogReader reader = read_from(log, file, stop);
-  std::optional<Position> first_doubtful;
-  bool may_be_earlier = true;
+  std::deque<Position> doubtful;
+  bool has_proof = false;
+  std::size_t begun_before = 0;
   for (bool done = false; !done;) {
     const Stream::Step step = reader.advance(Deadline::max());
     done = step.state == Stream::Step::State::ended;
     if (step.transaction == nullptr) continue;
     const TransactionInfo& info = step.transaction->info();
-    const WallTime stamped = info.commit_time + info.commit_time_precision;
-    if (stamped + allowance(info) <= time) {
-      first_doubtful.reset();
-      may_be_earlier = false;
+    done = info.commit_time + info.commit_time_precision > time;
+    if (!done && !may_have_waited(info)) {
+      doubtful.clear();
+      has_proof = true;
       continue;
     }
-    done = stamped > time;
-    if (first_doubtful) continue;
     step.transaction->put_back();
-    first_doubtful = position_in(mode, reader.decoder());
+    doubtful.push_back(position_in(mode, reader.decoder()));
+    if (!done && ++begun_before > sessions && doubtful.size() > sessions) doubtful.pop_front();
   }
-  return {first_doubtful.value_or(position_in(mode, reader.decoder())), may_be_earlier};
+  return {doubtful.empty() ? std::nullopt : std::optional{doubtful.front()},
+          position_in(mode, reader.decoder()),
+          has_proof ? 0 : sessions - std::min(sessions, begun_before)};
 }
 
 // Whether a reader that has got to where `decoder` is can no longer meet `number`.
@@ -143,17 +147,20 @@ Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
                  Fix{"give the domain, server_id and sequence of a record from this server"}};
 }
 
-Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop_token& stop) {
+Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop_token& stop,
+                   std::size_t sessions) {
   const std::vector<LogFile> files = log.files();
   // Files are stamped to the second, so one stamped with `time`'s may have begun after it.
   const WallTime second = std::chrono::floor<std::chrono::seconds>(time);
   const auto later = std::ranges::partition_point(
       files, [&](const LogFile& file) { return created(log, file, stop) < second; });
-  for (auto file = later; file != files.begin();) {
-    Found found = read_until(log, *--file, time, mode, stop);
-    // A file that a slow statement has filled is followed by one stamped with that one's start.
-    if (!found.may_be_earlier || file == files.begin()) return std::move(found.position);
+  std::optional<Position> start;
+  for (auto file = later; file != files.begin() && (!start || sessions != 0);) {
+    Found found = read_until(log, *--file, time, sessions, mode, stop);
+    if (found.position || !start) start = found.position.value_or(found.end);
+    sessions = found.earlier;
   }
+  if (start) return *start;
 
   const LogFile& first = files.front();
   if (const WallTime begun = created(log, first, stop);
@@ -164,7 +171,8 @@ Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop
                                to_text(time), first.begin().text(), to_text(begun)),
                    Fix{"start there (earliest), or at a later time"}};
   }
-  return read_until(log, first, time, mode, stop).position;
+  const Found found = read_until(log, first, time, sessions, mode, stop);
+  return found.position.value_or(found.end);
 }
 
 Position seek_around(Log& log, const FileOffset& place, CoordinateMode mode,

@@ -8,10 +8,14 @@
 // Finding places in a log by reading it.
 namespace tailrace {
 
-// Before the first transaction that may have committed after `time`, or at the log's end. Throws
-// GapError if such transactions may have been purged.
+inline constexpr std::size_t default_max_sessions = 151;
+
+// Before the first transaction that may have committed after `time`, or at the log's end. The
+// server had at most `sessions` connections then. Throws GapError if such transactions have been
+// purged.
 [[nodiscard]] Position seek_time(Log& log, WallTime time, CoordinateMode mode,
-                                 const std::stop_token& stop);
+                                 const std::stop_token& stop,
+                                 std::size_t sessions = default_max_sessions);
 
 // The transaction may also be the next to come. Throws GapError if it has been purged, or lies
 // further ahead.

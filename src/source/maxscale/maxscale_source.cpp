@@ -46,6 +46,21 @@ std::vector<TableName> named_tables(const TableFilter& filter) {
   return {names.begin(), names.end()};
 }
 
+// MaxScale has no catalog, so a feed tries each pattern on the first rows of the table that it
+// names.
+void check_exclusions(const TableFilter& filter, const std::vector<TableName>& tables) {
+  for (const ColumnPattern& pattern : filter.excluded_columns) {
+    const auto is_named = [&](const TableName& table) {
+      return pattern.table.matches(table, false) &&
+             (!pattern.table.table.has_wildcard() || tables.size() == 1);
+    };
+    if (!pattern.must_match || std::ranges::any_of(tables, is_named)) continue;
+    throw Error{
+        "exclude_columns has " + pattern.text() + ", which names none of the tables",
+        Fix{"write it as table.column; or, if it need not match, end it with a question mark"}};
+  }
+}
+
 class MaxscaleSource final : public Source {
  public:
   MaxscaleSource(Address address, const SourceOptions& options)
@@ -65,7 +80,8 @@ class MaxscaleSource final : public Source {
 
   void prepare(TableFilter& filter, const Intent& intent) override {
     if (intent.scans) refuse_scan();
-    std::ignore = named_tables(filter);
+    const std::vector<TableName> tables = named_tables(filter);
+    if (intent.is_new || intent.has_new_exclusions) check_exclusions(filter, tables);
   }
 
   std::vector<TableSummary> tables(const TableFilter& filter) override {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <vector>
-
 #include "base/text.h"
 #include "source/binlog/sql_tokens.h"
 #include "source/mysql/sql_text.h"
@@ -11,48 +9,48 @@
 namespace tailrace::mysql {
 namespace {
 
-using binlog::SqlTokens;
-
-std::string take_columns(SqlTokens& tokens) {
-  std::vector<std::string> names;
-  while (tokens.accept('(') || tokens.accept(',')) {
-    names.push_back(quote_name(tokens.take_text().value_or("")));
-  }
-  tokens.accept(')');
+std::string column_list(std::vector<std::string> names) {
+  for (std::string& name : names) name = quote_name(name);
   return join(names, ", ");
-}
-
-// Whether any of the actions changes rows.
-bool take_actions(SqlTokens& tokens) {
-  bool cascades = false;
-  for (; !tokens.at_end() && !tokens.at(',') && !tokens.at(')'); tokens.next()) {
-    cascades |= tokens.at_any({"CASCADE", "SET"});
-  }
-  return cascades;
 }
 
 }  // namespace
 
-// CONSTRAINT name FOREIGN KEY (columns) REFERENCES table (columns) actions
-std::string restrict_cascades_sql(const TableName& table, const std::string& create_table) {
+std::vector<binlog::ForeignKey> cascading_keys(const TableName& table,
+                                               const std::string& create_table) {
   const binlog::SqlContext context{.database = table.database};
-  std::vector<std::string> statements;
-  for (SqlTokens tokens{create_table, context}; !tokens.at_end();) {
-    if (!tokens.accept("CONSTRAINT")) {
-      tokens.next();
-      continue;
+  binlog::SqlTokens tokens{create_table, context};
+  if (!tokens.accept_phrase({"CREATE", "TABLE"})) return {};
+  tokens.take_table();
+  return binlog::read_foreign_keys(tokens, table);
+}
+
+std::optional<std::vector<binlog::ForeignKey>> read_cascading_keys(Connection& connection,
+                                                                   const TableName& table) {
+  using enum Refusal;
+  for (;;) {
+    try {
+      const Rows shown = connection.query("SHOW CREATE TABLE " + quote_name(table));
+      return cascading_keys(table, shown.at(0).at(1));
+    } catch (const SqlError& error) {
+      if (error.is({no_such_database, no_such_table})) return std::vector<binlog::ForeignKey>{};
+      if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
+      throw;
+    } catch (const LockError&) {  // NOLINT(bugprone-empty-catch): the server has waited already.
     }
-    const std::string name = quote_name(tokens.take_text().value_or(""));
-    if (!tokens.accept_phrase({"FOREIGN", "KEY"})) continue;
-    const std::string columns = take_columns(tokens);
-    tokens.accept("REFERENCES");
-    const std::string parent = quote_name(tokens.take_table().value_or(TableName{}));
-    const std::string parent_columns = take_columns(tokens);
-    if (!take_actions(tokens)) continue;
+  }
+}
+
+std::string restrict_cascades_sql(const TableName& table,
+                                  const std::vector<binlog::ForeignKey>& keys) {
+  std::vector<std::string> statements;
+  statements.reserve(keys.size());
+  for (const binlog::ForeignKey& key : keys) {
     statements.push_back(
         fmt::format("ALTER TABLE {0} DROP FOREIGN KEY {1}; ALTER TABLE {0} ADD CONSTRAINT {1} "
                     "FOREIGN KEY ({2}) REFERENCES {3} ({4});",
-                    quote_name(table), name, columns, parent, parent_columns));
+                    quote_name(table), quote_name(key.name), column_list(key.columns),
+                    quote_name(key.parent), column_list(key.parent_columns)));
   }
   return join(statements, " ");
 }

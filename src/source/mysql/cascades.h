@@ -1,14 +1,25 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
-#include "change/table_schema.h"
+#include "source/binlog/foreign_key.h"
+#include "source/mysql/connection.h"
 
 namespace tailrace::mysql {
 
-// The statements that replace `table`'s foreign keys that change its rows with ones that only
-// restrict; empty if it has none. `create_table` is what SHOW CREATE TABLE gives.
+// The keys that change `table`'s rows, in what SHOW CREATE TABLE gives. MariaDB's catalog hides
+// their rules from a reader.
+[[nodiscard]] std::vector<binlog::ForeignKey> cascading_keys(const TableName& table,
+                                                             const std::string& create_table);
+
+// The same from a server, once any DDL on the table has ended. Nothing if it is hidden from us.
+[[nodiscard]] std::optional<std::vector<binlog::ForeignKey>> read_cascading_keys(
+    Connection& connection, const TableName& table);
+
+// The statements that replace them with keys that only restrict.
 [[nodiscard]] std::string restrict_cascades_sql(const TableName& table,
-                                                const std::string& create_table);
+                                                const std::vector<binlog::ForeignKey>& keys);
 
 }  // namespace tailrace::mysql

@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "change/exclusion_check.h"
+#include "source/binlog/sql_tokens.h"
 #include "source/mysql/cascades.h"
 #include "source/mysql/dump.h"
+#include "source/mysql/relay.h"
 #include "source/mysql/sql_text.h"
 #include "source/mysql/table_catalog.h"
 #include "source/mysql/table_list.h"
@@ -23,7 +26,11 @@ class Checks {
 
   void add(std::vector<Finding> more) { std::ranges::move(more, std::back_inserter(findings)); }
 
-  void replication_grants() {
+  void relay() {
+    if (auto finding = check_relay(link_.control(), settings_)) findings.push_back(*finding);
+  }
+
+  void replication_grants(bool accepts_filter) {
     if (settings_["log_bin"] != "ON") return;
     std::vector<std::string> status;
     std::optional<FileOffset> end;
@@ -35,15 +42,14 @@ class Checks {
     }
     findings.push_back(grant(may_dump(link_, end), "REPLICATION SLAVE", "*.*", "read the binlog"));
     findings.push_back(grant(!status.empty(), "REPLICATION CLIENT", "*.*", "list binlog files"));
-    if (!status.empty()) log_filters(status.at(2), status.at(3));
+    if (!status.empty()) log_filters(status.at(2), status.at(3), accepts_filter);
   }
 
   // A wildcard may match nothing yet, but a name must be a table.
   void named_tables() {
     for (const TablePattern& pattern : filter_.tables) {
       const auto found = std::ranges::find_if(tables(), [&](const ListedTable& table) {
-        return pattern.database.matches(table.name.database, filter_.ignore_case) &&
-               pattern.table.matches(table.name.table, filter_.ignore_case) &&
+        return pattern.matches(table.name, filter_.ignore_case) &&
                !(table.is_view && pattern.has_wildcard());
       });
       if (!pattern.has_wildcard()) {
@@ -58,45 +64,28 @@ class Checks {
   }
 
   // The binlog has every table, but the catalog lists only those that the user has a grant on.
-  // Only a grant on all of a scope, direct or through a role, shows that a name in it is free.
   void hidden_tables() {
-    const std::string unused = "tailrace probes its grants";
+    const auto is_hiding = [&](const TablePattern& pattern) { return hides_tables(pattern); };
+    if (filter_.bounds && std::ranges::none_of(*filter_.bounds, is_hiding)) return;
     for (const TablePattern& pattern : filter_.tables) {
-      if (!pattern.has_wildcard()) continue;
-      const TableName probe{pattern.database.has_wildcard() ? unused : pattern.database.name(),
-                            unused};
-      if (try_table(link_.control(), probe) != Access::denied) continue;
+      if (!hides_tables(pattern)) continue;
       findings.push_back(
-          {warning, "grants",
-           fmt::format("{} may match tables that this user may not SELECT from; a scan leaves "
-                       "those out, so only their changes are delivered",
+          {failure, "grants",
+           fmt::format("{} may match tables that this user may not SELECT from, and cannot even "
+                       "list, so their rows would be left out",
                        pattern.text()),
            Fix{"name the tables, or " + grant_select_sql(pattern)}});
     }
   }
 
-  // A slip in one of these would send out the very data that was meant to stay in.
   void exclusions() {
-    if (filter_.excluded_tables.empty() && filter_.excluded_columns.empty()) return;
-    const Rows columns = list_.columns();
-    const auto require_match = [&](const char* option, const std::string& text,
-                                   const TablePattern& table, const NamePattern& column) {
-      const auto matches = [&](const auto& row) {
-        return table.database.matches(row[0], filter_.ignore_case) &&
-               table.table.matches(row[1], filter_.ignore_case) && column.matches(row[2], true);
-      };
-      if (std::ranges::any_of(columns, matches)) return;
-      findings.push_back(
-          {warning, "tables",
-           fmt::format("{} has {}, which matches nothing in the watched databases yet", option,
-                       text),
-           Fix{"if it should, check its spelling"}});
-    };
-    for (const TablePattern& table : filter_.excluded_tables) {
-      require_match("exclude_tables", table.text(), table, NamePattern::anything());
+    ExclusionCheck check{filter_};
+    if (check.is_settled()) return;
+    for (const auto& row : TableList{link_.control(), check.scope()}.columns()) {
+      check.note({row[0], row[1]}, row[2]);
     }
-    for (const auto& [table, column] : filter_.excluded_columns) {
-      require_match("exclude_columns", table.text() + "." + column.text(), table, column);
+    if (const std::optional<Error> error = check.failure()) {
+      findings.push_back({failure, "tables", error->what(), error->fix()});
     }
   }
 
@@ -137,17 +126,16 @@ class Checks {
   void cascades() {
     if (logs_cascades(settings_)) return;
     for (const TableName& table : list_.with_foreign_keys()) {
-      const Access access = try_table(link_.control(), table);
-      if (access == Access::missing || access == Access::denied) continue;
-      const Rows shown = link_.control().query("SHOW CREATE TABLE " + quote_name(table));
-      const std::string sql = restrict_cascades_sql(table, shown.at(0).at(1));
-      if (sql.empty()) continue;
+      const auto keys = read_cascading_keys(link_.control(), table);
+      if (!keys || keys->empty()) continue;
       findings.push_back(
           {warning, "cascades",
            table.text() +
-               " has a foreign key that cascades, and the rows that it changes are not logged",
+               " has a foreign key that cascades. The rows that it changes are not logged, so a "
+               "changefeed pauses there, unless on_cascade is 'gap' or 'skip'",
            Fix{settings_["innodb_native_foreign_keys"].empty()
-                   ? "have the application change those rows itself, then run " + sql +
+                   ? "have the application change those rows itself, then run " +
+                         restrict_cascades_sql(table, *keys) +
                          " or upgrade to MySQL 9.6, which logs them"
                    : "remove innodb_native_foreign_keys from my.cnf, then restart the server"}});
     }
@@ -159,6 +147,33 @@ class Checks {
   const std::vector<ListedTable>& tables() {
     if (!tables_) tables_ = list_.tables();
     return *tables_;
+  }
+
+  // Only a grant on all of a scope, direct or through a role, shows that a name in it is free.
+  bool hides_tables(const TablePattern& pattern) {
+    if (!pattern.has_wildcard()) return false;
+    const std::string unused = "tailrace probe";
+    const auto is_denied = [&](const std::string& database) {
+      return try_table(link_.control(), {database, unused}) == Access::denied;
+    };
+    if (is_denied(pattern.database.example(unused))) return true;
+    if (!pattern.database.has_wildcard()) return false;
+    return std::ranges::any_of(revoked_databases(), [&](const std::string& database) {
+      return pattern.database.matches(database, filter_.ignore_case) &&
+             filter_.may_watch_in(database) && is_denied(database);
+    });
+  }
+
+  // MySQL's partial revokes take single databases out of a global grant.
+  std::vector<std::string> revoked_databases() {
+    std::vector<std::string> databases;
+    const binlog::SqlContext context;
+    for (const auto& row : link_.control().query("SHOW GRANTS")) {
+      binlog::SqlTokens grant{row.at(0), context};
+      if (!grant.accept("REVOKE") || !grant.skip_past("ON")) continue;
+      if (auto database = grant.take_text()) databases.push_back(std::move(*database));
+    }
+    return databases;
   }
 
   std::string grant_sql(std::string_view privilege, std::string_view on) {
@@ -202,22 +217,33 @@ class Checks {
     }
   }
 
-  void log_filters(const std::string& only, const std::string& ignored) {
+  void log_filters(const std::string& only, const std::string& ignored, bool is_accepted) {
     const auto lists = [](const std::string& list, const std::string& database) {
       return ("," + list + ",").find("," + database + ",") != std::string::npos;
     };
     if (only.empty() && ignored.empty()) return;
+    const std::string option = only.empty() ? "binlog_ignore_db" : "binlog_do_db";
     std::string last;
     for (const ListedTable& table : tables()) {
       const std::string& database = table.name.database;
       const bool logged = only.empty() ? !lists(ignored, database) : lists(only, database);
-      if (logged || std::exchange(last, database) == database) continue;
-      const std::string option = only.empty() ? "binlog_ignore_db" : "binlog_do_db";
+      if (logged || last == database) continue;
+      last = database;
       findings.push_back(
           {failure, option,
            fmt::format("{} keeps the database {} out of the binlog", option, database),
            Fix{"remove " + option + " from my.cnf and restart the server, or watch other tables"}});
     }
+    if (is_accepted || !last.empty()) return;
+    findings.push_back(
+        {failure, option,
+         option +
+             " is set, so a TRUNCATE or an ALTER of any table is left out of the binlog if its "
+             "session uses a database that is not logged, and so are that database's rows, "
+             "which may cascade",
+         Fix{"remove " + option +
+             " from my.cnf and restart the server; or, if neither can happen to the watched "
+             "tables, add the option accept_binlog_filter"}});
   }
 
   ServerLink& link_;
@@ -240,7 +266,7 @@ Settings read_settings(Connection& connection) {
       "'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'expire_logs_days', "
       "'gtid_mode', 'gtid_slave_pos', 'innodb_native_foreign_keys', 'log_bin', "
       "'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'read_only', "
-      "'server_id', 'sync_binlog', 'version')");
+      "'server_id', 'sync_binlog', 'version', 'wsrep_on')");
   if (!is_managed(settings)) return settings;
   try {
     take("SELECT name, value FROM mysql.rds_configuration");
@@ -255,7 +281,8 @@ std::vector<Finding> check_everything(ServerLink& link, const Settings& settings
   checks.add(check_logging(settings, CoordinateMode::file));
   checks.add({check_metadata(settings)});
   checks.add(check_durability(settings));
-  checks.replication_grants();
+  checks.relay();
+  checks.replication_grants(false);
   checks.named_tables();
   checks.default_database();
   checks.hidden_tables();
@@ -269,21 +296,15 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Set
   Checks checks{link, settings, filter};
   if (intent.streams) {
     checks.add(check_logging(settings, intent.mode));
-    checks.replication_grants();
+    checks.relay();
+    checks.replication_grants(intent.accepts_binlog_filter || !intent.is_new);
     checks.add({check_metadata(settings)});
-    for (const Finding& finding : check_durability(settings)) {
-      if (finding.subject.ends_with("_updates")) checks.add({finding});
-    }
   }
-  if (intent.is_new) {
-    checks.named_tables();
-    checks.exclusions();
-    if (intent.scans) {
-      checks.hidden_tables();
-      checks.keys(failure);
-    }
-    if (intent.streams) checks.cascades();
-  }
+  if (intent.is_new) checks.named_tables();
+  if (intent.scans) checks.hidden_tables();
+  if (intent.is_new || intent.has_new_exclusions) checks.exclusions();
+  if (intent.is_new && intent.scans) checks.keys(failure);
+  if (intent.is_new && intent.streams && intent.pauses_at_cascades) checks.cascades();
   return checks.findings;
 }
 

@@ -35,9 +35,8 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
           quote_text(table.database)),
       .engine = connection.value("SELECT ENGINE" + from_catalog("TABLES", table)),
       .is_versioned = !definition.row_end.empty()};
-  description.has_unlogged_cascades =
-      !restrict_cascades_sql(table, description.create_table).empty() &&
-      !logs_cascades(read_settings(connection));
+  description.has_unlogged_cascades = !cascading_keys(table, description.create_table).empty() &&
+                                      !logs_cascades(read_settings(connection));
   const Rows facts = connection.query(
       "SELECT DATA_TYPE, COLLATION_NAME, IFNULL(NUMERIC_SCALE, DATETIME_PRECISION), IS_NULLABLE, "
       "GENERATION_EXPRESSION" +

@@ -8,6 +8,7 @@
 #include "change/gap.h"
 #include "source/log/bookmark_details.h"
 #include "source/mysql/checks.h"
+#include "source/mysql/relay.h"
 #include "source/mysql/server_link.h"
 #include "source/mysql/server_source.h"
 #include "source/source_share.h"
@@ -181,8 +182,7 @@ class FailoverSource final : public Source {
   static void require_relayed_changes(Host& host) {
     const ServerLink::Visit visit{host.link};
     const Settings settings = read_settings(host.link.control());
-    const std::string relayed =
-        settings["log_replica_updates"].empty() ? "log_slave_updates" : "log_replica_updates";
+    const std::string relayed = relay_setting(settings);
     if (settings["read_only"] == "OFF" || settings[relayed] == "ON") return;
     throw TransientError{
         fmt::format("{} is read-only and has {}=OFF, so what it replicates is not in its binlog",

@@ -6,12 +6,16 @@
 #include "change/gap.h"
 #include "source/log/log_stream.h"
 #include "source/log/seek.h"
+#include "source/mysql/cascades.h"
 #include "source/mysql/checks.h"
 #include "source/mysql/describe.h"
+#include "source/mysql/relay.h"
 #include "source/mysql/scan/barrier.h"
 #include "source/mysql/scan/table_scanner.h"
 #include "source/mysql/server_log.h"
+#include "source/mysql/shared/server_share.h"
 #include "source/mysql/shared/shared_log.h"
+#include "source/mysql/sql_text.h"
 #include "source/mysql/table_catalog.h"
 #include "source/mysql/table_list.h"
 #include "source/source_share.h"
@@ -35,6 +39,28 @@ class ServerCatalog final : public LiveCatalog {
                     std::uint64_t value) override {
     const ServerLink::Visit visit{link_};
     return mysql::learn_labels(link_.control(), table, column, value);
+  }
+
+  std::optional<Keys> foreign_keys(const TableName& table) override {
+    const ServerLink::Visit visit{link_};
+    return read_cascading_keys(link_.control(), table);
+  }
+
+  std::map<TableName, Keys> foreign_keys(const TableFilter& filter) override {
+    const ServerLink::Visit visit{link_};
+    std::map<TableName, Keys> keys;
+    const TableList list{link_.control(), filter};
+    for (const ListedTable& table : list.tables()) {
+      if (!table.is_view) keys.try_emplace(table.name);
+    }
+    for (const TableName& table : list.with_foreign_keys()) {
+      if (std::optional<Keys> own = foreign_keys(table)) {
+        keys[table] = std::move(*own);
+      } else {
+        keys.erase(table);
+      }
+    }
+    return keys;
   }
 
   FileOffset log_end() override {
@@ -120,7 +146,8 @@ class ServerSource final : public Source {
       require_kind(Coordinate{around->place});
       return seek_around(log_, around->place, mode, link_.stop());
     }
-    return seek_time(log_, time_of(place, *this), mode, link_.stop());
+    const WallTime time = time_of(place, *this);
+    return seek_time(log_, time, mode, link_.stop(), most_sessions_at(time));
   }
 
   WallTime time() override {
@@ -130,7 +157,12 @@ class ServerSource final : public Source {
 
   std::optional<Moment> now() override {
     const ServerLink::Visit visit{link_};
-    return server_moment(link_.control());
+    Moment moment = server_moment(link_.control());
+    // A moment vouches that the log has all changes before it.
+    if (unlogged_at_ && replicated_so_far(link_.control()) != *unlogged_at_) {
+      require_relay(link_.control(), unlogged_at_);
+    }
+    return moment;
   }
 
   std::optional<Duration> retention() override {
@@ -142,6 +174,7 @@ class ServerSource final : public Source {
 
   std::unique_ptr<Stream> stream(const Bookmark& from, const StreamOptions& options) override {
     link_.start_over();
+    unlogged_at_.reset();
     BookmarkDetails details = BookmarkDetails::parse(from.details);
     const std::string identity = server_identity();
     const bool has_moved = !details.server.empty() && details.server != identity;
@@ -159,6 +192,8 @@ class ServerSource final : public Source {
       log_.require_delivered(delivered);
     }
     details.server = identity;
+    if (has_moved) details.replicated.reset();
+    unlogged_at_ = details.replicated = relay_since(details.replicated);
     std::shared_ptr<Ring> ring;  // Held until the stream holds it.
     if (link_.share() != nullptr && options.durable) {
       ring = link_.share()->ring(log_, link_, true);
@@ -166,8 +201,9 @@ class ServerSource final : public Source {
         details.gtids = gtids_in_ring(ring, link_, from.position.coordinate.file());
       }
     }
-    return open_log_stream({&log_, &catalog_, to_read_ahead(options), link_.stop()}, from.position,
-                           std::move(details), options);
+    LogAccess access{&log_, &catalog_, to_read_ahead(options), link_.stop()};
+    if (unlogged_at_) access.watch = [this] { watch_relay(); };
+    return open_log_stream(access, from.position, std::move(details), options);
   }
 
   std::unique_ptr<Scanner> scanner(const TableFilter& filter, std::stop_token stop) override {
@@ -175,9 +211,39 @@ class ServerSource final : public Source {
   }
 
  private:
+  std::size_t most_sessions_at(WallTime time) {
+    Connection& server = link_.control();
+    if (!server.is_mariadb()) return default_max_sessions;
+    const auto status = [&](std::string_view name) {
+      const Rows rows = server.query("SHOW GLOBAL STATUS LIKE " + quote_text(name));
+      return parse_number<std::size_t>(rows.at(0).at(1)).value();
+    };
+    // The peak is reset with the other counters.
+    const std::chrono::seconds counted(status("Uptime_since_flush_status"));
+    if (server_time(server) - counted <= time) return status("Max_used_connections");
+    return parse_number<std::size_t>(server.value("SELECT @@GLOBAL.max_connections")).value();
+  }
+
   std::string server_identity() {
     const ServerLink::Visit visit{link_};
     return link_.control().identity();
+  }
+
+  std::optional<std::string> relay_since(const std::optional<std::string>& unlogged_at) {
+    const ServerLink::Visit visit{link_};
+    return require_relay(link_.control(), unlogged_at);
+  }
+
+  // A thousand streams of one server share one question.
+  void watch_relay() try {
+    const auto ask = [&] {
+      const ServerLink::Visit visit{link_};
+      return replicated_so_far(link_.control());
+    };
+    ServerShare* share = link_.share();
+    if ((share != nullptr ? share->replicated(ask) : ask()) != unlogged_at_)
+      relay_since(unlogged_at_);
+  } catch (const TransientError&) {  // NOLINT(bugprone-empty-catch): the dump notices an outage.
   }
 
   static bool ignores_case(const Settings& settings) {
@@ -227,14 +293,15 @@ class ServerSource final : public Source {
 
   // A durable feed on MariaDB keeps its definitions even under FULL: a table may be gone by the
   // time that its last rows are read, and only they tell JSON from text.
-  std::vector<TableName> to_read_ahead(const StreamOptions& options) {
+  std::optional<std::vector<TableName>> to_read_ahead(const StreamOptions& options) {
     const ServerLink::Visit visit{link_};
-    std::vector<TableName> names;
-    if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") != "FULL" ||
-        (options.durable && link_.control().is_mariadb())) {
-      for (TableSummary& table : visible_tables(options.filter))
-        names.push_back(std::move(table.name));
+    if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") == "FULL" &&
+        !(options.durable && link_.control().is_mariadb())) {
+      return std::nullopt;
     }
+    std::vector<TableName> names;
+    for (TableSummary& table : visible_tables(options.filter))
+      names.push_back(std::move(table.name));
     return names;
   }
 
@@ -242,6 +309,7 @@ class ServerSource final : public Source {
   ServerLog log_;
   ServerCatalog catalog_;
   Intent intent_;
+  std::optional<std::string> unlogged_at_;  // Of the latest stream, as `require_relay` gave it.
 };
 
 }  // namespace

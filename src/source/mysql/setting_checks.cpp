@@ -161,15 +161,13 @@ std::vector<Finding> check_durability(const Settings& settings) {
       expect(settings, {"sync_binlog", "1", warning,
                         "a power cut can take back changes that were already delivered"})};
   if (!is_mariadb(settings)) findings.push_back(check_gtid_mode(settings, warning));
-  const std::string relayed =
-      settings["log_replica_updates"].empty() ? "log_slave_updates" : "log_replica_updates";
-  // A reader may not ask whether this is a replica; these are the signs that it can see.
-  if (settings["read_only"] == "ON" || !settings["gtid_slave_pos"].empty()) {
-    findings.push_back(expect(
-        settings, {relayed, "ON", warning, "what it replicates from a primary is not in its binlog",
-                   Takes::restart}));
-  }
   return findings;
+}
+
+Finding check_relay_setting(const Settings& settings, const std::string& name) {
+  return expect(settings,
+                {name, "ON", failure, "this replica leaves its primary's changes out of its binlog",
+                 Takes::restart});
 }
 
 std::optional<Duration> known_retention(const Settings& settings) {

@@ -29,6 +29,8 @@ struct Settings {
 // What makes a stream safer, but is not needed for one.
 [[nodiscard]] std::vector<Finding> check_durability(const Settings& settings);
 [[nodiscard]] Finding check_metadata(const Settings& settings);
+// For a replica. `name` is that of the setting that makes it log what it applies.
+[[nodiscard]] Finding check_relay_setting(const Settings& settings, const std::string& name);
 
 // As Source::retention.
 [[nodiscard]] std::optional<Duration> known_retention(const Settings& settings);

@@ -2,6 +2,7 @@
 
 import datetime
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,11 +112,18 @@ def test_a_stop_before_the_start_is_reached_at_once(reader, t, mode):
     assert not reader.read(since=since, until=reader.start[mode]).lines
 
 
+def end_doubt(db):
+    """On MariaDB, only what is logged as SQL shows that all before it had committed."""
+    db.sql("ANALYZE TABLE t")
+
+
 def test_times(reader, t, mode):
     insert(t, 1)
+    end_doubt(t)
     first = next_whole_second(t)
     t.server.rotate()
     insert(t, 2)
+    end_doubt(t)
     second = next_whole_second(t)
     insert(t, 3)
     in_tokyo = second.astimezone(datetime.timezone(datetime.timedelta(hours=9)))
@@ -129,25 +137,34 @@ def test_times(reader, t, mode):
 
 
 @pytest.mark.servers("mariadb")
-@pytest.mark.parametrize(
-    ("engine", "size"), [("InnoDB", 5 << 20), ("MyISAM", 0)], ids=["large", "timed"]
-)
-def test_a_time_during_a_slow_statement_errs_towards_a_repeat(reader, t, mode, engine, size):
+@pytest.mark.parametrize("engine", ["InnoDB", "MyISAM"])
+def test_a_time_during_a_slow_statement_errs_towards_a_repeat(reader, t, mode, engine):
     t.sql(f"ALTER TABLE t ENGINE = {engine}")
     insert(t, 1)
+    end_doubt(t)
     start = next_whole_second(t)
-    t.sql(f"INSERT INTO t VALUES (2 + SLEEP(1.1), REPEAT('x', {size}))")
+    t.sql("INSERT INTO t VALUES (2 + SLEEP(1.1), '')")
     during = (start + datetime.timedelta(seconds=1.05)).isoformat()
     assert ids(reader.read("t", "--coordinates", mode, since=during)) == [2]
 
 
 @pytest.mark.servers("mariadb")
-def test_a_quick_commit_shows_that_a_large_one_before_it_was_over(reader, t):
-    insert(t, 1, size=5 << 20)
-    insert(t, 2)
-    since = next_whole_second(t)
-    insert(t, 3)
-    assert ids(reader.read("t", since=since.isoformat())) == [3]
+def test_a_time_during_a_wait_for_a_lock_repeats_only_a_few(tailrace, fresh_server):
+    db = create_t(fresh_server().database())
+    for number in range(1, 101):
+        insert(db, number)
+    holder, waiter = db.session(), db.session()
+    holder.sql("BEGIN; SELECT * FROM t WHERE id = 1 FOR UPDATE")
+    with ThreadPoolExecutor() as pool:
+        update = pool.submit(waiter.sql, "UPDATE t SET v = 'late' WHERE id = 1")
+        waits = "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_current_waits'"
+        wait_until(lambda: db.sql(waits)[0][1] == "1", "the UPDATE to wait")
+        since = next_whole_second(db)
+        holder.sql("COMMIT")
+        update.result()
+    tail = tailrace.run("tail", db.url(), "t", "--since", since.isoformat(), "--until", "now")
+    assert ids(tail)[-1] == 1
+    assert len(ids(tail)) <= int(db.sql("SHOW GLOBAL STATUS LIKE 'Max_used_connections'")[0][1])
 
 
 @pytest.mark.servers("mariadb")

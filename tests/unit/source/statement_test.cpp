@@ -18,9 +18,10 @@ std::string summary(const Statement& statement) {
   std::string text = kinds[static_cast<int>(statement.kind)];
   if (!statement.name.empty()) text += " " + statement.name;
   for (const TableName& target : statement.targets) text += " " + target.text();
-  for (const auto& [table, kind, redefines] : statement.effects) {
+  for (const TableEffect& effect : statement.effects) {
     if (!text.empty()) text += ", ";
-    text += effects[static_cast<int>(kind)] + std::string{redefines ? "! " : " "} + table.text();
+    text += effects[static_cast<int>(effect.kind)] + std::string{effect.redefines ? "! " : " "} +
+            effect.table.text();
   }
   return statement.starts_transaction ? text + ", begin" : text;
 }

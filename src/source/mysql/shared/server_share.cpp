@@ -33,6 +33,17 @@ std::shared_ptr<ConnectionPool> ServerShare::scan_pool() {
   return pool;
 }
 
+std::string ServerShare::replicated(const std::function<std::string()>& ask) {
+  std::unique_lock lock{mutex_};
+  if (replicated_ && Steady::now() < replicated_holds_until_) return *replicated_;
+  replicated_holds_until_ = Steady::now() + 1s;  // Others do not wait for this answer.
+  lock.unlock();
+  std::string answer = ask();
+  lock.lock();
+  replicated_ = answer;
+  return answer;
+}
+
 // A dump may not notice that its log has been reset, and new places would be taken for old ones.
 void ServerShare::close_if_ahead_of_log(ServerLink& link) {
   std::unique_lock lock{mutex_};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -34,6 +35,9 @@ class ServerShare {
   // reading a file from its head.
   [[nodiscard]] std::shared_ptr<Ring> ring(Log& log, ServerLink& link, bool lasting);
 
+  // What `ask` says of how far the server has replicated, or has said within the last second.
+  [[nodiscard]] std::string replicated(const std::function<std::string()>& ask);
+
  private:
   struct Current {
     std::weak_ptr<Hub> hub;
@@ -50,6 +54,8 @@ class ServerShare {
   std::weak_ptr<ConnectionPool> scan_pool_;
   Current current_;
   std::optional<FileOffset> unreadable_start_;
+  std::optional<std::string> replicated_;
+  Deadline replicated_holds_until_;
 };
 
 }  // namespace tailrace::mysql

@@ -1,0 +1,54 @@
+#include "source/log/ddl_search.h"
+
+#include <algorithm>
+
+#include "source/log/log_reader.h"
+
+namespace tailrace {
+
+void DdlSearch::search(const FileOffset& from, const FileOffset& to) {
+  const FileOffset start = std::max(from, searched_to_.value_or(from));
+  if (start >= to) return;
+
+  LogReader reader{
+      log_, {.decoder = {{Coordinate{start}}}}, {.filter = filter_, .rows = false}, stop_};
+  while (reader.decoder().in_group() || reader.decoder().place() < to) {
+    const Stream::Step step = reader.advance(Deadline::max());
+    if (step.state == Stream::Step::State::ended) {
+      throw TransientError{"the search for DDL ended before " + to.text()};
+    }
+    if (step.transaction == nullptr) continue;
+    for (const binlog::TableEffect& effect : reader.decoder().ddl()) {
+      note(effect, reader.decoder().place());
+    }
+  }
+  searched_to_ = to;
+}
+
+void DdlSearch::note(const binlog::TableEffect& effect, const FileOffset& end) {
+  const auto [entry, is_first] = found_.try_emplace(effect.table);
+  Found& found = entry->second;
+  if (is_first && effect.is_new_table && !effect.moves()) found.first_created = end;
+  if (effect.redefines) found.last_redefined = end;
+  if (effect.moves()) found.last_moved = end;
+  if (!effect.dropped_keys.empty()) found.last_key_dropped = end;
+  // CREATE TABLE IF NOT EXISTS is logged even where the table had the keys before.
+  if (effect.kind == Notice::Kind::created && !effect.is_new_table) return;
+  for (const binlog::ForeignKey& key : effect.added_keys) {
+    std::erase_if(found.added_keys, [&](const auto& added) { return added.first == key; });
+    found.added_keys.emplace_back(key, end);
+  }
+}
+
+DdlSearch::Found DdlSearch::of(const TableName& table) const {
+  const auto own = found_.find(table);
+  Found found = own != found_.end() ? own->second : Found{};
+  if (const auto database = found_.find({table.database, ""}); database != found_.end()) {
+    const std::optional<FileOffset>& dropped = database->second.last_moved;
+    found.last_redefined = std::max(found.last_redefined, dropped);
+    found.last_moved = std::max(found.last_moved, dropped);
+  }
+  return found;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <utility>
+#include <vector>
+
+#include "source/binlog/statement.h"
+#include "source/log/log.h"
+
+namespace tailrace {
+
+// Reads ahead of a stream for DDL, to tell whether what a catalog says today held at the stream's
+// place. Each part of the log is searched once, for all tables.
+class DdlSearch {
+ public:
+  // Each place is where such DDL ends.
+  struct Found {
+    std::optional<FileOffset> first_created;  // Set only if no other DDL on the name comes first.
+    std::optional<FileOffset> last_redefined;
+    std::optional<FileOffset> last_moved;  // The name lost its table, or got another.
+    std::optional<FileOffset> last_key_dropped;
+    std::vector<std::pair<binlog::ForeignKey, FileOffset>> added_keys;
+  };
+
+  // `log` outlives this.
+  DdlSearch(Log& log, TableFilter filter, std::stop_token stop)
+      : log_{log}, filter_{std::move(filter)}, stop_{std::move(stop)} {}
+
+  // `from` is a boundary, and not before an earlier call's. Throws GapError.
+  void search(const FileOffset& from, const FileOffset& to);
+  // With what was done to its whole database.
+  [[nodiscard]] Found of(const TableName& table) const;
+
+ private:
+  void note(const binlog::TableEffect& effect, const FileOffset& end);
+
+  Log& log_;
+  TableFilter filter_;
+  std::stop_token stop_;
+  std::optional<FileOffset> searched_to_;
+  std::map<TableName, Found> found_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "source/binlog/cascade_graph.h"
+#include "source/binlog/decoder.h"
+#include "source/log/ddl_search.h"
+#include "source/log/live_catalog.h"
+
+namespace tailrace {
+
+// The foreign keys that one table has at a stream's position.
+struct TableKeys {
+  std::vector<binlog::ForeignKey> keys;
+  bool is_complete = false;  // Otherwise it may have more.
+};
+
+// The foreign keys of one stream's watched tables, and of all their ancestors. It follows them
+// through the log's DDL, which may leave a key too many but none too few. What the server's catalog
+// says replaces that once the stream has come as far as the log then was. Until then the log is
+// searched for DDL in between, but only when a change may have cascaded.
+class KeyCatalog final : public binlog::ForeignKeys {
+ public:
+  // `known` hold at the stream's start. `live` may be null. It, `search` and `filter` outlive this.
+  KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live, DdlSearch& search,
+             const TableFilter& filter);
+
+  // Reads every table's keys from the server.
+  void read_all();
+  // Reads those that DDL has called for. True if there were any.
+  bool read_changed();
+
+  // The stream has passed this DDL. Does no I/O.
+  void follow(const std::vector<binlog::TableEffect>& ddl);
+  // Takes in the readings that `decoder` has caught up with. Does no I/O.
+  void catch_up(const binlog::Decoder& decoder);
+
+  [[nodiscard]] std::map<TableName, TableKeys> known() const;
+  [[nodiscard]] const std::set<TableName>& parents() const { return parents_; }
+
+  [[nodiscard]] bool has_parents() const override { return !parents_.empty(); }
+  [[nodiscard]] bool may_be_parent(const TableName& table) const override {
+    return parents_.contains(table);
+  }
+  [[nodiscard]] bool may_have_doubts() const override { return has_incomplete_; }
+  std::shared_ptr<const binlog::CascadeGraph> at(const FileOffset& place) override;
+  bool is_doubtful(const TableName& table, const FileOffset& place) override;
+
+ private:
+  struct Reading {
+    std::vector<binlog::ForeignKey> keys;
+    FileOffset log_end;  // After it was read.
+  };
+
+  struct Node : TableKeys {
+    std::optional<Reading> reading;
+  };
+
+  void read(std::map<TableName, LiveCatalog::Keys> readings, bool rereads_parents);
+  void follow_moves(const std::vector<binlog::TableEffect>& ddl);
+  void follow_changes(const binlog::TableEffect& effect);
+  void reread(const TableName& table);
+  void add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
+                   const FileOffset& place);
+  [[nodiscard]] bool is_later(const std::optional<FileOffset>& ddl, const FileOffset& place);
+  [[nodiscard]] bool is_wanted(const TableName& table) const;
+  void update_index();
+
+  LiveCatalog* live_;
+  DdlSearch& search_;
+  const TableFilter& filter_;
+  std::map<TableName, Node> nodes_;
+  std::set<TableName> unread_;
+
+  // All derived from `nodes_`.
+  std::set<TableName> parents_;
+  bool has_incomplete_ = false;
+  std::optional<Coordinate> first_reading_;
+  std::shared_ptr<const binlog::CascadeGraph> graph_;
+  std::optional<FileOffset> graph_holds_until_;
+};
+
+}  // namespace tailrace
