@@ -36,7 +36,7 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<JobStore> jobs =
       retry(stop, [&] { return open_sqlite_store(arguments.store); });
   const std::unique_ptr<FeedStore> store =
-      jobs->feed_store(retry(stop, [&] { return changefeed.register_in(*jobs); }));
+      jobs->feed_store(retry(stop, [&] { return changefeed.register_in(*jobs, *source); }));
   FeedSetup setup = changefeed.setup(jobs->jobs(), stop);
   setup.source = source.get();
   setup.store = store.get();

@@ -42,6 +42,21 @@ TopicState topic_of(const json::value& topic) {
           .columns_digest = topic.at("columns").to_number<std::uint64_t>()};
 }
 
+json::object guarded_to_json(const TableName& table, const GuardedTable& guarded) {
+  return {{"table", to_json(table)},
+          {"excluded", json::value_from(guarded.excluded)},
+          {"sent", json::value_from(guarded.sent)},
+          {"is_dropped", guarded.is_dropped},
+          {"is_accepted", guarded.is_accepted}};
+}
+
+GuardedTable guarded_of(const json::value& guarded) {
+  return {.excluded = json::value_to<std::set<std::string>>(guarded.at("excluded")),
+          .sent = json::value_to<std::set<std::string>>(guarded.at("sent")),
+          .is_dropped = guarded.at("is_dropped").as_bool(),
+          .is_accepted = guarded.at("is_accepted").as_bool()};
+}
+
 Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }
 
 Checkpoint checkpoint_of(const json::object& record) {
@@ -68,6 +83,11 @@ Checkpoint checkpoint_of(const json::object& record) {
   }
   for (const auto& topic : record.at("topics").as_object()) {
     checkpoint.topics.emplace(topic.key(), topic_of(topic.value()));
+  }
+  if (const json::value* tables = record.if_contains("guarded")) {
+    for (const json::value& table : tables->as_array()) {
+      checkpoint.guarded.emplace(table_of(table.at("table")), guarded_of(table));
+    }
   }
   return checkpoint;
 }
@@ -100,6 +120,11 @@ std::string Checkpoint::bytes() const {
   for (const TableScan& scan : scans) scan_list.push_back(scan_to_json(scan));
   json::object& topic_list = record["topics"].emplace_object();
   for (const auto& [name, topic] : topics) topic_list[name] = topic_to_json(topic);
+  if (!guarded.empty()) {
+    json::array& guarded_list = record["guarded"].emplace_array();
+    for (const auto& [table, columns] : guarded)
+      guarded_list.push_back(guarded_to_json(table, columns));
+  }
   return json::serialize(record);
 }
 

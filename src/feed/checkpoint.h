@@ -33,6 +33,16 @@ struct TopicState {
   friend bool operator==(const TopicState&, const TopicState&) = default;
 };
 
+// The columns of a table that has excluded ones, as last seen, in lower case.
+struct GuardedTable {
+  std::set<std::string> excluded;
+  std::set<std::string> sent;
+  bool is_dropped = false;   // A table that is renamed to its name still has to match.
+  bool is_accepted = false;  // Someone has decided that its next change exposes nothing.
+
+  friend bool operator==(const GuardedTable&, const GuardedTable&) = default;
+};
+
 // All that a feed needs to go on exactly where it was. docs/store.md gives the stored form.
 struct Checkpoint {
   struct Resolved {
@@ -49,6 +59,7 @@ struct Checkpoint {
   std::optional<WallTime> end_time;
   std::deque<TableScan> scans;  // In the order in which they will run.
   std::map<std::string, TopicState> topics;
+  std::map<TableName, GuardedTable> guarded;
 
   // Someone has decided to go on past what is wrong with these tables in the transaction at the
   // position. An empty name stands for what names no table.

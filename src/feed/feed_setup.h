@@ -41,7 +41,8 @@ struct FeedSetup {
 
 [[nodiscard]] inline TableFilter filter_of(std::vector<TablePattern> tables,
                                            const FeedOptions& options) {
-  return {std::move(tables), options.excluded_tables, options.excluded_columns};
+  return {std::move(tables), options.excluded_tables, options.excluded_columns,
+          options.vouched_tables};
 }
 
 }  // namespace tailrace

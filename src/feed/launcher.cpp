@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/retry.h"
 #include "change/gap.h"
+#include "feed/reuse.h"
 #include "feed/scan/no_stream.h"
 #include "feed/start.h"
 #include "sink/table_sink.h"
@@ -65,6 +66,10 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
   if (setup_.durable && state_.clock == Timestamp{}) {
     state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
   }
+  if (setup_.durable) {
+    refuse_used_destination(sink, state_, setup_);
+    follow_earlier_output(sink, state_, setup_, end().time);
+  }
   if (TableSink* tables = sink.tables()) {
     std::vector<TableName> names;
     for (const auto& [name, topic] : state_.topics) names.push_back(topic.owner.value());
@@ -99,6 +104,8 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   recover(stored, sink);
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);
+  // A table may have been excluded in answer to a pause.
+  std::erase_if(state_.scans, [&](auto& scan) { return !setup_.filter.watches(scan.table); });
   return open_stream();
 }
 
@@ -162,10 +169,13 @@ void Launcher::prepare(const Checkpoint* stored) {
   const CoordinateMode mode = mode_of(setup_, stored);
   const InitialScan scan = setup_.options.initial_scan;
   Source& source = *setup_.source;
-  source.prepare(setup_.filter, {.mode = mode,
-                                 .streams = scan != InitialScan::only,
-                                 .scans = stored == nullptr && scan != InitialScan::no,
-                                 .is_new = stored == nullptr});
+  source.prepare(setup_.filter,
+                 {.mode = mode,
+                  .streams = scan != InitialScan::only,
+                  .scans = stored == nullptr && scan != InitialScan::no,
+                  .is_new = stored == nullptr,
+                  .pauses_at_cascades = setup_.durable && setup_.options.on_cascade == OnGap::pause,
+                  .accepts_binlog_filter = setup_.options.accept_binlog_filter});
   if (const auto& until = setup_.until; until && scan != InitialScan::only) {
     if (is_time(*until)) {
       until_.time = time_of(*until, source);
@@ -189,6 +199,7 @@ std::unique_ptr<Stream> Launcher::open_stream() {
                                {.filter = setup_.filter,
                                 .before_images = shape.diff || shape.is_borrowed(),
                                 .origins = shape.is_borrowed(),
+                                .cascades = true,
                                 .accept_current_schema = setup_.options.accept_current_schema,
                                 .durable = setup_.durable});
 }

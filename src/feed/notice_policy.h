@@ -12,6 +12,7 @@ struct Reaction {
   enum class Kind {
     none,
     warn,
+    gap,   // Say so among the rows, if their format can. Warn too, if there is a cause.
     halt,  // Stop before it, until someone decides.
     scan,  // Scan the table.
   };
@@ -21,7 +22,8 @@ struct Reaction {
   Fix fix;
 };
 
-// A feed that is not `durable` has nobody to ask, so it only warns of changes that have no rows.
+// A feed that is not `durable` has nobody to ask, so it tells of a gap where one that is would
+// pause.
 [[nodiscard]] Reaction react_to(const Notice& notice, const FeedOptions& options,
                                 const TableFilter& filter, bool durable);
 

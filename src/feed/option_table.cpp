@@ -25,7 +25,7 @@ constexpr std::string_view compressions[] = {"none", "gzip", "zstd"};
 constexpr std::string_view coordinate_modes[] = {"file", "gtid"};
 constexpr std::string_view initial_scans[] = {"yes", "no", "only"};
 constexpr std::string_view error_answers[] = {"pause", "fail"};
-constexpr std::string_view truncate_answers[] = {"pause", "skip"};
+constexpr std::string_view gap_answers[] = {"pause", "skip", "gap"};
 constexpr std::string_view deliveries[] = {"exactly_once", "at_least_once"};
 constexpr std::string_view partition_algorithms[] = {"fnv-1a", "murmur2"};
 constexpr std::string_view policies[] = {"nobackfill", "backfill", "stop"};
@@ -110,7 +110,9 @@ Spelling spell_place(const FeedOptions& options) {
 
 template <auto member>
 Spelling spell_patterns(const FeedOptions& options) {
-  return spelling(options.*member);
+  auto patterns = options.*member;
+  for (auto& pattern : patterns) pattern.must_match = true;  // A `?` changes no message.
+  return spelling(patterns);
 }
 
 void read_envelope(const TypedOption& option, FeedOptions& options) {
@@ -255,7 +257,10 @@ constexpr OptionRule all_rules[] = {
     {"scan_parallelism", changefeed, read_scan_parallelism},
     {"scan_chunk_rows", changefeed, read_scan_chunk_rows},
     {"on_error", changefeed, read_word<&FeedOptions::on_error, error_answers>},
-    {"on_truncate", changefeed, read_word<&FeedOptions::on_truncate, truncate_answers>},
+    {"on_truncate", changefeed, read_word<&FeedOptions::on_truncate, gap_answers>},
+    {"on_cascade", everywhere, read_word<&FeedOptions::on_cascade, gap_answers>},
+    {"ignore_statements_on", everywhere, read_into<&FeedOptions::vouched_tables, read_tables>},
+    {"accept_binlog_filter", everywhere, read_flag<&FeedOptions::accept_binlog_filter>},
     {"schema_change_policy", changefeed,
      read_word<&FeedOptions::schema_change_policy, policies, lacking_policies>},
     {"accept_current_schema", everywhere, read_flag<&FeedOptions::accept_current_schema>},

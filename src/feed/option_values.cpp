@@ -108,14 +108,15 @@ std::string spelling(const Properties& settings) {
 
 std::string spelling(const std::vector<TablePattern>& tables) {
   std::set<std::string> sorted;
-  for (const TablePattern& table : tables) sorted.insert(table.text());
+  for (const TablePattern& table : tables)
+    sorted.insert(table.text() + (table.must_match ? "" : "?"));
   return fmt::to_string(fmt::join(sorted, ", "));
 }
 
 std::string spelling(const std::vector<ColumnPattern>& columns) {
   std::set<std::string> sorted;
-  for (const auto& [table, column] : columns) {
-    sorted.insert(table.text() + "." + lower_case(column.text()));
+  for (const auto& [table, column, must_match] : columns) {
+    sorted.insert(table.text() + "." + lower_case(column.text()) + (must_match ? "" : "?"));
   }
   return fmt::to_string(fmt::join(sorted, ", "));
 }

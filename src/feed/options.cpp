@@ -66,6 +66,7 @@ FeedOptions read_options(const OptionList& given, Command command, FeedOptions o
                "diff updated mvcc_timestamp position key_in_value topic_in_value resolved ddl "
                "scan_markers partition_alg",
                "the envelopes debezium and maxwell");
+    refuse_gap_messages(options, "the envelopes debezium and maxwell");
     options.full_table_name = true;
     options.sink.partition_algorithm = PartitionAlgorithm::murmur2;
   }

@@ -19,7 +19,8 @@ using OptionList = std::map<std::string, std::optional<std::string>, std::less<>
 
 enum class InitialScan { yes, no, only };
 enum class OnError { pause, fail };
-enum class OnTruncate { pause, skip };
+// What a feed does where rows have changed that it cannot deliver.
+enum class OnGap { pause, skip, gap };
 enum class SchemaChangePolicy { nobackfill, backfill, stop };
 
 struct FeedOptions {
@@ -29,12 +30,14 @@ struct FeedOptions {
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;
-  bool reuse_sink = false;  // A new feed may write where another has.
+  bool reuse_sink = false;           // A new feed may write where another has.
   std::optional<Duration> resolved;  // The least gap between two; zero for "at every advance".
   std::optional<Duration> min_checkpoint_frequency;  // Unset: that of files.
 
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
+  std::vector<TablePattern> vouched_tables;
+  bool accept_binlog_filter = false;
   // Without logged column names, use today's definition even though DDL lies in between.
   bool accept_current_schema = false;
 
@@ -48,7 +51,8 @@ struct FeedOptions {
   std::uint64_t scan_chunk_rows = 100'000;  // At most; wide rows make a chunk shorter.
 
   OnError on_error = OnError::pause;
-  OnTruncate on_truncate = OnTruncate::pause;
+  OnGap on_truncate = OnGap::pause;
+  OnGap on_cascade = OnGap::pause;
   SchemaChangePolicy schema_change_policy = SchemaChangePolicy::nobackfill;
 };
 

@@ -61,6 +61,15 @@ void Outlet::write_ddl(const TableName& table, std::string_view statement, const
   send(topic, {.table = &table, .is_row = false});
 }
 
+void Outlet::write_gap(const Notice& notice, const Stamp& stamp) {
+  if (shape_.is_borrowed()) return;
+  static const Topics::Topic any{std::string{any_topic}, TopicState{}};
+  const Topics::Topic& topic = notice.table ? topics_.claim(*notice.table) : any;
+  message_.clear();
+  append_gap(message_, notice, topic.first, stamp, shape_);
+  send(topic, {.table = notice.table ? &*notice.table : nullptr, .is_row = false});
+}
+
 void Outlet::write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp) {
   const Topics::Topic& topic = topics_.claim(table);
   message_.clear();

@@ -43,6 +43,8 @@ class Outlet {
     send_row(change, stamp, nullptr);
   }
   void write_ddl(const TableName& table, std::string_view statement, const Stamp& stamp);
+  // Writes nothing in an envelope that has no such message.
+  void write_gap(const Notice& notice, const Stamp& stamp);
   void write_scan_marker(const TableName& table, ScanMarker marker, const Stamp& stamp);
   void forget(const TableName& dropped);
 

@@ -11,15 +11,16 @@ namespace {
 
 using namespace stored;
 
-constexpr std::array<std::string_view, 8> kind_names{
-    "change",      "scan",        "purged",          "foreign_log",
-    "damaged_log", "lost_output", "refused_in_scan", "fault"};
+constexpr std::array<std::string_view, 10> kind_names{
+    "change",    "scan",        "purged",   "foreign_log",     "damaged_log",
+    "unrelayed", "lost_output", "exposure", "refused_in_scan", "fault"};
 
 Pause::Kind kind_of(GapError::Kind gap) {
   switch (gap) {
     case GapError::Kind::purged: return Pause::Kind::purged;
     case GapError::Kind::foreign_log: return Pause::Kind::foreign_log;
     case GapError::Kind::damaged_log: return Pause::Kind::damaged_log;
+    case GapError::Kind::unrelayed: return Pause::Kind::unrelayed;
     case GapError::Kind::lost_output: return Pause::Kind::lost_output;
   }
   return Pause::Kind::fault;
@@ -30,6 +31,9 @@ Pause pause_of(const json::object& record) {
   Pause pause{.cause = text_of(record.at("cause"))};
   if (name != kind_names.end()) pause.kind = static_cast<Pause::Kind>(name - kind_names.begin());
   if (const json::value* table = record.if_contains("table")) pause.table = table_of(*table);
+  if (const json::value* siblings = record.if_contains("siblings")) {
+    for (const json::value& table : siblings->as_array()) pause.siblings.push_back(table_of(table));
+  }
   return pause;
 }
 
@@ -48,13 +52,21 @@ std::string Pause::bytes() const {
                       {"kind", kind_names.at(static_cast<std::size_t>(kind))},
                       {"cause", cause}};
   if (table) record["table"] = to_json(*table);
+  if (!siblings.empty()) {
+    json::array& list = record["siblings"].emplace_array();
+    for (const TableName& sibling : siblings) list.push_back(to_json(sibling));
+  }
   return json::serialize(record);
 }
 
 Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
+  const std::string rescanned =
+      !table                ? "every table"
+      : siblings.size() > 1 ? fmt::format("the {} tables that it may have reached", siblings.size())
+                            : table->text();
   const auto either = [&](std::string_view first, std::string_view skip) {
     return Fix{fmt::format("{}{} to read {} anew, or {} to go on {}", first, commands.rescan,
-                           table ? table->text() : "every table", commands.skip, skip)};
+                           rescanned, commands.skip, skip)};
   };
   const auto after_mending = [&](std::string_view link) {
     return mend.text.empty() ? "" : mend.text + std::string{link};
@@ -77,6 +89,10 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
     case Kind::damaged_log:
       return either("give an intact copy of the binlog as the source; or ",
                     "from the end of the binlog");
+    case Kind::unrelayed: return either(after_mending("; then "), "without those changes");
+    case Kind::exposure:
+      return {fmt::format("{}{}, or {} to send it", after_mending("; then "), commands.resume,
+                          commands.skip)};
     case Kind::lost_output: return either("", "without what is lost");
     case Kind::fault: break;
   }

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -26,7 +27,9 @@ struct Pause {
     purged,
     foreign_log,
     damaged_log,
+    unrelayed,
     lost_output,
+    exposure,         // Something of `table` that has been excluded would go out.
     refused_in_scan,  // The sink refuses a scanned row of `table`.
     fault,            // Nothing is missing: once it is mended, the feed just goes on.
   };
@@ -34,6 +37,7 @@ struct Pause {
   Kind kind = Kind::fault;
   std::optional<TableName> table;  // Without one, any watched table may be concerned.
   std::string cause;
+  std::vector<TableName> siblings;  // Other tables that the same change concerns.
 
   [[nodiscard]] static Pause of(const Error& error);
   [[nodiscard]] static Pause parse(Bytes bytes);

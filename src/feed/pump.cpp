@@ -27,6 +27,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       state_{state},
       stream_{stream},
       outlet_{*setup.source, sink, state, setup.options},
+      guard_{state, setup.filter, *setup.source},
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, Steady::now()},
       ticker_{*setup.source, state.bookmark ? schedule_.tick_period() : std::nullopt, end_.time},
@@ -35,6 +36,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
   for (const TableScan& scan : state.scans) {
     if (!scan.begun) outlet_.expect_scan(scan.table);
   }
+  guard_.learn_tables();
 }
 
 void Pump::run() {
@@ -119,7 +121,8 @@ Deadline Pump::between_transactions(Deadline now) {
 
 Deadline Pump::step_scans(Deadline now) {
   if (!scans_)
-    scans_.emplace(setup_, state_, stream_, outlet_, clock_, [this] { commit(Resolve::never); });
+    scans_.emplace(setup_, state_, stream_, outlet_, guard_, clock_,
+                   [this] { commit(Resolve::never); });
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
@@ -191,33 +194,51 @@ std::uint64_t Pump::changes_before_end() const {
 void Pump::deliver_change(const Change& change, Transaction& transaction, Timestamp time) {
   if (setup_.options.shape.position) position_text_ = stream_.position().text();
   const Stamp stamp{time, position_text_};
+  guard(change, transaction);
   if (scans_) scans_->note(change, transaction.info());
   const bool is_notice = change.kind == Change::Kind::notice;
   try {
-    is_notice ? heed(*change.notice, transaction, stamp) : outlet_.write_row(change, stamp);
+    is_notice ? heed(change, transaction, stamp) : outlet_.write_row(change, stamp);
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
     if (outlet_.is_broken()) throw;
-    halt_unless_excused(is_notice ? change.notice->table : change.schema->name, error, transaction);
+    halt_unless_excused(change, error, transaction);
   }
 }
 
-void Pump::heed(const Notice& notice, Transaction& transaction, const Stamp& stamp) {
+// No rescan excuses an exposure, as it would send the same values.
+void Pump::guard(const Change& change, Transaction& transaction) try {
+  if (change.kind != Change::Kind::notice) {
+    guard_.admit(change.schema);
+  } else if (change.notice->is_ddl()) {
+    guard_.follow(*change.notice);
+  }
+} catch (...) {
+  transaction.put_back();
+  throw;
+}
+
+void Pump::heed(const Change& change, Transaction& transaction, const Stamp& stamp) {
+  const Notice& notice = *change.notice;
   const bool is_skipped =
-      notice.kind == Notice::Kind::truncated && setup_.options.on_truncate == OnTruncate::skip;
+      notice.kind == Notice::Kind::truncated && setup_.options.on_truncate == OnGap::skip;
   if (outlet_.applies_ddl() && notice.is_ddl() && !is_skipped) {
     if (state_.awaits_full_rescan) add_to_rescan(notice);
     return outlet_.apply_ddl(notice);
   }
   const Reaction reaction = react_to(notice, setup_.options, setup_.filter, setup_.durable);
-  const Error error{reaction.cause, reaction.fix};
   switch (reaction.kind) {
     case Reaction::Kind::none: break;
+    case Reaction::Kind::gap: outlet_.write_gap(notice, stamp); [[fallthrough]];
     case Reaction::Kind::warn:
-      log::warn("{}", placed(notice.table, transaction.info().begin.text(), describe(error)));
+      if (reaction.cause.empty()) break;
+      warn_once(placed(notice.table, transaction.info().begin.text(),
+                       describe(Error{reaction.cause, reaction.fix})));
       break;
-    case Reaction::Kind::halt: halt_unless_excused(notice.table, error, transaction); break;
+    case Reaction::Kind::halt:
+      halt_unless_excused(change, Error{reaction.cause, reaction.fix}, transaction);
+      break;
     case Reaction::Kind::scan:
       if (scans_) scans_->start_over();
       state_.schedule({notice.table.value()});
@@ -241,8 +262,9 @@ void Pump::add_to_rescan(const Notice& notice) {
   state_.schedule({.table = table, .is_rescan = true});
 }
 
-void Pump::halt_unless_excused(const std::optional<TableName>& table, const Error& error,
-                               Transaction& transaction) {
+void Pump::halt_unless_excused(const Change& change, const Error& error, Transaction& transaction) {
+  const bool is_notice = change.kind == Change::Kind::notice;
+  const std::optional<TableName> table = is_notice ? change.notice->table : change.schema->name;
   const std::string cause = placed(table, transaction.info().begin.text(), error.what());
   const auto is_awaited_rescan = [&](const TableScan& scan) {
     return scan.is_rescan && !scan.begun && scan.table == table;
@@ -251,10 +273,18 @@ void Pump::halt_unless_excused(const std::optional<TableName>& table, const Erro
       state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan);
   if (!will_be_rescanned && !state_.excused.contains(table.value_or(TableName{}))) {
     transaction.put_back();
-    throw TableError{{Pause::Kind::change, table, cause}, error.fix()};
+    Pause pause{Pause::Kind::change, table, cause};
+    if (is_notice) pause.siblings = change.notice->siblings;
+    throw TableError{std::move(pause), error.fix()};
   }
-  if (std::exchange(last_excuse_, cause) == cause) return;
-  log::warn("{}: {}", will_be_rescanned ? "left to the rescan" : "skipped", cause);
+  warn_once((will_be_rescanned ? "left to the rescan: " : "skipped: ") + cause);
+}
+
+// Each row of a transaction may give the same.
+void Pump::warn_once(std::string warning) {
+  if (warning == last_warning_) return;
+  log::warn("{}", warning);
+  last_warning_ = std::move(warning);
 }
 
 void Pump::attend_inside_transaction() {

@@ -4,6 +4,7 @@
 
 #include "feed/clock.h"
 #include "feed/commit_schedule.h"
+#include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
 #include "feed/outlet.h"
 #include "feed/scan/scan_merge.h"
@@ -43,10 +44,11 @@ class Pump {
   void deliver(Transaction& transaction);
   [[nodiscard]] std::uint64_t changes_before_end() const;
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
-  void heed(const Notice& notice, Transaction& transaction, const Stamp& stamp);
+  void heed(const Change& change, Transaction& transaction, const Stamp& stamp);
   void add_to_rescan(const Notice& notice);
-  void halt_unless_excused(const std::optional<TableName>& table, const Error& error,
-                           Transaction& transaction);
+  void guard(const Change& change, Transaction& transaction);
+  void halt_unless_excused(const Change& change, const Error& error, Transaction& transaction);
+  void warn_once(std::string warning);
   void attend_inside_transaction();
   void end_transaction();
 
@@ -60,6 +62,7 @@ class Pump {
   Checkpoint& state_;
   Stream& stream_;
   Outlet outlet_;
+  ExclusionGuard guard_;
   FeedClock clock_;
   CommitSchedule schedule_;
   Ticker ticker_;
@@ -73,7 +76,7 @@ class Pump {
   Deadline busy_until_;
   Outlet::Count reported_;
   std::string position_text_;
-  std::string last_excuse_;
+  std::string last_warning_;
 };
 
 }  // namespace tailrace

@@ -48,6 +48,14 @@ void refuse_any(const OptionList& given, std::string_view names, std::string_vie
   }
 }
 
+void refuse_gap_messages(const FeedOptions& options, std::string_view setting) {
+  if (options.on_cascade != OnGap::gap && options.on_truncate != OnGap::gap) return;
+  throw UsageError{
+      fmt::format("{} = 'gap' cannot be used with {}",
+                  options.on_cascade == OnGap::gap ? "on_cascade" : "on_truncate", setting),
+      Fix{"choose 'pause' or 'skip', which need no gap message"}};
+}
+
 void require_own_options(const OptionList& given, std::optional<SinkKind> sink) {
   const auto only_for = [&](std::initializer_list<SinkKind> sinks, std::string_view names) {
     if (std::ranges::count(sinks, sink) == 0) refuse_any(given, names, sink_words(sink));
@@ -73,6 +81,7 @@ void fit_to_sink(FeedOptions& options, const OptionList& given, SinkKind sink) {
                  "format envelope updated mvcc_timestamp diff position key_in_value topic_in_value "
                  "resolved ddl scan_markers schema_change_policy",
                  sink_words(sink));
+      refuse_gap_messages(options, sink_words(sink));
       options.full_table_name = true;
       options.sink.connections = options.scan_parallelism;
       break;

@@ -9,6 +9,7 @@ namespace tailrace {
 
 // Throws UsageError if one of `names`, which has spaces between them, is given beside `setting`.
 void refuse_any(const OptionList& given, std::string_view names, std::string_view setting);
+void refuse_gap_messages(const FeedOptions& options, std::string_view setting);
 
 void require_own_options(const OptionList& given, std::optional<SinkKind> sink);
 

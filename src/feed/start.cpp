@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "feed/topics.h"
+#include "source/log/bookmark_details.h"
 
 namespace tailrace {
 namespace {
@@ -65,6 +66,11 @@ void move_past_purge(Checkpoint& state, Source& source) {
 
 void excuse(Checkpoint& state, const Pause& pause) {
   state.excused.insert(pause.table.value_or(TableName{}));
+  state.excused.insert(pause.siblings.begin(), pause.siblings.end());
+}
+
+void move_past_unrelayed(Checkpoint& state) {
+  state.bookmark = past_unrelayed(state.bookmark.value());
 }
 
 bool is_about_the_log(Pause::Kind kind) {
@@ -101,7 +107,10 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
     choose_start(state, setup, mode);
   }
   if (options.end_time) state.end_time = time_of(*options.end_time, *setup.source);
-  if (!setup.durable && options.initial_scan == InitialScan::no) return state;
+  if (!setup.durable && options.initial_scan == InitialScan::no &&
+      options.excluded_columns.empty()) {
+    return state;
+  }
 
   // Listed after the start is chosen, so that a table made meanwhile is in one or the other.
   Topics topics{state, options.full_table_name};
@@ -120,7 +129,13 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
     throw UsageError{"tables cannot be rescanned from the binlog files at " + source.name(),
                      Fix{"give the server as the source, or use --skip"}};
   }
+  TableFilter readable = setup.filter;
+  if (!setup.rescanned.empty()) readable.tables = setup.rescanned;
+  if (!pause || !pause->table || setup.rescans_every_table) {
+    source.prepare(readable, {.streams = false, .scans = true, .is_new = false});
+  }
   if (pause && is_about_the_log(pause->kind)) move_to_end(state, source);
+  if (pause && pause->kind == Pause::Kind::unrelayed) move_past_unrelayed(state);
   if (pause && pause->kind == Pause::Kind::change) excuse(state, *pause);
 
   const std::optional<TableName> only =
@@ -128,7 +143,10 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   const TableFilter chosen{.tables = setup.rescanned, .ignore_case = setup.filter.ignore_case};
   std::vector<std::string> names;
   for (const TableSummary& table : source.tables(setup.filter)) {
-    if (only ? only != table.name : !chosen.tables.empty() && !chosen.watches(table.name)) continue;
+    const bool is_chosen =
+        only ? only == table.name || std::ranges::count(pause->siblings, table.name) != 0
+             : chosen.tables.empty() || chosen.watches(table.name);
+    if (!is_chosen) continue;
     names.push_back(table.name.text());
     state.schedule(
         {.table = table.name, .estimated_rows = table.estimated_rows, .is_rescan = true});
@@ -159,6 +177,10 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
     state.awaits_full_rescan &= !state.scans.empty();
   } else if (pause.kind == Pause::Kind::refused_in_scan) {
     for (TableScan& scan : state.scans) scan.skips_refused |= scan.table == pause.table;
+  } else if (pause.kind == Pause::Kind::exposure) {
+    state.guarded[pause.table.value()].is_accepted = true;
+  } else if (pause.kind == Pause::Kind::unrelayed) {
+    move_past_unrelayed(state);
   } else if (pause.kind == Pause::Kind::purged) {
     move_past_purge(state, *setup.source);
   } else if (is_about_the_log(pause.kind)) {

@@ -75,6 +75,13 @@ void append_ddl(Buffer& out, std::string_view statement, std::string_view topic,
 enum class ScanMarker { begin, end };
 void append_scan_marker(Buffer& out, ScanMarker marker, std::string_view topic, const Stamp& stamp,
                         const MessageShape& shape);
+// {"gap": "cascade", "topic": "db.t", "where": {"id": 1}}, for rows that `notice` stands for.
+// Throws DecodeError as a RowEncoder does.
+void append_gap(Buffer& out, const Notice& notice, std::string_view topic, const Stamp& stamp,
+                const MessageShape& shape);
+// The topic of a gap that may be in any table.
+inline constexpr std::string_view any_topic = "*.*";
+
 void append_resolved(Buffer& out, Timestamp resolved, const MessageShape& shape);
 
 }  // namespace tailrace

@@ -7,15 +7,38 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "feed/checkpoint.h"
+#include "feed/exclusion_guard.h"
+#include "feed/reuse.h"
 
 namespace tailrace {
 namespace {
 
 std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
 
-void require_same_messages(const JobDefinition& stored, const JobDefinition& given, SinkKind sink) {
-  const OptionList before = defining_options(stored.options, sink);
-  const OptionList now = defining_options(given.options, sink);
+// A pause at a rename is answered with other exclusions. The feed itself guards the columns that it
+// has excluded, but a table that was let in would have no scan.
+bool may_change_exclusions(const Job& job, const FeedOptions& before, const FeedOptions& now) {
+  const auto is_kept = [&](const TablePattern& table) {
+    return std::ranges::count(now.excluded_tables, table.text(), &TablePattern::text) != 0;
+  };
+  return !job.pause_message.empty() && std::ranges::all_of(before.excluded_tables, is_kept);
+}
+
+void require_same_messages(const Job& job, const Changefeed& given, Source& source) {
+  const JobDefinition& stored = job.definition;
+  OptionList before = defining_options(stored.options, given.sink.kind);
+  OptionList now = defining_options(given.definition.options, given.sink.kind);
+  if (before == now) return;
+
+  const FeedOptions earlier = changefeed_options(stored.options, given.sink.kind);
+  if (may_change_exclusions(job, earlier, given.options)) {
+    TableFilter filter = filter_of(given.tables, given.options);
+    check_new_exclusions(filter, earlier, source);
+    for (const char* name : {"exclude_tables", "exclude_columns"}) {
+      before.erase(name);
+      now.erase(name);
+    }
+  }
   if (before == now) return;
   const auto only_in = [](const OptionList& a, const OptionList& b) {
     OptionList rest;
@@ -63,7 +86,7 @@ Changefeed Changefeed::of(std::vector<TablePattern> tables, SinkAddress sink,
   return {std::move(tables), std::move(read), std::move(sink), std::move(definition)};
 }
 
-std::uint64_t Changefeed::register_in(JobStore& store) const {
+std::uint64_t Changefeed::register_in(JobStore& store, Source& source) const {
   JobDefinition stored = definition;
   stored.options = without_secrets(stored.options);
   std::vector<Job> started = store.jobs();
@@ -71,17 +94,35 @@ std::uint64_t Changefeed::register_in(JobStore& store) const {
   const auto own = std::ranges::find_if(
       started, [&](const Job& job) { return job.definition.identity == definition.identity; });
   if (own != started.end()) {
-    require_same_messages(own->definition, definition, sink.kind);
+    require_same_messages(*own, *this, source);
     return store.define(stored);
   }
   for (const Job& other : started) {
     if (!other.definition.identity.ends_with(into(sink))) continue;
+    refuse_tables_of(other, "the feed " + other.definition.description,
+                     "to resume that feed, give its statement; to add tables, give them a feed of "
+                     "their own");
     log::warn(
         "this is a new feed, as its tables are not those of {}; tables in both will be "
         "delivered twice",
         other.definition.description);
   }
   return store.define(stored);
+}
+
+void Changefeed::refuse_tables_of(const Job& other, std::string_view its_name,
+                                  std::string_view way_back) const {
+  const bool keeps_output = sink.kind == SinkKind::storage || sink.kind == SinkKind::kafka;
+  if (!keeps_output || may_reuse_destination(options) || other.checkpoint.empty()) return;
+  const TableFilter filter = filter_of(tables, options);
+  for (const auto& [name, topic] : Checkpoint::parse(other.checkpoint).topics) {
+    if (!topic.owner || topic.owner->table.empty() || !filter.watches(*topic.owner)) continue;
+    throw Error{fmt::format("a new feed would deliver {} twice: {} writes it to this destination",
+                            topic.owner->text(), its_name),
+                Fix{fmt::format("{}; to start anew, use another destination; to write there "
+                                "anyway, add WITH reuse_sink",
+                                way_back)}};
+  }
 }
 
 FeedSetup Changefeed::setup(const std::vector<Job>& jobs, const std::stop_token& stop) const {

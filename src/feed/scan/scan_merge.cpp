@@ -13,7 +13,8 @@
 //
 // So a row that is delivered was the same from P to E, and for any other the log has already
 // delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
-// break 3, so the chunk is then read again.
+// break 3, so the chunk is then read again. Cascades may never stop coming, so a feed that sends
+// gaps tries that only once: then it delivers the chunk, and a gap after it.
 //
 // A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
 // had a message in between, and a consumer may sweep the others.
@@ -27,11 +28,12 @@ bool may_concern(const Notice& notice, const TableName& table) {
 }  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-                     FeedClock& clock, std::function<void()> commit)
+                     ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit)
     : setup_{setup},
       state_{state},
       stream_{stream},
       outlet_{outlet},
+      guard_{guard},
       clock_{clock},
       commit_{std::move(commit)},
       pace_{setup.options},
@@ -49,7 +51,16 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction) {
   for (Window& window : windows_) {
     const TableName& table = window.order->request.table;
     if (is_notice) {
-      if (may_concern(*change.notice, table)) return start_over();
+      if (!may_concern(*change.notice, table)) continue;
+      const bool is_cascade = change.notice->kind == Notice::Kind::cascade;
+      if (is_cascade && setup_.options.on_cascade == OnGap::skip) continue;
+      const bool is_told =
+          is_cascade && (setup_.options.on_cascade == OnGap::gap || !setup_.durable);
+      if (!is_told || !has_met_cascade_) {
+        has_met_cascade_ |= is_told;
+        return start_over();
+      }
+      window.may_be_stale = true;
     } else if (change.schema->name == table) {
       window.changed.add(change.schema, change.keyed_row());
       if (window.changed.is_full()) return start_over();
@@ -125,8 +136,12 @@ void ScanMerge::deliver(Window& window) {
   const ChunkOrder& order = *window.order;
   Chunk& chunk = *order.chunk;
   TableScan& scan = state_.scans.front();
+  if (chunk.schema)
+    scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
   is_inside_chunk_ = true;
   if (chunk.schema) write_rows(chunk, window.changed);
+  if (window.may_be_stale) write_cascade_gap(scan.table);
+  has_met_cascade_ = window.may_be_stale;
   scan.rows += chunk.rows;
   pace_.learn(order.request, chunk);
   progress_.add(scan, chunk.rows);
@@ -172,6 +187,12 @@ void ScanMerge::finish_table() {
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
   state_.scans.pop_front();
   ++finished_scans_;
+}
+
+void ScanMerge::write_cascade_gap(const TableName& table) {
+  const std::string position = position_text();
+  const Stamp stamp{clock_.step(), position};
+  for_scan_of(table, [&] { outlet_.write_gap({Notice::Kind::cascade, table}, stamp); });
 }
 
 void ScanMerge::write_marker(const TableName& table, ScanMarker marker) {

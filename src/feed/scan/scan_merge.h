@@ -6,6 +6,7 @@
 #include <set>
 
 #include "feed/clock.h"
+#include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
 #include "feed/outlet.h"
 #include "feed/scan/changed_keys.h"
@@ -21,7 +22,7 @@ class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-            FeedClock& clock, std::function<void()> commit);
+            ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit);
 
   // Every change from the log must pass through here.
   void note(const Change& change, const TransactionInfo& transaction);
@@ -40,6 +41,7 @@ class ScanMerge {
     std::shared_ptr<ChunkOrder> order;
     std::size_t scan = 0;  // Counted from the first that this object saw.
     ChangedKeys changed;
+    bool may_be_stale = false;  // A cascade may have changed its rows after they were read.
   };
 
   [[nodiscard]] bool has_caught_up();
@@ -49,6 +51,7 @@ class ScanMerge {
   void write_rows(Chunk& chunk, ChangedKeys& changed);
   void write_row(const Change& change, const Stamp& stamp);
   void finish_table();
+  void write_cascade_gap(const TableName& table);
   void write_marker(const TableName& table, ScanMarker marker);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
   [[nodiscard]] std::string position_text() const;
@@ -57,6 +60,7 @@ class ScanMerge {
   Checkpoint& state_;
   Stream& stream_;
   Outlet& outlet_;
+  ExclusionGuard& guard_;
   FeedClock& clock_;
   std::function<void()> commit_;
   ScanPace pace_;
@@ -67,6 +71,7 @@ class ScanMerge {
   std::optional<Coordinate> visible_to_;
   std::optional<Coordinate> catch_up_to_;
   bool is_caught_up_ = false;
+  bool has_met_cascade_ = false;  // And no chunk has been clear of them since.
   std::set<TableName> touched_by_xa_;
   bool is_inside_chunk_ = false;
   ChunkReaders readers_;

@@ -7,6 +7,8 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "base/typed_text.h"
+#include "change/exclusion_check.h"
+#include "feed/exclusion_guard.h"
 #include "feed/topics.h"
 #include "jobs/changefeed.h"
 #include "jobs/served/job_record.h"
@@ -108,7 +110,11 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
                        Fix{"SET or UNSET that option too"}};
     }
     TableFilter added = filter_of({table}, feed.options);
-    source.prepare(added, {.mode = mode, .streams = state.bookmark.has_value(), .scans = scan});
+    waive_matching(added, added);  // They may be meant for the feed's other tables.
+    source.prepare(added, {.mode = mode,
+                           .streams = state.bookmark.has_value(),
+                           .scans = scan,
+                           .accepts_binlog_filter = true});
     for (const TableSummary& found : source.tables(added)) {
       topics.claim(found.name);
       if (scan && !(table.has_wildcard() && kept.watches(found.name)))
@@ -166,9 +172,11 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
                                          altered_options(job.definition.options, statement));
 
   const bool moves = feed.sink.identity != old_sink.identity;
-  const bool changes_tables = !statement.add.empty() || !statement.drop.empty() ||
-                              statement.set.contains("exclude_tables") ||
-                              std::ranges::count(statement.unset, "exclude_tables") != 0;
+  const auto changes = [&](const std::string& option) {
+    return statement.set.contains(option) || std::ranges::count(statement.unset, option) != 0;
+  };
+  const bool changes_tables =
+      !statement.add.empty() || !statement.drop.empty() || changes("exclude_tables");
   const bool switches = statement.set.contains("coordinates");
   if (feed.sink.kind != old_sink.kind) {
     throw UsageError{"a job's sink must stay of its kind",
@@ -177,7 +185,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   if (uri) feed.sink.open(feed.options.sink, stop)->probe();
   // Its notes are of no use in another place. And a sink that keeps the checkpoint may have a later
   // one than the store, which would then override the edited one.
-  if (moves || ((changes_tables || switches) &&
+  if (moves || ((changes_tables || switches || changes("exclude_columns")) &&
                 (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
     settle_output(moves ? old_sink : feed.sink,
                   changefeed_options(job.definition.options, old_sink.kind).sink, store, job_id,
@@ -197,6 +205,14 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
       state.clock = std::max(state.clock, Timestamp{source->time()});
     }
   }
+  if (changes_tables || changes("exclude_columns")) {
+    const std::unique_ptr<Source> source = connections.source(record.source, stop);
+    TableFilter filter = filter_of(feed.tables, feed.options);
+    check_new_exclusions(filter, changefeed_options(job.definition.options, old_sink.kind),
+                         *source);
+    ExclusionGuard{state, filter, *source}.release_columns();
+  }
+
   if (uri) {
     record.sink_uri = *uri;
     record.shown_sink_uri = feed.sink.redacted;

@@ -74,14 +74,32 @@ Succession::Succession(Source& source, TableChoice choice, std::string envelope,
     : source_{source},
       choice_{std::move(choice)},
       config_{std::move(config)},
-      // Neither program tells its consumers of a TRUNCATE.
-      options_{{"envelope", std::move(envelope)}, {"on_truncate", "skip"}} {
-  const TableFilter& filter = choice_.filter;
+      // Neither program tells its consumers of a TRUNCATE or a cascade.
+      options_{{"envelope", std::move(envelope)}, {"on_cascade", "skip"}, {"on_truncate", "skip"}} {
+  explain_blind_spots();
+  const TableFilter filter = with_required_exclusions(source_, choice_.filter);
   if (!filter.excluded_tables.empty())
     options_["exclude_tables"] = spelling(filter.excluded_tables);
   if (!filter.excluded_columns.empty())
     options_["exclude_columns"] = spelling(filter.excluded_columns);
   shape_ = changefeed_options(options(), SinkKind::kafka).shape;
+}
+
+// The connector has had the same ones, so its consumers are no worse off.
+void Succession::explain_blind_spots() {
+  std::size_t cascading = 0;
+  for (const Finding& finding : source_.check(choice_.filter)) {
+    if (finding.subject == "cascades") ++cascading;
+    if (!finding.subject.starts_with("binlog_") || !finding.subject.ends_with("_db")) continue;
+    options_["accept_binlog_filter"] = std::nullopt;
+    log::warn("{}; the statement accepts that, as the connector did", finding.text);
+  }
+  if (cascading == 0) return;
+  log::warn(
+      "foreign keys cascade into {} of the tables, and the binlog leaves out the rows that they "
+      "change. The connector has not sent those, and under on_cascade = 'skip' nor will the feed; "
+      "leave that option out to have it pause there instead",
+      cascading);
 }
 
 std::unique_ptr<RowEncoder> Succession::encoder_for(const TableSchema& schema) const {
@@ -141,7 +159,7 @@ std::set<TableName> Succession::find_cursor(const StoredPlace& place, SentRecord
                 Fix{"start the connector again, and stop it once it is past that commit"}};
   }
   const CoordinateMode mode = place.start.coordinate.mode();
-  source_.prepare(choice_.filter, {.mode = mode});
+  source_.prepare(choice_.filter, {.mode = mode, .accepts_binlog_filter = true});
   const std::optional<RecordMark> newest = sent.newest();
   if (mode == CoordinateMode::file && newest && newest->place) require_same_log(*newest);
 

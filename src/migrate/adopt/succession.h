@@ -25,6 +25,7 @@ class Succession {
   [[nodiscard]] std::string statement(const KafkaAccess& kafka) const;
 
  private:
+  void explain_blind_spots();
   [[nodiscard]] OptionList options() const;
   [[nodiscard]] std::optional<RecordMark> mark_of(const Change& change);
   [[nodiscard]] std::unique_ptr<Stream> stream_from(const Position& start) const;

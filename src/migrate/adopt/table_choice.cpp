@@ -100,4 +100,20 @@ void exclude_columns(Source& source, TableChoice& choice,
   }
 }
 
+TableFilter with_required_exclusions(Source& source, TableFilter filter) {
+  const auto require = [&](bool& must_match) {
+    must_match = true;
+    try {
+      source.prepare(filter, {.streams = false, .is_new = false, .has_new_exclusions = true});
+    } catch (const TransientError&) {
+      throw;
+    } catch (const Error&) {
+      must_match = false;
+    }
+  };
+  for (TablePattern& table : filter.excluded_tables) require(table.must_match);
+  for (ColumnPattern& column : filter.excluded_columns) require(column.must_match);
+  return filter;
+}
+
 }  // namespace tailrace::migrate

@@ -32,4 +32,8 @@ void exclude_columns(Source& source, TableChoice& choice,
                      const std::optional<std::vector<ColumnPattern>>& patterns,
                      const std::function<bool(const TableName&, const std::string&)>& is_excluded);
 
+// `filter`, in which the exclusions that match something today must do so. The other programs let
+// one match nothing.
+[[nodiscard]] TableFilter with_required_exclusions(Source& source, TableFilter filter);
+
 }  // namespace tailrace::migrate

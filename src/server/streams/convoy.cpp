@@ -199,6 +199,8 @@ std::shared_ptr<Meeting> Meetings::of(const StreamRequest& request) {
       subscription.options.accept_current_schema, subscription.mode == CoordinateMode::gtid,
       request.source.size(), request.source);
   for (const std::string& table : tables) key += "," + table;
+  for (const TablePattern& table : subscription.options.filter.vouched_tables)
+    key += " " + table.text();
 
   const std::lock_guard lock{mutex_};
   std::erase_if(meetings_, [](const auto& entry) { return entry.second.expired(); });

@@ -78,7 +78,9 @@ void Follower::find_start() {
   Place& start = subscription_.start;
   try {
     source_->prepare(subscription_.options.filter,
-                     {.mode = subscription_.mode, .is_new = !subscription_.is_resumed});
+                     {.mode = subscription_.mode,
+                      .is_new = !subscription_.is_resumed,
+                      .accepts_binlog_filter = subscription_.accepts_binlog_filter});
     bookmark_ = {source_->resolve(start, subscription_.mode)};
   } catch (const TransientError&) {
     // Others may be writing to a source that we cannot reach, so now must not mean then.
@@ -170,13 +172,13 @@ void Follower::deliver(Transaction& transaction, Audience& audience) {
         return look_back_for_prepared();
       }
       heed(*change->notice, transaction.info(), audience);
-      continue;
-    }
-    try {
-      audience.write(*change, transaction.info(), *this);
-    } catch (const DecodeError& error) {
-      throw DecodeError{placed(change->schema->name, transaction.info().name(), error.what()),
-                        error.fix()};
+    } else {
+      try {
+        audience.write(*change, transaction.info(), *this);
+      } catch (const DecodeError& error) {
+        throw DecodeError{placed(change->schema->name, transaction.info().name(), error.what()),
+                          error.fix()};
+      }
     }
     if (audience.held_bytes() < block_bytes) continue;
     if (stop_.stop_requested()) throw Stopped{};
@@ -186,15 +188,15 @@ void Follower::deliver(Transaction& transaction, Audience& audience) {
   transaction_ = nullptr;
 }
 
-void Follower::heed(const Notice& notice, const TransactionInfo& transaction,
-                    Audience& audience) const {
+void Follower::heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience) {
   if (notice.is_ddl()) audience.note_ddl(transaction);
   const Reaction reaction = react_to(notice, {}, subscription_.options.filter, false);
   if (reaction.kind == Reaction::Kind::none || reaction.kind == Reaction::Kind::scan) return;
   const Error error{placed(notice.table, transaction.name(), reaction.cause), reaction.fix};
   if (reaction.kind == Reaction::Kind::halt) throw Error{error};
-  log::warn("{}", describe(error));
-  audience.warn(error.what());
+  if (!reaction.cause.empty()) log::warn("{}", describe(error));
+  if (reaction.kind != Reaction::Kind::gap) return;
+  audience.write_gap(notice, reaction.cause.empty() ? "" : error.what(), *this);
 }
 
 void Follower::introduce_tables(Audience& audience) {

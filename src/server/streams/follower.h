@@ -21,7 +21,8 @@ struct StreamSources {
 };
 
 struct Subscription {
-  StreamOptions options;  // Its filter has only tables.
+  StreamOptions options;  // Its filter has no exclusions.
+  bool accepts_binlog_filter = true;
   Place start = Earliest{};
   CoordinateMode mode = CoordinateMode::file;
   bool is_resumed = false;  // Its tables need not exist any more.
@@ -40,11 +41,13 @@ class Audience {
  public:
   virtual ~Audience() = default;
 
-  // These three only add to what is held. `write` leaves nothing of a row that it throws for.
+  // These only add to what is held. `write` leaves nothing of a row that it throws for.
   virtual void write(const Change& row, const TransactionInfo& transaction, Follower& from) = 0;
   // A named table has had no row so far. These are its columns today.
   virtual void introduce(const SchemaPtr& schema) = 0;
-  virtual void warn(std::string_view /*text*/) {}
+  // Rows have changed that cannot be given. `warning` says why, unless it is a cascade.
+  virtual void write_gap(const Notice& /*notice*/, std::string_view /*warning*/,
+                         Follower& /*from*/) {}
 
   [[nodiscard]] virtual bool wants_schema_of(const TableName& table) const = 0;
   virtual void note_ddl(const TransactionInfo& /*transaction*/) {}
@@ -88,7 +91,7 @@ class Follower {
   void look_back_for_prepared();
   void follow(Audience& audience);
   void deliver(Transaction& transaction, Audience& audience);
-  void heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience) const;
+  void heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience);
   void introduce_tables(Audience& audience);
   void attend(Audience& audience);
   void send(Audience& audience);

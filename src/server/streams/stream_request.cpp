@@ -10,9 +10,18 @@
 namespace tailrace {
 namespace {
 
-const std::vector<std::string> parameter_names{
-    "tables", "gtid",   "since",       "format",       "envelope",
-    "diff",   "source", "coordinates", "skip_headers", "accept_current_schema"};
+const std::vector<std::string> parameter_names{"tables",
+                                               "gtid",
+                                               "since",
+                                               "format",
+                                               "envelope",
+                                               "diff",
+                                               "source",
+                                               "coordinates",
+                                               "skip_headers",
+                                               "accept_current_schema",
+                                               "accept_binlog_filter",
+                                               "ignore_statements_on"};
 const std::vector<std::string> feed_options{"updated",         "resolved",    "ddl",
                                             "until",           "cursor",      "exclude_tables",
                                             "exclude_columns", "initial_scan"};
@@ -117,6 +126,12 @@ StreamRequest::StreamRequest(const http::Request& request, const StreamDefaults&
   options.single_images = !is_wrapped;
   options.before_images = choose(request, "diff", "true", "false", false);
   options.accept_current_schema = choose(request, "accept_current_schema", "true", "false", false);
+
+  has_gaps = options.cascades = defaults.has_gaps || is_wrapped;
+  subscription.accepts_binlog_filter =
+      choose(request, "accept_binlog_filter", "true", "false", !has_gaps);
+  options.filter.vouched_tables =
+      parse_excluded_tables(given(request, "ignore_statements_on").value_or(""));
 }
 
 std::string StreamRequest::shown_name(const TableName& table) const {

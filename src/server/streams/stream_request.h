@@ -12,6 +12,7 @@ namespace tailrace {
 struct StreamDefaults {
   bool is_sse = true;
   bool skip_headers = true;
+  bool has_gaps = true;  // cdc-funnel's clients know no such message.
 };
 
 [[nodiscard]] std::string source_of(const http::Request& request);
@@ -30,6 +31,7 @@ struct StreamRequest {
   bool is_sse = true;
   bool has_schema_lines = false;
   bool is_wrapped = false;
+  bool has_gaps = true;
 };
 
 }  // namespace tailrace

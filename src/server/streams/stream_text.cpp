@@ -36,8 +36,24 @@ void StreamText::write(const Change& row, const TransactionInfo& transaction, Fo
   if (request_.is_sse) held_.append('\n');
 }
 
-void StreamText::warn(std::string_view text) {
-  if (request_.is_sse) held_.append(sse_comment(text));
+void StreamText::write_gap(const Notice& notice, std::string_view warning, Follower& from) {
+  if (!request_.has_gaps) {
+    if (request_.is_sse && !warning.empty()) held_.append(sse_comment(warning));
+    return;
+  }
+  const std::optional<TableName>& table = notice.table;
+  const std::string topic = !table                 ? std::string{any_topic}
+                            : table->table.empty() ? table->database + ".*"
+                                                   : request_.shown_name(*table);
+  Buffer message;
+  append_gap(message, notice, topic, {}, {});
+  if (request_.is_sse) {
+    held_.append("event: gap\n");
+    add_id(from.position_text());
+    held_.append("data: ");
+  }
+  held_.append(message.view());
+  held_.append(request_.is_sse ? "\n\n" : "\n");
 }
 
 bool StreamText::wants_schema_of(const TableName& table) const {

@@ -22,7 +22,7 @@ class StreamText : public Audience {
 
   void write(const Change& row, const TransactionInfo& transaction, Follower& from) final;
   void introduce(const SchemaPtr& schema) final { add_schema_line(schema, false); }
-  void warn(std::string_view text) final;
+  void write_gap(const Notice& notice, std::string_view warning, Follower& from) final;
   [[nodiscard]] bool wants_schema_of(const TableName& table) const final;
   void note_ddl(const TransactionInfo& transaction) final { schema_lines_.note_ddl(transaction); }
   [[nodiscard]] std::size_t held_bytes() const final { return held_.size(); }

@@ -79,3 +79,9 @@ class Changefeed:
 def assert_says(process, *phrases):
     for phrase in phrases:
         assert phrase in process.stderr, f"{phrase!r} is not in the messages of {process}"
+
+
+def assert_pauses(feed, *phrases):
+    """Twice, as running it again is no answer."""
+    for _ in range(2):
+        assert_says(feed.catch_up(expect=3), "the feed is paused", "--rescan", "--skip", *phrases)

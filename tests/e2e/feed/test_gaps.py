@@ -6,16 +6,10 @@ import shutil
 
 import pytest
 
-from feed.changefeed import DOGS, add_dogs, assert_says
+from feed.changefeed import DOGS, add_dogs, assert_pauses, assert_says
 
 both_modes = pytest.mark.parametrize("mode", ["file", "gtid"])
 one_server = pytest.mark.servers("mariadb")
-
-
-def assert_pauses(feed, *phrases):
-    """Twice, as running it again is no answer."""
-    for _ in range(2):
-        assert_says(feed.catch_up(expect=3), "the feed is paused", "--rescan", "--skip", *phrases)
 
 
 @pytest.fixture
@@ -175,6 +169,15 @@ def test_on_truncate_skip(what, status, dogs, changefeed):
     run_rowless(dogs, feed, what)
     feed.catch_up(expect=status)
     assert feed.out.ids() == ([1, 2, 3] if status else [1, 2, 3, 4])
+
+
+@one_server
+def test_on_truncate_gap(dogs, changefeed):
+    feed = changefeed(dogs, "on_truncate = 'gap'")
+    run_rowless(dogs, feed, "truncate")
+    feed.catch_up()
+    assert feed.out.ids() == [1, 2, 3, 4]
+    assert feed.out.lines()[3] == '{"gap": "truncate", "topic": "dogs"}'
 
 
 @one_server

@@ -129,19 +129,32 @@ def test_a_quiet_stream_has_headers_at_once_and_keep_alives(serving, get):
 
 
 @one_server
-def test_a_change_without_rows_is_a_warning(db, serving, get):
-    stream = get(serving, "t1")
-    db.sql("TRUNCATE t1; INSERT INTO t1 VALUES (1, '')")
-    assert stream.event().data["id"] == 1
-    assert "TRUNCATE" in "".join(stream.comments)
-    serving.process.wait_for_stderr("TRUNCATE")
+def test_a_change_without_rows_is_a_gap(db, serving, get):
+    db.sql("ALTER TABLE t1 ADD FOREIGN KEY (id) REFERENCES t2 (id) ON DELETE CASCADE")
+    stream, lines = get(serving, "t1"), get(serving, "t1", format="json", since="now")
+    db.sql("""
+        INSERT INTO t2 VALUES (1, ''), (2, ''); TRUNCATE t1; DELETE FROM t2 WHERE id = 2;
+        SET binlog_format = STATEMENT; DELETE FROM t2 WHERE id = 3; SET binlog_format = ROW;
+        INSERT INTO t1 VALUES (1, '')""")
+    topic = f"{db.name}.t1"
+    expected = [
+        {"gap": "truncate", "topic": topic},
+        {"gap": "cascade", "topic": topic, "where": {"id": 2}},
+        {"gap": "statement", "topic": topic},
+    ]
+    *gaps, row = stream.events(4)
+    assert [(gap.name, gap.data) for gap in gaps] == [("gap", each) for each in expected]
+    assert (row.name, row.data["id"]) == (None, 1)
+    assert lines.records(4) == [*expected, row.data]
+    resumed = get(serving, "t1", headers={"Last-Event-ID": gaps[1].id})
+    assert resumed.records(2) == [expected[2], row.data]
 
 
 @one_server
-def test_a_dropped_database_is_a_warning_about_all_its_tables(db, serving, get):
-    get(serving, "*")
+def test_a_dropped_database_is_a_gap_in_all_its_tables(db, serving, get):
+    stream = get(serving, "*")
     db.sql(f"DROP DATABASE {db.name}; CREATE DATABASE {db.name}")
-    serving.process.wait_for_stderr(f"{db.name}.* at ")
+    assert stream.event().data == {"gap": "drop", "topic": f"{db.name}.*"}
 
 
 def test_a_row_that_cannot_be_read_ends_the_stream(db, serving, get):

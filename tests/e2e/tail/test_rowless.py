@@ -1,4 +1,4 @@
-"""No silent gap: `tail` warns of a change that is logged without rows, and goes on."""
+"""No silent gap: `tail` tells of a change that is logged without rows, and goes on."""
 
 import pymysql
 import pytest
@@ -9,17 +9,17 @@ PRIVATE = "private-value"
 
 
 @pytest.mark.parametrize(
-    "statement",
+    ("statement", "gap"),
     [
-        "TRUNCATE p",
-        "ALTER TABLE p DROP PARTITION low",
-        "ALTER TABLE p TRUNCATE PARTITION ALL",
-        "DROP TABLE p; CREATE TABLE p (id INT PRIMARY KEY)",
-        f"SET binlog_format = STATEMENT; INSERT INTO p VALUES (7, '{PRIVATE}')",
-        f"SET binlog_format = STATEMENT; UPDATE p SET v = '{PRIVATE}'",
+        ("TRUNCATE p", "truncate"),
+        ("ALTER TABLE p DROP PARTITION low", "truncate"),
+        ("ALTER TABLE p TRUNCATE PARTITION ALL", "truncate"),
+        ("DROP TABLE p; CREATE TABLE p (id INT PRIMARY KEY)", "drop"),
+        (f"SET binlog_format = STATEMENT; INSERT INTO p VALUES (7, '{PRIVATE}')", "statement"),
+        (f"SET binlog_format = STATEMENT; UPDATE p SET v = '{PRIVATE}'", "statement"),
     ],
 )
-def test_a_warning_names_the_table_only_if_it_is_watched(tailrace, t, statement):
+def test_a_gap_stands_among_the_rows(tailrace, t, statement, gap):
     t.sql("""
         CREATE TABLE p (id INT PRIMARY KEY, v TEXT) PARTITION BY RANGE (id)
           (PARTITION low VALUES LESS THAN (5), PARTITION high VALUES LESS THAN MAXVALUE);
@@ -28,17 +28,24 @@ def test_a_warning_names_the_table_only_if_it_is_watched(tailrace, t, statement)
     t.session().sql(statement)
     insert(t, 1)
 
-    tail = reader.read("t", "p")
-    assert ids(tail) == [1]
+    tail = reader.read("p")
+    assert tail.messages == [{"gap": gap, "topic": f"{t.name}.p"}]
     [warning] = tail.warnings
     assert f"{t.name}.p" in warning
     assert reader.start["file"].partition(":")[0] in warning
     assert PRIVATE not in tail.stderr
-
     # A statement may reach other tables through triggers, which only rows would show.
-    unwatched = reader.read("t")
-    assert ["not watched" in each for each in unwatched.warnings] == [True] * (PRIVATE in statement)
-    assert PRIVATE not in unwatched.stderr
+    other = reader.read("t")
+    assert other.messages[:-1] == [{"gap": gap, "topic": f"{t.name}.t"}] * (gap == "statement")
+    assert ids(other) == [1]
+    assert PRIVATE not in other.stderr
+
+
+def test_a_statement_may_have_written_any_of_many_tables(reader, t):
+    t.session().sql("SET binlog_format = STATEMENT; INSERT INTO t VALUES (1, '')")
+    assert [message["topic"] for message in reader.read("*").messages] == ["*.*", f"{t.name}.t"]
+    vouched = reader.read("*", options="ignore_statements_on=t")
+    assert vouched.messages == [{"gap": "statement", "topic": f"{t.name}.t"}]
 
 
 @pytest.mark.servers("mariadb")
@@ -83,16 +90,6 @@ def test_an_xa_commit_whose_rows_came_before_the_start(tailrace, t, mode):
     prepared.sql("XA COMMIT 'early'")
     insert(t, 2)
     tail = reader.read("t", mode=mode)
-    assert ids(tail) == [2]
+    assert [message.get("gap") for message in tail.messages] == ["unlogged", None]
     [warning] = tail.warnings
     assert "XA" in warning
-
-
-def test_unlogged_cascades_are_warned_of_at_the_start(reader, t):
-    t.sql("""
-        CREATE TABLE child (
-          id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)""")
-    [warning] = reader.read("child").warnings
-    assert f"{t.name}.child" in warning
-    assert "cascad" in warning.lower()
-    assert not reader.read("t").warnings

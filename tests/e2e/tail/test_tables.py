@@ -103,9 +103,8 @@ def test_names_ignore_case_where_the_server_does(tailrace, shared_server):
     assert topics(tail) == [f"{db.name}.t"] * 2
 
 
-def test_an_exclusion_that_matches_nothing_is_warned_of(dogs, tailrace):
-    options = "exclude_columns='dogs.name,dogs.nmae',exclude_tables='dgos'"
-    tail = tailrace.run("tail", dogs.url(), "dogs", "--with", options, "--until", "now")
-    tables, columns = tail.warnings
-    assert "dgos, which matches nothing" in tables
-    assert "dogs.nmae, which matches nothing" in columns
+def test_an_exclusion_must_match_unless_it_ends_in_a_question_mark(dogs, tailrace):
+    command = ("tail", dogs.url(), "dogs", "--until", "now", "--with")
+    tail = tailrace.run(*command, "exclude_columns='dogs.name,dogs.nmae'", expect=1)
+    tail.assert_error("dogs.nmae, which matches nothing", fix="question mark")
+    assert not tailrace.run(*command, "exclude_columns=dogs.nmae?,exclude_tables=dgos?").warnings

@@ -44,7 +44,10 @@ TEST(Checkpoint, ReadsBackWhatItWrites) {
   Checkpoint same_source = everything;
   same_source.resolved->bookmark.details = "now";
   const Checkpoint empty_gtid_set{.bookmark = Bookmark{Position::parse("")}};
-  for (const Checkpoint& checkpoint : {everything, same_source, empty_gtid_set, Checkpoint{}}) {
+  const Checkpoint guarded{.guarded = {{dogs, {{"pin"}, {"id", "name"}, true, false}},
+                                       {{"shop", "cats"}, {.is_accepted = true}}}};
+  for (const Checkpoint& checkpoint :
+       {everything, same_source, empty_gtid_set, guarded, Checkpoint{}}) {
     EXPECT_TRUE(Checkpoint::parse(checkpoint.bytes()) == checkpoint) << checkpoint.bytes();
   }
 }
@@ -76,6 +79,8 @@ TEST(Pause, ReadsVersion1AndWhatItWrites) {
   EXPECT_EQ(back.kind, Pause::Kind::lost_output);
   EXPECT_EQ(back.cause, "file \xff");
   EXPECT_FALSE(back.table);
+  const Pause cascade{Pause::Kind::change, dogs, "why", {dogs, {"shop", "toys"}}};
+  EXPECT_TRUE(Pause::parse(cascade.bytes()).siblings == cascade.siblings);
 }
 
 TEST(Topics, PassToAnotherTableOnlyOnceTheOwnerIsDropped) {

@@ -55,7 +55,7 @@ TEST(Options, EachWordSelectsItsOwnValue) {
   EXPECT_EQ(changefeed("coordinates=file").coordinates, CoordinateMode::file);
   EXPECT_EQ(changefeed("coordinates=GTID").coordinates, CoordinateMode::gtid);
   EXPECT_EQ(changefeed("on_error=fail").on_error, OnError::fail);
-  EXPECT_EQ(changefeed("on_truncate=skip").on_truncate, OnTruncate::skip);
+  EXPECT_EQ(changefeed("on_truncate=skip").on_truncate, OnGap::skip);
   EXPECT_EQ(changefeed("schema_change_policy=stop").schema_change_policy, SchemaChangePolicy::stop);
   EXPECT_EQ(changefeed("schema_change_policy=backfill").schema_change_policy,
             SchemaChangePolicy::backfill);

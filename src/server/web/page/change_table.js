@@ -56,12 +56,15 @@ export function changeTable() {
       head.append(html("th", {}, name));
       for (const row of body.rows) row.insertCell();
     }
-    const kind = before.size ? (after.size ? "update" : "delete") : "insert";
+    const change = before.size ? (after.size ? "update" : "delete") : "insert";
+    const gap = fields.get("gap");
+    const kind = gap ? "gap" : change;
+    const time = fields.get("updated");
     const row = html("tr", { class: kind });
     row.append(
-      html("td", { class: "own" }, clockTime(timeOf(JSON.parse(fields.get("updated") ?? '""')))),
+      html("td", { class: "own" }, time ? clockTime(timeOf(JSON.parse(time))) : ""),
       html("td", { class: "own" }, html("span", { class: "status" }, kind)),
-      html("td", { class: "key" }, valueNode("span", key)),
+      html("td", { class: "key" }, gap ? `${JSON.parse(gap)}: rows not shown` : valueNode("span", key)),
       ...[...columns].map((name) => cell(before.get(name), after.get(name))),
     );
     body.prepend(row);

@@ -1,0 +1,243 @@
+#include "feed/exclusion_guard.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "change/exclusion_check.h"
+#include "feed/pause.h"
+
+namespace tailrace {
+namespace {
+
+using ColumnNames = std::set<std::string>;
+
+[[noreturn]] void throw_exposure(const TableName& table, const std::string& cause,
+                                 std::string fix) {
+  throw TableError{{Pause::Kind::exposure, table, table.text() + ": " + cause},
+                   Fix{std::move(fix)}};
+}
+
+TablePattern pattern_of(const TableName& table) {
+  return {NamePattern::exactly(table.database), NamePattern::exactly(table.table)};
+}
+
+std::string add_exclusion(const TableName& table, const NamePattern& column) {
+  return fmt::format("add {} to exclude_columns", ColumnPattern{pattern_of(table), column}.text());
+}
+
+GuardedTable columns_of(const TableSchema& schema, const TableFilter& filter) {
+  GuardedTable columns;
+  for (const Column& column : schema.columns) {
+    (filter.excludes(schema.name, column.name) ? columns.excluded : columns.sent)
+        .insert(fold_case(column.name));
+  }
+  return columns;
+}
+
+ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
+  ColumnNames rest;
+  std::ranges::set_difference(names, others, std::inserter(rest, rest.end()));
+  return rest;
+}
+
+}  // namespace
+
+void ExclusionGuard::learn_tables() {
+  if (filter_.excluded_columns.empty()) return;
+  for (const TableSummary& table : source_.tables(filter_)) {
+    const auto concerns = [&](const ColumnPattern& pattern) {
+      return pattern.table.matches(table.name, true);
+    };
+    if (guarded_.contains(table.name) || std::ranges::none_of(filter_.excluded_columns, concerns)) {
+      continue;
+    }
+    const SchemaPtr today = source_.schema(table.name);
+    if (!today) continue;
+    GuardedTable columns = columns_of(*today, filter_);
+    if (!columns.excluded.empty()) guarded_.emplace(table.name, std::move(columns));
+  }
+}
+
+// A name that the table has lost stays guarded: the feed may not have passed its rename yet.
+void ExclusionGuard::release_columns() {
+  std::erase_if(guarded_, [&](const auto& entry) { return !filter_.watches(entry.first); });
+  for (auto& [table, known] : guarded_) {
+    const SchemaPtr today = source_.schema(table);
+    if (!today) continue;
+    for (const std::string& column : columns_of(*today, filter_).sent) {
+      if (known.excluded.erase(column) != 0) known.sent.insert(column);
+    }
+  }
+}
+
+void ExclusionGuard::check(const SchemaPtr& schema) {
+  SchemaPtr& admitted = admitted_[schema->name];
+  if (admitted != schema) {
+    const auto known = guarded_.find(schema->name);
+    if (known == guarded_.end()) {
+      require_patterns_match(*schema);
+      const auto is_its = [&](const auto& topic) { return topic.second.owner == schema->name; };
+      if (std::ranges::none_of(topics_, is_its)) require_no_namesake(*schema);
+    } else if (!known->second.is_accepted) {
+      require_still_excluded(*schema, known->second);
+    }
+    GuardedTable columns = columns_of(*schema, filter_);
+    if (known != guarded_.end() || !columns.excluded.empty()) {
+      guarded_[schema->name] = std::move(columns);
+    }
+    admitted = schema;
+  }
+  last_ = schema;
+}
+
+void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
+  if (schema != last_ && !guarded_.contains(schema->name)) require_no_namesake(*schema);
+  admit(schema);
+}
+
+// A column that has gone while another has come may be the same one.
+void ExclusionGuard::require_still_excluded(const TableSchema& schema,
+                                            const GuardedTable& known) const {
+  const GuardedTable now = columns_of(schema, filter_);
+  const ColumnNames lost = without(known.excluded, now.excluded);
+  for (const std::string& column : lost) {
+    if (!now.sent.contains(column)) continue;
+    throw_exposure(schema.name,
+                   fmt::format("its column {} was excluded, and would be sent now", column),
+                   add_exclusion(schema.name, NamePattern::exactly(column)));
+  }
+  const ColumnNames fresh = without(now.sent, known.sent);
+  const ColumnNames fresh_excluded = without(without(now.excluded, known.excluded), known.sent);
+  if (fresh.empty() || lost.size() <= fresh_excluded.size()) return;
+  throw_exposure(schema.name,
+                 fmt::format("these rows lack the excluded column {}, and have a column {}, which "
+                             "may be the same one under another name",
+                             *lost.begin(), *fresh.begin()),
+                 "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*fresh.begin())));
+}
+
+// For a table whose columns no catalog has shown to fit the pattern.
+void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
+  for (const ColumnPattern& pattern : filter_.excluded_columns) {
+    const bool names_table = !pattern.table.table.has_wildcard() || filter_.only_table();
+    const auto matches = [&](const Column& column) {
+      return pattern.matches(schema.name, column.name);
+    };
+    if (!pattern.must_match || !names_table || !pattern.table.matches(schema.name, true) ||
+        std::ranges::any_of(schema.columns, matches)) {
+      continue;
+    }
+    // It may be meant for the table of that name in another database.
+    if (std::ranges::any_of(guarded_, [&](const auto& other) {
+          return pattern.table.matches(other.first, true);
+        })) {
+      continue;
+    }
+    throw_exposure(
+        schema.name,
+        fmt::format("exclude_columns has {}, which matches none of its columns", pattern.text()),
+        "if that column has another name, add it to exclude_columns; if it is gone, end "
+        "the pattern with a question mark");
+  }
+}
+
+// A table with all the columns of a guarded one that has gone may be that one.
+void ExclusionGuard::require_no_namesake(const TableSchema& schema) const {
+  const GuardedTable now = columns_of(schema, filter_);
+  for (const auto& [table, known] : guarded_) {
+    const ColumnNames exposed = without(known.excluded, now.excluded);
+    if (known.is_dropped || exposed.empty() || !std::ranges::includes(now.sent, exposed) ||
+        !without(without(known.sent, now.sent), now.excluded).empty() || source_.schema(table)) {
+      continue;
+    }
+    throw_exposure(
+        schema.name,
+        fmt::format("it has the columns of {}, which is gone, and may be that table under "
+                    "another name, where its column {} is not excluded",
+                    table.text(), *exposed.begin()),
+        "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*exposed.begin())));
+  }
+}
+
+void ExclusionGuard::follow(const Notice& ddl) {
+  if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
+  const TableName& table = ddl.table.value();
+  const Renaming& renaming = ddl.renaming;
+  const TableName& old_name = renaming.old_name ? *renaming.old_name : table;
+  const auto known = guarded_.find(table);
+  const bool is_accepted = known != guarded_.end() && known->second.is_accepted;
+
+  if (!is_accepted) {
+    if (old_name != table) require_covered(old_name, table);
+    for (const auto& [from, to] : renaming.columns) {
+      if (!filter_.excludes(old_name, from) || filter_.excludes(table, to)) continue;
+      throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
+                     add_exclusion(table, NamePattern::exactly(to)));
+    }
+  }
+
+  const bool is_stranger = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
+  if (is_stranger && !guarded_.empty() && !guarded_.contains(old_name)) {
+    if (const SchemaPtr today = source_.schema(table)) require_no_namesake(*today);
+  }
+
+  admitted_.erase(table);
+  last_ = nullptr;
+  // An entry without columns says that whatever the table lacks is accounted for.
+  const bool is_remade =
+      known != guarded_.end() && known->second.is_dropped && ddl.kind == Notice::Kind::created;
+  if (is_accepted || is_remade) {
+    known->second = {};
+    return;
+  }
+  if (ddl.kind == Notice::Kind::dropped && !renaming.is_renamed_away) {
+    for (auto& [name, each] : guarded_) {
+      each.is_dropped |= name.database == table.database && (table.table.empty() || name == table);
+    }
+  }
+  for (const std::string& column : renaming.dropped_columns) {
+    if (filter_.excludes(old_name, column)) guarded_[table].excluded.erase(fold_case(column));
+  }
+  for (const auto& [from, to] : renaming.columns) {
+    if (filter_.excludes(old_name, from)) guarded_[table].excluded.erase(fold_case(from));
+  }
+  for (const auto& [from, to] : renaming.columns) {
+    if (filter_.excludes(old_name, from)) guarded_[table].excluded.insert(fold_case(to));
+  }
+}
+
+// Names that wildcards exclude are those of working tables, which are meant to be renamed.
+void ExclusionGuard::require_covered(const TableName& old_name, const TableName& table) const {
+  for (const TablePattern& pattern : filter_.excluded_tables) {
+    if (pattern.table.has_wildcard() || !pattern.matches(old_name, filter_.ignore_case)) continue;
+    throw_exposure(table, "the excluded table " + old_name.text() + " has been given this name",
+                   "add " + pattern_of(table).text() + " to exclude_tables");
+  }
+  for (const ColumnPattern& old : filter_.excluded_columns) {
+    const auto covers = [&](const ColumnPattern& pattern) {
+      return pattern.matches(table, old.column.example("*"));
+    };
+    if (!old.table.matches(old_name, true) ||
+        std::ranges::any_of(filter_.excluded_columns, covers)) {
+      continue;
+    }
+    throw_exposure(table,
+                   fmt::format("{} has been given this name, under which its column {} is not "
+                               "excluded",
+                               old_name.text(), old.column.text()),
+                   add_exclusion(table, old.column));
+  }
+}
+
+void check_new_exclusions(TableFilter& filter, const FeedOptions& before, Source& source) {
+  TableFilter added = filter;
+  waive_matching(added, {.excluded_tables = before.excluded_tables,
+                         .excluded_columns = before.excluded_columns});
+  source.prepare(added, {.streams = false, .is_new = false, .has_new_exclusions = true});
+  filter.ignore_case = added.ignore_case;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+
+#include "change/change.h"
+#include "feed/checkpoint.h"
+#include "feed/options.h"
+#include "source/source.h"
+
+namespace tailrace {
+
+// Exclusions go by names, so a rename would let out what they have kept in. This stops a feed
+// before that: at DDL that renames what is excluded, and at rows that look as if DDL had done so
+// unseen, as in an online schema change or during a gap. It keeps the checkpoint's `guarded`.
+//
+// The last three calls throw a TableError of the kind `exposure`, and then change nothing.
+class ExclusionGuard {
+ public:
+  // All three outlive this.
+  ExclusionGuard(Checkpoint& state, const TableFilter& filter, Source& source)
+      : guarded_{state.guarded}, topics_{state.topics}, filter_{filter}, source_{source} {}
+
+  // Notes today's columns of the tables that have excluded ones, unless they are known.
+  void learn_tables();
+  // After the exclusions have been altered: columns that they no longer match may be sent.
+  void release_columns();
+
+  // Before any row of that schema.
+  void admit(const SchemaPtr& schema) {
+    if (schema != last_ && (!filter_.excluded_columns.empty() || !guarded_.empty())) check(schema);
+  }
+  // Before a rescan's rows: the gap that it makes up for may have held any DDL.
+  void admit_after_gap(const SchemaPtr& schema);
+  void follow(const Notice& ddl);
+
+ private:
+  void check(const SchemaPtr& schema);
+  void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
+  void require_patterns_match(const TableSchema& schema) const;
+  void require_no_namesake(const TableSchema& schema) const;
+  void require_covered(const TableName& old_name, const TableName& table) const;
+
+  std::map<TableName, GuardedTable>& guarded_;
+  const std::map<std::string, TopicState>& topics_;
+  const TableFilter& filter_;
+  Source& source_;
+  std::map<TableName, SchemaPtr> admitted_;
+  SchemaPtr last_;
+};
+
+// For a feed that had the options `before`: throws if an exclusion that `filter` adds to them
+// matches nothing. Also tells `filter` how the source compares names.
+void check_new_exclusions(TableFilter& filter, const FeedOptions& before, Source& source);
+
+}  // namespace tailrace

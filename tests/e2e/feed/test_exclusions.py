@@ -1,0 +1,169 @@
+"""Secrets stay in: an exclusion never fails open."""
+
+import pytest
+
+from feed.changefeed import assert_says
+
+pytestmark = pytest.mark.default_settings
+one_server = pytest.mark.servers("mariadb")
+
+SECRET = "hunter2"
+USERS = f"""
+    CREATE TABLE users (id INT PRIMARY KEY, name VARCHAR(40), password VARCHAR(40));
+    INSERT INTO users VALUES (1, 'Ann', '{SECRET}')"""
+
+
+def excluding(patterns):
+    return f"exclude_columns = '{patterns}'"
+
+
+@pytest.fixture
+def feed(db, changefeed):
+    """Of a whole database, not yet started. No test may leave the secret in its output."""
+    db.sql(USERS)
+    feed = changefeed(db, excluding("users.password"), tables=f"DATABASE {db.name}")
+    yield feed
+    assert SECRET not in "".join(feed.out.lines())
+
+
+def assert_holds_back(feed, *phrases):
+    for flags in [], [], ["--rescan"]:
+        process = feed.catch_up(*flags, expect=3)
+        assert SECRET not in process.stderr
+        assert_says(process, *([] if flags else phrases))
+
+
+@pytest.mark.parametrize(
+    "rename", ["RENAME COLUMN password TO pw", "CHANGE `PASSWORD` pw VARCHAR(40)"]
+)
+def test_a_columns_rename_pauses_until_it_is_excluded_again(rename, db, feed):
+    feed.catch_up()
+    db.sql(f"ALTER TABLE users {rename}; INSERT INTO users VALUES (2, 'Bo', '{SECRET}')")
+    assert_holds_back(feed, "renamed to pw", f"add {db.name}.users.pw to exclude_columns")
+    feed.options[-1] = excluding("users.password, users.wp")
+    feed.catch_up(expect=1).assert_error("users.wp", "matches nothing")
+    feed.options[-1] = excluding("users.password, users.pw")
+    feed.catch_up()
+    assert feed.out.rows()[-1] == {"id": 2, "name": "Bo"}
+
+
+def test_a_tables_rename_pauses_before_its_scan(db, feed):
+    feed.catch_up()
+    db.sql("RENAME TABLE users TO people")
+    assert_holds_back(feed, f"add {db.name}.people.password to exclude_columns")
+    feed.options[-1] = excluding("people.password")
+    feed.catch_up()
+    assert feed.out.rows("people")[-1] == {"id": 1, "name": "Ann"}
+
+
+@one_server
+def test_an_excluded_table_that_is_renamed(db, feed):
+    feed.options[-1] = "exclude_tables = 'users'"
+    feed.catch_up()
+    db.sql("ALTER TABLE users RENAME TO people")
+    assert_says(feed.catch_up(expect=3), f"add {db.name}.people to exclude_tables")
+    feed.options[-1] = "exclude_tables = 'users, people'"
+    feed.catch_up()
+
+
+@one_server
+def test_a_rename_in_an_online_schema_change(db, feed):
+    feed.catch_up()
+    db.sql(f"""
+        CREATE TABLE _users_gho LIKE users; ALTER TABLE _users_gho RENAME COLUMN password TO pw;
+        INSERT INTO _users_gho SELECT * FROM users;
+        RENAME TABLE users TO _users_del, _users_gho TO users;
+        INSERT INTO users VALUES (2, 'Bo', '{SECRET}')""")
+    assert_holds_back(feed, "may be the same one under another name")
+
+
+def test_a_drop_does_not_pause(db, feed):
+    feed.catch_up()
+    db.sql("""
+        ALTER TABLE users DROP password, ADD city TEXT;
+        INSERT INTO users VALUES (2, 'Bo', 'Oslo')""")
+    feed.catch_up()
+    db.sql("INSERT INTO users VALUES (3, 'Cy', 'Rome')")
+    feed.catch_up()
+    assert [row.get("city") for row in feed.out.rows()] == [None, "Oslo", "Rome"]
+
+
+@one_server
+def test_a_skip_sends_a_column_that_is_no_secret_any_more(db, feed):
+    feed.catch_up()
+    db.sql(
+        "ALTER TABLE users RENAME COLUMN password TO hint; INSERT INTO users VALUES (2, '', 'h')"
+    )
+    feed.catch_up(expect=3)
+    feed.catch_up("--skip")
+    assert feed.out.rows()[-1] == {"id": 2, "name": "", "hint": "h"}
+
+
+UNLOGGED = {
+    "reorder": "MODIFY password VARCHAR(40) AFTER id",
+    "rename": "RENAME COLUMN password TO pw",
+}
+
+
+@pytest.mark.parametrize("is_running", [False, True])
+@pytest.mark.parametrize("change", UNLOGGED)
+def test_ddl_that_is_not_logged(change, is_running, db, feed):
+    process = feed.follow(lines=1)
+    db.sql(f"INSERT INTO users VALUES (2, 'Bo', '{SECRET}')")
+    feed.wait_for_lines(process, 2)
+    if not is_running:
+        process.stop()
+    db.sql(f"""
+        SET sql_log_bin = 0; ALTER TABLE users {UNLOGGED[change]}; SET sql_log_bin = 1;
+        INSERT INTO users SET id = 3, name = 'Cy', {"pw" if change == "rename" else "password"}
+          = '{SECRET}'""")
+    process = process.wait(3) if is_running else feed.catch_up(expect=3)
+    assert_says(process, f"{db.name}.users", "not in the log")
+    if change == "rename":
+        assert_says(feed.catch_up("--rescan", expect=3), "under another name")
+    else:
+        feed.catch_up("--rescan")
+        assert feed.out.rows()[-1] == {"id": 3, "name": "Cy"}
+
+
+@one_server
+@pytest.mark.parametrize(
+    ("option", "advice"),
+    [
+        (excluding("users.pasword"), "check its spelling"),
+        (excluding("user.password"), "did you mean"),
+        (excluding("Users.password"), "did you mean"),
+        ("exclude_tables = 'Users'", "did you mean"),
+    ],
+)
+def test_a_pattern_that_matches_nothing_is_an_error(option, advice, feed):
+    feed.options[-1] = option
+    feed.catch_up(expect=1).assert_error("matches nothing", fix=advice)
+
+
+@one_server
+def test_a_question_mark_lets_a_pattern_wait_for_its_column(db, feed):
+    feed.options[-1] = excluding("users.password, token?")
+    assert not [each for each in feed.catch_up().warnings if "token" in each]
+    db.sql(f"ALTER TABLE users ADD token TEXT; UPDATE users SET name = 'Al', token = '{SECRET}'")
+    feed.catch_up()
+    assert feed.out.rows()[-1] == {"id": 1, "name": "Al"}
+
+
+@one_server
+def test_tail_stops_at_a_rename(db, tailrace):
+    db.sql(USERS)
+    tail = tailrace.follow(db.url(), "users", "--with", "exclude_columns=password")
+    db.sql("ALTER TABLE users RENAME COLUMN password TO pw; UPDATE users SET name = 'Al'")
+    assert not tail.wait(1).assert_error("renamed to pw", fix="exclude_columns").lines
+
+
+@one_server
+def test_a_typo_with_files_as_the_source(fresh_server, tailrace):
+    db = fresh_server("--binlog-row-metadata=FULL").database()
+    db.sql(USERS)
+    command = ("tail", db.server.binlog_folder, "--with")
+    tail = tailrace.run(*command, "exclude_columns=usres.password", expect=1)
+    assert not tail.assert_error("matches nothing", fix=f"{db.name}.users.password").lines
+    (message,) = tailrace.run(*command, "exclude_columns=users.password").messages
+    assert message["after"] == {"id": 1, "name": "Ann"}
