@@ -68,7 +68,8 @@ def time_copies(
 ) -> list[list[Sample]]:
     """The samples of the dump and of `copy`, which take turns to go first."""
     name = workload.name
-    commands = [_dump_and_load(source, target, name), _copy(source, target, name, "--cutover=auto")]
+    copy = _copy(source, target, name, "--cutover=auto", "--lock=none")
+    commands = [_dump_and_load(source, target, name), copy]
     source.server.sql(f"CHECKSUM TABLE {name}.orders")  # Warms the cache.
     samples: list[list[Sample]] = [[], []]
     for turn in range(2 * rounds):

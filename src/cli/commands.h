@@ -86,6 +86,8 @@ struct CopyArguments {
   bool rescan = false;
   bool skip = false;
   bool restart = false;
+  bool trust_target_binlog = false;
+  bool accept_target_ddl = false;
   bool dry_run = false;
 };
 [[nodiscard]] ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop);

@@ -8,6 +8,7 @@
 #include "cli/shell/printer.h"
 #include "jobs/statement.h"
 #include "migrate/copy/ghostferry.h"
+#include "migrate/copy/write_gate.h"
 #include "migrate/verify/verify.h"
 #include "sink/stdout/stdout_sink.h"
 #include "source/mysql/failover_source.h"
@@ -34,7 +35,8 @@ OptionList refine(migrate::TableMove& move, const MoveArguments& arguments) {
   for (const std::string& text : arguments.options) parse_option_list(text, options);
   const std::vector<std::string> allowed{"exclude_tables",           "exclude_columns",
                                          "scan_parallelism",         "scan_chunk_rows",
-                                         "min_checkpoint_frequency", "accept_current_schema"};
+                                         "min_checkpoint_frequency", "accept_current_schema",
+                                         "ignore_statements_on",     "accept_binlog_filter"};
   for (const auto& [name, value] : options) {
     if (std::ranges::count(allowed, name) != 0) continue;
     throw UsageError{"the option " + quoted_excerpt(name) + " does not apply here",
@@ -43,6 +45,7 @@ OptionList refine(migrate::TableMove& move, const MoveArguments& arguments) {
   const FeedOptions read = changefeed_options(options, SinkKind::mysql);
   std::ranges::copy(read.excluded_tables, std::back_inserter(move.filter.excluded_tables));
   move.filter.excluded_columns = read.excluded_columns;
+  move.filter.vouched_tables = read.vouched_tables;
   return options;
 }
 
@@ -56,6 +59,29 @@ mysql::ServerAddress server_of(const std::string& flag, const std::string& url) 
   return mysql::server_address_of(parse_url(url, flag), flag, false);
 }
 
+// `readonly` is also a command of the shell. Like an empty one, it would succeed and lock nothing.
+migrate::Hook hook_of(const std::string& value) {
+  const std::string word = lower_case(trim(value));
+  if (std::ranges::count(split("read-only read_only readonly", ' '), word) != 0)
+    return {"read-only"};
+  return {word.empty() || word == "none" ? word : value};
+}
+
+void check_hooks(const migrate::CopyOptions& options, const CopyArguments& arguments) {
+  for (const migrate::Hook* hook : {&options.unlock, &options.give_back}) {
+    if (!hook->is_given() || hook->is_callable()) continue;
+    throw UsageError{hook->text + " is a value of --lock alone", Fix{"give a command or a URL"}};
+  }
+  if (options.cuts_over && !options.lock.is_given()) throw migrate::no_lock();
+  // A Ghostferry file has no such key, and its CutoverUnlock has never undone a lock.
+  if (options.lock.is_callable() && arguments.settings.contains("--unlock") &&
+      !options.give_back.is_given()) {
+    throw UsageError{
+        "--unlock runs only after a success, so after a failed cutover nothing would undo --lock",
+        Fix{"add --give-back HOOK, which lets writes to the source go on"}};
+  }
+}
+
 void apply_setting(migrate::CopyOptions& options, const std::string& flag,
                    const std::string& value) {
   if (flag == "--cutover") {
@@ -63,12 +89,9 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
     if (options.cuts_over || equal_ignoring_case(value, "manual")) return;
     throw UsageError{"--cutover is neither manual nor auto", Fix{"choose one"}};
   }
-  // `readonly` is also a command of the shell, which would succeed and lock nothing.
-  const bool is_read_only =
-      std::ranges::count(split("read-only read_only readonly", ' '), lower_case(value)) != 0;
-  if (flag == "--lock") options.lock = {is_read_only ? "read-only" : value};
-  if (flag == "--unlock") options.unlock = {value};
-  if (flag == "--give-back") options.give_back = {value};
+  if (flag == "--lock") options.lock = hook_of(value);
+  if (flag == "--unlock") options.unlock = hook_of(value);
+  if (flag == "--give-back") options.give_back = hook_of(value);
   if (flag == "--coordinates") options.feed_options["coordinates"] = value;
   if (flag == "--rate") options.feed_options["scan_rate"] = value;
   if (flag == "--max-pause") options.max_pause = duration_of(flag, value);
@@ -90,9 +113,7 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   for (auto& [name, value] : refine(options.move, arguments.move))
     options.feed_options[name] = value;
   for (const auto& [flag, value] : arguments.settings) apply_setting(options, flag, value);
-  if (options.unlock.is_read_only() || options.give_back.is_read_only()) {
-    throw UsageError{"read-only is a value of --lock alone", Fix{"give a command or a URL"}};
-  }
+  check_hooks(options, arguments);
   if (arguments.settings.contains("--max-lag") && !options.watched_replica) {
     throw UsageError{"--max-lag needs a replica to watch", Fix{"add --lag-of URL"}};
   }
@@ -102,6 +123,8 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   }
   options.answer = arguments.rescan ? Answer::rescan : arguments.skip ? Answer::skip : Answer::none;
   options.restarts = arguments.restart;
+  options.trusts_target_log = arguments.trust_target_binlog;
+  options.accepts_target_ddl = arguments.accept_target_ddl;
   return options;
 }
 

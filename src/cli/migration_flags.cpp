@@ -35,10 +35,10 @@ void add_copy(CLI::App& app, Chosen& chosen) {
   };
   add_setting("--cutover", "manual|auto",
               "manual, the default, waits for Enter or the web page's button");
-  add_setting("--lock", "HOOK",
-              "Stops the writes: a shell command, a URL to POST to, or read-only");
-  add_setting("--unlock", "HOOK",
-              "Runs after the cutover; after a failed one too, unless --give-back does");
+  add_setting(
+      "--lock", "HOOK",
+      "Stops the writes: a shell command, a URL to POST to, read-only, or none if you have");
+  add_setting("--unlock", "HOOK", "Runs after a cutover that has succeeded");
   add_setting("--give-back", "HOOK", "Lets writes to the source go on after a failed cutover");
   add_setting("--max-pause", "DURATION", "How long writes may be stopped; 10s by default");
   add_setting("--primary", "URL", "Where the application writes, if SOURCE is its replica");
@@ -54,6 +54,10 @@ void add_copy(CLI::App& app, Chosen& chosen) {
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on")->excludes(rescan);
   command.add_flag("--restart", arguments.restart,
                    "Forget the progress; the target's tables must be empty");
+  command.add_flag("--trust-target-binlog", arguments.trust_target_binlog,
+                   "Do not compare again before the lock: every write to the target is logged");
+  command.add_flag("--accept-target-ddl", arguments.accept_target_ddl,
+                   "Take the target's definitions as they are now");
   command.add_flag("--dry-run", arguments.dry_run, "Check, and print the plan; write nothing");
 }
 

@@ -25,6 +25,8 @@ constexpr Duration brief_rest = 20ms;
 constexpr Duration recheck_period = 250ms;
 // A recheck that is this quick leaves so few changes that another would not shorten the pause.
 constexpr Duration quick_recheck = 100ms;
+// So that a stranger who keeps writing to the target does not keep both servers busy.
+constexpr Duration rest_after_refusal = 1s;
 
 bool has_terminal() {
   const pid_t foreground = tcgetpgrp(STDIN_FILENO);
@@ -54,16 +56,19 @@ class Copy {
         stay_{feed.stay()},
         source_{mysql::open_server_source(stay_.server, {.stop = stay_.end})},
         sides_{stay_.server, options.move.target, stay_.end},
-        check_{sides_, watch, feed_.milestones(), options.move.filter} {}
+        check_{sides_, watch, feed_.milestones(), options.move.filter,
+               options.lock.is_given() && !gate.sees_prepared()},
+        guard_{options, sides_, store, check_} {}
 
-  // False after a failover.
-  bool run() {
+  enum class End { cutover, stop, failover };
+
+  End run() {
     try {
       return retry(stay_.end, [&] { return follow(); });
     } catch (const Stopped&) {
-      if (!feed_.has_ended()) return false;
+      if (!feed_.has_ended()) return End::failover;
       feed_.finish();
-      return true;
+      return End::stop;
     } catch (const Error&) {
       // DDL that breaks a comparison is about to pause the feed, which explains it better.
       try {
@@ -77,28 +82,73 @@ class Copy {
   }
 
  private:
-  bool follow() {
-    for (Duration last_took = Duration::max();;) {
+  End follow() {
+    for (;;) {
       const FeedMonitor::View view = feed_.monitor().view();
-      if (view.committed_at && !is_on_one_server()) return false;
-      const bool is_loaded = view.committed_at && view.scans_left == 0;
-      if (view.committed_at && check_.compare_some(loaded_tables(view))) {
-        show(view, is_loaded ? "verifying" : "copying");
-        continue;
+      if (view.committed_at && !is_on_one_server()) return End::failover;
+      try {
+        if (step(view)) return End::cutover;
+      } catch (const WrongTarget& error) {
+        refuse(error, view);
       }
-      const Deadline began = Steady::now();
-      const bool has_caught_up = is_loaded && check_.recheck(began + options_.max_pause / 2);
-      const Duration took = Steady::now() - began;
-      const bool is_ready =
-          has_caught_up && check_.differences() == 0 && took < options_.max_pause / 2;
-      if (check_.differences() != 0 && options_.cuts_over) throw_differences();
-      announce(is_ready);
-      show(view, !is_loaded ? "copying" : is_ready ? "ready" : "following");
-      is_wanted_ |= is_ready && is_asked();
-      const bool is_shortest = took < quick_recheck || took >= std::exchange(last_took, took);
-      if (is_wanted_ && is_ready && is_shortest && try_cutover(view)) return true;
-      if (!is_wanted_) sleep_for(is_loaded ? recheck_period : brief_rest, stay_.end);
     }
+  }
+
+  // True after the cutover.
+  bool step(const FeedMonitor::View& view) {
+    const bool is_loaded = view.committed_at && view.scans_left == 0;
+    has_loaded_ |= is_loaded;
+    const std::vector<TableName> loaded =
+        view.committed_at ? loaded_tables(view) : std::vector<TableName>{};
+    // Until then the target's binlog is full of our own rows.
+    const bool has_read_log =
+        has_loaded_ && guard_.read_log(loaded, Steady::now() + options_.max_pause / 2);
+    // A comparison that is to count for the cutover must begin after that.
+    const bool may_compare = has_loaded_ || !(options_.cuts_over || options_.trusts_target_log);
+    if (may_compare && check_.compare_some(loaded)) {
+      compared_at_ = Steady::now();
+      show(view, is_loaded ? "verifying" : "copying");
+      return false;
+    }
+    const Deadline began = Steady::now();
+    const bool has_caught_up = is_loaded && check_.recheck(began + options_.max_pause / 2);
+    const Duration took = Steady::now() - began;
+    check_.require_no_differences();
+    const bool is_ready = has_read_log && has_caught_up && took < options_.max_pause / 2;
+    is_comparison_fresh_ &= !compared_at_ || began - *compared_at_ < options_.max_pause;
+    if (is_ready) announce();
+    if (is_ready && !is_wanted_ && is_asked()) {
+      begin_last_round(view);
+      return false;
+    }
+    show(view, !is_loaded ? "copying" : is_ready && !is_wanted_ ? "ready" : "following");
+    const bool is_shortest = took < quick_recheck || took >= std::exchange(last_took_, took);
+    if (is_wanted_) return is_ready && is_shortest && try_cutover(view);
+    sleep_for(is_loaded ? recheck_period : brief_rest, stay_.end);
+    return false;
+  }
+
+  void begin_last_round(const FeedMonitor::View& view) {
+    is_wanted_ = true;
+    show(view, "verifying");
+    if (std::exchange(is_comparison_fresh_, false) || guard_.relies_on_log() || !may_lock()) return;
+    log::info("comparing every table again, before writes are stopped");
+    check_.forget_all();
+  }
+
+  // Withdraws any request, so that no cutover comes unasked once the target has been mended.
+  void refuse(const WrongTarget& error, const FeedMonitor::View& view) {
+    if (options_.cuts_over) {
+      throw Error{std::string{error.what()} + ", so there was no cutover",
+                  Fix{error.fix().text + ", and run again"}};
+    }
+    if (is_wanted_) error_ = describe(error);
+    if (is_wanted_ || obstacle_ != describe(error))
+      log::warn("there is no cutover for now, as {}", describe(error));
+    obstacle_ = describe(error);
+    postpone();
+    show(view, "following");
+    sleep_for(rest_after_refusal, stay_.end);
   }
 
   // One host's name can come to lead to another server too.
@@ -110,17 +160,10 @@ class Copy {
     return sides_.source().identity() == identity_;
   }
 
-  [[noreturn]] void throw_differences() const {
-    throw Error{
-        fmt::format("{} rows differ between the source and the target, so there was no cutover",
-                    check_.differences()),
-        Fix{"see that nothing else writes to the target, mend them with tailrace verify --repair, "
-            "and run again"}};
-  }
-
   // Sorted. They are listed anew when the feed has taken in another.
   std::vector<TableName> loaded_tables(const FeedMonitor::View& view) {
-    if (view.topics.size() != known_topics_ || Steady::now() >= list_again_) list_tables();
+    if (view.topics.size() != known_topics_ || Steady::now() >= list_again_)
+      guard_.note_definitions(list_tables());
     if (view.topics.size() != known_topics_) store_.take_back(copies());
     known_topics_ = view.topics.size();
     const std::set<TableName> unscanned{view.unscanned.begin(), view.unscanned.end()};
@@ -147,36 +190,46 @@ class Copy {
     return names;
   }
 
-  void announce(bool is_ready) {
-    if (std::exchange(reported_differences_, check_.differences()) < check_.differences()) {
-      log::warn(
-          "{} rows differ; there is no cutover until tailrace verify --repair has mended them",
-          check_.differences());
-    }
-    if (!is_ready || options_.cuts_over || std::exchange(is_announced_, true)) return;
+  // What was asked before does not count.
+  void announce() {
+    obstacle_.clear();
+    if (options_.cuts_over || std::exchange(is_announced_, true)) return;
     if (has_terminal()) tcflush(STDIN_FILENO, TCIFLUSH);
+    if (site_ != nullptr) std::ignore = site_->take_request();
+    if (!options_.lock.is_given())
+      return log::info("ready to cut over: run this again with --lock, and --cutover auto");
     log::info("ready to cut over: {}{}run this again with --cutover auto",
               has_terminal() ? "press Enter, or " : "",
               site_ != nullptr ? "use the web page, or " : "");
   }
 
   bool is_asked() {
-    if (site_ != nullptr && site_->take_request()) return true;
-    return options_.cuts_over ? Steady::now() >= next_attempt_ : is_enter_pressed();
+    const bool is_pressed = site_ != nullptr && site_->take_request();
+    if (options_.cuts_over) return is_pressed || Steady::now() >= next_attempt_;
+    if (!is_pressed && !is_enter_pressed()) return false;
+    if (!options_.lock.is_given()) log::warn("{}", describe(no_lock()));
+    return options_.lock.is_given();
   }
 
-  bool try_cutover(const FeedMonitor::View& view) {
-    const CoordinateMode mode = Position::parse(view.position.value()).coordinate.mode();
-    // A table made since the last listing must be verified before writes stop, not while they are.
-    if (check_.compare_some(list_tables())) return false;
+  // What can be told without stopping the writes.
+  bool may_lock() {
+    guard_.require_definitions(list_tables());
     try {
+      require_all_visible(options_.move.filter, *source_);
       gate_.check_again(sides_);
+      return true;
     } catch (const Error& error) {
       log::warn("there is no cutover yet, and the copy goes on following: {}",
                 error_ = describe(error));
       postpone();
       return false;
     }
+  }
+
+  bool try_cutover(const FeedMonitor::View& view) {
+    const CoordinateMode mode = Position::parse(view.position.value()).coordinate.mode();
+    // A table made since the last listing must be verified before writes stop, not while they are.
+    if (check_.compare_some(list_tables()) || !may_lock()) return false;
     show(view, "cutting over");
     log::info("cutting over");
     const Stage stage = gate_.stage_for_locking();
@@ -185,9 +238,14 @@ class Copy {
     const Deadline began = Steady::now();
     Cutover::Ends ends;
     try {
-      ends = Cutover{options_,           *source_, sides_, watch_,
-                     feed_.milestones(), check_,   gate_,  [this] { return list_tables(); }}
-                 .run(mode, began + options_.max_pause);
+      ends = Cutover{
+          options_, *source_, sides_, watch_, feed_.milestones(), check_, guard_, gate_, [this] {
+            return list_tables();
+          }}.run(mode, began + options_.max_pause);
+    } catch (const WrongTarget& error) {
+      give_back(stage);
+      error_ = describe(error);
+      throw;
     } catch (const Error& error) {
       give_back(stage);
       log::warn("the cutover failed, and the copy goes on following: {}", error_ = describe(error));
@@ -235,7 +293,7 @@ class Copy {
     const Duration stopped = Steady::now() - began;
     const auto target = ends.target ? std::optional{ends.target->text()} : std::nullopt;
     log::info("cut over at {}; {} {}", ends.source.text(),
-              options_.lock.text.empty() ? "without a lock, that took" : "writes were stopped for",
+              options_.lock.is_none() ? "without a lock, that took" : "writes were stopped for",
               to_text(stopped));
     log::info("for a way back, the target's coordinate is {}",
               target.value_or("not known to this user, or it keeps no binlog"));
@@ -254,12 +312,16 @@ class Copy {
 
   void show(const FeedMonitor::View& view, std::string_view stage) {
     if (site_ == nullptr) return;
-    CopyReport report{.source = stay_.server.name(),
-                      .target = options_.move.target.address.name(),
-                      .stage = watch_.is_throttled ? "waiting for a replica" : stage,
-                      .is_ready = stage == "ready",
-                      .lag_seconds = std::chrono::duration<double>{feed_.monitor().lag()}.count(),
-                      .error = view.error ? describe(*view.error) : error_};
+    CopyReport report{
+        .source = stay_.server.name(),
+        .target = options_.move.target.address.name(),
+        .stage = watch_.is_throttled ? "waiting for a replica" : stage,
+        .is_ready = stage == "ready",
+        .refusal = options_.lock.is_given() ? std::nullopt : std::optional<Error>{no_lock()},
+        .lag_seconds = std::chrono::duration<double>{feed_.monitor().lag()}.count(),
+        .error = view.error          ? describe(*view.error)
+                 : obstacle_.empty() ? error_
+                                     : obstacle_};
     const double rate = static_cast<double>(feed_.monitor().rows()) /
                         std::chrono::duration<double>{Steady::now() - started_}.count();
     const std::set<TableName> unscanned{view.unscanned.begin(), view.unscanned.end()};
@@ -289,6 +351,7 @@ class Copy {
   std::unique_ptr<Source> source_;
   Sides sides_;
   LiveCheck check_;
+  TargetGuard guard_;
 
   std::string server_;  // As mysql::server_of names it.
   std::string identity_;
@@ -296,30 +359,45 @@ class Copy {
   std::size_t known_topics_ = 0;
   Deadline list_again_;
   Deadline started_ = Steady::now();
-  std::size_t reported_differences_ = 0;
+  bool has_loaded_ = false;
+  std::optional<Deadline> compared_at_;  // The last range.
+  // The first comparison runs straight into the cutover, and so need not be repeated.
+  bool is_comparison_fresh_ = options_.cuts_over;
+  Duration last_took_ = Duration::max();  // Of the rechecks.
   bool is_announced_ = false;
   bool is_wanted_ = false;
   Backoff attempts_{4s, 5min};
   Deadline next_attempt_;
-  std::string error_;
+  std::string error_;     // Of the last cutover that was asked for.
+  std::string obstacle_;  // Why the copy is not ready.
 };
+
+// Whether it has been cut over.
+bool run_copy(CopyOptions& options, WriteGate& gate, const std::stop_token& stop) try {
+  std::optional<CopySite> site;
+  if (!options.listen.empty()) site.emplace(options.listen);
+  CopyWatch watch{options};
+  options.move.target.observer = &watch;
+  const std::unique_ptr<CopyStore> store = begin_copy(options, gate, stop);
+  if (!store) return true;
+  watch.check_replica(stop);
+  RunningFeed feed{options, *store, stop};
+  for (;;) {
+    const Copy::End end = Copy{options, *store, gate, watch, site ? &*site : nullptr, feed}.run();
+    if (end != Copy::End::failover) return end == Copy::End::cutover;
+  }
+} catch (const Stopped&) {
+  return false;
+}
 
 }  // namespace
 
 void copy_tables(CopyOptions options, const std::stop_token& stop) {
-  TableMove& move = options.move;
   std::ignore = changefeed_options(options.feed_options, SinkKind::mysql);
-  std::optional<CopySite> site;
-  if (!options.listen.empty()) site.emplace(options.listen);
-  CopyWatch watch{options};
-  move.target.observer = &watch;
-  WriteGate gate{options};
-  const std::unique_ptr<CopyStore> store = begin_copy(options, gate, stop);
-  if (!store) return;
-  watch.check_replica(stop);
-  RunningFeed feed{options, *store, stop};
-  for (bool is_over = false; !is_over;)
-    is_over = Copy{options, *store, gate, watch, site ? &*site : nullptr, feed}.run();
+  WriteGate gate{options};  // It goes last, so that its lock holds for as long as it can.
+  if (run_copy(options, gate, stop) || !options.cuts_over) return;
+  // Status 0 would tell a script to switch the application.
+  throw Error{"stopped before the cutover", Fix{"run this again, which goes on from there"}};
 }
 
 }  // namespace tailrace::migrate

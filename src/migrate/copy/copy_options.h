@@ -1,18 +1,10 @@
 #pragma once
 
 #include "feed/feed_setup.h"
+#include "migrate/copy/hook.h"
 #include "migrate/table_move.h"
 
 namespace tailrace::migrate {
-
-// A shell command, a URL to POST to, or `read-only`. It may hold a secret.
-struct Hook {
-  std::string text;
-  std::string payload;
-  bool means_success = false;  // Its receiver does not look at how the cutover ended.
-
-  [[nodiscard]] bool is_read_only() const { return text == "read-only"; }
-};
 
 // docs/copy.md describes each.
 struct CopyOptions {
@@ -29,6 +21,8 @@ struct CopyOptions {
   std::string listen;
   Answer answer = Answer::none;
   bool restarts = false;
+  bool trusts_target_log = false;
+  bool accepts_target_ddl = false;
 };
 
 }  // namespace tailrace::migrate

@@ -27,13 +27,18 @@ std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source) {
   return tables;
 }
 
+void require_all_visible(TableFilter filter, Source& source) {
+  source.prepare(filter, {.streams = false, .scans = true, .is_new = false});
+}
+
 Result plan_copy(CopyOptions options, const std::stop_token& stop) {
   TableMove& move = options.move;
   const FeedOptions feed = changefeed_options(options.feed_options, SinkKind::mysql);
   Sides sides{move.choose_source(stop), move.target, stop};
   const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
-  source->prepare(move.filter,
-                  {.mode = feed.coordinates.value_or(CoordinateMode::file), .scans = true});
+  source->prepare(move.filter, {.mode = feed.coordinates.value_or(CoordinateMode::file),
+                                .scans = true,
+                                .accepts_binlog_filter = feed.accept_binlog_filter});
   WriteGate{options}.check(sides);
   CopyWatch{options}.check_replica(stop);
 

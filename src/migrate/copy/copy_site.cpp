@@ -18,12 +18,13 @@ std::string json_of(const CopyReport& report) {
                                   {"seconds_left", table.seconds_left},
                                   {"differences", table.differences}});
   }
+  const bool is_only_refused = report.refusal && report.error.empty();
   return json::Object{{"source", report.source},
                       {"target", report.target},
                       {"stage", report.stage},
-                      {"is_ready", report.is_ready},
+                      {"is_ready", report.is_ready && !report.refusal},
                       {"lag_seconds", report.lag_seconds},
-                      {"error", report.error},
+                      {"error", is_only_refused ? describe(*report.refusal) : report.error},
                       {"tables", tables}}
       .line();
 }
@@ -71,6 +72,8 @@ void CopySite::answer(http::Exchange& exchange) {
   std::unique_lock lock{mutex_};
   const CopyReport report = report_;
   lock.unlock();
+  if (is_button && report.refusal)
+    throw http::Refusal{http::Status::unprocessable, report.refusal->what(), report.refusal->fix()};
   if (is_button && !report.is_ready) {
     throw http::Refusal{http::Status::unprocessable, "the copy is not ready for a cutover",
                         Fix{"wait until it has been verified and has caught up"}};

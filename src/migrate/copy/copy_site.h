@@ -24,6 +24,7 @@ struct CopyReport {
   std::string target;
   std::string_view stage = "starting";
   bool is_ready = false;
+  std::optional<Error> refusal;  // Why this run will not cut over, however ready.
   double lag_seconds = 0;
   std::string error;
   std::vector<Table> tables;

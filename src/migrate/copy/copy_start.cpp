@@ -1,7 +1,9 @@
 #include "migrate/copy/copy_start.h"
 
 #include "base/log.h"
+#include "feed/pause.h"
 #include "migrate/copy/copy.h"
+#include "migrate/copy/finish_cutover.h"
 #include "sink/mysql/target_tables.h"
 #include "source/mysql/describe.h"
 #include "source/mysql/server_source.h"
@@ -15,6 +17,17 @@ bool is_all_gone(const TableMove& move, const std::vector<TableSummary>& tables,
     return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
            mysql::Access::missing;
   });
+}
+
+// The way on from a pause may be DDL on the target, as may the preparation for a rescan.
+void accept_expected_ddl(const CopyOptions& options, CopyStore& store) {
+  const std::string pause = store.begin_epoch().pause;
+  const std::optional<TableName> table = pause.empty() ? std::nullopt : Pause::parse(pause).table;
+  if (table && !table->table.empty() && !options.accepts_target_ddl) {
+    store.forget_definitions(table);
+  } else if (!pause.empty() || options.answer == Answer::rescan || options.accepts_target_ddl) {
+    store.forget_definitions();
+  }
 }
 
 }  // namespace
@@ -45,11 +58,13 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
           Fix{"check SOURCE; to copy this one, empty or rename the target's tables and add "
               "--restart"}};
     }
+  } else if (stage == unlocking && starts_anew) {
+    log::warn("the last run's --unlock is left out, as its tables are to be copied anew");
   } else if (stage == unlocking) {
-    gate.unlock();
+    finish_cutover(options, sides, *source, *store, gate);
     store->save_stage(done, server);
     log::info("the last run's cutover is now finished, with its --unlock");
-    if (!starts_anew) return nullptr;
+    return nullptr;
   } else if (stage != following && stage != done) {
     log::warn("the last run ended during a cutover, so the source is given back first");
     gate.give_back(stage);
@@ -62,7 +77,11 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
       catalog.check(table.name, mysql::TargetTables::Contents::empty);
     store->start_anew();
   }
-  if (starts_anew || stage < unlocking) return store;
+  if (starts_anew || stage < unlocking) {
+    require_all_visible(move.filter, *source);
+    accept_expected_ddl(options, *store);
+    return store;
+  }
   log::info(
       "this copy has been cut over already, so nothing was copied; to copy anew, empty the "
       "target's tables and add --restart");

@@ -43,6 +43,9 @@ CopyStore::CopyStore(const mysql::Target& target, const std::string& identity)
                           "(job_id BIGINT UNSIGNED PRIMARY KEY, description LONGBLOB NOT NULL, "
                           "stage VARBINARY(32) NOT NULL, pause LONGBLOB NOT NULL, decisions "
                           "LONGBLOB NOT NULL, source BLOB NOT NULL)");
+  mysql::ensure_own_table(connection(), "copy_definitions",
+                          "(job_id BIGINT UNSIGNED, name VARBINARY(600), digest VARBINARY(64) NOT "
+                          "NULL, PRIMARY KEY (job_id, name))");
   ensure_cutover_table(connection());
   connection().execute(
       fmt::format("INSERT INTO tailrace.copies VALUES ({}, {}, 'following', '', '', '') ON "
@@ -115,7 +118,33 @@ void CopyStore::start_anew() {
     const std::lock_guard lock{mutex_};
     mysql::forget_progress(connection(), id_);
   }
+  forget_definitions();
   update("stage = 'following', pause = '', decisions = ''");
+}
+
+CopyStore::Definitions CopyStore::definitions() {
+  const std::lock_guard lock{mutex_};
+  Definitions found;
+  for (const auto& row : connection().query(fmt::format(
+           "SELECT name, digest FROM tailrace.copy_definitions WHERE job_id = {}", id_)))
+    found[row[0]] = row[1];
+  return found;
+}
+
+void CopyStore::save_definitions(const Definitions& definitions) {
+  if (definitions.empty()) return;
+  std::vector<std::string> rows;
+  for (const auto& [name, digest] : definitions)
+    rows.push_back(fmt::format("({}, X'{}', '{}')", id_, to_hex(name), digest));
+  const std::lock_guard lock{mutex_};
+  connection().execute("REPLACE INTO tailrace.copy_definitions VALUES " + join(rows, ", "));
+}
+
+void CopyStore::forget_definitions(const std::optional<TableName>& table) {
+  const std::lock_guard lock{mutex_};
+  connection().execute(
+      fmt::format("DELETE FROM tailrace.copy_definitions WHERE job_id = {}{}", id_,
+                  table ? " AND name = X'" + to_hex(mysql::quote_name(*table)) + "'" : ""));
 }
 
 StoredFeed CopyStore::begin_epoch() {

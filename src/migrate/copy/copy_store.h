@@ -8,10 +8,13 @@
 namespace tailrace::migrate {
 
 // A copy keeps all that it knows on its target, so that it can go on from any machine: the sink
-// has the checkpoint, and the table `tailrace.copies` the rest. Safe from any thread.
+// has the checkpoint, and `tailrace.copies` and `tailrace.copy_definitions` the rest. Safe from any
+// thread.
 class CopyStore final : public FeedStore {
  public:
   enum class Stage { following, locking, locking_read_only, locking_admins, unlocking, done };
+  // Digests of the target's definitions, by the quoted names of the source's tables.
+  using Definitions = std::map<std::string, std::string>;
 
   // `target` outlives it. Throws Error while another process runs this copy.
   CopyStore(const mysql::Target& target, const std::string& identity);
@@ -31,6 +34,11 @@ class CopyStore final : public FeedStore {
   // They are copies again.
   void take_back(const std::vector<TableName>& tables);
   void start_anew();
+
+  [[nodiscard]] Definitions definitions();
+  void save_definitions(const Definitions& definitions);
+  // Without a table, all of them.
+  void forget_definitions(const std::optional<TableName>& table = {});
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
   [[nodiscard]] StoredFeed begin_epoch() override;

@@ -48,6 +48,12 @@ bool CopyWatch::has_changed(const TableName& table, const std::string& key) cons
   return found == changed_.end() || found->second.contains(key);
 }
 
+bool CopyWatch::is_quiet(const TableName& table) const {
+  const std::lock_guard lock{mutex_};
+  const auto found = changed_.find(table);
+  return found != changed_.end() && found->second.empty();
+}
+
 bool CopyWatch::is_filling_up() const {
   const std::lock_guard lock{mutex_};
   return remembered_ > most_remembered_keys / 10;

@@ -23,6 +23,8 @@ class CopyWatch final : public mysql::SinkObserver {
   [[nodiscard]] bool is_tracked(const TableName& table) const;
   [[nodiscard]] Keys take_changed(const TableName& table);
   [[nodiscard]] bool has_changed(const TableName& table, const std::string& key) const;
+  // It is tracked, and has no changed keys to take.
+  [[nodiscard]] bool is_quiet(const TableName& table) const;
   // The changed keys should be taken soon.
   [[nodiscard]] bool is_filling_up() const;
   // Rises with every change.

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/crash_point.h"
-#include "base/text.h"
+#include "migrate/copy/table_state.h"
 #include "source/mysql/server_link.h"
 #include "source/mysql/sql_text.h"
 
@@ -13,18 +13,6 @@ namespace {
 
 // For a step that minds the deadline itself to say what it was waiting for.
 constexpr Duration grace = std::chrono::milliseconds{600};
-
-// The catalog's figure is cached, and SHOW CREATE TABLE's is not. 0 without one.
-std::uint64_t next_id(mysql::Connection& server, const TableName& table) {
-  constexpr std::string_view option = " AUTO_INCREMENT=";
-  const std::string sql = server.query("SHOW CREATE TABLE " + mysql::quote_name(table)).at(0).at(1);
-  const std::size_t options = sql.rfind("\n) ENGINE=");
-  const std::size_t at = sql.find(option, options);
-  if (at == std::string::npos || at > sql.find('\'', options)) return 0;
-  const std::size_t digits = at + option.size();
-  return parse_number<std::uint64_t>(sql.substr(digits, sql.find(' ', digits) - digits))
-      .value_or(0);
-}
 
 Error out_of_time(const CopyOptions& options, std::string_view step) {
   return Error{fmt::format("writes were to stop for at most {}, and that ran out while {}",
@@ -56,16 +44,21 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   gate.await_primary(sides.source(), mode, deadline);
   std::ignore = drain(mode, deadline);
   const std::uint64_t changes = watch.changes();
-  verify(deadline);
-  carry_over_counters();
+  const std::vector<TableName> names = tables();
+  carry_over_counters(names);
+  verify(names, deadline);
+  crash_point("after-verification");
 
   // Other tables may go on changing, but a write to ours would now be left behind.
   gate.await_primary(sides.source(), mode, deadline);
   Ends ends{drain(mode, deadline), target_end(mode)};
+  if (!guard.require_untouched(names, deadline))
+    throw out_of_time(options, "the target's binlog was read");
   if (watch.changes() != changes) {
     throw Error{"the tables were still being written after the lock",
                 Fix{"give a --lock that returns only once all writes have ended"}};
   }
+  gate.check_last(sides);
   if (sides.stop().stop_requested()) throw Stopped{};  // The feed may be reading another server.
   if (Steady::now() > deadline) throw out_of_time(options, "it finished");
   return ends;
@@ -83,20 +76,25 @@ Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
   return stop;
 }
 
-void Cutover::verify(Deadline deadline) {
+void Cutover::verify(const std::vector<TableName>& names, Deadline deadline) {
+  check.compare_quickest(std::min(guard.comparison_budget(), (deadline - Steady::now()) / 2));
   if (!check.recheck(deadline)) throw out_of_time(options, "the last changes were verified");
-  if (check.is_clean(tables())) return;
-  if (check.differences() != 0) {
-    throw Error{fmt::format("{} rows differ", check.differences()),
-                Fix{"mend them with tailrace verify --repair"}};
+  check.require_no_differences();
+  if (check.is_clean(names)) {
+    const std::optional<TableName> table = check.uncommitted();
+    if (!table) return;
+    throw Error{fmt::format("an open or a prepared XA transaction has changed {}, and could still "
+                            "commit on the source",
+                            table->text()),
+                Fix{"commit it or roll it back; XA RECOVER lists prepared ones"}};
   }
   throw Error{"the tables changed while they were verified",
               Fix{"give a --lock that returns only once all writes have ended"}};
 }
 
 // Ids of rows that were deleted or rolled back must not be given out again.
-void Cutover::carry_over_counters() {
-  for (const TableName& table : tables()) {
+void Cutover::carry_over_counters(const std::vector<TableName>& names) {
+  for (const TableName& table : names) {
     const std::uint64_t next = next_id(sides.source(), table);
     const TableName copy = sides.renames().of(table);
     if (next == 0 || next <= next_id(sides.target(), copy)) continue;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "migrate/copy/live_check.h"
+#include "migrate/copy/target_guard.h"
 #include "migrate/copy/write_gate.h"
 
 namespace tailrace::migrate {
@@ -18,6 +18,7 @@ struct Cutover {
   CopyWatch& watch;
   Milestones& milestones;
   LiveCheck& check;
+  TargetGuard& guard;
   WriteGate& gate;
   std::function<std::vector<TableName>()> tables;
 
@@ -27,8 +28,8 @@ struct Cutover {
  private:
   [[nodiscard]] Ends take_steps(CoordinateMode mode, Deadline deadline);
   [[nodiscard]] Coordinate drain(CoordinateMode mode, Deadline deadline);
-  void verify(Deadline deadline);
-  void carry_over_counters();
+  void verify(const std::vector<TableName>& names, Deadline deadline);
+  void carry_over_counters(const std::vector<TableName>& names);
   [[nodiscard]] std::optional<Coordinate> target_end(CoordinateMode mode);
 };
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <boost/json.hpp>
+#include <set>
+
 #include "base/json_settings.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -10,15 +13,48 @@
 namespace tailrace::migrate {
 namespace {
 
-void name_the_rest(const JsonSettings& settings) {
-  for (const std::string& key : settings.rest()) {
-    log::warn("the Ghostferry setting {} has no effect in tailrace", key);
+// Ghostferry passes over unknown keys, but a misspelt one may have been meant to narrow the copy.
+void warn_or_refuse_the_rest(JsonSettings& settings, std::string_view harmless) {
+  const std::vector<std::string> paths = settings.rest();
+  for (const std::string_view key : split(harmless, ' ')) settings.discard(key);
+  settings.refuse_the_rest();
+  for (const std::string& path : paths)
+    log::warn("the Ghostferry setting {} has no effect in tailrace", path);
+}
+
+// Go merges the objects of a repeated key, and our parser keeps the last. `json` is valid.
+void refuse_repeated_keys(std::string_view json, const std::string& path) {
+  std::vector<std::set<std::string>> objects;
+  std::string_view last_string;
+  for (std::size_t i = 0; i < json.size(); ++i) {
+    if (json[i] == '{') {
+      objects.emplace_back();
+    } else if (json[i] == '}') {
+      objects.pop_back();
+    } else if (json[i] == '"') {
+      const std::size_t start = i;
+      for (++i; json[i] != '"'; ++i) i += json[i] == '\\' ? 1 : 0;
+      last_string = json.substr(start, i + 1 - start);
+    } else if (json[i] == ':') {
+      const std::string key{boost::json::parse(last_string).as_string()};
+      if (objects.back().insert(key).second) continue;
+      throw UsageError{
+          fmt::format("{} has the key {} twice in one object", path, quoted_excerpt(key)),
+          Fix{"merge the two"}};
+    }
   }
 }
 
 [[noreturn]] void refuse_key(std::string_view key, std::string fix) {
   throw UsageError{fmt::format("tailrace cannot honour the Ghostferry setting {}", key),
                    Fix{std::move(fix)}};
+}
+
+// Those of these that say anything.
+void refuse_keys(JsonSettings& settings, std::string_view keys, std::string_view fix) {
+  for (const std::string_view key : split(keys, ' ')) {
+    if (settings.discard(key)) refuse_key(key, std::string{fix});
+  }
 }
 
 std::string server_url(JsonSettings& config, const std::string& name) {
@@ -31,8 +67,10 @@ std::string server_url(JsonSettings& config, const std::string& name) {
   const std::string url = fmt::format(
       "mysql://{}:{}@", percent_encode(server->take_text("User").value_or("ghostferry")),
       percent_encode(server->take_text("Pass").value_or("")));
+  const std::string net = server->take_text("Net").value_or("");
+  if (!net.empty() && net != "tcp" && net != "unix") server->refuse("Net", "tcp or unix");
   std::string rest =
-      server->take_text("Net") == "unix"
+      net == "unix"
           ? "/?socket=" + percent_encode(host)
           : Endpoint{host, static_cast<std::uint16_t>(port == 0 ? 3306 : port)}.text() + "/?";
   if (std::optional<JsonSettings> tls = server->take_group("TLS")) {
@@ -40,14 +78,14 @@ std::string server_url(JsonSettings& config, const std::string& name) {
       refuse_key(name + ".TLS.ServerName", "give that name as the Host");
     rest += "&ssl-mode=VERIFY_IDENTITY&ssl-ca=" +
             percent_encode(tls->take_text("CertPath").value_or(""));
-    name_the_rest(*tls);
+    tls->refuse_the_rest();
   }
   if (std::optional<JsonSettings> parameters = server->take_group("Params")) {
     parameters->discard("charset");  // Text is copied in its own.
     if (!parameters->rest().empty())
       refuse_key(parameters->rest().front(), "take it out: tailrace sets its sessions up itself");
   }
-  name_the_rest(*server);
+  warn_or_refuse_the_rest(*server, "Collation ReadTimeout WriteTimeout Marginalia");
   return url + rest;
 }
 
@@ -99,10 +137,7 @@ Hook read_hook(JsonSettings& config, const std::string& name) {
   if (!call) return {};
   Hook hook{call->take_text("URI").value_or(""), call->take_text("Payload").value_or("")};
   // Anything else would be run as a command.
-  if (!hook.text.empty() && !hook.text.starts_with("http://") &&
-      !hook.text.starts_with("https://")) {
-    call->refuse("URI", "an http:// or https:// URL");
-  }
+  if (hook.is_given() && !hook.is_url()) call->refuse("URI", "an http:// or https:// URL");
   call->refuse_the_rest();
   return hook;
 }
@@ -112,7 +147,7 @@ void read_listener(JsonSettings& config, CopyOptions& options) {
   if (std::optional<JsonSettings> server = config.take_group("ControlServerConfig")) {
     options.listen = server->take_text("ServerBindAddr").value_or(options.listen);
     if (server->take_flag("Enabled") == false) options.listen.clear();
-    name_the_rest(*server);
+    warn_or_refuse_the_rest(*server, "WebBasedir CustomScripts");
   }
   if (options.listen.empty() || names_loopback(options.listen.substr(0, options.listen.rfind(':'))))
     return;
@@ -121,10 +156,67 @@ void read_listener(JsonSettings& config, CopyOptions& options) {
   options.listen.clear();
 }
 
+constexpr std::string_view compare_all =
+    "take it out: every column is copied and compared as it is stored";
+
+void refuse_what_narrows(JsonSettings& config) {
+  refuse_keys(config,
+              "ShardingKey ShardingValue ShardingValues JoinedTables PrimaryKeyTables "
+              "ShardedCopyFilterConfig CopyFilter",
+              "move a tenant with ghostferry-sharding: tailrace copies every row of a table");
+  refuse_keys(
+      config, "SourceDB TargetDB IncludedTables IgnoredTables TableFilter",
+      "choose and rename with the Whitelist, Blacklist and Rewrites of Databases and Tables");
+  refuse_keys(config,
+              "IgnoredColumnsForVerification CompressedColumnsForVerification "
+              "IgnoredVerificationTables IgnoredVerificationColumns",
+              compare_all);
+  refuse_keys(config, "StateToResumeFrom",
+              "finish that run with Ghostferry, or empty the target and take the key out");
+  refuse_keys(config, "Throttle", "take it out, and give --lag-of and --max-lag, or --rate");
+}
+
+// Each of these bounds a part of the pause, so the least of them serves for the whole.
+void read_max_pause(JsonSettings& config, CopyOptions& options) {
+  std::set<Duration> downtimes;
+  const auto take_downtime = [&](JsonSettings& settings, std::string_view key) {
+    const Duration downtime = settings.take_duration(key).value_or(Duration{});
+    if (downtime != Duration{}) downtimes.insert(downtime);
+  };
+  take_downtime(config, "MaxExpectedVerifierDowntime");
+  take_downtime(config, "WaitForReplicationTimeout");
+  if (std::optional<JsonSettings> verifier = config.take_group("InlineVerifierConfig")) {
+    take_downtime(*verifier, "MaxExpectedDowntime");
+    warn_or_refuse_the_rest(*verifier, "VerifyBinlogEventsInterval");
+  }
+  if (std::optional<JsonSettings> verifier = config.take_group("IterativeVerifierConfig")) {
+    take_downtime(*verifier, "MaxExpectedDowntime");
+    refuse_keys(*verifier, "IgnoredTables IgnoredColumns TableColumnCompression", compare_all);
+    warn_or_refuse_the_rest(*verifier, "Concurrency");
+  }
+  if (!downtimes.empty()) options.max_pause = std::min(options.max_pause, *downtimes.begin());
+}
+
+// They tune Ghostferry's own way of working, report on it, or turn off checks that we still make.
+constexpr std::string_view harmless_keys =
+    "AllowExistingTargetTable AllowSuperUserOnReadOnly BinlogEventBatchSize "
+    "CascadingPaginationColumnConfig ControlServer ControlServerCustomScripts "
+    "CutoverRetryWaitSeconds DBReadRetries DBWriteRetries DataIterationBatchSize "
+    "DataIterationBatchSizePerTableOverride DoNotIncludeSchemaCacheInStateDump DumpStateOnSignal "
+    "DumpStateToStdoutOnError EnablePProf EnableRowBatchSize ErrorCallback "
+    "ForceIndexForVerification LogBackend LogLevel MaxCutoverRetries ProgressCallback "
+    "ProgressReportFrequency ReplicatedMasterGTIDQuery ReplicatedMasterPositionQuery "
+    "SkipBinlogRowImageCheck SkipForeignKeyConstraintsCheck SkipTargetVerification "
+    "SourceReplicationMaster StateCallback StateReportFrequency StatsDAddress "
+    "TablesToBeCreatedFirst UpdatableConfig VerifierIterationConcurrency VerifierType WebBasedir";
+
 }  // namespace
 
 CopyOptions read_ghostferry_config(const std::string& path) {
-  JsonSettings config{read_typed_file(path), path};
+  const std::string text = read_typed_file(path);
+  JsonSettings config{text, path};
+  refuse_repeated_keys(text, path);
+  refuse_what_narrows(config);
   CopyOptions options;
   TableMove& move = options.move;
   std::string source_url = server_url(config, "Source");
@@ -137,7 +229,7 @@ CopyOptions read_ghostferry_config(const std::string& path) {
   options.cuts_over = config.take_flag("AutomaticCutover").value_or(false);
   options.lock = read_hook(config, "CutoverLock");
   options.unlock = read_hook(config, "CutoverUnlock");
-  options.unlock.means_success = true;
+  read_max_pause(config, options);
   read_listener(config, options);
   if (config.take_flag("RunFerryFromReplica") == true) {
     options.primary = mysql::parse_server_address(server_url(config, "SourceReplicationMaster"));
@@ -150,15 +242,7 @@ CopyOptions read_ghostferry_config(const std::string& path) {
       count != 0) {
     options.feed_options["scan_parallelism"] = std::to_string(std::min<std::uint64_t>(count, 16));
   }
-  if (config.discard("StateToResumeFrom")) {
-    refuse_key("StateToResumeFrom",
-               "finish that run with Ghostferry, or empty the target and take the key out");
-  }
-  for (const char* key : {"IgnoredColumnsForVerification", "CompressedColumnsForVerification"}) {
-    if (config.discard(key))
-      refuse_key(key, "take it out: every column is copied and compared as it is stored");
-  }
-  name_the_rest(config);
+  warn_or_refuse_the_rest(config, harmless_keys);
   return options;
 }
 

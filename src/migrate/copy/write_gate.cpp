@@ -2,14 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "base/child.h"
-#include "base/http_client.h"
 #include "base/log.h"
 #include "base/retry.h"
-#include "format/json/value_writer.h"
 #include "migrate/copy/copy_watch.h"
+#include "migrate/copy/replica_filters.h"
 #include "source/mysql/describe.h"
 #include "source/mysql/failover_source.h"
+#include "source/mysql/relay.h"
 #include "source/mysql/server_link.h"
 #include "source/mysql/sql_text.h"
 
@@ -18,50 +17,32 @@ namespace {
 
 constexpr Duration unlock_patience = std::chrono::minutes{1};
 
-// `step` tells a hook that serves several which one this is.
-void run_hook(const Hook& hook, std::string_view flag, const std::string& step, Deadline deadline) {
-  if (hook.text.empty()) return;
-  const auto failed = [&](std::string_view how) {
-    return Error{fmt::format("the hook of {} {}", flag, how), Fix{"try it by hand"}};
-  };
-  if (hook.text.starts_with("http://") || hook.text.starts_with("https://")) {
-    const std::string body = R"({"Payload":)" + json_quoted(hook.payload) + "}";
-    int status = 0;
-    try {
-      status = HttpClient{{}}
-                   .send({.method = "POST",
-                          .url = hook.text,
-                          .headers = {{"content-type", "application/json"},
-                                      {"x-tailrace-cutover", step}},
-                          .body = body,
-                          .timeout = std::max<Duration>(deadline - Steady::now(), Duration{1}),
-                          .wants_body = false})
-                   .status;
-    } catch (const Error& error) {
-      throw failed(std::string{"could not be called: "} + error.what());
-    }
-    if (status != 200 && status != 204) throw failed(fmt::format("answered {}", status));
-    return;
-  }
-  Child child{hook.text, Child::Errors::shown, "TAILRACE_CUTOVER=" + step};
-  for (std::string output;; output.clear()) {
-    const std::optional<int> status = child.read_into(output);
-    std::fputs(output.c_str(), stderr);
-    if (status == 0) return;
-    if (status) throw failed(fmt::format("ended with status {}", *status));
-    if (Steady::now() >= deadline) throw failed("did not end in time");
-  }
-}
-
 double seconds_until(Deadline deadline) {
   return std::max(std::chrono::duration<double>{deadline - Steady::now()}.count(), 0.001);
 }
 
+bool may_list_prepared(mysql::Connection& server) try {
+  server.execute("XA RECOVER");
+  return true;
+} catch (const mysql::SqlError&) {
+  return false;
+}
+
 }  // namespace
+
+UsageError no_lock() {
+  return UsageError{"there is no cutover without --lock, as nothing would stop the writes",
+                    Fix{"give --lock read-only, or a command or a URL that stops them; once you "
+                        "have stopped them yourself, --lock none"}};
+}
+
+const mysql::ServerAddress& WriteGate::primary_address() const {
+  return options_.primary ? *options_.primary : *source_;
+}
 
 mysql::Connection& WriteGate::primary() {
   if (!primary_ || !primary_->is_usable() || !primary_->is_quiet()) {
-    const mysql::ServerAddress& address = options_.primary ? *options_.primary : *source_;
+    const mysql::ServerAddress& address = primary_address();
     primary_ = std::make_unique<mysql::Connection>(address, address.timeout + options_.max_pause,
                                                    std::stop_token{});
   }
@@ -75,9 +56,10 @@ std::string WriteGate::read_only_variable() {
 void WriteGate::check(Sides& sides) {
   check_replication(sides);
   if (options_.lock.is_read_only()) check_read_only(sides);
-  if (options_.lock.text.empty()) {
-    log::warn("without --lock, nothing stops the writes: any after the cutover stay on the source");
-  } else if (options_.unlock.means_success && options_.give_back.text.empty()) {
+  sees_prepared_ = may_list_prepared(primary());
+  if (!options_.lock.is_given()) {
+    log::warn("{}", describe(no_lock()));
+  } else if (options_.lock.is_callable() && !options_.give_back.is_given()) {
     log::warn("without --give-back, writes stay stopped after a cutover that fails");
   }
 }
@@ -89,18 +71,23 @@ void WriteGate::check_again(Sides& sides) {
         Fix{"promote it; if another has been promoted, run this again, which moves there; "
             "if you have stopped the writes yourself, give it alone as SOURCE"}};
   }
+  primary_.reset();  // Its name may lead elsewhere by now.
   check_replication(sides);
 }
 
 void WriteGate::check_replication(Sides& sides) {
   mysql::Connection& source = sides.source();
   source_ = &sides.source_address();
-  primary_.reset();  // Its name may lead elsewhere by now.
-  is_replica_ = mysql::server_of(primary()) != mysql::server_of(source);
+  const std::string server = mysql::server_of(source);
+  if (server != server_) unlogged_at_.reset();
+  server_ = server;
+  unlogged_at_ = mysql::require_relay(source, unlogged_at_);
+  is_replica_ = mysql::server_of(primary()) != server;
   if (is_replica_ && !options_.primary) {
     throw Error{source.name() + " now leads to another server than the one that is being read",
                 Fix{"run this again; a load balancer will not do as SOURCE"}};
   }
+  if (is_replica_) require_unfiltered(options_, sides, primary());
   const Fix name_primary{
       options_.move.sources.size() > 1
           ? "promote one of the hosts, and run RESET REPLICA ALL there; or give one host and "
@@ -111,11 +98,7 @@ void WriteGate::check_replication(Sides& sides) {
   try {
     channels = replica_status(source);
   } catch (const mysql::SqlError&) {  // MariaDB does not tell a mere reader.
-    if (options_.primary || source.value("SELECT @@GLOBAL.read_only + 0") == "0") return;
-    return log::warn("{}",
-                     describe(Error{source.name() + " is read-only; if it is a replica, a cutover "
-                                                    "would lose what it has not applied yet",
-                                    name_primary}));
+    return check_hidden_replication(source, name_primary);
   }
   if (!options_.primary && !channels.empty()) {
     throw Error{source.name() + " is a replica, so a cutover must wait for it to catch up",
@@ -132,6 +115,24 @@ void WriteGate::check_replication(Sides& sides) {
                   "to tell when it has caught up",
                   source.name(), primary().name()),
       Fix{"copy from a direct replica, or turn on gtid_mode"}};
+}
+
+// Each of these signs but the first outlasts RESET REPLICA ALL, so a promoted replica has them too.
+void WriteGate::check_hidden_replication(mysql::Connection& source, const Fix& name_primary) const {
+  if (options_.primary || !options_.lock.is_given()) return;
+  const bool has_signs =
+      !source.is_mariadb() ||
+      source.value(
+          "SELECT @@GLOBAL.gtid_slave_pos <> '' OR SUM(VARIABLE_VALUE) > 0 FROM "
+          "information_schema.GLOBAL_STATUS WHERE VARIABLE_NAME IN ('SLAVES_RUNNING', "
+          "'SLAVE_HEARTBEAT_PERIOD')") == "1";
+  if (!has_signs) return;
+  throw Error{source.name() +
+                  " may be a replica, which it hides from this user, and a cutover would lose "
+                  "what a replica has not applied yet",
+              Fix{fmt::format("GRANT {} ON *.* to this user; or {}",
+                              source.is_mariadb() ? "SLAVE MONITOR" : "REPLICATION CLIENT",
+                              name_primary.text)}};
 }
 
 void WriteGate::check_read_only(Sides& sides) {
@@ -153,8 +154,11 @@ void WriteGate::check_read_only(Sides& sides) {
                 Fix{"give --primary URL with one that has SYSTEM_VARIABLES_ADMIN, or on MariaDB "
                     "READ_ONLY ADMIN"}};
   }
-  if (primary().is_mariadb())
-    log::warn("MariaDB's read_only does not stop users with READ_ONLY ADMIN");
+  if (primary().is_mariadb() && !has("ALL PRIVILEGES") && !has("RELOAD")) {
+    throw Error{"--lock read-only needs a user who may also stop the admins of " +
+                    primary().name() + ", whom MariaDB's read_only lets through",
+                Fix{"GRANT RELOAD ON *.* to it, or give --primary URL with one that has it"}};
+  }
 }
 
 CopyStore::Stage WriteGate::stage_for_locking() {
@@ -169,10 +173,26 @@ CopyStore::Stage WriteGate::stage_for_locking() {
 
 // Setting the variable waits for the commits in flight.
 void WriteGate::lock(Deadline deadline) {
-  if (!options_.lock.is_read_only()) return run_hook(options_.lock, "--lock", "lock", deadline);
-  primary().execute(fmt::format("SET lock_wait_timeout = {}",
-                                std::max(1, static_cast<int>(seconds_until(deadline)))));
+  if (!options_.lock.is_read_only()) return options_.lock.run("--lock", "lock", deadline);
+  const auto patience = [&] {
+    return std::chrono::seconds{std::max(1, static_cast<int>(seconds_until(deadline)))};
+  };
+  primary().execute(fmt::format("SET lock_wait_timeout = {}", patience().count()));
   primary().execute("SET GLOBAL " + read_only_variable() + " = ON");
+  if (!primary().is_mariadb()) return;
+  admin_lock_.emplace(
+      primary_address(), patience(),
+      std::chrono::ceil<std::chrono::seconds>(options_.max_pause + 2 * unlock_patience));
+}
+
+// A restart of the server undoes a lock, and so may an admin or a failover manager.
+void WriteGate::check_last(Sides& sides) {
+  check_replication(sides);
+  if (!options_.lock.is_read_only()) return;
+  if (admin_lock_) admin_lock_->require_held();
+  if (primary().value("SELECT @@GLOBAL." + read_only_variable() + " + 0") != "0") return;
+  throw Error{primary().name() + " has stopped being read-only during the cutover",
+              Fix{"see that nothing else sets " + read_only_variable() + " there"}};
 }
 
 void WriteGate::await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline) {
@@ -202,43 +222,44 @@ void throw_prepared() {
 }
 
 // The feed knows only of those that were prepared since the copy began.
-void WriteGate::require_no_prepared() try {
-  if (!primary().query("XA RECOVER").empty()) throw_prepared();
-} catch (const mysql::SqlError&) {
-  log::info(
-      "without XA_RECOVER_ADMIN, XA transactions prepared before the copy began are not seen");
+void WriteGate::require_no_prepared() {
+  if (sees_prepared_ && !primary().query("XA RECOVER").empty()) throw_prepared();
 }
 
 void WriteGate::unlock() {
-  run_hook(options_.unlock, "--unlock", "succeeded", Steady::now() + unlock_patience);
+  options_.unlock.run("--unlock", "succeeded", Steady::now() + unlock_patience);
 }
 
-void WriteGate::give_back(CopyStore::Stage stage) try {
+void WriteGate::leave() {
+  if (admin_lock_) admin_lock_->prepare_to_leave();
+  admin_lock_.reset();
+}
+
+void WriteGate::undo_read_only(CopyStore::Stage stage) {
+  admin_lock_.reset();
   const Deadline deadline = Steady::now() + unlock_patience;
   // Turning off read_only turns off super_read_only too.
   for (Backoff backoff{first_retry_wait, longest_retry_wait}; stage != CopyStore::Stage::locking;) {
     try {
-      primary().execute(stage == CopyStore::Stage::locking_admins
-                            ? "SET GLOBAL super_read_only = OFF"
-                            : "SET GLOBAL read_only = OFF");
-      break;
+      return primary().execute(stage == CopyStore::Stage::locking_admins
+                                   ? "SET GLOBAL super_read_only = OFF"
+                                   : "SET GLOBAL read_only = OFF");
     } catch (const TransientError& error) {
       if (Steady::now() > deadline) throw;
       wait_to_retry(error, backoff, {});
     }
   }
-  // Beside read-only, --unlock can only be what sends the application to the target.
-  const bool is_lock_a_hook = stage == CopyStore::Stage::locking && !options_.lock.is_read_only();
-  if (!options_.give_back.text.empty()) {
-    run_hook(options_.give_back, "--give-back", "failed", deadline);
-  } else if (is_lock_a_hook && options_.lock.text.empty() && options_.unlock.text.empty()) {
-    return;
-  } else if (is_lock_a_hook && (options_.unlock.means_success || options_.unlock.text.empty())) {
-    return log::warn("writes may still be stopped, as there is no --give-back to undo the lock");
-  } else if (is_lock_a_hook) {
-    run_hook(options_.unlock, "--unlock", "failed", deadline);
+}
+
+void WriteGate::give_back(CopyStore::Stage stage) try {
+  undo_read_only(stage);
+  options_.give_back.run("--give-back", "failed", Steady::now() + unlock_patience);
+  if (stage != CopyStore::Stage::locking || options_.lock.is_read_only() ||
+      options_.give_back.is_given()) {
+    log::info("the source has been given back");
+  } else {
+    log::warn("writes may still be stopped, as there is no --give-back to let them go on");
   }
-  log::info("the source has been given back");
 } catch (const Error& error) {
   throw Error{std::string{"the cutover failed, and writes are still stopped: "} + error.what(),
               Fix{"let them go by hand, or run this again, which tries that first"}};

@@ -15,3 +15,10 @@ def move(db, to_kind, shared_server, tailrace):
     yield Move(tailrace, db, target)
     target.drop()
     target.server.sql("DROP DATABASE IF EXISTS tailrace")
+
+
+@pytest.fixture
+def steps(tailrace):
+    """steps(): what the hook NOTE has been run for, in order."""
+    notes = tailrace.folder / "steps"
+    return lambda: notes.read_text().split() if notes.exists() else []

@@ -1,6 +1,8 @@
 """A database, a place for its copy, and the commands between the two."""
 
 import json
+import re
+import urllib.request
 
 import pytest
 
@@ -10,6 +12,29 @@ from oracle.exact_json import parse
 MARIADB, MYSQL = "mariadb", "mysql-8.4"
 ALIKE = [(MARIADB, MARIADB), (MYSQL, MYSQL)]
 ACROSS = [(MARIADB, MYSQL), (MYSQL, MARIADB)]
+# A hook that notes why it was run, for the fixture `steps`.
+NOTE = 'echo "$TAILRACE_CUTOVER" >> steps'
+PAGE = ("--listen", "127.0.0.1:0")
+
+
+def as_root(db, statement):
+    """A shell command that runs `statement`."""
+    return f'mariadb --no-defaults -S {db.server.socket} -u root {db.name} -e "{statement}"'
+
+
+def page_url(process):
+    return re.search(r"listening on (\S+)", process.stderr)[1]
+
+
+def report(process):
+    with urllib.request.urlopen(f"{page_url(process)}/api/v1/copy") as response:
+        return json.load(response)
+
+
+def press_button(process):
+    process.wait_for(lambda: report(process)["stage"] == "ready", "the button")
+    urllib.request.urlopen(f"{page_url(process)}/api/v1/copy/cutover", b"").close()
+    return process
 
 
 def only_if_long(routes):
@@ -50,7 +75,11 @@ class Move:
         return self._tailrace.start("copy", *urls, *tables, *arguments, **how)
 
     def copy(self, *arguments, expect=0, **how):
-        return self.start("--cutover", "auto", *arguments, **how).wait(expect)
+        return self.start_cutover(*arguments, **how).wait(expect)
+
+    def start_cutover(self, *arguments, **how):
+        lock = [] if "--lock" in arguments else ["--lock", "true"]
+        return self.start("--cutover", "auto", *lock, *arguments, **how)
 
     def follow(self, *arguments, **how):
         return self.start(*arguments, **how).wait_for_stderr("ready to cut over")

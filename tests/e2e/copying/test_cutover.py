@@ -1,11 +1,8 @@
 """Stopping the writes, draining, and letting them go again."""
 
 import contextlib
-import http.server
-import json
 import os
 import pty
-import re
 import signal
 import subprocess
 import threading
@@ -15,7 +12,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from copying.move import ACROSS, MARIADB, MYSQL, Move, differences, only_if_long, outcome
+from copying.move import (
+    ACROSS,
+    MARIADB,
+    MYSQL,
+    NOTE,
+    Move,
+    as_root,
+    differences,
+    only_if_long,
+    outcome,
+    page_url,
+)
 from feed.changefeed import DOGS, assert_says, fill
 from harness import Server, wait_until
 from harness.browser import chromium
@@ -27,38 +35,6 @@ _WAITING_LOCK = (
     "SELECT 1 FROM information_schema.processlist"
     " WHERE info LIKE 'SET GLOBAL %read_only%' AND state LIKE 'Waiting for%'"
 )
-NOTE = 'echo "$TAILRACE_CUTOVER" >> steps'
-
-
-def as_root(db, statement):
-    """A shell command that runs `statement`."""
-    return f'mariadb --no-defaults -S {db.server.socket} -u root {db.name} -e "{statement}"'
-
-
-@pytest.fixture
-def steps(tailrace):
-    return lambda: (tailrace.folder / "steps").read_text().split()
-
-
-@pytest.fixture
-def hooks():
-    """A receiver of hooks, with its `url` and the `calls` that it has had."""
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            server.calls.append((self.path, self.headers["X-Tailrace-Cutover"], body))
-            self.send_response(200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.calls, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @both_modes
@@ -68,6 +44,7 @@ def test_the_last_write_arrives_although_ddl_ends_the_log(mode, move, steps):
         INSERT INTO t VALUES (1), (50); DELETE FROM t WHERE id = 50""")
     last = as_root(move.source, "INSERT INTO t VALUES (2); CREATE TABLE other (id INT)")
     flags = ["--coordinates", mode, "--lock", f"{NOTE}; {last}", "--unlock", NOTE]
+    flags += ["--give-back", NOTE]
     done = move.copy(*flags, tables=["t"])
     assert steps() == ["lock", "succeeded"]
     move.target.sql("INSERT INTO t VALUES ()")
@@ -122,13 +99,15 @@ def test_an_empty_gtid_set_is_reached_and_read_only_stays_on(kind, move, fresh_s
 )
 def test_after_a_failed_step_the_source_is_given_back_and_followed(lock, cause, move, steps):
     move.source.sql(DOGS)
-    flags = ["--cutover", "auto", "--lock", lock, "--unlock", NOTE, "--max-pause", "1s"]
-    running = move.start(*flags).wait_for_stderr("the cutover failed")
+    flags = ["--lock", lock, "--unlock", "echo switched >> steps", "--give-back", NOTE]
+    running = move.start_cutover(*flags, "--max-pause", "1s").wait_for_stderr("the cutover failed")
     assert_says(running, cause)
     assert steps()[0] == "failed"
     move.source.sql("INSERT INTO dogs VALUES (3, 'later')")
     move.await_target(running, "SELECT COUNT(*) FROM dogs", [(3,)])
-    assert not running.stop().lines
+    running.kill()
+    assert not running.lines
+    assert set(steps()) == {"failed"}
 
 
 @one_server
@@ -136,14 +115,14 @@ def test_no_cutover_while_writes_go_on_or_an_xa_transaction_is_prepared(move):
     move.source.sql(DOGS)
     session = move.source.session()
     session.sql("XA START 'x'; INSERT INTO dogs VALUES (9, 'xa'); XA END 'x'; XA PREPARE 'x'")
-    move.start("--cutover", "auto").wait_for_stderr("a prepared XA transaction").stop()
+    move.start_cutover().wait_for_stderr("a prepared XA transaction").kill()
     session.sql("XA ROLLBACK 'x'")
 
     loop = "BEGIN NOT ATOMIC LOOP UPDATE dogs SET name = UUID(); DO SLEEP(0.001); END LOOP; END"
     writer = threading.Thread(target=_until_killed, args=[session, loop])
     writer.start()
     try:
-        move.start("--cutover", "auto").wait_for_stderr("only once all writes have ended").stop()
+        move.start_cutover().wait_for_stderr("only once all writes have ended").kill()
     finally:
         move.source.sql(f"KILL {session.connection.thread_id()}")
         writer.join()
@@ -165,7 +144,7 @@ def test_the_pause_ends_on_time_although_the_target_is_busy(move, steps):
     assert steps()[:2] == ["lock", "failed"]
     reader.close()
     running.wait(1).assert_error("writes are still stopped", fix="only unlocks")
-    move.copy("--unlock", NOTE)
+    move.copy("--lock", "none", "--unlock", NOTE)
     assert steps()[-1] == "succeeded"
 
 
@@ -242,7 +221,8 @@ def _until_killed(session, statement):
 @one_server
 def test_a_kill_at_each_stage_is_resumed(move, steps):
     fill(move.source, "t", 300)
-    flags = ["--lock", NOTE, "--unlock", NOTE, "--with", "scan_chunk_rows=50"]
+    flags = ["--lock", NOTE, "--unlock", NOTE, "--give-back", NOTE]
+    flags += ["--with", "scan_chunk_rows=50"]
     for point in ["before-checkpoint", "after-checkpoint", "after-lock", "before-unlock"]:
         move.source.sql("UPDATE t SET v = MD5(v) WHERE id % 7 = 0")
         move.copy(*flags, env={"TAILRACE_CRASH_AT": point}, expect=-signal.SIGKILL)
@@ -254,7 +234,7 @@ def test_a_kill_at_each_stage_is_resumed(move, steps):
 @one_server
 def test_enter_cuts_over_and_the_end_of_input_does_not(move):
     move.source.sql(DOGS)
-    running = move.follow(stdin=subprocess.PIPE)
+    running = move.follow("--lock", "none", stdin=subprocess.PIPE)
     running.popen.stdin.close()
     move.source.sql("INSERT INTO dogs VALUES (3, 'still followed')")
     move.await_target(running, "SELECT COUNT(*) FROM dogs", [(3,)])
@@ -264,7 +244,7 @@ def test_enter_cuts_over_and_the_end_of_input_does_not(move):
 
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", buffering=0) as keys:
-        running = move.follow(stdin=terminal)
+        running = move.follow("--lock", "none", stdin=terminal)
         os.close(terminal)
         keys.write(b"\n")
         assert outcome(running.wait())["writes_stopped_seconds"] > 0
@@ -274,8 +254,8 @@ def test_enter_cuts_over_and_the_end_of_input_does_not(move):
 def test_the_web_page_shows_the_tables_and_its_button_cuts_over(move):
     move.source.sql(DOGS)
     move.copy("--listen", "0.0.0.0:0", expect=2).assert_error(fix="TAILRACE_TOKEN")
-    running = move.follow("--listen", "127.0.0.1:0")
-    url = re.search(r"listening on (\S+)", running.stderr)[1]
+    running = move.follow("--listen", "127.0.0.1:0", "--lock", "none")
+    url = page_url(running)
     foreign = urllib.request.Request(
         f"{url}/api/v1/copy/cutover", b"", {"Origin": "http://elsewhere.invalid"}
     )
@@ -326,8 +306,8 @@ def test_a_replica_is_waited_for(kind, move, tailrace):
         for number, mode in enumerate(["file", "gtid"], 10):
             replica.sql("STOP REPLICA SQL_THREAD")
             move.source.sql(f"INSERT INTO dogs VALUES ({number}, 'not applied yet')")
-            flags = ["--coordinates", mode, "--primary", primary.url(), "--cutover", "auto"]
-            running = from_replica.start(*flags, "--max-pause", "2s")
+            flags = ["--coordinates", mode, "--primary", primary.url()]
+            running = from_replica.start_cutover(*flags, "--max-pause", "2s")
             running.wait_for_stderr("has not caught up")
             replica.sql("START REPLICA SQL_THREAD")
             running.wait()
@@ -335,47 +315,9 @@ def test_a_replica_is_waited_for(kind, move, tailrace):
             move.target.sql("DROP TABLE dogs")
 
         replica.sql("STOP REPLICA SQL_THREAD")
-        running = move.start("--cutover", "auto", "--lag-of", admin)
+        running = move.start_cutover("--lag-of", admin)
         running.wait_for_stderr("waiting for the replica")
         assert not move.target.sql("SELECT * FROM dogs")
         replica.sql("START REPLICA SQL_THREAD")
         running.wait()
         move.assert_equal()
-
-
-@one_server
-def test_a_ghostferry_file_is_followed_and_what_is_not_is_named(move, hooks, tailrace):
-    move.source.sql(f"{DOGS}; CREATE TABLE left_out (v INT)")
-    server = {"Host": "127.0.0.1", "port": move.source.server.port, "User": "root", "Pass": ""}
-    config = {
-        "Source": server | {"Collation": "utf8mb4_unicode_ci", "Params": {"charset": "utf8mb4"}},
-        "Target": server,
-        "Databases": {
-            "Whitelist": [move.source.name],
-            "Rewrites": {move.source.name: move.target.name},
-        },
-        "Tables": {"Blacklist": ["left_out"], "Rewrites": {"dogs": "hounds"}},
-        "AutomaticCutover": True,
-        "CutoverLock": {"URI": f"{hooks.url}/lock", "Payload": 'say "stop"'},
-        "CutoverUnlock": {"URI": f"{hooks.url}/unlock"},
-        "EnablePProf": True,
-    }
-
-    def run(contents, *flags, expect=0):
-        (tailrace.folder / "ferry.json").write_bytes(contents.encode())
-        return tailrace.run("copy", "--ghostferry-config", "ferry.json", *flags, expect=expect)
-
-    ignoring = config | {"IgnoredColumnsForVerification": {"d": {"t": {"c": {}}}}}
-    run(json.dumps(ignoring), expect=2).assert_error("IgnoredColumnsForVerification")
-    run('{\n"Source": {,', expect=2).assert_error("ferry.json", "line 2")
-    assert "create and copy" in run(json.dumps(config), "--dry-run").stdout
-    assert not move.target.sql("SHOW TABLES")
-
-    done = run("\ufeff" + json.dumps(config, indent=1).replace("\n", "\r\n"))
-    assert_says(done, "EnablePProf has no effect", "Source.Collation has no effect")
-    assert move.target.sql("SHOW TABLES") == [("hounds",)]
-    assert move.target.value("SELECT COUNT(*) FROM hounds") == 2
-    assert hooks.calls == [
-        ("/lock", "lock", {"Payload": 'say "stop"'}),
-        ("/unlock", "succeeded", {"Payload": ""}),
-    ]

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from cluster.test_failover import Pair
-from copying.move import MARIADB, differences, outcome
+from copying.move import MARIADB, PAGE, differences, outcome, press_button
 from feed.changefeed import add_dogs, assert_says, fill
 from harness import PASSWORD, READER
 
@@ -26,7 +26,7 @@ def test_a_running_copy_moves_to_the_replica_and_cuts_over_once_that_is_promoted
     fill(pair.db, "rats", 600)
     for _ in range(3):  # So that the primary's file coordinates are past all of the replica's.
         pair.primary.rotate()
-    flags = ["--cutover", "auto", "--lock", "read-only", "--with", "scan_chunk_rows=20"]
+    flags = [*PAGE, "--lock", "read-only", "--with", "scan_chunk_rows=20"]
     running = move.start(*GTIDS, *flags, "--rate", "80").wait_for_stderr("compared")
     assert_says(running, f"reading 127.0.0.1:{pair.primary.port}")
     add_dogs(pair.db, 3)
@@ -35,12 +35,15 @@ def test_a_running_copy_moves_to_the_replica_and_cuts_over_once_that_is_promoted
     pair.primary.kill()
     assert move.target.value("SELECT COUNT(*) FROM rats") < 600
 
-    running.wait_for_stderr("is read-only, so the application may write to another host")
+    press_button(running).wait_for_stderr(
+        "is read-only, so the application may write to another host"
+    )
     assert running.stderr.count(f"compared {pair.db.name}.dogs") == 2
     with pair.replica.session(pair.db.name) as session:
         session.sql("DELETE FROM dogs WHERE id = 1; UPDATE rats SET v = 'promoted'")
     pair.promote().close()
-    assert outcome(running.wait())["source_coordinate"] == pair.replica.coordinate("gtid")
+    done = press_button(running.wait_for_stderr("ready to cut over", 2)).wait()
+    assert outcome(done)["source_coordinate"] == pair.replica.coordinate("gtid")
     assert pair.replica.value("SELECT @@read_only")
     move.source.server = pair.replica
     move.assert_equal(["dogs", "rats"])

@@ -1,0 +1,136 @@
+"""Ghostferry's config file."""
+
+import http.server
+import json
+import threading
+
+import pytest
+
+from copying.move import MARIADB
+from feed.changefeed import DOGS, assert_says
+
+one_server = pytest.mark.servers(MARIADB)
+
+
+@pytest.fixture
+def hooks():
+    """A receiver of hooks, with its `url` and the `calls` that it has had."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.calls.append((self.path, self.headers["X-Tailrace-Cutover"], body))
+            self.send_response(200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.calls, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(tailrace):
+    def run(contents, *flags, expect=0):
+        (tailrace.folder / "ferry.json").write_bytes(contents.encode())
+        return tailrace.run("copy", "--ghostferry-config", "ferry.json", *flags, expect=expect)
+
+    return run
+
+
+@pytest.fixture
+def unreachable(closed_port):
+    """A file that is in order, so that only its servers stop it, with status 1."""
+    server = {"Host": "127.0.0.1", "Port": closed_port}
+    return {"Source": server, "Target": server}
+
+
+@one_server
+def test_a_ghostferry_file_is_followed_and_what_is_not_is_named(move, hooks, run):
+    move.source.sql(f"{DOGS}; CREATE TABLE left_out (v INT)")
+    server = {"Host": "127.0.0.1", "port": move.source.server.port, "User": "root", "Pass": ""}
+    config = {
+        "Source": server | {"Collation": "utf8mb4_unicode_ci", "Params": {"charset": "utf8mb4"}},
+        "Target": server,
+        "Databases": {
+            "Whitelist": [move.source.name],
+            "Rewrites": {move.source.name: move.target.name},
+        },
+        "Tables": {"Blacklist": ["left_out"], "Rewrites": {"dogs": "hounds"}},
+        "AutomaticCutover": True,
+        "CutoverLock": {"URI": f"{hooks.url}/lock", "Payload": 'say "stop"'},
+        "CutoverUnlock": {"URI": f"{hooks.url}/unlock"},
+        "EnablePProf": True,
+    }
+
+    ignoring = config | {"IgnoredColumnsForVerification": {"d": {"t": {"c": {}}}}}
+    run(json.dumps(ignoring), expect=2).assert_error("IgnoredColumnsForVerification")
+    run('{\n"Source": {,', expect=2).assert_error("ferry.json", "line 2")
+    assert "create and copy" in run(json.dumps(config), "--dry-run").stdout
+    assert not move.target.sql("SHOW TABLES")
+
+    done = run("\ufeff" + json.dumps(config, indent=1).replace("\n", "\r\n"))
+    assert_says(done, "EnablePProf has no effect", "Source.Collation has no effect")
+    assert move.target.sql("SHOW TABLES") == [("hounds",)]
+    assert move.target.value("SELECT COUNT(*) FROM hounds") == 2
+    assert hooks.calls == [
+        ("/lock", "lock", {"Payload": 'say "stop"'}),
+        ("/unlock", "succeeded", {"Payload": ""}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "named"),
+    [
+        ({"ShardingKey": "tenant_id", "ShardingValue": 0}, "ShardingKey"),
+        ({"shardingkey": "tenant_id"}, "ShardingKey"),
+        ({"ShardingKey": "", "SHARDINGKEY": "tenant_id"}, "SHARDINGKEY"),
+        ({"\u017fhardingKey": "tenant_id"}, "hardingKey"),  # Go folds a long s too.
+        ({"ShardingValue": 7}, "ShardingValue"),
+        ({"SourceDB": "shop"}, "SourceDB"),
+        ({"TargetDB": "shop"}, "TargetDB"),
+        ({"IncludedTables": ["^orders$"]}, "IncludedTables"),
+        ({"IgnoredTables": ["^secrets"]}, "IgnoredTables"),
+        ({"JoinedTables": {"t": [{"TableName": "u", "JoinColumn": "t_id"}]}}, "JoinedTables"),
+        ({"PrimaryKeyTables": ["tenants"]}, "PrimaryKeyTables"),
+        ({"Throttle": {"MaxLag": 1}}, "Throttle"),
+        ({"IterativeVerifierConfig": {"IgnoredTables": ["t"]}}, "IgnoredTables"),
+        ({"InlineVerifierConfig": {"MaxDowntime": "1s"}}, "MaxDowntime"),
+        ({"Database": {"Whitelist": ["shop"]}}, "Database"),
+        ({"Tables": {}, "tables": {"Whitelist": ["t"]}}, "repeated"),
+        ({"ApplicableDatabases": {"shop": True}}, "ApplicableDatabases"),
+        ({"AutomaticCutover": True}, "without --lock"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_key_that_narrows_or_protects_is_refused(keys, named, unreachable, run):
+    run(json.dumps(unreachable | keys), expect=2).assert_error(named)
+
+
+def test_a_slip_that_would_lose_a_list_or_tls_is_refused(unreachable, run):
+    twice = '"Databases": {"Whitelist": ["shop"]}, "Databases": {"Rewrites": {"a\\":{": "b"}}'
+    run(f"{{{twice}, {json.dumps(unreachable)[1:]}", expect=2).assert_error("Databases", "twice")
+    unreachable["Target"] = unreachable["Target"] | {"SSL": {"CertPath": "ca.pem"}}
+    run(json.dumps(unreachable), expect=2).assert_error("Target.SSL")
+
+
+def test_keys_that_say_nothing_or_tune_ghostferry_pass(unreachable, run):
+    keys = {"ShardingKey": "", "IgnoredTables": [], "Throttle": None, "verifiertype": "Inline"}
+    failed = run(json.dumps(unreachable | keys), expect=1)
+    assert_says(failed, "verifiertype has no effect", "cannot connect")
+
+
+@one_server
+def test_the_expected_downtime_bounds_the_pause(move, tailrace):
+    move.source.sql(DOGS)
+    server = {"Host": "127.0.0.1", "Port": move.source.server.port, "User": "root"}
+    names = {"Whitelist": [move.source.name], "Rewrites": {move.source.name: move.target.name}}
+    config = {"Source": server, "Target": server, "Databases": names, "AutomaticCutover": True}
+    config["InlineVerifierConfig"] = {"MaxExpectedDowntime": "1s"}
+    (tailrace.folder / "ferry.json").write_text(json.dumps(config))
+    running = tailrace.start("copy", "--ghostferry-config", "ferry.json", "--lock", "sleep 3")
+    running.wait_for_stderr("did not end in time")
