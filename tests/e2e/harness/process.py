@@ -17,13 +17,13 @@ PROGRAM = Path(os.environ.get("TAILRACE") or ROOT / "build/release/tailrace").re
 class Process:
     """One run. Its output goes to files, so it never waits for the test to read."""
 
-    def __init__(self, arguments, output_stem, **popen_options):
+    def __init__(self, program, arguments, output_stem, **popen_options):
         self.arguments = arguments
         self.stdout_path = output_stem.with_suffix(".out")
         self._stderr_path = output_stem.with_suffix(".err")
         with open(self.stdout_path, "wb") as stdout, open(self._stderr_path, "wb") as stderr:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr}
-            self.popen = subprocess.Popen([PROGRAM, *arguments], **streams | popen_options)
+            self.popen = subprocess.Popen([program, *arguments], **streams | popen_options)
 
     def __repr__(self):
         return f"<tailrace {self.arguments}, exit {self.returncode}, stderr:\n{self.stderr}>"
@@ -112,6 +112,7 @@ class Tailrace:
     def __init__(self, folder):
         assert PROGRAM.exists(), f"{PROGRAM} is missing: build it, or set TAILRACE"
         self.folder = folder
+        self.program = PROGRAM
         self._outputs = folder / "outputs"
         self._outputs.mkdir()
         self._processes = []
@@ -123,6 +124,7 @@ class Tailrace:
             if name == "PATH" or name.endswith("SAN_OPTIONS")
         }
         process = Process(
+            self.program,
             [str(argument) for argument in arguments],
             self._outputs / str(len(self._processes)),
             cwd=self.folder,

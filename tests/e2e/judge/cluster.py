@@ -18,7 +18,7 @@ class Cluster(Host):
 
     feed_count = 2
 
-    def __init__(self, trial, tailrace, etcd, network):
+    def __init__(self, trial, tailrace, etcd, network=None):
         super().__init__(trial, tailrace)
         self.etcd = etcd
         self.network = network
@@ -28,7 +28,7 @@ class Cluster(Host):
 
     def start(self, *_, env, **popen_options):
         while len(self.nodes.live) < _NODE_COUNT:
-            group = next(self._groups) if self.network.can_cut else None
+            group = next(self._groups) if self.network and self.network.can_cut else None
             self.nodes.add(env, group=group, **popen_options).group = group
         node = self.nodes.live[-1]
         self.job_ids = self.job_ids or [node.create(statement_for(f)) for f in self._trial.feeds]

@@ -29,7 +29,9 @@ _SERVER_OPTIONS = [
 class Trial:
     """Use it in a `with` block, which has a server of its own and writers that have not begun."""
 
-    def __init__(self, tailrace, kind, mode, sink, seed, row_count=2000, host=Run):
+    def __init__(
+        self, tailrace, kind, mode, sink, seed, row_count=2000, host=Run, server_options=()
+    ):
         self.rng = random.Random(seed)
         self.sink = sink
         self.tally = collections.Counter()
@@ -44,6 +46,7 @@ class Trial:
         self._host_type = host
         self._tailrace = tailrace
         self._kind = kind
+        self._server_options = [*_SERVER_OPTIONS, *server_options]
         self._seed = seed
         self._row_count = row_count
         self._processes = []
@@ -57,7 +60,7 @@ class Trial:
                 stack.enter_context(feed.sink)
             self.disk = stack.enter_context(Disk(self._tailrace.folder / "state"))
             plugins = [] if self._kind == "mariadb" else ["--plugin-load-add=semisync_source.so"]
-            self.server = stack.enter_context(Server(self._kind, *_SERVER_OPTIONS, *plugins))
+            self.server = stack.enter_context(Server(self._kind, *self._server_options, *plugins))
             self.proxy = stack.enter_context(Proxy(self.server.port))
             self.db = self.server.database()
             self.source_url = self.db.url(port=self.proxy.port, timeout="2s", ssl_mode="DISABLED")

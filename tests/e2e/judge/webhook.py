@@ -57,6 +57,10 @@ class WebhookSink(SinkUnderTest):
     def retune(self):
         self._version += 1
 
+    def unanswered(self):
+        """A context in which requests are taken, but their answers come too late."""
+        return self._spoiling(self._answer_too_late)
+
     def poll(self):
         with self._taking:
             taken, self._receiver.taken = self._receiver.taken, []
