@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 
 install(TARGETS tailrace)
-install(FILES README.md CONTRIBUTING.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(FILES packaging/systemd/tailrace.env DESTINATION ${CMAKE_INSTALL_DATADIR}/tailrace)
 install(FILES packaging/systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME tailrace.conf)
