@@ -3,7 +3,8 @@
 import pytest
 
 from copying.move import ACROSS, MARIADB, MYSQL, differences
-from feed.changefeed import assert_says
+from feed.changefeed import Changefeed, assert_says
+from feed.destinations import Folder
 
 
 def numbers(count):
@@ -47,6 +48,11 @@ def test_keys_that_become_text_are_verified_past_one_range(column, value, move):
     move.assert_equal()
 
 
+def reads(db):
+    counters = dict(db.sql("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
+    return sum(int(counters[f"Handler_read_{how}"]) for how in ("next", "prev"))
+
+
 ROWS = 6000
 # Each type, and the number of its value in row `n`.
 LABELLED = {
@@ -67,16 +73,30 @@ def test_a_key_that_begins_with_labels_is_scanned_in_linear_time(name, move):
         INSERT INTO t SELECT {number}, n FROM {numbers(ROWS)};
         ANALYZE TABLE t""")
 
-    def reads():
-        counters = dict(move.source.sql("SHOW GLOBAL STATUS LIKE 'Handler_read%'"))
-        return sum(int(counters[f"Handler_read_{how}"]) for how in ("next", "prev"))
-
-    before = reads()
+    before = reads(move.source)
     move.feed(options="WITH scan_chunk_rows = 50")
     # A row is read once to find its chunk's end, and once to be copied. Starting each chunk
     # at the first row with its label would take fifteen reads or more.
-    assert ROWS <= reads() - before < 6 * ROWS
+    assert ROWS <= reads(move.source) - before < 6 * ROWS
     move.assert_equal()
+
+
+@pytest.mark.default_settings
+@pytest.mark.parametrize("key", ["kind, id", "kind DESC, shade, id"])
+def test_that_holds_where_the_server_only_estimates_each_labels_rows(key, db, tailrace):
+    rows = 40_000
+    db.sql(f"""
+        CREATE TABLE t (
+            kind ENUM({labels(9)}), shade ENUM({labels(9)}), id INT, pad CHAR(99),
+            PRIMARY KEY ({key}, pad));
+        INSERT INTO t SELECT 1 + n % 3 * 4, 1 + n % 2, n, REPEAT('x', 99) FROM {numbers(rows)};
+        ANALYZE TABLE t""")
+    before = reads(db)
+    out = Folder(tailrace.folder / "out")
+    feed = Changefeed(tailrace, db.url(), out, ["scan_chunk_rows = 500"], tables="t")
+    feed.catch_up()
+    assert reads(db) - before < 4 * rows
+    assert sorted(row["id"] for row in feed.out.rows("t")) == list(range(rows))
 
 
 def test_every_value_of_a_set_of_64_can_end_a_chunk(move):

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <libdeflate.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "base/text.h"
@@ -91,7 +92,7 @@ std::optional<KeyOrder::Numbers> KeyOrder::label_numbers(std::size_t part, const
     numbers.resize(is_set ? std::size_t{1} << labels : labels + 1);
     std::iota(numbers.begin(), numbers.end(), std::uint64_t{0});
   } else if (reads_ == Reads::committed) {
-    numbers = present_sets(part, key);
+    numbers = present_labels(part, key);
   } else {
     return std::nullopt;  // A locking read must also wait for values that nothing can see yet.
   }
@@ -106,7 +107,7 @@ std::optional<KeyOrder::Numbers> KeyOrder::label_numbers(std::size_t part, const
 }
 
 // The server skips through the index for this, with one read for each value.
-const KeyOrder::Numbers& KeyOrder::present_sets(std::size_t part, const Key& key) {
+const KeyOrder::Numbers& KeyOrder::present_labels(std::size_t part, const Key& key) {
   const auto [entry, is_new] =
       present_.try_emplace(Key{key.begin(), key.begin() + static_cast<std::ptrdiff_t>(part)});
   Numbers& numbers = entry->second;
@@ -138,17 +139,19 @@ std::optional<std::string> KeyOrder::beyond(std::size_t part, const Key& key, bo
   // For a long list, MySQL would guess at the rows, and then read the index from its start.
   if (numbers->size() >= long_list_numbers)
     connection_.execute("SET eq_range_index_dive_limit = 0");
+  has_list_ = true;
   return any_of_sql(quote_name(of.name), *numbers);
 }
 
 // The keys after `key`, or else those up to it. A row comparison, `(a, b) > (x, y)`, would be
 // shorter, but reads the index from its start.
-KeyOrder::Bound KeyOrder::bound(const std::optional<Key>& key, bool later, bool is_in_zone) {
-  Bound result;
+KeyOrder::Bound KeyOrder::bound(const std::optional<Key>& key, std::size_t first_part, bool later,
+                                bool is_in_zone) {
+  Bound result{.fixed_parts = first_part};
   if (!key) return result;
   std::vector<std::string> cases;
   std::string same_so_far;
-  for (std::size_t part = 0; part < key->size(); ++part) {
+  for (std::size_t part = first_part; part < key->size(); ++part) {
     if (const auto rest = beyond(part, *key, later, is_in_zone))
       cases.push_back(same_so_far + *rest);
     if (cases.empty()) ++result.fixed_parts;
@@ -173,19 +176,22 @@ std::string KeyOrder::order_by(std::size_t first_part, bool backwards) const {
   return order.empty() ? "" : " ORDER BY " + join(order, ", ");
 }
 
-Selection KeyOrder::select(const KeyRange& range, bool is_in_zone) {
-  const std::optional<bool> sign = begins_negative(range.after);
-  return select(range, is_in_zone, sign == begins_negative(range.through) ? sign : std::nullopt);
-}
-
 // Ordering by an ENUM or a SET that is held to one value makes the servers sort all rows with it.
-Selection KeyOrder::select(const KeyRange& range, bool is_in_zone,
-                           std::optional<bool> lists_negative) {
-  lists_negative_ = lists_negative;
-  const Bound after = bound(range.after, true, is_in_zone);
-  const Bound through = bound(range.through, false, is_in_zone);
-  return {fmt::format("{} WHERE {} AND {}", from(), after.sql, through.sql),
-          order_by(std::max(after.fixed_parts, through.fixed_parts), false)};
+Selection KeyOrder::select(const KeyRange& range, bool is_in_zone, const Key& prefix) {
+  const std::optional<bool> sign = begins_negative(prefix.empty() ? range.after : prefix);
+  const bool has_one_sign = !prefix.empty() || sign == begins_negative(range.through);
+  lists_negative_ = has_one_sign ? sign : std::nullopt;
+  has_list_ = false;
+  std::string rows = from() + " WHERE ";
+  for (std::size_t part = 0; part < prefix.size(); ++part) {
+    rows += relate(part, '=', prefix, is_in_zone) + " AND ";
+  }
+  const Bound after = bound(range.after, prefix.size(), true, is_in_zone);
+  const Bound through = bound(range.through, prefix.size(), false, is_in_zone);
+  rows += after.sql + " AND " + through.sql;
+  // Under FORCE INDEX, MySQL measures a list's ranges only in a statement that has a subquery.
+  if (has_list_ && !connection_.is_mariadb()) rows += " AND EXISTS (SELECT 1)";
+  return {std::move(rows), order_by(std::max(after.fixed_parts, through.fixed_parts), false)};
 }
 
 std::optional<Key> KeyOrder::key_in(const Selection& selection, std::size_t offset) {
@@ -197,13 +203,61 @@ std::optional<Key> KeyOrder::key_in(const Selection& selection, std::size_t offs
 }
 
 std::optional<Key> KeyOrder::key_at(const KeyRange& range, std::size_t offset) {
-  const std::optional<bool> sign = begins_negative(range.after);
-  if (sign && sign != begins_negative(range.through)) {
-    const Selection rest = select({.after = range.after}, false, sign);
-    // Without a list, that selection may reach past the range's end.
-    if (std::optional<Key> key = key_in(rest, offset); begins_negative(key) == sign) return key;
+  return key_under({}, range, offset);
+}
+
+// MySQL overrates a list of long ranges, and would read the index from its start instead. So the
+// labels that begin a key are gone through one at a time. Each end of `range` begins with `prefix`.
+std::optional<Key> KeyOrder::key_under(const Key& prefix, const KeyRange& range,
+                                       std::size_t& offset) {
+  const std::size_t part = prefix.size();
+  // MariaDB needs this only for a SET with numbers of both signs, which no one list can hold.
+  const bool has_signs = column(part).type == ColumnType::set && column(part).labels.size() == 64;
+  if (part + 1 == table_.key.size() || column(part).labels.empty() ||
+      (connection_.is_mariadb() && !has_signs)) {
+    return key_among(prefix, range, offset);
   }
-  return key_in(select(range, false), offset);
+  const auto own = [&](const std::optional<Key>& end) -> std::optional<std::uint64_t> {
+    if (!end) return std::nullopt;
+    return parse_selected(column(part), (*end)[part]).as_uint();
+  };
+  const std::optional<std::uint64_t> first = own(range.after);
+  const std::optional<std::uint64_t> last = own(range.through);
+  const auto search = [&](std::uint64_t number) {
+    Key longer = prefix;
+    longer.push_back(std::to_string(number));
+    return key_under(longer,
+                     {number == first ? range.after : std::nullopt,
+                      number == last ? range.through : std::nullopt},
+                     offset);
+  };
+  const std::size_t whole_offset = offset;
+  if (first) {
+    if (std::optional<Key> key = search(*first); key || first == last) return key;
+  }
+
+  lists_negative_ = prefix.empty() ? std::nullopt : begins_negative(prefix);
+  Numbers numbers = present_labels(part, prefix);
+  if (numbers.size() > most_numbers_listed) return key_among(prefix, range, offset = whole_offset);
+  const auto is_before = [&](std::uint64_t a, std::uint64_t b) {
+    return table_.key[part].descending ? a > b : a < b;
+  };
+  std::ranges::sort(numbers, is_before);
+  for (const std::uint64_t number : numbers) {
+    if ((first && !is_before(*first, number)) || (last && is_before(*last, number))) continue;
+    if (std::optional<Key> key = search(number)) return key;
+  }
+  return std::nullopt;
+}
+
+std::optional<Key> KeyOrder::key_among(const Key& prefix, const KeyRange& range,
+                                       std::size_t& offset) {
+  if (prefix.empty()) return key_in(select(range, false), offset);
+  const Selection selection = select(range, false, prefix);
+  if (std::optional<Key> key = key_in(selection, offset)) return key;
+  const std::string count = connection_.value("SELECT COUNT(*)" + selection.rows);
+  offset -= std::min(offset, parse_number<std::size_t>(count).value());
+  return std::nullopt;
 }
 
 std::optional<Key> KeyOrder::last_key() { return key_in({from(), order_by(0, true)}, 0); }

@@ -37,8 +37,9 @@ class KeyOrder {
   // The key that has `offset` others before it in the range.
   [[nodiscard]] std::optional<Key> key_at(const KeyRange& range, std::size_t offset);
   [[nodiscard]] std::optional<Key> last_key();
-  // `is_in_zone` if it will run in an ApplicationZone.
-  [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone);
+  // `is_in_zone` if it will run in an ApplicationZone. Only keys that begin with `prefix` count,
+  // and the ends of `range` must be such.
+  [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone, const Key& prefix = {});
 
   // A scan's cursor is the range that is left, with a mark of the order that it holds in.
   [[nodiscard]] std::string cursor_of(const KeyRange& range) const;
@@ -57,12 +58,16 @@ class KeyOrder {
   [[nodiscard]] std::string relate(std::size_t part, char relation, const Key& key,
                                    bool is_in_zone) const;
   [[nodiscard]] std::optional<Numbers> label_numbers(std::size_t part, const Key& key);
-  [[nodiscard]] const Numbers& present_sets(std::size_t part, const Key& key);
+  [[nodiscard]] const Numbers& present_labels(std::size_t part, const Key& key);
   [[nodiscard]] std::optional<std::string> beyond(std::size_t part, const Key& key, bool later,
                                                   bool is_in_zone);
-  [[nodiscard]] Bound bound(const std::optional<Key>& key, bool later, bool is_in_zone);
-  [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone,
-                                 std::optional<bool> lists_negative);
+  [[nodiscard]] Bound bound(const std::optional<Key>& key, std::size_t first_part, bool later,
+                            bool is_in_zone);
+  // These two take the rows that they pass off `offset`.
+  [[nodiscard]] std::optional<Key> key_under(const Key& prefix, const KeyRange& range,
+                                             std::size_t& offset);
+  [[nodiscard]] std::optional<Key> key_among(const Key& prefix, const KeyRange& range,
+                                             std::size_t& offset);
   [[nodiscard]] std::string from() const;
   [[nodiscard]] std::string order_by(std::size_t first_part, bool backwards) const;
   [[nodiscard]] std::optional<Key> key_in(const Selection& selection, std::size_t offset);
@@ -71,8 +76,9 @@ class KeyOrder {
   const CatalogTable& table_;
   Connection& connection_;
   Reads reads_;
-  std::map<Key, Numbers> present_;      // By the parts before the SET.
+  std::map<Key, Numbers> present_;      // By the parts before the labels.
   std::optional<bool> lists_negative_;  // The one sign of the selection being made, if any.
+  bool has_list_ = false;               // In that selection.
 };
 
 }  // namespace tailrace::mysql
