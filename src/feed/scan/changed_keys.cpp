@@ -7,31 +7,26 @@
 #include "base/error.h"
 
 namespace tailrace {
-namespace {
 
-constexpr std::size_t max_bytes = 12 << 20;
-constexpr std::size_t bytes_per_entry = 72;  // What the set spends besides the key.
-
-}  // namespace
+void append_stored(std::string& out, const Value& value) {
+  const auto word = std::bit_cast<std::array<char, 8>>(
+      value.has_bytes() ? std::uint64_t{value.as_bytes().size()} : value.as_uint());
+  out.append(word.data(), word.size());
+  if (value.has_bytes()) out.append(value.as_bytes());
+}
 
 const std::string& ChangedKeys::spell(const TableSchema& schema, Row row) {
   spelled_.clear();
-  for (const std::size_t column : schema.key) {
-    const Value& value = row[column];
-    const auto word = std::bit_cast<std::array<char, 8>>(
-        value.has_bytes() ? std::uint64_t{value.as_bytes().size()} : value.as_uint());
-    spelled_.append(word.data(), word.size());
-    if (value.has_bytes()) spelled_.append(value.as_bytes());
-  }
+  for (const std::size_t column : schema.key) append_stored(spelled_, row[column]);
   return spelled_;
 }
 
 void ChangedKeys::add(const SchemaPtr& schema, Row row) {
   if (schema_ != schema) schema_ = schema;
-  if (keys_.insert(spell(*schema, row)).second) bytes_ += spelled_.size() + bytes_per_entry;
+  if (keys_.insert(spell(*schema, row)).second) bytes_ += spelled_.size() + bytes_per_set_entry;
 }
 
-bool ChangedKeys::is_full() const { return bytes_ > max_bytes; }
+bool ChangedKeys::is_full() const { return bytes_ > most_window_bytes; }
 
 void ChangedKeys::require_key_of(const TableSchema& schema) const {
   const auto same_column = [&](std::size_t logged, std::size_t selected) {

@@ -9,6 +9,13 @@
 
 namespace tailrace {
 
+// What a chunk's window may spend on one kind of change. Past it, the chunk is read again.
+inline constexpr std::size_t most_window_bytes = 12 << 20;
+inline constexpr std::size_t bytes_per_set_entry = 72;  // Besides its text.
+
+// Values that are not NULL give equal texts only if they are equal, in a row of them too.
+void append_stored(std::string& out, const Value& value);
+
 // The keys of one table that the log has changed while a chunk was being read. They are compared
 // as stored, so no collation is needed.
 class ChangedKeys {

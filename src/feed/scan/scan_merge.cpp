@@ -13,8 +13,9 @@
 //
 // So a row that is delivered was the same from P to E, and for any other the log has already
 // delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
-// break 3, so the chunk is then read again. Cascades may never stop coming, so a feed that sends
-// gaps tries that only once: then it delivers the chunk, and a gap after it.
+// break 3, so the chunk is then read again. Cascades may never stop coming. So a feed that sends
+// gaps repeats them in the chunk where it can. For others it reads again only once: then it
+// delivers the chunk, and a gap after it.
 //
 // A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
 // had a message in between, and a consumer may sweep the others.
@@ -56,6 +57,7 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction) {
       if (is_cascade && setup_.options.on_cascade == OnGap::skip) continue;
       const bool is_told =
           is_cascade && (setup_.options.on_cascade == OnGap::gap || !setup_.durable);
+      if (is_told && !window.may_be_stale && window.cascaded.add(*change.notice)) continue;
       if (!is_told || !has_met_cascade_) {
         has_met_cascade_ |= is_told;
         return start_over();
@@ -139,8 +141,8 @@ void ScanMerge::deliver(Window& window) {
   if (chunk.schema)
     scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
   is_inside_chunk_ = true;
-  if (chunk.schema) write_rows(chunk, window.changed);
-  if (window.may_be_stale) write_cascade_gap(scan.table);
+  if (chunk.schema) write_rows(chunk, window);
+  if (window.may_be_stale || window.cascaded.has_doubt()) write_cascade_gap(scan.table);
   has_met_cascade_ = window.may_be_stale;
   scan.rows += chunk.rows;
   pace_.learn(order.request, chunk);
@@ -153,14 +155,17 @@ void ScanMerge::deliver(Window& window) {
   is_inside_chunk_ = false;
 }
 
-void ScanMerge::write_rows(Chunk& chunk, ChangedKeys& changed) {
+void ScanMerge::write_rows(Chunk& chunk, Window& window) {
+  ChangedKeys& changed = window.changed;
   const std::string position = position_text();
   const Stamp stamp{clock_.step(chunk.read_by.time), position};
   Change change{.schema = chunk.schema};
   for_scan_of(chunk.schema->name, [&] {
     changed.require_key_of(*chunk.schema);
-    while (const std::optional<Row> row = chunk.next()) {
+    while (std::optional<Row> row = chunk.next()) {
       if (!changed.empty() && changed.contains(*chunk.schema, *row)) continue;
+      if (!window.cascaded.empty()) row = window.cascaded.apply(*chunk.schema, *row);
+      if (!row) continue;
       change.after = *row;
       write_row(change, stamp);
     }

@@ -9,6 +9,7 @@
 #include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
 #include "feed/outlet.h"
+#include "feed/scan/cascaded_rows.h"
 #include "feed/scan/changed_keys.h"
 #include "feed/scan/chunk_readers.h"
 #include "feed/scan/pace.h"
@@ -41,14 +42,15 @@ class ScanMerge {
     std::shared_ptr<ChunkOrder> order;
     std::size_t scan = 0;  // Counted from the first that this object saw.
     ChangedKeys changed;
-    bool may_be_stale = false;  // A cascade may have changed its rows after they were read.
+    CascadedRows cascaded;
+    bool may_be_stale = false;  // Other cascades may have changed its rows after they were read.
   };
 
   [[nodiscard]] bool has_caught_up();
   [[nodiscard]] Deadline order_chunks(Deadline now);
   void begin(TableScan& scan);
   void deliver(Window& window);
-  void write_rows(Chunk& chunk, ChangedKeys& changed);
+  void write_rows(Chunk& chunk, Window& window);
   void write_row(const Change& change, const Stamp& stamp);
   void finish_table();
   void write_cascade_gap(const TableName& table);

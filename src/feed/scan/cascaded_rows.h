@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "change/change.h"
+
+namespace tailrace {
+
+// The rows of one table that cascades have deleted or set to NULL while a chunk was being read.
+// Whether it was read before or after them, doing the same to it gives the table as it is now.
+class CascadedRows {
+ public:
+  // False if the chunk cannot be brought up to date with this one, as after an ON UPDATE CASCADE.
+  [[nodiscard]] bool add(const Notice& cascade);
+  [[nodiscard]] bool empty() const { return keys_.empty(); }
+
+  // Nothing if the row has been deleted. Valid until the next call, which has the same `schema`.
+  [[nodiscard]] std::optional<Row> apply(const TableSchema& schema, Row row);
+  // A row that `apply` has left alone may have matched under its collation.
+  [[nodiscard]] bool has_doubt() const { return has_doubt_; }
+
+ private:
+  struct Key {
+    std::vector<Column> columns;
+    bool sets_null = false;
+    std::unordered_set<std::string> values;
+    std::unordered_set<std::string> loose_values;
+    bool has_odd_text = false;
+    std::vector<std::size_t> slots;  // In the chunk's rows.
+  };
+
+  [[nodiscard]] bool matches(Key& key, const TableSchema& schema, Row row);
+
+  std::vector<Key> keys_;
+  std::size_t bytes_ = 0;
+  std::vector<Value> row_;
+  bool has_doubt_ = false;
+};
+
+}  // namespace tailrace
