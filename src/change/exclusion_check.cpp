@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 
@@ -25,14 +26,28 @@ void ExclusionCheck::note(const TableName& table, std::string_view column) {
     const ColumnPattern& pattern = each.pattern;
     if (pattern.table.matches(table, scope_.ignore_case) && pattern.column.matches(column, true)) {
       (scope_.watches(table) ? each.matches_watched : each.matches_unwatched) = true;
-    } else if (each.meant.empty() && filter_.watches(table)) {
-      const bool is_near = each.is_of_tables ? pattern.table.matches(table, true)
-                                             : pattern.matches(table, column) ||
-                                                   (pattern.column.matches(column, true) &&
-                                                    !filter_.excludes(table, column));
-      if (is_near)
-        each.meant = table.text() + (each.is_of_tables ? "" : fmt::format(".{}", column));
+    } else if (filter_.watches(table)) {
+      note_near(each, table, column);
     }
+  }
+}
+
+// A column of another table is a poor guess once the pattern's own table has been seen.
+void ExclusionCheck::note_near(Exclusion& each, const TableName& table,
+                               std::string_view column) const {
+  const ColumnPattern& pattern = each.pattern;
+  if (pattern.table.matches(table, true)) {
+    if (!std::exchange(each.has_table, true)) each.meant.clear();
+    if (!each.meant.empty()) return;
+    const std::string name = lower_case(column);
+    if (each.is_of_tables) {
+      each.meant = table.text();
+    } else if (nearest(lower_case(pattern.column.text()), std::span{&name, 1})) {
+      each.meant = fmt::format("{}.{}", table.text(), column);
+    }
+  } else if (!each.is_of_tables && !each.has_table && each.meant.empty() &&
+             pattern.column.matches(column, true) && !filter_.excludes(table, column)) {
+    each.meant = fmt::format("{}.{}", table.text(), column);
   }
 }
 
@@ -48,7 +63,7 @@ std::optional<Error> ExclusionCheck::failure() const {
                              each.is_of_tables ? "exclude_tables" : "exclude_columns", text),
                  Fix{fmt::format("{} If it need not match now, end it with a question mark: {}?",
                                  each.meant.empty() ? "check its spelling."
-                                                    : "did you mean " + each.meant + "?",
+                                                    : "perhaps you mean " + each.meant + ".",
                                  text)}};
   }
   return std::nullopt;

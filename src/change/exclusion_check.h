@@ -31,8 +31,11 @@ class ExclusionCheck {
     bool is_of_tables = false;
     bool matches_watched = false;
     bool matches_unwatched = false;
-    std::string meant;  // A watched table or column that it nearly matches.
+    bool has_table = false;  // Its table's part matches a watched one.
+    std::string meant;       // A watched table or column that it nearly matches.
   };
+
+  void note_near(Exclusion& each, const TableName& table, std::string_view column) const;
 
   TableFilter filter_;
   TableFilter scope_;

@@ -48,6 +48,16 @@ Verdict select(const std::vector<TablePattern>& tables, const TableName& name, b
 
 }  // namespace
 
+std::string listed(const std::vector<TableName>& tables) {
+  constexpr std::size_t most_named = 5;
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < std::min(most_named, tables.size()); ++i)
+    names.push_back(tables[i].text());
+  if (tables.size() > most_named)
+    names.push_back(fmt::format("and {} more", tables.size() - most_named));
+  return join(names, ", ");
+}
+
 bool is_internal(std::string_view database, bool ignore_case) {
   static constexpr std::array<std::string_view, 5> internal{"mysql", "sys", "information_schema",
                                                             "performance_schema", "tailrace"};
@@ -103,9 +113,7 @@ bool NamePattern::matches(std::string_view name, bool ignore_case) const {
 std::string NamePattern::example(std::string_view filler) const { return join(pieces_, filler); }
 
 TableFilter::Verdict TableFilter::judge(const TableName& name) const {
-  for (const TablePattern& pattern : excluded_tables) {
-    if (pattern.matches(name, ignore_case)) return Verdict::unwatched;
-  }
+  if (excludes(name)) return Verdict::unwatched;
   const Verdict verdict = select(tables, name, ignore_case);
   return verdict >= Verdict::wildcard && !is_in_bounds(name) ? Verdict::unwatched : verdict;
 }
@@ -130,6 +138,12 @@ bool TableFilter::may_watch_in(std::string_view database) const {
   };
   return std::ranges::any_of(tables, selects) &&
          std::ranges::none_of(excluded_tables, excludes_all);
+}
+
+bool TableFilter::excludes(const TableName& table) const {
+  return std::ranges::any_of(excluded_tables, [&](const TablePattern& pattern) {
+    return pattern.matches(table, ignore_case);
+  });
 }
 
 bool TableFilter::excludes(const TableName& table, std::string_view column) const {

@@ -72,6 +72,9 @@ struct ColumnPattern {
 // `db.table.column`, `table.column` or `column`; parts left out match anything.
 [[nodiscard]] std::vector<ColumnPattern> parse_excluded_columns(std::string_view text);
 
+// The first few of them, for a message.
+[[nodiscard]] std::string listed(const std::vector<TableName>& tables);
+
 // The server's own schemas, and `tailrace`.
 [[nodiscard]] bool is_internal(std::string_view database, bool ignore_case);
 // The working tables of gh-ost and pt-online-schema-change.
@@ -109,6 +112,7 @@ struct TableFilter {
   [[nodiscard]] std::optional<TableName> only_table() const;
   [[nodiscard]] bool is_in_bounds(const TableName& name) const;
 
+  [[nodiscard]] bool excludes(const TableName& table) const;
   [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const;
   // Sets `excluded` on the columns that match. Throws Error if one is part of the key.
   void mark_excluded_columns(TableSchema& schema) const;

@@ -47,14 +47,16 @@ json::object guarded_to_json(const TableName& table, const GuardedTable& guarded
           {"excluded", json::value_from(guarded.excluded)},
           {"sent", json::value_from(guarded.sent)},
           {"is_dropped", guarded.is_dropped},
-          {"is_accepted", guarded.is_accepted}};
+          {"is_accepted", guarded.is_accepted},
+          {"is_new", guarded.is_new}};
 }
 
 GuardedTable guarded_of(const json::value& guarded) {
   return {.excluded = json::value_to<std::set<std::string>>(guarded.at("excluded")),
           .sent = json::value_to<std::set<std::string>>(guarded.at("sent")),
           .is_dropped = guarded.at("is_dropped").as_bool(),
-          .is_accepted = guarded.at("is_accepted").as_bool()};
+          .is_accepted = guarded.at("is_accepted").as_bool(),
+          .is_new = guarded.at("is_new").as_bool()};
 }
 
 Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }

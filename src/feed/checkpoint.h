@@ -39,6 +39,7 @@ struct GuardedTable {
   std::set<std::string> sent;
   bool is_dropped = false;   // A table that is renamed to its name still has to match.
   bool is_accepted = false;  // Someone has decided that its next change exposes nothing.
+  bool is_new = false;       // It has come since the start, and its columns are not known yet.
 
   friend bool operator==(const GuardedTable&, const GuardedTable&) = default;
 };

@@ -24,8 +24,9 @@ TablePattern pattern_of(const TableName& table) {
   return {NamePattern::exactly(table.database), NamePattern::exactly(table.table)};
 }
 
-std::string add_exclusion(const TableName& table, const NamePattern& column) {
-  return fmt::format("add {} to exclude_columns", ColumnPattern{pattern_of(table), column}.text());
+std::string add_exclusion(const TableName& table, const NamePattern& column, bool is_there = true) {
+  return fmt::format("add {}{} to exclude_columns", ColumnPattern{pattern_of(table), column}.text(),
+                     is_there ? "" : "?");
 }
 
 GuardedTable columns_of(const TableSchema& schema, const TableFilter& filter) {
@@ -77,15 +78,17 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
   SchemaPtr& admitted = admitted_[schema->name];
   if (admitted != schema) {
     const auto known = guarded_.find(schema->name);
-    if (known == guarded_.end()) {
+    const bool is_new = known != guarded_.end() && known->second.is_new;
+    if (known == guarded_.end() || (is_new && !known->second.is_accepted)) {
       require_patterns_match(*schema);
-      const auto is_its = [&](const auto& topic) { return topic.second.owner == schema->name; };
-      if (std::ranges::none_of(topics_, is_its)) require_no_namesake(*schema);
+      if (is_new || !has_topic(schema->name)) require_no_namesake(*schema, true);
     } else if (!known->second.is_accepted) {
       require_still_excluded(*schema, known->second);
     }
     GuardedTable columns = columns_of(*schema, filter_);
-    if (known != guarded_.end() || !columns.excluded.empty()) {
+    if (is_new && columns.excluded.empty() && !known->second.is_accepted) {
+      guarded_.erase(known);
+    } else if (known != guarded_.end() || !columns.excluded.empty()) {
       guarded_[schema->name] = std::move(columns);
     }
     admitted = schema;
@@ -93,8 +96,19 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
   last_ = schema;
 }
 
+// An exclusion without a `?` must match today, and the feed may be far behind.
+bool ExclusionGuard::has_column(const TableName& table, const std::string& column) const {
+  const SchemaPtr today = source_.schema(table);
+  return today && columns_of(*today, filter_).sent.contains(fold_case(column));
+}
+
+bool ExclusionGuard::has_topic(const TableName& table) const {
+  return std::ranges::any_of(topics_,
+                             [&](const auto& topic) { return topic.second.owner == table; });
+}
+
 void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
-  if (schema != last_ && !guarded_.contains(schema->name)) require_no_namesake(*schema);
+  if (schema != last_ && !guarded_.contains(schema->name)) require_no_namesake(*schema, false);
   admit(schema);
 }
 
@@ -116,7 +130,8 @@ void ExclusionGuard::require_still_excluded(const TableSchema& schema,
                  fmt::format("these rows lack the excluded column {}, and have a column {}, which "
                              "may be the same one under another name",
                              *lost.begin(), *fresh.begin()),
-                 "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*fresh.begin())));
+                 "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*fresh.begin()),
+                                              has_column(schema.name, *fresh.begin())));
 }
 
 // For a table whose columns no catalog has shown to fit the pattern.
@@ -132,7 +147,7 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
     }
     // It may be meant for the table of that name in another database.
     if (std::ranges::any_of(guarded_, [&](const auto& other) {
-          return pattern.table.matches(other.first, true);
+          return !other.second.is_new && pattern.table.matches(other.first, true);
         })) {
       continue;
     }
@@ -144,21 +159,26 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
   }
 }
 
-// A table with all the columns of a guarded one that has gone may be that one.
-void ExclusionGuard::require_no_namesake(const TableSchema& schema) const {
+// A table with the columns of a guarded one may be that one, if that has gone; or a copy of it.
+void ExclusionGuard::require_no_namesake(const TableSchema& schema, bool may_be_copy) const {
   const GuardedTable now = columns_of(schema, filter_);
   for (const auto& [table, known] : guarded_) {
     const ColumnNames exposed = without(known.excluded, now.excluded);
-    if (known.is_dropped || exposed.empty() || !std::ranges::includes(now.sent, exposed) ||
-        !without(without(known.sent, now.sent), now.excluded).empty() || source_.schema(table)) {
+    if (known.is_dropped || exposed.empty() || table == schema.name ||
+        !without(without(known.sent, now.sent), now.excluded).empty()) {
       continue;
     }
-    throw_exposure(
-        schema.name,
-        fmt::format("it has the columns of {}, which is gone, and may be that table under "
-                    "another name, where its column {} is not excluded",
-                    table.text(), *exposed.begin()),
-        "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*exposed.begin())));
+    const ColumnNames others = without(now.sent, known.sent);
+    const bool has_same_names = std::ranges::includes(others, exposed);
+    if (!has_same_names && others.size() != exposed.size()) continue;
+    if (!(may_be_copy && has_same_names) && source_.schema(table)) continue;
+    const std::string& column = *(has_same_names ? exposed : others).begin();
+    throw_exposure(schema.name,
+                   fmt::format("it has the columns of {}, and may be that table or a copy of it; "
+                               "but here the column {} is not excluded",
+                               table.text(), column),
+                   "if it is, " + add_exclusion(schema.name, NamePattern::exactly(column),
+                                                has_column(schema.name, column)));
   }
 }
 
@@ -175,13 +195,24 @@ void ExclusionGuard::follow(const Notice& ddl) {
     for (const auto& [from, to] : renaming.columns) {
       if (!filter_.excludes(old_name, from) || filter_.excludes(table, to)) continue;
       throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
-                     add_exclusion(table, NamePattern::exactly(to)));
+                     add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
     }
   }
 
   const bool is_stranger = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
   if (is_stranger && !guarded_.empty() && !guarded_.contains(old_name)) {
-    if (const SchemaPtr today = source_.schema(table)) require_no_namesake(*today);
+    if (const SchemaPtr today = source_.schema(table)) require_no_namesake(*today, true);
+  }
+  // Its columns go with a table to its new name, and a new table is looked at when its rows come.
+  if (known == guarded_.end() && guarded_.contains(old_name)) {
+    guarded_.emplace(table, guarded_.at(old_name));
+  } else if (known == guarded_.end() && !guarded_.empty() && !has_topic(table) &&
+             (ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived)) {
+    guarded_[table].is_new = true;
+  } else if (known != guarded_.end() && known->second.is_new && !is_accepted &&
+             ddl.kind == Notice::Kind::dropped) {
+    guarded_.erase(known);
+    return;
   }
 
   admitted_.erase(table);

@@ -37,8 +37,10 @@ class ExclusionGuard {
   void check(const SchemaPtr& schema);
   void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
   void require_patterns_match(const TableSchema& schema) const;
-  void require_no_namesake(const TableSchema& schema) const;
+  void require_no_namesake(const TableSchema& schema, bool may_be_copy) const;
   void require_covered(const TableName& old_name, const TableName& table) const;
+  [[nodiscard]] bool has_column(const TableName& table, const std::string& column) const;
+  [[nodiscard]] bool has_topic(const TableName& table) const;
 
   std::map<TableName, GuardedTable>& guarded_;
   const std::map<std::string, TopicState>& topics_;

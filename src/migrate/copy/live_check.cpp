@@ -44,16 +44,6 @@ Fix mend_the_target() {
       "--delete-extra"};
 }
 
-std::string listed(const std::vector<TableName>& tables) {
-  constexpr std::size_t most_named = 5;
-  std::vector<std::string> names;
-  for (std::size_t i = 0; i < std::min(most_named, tables.size()); ++i)
-    names.push_back(tables[i].text());
-  if (tables.size() > most_named)
-    names.push_back(fmt::format("and {} more", tables.size() - most_named));
-  return join(names, ", ");
-}
-
 bool LiveCheck::catch_up(Deadline deadline) {
   caught_up_to_ = mysql::log_end(sides_.source());
   return milestones_.await(Coordinate{caught_up_to_}, deadline, sides_.stop()).has_value();

@@ -15,8 +15,6 @@ class WrongTarget : public Error {
 };
 
 [[nodiscard]] Fix mend_the_target();
-// The first few of them, for a message.
-[[nodiscard]] std::string listed(const std::vector<TableName>& tables);
 
 // Verifies a copy while it runs: each table once in full, and after that the keys that change. Used
 // from one thread. After a TransientError it can go on.

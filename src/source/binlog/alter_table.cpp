@@ -85,7 +85,8 @@ class AlterClauses {
     if (sql_.accept("DROP")) return read_drop();
     if (sql_.accept("RENAME")) return read_rename();
     if (sql_.accept("CHANGE")) return read_column_rename();
-    if (sql_.accept_any({"MODIFY", "CONVERT"})) return redefine(columns_changed);
+    if (sql_.accept("MODIFY")) return read_column_place(take_name(sql_));
+    if (sql_.accept("CONVERT")) return redefine(columns_changed);
     // A default, or whether a column is visible, an index used or a check enforced.
     if (sql_.accept("ALTER")) return;
     while (!sql_.at_end() && !sql_.at(',') && !sql_.at_any({"PARTITION", "ORDER"})) read_option();
@@ -129,11 +130,17 @@ class AlterClauses {
     return name;
   }
 
-  void read_column_rename() {
+  void read_column_place(const std::string& column) {
     redefine(columns_changed);
+    while (!sql_.at_end() && !sql_.at(',') && !sql_.at_any({"FIRST", "AFTER"})) sql_.skip();
+    if (sql_.at_any({"FIRST", "AFTER"})) effect_.moved_columns.push_back(column);
+  }
+
+  void read_column_rename() {
     std::string from = take_name(sql_);
     sql_.accept("TO");
     std::string to = take_name(sql_);
+    read_column_place(to);
     if (from != to) effect_.renaming.columns.push_back({std::move(from), std::move(to)});
   }
 

@@ -126,7 +126,8 @@ std::uint64_t Catalog::confirm(const TableName& table, const FileOffset& place) 
 
   FileOffset start = live_->log_end();
   std::optional<binlog::TableDefinition> today = live_->read(table);
-  if (today && !read_alike(*today, entry.definition) && !is_explained(table, place)) {
+  if (today && !read_alike(*today, entry.definition) &&
+      !is_explained(entry.definition, *today, place)) {
     entry.successor = std::move(today);
     ++entry.revision;
     if (accepts_current_schema_) entry.take_successor();
@@ -137,8 +138,22 @@ std::uint64_t Catalog::confirm(const TableName& table, const FileOffset& place) 
 
 // Whether logged DDL accounts for a difference from today. A log that is damaged further on stops
 // the stream there.
-bool Catalog::is_explained(const TableName& table, const FileOffset& place) try {
-  return redefined(table, place, live_->log_end()).has_value();
+bool Catalog::is_explained(const binlog::TableDefinition& kept,
+                           const binlog::TableDefinition& today, const FileOffset& place) try {
+  if (!redefined(kept.name, place, live_->log_end())) return false;
+  const DdlSearch::Found later = search_.of(kept.name);
+  if (later.last_moved > place || kept.row_end != today.row_end) return true;
+  // The columns that this DDL has left in place must still be there, in the same order.
+  auto next = today.columns.begin();
+  for (const binlog::ColumnDefinition& column : kept.columns) {
+    const std::string name = fold_case(column.column.name);
+    const auto displaced = later.last_displaced.find(name);
+    if (displaced != later.last_displaced.end() && displaced->second > place) continue;
+    next = std::ranges::find(next, today.columns.end(), name,
+                             [](const auto& each) { return fold_case(each.column.name); });
+    if (next == today.columns.end()) return false;
+  }
+  return true;
 } catch (const DecodeError&) {
   return true;
 }

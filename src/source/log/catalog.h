@@ -49,7 +49,8 @@ class Catalog final : public binlog::Definitions {
   // Where the last DDL that redefines the table ends, if any is in between.
   [[nodiscard]] std::optional<FileOffset> redefined(const TableName& table, const FileOffset& from,
                                                     const FileOffset& to);
-  [[nodiscard]] bool is_explained(const TableName& table, const FileOffset& place);
+  [[nodiscard]] bool is_explained(const binlog::TableDefinition& kept,
+                                  const binlog::TableDefinition& today, const FileOffset& place);
 
   LiveCatalog* live_;
   DdlSearch& search_;

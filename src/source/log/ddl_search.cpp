@@ -32,6 +32,15 @@ void DdlSearch::note(const binlog::TableEffect& effect, const FileOffset& end) {
   if (effect.redefines) found.last_redefined = end;
   if (effect.moves()) found.last_moved = end;
   if (!effect.dropped_keys.empty()) found.last_key_dropped = end;
+  const auto displace = [&](const std::string& column) {
+    found.last_displaced[fold_case(column)] = end;
+  };
+  std::ranges::for_each(effect.moved_columns, displace);
+  std::ranges::for_each(effect.renaming.dropped_columns, displace);
+  for (const auto& [from, to] : effect.renaming.columns) {
+    displace(from);
+    displace(to);
+  }
   // CREATE TABLE IF NOT EXISTS is logged even where the table had the keys before.
   if (effect.kind == Notice::Kind::created && !effect.is_new_table) return;
   for (const binlog::ForeignKey& key : effect.added_keys) {

@@ -21,6 +21,8 @@ class DdlSearch {
     std::optional<FileOffset> last_redefined;
     std::optional<FileOffset> last_moved;  // The name lost its table, or got another.
     std::optional<FileOffset> last_key_dropped;
+    // The columns that were moved, dropped or renamed, by all their names in lower case.
+    std::map<std::string, FileOffset> last_displaced;
     std::vector<std::pair<binlog::ForeignKey, FileOffset>> added_keys;
   };
 

@@ -41,7 +41,12 @@ KeyCatalog::KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog*
 void KeyCatalog::read_all() {
   if (live_ == nullptr) return;
   unread_ = parents_;
-  read(live_->foreign_keys(filter_), true);
+  std::map<TableName, LiveCatalog::Keys> readings;
+  for (auto& [table, keys] : live_->foreign_keys(filter_)) {
+    nodes_.try_emplace(table);
+    if (keys) readings[table] = std::move(*keys);
+  }
+  read(std::move(readings), true);
 }
 
 bool KeyCatalog::read_changed() {
@@ -144,8 +149,11 @@ void KeyCatalog::follow_changes(const TableEffect& effect) {
   if (effect.kind == Notice::Kind::dropped && !effect.is_new_table) return;
   if (!nodes_.contains(table) && !is_wanted(table)) return;
 
+  // CREATE TABLE IF NOT EXISTS counts as new for a name that no bookmark or catalog has shown.
+  const bool is_new = effect.is_new_table || (effect.kind == Notice::Kind::created &&
+                                              live_ != nullptr && !nodes_.contains(table));
   Node& node = nodes_[table];
-  if (effect.is_new_table) node = Node{{.is_complete = true}};
+  if (is_new) node = Node{{.is_complete = true}};
   std::erase_if(node.keys, [&](const ForeignKey& key) {
     return std::ranges::count(effect.dropped_keys, fold_case(key.name), fold_case) != 0;
   });
@@ -153,7 +161,9 @@ void KeyCatalog::follow_changes(const TableEffect& effect) {
   for (const ForeignKey& key : effect.added_keys) {
     if (std::ranges::count(node.keys, key) == 0) node.keys.push_back(key);
   }
-  if (!node.is_complete || node.reading || !node.keys.empty()) reread(table);
+  if (!node.is_complete || node.reading || !node.keys.empty() || is_new != effect.is_new_table) {
+    reread(table);
+  }
 
   if (effect.renaming.columns.empty()) return;
   for (auto& [name, child] : nodes_) {
@@ -172,9 +182,15 @@ void KeyCatalog::reread(const TableName& table) {
   if (live_ != nullptr) unread_.insert(table);
 }
 
-// Without a catalog, a table's CREATE is the only chance to learn its keys.
+bool KeyCatalog::leads_to_watched(const TableName& table) const {
+  return parents_.contains(table) || filter_.watches(table);
+}
+
+// Without a catalog, a table's CREATE is the only chance to learn its keys. That goes for a working
+// table too, which may have been swapped in and out again by the time that we could look.
 bool KeyCatalog::is_wanted(const TableName& table) const {
-  return live_ == nullptr || parents_.contains(table) || filter_.watches(table);
+  return live_ == nullptr || leads_to_watched(table) ||
+         (is_shadow(table.table) && filter_.may_watch_in(table.database));
 }
 
 // Also forgets the tables that no longer lead to a watched one.
@@ -202,7 +218,7 @@ void KeyCatalog::update_index() {
   first_reading_.reset();
   has_incomplete_ = false;
   for (const auto& [table, node] : nodes_) {
-    has_incomplete_ |= !node.is_complete && live_ != nullptr;
+    has_incomplete_ |= !node.is_complete && live_ != nullptr && leads_to_watched(table);
     if (node.reading && (!first_reading_ || node.reading->log_end < first_reading_->file())) {
       first_reading_ = Coordinate{node.reading->log_end};
     }
@@ -274,7 +290,7 @@ bool KeyCatalog::is_doubtful(const TableName& table, const FileOffset& place) {
   const auto node = nodes_.find(table);
   if (node != nodes_.end() && node->second.is_complete) return false;
   if (node != nodes_.end() && live_ != nullptr) return at(place)->doubts().contains(table);
-  return filter_.watches(table) || parents_.contains(table);
+  return leads_to_watched(table);
 }
 
 }  // namespace tailrace

@@ -67,6 +67,7 @@ class KeyCatalog final : public binlog::ForeignKeys {
   void add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
                    const FileOffset& place);
   [[nodiscard]] bool is_later(const std::optional<FileOffset>& ddl, const FileOffset& place);
+  [[nodiscard]] bool leads_to_watched(const TableName& table) const;
   [[nodiscard]] bool is_wanted(const TableName& table) const;
   void update_index();
 

@@ -27,8 +27,9 @@ class LiveCatalog {
 
   // Nothing if the table is hidden from us. One that is gone has none.
   [[nodiscard]] virtual std::optional<Keys> foreign_keys(const TableName& table) = 0;
-  // Of every watched table that we can see.
-  [[nodiscard]] virtual std::map<TableName, Keys> foreign_keys(const TableFilter& filter) = 0;
+  // The same for every watched table that we can list.
+  [[nodiscard]] virtual std::map<TableName, std::optional<Keys>> foreign_keys(
+      const TableFilter& filter) = 0;
 
   [[nodiscard]] virtual FileOffset log_end() = 0;
 };

@@ -1,5 +1,7 @@
 """Secrets stay in: an exclusion never fails open."""
 
+import json
+
 import pytest
 
 from feed.changefeed import assert_says
@@ -67,14 +69,68 @@ def test_an_excluded_table_that_is_renamed(db, feed):
 
 
 @one_server
-def test_a_rename_in_an_online_schema_change(db, feed):
+@pytest.mark.parametrize("more", ["", ", ADD password TEXT"])
+def test_a_rename_in_an_online_schema_change(more, db, feed):
     feed.catch_up()
     db.sql(f"""
-        CREATE TABLE _users_gho LIKE users; ALTER TABLE _users_gho RENAME COLUMN password TO pw;
-        INSERT INTO _users_gho SELECT * FROM users;
+        CREATE TABLE _users_gho LIKE users;
+        ALTER TABLE _users_gho RENAME COLUMN password TO pw {more};
+        INSERT INTO _users_gho (id, name, pw) SELECT * FROM users;
         RENAME TABLE users TO _users_del, _users_gho TO users;
-        INSERT INTO users VALUES (2, 'Bo', '{SECRET}')""")
-    assert_holds_back(feed, "may be the same one under another name")
+        INSERT INTO users (id, name, pw) VALUES (2, 'Bo', '{SECRET}')""")
+    assert_holds_back(feed, "renamed to pw")
+    feed.options[-1] = excluding("users.password, users.pw")
+    feed.catch_up()
+    assert feed.out.rows()[-1] == {"id": 2, "name": "Bo"}
+
+
+DETOURS = {
+    "backup": "CREATE TABLE people AS SELECT * FROM users",
+    "copy": "CREATE TABLE people LIKE users; INSERT INTO people SELECT * FROM users",
+    "working table": """
+        CREATE TABLE _users_new (id INT PRIMARY KEY, name VARCHAR(40), pw VARCHAR(40));
+        INSERT INTO _users_new SELECT * FROM users;
+        RENAME TABLE users TO _users_old, _users_new TO users;
+        UPDATE users SET name = 'Al'""",
+    "unwatched name": """
+        RENAME TABLE users TO _away_old; ALTER TABLE _away_old RENAME COLUMN password TO pw;
+        RENAME TABLE _away_old TO people""",
+}
+
+
+@one_server
+@pytest.mark.parametrize("options", [[], ["ddl"]])
+@pytest.mark.parametrize("detour", DETOURS)
+def test_the_values_take_a_detour(detour, options, db, feed):
+    feed.options += options
+    feed.catch_up()
+    db.sql(DETOURS[detour])
+    assert_holds_back(feed, "to exclude_columns")
+
+
+@one_server
+def test_a_column_is_still_guarded_under_its_tables_new_name(db, feed):
+    feed.options[-1] = excluding("password")
+    feed.catch_up()
+    db.sql("""
+        RENAME TABLE users TO people;
+        CREATE TABLE _people_new (id INT PRIMARY KEY, name TEXT, pw TEXT, city TEXT);
+        INSERT INTO _people_new SELECT *, '' FROM people;
+        RENAME TABLE people TO _people_old, _people_new TO people""")
+    assert_holds_back(feed, "to exclude_columns")
+
+
+@one_server
+def test_other_new_tables_pause_nothing_and_leave_nothing_in_the_checkpoint(db, feed):
+    feed.catch_up()
+    db.sql("""
+        CREATE TABLE links (id INT PRIMARY KEY, password TEXT); INSERT INTO links VALUES (1, 'a');
+        CREATE TABLE tags (id INT PRIMARY KEY, name TEXT, hue TEXT);
+        INSERT INTO tags VALUES (1, 'b', 'c');
+        CREATE TABLE scratch LIKE users; DROP TABLE scratch""")
+    feed.catch_up()
+    assert len(feed.out.rows("links") + feed.out.rows("tags")) == 2
+    assert [each["table"][1] for each in json.loads(feed.checkpoint())["guarded"]] == ["users"]
 
 
 def test_a_drop_does_not_pause(db, feed):
@@ -128,12 +184,35 @@ def test_ddl_that_is_not_logged(change, is_running, db, feed):
 
 @one_server
 @pytest.mark.parametrize(
+    "unlogged", [UNLOGGED["reorder"], "DROP name, ADD nick VARCHAR(40) AFTER password"]
+)
+def test_later_ddl_that_is_logged_does_not_explain_it(unlogged, db, feed):
+    feed.catch_up()
+    db.sql(f"""
+        SET sql_log_bin = 0; ALTER TABLE users {unlogged}; SET sql_log_bin = 1;
+        UPDATE users SET id = 2; ALTER TABLE users ADD city TEXT AFTER id""")
+    assert_says(feed.catch_up(expect=3), "not in the log")
+
+
+@one_server
+def test_a_logged_reorder_is_followed(db, feed):
+    feed.catch_up()
+    db.sql(f"""
+        UPDATE users SET name = 'Al'; ALTER TABLE users {UNLOGGED["reorder"]};
+        UPDATE users SET name = 'Bo'""")
+    feed.catch_up()
+    assert [row["name"] for row in feed.out.rows()] == ["Ann", "Al", "Bo"]
+
+
+@one_server
+@pytest.mark.parametrize(
     ("option", "advice"),
     [
-        (excluding("users.pasword"), "check its spelling"),
-        (excluding("user.password"), "did you mean"),
-        (excluding("Users.password"), "did you mean"),
-        ("exclude_tables = 'Users'", "did you mean"),
+        (excluding("users.salary"), "check its spelling"),
+        (excluding("users.passwd"), "users.password."),
+        (excluding("user.password"), "perhaps you mean"),
+        (excluding("Users.password"), "perhaps you mean"),
+        ("exclude_tables = 'Users'", "perhaps you mean"),
     ],
 )
 def test_a_pattern_that_matches_nothing_is_an_error(option, advice, feed):

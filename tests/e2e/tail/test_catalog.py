@@ -49,7 +49,8 @@ def test_rows_from_before_ddl_are_refused(reader, db, mode, ddl):
 
 def test_ddl_on_other_tables_and_truncation_do_no_harm(reader, db, mode):
     db.sql("CREATE TABLE other LIKE pairs; ALTER TABLE other DROP a; TRUNCATE pairs")
-    assert rows(reader.read("*", mode=mode)) == [{"a": 10, "b": 20, "id": 1}]
+    row, gap = reader.read("*", mode=mode).messages
+    assert (row["after"], gap["gap"]) == ({"a": 10, "b": 20, "id": 1}, "truncate")
 
 
 def test_todays_definition_can_be_accepted(reader, db):

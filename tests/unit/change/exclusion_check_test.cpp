@@ -32,8 +32,10 @@ TEST(ExclusionCheck, AQuestionMarkLetsAPatternMatchNothing) {
 }
 
 TEST(ExclusionCheck, SuggestsWhatWasMeant) {
-  EXPECT_THAT(complaint("shop.*", "users", ""), HasSubstr("did you mean shop.Users?"));
-  EXPECT_THAT(complaint("shop.*", "", "user.password"), HasSubstr("mean shop.Users.Password?"));
+  EXPECT_THAT(complaint("shop.*", "users", ""), HasSubstr("mean shop.Users."));
+  EXPECT_THAT(complaint("shop.*", "", "user.password"), HasSubstr("mean shop.Users.Password."));
+  EXPECT_THAT(complaint("shop.*", "", "Users.passwd"), HasSubstr("mean shop.Users.Password."));
+  EXPECT_THAT(complaint("shop.*", "", "log.password"), HasSubstr("check its spelling"));
 }
 
 TEST(ExclusionCheck, APatternMayBeSharedWithAFeedOfOtherTables) {
