@@ -64,7 +64,14 @@ migrate::Hook hook_of(const std::string& value) {
   const std::string word = lower_case(trim(value));
   if (std::ranges::count(split("read-only read_only readonly", ' '), word) != 0)
     return {"read-only"};
-  return {word.empty() || word == "none" ? word : value};
+  if (word.empty() || word == "none") return {word};
+  // The shell would quote a mistyped URL, secrets and all.
+  migrate::Hook hook{value};
+  if (!hook.is_url() && (word.starts_with("http:") || word.starts_with("https:") ||
+                         word.starts_with("http//") || word.starts_with("https//"))) {
+    throw UsageError{"a hook looks like a mistyped URL", Fix{"start it with http:// or https://"}};
+  }
+  return hook;
 }
 
 void check_hooks(const migrate::CopyOptions& options, const CopyArguments& arguments) {

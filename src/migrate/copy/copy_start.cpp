@@ -4,10 +4,13 @@
 #include "feed/pause.h"
 #include "migrate/copy/copy.h"
 #include "migrate/copy/finish_cutover.h"
+#include "migrate/verify/verify.h"
 #include "sink/mysql/target_tables.h"
 #include "source/mysql/describe.h"
 #include "source/mysql/server_source.h"
+#include "source/mysql/sql_text.h"
 #include "source/mysql/table_catalog.h"
+#include "source/mysql/time_zone.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -17,6 +20,24 @@ bool is_all_gone(const TableMove& move, const std::vector<TableSummary>& tables,
     return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
            mysql::Access::missing;
   });
+}
+
+// A copy that has rows and no stored definitions was begun by release 52203d1. That computed stored
+// columns and indexes in UTC, and no comparison shows a wrong index.
+void mend_released_copy(CopyStore& store, const std::vector<TableSummary>& tables, Sides& sides) {
+  if (!store.definitions().empty() || store.begin_epoch().checkpoint.empty()) return;
+  for (const TableSummary& table : tables) {
+    const TableName copy = sides.renames().of(table.name);
+    mysql::Connection& target = sides.target();
+    const std::optional<TableDescription> found = mysql::describe_table(target, copy);
+    if (!found || !mysql::zone_use_of(found->create_table).affects_writes()) continue;
+    const mysql::ApplicationZone zone{target};
+    const std::string name =
+        target.value("SELECT IF(@@time_zone = 'SYSTEM', @@system_time_zone, @@time_zone)");
+    if (name == "UTC" || name == "+00:00") return;
+    log::info("rebuilding {} on the target, in the time zone {}", copy.text(), name);
+    target.execute("ALTER TABLE " + mysql::quote_name(copy) + " FORCE, ALGORITHM = COPY");
+  }
 }
 
 // The way on from a pause may be DDL on the target, as may the preparation for a rescan.
@@ -61,7 +82,7 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   } else if (stage == unlocking && starts_anew) {
     log::warn("the last run's --unlock is left out, as its tables are to be copied anew");
   } else if (stage == unlocking) {
-    finish_cutover(options, sides, *source, *store, gate);
+    finish_cutover(options, sides, *source, gate);
     store->save_stage(done, server);
     log::info("the last run's cutover is now finished, with its --unlock");
     return nullptr;
@@ -79,12 +100,17 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   }
   if (starts_anew || stage < unlocking) {
     require_all_visible(move.filter, *source);
+    mend_released_copy(*store, tables, sides);
     accept_expected_ddl(options, *store);
     return store;
   }
-  log::info(
-      "this copy has been cut over already, so nothing was copied; to copy anew, empty the "
-      "target's tables and add --restart");
+  const Error over{"this copy has been cut over already, so nothing was copied",
+                   Fix{"to copy anew, empty the target's tables and add --restart"}};
+  // Status 0 would tell a script to switch the application.
+  if (options.cuts_over && !are_equal(sides, tables, move.filter)) {
+    throw Error{std::string{over.what()} + ", and the tables have come to differ", over.fix()};
+  }
+  log::info("{}; {}", over.what(), over.fix().text);
   return nullptr;
 }
 

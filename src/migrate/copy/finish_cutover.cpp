@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "change/gap.h"
-#include "feed/checkpoint.h"
 #include "migrate/verify/verify.h"
 #include "source/mysql/server_link.h"
 
@@ -24,24 +23,22 @@ bool has_changed_since(const Bookmark& from, const TableFilter& filter, Sides& s
 
 [[noreturn]] void refuse_to_unlock() {
   throw Error{
-      "the source has been written since the last run recorded its cutover, so --unlock was not "
+      "the source or the target has been written since the last run recorded its cutover, so "
+      "--unlock was not "
       "run",
       Fix{"if the application has not moved, stop its writes, run tailrace verify --repair "
-          "--delete-extra --despite-cutover, and run this again; if it has, carry those rows over "
-          "by hand"}};
+          "--delete-extra --despite-cutover, and run this again; if it has, carry any later rows "
+          "of "
+          "the source over by hand; to copy anew, empty the target's tables and add --restart"}};
 }
 
 }  // namespace
 
-void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, CopyStore& store,
-                    WriteGate& gate) {
+void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, WriteGate& gate) {
   const TableFilter& filter = options.move.filter;
-  Bookmark equal_at = Checkpoint::parse(store.begin_epoch().checkpoint).bookmark.value();
-  if (has_changed_since(equal_at, filter, sides, source)) {
-    log::info("the source may have been written since the cutover, so the tables are compared");
-    equal_at = {source.resolve(Now{}, CoordinateMode::file)};
-    if (!verify_tables(options.move, {}, sides.stop())) refuse_to_unlock();
-  }
+  log::info("either server may have been written since the cutover, so the tables are compared");
+  const Bookmark equal_at{source.resolve(Now{}, CoordinateMode::file)};
+  if (!are_equal(sides, source.tables(filter), filter)) refuse_to_unlock();
   const CopyStore::Stage stage = gate.stage_for_locking();
   try {
     const Deadline deadline = Steady::now() + options.max_pause;

@@ -5,8 +5,7 @@
 namespace tailrace::migrate {
 
 // Runs --unlock for a cutover that an earlier run has recorded. That run's lock may have ended with
-// it, so this throws Error if the source has since been written, and now differs from the target.
-void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, CopyStore& store,
-                    WriteGate& gate);
+// it, so this throws Error if either server has been written since, so that they differ.
+void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, WriteGate& gate);
 
 }  // namespace tailrace::migrate

@@ -56,6 +56,12 @@ void TargetGuard::require_definitions(const std::vector<TableName>& tables) {
       Fix{"undo that; or, if it is meant, run this again with --accept-target-ddl"}};
 }
 
+void TargetGuard::expect_ddl(const TableName& table) {
+  require_definitions({table});
+  store_.forget_definitions(table);
+  definitions_.value().erase(mysql::quote_name(table));
+}
+
 bool TargetGuard::read_log(const std::vector<TableName>& tables, Deadline deadline) {
   const bool has_reached = log_.read(tables, deadline);
   const bool is_new_doubt = !log_.doubt().empty() && !has_doubted_;

@@ -19,6 +19,8 @@ class TargetGuard {
   [[nodiscard]] bool read_log(const std::vector<TableName>& tables, Deadline deadline);
   // Throws WrongTarget if a definition is not the stored one.
   void require_definitions(const std::vector<TableName>& tables);
+  // The same, before DDL of our own: the definition after that will be taken as it is.
+  void expect_ddl(const TableName& table);
   // With writes stopped and verified, all that it can tell. As `read_log`.
   [[nodiscard]] bool require_untouched(const std::vector<TableName>& tables, Deadline deadline);
 

@@ -150,9 +150,11 @@ void WriteGate::check_read_only(Sides& sides) {
   };
   if (!has("ALL PRIVILEGES") && !has("SUPER") && !has("SYSTEM_VARIABLES_ADMIN") &&
       !has("READ_ONLY ADMIN")) {
-    throw Error{"--lock read-only needs a user who may make " + primary().name() + " read-only",
-                Fix{"give --primary URL with one that has SYSTEM_VARIABLES_ADMIN, or on MariaDB "
-                    "READ_ONLY ADMIN"}};
+    throw Error{
+        "--lock read-only needs a user who may make " + primary().name() + " read-only",
+        Fix{fmt::format(
+            "GRANT {} ON *.* to it, or give --primary URL with one that has that",
+            primary().is_mariadb() ? "READ_ONLY ADMIN, RELOAD" : "SYSTEM_VARIABLES_ADMIN")}};
   }
   if (primary().is_mariadb() && !has("ALL PRIVILEGES") && !has("RELOAD")) {
     throw Error{"--lock read-only needs a user who may also stop the admins of " +

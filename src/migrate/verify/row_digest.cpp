@@ -38,8 +38,8 @@ std::string field_sql(const Column& column, const Framing& framing) {
     case ColumnType::json: return framing.is_document ? name : sized(name);
     case ColumnType::text:
     case ColumnType::binary:
-    case ColumnType::geometry:
-    case ColumnType::vector: return sized(name);
+    case ColumnType::geometry: return sized(name);
+    case ColumnType::vector: return sized("CAST(" + name + " AS BINARY)");
     default: return mysql::select_sql(column);
   }
 }

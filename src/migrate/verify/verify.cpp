@@ -229,6 +229,17 @@ bool verify_tables(const TableMove& move, const VerifyOptions& options,
   return Verifier{move, options, stop}.run();
 }
 
+bool are_equal(Sides& sides, const std::vector<TableSummary>& tables, const TableFilter& filter) {
+  for (const TableSummary& table : tables) {
+    const TableName copy = sides.renames().of(table.name);
+    if (mysql::try_table(sides.target(), copy) == mysql::Access::missing) return false;
+    for (TablePair pair{sides, table.name, filter}; !pair.is_done();) {
+      if (!pair.compare_next().empty()) return false;
+    }
+  }
+  return true;
+}
+
 void print_difference(const TableName& table, const Sighting& sighting) {
   print_line(table, sighting.difference(), sighting.shown_key, false);
 }

@@ -16,6 +16,10 @@ struct VerifyOptions {
 [[nodiscard]] bool verify_tables(const TableMove& move, const VerifyOptions& options,
                                  const std::stop_token& stop);
 
+// For tables that nothing writes. Ends at the first difference, and prints none.
+[[nodiscard]] bool are_equal(Sides& sides, const std::vector<TableSummary>& tables,
+                             const TableFilter& filter);
+
 // One line of JSON.
 void print_difference(const TableName& table, const Sighting& sighting);
 

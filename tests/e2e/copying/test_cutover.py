@@ -53,12 +53,12 @@ def test_the_last_write_arrives_although_ddl_ends_the_log(mode, move, steps):
     assert ("binlog." in outcome(done)["target_coordinate"]) == (mode == "file")
 
     move.source.sql("INSERT INTO t VALUES (3)")
-    assert_says(move.copy(*flags, tables=["t"]), "has been cut over already")
+    assert_says(move.copy(*flags, tables=["t"], expect=1), "has been cut over already")
     assert steps() == ["lock", "succeeded"]
     assert not move.target.sql("SELECT id FROM t WHERE id = 3")
     move.copy("--restart", tables=["t"], expect=1).assert_error("is not empty")
     assert_says(move.copy("--rename", "tt=u", "--dry-run", tables=["t"], expect=1), "no table")
-    assert_says(move.copy(*flags, tables=["t"]), "has been cut over already")
+    assert_says(move.copy(*flags, tables=["t"], expect=1), "has been cut over already")
     move.target.sql("TRUNCATE t")
     move.copy("--restart", tables=["t"])
     move.assert_equal(["t"])

@@ -13,7 +13,7 @@ import pytest
 from cluster.test_fencing import is_frozen
 from copying.move import MARIADB, MYSQL, NOTE, PAGE, press_button, report
 from feed.changefeed import DOGS, add_dogs, assert_says
-from harness import READER, wait_until
+from harness import PASSWORD, READER, wait_until
 
 pytestmark = pytest.mark.default_settings
 one_server = pytest.mark.servers(MARIADB)
@@ -140,6 +140,8 @@ def test_read_only_needs_the_right_to_stop_admins(move, source):
 
 def test_a_lock_that_is_undone_meanwhile_fails_the_cutover(move, source, steps):
     flags = [*READ_ONLY, "--unlock", NOTE, "--max-pause", "50s"]
+    move.source_url += "?ssl-mode=DISABLED"  # A freeze breaks off a read under TLS.
+    move.target_url += "?ssl-mode=DISABLED"
     running = move.start_cutover(*flags, env={"TAILRACE_FREEZE_AT": "after-lock"})
     variable = "read_only" if source.is_mariadb else "super_read_only"
     running.wait_for(lambda: is_frozen(running), "the lock")
@@ -163,6 +165,31 @@ def test_an_admins_write_after_a_crash_keeps_the_next_run_from_unlocking(move, s
 
 
 @one_server
+@pytest.mark.parametrize("damage", ["DELETE FROM dogs WHERE id = 1", "DROP TABLE dogs"])
+def test_a_later_run_does_not_vouch_for_a_target_that_has_changed(damage, move, steps):
+    move.source.sql(f"{DOGS}; CREATE TABLE cats LIKE dogs")
+    hooks = ["--give-back", "true", "--unlock"]
+    move.copy(*hooks, "false", expect=1)
+    move.target.sql(f"CREATE TABLE kept LIKE dogs; INSERT INTO kept SELECT * FROM dogs; {damage}")
+    move.copy(*hooks, NOTE, expect=1).assert_error("has been written since", fix="--restart")
+    assert not steps()
+
+    move.target.sql("DROP TABLE IF EXISTS dogs; RENAME TABLE kept TO dogs")
+    for _ in range(2):
+        move.copy(*hooks, NOTE)
+        assert steps() == ["succeeded"]
+    move.target.sql(damage)
+    move.copy(*hooks, NOTE, expect=1).assert_error("cut over already", "differ")
+
+
+@one_server
+@pytest.mark.parametrize("start", ["http:/", "HTTP://", "https//"])
+def test_a_mistyped_url_is_not_run_as_a_command(start, move):
+    refused = move.start("--lock", f"{start}127.0.0.1:1/{PASSWORD}").wait(2)
+    refused.assert_error("mistyped URL")
+
+
+@one_server
 def test_a_restart_does_not_send_the_application_to_emptied_tables(move, steps):
     move.source.sql(DOGS)
     move.copy(env={"TAILRACE_CRASH_AT": "before-unlock"}, expect=-signal.SIGKILL)
@@ -180,6 +207,7 @@ def test_a_restart_does_not_send_the_application_to_emptied_tables(move, steps):
 def test_an_older_prepared_transaction_is_seen_without_the_right_to_list_it(change, move):
     move.source.sql(DOGS)
     move.source.session().sql(f"XA START 'x'; {change}; XA END 'x'; XA PREPARE 'x'")
+    move.source.server.rotate()  # A feed sees those of the file in which it starts.
     running = move.start_cutover()
     running.wait_for_stderr(f"XA transaction has changed {move.source.name}.dogs").kill()
     move.source.sql("XA ROLLBACK 'x'")

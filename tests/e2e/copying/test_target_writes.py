@@ -262,3 +262,14 @@ def test_ddl_at_the_last_moment_fails_the_cutover_and_can_be_accepted(move_to, s
     running.wait(1).assert_error("definition", fix="--accept-target-ddl")
     assert steps() == ["lock", "failed"]
     move.copy("--accept-target-ddl")
+
+
+@pytest.mark.servers(MYSQL)
+def test_raising_a_counter_is_no_strangers_ddl(move):
+    # After any ALTER, MySQL prints this CHECK with another charset.
+    move.source.sql("""
+        CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, x CHAR(1), CHECK (x IN ('a', 'b')))
+          CHARSET latin1""")
+    move.copy("--lock", as_root(move.source, "BEGIN; INSERT INTO t () VALUES (); ROLLBACK"))
+    move.target.sql("INSERT INTO t () VALUES ()")
+    assert move.target.sql("SELECT id FROM t") == [(2,)]

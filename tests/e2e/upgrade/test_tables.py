@@ -5,7 +5,14 @@ import json
 import pymysql
 import pytest
 
-from copying.move import ACROSS, Move
+from copying.move import ACROSS, ALIKE, Move
+from copying.test_time_zones import ROWS as ZONED_ROWS
+from copying.test_time_zones import (
+    SALES,
+    assert_application_sees_the_same,
+    assert_indexes_are_sound,
+)
+from copying.zones import TOKYO, in_zone
 from harness import DEFAULT_SETTINGS
 from judge.promises import assert_kept
 from judge.tables import WatchedTables
@@ -118,3 +125,17 @@ def test_todays_program_finishes_the_tables(tailrace, released, move, command, p
     mover.finish()
     move.assert_equal()
     assert_kept(snapshot_breaches(first, _steps(move.source), snapshots))
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), ALIKE)
+def test_what_a_release_has_computed_in_utc_is_computed_anew(released, move):
+    with in_zone(TOKYO, move.source, move.target):
+        move.source.sql(f"{SALES}; INSERT INTO visits {ZONED_ROWS}")
+        with released():
+            process = move.start()
+        process.wait_for_stderr(f"compared {move.source.name}.visits").stop()
+        move.source.sql("DELETE FROM visits WHERE id = 3")
+        move.copy()
+        assert_application_sees_the_same(move)
+        assert move.target.sql("SELECT id FROM visits WHERE day = '2024-01-02'") == [(2,)]
+        assert_indexes_are_sound(move.target)
