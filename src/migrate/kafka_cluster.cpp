@@ -151,7 +151,8 @@ KafkaCluster::Offsets KafkaCluster::ask_coordinator(const std::string& group,
     if (std::exchange(is_retry, true)) sleep_for(coordinator_retry_wait, stop_);
     kafka::Client consumer{RD_KAFKA_CONSUMER, settings, stop_};
     const kafka::Answer answer =
-        ask(consumer, action, std::bind_front(question, consumer.handle()));
+        ask_once(consumer, action, std::bind_front(question, consumer.handle()));
+    if (const rd_kafka_resp_err_t code = rd_kafka_event_error(answer.get())) return code;
     std::size_t count = 0;
     offsets.clear();
     return take_offsets(*results_of(answer.get(), &count), offsets);

@@ -80,17 +80,23 @@ Span span_of(Client& client, const Partition& partition) {
 }
 
 Answer ask(Client& client, std::string_view action, const Question& question) {
+  Answer answer;
+  client.await(action, [&] {
+    answer = ask_once(client, action, question);
+    return rd_kafka_event_error(answer.get());
+  });
+  return answer;
+}
+
+Answer ask_once(Client& client, std::string_view action, const Question& question) {
   const Owned<rd_kafka_queue_t, rd_kafka_queue_destroy> queue{rd_kafka_queue_new(client.handle())};
   const Owned<rd_kafka_AdminOptions_t, rd_kafka_AdminOptions_destroy> options{
       rd_kafka_AdminOptions_new(client.handle(), RD_KAFKA_ADMIN_OP_ANY)};
   Answer answer;
-  bool is_asked = false;
+  question(options.get(), queue.get());
   client.await(action, [&] {
-    if (!std::exchange(is_asked, true)) question(options.get(), queue.get());
     answer.reset(rd_kafka_queue_poll(queue.get(), Client::try_ms));
-    if (!answer) return RD_KAFKA_RESP_ERR__TIMED_OUT;
-    is_asked = false;
-    return rd_kafka_event_error(answer.get());
+    return answer ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR__TIMED_OUT;
   });
   return answer;
 }

@@ -48,5 +48,7 @@ using Answer = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 using Question = std::function<void(const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
 // For librdkafka's admin calls.
 [[nodiscard]] Answer ask(Client& client, std::string_view action, const Question& question);
+// The same, but the first answer is returned even if it is an error.
+[[nodiscard]] Answer ask_once(Client& client, std::string_view action, const Question& question);
 
 }  // namespace tailrace::kafka

@@ -21,6 +21,7 @@ class UnreadyBroker(socketserver.ThreadingTCPServer):
     that error whenever it makes such a request, as from a coordinator that has moved."""
 
     daemon_threads = True
+    topic = b""  # The one whose offset is committed.
 
     def __init__(self, cluster):
         super().__init__(("127.0.0.1", 0), _Connection)
@@ -51,7 +52,7 @@ class _Connection(socketserver.StreamRequestHandler):
                 if api not in errors and proxy.errors.get(api):
                     errors[api] = proxy.errors[api].pop()
                 if api in errors:
-                    reply = _refusal(api, version, request[4:8], errors[api])
+                    reply = _refusal(api, version, request[4:8], errors[api], proxy.topic)
                 else:
                     broker.sendall(len(request).to_bytes(4) + request)
                     reply = _frame(replies).replace(real, own)
@@ -62,12 +63,14 @@ def _frame(stream):
     return stream.read(int.from_bytes(stream.read(4)))
 
 
-def _refusal(api, version, correlation_id, error):
+def _refusal(api, version, correlation_id, error, topic):
     assert version == 7, "the layouts below are those of version 7"
     if api == OFFSET_FETCH:  # No tags, no throttling, no topics, the error, no tags.
         return correlation_id + struct.pack(">BIBHB", 0, 0, 1, error, 0)
     # No throttling, and one topic with one partition.
-    return correlation_id + struct.pack(">IIHcIIH", 0, 1, 1, b"t", 1, 0, error)
+    return correlation_id + struct.pack(
+        f">IIH{len(topic)}sIIH", 0, 1, len(topic), topic, 1, 0, error
+    )
 
 
 def test_the_mirror_commands_ask_again(mirror):
@@ -90,6 +93,7 @@ def test_the_mirror_commands_ask_again(mirror):
         assert not source.errors[OFFSET_FETCH]
 
         source.errors = {OFFSET_FETCH: [NOT_COORDINATOR], OFFSET_COMMIT: [NOT_COORDINATOR]}
+        source.topic = topic.encode()
         mirror.run("rollback")
         assert mirror.committed() == {(topic, 0): 9}
         assert not any(source.errors.values())

@@ -81,7 +81,7 @@ def test_every_type_is_as_debezium_writes_it(tailrace, fresh_server, kafka, name
         # Connect's own times end at 24 hours.
         left_out = "extremes" if "time.precision.mode" in shape else "none"
         topics += [connector.topic(table) for table in TABLE_NAMES if table != left_out]
-        options = f"cursor = '{start}', exclude_tables = '{left_out}'"
+        options = f"cursor = '{start}', exclude_tables = '{left_out}?'"
         statement = borrowing(db, kafka, "debezium", config, options, "ours-")
         run_until_now(tailrace, db, statement, store=connector.prefix)
     assert_same(
