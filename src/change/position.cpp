@@ -115,6 +115,9 @@ Place parse_place(std::string_view text) {
       "(2024-01-02T15:04:05Z, or in nanoseconds) or a time ago in h, m or s (-1h30m)"};
   if (starts_like_time(text))
     throw UsageError{quoted_excerpt(text) + " is not a valid time", forms};
+  // It could pass for a file's name, which later errors show. An `@` may be a position's own.
+  if (may_hold_secret(cut(text, '@').before))
+    throw UsageError{"a URL is not valid as a coordinate", forms};
   try {
     return Position::parse(text == "''" ? "" : text);
   } catch (const UsageError& error) {

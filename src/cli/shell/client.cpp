@@ -31,7 +31,8 @@ struct Refusal {
 
 std::string base_url(std::string_view typed) {
   const std::string text{trim_typed(typed)};
-  const bool has_scheme = text.find("://") != std::string::npos;
+  // A mistyped scheme must not become a host, with its secrets in a path that messages show.
+  const bool has_scheme = text.find("//") != std::string::npos;
   const Url url = parse_url(has_scheme ? text : "http://" + text, "the server's URL");
   if ((url.scheme != "http" && url.scheme != "https") || url.host.empty()) {
     throw UsageError{"the server's URL does not start with http:// or https:// and a host",

@@ -77,7 +77,7 @@ def test_a_malformed_uri_in_a_statement(dogs, serve, closed_port):
                 answers.append(response.read().decode())
     assert not [answer for answer in answers if PASSWORD in answer]
     for uri in well_formed_uris(closed_port):
-        assert "no source" in serving.refusal(f"{feed}source = '{uri}'")
+        assert "a connection's name" in serving.refusal(f"{feed}source = '{uri}'")
 
 
 @pytest.mark.parametrize(

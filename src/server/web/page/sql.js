@@ -40,7 +40,7 @@ const plainLocation =
  * @param {string} text
  */
 export const mayHoldSecret = (text) =>
-  /[:?&;@\\]|\w\/\/|%[\da-f]{2}|(password|pwd|secret\w*)=/i.test(text);
+  /:[/\\]|[\w;]\/\/|^https?:|[:;].*@|%3a|(password|passwd|pwd|secret\w*|key|token)=/is.test(text);
 
 /** @param {string} parameter */
 function withoutSecretValue(parameter) {
