@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -58,7 +59,8 @@ struct Notice {
   Fix fix;
 
   Renaming renaming;
-  std::vector<TableName> siblings;  // The tables of the other notices with the same cause.
+  // The tables of all notices with the same cause, which share the list. May be null.
+  std::shared_ptr<const std::vector<TableName>> siblings;
   // Of a cascade, if known: the rows that it took, and their new values unless it deleted them.
   // Valid as long as the Change is.
   std::vector<ColumnValue> where;

@@ -174,6 +174,7 @@ void Launcher::prepare(const Checkpoint* stored) {
                   .streams = scan != InitialScan::only,
                   .scans = stored == nullptr && scan != InitialScan::no,
                   .is_new = stored == nullptr,
+                  .heeds_cascades = setup_.durable && setup_.options.on_cascade != OnGap::skip,
                   .pauses_at_cascades = setup_.durable && setup_.options.on_cascade == OnGap::pause,
                   .accepts_binlog_filter = setup_.options.accept_binlog_filter});
   if (const auto& until = setup_.until; until && scan != InitialScan::only) {

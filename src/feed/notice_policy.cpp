@@ -29,9 +29,9 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
     case Notice::Kind::arrived:
       return {at_move, "a RENAME gave this name to a table, whose earlier rows are not delivered"};
     case Notice::Kind::swapped:
-      return {is_shadow(notice.renaming.old_name.value().table) ? warn : at_move,
-              "a RENAME swapped the table for another; its changes follow, but not any "
-              "differences between the two"};
+      return {is_shadow(notice.renaming.old_name.value().table) ? warn : at_gap,
+              "a RENAME swapped the table for another, and any differences between the two are not "
+              "logged"};
     default: return {};
   }
 }
@@ -43,8 +43,8 @@ Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durab
   if (!durable) return {warn, notice.cause, notice.fix};
   return {
       halt, notice.cause,
-      Fix{fmt::format("{}{}for a standing answer, set on_cascade to 'skip', or to 'gap' where the "
-                      "sink can take a message in place of the rows",
+      Fix{fmt::format("{}{}to go on for good, set on_cascade to 'skip', or to 'gap' where the sink "
+                      "can take a message in place of the rows; or keep 'pause'",
                       notice.fix.text, notice.fix.text.empty() ? "" : "; ")}};
 }
 

@@ -274,7 +274,7 @@ void Pump::halt_unless_excused(const Change& change, const Error& error, Transac
   if (!will_be_rescanned && !state_.excused.contains(table.value_or(TableName{}))) {
     transaction.put_back();
     Pause pause{Pause::Kind::change, table, cause};
-    if (is_notice) pause.siblings = change.notice->siblings;
+    if (is_notice && change.notice->siblings) pause.siblings = *change.notice->siblings;
     throw TableError{std::move(pause), error.fix()};
   }
   warn_once((will_be_rescanned ? "left to the rescan: " : "skipped: ") + cause);

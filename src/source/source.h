@@ -36,6 +36,7 @@ struct Intent {
   bool scans = false;
   bool is_new = true;  // Its named tables must exist. Those of a resumed feed may have gone.
   bool has_new_exclusions = false;  // They must match something, as a new feed's must.
+  bool heeds_cascades = false;      // A durable feed must not miss one.
   bool pauses_at_cascades = false;
   // DDL may be missing from the log, if it is run from a database that the server does not log.
   bool accepts_binlog_filter = false;

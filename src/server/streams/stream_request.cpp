@@ -22,9 +22,9 @@ const std::vector<std::string> parameter_names{"tables",
                                                "accept_current_schema",
                                                "accept_binlog_filter",
                                                "ignore_statements_on"};
-const std::vector<std::string> feed_options{"updated",         "resolved",    "ddl",
-                                            "until",           "cursor",      "exclude_tables",
-                                            "exclude_columns", "initial_scan"};
+const std::vector<std::string> feed_options{"updated",         "resolved",     "ddl",
+                                            "until",           "cursor",       "exclude_tables",
+                                            "exclude_columns", "initial_scan", "on_cascade"};
 
 // Pages and proxies add parameters of their own, so only what seems meant for us is refused.
 void refuse_slips(const http::Request& request) {

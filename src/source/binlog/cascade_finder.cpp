@@ -14,15 +14,20 @@ namespace {
 
 constexpr std::size_t max_cascade_plans = 2'000;
 
+using Siblings = decltype(Notice::siblings);
+
+Siblings siblings_of(const std::set<TableName>& tables) {
+  return std::make_shared<const std::vector<TableName>>(tables.begin(), tables.end());
+}
+
 std::shared_ptr<CascadeNotice> cascade_notice(const TableName& table, std::string cause, Fix fix,
-                                              const std::set<TableName>& siblings) {
-  return std::make_shared<CascadeNotice>(
-      CascadeNotice{Notice{.kind = Notice::Kind::cascade,
-                           .table = table,
-                           .cause = std::move(cause),
-                           .fix = std::move(fix),
-                           .siblings = {siblings.begin(), siblings.end()},
-                           .is_inferred = true}});
+                                              const Siblings& siblings) {
+  return std::make_shared<CascadeNotice>(CascadeNotice{Notice{.kind = Notice::Kind::cascade,
+                                                              .table = table,
+                                                              .cause = std::move(cause),
+                                                              .fix = std::move(fix),
+                                                              .siblings = siblings,
+                                                              .is_inferred = true}});
 }
 
 void keep_watched(std::set<TableName>& tables, const TableFilter& filter) {
@@ -47,7 +52,10 @@ std::vector<std::size_t> slots_of(const ForeignKey& key, const TableSchema& pare
 std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableSchema& parent,
                                   const std::vector<std::size_t>& slots,
                                   const TableFilter& filter) {
-  if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name)) return {};
+  if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name) ||
+      filter.excludes(parent.name)) {
+    return {};
+  }
   std::vector<Column> columns;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     Column column = parent.columns[slots[i]];
@@ -128,17 +136,20 @@ void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delet
       "that a cascade changes",
       is_delete ? "a delete from" : "an update of", parent.text());
 
+  const Siblings siblings = siblings_of(reached);
   std::map<TableName, std::shared_ptr<CascadeNotice>> further;
-  for (const TableName& table : reached) further[table] = cascade_notice(table, cause, {}, reached);
 
   for (const CascadeGraph::Link& link : graph_->children_of(parent)) {
     const ForeignKey::Rule rule = is_delete ? link.key.on_delete : link.key.on_update;
     if (rule == ForeignKey::Rule::none) continue;
     Step step{&link, is_delete};
-    if (reached.contains(link.child)) step.direct = cascade_notice(link.child, cause, {}, reached);
+    if (reached.contains(link.child)) step.direct = cascade_notice(link.child, cause, {}, siblings);
     const bool deletes = is_delete && rule == ForeignKey::Rule::cascade;
     for (const TableName& table : graph_->below(link.child, deletes, link.key.columns)) {
-      if (reached.contains(table)) step.below.push_back(further[table]);
+      if (!reached.contains(table)) continue;
+      std::shared_ptr<CascadeNotice>& notice = further[table];
+      if (!notice) notice = cascade_notice(table, cause, {}, siblings);
+      step.below.push_back(notice);
     }
     if (!step.direct && step.below.empty()) continue;
     plan.has_update_steps |= !is_delete;
@@ -244,13 +255,14 @@ void CascadeFinder::add_doubt(const TableName& table, bool is_delete, GroupRecor
   if (is_delete) reached.merge(graph->below(table, true, {}));
   reached.insert(table);
   keep_watched(reached, options_.filter);
+  const Siblings siblings = siblings_of(reached);
   for (const TableName& each : reached) {
     records.add_cascade(cascade_notice(
         each,
         fmt::format("a change may have cascaded into it, as the foreign keys that {} had then are "
                     "unknown, and the binlog leaves out the rows that a cascade changes",
                     table.text()),
-        Fix{"if this user may not SELECT from " + table.text() + ", grant that"}, reached));
+        Fix{"if this user may not SELECT from " + table.text() + ", grant that"}, siblings));
   }
 }
 

@@ -67,6 +67,7 @@ Statement create_table(SqlTokens& sql, bool replaces) {
   while (!statement.effects.empty() && !sql.at_end()) {
     if (accept_query_start(sql)) {
       statement.effects[0].kind = rewritten;
+      statement.targets = {statement.effects[0].table};
       break;
     }
     if (sql.accept_phrase({"START", "TRANSACTION"})) {
@@ -81,6 +82,12 @@ Statement create_table(SqlTokens& sql, bool replaces) {
 Statement create(SqlTokens& sql) {
   const bool replaces = sql.accept_phrase({"OR", "REPLACE"});
   if (sql.accept_any({"TABLE", "SEQUENCE"})) return create_table(sql, replaces);
+  if (sql.accept_phrase({"TEMPORARY", "TABLE"})) {
+    // Its own rows do not matter, but its query may call a function that writes others.
+    std::vector<TableName> filled = create_table(sql, replaces).targets;
+    return {.kind = filled.empty() ? Statement::Kind::harmless : Statement::Kind::dml,
+            .targets = std::move(filled)};
+  }
   if (replaces && sql.accept_any({"DATABASE", "SCHEMA"})) return drop_database(sql);
 
   SqlTokens index = sql;

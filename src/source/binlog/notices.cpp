@@ -48,6 +48,7 @@ std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const Tab
   std::vector<TableName> watched;
   std::ranges::copy_if(targets, std::back_inserter(watched),
                        [&](const TableName& table) { return filter.watches(table); });
+  const auto siblings = std::make_shared<const std::vector<TableName>>(watched);
 
   std::vector<Notice> notices;
   const auto unknown = std::ranges::find_if_not(
@@ -57,13 +58,35 @@ std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const Tab
     notice.cause +=
         fmt::format(": it names {}, and may have written other tables", unknown->text());
     notice.fix.text += "; if such statements cannot, list that table in ignore_statements_on";
-    notice.siblings = watched;
+    notice.siblings = siblings;
     notice.is_inferred = true;
   }
   for (const TableName& table : watched) {
-    notices.emplace_back(statement_notice(table)).siblings = watched;
+    notices.emplace_back(statement_notice(table)).siblings = siblings;
   }
   return notices;
+}
+
+// An online schema change alters a working table, and later swaps that in. Its notice tells the
+// feed's guard of an excluded column's rename, which the swap would not show.
+void add_exposures(const TableEffect& effect, const TableFilter& filter,
+                   std::vector<Notice>& notices) {
+  constexpr std::size_t ending_bytes = 4;
+  if (!is_shadow(effect.table.table) || filter.watches(effect.table)) return;
+  TableName table = effect.table;
+  table.table.resize(table.table.size() - ending_bytes);
+  const auto exposes = [&](const Renaming::ColumnRename& column) {
+    return filter.excludes(table, column.from) && !filter.excludes(table, column.to);
+  };
+  // pt-online-schema-change adds underscores until it has a free name.
+  while (table.table.starts_with('_')) {
+    table.table.erase(0, 1);
+    if (!filter.watches(table) || std::ranges::none_of(effect.renaming.columns, exposes)) continue;
+    notices.push_back({.kind = Notice::Kind::altered,
+                       .table = table,
+                       .renaming = {.columns = effect.renaming.columns}});
+    return;
+  }
 }
 
 // Whether `typed` is watched only if its server takes it for `folded`.
@@ -105,7 +128,12 @@ std::vector<Notice> notices_of(const Statement& statement, const TableFilter& fi
     for (const TableName& table : watched_within(effect.table, filter)) {
       notices.push_back({.kind = effect.kind, .table = table, .renaming = effect.renaming});
     }
+    add_exposures(effect, filter, notices);
   }
+  if (statement.targets.empty()) return notices;
+  // The filled table itself has its notice above.
+  std::ranges::copy_if(notices_of_dml({statement.targets.front()}, filter),
+                       std::back_inserter(notices), &Notice::is_inferred);
   return notices;
 }
 

@@ -28,6 +28,7 @@ struct TableEffect {
   bool redefines = false;
 
   Renaming renaming;
+  std::vector<std::string> moved_columns;  // By FIRST or AFTER. New ones are not among them.
   // A table is made here, and has just the `added_keys`.
   bool is_new_table = false;
   std::vector<ForeignKey> added_keys;
@@ -63,7 +64,8 @@ struct Statement {
   std::vector<TableEffect> effects;
   // The tables that DML may write. Empty when the text does not tell, as for a call of a stored
   // function or a statement that we do not recognise: then it may be any. Tables written through
-  // a view, a trigger or a function are not in the text, and so not here.
+  // a view, a trigger or a function are not in the text, and so not here. DDL has the table that
+  // a query in its text fills.
   std::vector<TableName> targets;
   // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
   bool starts_transaction = false;

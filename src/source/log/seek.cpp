@@ -63,7 +63,7 @@ Found read_until(Log& log, const LogFile& file, WallTime time, std::size_t sessi
     if (step.transaction == nullptr) continue;
     const TransactionInfo& info = step.transaction->info();
     done = info.commit_time + info.commit_time_precision > time;
-    if (!done && !may_have_waited(info)) {
+    if (!done && (sessions == 0 || !may_have_waited(info))) {
       doubtful.clear();
       has_proof = true;
       continue;

@@ -19,6 +19,8 @@ namespace {
 
 using enum Finding::Severity;
 
+constexpr std::string_view rows_left_out = "their rows would be left out";
+
 class Checks {
  public:
   Checks(ServerLink& link, const Settings& settings, const TableFilter& filter)
@@ -64,7 +66,7 @@ class Checks {
   }
 
   // The binlog has every table, but the catalog lists only those that the user has a grant on.
-  void hidden_tables() {
+  void hidden_tables(std::string_view loss, std::string_view other_way = "") {
     const auto is_hiding = [&](const TablePattern& pattern) { return hides_tables(pattern); };
     if (filter_.bounds && std::ranges::none_of(*filter_.bounds, is_hiding)) return;
     for (const TablePattern& pattern : filter_.tables) {
@@ -72,9 +74,9 @@ class Checks {
       findings.push_back(
           {failure, "grants",
            fmt::format("{} may match tables that this user may not SELECT from, and cannot even "
-                       "list, so their rows would be left out",
-                       pattern.text()),
-           Fix{"name the tables, or " + grant_select_sql(pattern)}});
+                       "list, so {}",
+                       pattern.text(), loss),
+           Fix{fmt::format("name the tables, {}or {}", other_way, grant_select_sql(pattern))}});
     }
   }
 
@@ -124,21 +126,29 @@ class Checks {
   }
 
   void cascades() {
-    if (logs_cascades(settings_)) return;
-    for (const TableName& table : list_.with_foreign_keys()) {
-      const auto keys = read_cascading_keys(link_.control(), table);
-      if (!keys || keys->empty()) continue;
+    for (const auto& [table, keys] : unlogged_cascades()) {
       findings.push_back(
           {warning, "cascades",
-           table.text() +
-               " has a foreign key that cascades. The rows that it changes are not logged, so a "
-               "changefeed pauses there, unless on_cascade is 'gap' or 'skip'",
+           table.text() + " has a foreign key that cascades, and a changefeed pauses there",
            Fix{settings_["innodb_native_foreign_keys"].empty()
-                   ? "have the application change those rows itself, then run " +
-                         restrict_cascades_sql(table, *keys) +
-                         " or upgrade to MySQL 9.6, which logs them"
+                   ? "set its on_cascade to 'gap' or 'skip'; or have the application change those "
+                     "rows itself, then run " +
+                         restrict_cascades_sql(table, keys)
                    : "remove innodb_native_foreign_keys from my.cnf, then restart the server"}});
     }
+  }
+
+  // An application may have hundreds.
+  void cascades_in_short() {
+    std::vector<TableName> tables;
+    for (const auto& [table, keys] : unlogged_cascades()) tables.push_back(table);
+    if (tables.empty()) return;
+    findings.push_back(
+        {warning, "cascades",
+         "the binlog leaves out the rows that foreign keys change, so this feed will pause at the "
+         "first cascade into " +
+             listed(tables),
+         Fix{"set on_cascade to 'gap' or 'skip'; tailrace check has other ways"}});
   }
 
   std::vector<Finding> findings;
@@ -147,6 +157,16 @@ class Checks {
   const std::vector<ListedTable>& tables() {
     if (!tables_) tables_ = list_.tables();
     return *tables_;
+  }
+
+  std::map<TableName, std::vector<binlog::ForeignKey>> unlogged_cascades() {
+    std::map<TableName, std::vector<binlog::ForeignKey>> found;
+    if (logs_cascades(settings_)) return found;
+    for (const TableName& table : list_.with_foreign_keys()) {
+      auto keys = read_cascading_keys(link_.control(), table);
+      if (keys && !keys->empty()) found[table] = std::move(*keys);
+    }
+    return found;
   }
 
   // Only a grant on all of a scope, direct or through a role, shows that a name in it is free.
@@ -285,7 +305,7 @@ std::vector<Finding> check_everything(ServerLink& link, const Settings& settings
   checks.replication_grants(false);
   checks.named_tables();
   checks.default_database();
-  checks.hidden_tables();
+  checks.hidden_tables(rows_left_out);
   checks.keys(warning);
   checks.cascades();
   return checks.findings;
@@ -301,10 +321,16 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Set
     checks.add({check_metadata(settings)});
   }
   if (intent.is_new) checks.named_tables();
-  if (intent.scans) checks.hidden_tables();
+  if (intent.scans) {
+    checks.hidden_tables(rows_left_out);
+  } else if (intent.is_new && intent.streams && intent.heeds_cascades &&
+             !link.control().is_mariadb() && !logs_cascades(settings)) {
+    // MariaDB's log names the tables that a change may cascade into.
+    checks.hidden_tables("a cascade into one would go unnoticed", "set on_cascade = 'skip', ");
+  }
   if (intent.is_new || intent.has_new_exclusions) checks.exclusions();
   if (intent.is_new && intent.scans) checks.keys(failure);
-  if (intent.is_new && intent.streams && intent.pauses_at_cascades) checks.cascades();
+  if (intent.is_new && intent.streams && intent.pauses_at_cascades) checks.cascades_in_short();
   return checks.findings;
 }
 

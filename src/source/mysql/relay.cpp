@@ -9,29 +9,32 @@
 namespace tailrace::mysql {
 namespace {
 
-std::vector<std::map<std::string, std::string>> replica_channels(Connection& server) {
+using Channels = std::vector<std::map<std::string, std::string>>;
+
+// Nothing if this user may not see them.
+std::optional<Channels> replica_channels(Connection& server) {
   try {
     if (server.is_mariadb()) return server.named_rows("SHOW ALL SLAVES STATUS");
     return server.named_rows(server.version() >= 80022 ? "SHOW REPLICA STATUS"
                                                        : "SHOW SLAVE STATUS");
   } catch (const SqlError& error) {
     if (!error.is({Refusal::privilege_needed})) throw;
-    return {};
+    return std::nullopt;
   }
 }
 
 // MariaDB shows a reader no channels, but it does show their threads. A stopped channel leaves its
-// heartbeat period, which also outlives a promotion, so that counts only on a read-only server.
+// heartbeat period. That also outlives a promotion, until a restart.
 bool is_replica(Connection& server, const Settings& settings) {
-  if (settings["wsrep_on"] == "ON" || !replica_channels(server).empty()) return true;
+  if (settings["wsrep_on"] == "ON") return true;
+  if (const std::optional<Channels> channels = replica_channels(server)) return !channels->empty();
   if (!server.is_mariadb()) return false;
   std::map<std::string, double> status;
   for (const auto& row : server.query("SHOW GLOBAL STATUS WHERE Variable_name IN "
                                       "('Slaves_running', 'Slave_heartbeat_period')")) {
     status[row.at(0)] = parse_number<double>(row.at(1)).value_or(0);
   }
-  return status["Slaves_running"] != 0 ||
-         (status["Slave_heartbeat_period"] != 0 && settings["read_only"] != "OFF");
+  return status["Slaves_running"] != 0 || status["Slave_heartbeat_period"] != 0;
 }
 
 }  // namespace
@@ -44,7 +47,7 @@ std::string relay_setting(const Settings& settings) {
 std::string replicated_so_far(Connection& server) {
   if (server.is_mariadb()) return server.value("SELECT @@GLOBAL.gtid_slave_pos");
   std::string positions;
-  for (auto& channel : replica_channels(server)) {
+  for (auto& channel : replica_channels(server).value_or(Channels{})) {
     positions += fmt::format("{}{}:{}{} ", channel["Relay_Source_Log_File"],
                              channel["Relay_Master_Log_File"], channel["Exec_Source_Log_Pos"],
                              channel["Exec_Master_Log_Pos"]);
@@ -57,6 +60,7 @@ std::optional<Finding> check_relay(Connection& server, const Settings& settings)
   if (settings[name] == "ON" || !is_replica(server, settings)) return std::nullopt;
   Finding finding = check_relay_setting(settings, name);
   finding.fix.text += "; or read its primary. If it has been promoted, run RESET REPLICA ALL on it";
+  if (server.is_mariadb()) finding.fix.text += ", and GRANT SLAVE MONITOR so that this shows";
   return finding;
 }
 

@@ -46,20 +46,14 @@ class ServerCatalog final : public LiveCatalog {
     return read_cascading_keys(link_.control(), table);
   }
 
-  std::map<TableName, Keys> foreign_keys(const TableFilter& filter) override {
+  std::map<TableName, std::optional<Keys>> foreign_keys(const TableFilter& filter) override {
     const ServerLink::Visit visit{link_};
-    std::map<TableName, Keys> keys;
+    std::map<TableName, std::optional<Keys>> keys;
     const TableList list{link_.control(), filter};
     for (const ListedTable& table : list.tables()) {
-      if (!table.is_view) keys.try_emplace(table.name);
+      if (!table.is_view) keys.try_emplace(table.name, Keys{});
     }
-    for (const TableName& table : list.with_foreign_keys()) {
-      if (std::optional<Keys> own = foreign_keys(table)) {
-        keys[table] = std::move(*own);
-      } else {
-        keys.erase(table);
-      }
-    }
+    for (const TableName& table : list.with_foreign_keys()) keys[table] = foreign_keys(table);
     return keys;
   }
 

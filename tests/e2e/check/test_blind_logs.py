@@ -4,7 +4,7 @@ import pytest
 
 from feed.changefeed import DOGS, Changefeed, add_dogs, assert_says
 from feed.destinations import Folder
-from harness.waiting import wait_until
+from harness import READER, wait_until
 
 pytestmark = pytest.mark.default_settings
 
@@ -53,7 +53,7 @@ def test_a_replica_that_logs_nothing_is_refused(dogs, silent, feed_of, tailrace)
     assert_says(tail.wait(1), cause)
     assert cause in tailrace.run("check", copy.url(), expect=1).stdout
     tailrace.run("tail", copy.url(), expect=1).assert_error(cause, fix="restart")
-    assert_says(feed.catch_up(expect=3), cause)
+    feed.catch_up(expect=1).assert_error(cause)
 
     # Mending the server does not bring back what it has left out.
     silent.restart("--log-slave-updates")
@@ -69,7 +69,7 @@ def test_a_server_that_was_such_a_replica_while_the_feed_was_stopped(dogs, silen
     feed = feed_of(copy.url())
     feed.catch_up()
     replicate(dogs, silent, 3)
-    silent.sql("STOP REPLICA; RESET REPLICA ALL")
+    silent.sql(f"STOP REPLICA; RESET REPLICA ALL; GRANT SLAVE MONITOR ON *.* TO {READER}")
     assert_says(feed.catch_up(expect=3), "has been a replica")
     feed.catch_up("--skip")
     add_dogs(copy, 4)
@@ -100,3 +100,15 @@ def test_a_wildcard_needs_a_grant_on_all_that_it_may_match(dogs, account, feed_o
     dogs.sql(f"GRANT SELECT ON {dogs.name}.* TO {user}")
     feed.catch_up()
     assert sorted(feed.out.ids()) == [1, 2, 7]
+
+
+@pytest.mark.servers("mariadb")
+def test_a_stopped_replica_counts_until_its_promotion_shows(dogs, silent, tailrace):
+    copy = silent.database(dogs.name)
+    copy.sql(DOGS)
+    replicate(dogs, silent, 3)
+    for statement in ("STOP REPLICA", "RESET REPLICA ALL"):
+        silent.sql(statement)
+        assert "GRANT SLAVE MONITOR" in tailrace.run("check", copy.url(), expect=1).stdout
+    silent.sql(f"GRANT SLAVE MONITOR ON *.* TO {READER}")
+    tailrace.run("check", copy.url())

@@ -2,6 +2,7 @@
 
 import pytest
 
+from copying.test_keys import numbers
 from feed.changefeed import assert_pauses, assert_says
 
 pytestmark = pytest.mark.default_settings
@@ -198,3 +199,76 @@ def test_the_same_version_with_native_keys_pauses(fresh_server, changefeed):
     feed.catch_up()
     shop.sql("DELETE FROM orders WHERE id = 17")
     assert_pauses(feed, "cascaded")
+
+
+def test_a_gap_keeps_in_the_values_of_an_excluded_parent(shop, changefeed):
+    shop.sql(ITEMS_KEY)
+    feed = changefeed(shop, "on_cascade = 'gap'", "exclude_tables = 'orders'", tables="*")
+    feed.catch_up()
+    shop.sql("DELETE FROM orders WHERE id = 17")
+    feed.catch_up()
+    assert gaps(feed) == [{"gap": "cascade", "topic": "items"}]
+
+
+@pytest.mark.servers("mysql-8.4")
+def test_scratch_and_working_tables_are_known_to_have_no_keys(shop, changefeed):
+    shop.sql("ALTER TABLE orders ADD FOREIGN KEY (buyer) REFERENCES buyers (id)")
+    feed = changefeed(shop, tables="i*")
+    feed.catch_up()
+    swap = """
+        CREATE TABLE _items_gho LIKE items;
+        RENAME TABLE items TO _items_del, _items_gho TO items; DROP TABLE _items_del"""
+    shop.sql(f"""
+        CREATE TABLE IF NOT EXISTS interim (id INT PRIMARY KEY); {swap};
+        UPDATE buyers SET name = 'Cy';
+        DROP TABLE interim; {swap}""")
+    feed.catch_up()
+
+
+@pytest.mark.servers("mysql-8.4")
+def test_a_child_that_mysql_hides_is_not_overlooked(shop, changefeed, account):
+    user = account(without="SELECT")
+    shop.sql(f"{ITEMS_KEY}; GRANT SELECT ON orders TO {user}")
+    feed = changefeed(shop, "initial_scan = 'no'", tables="*")
+    feed.source = shop.url(user=user)
+    feed.catch_up(expect=1).assert_error("a cascade into one", fix="GRANT SELECT")
+    feed.options.append("on_cascade = 'skip'")
+    feed.catch_up()
+
+
+def apply(rows, message):
+    """As a consumer of one table would."""
+    if "gap" not in message:
+        rows[message["key"][0]] = message["after"]
+        return
+    for key, row in list(rows.items()):
+        if message["where"].items() <= row.items():
+            del rows[key]
+            if "set" in message:
+                rows[key] = row | message["set"]
+
+
+@pytest.mark.parametrize("column", ["INT", "CHAR(9)"])
+def test_a_scan_does_not_bring_back_what_a_gap_has_taken(column, db, changefeed):
+    parents, children = 400, 20_000
+    db.sql(f"""
+        CREATE TABLE users (id {column} PRIMARY KEY);
+        CREATE TABLE notes (
+            id INT PRIMARY KEY, owner {column}, editor {column},
+            FOREIGN KEY (owner) REFERENCES users (id) ON DELETE CASCADE,
+            FOREIGN KEY (editor) REFERENCES users (id) ON DELETE SET NULL);
+        INSERT INTO users SELECT n FROM {numbers(parents)};
+        INSERT INTO notes SELECT n, n % {parents}, n % 397 FROM {numbers(children)}""")
+    feed = changefeed(db, "on_cascade = 'gap'", "scan_chunk_rows = 2000", tables="notes")
+    feed.options.append(f"scan_rate = {children}")
+    process = feed.start().wait_for_stderr("scanning")
+    for user in range(parents // 2):
+        db.sql("DELETE FROM users WHERE id = %s", [str(user)])
+    process.wait_for_stderr("scanned").stop()
+    feed.catch_up()
+
+    rows = {}
+    for message in feed.out.messages():
+        apply(rows, message)
+    found = [(row["id"], row["owner"], row["editor"]) for _, row in sorted(rows.items())]
+    assert found == db.sql("SELECT * FROM notes ORDER BY id")

@@ -78,3 +78,14 @@ def test_ddl_on_another_table_does_not_hold_up_a_scan(db, changefeed):
     feed = changefeed(db, "on_truncate = 'skip'", tables="*")
     process = feed.start()
     process.wait_for(lambda: db.sql("TRUNCATE staging") or "dogs: 20000 rows" in process.stderr)
+
+
+@pytest.mark.servers("mariadb")
+def test_a_swap_for_an_ordinary_table_is_a_gap(dogs, changefeed):
+    dogs.sql("CREATE TABLE fresh LIKE dogs; INSERT INTO fresh VALUES (7, 'Rex')")
+    feed = changefeed(dogs)
+    feed.catch_up()
+    dogs.sql("RENAME TABLE dogs TO stale, fresh TO dogs")
+    assert "swapped the table" in feed.catch_up(expect=3).stderr
+    feed.catch_up("--rescan")
+    assert feed.out.ids() == [1, 2, 7]

@@ -20,6 +20,7 @@ DETOURS = {
         "SELECT other()",
     ),
 }
+FILLED = ["CREATE TABLE x SELECT other() AS n", "CREATE TEMPORARY TABLE x SELECT other() AS n"]
 
 
 def as_statement(db, statement):
@@ -35,6 +36,16 @@ def test_a_detour_to_a_watched_table_pauses(detour, dogs, changefeed):
     assert_pauses(feed, "logged as a statement")
     feed.catch_up("--rescan")
     assert [row["name"] for row in feed.out.rows()] == ["Petee H", "Carl", "x", "x"]
+
+
+@one_server
+@pytest.mark.parametrize("statement", FILLED)
+def test_so_does_a_query_that_fills_a_new_table(statement, dogs, changefeed):
+    dogs.sql(DETOURS["function"][0])
+    feed = changefeed(dogs)
+    feed.catch_up()
+    as_statement(dogs, statement)
+    assert_pauses(feed, "logged as a statement")
 
 
 def test_a_statement_on_the_servers_own_schemas_is_no_gap(dogs, changefeed):

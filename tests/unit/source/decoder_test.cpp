@@ -223,12 +223,16 @@ TEST(Statements, LetterCase) {
   log.statement("TRUNCATE D.É").statement("DELETE FROM D.É");
   const auto reported = ElementsAre("d.é: TRUNCATE D.É", HasSubstr("logged as a statement"));
   TableFilter filter = watching("*");
+  filter.vouched_tables = parse_excluded_tables("*");
   EXPECT_THAT(read(log, {}, filter).changes, IsEmpty());
   filter.may_ignore_case = true;
   EXPECT_THAT(read(log, {}, filter).changes, reported);
   filter.excluded_tables = parse_excluded_tables("É");
   EXPECT_THAT(read(log, {}, filter).changes, IsEmpty());
-  EXPECT_THAT(read(log, {}, {.tables = filter.tables, .ignore_case = true}).changes, reported);
+  filter.excluded_tables.clear();
+  filter.may_ignore_case = false;
+  filter.ignore_case = true;
+  EXPECT_THAT(read(log, {}, filter).changes, reported);
 }
 
 }  // namespace

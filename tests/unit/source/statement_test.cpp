@@ -128,12 +128,13 @@ TEST(Classify, Create) {
               "SEQUENCE t START WITH 5", "TABLE t (a INT, FOREIGN KEY (a) REFERENCES d.table (a))",
               "TABLE t (a INT) PARTITION BY RANGE (a) (PARTITION p VALUES LESS THAN (1))",
               "TABLE t (a INT) PARTITION BY LIST (a) (PARTITION p VALUES IN (1))"});
-  expect_all("rewritten d.t", "CREATE TABLE t ",
+  expect_all(" d.t, rewritten d.t", "CREATE TABLE t ",
              {"SELECT 1", "(a INT) AS (SELECT 1)", "AS WITH c AS (SELECT 1) SELECT * FROM c",
               "VALUES (1)", "TABLE u"});
   expect({{"CREATE TABLE `t` (\n  `a` int\n) START TRANSACTION", "created d.t, begin"},
           {"CREATE OR REPLACE TABLE t (a INT)", "dropped! d.t"},
-          {"CREATE OR REPLACE TABLE t SELECT 1", "rewritten! d.t"},
+          {"CREATE OR REPLACE TABLE t SELECT 1", " d.t, rewritten! d.t"},
+          {"CREATE OR REPLACE TEMPORARY TABLE t SELECT f()", "dml d.t"},
           {"CREATE OR REPLACE DATABASE e", "dropped! e."}});
 }
 
@@ -225,7 +226,7 @@ TEST(Classify, AlterThatChangesRows) {
 TEST(Classify, Harmless) {
   expect_all(
       "harmless", "",
-      {"CREATE OR REPLACE TEMPORARY TABLE t SELECT 1",
+      {"CREATE OR REPLACE TEMPORARY TABLE t (a INT)",
        "DROP /*!40005 TEMPORARY */ TABLE IF EXISTS `t`",
        "CREATE DEFINER=`root`@`localhost` trigger g before insert on t for each row delete from u",
        "CREATE DEFINER=`a`@`%` PROCEDURE `p`() BEGIN DROP TABLE t; END",
