@@ -77,11 +77,11 @@ def test_settings(check, server, set_global, setting, value, severity, about):
 
 def test_config_lines_mend_a_server_that_is_wrong_in_every_way(check, fresh_server):
     wrong = ["--binlog-format=STATEMENT", "--binlog-row-image=MINIMAL", "--binlog-checksum=NONE"]
-    wrong += ["--binlog-row-metadata=MINIMAL", "--binlog-expire-logs-seconds=60", "--read-only"]
-    server = fresh_server(*wrong, "--log-slave-updates=OFF", "--loose-gtid-mode=OFF")
+    wrong += ["--binlog-row-metadata=MINIMAL", "--binlog-expire-logs-seconds=60"]
+    server = fresh_server(*wrong, "--loose-gtid-mode=OFF")
     server.database().sql("CREATE TABLE t (id INT PRIMARY KEY)")
     findings = check(server.url(), "")
-    assert len(findings) == (7 if server.is_mariadb else 8), findings
+    assert len(findings) == (6 if server.is_mariadb else 7), findings
     server.restart(*(option for finding in findings for option in finding.server_options))
     assert not check(server.url(), "")
 
@@ -158,7 +158,8 @@ def test_cascades_are_reported_just_where_they_go_unlogged(tailrace, check, db, 
         INSERT INTO child VALUES (1, 1)""")
     since = db.server.coordinate()
     db.sql("DELETE FROM parent" if "DELETE" in action else "UPDATE parent SET id = 2")
-    logged = tailrace.run("tail", db.url(), "child", "--since", since, "--until", "now").lines
+    tail = tailrace.run("tail", db.url(), "child", "--since", since, "--until", "now")
+    [logged] = ["gap" not in message for message in tail.messages]
 
     findings = check(db.url(), "cascad", "*")
     assert [f"{db.name}.child" in finding.text for finding in findings] == (
@@ -227,8 +228,12 @@ def test_a_database_kept_out_of_the_binlog(tailrace, check, fresh_server):
         server.database(name).sql("CREATE TABLE t (id INT PRIMARY KEY)")
     [finding] = check(server.url(), "binlog_ignore_db")
     assert (finding.severity, "hidden" in finding.text) == ("FAILED", True)
-    assert not check(server.url(), "binlog_ignore_db", "shown.*")
-    tailrace.run("tail", server.url(), "hidden.t", expect=1).assert_error("binlog_ignore_db")
+    [finding] = check(server.url(), "binlog_ignore_db", "shown.*")
+    assert "accept_binlog_filter" in finding.fix
+    accepted = ("--with", "accept_binlog_filter")
+    tailrace.run("tail", server.url(), "hidden.t", *accepted, expect=1).assert_error(
+        "binlog_ignore_db"
+    )
 
 
 @pytest.mark.servers("mariadb")

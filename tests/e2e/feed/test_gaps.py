@@ -227,7 +227,7 @@ def test_an_answer_for_one_table_does_not_pass_another_in_that_transaction(dogs,
     feed = changefeed(dogs, tables="dogs, pups")
     feed.catch_up()
     dogs.session().sql("""
-        SET binlog_format = STATEMENT;
+        SET binlog_row_image = MINIMAL;
         BEGIN; UPDATE dogs SET name = 'x'; UPDATE pups SET name = 'x'; COMMIT""")
     assert_pauses(feed, f"{dogs.name}.dogs")
     assert_says(feed.catch_up("--rescan", expect=3), f"paused: {dogs.name}.pups")

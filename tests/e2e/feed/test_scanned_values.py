@@ -49,13 +49,15 @@ def test_both_halves_of_a_repeated_hour_keep_their_instants(db, changefeed):
 
 
 def test_binary_labels_are_whole(db, changefeed):
-    db.sql("""
+    # MySQL cannot make a SET with a label that is not UTF-8.
+    member, shown = ("42fe", "B\ufffd") if db.server.is_mariadb else ("42c3a9", "Bé")
+    db.sql(f"""
         CREATE TABLE t (
             id INT PRIMARY KEY, n INT,
             e ENUM(X'ff', X'41e9', 'q', X'c3a9', '?') CHARACTER SET binary,
-            s SET(X'42fe', 'r') CHARACTER SET binary);
+            s SET(X'{member}', 'r') CHARACTER SET binary);
         INSERT INTO t (id, e, s) VALUES (1, 1, 1), (2, 2, 3), (3, 3, 2), (4, 4, 0), (5, 5, 0)""")
     scanned, streamed = scanned_and_streamed(db, changefeed)
     assert [row["e"] for row in scanned] == ["\ufffd", "A\ufffd", "q", "é", "?"]
-    assert [row["s"] for row in scanned] == ["B\ufffd", "B\ufffd,r", "r", "", ""]
+    assert [row["s"] for row in scanned] == [shown, f"{shown},r", "r", "", ""]
     assert streamed == scanned

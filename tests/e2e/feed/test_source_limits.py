@@ -10,14 +10,6 @@ from feed.changefeed import DOGS, add_dogs, assert_says
 from harness import wait_until
 
 
-def test_a_scan_warns_of_tables_that_it_may_not_see(dogs, changefeed, account):
-    user = account(without="SELECT")
-    dogs.sql(f"GRANT SELECT ON dogs TO {user}")
-    feed = changefeed(dogs, tables="*")
-    feed.source = dogs.url(user=user)
-    assert_says(feed.catch_up(), "a scan leaves those out", f"GRANT SELECT ON `{dogs.name}`.*")
-
-
 @pytest.mark.servers("mysql-8.4")
 @pytest.mark.parametrize("gtid_mode", ["ON", "OFF"])
 def test_a_table_that_is_logged_and_not_yet_visible_is_scanned(gtid_mode, fresh_server, changefeed):

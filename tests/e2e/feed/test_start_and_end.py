@@ -66,7 +66,8 @@ def test_a_cursor_and_an_end_may_be_times(dogs, changefeed):
     feed = changefeed(dogs, f"cursor = '{rfc3339(start)}'", f"end_time = '{end * 10**9}.{0:010}'")
     for _ in range(2):
         feed.run()
-        assert feed.out.ids() == [3, 4]
+        # MariaDB does not log when the first insert ended.
+        assert feed.out.ids() == ([1, 2, 3, 4] if dogs.server.is_mariadb else [3, 4])
 
 
 def test_an_end_time_comes_on_an_idle_server_too(dogs, changefeed):

@@ -177,6 +177,7 @@ def test_a_job_that_has_a_later_transaction_does_not_get_it_again(serve, own_dog
     with own_dogs.session() as session:
         session.sql(f"{choose}; INSERT INTO dogs (id) VALUES (4)")
     add_dogs(own_dogs, 5)
+    other.wait_for_ids([3, 4, 5])  # Until then, the one dump may be a search of its own.
     shared = wait_for_one_dump(serving, server)
 
     job = Job(serving, "dogs", cursor)

@@ -27,6 +27,15 @@ listen:
 
 
 @pytest.fixture
+def db(server):
+    """Streams begin with the binlog, where a statement that another test logged would be a gap."""
+    server.purge()
+    database = server.database()
+    yield database
+    database.drop()
+
+
+@pytest.fixture
 def closing():
     with contextlib.ExitStack() as stack:
         yield lambda thing: stack.enter_context(contextlib.closing(thing))

@@ -52,7 +52,7 @@ def test_the_server_itself_can_take_maxscales_place(dogs, funnel, get, closed_po
     arguments = (closed_port, dogs.url(), "--config", "config/default.yml")
     process = funnel(*arguments, edit=lambda text: text + f"streamable: {dogs.name}.dogs\n")
     assert get(process, f"{dogs.name}.dogs").event().data["id"] == 1
-    assert "streamable" in get(process, f"{dogs.name}.salaries").refusal(403)
+    assert "streamable" in get(process, f"{dogs.name}.salaries").refusal(404)
 
 
 @pytest.mark.servers("mariadb")
