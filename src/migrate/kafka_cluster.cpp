@@ -136,7 +136,7 @@ void KafkaCluster::commit_offsets(const std::string& group, const Offsets& offse
 }
 
 // At an answer such as NOT_COORDINATOR, librdkafka tells the client's own group, and crashes if
-// there is none (confluentinc/librdkafka#5040). So a consumer asks, which never joins its group.
+// there is none. So a consumer asks, which never joins its group.
 // Each try has a new one, since a client goes on asking the coordinator that it found first.
 KafkaCluster::Offsets KafkaCluster::ask_coordinator(const std::string& group,
                                                     const std::string& action,

@@ -16,6 +16,7 @@ import pytest
 from feed.changefeed import DOGS
 from feed.destinations import Prefix
 from harness import DEFAULT_SETTINGS, KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
+from harness.http_proxy import HttpProxy
 from harness.installs import NOT_INSTALLED, flavor_of
 from harness.minio import Minio
 
@@ -158,6 +159,12 @@ def serve(tailrace):
 def minio():
     with Minio() as running:
         yield running
+
+
+@pytest.fixture
+def s3_proxy(minio):
+    with HttpProxy(minio.port) as proxy:
+        yield proxy
 
 
 @pytest.fixture

@@ -2,13 +2,6 @@ import pytest
 
 from feed.changefeed import Changefeed
 from feed.destinations import Folder
-from harness.http_proxy import HttpProxy
-
-
-@pytest.fixture
-def s3_proxy(minio):
-    with HttpProxy(minio.port) as proxy:
-        yield proxy
 
 
 @pytest.fixture
