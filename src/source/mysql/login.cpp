@@ -5,6 +5,7 @@
 #include <mysql/plugin_auth.h>
 #include <unistd.h>
 
+#include <array>
 #include <mutex>
 
 #include "base/error.h"
@@ -27,6 +28,9 @@ constexpr const char* own_plugin = "tailrace_login";
 constexpr const char* plugins_that_hide_the_password =
     "mysql_native_password,caching_sha2_password,sha256_password,client_ed25519,parsec,"
     "auth_gssapi_client";
+constexpr std::array plugins_in_files{
+    "caching_sha2_password", "sha256_password",      "client_ed25519", "parsec",
+    "auth_gssapi_client",    "mysql_clear_password", "dialog"};
 
 // A socket file is private already, so only an explicit wish encrypts it.
 bool wants_tls(const ServerAddress& address) {
@@ -85,6 +89,11 @@ struct LoginPlugin {
                                        authenticate};
     if (mysql_client_register_plugin(handle, &plugin.header) == nullptr) {
       throw Error{std::string{"libmariadb refuses our login plugin: "} + mysql_error(handle)};
+    }
+    // The library loads a plugin at its first use, and fails all but one of the logins that need it
+    // at that moment. One that is not installed fails only the login that asks for it.
+    for (const char* name : plugins_in_files) {
+      mysql_client_find_plugin(handle, name, authentication_plugin_type);
     }
   }
 };

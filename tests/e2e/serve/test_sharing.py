@@ -251,3 +251,14 @@ def test_damage_before_the_jobs_does_not_keep_them_from_sharing(serve, own_dogs)
 def test_a_source_made_by_a_statement_names_no_local_file(parameter, serve, dogs, tmp_path):
     url = dogs.url(**{parameter: tmp_path / "absent"})
     assert "names a file" in serve().refusal(f"CREATE EXTERNAL CONNECTION c AS '{url}'")
+
+
+@pytest.mark.servers("mysql-8.4")
+def test_jobs_that_log_in_at_the_same_moment(serve, dogs):
+    serving = serve(dogs.url(ssl_mode="DISABLED"))
+    jobs = start_jobs(serving, 8)
+    expect(jobs, [1, 2])
+    for last in range(3, 43):
+        serving.restart()
+        add_dogs(dogs, last)
+        expect(jobs, range(1, last + 1))
