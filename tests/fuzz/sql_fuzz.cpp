@@ -33,7 +33,8 @@ void check_conversion(const Charset& charset, Bytes text) {
 void check_classification(Bytes text, const SqlContext& context) {
   const Statement statement = classify(text, context);
   require((statement.kind == Statement::Kind::ddl) == !statement.effects.empty());
-  require(statement.kind == Statement::Kind::dml || statement.targets.empty());
+  require(statement.targets.empty() || statement.kind == Statement::Kind::dml ||
+          statement.targets == std::vector{statement.effects.at(0).table});
   for (const TableName& target : statement.targets) require(!target.table.empty());
   for (const TableEffect& effect : statement.effects) {
     require(effect.kind != Notice::Kind::created || !effect.redefines);
