@@ -9,6 +9,8 @@
 
 #include "server/streams/convoy.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <list>
@@ -86,6 +88,7 @@ class Convoy final : public StreamText {
 
  private:
   void drive() {
+    pthread_setname_np(pthread_self(), "convoy");
     const log::QuietRepeats quiet;
     std::exception_ptr ending = std::make_exception_ptr(Stopped{});
     try {

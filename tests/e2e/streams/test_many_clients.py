@@ -1,8 +1,10 @@
 """Clients with equal requests share their decoding, and come and go at exact places."""
 
+import contextlib
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -12,9 +14,12 @@ from streams.clients import HttpStream
 CROWD = 8
 
 
-def thread_count(serving):
-    with open(f"/proc/{serving.process.popen.pid}/status") as status:
-        return next(int(line.split()[1]) for line in status if line.startswith("Threads:"))
+def has_convoy(serving):
+    for thread in Path(f"/proc/{serving.process.popen.pid}/task").iterdir():
+        with contextlib.suppress(OSError):  # The thread has ended.
+            if (thread / "comm").read_text() == "convoy\n":
+                return True
+    return False
 
 
 @pytest.mark.parametrize(("seed", "coordinates"), [(1, "file"), (2, "gtid")])
@@ -56,10 +61,8 @@ def test_clients_join_stall_and_leave_under_writes(db, serve, seed, coordinates)
 
 @pytest.mark.servers("mariadb")
 def test_a_failure_reaches_every_client_after_the_rows_before_it(db, serving, get):
-    streams = [get(serving, "t1")]
-    alone = thread_count(serving)
-    streams += [get(serving, "t1") for _ in range(CROWD - 1)]
-    wait_until(lambda: thread_count(serving) >= alone + CROWD, "the thread that they share")
+    streams = [get(serving, "t1") for _ in range(CROWD)]
+    wait_until(lambda: has_convoy(serving), "the thread that they share")
     db.sql("INSERT t1 VALUES (1, 'a')")
     assert all(stream.event().data["id"] == 1 for stream in streams)
     db.sql(
