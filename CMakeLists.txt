@@ -11,25 +11,35 @@ include(cmake/headers.cmake)
 include(cmake/layers.cmake)
 
 # Each layer sees only the headers of those it USES, and of what they use.
-tailrace_layer(base LIBRARIES CURL::libcurl OpenSSL::Crypto)
+tailrace_layer(base ONE_UNIT LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB PkgConfig::zstd)
 target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads)
-tailrace_layer(change USES base)
-tailrace_layer(source USES change
-  LIBRARIES PkgConfig::mariadb PkgConfig::deflate PkgConfig::zstd)
-tailrace_layer(format USES change LIBRARIES dragonbox::dragonbox)
-tailrace_layer(sink USES source format
-  LIBRARIES OpenSSL::Crypto pugixml::pugixml ZLIB::ZLIB PkgConfig::zstd PkgConfig::kafka)
-tailrace_layer(feed USES sink)
-tailrace_layer(jobs USES feed LIBRARIES SQLite::SQLite3 taocpp::pegtl PkgConfig::zstd)
-tailrace_layer(server USES jobs
+tailrace_layer(change ONE_UNIT USES base)
+tailrace_layer(sql USES change LIBRARIES taocpp::pegtl)
+tailrace_layer(feed ONE_UNIT USES sql)
+tailrace_layer(format USES feed LIBRARIES dragonbox::dragonbox)
+
+file(GLOB connectors CONFIGURE_DEPENDS src/connectors/*/layers.cmake)
+foreach(connector IN LISTS connectors)
+  include(${connector})
+endforeach()
+get_property(connectors GLOBAL PROPERTY TAILRACE_CONNECTORS)
+
+tailrace_layer(compat/maxscale USES feed)
+tailrace_layer(jobs USES format LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
+tailrace_layer(server USES jobs compat/maxscale
   LIBRARIES OpenSSL::SSL PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)
-tailrace_layer(migrate USES server LIBRARIES PkgConfig::kafka SQLite::SQLite3)
-tailrace_layer(cli USES migrate LIBRARIES CLI11::CLI11 PkgConfig::edit)
+tailrace_layer(copy USES server connectors/mysql/source connectors/mysql/sink)
+tailrace_layer(compat/connect USES connectors/kafka/client)
+tailrace_layer(compat/adopt USES compat/connect format connectors/mysql/client)
+tailrace_layer(compat/mirror USES compat/connect format LIBRARIES SQLite::SQLite3)
+tailrace_layer(cli/registry USES format compat/maxscale ${connectors})
+tailrace_layer(cli USES cli/registry copy compat/adopt compat/mirror
+  LIBRARIES CLI11::CLI11 PkgConfig::edit)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")
 
 # A folder is large enough for g++ to stop inlining in it, which the decoder and encoders need.
-foreach(hot tailrace_source tailrace_format)
+foreach(hot tailrace_connectors_mysql_binlog tailrace_format)
   target_compile_options(${hot} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=150>)
 endforeach()
 

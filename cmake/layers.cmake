@@ -1,22 +1,44 @@
-# tailrace_layer(NAME [USES layer...] [LIBRARIES library...]) builds src/NAME as tailrace_NAME.
+# tailrace_layer(FOLDER [ONE_UNIT] [USES folder...] [LIBRARIES library...]) builds src/FOLDER as a
+# target that has the folder's name, with `tailrace_` before it and `_` for each slash. It leaves
+# out the folders of layers that are declared before it.
 #
-# src/ is on no include path. Each layer exports a folder holding one link to itself, so that
-# `#include "feed/feed.h"` compiles only where feed is among the layers used.
-function(tailrace_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;LIBRARIES")
-  set(exported ${PROJECT_BINARY_DIR}/layers/${name})
-  file(MAKE_DIRECTORY ${exported})
-  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/src/${name} ${exported}/${name} SYMBOLIC)
+# src/ is on no include path. Each layer exports a folder that holds one link to itself, so that
+# `#include "feed/feed.h"` compiles only where feed is among the layers used, or those that they
+# use. A connector may use no other connector, which configuring checks.
+function(tailrace_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "ONE_UNIT" "" "USES;LIBRARIES")
+  string(REPLACE / _ target tailrace_${folder})
+  string(REGEX MATCH "^connectors/[^/]+" connector ${folder})
+  foreach(used IN LISTS layer_USES)
+    if(connector AND NOT used MATCHES "^(base|change|sql|feed|format|${connector}/.*)$")
+      message(FATAL_ERROR "${folder} uses ${used}; a connector may use only base, change, sql, "
+        "feed, format and its own parts")
+    endif()
+  endforeach()
 
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.cpp)
-  file(GLOB_RECURSE headers CONFIGURE_DEPENDS src/${name}/*.h)
-  add_library(tailrace_${name} STATIC ${sources} ${headers})
-  set_target_properties(tailrace_${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(tailrace_${name} PUBLIC ${exported})
+  set(source ${PROJECT_SOURCE_DIR}/src/${folder})
+  set(exported ${PROJECT_BINARY_DIR}/include/${target})
+  cmake_path(GET folder PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${exported}/${parent})
+  file(CREATE_LINK ${source} ${exported}/${folder} SYMBOLIC)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source}/*.cpp ${source}/*.h)
+  get_property(earlier GLOBAL PROPERTY TAILRACE_FOLDERS)
+  foreach(other IN LISTS earlier)
+    list(FILTER sources EXCLUDE REGEX "/src/${other}/")
+  endforeach()
+  set_property(GLOBAL APPEND PROPERTY TAILRACE_FOLDERS ${folder})
+
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC ${exported})
+  list(TRANSFORM layer_USES REPLACE / _)
   list(TRANSFORM layer_USES PREPEND tailrace_)
-  target_link_libraries(tailrace_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
-  tailrace_share_headers(tailrace_${name} tailrace_base)
+  target_link_libraries(${target} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+  tailrace_share_headers(${target} tailrace_base ${layer_ONE_UNIT})
   if(TAILRACE_FUZZ)
-    target_compile_options(tailrace_${name} PRIVATE -fsanitize=fuzzer-no-link)
+    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+  endif()
+  if(connector)
+    set_property(GLOBAL APPEND PROPERTY TAILRACE_CONNECTORS ${folder})
   endif()
 endfunction()

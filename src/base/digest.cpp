@@ -4,7 +4,7 @@
 #include <openssl/sha.h>
 #include <memory>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace tailrace {
 namespace {

@@ -4,13 +4,14 @@
 
 #include <array>
 #include <cstdio>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <string>
 
-#include "base/json_text.h"
-#include "base/time_text.h"
-#include "base/wait.h"
+#include "base/text/json_text.h"
+#include "base/text/time_text.h"
+#include "base/workers/wait.h"
 
 namespace tailrace::log {
 namespace {
@@ -20,7 +21,14 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 std::mutex mutex;
 std::string status;
 Format chosen_format = Format::text;
-thread_local std::uint64_t job = 0;
+
+struct Job {
+  std::uint64_t id = 0;
+  std::set<std::string, std::less<>> subjects;  // Under the mutex.
+};
+Job no_job;
+thread_local std::shared_ptr<Job> job;
+
 thread_local std::vector<std::string>* collected_warnings = nullptr;
 thread_local bool hides_repeats = false;
 
@@ -52,7 +60,7 @@ std::string json_line(Level level, std::string_view message) {
   return fmt::format(R"({{"time": "{}", "level": "{}", {}"message": {}}})",
                      to_text(WallTime{std::chrono::system_clock::now()}),
                      levels.at(static_cast<std::size_t>(level)),
-                     job == 0 ? "" : fmt::format(R"("job": {}, )", job), text.view());
+                     job ? fmt::format(R"("job": {}, )", job->id) : "", text.view());
 }
 
 void put(const std::string& text) { std::fwrite(text.data(), 1, text.size(), stderr); }
@@ -72,9 +80,20 @@ void set_format(Format format) {
   chosen_format = format;
 }
 
-JobScope::JobScope(std::uint64_t job_id) { job = job_id; }
-JobScope::~JobScope() { job = 0; }
-std::uint64_t JobScope::current() { return job; }
+JobScope::JobScope(std::uint64_t job_id) { job = std::make_shared<Job>(Job{job_id}); }
+JobScope::~JobScope() { job.reset(); }
+
+std::function<void()> in_this_job(std::function<void()> work) {
+  return [work = std::move(work), own = job] {
+    job = own;
+    work();
+  };
+}
+
+bool is_first_time(std::string_view subject) {
+  const std::lock_guard lock{mutex};
+  return (job ? *job : no_job).subjects.emplace(subject).second;
+}
 
 WarningCollector::WarningCollector(std::vector<std::string>& into) { collected_warnings = &into; }
 WarningCollector::~WarningCollector() { collected_warnings = nullptr; }
@@ -90,11 +109,11 @@ void write(Level level, std::string_view message) {
   if (hides_repeats && is_repeat(message)) return;
   if (chosen_format == Format::json) return put(json_line(level, message) + "\n");
   put(fmt::format("{}{}{}{}\n{}", status.empty() ? "" : erase_line, prefix(level),
-                  job == 0 ? "" : fmt::format("job {}: ", job), printable(message), status));
+                  job ? fmt::format("job {}: ", job->id) : "", printable(message), status));
 }
 
 bool show_status(std::string_view line) {
-  if (job != 0) return true;
+  if (job) return true;
   if (isatty(STDERR_FILENO) == 0) return false;
   const std::lock_guard lock{mutex};
   status = printable(line);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,10 +28,13 @@ class JobScope {
   JobScope(const JobScope&) = delete;
   JobScope& operator=(const JobScope&) = delete;
   ~JobScope();
-
-  // 0 outside any.
-  [[nodiscard]] static std::uint64_t current();
 };
+
+// For another thread: `work`, in the JobScope that the calling thread is in.
+[[nodiscard]] std::function<void()> in_this_job(std::function<void()> work);
+
+// True the first time that this job asks about `subject`. Outside any job, the process counts.
+[[nodiscard]] bool is_first_time(std::string_view subject);
 
 // While it lives, this thread's warnings are also kept for whoever asked for the work.
 class WarningCollector {

@@ -7,7 +7,7 @@
 #include <locale>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace tailrace {
 namespace {
@@ -152,15 +152,11 @@ bool TableFilter::excludes(const TableName& table, std::string_view column) cons
   });
 }
 
-void TableFilter::mark_excluded_columns(TableSchema& schema) const {
-  for (Column& column : schema.columns) column.excluded |= excludes(schema.name, column.name);
-  for (const std::size_t index : schema.key) {
-    if (const Column& column = schema.columns[index]; column.excluded) {
-      throw Error{fmt::format("exclude_columns matches {}.{}, which is part of the table's key",
-                              schema.name.text(), column.name),
-                  Fix{"narrow the pattern, or leave the table out with exclude_tables"}};
-    }
-  }
+std::optional<std::size_t> TableSchema::find(std::string_view column) const {
+  const auto found = std::ranges::find(columns, fold_case(column),
+                                       [](const Column& each) { return fold_case(each.name); });
+  return found == columns.end() ? std::nullopt
+                                : std::optional<std::size_t>{found - columns.begin()};
 }
 
 void require_streamable(const std::vector<TablePattern>& tables,

@@ -93,7 +93,7 @@ struct TableFilter {
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
   // DML on these, when it is logged as a statement, is known to write no other watched table.
-  std::vector<TablePattern> vouched_tables;
+  std::vector<TablePattern> ignored_statement_tables;
   bool ignore_case = false;  // For databases and tables. Column names always ignore case.
   // If set, nothing is watched that these patterns would not watch.
   std::optional<std::vector<TablePattern>> bounds;
@@ -114,8 +114,6 @@ struct TableFilter {
 
   [[nodiscard]] bool excludes(const TableName& table) const;
   [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const;
-  // Sets `excluded` on the columns that match. Throws Error if one is part of the key.
-  void mark_excluded_columns(TableSchema& schema) const;
 };
 
 // A reader has named a table that does not exist, or that it may not read.

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "change/charset.h"
+#include "change/charset/charset.h"
 #include "change/value.h"
 
 namespace tailrace {
@@ -84,8 +84,6 @@ struct Column {
   Charset charset;                  // Of text, JSON and labels.
   std::vector<std::string> labels;  // In `charset`. Values never point past them.
   unsigned bits = 0;                // Of BIT(n).
-  // Left out of row images by `exclude_columns`. Its Values are NULL.
-  bool excluded = false;
   Declaration declared;
 
   friend bool operator==(const Column&, const Column&) = default;
@@ -98,6 +96,9 @@ struct TableSchema {
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty without a key.
   unsigned version = 0;          // If the source numbers a table's schemas.
   Flavor flavor = Flavor::mysql;
+
+  // The index of the column with that name, in any letter case.
+  [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;
 
   friend bool operator==(const TableSchema&, const TableSchema&) = default;
 };

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 

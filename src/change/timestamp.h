@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/time_text.h"
+#include "base/text/time_text.h"
 
 namespace tailrace {
 

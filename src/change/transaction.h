@@ -4,15 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "base/time_text.h"
+#include "base/text/time_text.h"
 #include "change/change.h"
-#include "change/position.h"
+#include "change/position/position.h"
 
 namespace tailrace {
 
 // Where and when a transaction committed, in either coordinate mode.
 struct TransactionInfo {
-  FileOffset begin;
+  FileCoordinate begin;
   std::uint64_t end_offset = 0;
   std::optional<Gtid> gtid;
   std::uint32_t server_id = 0;
@@ -21,6 +21,12 @@ struct TransactionInfo {
   WallTime commit_time;
   Duration commit_time_precision{};  // The commit may be later than `commit_time` by under this.
   bool two_phase = false;            // An XA transaction, prepared earlier in the log.
+
+  [[nodiscard]] Coordinate end() const {
+    return Coordinate{FileCoordinate{begin.file, end_offset}};
+  }
+  // Only a commit of transactional tables has an xid.
+  [[nodiscard]] bool may_be_ddl() const { return !xid; }
 
   // By its GTID if it has one, which holds on a replica too.
   [[nodiscard]] std::string name() const { return gtid ? to_text(*gtid) : begin.text(); }

@@ -1,5 +1,5 @@
+#include "base/io/file.h"
 #include "cli/commands.h"
-#include "sink/stdout/stdout_sink.h"
 
 namespace tailrace::cli {
 

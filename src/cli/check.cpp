@@ -2,7 +2,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
-#include "source/source.h"
+#include "feed/source.h"
 
 namespace tailrace::cli {
 namespace {

@@ -9,9 +9,10 @@
 #include <span>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "change/position.h"
+#include "base/text/text.h"
+#include "change/position/position.h"
 #include "cli/flags.h"
+#include "cli/registry/registry.h"
 #include "cli/signals.h"
 #include "feed/pause.h"
 
@@ -41,7 +42,7 @@ bool takes_secrets(const CLI::Option& option) {
 
 // A position can look like a login: `binlog.000042:1234@binlog.000041:900`.
 std::string refuse_url_for_place(const std::string& argument) try {
-  std::ignore = parse_place(argument);
+  std::ignore = parse_position_spec(argument);
   return "";
 } catch (const UsageError&) {
   return refuse_url(argument);
@@ -123,6 +124,7 @@ ExitStatus report(const Error& error, ExitStatus status) {
 }  // namespace
 
 int run_command_line(int argc, char** argv) {
+  register_connectors();
   try {
     return parse_and_run(take_arguments({argv + 1, argv + argc}));
   } catch (const Stopped&) {

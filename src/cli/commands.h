@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "change/table_filter.h"
-#include "migrate/adopt/adopt.h"
-#include "migrate/mirror/mirror.h"
+#include "compat/adopt/adopt.h"
+#include "compat/mirror/mirror.h"
 
 // Each command takes its arguments as typed, and throws Error where it cannot do its job.
 namespace tailrace::cli {

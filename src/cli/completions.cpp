@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/outline.h"
 
 // Names and choices are plain words, so only help needs quoting.

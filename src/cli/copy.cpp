@@ -1,17 +1,17 @@
 // `copy` and `verify`, which name their tables alike.
 
-#include "migrate/copy/copy.h"
+#include "copy/copy.h"
 
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "cli/commands.h"
 #include "cli/shell/printer.h"
-#include "jobs/statement.h"
-#include "migrate/copy/ghostferry.h"
-#include "migrate/copy/write_gate.h"
-#include "migrate/verify/verify.h"
-#include "sink/stdout/stdout_sink.h"
-#include "source/mysql/failover_source.h"
+#include "connectors/mysql/source/failover_source.h"
+#include "copy/ghostferry.h"
+#include "copy/verify/verify.h"
+#include "copy/write_gate.h"
+#include "sql/statement.h"
 
 namespace tailrace::cli {
 namespace {
@@ -42,10 +42,10 @@ OptionList refine(migrate::TableMove& move, const MoveArguments& arguments) {
     throw UsageError{"the option " + quoted_excerpt(name) + " does not apply here",
                      Fix{"choose from " + join(allowed, ", ")}};
   }
-  const FeedOptions read = changefeed_options(options, SinkKind::mysql);
+  const FeedOptions read = plan_feed(mysql::sink_address(move.target), options).options;
   std::ranges::copy(read.excluded_tables, std::back_inserter(move.filter.excluded_tables));
   move.filter.excluded_columns = read.excluded_columns;
-  move.filter.vouched_tables = read.vouched_tables;
+  move.filter.ignored_statement_tables = read.ignored_statement_tables;
   return options;
 }
 

@@ -3,7 +3,7 @@
 #include <CLI/App.hpp>
 #include <functional>
 
-#include "base/typed_text.h"
+#include "base/text/typed_text.h"
 #include "cli/commands.h"
 
 // The flags and the help of each command. Parsing one sets `chosen`.

@@ -1,6 +1,6 @@
+#include "base/io/file.h"
 #include "cli/flags.h"
 #include "cli/outline.h"
-#include "sink/stdout/stdout_sink.h"
 
 namespace tailrace::cli {
 

@@ -1,7 +1,7 @@
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "cli/shell/printer.h"
-#include "sink/stdout/stdout_sink.h"
 
 namespace tailrace::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <CLI/App.hpp>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace tailrace::cli {
 namespace {

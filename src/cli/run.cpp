@@ -1,4 +1,4 @@
-#include "base/retry.h"
+#include "base/workers/retry.h"
 #include "cli/commands.h"
 #include "feed/feed.h"
 #include "jobs/changefeed.h"
@@ -30,8 +30,8 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<Source> source =
       open_source(arguments.source, {.archive = arguments.archive, .stop = stop});
   const Changefeed changefeed = changefeed_of(arguments, *source);
-  std::optional<Place> until;
-  if (arguments.until) until = parse_place(*arguments.until);
+  std::optional<PositionSpec> until;
+  if (arguments.until) until = parse_position_spec(*arguments.until);
 
   const std::unique_ptr<JobStore> jobs =
       retry(stop, [&] { return open_sqlite_store(arguments.store); });

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <latch>
 
-#include "base/retry.h"
+#include "base/workers/retry.h"
 #include "cli/commands.h"
 #include "server/cdc/session.h"
 #include "server/cdc/users.h"
@@ -63,7 +63,8 @@ std::string node_name(std::uint16_t port) {
 // For a server without jobs.
 decltype(StreamSources::open) open_only(const std::string& url) {
   std::ignore = open_source(url, {});
-  return [url, share = make_source_share()](const std::string&, const std::stop_token& stop) {
+  return [url, share = std::make_shared<SourceShare>()](const std::string&,
+                                                        const std::stop_token& stop) {
     return open_source(url, {.stop = stop, .share = share});
   };
 }

@@ -5,15 +5,15 @@
 #include <functional>
 
 #include "base/error.h"
+#include "base/io/file.h"
 #include "base/log.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "cli/shell/characters.h"
 #include "cli/shell/input.h"
 #include "cli/shell/line_editor.h"
 #include "cli/shell/secrets.h"
 #include "cli/shell/shell.h"
-#include "sink/stdout/stdout_sink.h"
 
 namespace tailrace::cli {
 namespace {

@@ -1,12 +1,70 @@
-#include "base/text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
 #include "cli/commands.h"
 #include "feed/feed.h"
 #include "feed/memory_store.h"
-#include "jobs/statement.h"
-#include "sink/stdout/stdout_sink.h"
+#include "feed/sink_type.h"
+#include "format/message_sink.h"
 
 namespace tailrace::cli {
 namespace {
+
+constexpr std::size_t block_bytes = 128 << 10;
+
+// One message a line, written in blocks and whenever the source is quiet. What is written cannot be
+// taken back, so no failure of it is a TransientError.
+class StdoutSink final : public MessageSink {
+ public:
+  explicit StdoutSink(const MessageShape& shape) : MessageSink{shape, Keys::in_value} {}
+
+  void probe() override {}
+  void recover(const SinkRun& run) override { checkpoints_ = run.store; }
+  void send(const Message& message) override { add_line(message.value); }
+
+  Deadline poll() override {
+    block_.empty() ? check_stdout_is_read() : flush();
+    return Deadline::max();
+  }
+
+  void commit_messages(const Commit& commit, Bytes resolved) override {
+    if (!resolved.empty()) add_line(resolved);
+    flush();
+    checkpoints_->save_checkpoint(commit.checkpoint, "");
+  }
+
+ private:
+  void add_line(Bytes line) {
+    if (line.size() >= block_bytes) [[unlikely]] {
+      flush();
+      write_to_stdout(line);
+    } else {
+      block_.append(line);
+    }
+    block_.append('\n');
+    if (block_.size() >= block_bytes) flush();
+  }
+
+  void flush() {
+    write_to_stdout(block_.view());
+    block_.clear();
+  }
+
+  CheckpointStore* checkpoints_ = nullptr;
+  Buffer block_;
+};
+
+// A line always has the key and the full table name.
+SinkPlan plan_stdout(const OptionList& given, FeedOptions& feed) {
+  const auto format = given.find("format");
+  if (format != given.end() &&
+      !equal_ignoring_case(trim(format->second.value_or("json")), "json")) {
+    throw UsageError{"tail writes only JSON",
+                     Fix{"for CSV, `run` a changefeed WITH format = 'csv', initial_scan = 'only'"}};
+  }
+  MessageShape shape = read_shape(given, feed);
+  shape.key_in_value = shape.topic_in_value = shape.never_null = feed.full_table_name = true;
+  return {[shape](const std::stop_token&) { return std::make_unique<StdoutSink>(shape); }};
+}
 
 CoordinateMode parse_mode(std::string_view text) {
   if (equal_ignoring_case(text, "file")) return CoordinateMode::file;
@@ -14,29 +72,25 @@ CoordinateMode parse_mode(std::string_view text) {
   throw UsageError{"--coordinates is neither file nor gtid", Fix{"give one of the two"}};
 }
 
-FeedOptions options_of(const TailArguments& arguments) {
-  OptionList list;
-  for (const std::string& text : arguments.options) parse_option_list(text, list);
-  FeedOptions options = tail_options(list);
-  if (arguments.since) options.cursor = parse_place(*arguments.since);
-  if (arguments.coordinates) options.coordinates = parse_mode(*arguments.coordinates);
-  return options;
-}
-
 }  // namespace
 
 ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop) {
-  const FeedOptions options = options_of(arguments);
+  OptionList given;
+  for (const std::string& text : arguments.options) parse_option_list(text, given);
+  auto [options, sink] = plan_tail({.plan = plan_stdout, .options = shape_options()}, given);
+  if (arguments.since) options.cursor = parse_position_spec(*arguments.since);
+  if (arguments.coordinates) options.log.coordinates = parse_mode(*arguments.coordinates);
+
   const std::unique_ptr<Source> source = open_source(arguments.source, {.stop = stop});
   MemoryStore store;
   FeedSetup setup{
       .source = source.get(),
       .store = &store,
-      .open_sink = make_stdout_sink,
+      .open_sink = sink.open,
       .options = options,
       .filter = filter_of(tables_of(arguments.tables, source->default_database()), options),
       .stop = stop};
-  if (arguments.until) setup.until = parse_place(*arguments.until);
+  if (arguments.until) setup.until = parse_position_spec(*arguments.until);
   try {
     run_feed(std::move(setup));
   } catch (const OutputClosed&) {  // NOLINT(bugprone-empty-catch): the reader has all it wants.

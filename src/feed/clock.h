@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 
 namespace tailrace {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/wait.h"
-#include "feed/checkpoint.h"
+#include "base/workers/wait.h"
+#include "feed/checkpoint/checkpoint.h"
 #include "feed/options.h"
 
 namespace tailrace {

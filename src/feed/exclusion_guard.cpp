@@ -8,6 +8,7 @@
 
 #include "change/exclusion_check.h"
 #include "feed/pause.h"
+#include "sql/projection.h"
 
 namespace tailrace {
 namespace {
@@ -77,6 +78,7 @@ void ExclusionGuard::release_columns() {
 void ExclusionGuard::check(const SchemaPtr& schema) {
   SchemaPtr& admitted = admitted_[schema->name];
   if (admitted != schema) {
+    std::ignore = kept_columns(*schema, filter_);
     const auto known = guarded_.find(schema->name);
     const bool is_new = known != guarded_.end() && known->second.is_new;
     if (known == guarded_.end() || (is_new && !known->second.is_accepted)) {

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "change/change.h"
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 #include "feed/options.h"
-#include "source/source.h"
+#include "feed/source.h"
 
 namespace tailrace {
 

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/log.h"
-#include "base/retry.h"
+#include "base/workers/retry.h"
 #include "feed/launcher.h"
 
 namespace tailrace {
@@ -31,7 +31,7 @@ class Feed {
       const Launcher::Run run = launcher_.launch();
       if (const auto at = launcher_.committed_position())
         log::info("streaming from {}", at->text());
-      pumping_since = Steady::now();
+      pumping_since = setup_.runtime.now();
       has_pumped_ = true;
       run.pump->run();
       return true;
@@ -40,10 +40,10 @@ class Feed {
       setup_.monitor->note_error(error);
       setup_.source->rest();
       if (pumping_since && (launcher_.committed_position() != from ||
-                            Steady::now() - *pumping_since > longest_retry_wait)) {
+                            setup_.runtime.now() - *pumping_since > longest_retry_wait)) {
         backoff.reset();
       }
-      wait_to_retry(error, backoff, setup_.stop);
+      setup_.runtime.sleep(announce_retry(error, backoff), setup_.stop);
     } catch (const UsageError&) {
       throw;
     } catch (const Error& error) {

@@ -3,18 +3,17 @@
 #include <utility>
 
 #include "base/log.h"
-#include "base/retry.h"
+#include "base/workers/retry.h"
 #include "change/gap.h"
 #include "feed/reuse.h"
 #include "feed/scan/no_stream.h"
 #include "feed/start.h"
-#include "sink/table_sink.h"
 
 namespace tailrace {
 
 Launcher::Run Launcher::launch() {
   StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
-  Run run{open_sink()};
+  Run run{setup_.open_sink(setup_.stop)};
   run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
   run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
   run.pump->commit_start();
@@ -26,7 +25,7 @@ Launcher::Run Launcher::launch() {
 
 void Launcher::answer_only() {
   StoredFeed stored = setup_.store->begin_epoch();
-  const std::unique_ptr<Sink> sink = open_sink();
+  const std::unique_ptr<Sink> sink = setup_.open_sink(setup_.stop);
   load(stored, *sink);
   answer(stored);
   if (accepts_loss_) recover(stored, *sink);
@@ -35,14 +34,8 @@ void Launcher::answer_only() {
 }
 
 std::optional<Position> Launcher::committed_position() const {
-  if (!has_checkpoint_ || !state_.bookmark) return std::nullopt;
-  return state_.bookmark->position;
-}
-
-std::unique_ptr<Sink> Launcher::open_sink() const {
-  std::unique_ptr<Sink> sink = setup_.open_sink();
-  if (TableSink* tables = sink->tables()) tables->attach(*setup_.source, setup_.filter);
-  return sink;
+  if (!has_checkpoint_ || !state_.source) return std::nullopt;
+  return state_.source->position;
 }
 
 void Launcher::load(StoredFeed& stored, Sink& sink) {
@@ -66,15 +59,12 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
   if (setup_.durable && state_.clock == Timestamp{}) {
     state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
   }
+  const NewFeed feed = new_feed(state_, setup_);
   if (setup_.durable) {
-    refuse_used_destination(sink, state_, setup_);
-    follow_earlier_output(sink, state_, setup_, end().time);
+    refuse_used_destination(sink, feed, setup_.options);
+    if (setup_.options.cursor) follow_earlier_output(sink, feed, state_, end().time);
   }
-  if (TableSink* tables = sink.tables()) {
-    std::vector<TableName> names;
-    for (const auto& [name, topic] : state_.topics) names.push_back(topic.owner.value());
-    tables->admit(names, !state_.scans.empty());
-  }
+  sink.begin_feed(feed, run_of(stored));
   recover(stored, sink);
   return stream;
 }
@@ -96,7 +86,7 @@ std::unique_ptr<Stream> Launcher::open_first_stream() {
 std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   load(stored, sink);
   if (setup_.answer != Answer::none) answer(stored);
-  if (!state_.bookmark && state_.scans.empty()) {
+  if (!state_.source && state_.scans.empty()) {
     log::warn(
         "this feed has finished its scan already; for another copy, use another sink or store");
   }
@@ -142,12 +132,18 @@ std::optional<Pause> Launcher::pause_to_answer(const StoredFeed& stored) {
 }
 
 SinkRun Launcher::run_of(const StoredFeed& stored) const {
-  return {.job_id = setup_.store->job_id(),
-          .epoch = stored.epoch,
-          .ledger = setup_.store,
-          .notes = stored.sink_notes,
-          .clock = state_.clock,
-          .accept_loss = accepts_loss_};
+  SinkRun run{.job_id = setup_.store->job_id(),
+              .epoch = stored.epoch,
+              .store = setup_.store,
+              .notes = stored.sink_notes,
+              .clock = state_.clock,
+              .accept_loss = accepts_loss_,
+              .source = setup_.source,
+              .filter = &setup_.filter};
+  for (const TableScan& scan : state_.scans) {
+    if (!scan.begun) run.unscanned.push_back(scan.table);
+  }
+  return run;
 }
 
 void Launcher::recover(const StoredFeed& stored, Sink& sink) {
@@ -174,9 +170,9 @@ void Launcher::prepare(const Checkpoint* stored) {
                   .streams = scan != InitialScan::only,
                   .scans = stored == nullptr && scan != InitialScan::no,
                   .is_new = stored == nullptr,
-                  .heeds_cascades = setup_.durable && setup_.options.on_cascade != OnGap::skip,
+                  .needs_cascades = setup_.durable && setup_.options.on_cascade != OnGap::skip,
                   .pauses_at_cascades = setup_.durable && setup_.options.on_cascade == OnGap::pause,
-                  .accepts_binlog_filter = setup_.options.accept_binlog_filter});
+                  .log = setup_.options.log});
   if (const auto& until = setup_.until; until && scan != InitialScan::only) {
     if (is_time(*until)) {
       until_.time = time_of(*until, source);
@@ -194,14 +190,14 @@ FeedEnd Launcher::end() const {
 }
 
 std::unique_ptr<Stream> Launcher::open_stream() {
-  if (!state_.bookmark) return std::make_unique<NoStream>();
-  const MessageShape& shape = setup_.options.shape;
-  return setup_.source->stream(*state_.bookmark,
+  if (!state_.source) return std::make_unique<NoStream>();
+
+  return setup_.source->stream(*state_.source,
                                {.filter = setup_.filter,
-                                .before_images = shape.diff || shape.is_borrowed(),
-                                .origins = shape.is_borrowed(),
+                                .before_images = setup_.options.sink.needs_before_images,
+                                .origins = setup_.options.sink.needs_origins,
                                 .cascades = true,
-                                .accept_current_schema = setup_.options.accept_current_schema,
+                                .accept_current_schema = setup_.options.log.accept_current_schema,
                                 .durable = setup_.durable});
 }
 

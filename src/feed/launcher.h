@@ -33,7 +33,7 @@ class Launcher {
   [[nodiscard]] std::unique_ptr<Stream> start(const StoredFeed& stored, Sink& sink);
   [[nodiscard]] std::unique_ptr<Stream> open_first_stream();
   [[nodiscard]] std::unique_ptr<Stream> resume(StoredFeed& stored, Sink& sink);
-  [[nodiscard]] std::unique_ptr<Sink> open_sink() const;
+
   void load(StoredFeed& stored, Sink& sink);
   [[nodiscard]] SinkRun run_of(const StoredFeed& stored) const;
   void answer(const StoredFeed& stored);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "feed/feed_store.h"
+#include "feed/store.h"
 
 namespace tailrace {
 

@@ -37,7 +37,7 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
     view_.high_water = checkpoint.in_transaction ? Timestamp{checkpoint.clock.wall - Duration{1}}
                                                  : checkpoint.clock;
   }
-  if (checkpoint.bookmark) view_.position = checkpoint.bookmark->position.text();
+  if (checkpoint.source) view_.position = checkpoint.source->position.text();
   view_.topics.clear();
   for (const auto& [name, topic] : checkpoint.topics) {
     if (topic.owner) view_.topics.push_back(name);

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 
 namespace tailrace {
 

@@ -39,7 +39,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
 // A schema that cascades does so all the time, so a standing answer gives no warnings.
 Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durable) {
   if (options.on_cascade == OnGap::skip) return {};
-  if (options.on_cascade == OnGap::gap || (!durable && !options.shape.is_borrowed())) return {gap};
+  if (options.on_cascade == OnGap::gap || (!durable && options.sink.tells_gaps)) return {gap};
   if (!durable) return {warn, notice.cause, notice.fix};
   return {
       halt, notice.cause,
@@ -56,6 +56,10 @@ Reaction react_to(const Notice& notice, const FeedOptions& options, const TableF
   if (notice.kind == Notice::Kind::rows_unreadable) return {halt, notice.cause, notice.fix};
   if (!notice.is_ddl()) return {durable ? halt : gap, notice.cause, notice.fix};
 
+  if (options.sink.applies_ddl &&
+      (notice.kind != Notice::Kind::truncated || options.on_truncate != OnGap::skip)) {
+    return {Reaction::Kind::apply};
+  }
   if (notice.kind == Notice::Kind::columns_changed || notice.kind == Notice::Kind::swapped) {
     if (options.schema_change_policy == SchemaChangePolicy::backfill) return {scan};
     if (options.schema_change_policy == SchemaChangePolicy::stop) {

@@ -12,9 +12,10 @@ struct Reaction {
   enum class Kind {
     none,
     warn,
-    gap,   // Say so among the rows, if their format can. Warn too, if there is a cause.
-    halt,  // Stop before it, until someone decides.
-    scan,  // Scan the table.
+    gap,    // Say so among the rows, if their format can. Warn too, if there is a cause.
+    halt,   // Stop before it, until someone decides.
+    scan,   // Scan the table.
+    apply,  // Give it to the sink, which repeats it or refuses.
   };
 
   Kind kind = Kind::none;

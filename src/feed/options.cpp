@@ -1,81 +1,146 @@
 #include "feed/options.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include <algorithm>
-#include <variant>
+#include <set>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "feed/option_table.h"
-#include "feed/sink_rules.h"
+#include "base/text/text.h"
 
 namespace tailrace {
 namespace {
 
-enum class Command { tail, changefeed };
+using Spelling = std::optional<std::string>;
 
-const OptionRule* find_rule(std::string_view name) {
-  const auto rules = option_rules();
-  const auto found = std::ranges::find(rules, name, &OptionRule::name);
-  return found == rules.end() ? nullptr : &*found;
+constexpr unsigned max_scan_parallelism = 16;
+constexpr std::uint64_t max_scan_rate = 1'000'000'000;
+constexpr Duration quick_row_gap = std::chrono::milliseconds{100};
+
+constexpr std::string_view initial_scans[] = {"yes", "no", "only"};
+constexpr std::string_view error_answers[] = {"pause", "fail"};
+constexpr std::string_view gap_answers[] = {"pause", "skip", "gap"};
+constexpr std::string_view policies[] = {"nobackfill", "backfill", "stop"};
+
+auto parse_value(const Setting& option, std::string_view example, auto parse) {
+  const std::string& value = option.text(example);
+  try {
+    return parse(value);
+  } catch (const UsageError& error) {
+    throw UsageError{fmt::format("option {}: {}", option.name, error.what()), error.fix()};
+  }
 }
 
-bool is_secret(std::string_view name) {
-  return find_rule(name) == nullptr || name == "webhook_auth_header" || name == "extra_headers";
+template <auto member>
+void read_tables(const Setting& option, FeedOptions& options) {
+  options.*member = parse_value(option, "shop.audit_*, shop.sessions", parse_excluded_tables);
 }
 
-bool applies(const OptionRule& rule, Command command) {
-  return command == Command::changefeed || rule.scope == OptionRule::Scope::everywhere;
+void read_columns(const Setting& option, FeedOptions& options) {
+  options.excluded_columns =
+      parse_value(option, "shop.users.password, *_token", parse_excluded_columns);
 }
 
-[[noreturn]] void reject_unknown(std::string_view name, Command command) {
-  std::vector<std::string> names;
-  for (const OptionRule& rule : option_rules()) {
-    if (applies(rule, command)) names.emplace_back(rule.name);
-  }
-  const std::string cause = "unknown option " + quoted_excerpt(name);
-  if (const auto meant = nearest(name, names)) {
-    throw UsageError{fmt::format("{}; did you mean {}?", cause, *meant)};
-  }
-  throw UsageError{cause, Fix{fmt::format("choose from {}; quote a value that holds a comma",
-                                          join(names, ", "))}};
+template <auto member>
+Spelling spell_patterns(const FeedOptions& options) {
+  auto patterns = options.*member;
+  for (auto& pattern : patterns) pattern.must_match = true;  // A `?` changes no message.
+  return spelling(patterns);
 }
 
-[[noreturn]] void reject_for_tail(const OptionRule& rule) {
-  throw UsageError{fmt::format("the option {} does not apply to tail", rule.name),
-                   Fix{rule.tail_flag.empty() ? "leave it out, or make a changefeed with `run`"
-                                              : fmt::format("use {}", rule.tail_flag)}};
+template <auto member>
+void read_position(const Setting& option, FeedOptions& options) {
+  options.*member = parse_value(option, "2024-01-02T15:04:05Z", parse_position_spec);
 }
 
-FeedOptions read_options(const OptionList& given, Command command, FeedOptions options) {
-  for (const std::string_view name : lacking_options()) {
-    if (!given.contains(name)) continue;
-    throw UsageError{fmt::format("{} is a CockroachDB option that tailrace does not support", name),
-                     Fix{"leave it out"}};
-  }
-  for (const auto& [name, value] : given) {
-    const OptionRule* rule = find_rule(name);
-    if (rule == nullptr) reject_unknown(name, command);
-    if (!applies(*rule, command)) reject_for_tail(*rule);
-    rule->read({name, value}, options);
-  }
-  if (options.shape.is_borrowed()) {
-    refuse_any(given,
-               "diff updated mvcc_timestamp position key_in_value topic_in_value resolved ddl "
-               "scan_markers partition_alg",
-               "the envelopes debezium and maxwell");
-    refuse_gap_messages(options, "the envelopes debezium and maxwell");
-    options.full_table_name = true;
-    options.sink.partition_algorithm = PartitionAlgorithm::murmur2;
-  }
-  if (options.shape.diff && options.shape.envelope != Envelope::wrapped) {
-    throw UsageError{"the option diff needs envelope = 'wrapped'",
-                     Fix{"leave out diff or envelope"}};
-  }
-  return options;
+template <auto member>
+Spelling spell_position(const FeedOptions& options) {
+  const std::optional<PositionSpec>& spec = options.*member;
+  return spec ? Spelling{spelling(*spec)} : std::nullopt;
 }
+
+void read_end_time(const Setting& option, FeedOptions& options) {
+  read_position<&FeedOptions::end_time>(option, options);
+  if (std::holds_alternative<Now>(options.end_time.value())) options.end_time = FromNow{};
+  if (is_time(options.end_time.value())) return;
+  throw UsageError{"the option end_time takes a time, not a coordinate",
+                   Fix{"to end at a coordinate, use --until"}};
+}
+
+void read_resolved(const Setting& option, FeedOptions& options) {
+  options.resolved = option.value.value_or("").empty() ? Duration::zero() : option.duration();
+}
+
+void read_initial_scan(const Setting& option, FeedOptions& options) {
+  options.initial_scan = InitialScan::yes;
+  if (option.value.value_or("").empty()) return;
+  read_word<&FeedOptions::initial_scan, initial_scans>(option, options);
+}
+
+template <InitialScan meaning>
+void read_old_scan_flag(const Setting& option, FeedOptions& options) {
+  require_no_value(option);
+  options.initial_scan = meaning;
+}
+
+template <auto member, std::uint64_t highest>
+void read_count(const Setting& option, FeedOptions& options) {
+  options.*member = option.count(1, highest);
+}
+
+void read_source(const Setting& option, FeedOptions& options) {
+  options.source = option.text("replica");
+  // It is shown in descriptions, so it must not be a URL.
+  if (options.source.find_first_of(":@") == std::string::npos) return;
+  throw UsageError{"the option source takes a connection's name",
+                   Fix{"first CREATE EXTERNAL CONNECTION name AS 'mysql://...'"}};
+}
+
+void read_checkpoint_frequency(const Setting& option, FeedOptions& options) {
+  options.min_checkpoint_frequency = option.duration();
+}
+
+void read_policy(const Setting& option, FeedOptions& options) {
+  options.schema_change_policy =
+      static_cast<SchemaChangePolicy>(read_choice(option, policies, "ignore"));
+}
+
+using Own = FeedOptions;
+constexpr OptionName::Use everywhere = OptionName::Use::everywhere;
+
+constexpr OptionRule<FeedOptions> feed_rules[] = {
+    // Which messages there are.
+    {{"full_table_name", everywhere},
+     read_flag<&Own::full_table_name>,
+     spell_flag<&Own::full_table_name>},
+    {{"resolved", everywhere}, read_resolved},
+    {{"ddl", everywhere}, read_flag<&Own::ddl>, spell_flag<&Own::ddl>},
+    {{"scan_markers"}, read_flag<&Own::scan_markers>, spell_flag<&Own::scan_markers>},
+    {{"exclude_tables", everywhere},
+     read_tables<&Own::excluded_tables>,
+     spell_patterns<&Own::excluded_tables>},
+    {{"exclude_columns", everywhere}, read_columns, spell_patterns<&Own::excluded_columns>},
+
+    // Where the feed starts and ends.
+    {{"source"}, read_source},
+    {{.name = "cursor", .tail_flag = "--since"},
+     read_position<&Own::cursor>,
+     spell_position<&Own::cursor>},
+    {{.name = "end_time", .tail_flag = "--until"}, read_end_time, spell_position<&Own::end_time>},
+    {{"initial_scan"}, read_initial_scan, spell_word<&Own::initial_scan, initial_scans>},
+    {{"no_initial_scan"}, read_old_scan_flag<InitialScan::no>},
+    {{"initial_scan_only"}, read_old_scan_flag<InitialScan::only>},
+    {{"reuse_sink"}, read_flag<&Own::reuse_sink>},
+
+    // How it runs.
+    {{"min_checkpoint_frequency"}, read_checkpoint_frequency},
+    {{"scan_rate"}, read_count<&Own::scan_rate, max_scan_rate>},
+    {{"scan_parallelism"}, read_count<&Own::scan_parallelism, max_scan_parallelism>},
+    {{"scan_chunk_rows"}, read_count<&Own::scan_chunk_rows, max_chunk_rows>},
+    {{"on_error"}, read_word<&Own::on_error, error_answers>},
+    {{"on_truncate"}, read_word<&Own::on_truncate, gap_answers>},
+    {{"on_cascade", everywhere}, read_word<&Own::on_cascade, gap_answers>},
+    {{"ignore_statements_on", everywhere}, read_tables<&Own::ignored_statement_tables>},
+    {{"schema_change_policy"}, read_policy},
+};
 
 void check_scan(const OptionList& given, const FeedOptions& options) {
   if (given.contains("initial_scan")) {
@@ -83,126 +148,69 @@ void check_scan(const OptionList& given, const FeedOptions& options) {
   }
   if (given.contains("no_initial_scan")) refuse_any(given, "initial_scan_only", "no_initial_scan");
   if (options.initial_scan != InitialScan::only) return;
-  refuse_any(given, "end_time resolved diff updated mvcc_timestamp", "initial_scan = 'only'");
+
+  refuse_any(given, "end_time resolved", "initial_scan = 'only'");
   // CockroachDB would scan as of the cursor. Here the cursor would be ignored.
   refuse_any(given, "cursor", "initial_scan = 'only', as a scan always reads the present");
 }
 
-void check_shape(const OptionList& given, const FeedOptions& options) {
-  if (options.shape.format != Format::csv) return;
-  if (options.initial_scan != InitialScan::only) {
-    throw UsageError{"format = 'csv' needs initial_scan = 'only', as CSV cannot express a delete",
-                     Fix{"add initial_scan = 'only', or use format = 'json'"}};
-  }
-  refuse_any(given, "key_in_value topic_in_value position ddl scan_markers", "format = 'csv'");
-  if (options.shape.envelope != Envelope::wrapped) refuse_any(given, "envelope", "format = 'csv'");
-}
-
-template <typename Kind>
-const Kind* place_as(const std::optional<Place>& place) {
-  return place ? std::get_if<Kind>(&*place) : nullptr;
-}
-
-void check_end_follows_cursor(const FeedOptions& options) {
-  const auto* start = place_as<WallTime>(options.cursor);
-  const auto* end = place_as<WallTime>(options.end_time);
-  const auto* start_ago = place_as<FromNow>(options.cursor);
-  const auto* end_ago = place_as<FromNow>(options.end_time);
-  if ((start != nullptr && end != nullptr && *end < *start) ||
-      (start_ago != nullptr && end_ago != nullptr && end_ago->offset < start_ago->offset)) {
+void check_end_follows_cursor(const PositionSpec& start, const PositionSpec& end) {
+  if (start.index() != end.index()) return;
+  const auto* time = std::get_if<WallTime>(&end);
+  if (time != nullptr ? *time < std::get<WallTime>(start)
+                      : std::get<FromNow>(end).offset < std::get<FromNow>(start).offset) {
     throw UsageError{"end_time is before cursor", Fix{"give a later end or an earlier cursor"}};
   }
 }
 
-void take_mode_from_cursor(FeedOptions& options) {
-  const auto* position = place_as<Position>(options.cursor);
-  if (position == nullptr) return;
-  const CoordinateMode mode = position->coordinate.mode();
-  if (options.coordinates.value_or(mode) != mode) {
-    throw UsageError{mode == CoordinateMode::gtid
-                         ? "cursor is a GTID coordinate, but coordinates = 'file'"
-                         : "cursor is a file and offset, but coordinates = 'gtid'",
-                     Fix{"leave out coordinates, or give a cursor of that kind"}};
-  }
-  options.coordinates = mode;
-}
-
-FeedOptions statement_options(const OptionList& options) {
-  const InitialScan scan = options.contains("cursor") ? InitialScan::no : InitialScan::yes;
-  FeedOptions result = read_options(options, Command::changefeed, {.initial_scan = scan});
-  check_scan(options, result);
-  check_shape(options, result);
-  check_end_follows_cursor(result);
-  take_mode_from_cursor(result);
-  return result;
-}
-
 }  // namespace
 
-FeedOptions tail_options(const OptionList& options) {
-  FeedOptions result =
-      read_options(options, Command::tail,
-                   {.shape = {.key_in_value = true, .topic_in_value = true, .never_null = true},
-                    .full_table_name = true});
-  if (result.shape.format != Format::json) {
-    throw UsageError{"tail writes only JSON",
-                     Fix{"for CSV, `run` a changefeed WITH format = 'csv', initial_scan = 'only'"}};
-  }
-  return result;
-}
-
-FeedOptions sinkless_options(const OptionList& options) {
-  require_own_options(options, std::nullopt);
-  return statement_options(options);
-}
-
-FeedOptions changefeed_options(const OptionList& options, SinkKind sink) {
-  FeedOptions result = statement_options(options);
-  fit_to_sink(result, options, sink);
-  return result;
-}
-
-OptionList without_secrets(OptionList options) {
-  std::erase_if(options, [](const auto& option) { return is_secret(option.first); });
+FeedOptions FeedOptions::read(const OptionList& given, bool is_tail) {
+  FeedOptions options;
+  if (!is_tail && !given.contains("cursor")) options.initial_scan = InitialScan::yes;
+  read_options(feed_rules, given, options);
+  options.log = LogOptions::read(given, options.cursor);
+  check_scan(given, options);
+  if (options.cursor && options.end_time)
+    check_end_follows_cursor(*options.cursor, *options.end_time);
   return options;
 }
 
-void require_known_option(std::string_view name) {
-  if (find_rule(name) == nullptr) reject_unknown(name, Command::changefeed);
+OptionList FeedOptions::spelled() const {
+  OptionList all = spell_options(feed_rules, *this);
+  all.merge(log.spelled());
+  return all;
 }
 
-OptionList defining_options(const OptionList& options, SinkKind sink) {
-  const FeedOptions chosen = changefeed_options(options, sink);
-  // The cursor moves the defaults of `initial_scan` and `coordinates`.
-  const auto [cursor, after_cursor] = options.equal_range("cursor");
-  FeedOptions defaults = changefeed_options({cursor, after_cursor}, sink);
-  defaults.cursor.reset();
+std::vector<OptionName> FeedOptions::names() {
+  return option_names(feed_rules, LogOptions::names());
+}
 
-  OptionList defining;
-  for (const OptionRule& rule : option_rules()) {
-    if (rule.spell == nullptr) continue;
-    const std::optional<std::string> spelling = rule.spell(chosen);
-    if (!spelling || spelling == rule.spell(defaults)) continue;
-    const auto typed = options.find(rule.name);
-    const bool is_flag = spelling->empty() && typed != options.end() && !typed->second;
-    defining.emplace(rule.name, is_flag ? std::nullopt : spelling);
+void FeedOptions::refuse_gap_messages(std::string_view setting) {
+  sink.tells_gaps = false;
+  if (on_cascade != OnGap::gap && on_truncate != OnGap::gap) return;
+  throw UsageError{fmt::format("{} = 'gap' cannot be used with {}",
+                               on_cascade == OnGap::gap ? "on_cascade" : "on_truncate", setting),
+                   Fix{"choose 'pause' or 'skip', which need no gap message"}};
+}
+
+void FeedOptions::commit_often(Duration batch_period) {
+  if (!min_checkpoint_frequency) min_checkpoint_frequency = std::max(quick_row_gap, batch_period);
+}
+
+std::string spelling(const std::vector<TablePattern>& tables) {
+  std::set<std::string> sorted;
+  for (const TablePattern& table : tables)
+    sorted.insert(table.text() + (table.must_match ? "" : "?"));
+  return fmt::to_string(fmt::join(sorted, ", "));
+}
+
+std::string spelling(const std::vector<ColumnPattern>& columns) {
+  std::set<std::string> sorted;
+  for (const auto& [table, column, must_match] : columns) {
+    sorted.insert(table.text() + "." + lower_case(column.text()) + (must_match ? "" : "?"));
   }
-  return defining;
-}
-
-std::string string_literal(std::string_view value) {
-  std::string literal = "'";
-  for (const char c : value) literal.append(c == '\'' ? 2 : 1, c);
-  return literal + "'";
-}
-
-std::string to_text(const OptionList& options) {
-  std::vector<std::string> parts;
-  for (const auto& [name, value] : options) {
-    std::string& part = parts.emplace_back(name);
-    if (value) part += " = " + string_literal(is_secret(name) ? "redacted" : *value);
-  }
-  return join(parts, ", ");
+  return fmt::to_string(fmt::join(sorted, ", "));
 }
 
 }  // namespace tailrace

@@ -1,21 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "change/position.h"
+#include "change/position/log_options.h"
 #include "change/table_filter.h"
-#include "format/encoder.h"
-#include "sink/sink_address.h"
 
 namespace tailrace {
 
-// Options as typed: names in lower case, each with its value if it was given one.
-using OptionList = std::map<std::string, std::optional<std::string>, std::less<>>;
+inline constexpr std::uint64_t max_chunk_rows = 100'000;
 
 enum class InitialScan { yes, no, only };
 enum class OnError { pause, fail };
@@ -23,10 +19,26 @@ enum class OnError { pause, fail };
 enum class OnGap { pause, skip, gap };
 enum class SchemaChangePolicy { nobackfill, backfill, stop };
 
+// What a feed must know of its sink.
+struct SinkTraits {
+  // Readers see rows before their commit, and so again after a failure.
+  bool may_repeat = false;
+  bool keeps_output = false;           // A new feed could write again what is there.
+  bool keeps_checkpoint = false;       // It may have a later one than the store.
+  bool commits_in_background = false;  // It makes use of `Commit::may_lag`.
+  // It gets all DDL, and refuses what it cannot repeat. DDL there waits for its own open commit.
+  bool applies_ddl = false;
+  bool tells_gaps = true;
+  bool needs_position = false;
+  bool needs_before_images = false;
+  bool needs_origins = false;
+  bool needs_unlogged_facts = false;  // See Declaration::Unlogged.
+};
+
 struct FeedOptions {
   std::string source;  // The name of one that a server knows; empty for its default.
-  MessageShape shape;
-  SinkOptions sink;
+  SinkTraits sink;
+  LogOptions log;
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;
@@ -36,51 +48,34 @@ struct FeedOptions {
 
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
-  std::vector<TablePattern> vouched_tables;
-  bool accept_binlog_filter = false;
-  // Without logged column names, use today's definition even though DDL lies in between.
-  bool accept_current_schema = false;
+  std::vector<TablePattern> ignored_statement_tables;
 
-  std::optional<CoordinateMode> coordinates;  // As given, or as a cursor implies.
-  std::optional<Place> cursor;
-  std::optional<Place> end_time;  // A WallTime or a FromNow.
+  std::optional<PositionSpec> cursor;
+  std::optional<PositionSpec> end_time;  // A WallTime or a FromNow.
 
   InitialScan initial_scan = InitialScan::no;
-  std::optional<std::uint64_t> scan_rate;   // Rows a second.
-  unsigned scan_parallelism = 2;            // Connections.
-  std::uint64_t scan_chunk_rows = 100'000;  // At most; wide rows make a chunk shorter.
+  std::optional<std::uint64_t> scan_rate;          // Rows a second.
+  unsigned scan_parallelism = 2;                   // Connections.
+  std::uint64_t scan_chunk_rows = max_chunk_rows;  // At most; wide rows make a chunk shorter.
 
   OnError on_error = OnError::pause;
   OnGap on_truncate = OnGap::pause;
   OnGap on_cascade = OnGap::pause;
   SchemaChangePolicy schema_change_policy = SchemaChangePolicy::nobackfill;
+
+  // Passes over the options that are not the feed's own. Throws UsageError.
+  [[nodiscard]] static FeedOptions read(const OptionList& given, bool is_tail);
+  [[nodiscard]] OptionList spelled() const;
+  [[nodiscard]] static std::vector<OptionName> names();
+
+  // For a sink's plan. `setting` names what has no gap message.
+  void refuse_gap_messages(std::string_view setting);
+  // For a sink that readers watch. A commit sends the open batch, so it does not come before that.
+  void commit_often(Duration batch_period = {});
 };
 
-// Each of these three throws UsageError for an unknown option (suggesting the nearest), one that
-// CockroachDB has and we lack, one that does not apply here, a bad value, or options that exclude
-// each other.
-
-// Always with the key and the full table name.
-[[nodiscard]] FeedOptions tail_options(const OptionList& options);
-// With what that kind of sink adds by itself, such as the key in the value.
-[[nodiscard]] FeedOptions changefeed_options(const OptionList& options,
-                                             SinkKind sink = SinkKind::storage);
-// For a changefeed without a sink, whose keys come beside the values.
-[[nodiscard]] FeedOptions sinkless_options(const OptionList& options);
-
-void require_known_option(std::string_view name);
-
-// The options that decide what a feed delivers, and so cannot change when it is resumed, each in
-// one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
-[[nodiscard]] OptionList defining_options(const OptionList& options,
-                                          SinkKind sink = SinkKind::storage);
-
-[[nodiscard]] OptionList without_secrets(OptionList options);
-
-// In single quotes, as a statement has it.
-[[nodiscard]] std::string string_literal(std::string_view value);
-
-// As in a statement: `diff, envelope = 'wrapped'`. Secrets and unknown options read `redacted`.
-[[nodiscard]] std::string to_text(const OptionList& options);
+// One text for all spellings of a list, which reads back as that list.
+[[nodiscard]] std::string spelling(const std::vector<TablePattern>& tables);
+[[nodiscard]] std::string spelling(const std::vector<ColumnPattern>& columns);
 
 }  // namespace tailrace

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "change/gap.h"
-#include "feed/stored_json.h"
+#include "feed/checkpoint/stored_record.h"
 
 namespace tailrace {
 namespace {
@@ -85,10 +85,9 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
       return either("give --archive a folder that holds the purged files; or ",
                     "from the earliest coordinate left");
     case Kind::foreign_log:
-      return either(after_mending("; or "), "from the end of this server's binlog");
+      return either(after_mending("; or "), "from the end of this server's log");
     case Kind::damaged_log:
-      return either("give an intact copy of the binlog as the source; or ",
-                    "from the end of the binlog");
+      return either("give an intact copy of the log as the source; or ", "from the end of the log");
     case Kind::unrelayed: return either(after_mending("; then "), "without those changes");
     case Kind::exposure:
       return {fmt::format("{}{}, or {} to send it", after_mending("; then "), commands.resume,

@@ -23,19 +23,17 @@ constexpr std::uint64_t no_limit = UINT64_MAX;
 
 Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink)
     : setup_{setup},
+      traits_{setup.options.sink},
       end_{std::move(end)},
       state_{state},
       stream_{stream},
-      outlet_{*setup.source, sink, state, setup.options},
+      writer_{setup, sink, state},
       guard_{state, setup.filter, *setup.source},
       clock_{state, [this] { secure_clock(); }},
-      schedule_{setup.options, setup.durable, Steady::now()},
-      ticker_{*setup.source, state.bookmark ? schedule_.tick_period() : std::nullopt, end_.time},
+      schedule_{setup.options, setup.durable, setup_.runtime.now()},
+      ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
       committed_{.clock = state.clock},
-      is_at_boundary_{stream.position().delivered.changes == 0} {
-  for (const TableScan& scan : state.scans) {
-    if (!scan.begun) outlet_.expect_scan(scan.table);
-  }
+      is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
 }
 
@@ -53,26 +51,26 @@ void Pump::run() {
 }
 
 void Pump::commit_if_whole(Resolve resolve) {
-  if (!outlet_.is_broken() && !(scans_ && scans_->is_inside_chunk())) commit(resolve);
+  if (!writer_.is_broken() && !(scans_ && scans_->is_inside_chunk())) commit(resolve);
 }
 
 void Pump::pump() {
   using enum Stream::Step::State;
   const std::stop_callback wake_on_stop{setup_.stop, [&] { stream_.wake(); }};
-  const Milestones::Attachment attachment{*setup_.milestones, stream_};
+  const PositionWaiters::Attachment attachment{*setup_.waiters, stream_};
   for (bool is_idle = false; !has_ended();) {
     if (setup_.stop.stop_requested()) throw Stopped{};
-    const Deadline now = Steady::now();
+    const Deadline now = setup_.runtime.now();
     Deadline wake = is_at_boundary_ ? between_transactions(now) : Deadline::max();
     if (has_ended()) return;
     const Deadline next_commit = schedule_.next_commit(waiting(now));
-    if ((now >= next_commit && (is_idle || now >= busy_until_)) || outlet_.wants_commit()) {
+    if ((now >= next_commit && (is_idle || now >= busy_until_)) || writer_.wants_commit()) {
       commit(Resolve::if_due, !state_.scans.empty());
       wake = now;
     }
 
     // It waits only after the sink has been told that the source is quiet.
-    if (is_idle) wake = std::min(wake, outlet_.idle());
+    if (is_idle) wake = std::min(wake, writer_.poll());
     report(is_idle);
     setup_.source->rest();
     if (!setup_.durable) wake = std::min(wake, now + reader_check_period);
@@ -91,10 +89,10 @@ void Pump::pump() {
 
 void Pump::report(bool is_idle) {
   FeedMonitor& monitor = *setup_.monitor;
-  const Outlet::Count total = outlet_.written();
+  const SinkWriter::Count total = writer_.written();
   monitor.note_written(total.rows - reported_.rows, total.bytes - reported_.bytes);
   reported_ = total;
-  if (outlet_.has_uncommitted()) {
+  if (writer_.has_uncommitted()) {
     monitor.note_behind();
   } else if (is_idle) {
     monitor.note_caught_up();
@@ -104,7 +102,7 @@ void Pump::report(bool is_idle) {
 // A replay must stamp the log's changes as readers have seen them, and above every scanned row. So
 // where they see what is not committed, a step that does not come from the log is stored at once.
 void Pump::secure_clock() {
-  if (outlet_.may_repeat()) commit(Resolve::never);
+  if (traits_.may_repeat) commit(Resolve::never);
 }
 
 // Returns when it has more to do.
@@ -113,16 +111,16 @@ Deadline Pump::between_transactions(Deadline now) {
     pass_time(std::max(*time, state_.clock.wall + FeedClock::tick));
     secure_clock();
   }
-  if (setup_.milestones->is_awaited()) {
-    setup_.milestones->pass(stream_, [&] { commit(Resolve::if_due); });
+  if (setup_.waiters->is_awaited()) {
+    setup_.waiters->pass(stream_, [&] { commit(Resolve::if_due); });
   }
   return std::min(ticker_.next(), state_.scans.empty() ? Deadline::max() : step_scans(now));
 }
 
 Deadline Pump::step_scans(Deadline now) {
   if (!scans_)
-    scans_.emplace(setup_, state_, stream_, outlet_, guard_, clock_,
-                   [this] { commit(Resolve::never); });
+    scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_,
+                   [this] { commit_before_ddl(); });
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
@@ -135,7 +133,7 @@ Deadline Pump::step_scans(Deadline now) {
 
 bool Pump::has_ended() const {
   if (!state_.scans.empty()) return false;
-  if (!state_.bookmark) return true;
+  if (!state_.source) return true;
   if (end_.time && !state_.in_transaction && state_.clock.wall + FeedClock::tick >= *end_.time) {
     return true;
   }
@@ -151,15 +149,16 @@ void Pump::pass_time(WallTime time) {
   has_progress_ = true;
 }
 
+// On the sink's side, DDL would wait for the locks of our own open commit.
+void Pump::commit_before_ddl() {
+  if (traits_.applies_ddl && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
+}
+
 void Pump::deliver(Transaction& transaction) {
-  // It may be DDL, which would wait for the locks of the sink's own open transaction.
-  if (outlet_.applies_ddl() && !transaction.info().xid &&
-      (outlet_.has_uncommitted() || may_be_lagging_)) {
-    commit(Resolve::never);
-  }
+  if (transaction.info().may_be_ddl()) commit_before_ddl();
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
-  if (!outlet_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
+  if (!writer_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
   const bool is_too_late =
       end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
   const std::uint64_t limit = changes_before_end();
@@ -174,12 +173,12 @@ void Pump::deliver(Transaction& transaction) {
     clock_.pass_change(time);
     is_at_boundary_ = false;
     if (count >= limit && state_.scans.empty()) return;
-    if (outlet_.written().bytes - reported_.bytes >= attention_bytes) {
+    if (writer_.written().bytes - reported_.bytes >= attention_bytes) {
       attend_inside_transaction();
     }
   }
   // One with nothing for us still shows that time has passed, unless its session made the time up.
-  if (!state_.in_transaction && ticker_.has_passed(commit_time) && !outlet_.may_repeat()) {
+  if (!state_.in_transaction && ticker_.has_passed(commit_time) && !traits_.may_repeat) {
     pass_time(commit_time - FeedClock::tick);
   }
   end_transaction();
@@ -192,22 +191,25 @@ std::uint64_t Pump::changes_before_end() const {
 }
 
 void Pump::deliver_change(const Change& change, Transaction& transaction, Timestamp time) {
-  if (setup_.options.shape.position) position_text_ = stream_.position().text();
+  if (traits_.needs_position) position_text_ = stream_.position().text();
   const Stamp stamp{time, position_text_};
   guard(change, transaction);
-  if (scans_) scans_->note(change, transaction.info());
+  if (scans_) scans_->note(change, transaction.info(), is_at_boundary_);
   const bool is_notice = change.kind == Change::Kind::notice;
   try {
-    is_notice ? heed(change, transaction, stamp) : outlet_.write_row(change, stamp);
+    is_notice ? handle(change, transaction, stamp) : writer_.write(change, stamp);
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
-    if (outlet_.is_broken()) throw;
-    halt_unless_excused(change, error, transaction);
+    if (writer_.is_broken()) throw;
+    halt_unless_skipped(change, error, transaction);
+  }
+  if (is_notice && change.notice->kind == Notice::Kind::dropped) {
+    writer_.forget(change.notice->table.value());
   }
 }
 
-// No rescan excuses an exposure, as it would send the same values.
+// No rescan makes up for an exposure, as it would send the same values.
 void Pump::guard(const Change& change, Transaction& transaction) try {
   if (change.kind != Change::Kind::notice) {
     guard_.admit(change.schema);
@@ -219,25 +221,24 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
   throw;
 }
 
-void Pump::heed(const Change& change, Transaction& transaction, const Stamp& stamp) {
+void Pump::handle(const Change& change, Transaction& transaction, const Stamp& stamp) {
   const Notice& notice = *change.notice;
-  const bool is_skipped =
-      notice.kind == Notice::Kind::truncated && setup_.options.on_truncate == OnGap::skip;
-  if (outlet_.applies_ddl() && notice.is_ddl() && !is_skipped) {
-    if (state_.awaits_full_rescan) add_to_rescan(notice);
-    return outlet_.apply_ddl(notice);
-  }
+  const TableName* table = notice.table ? &*notice.table : nullptr;
   const Reaction reaction = react_to(notice, setup_.options, setup_.filter, setup_.durable);
   switch (reaction.kind) {
-    case Reaction::Kind::none: break;
-    case Reaction::Kind::gap: outlet_.write_gap(notice, stamp); [[fallthrough]];
+    case Reaction::Kind::none:
+    case Reaction::Kind::apply: break;
+    case Reaction::Kind::gap:
+      writer_.write(
+          {.kind = TableEvent::Kind::gap, .table = table, .notice = &notice, .stamp = stamp});
+      [[fallthrough]];
     case Reaction::Kind::warn:
       if (reaction.cause.empty()) break;
       warn_once(placed(notice.table, transaction.info().begin.text(),
                        describe(Error{reaction.cause, reaction.fix})));
       break;
     case Reaction::Kind::halt:
-      halt_unless_excused(change, Error{reaction.cause, reaction.fix}, transaction);
+      halt_unless_skipped(change, Error{reaction.cause, reaction.fix}, transaction);
       break;
     case Reaction::Kind::scan:
       if (scans_) scans_->start_over();
@@ -246,11 +247,13 @@ void Pump::heed(const Change& change, Transaction& transaction, const Stamp& sta
   }
   if (!notice.is_ddl()) return;
   if (state_.awaits_full_rescan) add_to_rescan(notice);
-  if (setup_.options.ddl) outlet_.write_ddl(notice.table.value(), notice.statement, stamp);
-  if (notice.kind == Notice::Kind::dropped) outlet_.forget(notice.table.value());
+  if (setup_.options.ddl || reaction.kind == Reaction::Kind::apply) {
+    writer_.write(
+        {.kind = TableEvent::Kind::ddl, .table = table, .notice = &notice, .stamp = stamp});
+  }
 }
 
-// A rescan of every table excuses every gap, so it must take in tables that came after it was
+// A rescan of every table makes up for every gap, so it must take in tables that came after it was
 // asked.
 void Pump::add_to_rescan(const Notice& notice) {
   const TableName& table = notice.table.value();
@@ -262,7 +265,7 @@ void Pump::add_to_rescan(const Notice& notice) {
   state_.schedule({.table = table, .is_rescan = true});
 }
 
-void Pump::halt_unless_excused(const Change& change, const Error& error, Transaction& transaction) {
+void Pump::halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction) {
   const bool is_notice = change.kind == Change::Kind::notice;
   const std::optional<TableName> table = is_notice ? change.notice->table : change.schema->name;
   const std::string cause = placed(table, transaction.info().begin.text(), error.what());
@@ -271,7 +274,7 @@ void Pump::halt_unless_excused(const Change& change, const Error& error, Transac
   };
   const bool will_be_rescanned =
       state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan);
-  if (!will_be_rescanned && !state_.excused.contains(table.value_or(TableName{}))) {
+  if (!will_be_rescanned && !state_.skipped.contains(table.value_or(TableName{}))) {
     transaction.put_back();
     Pause pause{Pause::Kind::change, table, cause};
     if (is_notice && change.notice->siblings) pause.siblings = *change.notice->siblings;
@@ -290,15 +293,15 @@ void Pump::warn_once(std::string warning) {
 void Pump::attend_inside_transaction() {
   report(false);
   if (setup_.stop.stop_requested() && !setup_.stop_at_boundary.stop_requested()) throw Stopped{};
-  const Deadline now = Steady::now();
-  if (!schedule_.is_overdue(waiting(now), now) && !outlet_.wants_commit()) return;
+  const Deadline now = setup_.runtime.now();
+  if (!schedule_.is_overdue(waiting(now), now) && !writer_.wants_commit()) return;
   // After the last change, the commit is better made at the boundary.
-  if (stream_.position().delivered.changes != 0) commit(Resolve::never);
+  if (stream_.position().is_inside_transaction()) commit(Resolve::never);
 }
 
 void Pump::end_transaction() {
   state_.in_transaction = false;
-  state_.excused.clear();
+  state_.skipped.clear();
   is_at_boundary_ = true;
 }
 
@@ -307,17 +310,17 @@ bool Pump::can_resolve() const {
 }
 
 CommitSchedule::Waiting Pump::waiting(Deadline now) const {
-  return {.messages = outlet_.has_uncommitted(),
+  return {.messages = writer_.has_uncommitted(),
           .resolved = can_resolve() && schedule_.is_worth_resolving(state_, now),
           .progress = has_progress_};
 }
 
 void Pump::commit(Resolve resolve, bool may_lag) {
-  std::optional<Bookmark> bookmark;
-  if (state_.bookmark) bookmark = stream_.bookmark();
-  if (state_.in_transaction && bookmark.value().position.delivered.changes == 0) end_transaction();
+  std::optional<SourceCheckpoint> source;
+  if (state_.source) source = stream_.checkpoint();
+  if (state_.in_transaction && !source.value().position.is_inside_transaction()) end_transaction();
 
-  const Deadline now = Steady::now();
+  const Deadline now = setup_.runtime.now();
   CommitSchedule::Waiting held = waiting(now);
   const Timestamp last_resolved = state_.resolved ? state_.resolved->time : Timestamp{};
   held.resolved = resolve == Resolve::if_new
@@ -325,22 +328,22 @@ void Pump::commit(Resolve resolve, bool may_lag) {
                       : resolve == Resolve::if_due && held.resolved && schedule_.may_resolve(now);
   if (held.resolved) {
     // A sink names a marker by the clock, and it must sort after the last commit's names.
-    if (state_.clock == committed_.clock && !outlet_.may_repeat()) clock_.step();
-    state_.resolved = {state_.clock, bookmark.value()};
+    if (state_.clock == committed_.clock && !traits_.may_repeat) clock_.step();
+    state_.resolved = {state_.clock, source.value()};
   }
 
   Checkpoint checkpoint = state_;
-  checkpoint.bookmark = std::move(bookmark);
+  checkpoint.source = std::move(source);
   report(false);
   if (!has_started_ || held.messages || may_be_lagging_ || checkpoint != committed_) {
-    outlet_.commit(checkpoint, held.resolved, may_lag);
-    may_be_lagging_ = may_lag && outlet_.applies_ddl();
+    writer_.commit(checkpoint, held.resolved, may_lag);
+    may_be_lagging_ = may_lag && traits_.commits_in_background;
   }
   setup_.monitor->note_commit(checkpoint, std::exchange(has_started_, true));
-  state_.bookmark = checkpoint.bookmark;
+  state_.source = checkpoint.source;
   committed_ = std::move(checkpoint);
   has_progress_ = false;
-  const Deadline done = Steady::now();
+  const Deadline done = setup_.runtime.now();
   schedule_.note_commit(held, done);
   busy_until_ = done + std::min(work_per_commit * (done - now), longest_commit_delay);
 }

@@ -6,8 +6,8 @@
 #include "feed/commit_schedule.h"
 #include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
-#include "feed/outlet.h"
 #include "feed/scan/scan_merge.h"
+#include "feed/sink_writer.h"
 #include "feed/ticker.h"
 
 namespace tailrace {
@@ -19,7 +19,7 @@ struct FeedEnd {
 };
 
 // Moves changes from one stream into one sink, until the end or the first failure. It keeps
-// `state` up to date, except that the bookmark there is always the last one committed.
+// `state` up to date, except that the source there is always the last one committed.
 class Pump {
  public:
   Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
@@ -44,10 +44,10 @@ class Pump {
   void deliver(Transaction& transaction);
   [[nodiscard]] std::uint64_t changes_before_end() const;
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
-  void heed(const Change& change, Transaction& transaction, const Stamp& stamp);
+  void handle(const Change& change, Transaction& transaction, const Stamp& stamp);
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);
-  void halt_unless_excused(const Change& change, const Error& error, Transaction& transaction);
+  void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
   void warn_once(std::string warning);
   void attend_inside_transaction();
   void end_transaction();
@@ -56,12 +56,14 @@ class Pump {
   [[nodiscard]] bool can_resolve() const;
   void commit(Resolve resolve, bool may_lag = false);
   void commit_if_whole(Resolve resolve);
+  void commit_before_ddl();
 
   const FeedSetup& setup_;
+  const SinkTraits& traits_;
   FeedEnd end_;
   Checkpoint& state_;
   Stream& stream_;
-  Outlet outlet_;
+  SinkWriter writer_;
   ExclusionGuard guard_;
   FeedClock clock_;
   CommitSchedule schedule_;
@@ -74,7 +76,7 @@ class Pump {
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
   bool may_be_lagging_ = false;
   Deadline busy_until_;
-  Outlet::Count reported_;
+  SinkWriter::Count reported_;
   std::string position_text_;
   std::string last_warning_;
 };

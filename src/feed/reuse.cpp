@@ -7,7 +7,7 @@ std::vector<TableName> tables_to_write(const Checkpoint& first, const FeedSetup&
   std::vector<TableName> tables;
   for (const auto& [name, topic] : first.topics) tables.push_back(topic.owner.value());
   if (!tables.empty() || setup.source->now()) return tables;
-  // Binlog files have no catalog.
+  // A source that is not live has no catalog.
   const auto name_of = [](const NamePattern& part) {
     return part.has_wildcard() ? std::string{NewFeed::any_name} : part.name();
   };
@@ -17,21 +17,16 @@ std::vector<TableName> tables_to_write(const Checkpoint& first, const FeedSetup&
   return tables;
 }
 
-std::set<std::string> routes_of(const FeedOptions& options, const TableName& table) {
-  if (options.shape.is_borrowed()) return borrowed_topics(options.shape, table);
-  return {options.full_table_name ? table.text() : table.table};
-}
-
-NewFeed new_feed(const Checkpoint& first, const FeedSetup& setup) {
-  return {.tables = tables_to_write(first, setup),
-          .routes_of = std::bind_front(routes_of, std::cref(setup.options))};
-}
-
 }  // namespace
 
-void refuse_used_destination(Sink& sink, const Checkpoint& first, const FeedSetup& setup) {
-  if (may_reuse_destination(setup.options)) return;
-  const std::optional<std::string> found = sink.find_output(new_feed(first, setup));
+NewFeed new_feed(const Checkpoint& first, const FeedSetup& setup) {
+  return {setup.durable ? tables_to_write(first, setup) : std::vector<TableName>{},
+          setup.options.full_table_name, !first.scans.empty()};
+}
+
+void refuse_used_destination(Sink& sink, const NewFeed& feed, const FeedOptions& options) {
+  if (may_reuse_destination(options)) return;
+  const std::optional<std::string> found = sink.find_output(feed);
   if (!found) return;
   throw Error{
       "this feed is new, and its destination has another feed's output for its tables, which it "
@@ -42,10 +37,9 @@ void refuse_used_destination(Sink& sink, const Checkpoint& first, const FeedSetu
           "anyway, add WITH reuse_sink"}};
 }
 
-void follow_earlier_output(Sink& sink, Checkpoint& first, const FeedSetup& setup,
+void follow_earlier_output(Sink& sink, const NewFeed& feed, Checkpoint& first,
                            std::optional<WallTime> end) {
-  if (!setup.options.cursor) return;
-  const Timestamp least = sink.least_clock(new_feed(first, setup));
+  const Timestamp least = sink.least_clock(feed);
   // The end goes by the clock, which takes a tick for each transaction before `least`.
   if (end && least.wall + std::chrono::seconds{1} >= *end) return;
   first.clock = std::max(first.clock, least);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 #include "feed/feed_setup.h"
 
 namespace tailrace {
@@ -10,13 +10,15 @@ namespace tailrace {
   return options.reuse_sink || options.cursor;
 }
 
-// For a new feed whose `first` checkpoint is not stored yet, so that nothing in `sink` is its own.
+[[nodiscard]] NewFeed new_feed(const Checkpoint& first, const FeedSetup& setup);
+
+// For a new feed whose first checkpoint is not stored yet, so that nothing in `sink` is its own.
 // Throws Error if it would repeat what another feed has written there.
-void refuse_used_destination(Sink& sink, const Checkpoint& first, const FeedSetup& setup);
+void refuse_used_destination(Sink& sink, const NewFeed& feed, const FeedOptions& options);
 
 // For the same, if it has a cursor: raises its clock, so that its output sorts after that of the
 // feed which it carries on. One that is to `end` before then only replays the past.
-void follow_earlier_output(Sink& sink, Checkpoint& first, const FeedSetup& setup,
+void follow_earlier_output(Sink& sink, const NewFeed& feed, Checkpoint& first,
                            std::optional<WallTime> end);
 
 }  // namespace tailrace

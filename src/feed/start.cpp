@@ -4,21 +4,15 @@
 #include <utility>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "feed/topics.h"
-#include "source/log/bookmark_details.h"
+#include "base/text/text.h"
+#include "feed/checkpoint/topics.h"
 
 namespace tailrace {
 namespace {
 
-std::optional<CoordinateMode> mode_of(const std::optional<Place>& place) {
-  const Position* position = place ? std::get_if<Position>(&*place) : nullptr;
-  return position != nullptr ? std::optional{position->coordinate.mode()} : std::nullopt;
-}
-
 void choose_start(Checkpoint& state, const FeedSetup& setup, CoordinateMode mode) {
   Source& source = *setup.source;
-  Place start = setup.options.cursor.value_or(source.default_start());
+  PositionSpec start = setup.options.cursor.value_or(source.default_start());
   if (is_time(start)) {
     start = state.clock.wall = time_of(start, source);
     if (state.clock.wall > source.time()) {
@@ -31,46 +25,28 @@ void choose_start(Checkpoint& state, const FeedSetup& setup, CoordinateMode mode
     state.clock.wall = source.time();
   }
   const bool is_exact = setup.exact_cursor && mode_of(setup.exact_cursor->position) == mode;
-  state.bookmark = is_exact ? *setup.exact_cursor : Bookmark{source.resolve(start, mode)};
+  state.source = is_exact ? *setup.exact_cursor : SourceCheckpoint{source.resolve(start, mode)};
 }
 
 // The source's details are those of the old place, so they go too.
 void move_to(Checkpoint& state, Position position) {
-  state.in_transaction &= position.delivered.changes != 0;
-  state.excused.clear();
-  state.bookmark = {std::move(position)};
+  state.in_transaction &= position.is_inside_transaction();
+  state.skipped.clear();
+  state.source = {std::move(position)};
 }
 
 void move_to_end(Checkpoint& state, Source& source) {
-  move_to(state, source.resolve(Now{}, state.bookmark.value().position.coordinate.mode()));
-}
-
-// The nearest coordinate at or after `coordinate` that the source can still serve.
-Coordinate first_left(Coordinate coordinate, const Coordinate& earliest) {
-  if (coordinate.mode() == CoordinateMode::file) {
-    return coordinate.has_reached(earliest) ? coordinate : earliest;
-  }
-  coordinate.gtids().add(earliest.gtids());
-  return coordinate;
+  move_to(state, source.resolve(Now{}, state.source.value().position.coordinate.mode()));
 }
 
 void move_past_purge(Checkpoint& state, Source& source) {
-  const Position old = state.bookmark.value().position;
-  const Coordinate earliest = source.resolve(Earliest{}, old.coordinate.mode()).coordinate;
-  Position position{first_left(old.coordinate, earliest)};
-  if (position.coordinate == old.coordinate) position.delivered = old.delivered;
-  if (old.xa_from) position.xa_from = first_left(*old.xa_from, earliest);
-  if (position.xa_from == position.coordinate) position.xa_from.reset();
-  move_to(state, std::move(position));
+  const Position old = state.source.value().position;
+  move_to(state, old.not_before(source.resolve(Earliest{}, old.coordinate.mode()).coordinate));
 }
 
-void excuse(Checkpoint& state, const Pause& pause) {
-  state.excused.insert(pause.table.value_or(TableName{}));
-  state.excused.insert(pause.siblings.begin(), pause.siblings.end());
-}
-
-void move_past_unrelayed(Checkpoint& state) {
-  state.bookmark = past_unrelayed(state.bookmark.value());
+void skip_change(Checkpoint& state, const Pause& pause) {
+  state.skipped.insert(pause.table.value_or(TableName{}));
+  state.skipped.insert(pause.siblings.begin(), pause.siblings.end());
 }
 
 bool is_about_the_log(Pause::Kind kind) {
@@ -81,21 +57,13 @@ bool is_about_the_log(Pause::Kind kind) {
 }  // namespace
 
 CoordinateMode mode_of(const FeedSetup& setup, const Checkpoint* stored) {
-  std::optional<CoordinateMode> mode;
-  if (stored != nullptr && stored->bookmark) mode = stored->bookmark->position.coordinate.mode();
-  for (const std::optional<CoordinateMode> asked :
-       {setup.options.coordinates, mode_of(setup.options.cursor), mode_of(setup.until)}) {
-    if (!mode) mode = asked;
-    if (!asked || asked == mode) continue;
-    const bool by_gtid = mode == CoordinateMode::gtid;
-    throw UsageError{
-        fmt::format("file and GTID coordinates are mixed: this feed goes by {}",
-                    by_gtid ? "GTIDs" : "files and offsets"),
-        Fix{by_gtid ? "give every coordinate as GTIDs"
-                    : "give every coordinate as a file and an offset, like binlog.000042:1234"}};
-  }
-  if (!mode && setup.exact_cursor) mode = mode_of(setup.exact_cursor->position);
-  return mode.value_or(CoordinateMode::file);
+  const auto mode_at = [](const std::optional<SourceCheckpoint>& at) {
+    return at ? mode_of(at->position) : std::nullopt;
+  };
+  return common_mode(
+      {stored != nullptr ? mode_at(stored->source) : std::nullopt, setup.options.log.coordinates,
+       mode_of(setup.options.cursor), mode_of(setup.until)},
+      mode_at(setup.exact_cursor));
 }
 
 Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
@@ -126,7 +94,7 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
 std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const FeedSetup& setup) {
   Source& source = *setup.source;
   if (!source.now()) {
-    throw UsageError{"tables cannot be rescanned from the binlog files at " + source.name(),
+    throw UsageError{"tables cannot be rescanned from the log files at " + source.name(),
                      Fix{"give the server as the source, or use --skip"}};
   }
   TableFilter readable = setup.filter;
@@ -135,8 +103,9 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
     source.prepare(readable, {.streams = false, .scans = true, .is_new = false});
   }
   if (pause && is_about_the_log(pause->kind)) move_to_end(state, source);
-  if (pause && pause->kind == Pause::Kind::unrelayed) move_past_unrelayed(state);
-  if (pause && pause->kind == Pause::Kind::change) excuse(state, *pause);
+  if (pause && pause->kind == Pause::Kind::unrelayed)
+    state.source = setup.source->past_unrelayed(state.source.value());
+  if (pause && pause->kind == Pause::Kind::change) skip_change(state, *pause);
 
   const std::optional<TableName> only =
       pause && !setup.rescans_every_table ? pause->table : std::nullopt;
@@ -159,7 +128,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
                        Fix{"name tables that it watches, or none to rescan them all"}};
     }
   }
-  if (setup.open_sink()->tables() == nullptr) {
+  if (!setup.options.sink.applies_ddl) {
     log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
               setup.options.scan_markers
                   ? "consumers can sweep those that have no message between the scan markers"
@@ -171,7 +140,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
 
 std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) {
   if (pause.kind == Pause::Kind::change) {
-    excuse(state, pause);
+    skip_change(state, pause);
   } else if (pause.kind == Pause::Kind::scan) {
     std::erase_if(state.scans, [&](const TableScan& scan) { return scan.table == pause.table; });
     state.awaits_full_rescan &= !state.scans.empty();
@@ -180,7 +149,7 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
   } else if (pause.kind == Pause::Kind::exposure) {
     state.guarded[pause.table.value()].is_accepted = true;
   } else if (pause.kind == Pause::Kind::unrelayed) {
-    move_past_unrelayed(state);
+    state.source = setup.source->past_unrelayed(state.source.value());
   } else if (pause.kind == Pause::Kind::purged) {
     move_past_purge(state, *setup.source);
   } else if (is_about_the_log(pause.kind)) {

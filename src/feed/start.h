@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 #include "feed/feed_setup.h"
 #include "feed/pause.h"
 

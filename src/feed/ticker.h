@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "source/source.h"
+#include "feed/feed_setup.h"
 
 namespace tailrace {
 
@@ -12,8 +12,9 @@ namespace tailrace {
 class Ticker {
  public:
   // One tick falls on `end`, if there is one.
-  Ticker(Source& source, std::optional<Duration> period, std::optional<WallTime> end)
-      : source_{source},
+  Ticker(const FeedSetup& setup, std::optional<Duration> period, std::optional<WallTime> end)
+      : source_{*setup.source},
+        runtime_{setup.runtime},
         period_{period.value_or(std::chrono::seconds{10})},
         end_{end},
         next_{period || end ? Deadline{} : Deadline::max()} {}
@@ -39,14 +40,15 @@ class Ticker {
     latest_ = awaited_ ? awaited_->time : source_.time();
     if (!awaited_) return;
     const bool ends_later = end_ && *end_ > awaited_->time;
-    next_ = Steady::now() + (ends_later ? std::min(period_, *end_ - awaited_->time) : period_);
+    next_ = runtime_.now() + (ends_later ? std::min(period_, *end_ - awaited_->time) : period_);
   }
 
   Source& source_;
+  const Runtime& runtime_;
   Duration period_;
   std::optional<WallTime> end_;
   Deadline next_;
-  std::optional<Moment> awaited_;
+  std::optional<Watermark> awaited_;
   WallTime latest_;
 };
 

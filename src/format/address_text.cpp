@@ -8,9 +8,9 @@
 #include <cstdint>
 
 #include "base/byte_reader.h"
-#include "base/digits.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/digits.h"
+#include "base/text/text.h"
 
 namespace tailrace {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "base/digits.h"
 #include "base/error.h"
+#include "base/text/digits.h"
 
 namespace tailrace {
 namespace {

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "feed/checkpoint.h"
+#include "base/text/text.h"
+#include "feed/checkpoint/checkpoint.h"
 #include "feed/exclusion_guard.h"
 #include "feed/reuse.h"
 
@@ -26,11 +26,11 @@ bool may_change_exclusions(const Job& job, const FeedOptions& before, const Feed
 
 void require_same_messages(const Job& job, const Changefeed& given, Source& source) {
   const JobDefinition& stored = job.definition;
-  OptionList before = defining_options(stored.options, given.sink.kind);
-  OptionList now = defining_options(given.definition.options, given.sink.kind);
+  OptionList before = defining_options(given.sink, stored.options);
+  OptionList now = defining_options(given.sink, given.definition.options);
   if (before == now) return;
 
-  const FeedOptions earlier = changefeed_options(stored.options, given.sink.kind);
+  const FeedOptions earlier = plan_feed(given.sink, stored.options).options;
   if (may_change_exclusions(job, earlier, given.options)) {
     TableFilter filter = filter_of(given.tables, given.options);
     check_new_exclusions(filter, earlier, source);
@@ -53,14 +53,14 @@ void require_same_messages(const Job& job, const Changefeed& given, Source& sour
           "; to start anew, use another destination"}};
 }
 
-std::optional<Bookmark> bookmark_at_cursor(const OptionList& options,
-                                           const std::vector<Job>& jobs) {
+std::optional<SourceCheckpoint> source_at_cursor(const OptionList& options,
+                                                 const std::vector<Job>& jobs) {
   const auto cursor = options.find("cursor");
   if (cursor == options.end()) return std::nullopt;
   const std::optional<Timestamp> time = Timestamp::parse(trim(cursor->second.value()));
   for (const Job& job : jobs) {
     if (!time || job.checkpoint.empty()) continue;
-    if (auto bookmark = Checkpoint::parse(job.checkpoint).bookmark_at(*time)) return bookmark;
+    if (auto source = Checkpoint::parse(job.checkpoint).source_at(*time)) return source;
   }
   return std::nullopt;
 }
@@ -82,8 +82,9 @@ Changefeed Changefeed::of(std::vector<TablePattern> tables, SinkAddress sink,
                                  string_literal(sink.redacted), options.empty() ? "" : " WITH ",
                                  to_text(options)),
       .options = options};
-  FeedOptions read = changefeed_options(options, sink.kind);
-  return {std::move(tables), std::move(read), std::move(sink), std::move(definition)};
+  FeedPlan planned = plan_feed(sink, options);
+  return {std::move(tables), std::move(planned.options), std::move(sink), std::move(planned.sink),
+          std::move(definition)};
 }
 
 std::uint64_t Changefeed::register_in(JobStore& store, Source& source) const {
@@ -112,8 +113,8 @@ std::uint64_t Changefeed::register_in(JobStore& store, Source& source) const {
 
 void Changefeed::refuse_tables_of(const Job& other, std::string_view its_name,
                                   std::string_view way_back) const {
-  const bool keeps_output = sink.kind == SinkKind::storage || sink.kind == SinkKind::kafka;
-  if (!keeps_output || may_reuse_destination(options) || other.checkpoint.empty()) return;
+  if (!options.sink.keeps_output || may_reuse_destination(options) || other.checkpoint.empty())
+    return;
   const TableFilter filter = filter_of(tables, options);
   for (const auto& [name, topic] : Checkpoint::parse(other.checkpoint).topics) {
     if (!topic.owner || topic.owner->table.empty() || !filter.watches(*topic.owner)) continue;
@@ -126,11 +127,11 @@ void Changefeed::refuse_tables_of(const Job& other, std::string_view its_name,
 }
 
 FeedSetup Changefeed::setup(const std::vector<Job>& jobs, const std::stop_token& stop) const {
-  return {.open_sink = [open = sink.open, how = options.sink, stop] { return open(how, stop); },
+  return {.open_sink = plan.open,
           .options = options,
           .filter = filter_of(tables, options),
           .durable = true,
-          .exact_cursor = bookmark_at_cursor(definition.options, jobs),
+          .exact_cursor = source_at_cursor(definition.options, jobs),
           .stop = stop};
 }
 

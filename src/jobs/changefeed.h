@@ -3,8 +3,9 @@
 #include <string_view>
 
 #include "feed/feed_setup.h"
+#include "feed/sink_type.h"
 #include "jobs/job_store.h"
-#include "jobs/statement.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 
@@ -13,6 +14,7 @@ struct Changefeed {
   std::vector<TablePattern> tables;
   FeedOptions options;
   SinkAddress sink;
+  SinkPlan plan;
   JobDefinition definition;
 
   // Throws UsageError.

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "base/typed_text.h"
+#include "base/text/typed_text.h"
 #include "jobs/etcd/etcd_store.h"
 #include "jobs/membership.h"
 #include "jobs/sqlite/sqlite_store.h"

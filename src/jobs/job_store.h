@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "feed/feed_store.h"
-#include "feed/options.h"
+#include "feed/sink_type.h"
+#include "feed/store.h"
 
 namespace tailrace {
 

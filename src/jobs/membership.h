@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "base/time_text.h"
-#include "base/wait.h"
+#include "base/text/time_text.h"
+#include "base/workers/wait.h"
 
 namespace tailrace {
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "change/timestamp.h"
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 
 // What a server says of its jobs and sources. Nothing here holds a secret.
 namespace tailrace {

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "feed/source.h"
 #include "jobs/job_store.h"
 #include "jobs/report.h"
-#include "jobs/result.h"
-#include "source/source.h"
+#include "sql/result.h"
 
 namespace tailrace {
 

@@ -1,9 +1,10 @@
 #include "jobs/webhook_paths.h"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <string_view>
 
-#include "sink/webhook/webhook_address.h"
+#include "base/digest.h"
 
 namespace tailrace {
 
@@ -27,7 +28,8 @@ std::string with_webhook_digest(std::string job_identity) {
   if (!sink.starts_with(scheme) || sink.find('#') != std::string_view::npos) return job_identity;
   sink.remove_prefix(scheme.size());
   const std::string_view place = sink.substr(0, sink.find('/'));
-  return job_identity.substr(0, start) + webhook_identity(place, sink.substr(place.size()));
+  return fmt::format("{}{}{}#{}", job_identity.substr(0, start), scheme, place,
+                     sha256_hex(sink.substr(place.size())));
 }
 
 }  // namespace tailrace

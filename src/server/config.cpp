@@ -4,11 +4,11 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/url.h"
+#include "base/net/uri_parameters.h"
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "server/funnel_config.h"
-#include "sink/s3/s3_settings.h"
 
 namespace tailrace {
 namespace {
@@ -51,7 +51,7 @@ log::Format parse_log_format(Text text) {
   throw UsageError{"it is neither text nor json", Fix{"give one of the two"}};
 }
 
-struct Setting {
+struct ConfigRule {
   ConfigKey key;
   const char* variable;  // Null if only the file has it.
   void (*set)(ServerConfig&, Text);
@@ -60,7 +60,7 @@ struct Setting {
 using Config = ServerConfig&;
 using enum ConfigKey::Shape;
 
-constexpr Setting settings[] = {
+constexpr ConfigRule settings[] = {
     {{"source"},
      "TAILRACE_SOURCE",
      [](Config c, Text text) { c.service.sources["default"] = parse_source(text); }},
@@ -134,7 +134,7 @@ void apply(ServerConfig& config, const ConfigValue& value) {
                        Fix{"write it on one line; for a file, give its path"}};
     }
     if (value.key == "sources") return set_named_source(config, value, text);
-    const auto is_its = [&](const Setting& setting) { return setting.key.path == value.key; };
+    const auto is_its = [&](const ConfigRule& setting) { return setting.key.path == value.key; };
     std::ranges::find_if(settings, is_its)->set(config, text);
   } catch (const UsageError& error) {
     throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};
@@ -178,13 +178,13 @@ ServerConfig load_config(const std::optional<std::string>& file, const ConfigFla
   if (path) {
     if (may_hold_secret(*path)) throw UsageError{"TAILRACE_CONFIG is a URL", Fix{"give a path"}};
     std::vector<ConfigKey> keys;
-    for (const Setting& setting : settings) keys.push_back(setting.key);
+    for (const ConfigRule& setting : settings) keys.push_back(setting.key);
     keys.insert(keys.end(), funnel_keys.begin(), funnel_keys.end());
     std::vector<ConfigValue> values = read_config_file(*path, keys);
     apply_funnel_values(config, values, *path);
     for (const ConfigValue& value : values) apply(config, value);
   }
-  for (const Setting& setting : settings) {
+  for (const ConfigRule& setting : settings) {
     if (const auto text = variable(setting.variable)) {
       apply(config, {std::string{setting.key.path}, *text, setting.variable});
     }

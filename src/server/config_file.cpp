@@ -9,8 +9,9 @@
 #include <sstream>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/settings/settings.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 namespace {
@@ -221,10 +222,7 @@ class ConfigReader {
 }  // namespace
 
 bool parse_switch(std::string_view text) {
-  const std::string word = lower_case(text);
-  if (word == "true" || word == "yes" || word == "on" || word == "1") return true;
-  if (word == "false" || word == "no" || word == "off" || word == "0") return false;
-  throw UsageError{"it is neither true nor false", Fix{"give one of the two"}};
+  return Setting{.value = std::string{text}, .complaint = "it is neither true nor false"}.flag();
 }
 
 std::vector<ConfigValue> read_config_file(const std::string& path,

@@ -5,10 +5,10 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/url.h"
-#include "source/maxscale/address.h"
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "compat/maxscale/address.h"
 
 namespace tailrace {
 namespace {

@@ -3,9 +3,9 @@
 #include <openssl/crypto.h>
 
 #include "base/digest.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/url.h"
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <boost/json/parse.hpp>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "server/json.h"
 #include "server/reports.h"
 

@@ -1,6 +1,6 @@
 #include "server/routes.h"
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "server/metrics.h"
 #include "server/net/listener.h"
 #include "server/reports.h"

@@ -2,7 +2,7 @@
 
 #include <boost/json/parse.hpp>
 
-#include "base/typed_text.h"
+#include "base/text/typed_text.h"
 #include "server/json.h"
 
 namespace tailrace {

@@ -14,13 +14,13 @@
 #include <vector>
 
 #include "base/byte_reader.h"
-#include "format/encoder.h"
+#include "connectors/mysql/binlog/decoder.h"
+#include "format/message.h"
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
 #include "json_check.h"
-#include "source/binlog/decoder.h"
 
-namespace tailrace::binlog {
+namespace tailrace::mysql::binlog {
 namespace {
 
 // A small compressed event can hold millions of rows, which would only slow the search.
@@ -92,7 +92,7 @@ class Reader {
     return std::move(deliveries_);
   }
 
-  static FileOffset first_place() { return {"binlog.000001", first_event_offset}; }
+  static FileCoordinate first_place() { return {"binlog.000001", first_event_offset}; }
 
  private:
   std::string encode(const Change& change) {
@@ -159,7 +159,7 @@ void check(Bytes file) {
 }
 
 }  // namespace
-}  // namespace tailrace::binlog
+}  // namespace tailrace::mysql::binlog
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   tailrace::binlog::check({reinterpret_cast<const char*>(data), size});

@@ -3,7 +3,7 @@
 #include <boost/json/parse.hpp>
 #include <string_view>
 
-#include "base/json_text.h"
+#include "base/text/json_text.h"
 
 // Judges our JSON by a parser that shares nothing with it, and also refuses what is not UTF-8.
 namespace tailrace {

@@ -5,16 +5,16 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "base/text.h"
+#include "base/text/text.h"
+#include "compat/adopt/offsets_file.h"
+#include "compat/maxscale/line_reader.h"
+#include "compat/maxscale/table_positions.h"
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
 #include "json_check.h"
-#include "migrate/adopt/offsets_file.h"
 #include "server/cdc/messages.h"
 #include "server/cdc/users.h"
 #include "server/streams/stream_request.h"
-#include "source/maxscale/line_reader.h"
-#include "source/maxscale/marks.h"
 
 namespace tailrace {
 namespace {

@@ -3,12 +3,12 @@
 #include <cstdint>
 #include <cstdlib>
 
-#include "source/binlog/collation.h"
-#include "source/binlog/ddl_passwords.h"
-#include "source/binlog/sql_tokens.h"
-#include "source/binlog/statement.h"
+#include "connectors/mysql/binlog/values/collation.h"
+#include "connectors/mysql/ddl/ddl_passwords.h"
+#include "connectors/mysql/ddl/sql_tokens.h"
+#include "connectors/mysql/ddl/statement.h"
 
-namespace tailrace::binlog {
+namespace tailrace::mysql::binlog {
 namespace {
 
 void require(bool holds) {
@@ -63,7 +63,7 @@ void check(Bytes input) {
 }
 
 }  // namespace
-}  // namespace tailrace::binlog
+}  // namespace tailrace::mysql::binlog
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   tailrace::binlog::check({reinterpret_cast<const char*>(data), size});

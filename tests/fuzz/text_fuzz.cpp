@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/url.h"
-#include "change/position.h"
-#include "jobs/statements.h"
+#include "base/net/url.h"
+#include "change/position/position.h"
+#include "sql/statements.h"
 
 namespace tailrace {
 namespace {
@@ -37,9 +37,9 @@ void check_url(const Url& url) {
   require(again.password == password && again.path == url.path, "URL");
 }
 
-void check_place(const Place& place) {
+void check_position_spec(const PositionSpec& place) {
   if (const auto* position = std::get_if<Position>(&place)) {
-    const Position again = std::get<Position>(parse_place(position->text()));
+    const Position again = std::get<Position>(parse_position_spec(position->text()));
     require(again == *position && again.text() == position->text(), "position");
     require(again.coordinate.has_reached(position->coordinate), "coordinate");
   }
@@ -90,7 +90,7 @@ void check_statements(const std::vector<Statement>& statements) {
 
 void parse_as_everything(std::string_view text) {
   if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
-  if_accepted([&] { return parse_place(text); }, check_place);
+  if_accepted([&] { return parse_position_spec(text); }, check_position_spec);
   if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
   if_accepted([&] { return option_list(text); }, check_options);
   if_accepted([&] { return parse_statements(text); }, check_statements);

@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "base/byte_reader.h"
-#include "format/encoder.h"
+#include "connectors/mysql/binlog/values/binary_json.h"
+#include "connectors/mysql/binlog/values/collation.h"
+#include "connectors/mysql/binlog/values/decimal.h"
+#include "format/message.h"
 #include "json_check.h"
-#include "source/binlog/binary_json.h"
-#include "source/binlog/collation.h"
-#include "source/binlog/decimal.h"
 
 namespace tailrace {
 namespace {
@@ -35,15 +35,15 @@ void check_binary_json(ByteReader in) {
   const Bytes document = in.bytes(in.u16le());
   const std::vector<char> copy(document.begin(), document.end());
   Buffer out;
-  binlog::append_patched_json(out, {copy.data(), copy.size()}, in.rest());
+  mysql::binlog::append_patched_json(out, {copy.data(), copy.size()}, in.rest());
   require_spelled(out.view());
 }
 
 void check_decimal(ByteReader in) {
   const unsigned precision = in.u8();
   const unsigned scale = in.u8();
-  const binlog::DecimalLayout layout{precision, scale};
-  char room[binlog::DecimalLayout::max_text_bytes];
+  const mysql::binlog::DecimalLayout layout{precision, scale};
+  char room[mysql::binlog::DecimalLayout::max_text_bytes];
   const Bytes text{room, layout.write_text(room, in.bytes(layout.stored_bytes()))};
   require_spelled(text);
   require(text.find('.') == (scale == 0 ? Bytes::npos : text.size() - scale - 1));
@@ -80,7 +80,7 @@ void check_encoding(ByteReader in) {
   const Column column{
       .name = text,
       .type = type,
-      .charset = binlog::charset_of_collation(collation, Flavor::mysql).value_or(Charset{}),
+      .charset = mysql::binlog::charset_of_collation(collation, Flavor::mysql).value_or(Charset{}),
       .labels = {"", "a", text},
       .bits = collation % 64U + 1};
   const auto schema = std::make_shared<TableSchema>(TableSchema{{"d", "t"}, {column}, {0}});

@@ -6,9 +6,9 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/error.h"
-#include "base/http_client.h"
-#include "base/typed_text.h"
-#include "base/url.h"
+#include "base/net/http_client.h"
+#include "base/net/url.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::shell {
 namespace {

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "jobs/statement.h"
+#include "base/io/file.h"
+#include "sql/statement.h"
 
 namespace tailrace::shell {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/result.h"
+#include "sql/result.h"
 
 namespace tailrace::shell {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/typed_text.h"
-#include "jobs/statements.h"
+#include "base/text/typed_text.h"
+#include "sql/statements.h"
 
 namespace tailrace::shell {
 namespace {

@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/io/file.h"
 #include "base/log.h"
-#include "base/wait.h"
+#include "base/workers/wait.h"
 #include "cli/shell/characters.h"
 #include "cli/shell/input.h"
-#include "sink/stdout/stdout_sink.h"
 
 namespace tailrace::shell {
 namespace {

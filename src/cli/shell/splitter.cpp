@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "jobs/statement.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "sql/statement.h"
 
 namespace tailrace::shell {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "feed/scan/changed_keys.h"
 
 namespace tailrace {
@@ -78,13 +78,12 @@ std::optional<Row> CascadedRows::apply(const TableSchema& schema, Row row) {
 bool CascadedRows::matches(Key& key, const TableSchema& schema, Row row) {
   while (key.slots.size() < key.columns.size()) {
     const Column& logged = key.columns[key.slots.size()];
-    const auto found =
-        std::ranges::find_if(schema.columns, std::bind_front(is_same_column, logged));
-    if (found == schema.columns.end() || found->type != logged.type) {
+    const std::optional<std::size_t> slot = schema.find(logged.name);
+    if (!slot || schema.columns[*slot].type != logged.type) {
       has_doubt_ = true;
       return false;
     }
-    key.slots.push_back(found - schema.columns.begin());
+    key.slots.push_back(*slot);
   }
   KeySpelling spelling;
   for (const std::size_t slot : key.slots) {

@@ -35,8 +35,8 @@ void ChangedKeys::require_key_of(const TableSchema& schema) const {
     return a.name == b.name && a.type == b.type;
   };
   if (!schema_ || std::ranges::equal(schema_->key, schema.key, same_column)) return;
-  throw Error{"its key in the binlog is not the one that it has now",
-              Fix{"alter tables only with the binlog on"}};
+  throw Error{"its key in the log is not the one that it has now",
+              Fix{"alter tables only with logging on"}};
 }
 
 bool ChangedKeys::contains(const TableSchema& schema, Row row) {

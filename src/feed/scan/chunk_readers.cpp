@@ -37,56 +37,21 @@ void rethrow_for_scan(const TableName& table) {
   }
 }
 
-ChunkReaders::ChunkReaders(Source& source, const TableFilter& filter, unsigned count,
-                           std::function<void()> on_news)
-    : on_news_{std::move(on_news)} {
-  try {
-    while (threads_.size() < count) {
-      threads_.emplace_back(
-          [this, scanner = source.scanner(filter, stop_.get_token())] { work(*scanner); });
-    }
-  } catch (...) {
-    stop_.request_stop();
-    throw;
+ChunkReaders::ChunkReaders(const FeedSetup& setup, std::function<void()> on_news)
+    : on_news_{std::move(on_news)}, pool_{setup.options.scan_parallelism, setup.runtime.scheduler} {
+  pool_.on_failure = on_news_;
+  while (scanners_.size() < setup.options.scan_parallelism) {
+    scanners_.push_back(setup.source->scanner(setup.filter, pool_.closing().get_token()));
   }
 }
-
-ChunkReaders::~ChunkReaders() { stop_.request_stop(); }
 
 std::shared_ptr<ChunkOrder> ChunkReaders::order(ChunkRequest request) {
   auto order = std::make_shared<ChunkOrder>();
   order->request = std::move(request);
-  const std::lock_guard lock{mutex_};
-  orders_.push_back(order);
-  has_orders_.notify_one();
+  pool_.post([this, wanted = std::weak_ptr{order}](unsigned worker) {
+    if (const auto own = wanted.lock()) read(*scanners_[worker], *own, on_news_);
+  });
   return order;
-}
-
-void ChunkReaders::check() const {
-  const std::lock_guard lock{mutex_};
-  if (failure_) std::rethrow_exception(failure_);
-}
-
-std::shared_ptr<ChunkOrder> ChunkReaders::take() {
-  std::unique_lock lock{mutex_};
-  while (has_orders_.wait(lock, stop_.get_token(), [&] { return !orders_.empty(); })) {
-    std::shared_ptr<ChunkOrder> order = orders_.front().lock();
-    orders_.pop_front();
-    if (order) return order;
-  }
-  return nullptr;
-}
-
-void ChunkReaders::work(Scanner& scanner) {
-  try {
-    while (const std::shared_ptr<ChunkOrder> order = take()) read(scanner, *order, on_news_);
-  } catch (...) {
-    {
-      const std::lock_guard lock{mutex_};
-      if (!failure_) failure_ = std::current_exception();
-    }
-    on_news_();
-  }
 }
 
 }  // namespace tailrace

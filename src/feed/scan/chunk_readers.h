@@ -1,15 +1,10 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
-#include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
-#include <thread>
 #include <vector>
 
-#include "source/source.h"
+#include "feed/feed_setup.h"
 
 namespace tailrace {
 
@@ -29,27 +24,18 @@ struct ChunkOrder {
 class ChunkReaders {
  public:
   // `on_news` is called from those threads whenever an order has moved on, or failed.
-  ChunkReaders(Source& source, const TableFilter& filter, unsigned count,
-               std::function<void()> on_news);
-  ~ChunkReaders();
+  ChunkReaders(const FeedSetup& setup, std::function<void()> on_news);
 
   // Letting go of the result cancels an order that no thread has taken yet.
   [[nodiscard]] std::shared_ptr<ChunkOrder> order(ChunkRequest request);
 
   // Throws what a reader threw. They are then of no further use.
-  void check() const;
+  void check() { pool_.check(); }
 
  private:
-  void work(Scanner& scanner);
-  [[nodiscard]] std::shared_ptr<ChunkOrder> take();
-
   std::function<void()> on_news_;
-  std::stop_source stop_;
-  mutable std::mutex mutex_;
-  std::condition_variable_any has_orders_;
-  std::deque<std::weak_ptr<ChunkOrder>> orders_;
-  std::exception_ptr failure_;
-  std::vector<std::jthread> threads_;
+  std::vector<std::unique_ptr<Scanner>> scanners_;
+  WorkerPool pool_;
 };
 
 // Throws what is being handled, as an error of that table's scan.

@@ -3,7 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "source/stream.h"
+#include "feed/stream.h"
 
 namespace tailrace {
 
@@ -24,7 +24,7 @@ class NoStream final : public Stream {
   }
 
   [[nodiscard]] Position position() const override { return {}; }
-  Bookmark bookmark() override { return {}; }
+  SourceCheckpoint checkpoint() override { return {}; }
   [[nodiscard]] bool has_reached(const Coordinate&) const override { return true; }
   [[nodiscard]] WallTime lower_time_bound() const override { return {}; }
 

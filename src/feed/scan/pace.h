@@ -5,19 +5,20 @@
 #include <cstdint>
 #include <optional>
 
-#include "base/wait.h"
+#include "base/workers/wait.h"
 #include "feed/options.h"
-#include "source/scanner.h"
+#include "feed/scanner.h"
 
 namespace tailrace {
 
 // How many rows to ask for in a chunk, and when.
 class ScanPace {
  public:
-  explicit ScanPace(const FeedOptions& options)
+  ScanPace(const FeedOptions& options, Deadline now)
       : rate_{options.scan_rate},
         most_rows_{std::min(options.scan_chunk_rows,
-                            std::max<std::uint64_t>(rate_.value_or(UINT64_MAX) / 10, 1))} {}
+                            std::max<std::uint64_t>(rate_.value_or(UINT64_MAX) / 10, 1))},
+        next_{now} {}
 
   [[nodiscard]] Deadline next() const { return next_; }
 
@@ -55,7 +56,7 @@ class ScanPace {
   std::uint64_t most_rows_;
   TableName table_;
   std::uint64_t rows_ = first_rows;
-  Deadline next_ = Steady::now();
+  Deadline next_;
 };
 
 }  // namespace tailrace

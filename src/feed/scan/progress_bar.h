@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "base/wait.h"
-#include "feed/checkpoint.h"
+#include "base/workers/wait.h"
+#include "feed/checkpoint/checkpoint.h"
 
 namespace tailrace {
 

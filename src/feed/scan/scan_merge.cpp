@@ -28,27 +28,25 @@ bool may_concern(const Notice& notice, const TableName& table) {
 
 }  // namespace
 
-ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-                     ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit)
+ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
+                     ExclusionGuard& guard, FeedClock& clock,
+                     std::function<void()> commit_before_ddl)
     : setup_{setup},
       state_{state},
       stream_{stream},
-      outlet_{outlet},
+      writer_{writer},
       guard_{guard},
       clock_{clock},
-      commit_{std::move(commit)},
-      pace_{setup.options},
-      readers_{*setup.source, setup.filter, setup.options.scan_parallelism,
-               [&stream] { stream.wake(); }} {}
+      commit_before_ddl_{std::move(commit_before_ddl)},
+      pace_{setup.options, setup.runtime.now()},
+      readers_{setup, [&stream] { stream.wake(); }} {}
 
-void ScanMerge::note(const Change& change, const TransactionInfo& transaction) {
+void ScanMerge::note(const Change& change, const TransactionInfo& transaction, bool is_first) {
   const bool is_notice = change.kind == Change::Kind::notice;
   if (transaction.two_phase && !is_notice) touched_by_xa_.insert(change.schema->name);
   if (!is_caught_up_) return;
-  if (visible_to_->file().offset != transaction.end_offset ||
-      visible_to_->file().file != transaction.begin.file) {
-    visible_to_ = Coordinate{FileOffset{transaction.begin.file, transaction.end_offset}};
-  }
+  if (is_first) visible_to_ = transaction.end();
+
   for (Window& window : windows_) {
     const TableName& table = window.order->request.table;
     if (is_notice) {
@@ -79,7 +77,7 @@ void ScanMerge::start_over() {
 
 // A stream that is far behind would only fill the windows with keys.
 bool ScanMerge::has_caught_up() {
-  if (is_caught_up_ || !state_.bookmark) return true;
+  if (is_caught_up_ || !state_.source) return true;
   if (!catch_up_to_) catch_up_to_ = setup_.source->now().value().log_end;
   if (!stream_.has_reached(*catch_up_to_)) return false;
   visible_to_ = catch_up_to_;
@@ -125,10 +123,9 @@ Deadline ScanMerge::order_chunks(Deadline now) {
 }
 
 void ScanMerge::begin(TableScan& scan) {
-  // The sink may have to create the table, which would wait for its own open transaction.
-  if (scan.is_rescan && outlet_.applies_ddl()) commit_();
-  for_scan_of(scan.table, [&] { outlet_.begin_scan(scan.table, scan.is_rescan); });
-  write_marker(scan.table, ScanMarker::begin);
+  if (scan.is_rescan) commit_before_ddl_();  // The sink may have to create the table.
+  if (setup_.options.scan_markers)
+    write_event({TableEvent::Kind::scan_begin, &scan.table, nullptr, scan.is_rescan});
   scan.begun = true;
   state_.awaits_full_rescan = false;
   log::info("scanning {}", scan.table.text());
@@ -142,7 +139,10 @@ void ScanMerge::deliver(Window& window) {
     scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
   is_inside_chunk_ = true;
   if (chunk.schema) write_rows(chunk, window);
-  if (window.may_be_stale || window.cascaded.has_doubt()) write_cascade_gap(scan.table);
+  if (window.may_be_stale || window.cascaded.has_doubt()) {
+    const Notice gap{Notice::Kind::cascade, scan.table};
+    write_event({TableEvent::Kind::gap, &scan.table, &gap});
+  }
   has_met_cascade_ = window.may_be_stale;
   scan.rows += chunk.rows;
   pace_.learn(order.request, chunk);
@@ -173,10 +173,8 @@ void ScanMerge::write_rows(Chunk& chunk, Window& window) {
 }
 
 void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
-  outlet_.write_row(change, stamp, true);
-} catch (const MessageRefused& refusal) {
-  // A table that refuses one row for its columns refuses all.
-  if (outlet_.applies_ddl()) throw;
+  writer_.write(change, stamp, true);
+} catch (const RowRefused& refusal) {
   const std::string cause =
       fmt::format("in the scan of {}: {}", change.schema->name.text(), refusal.what());
   if (!state_.scans.front().skips_refused) {
@@ -187,24 +185,17 @@ void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
 
 void ScanMerge::finish_table() {
   const TableScan& scan = state_.scans.front();
-  write_marker(scan.table, ScanMarker::end);
+  if (setup_.options.scan_markers) write_event({TableEvent::Kind::scan_end, &scan.table});
   log::show_status("");
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
   state_.scans.pop_front();
   ++finished_scans_;
 }
 
-void ScanMerge::write_cascade_gap(const TableName& table) {
+void ScanMerge::write_event(TableEvent event) {
   const std::string position = position_text();
-  const Stamp stamp{clock_.step(), position};
-  for_scan_of(table, [&] { outlet_.write_gap({Notice::Kind::cascade, table}, stamp); });
-}
-
-void ScanMerge::write_marker(const TableName& table, ScanMarker marker) {
-  if (!setup_.options.scan_markers) return;
-  const std::string position = position_text();
-  const Stamp stamp{clock_.step(), position};
-  for_scan_of(table, [&] { outlet_.write_scan_marker(table, marker, stamp); });
+  event.stamp = {clock_.step(), position};
+  for_scan_of(*event.table, [&] { writer_.write(event); });
 }
 
 void ScanMerge::for_scan_of(const TableName& table, const std::function<void()>& work) const {
@@ -213,13 +204,13 @@ void ScanMerge::for_scan_of(const TableName& table, const std::function<void()>&
   } catch (const TableError&) {
     throw;
   } catch (const Error&) {
-    if (outlet_.is_broken()) throw;
+    if (writer_.is_broken()) throw;
     rethrow_for_scan(table);
   }
 }
 
 std::string ScanMerge::position_text() const {
-  return setup_.options.shape.position && state_.bookmark ? stream_.position().text() : "";
+  return setup_.options.sink.needs_position && state_.source ? stream_.position().text() : "";
 }
 
 }  // namespace tailrace

@@ -8,12 +8,12 @@
 #include "feed/clock.h"
 #include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
-#include "feed/outlet.h"
 #include "feed/scan/cascaded_rows.h"
 #include "feed/scan/changed_keys.h"
 #include "feed/scan/chunk_readers.h"
 #include "feed/scan/pace.h"
 #include "feed/scan/progress_bar.h"
+#include "feed/sink_writer.h"
 
 namespace tailrace {
 
@@ -22,11 +22,11 @@ namespace tailrace {
 class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
-  ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, Outlet& outlet,
-            ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit);
+  ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
+            ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit_before_ddl);
 
-  // Every change from the log must pass through here.
-  void note(const Change& change, const TransactionInfo& transaction);
+  // Every change from the log must pass through here. `is_first` in its transaction.
+  void note(const Change& change, const TransactionInfo& transaction, bool is_first);
   // Forgets the chunks on order. It must come before any change to `state.scans`.
   void start_over();
 
@@ -53,18 +53,17 @@ class ScanMerge {
   void write_rows(Chunk& chunk, Window& window);
   void write_row(const Change& change, const Stamp& stamp);
   void finish_table();
-  void write_cascade_gap(const TableName& table);
-  void write_marker(const TableName& table, ScanMarker marker);
+  void write_event(TableEvent event);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
   [[nodiscard]] std::string position_text() const;
 
   const FeedSetup& setup_;
   Checkpoint& state_;
   Stream& stream_;
-  Outlet& outlet_;
+  SinkWriter& writer_;
   ExclusionGuard& guard_;
   FeedClock& clock_;
-  std::function<void()> commit_;
+  std::function<void()> commit_before_ddl_;
   ScanPace pace_;
   ProgressBar progress_;
 

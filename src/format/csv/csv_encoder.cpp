@@ -1,11 +1,10 @@
-#include "format/csv/csv_encoder.h"
-
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "format/column_text.h"
 #include "format/json/value_writer.h"
+#include "format/message.h"
 
 namespace tailrace {
 namespace {
@@ -45,7 +44,7 @@ class CsvEncoder final : public RowEncoder {
   explicit CsvEncoder(SchemaPtr schema) : schema_{std::move(schema)} {
     for (std::size_t i = 0; i < schema_->columns.size(); ++i) {
       const Column& column = schema_->columns[i];
-      if (!column.excluded) fields_.push_back({i, ColumnText{column}, {schema_->name, column}});
+      fields_.push_back({i, ColumnText{column}, {schema_->name, column}});
     }
   }
 
@@ -109,10 +108,27 @@ class CsvEncoder final : public RowEncoder {
   Buffer scratch_;
 };
 
+void fit_to_csv(const OptionList& given, const MessageShape& shape, FeedOptions& feed) {
+  if (feed.initial_scan != InitialScan::only) {
+    throw UsageError{"format = 'csv' needs initial_scan = 'only', as CSV cannot express a delete",
+                     Fix{"add initial_scan = 'only', or use format = 'json'"}};
+  }
+  refuse_any(given, "key_in_value topic_in_value position ddl scan_markers", "format = 'csv'");
+  if (shape.envelope != Envelope::wrapped) refuse_any(given, "envelope", "format = 'csv'");
+}
+
 }  // namespace
 
-std::unique_ptr<RowEncoder> make_csv_encoder(SchemaPtr schema) {
-  return std::make_unique<CsvEncoder>(std::move(schema));
+// One record for each row, in the table's column order.
+FormatType csv_format_type() {
+  return {.name = "csv",
+          .extension = ".csv",
+          .content_type = "text/csv",
+          .make_encoder = [](SchemaPtr schema, std::string_view,
+                             const MessageShape&) -> std::unique_ptr<RowEncoder> {
+            return std::make_unique<CsvEncoder>(std::move(schema));
+          },
+          .fit = fit_to_csv};
 }
 
 }  // namespace tailrace

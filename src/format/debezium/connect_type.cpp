@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "format/debezium/field.h"
 #include "format/java/java_text.h"
 

@@ -5,28 +5,29 @@
 
 namespace tailrace::debezium {
 
-Config Config::read(java::Settings& settings) {
+Config Config::read(Settings& settings) {
   const auto converter = [&](const std::string& side) {
-    return Converter{settings.flag(side + ".converter.schemas.enable", true),
-                     settings.flag(side + ".converter.replace.null.with.default", true)};
+    return Converter{settings.take_boolean(side + ".converter.schemas.enable", true),
+                     settings.take_boolean(side + ".converter.replace.null.with.default", true)};
   };
   const std::optional<Flavor> connectors[] = {std::nullopt, Flavor::mysql, Flavor::mariadb};
   Config config{
-      .topic_prefix = settings.text("topic.prefix", "tailrace"),
-      .connector = connectors[settings.choice("connector", {"auto", "mysql", "mariadb"})],
+      .topic_prefix = settings.take_text("topic.prefix").value_or("tailrace"),
+      .connector = connectors[settings.take_choice("connector", {"auto", "mysql", "mariadb"})],
       .key = converter("key"),
       .value = converter("value"),
-      .has_tombstones = settings.flag("tombstones.on.delete", true),
+      .has_tombstones = settings.take_boolean("tombstones.on.delete", true),
       .decimals =
-          settings.choice<Decimals>("decimal.handling.mode", {"precise", "double", "string"}),
-      .binaries = settings.choice<Binaries>("binary.handling.mode", {"bytes", "base64", "hex"}),
+          settings.take_choice<Decimals>("decimal.handling.mode", {"precise", "double", "string"}),
+      .binaries =
+          settings.take_choice<Binaries>("binary.handling.mode", {"bytes", "base64", "hex"}),
       .is_bigint_precise =
-          settings.choice<bool>("bigint.unsigned.handling.mode", {"long", "precise"}),
-      .has_connect_times =
-          settings.choice<bool>("time.precision.mode", {"adaptive_time_microseconds", "connect"}),
-      .adjusts_years = settings.flag("enable.time.adjuster", true),
-      .boolean_columns = settings.list("boolean.columns"),
-      .owed_tombstone = settings.text("owed.tombstone")};
+          settings.take_choice<bool>("bigint.unsigned.handling.mode", {"long", "precise"}),
+      .has_connect_times = settings.take_choice<bool>("time.precision.mode",
+                                                      {"adaptive_time_microseconds", "connect"}),
+      .adjusts_years = settings.take_boolean("enable.time.adjuster", true),
+      .boolean_columns = settings.take_list("boolean.columns"),
+      .owed_tombstone = settings.take_text("owed.tombstone").value_or("")};
   if (config.topic_prefix.empty() || java::topic_name(config.topic_prefix) != config.topic_prefix) {
     throw UsageError{"topic.prefix is empty, or holds what a topic's name cannot",
                      Fix{"use letters, digits, dots, _ and -"}};
@@ -35,7 +36,7 @@ Config Config::read(java::Settings& settings) {
 }
 
 Config Config::of(const Properties& given) {
-  java::Settings settings{given};
+  Settings settings = java_settings(given);
   Config config = read(settings);
   settings.refuse_the_rest();
   return config;

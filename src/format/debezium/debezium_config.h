@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/settings/settings.h"
 #include "change/table_schema.h"
-#include "format/java/settings.h"
 
 namespace tailrace::debezium {
 
@@ -34,7 +34,7 @@ struct Config {
   std::string owed_tombstone;                // The name_of a removal that needs no other record.
 
   // Both throw UsageError; `of` also for a setting that is not one of these.
-  [[nodiscard]] static Config read(java::Settings& settings);
+  [[nodiscard]] static Config read(Settings& settings);
   [[nodiscard]] static Config of(const Properties& given);
 
   [[nodiscard]] std::string topic_of(const TableName& table) const;

@@ -1,11 +1,11 @@
-#include "format/debezium/debezium_encoder.h"
-
 #include <fmt/core.h>
 
-#include "base/text.h"
+#include "base/text/text.h"
 #include "change/transaction.h"
+#include "format/debezium/debezium_config.h"
 #include "format/debezium/field.h"
 #include "format/java/java_text.h"
+#include "format/message.h"
 
 namespace tailrace::debezium {
 namespace {
@@ -81,16 +81,17 @@ class Encoder final : public RowEncoder {
                              {"__debezium.context.connectorName", connector_}}},
         context_headers_{routing_.headers} {
     for (const Column& column : schema_->columns) {
-      if (!column.excluded) shown_.push_back(fields_.size());
+      all_columns_.push_back(fields_.size());
       fields_.emplace_back(*schema_, column, config_);
     }
     key_head_ = head(config_.key, struct_schema(schemas_of(schema_->key), false, topic_ + ".Key"));
-    value_head_ = head(config_.value, envelope_schema(schemas_of(shown_), topic_, connector_));
+    value_head_ =
+        head(config_.value, envelope_schema(schemas_of(all_columns_), topic_, connector_));
   }
 
   void append_value(Buffer& out, const Change& change, const Stamp& stamp) override {
     const auto append_image = [&](Row row, bool is_present) {
-      is_present ? append_struct(out, row, shown_, config_.value) : out.append("null");
+      is_present ? append_struct(out, row, all_columns_, config_.value) : out.append("null");
     };
     out.append(value_head_);
     out.append(R"({"before":)");
@@ -186,16 +187,38 @@ class Encoder final : public RowEncoder {
   Routing routing_;
   std::vector<std::pair<Bytes, Bytes>> context_headers_;
   std::vector<Field> fields_;
-  std::vector<std::size_t> shown_;
+  std::vector<std::size_t> all_columns_;
   std::string key_head_;
   std::string value_head_;
   Buffer other_key_;
 };
 
-}  // namespace
-
-std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, Config config) {
-  return std::make_unique<Encoder>(std::move(schema), std::move(config));
+std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*topic*/,
+                                         const MessageShape& shape) {
+  return std::make_unique<Encoder>(std::move(schema), Config::of(shape.envelope_config));
 }
 
+void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& feed) {
+  std::ignore = Config::of(shape.envelope_config);
+  feed.sink.needs_unlogged_facts = true;
+}
+
+std::set<std::string> routes_of(const TableName& table, const MessageShape& shape) {
+  return {Config::of(shape.envelope_config).topic_of(table)};
+}
+
+}  // namespace
 }  // namespace tailrace::debezium
+
+namespace tailrace {
+
+// Records as Debezium 3.2 and Connect's JsonConverter write them.
+FormatType debezium_format_type() {
+  return {.name = "debezium",
+          .is_envelope = true,
+          .make_encoder = debezium::make_encoder,
+          .fit = debezium::fit,
+          .routes_of = debezium::routes_of};
+}
+
+}  // namespace tailrace

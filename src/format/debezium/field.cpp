@@ -7,9 +7,9 @@
 
 #include "base/byte_reader.h"
 #include "base/digest.h"
-#include "base/digits.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/digits.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "format/address_text.h"
 #include "format/java/java_text.h"
 #include "format/temporal_text.h"

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/json_text.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/utf8.h"
+#include "base/text/json_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "base/text/utf8.h"
 
 namespace tailrace::java {
 namespace {

@@ -3,10 +3,11 @@
 #include <map>
 #include <string>
 
-#include "base/json_text.h"
-#include "format/encoder.h"
+#include "base/text/json_text.h"
+#include "format/json/json_encoder.h"
 #include "format/json/message_plan.h"
 #include "format/json/value_writer.h"
+#include "format/message.h"
 
 namespace tailrace {
 namespace {
@@ -20,15 +21,6 @@ std::string object_text(const Members& members) {
     text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", json_quoted(name), value);
   }
   return "{" + text + "}";
-}
-
-void append_control(Buffer& out, Members members, std::string_view topic, const Stamp& stamp,
-                    const MessageShape& shape) {
-  members.emplace("topic", json_quoted(topic));
-  if (shape.position) members.emplace("position", json_quoted(stamp.position));
-  if (shape.updated) members.emplace("updated", json_quoted(stamp.updated.text()));
-  if (shape.envelope != Envelope::wrapped) members = {{metadata_field, object_text(members)}};
-  out.append(object_text(members));
 }
 
 std::string_view gap_name(Notice::Kind kind) {
@@ -56,27 +48,26 @@ std::string columns_text(const TableName& table, const std::vector<ColumnValue>&
 
 }  // namespace
 
-void append_ddl(Buffer& out, std::string_view statement, std::string_view topic, const Stamp& stamp,
-                const MessageShape& shape) {
-  append_control(out, {{"ddl", json_quoted(statement)}}, topic, stamp, shape);
-}
-
-void append_scan_marker(Buffer& out, ScanMarker marker, std::string_view topic, const Stamp& stamp,
-                        const MessageShape& shape) {
-  append_control(out, {{"scan", json_quoted(marker == ScanMarker::begin ? "begin" : "end")}}, topic,
-                 stamp, shape);
-}
-
-void append_gap(Buffer& out, const Notice& notice, std::string_view topic, const Stamp& stamp,
-                const MessageShape& shape) {
-  Members members{{"gap", json_quoted(gap_name(notice.kind))}};
-  if (!notice.where.empty()) members["where"] = columns_text(notice.table.value(), notice.where);
-  if (!notice.set.empty()) members["set"] = columns_text(notice.table.value(), notice.set);
-  append_control(out, std::move(members), topic, stamp, shape);
+void append_json_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
+  Members members{{"topic", json_quoted(event.topic.name)}};
+  if (event.kind == TableEvent::Kind::ddl) {
+    members["ddl"] = json_quoted(event.notice->statement);
+  } else if (event.kind == TableEvent::Kind::gap) {
+    const Notice& gap = *event.notice;
+    members["gap"] = json_quoted(gap_name(gap.kind));
+    if (!gap.where.empty()) members["where"] = columns_text(gap.table.value(), gap.where);
+    if (!gap.set.empty()) members["set"] = columns_text(gap.table.value(), gap.set);
+  } else {
+    members["scan"] = json_quoted(event.kind == TableEvent::Kind::scan_begin ? "begin" : "end");
+  }
+  if (shape.position) members["position"] = json_quoted(event.stamp.position);
+  if (shape.updated) members["updated"] = json_quoted(event.stamp.updated.text());
+  if (shape.envelope != Envelope::wrapped) members = {{metadata_field, object_text(members)}};
+  out.append(object_text(members));
 }
 
 // The one message without spaces, as in CockroachDB.
-void append_resolved(Buffer& out, Timestamp resolved, const MessageShape& shape) {
+void append_json_resolved(Buffer& out, Timestamp resolved, const MessageShape& shape) {
   const std::string message = fmt::format(R"({{"resolved":"{}"}})", resolved.text());
   out.append(shape.envelope == Envelope::wrapped
                  ? message

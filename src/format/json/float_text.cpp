@@ -10,7 +10,7 @@
 #include <limits>
 
 #include "base/bytes.h"
-#include "base/digits.h"
+#include "base/text/digits.h"
 
 namespace tailrace {
 namespace {

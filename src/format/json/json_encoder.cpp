@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/digits.h"
-#include "base/json_text.h"
+#include "base/text/digits.h"
+#include "base/text/json_text.h"
 #include "format/json/message_plan.h"
 #include "format/json/value_writer.h"
 
@@ -135,6 +135,13 @@ class JsonEncoder final : public RowEncoder {
 std::unique_ptr<RowEncoder> make_json_encoder(SchemaPtr schema, std::string_view topic,
                                               const MessageShape& shape) {
   return std::make_unique<JsonEncoder>(std::move(schema), topic, shape);
+}
+
+FormatType json_format_type() {
+  return {.name = "json",
+          .make_encoder = make_json_encoder,
+          .append_event = append_json_event,
+          .append_resolved = append_json_resolved};
 }
 
 }  // namespace tailrace

@@ -78,7 +78,6 @@ class Planner {
   Members columns(Hole image, bool key_alone = false) {
     Members members;
     for (std::size_t i = 0; i < schema_.columns.size(); ++i) {
-      if (schema_.columns[i].excluded) continue;
       const bool shown = !key_alone || std::ranges::count(schema_.key, i) > 0;
       members.push_back(
           {schema_.columns[i].name, [=, this] { shown ? hole(image, i) : text("null"); }});
@@ -132,9 +131,7 @@ class Planner {
 
 MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
                          const MessageShape& shape, Change::Kind kind) {
-  const auto clashes = [](const Column& column) {
-    return !column.excluded && column.name == metadata_field;
-  };
+  const auto clashes = [](const Column& column) { return column.name == metadata_field; };
   if (shape.envelope != Envelope::wrapped && std::ranges::any_of(schema.columns, clashes)) {
     throw Error{fmt::format("table {} has a column named {}, which this envelope keeps for itself",
                             schema.name.text(), metadata_field),

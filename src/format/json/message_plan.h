@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "change/change.h"
-#include "format/encoder.h"
 #include "format/json/literal.h"
+#include "format/message.h"
 
 namespace tailrace {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "base/digits.h"
-#include "base/json_text.h"
+#include "base/text/digits.h"
+#include "base/text/json_text.h"
 #include "change/table_schema.h"
 #include "change/value.h"
 #include "format/column_text.h"

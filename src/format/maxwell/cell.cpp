@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "format/address_text.h"
 #include "format/java/java_text.h"
 #include "format/maxwell/wkt.h"

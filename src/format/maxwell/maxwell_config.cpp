@@ -7,27 +7,28 @@
 
 namespace tailrace::maxwell {
 
-Config Config::read(java::Settings& settings) {
+Config Config::read(Settings& settings) {
   Config config{
-      .topic = settings.text("kafka_topic", "maxwell"),
-      .has_array_keys = settings.choice<bool>("kafka_key_format", {"hash", "array"}),
-      .partition_by = settings.choice<PartitionBy>(
+      .topic = settings.take_text("kafka_topic").value_or("maxwell"),
+      .has_array_keys = settings.take_choice<bool>("kafka_key_format", {"hash", "array"}),
+      .partition_by = settings.take_choice<PartitionBy>(
           "producer_partition_by",
           {"database", "table", "primary_key", "transaction_id", "thread_id", "column"}),
-      .fallback = settings.choice<PartitionBy>(
+      .fallback = settings.take_choice<PartitionBy>(
           "producer_partition_by_fallback", {"database", "table", "primary_key", "transaction_id"}),
-      .partition_columns = settings.list("producer_partition_columns"),
-      .hashes_by_murmur3 = settings.choice<bool>("kafka_partition_hash", {"default", "murmur3"}),
-      .output = {.commit_info = settings.flag("output_commit_info", true),
-                 .xoffset = settings.flag("output_xoffset", true),
-                 .binlog_position = settings.flag("output_binlog_position", false),
-                 .gtid_position = settings.flag("output_gtid_position", false),
-                 .server_id = settings.flag("output_server_id", false),
-                 .thread_id = settings.flag("output_thread_id", false),
-                 .primary_keys = settings.flag("output_primary_keys", false),
-                 .primary_key_columns = settings.flag("output_primary_key_columns", false),
-                 .nulls = settings.flag("output_nulls", true),
-                 .null_zerodates = settings.flag("output_null_zerodates", false)}};
+      .partition_columns = settings.take_list("producer_partition_columns"),
+      .hashes_by_murmur3 =
+          settings.take_choice<bool>("kafka_partition_hash", {"default", "murmur3"}),
+      .output = {.commit_info = settings.take_boolean("output_commit_info", true),
+                 .xoffset = settings.take_boolean("output_xoffset", true),
+                 .binlog_position = settings.take_boolean("output_binlog_position", false),
+                 .gtid_position = settings.take_boolean("output_gtid_position", false),
+                 .server_id = settings.take_boolean("output_server_id", false),
+                 .thread_id = settings.take_boolean("output_thread_id", false),
+                 .primary_keys = settings.take_boolean("output_primary_keys", false),
+                 .primary_key_columns = settings.take_boolean("output_primary_key_columns", false),
+                 .nulls = settings.take_boolean("output_nulls", true),
+                 .null_zerodates = settings.take_boolean("output_null_zerodates", false)}};
   if (config.topic.empty()) throw UsageError{"kafka_topic is empty", Fix{"name a topic"}};
   if (config.partition_by == PartitionBy::column && config.partition_columns.empty()) {
     throw UsageError{"producer_partition_by = column needs producer_partition_columns",
@@ -37,7 +38,7 @@ Config Config::read(java::Settings& settings) {
 }
 
 Config Config::of(const Properties& given) {
-  java::Settings settings{given};
+  Settings settings = java_settings(given);
   Config config = read(settings);
   settings.refuse_the_rest();
   return config;

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "base/settings/settings.h"
 #include "change/table_schema.h"
-#include "format/java/settings.h"
 
 namespace tailrace::maxwell {
 
@@ -33,7 +33,7 @@ struct Config {
   } output;
 
   // Both throw UsageError; `of` also for a setting that is not one of these.
-  [[nodiscard]] static Config read(java::Settings& settings);
+  [[nodiscard]] static Config read(Settings& settings);
   [[nodiscard]] static Config of(const Properties& given);
 
   [[nodiscard]] std::string topic_of(const TableName& table, std::string_view type) const;

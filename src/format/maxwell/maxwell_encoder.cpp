@@ -1,5 +1,3 @@
-#include "format/maxwell/maxwell_encoder.h"
-
 #include <fmt/core.h>
 
 #include <array>
@@ -8,11 +6,13 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include "base/byte_reader.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "change/table_filter.h"
 #include "change/transaction.h"
 #include "format/java/java_text.h"
 #include "format/maxwell/cell.h"
+#include "format/maxwell/maxwell_config.h"
+#include "format/message.h"
 
 namespace tailrace::maxwell {
 namespace {
@@ -132,7 +132,7 @@ class Encoder final : public RowEncoder {
     add(output.commit_info && is_last, "commit", true);
     if (output.binlog_position) {
       add(true, "position",
-          java::quoted(FileOffset{transaction.begin.file, origin.event.offset}.text()));
+          java::quoted(FileCoordinate{transaction.begin.file, origin.event.offset}.text()));
     }
     if (output.gtid_position) {
       add(true, "gtid", transaction.gtid ? java::quoted(to_text(*transaction.gtid)) : "null");
@@ -162,7 +162,7 @@ class Encoder final : public RowEncoder {
   void append_members(Buffer& out, Bytes opening, Row row, auto is_wanted) {
     out.append(opening);
     for (std::size_t i = 0; i < row.size(); ++i) {
-      if (schema_->columns[i].excluded || !is_wanted(i)) continue;
+      if (!is_wanted(i)) continue;
       if (!config_.output.nulls && cells_[i].is_null(row[i])) continue;
       out.append(names_[i]);
       out.append(':');
@@ -208,10 +208,33 @@ class Encoder final : public RowEncoder {
   Routing routing_;
 };
 
-}  // namespace
-
-std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, Config config) {
-  return std::make_unique<Encoder>(std::move(schema), std::move(config));
+std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*topic*/,
+                                         const MessageShape& shape) {
+  return std::make_unique<Encoder>(std::move(schema), Config::of(shape.envelope_config));
 }
 
+void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& /*feed*/) {
+  std::ignore = Config::of(shape.envelope_config);
+}
+
+std::set<std::string> routes_of(const TableName& table, const MessageShape& shape) {
+  const Config config = Config::of(shape.envelope_config);
+  return {config.topic_of(table, "insert"), config.topic_of(table, "update"),
+          config.topic_of(table, "delete")};
+}
+
+}  // namespace
 }  // namespace tailrace::maxwell
+
+namespace tailrace {
+
+// Records as Maxwell's Kafka producer writes them.
+FormatType maxwell_format_type() {
+  return {.name = "maxwell",
+          .is_envelope = true,
+          .make_encoder = maxwell::make_encoder,
+          .fit = maxwell::fit,
+          .routes_of = maxwell::routes_of};
+}
+
+}  // namespace tailrace

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <limits>
 
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::records {
 namespace {

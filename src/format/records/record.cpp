@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "change/numbering.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "change/position/numbering.h"
 #include "format/json/value_writer.h"
 
 namespace tailrace::records {

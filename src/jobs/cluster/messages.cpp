@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "feed/stored_json.h"
+#include "feed/checkpoint/stored_record.h"
 
 namespace tailrace::served {
 namespace {

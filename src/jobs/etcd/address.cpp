@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/time_text.h"
+#include "base/text/text.h"
+#include "base/text/time_text.h"
 
 namespace tailrace::etcd {
 namespace {

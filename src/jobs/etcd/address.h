@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/url.h"
+#include "base/net/url.h"
 
 namespace tailrace::etcd {
 

@@ -3,7 +3,7 @@
 #include <boost/json.hpp>
 
 #include "base/digest.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "jobs/etcd/gateway.h"
 
 // The gateway spells bytes in base64 and 64-bit numbers as text, and leaves out what is zero.

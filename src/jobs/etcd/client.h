@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "base/wait.h"
+#include "base/workers/wait.h"
 #include "jobs/etcd/address.h"
 
 // Keys here are relative to the address's prefix. One that ends in a slash stands, in `erases` and

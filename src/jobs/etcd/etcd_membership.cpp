@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "base/retry.h"
-#include "feed/stored_json.h"
+#include "base/workers/retry.h"
+#include "feed/checkpoint/stored_record.h"
 #include "jobs/etcd/layout.h"
 #include "jobs/etcd/mailbox.h"
 #include "jobs/served/job_record.h"

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/digest.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "jobs/etcd/client.h"
 #include "jobs/etcd/etcd_membership.h"
 #include "jobs/etcd/layout.h"

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "base/http_client.h"
+#include "base/net/http_client.h"
 #include "jobs/etcd/address.h"
 
 namespace tailrace::etcd {

@@ -2,8 +2,8 @@
 
 #include <zstd.h>
 
-#include "base/typed_text.h"
-#include "feed/stored_json.h"
+#include "base/text/typed_text.h"
+#include "feed/checkpoint/stored_record.h"
 #include "jobs/webhook_paths.h"
 
 namespace tailrace::etcd {

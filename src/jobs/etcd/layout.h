@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "base/bytes.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "jobs/job_store.h"
 
 // The keys and values of a store in etcd. docs/cluster.md describes them.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "base/retry.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "base/workers/retry.h"
 #include "jobs/etcd/layout.h"
 
 namespace tailrace::etcd {

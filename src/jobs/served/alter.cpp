@@ -5,14 +5,13 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "change/exclusion_check.h"
+#include "feed/checkpoint/topics.h"
 #include "feed/exclusion_guard.h"
-#include "feed/topics.h"
 #include "jobs/changefeed.h"
 #include "jobs/served/job_record.h"
-#include "source/log/bookmark_details.h"
 
 namespace tailrace::served {
 namespace {
@@ -30,7 +29,7 @@ void require_changeable(std::string_view option) {
 void forget_file_cursor(OptionList& options) {
   const auto cursor = options.find("cursor");
   if (cursor == options.end()) return;
-  const Place place = parse_place(trim(cursor->second.value()));
+  const PositionSpec place = parse_position_spec(trim(cursor->second.value()));
   const auto* position = std::get_if<Position>(&place);
   if (position == nullptr || position->coordinate.mode() == CoordinateMode::gtid) return;
   options.erase(cursor);
@@ -76,7 +75,7 @@ std::vector<TablePattern> altered_tables(std::vector<TablePattern> tables,
 
 // A position inside a transaction counts the changes of the tables that were watched then.
 void require_boundary(const Checkpoint& state, std::uint64_t job_id) {
-  if (!state.bookmark || state.bookmark->position.delivered.changes == 0) return;
+  if (!state.source || !state.source->position.is_inside_transaction()) return;
   throw UsageError{"the job has stopped inside a transaction, so its tables cannot change now",
                    Fix{fmt::format("RESUME JOB {0} (WITH skip or rescan, if it is at a gap), "
                                    "let it move on, then PAUSE JOB {0} again",
@@ -86,7 +85,7 @@ void require_boundary(const Checkpoint& state, std::uint64_t job_id) {
 void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangefeed& statement,
                    Source& source) {
   const CoordinateMode mode =
-      state.bookmark ? state.bookmark->position.coordinate.mode() : CoordinateMode::file;
+      state.source ? state.source->position.coordinate.mode() : CoordinateMode::file;
   TableFilter filter = filter_of(feed.tables, feed.options);
   source.prepare(filter, {.mode = mode, .streams = false, .is_new = false});
 
@@ -112,9 +111,9 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
     TableFilter added = filter_of({table}, feed.options);
     waive_matching(added, added);  // They may be meant for the feed's other tables.
     source.prepare(added, {.mode = mode,
-                           .streams = state.bookmark.has_value(),
+                           .streams = state.source.has_value(),
                            .scans = scan,
-                           .accepts_binlog_filter = true});
+                           .log = {.accept_binlog_filter = true}});
     for (const TableSummary& found : source.tables(added)) {
       topics.claim(found.name);
       if (scan && !(table.has_wildcard() && kept.watches(found.name)))
@@ -125,19 +124,19 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
 
 void switch_to_gtids(Checkpoint& state, const Changefeed& feed, std::uint64_t job_id,
                      Source& source) {
-  if (!state.bookmark) return;
+  if (!state.source) return;
   TableFilter filter = filter_of(feed.tables, feed.options);
   source.prepare(filter, {.mode = CoordinateMode::gtid, .is_new = false});
-  std::optional<Bookmark> switched = by_gtids(*state.bookmark);
+  std::optional<SourceCheckpoint> switched = source.in_mode(*state.source, CoordinateMode::gtid);
   if (!switched) {
     throw UsageError{
         fmt::format(
             "no GTIDs name the job's position {}: it has read none yet, or a transaction is "
             "open there",
-            state.bookmark->position.text()),
+            state.source->position.text()),
         Fix{fmt::format("RESUME JOB {0}, let it read on, then PAUSE JOB {0} again", job_id)}};
   }
-  state.bookmark = std::move(switched);
+  state.source = std::move(switched);
 }
 
 std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
@@ -149,16 +148,15 @@ std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
 
 }  // namespace
 
-void settle_output(const SinkAddress& sink, const SinkOptions& options, JobStore& store,
-                   std::uint64_t job_id, const std::stop_token& stop) {
+void settle_output(const SinkPlan& sink, JobStore& store, std::uint64_t job_id,
+                   const std::stop_token& stop) {
   const std::unique_ptr<FeedStore> feed = store.feed_store(job_id);
   const StoredFeed stored = feed->begin_epoch();
-  sink.open(options, stop)
-      ->recover({.job_id = job_id,
-                 .epoch = stored.epoch,
-                 .ledger = feed.get(),
-                 .notes = stored.sink_notes,
-                 .clock = Checkpoint::parse(stored.checkpoint).clock});
+  sink.open(stop)->recover({.job_id = job_id,
+                            .epoch = stored.epoch,
+                            .store = feed.get(),
+                            .notes = stored.sink_notes,
+                            .clock = Checkpoint::parse(stored.checkpoint).clock});
 }
 
 Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
@@ -178,18 +176,17 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   const bool changes_tables =
       !statement.add.empty() || !statement.drop.empty() || changes("exclude_tables");
   const bool switches = statement.set.contains("coordinates");
-  if (feed.sink.kind != old_sink.kind) {
+  if (feed.sink.title != old_sink.title) {
     throw UsageError{"a job's sink must stay of its kind",
                      Fix{"create another job; this one's coordinate serves as a cursor"}};
   }
-  if (uri) feed.sink.open(feed.options.sink, stop)->probe();
+  if (uri) feed.plan.open(stop)->probe();
   // Its notes are of no use in another place. And a sink that keeps the checkpoint may have a later
   // one than the store, which would then override the edited one.
   if (moves || ((changes_tables || switches || changes("exclude_columns")) &&
-                (old_sink.kind == SinkKind::kafka || old_sink.kind == SinkKind::mysql))) {
-    settle_output(moves ? old_sink : feed.sink,
-                  changefeed_options(job.definition.options, old_sink.kind).sink, store, job_id,
-                  stop);
+                feed.options.sink.keeps_checkpoint)) {
+    settle_output(plan_feed(moves ? old_sink : feed.sink, job.definition.options).sink, store,
+                  job_id, stop);
   }
 
   Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);
@@ -200,7 +197,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
     follow_tables(state, feed, statement, *source);
     // Readers may have seen changes past the checkpoint, which a replay without these tables would
     // stamp lower. They would then take a new change for a repeat.
-    if (feed.sink.open(feed.options.sink, stop)->may_repeat() &&
+    if (feed.options.sink.may_repeat &&
         (!statement.drop.empty() || statement.set.contains("exclude_tables"))) {
       state.clock = std::max(state.clock, Timestamp{source->time()});
     }
@@ -208,8 +205,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   if (changes_tables || changes("exclude_columns")) {
     const std::unique_ptr<Source> source = connections.source(record.source, stop);
     TableFilter filter = filter_of(feed.tables, feed.options);
-    check_new_exclusions(filter, changefeed_options(job.definition.options, old_sink.kind),
-                         *source);
+    check_new_exclusions(filter, plan_feed(old_sink, job.definition.options).options, *source);
     ExclusionGuard{state, filter, *source}.release_columns();
   }
 

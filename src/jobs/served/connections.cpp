@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/url.h"
-#include "sink/s3/s3_settings.h"
+#include "base/net/uri_parameters.h"
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::served {
 namespace {
@@ -63,10 +63,7 @@ void Connections::reload() {
   }
 }
 
-bool Connections::is_source(std::string_view uri) {
-  const std::string scheme = lower_case(cut(uri, ':').before);
-  return scheme == "mysql" || scheme == "mariadb" || scheme == "maxscale";
-}
+bool Connections::is_source(std::string_view uri) { return source_type_of(uri) != nullptr; }
 
 Connections::Entry Connections::entry_of(const std::string& name, const std::string& uri,
                                          bool is_configured) const {
@@ -74,7 +71,7 @@ Connections::Entry Connections::entry_of(const std::string& name, const std::str
               .uri = uri,
               .is_configured = is_configured};
   if (entry.listed.is_source) {
-    entry.share = make_source_share();
+    entry.share = std::make_shared<SourceShare>();
     entry.listed.shown_uri = shown_source_uri(uri, *open(entry, {}));
   } else {
     entry.listed.shown_uri = parse_sink_address(uri, options_.external_io_dir.string()).redacted;
@@ -132,8 +129,12 @@ std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) 
 SinkAddress Connections::confined_sink(std::string_view uri) const {
   SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string(), true);
   if (const auto refusal = refusal_to_sign(address)) {
-    address.open = [refusal](const SinkOptions&, const std::stop_token&) -> std::unique_ptr<Sink> {
-      throw UsageError{*refusal};
+    address.plan = [refusal, plan = address.plan](const OptionList& given, FeedOptions& feed) {
+      SinkPlan planned = plan(given, feed);
+      planned.open = [refusal](const std::stop_token&) -> std::unique_ptr<Sink> {
+        throw UsageError{*refusal};
+      };
+      return planned;
     };
   }
   if (!address.folder || is_inside(*address.folder, options_.external_io_dir)) return address;
@@ -194,7 +195,7 @@ void Connections::put(const std::string& name, const std::string& uri,
   if (entry.listed.is_source) {
     std::ignore = open(entry, stop)->time();
   } else {
-    confined_sink(uri).open({}, stop)->probe();
+    plan_feed(confined_sink(uri), {}).sink.open(stop)->probe();
   }
   const std::lock_guard in_step{store_mutex_};
   store_.put_connection(name, uri);

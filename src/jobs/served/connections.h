@@ -6,9 +6,9 @@
 #include <string>
 
 #include "base/error.h"
+#include "feed/sink_type.h"
+#include "feed/source.h"
 #include "jobs/service.h"
-#include "sink/sink_address.h"
-#include "source/source.h"
 
 namespace tailrace::served {
 

@@ -3,8 +3,8 @@
 #include <set>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "jobs/served/show.h"
 #include "jobs/served/sinkless.h"
 
@@ -68,9 +68,9 @@ void Executor::qualify(TablePattern& table, const std::string& source) const {
 Result Executor::operator()(CreateChangefeed statement) const {
   const bool has_sink = !statement.sink_uri.empty();
   const SinkAddress sink =
-      has_sink ? server.connections.usable_sink(statement.sink_uri) : SinkAddress{};
-  const FeedOptions options = has_sink ? changefeed_options(statement.options, sink.kind)
-                                       : sinkless_options(statement.options);
+      has_sink ? server.connections.usable_sink(statement.sink_uri) : row_sink(stream);
+  const FeedPlan plan = plan_feed(sink, statement.options);
+  const FeedOptions& options = plan.options;
   const std::string source_name =
       options.source.empty() ? std::string{default_source} : options.source;
   const std::unique_ptr<Source> source = server.connections.source(source_name, stop);
@@ -81,7 +81,7 @@ Result Executor::operator()(CreateChangefeed statement) const {
     throw UsageError{table.text() + " is listed twice", Fix{"list it once"}};
   }
   if (!has_sink) {
-    stream_changefeed(*source, statement.tables, options, server.options.streamable, stream, stop);
+    stream_changefeed(*source, statement.tables, plan, server.options.streamable, stop);
     return {.tag = "CREATE CHANGEFEED"};
   }
   const Changefeed feed = Changefeed::of(statement.tables, sink, statement.options);

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/retry.h"
+#include "base/workers/retry.h"
 #include "feed/feed.h"
 #include "jobs/served/alter.h"
 #include "jobs/served/shared_folder.h"
@@ -195,8 +195,7 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
 void ServedJob::settle(const std::stop_token& stop) {
   try {
     require_own_folder();
-    const Changefeed feed = changefeed();
-    settle_output(feed.sink, feed.options.sink, store_, id_, stop);
+    settle_output(changefeed().plan, store_, id_, stop);
     monitor_->note_stored(Checkpoint::parse(store_.job(id_).checkpoint));
   } catch (const Stopped&) {
     return;

@@ -74,7 +74,7 @@ class ServedJob {
                     const std::stop_token& stop);
   void note_failed_write();
   void update(const std::function<bool(JobRecord&)>& change);
-  [[nodiscard]] std::vector<std::string> kafka_topics(const std::vector<std::string>& topics) const;
+  [[nodiscard]] std::vector<std::string> sink_topics(const std::vector<std::string>& topics) const;
   void require_live(std::string_view verb) const;
 
   JobStore& store_;

@@ -25,8 +25,7 @@ void check_destination(const Changefeed& feed, const std::string& sink_uri,
     if (job.definition.served.empty()) continue;
     const JobRecord record = JobRecord::parse(job.definition.served);
     if (has_ended(record.status) || record.shown_sink_uri != feed.sink.redacted) continue;
-    // All webhooks of one host are shown alike.
-    if (feed.sink.kind == SinkKind::webhook && record.sink_uri != sink_uri) continue;
+    if (feed.sink.has_secret_path && record.sink_uri != sink_uri) continue;
     feed.refuse_tables_of(job, fmt::format("job {}", job.id),
                           "to add tables to that job, pause it and use ALTER CHANGEFEED");
     if (record.tables != table_list(feed.tables)) continue;

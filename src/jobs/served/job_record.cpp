@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "feed/stored_json.h"
+#include "feed/checkpoint/stored_record.h"
 #include "jobs/webhook_paths.h"
 
 namespace tailrace {

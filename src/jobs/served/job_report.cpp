@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <set>
 
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "jobs/served/job.h"
 
 namespace tailrace::served {
@@ -36,20 +36,16 @@ JobStatus shown_status(JobStatus stored, bool is_thread_busy, bool has_error) {
 
 }  // namespace
 
-std::vector<std::string> ServedJob::kafka_topics(const std::vector<std::string>& topics) const try {
-  const std::string uri = lower_case(record().sink_uri);
-  if (!uri.starts_with("kafka:") && !uri.starts_with(external_scheme)) return {};
-  const Changefeed feed = changefeed();
-  if (!feed.sink.topic_of) return {};
+std::vector<std::string> ServedJob::sink_topics(const std::vector<std::string>& topics) const try {
+  if (record().sink_uri.empty()) return {};
+  const SinkPlan plan = changefeed().plan;
+  if (!plan.topics_of) return {};
+
   std::set<std::string> names;
-  const MessageShape& shape = feed.options.shape;
   for (const std::string& topic : topics) {
     const Cut table = cut(topic, '.');
-    const std::set<std::string> routed =
-        shape.is_borrowed() ? borrowed_topics(shape, {std::string{table.before},
-                                                      std::string{table.after.value_or("")}})
-                            : std::set{topic};
-    for (const std::string& each : routed) names.insert(feed.sink.topic_of(each));
+    names.merge(
+        plan.topics_of({std::string{table.before}, std::string{table.after.value_or("")}}, topic));
   }
   return {names.begin(), names.end()};
 } catch (const UsageError&) {
@@ -58,7 +54,7 @@ std::vector<std::string> ServedJob::kafka_topics(const std::vector<std::string>&
 
 JobReport ServedJob::report() const {
   const FeedMonitor::View view = monitor_->view();
-  std::vector<std::string> topics = kafka_topics(view.topics);
+  std::vector<std::string> topics = sink_topics(view.topics);
   const std::lock_guard lock{mutex_};
   const auto format = definition_.options.find("format");
   JobReport job{

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/statements.h"
+#include "sql/statements.h"
 
 namespace tailrace::served {
 

@@ -7,8 +7,8 @@
 #include <cerrno>
 
 #include "base/error.h"
-#include "base/file.h"
-#include "base/typed_text.h"
+#include "base/io/file.h"
+#include "base/text/typed_text.h"
 #include "jobs/job_store.h"
 
 namespace tailrace::served {

@@ -3,8 +3,8 @@
 #include <vector>
 
 #include "jobs/report.h"
-#include "jobs/result.h"
 #include "jobs/served/connections.h"
+#include "sql/result.h"
 
 // The results of SHOW, with CockroachDB's columns first.
 namespace tailrace::served {

@@ -4,53 +4,66 @@
 
 #include "feed/feed.h"
 #include "feed/memory_store.h"
+#include "format/message_sink.h"
 
 namespace tailrace::served {
 namespace {
 
-class RowSink final : public Sink {
+class RowSink final : public MessageSink {
  public:
   // `has_begun` outlasts a reconnection to the source, as this object does not.
-  RowSink(RowStream& rows, bool& has_begun) : rows_{rows}, has_begun_{has_begun} {}
+  RowSink(const MessageShape& shape, RowStream& rows, bool& has_begun)
+      : MessageSink{shape, Keys::apart}, rows_{rows}, has_begun_{has_begun} {}
 
   void probe() override {}
-  void recover(const SinkRun& run) override { ledger_ = run.ledger; }
-  [[nodiscard]] bool needs_keys() const override { return true; }
+  void recover(const SinkRun& run) override { checkpoints_ = run.store; }
 
-  void write(const Message& message) override {
+  void send(const Message& message) override {
     rows_.write(
         {std::string{message.topic}, text_or_null(message.key), text_or_null(message.value)});
   }
 
-  void idle() override { rows_.flush(); }
-
-  void commit(const Commit& commit) override {
-    if (!std::exchange(has_begun_, true)) rows_.begin({"table", "key", "value"});
-    if (!commit.resolved.empty()) rows_.write({{}, {}, std::string{commit.resolved}});
+  Deadline poll() override {
     rows_.flush();
-    ledger_->save_checkpoint(commit.checkpoint, "");
+    return Deadline::max();
+  }
+
+  void commit_messages(const Commit& commit, Bytes resolved) override {
+    if (!std::exchange(has_begun_, true)) rows_.begin({"table", "key", "value"});
+    if (!resolved.empty()) rows_.write({{}, {}, std::string{resolved}});
+    rows_.flush();
+    checkpoints_->save_checkpoint(commit.checkpoint, "");
   }
 
  private:
   RowStream& rows_;
   bool& has_begun_;
-  Ledger* ledger_ = nullptr;
+  CheckpointStore* checkpoints_ = nullptr;
 };
 
 }  // namespace
 
-void stream_changefeed(Source& source, std::vector<TablePattern> tables, const FeedOptions& options,
-                       const std::vector<TablePattern>& streamable, RowStream& rows,
-                       const std::stop_token& stop) {
+SinkAddress row_sink(RowStream& rows) {
+  const auto plan = [&rows](const OptionList& given, FeedOptions& feed) {
+    return SinkPlan{[&rows, shape = read_shape(given, feed),
+                     has_begun = std::make_shared<bool>()](const std::stop_token&) {
+      return std::make_unique<RowSink>(shape, rows, *has_begun);
+    }};
+  };
+  return {.plan = plan, .title = "a changefeed that has no INTO", .options = shape_options()};
+}
+
+void stream_changefeed(Source& source, std::vector<TablePattern> tables, const FeedPlan& plan,
+                       const std::vector<TablePattern>& streamable, const std::stop_token& stop) {
   require_streamable(tables, streamable);
-  TableFilter filter = filter_of(std::move(tables), options);
+  TableFilter filter = filter_of(std::move(tables), plan.options);
   filter.bounds = streamable;
   MemoryStore store;
-  bool has_begun = false;
+
   run_feed({.source = &source,
             .store = &store,
-            .open_sink = [&] { return std::make_unique<RowSink>(rows, has_begun); },
-            .options = options,
+            .open_sink = plan.sink.open,
+            .options = plan.options,
             .filter = std::move(filter),
             .stop = stop});
 }

@@ -6,12 +6,12 @@
 #include <optional>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/text/text.h"
 #include "jobs/sqlite/job_rows.h"
 #include "jobs/sqlite/migrations.h"
 #include "jobs/sqlite/store_file.h"
-#include "jobs/statement.h"
 #include "jobs/webhook_paths.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace sqlite {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "base/file.h"
+#include "base/io/file.h"
 
 namespace tailrace::sqlite {
 

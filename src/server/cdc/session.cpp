@@ -4,11 +4,11 @@
 #include <array>
 
 #include "base/log.h"
-#include "server/cdc/cdc_audience.h"
+#include "compat/maxscale/address.h"
+#include "server/cdc/cdc_client.h"
 #include "server/cdc/messages.h"
 #include "server/cdc/users.h"
 #include "server/net/listener.h"
-#include "source/maxscale/address.h"
 
 namespace tailrace::cdc {
 namespace {
@@ -141,18 +141,18 @@ class Session {
     if (dialect == records::Dialect::json && uuid_ != maxscale::Address{}.uuid) {
       pause = [this] { sleep_for(pause_after_schema, stop_); };
     }
-    CdcAudience audience{channel_, dialect, version, [this] { heed_close(); }, pause};
+    CdcClient client{channel_, dialect, version, [this] { handle_close(); }, pause};
     try {
-      follower.run(audience);
+      follower.run(client);
     } catch (const Error& error) {
       log::warn("a stream has ended: {}", describe(error));
-      audience.send_held({});
+      client.send_held({});
       channel_.write("ERR fatal error: " + one_line(error));
     }
   }
 
   // An answer to anything else would land among the records.
-  void heed_close() {
+  void handle_close() {
     std::array<char, max_message_bytes> bytes;
     const std::optional<std::size_t> size = channel_.read_arrived(bytes);
     if (size == 0) throw Stopped{};

@@ -12,9 +12,9 @@
 
 #include "base/digest.h"
 #include "base/error.h"
-#include "base/file.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/io/file.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::cdc {
 namespace {

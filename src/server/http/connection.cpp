@@ -7,9 +7,9 @@
 #include <ctime>
 
 #include "base/log.h"
-#include "base/text.h"
-#include "base/time_text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/time_text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::http {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "base/url.h"
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "change/gap.h"
 #include "server/json.h"
 

@@ -9,8 +9,8 @@
 #include <memory>
 
 #include "base/error.h"
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::net {
 namespace {

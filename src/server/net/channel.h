@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "base/wait.h"
+#include "base/workers/wait.h"
 
 struct ssl_st;
 struct ssl_ctx_st;

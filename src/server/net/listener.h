@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/file.h"
+#include "base/io/file.h"
 #include "server/net/channel.h"
 
 namespace tailrace::net {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "base/retry.h"
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "change/numbering.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "base/workers/retry.h"
+#include "change/position/numbering.h"
 #include "feed/notice_policy.h"
 
 namespace tailrace {
@@ -36,7 +36,7 @@ void Subscription::add_table(std::string_view text, std::string_view default_dat
       parse_number<unsigned>(ending).value_or(0);
 }
 
-Place parse_first_gtid(std::string_view text) {
+PositionSpec parse_first_gtid(std::string_view text) {
   const Fix fix{
       "give one, as DOMAIN-SERVER_ID-SEQUENCE or UUID:NUMBER; to start after a set, use since"};
   GtidSet set;
@@ -47,7 +47,7 @@ Place parse_first_gtid(std::string_view text) {
   }
   if (set.mariadb().size() == 1) {
     const MariadbGtid gtid = set.mariadb().begin()->second;
-    return gtid.sequence == 0 ? Place{Earliest{}} : StartingWith{gtid};
+    return gtid.sequence == 0 ? PositionSpec{Earliest{}} : StartingWith{gtid};
   }
   if (set.mysql().size() == 1) {
     const auto& [source, intervals] = *set.mysql().begin();
@@ -65,23 +65,23 @@ Follower::Follower(std::unique_ptr<Source> source, Subscription subscription,
   subscription_.options.filter.bounds = streamable;
 }
 
-Follower::Follower(std::unique_ptr<Source> source, const Follower& model, Bookmark start,
+Follower::Follower(std::unique_ptr<Source> source, const Follower& model, SourceCheckpoint start,
                    std::stop_token stop)
     : source_{std::move(source)},
       subscription_{model.subscription_},
       stop_{std::move(stop)},
-      bookmark_{std::move(start)},
+      checkpoint_{std::move(start)},
       may_lack_prepared_{model.may_lack_prepared_} {}
 
 void Follower::find_start() {
   const WallTime asked = std::chrono::system_clock::now();
-  Place& start = subscription_.start;
+  PositionSpec& start = subscription_.start;
   try {
     source_->prepare(subscription_.options.filter,
                      {.mode = subscription_.mode,
                       .is_new = !subscription_.is_resumed,
-                      .accepts_binlog_filter = subscription_.accepts_binlog_filter});
-    bookmark_ = {source_->resolve(start, subscription_.mode)};
+                      .log = {.accept_binlog_filter = subscription_.accepts_binlog_filter}});
+    checkpoint_ = {source_->resolve(start, subscription_.mode)};
   } catch (const TransientError&) {
     // Others may be writing to a source that we cannot reach, so now must not mean then.
     if (const auto* ago = std::get_if<FromNow>(&start)) start = asked + ago->offset;
@@ -96,43 +96,44 @@ void Follower::find_start() {
 void Follower::look_back_for_prepared() {
   transaction_->put_back();
   let_go();
-  bookmark_.value().position.xa_from = source_->resolve(Earliest{}, subscription_.mode).coordinate;
+  checkpoint_.value().position.xa_from =
+      source_->resolve(Earliest{}, subscription_.mode).coordinate;
   may_lack_prepared_ = false;
 }
 
 void Follower::open() {
-  if (!bookmark_) find_start();
-  stream_ = source_->stream(*bookmark_, subscription_.options);
+  if (!checkpoint_) find_start();
+  stream_ = source_->stream(*checkpoint_, subscription_.options);
   wake_at_stop_.emplace(stop_, [this] { stream_->wake(); });
 }
 
 void Follower::let_go() {
-  if (stream_) bookmark_ = stream_->bookmark();
+  if (stream_) checkpoint_ = stream_->checkpoint();
   wake_at_stop_.reset();
   transaction_ = nullptr;
   stream_.reset();
   source_->rest();
 }
 
-void Follower::move_to(Bookmark bookmark) {
+void Follower::move_to(SourceCheckpoint checkpoint) {
   let_go();
-  bookmark_ = std::move(bookmark);
+  checkpoint_ = std::move(checkpoint);
 }
 
-void Follower::run(Audience& audience) {
+void Follower::run(StreamClient& client) {
   for (Backoff backoff{first_retry_wait, longest_retry_wait};;) {
     std::optional<Deadline> opened;
     try {
       if (!stream_) open();
       opened = Steady::now();
-      follow(audience);
-      if (stream_) return send(audience);
+      follow(client);
+      if (stream_) return send(client);
     } catch (const TransientError& error) {
       let_go();
       log::warn("{}; streams are trying again", error.what());
       if (opened && Steady::now() - *opened > longest_retry_wait) backoff.reset();
       for (const Deadline again = Steady::now() + backoff.next(); Steady::now() < again;) {
-        attend(audience);
+        attend(client);
         sleep_for(std::min(again, attention_due_) - Steady::now(), stop_);
       }
     }
@@ -140,29 +141,29 @@ void Follower::run(Audience& audience) {
 }
 
 // Returns at the source's end, or once it has let go of the stream.
-void Follower::follow(Audience& audience) {
+void Follower::follow(StreamClient& client) {
   using enum Stream::Step::State;
-  attend(audience);
+  attend(client);
   Deadline next_send = Steady::now() + longest_hold;
   for (bool is_idle = false; stream_;) {
     if (stop_.stop_requested()) throw Stopped{};
     source_->rest();
-    audience.between_transactions(*this, is_idle);
+    client.between_transactions(*this, is_idle);
     if (!stream_) return;
     const Stream::Step step =
         stream_->advance(is_idle ? std::min(attention_due_, introductions_due_) : Deadline{});
     if (step.state == ended) return;
-    if (step.transaction != nullptr) deliver(*step.transaction, audience);
+    if (step.transaction != nullptr) deliver(*step.transaction, client);
     const Deadline now = Steady::now();
     if (std::exchange(is_idle, step.state == idle)) next_send = now + longest_hold;
     if (!stream_ || (!is_idle && now < next_send)) continue;
-    if (now >= introductions_due_) introduce_tables(audience);
-    attend(audience);
+    if (now >= introductions_due_) introduce_tables(client);
+    attend(client);
     next_send = Steady::now() + longest_hold;
   }
 }
 
-void Follower::deliver(Transaction& transaction, Audience& audience) {
+void Follower::deliver(Transaction& transaction, StreamClient& client) {
   transaction_ = &transaction;
   count_at_.reset();
   while (const Change* change = transaction.next()) {
@@ -171,58 +172,65 @@ void Follower::deliver(Transaction& transaction, Audience& audience) {
           change->notice->kind == Notice::Kind::rows_unlogged) {
         return look_back_for_prepared();
       }
-      heed(*change->notice, transaction.info(), audience);
+      handle(*change->notice, transaction.info(), client);
     } else {
       try {
-        audience.write(*change, transaction.info(), *this);
+        Projection& projection = projections_.get(change->schema, [&] {
+          return Projection{change->schema, subscription_.options.filter};
+        });
+        client.write(projection.apply(*change), transaction.info(), *this);
       } catch (const DecodeError& error) {
         throw DecodeError{placed(change->schema->name, transaction.info().name(), error.what()),
                           error.fix()};
       }
     }
-    if (audience.held_bytes() < block_bytes) continue;
+    if (client.held_bytes() < block_bytes) continue;
     if (stop_.stop_requested()) throw Stopped{};
-    send(audience);
+    send(client);
     if (!stream_) return;
   }
   transaction_ = nullptr;
 }
 
-void Follower::heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience) {
-  if (notice.is_ddl()) audience.note_ddl(transaction);
+void Follower::handle(const Notice& notice, const TransactionInfo& transaction,
+                      StreamClient& client) {
+  if (notice.is_ddl()) client.note_ddl(transaction);
   const Reaction reaction = react_to(notice, {}, subscription_.options.filter, false);
   if (reaction.kind == Reaction::Kind::none || reaction.kind == Reaction::Kind::scan) return;
   const Error error{placed(notice.table, transaction.name(), reaction.cause), reaction.fix};
   if (reaction.kind == Reaction::Kind::halt) throw Error{error};
   if (!reaction.cause.empty()) log::warn("{}", describe(error));
   if (reaction.kind != Reaction::Kind::gap) return;
-  audience.write_gap(notice, reaction.cause.empty() ? "" : error.what(), *this);
+  client.write_gap(notice, reaction.cause.empty() ? "" : error.what(), *this);
 }
 
-void Follower::introduce_tables(Audience& audience) {
+void Follower::introduce_tables(StreamClient& client) {
   for (const TablePattern& table : subscription_.options.filter.tables) {
     const TableName name{table.database.name(), table.table.name()};
-    if (table.has_wildcard() || !audience.wants_schema_of(name)) continue;
-    if (const SchemaPtr schema = source_->schema(name)) audience.introduce(schema);
+    if (table.has_wildcard() || !client.wants_schema_of(name)) continue;
+    if (const SchemaPtr schema = source_->schema(name))
+      client.introduce(Projection{schema, subscription_.options.filter}.schema());
   }
   introductions_due_ = Deadline::max();
 }
 
-void Follower::attend(Audience& audience) {
-  attention_due_ = audience.attend(*this);
-  send(audience);
+void Follower::attend(StreamClient& client) {
+  attention_due_ = client.attend(*this);
+  send(client);
 }
 
 // A client that has stalled would keep a dump, and maybe a large transaction, from others.
-void Follower::send(Audience& audience) {
-  if (audience.held_bytes() != 0) audience.send_held([this] { let_go(); });
+void Follower::send(StreamClient& client) {
+  if (client.held_bytes() != 0) client.send_held([this] { let_go(); });
 }
 
 Position Follower::position() const {
-  return stream_ ? stream_->position() : bookmark_.value().position;
+  return stream_ ? stream_->position() : checkpoint_.value().position;
 }
 
-Bookmark Follower::bookmark() { return stream_ ? stream_->bookmark() : bookmark_.value(); }
+SourceCheckpoint Follower::checkpoint() {
+  return stream_ ? stream_->checkpoint() : checkpoint_.value();
+}
 
 std::string_view Follower::position_text() {
   const Delivered delivered =
@@ -235,7 +243,7 @@ std::string_view Follower::position_text() {
   }
   position_.clear();
   count_at_.reset();
-  if (!bookmark_) return {};
+  if (!checkpoint_) return {};
   const std::string text = position().text();
   position_.append(text.empty() ? "''" : text);
   if (delivered.changes != 0) {

@@ -8,8 +8,10 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "change/schema_cache.h"
+#include "feed/source.h"
 #include "server/net/channel.h"
-#include "source/source.h"
+#include "sql/projection.h"
 
 namespace tailrace {
 
@@ -21,9 +23,9 @@ struct StreamSources {
 };
 
 struct Subscription {
-  StreamOptions options;  // Its filter has no exclusions.
+  StreamOptions options;
   bool accepts_binlog_filter = true;
-  Place start = Earliest{};
+  PositionSpec start = Earliest{};
   CoordinateMode mode = CoordinateMode::file;
   bool is_resumed = false;  // Its tables need not exist any more.
 
@@ -32,14 +34,14 @@ struct Subscription {
 };
 
 // A GTID as a record has it, or MySQL's `UUID:NUMBER`. Throws UsageError.
-[[nodiscard]] Place parse_first_gtid(std::string_view text);
+[[nodiscard]] PositionSpec parse_first_gtid(std::string_view text);
 
 class Follower;
 
 // The client's side of a stream. Calls that send throw Stopped once it has gone.
-class Audience {
+class StreamClient {
  public:
-  virtual ~Audience() = default;
+  virtual ~StreamClient() = default;
 
   // These only add to what is held. `write` leaves nothing of a row that it throws for.
   virtual void write(const Change& row, const TransactionInfo& transaction, Follower& from) = 0;
@@ -68,41 +70,42 @@ class Follower {
   Follower(std::unique_ptr<Source> source, Subscription subscription,
            const std::vector<TablePattern>& streamable, std::stop_token stop);
   // With the subscription of `model`, which has been opened.
-  Follower(std::unique_ptr<Source> source, const Follower& model, Bookmark start,
+  Follower(std::unique_ptr<Source> source, const Follower& model, SourceCheckpoint start,
            std::stop_token stop);
 
   // Tries the start once, so that a refusal can come before any output. Throws Error.
   void open();
   // Until it throws Stopped, or an Error that will not pass, or a source of files has ended.
-  void run(Audience& audience);
+  void run(StreamClient& client);
 
   // All three are just after the last row written. Until the source has been reached there is only
   // the text, which is empty.
   [[nodiscard]] Position position() const;
-  [[nodiscard]] Bookmark bookmark();
+  [[nodiscard]] SourceCheckpoint checkpoint();
   [[nodiscard]] std::string_view position_text();
 
   // Closes the stream, for `run` to open another.
   void let_go();
-  void move_to(Bookmark bookmark);
+  void move_to(SourceCheckpoint checkpoint);
 
  private:
   void find_start();
   void look_back_for_prepared();
-  void follow(Audience& audience);
-  void deliver(Transaction& transaction, Audience& audience);
-  void heed(const Notice& notice, const TransactionInfo& transaction, Audience& audience);
-  void introduce_tables(Audience& audience);
-  void attend(Audience& audience);
-  void send(Audience& audience);
+  void follow(StreamClient& client);
+  void deliver(Transaction& transaction, StreamClient& client);
+  void handle(const Notice& notice, const TransactionInfo& transaction, StreamClient& client);
+  void introduce_tables(StreamClient& client);
+  void attend(StreamClient& client);
+  void send(StreamClient& client);
 
   std::unique_ptr<Source> source_;
   Subscription subscription_;
   std::stop_token stop_;
-  std::optional<Bookmark> bookmark_;  // Out of date while there is a stream.
+  std::optional<SourceCheckpoint> checkpoint_;  // Out of date while there is a stream.
   std::unique_ptr<Stream> stream_;
   std::optional<std::stop_callback<std::function<void()>>> wake_at_stop_;
   Transaction* transaction_ = nullptr;
+  SchemaCache<Projection> projections_;
   bool may_lack_prepared_ = false;
   Deadline attention_due_;
   Deadline introductions_due_ = Deadline::max();

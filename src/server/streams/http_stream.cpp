@@ -9,8 +9,8 @@ namespace {
 constexpr std::string_view event_stream = "text/event-stream; charset=utf-8";
 constexpr std::string_view json_lines = "application/json; charset=utf-8";
 constexpr std::string_view retry_soon = "retry: 1000\n";
-// Fewer gain too little from a convoy to be worth its thread.
-constexpr long least_convoy_clients = 4;
+// Fewer gain too little from sharing a stream to be worth its thread.
+constexpr long least_sharing_clients = 4;
 constexpr Duration time_between_tries_to_join = std::chrono::milliseconds{200};
 
 class Client final : public StreamText {
@@ -18,7 +18,7 @@ class Client final : public StreamText {
   Client(http::Exchange& exchange, const StreamRequest& request, HttpStreams& streams)
       : StreamText{request}, exchange_{exchange}, request_{request}, sources_{streams.sources} {
     // Which schemas it has had is each client's own.
-    if (!request.has_schema_lines) meeting_ = streams.meetings.of(request);
+    if (!request.has_schema_lines) group_ = streams.groups.of(request);
   }
 
  private:
@@ -27,18 +27,17 @@ class Client final : public StreamText {
   }
 
   void between_transactions(Follower& from, bool is_idle) override {
-    if (!is_idle || meeting_.use_count() < least_convoy_clients || Steady::now() < next_try_)
-      return;
-    // Marks for each table are not ordered, so a convoy could not tell who is ahead of it.
-    if (!from.position().table_marks.empty()) return;
-    meeting_->ride(exchange_, from, request_, sources_);
+    if (!is_idle || group_.use_count() < least_sharing_clients || Steady::now() < next_try_) return;
+    // Positions for each table have no order, so a shared stream could not tell who is ahead of it.
+    if (!from.position().table_positions.empty()) return;
+    group_->subscribe(exchange_, from, request_, sources_);
     next_try_ = Steady::now() + time_between_tries_to_join;
   }
 
   http::Exchange& exchange_;
   const StreamRequest& request_;
   const StreamSources& sources_;
-  std::shared_ptr<Meeting> meeting_;
+  std::shared_ptr<SharingGroup> group_;
   Deadline next_try_;
 };
 

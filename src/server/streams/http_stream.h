@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/streams/convoy.h"
+#include "server/streams/shared_stream.h"
 
 namespace tailrace {
 
@@ -8,7 +8,7 @@ namespace tailrace {
 struct HttpStreams {
   StreamSources sources;
   StreamDefaults defaults;
-  Meetings meetings;
+  SharingGroups groups;
 };
 
 // Answers `GET /?tables=` for as long as the client stays. `headers` go with the stream.

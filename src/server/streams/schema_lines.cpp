@@ -1,6 +1,6 @@
 #include "server/streams/schema_lines.h"
 
-#include "change/numbering.h"
+#include "change/position/numbering.h"
 
 namespace tailrace {
 

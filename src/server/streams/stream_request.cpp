@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-#include "base/typed_text.h"
+#include "base/settings/settings.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 namespace {
@@ -53,10 +54,9 @@ bool choose(const http::Request& request, std::string_view name, std::string_vie
             std::string_view second, bool by_default) {
   const auto value = given(request, name);
   if (!value) return by_default;
-  if (equal_ignoring_case(*value, first)) return true;
-  if (equal_ignoring_case(*value, second)) return false;
-  throw UsageError{fmt::format("{} cannot be {}", name, quoted_excerpt(*value)),
-                   Fix{fmt::format("give {} or {}", first, second)}};
+  const Setting setting{.value = value,
+                        .complaint = fmt::format("{} cannot be {}", name, quoted_excerpt(*value))};
+  return setting.choice(std::array{first, second}) == 0;
 }
 
 void read_tables(const http::Request& request, std::string_view default_database,
@@ -83,7 +83,7 @@ void read_start(const http::Request& request, Subscription& subscription) {
                      Fix{"keep gtid to start with a transaction, or since to start after it"}};
   }
   if (gtid) subscription.start = parse_first_gtid(*gtid);
-  if (since) subscription.start = parse_place(*since);
+  if (since) subscription.start = parse_position_spec(*since);
 
   // A browser repeats its URL when it reconnects, so the header wins.
   if (const std::string_view id = trim(request.header("last-event-id").value_or("")); !id.empty()) {
@@ -130,7 +130,7 @@ StreamRequest::StreamRequest(const http::Request& request, const StreamDefaults&
   has_gaps = options.cascades = defaults.has_gaps || is_wrapped;
   subscription.accepts_binlog_filter =
       choose(request, "accept_binlog_filter", "true", "false", !has_gaps);
-  options.filter.vouched_tables =
+  options.filter.ignored_statement_tables =
       parse_excluded_tables(given(request, "ignore_statements_on").value_or(""));
 }
 

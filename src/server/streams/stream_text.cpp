@@ -1,12 +1,13 @@
 #include "server/streams/stream_text.h"
 
+#include "format/json/json_encoder.h"
 #include "server/json.h"
 
 namespace tailrace {
 namespace {
 
 constexpr Duration keep_alive_interval = std::chrono::seconds{10};
-constexpr std::size_t max_plans = 2'000;
+
 constexpr std::size_t kept_buffer_bytes = 256 << 10;
 
 }  // namespace
@@ -14,7 +15,7 @@ constexpr std::size_t kept_buffer_bytes = 256 << 10;
 std::string sse_comment(std::string_view text) { return ": " + json::Value{text}.line(); }
 
 void StreamText::write(const Change& row, const TransactionInfo& transaction, Follower& from) {
-  Plan& plan = plan_for(row.schema);
+  Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
   const records::Head head{row, transaction};
   if (request_.has_schema_lines) add_schema_line(row.schema, head.is_wide());
   const std::size_t start = held_.size();
@@ -46,7 +47,8 @@ void StreamText::write_gap(const Notice& notice, std::string_view warning, Follo
                             : table->table.empty() ? table->database + ".*"
                                                    : request_.shown_name(*table);
   Buffer message;
-  append_gap(message, notice, topic, {}, {});
+  append_json_event(message, {.kind = TableEvent::Kind::gap, .notice = &notice, .topic = {topic}},
+                    {});
   if (request_.is_sse) {
     held_.append("event: gap\n");
     add_id(from.position_text());
@@ -89,23 +91,12 @@ void StreamText::add_failure(const Error& error) {
   held_.append(request_.is_sse ? "event: failure\ndata: " + body + "\n" : body);
 }
 
-StreamText::Plan& StreamText::plan_for(const SchemaPtr& schema) {
-  if (last_plan_ != nullptr && last_plan_->schema == schema) return *last_plan_;
-  if (plans_.size() > max_plans) plans_.clear();
-  last_plan_ = nullptr;
-  Plan& plan = plans_[schema.get()];
-  if (!plan.schema) {
-    const std::string name = request_.shown_name(schema->name);
-    if (request_.is_wrapped) {
-      const bool diff = request_.subscription.options.before_images;
-      plan.messages = make_row_encoder(
-          schema, name, {.diff = diff, .key_in_value = true, .topic_in_value = true});
-    } else {
-      plan.records.emplace(schema, records::Dialect::funnel, name);
-    }
-    plan.schema = schema;
-  }
-  return *(last_plan_ = &plan);
+StreamText::Plan StreamText::plan_for(const SchemaPtr& schema) const {
+  const std::string name = request_.shown_name(schema->name);
+  if (!request_.is_wrapped) return {records::JsonRecords{schema, records::Dialect::funnel, name}};
+  const bool diff = request_.subscription.options.before_images;
+  return {.messages = make_json_encoder(
+              schema, name, {.diff = diff, .key_in_value = true, .topic_in_value = true})};
 }
 
 void StreamText::add_id(std::string_view id) {

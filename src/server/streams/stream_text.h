@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
 
-#include "format/encoder.h"
+#include "change/schema_cache.h"
+#include "format/message.h"
 #include "format/records/json_records.h"
 #include "server/streams/schema_lines.h"
 #include "server/streams/stream_request.h"
@@ -16,7 +16,7 @@ namespace tailrace {
 [[nodiscard]] std::string sse_comment(std::string_view text);
 
 // The body of an HTTP stream, as SSE or JSON lines. `request` outlives it.
-class StreamText : public Audience {
+class StreamText : public StreamClient {
  public:
   explicit StreamText(const StreamRequest& request) : request_{request} {}
 
@@ -36,18 +36,16 @@ class StreamText : public Audience {
 
  private:
   struct Plan {
-    SchemaPtr schema;  // Keeps its address from being used again.
     std::optional<records::JsonRecords> records;
     std::unique_ptr<RowEncoder> messages;
   };
 
-  Plan& plan_for(const SchemaPtr& schema);
+  [[nodiscard]] Plan plan_for(const SchemaPtr& schema) const;
   void add_id(std::string_view id);
   void add_schema_line(const SchemaPtr& schema, bool is_wide);
 
   const StreamRequest& request_;
-  std::unordered_map<const TableSchema*, Plan> plans_;
-  Plan* last_plan_ = nullptr;
+  SchemaCache<Plan> plans_;
   SchemaLines schema_lines_{records::Dialect::funnel};
   Buffer held_;
   Deadline last_sent_ = Steady::now();

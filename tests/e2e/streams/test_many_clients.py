@@ -14,10 +14,10 @@ from streams.clients import HttpStream
 CROWD = 8
 
 
-def has_convoy(serving):
+def has_shared_stream(serving):
     for thread in Path(f"/proc/{serving.process.popen.pid}/task").iterdir():
         with contextlib.suppress(OSError):  # The thread has ended.
-            if (thread / "comm").read_text() == "convoy\n":
+            if (thread / "comm").read_text() == "shared-stream\n":
                 return True
     return False
 
@@ -62,7 +62,7 @@ def test_clients_join_stall_and_leave_under_writes(db, serve, seed, coordinates)
 @pytest.mark.servers("mariadb")
 def test_a_failure_reaches_every_client_after_the_rows_before_it(db, serving, get):
     streams = [get(serving, "t1") for _ in range(CROWD)]
-    wait_until(lambda: has_convoy(serving), "the thread that they share")
+    wait_until(lambda: has_shared_stream(serving), "the thread that they share")
     db.sql("INSERT t1 VALUES (1, 'a')")
     assert all(stream.event().data["id"] == 1 for stream in streams)
     db.sql(

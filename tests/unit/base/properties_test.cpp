@@ -1,4 +1,4 @@
-#include "base/properties.h"
+#include "base/settings/properties.h"
 
 #include <gtest/gtest.h>
 

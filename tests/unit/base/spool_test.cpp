@@ -1,4 +1,4 @@
-#include "base/spool.h"
+#include "base/io/spool.h"
 
 #include <gtest/gtest.h>
 

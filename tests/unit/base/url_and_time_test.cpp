@@ -1,5 +1,5 @@
-#include "base/time_text.h"
-#include "base/url.h"
+#include "base/net/url.h"
+#include "base/text/time_text.h"
 #include "refusal.h"
 
 namespace tailrace {

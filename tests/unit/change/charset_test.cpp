@@ -1,11 +1,11 @@
-#include "change/charset.h"
+#include "change/charset/charset.h"
 
 #include <gtest/gtest.h>
 
 #include <future>
 #include <vector>
 
-#include "base/text.h"
+#include "base/text/text.h"
 
 namespace tailrace {
 namespace {

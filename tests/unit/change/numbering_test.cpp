@@ -1,4 +1,4 @@
-#include "change/numbering.h"
+#include "change/position/numbering.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "change/position.h"
+#include "change/position/position.h"
 
 #include <bitset>
 #include <random>
@@ -141,38 +141,38 @@ TEST(Position, ReadsBackAsAPlace) {
            "db-1.example.com-bin.000007:4", "2024-01-02.000001:4", "-1h.000001:4", "0-1-2.000001:4",
            "me@db.000002:4", "me@db.000002:4@me@db.000001:9",
            "me@db.000002:4/1.0001@me@db.000001:9", "2024-11-12,", "2024-1-2", "2024-13-45"}) {
-    EXPECT_EQ(std::get<Position>(parse_place(text)).text(), text);
+    EXPECT_EQ(std::get<Position>(parse_position_spec(text)).text(), text);
   }
   EXPECT_EQ(Position::parse("me@db.000002:4@me@db.000001:9").xa_from->file().file, "me@db.000001");
 }
 
-TEST(Place, ReadsWordsAndTimes) {
-  EXPECT_TRUE(std::holds_alternative<Earliest>(parse_place("\uFEFFEarliest\r\n")));
-  EXPECT_TRUE(std::holds_alternative<Now>(parse_place("NOW")));
-  EXPECT_EQ(std::get<FromNow>(parse_place("-1h")).offset, -1h);
+TEST(PositionSpec, ReadsWordsAndTimes) {
+  EXPECT_TRUE(std::holds_alternative<Earliest>(parse_position_spec("\uFEFFEarliest\r\n")));
+  EXPECT_TRUE(std::holds_alternative<Now>(parse_position_spec("NOW")));
+  EXPECT_EQ(std::get<FromNow>(parse_position_spec("-1h")).offset, -1h);
   for (const char* text : {"2024-11-12", "2024-11-12T00:00:00.0Z", "1731369600000000000",
                            "1731369600000000000.0000000003"}) {
-    EXPECT_EQ(std::get<WallTime>(parse_place(text)), WallTime{1'731'369'600s}) << text;
+    EXPECT_EQ(std::get<WallTime>(parse_position_spec(text)), WallTime{1'731'369'600s}) << text;
   }
 }
 
-TEST(Place, RefusesWhatItWouldHaveToGuess) {
-  expect_refusals(parse_place, {{"yesterday", "earliest, now"},
-                                {"1234", "not a coordinate"},
-                                {"1731369600", "nanoseconds"},
-                                {"9223372036854775807", "not a coordinate"},
-                                {"1h", "-1h30m"},
-                                {"-1d", "not a valid time ago"},
-                                {"2024-02-30", "2024-01-02T15:04:05Z"},
-                                {"2024-02-30T10:00:00Z", "not a valid time"},
-                                {"2024-02-03T25:00:00.5+01:00", "not a valid time"},
-                                {"binlog:4", "not a coordinate"},
-                                {"binlog.000001", "OFFSET"},
-                                {"binlog.000001:-4", "offset"},
-                                {"/var/lib/mysql/binlog.000001:4", "without its folder"},
-                                {"binlog.000001:4/3", "four hex digits"},
-                                {"binlog.000001:4@0-1-2", "GTIDs on the other"},
-                                {"mysql://u:hunter@h", "not valid"}});
+TEST(PositionSpec, RefusesWhatItWouldHaveToGuess) {
+  expect_refusals(parse_position_spec, {{"yesterday", "earliest, now"},
+                                        {"1234", "not a coordinate"},
+                                        {"1731369600", "nanoseconds"},
+                                        {"9223372036854775807", "not a coordinate"},
+                                        {"1h", "-1h30m"},
+                                        {"-1d", "not a valid time ago"},
+                                        {"2024-02-30", "2024-01-02T15:04:05Z"},
+                                        {"2024-02-30T10:00:00Z", "not a valid time"},
+                                        {"2024-02-03T25:00:00.5+01:00", "not a valid time"},
+                                        {"binlog:4", "not a coordinate"},
+                                        {"binlog.000001", "OFFSET"},
+                                        {"binlog.000001:-4", "offset"},
+                                        {"/var/lib/mysql/binlog.000001:4", "without its folder"},
+                                        {"binlog.000001:4/3", "four hex digits"},
+                                        {"binlog.000001:4@0-1-2", "GTIDs on the other"},
+                                        {"mysql://u:hunter@h", "not valid"}});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
-#include "feed/checkpoint.h"
+#include "feed/checkpoint/checkpoint.h"
 
+#include "feed/checkpoint/topics.h"
 #include "feed/pause.h"
-#include "feed/topics.h"
 #include "refusal.h"
 
 namespace tailrace {
@@ -28,22 +28,22 @@ constexpr std::string_view version_1 = R"({"version": 1, "clock": "1700000000000
              "gone": {"owner": null, "version": 1, "columns": 0}}})";
 
 const Checkpoint everything{
-    .bookmark = Bookmark{Position::parse("binlog.000002:40/3.00ff@binlog.000001:4"), "now"},
+    .source = SourceCheckpoint{Position::parse("binlog.000002:40/3.00ff@binlog.000001:4"), "now"},
     .clock = at(1700000000000000007, 2),
     .in_transaction = true,
     .resolved = {{at(1700000000000000001), {Position::parse("binlog.000002:4"), "then"}}},
     .end_time = at(1800000000000000000).wall,
     .scans = {{dogs, 9, true, true, std::string{"\0\xff", 2}, 4}},
     .topics = {{"dogs", {dogs, 2, UINT64_MAX}}, {"gone", {}}},
-    .excused = {dogs, {}},
+    .skipped = {dogs, {}},
     .awaits_full_rescan = true};
 
 TEST(Checkpoint, ReadsVersion1) { EXPECT_TRUE(Checkpoint::parse(version_1) == everything); }
 
 TEST(Checkpoint, ReadsBackWhatItWrites) {
   Checkpoint same_source = everything;
-  same_source.resolved->bookmark.details = "now";
-  const Checkpoint empty_gtid_set{.bookmark = Bookmark{Position::parse("")}};
+  same_source.resolved->source.details = "now";
+  const Checkpoint empty_gtid_set{.source = SourceCheckpoint{Position::parse("")}};
   const Checkpoint guarded{.guarded = {{dogs, {{"pin"}, {"id", "name"}, true, false}},
                                        {{"shop", "cats"}, {.is_accepted = true}}}};
   for (const Checkpoint& checkpoint :
@@ -62,12 +62,12 @@ TEST(Checkpoint, TellsALaterFormatFromDamage) {
 }
 
 TEST(Checkpoint, KnowsThePlaceOfATimeOnlyBetweenTransactions) {
-  EXPECT_EQ(everything.bookmark_at(at(1700000000000000001)).value().details, "then");
-  EXPECT_FALSE(everything.bookmark_at(everything.clock));
+  EXPECT_EQ(everything.source_at(at(1700000000000000001)).value().details, "then");
+  EXPECT_FALSE(everything.source_at(everything.clock));
   Checkpoint between = everything;
-  between.bookmark->position.delivered = {};
-  EXPECT_EQ(between.bookmark_at(between.clock).value().details, "now");
-  EXPECT_FALSE(between.bookmark_at({between.clock.wall, 1}));
+  between.source->position.delivered = {};
+  EXPECT_EQ(between.source_at(between.clock).value().details, "now");
+  EXPECT_FALSE(between.source_at({between.clock.wall, 1}));
 }
 
 TEST(Pause, ReadsVersion1AndWhatItWrites) {

@@ -1,8 +1,7 @@
 #include "feed/options.h"
 
-#include "base/text.h"
-#include "base/typed_text.h"
-#include "feed/option_table.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "refusal.h"
 
 namespace tailrace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "format/encoder.h"
+#include "format/message.h"
 
 namespace tailrace {
 

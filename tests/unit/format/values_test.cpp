@@ -3,9 +3,9 @@
 #include <limits>
 #include <random>
 
-#include "base/digits.h"
-#include "base/json_text.h"
-#include "base/text.h"
+#include "base/text/digits.h"
+#include "base/text/json_text.h"
+#include "base/text/text.h"
 #include "format/encoding.h"
 #include "format/json/float_text.h"
 #include "format/json/geojson.h"

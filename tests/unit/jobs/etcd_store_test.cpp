@@ -5,8 +5,8 @@
 
 #include <random>
 
-#include "base/child.h"
-#include "base/file.h"
+#include "base/io/child.h"
+#include "base/io/file.h"
 #include "jobs/etcd/client.h"
 #include "jobs/etcd/layout.h"
 #include "jobs/membership.h"

@@ -7,10 +7,10 @@
 #include <fstream>
 #include <sstream>
 
+#include "feed/sink_type.h"
 #include "jobs/served/job_record.h"
 #include "jobs/sqlite/migrations.h"
 #include "refusal.h"
-#include "sink/sink_address.h"
 #include "store_contract.h"
 
 namespace tailrace {

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <set>
+#include <unordered_map>
+
+#include "change/table_schema.h"
+
+namespace tailrace {
+
+// What a stage of the pipeline has worked out for each schema that its rows have had.
+template <typename Plan>
+class SchemaCache {
+ public:
+  // Calls `make` for a new schema. The result is valid until the next call.
+  Plan& get(const SchemaPtr& schema, auto make) {
+    if (last_ == nullptr || last_->first != schema) [[unlikely]] {
+      switch_to(schema, make);
+    }
+    return last_->second;
+  }
+
+  void clear() { *this = {}; }
+
+ private:
+  // Nothing says when a schema is out of use, so all plans go once most of them must be.
+  static constexpr std::size_t plans_per_table = 16;
+  static constexpr std::size_t most_plans = 20'000;
+
+  [[gnu::noinline]] void switch_to(const SchemaPtr& schema, auto make) {
+    auto found = plans_.find(schema);
+    if (found == plans_.end()) {
+      if (plans_.size() > std::min(plans_per_table * tables_.size(), most_plans)) clear();
+      found = plans_.emplace(schema, make()).first;
+      tables_.insert(schema->name);
+    }
+    last_ = &*found;
+  }
+
+  std::unordered_map<SchemaPtr, Plan> plans_;
+  std::set<TableName> tables_;
+  std::pair<const SchemaPtr, Plan>* last_ = nullptr;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "change/schema_cache.h"
+#include "compat/adopt/cursor_search.h"
+#include "compat/adopt/table_choice.h"
+#include "feed/options.h"
+#include "format/message.h"
+#include "sql/projection.h"
+
+namespace tailrace::migrate {
+
+// The changefeed that takes a connector's place.
+class AdoptionPlan {
+ public:
+  // `source` outlives this.
+  AdoptionPlan(Source& source, TableChoice choice, std::string envelope, Properties config);
+
+  // Moves the cursor to where a CursorSearch ends. Returns the tables that were altered after some
+  // of the changes from there on. Throws Error if the topics are still being written, or if the
+  // feed could not deliver those changes.
+  std::set<TableName> find_cursor(const StoredPlace& place, SentRecords& sent);
+  // As it would write rows of that table.
+  [[nodiscard]] std::unique_ptr<RowEncoder> encoder_for(const TableSchema& schema) const;
+
+  [[nodiscard]] const std::vector<TableName>& tables() const { return choice_.tables; }
+  [[nodiscard]] std::set<std::string> topics() const;
+  // Without secrets; it warns of those that must be filled in.
+  [[nodiscard]] std::string statement(const KafkaAccess& kafka) const;
+
+ private:
+  using Encoding = std::pair<Projection, std::unique_ptr<RowEncoder>>;
+
+  [[nodiscard]] Projection projection_of(const TableSchema& schema) const;
+  void explain_blind_spots();
+  [[nodiscard]] OptionList options() const;
+  [[nodiscard]] std::optional<RecordId> id_of(const Change& logged);
+  [[nodiscard]] std::unique_ptr<Stream> stream_from(const Position& start) const;
+  void require_same_log(const RecordId& sent);
+
+  Source& source_;
+  TableChoice choice_;
+  Properties config_;
+  OptionList options_;  // But for `config_`.
+  MessageShape shape_;
+  SchemaCache<Encoding> encoders_;
+};
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,113 @@
+#include "compat/adopt/debezium_tables.h"
+
+#include <algorithm>
+
+#include "compat/connect/java_pattern.h"
+
+namespace tailrace::migrate {
+namespace {
+
+// Debezium matches whole names, in any letter case.
+class NameList {
+ public:
+  explicit NameList(const std::vector<std::string>& expressions) {
+    for (const std::string& each : expressions) {
+      compiled_.push_back(java_pattern(each, "an entry of an include or exclude list", true));
+    }
+  }
+
+  [[nodiscard]] bool has(const std::string& name) const {
+    return std::ranges::any_of(
+        compiled_, [&](const std::regex& each) { return std::regex_match(name, each); });
+  }
+  [[nodiscard]] bool allows(const std::string& name) const {
+    return compiled_.empty() || has(name);
+  }
+
+ private:
+  std::vector<std::regex> compiled_;
+};
+
+// Those of databases have one part, and those of tables two. `shop.*` also takes `shop_eu.t`.
+bool translate(const std::vector<std::string>& expressions, std::size_t size,
+               std::vector<TablePattern>& into) {
+  for (const std::string& each : expressions) {
+    auto parts = patterns_of(each);
+    if (size == 2 && parts && parts->size() == 1 && each.ends_with(".*") &&
+        std::ranges::count(each, '.') == 1) {
+      parts->push_back(NamePattern::anything());
+    }
+    if (!parts || parts->size() != size) return false;
+    into.push_back({parts->front(), size == 2 ? parts->back() : NamePattern::anything()});
+  }
+  return true;
+}
+
+// A table must be on both lists.
+bool intersect(const std::vector<TablePattern>& databases, const std::vector<TablePattern>& tables,
+               std::vector<TablePattern>& into) {
+  const auto is_anything = [](const NamePattern& name) { return name.text() == "*"; };
+  for (const TablePattern& table : tables) {
+    for (const TablePattern& database : databases) {
+      const NamePattern* narrow = &table.database;
+      const NamePattern* wide = &database.database;
+      if (is_anything(*narrow) || !wide->has_wildcard()) std::swap(narrow, wide);
+      if (narrow->has_wildcard() && !is_anything(*wide)) return false;
+      if (wide->matches(narrow->name(), true)) into.push_back({*narrow, table.table});
+    }
+  }
+  return true;
+}
+
+std::optional<std::vector<ColumnPattern>> translate_columns(
+    const std::vector<std::string>& expressions) {
+  std::vector<ColumnPattern> columns;
+  for (const std::string& each : expressions) {
+    auto parts = patterns_of(each);
+    if (parts && parts->size() == 2 && each.starts_with(".*"))
+      parts->insert(parts->begin(), NamePattern::anything());
+    if (!parts || parts->size() != 3) return std::nullopt;
+    columns.push_back({{parts->at(0), parts->at(1)}, parts->at(2)});
+  }
+  return columns;
+}
+
+}  // namespace
+
+DebeziumTables::DebeziumTables(Settings& settings)
+    : databases_{settings.take_list("database.include.list")},
+      excluded_databases_{settings.take_list("database.exclude.list")},
+      tables_{settings.take_list("table.include.list")},
+      excluded_tables_{settings.take_list("table.exclude.list")},
+      excluded_columns_{settings.take_list("column.exclude.list")} {}
+
+std::optional<TableFilter> DebeziumTables::translation() const {
+  const auto or_all = [](const Expressions& list) {
+    return list.empty() ? Expressions{".*"} : list;
+  };
+  std::vector<TablePattern> databases;
+  std::vector<TablePattern> tables;
+  TableFilter filter;
+  const bool is_whole = translate(or_all(databases_), 1, databases) &&
+                        translate(or_all(tables_), 2, tables) &&
+                        intersect(databases, tables, filter.tables) &&
+                        translate(excluded_databases_, 1, filter.excluded_tables) &&
+                        translate(excluded_tables_, 2, filter.excluded_tables);
+  return is_whole ? std::optional{filter} : std::nullopt;
+}
+
+TableChoice DebeziumTables::choose(Source& source) const {
+  const NameList databases{databases_}, excluded_databases{excluded_databases_}, tables{tables_},
+      excluded_tables{excluded_tables_}, excluded_columns{excluded_columns_};
+  TableChoice choice = choose_tables(source, translation(), [=](const TableName& name) {
+    return databases.allows(name.database) && !excluded_databases.has(name.database) &&
+           tables.allows(name.text()) && !excluded_tables.has(name.text());
+  });
+  exclude_columns(source, choice, translate_columns(excluded_columns_),
+                  [&](const TableName& table, const std::string& column) {
+                    return excluded_columns.has(table.text() + "." + column);
+                  });
+  return choice;
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <regex>
+
+#include "base/settings/settings.h"
+#include "compat/adopt/table_choice.h"
+
+namespace tailrace::migrate {
+
+// Maxwell's `filter` and `exclude_columns`. Calls throw Error.
+class MaxwellTables {
+ public:
+  // Maxwell sends nothing of `own_database`.
+  MaxwellTables(Settings& settings, const std::string& own_database);
+
+  [[nodiscard]] TableChoice choose(Source& source) const;
+
+ private:
+  // `*`, a name that may be in quotes, or `/regex/`, which may match anywhere.
+  struct Name {
+    std::optional<NamePattern> pattern;  // If it goes into one.
+    std::optional<std::regex> expression;
+
+    [[nodiscard]] static Name of(const std::string& text);
+    [[nodiscard]] bool matches(const std::string& name) const;
+  };
+
+  // The last that matches a table decides.
+  struct Rule {
+    bool includes = false;
+    Name database;
+    Name table;
+  };
+
+  [[nodiscard]] std::optional<TableFilter> translation() const;
+
+  std::vector<Rule> rules_;
+  std::vector<Name> excluded_columns_;
+};
+
+}  // namespace tailrace::migrate

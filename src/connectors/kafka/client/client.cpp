@@ -1,0 +1,191 @@
+#include "connectors/kafka/client/client.h"
+
+#include <fmt/core.h>
+
+#include <thread>
+
+namespace tailrace::kafka {
+namespace {
+
+// After every broker was found to be down, or after a stop.
+constexpr Duration short_patience = std::chrono::seconds{3};
+constexpr Duration least_try = std::chrono::milliseconds{20};
+
+// Asking again on this connection may help.
+bool is_passing(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    case RD_KAFKA_RESP_ERR__QUEUE_FULL:
+    case RD_KAFKA_RESP_ERR__WAIT_COORD:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
+    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
+    case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
+    case RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS:
+    case RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT: return true;
+    default: return false;
+  }
+}
+
+// Older ones repeat their nonce in SCRAM's last message, which Kafka 4 takes for a wrong password.
+bool has_flawed_scram() { return rd_kafka_version() < 0x02060100; }
+
+// Nothing for an error that a new client may not meet.
+std::optional<Fix> fix_for(rd_kafka_resp_err_t code) {
+  switch (code) {
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
+    case RD_KAFKA_RESP_ERR_SASL_AUTHENTICATION_FAILED:
+      return Fix{"check the SASL mechanism, the user and the password"};
+    case RD_KAFKA_RESP_ERR__SSL:
+      return Fix{"check that the port speaks TLS, the authority, and the name in the certificate"};
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+      return Fix{"give this user the ACLs that docs/kafka.md lists"};
+    case RD_KAFKA_RESP_ERR__UNSUPPORTED_FEATURE:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_VERSION:
+    case RD_KAFKA_RESP_ERR_UNSUPPORTED_FOR_MESSAGE_FORMAT:
+    case RD_KAFKA_RESP_ERR_INVALID_TRANSACTION_TIMEOUT:
+      return Fix{"for brokers without transactions of a minute, use delivery = 'at_least_once'"};
+    case RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION:
+      return Fix{"choose another topic name; Kafka takes . and _ for the same character"};
+    case RD_KAFKA_RESP_ERR_INVALID_RECORD:
+    case RD_KAFKA_RESP_ERR_INVALID_MSG:
+      return Fix{"a compacted topic takes no record without a key, such as a resolved message"};
+    case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
+    case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Fix{"raise the topic's max.message.bytes"};
+    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
+    case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG: return Fix{"create the topic yourself"};
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Client::Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_token stop)
+    : name_{"Kafka at " + settings.at("bootstrap.servers")}, stop_{std::move(stop)} {
+  ClientSettings all{{"client.id", "tailrace"},
+                     {"log_level", "0"},
+                     {"socket.keepalive.enable", "true"},
+                     {"socket.nagle.disable", "true"},
+                     {"reconnect.backoff.max.ms", "1000"},
+                     {"topic.metadata.refresh.fast.interval.ms", "50"}};
+  for (const auto& [name, value] : settings) all[name] = value;
+  Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
+  char words[512];
+  for (const auto& [name, value] : all) {
+    if (rd_kafka_conf_set(conf.get(), name.c_str(), value.c_str(), words, sizeof words) !=
+        RD_KAFKA_CONF_OK) {
+      throw Error{fmt::format("the Kafka client takes no such value for {}", name),
+                  Fix{"check the setting that stands for it"}};
+    }
+  }
+  rd_kafka_conf_set_opaque(conf.get(), heard_.get());
+  rd_kafka_conf_set_log_cb(conf.get(), nullptr);
+  rd_kafka_conf_set_error_cb(conf.get(), on_error);
+  if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
+  handle_.reset(rd_kafka_new(type, conf.get(), words, sizeof words));
+  if (!handle_) {
+    throw Error{fmt::format("cannot make a client for {}: {}", name_, words),
+                Fix{"check its TLS and SASL settings"}};
+  }
+  std::ignore = conf.release();
+}
+
+void Client::on_error(rd_kafka_t*, int code, const char* reason, void* heard) {
+  Heard& news = *static_cast<Heard*>(heard);
+  if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+    if (!news.all_down_at) news.all_down_at = Steady::now();
+    return;
+  }
+  news.trouble = reason;
+  // A connection that is cut during a handshake gives the same codes, in other words.
+  const auto says = [&](const char* words) {
+    return news.trouble.find(words) != std::string::npos;
+  };
+  if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("transport failure") &&
+       !says("Timed out")) ||
+      (code == RD_KAFKA_RESP_ERR__SSL && says("certificate verify failed"))) {
+    news.refusal = static_cast<rd_kafka_resp_err_t>(code);
+  }
+}
+
+void Client::on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* heard) {
+  Heard& news = *static_cast<Heard*>(heard);
+  news.reported_bytes += message->key_len + message->len;
+  std::optional<Undelivered>& first = news.undelivered;
+  const auto is_echo = [](rd_kafka_resp_err_t code) {
+    return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
+  };
+  if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  // Of a batch, the largest record is the likeliest cause.
+  if (first && !is_echo(first->code) &&
+      (first->code != message->err || first->bytes >= message->len)) {
+    return;
+  }
+  first = {message->err, rd_kafka_topic_name(message->rkt),
+           std::string{Bytes{static_cast<const char*>(message->key), message->key_len}},
+           message->len};
+}
+
+rd_kafka_topic_t* Client::topic(const std::string& name) {
+  auto& topic = topics_[name];
+  if (!topic) topic.reset(rd_kafka_topic_new(handle(), name.c_str(), nullptr));
+  if (!topic) fail("use the topic " + name, rd_kafka_last_error());
+  return topic.get();
+}
+
+void Client::await(std::string_view action, const std::function<rd_kafka_resp_err_t()>& attempt) {
+  heard_->all_down_at.reset();
+  for (Deadline give_up = Steady::now() + patience;;) {
+    const Deadline tried_at = Steady::now();
+    const rd_kafka_resp_err_t code = attempt();
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+    rd_kafka_poll(handle(), 0);
+    if (heard_->refusal) fail(action, *heard_->refusal, heard_->trouble);
+    if (!is_passing(code)) fail(action, code);
+    if (stop_.stop_requested()) give_up = std::min(give_up, tried_at + short_patience);
+    if (heard_->all_down_at) give_up = std::min(give_up, *heard_->all_down_at + short_patience);
+    if (Steady::now() >= give_up) {
+      if (stop_.stop_requested()) throw Stopped{};
+      fail(action, code, heard_->trouble);
+    }
+    std::this_thread::sleep_until(tried_at + least_try);
+  }
+}
+
+void Client::await_step(std::string_view action, rd_kafka_error_t* (*step)(rd_kafka_t*, int)) {
+  await(action, [&] {
+    const Owned<rd_kafka_error_t, rd_kafka_error_destroy> error{step(handle(), try_ms)};
+    if (!error) return RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (rd_kafka_error_is_retriable(error.get()) != 0) return RD_KAFKA_RESP_ERR__TIMED_OUT;
+    fail(action, rd_kafka_error_code(error.get()), rd_kafka_error_string(error.get()));
+  });
+}
+
+void Client::fail(std::string_view action, rd_kafka_resp_err_t code,
+                  std::string_view detail) const {
+  const std::string cause = fmt::format("cannot {} on {}: {}", action, name_,
+                                        detail.empty() ? rd_kafka_err2str(code) : detail);
+  if (has_flawed_scram() &&
+      detail.find("credentials with SASL mechanism SCRAM") != std::string_view::npos) {
+    throw Refusal{code, cause,
+                  Fix{fmt::format("check the user and the password; and if this is Kafka 4, SCRAM "
+                                  "needs librdkafka 2.6.1 or later, while this machine has {}",
+                                  rd_kafka_version_str())}};
+  }
+  if (const std::optional<Fix> fix = fix_for(code)) throw Refusal{code, cause, *fix};
+  throw TransientError{cause, Fix{"check that the brokers are up and can be reached under the "
+                                  "names that they advertise, and whether they need TLS or SASL"}};
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "connectors/kafka/client/cluster.h"
+
+namespace tailrace::kafka {
+
+inline const Partition checkpoint_partition{"_tailrace_checkpoints", 0};
+
+// A job's record there. Its key is the job's id.
+struct LoggedCheckpoint {
+  std::uint64_t sequence = 0;  // One more with each transaction.
+  std::uint64_t writer = 0;    // Random, for each run.
+  std::string checkpoint;
+
+  [[nodiscard]] std::string bytes() const;
+};
+
+// What the sink keeps in the store: which record the store's checkpoint goes with.
+struct LogNotes {
+  std::uint64_t sequence = 0;
+  std::int64_t offset = 0;  // Any later record of the job is at or after it.
+
+  // Nothing if `bytes` is empty.
+  [[nodiscard]] static std::optional<LogNotes> parse(Bytes bytes);
+  [[nodiscard]] std::string bytes() const;
+};
+
+void create_checkpoint_topic(Client& client);
+
+// The job's last committed record in `span`, if it is later than `notes`.
+[[nodiscard]] std::optional<LoggedCheckpoint> find_checkpoint(const ClientSettings& settings,
+                                                              std::uint64_t job_id, LogNotes notes,
+                                                              Span span,
+                                                              const std::stop_token& stop);
+
+}  // namespace tailrace::kafka

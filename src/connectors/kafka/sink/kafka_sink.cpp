@@ -1,0 +1,242 @@
+#include "connectors/kafka/sink/kafka_sink.h"
+
+#include <fmt/core.h>
+
+#include <random>
+
+#include "base/crash_point.h"
+#include "base/log.h"
+#include "base/text/typed_text.h"
+#include "change/gap.h"
+#include "connectors/kafka/sink/checkpoint_log.h"
+
+// Why a reader of committed records sees each message once:
+//
+//   1. A commit's messages and its checkpoint are one Kafka transaction.
+//   2. A run first takes the job's transactional id. That settles the open transaction of any
+//      earlier run, and fails all its later ones.
+//   3. Only then does it look for a checkpoint that the store has missed, and it goes on from that.
+//   4. A run that was overtaken before step 2 has stolen the id. So it asks the store whether the
+//      job is still its own; and the rightful run, finding itself fenced, starts again at 2.
+//
+// A commit without messages needs no transaction, and goes to the store alone.
+namespace tailrace::kafka {
+namespace {
+
+// The broker aborts a transaction after a minute.
+constexpr Duration longest_transaction = std::chrono::seconds{20};
+constexpr Duration offset_period = std::chrono::seconds{10};
+constexpr int abort_ms = 1000;
+
+bool is_internal(const std::string& topic) {
+  return topic == checkpoint_partition.topic || topic == "__consumer_offsets" ||
+         topic == "__transaction_state";
+}
+
+class KafkaSink final : public MessageSink {
+ public:
+  KafkaSink(Destination destination, SinkOptions options, std::stop_token stop)
+      : MessageSink{options.shape, Keys::apart},
+        destination_{std::move(destination)},
+        options_{std::move(options)},
+        stop_{std::move(stop)} {}
+
+  // An open transaction would hold readers back until the next run, or for a minute.
+  ~KafkaSink() override {
+    if (!open_since_ || may_repeat()) return;
+    rd_kafka_error_destroy(rd_kafka_abort_transaction(producer_->client().handle(), abort_ms));
+  }
+
+  void probe() override try {
+    Client client{RD_KAFKA_PRODUCER, destination_.settings, stop_};
+    std::ignore = layout_of(client);
+    if (options_.required_acks == 0) {
+      log::warn("with RequiredAcks NONE, a broker that fails loses records unnoticed");
+    }
+  } catch (const TransientError& error) {
+    throw Error{error.what(), error.fix()};
+  }
+
+  // A record says neither who wrote it nor of which table it is, so any counts. So does one of an
+  // open or aborted transaction, which its feed will write again. The ends of a topic, unlike its
+  // records, need no ACL beyond Write.
+  std::optional<std::string> find_output(const NewFeed& feed) override {
+    TopicSet topics;
+    for (const TableName& table : feed.tables) {
+      for (const std::string& route :
+           shape().routes_of(table, feed.full_table_name ? table.text() : table.table)) {
+        topics.add(destination_.topic_of(route));
+      }
+    }
+    ClientSettings settings = destination_.settings;
+    settings["isolation.level"] = "read_uncommitted";
+    Client client{RD_KAFKA_PRODUCER, settings, stop_};
+    for (const auto& [topic, partitions] : layout_of(client).partition_counts) {
+      if (!topics.contains(topic) || is_internal(topic)) continue;
+      for (std::int32_t number = 0; number < partitions; ++number) {
+        const Span span = span_of(client, {topic, number});
+        if (span.begin == span.end) continue;
+        return fmt::format("the topic {} of {} has records", topic, client.name());
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
+    checkpoints_ = run.store;
+    job_id_ = run.job_id;
+    producer_.emplace(destination_, options_,
+                      may_repeat() ? "" : fmt::format("tailrace-{}", job_id_), stop_);
+    Client& client = producer_->client();
+    cluster_ = cluster_id(client);
+    const auto [log_notes, known_cluster] = cut(run.notes, '\n');
+    is_another_cluster_ = known_cluster && known_cluster != cluster_;
+    const std::optional<LogNotes> notes = LogNotes::parse(is_another_cluster_ ? "" : log_notes);
+    notes_ = notes.value_or(LogNotes{});
+    if (may_repeat()) return std::nullopt;
+
+    create_checkpoint_topic(client);
+    crash_point("before-take-over");
+    take_transactional_id(client);
+    crash_point("during-recovery");
+    const Span span = span_of(client, checkpoint_partition);
+    const std::optional<LoggedCheckpoint> missed =
+        notes ? find_checkpoint(destination_.settings, job_id_, notes_, span, stop_) : std::nullopt;
+    notes_ = {missed ? missed->sequence : notes_.sequence, span.end};
+    if (!missed) {
+      checkpoints_->save_notes(is_another_cluster_ ? run.notes : notes_text());
+      return std::nullopt;
+    }
+    checkpoints_->save_checkpoint(missed->checkpoint, notes_text());
+    return KeptCheckpoint{missed->checkpoint, notes_text()};
+  }
+
+  void recover(const SinkRun& run) override {
+    if (!producer_) take_over(run);
+    if (!is_another_cluster_) return;
+    if (run.accept_loss) return checkpoints_->save_notes(notes_text());
+    throw GapError{GapError::Kind::lost_output,
+                   producer_->client().name() +
+                       " is not the cluster that this feed has written to; "
+                       "to feed both, use a store for each"};
+  }
+
+  [[nodiscard]] bool wants_commit() const override { return Steady::now() >= commit_due(); }
+  Deadline poll() override { return commit_due(); }
+
+  void send(const Message& message) override {
+    producer_->check(message);
+    unless_replaced([&] {
+      begin();
+      producer_->send(message);
+    });
+  }
+
+  void commit_messages(const Commit& commit, Bytes resolved) override {
+    unless_replaced([&] {
+      if (!resolved.empty()) begin();
+      if (open_since_)
+        may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit, resolved);
+    });
+    checkpoints_->save_checkpoint(commit.checkpoint, notes_text());
+  }
+
+ private:
+  [[nodiscard]] bool may_repeat() const { return options_.delivery == Delivery::at_least_once; }
+  [[nodiscard]] Deadline commit_due() const {
+    return open_since_ ? *open_since_ + longest_transaction : Deadline::max();
+  }
+
+  // Without the first line, a later run that is exactly once will not go back to an old record.
+  [[nodiscard]] std::string notes_text() const {
+    return (may_repeat() ? "" : notes_.bytes()) + "\n" + cluster_;
+  }
+
+  void take_transactional_id(Client& client) {
+    try {
+      client.await_step("begin transactions", rd_kafka_init_transactions);
+    } catch (const TransientError& error) {
+      throw TransientError{
+          error.what(),
+          Fix{"with under three brokers, lower their transaction.state.log.replication.factor and "
+              "transaction.state.log.min.isr; or use delivery = 'at_least_once'"}};
+    }
+  }
+
+  void begin() {
+    if (open_since_) return;
+    if (!may_repeat()) {
+      producer_->client().await_step("begin a transaction", [](rd_kafka_t* client, int) {
+        return rd_kafka_begin_transaction(client);
+      });
+    }
+    open_since_ = Steady::now();
+  }
+
+  void finish_sending(const Commit& commit, Bytes resolved) {
+    producer_->flush();
+    if (!resolved.empty()) {
+      producer_->send_everywhere(commit.topics, resolved);
+      producer_->flush();
+    }
+    open_since_.reset();
+  }
+
+  // The checkpoint goes last: while it is uncommitted, other jobs cannot read past it.
+  void finish_transaction(const Commit& commit, Bytes resolved) {
+    Client& client = producer_->client();
+    producer_->send_everywhere(commit.topics, resolved);
+    producer_->flush();
+    const LoggedCheckpoint record{notes_.sequence + 1, writer_, std::string{commit.checkpoint}};
+    producer_->send_plain(checkpoint_partition, std::to_string(job_id_), record.bytes());
+    producer_->flush();
+    crash_point("before-checkpoint");
+    client.await_step("commit a transaction", rd_kafka_commit_transaction);
+    crash_point("after-checkpoint");
+    open_since_.reset();
+    notes_.sequence = record.sequence;
+    if (Steady::now() < next_offset_) return;
+    notes_.offset = span_of(client, checkpoint_partition).end;
+    next_offset_ = Steady::now() + offset_period;
+  }
+
+  // A transaction that took too long fences us too, and then the next run is ours to start. But two
+  // processes with copies of one store must not take the job from each other for ever.
+  void unless_replaced(auto work) {
+    try {
+      work();
+    } catch (const TransientError&) {
+      Client& client = producer_->client();
+      const rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(client.handle(), nullptr, 0);
+      if (fatal != RD_KAFKA_RESP_ERR__FENCED && fatal != RD_KAFKA_RESP_ERR_PRODUCER_FENCED) throw;
+      Client observer{RD_KAFKA_PRODUCER, destination_.settings, stop_};
+      const auto later = find_checkpoint(destination_.settings, job_id_, notes_,
+                                         span_of(observer, checkpoint_partition), stop_);
+      if (!later || later->writer == writer_) throw;
+      throw Error{"another process has taken over this job, and Kafka has fenced this one",
+                  Fix{"run a job from one store only"}};
+    }
+  }
+
+  Destination destination_;
+  SinkOptions options_;
+  std::stop_token stop_;
+  std::uint64_t writer_ = std::random_device{}();
+  std::uint64_t job_id_ = 0;
+  CheckpointStore* checkpoints_ = nullptr;
+  std::optional<Producer> producer_;
+  LogNotes notes_;
+  std::string cluster_;
+  bool is_another_cluster_ = false;
+  std::optional<Deadline> open_since_;
+  Deadline next_offset_ = Steady::now() + offset_period;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_sink(const Destination& destination, const SinkOptions& options,
+                                const std::stop_token& stop) {
+  return std::make_unique<KafkaSink>(destination, options, stop);
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,313 @@
+#include "connectors/kafka/sink/producer.h"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+
+namespace tailrace::kafka {
+namespace {
+
+constexpr std::size_t queue_bytes = 64 << 20;
+constexpr std::size_t queue_records = 100'000;
+constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
+// For each request librdkafka allocates as much as is queued, up to its limit on a record, and
+// about 30 bytes for each record of a full batch. Past the threshold in main.cpp, every request
+// would fault in new pages. By default, topics allow less than this size anyway.
+constexpr std::size_t usual_record_bytes = 1'100'000;
+constexpr std::size_t batch_records = 10'000;
+constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
+// A poll frees the delivered records, on the thread that allocated them. Asked to report only
+// failures, librdkafka would free them on its sending thread, and both would fight for locks.
+constexpr std::size_t bytes_between_polls = 256 << 10;
+// Spread over many partitions, a full queue has no full batch, and only a flush ends its lingering.
+constexpr int flush_when_full_ms = 50;
+// Beside the batch that each partition is filling. More would only wait, and leave the cache.
+constexpr std::size_t batches_ahead = 5;
+constexpr Duration partitions_period = std::chrono::minutes{1};
+
+ClientSettings for_producing(ClientSettings settings, const SinkOptions& config,
+                             std::size_t batch_bytes, std::size_t record_bytes,
+                             const std::string& transactional_id) {
+  const FlushLimits& flush = config.flush;
+  // librdkafka spins while records that have lingered long enough wait for a busy broker. In a
+  // transaction they may as well linger, as nobody sees them before the commit, which sends them.
+  const auto linger = std::clamp<std::int64_t>(flush.frequency / std::chrono::milliseconds{1},
+                                               transactional_id.empty() ? 5 : 1000, 10'000);
+  const auto within = [](std::uint64_t wanted, std::size_t most) {
+    return std::to_string(wanted == 0 ? most : std::min<std::uint64_t>(wanted, most));
+  };
+  settings.merge(
+      ClientSettings{{"client.id", config.client_id},
+                     {"acks", std::to_string(config.required_acks)},
+                     {"compression.codec", config.compression},
+                     {"compression.level", std::to_string(config.compression_level.value_or(-1))},
+                     {"linger.ms", std::to_string(linger)},
+                     {"batch.size", within(flush.bytes, batch_bytes)},
+                     {"batch.num.messages", within(flush.messages, batch_records)},
+                     {"message.max.bytes", std::to_string(record_bytes)},
+                     {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
+                     {"queue.buffering.max.messages", std::to_string(queue_records)},
+                     {"retry.backoff.ms", "20"},
+                     {"isolation.level", "read_uncommitted"}});  // For a topic's true end.
+  if (transactional_id.empty()) {
+    settings["max.in.flight"] = "1";  // Or a retry could overtake.
+  } else {
+    settings["transactional.id"] = transactional_id;
+  }
+  return settings;
+}
+
+void for_each_header(const Message& message, const SinkOptions& options, auto use) {
+  if (message.routing != nullptr) {
+    for (const auto& [name, value] : message.routing->headers) use(name, value);
+  }
+  for (const auto& [name, value] : options.extra_headers) use(name, value);
+}
+
+std::string too_large(std::string_view table, Bytes key, std::size_t bytes,
+                      std::string_view topic) {
+  return fmt::format("the record of {} with the key {} has {} bytes, too many for the topic {}",
+                     table, quoted_excerpt(key), bytes, topic);
+}
+
+Fix make_room(std::string_view topic) {
+  return {
+      fmt::format("raise max.message.bytes of {} (the broker's message.max.bytes is its "
+                  "default), up to our limit of {}",
+                  topic, largest_record_bytes)};
+}
+
+}  // namespace
+
+std::string Destination::topic_of(std::string_view feed_topic) const {
+  return escape_topic(topic_prefix + std::string{topic_name.empty() ? feed_topic : topic_name});
+}
+
+Producer::Producer(const Destination& destination, const SinkOptions& options,
+                   const std::string& transactional_id, const std::stop_token& stop)
+    : destination_{destination},
+      options_{options},
+      is_transactional_{!transactional_id.empty()},
+      batch_bytes_{destination.sizes->batch_bytes},
+      // Without transactions, starting again for a large record would repeat others.
+      record_bytes_{is_transactional_ && !destination.sizes->has_large_records ? usual_record_bytes
+                                                                               : queue_bytes},
+      client_{RD_KAFKA_PRODUCER,
+              for_producing(destination.settings, options, batch_bytes_, record_bytes_,
+                            transactional_id),
+              stop} {}
+
+Producer::Topic& Producer::topic_for(const Message& message) {
+  const std::string_view feed_topic =
+      message.routing != nullptr ? message.routing->topic : message.topic;
+  if (last_topic_ != nullptr && last_topic_->first == feed_topic) return last_topic_->second;
+  auto found = topics_.find(feed_topic);
+  if (found == topics_.end()) {
+    Topic topic{.name = destination_.topic_of(feed_topic)};
+    require_unshared(topic.name, feed_topic);
+    look_up(topic);
+    found = topics_.emplace(feed_topic, std::move(topic)).first;
+  }
+  last_topic_ = &*found;
+  return found->second;
+}
+
+// A name that is too long for Kafka is cut, and two tables' keys would then mix in one topic.
+void Producer::require_unshared(const std::string& name, std::string_view feed_topic) const {
+  if (!destination_.topic_name.empty()) return;
+  for (const auto& [other, topic] : topics_) {
+    if (topic.name != name) continue;
+    throw Error{fmt::format("{} and {} would share the topic {}, as Kafka's names end at 249 bytes",
+                            other, feed_topic, name),
+                Fix{"give each a feed of its own, with a topic_name"}};
+  }
+}
+
+void Producer::look_up(Topic& topic) {
+  const std::optional<std::int32_t> partitions = partition_count(client_, topic.name);
+  if (!partitions) {
+    throw Error{
+        fmt::format("{} has no topic {}, and does not make one", client_.name(), topic.name),
+        Fix{"create it, or set the broker's auto.create.topics.enable"}};
+  }
+  const std::size_t limit =
+      parse_number<std::size_t>(
+          topic_setting(client_, topic.name, "max.message.bytes").value_or(""))
+          .value_or(largest_record_bytes);
+  if (limit < batch_bytes_) {
+    destination_.sizes->batch_bytes = limit;
+    throw TransientError{fmt::format("the topic {} needs smaller batches", topic.name)};
+  }
+  topic.handle = client_.topic(topic.name);
+  partitions_ += *partitions - std::exchange(topic.partitions, *partitions);
+  // The broker measures a record once it is compressed.
+  topic.most_bytes =
+      options_.compression == "none" ? std::min(limit, largest_record_bytes) : largest_record_bytes;
+  topic.look_again = Steady::now() + partitions_period;
+}
+
+void Producer::check(const Message& message) {
+  Topic& topic = topic_for(message);
+  if (topic.table.empty()) topic.table = message.table->text();
+  std::size_t bytes = message.key.size() + message.value.size();
+  for_each_header(message, options_,
+                  [&](Bytes name, Bytes value) { bytes += name.size() + value.size(); });
+  if (bytes + framing_bytes <= topic.most_bytes) return;
+  throw RowRefused{too_large(message.table->text(), message.key, bytes, topic.name) +
+                       fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
+                   make_room(topic.name)};
+}
+
+std::int32_t Producer::partition_for(const Message& message, const Topic& topic) const {
+  if (topic.partitions == 1) return 0;
+  if (message.routing != nullptr && message.routing->hash) {
+    return std::abs(*message.routing->hash % topic.partitions);
+  }
+  // Rows without a key stay in order by sharing a partition.
+  return partition_of(message.key.empty() ? message.topic : message.key,
+                      options_.partition_algorithm, topic.partitions);
+}
+
+void Producer::send(const Message& message) {
+  const Topic& topic = topic_for(message);
+  if (!message.is_row) {
+    for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message);
+  } else if (message.key == "[]") {
+    Message keyless = message;
+    keyless.key = {};
+    produce(topic.handle, partition_for(keyless, topic), keyless);
+  } else {
+    produce(topic.handle, partition_for(message, topic), message);
+  }
+}
+
+void Producer::send_everywhere(std::span<const std::string_view> feed_topics, Bytes value) {
+  std::set<std::string> done;
+  for (const std::string_view name : feed_topics) {
+    if (!done.insert(topic_for({.topic = name}).name).second) continue;
+    send({.topic = name, .value = value, .is_row = false});
+  }
+}
+
+// It is not gathered: on a topic that it has not looked up, librdkafka would add partition -1 to
+// the transaction, which then fails.
+void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
+  enqueue_alone(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, {});
+  keep_pace(key.size() + value.size());
+}
+
+void Producer::enqueue(rd_kafka_topic_t* topic, auto attempt) {
+  const rd_kafka_resp_err_t code = attempt();
+  if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
+  const std::string_view name = rd_kafka_topic_name(topic);
+  if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && record_bytes_ < queue_bytes) {
+    destination_.sizes->has_large_records = true;
+    throw TransientError{fmt::format("the topic {} needs a client for larger records", name)};
+  }
+  client_.await(fmt::format("write to the topic {}", name), [&] {
+    rd_kafka_flush(client_.handle(), flush_when_full_ms);
+    require_delivered();
+    return attempt();
+  });
+}
+
+void Producer::produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message) {
+  Headers headers;
+  for_each_header(message, options_, [&](Bytes name, Bytes value) {
+    if (!headers) headers.reset(rd_kafka_headers_new(0));
+    rd_kafka_header_add(headers.get(), name.data(), std::ssize(name), value.data(),
+                        std::ssize(value));
+  });
+  const std::size_t bytes = message.key.size() + message.value.size();
+  // Outside a transaction, readers would be kept waiting for what is gathered.
+  if (is_transactional_ && !headers && bytes <= GatheredRecords::most_bytes) {
+    if (!gathered_.has_room(topic, bytes)) enqueue_gathered();
+    gathered_.add(topic, partition, message.key, message.value);
+  } else {
+    enqueue_alone(topic, partition, message, std::move(headers));
+  }
+  keep_pace(bytes);
+}
+
+void Producer::enqueue_gathered() {
+  if (!gathered_.empty()) enqueue(gathered_.topic(), [&] { return gathered_.hand_over(); });
+}
+
+void Producer::enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition,
+                             const Message& message, Headers headers) {
+  enqueue_gathered();
+  const auto or_null = [](Bytes bytes) {
+    return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
+  };
+  enqueue(topic, [&] {
+    // The first call is the cheaper, but only the second takes headers and returns its error.
+    if (!headers && rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, or_null(message.value),
+                                     message.value.size(), or_null(message.key), message.key.size(),
+                                     nullptr) == 0) {
+      return RD_KAFKA_RESP_ERR_NO_ERROR;
+    }
+    return rd_kafka_producev(
+        client_.handle(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition,
+        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, or_null(message.key),
+        message.key.size(), RD_KAFKA_VTYPE_VALUE, or_null(message.value), message.value.size(),
+        headers ? RD_KAFKA_VTYPE_HEADERS : RD_KAFKA_VTYPE_END, headers.get(), RD_KAFKA_VTYPE_END);
+  });
+  std::ignore = headers.release();
+}
+
+void Producer::keep_pace(std::size_t new_bytes) {
+  produced_bytes_ += new_bytes;
+  unpolled_bytes_ += new_bytes + framing_bytes;
+  if (unpolled_bytes_ < bytes_between_polls) return;
+  unpolled_bytes_ = 0;
+  rd_kafka_poll(client_.handle(), 0);
+  const std::uint64_t reported = client_.reported_bytes();
+  if (produced_bytes_ - reported <=
+      (partitions_ + batches_ahead) * ClientSizes::largest_batch_bytes)
+    return;
+  // With that much on its way, some batch is full, so a report will come without any lingering.
+  client_.await("write records", [&] {
+    rd_kafka_poll(client_.handle(), Client::try_ms);
+    require_delivered();
+    return client_.reported_bytes() > reported ? RD_KAFKA_RESP_ERR_NO_ERROR
+                                               : RD_KAFKA_RESP_ERR__TIMED_OUT;
+  });
+}
+
+void Producer::flush() {
+  enqueue_gathered();
+  int waiting = 0;
+  // Patience starts anew for as long as records get through.
+  for (bool is_done = false; !is_done;) {
+    waiting = rd_kafka_outq_len(client_.handle());
+    client_.await("write records", [&] {
+      const rd_kafka_resp_err_t code = rd_kafka_flush(client_.handle(), Client::try_ms);
+      require_delivered();
+      is_done = code == RD_KAFKA_RESP_ERR_NO_ERROR;
+      return rd_kafka_outq_len(client_.handle()) < waiting ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+    });
+  }
+  for (auto& [name, topic] : topics_) {
+    if (Steady::now() >= topic.look_again) look_up(topic);
+  }
+}
+
+void Producer::require_delivered() {
+  const std::optional<Undelivered>& lost = client_.undelivered();
+  if (!lost) return;
+  if (lost->code != RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
+    client_.fail("write to the topic " + lost->topic, lost->code);
+  }
+  std::vector<std::string> tables;
+  for (const auto& [name, topic] : topics_) {
+    if (topic.name == lost->topic) tables.push_back(topic.table);
+  }
+  throw Error{too_large(tables.empty() ? "the checkpoint" : join(tables, " or "), lost->key,
+                        lost->bytes, lost->topic),
+              make_room(lost->topic)};
+}
+
+}  // namespace tailrace::kafka

@@ -1,0 +1,91 @@
+#include "connectors/mysql/binlog/events/control_events.h"
+
+#include "base/byte_reader.h"
+#include "connectors/mysql/binlog/events/compression.h"
+#include "connectors/mysql/binlog/values/collation.h"
+
+namespace tailrace::mysql::binlog {
+namespace {
+
+// Status variables are (code, value) with no lengths, so an unknown one ends the walk. Both
+// servers write the two that we need among the first, before any that is not listed here.
+void read_status_variables(ByteReader status, SqlContext& context) {
+  enum Code { flags2 = 0, sql_mode = 1, auto_increment = 3, charsets = 4, catalog = 6 };
+  while (!status.empty()) {
+    switch (status.u8()) {
+      case flags2:
+      case auto_increment: status.skip(4); break;
+      case sql_mode: context.sql_mode = status.u64le(); break;
+      case catalog: status.skip(status.u8()); break;
+      case charsets:
+        context.charset = charset_of_collation(status.u16le(), context.flavor).value_or(Charset{});
+        return;
+      default: return;
+    }
+  }
+}
+
+}  // namespace
+
+// ROTATE_EVENT body (Rotate_event in MySQL's control_events.h):
+//
+//   offset  size  field
+//   0       8     where to read from in the next file
+//   8       rest  that file's name
+//
+// The server also invents one when a dump starts, so it need not mean that a file ended.
+FileCoordinate parse_rotate(Bytes body) {
+  ByteReader reader{body};
+  const std::uint64_t offset = reader.u64le();
+  return {.file = std::string{reader.rest()}, .offset = offset};
+}
+
+// QUERY_EVENT body (Query_event in MySQL's statement_events.h):
+//
+//   size  field
+//   4     thread id
+//   4     seconds taken
+//   1     length of the default database's name
+//   2     error code
+//   2     length of the status variables
+//   13    only in EXECUTE_LOAD_QUERY: where the loaded file is
+//   n     status variables
+//   n+1   the database's name and a NUL
+//   rest  SQL
+Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
+  ByteReader reader{body};
+  Query query{.thread_id = reader.u32le(), .context = {.flavor = flavor}};
+  query.seconds_taken = static_cast<std::int32_t>(reader.u32le());
+  const std::size_t database_bytes = reader.u8();
+  reader.skip(2);
+  const std::size_t status_bytes = reader.u16le();
+  if (type == EventType::execute_load_query) reader.skip(13);
+  const ByteReader status{reader.bytes(status_bytes)};
+  query.context.database = reader.bytes(database_bytes);
+  reader.skip(1);
+  query.sql = reader.rest();
+  if (type == EventType::query_compressed) query.sql = inflate_mariadb(query.sql, arena);
+  if (!query.is_plain_begin()) read_status_variables(status, query.context);
+  return query;
+}
+
+// XA_PREPARE_LOG_EVENT body (XA_prepare_event in MySQL's control_events.h): the one-phase flag
+// in 1 byte; the format id and the lengths of the id's two parts in 4 each; those parts.
+XaPrepare parse_xa_prepare(Bytes body) {
+  ByteReader reader{body};
+  const bool one_phase = reader.u8() != 0;
+  const std::uint32_t format_id = reader.u32le();
+  const std::uint32_t gtrid_bytes = reader.u32le();
+  const std::uint32_t bqual_bytes = reader.u32le();
+  const Bytes gtrid = reader.bytes(gtrid_bytes);
+  return {one_phase, xa_name(gtrid, reader.bytes(bqual_bytes), format_id)};
+}
+
+// INCIDENT_EVENT body: its kind in 2 bytes, then a message with a 1-byte length.
+Bytes parse_incident(Bytes body) {
+  ByteReader reader{body};
+  reader.skip(2);
+  return reader.empty() ? Bytes{} : reader.bytes(reader.u8());
+}
+
+}  // namespace tailrace::mysql::binlog

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/arena.h"
+#include "change/position/coordinate.h"
+#include "connectors/mysql/binlog/events/event.h"
+#include "connectors/mysql/ddl/statement.h"
+
+// The events that carry neither rows nor GTIDs. Parsers throw DecodeError.
+namespace tailrace::mysql::binlog {
+
+[[nodiscard]] FileCoordinate parse_rotate(Bytes body);
+
+struct Query {
+  std::uint32_t thread_id = 0;
+  std::int32_t seconds_taken = 0;  // Negative where the session has set its clock ahead.
+  SqlContext context;
+  Bytes sql;
+
+  // Nearly every MySQL transaction starts so. It is spared the tokenizer, and so needs neither the
+  // mode nor the charset in its `context`.
+  [[nodiscard]] bool is_plain_begin() const { return sql == "BEGIN"; }
+};
+
+// QUERY, QUERY_COMPRESSED or EXECUTE_LOAD_QUERY. The views point into `body` or `arena`.
+[[nodiscard]] Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena);
+
+struct XaPrepare {
+  bool one_phase = false;  // Not a prepare at all, but MySQL's XA COMMIT ... ONE PHASE.
+  std::string name;        // As `xa_name` gives it.
+};
+
+[[nodiscard]] XaPrepare parse_xa_prepare(Bytes body);
+
+// The server's own words on what went missing.
+[[nodiscard]] Bytes parse_incident(Bytes body);
+
+}  // namespace tailrace::mysql::binlog

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "base/arena.h"
+#include "change/change.h"
+#include "connectors/mysql/binlog/events/event.h"
+
+// The events that carry rows. Parsers throw DecodeError.
+namespace tailrace::mysql::binlog {
+
+struct RowsKind {
+  Change::Kind change = Change::Kind::insert;
+  bool has_extra_data = false;  // Version 2.
+  bool compressed = false;
+  bool partial_json = false;
+};
+
+// Nothing for an event of another sort.
+[[nodiscard]] std::optional<RowsKind> rows_kind(EventType type);
+
+struct RowsHead {
+  std::uint64_t table_id = 0;
+  bool ends_statement = false;  // The statement's table maps lapse after this event.
+  // Foreign keys were on, and the server has not logged what they did.
+  bool hides_cascades = false;
+};
+
+[[nodiscard]] RowsHead parse_rows_head(Bytes body, Flavor flavor);
+
+// The row images, one after another, in `body` or in `arena`. Refuses an event that does not hold
+// every one of the table's `columns`.
+[[nodiscard]] Bytes parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns,
+                                     Arena& arena);
+
+}  // namespace tailrace::mysql::binlog

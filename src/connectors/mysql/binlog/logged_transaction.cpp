@@ -1,0 +1,254 @@
+#include "connectors/mysql/binlog/logged_transaction.h"
+
+#include <fmt/core.h>
+#include <libdeflate.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+#include <variant>
+
+#include "connectors/mysql/binlog/notices.h"
+
+namespace tailrace::mysql::binlog {
+namespace {
+
+// After a failover, another transaction may follow the same GTID set. It must not pass for the one
+// that a position counts changes of.
+std::uint16_t digest_of(const std::optional<Gtid>& gtid) {
+  if (!gtid) return 0;
+  std::uint32_t crc = 0;
+  const auto add = [&](const auto& part) { crc = libdeflate_crc32(crc, &part, sizeof part); };
+  if (const auto* mysql = std::get_if<MysqlGtid>(&*gtid)) {
+    add(mysql->source.uuid);
+    for (const char letter : mysql->source.tag) add(letter);
+    add(mysql->number);
+  } else {
+    const auto& mariadb = std::get<MariadbGtid>(*gtid);
+    add(mariadb.domain);
+    add(mariadb.server_id);
+    add(mariadb.sequence);
+  }
+  return crc & 0xffff;
+}
+
+}  // namespace
+
+void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
+  records_ = &records;
+  earlier_ = earlier;
+  delivered_ = before_last_ = {};
+  put_back_ = insert_due_ = false;
+  table_ = nullptr;
+  images_ = {};
+  images_read_ = rows_handed_out_ = 0;
+  if (!notices_.empty()) notices_.clear();
+}
+
+bool LoggedTransaction::finished() const {
+  return !put_back_ && earlier_.changes == 0 && !insert_due_ && images_.empty() &&
+         notices_.empty() && records_->spool.exhausted();
+}
+
+void LoggedTransaction::put_back() {
+  delivered_ = before_last_;
+  put_back_ = true;
+}
+
+const Change* LoggedTransaction::next() {
+  try {
+    if (earlier_.changes != 0) [[unlikely]] {
+      pass_over_earlier();
+    }
+    before_last_ = delivered_;
+    return step() ? &change_ : nullptr;
+  } catch (...) {
+    // A record has been taken and not handed out, so an empty spool must not read as the end.
+    put_back_ = true;
+    throw;
+  }
+}
+
+// Not every reader infers notices, so a position may count the logged changes alone.
+void LoggedTransaction::pass_over_earlier() {
+  Delivered logged;
+  while (delivered_ != earlier_ && logged.changes < earlier_.changes && step()) {
+    const bool is_inferred = change_.kind == Change::Kind::notice && change_.notice->is_inferred;
+    if (!is_inferred) logged = with_last_change(logged);
+  }
+  if (delivered_ != earlier_ && logged != earlier_) {
+    throw Error{
+        fmt::format("the position counts {} changes of the transaction at {}, but it was given for "
+                    "other tables or for another transaction, as after a failover",
+                    earlier_.changes, info_.begin.text()),
+        Fix{"resume with the tables and the server that gave the position, or leave out its part "
+            "from the '/' to get the whole of the transaction that it is inside again"}};
+  }
+  earlier_ = {};
+}
+
+bool LoggedTransaction::step() {
+  for (;;) {
+    try {
+      if (insert_due_ || !images_.empty()) {
+        if (!read_change()) continue;
+        // Halves count differently, so their positions must not pass for any others.
+        last_digest_ = table_->name_digest + (options_.single_images && insert_due_ ? 1 : 0);
+      } else if (!notices_.empty()) {
+        notice_ = std::move(notices_.front());
+        notices_.pop_front();
+        hand_out(notice_);
+      } else {
+        const auto record = records_->spool.next();
+        if (!record) return false;
+        const auto type = static_cast<EventType>(record->front());
+        if (type != GroupRecords::cascade) [[likely]] {
+          open_record(type, record->substr(1));
+          continue;
+        }
+        hand_out(records_->read_cascade(record->substr(1)));
+      }
+    } catch (const DecodeError& error) {
+      report_unreadable(error);
+      continue;
+    }
+    delivered_ = with_last_change(delivered_);
+    return true;
+  }
+}
+
+void LoggedTransaction::hand_out(const Notice& notice) {
+  change_.kind = Change::Kind::notice;
+  change_.notice = &notice;
+  last_digest_ = notice.is_inferred ? 1 : 0;
+}
+
+Delivered LoggedTransaction::with_last_change(Delivered so_far) const {
+  const std::uint16_t digest = so_far.changes == 0 ? digest_of(info_.gtid) : so_far.digest;
+  return {so_far.changes + 1, static_cast<std::uint16_t>(digest * 31 + last_digest_)};
+}
+
+void LoggedTransaction::report_unreadable(const DecodeError& error) {
+  images_ = {};
+  Notice notice{.kind = Notice::Kind::rows_unreadable, .cause = error.what(), .fix = error.fix()};
+  if (notice.fix.text.empty()) {
+    notice.fix = {
+        "the event may be corrupt: read an intact copy of the binlog, start after this "
+        "transaction, or leave the table out with exclude_tables"};
+  }
+  if (table_ != nullptr) notice.table = table_->table;
+  notices_.push_back(std::move(notice));
+}
+
+void LoggedTransaction::open_record(EventType type, Bytes body) {
+  event_arena_.reset();
+  if (const auto kind = rows_kind(type)) {
+    if (table_->failure) throw DecodeError{*table_->failure};
+    kind_ = *kind;
+    images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
+  } else if (type == EventType::table_map) {
+    open_table(body.substr(sizeof(std::uint64_t)), ByteReader{body}.u64le());
+  } else if (type == GroupRecords::origin) {
+    std::memcpy(&origin_.event, body.data(), sizeof origin_.event);
+    rows_of_event_ = 0;
+  } else if (type == GroupRecords::images_passed) {
+    images_read_ += ByteReader{body}.uint_le(sizeof images_read_);
+  } else if (type == GroupRecords::rows_unlogged) {
+    notices_.push_back({.kind = Notice::Kind::rows_unlogged, .cause = std::string{body}});
+  } else if (type == GroupRecords::rows_unreadable) {
+    notices_.push_back(
+        {.kind = Notice::Kind::rows_unreadable,
+         .cause = std::string{body},
+         .fix = {"start after this transaction, and read again the tables that it changed"}});
+  } else {
+    open_query(type, body);
+  }
+}
+
+void LoggedTransaction::open_query(EventType type, Bytes body) {
+  const Query query = parse_query(type, body, records_->format.flavor, event_arena_);
+  const Statement statement = classify(query, options_.filter);
+  ddl_ = statement.kind == Statement::Kind::ddl ? ddl_text(query) : "";
+  for (Notice& notice : notices_of(statement, options_.filter)) {
+    notice.statement = ddl_;
+    notices_.push_back(std::move(notice));
+  }
+}
+
+void LoggedTransaction::open_table(Bytes description, std::uint64_t table_id) {
+  table_ =
+      &layouts_.find(description, table_id, records_->format, info_.begin.file, info_.end_offset);
+  decoder_ = table_->decoder ? &*table_->decoder : nullptr;
+  if (decoder_ == nullptr || change_.schema == decoder_->layout().schema) return;
+  change_.schema = decoder_->layout().schema;
+  before_.resize(decoder_->slots());
+  after_.resize(decoder_->slots());
+  change_.before = Row{before_}.first(change_.schema->columns.size());
+  change_.after = Row{after_}.first(change_.schema->columns.size());
+}
+
+// False for a row that is only a versioned table's history.
+bool LoggedTransaction::read_change() {
+  using enum Change::Kind;
+  if (std::exchange(insert_due_, false)) {
+    change_.kind = insert;
+    change_.image_number = images_read_;
+    return true;
+  }
+  const ByteReader row_start = images_;
+  try {
+    read_images();
+  } catch (const DoubtfulLabel& label) {
+    const TableName table = table_->table;
+    if (!options_.definitions->learn_labels(table, label.column, label.value)) throw;
+    const std::string description = table_->description;
+    const std::uint64_t table_id = table_->table_id;
+    layouts_.forget(table);
+    open_table(description, table_id);
+    if (table_->failure) throw DecodeError{*table_->failure};
+    images_ = row_start;
+    return false;
+  }
+
+  const bool was = kind_.change != insert && decoder_->layout().is_current(before_);
+  const bool is = kind_.change != remove && decoder_->layout().is_current(after_);
+  insert_due_ = was && is && (options_.single_images || key_changed());
+  change_.is_half_of_update = insert_due_;
+  images_read_ += kind_.change == update ? 2 : 1;
+  change_.image_number = images_read_ - (was && kind_.change == update ? 1 : 0);
+  change_.kind = !was ? insert : !is || insert_due_ ? remove : update;
+  if (options_.origins) note_origin(was || is);
+  return was || is;
+}
+
+void LoggedTransaction::note_origin(bool is_handed_out) {
+  origin_.row_in_event = rows_of_event_++;
+  origin_.row_in_transaction = rows_handed_out_;
+  if (is_handed_out) ++rows_handed_out_;
+  origin_.ends_transaction = images_.empty() && records_->has_only_cascades_left();
+  change_.origin = &origin_;
+}
+
+void LoggedTransaction::read_images() {
+  row_arena_.reset();
+  const ByteReader before_image = images_;
+  if (kind_.change != Change::Kind::insert) {
+    if (options_.before_images) {
+      decoder_->read(images_, before_, row_arena_);
+    } else {
+      decoder_->read_key(images_, before_, row_arena_);
+    }
+  }
+  if (kind_.partial_json) {
+    decoder_->read_partial(before_image, images_, after_, row_arena_);
+  } else if (kind_.change != Change::Kind::remove) {
+    decoder_->read(images_, after_, row_arena_);
+  }
+}
+
+bool LoggedTransaction::key_changed() const {
+  return std::ranges::any_of(change_.schema->key,
+                             [&](std::size_t i) { return before_[i] != after_[i]; });
+}
+
+}  // namespace tailrace::mysql::binlog

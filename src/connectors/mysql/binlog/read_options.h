@@ -1,0 +1,22 @@
+#pragma once
+
+#include "change/table_filter.h"
+#include "connectors/mysql/binlog/rows/table_layout.h"
+
+namespace tailrace::mysql::binlog {
+
+class Definitions;
+class ForeignKeys;
+
+// What a reader wants of the log.
+struct ReadOptions {
+  TableFilter filter;
+  bool rows = true;  // Without them, only notices come out.
+  bool before_images = false;
+  bool single_images = false;  // As in StreamOptions.
+  bool origins = false;
+  Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
+  ForeignKeys* foreign_keys = nullptr;  // Without them, no cascades come out. Likewise.
+};
+
+}  // namespace tailrace::mysql::binlog

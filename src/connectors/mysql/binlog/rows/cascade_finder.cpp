@@ -1,0 +1,265 @@
+// InnoDB's rule: a key acts when a parent row is deleted, or when the bytes of its referenced
+// columns change, unless one of their old values is NULL. The log has the parent's row, so the
+// children of a key can be named by value. Those further down cannot.
+
+#include "connectors/mysql/binlog/rows/cascade_finder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace tailrace::mysql::binlog {
+namespace {
+
+constexpr std::size_t max_cascade_plans = 2'000;
+
+using Siblings = decltype(Notice::siblings);
+
+Siblings siblings_of(const std::set<TableName>& tables) {
+  return std::make_shared<const std::vector<TableName>>(tables.begin(), tables.end());
+}
+
+std::shared_ptr<CascadeNotice> cascade_notice(const TableName& table, std::string cause, Fix fix,
+                                              const Siblings& siblings) {
+  return std::make_shared<CascadeNotice>(CascadeNotice{Notice{.kind = Notice::Kind::cascade,
+                                                              .table = table,
+                                                              .cause = std::move(cause),
+                                                              .fix = std::move(fix),
+                                                              .siblings = siblings,
+                                                              .is_inferred = true}});
+}
+
+void keep_watched(std::set<TableName>& tables, const TableFilter& filter) {
+  std::erase_if(tables, [&](const TableName& table) { return !filter.watches(table); });
+}
+
+std::vector<std::size_t> slots_of(const ForeignKey& key, const TableSchema& parent) {
+  if (key.parent_columns.empty()) return parent.key;
+  std::vector<std::size_t> slots;
+  for (const std::string& name : key.parent_columns) {
+    const std::optional<std::size_t> slot = parent.find(name);
+    if (!slot) return {};
+    slots.push_back(*slot);
+  }
+  return slots;
+}
+
+// The child's columns, with the types of the parent's. None if their values must not be shown, or
+// would mislead: ENUMs match by number, and their labels may differ.
+std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableSchema& parent,
+                                  const std::vector<std::size_t>& slots,
+                                  const TableFilter& filter) {
+  if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name) ||
+      filter.excludes(parent.name)) {
+    return {};
+  }
+  std::vector<Column> columns;
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    Column column = parent.columns[slots[i]];
+    if (!column.labels.empty() || filter.excludes(parent.name, column.name) ||
+        filter.excludes(link.child, link.key.columns[i])) {
+      return {};
+    }
+    column.name = link.key.columns[i];
+    columns.push_back(std::move(column));
+  }
+  return columns;
+}
+
+}  // namespace
+
+CascadeFinder::CascadeFinder(const ReadOptions& options)
+    : options_{options}, parent_options_{.definitions = options.definitions} {}
+
+void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const Event& event,
+                              GroupRecords& records) {
+  if (!options_.foreign_keys->has_parents()) return;
+  const TableName parent = parse_table_name(description);
+  if (!options_.foreign_keys->may_be_parent(parent)) return;
+
+  Plan& plan = plan_for(description, parent, records.format);
+  const RowsKind kind = rows_kind(event.header.type).value();
+  const bool is_update = kind.change == Change::Kind::update;
+  if (plan.steps.empty() || (is_update && !plan.has_update_steps && !plan.may_be_versioned)) return;
+
+  bool is_read = false;
+  for (Step& step : plan.steps) step.has_fired = false;
+  try {
+    const LayoutCache::Entry& table =
+        layouts_.find(description, table_id, records.format, place_->file, place_->offset);
+    if (table.decoder) {
+      fit(plan, table.decoder->layout());
+      read_images(plan, kind, event.body, records);
+      is_read = true;
+    }
+  } catch (const DecodeError&) {  // NOLINT(bugprone-empty-catch): every rule then counts as fired.
+  }
+
+  std::set<const CascadeNotice*> added;
+  const auto add_once = [&](const std::shared_ptr<CascadeNotice>& notice) {
+    if (notice && added.insert(notice.get()).second) records.add_cascade(notice);
+  };
+  for (const Step& step : plan.steps) {
+    const bool may_apply = step.is_delete ? !is_update || plan.may_be_versioned : is_update;
+    if (is_read ? !step.has_fired : !may_apply) continue;
+    if (!is_read || (step.direct && step.direct->columns.empty())) add_once(step.direct);
+    std::ranges::for_each(step.below, add_once);
+  }
+}
+
+CascadeFinder::Plan& CascadeFinder::plan_for(Bytes description, const TableName& parent,
+                                             const LogFormat& format) {
+  std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  if (graph != graph_ || plans_.size() > max_cascade_plans) plans_.clear();
+  graph_ = std::move(graph);
+  if (const auto found = plans_.find(description); found != plans_.end()) return found->second;
+
+  Plan& plan = plans_[std::string{description}];
+  add_steps(plan, parent, true);
+  add_steps(plan, parent, false);
+  try {
+    plan.may_be_versioned = may_be_versioned(parse_table_map(description, format));
+  } catch (const DecodeError&) {
+    plan.may_be_versioned = format.flavor == Flavor::mariadb;
+  }
+  return plan;
+}
+
+void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delete) const {
+  std::set<TableName> reached = graph_->below(parent, is_delete, {});
+  keep_watched(reached, options_.filter);
+  const std::string cause = fmt::format(
+      "{} {} may have cascaded into it through a foreign key, and the binlog leaves out the rows "
+      "that a cascade changes",
+      is_delete ? "a delete from" : "an update of", parent.text());
+
+  const Siblings siblings = siblings_of(reached);
+  std::map<TableName, std::shared_ptr<CascadeNotice>> further;
+
+  for (const CascadeGraph::Link& link : graph_->children_of(parent)) {
+    const ForeignKey::Rule rule = is_delete ? link.key.on_delete : link.key.on_update;
+    if (rule == ForeignKey::Rule::none) continue;
+    Step step{&link, is_delete};
+    if (reached.contains(link.child)) step.direct = cascade_notice(link.child, cause, {}, siblings);
+    const bool deletes = is_delete && rule == ForeignKey::Rule::cascade;
+    for (const TableName& table : graph_->below(link.child, deletes, link.key.columns)) {
+      if (!reached.contains(table)) continue;
+      std::shared_ptr<CascadeNotice>& notice = further[table];
+      if (!notice) notice = cascade_notice(table, cause, {}, siblings);
+      step.below.push_back(notice);
+    }
+    if (!step.direct && step.below.empty()) continue;
+    plan.has_update_steps |= !is_delete;
+    plan.steps.push_back(std::move(step));
+  }
+}
+
+void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
+  if (plan.schema == layout.schema) return;
+  plan.schema = layout.schema;
+
+  std::set<std::size_t> referenced;
+  for (Step& step : plan.steps) {
+    step.slots = slots_of(step.link->key, *layout.schema);
+    referenced.insert(step.slots.begin(), step.slots.end());
+    if (!step.direct) continue;
+    // Records that are not yet read still point into the old one.
+    step.direct = std::make_shared<CascadeNotice>(
+        CascadeNotice{step.direct->notice,
+                      shown_columns(*step.link, *layout.schema, step.slots, options_.filter)});
+  }
+  TableLayout narrow = layout;
+  for (LoggedColumn& column : narrow.columns) column.is_wanted = referenced.contains(column.slot);
+  plan.decoder.emplace(std::move(narrow));
+}
+
+void CascadeFinder::read_images(Plan& plan, const RowsKind& kind, Bytes body,
+                                GroupRecords& records) {
+  RowDecoder& decoder = plan.decoder.value();
+  before_.resize(decoder.slots());
+  after_.resize(decoder.slots());
+  Arena& event_arena = event_arena_ ? *event_arena_ : event_arena_.emplace();
+  Arena& row_arena = row_arena_ ? *row_arena_ : row_arena_.emplace();
+  event_arena.reset();
+
+  ByteReader images{parse_row_images(kind, body, decoder.slots(), event_arena)};
+  while (!images.empty() && decoder.slots() != 0) {
+    row_arena.reset();
+    const ByteReader before_image = images;
+    decoder.read(images, before_, row_arena);
+    const bool is_update = kind.change == Change::Kind::update;
+    if (kind.partial_json) {
+      decoder.read_partial(before_image, images, after_, row_arena);
+    } else if (is_update) {
+      decoder.read(images, after_, row_arena);
+    }
+
+    // A versioned table's delete is logged as an update of the row's end.
+    if (!decoder.layout().is_current(before_)) continue;
+    const bool is_delete = !is_update || !decoder.layout().is_current(after_);
+    for (Step& step : plan.steps) {
+      if (step.is_delete == is_delete) fire(step, records);
+    }
+  }
+}
+
+void CascadeFinder::fire(Step& step, GroupRecords& records) {
+  const auto is_null = [&](std::size_t slot) { return before_[slot].is_null(); };
+  const auto is_kept = [&](std::size_t slot) { return before_[slot] == after_[slot]; };
+  if (std::ranges::any_of(step.slots, is_null)) return;
+  if (!step.is_delete && !step.slots.empty() && std::ranges::all_of(step.slots, is_kept)) return;
+  step.has_fired = true;
+  if (!step.direct || step.direct->columns.empty()) return;
+
+  const ForeignKey& key = step.link->key;
+  const bool clears =
+      (step.is_delete ? key.on_delete : key.on_update) == ForeignKey::Rule::set_null;
+  where_.clear();
+  set_.clear();
+  for (std::size_t i = 0; i < step.slots.size(); ++i) {
+    const Column* column = &step.direct->columns[i];
+    const std::size_t slot = step.slots[i];
+    where_.push_back({column, before_[slot]});
+    if (clears) {
+      set_.push_back({column, Value{}});
+    } else if (!step.is_delete && !is_kept(slot)) {
+      set_.push_back({column, after_[slot]});
+    }
+  }
+  records.add_cascade(step.direct, where_, set_);
+}
+
+void CascadeFinder::read_idle_map(Bytes description, GroupRecords& records) {
+  const TableName table = parse_table_name(description);
+  if (options_.foreign_keys->is_doubtful(table, *place_)) add_doubt(table, true, records);
+}
+
+void CascadeFinder::read_referenced(const std::vector<Bytes>& descriptions, bool has_deletes,
+                                    GroupRecords& records) {
+  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  for (const TableName& table : graph->doubts()) {
+    // Its own changes have been followed into its children already.
+    const bool is_changed = std::ranges::count(descriptions, table, parse_table_name) != 0;
+    if (!is_changed || options_.filter.watches(table)) add_doubt(table, has_deletes, records);
+  }
+}
+
+void CascadeFinder::add_doubt(const TableName& table, bool is_delete, GroupRecords& records) {
+  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  std::set<TableName> reached = graph->below(table, false, {});
+  if (is_delete) reached.merge(graph->below(table, true, {}));
+  reached.insert(table);
+  keep_watched(reached, options_.filter);
+  const Siblings siblings = siblings_of(reached);
+  for (const TableName& each : reached) {
+    records.add_cascade(cascade_notice(
+        each,
+        fmt::format("a change may have cascaded into it, as the foreign keys that {} had then are "
+                    "unknown, and the binlog leaves out the rows that a cascade changes",
+                    table.text()),
+        Fix{"if this user may not SELECT from " + table.text() + ", grant that"}, siblings));
+  }
+}
+
+}  // namespace tailrace::mysql::binlog

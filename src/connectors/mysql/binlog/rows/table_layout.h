@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "base/error.h"
+#include "change/position/coordinate.h"
+#include "change/table_filter.h"
+#include "connectors/mysql/binlog/events/table_map.h"
+#include "connectors/mysql/client/table_definition.h"
+
+namespace tailrace::mysql::binlog {
+
+// Supplies what a table map leaves out. Calls may throw TransientError.
+class Definitions {
+ public:
+  virtual ~Definitions() = default;
+
+  // The latest definition known, which may be newer than the rows at hand; null if the table is
+  // gone or hidden from us. Valid until the next call.
+  [[nodiscard]] virtual const TableDefinition* latest(const TableName& table) = 0;
+
+  // The definition in force at `place`. Throws DecodeError if that cannot be established.
+  [[nodiscard]] virtual const TableDefinition& at(const TableName& table,
+                                                  const FileCoordinate& place) = 0;
+
+  // The server has loaded the table anew before `place`, as it does after DDL that it was told not
+  // to log. Returns a number that changes whenever `at` would answer differently.
+  [[nodiscard]] virtual std::uint64_t confirm(const TableName& table,
+                                              const FileCoordinate& place) = 0;
+
+  // Tries to settle the doubtful labels in `value`, an ENUM's or SET's. True if it did.
+  virtual bool learn_labels(const TableName& table, const std::string& column,
+                            std::uint64_t value) = 0;
+
+  // The stream has passed DDL on this table, or with an empty `table.table` on its database.
+  virtual void forget(const TableName& table) = 0;
+};
+
+// One column of a logged row.
+struct LoggedColumn {
+  MappedColumn mapped;
+  Column column;
+  std::set<std::size_t> doubtful_labels;
+  // Where its Value goes. Slots past the schema's columns belong to hidden ones.
+  std::size_t slot = 0;
+  bool is_wanted = true;  // Otherwise the decoder steps over it, unless it is in the key.
+};
+
+// All that is needed to read a table's rows: the map, and what the catalog adds to it.
+struct TableLayout {
+  SchemaPtr schema;
+  std::vector<LoggedColumn> columns;
+  std::optional<std::size_t> row_end_slot;  // Of a system-versioned table.
+  Flavor flavor = Flavor::mysql;
+
+  // False for a versioned table's history. A current row ends at the greatest TIMESTAMP, which
+  // MariaDB 11.5 moved from 2038 to 2106.
+  [[nodiscard]] bool is_current(Row slots) const {
+    return !row_end_slot ||
+           slots[*row_end_slot] == Value::of_civil({999'999, 7, 14, 3, 19, 1, 2038}) ||
+           slots[*row_end_slot] == Value::of_civil({999'999, 15, 28, 6, 7, 2, 2106});
+  }
+};
+
+// Whether it has the two columns that system versioning needs.
+[[nodiscard]] bool may_be_versioned(const TableMap& map);
+
+// `definitions` may be null. `place` is where the rows were logged. Throws DecodeError where the
+// columns cannot be known, and warns where some can only go out as logged.
+[[nodiscard]] TableLayout lay_out(const TableMap& map, Definitions* definitions,
+                                  const FileCoordinate& place, const TableFilter& filter);
+
+// How to have the server log column names.
+[[nodiscard]] Fix full_metadata_fix();
+
+}  // namespace tailrace::mysql::binlog

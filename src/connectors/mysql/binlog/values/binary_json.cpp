@@ -1,0 +1,185 @@
+#include "connectors/mysql/binlog/values/binary_json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "base/byte_reader.h"
+#include "base/error.h"
+#include "base/text/json_text.h"
+#include "connectors/mysql/binlog/values/json_path.h"
+#include "connectors/mysql/binlog/values/json_value.h"
+
+namespace tailrace::mysql::binlog {
+namespace {
+
+enum class Operation : std::uint8_t { replace = 0, insert = 1, remove = 2 };
+
+[[noreturn]] void throw_misfit() {
+  throw DecodeError{"a partial JSON update does not fit the document that it changes",
+                    Fix{"set binlog_row_value_options = '' on the server and in its sessions"}};
+}
+
+struct ShorterKeyFirst {
+  bool operator()(const std::string& a, const std::string& b) const {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  }
+};
+
+// A document under change. Only the containers that a path leads through are taken apart; the
+// rest stays in its binary form until it is printed.
+class PatchedDocument {
+ public:
+  PatchedDocument(Bytes document, std::size_t budget_bytes)
+      : budget_{budget_bytes}, root_{add(JsonValue::of_document(document))} {}
+
+  void replace(std::span<const JsonPathLeg> path, JsonValue value) { find(path) = add(value); }
+
+  void insert(std::span<const JsonPathLeg> path, JsonValue value) {
+    Parts& parent = parent_of(path);
+    if (const auto* key = std::get_if<std::string>(&path.back())) {
+      if (!parent.members.emplace(*key, add(value)).second) throw_misfit();
+      return;
+    }
+    // Past either end means at that end.
+    const auto [distance, from_end] = std::get<JsonCell>(path.back());
+    const std::size_t size = parent.cells.size();
+    const std::size_t index =
+        from_end ? (distance < size ? size - 1 - distance : 0) : std::min(distance, size);
+    parent.cells.insert(parent.cells.begin() + static_cast<std::ptrdiff_t>(index), add(value));
+  }
+
+  void remove(std::span<const JsonPathLeg> path) {
+    Parts& parent = parent_of(path);
+    if (const auto* key = std::get_if<std::string>(&path.back())) {
+      if (parent.members.erase(*key) == 0) throw_misfit();
+    } else {
+      parent.cells.erase(cell(parent, std::get<JsonCell>(path.back())));
+    }
+  }
+
+  void append_to(Buffer& out) { append(out, *root_, 0); }
+
+ private:
+  struct Parts;
+  struct Node {
+    JsonValue value;
+    Parts* parts = nullptr;
+  };
+  struct Parts {
+    std::map<std::string, Node*, ShorterKeyFirst> members;
+    std::vector<Node*> cells;
+  };
+
+  Node* add(JsonValue value) { return &nodes_.emplace_back(Node{value}); }
+
+  // The parts of `node`, which must be the kind of container that `leg` steps into.
+  Parts& open(Node& node, const JsonPathLeg& leg) {
+    const bool object = std::holds_alternative<std::string>(leg);
+    if (!node.value.is_container() || node.value.is_object() != object) throw_misfit();
+    if (node.parts != nullptr) return *node.parts;
+    node.parts = &parts_.emplace_back();
+    const JsonContainer container{node.value, budget_};
+    for (std::size_t i = 0; i < container.size(); ++i) {
+      Node* child = add(container.value(i));
+      if (object) {
+        node.parts->members.emplace_hint(node.parts->members.end(), container.key(i), child);
+      } else {
+        node.parts->cells.push_back(child);
+      }
+    }
+    return *node.parts;
+  }
+
+  static std::vector<Node*>::iterator cell(Parts& array, JsonCell place) {
+    if (place.distance >= array.cells.size()) throw_misfit();
+    const auto distance = static_cast<std::ptrdiff_t>(place.distance);
+    return place.from_end ? array.cells.end() - 1 - distance : array.cells.begin() + distance;
+  }
+
+  Node*& find(std::span<const JsonPathLeg> path) {
+    Node** slot = &root_;
+    for (const JsonPathLeg& leg : path) {
+      Parts& parts = open(**slot, leg);
+      if (const auto* key = std::get_if<std::string>(&leg)) {
+        const auto member = parts.members.find(*key);
+        if (member == parts.members.end()) throw_misfit();
+        slot = &member->second;
+      } else {
+        slot = &*cell(parts, std::get<JsonCell>(leg));
+      }
+    }
+    return *slot;
+  }
+
+  Parts& parent_of(std::span<const JsonPathLeg> path) {
+    if (path.empty()) throw_misfit();
+    return open(*find(path.first(path.size() - 1)), path.back());
+  }
+
+  void append(Buffer& out, const Node& node, int depth) {
+    if (node.parts == nullptr) return append_json_value(out, node.value, budget_, depth);
+    if (depth >= max_json_depth) throw_json_too_deep();
+    Bytes separator;
+    out.append(node.value.is_object() ? '{' : '[');
+    for (const auto& [key, child] : node.parts->members) {
+      out.append(std::exchange(separator, ", "));
+      append_json_string(out, key);
+      out.append(": ");
+      append(out, *child, depth + 1);
+    }
+    for (const Node* child : node.parts->cells) {
+      out.append(std::exchange(separator, ", "));
+      append(out, *child, depth + 1);
+    }
+    out.append(node.value.is_object() ? '}' : ']');
+  }
+
+  JsonBudget budget_;
+  // Owned flat, so that freeing a deep tree does not recurse.
+  std::deque<Node> nodes_;
+  std::deque<Parts> parts_;
+  Node* root_;
+};
+
+}  // namespace
+
+void append_binary_json(Buffer& out, Bytes document) {
+  JsonBudget budget{document.size()};
+  append_json_value(out, JsonValue::of_document(document), budget, 0);
+}
+
+// Each diff (Json_diff::write_binary in MySQL's json_diff.cc):
+//
+//   1       operation
+//   packed  length of the path, then the path
+//   packed  unless removing: length of the value, then a binary document
+void append_patched_json(Buffer& out, Bytes before, Bytes diffs) {
+  if (diffs.empty()) return append_binary_json(out, before);
+  PatchedDocument document{before, before.size() + diffs.size()};
+  for (ByteReader in{diffs}; !in.empty();) {
+    const std::uint8_t operation = in.u8();
+    const std::vector<JsonPathLeg> path = parse_json_path(in.packed_bytes());
+    switch (static_cast<Operation>(operation)) {
+      case Operation::replace:
+        document.replace(path, JsonValue::of_document(in.packed_bytes()));
+        break;
+      case Operation::insert:
+        document.insert(path, JsonValue::of_document(in.packed_bytes()));
+        break;
+      case Operation::remove: document.remove(path); break;
+      default:
+        throw DecodeError{
+            fmt::format("a partial JSON update has an unknown operation: {}", operation)};
+    }
+  }
+  document.append_to(out);
+}
+
+}  // namespace tailrace::mysql::binlog

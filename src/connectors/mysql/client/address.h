@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/net/url.h"
+#include "base/workers/wait.h"
+
+namespace tailrace::mysql {
+
+enum class SslMode { disabled, preferred, required, verify_ca, verify_identity };
+
+// A server's URL, parsed and checked without any network I/O.
+struct ServerAddress {
+  std::string host;
+  std::uint16_t port = 3306;
+  std::string socket;  // Used in place of the host and port.
+  std::string user;
+  std::optional<std::string> password;
+  std::string database;
+  SslMode ssl_mode = SslMode::preferred;
+  std::string ssl_ca;
+  std::string ssl_cert;
+  std::string ssl_key;
+  bool allows_cleartext = false;  // Without TLS, a login plugin may send the password as it is.
+  std::optional<std::uint32_t> server_id;
+  Duration timeout = std::chrono::seconds{10};  // How long a silent server is waited for.
+
+  // For messages; holds no secret.
+  [[nodiscard]] std::string name() const;
+
+  friend bool operator==(const ServerAddress&, const ServerAddress&) = default;
+};
+
+// Throws UsageError. A URL without a password gets that of MYSQL_PWD or of the option files,
+// unless it `is_foreign` (see SourceOptions).
+[[nodiscard]] ServerAddress parse_server_address(std::string_view text, bool is_foreign = false);
+// `role` reads like "the target URL".
+[[nodiscard]] ServerAddress server_address_of(Url url, std::string_view role, bool is_foreign);
+
+}  // namespace tailrace::mysql

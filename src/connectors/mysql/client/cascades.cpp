@@ -1,0 +1,56 @@
+#include "connectors/mysql/client/cascades.h"
+
+#include <fmt/core.h>
+
+#include "base/text/text.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/ddl/sql_tokens.h"
+
+namespace tailrace::mysql {
+namespace {
+
+std::string column_list(std::vector<std::string> names) {
+  for (std::string& name : names) name = quote_name(name);
+  return join(names, ", ");
+}
+
+}  // namespace
+
+std::vector<ForeignKey> cascading_keys(const TableName& table, const std::string& create_table) {
+  const SqlContext context{.database = table.database};
+  SqlTokens tokens{create_table, context};
+  if (!tokens.accept_phrase({"CREATE", "TABLE"})) return {};
+  tokens.take_table();
+  return read_foreign_keys(tokens, table);
+}
+
+std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connection,
+                                                           const TableName& table) {
+  using enum Refusal;
+  for (;;) {
+    try {
+      const Rows shown = connection.query("SHOW CREATE TABLE " + quote_name(table));
+      return cascading_keys(table, shown.at(0).at(1));
+    } catch (const SqlError& error) {
+      if (error.is({no_such_database, no_such_table})) return std::vector<ForeignKey>{};
+      if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
+      throw;
+    } catch (const LockError&) {  // NOLINT(bugprone-empty-catch): the server has waited already.
+    }
+  }
+}
+
+std::string restrict_cascades_sql(const TableName& table, const std::vector<ForeignKey>& keys) {
+  std::vector<std::string> statements;
+  statements.reserve(keys.size());
+  for (const ForeignKey& key : keys) {
+    statements.push_back(
+        fmt::format("ALTER TABLE {0} DROP FOREIGN KEY {1}; ALTER TABLE {0} ADD CONSTRAINT {1} "
+                    "FOREIGN KEY ({2}) REFERENCES {3} ({4});",
+                    quote_name(table), quote_name(key.name), column_list(key.columns),
+                    quote_name(key.parent), column_list(key.parent_columns)));
+  }
+  return join(statements, " ");
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/io/file.h"
+#include "connectors/mysql/client/address.h"
+#include "connectors/mysql/client/variables.h"
+
+struct st_mysql;
+
+namespace tailrace::mysql {
+
+// The server's numbers for the refusals that we answer.
+enum class Refusal : unsigned {
+  database_denied = 1044,
+  login_denied = 1045,
+  no_such_database = 1049,
+  duplicate_entry = 1062,
+  table_denied = 1142,
+  column_denied = 1143,
+  no_such_table = 1146,
+  lock_wait_timeout = 1205,
+  deadlock = 1213,
+  privilege_needed = 1227,
+  binlog_unreadable = 1236,
+  lock_not_free = 3572,
+};
+
+// The server refused a statement, and would again. The connection is still usable.
+class SqlError : public Error {
+ public:
+  SqlError(unsigned code, const std::string& cause) : Error{cause}, code_{code} {}
+  [[nodiscard]] bool is(std::initializer_list<Refusal> any) const;
+
+ private:
+  unsigned code_;
+};
+
+// The statement gave way to another session's lock. The connection is still usable.
+class LockError : public TransientError {
+ public:
+  using TransientError::TransientError;
+};
+
+// One result row, valid for one call.
+struct Fields {
+  char** values = nullptr;
+  const unsigned long* sizes = nullptr;
+
+  [[nodiscard]] bool is_null(std::size_t index) const { return values[index] == nullptr; }
+  [[nodiscard]] Bytes operator[](std::size_t index) const { return {values[index], sizes[index]}; }
+};
+
+// NULL reads as empty.
+using Rows = std::vector<std::vector<std::string>>;
+
+// A session in UTC, under READ COMMITTED, that gets text as it is stored. Used from one thread,
+// except for `interrupt`. Calls throw SqlError, TransientError, or Stopped after a stop request.
+class Connection {
+ public:
+  Connection(const ServerAddress& address, Duration timeout, std::stop_token stop);
+  ~Connection();
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] bool is_mariadb() const { return version_.flavor == Flavor::mariadb; }
+  [[nodiscard]] Flavor flavor() const { return version_.flavor; }
+  [[nodiscard]] unsigned version() const { return version_.number; }
+  // Tells this server from others, as far as it can say.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  // False once a call has found it cut.
+  [[nodiscard]] bool is_usable() const { return usable_; }
+  // Between statements: false if it has been cut, or the server has said goodbye. Does not wait.
+  [[nodiscard]] bool is_quiet() const;
+  // For a new user.
+  void stop_with(std::stop_token stop);
+
+  void execute(std::string_view sql);
+  [[nodiscard]] Rows query(std::string_view sql);
+  // The first field of a query that gives one row.
+  [[nodiscard]] std::string value(std::string_view sql);
+  // Each row by the names of its columns, without those that are NULL.
+  [[nodiscard]] std::vector<std::map<std::string, std::string>> named_rows(std::string_view sql);
+  // Of the last statement.
+  [[nodiscard]] unsigned warning_count() const;
+  // Hands over rows as they arrive. Those before an error are good.
+  void for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use);
+  // Which of a query's columns MariaDB marks as JSON.
+  [[nodiscard]] std::vector<bool> json_columns(std::string_view sql);
+
+  // For commands that libmariadb does not know. A packet is valid until the next call.
+  void send_command(std::uint8_t command, Bytes arguments);
+  [[nodiscard]] Bytes read_packet();
+  // Or, unless it is encrypted, whatever has arrived: one byte or more.
+  [[nodiscard]] bool is_encrypted() const;
+  [[nodiscard]] std::size_t receive(char* into, std::size_t most_bytes);
+  // Throws for the server's error number, or with 0 for a cut.
+  [[noreturn]] void fail(unsigned code, std::string_view words);
+
+  // Makes the current call, and all later ones, fail at once.
+  void interrupt() const;
+
+ private:
+  struct Close {
+    void operator()(st_mysql* handle) const;
+  };
+
+  void connect(const ServerAddress& address, Duration timeout);
+  void interrupt_at_stop(int socket);
+  void set_up_session(Duration timeout);
+  void send(std::string_view sql);
+  [[noreturn]] void throw_last_error();
+
+  std::string name_;
+  Duration timeout_;
+  std::stop_token stop_;
+  std::unique_ptr<st_mysql, Close> handle_;
+  // Our own descriptor for the socket, as the library closes its one at any error.
+  std::optional<File> socket_;
+  std::optional<std::stop_callback<std::function<void()>>> on_stop_;
+  ServerVersion version_;
+  std::string identity_;
+  bool usable_ = true;
+};
+
+// Holds the tables that it touches against DDL for as long as it lives.
+class ReadTransaction {
+ public:
+  explicit ReadTransaction(Connection& connection);
+  ~ReadTransaction();
+  ReadTransaction(const ReadTransaction&) = delete;
+  ReadTransaction& operator=(const ReadTransaction&) = delete;
+
+ private:
+  Connection& connection_;
+};
+
+}  // namespace tailrace::mysql

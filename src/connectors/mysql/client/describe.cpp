@@ -1,0 +1,58 @@
+#include "connectors/mysql/client/describe.h"
+
+#include <fmt/core.h>
+#include <climits>
+
+#include "base/text/text.h"
+#include "connectors/mysql/client/cascades.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_catalog.h"
+
+namespace tailrace::mysql {
+
+std::string server_of(Connection& connection) {
+  return connection.identity() + connection.value("SELECT CONCAT(@@hostname, @@port, @@datadir)");
+}
+
+std::optional<TableDescription> describe_table(Connection& connection, const TableName& table) {
+  const ReadTransaction transaction{connection};
+  const Access access = open_table(connection, table);
+  if (access == Access::missing) return std::nullopt;
+  if (access == Access::denied) {
+    throw Error{fmt::format("this user may not read {} on {}", table.text(), connection.name()),
+                Fix{"GRANT it what docs/copy.md lists on " + quote_name(table.database) + ".*"}};
+  }
+  const TableDefinition definition = read_table(connection, table).definition;
+  TableDescription description{
+      // Without the type's name, GCC 12 destroys it twice if a later initializer throws.
+      .schema = TableSchema{.name = table, .key = definition.key},
+      .flavor = connection.flavor(),
+      .server = server_of(connection),
+      .create_table = connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1),
+      .database_collation = connection.value(
+          "SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+          quote_text(table.database)),
+      .engine = connection.value("SELECT ENGINE" + from_catalog("TABLES", table)),
+      .is_versioned = !definition.row_end.empty()};
+  description.has_unlogged_cascades = !cascading_keys(table, description.create_table).empty() &&
+                                      !logs_cascades(read_variables(connection));
+  const Rows facts = connection.query(
+      "SELECT DATA_TYPE, COLLATION_NAME, IFNULL(NUMERIC_SCALE, DATETIME_PRECISION), IS_NULLABLE, "
+      "GENERATION_EXPRESSION" +
+      from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION");
+  for (std::size_t i = 0; i < definition.columns.size(); ++i) {
+    const std::vector<std::string>& row = facts.at(i);
+    description.schema.columns.push_back(definition.columns[i].column);
+    description.facts.push_back(
+        {.data_type = row[0],
+         .collation = row[1],
+         // A FLOAT without a scale rounds nothing away.
+         .scale = parse_number<unsigned>(row[2]).value_or(UINT_MAX),
+         .is_nullable = row[3] == "YES",
+         .is_generated = !row[4].empty(),
+         .has_doubtful_labels = !definition.columns[i].doubtful_labels.empty()});
+  }
+  return description;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,240 @@
+#include "connectors/mysql/client/table_catalog.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+
+#include "base/log.h"
+#include "base/text/text.h"
+#include "connectors/mysql/client/column_types.h"
+#include "connectors/mysql/client/sql_text.h"
+
+namespace tailrace::mysql {
+namespace {
+
+struct ListedColumn {
+  CatalogColumn column;
+  std::string collation;
+  bool in_key = false;
+  bool ends_row = false;
+};
+
+std::vector<ListedColumn> list_columns(Connection& connection, const TableName& table) {
+  std::vector<ListedColumn> columns;
+  for (const auto& row : connection.query(
+           "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, "
+           "COLUMN_KEY, GENERATION_EXPRESSION, IS_NULLABLE, COLUMN_DEFAULT IS NULL, "
+           "COLUMN_DEFAULT, EXTRA" +
+           from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION")) {
+    const auto default_text = row[8] == "0" ? std::optional{row[9]} : std::nullopt;
+    columns.push_back({{row[0], row[1], row[2], row[3], row[7] == "YES", default_text, row[10]},
+                       row[4],
+                       row[5] == "PRI",
+                       row[6] == "ROW END"});
+  }
+  return columns;
+}
+
+struct Index {
+  std::string name;
+  bool is_hash = false;
+  std::vector<std::pair<std::string, bool>> parts;  // Each column, and whether it descends.
+};
+
+std::vector<Index> unique_indexes(Connection& connection, const TableName& table) {
+  // SHOW INDEX: Table, Non_unique, Key_name, Seq_in_index, Column_name, Collation, ... Index_type.
+  std::vector<Index> indexes;
+  for (const auto& row : connection.query("SHOW INDEX FROM " + quote_name(table))) {
+    if (row.at(1) != "0") continue;
+    if (indexes.empty() || indexes.back().name != row.at(2)) {
+      indexes.push_back({row.at(2), row.at(10) == "HASH"});
+    }
+    indexes.back().parts.emplace_back(row.at(4), row.at(5) == "D");
+  }
+  return indexes;
+}
+
+// The catalog marks the columns of the primary key, or of the unique key that stands in for it.
+void find_key(CatalogTable& table, const std::vector<ListedColumn>& columns,
+              const std::vector<Index>& indexes) {
+  const std::string& row_end = table.definition.row_end;
+  const auto marked = static_cast<std::size_t>(std::ranges::count_if(
+      columns, [](const ListedColumn& each) { return each.in_key && !each.ends_row; }));
+  for (const Index& index : indexes) {
+    std::vector<KeyPart> key;
+    bool all_marked = true;
+    for (const auto& [name, descending] : index.parts) {
+      if (!row_end.empty() && name == row_end) continue;
+      const auto found = std::ranges::find_if(columns, [&name = name](const ListedColumn& each) {
+        return each.in_key && equal_ignoring_case(each.column.name, name);
+      });
+      all_marked = all_marked && found != columns.end();
+      if (!all_marked) break;
+      key.push_back({static_cast<std::size_t>(found - columns.begin()), descending,
+                     fmt::format("{} {} {} {}", name, found->column.column_type, found->collation,
+                                 descending),
+                     found->column.charset});
+    }
+    if (!all_marked || key.size() != marked) continue;
+    for (const KeyPart& part : key) table.definition.key.push_back(part.column);
+    table.key_index = index.name;
+    table.key = std::move(key);
+    return;
+  }
+}
+
+// MariaDB's JSON is text with a check, which only a result's metadata shows to a reader.
+void mark_json_columns(Connection& connection, TableDefinition& table) {
+  std::vector<std::string> names;
+  for (const ColumnDefinition& each : table.columns) names.push_back(quote_name(each.column.name));
+  const std::vector<bool> marks = connection.json_columns("SELECT " + join(names, ", ") + " FROM " +
+                                                          quote_name(table.name) + " LIMIT 0");
+  for (std::size_t i = 0; i < marks.size(); ++i) {
+    Column& column = table.columns.at(i).column;
+    if (!marks[i] || column.type != ColumnType::text) continue;
+    column.type = ColumnType::json;
+    column.declared.type = "json";
+  }
+}
+
+// On MariaDB a recursive query's column takes the type of its first member, labels and all, so a
+// number in the second member comes out as that label.
+void read_exact_labels(Connection& connection, const TableName& table, ColumnDefinition& column) {
+  for (const std::size_t label : std::set{column.doubtful_labels}) {
+    const std::uint64_t value =
+        column.column.type == ColumnType::set ? std::uint64_t{1} << label : label + 1;
+    const Rows rows = connection.query(
+        fmt::format("WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{0} FROM (SELECT 1) AS "
+                    "one LEFT JOIN "
+                    "{1} AS t ON FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels WHERE n = 0) "
+                    "SELECT {3} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
+                    quote_name(column.column.name), quote_name(table), value,
+                    label_text_sql(column.column, "v")));
+    if (!rows.empty()) settle_labels(column, value, rows[0][0]);
+  }
+}
+
+}  // namespace
+
+std::string from_catalog(std::string_view view, const TableName& table) {
+  return fmt::format(" FROM information_schema.{} WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
+                     view, quote_text(table.database), quote_text(table.table));
+}
+
+Access try_table(Connection& connection, const TableName& table) {
+  using enum Refusal;
+  try {
+    connection.execute("SELECT * FROM " + quote_name(table) + " LIMIT 0");
+  } catch (const SqlError& error) {
+    if (error.is({no_such_database, no_such_table})) return Access::missing;
+    if (error.is({database_denied, table_denied, column_denied})) return Access::denied;
+    throw;
+  } catch (const LockError&) {
+    return Access::locked;
+  }
+  return Access::granted;
+}
+
+Access open_table(Connection& connection, const TableName& table) {
+  Access access = try_table(connection, table);
+  if (access == Access::locked) {
+    log::warn("waiting for {}, which another session has locked (LOCK TABLES, or DDL)",
+              table.text());
+  }
+  while (access == Access::locked) access = try_table(connection, table);
+  return access;
+}
+
+CatalogTable read_table(Connection& connection, const TableName& table) {
+  CatalogTable result{.definition = {.name = table, .flavor = connection.flavor()}};
+  TableDefinition& definition = result.definition;
+  const std::vector<ListedColumn> columns = list_columns(connection, table);
+  for (const ListedColumn& listed : columns) {
+    definition.columns.push_back(define_column(listed.column, connection.flavor()));
+    if (listed.ends_row) definition.row_end = listed.column.name;
+  }
+  const std::vector<Index> indexes = unique_indexes(connection, table);
+  if (connection.is_mariadb()) {
+    if (definition.row_end.empty() &&
+        connection.value("SELECT TABLE_TYPE" + from_catalog("TABLES", table)) ==
+            "SYSTEM VERSIONED") {
+      definition.row_end = "row_end";
+    }
+    definition.hash_keys = static_cast<unsigned>(std::ranges::count_if(indexes, &Index::is_hash));
+    mark_json_columns(connection, definition);
+    for (ColumnDefinition& column : definition.columns)
+      read_exact_labels(connection, table, column);
+  }
+  find_key(result, columns, indexes);
+  return result;
+}
+
+std::string label_text_sql(const Column& column, const std::string& expression) {
+  return column.charset.is_binary() ? expression : "CONVERT(" + expression + " USING utf8mb4)";
+}
+
+bool settle_labels(ColumnDefinition& definition, std::uint64_t value, Bytes text) {
+  std::vector<std::string>& labels = definition.column.labels;
+  const auto settle = [&](std::size_t index, Bytes label) {
+    if (definition.doubtful_labels.erase(index) != 0) labels[index] = label;
+  };
+  if (value == 0) return true;
+  if (definition.column.type == ColumnType::enumeration) {
+    settle(value - 1, text);
+    return true;
+  }
+  // A SET's labels hold no commas. An empty one at the front leaves none in the text either.
+  if (const std::size_t first = std::countr_zero(value);
+      first < labels.size() && labels[first].empty() &&
+      !definition.doubtful_labels.contains(first)) {
+    value &= value - 1;
+  }
+  const std::vector<std::string_view> parts = split(text, ',');
+  if (static_cast<std::size_t>(std::popcount(value)) != parts.size()) return value == 0;
+  for (const std::string_view part : parts) {
+    settle(std::countr_zero(value), part);
+    value &= value - 1;
+  }
+  return true;
+}
+
+bool learn_labels(Connection& connection, const TableName& table, ColumnDefinition& definition,
+                  std::uint64_t value) {
+  const ReadTransaction transaction{connection};
+  if (open_table(connection, table) != Access::granted) return false;
+  // Today's rows speak for the stream's only while the column's labels are as they were.
+  const std::vector<ColumnDefinition> today = read_table(connection, table).definition.columns;
+  const auto same = std::ranges::find_if(today, [&](const ColumnDefinition& each) {
+    Column settled = each.column;
+    if (settled.labels.size() != definition.column.labels.size()) return false;
+    settled.declared = definition.column.declared;  // A checkpoint does not keep it.
+    for (const std::size_t i : each.doubtful_labels)
+      settled.labels[i] = definition.column.labels[i];
+    return settled == definition.column;
+  });
+  if (same == today.end()) return false;
+
+  const std::string name = quote_name(definition.column.name);
+  const bool is_set = definition.column.type == ColumnType::set;
+  for (const std::size_t label : std::set{definition.doubtful_labels}) {
+    const std::uint64_t wanted = is_set ? std::uint64_t{1} << label : label + 1;
+    if ((is_set ? value & wanted : value) != wanted ||
+        !definition.doubtful_labels.contains(label)) {
+      continue;
+    }
+    const Rows rows =
+        connection.query(fmt::format("SELECT CAST({0} AS UNSIGNED), {1} FROM {2} WHERE CAST({0} AS "
+                                     "UNSIGNED) & {3} = {4} LIMIT 1",
+                                     name, label_text_sql(definition.column, name),
+                                     quote_name(table), is_set ? wanted : UINT64_MAX, wanted));
+    if (rows.empty() ||
+        !settle_labels(definition, parse_number<std::uint64_t>(rows[0][0]).value(), rows[0][1])) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "change/table_schema.h"
+
+namespace tailrace::mysql {
+
+class SqlTokens;
+
+// A foreign key whose rules change its table's rows. Those that only restrict are of no concern.
+struct ForeignKey {
+  enum class Rule : std::uint8_t { none, cascade, set_null };
+
+  std::string name;  // Empty where DDL has left it to the server.
+  std::vector<std::string> columns;
+  TableName parent;
+  std::vector<std::string> parent_columns;  // Empty for the parent's primary key.
+  Rule on_delete = Rule::none;
+  Rule on_update = Rule::none;
+  bool is_inline = false;  // Written in its column's definition, which MySQL 8 ignores.
+
+  // The same link with the same rules, under any name.
+  [[nodiscard]] bool acts_like(const ForeignKey& other) const;
+
+  friend bool operator==(const ForeignKey&, const ForeignKey&) = default;
+};
+
+// Those that the rest of a CREATE TABLE or an ALTER TABLE gives to `table`.
+[[nodiscard]] std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table);
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,94 @@
+#include "connectors/mysql/sink/apply_workers.h"
+
+#include "base/crash_point.h"
+#include "connectors/mysql/client/time_zone.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::size_t most_queued_bytes = 12 << 20;
+// After a stop, so that the last commit can finish, but not hang.
+constexpr Duration grace = std::chrono::seconds{10};
+
+}  // namespace
+
+ApplyWorkers::ApplyWorkers(const Target& target, unsigned count, std::uint64_t job_id,
+                           const std::stop_token& stop)
+    : target_{target},
+      job_id_{job_id},
+      feed_stop_{stop},
+      connections_(std::min(count, most_workers)),
+      pool_{most_workers} {}
+
+void ApplyWorkers::apply(Batch batch, bool is_ordered) {
+  const auto held = std::make_shared<Batch>(std::move(batch));
+  submit({.bytes = held->bytes(), .run = [held](Connection& to) { held->apply(to); }}, is_ordered);
+}
+
+void ApplyWorkers::execute(std::string sql) {
+  submit({.run =
+              [sql = std::move(sql)](Connection& to) {
+                const ApplicationZone zone{to};
+                to.execute(sql);
+              }},
+         true);
+}
+
+void ApplyWorkers::commit(Progress progress, bool may_lag) {
+  submit({.bytes = progress.checkpoint.size(),
+          .run =
+              [this, progress = std::move(progress)](Connection& to) {
+                write_progress(to, job_id_, progress);
+                crash_point("before-checkpoint");
+                to.execute("COMMIT");
+                crash_point("after-checkpoint");
+              },
+          .commits = true},
+         false);
+  const std::uint64_t ended = open_++;
+  current_ = may_lag && !*target_.is_serial ? (current_ + 1) % connections_.size() : 0;
+  await([&] { return committed_ + (may_lag ? connections_.size() + 1 : 0) >= ended; });
+}
+
+void ApplyWorkers::submit(Work work, bool is_ordered) {
+  // The transaction that must have committed before this work runs.
+  const std::uint64_t after =
+      is_ordered || work.commits ? open_ - 1 : std::min(last_ordered_, open_ - 1);
+  if (is_ordered) last_ordered_ = open_;
+  await([&] { return queued_bytes_ < most_queued_bytes; });
+  pool_.update([&] { queued_bytes_ += work.bytes; });
+
+  auto task = [this, after, transaction = open_, work = std::move(work)](unsigned worker) {
+    try {
+      Connection& connection = connection_of(worker);
+      pool_.wait([&] { return committed_ >= after; });
+      work.run(connection);
+    } catch (const LockError&) {
+      *target_.is_serial = true;
+      throw;
+    }
+    pool_.update([&] {
+      queued_bytes_ -= work.bytes;
+      if (work.commits) committed_ = transaction;
+    });
+  };
+  pool_.post(std::move(task), current_);
+}
+
+void ApplyWorkers::await(const std::function<bool()>& condition) {
+  while (!pool_.wait(condition, Steady::now() + std::chrono::milliseconds{200})) {
+    if (feed_stop_.stop_requested() && !pool_.wait(condition, Steady::now() + grace))
+      throw Stopped{};
+  }
+}
+
+Connection& ApplyWorkers::connection_of(unsigned worker) {
+  std::unique_ptr<Connection>& connection = connections_[worker];
+  if (connection) return *connection;
+  connection = target_.connect(pool_.closing().get_token());
+  enlist(*connection, job_id_, worker);
+  connection->execute("SET autocommit = 0");
+  return *connection;
+}
+
+}  // namespace tailrace::mysql

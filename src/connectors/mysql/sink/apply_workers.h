@@ -1,0 +1,51 @@
+#pragma once
+
+#include "base/workers/worker_pool.h"
+#include "connectors/mysql/sink/batch.h"
+#include "connectors/mysql/sink/progress_table.h"
+#include "connectors/mysql/sink/target.h"
+
+namespace tailrace::mysql {
+
+// Runs the target's transactions, each on one of a few connections with a thread of its own. They
+// commit in order, each with its checkpoint. Only those that hold nothing but scanned rows overlap.
+// Used from one thread. Once a worker has failed, calls throw its error.
+class ApplyWorkers {
+ public:
+  // `target` outlives this.
+  ApplyWorkers(const Target& target, unsigned count, std::uint64_t job_id,
+               const std::stop_token& stop);
+
+  // These two add to the open transaction. `is_ordered` unless all its rows are scanned.
+  void apply(Batch batch, bool is_ordered);
+  void execute(std::string sql);  // In an ApplicationZone.
+  // Ends the open transaction. Unless it `may_lag`, returns once all are committed.
+  void commit(Progress progress, bool may_lag);
+
+ private:
+  struct Work {
+    std::size_t bytes = 0;
+    std::function<void(Connection&)> run;
+    bool commits = false;
+  };
+
+  void submit(Work work, bool is_ordered);
+  void await(const std::function<bool()>& condition);
+  [[nodiscard]] Connection& connection_of(unsigned worker);
+
+  const Target& target_;
+  std::uint64_t job_id_;
+  std::stop_token feed_stop_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  unsigned current_ = 0;
+  std::uint64_t open_ = 1;
+  std::uint64_t last_ordered_ = 0;
+
+  // Under the pool's lock.
+  std::uint64_t committed_ = 0;
+  std::size_t queued_bytes_ = 0;
+
+  WorkerPool pool_;
+};
+
+}  // namespace tailrace::mysql

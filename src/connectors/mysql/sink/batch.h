@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "change/change.h"
+#include "connectors/mysql/client/connection.h"
+#include "connectors/mysql/sink/row_plan.h"
+
+namespace tailrace::mysql {
+
+// Changes on their way to the target, as few large statements. The argument for that is in the
+// source file. It is filled on one thread, and may be applied on another.
+class Batch {
+ public:
+  using Plan = std::shared_ptr<const RowPlan>;
+
+  // `most_bytes` is the largest statement that the target takes.
+  explicit Batch(std::size_t most_bytes) : most_bytes_{most_bytes} {}
+
+  // Returns the row's key, which is valid until the next call. Throws Refused, and is then
+  // as it was.
+  Bytes add(const Plan& plan, const Change& change, bool is_scanned);
+  [[nodiscard]] std::size_t bytes() const { return text_.size() + declarations_.size(); }
+  [[nodiscard]] bool empty() const { return tables_.empty(); }
+
+  void apply(Connection& connection) const;
+
+ private:
+  struct Piece {
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  };
+  struct Entry {
+    Piece key;
+    Piece values;        // Empty if the row ends up deleted.
+    Piece computed;      // The literals of RowPlan::computed, as the source has them.
+    Piece declarations;  // In `declarations_`.
+    unsigned zero_enums = 0;
+    bool is_scanned = false;
+    bool is_there = false;  // The target has it, unless it is still to be scanned.
+  };
+  struct Table {
+    Plan plan;
+    std::vector<Entry> entries;
+    std::unordered_map<std::string, std::size_t> places;  // Of the first `indexed` entries.
+    std::size_t indexed = 0;
+    bool has_logged = false;
+  };
+
+  [[nodiscard]] Bytes view(Piece piece) const {
+    return text_.view().substr(piece.offset, piece.size);
+  }
+  [[nodiscard]] Piece since(std::size_t offset) const { return {offset, text_.size() - offset}; }
+  Table& table_for(const Plan& plan);
+  void merge_last(Table& table) const;
+  void remove(Connection& connection, const RowPlan& plan,
+              std::span<const Entry* const> entries) const;
+  void insert(Connection& connection, const RowPlan& plan,
+              std::span<const Entry* const> entries) const;
+  void insert_all(Connection& connection, const RowPlan& plan,
+                  std::span<const Entry* const> entries) const;
+  void require_computed_alike(Connection& connection, const Table& table, bool is_scanned) const;
+
+  std::size_t most_bytes_;
+  Buffer text_;
+  Buffer declarations_;
+  std::vector<Table> tables_;
+  std::unordered_map<const RowPlan*, std::size_t> places_;
+};
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,283 @@
+#include "connectors/mysql/sink/mysql_sink.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+#include "base/text/text.h"
+#include "change/gap.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/ddl/sql_tokens.h"
+#include "connectors/mysql/sink/apply_workers.h"
+#include "connectors/mysql/sink/target_tables.h"
+
+// Why the target always holds part of one state of the source, and in the end all of it:
+//
+//   1. Rows and their checkpoint are one transaction there, which fails unless the epoch beside the
+//      checkpoint is still this run's. So the target's checkpoint overrides the store's.
+//   2. A scan starts from an empty table. From then on, each row there is the source's as of the
+//      checkpoint, whether the log or a chunk brought it.
+//   3. Chunks load side by side, but commit in order, and never beside a change from the log.
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::string_view title = "a MySQL sink";
+constexpr std::size_t batch_bytes = 1 << 20;
+
+using Contents = TargetTables::Contents;
+
+bool begins_with_words(std::string_view statement, std::initializer_list<std::string_view> words) {
+  const SqlContext context;
+  return SqlTokens{statement, context}.accept_phrase(words);
+}
+
+class MysqlSink final : public Sink {
+ public:
+  MysqlSink(Target target, unsigned connections, std::stop_token stop)
+      : target_{std::move(target)}, connections_{connections}, stop_{std::move(stop)} {}
+
+  void probe() override try { std::ignore = control(); } catch (const TransientError& error) {
+    throw Error{error.what(), error.fix()};
+  }
+
+  std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
+    checkpoints_ = run.store;
+    checkpoints_->save_notes(
+        run.notes);  // A run that has lost its job must not end its successor's.
+    crash_point("before-take-over");
+    progress_ = take_progress(control(), run.job_id, run.epoch);
+    // If it has lost the job only now, it holds the newest epoch there and an old checkpoint.
+    checkpoints_->save_notes(run.notes);
+    crash_point("during-recovery");
+    batch_.emplace(
+        most_bytes_ =
+            parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value());
+    workers_.emplace(target_, connections_, run.job_id, stop_);
+    const std::string notes = notes_at(progress_.sequence);
+    is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
+    if (run.notes.empty() || run.notes == notes || is_progress_lost_) return std::nullopt;
+    checkpoints_->save_checkpoint(progress_.checkpoint, notes);
+    return KeptCheckpoint{progress_.checkpoint, notes};
+  }
+
+  void recover(const SinkRun& run) override {
+    if (!workers_) take_over(run);
+    attach(run);
+    unscanned_ = {run.unscanned.begin(), run.unscanned.end()};
+    if (!is_progress_lost_) return;
+    if (run.accept_loss) return checkpoints_->save_notes("");
+    throw GapError{GapError::Kind::lost_output,
+                   control().name() +
+                       " has no record of this job in tailrace.checkpoints, so it may "
+                       "not have its rows either"};
+  }
+
+  [[nodiscard]] bool wants_commit() const override { return scanned_bytes_ >= batch_bytes; }
+
+  void commit(const Commit& commit) override {
+    send_batch();
+    ++progress_.sequence;
+    progress_.checkpoint = commit.checkpoint;
+    workers_->commit(progress_, commit.may_lag);
+    scanned_bytes_ = 0;
+    if (!commit.may_lag)
+      checkpoints_->save_checkpoint(commit.checkpoint, notes_at(progress_.sequence));
+    if (target_.observer != nullptr) target_.observer->after_commit(stop_);
+  }
+
+  // Checks all of the tables, and only then makes those that are missing.
+  void begin_feed(const NewFeed& feed, const SinkRun& run) override {
+    attach(run);
+    if (!run.source->now()) return;  // Binlog files cannot list their tables.
+    std::vector<TableName> missing;
+    for (const TableName& name : feed.tables) {
+      if (!catalog().check(name, feed.will_be_scanned ? Contents::empty : Contents::any))
+        missing.push_back(name);
+    }
+    for (const TableName& name : missing) catalog().create(name);
+    admitted_.insert(feed.tables.begin(), feed.tables.end());
+  }
+
+  std::size_t write(const RowEvent& row) override {
+    apply_row(row.change, row.is_scanned);
+    std::size_t bytes = 0;
+    for (const Value& value : row.change.keyed_row()) {
+      bytes += value.has_bytes() ? value.as_bytes().size() + 1 : sizeof(std::uint64_t);
+    }
+    return bytes;
+  }
+
+  std::size_t write(const TableEvent& event) override {
+    if (event.kind == TableEvent::Kind::scan_begin) begin_scan(*event.table, event.is_rescan);
+    if (event.kind == TableEvent::Kind::ddl) apply_ddl(*event.notice);
+    return event.kind == TableEvent::Kind::ddl ? 1 : 0;
+  }
+
+ private:
+  void attach(const SinkRun& run) {
+    source_ = run.source;
+    filter_ = run.filter;
+  }
+
+  void begin_scan(const TableName& table, bool is_rescan) {
+    forget_plan(table);
+    if (!admitted_.erase(table)) {
+      if (!catalog().check(table, is_rescan ? Contents::any : Contents::empty)) {
+        catalog().create(table);
+      } else if (is_rescan) {
+        empty_table(table);
+      }
+    }
+    unscanned_.erase(table);
+    if (target_.observer != nullptr) target_.observer->note_reload(table);
+  }
+
+  void apply_row(const Change& change, bool is_scanned) {
+    if (change.schema != schema_) {
+      if (unscanned_.contains(change.schema->name)) return;
+      switch_to(change.schema);
+    }
+    const std::size_t before = batch_->bytes();
+    const Bytes key = batch_->add(plan_, change, is_scanned);
+    if (is_scanned) {
+      scanned_bytes_ += batch_->bytes() - before;
+    } else {
+      is_batch_ordered_ = true;
+      if (target_.observer != nullptr) target_.observer->note_change(schema_->name, key);
+    }
+    if (batch_->bytes() >= batch_bytes) send_batch();
+  }
+
+  // Other DDL commits by itself, so it could not be applied exactly once; and it may be in words
+  // that the target reads differently.
+  void apply_ddl(const Notice& notice) {
+    const TableName& table = notice.table.value();
+    if (table.table.empty() && notice.kind != Notice::Kind::dropped) return;
+    if (notice.kind == Notice::Kind::created) return follow_create(notice);
+    if (notice.kind != Notice::Kind::truncated ||
+        !begins_with_words(notice.statement, {"TRUNCATE"})) {
+      throw Refused{"DDL has changed it, which tailrace does not repeat on the target",
+                    Fix{"on the target, either drop " + target_.renames.of(table).text() +
+                        " for a rescan, or run the same DDL on it for a skip"}};
+    }
+    if (unscanned_.contains(table)) return;
+    empty_table(table);
+    if (target_.observer != nullptr) target_.observer->note_reload(table);
+  }
+
+  Connection& control() {
+    if (!control_) control_ = target_.connect(stop_);
+    return *control_;
+  }
+
+  TargetTables& catalog() {
+    if (!catalog_) catalog_.emplace(target_, control(), *source_, *filter_);
+    return *catalog_;
+  }
+
+  void follow_create(const Notice& notice) {
+    const TableName& table = notice.table.value();
+    const bool may_have_existed = begins_with_words(notice.statement, {"CREATE", "TABLE", "IF"});
+    forget_plan(table);
+    const bool may_have_rows = may_have_existed || unscanned_.contains(table);
+    if (catalog().check(table, may_have_rows ? Contents::any : Contents::empty)) return;
+    catalog().create(table);
+    if (target_.observer != nullptr) target_.observer->note_reload(table);
+  }
+
+  // Unlike TRUNCATE, it commits with the checkpoint.
+  void empty_table(const TableName& table) {
+    send_batch();
+    workers_->execute("DELETE FROM " + quote_name(target_.renames.of(table)));
+  }
+
+  // The log and a scan each have their own schema for a table. A batch would not see that their
+  // rows share keys, so it ends where a table goes from one to the other.
+  void switch_to(const SchemaPtr& schema) {
+    auto found = tables_.find(schema->name);
+    if (found == tables_.end()) {
+      found = tables_.emplace(schema->name, Planned{catalog().open(schema->name)}).first;
+    }
+    Planned& table = found->second;
+    if (!table.plan || (table.schema != schema && *table.schema != *schema)) {
+      auto plan = std::make_shared<const RowPlan>(schema, table.to);
+      if (table.plan) send_batch();
+      table.plan = std::move(plan);
+    }
+    table.schema = schema_ = schema;
+    plan_ = table.plan;
+  }
+
+  void forget_plan(const TableName& table) {
+    if (tables_.erase(table) != 0) send_batch();
+    schema_ = nullptr;
+  }
+
+  void send_batch() {
+    if (batch_->empty()) return;
+    workers_->apply(std::exchange(*batch_, Batch{most_bytes_}),
+                    std::exchange(is_batch_ordered_, false));
+  }
+
+  struct Planned {
+    TargetTable to;
+    SchemaPtr schema;
+    Batch::Plan plan;
+  };
+
+  Target target_;
+  unsigned connections_;
+  std::stop_token stop_;
+  Source* source_ = nullptr;
+  const TableFilter* filter_ = nullptr;
+  CheckpointStore* checkpoints_ = nullptr;
+  std::unique_ptr<Connection> control_;
+  std::optional<TargetTables> catalog_;
+  std::set<TableName> admitted_;  // Checked in this run, and not yet scanned.
+  std::set<TableName> unscanned_;
+
+  std::map<TableName, Planned> tables_;
+  SchemaPtr schema_;
+  Batch::Plan plan_;  // That of `schema_`.
+
+  Progress progress_;
+  bool is_progress_lost_ = false;
+  std::size_t most_bytes_ = 0;
+  std::optional<Batch> batch_;
+  bool is_batch_ordered_ = false;
+  std::size_t scanned_bytes_ = 0;  // Since the last commit.
+  std::optional<ApplyWorkers> workers_;
+};
+
+}  // namespace
+
+std::string notes_at(std::uint64_t sequence) { return fmt::format("mysql-notes 1 {}", sequence); }
+
+SinkAddress sink_address(const Target& target) {
+  const auto plan = [target](const OptionList& given, FeedOptions& feed) {
+    refuse_any(given, "resolved ddl scan_markers schema_change_policy", title);
+    feed.refuse_gap_messages(title);
+    feed.full_table_name = feed.scan_markers = true;
+    feed.sink.keeps_checkpoint = feed.sink.commits_in_background = feed.sink.applies_ddl = true;
+    feed.commit_often();
+    return SinkPlan{[target, connections = feed.scan_parallelism](const std::stop_token& stop) {
+      return std::make_unique<MysqlSink>(target, connections, stop);
+    }};
+  };
+  return {.redacted = target.redacted,
+          .identity = "mysql://" + target.address.name() + "/" + target.renames.text(),
+          .plan = plan,
+          .title = title};
+}
+
+}  // namespace tailrace::mysql
+
+namespace tailrace {
+
+SinkType mysql_sink_type() {
+  return {mysql::title, {"mysql", "mariadb"}, "mysql://user@host/db", {}, [](const SinkUri& uri) {
+            return mysql::sink_address(
+                mysql::Target::of(parse_url(uri.text, "the sink URI"), uri.is_foreign));
+          }};
+}
+
+}  // namespace tailrace

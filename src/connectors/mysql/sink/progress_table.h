@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "connectors/mysql/client/connection.h"
+
+// The table `tailrace.checkpoints` on a target, which has a row for each job that writes there.
+namespace tailrace::mysql {
+
+struct Progress {
+  std::uint64_t epoch = 0;
+  std::uint64_t sequence = 0;  // One more with each commit; 0 before the first.
+  std::string checkpoint;
+};
+
+// `columns` is in parentheses. Needs the right to create only if the table is missing.
+void ensure_own_table(Connection& connection, const std::string& table, const std::string& columns);
+
+[[nodiscard]] std::optional<Progress> read_progress(Connection& connection, std::uint64_t job_id);
+[[nodiscard]] std::vector<Progress> read_all_progress(Connection& connection);
+void forget_progress(Connection& connection, std::uint64_t job_id);
+
+// Ends the sessions of the job's earlier runs, and fails any commit that they might still try.
+[[nodiscard]] Progress take_progress(Connection& connection, std::uint64_t job_id,
+                                     std::uint64_t least_epoch);
+// Marks a session as one that the next run will end.
+void enlist(Connection& connection, std::uint64_t job_id, unsigned worker);
+// In the open transaction. Throws TransientError if the epoch is no longer the job's.
+void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress);
+
+inline constexpr unsigned most_workers = 16;
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,180 @@
+#include "connectors/mysql/sink/row_plan.h"
+
+#include <fmt/format.h>
+
+#include "base/text/digits.h"
+#include "base/text/text.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/sink/literals.h"
+#include "feed/sink.h"
+
+namespace tailrace::mysql {
+namespace {
+
+bool have_equal_labels(const Column& a, const Column& b) {
+  return std::ranges::equal(a.labels, b.labels, [&](const std::string& x, const std::string& y) {
+    return a.charset.to_utf8(x) == b.charset.to_utf8(y);
+  });
+}
+
+}  // namespace
+
+RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
+    : schema_{std::move(schema)}, table_{quote_name(target.description.schema.name)} {
+  const TableDescription& to = target.description;
+  const auto refuse = [&](const std::string& problem) {
+    return Refused{fmt::format("{} on the target {}", to.schema.name.text(), problem),
+                   Fix{"alter it to match the source, or drop it before a rescan"}};
+  };
+  std::vector<std::string> names;
+  const ColumnMatch match = match_columns(*schema_, to.schema);
+  if (match.missing) throw refuse("has no column " + *match.missing);
+  for (const auto [i, there] : match.pairs) {
+    const Column& column = schema_->columns[i];
+    const TableDescription::ColumnFacts& facts = to.facts[there];
+    if (facts.is_generated) continue;
+    const Column& theirs = to.schema.columns[there];
+    if (!is_of_one_kind(column, theirs))
+      throw refuse("has another type or charset for " + column.name);
+    // Two labels can be equal under the collation, and only their numbers tell them apart.
+    const bool by_number =
+        !column.labels.empty() && !facts.has_doubtful_labels && have_equal_labels(column, theirs);
+    // Naming some charsets draws a warning, which would hide among those that matter.
+    const bool is_in_own_charset = column.type == ColumnType::text && !column.charset.is_utf8();
+    written_.push_back({i, by_number                   ? Form::label_number
+                           : facts.data_type == "json" ? Form::document
+                           : is_in_own_charset         ? Form::stored_bytes
+                                                       : Form::literal});
+    names.push_back(quote_name(column.name));
+  }
+  if (schema_->key.empty() || !match.has_same_key) {
+    throw refuse("has another key than these rows");
+  }
+  columns_ = join(names, ",");
+  plan_zone(to, zone_use_of(to.create_table));
+  key_.emplace(to, is_in_zone_);
+  plan_exact_key(target);
+}
+
+// In a zone with a repeated hour, a local time does not name one instant. MySQL takes a literal
+// with an offset instead. MariaDB has none, but a variable that was set in UTC keeps its instant.
+void RowPlan::plan_zone(const TableDescription& to, const ZoneUse& use) {
+  const auto is_left_to_default = [&](const std::string& name) { return !schema_->find(name); };
+  is_in_zone_ = use.affects_writes() || std::ranges::any_of(use.defaults, is_left_to_default);
+  if (!is_in_zone_) return;
+  for (Written& each : written_) {
+    if (schema_->columns[each.index].type == ColumnType::timestamp)
+      each.form = to.flavor == Flavor::mariadb ? Form::variable : Form::with_offset;
+  }
+  for (const ZoneUse::GeneratedColumn& generated : use.generated) {
+    if (generated.reads_clock || is_left_to_default(generated.name)) continue;
+    const std::size_t index = schema_->find(generated.name).value();
+    const std::size_t there = to.schema.find(generated.name).value();
+    const Column& theirs = to.schema.columns[there];
+    // Such values may read differently on the two servers although they are equal.
+    if (!is_of_one_kind(schema_->columns[index], theirs) || theirs.type == ColumnType::json ||
+        to.facts[there].has_doubtful_labels) {
+      continue;
+    }
+    const bool is_kept = !generated.is_virtual || generated.is_indexed;
+    computed_.insert(is_kept ? computed_.begin() : computed_.end(), {index, theirs});
+    kept_ += is_kept ? 1 : 0;
+  }
+}
+
+// The log has a virtual column as its writer's session saw it, which need not be as others do.
+std::span<const RowPlan::Computed> RowPlan::computed(bool is_scanned) const {
+  return std::span{computed_}.first(is_scanned ? computed_.size() : kept_);
+}
+
+void RowPlan::plan_exact_key(const TargetTable& target) {
+  for (const std::size_t index : schema_->key) {
+    const Column& column = schema_->columns[index];
+    const auto written = std::ranges::find(written_, index, &Written::index);
+    // A SET of 64 compares as a signed number.
+    const bool by_number = written != written_.end() && written->form == Form::label_number &&
+                           (column.type != ColumnType::set || column.labels.size() < 64);
+    const bool by_bytes = column.type == ColumnType::text && target.may_confuse_keys;
+    exact_key_.push_back({index, by_number  ? Form::label_number
+                                 : by_bytes ? Form::stored_bytes
+                                            : Form::literal});
+  }
+  const auto is_plain = [](const Written& part) { return part.form == Form::literal; };
+  if (std::ranges::all_of(exact_key_, is_plain)) exact_key_.clear();
+}
+
+void RowPlan::append_exact_key(Buffer& out, Row row) const {
+  for (const Written& part : exact_key_) {
+    const Column& column = schema_->columns[part.index];
+    const Value& value = row[part.index];
+    const std::string name = quote_name(column.name);
+    const auto place = static_cast<std::size_t>(&part - exact_key_.data());
+    if (place != 0) out.append(" AND ");
+    if (part.form == Form::label_number) {
+      out.append(name + "=" + std::to_string(value.as_uint()));
+      continue;
+    }
+    // For the index, even where the bytes decide.
+    const std::size_t start = out.size();
+    append_literal(out, column, value);
+    const std::string condition = key_->equals(place, out.view().substr(start));
+    out.truncate(start);
+    out.append(condition);
+    if (part.form != Form::stored_bytes) continue;
+    out.append(" AND CAST(" + name + " AS BINARY)=_binary");
+    append_quoted(out, value.as_bytes());
+  }
+}
+
+unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) const {
+  unsigned zero_enums = 0;
+  out.append('(');
+  for (const Written& each : written_) {
+    if (&each != written_.data()) out.append(',');
+    const Column& column = schema_->columns[each.index];
+    const Value& value = row[each.index];
+    zero_enums += column.type == ColumnType::enumeration && value == Value::of_uint(0) ? 1 : 0;
+    if (each.form == Form::literal || value.is_null()) {
+      append_literal(out, column, value);
+    } else if (each.form == Form::stored_bytes) {
+      out.append("_binary");
+      append_quoted(out, value.as_bytes());
+    } else if (each.form == Form::document) {
+      append_document(out, value.as_bytes());
+    } else if (each.form == Form::label_number) {
+      out.advance_to(write_integer(out.room(max_integer_bytes), value.as_uint()));
+    } else if (value.as_civil().year == 0) {
+      append_literal(out, column, value);  // The zero TIMESTAMP is in no zone.
+    } else if (each.form == Form::with_offset) {
+      append_literal(out, column, value);
+      out.truncate(out.size() - 1);
+      out.append("+00:00'");
+    } else {
+      const std::string variable = fmt::format("v{}", declarations.size());
+      out.append(variable);
+      declarations.append("DECLARE " + variable + " TIMESTAMP(6) DEFAULT ");
+      append_literal(declarations, column, value);
+      declarations.append(';');
+    }
+  }
+  out.append(')');
+  return zero_enums;
+}
+
+std::string RowPlan::insert_sql(bool is_lenient) const {
+  return fmt::format("INSERT {}INTO {} ({}) VALUES ", is_lenient ? "IGNORE " : "", table_,
+                     columns_);
+}
+
+std::string RowPlan::matching(std::span<const std::string_view> keys) const {
+  return exact_key_.empty() ? key_->matching(keys) : fmt::to_string(fmt::join(keys, " OR "));
+}
+
+std::string with_variables(std::string_view declarations, std::string_view insert) {
+  return fmt::format(
+      "BEGIN NOT ATOMIC DECLARE own_zone TEXT DEFAULT @@time_zone; SET time_zone = '+00:00'; "
+      "BEGIN {} SET time_zone = own_zone; {}; END; END",
+      declarations, insert);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/row_key.h"
+#include "connectors/mysql/sink/target_tables.h"
+
+namespace tailrace::mysql {
+
+// How the rows of one schema are written to one table of the target.
+class RowPlan {
+ public:
+  // A generated column whose value depends on the time zone, and so is read back.
+  struct Computed {
+    std::size_t index;
+    Column column;  // The target's.
+  };
+
+  // Throws Refused if they do not fit.
+  RowPlan(SchemaPtr schema, const TargetTable& target);
+
+  [[nodiscard]] const TableSchema& schema() const { return *schema_; }
+  // Whether its SQL must run in an ApplicationZone.
+  [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
+
+  // What `matching` takes in place of `append_key`'s text. Appends nothing if that will do.
+  void append_exact_key(Buffer& out, Row row) const;
+  // In parentheses. Returns how many of them are the ENUM value 0, which a strict server refuses.
+  // They may name variables, which it then declares at the end of `declarations`.
+  unsigned append_values(Buffer& out, Row row, Buffer& declarations) const;
+  [[nodiscard]] std::span<const Computed> computed(bool is_scanned) const;
+
+  [[nodiscard]] const std::string& table_sql() const { return table_; }
+  // Up to and with VALUES.
+  [[nodiscard]] std::string insert_sql(bool is_lenient) const;
+  [[nodiscard]] std::string matching(std::span<const std::string_view> keys) const;
+
+ private:
+  enum class Form { literal, stored_bytes, label_number, document, with_offset, variable };
+  struct Written {
+    std::size_t index;
+    Form form;
+  };
+
+  void plan_zone(const TableDescription& to, const ZoneUse& use);
+  void plan_exact_key(const TargetTable& target);
+
+  SchemaPtr schema_;
+  std::string table_;  // Quoted.
+  std::string columns_;
+  std::vector<Written> written_;
+  bool is_in_zone_ = false;
+  std::vector<Computed> computed_;
+  std::size_t kept_ = 0;  // The first so many of `computed_` are stored or indexed.
+  std::optional<KeyMatcher> key_;
+  std::vector<Written> exact_key_;  // Empty if `key_` can find no other row.
+};
+
+// Makes one statement of an INSERT and the declarations of its variables.
+[[nodiscard]] std::string with_variables(std::string_view declarations, std::string_view insert);
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+
+#include "change/table_schema.h"
+#include "connectors/mysql/client/connection.h"
+#include "feed/source.h"
+
+namespace tailrace::mysql {
+
+// What a table is called on the target.
+class Renames {
+ public:
+  // `db.t=db2.t2`, `t=t2` in any database, or `db.*=db2.*`; with commas between. Throws UsageError.
+  void add(std::string_view text);
+  // An empty part of `from` stands for any, and one of `to` for no change.
+  void add(TableName from, TableName to) { rules_[std::move(from)] = std::move(to); }
+
+  [[nodiscard]] TableName of(const TableName& source) const;
+  [[nodiscard]] std::string text() const;
+  void warn_of_unused(const std::vector<TableSummary>& tables) const;
+
+ private:
+  std::map<TableName, TableName> rules_;
+};
+
+// Hears, on the feed's thread, what a sink does.
+class SinkObserver {
+ public:
+  virtual ~SinkObserver() = default;
+
+  // Before the change is committed. `key` is as `append_key` writes it.
+  virtual void note_change(const TableName& table, std::string_view key) = 0;
+  // Any of its rows may change without a note.
+  virtual void note_reload(const TableName& table) = 0;
+  // May block, to slow the feed down.
+  virtual void after_commit(const std::stop_token& stop) = 0;
+};
+
+// A server that tables are copied to.
+struct Target {
+  ServerAddress address;
+  Renames renames;
+  std::string redacted;
+  SinkObserver* observer = nullptr;  // Outlives every sink.
+  // Once chunks have been in each other's way, they take turns.
+  std::shared_ptr<std::atomic<bool>> is_serial = std::make_shared<std::atomic<bool>>();
+
+  // The URL's database, if it has one, takes every table. Throws UsageError.
+  [[nodiscard]] static Target of(Url url, bool is_foreign);
+
+  // A session that stores values as they are given, or fails.
+  [[nodiscard]] std::unique_ptr<Connection> connect(const std::stop_token& stop) const;
+};
+
+}  // namespace tailrace::mysql

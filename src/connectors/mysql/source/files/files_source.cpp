@@ -1,0 +1,109 @@
+#include "connectors/mysql/source/files/files_source.h"
+
+#include <utility>
+
+#include "change/exclusion_check.h"
+#include "connectors/mysql/source/files/file_log.h"
+#include "connectors/mysql/source/log/log_reader.h"
+#include "connectors/mysql/source/log/log_state.h"
+#include "connectors/mysql/source/log/log_stream.h"
+#include "connectors/mysql/source/log/seek.h"
+
+namespace tailrace::mysql {
+namespace {
+
+class FilesSource final : public BinlogSource {
+ public:
+  FilesSource(const std::filesystem::path& path, std::stop_token stop)
+      : name_{path.string()}, log_{path}, stop_{std::move(stop)} {}
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  [[nodiscard]] std::string default_database() const override { return {}; }
+
+  std::vector<Finding> check(TableFilter) override {
+    throw UsageError{"check examines a server, and " + name_ + " is on disk",
+                     Fix{"give a mysql:// URL; tail reads files, and reports any damage in them"}};
+  }
+
+  void prepare(TableFilter& filter, const Intent& intent) override {
+    filter.may_ignore_case = true;
+    if (intent.scans) refuse_scan();
+    if (intent.is_new || intent.has_new_exclusions) check_exclusions(filter);
+  }
+  std::vector<TableSummary> tables(const TableFilter&) override { return {}; }
+
+  Position resolve(const PositionSpec& place, CoordinateMode mode) override {
+    if (const auto* position = std::get_if<Position>(&place)) return *position;
+    if (std::holds_alternative<Earliest>(place)) return seek_earliest(log_, mode, stop_);
+    if (std::holds_alternative<Now>(place)) {
+      const LogFile last = log_.files().back();
+      if (mode == CoordinateMode::file) return {Coordinate{FileCoordinate{last.name, last.size}}};
+      return seek_time(log_, WallTime::max(), mode, stop_, 0);
+    }
+    if (const auto* start = std::get_if<StartingWith>(&place)) {
+      return seek_number(log_, *start, mode, stop_);
+    }
+    if (const auto* around = std::get_if<Around>(&place)) {
+      return seek_around(log_, around->place, mode, stop_);
+    }
+    return seek_time(log_, time_of(place, *this), mode, stop_);
+  }
+  [[nodiscard]] PositionSpec default_start() const override { return Earliest{}; }
+  WallTime time() override { return std::chrono::system_clock::now(); }
+  std::optional<Watermark> now() override { return std::nullopt; }
+
+  std::unique_ptr<Stream> stream(const SourceCheckpoint& from,
+                                 const StreamOptions& options) override {
+    LogState details = LogState::parse(from.details);
+    // With them, the head of each later file shows whether transactions are missing before it.
+    if (!details.gtids && from.position.coordinate.mode() == CoordinateMode::file) {
+      details.gtids = gtids_before(log_, from.position.coordinate.file(), stop_);
+    }
+    return open_log_stream({.log = &log_, .stop = stop_}, from.position, std::move(details),
+                           options);
+  }
+  std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
+
+ private:
+  // Files have no catalog, so their rows are read until every exclusion has matched.
+  void check_exclusions(const TableFilter& filter) {
+    ExclusionCheck check{filter};
+    if (check.is_settled()) return;
+    const Position start{Coordinate{log_.files().front().begin()}};
+    LogReader reader{log_, {.decoder = {start}}, {.filter = check.scope()}, stop_};
+    for (SchemaPtr last; !check.is_settled();) {
+      const Stream::Step step = reader.advance(Deadline::max());
+      if (step.state == Stream::Step::State::ended) break;
+      if (step.transaction == nullptr) continue;
+      while (const Change* change = step.transaction->next()) {
+        if (change->kind == Change::Kind::notice || change->schema == last) continue;
+        last = change->schema;
+        for (const Column& column : last->columns) check.note(last->name, column.name);
+      }
+    }
+    if (const std::optional<Error> failure = check.failure()) throw Error{*failure};
+  }
+
+  [[noreturn]] void refuse_scan() const {
+    throw UsageError{"tables cannot be scanned from the binlog files at " + name_,
+                     Fix{"use initial_scan = 'no', or give the server as the source and these "
+                         "files with --archive"}};
+  }
+
+  std::string name_;
+  FileLog log_;
+  std::stop_token stop_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_files_source(const std::filesystem::path& path,
+                                          const SourceOptions& options) {
+  if (options.archive) {
+    throw UsageError{"an archive stands in for a server's purged binlog, but the source is files",
+                     Fix{"put all the files in one folder, and give that as the source"}};
+  }
+  return std::make_unique<FilesSource>(path, options.stop);
+}
+
+}  // namespace tailrace::mysql

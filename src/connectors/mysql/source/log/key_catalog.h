@@ -1,0 +1,89 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "connectors/mysql/binlog/decoder.h"
+#include "connectors/mysql/binlog/rows/cascade_graph.h"
+#include "connectors/mysql/source/log/ddl_search.h"
+#include "connectors/mysql/source/log/live_catalog.h"
+
+namespace tailrace::mysql {
+
+// The foreign keys that one table has at a stream's position.
+struct TableKeys {
+  std::vector<ForeignKey> keys;
+  bool is_complete = false;  // Otherwise it may have more.
+};
+
+// The foreign keys of one stream's watched tables, and of all their ancestors. It follows them
+// through the log's DDL, which may leave a key too many but none too few. What the server's catalog
+// says replaces that once the stream has come as far as the log then was. Until then the log is
+// searched for DDL in between, but only when a change may have cascaded.
+class KeyCatalog final : public binlog::ForeignKeys {
+ public:
+  // `known` hold at the stream's start. `live` may be null. It, `search` and `filter` outlive this.
+  KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live, DdlSearch& search,
+             const TableFilter& filter);
+
+  // Reads every table's keys from the server.
+  void read_all();
+  // Reads those that DDL has called for. True if there were any.
+  bool read_changed();
+
+  // The stream has passed this DDL. Does no I/O.
+  void follow(const std::vector<TableEffect>& ddl);
+  // Takes in the readings that `decoder` has caught up with. Does no I/O.
+  void catch_up(const binlog::Decoder& decoder);
+
+  [[nodiscard]] std::map<TableName, TableKeys> known() const;
+  [[nodiscard]] const std::set<TableName>& parents() const { return parents_; }
+
+  [[nodiscard]] bool has_parents() const override { return !parents_.empty(); }
+  [[nodiscard]] bool may_be_parent(const TableName& table) const override {
+    return parents_.contains(table);
+  }
+  [[nodiscard]] bool may_have_doubts() const override { return has_incomplete_; }
+  std::shared_ptr<const binlog::CascadeGraph> at(const FileCoordinate& place) override;
+  bool is_doubtful(const TableName& table, const FileCoordinate& place) override;
+
+ private:
+  struct Reading {
+    std::vector<ForeignKey> keys;
+    FileCoordinate log_end;  // After it was read.
+  };
+
+  struct Node : TableKeys {
+    std::optional<Reading> reading;
+  };
+
+  void read(std::map<TableName, LiveCatalog::Keys> readings, bool rereads_parents);
+  void follow_moves(const std::vector<TableEffect>& ddl);
+  void follow_changes(const TableEffect& effect);
+  void reread(const TableName& table);
+  void add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
+                   const FileCoordinate& place);
+  [[nodiscard]] bool is_later(const std::optional<FileCoordinate>& ddl,
+                              const FileCoordinate& place);
+  [[nodiscard]] bool leads_to_watched(const TableName& table) const;
+  [[nodiscard]] bool is_wanted(const TableName& table) const;
+  void update_index();
+
+  LiveCatalog* live_;
+  DdlSearch& search_;
+  const TableFilter& filter_;
+  std::map<TableName, Node> nodes_;
+  std::set<TableName> unread_;
+
+  // All derived from `nodes_`.
+  std::set<TableName> parents_;
+  bool has_incomplete_ = false;
+  std::optional<Coordinate> first_reading_;
+  std::shared_ptr<const binlog::CascadeGraph> graph_;
+  std::optional<FileCoordinate> graph_holds_until_;
+};
+
+}  // namespace tailrace::mysql

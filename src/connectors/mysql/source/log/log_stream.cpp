@@ -1,0 +1,142 @@
+#include "connectors/mysql/source/log/log_stream.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "connectors/mysql/source/log/log_reader.h"
+
+namespace tailrace::mysql {
+namespace {
+
+// Definitions of other tables would only weigh on every checkpoint.
+std::vector<TableDefinition> of_use(std::vector<TableDefinition> definitions,
+                                    const TableFilter& filter, const KeyCatalog& keys) {
+  std::erase_if(definitions, [&](const TableDefinition& each) {
+    return !filter.watches(each.name) && !keys.may_be_parent(each.name);
+  });
+  return definitions;
+}
+
+class LogStream final : public Stream {
+ public:
+  LogStream(const LogAccess& access, const Position& position, LogState details,
+            const StreamOptions& options)
+      : server_{std::move(details.server)},
+        replicated_{std::move(details.replicated)},
+        start_{position},
+        unfinished_{std::move(details.unfinished)},
+        filter_{options.filter},
+        finds_cascades_{options.cascades},
+        reads_ahead_{access.read_ahead.has_value()},
+        watch_{access.watch},
+        search_{*access.log, filter_, access.stop},
+        keys_{details.foreign_keys, access.catalog, search_, filter_},
+        catalog_{of_use(std::move(details.definitions), filter_, keys_), access.catalog, search_,
+                 options.accept_current_schema},
+        reader_{*access.log,
+                {.decoder = {position, std::move(details.gtids)},
+                 .stamp = std::move(details.stamp),
+                 .find_gtids = options.durable,
+                 .follow = true},
+                {.filter = filter_,
+                 .before_images = options.before_images || options.single_images,
+                 .single_images = options.single_images,
+                 .origins = options.origins,
+                 .definitions = &catalog_,
+                 .foreign_keys = finds_cascades_ ? &keys_ : nullptr},
+                access.stop} {
+    if (access.read_ahead) catalog_.read_ahead(*access.read_ahead);
+    if (!finds_cascades_) return;
+    keys_.read_all();
+    read_parents_ahead();
+  }
+
+  Step advance(Deadline deadline) override {
+    follow_keys();
+    if (keys_.read_changed()) read_parents_ahead();
+    if (watch_) {
+      if (const Deadline now = Steady::now(); now >= next_watch_) {
+        watch_();
+        next_watch_ = now + LogAccess::watch_period;
+      }
+      deadline = std::min(deadline, next_watch_);
+    }
+
+    const Step step = reader_.advance(deadline);
+    if (step.transaction != nullptr) {
+      last_gtid_ = step.transaction->info().gtid;
+      if (finds_cascades_ && !reader_.decoder().ddl().empty()) last_ddl_ = reader_.decoder().ddl();
+    }
+    return step;
+  }
+
+  void wake() override { reader_.wake(); }
+
+  [[nodiscard]] Position position() const override { return reader_.decoder().position(); }
+
+  SourceCheckpoint checkpoint() override {
+    Position here = position();
+    if (!reader_.decoder().is_delivering()) follow_keys();
+    LogState details{.server = server_,
+                     .definitions = catalog_.in_force(reader_.decoder()),
+                     .foreign_keys = keys_.known(),
+                     .replicated = replicated_};
+    if (here.coordinate.mode() == CoordinateMode::file) {
+      details.stamp = reader_.stamp();
+      details.gtids = reader_.decoder().gtids();
+    } else if (here.delivered.changes != 0) {
+      details.unfinished = unfinished_;
+      if (last_gtid_ && here != start_) details.unfinished.emplace().add(*last_gtid_);
+    }
+    return {std::move(here), details.text()};
+  }
+
+  [[nodiscard]] bool has_reached(const Coordinate& target) const override {
+    return reader_.decoder().has_reached(target);
+  }
+
+  [[nodiscard]] WallTime lower_time_bound() const override {
+    const auto& stamp = reader_.decoder().file_stamp();
+    return WallTime{std::chrono::seconds{stamp ? stamp->created : 0}};
+  }
+
+ private:
+  // A checkpoint inside DDL or before it must have the keys as they were, so they follow only now.
+  void follow_keys() {
+    if (!last_ddl_.empty()) keys_.follow(std::exchange(last_ddl_, {}));
+    keys_.catch_up(reader_.decoder());
+  }
+
+  void read_parents_ahead() {
+    if (reads_ahead_) catalog_.read_ahead({keys_.parents().begin(), keys_.parents().end()});
+  }
+
+  std::string server_;
+  std::optional<std::string> replicated_;
+  Position start_;
+  std::optional<GtidSet> unfinished_;  // At `start_`.
+  std::optional<Gtid> last_gtid_;
+  TableFilter filter_;
+  bool finds_cascades_;
+  bool reads_ahead_;
+  std::function<void()> watch_;
+  Deadline next_watch_ = Steady::now() + LogAccess::watch_period;
+  std::vector<TableEffect> last_ddl_;
+  DdlSearch search_;
+  KeyCatalog keys_;
+  Catalog catalog_;
+  LogReader reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> open_log_stream(const LogAccess& access, const Position& position,
+                                        LogState details, const StreamOptions& options) {
+  if (!position.table_positions.empty()) {
+    throw UsageError{"the position is from a MaxScale source, and this source is a binlog",
+                     Fix{"leave out its part from the '~', which may repeat some changes"}};
+  }
+  return std::make_unique<LogStream>(access, position, std::move(details), options);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,197 @@
+#include "connectors/mysql/source/scan/table_scanner.h"
+
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/source/scan/barrier.h"
+#include "connectors/mysql/source/scan/key_order.h"
+#include "connectors/mysql/source/scan/spooled_chunk.h"
+
+namespace tailrace::mysql {
+namespace {
+
+// Under row locks: few enough to hold for a millisecond or two.
+constexpr std::size_t rows_locked_at_once = 500;
+constexpr std::chrono::seconds first_stall_warning{2};
+constexpr std::chrono::seconds stall_warning_period{10};
+
+// The counter is the one part of it that changes without DDL.
+std::string without_auto_increment(std::string definition) {
+  const std::size_t start = definition.find(" AUTO_INCREMENT=", definition.rfind("\n) "));
+  if (start != std::string::npos) definition.erase(start, definition.find(' ', start + 1) - start);
+  return definition;
+}
+
+void warn_of_locks(const ChunkRequest& request) {
+  if (!log::is_first_time("row locks")) return;
+  log::warn("{}, so the scan of {} falls back to brief shared row locks",
+            request.after_two_phase ? "XA commits can become visible out of turn"
+                                    : "logged commits did not become visible within a second",
+            request.table.text());
+}
+
+void warn_of_stall(const TableName& table) {
+  log::warn("{}", describe(Error{"the scan of " + table.text() +
+                                     " is waiting for a row that an open transaction has locked",
+                                 Fix{"commit or roll back that transaction; "
+                                     "information_schema.INNODB_TRX and XA RECOVER list them"}}));
+}
+
+class TableScanner final : public Scanner {
+ public:
+  TableScanner(ServerLink link, TableFilter filter)
+      : link_{std::move(link)}, filter_{std::move(filter)} {}
+
+  std::unique_ptr<Chunk> read(const ChunkRequest& request, const OnPlanned& on_planned) override {
+    const ServerLink::Visit visit{link_};
+    connection_ = &link_.control();
+    const bool needs_locks = !pass_barrier(request);
+    if (needs_locks) warn_of_locks(request);
+
+    auto chunk = std::make_unique<SpooledChunk>();
+    std::optional<ReadTransaction> transaction{*connection_};
+    if (load_definition(request.table)) {
+      chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
+      KeyOrder order{table_, *connection_,
+                     needs_locks ? KeyOrder::Reads::locking : KeyOrder::Reads::committed};
+      const KeyRange range = plan(order, request, !needs_locks, on_planned);
+      if (needs_locks) {
+        transaction.reset();
+        select_under_locks(order, range, *chunk);
+      } else {
+        select(order.select(range, is_in_zone_), "", *chunk,
+               [&](const Fields& row) { chunk->add(row); });
+      }
+      chunk->finish(last_schema_);
+      last_schema_ = chunk->schema;
+    } else {
+      on_planned(std::nullopt);
+    }
+    transaction.reset();
+    chunk->read_by =
+        request.visible_to ? server_watermark(*connection_) : Watermark{server_time(*connection_)};
+    return chunk;
+  }
+
+ private:
+  bool pass_barrier(const ChunkRequest& request) {
+    if (request.after_two_phase) return false;
+    if (!request.visible_to || (visible_to_ && visible_to_->has_reached(*request.visible_to))) {
+      return true;
+    }
+    if (!await_visibility(*connection_, request.visible_to->file(), link_.stop())) return false;
+    visible_to_ = request.visible_to;
+    return true;
+  }
+
+  // Nothing if there is no such table. Inside a transaction, it then stays as shown.
+  std::optional<std::string> show_table(const TableName& name) {
+    const Access access = open_table(*connection_, name);
+    if (access == Access::missing) return std::nullopt;
+    if (access == Access::denied) {
+      throw Error{"this user may not SELECT from it, or it is gone",
+                  Fix{"GRANT SELECT ON " + quote_name(name) + " to this user"}};
+    }
+    return without_auto_increment(
+        connection_->query("SHOW CREATE TABLE " + quote_name(name)).at(0).at(1));
+  }
+
+  bool load_definition(const TableName& name) {
+    std::optional<std::string> shown = show_table(name);
+    if (!shown) return false;
+    if (name != table_.definition.name || *shown != shown_) {
+      table_ = read_table(*connection_, name);
+      shown_ = std::move(*shown);
+      is_in_zone_ = zone_use_of(shown_).affects_reads();
+    }
+    if (table_.key.empty()) {
+      throw Error{"it has no key", Fix{"give it a primary key, or a unique key that is NOT NULL"}};
+    }
+    return true;
+  }
+
+  // The scan ends at the last key that it has seen behind a barrier. Later ones come by the stream,
+  // so inserts cannot keep it going for ever.
+  static KeyRange plan(KeyOrder& order, const ChunkRequest& request, bool all_visible,
+                       const OnPlanned& on_planned) {
+    std::optional<KeyRange> left = order.range_of(request.cursor);
+    if (!left) {
+      log::warn("the key of {} has changed, so its scan starts again", request.table.text());
+      left.emplace();
+    }
+    if (!left->through && all_visible) left->through = order.last_key();
+    const std::optional<Key> end = order.key_at(*left, request.rows - 1);
+    if (!end || end == left->through) {
+      on_planned(std::nullopt);
+      return *left;
+    }
+    on_planned(order.cursor_of({end, left->through}));
+    return {left->after, end};
+  }
+
+  void select(const Selection& selection, const std::string& suffix, const SpooledChunk& chunk,
+              const std::function<void(const Fields&)>& use) {
+    const ApplicationZone zone{*connection_, is_in_zone_};
+    connection_->for_each_row(
+        "SELECT " + chunk.select_list(is_in_zone_) + selection.rows + selection.order + suffix,
+        use);
+  }
+
+  // A locking read waits for rows that are logged and not yet committed, so it needs no barrier.
+  // NOWAIT keeps it out of the application's deadlocks; it goes on from the last row that it got.
+  void select_under_locks(KeyOrder& order, KeyRange range, SpooledChunk& chunk) {
+    const Backoff fresh{std::chrono::milliseconds{2}, std::chrono::milliseconds{200}};
+    Deadline warn_at = Steady::now() + first_stall_warning;
+    for (Backoff backoff = fresh;;) {
+      const std::uint64_t before = chunk.rows;
+      try {
+        select_some_under_locks(order, range, chunk);
+        if (chunk.rows - before < rows_locked_at_once) return;
+        warn_at = Steady::now() + first_stall_warning;
+      } catch (const LockError&) {
+        if (chunk.rows != before) {
+          backoff = fresh;
+          warn_at = Steady::now() + first_stall_warning;
+        } else if (Steady::now() >= warn_at) {
+          warn_of_stall(table_.definition.name);
+          warn_at = Steady::now() + stall_warning_period;
+        }
+        sleep_for(backoff.next(), link_.stop());
+      }
+    }
+  }
+
+  void select_some_under_locks(KeyOrder& order, KeyRange& range, SpooledChunk& chunk) {
+    const ReadTransaction transaction{*connection_};
+    if (show_table(table_.definition.name) != shown_) {
+      throw TransientError{table_.definition.name.text() + " changed while it was being scanned"};
+    }
+    select(order.select(range, is_in_zone_),
+           fmt::format(" LIMIT {} {} NOWAIT", rows_locked_at_once,
+                       connection_->is_mariadb() ? "LOCK IN SHARE MODE" : "FOR SHARE"),
+           chunk, [&](const Fields& row) {
+             chunk.add(row);
+             Key& key = range.after.emplace();
+             for (const KeyPart& part : table_.key) key.emplace_back(row[part.column]);
+           });
+  }
+
+  ServerLink link_;
+  TableFilter filter_;
+  Connection* connection_ = nullptr;  // During `read`.
+  std::optional<Coordinate> visible_to_;
+  CatalogTable table_;
+  std::string shown_;
+  bool is_in_zone_ = false;  // It has a virtual column that depends on the time zone.
+  SchemaPtr last_schema_;
+};
+
+}  // namespace
+
+std::unique_ptr<Scanner> make_table_scanner(ServerLink link, TableFilter filter) {
+  return std::make_unique<TableScanner>(std::move(link), std::move(filter));
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "connectors/mysql/binlog/events/event.h"
+#include "connectors/mysql/client/variables.h"
+#include "feed/source.h"
+
+namespace tailrace::mysql {
+
+// Whether the binlog holds every row whole, and can be followed in `mode`. Failures stop a stream.
+[[nodiscard]] std::vector<Finding> check_logging(const Variables& settings, CoordinateMode mode);
+// What makes a stream safer, but is not needed for one.
+[[nodiscard]] std::vector<Finding> check_durability(const Variables& settings);
+[[nodiscard]] Finding check_metadata(const Variables& settings);
+// For a replica. `name` is that of the setting that makes it log what it applies.
+[[nodiscard]] Finding check_relay_setting(const Variables& settings, const std::string& name);
+
+// As Source::retention.
+[[nodiscard]] std::optional<Duration> known_retention(const Variables& settings);
+
+}  // namespace tailrace::mysql

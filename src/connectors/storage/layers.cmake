@@ -1,0 +1,1 @@
+tailrace_layer(connectors/storage USES format LIBRARIES OpenSSL::Crypto pugixml::pugixml)

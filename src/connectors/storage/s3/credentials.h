@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <string_view>
+
+#include "base/text/time_text.h"
+
+namespace tailrace {
+
+struct Credentials {
+  std::string key_id;
+  std::string secret;
+  std::string session_token;  // Or empty.
+  std::optional<WallTime> expiration;
+  std::string origin;  // For messages, like "the sink URI".
+
+  friend bool operator==(const Credentials&, const Credentials&) = default;
+};
+
+// Throws UsageError unless the key id and the secret are both there and can go in a header.
+void check_credentials(const Credentials& credentials);
+
+// The first of: the AWS_* variables, and the profile's keys or credential_process in the shared
+// files. Throws Error, or what `run_credential_process` does.
+[[nodiscard]] Credentials find_implicit_credentials(const std::stop_token& stop);
+
+// The credentials for each request of one client.
+class CredentialSource {
+ public:
+  // Without `specified`, looks for implicit ones when first asked.
+  CredentialSource(std::optional<Credentials> specified, std::stop_token stop);
+
+  // Fetches new ones ahead of their expiration.
+  [[nodiscard]] const Credentials& current();
+  // For when the server has refused them. Returns whether there are others to try.
+  [[nodiscard]] bool renew();
+
+ private:
+  void fetch();
+
+  bool implicit_;
+  std::optional<Credentials> credentials_;
+  std::optional<WallTime> renew_at_;
+  std::stop_token stop_;
+};
+
+// Empty if it is not set.
+[[nodiscard]] std::string environment_variable(const char* name);
+
+}  // namespace tailrace

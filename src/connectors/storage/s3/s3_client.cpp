@@ -1,0 +1,105 @@
+#include "connectors/storage/s3/s3_client.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "connectors/storage/s3/sigv4.h"
+
+namespace tailrace {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string url_of(const S3Settings& settings, const S3Request& request) {
+  std::string url = settings.bucket_url + "/" + percent_encode(request.key, "/");
+  char separator = '?';
+  for (const auto& [name, value] : request.query) {
+    url += fmt::format("{}{}={}", std::exchange(separator, '&'), name, percent_encode(value));
+  }
+  return url;
+}
+
+}  // namespace
+
+S3Client::S3Client(S3Settings settings, const std::stop_token& stop)
+    : settings_{std::move(settings)},
+      stop_{stop},
+      credentials_{settings_.credentials, stop},
+      http_{stop, {.ca_file = environment_variable("AWS_CA_BUNDLE")}} {}
+
+S3Reply S3Client::send(const S3Request& request) {
+  const Deadline deadline = Steady::now() + patience_.retrying;
+  Backoff backoff{50ms, 2s};
+  bool renewed = false;
+  for (int earlier_tries = 0;; ++earlier_tries) {
+    try {
+      S3Reply reply = send_once(request);
+      reply.http.times_sent += earlier_tries;
+      const bool has_new_keys =
+          reply.refuses_credentials() && !std::exchange(renewed, true) && credentials_.renew();
+      if (!has_new_keys) return reply;
+    } catch (const TransientError&) {
+      if (Steady::now() >= deadline) {
+        // The run ends here, and its clearing up should not wait as long again.
+        patience_ = {.retrying = 0s, .silence = 2s};
+        throw;
+      }
+      sleep_for(backoff.next(), stop_);
+    }
+  }
+}
+
+S3Reply S3Client::call(const S3Request& request) {
+  S3Reply reply = send(request);
+  if (!reply.ok()) throw_refusal(request, reply);
+  return reply;
+}
+
+void S3Client::throw_refusal(const S3Request& request, const S3Reply& reply) {
+  const Credentials& used = credentials_.current();
+  throw Error{failure(request, reply.summary(used)), reply.fix(settings_, used)};
+}
+
+std::string S3Client::place_of(std::string_view key) const {
+  return fmt::format("s3://{}/{}", settings_.bucket, key);
+}
+
+S3Reply S3Client::send_once(const S3Request& request) {
+  const Credentials& used = credentials_.current();
+  HttpRequest http{.method = request.method,
+                   .url = url_of(settings_, request),
+                   .headers = request.headers,
+                   .body = request.body,
+                   .timeout = patience_.silence};
+  sign_for_s3(http, used, settings_.region, std::chrono::system_clock::now());
+
+  const std::string check_endpoint = "check that an S3 server answers at " + settings_.endpoint +
+                                     " (AWS_ENDPOINT and AWS_REGION choose it)";
+  HttpResponse response;
+  try {
+    response = http_.send(http);
+  } catch (const TransientError& error) {
+    throw TransientError{failure(request, error.what()), Fix{check_endpoint}};
+  } catch (const Error& error) {
+    throw Error{failure(request, error.what()),
+                Fix{check_endpoint + "; for a private authority's certificate, set AWS_CA_BUNDLE"}};
+  }
+  S3Reply reply{std::move(response)};
+  if (reply.worth_retrying()) {
+    throw TransientError{failure(request, reply.summary(used)), reply.fix(settings_, used)};
+  }
+  // S3 sends its 200 before it knows the outcome, so only the whole document proves success.
+  if (reply.ok() && !request.answer.empty() && reply.root != request.answer) {
+    throw TransientError{failure(request, "the answer is not S3's, or was cut short"),
+                         Fix{check_endpoint}};
+  }
+  return reply;
+}
+
+std::string S3Client::failure(const S3Request& request, std::string_view cause) const {
+  return fmt::format("cannot {} {}: {}", request.action, place_of(request.key), cause);
+}
+
+}  // namespace tailrace

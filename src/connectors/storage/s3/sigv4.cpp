@@ -1,0 +1,73 @@
+#include "connectors/storage/s3/sigv4.h"
+
+#include <fmt/core.h>
+#include <openssl/hmac.h>
+
+#include <openssl/sha.h>
+#include <algorithm>
+#include <vector>
+
+#include "base/digest.h"
+#include "base/text/text.h"
+#include "change/timestamp.h"
+
+namespace tailrace {
+namespace {
+
+std::string hmac(Bytes key, Bytes text) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+       reinterpret_cast<const unsigned char*>(text.data()), text.size(),
+       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
+  return digest;
+}
+
+struct UrlParts {
+  std::string_view host, path, query;
+};
+
+UrlParts split_url(std::string_view url) {
+  url.remove_prefix(url.find("://") + 3);
+  const std::size_t path = url.find('/');
+  const std::size_t mark = std::min(url.find('?'), url.size());
+  return {url.substr(0, path), url.substr(path, mark - path),
+          url.substr(std::min(mark + 1, url.size()))};
+}
+
+}  // namespace
+
+void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::string_view region,
+                 WallTime now) {
+  const std::string digits = Timestamp{now}.sortable_text();
+  const std::string date = digits.substr(0, 8);
+  const std::string time = date + "T" + digits.substr(8, 6) + "Z";
+  const UrlParts url = split_url(request.url);
+  const std::string body_hash = sha256_hex(request.body);
+
+  HttpHeaders& headers = request.headers;
+  headers["host"] = url.host;
+  headers["x-amz-content-sha256"] = body_hash;
+  headers["x-amz-date"] = time;
+  if (!credentials.session_token.empty())
+    headers["x-amz-security-token"] = credentials.session_token;
+
+  std::string header_lines;
+  std::vector<std::string> names;
+  for (const auto& [name, value] : headers) {
+    header_lines += fmt::format("{}:{}\n", name, value);
+    names.push_back(name);
+  }
+  const std::string signed_names = join(names, ";");
+  const std::string canonical = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", request.method, url.path,
+                                            url.query, header_lines, signed_names, body_hash);
+  const std::string scope = fmt::format("{}/{}/s3/aws4_request", date, region);
+  std::string key = "AWS4" + credentials.secret;
+  for (const std::string_view part : split(scope, '/')) key = hmac(key, part);
+  const std::string signature =
+      hmac(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256_hex(canonical)));
+  headers["authorization"] =
+      fmt::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
+                  credentials.key_id, scope, signed_names, to_hex(signature));
+}
+
+}  // namespace tailrace

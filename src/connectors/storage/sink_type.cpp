@@ -1,0 +1,106 @@
+// Files and S3 as a kind of sink: their URIs and options.
+#include <algorithm>
+#include <filesystem>
+
+#include "base/net/uri_parameters.h"
+#include "base/text/text.h"
+#include "connectors/storage/local/local_store.h"
+#include "connectors/storage/s3/s3_settings.h"
+#include "connectors/storage/s3/s3_store.h"
+#include "connectors/storage/storage_sink.h"
+#include "feed/sink_type.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::string_view storage_title = "files or S3";
+
+constexpr OptionRule<StorageSettings> storage_rules[] = {
+    {{"compression"},
+     read_word<&StorageSettings::compression, compression_names>,
+     spell_word<&StorageSettings::compression, compression_names>},
+};
+
+auto plan_for(const StorageSettings& of_uri,
+              const std::function<std::unique_ptr<ObjectStore>(const std::stop_token&)>& connect) {
+  return [=](const OptionList& given, FeedOptions& feed) {
+    StorageSettings settings = of_uri;
+    read_options(storage_rules, given, settings);
+    MessageShape shape = read_shape(given, feed);
+    shape.put_key_in_value(storage_title);
+    feed.sink.keeps_output = true;
+    return SinkPlan{[=](const std::stop_token& stop) {
+                      return make_storage_sink(connect(stop), settings, shape);
+                    },
+                    shape.spelled(spell_options(storage_rules, settings))};
+  };
+}
+
+namespace fs = std::filesystem;
+
+bool has_login_or_port(const Url& url) { return !url.user.empty() || url.password || url.port; }
+
+SinkAddress folder_address(Url url, const fs::path& path) {
+  refuse_unknown_parameters(url, storage_parameters, "file sink");
+  const fs::path folder = (fs::absolute(path) / "").lexically_normal().parent_path();
+  SinkAddress address{
+      .redacted = redacted_uri(url), .identity = "file://" + folder.string(), .folder = folder};
+  address.plan =
+      plan_for(take_storage_settings(url), [folder](auto&) { return make_local_store(folder); });
+  return address;
+}
+
+SinkAddress file_address(const Url& url) {
+  const bool here = url.host.empty() || equal_ignoring_case(url.host, "localhost");
+  if (!here || has_login_or_port(url) || url.path.empty()) {
+    throw UsageError{"a file:// sink needs a full path, so its URI starts with three slashes",
+                     Fix{"write it like file:///var/lib/feeds/orders"}};
+  }
+  return folder_address(url, url.path);
+}
+
+SinkAddress nodelocal_address(const Url& url, std::string_view external_io_dir) {
+  if ((url.host != "1" && url.host != "self") || has_login_or_port(url)) {
+    throw UsageError{"a nodelocal:// sink must name node 1, the only one",
+                     Fix{"write it like nodelocal://1/orders"}};
+  }
+  if (std::ranges::count(split(url.path, '/'), "..") != 0) {
+    throw UsageError{"the folder of a nodelocal:// sink cannot hold `..`",
+                     Fix{"use file:///full/path for a folder elsewhere"}};
+  }
+  return folder_address(url, fs::path{external_io_dir} / fs::path{url.path}.relative_path());
+}
+
+SinkAddress s3_address(const Url& url) {
+  Url rest = url;
+  const S3Settings s3 = take_s3_settings(rest);
+  const StorageSettings storage = take_storage_settings(rest);
+  std::string identity = fmt::format("s3://{}/{}", s3.bucket, percent_encode(s3.prefix, "/"));
+  if (!s3.service.empty()) identity += " at " + s3.service;
+  SinkAddress address{.redacted = redacted_uri(url, s3_secret_parameters),
+                      .identity = std::move(identity)};
+  address.plan = plan_for(storage, std::bind_front(make_s3_store, s3));
+  if (!s3.credentials && !s3.is_amazon) {
+    // Unless the bucket is in the path, it is part of the host.
+    address.implicit_auth_endpoint = s3.is_path_style ? s3.endpoint : s3.bucket_url;
+  }
+  return address;
+}
+
+SinkAddress storage_address(const SinkUri& uri) {
+  const Url url = parse_url(uri.text, "the sink URI");
+  if (url.scheme == "file") return file_address(url);
+  return url.scheme == "nodelocal" ? nodelocal_address(url, uri.external_io_dir) : s3_address(url);
+}
+
+}  // namespace
+
+SinkType storage_sink_type() {
+  return {storage_title,
+          {"file", "nodelocal", "s3", "experimental-s3"},
+          "file:///folder, nodelocal://1/folder, s3://bucket/prefix",
+          option_names(storage_rules, shape_options()),
+          storage_address};
+}
+
+}  // namespace tailrace

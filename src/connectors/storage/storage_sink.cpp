@@ -1,0 +1,242 @@
+#include "connectors/storage/storage_sink.h"
+
+#include <fmt/core.h>
+
+#include <cassert>
+#include <optional>
+#include <utility>
+
+#include "base/crash_point.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "change/gap.h"
+#include "connectors/storage/file_batch.h"
+#include "connectors/storage/notes.h"
+#include "connectors/storage/output_search.h"
+
+// A commit stages its files out of sight, stores the checkpoint, and then publishes them.
+//
+// Exactly once:
+//   1. A file is published only after a checkpoint that lists it as pending is stored. So what
+//      follows the checkpoint, which the feed will write again, has never been visible.
+//   2. A file is whole and durable before a checkpoint lists it, and leaves that list only when it
+//      is durably published. So what precedes the checkpoint is visible or can be made so. If the
+//      store has lost it, we stop.
+//   3. Publishing consumes the staged file, so doing it again shows nothing again.
+//   4. Only what no checkpoint can list is discarded: by recovery, what lower epochs staged, once
+//      the list is published (the CheckpointStore refuses their checkpoints by then); by a run that
+//      ends, its own files, unless it has offered them to the CheckpointStore, whose failure may
+//      hide a success.
+//   5. Whatever is staged can be found again: the store lists it, or its name was noted first.
+//
+// Order. Let C be the last checkpoint's clock and D the next one's; D > C if there are files.
+//   6. The commit's data files are named for C + 1 tick, and its .RESOLVED file for D. As
+//      C + 1 <= D < D + 1, and `-` sorts before `.`, the data sorts before that marker, and both
+//      before the next commit's files, whichever run writes those. Partition folders are a prefix
+//      of the same time, and their format cannot change.
+//   7. A commit's names come from one run, so they first differ in the counter. That rises with
+//      each file opened, and a topic has one open file at a time. So names give a topic's order.
+//   8. Files are published in name order, and a commit's before the next one starts. So a reader
+//      that has seen a name never finds a new one before it.
+namespace tailrace {
+namespace {
+
+// The list of a commit's files is held in memory, and S3's is stored again as it grows.
+constexpr std::size_t files_worth_a_commit = 1000;
+
+class StorageSink final : public MessageSink {
+ public:
+  StorageSink(std::unique_ptr<ObjectStore> store, StorageSettings settings, MessageShape shape)
+      : MessageSink{std::move(shape), Keys::in_value},
+        store_{std::move(store)},
+        settings_{std::move(settings)} {}
+
+  ~StorageSink() override {
+    if (!has_uncommitted_files_) return;
+    try {
+      store_->discard(epoch_, notes_.begun);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): recovery tries again.
+    }
+  }
+
+  void probe() override {
+    try {
+      store_->probe();
+    } catch (const TransientError& error) {
+      throw Error{error.what(), error.fix()};
+    }
+  }
+
+  std::optional<std::string> find_output(const NewFeed& feed) override {
+    return find_data_file(*store_, feed);
+  }
+
+  Timestamp least_clock(const NewFeed& feed) override { return latest_name_time(*store_, feed); }
+
+  void recover(const SinkRun& run) override {
+    checkpoints_ = run.store;
+    epoch_ = run.epoch;
+    notes_ = StorageNotes::parse(run.notes);
+    refuse_new_partition_format();
+    store_->begin_run(run.job_id, run.epoch);
+    finish_last_commit(run.accept_loss);
+    discard_earlier_runs();
+
+    const Codec codec = codec_for(settings_.compression);
+    names_.emplace(settings_.partition_format,
+                   fmt::format("{}{}", shape().type().extension, codec.extension), run.epoch);
+    batch_.emplace(*store_, *names_, settings_, codec, [this](auto names) { record(names); });
+    move_clock(run.clock);
+  }
+
+  void send(const Message& message) override { batch_->write(message); }
+
+  [[nodiscard]] bool wants_commit() const override {
+    return batch_ && batch_->closed_files() >= files_worth_a_commit;
+  }
+
+  void commit_messages(const Commit& commit, Bytes resolved) override {
+    notes_.pending = batch_->finish();
+    if (!resolved.empty()) {
+      notes_.resolved = {names_->resolved_name(commit.clock), std::string{resolved}};
+    }
+    if (has_unpublished_files()) {
+      assert(commit.clock > clock_);
+      deliver(commit.checkpoint);
+    } else {
+      assert(commit.clock >= clock_);
+      checkpoints_->save_checkpoint(commit.checkpoint, notes_.bytes());
+    }
+    move_clock(commit.clock);
+  }
+
+ private:
+  [[nodiscard]] bool has_unpublished_files() const {
+    return !notes_.pending.empty() || notes_.resolved;
+  }
+
+  void move_clock(Timestamp clock) {
+    clock_ = clock;
+    names_->follow(clock);
+  }
+
+  void record(std::span<const std::string> names) {
+    has_uncommitted_files_ = true;
+    if (store_->traits().needs_names) {
+      notes_.begun.insert(notes_.begun.end(), names.begin(), names.end());
+      checkpoints_->save_notes(notes_.bytes());
+    }
+    crash_point("file-recorded");
+  }
+
+  void deliver(Bytes checkpoint) {
+    store_->sync();
+    crash_point("before-checkpoint");
+    has_uncommitted_files_ = false;
+    notes_.begun.clear();
+    notes_.partition_format = settings_.partition_format;
+    checkpoints_->save_checkpoint(checkpoint, notes_.bytes());
+    crash_point("after-checkpoint");
+    publish_pending(false, "after-first-publish");
+    crash_point("after-publish");
+    forget_pending();
+  }
+
+  void publish_pending(bool accept_loss, std::string_view crash_point_after_each) {
+    std::size_t later_files = notes_.pending.size();
+    for (const StagedFile& file : notes_.pending) {
+      publish(file, --later_files, accept_loss);
+      crash_point(crash_point_after_each);
+    }
+    store_->sync();
+    if (!notes_.resolved) return;
+    // A marker is written from the notes, so it cannot be lost. Its name says all that it holds,
+    // so one that is already there will do.
+    store_->put(notes_.resolved->name, notes_.resolved->contents);
+    crash_point(crash_point_after_each);
+    store_->sync();
+  }
+
+  void publish(const StagedFile& file, std::size_t later_files, bool accept_loss) {
+    const ObjectStore::Outcome outcome = store_->publish(file);
+    if (outcome == ObjectStore::Outcome::published) return;
+    const std::string place = store_->place_of(file.name);
+    if (outcome == ObjectStore::Outcome::taken) {
+      throw Error{
+          fmt::format("cannot publish {}: a file that this feed did not write has that name",
+                      place),
+          Fix{"move that file away, then resume the feed"}};
+    }
+    if (!accept_loss) {
+      const std::string others =
+          later_files == 0 ? ""
+                           : fmt::format(
+                                 "; up to {} more of that commit's files may be lost too, "
+                                 "and a skip goes on without each that is",
+                                 later_files);
+      throw GapError{GapError::Kind::lost_output,
+                     fmt::format("{} is lost: the checkpoint counts it as delivered, but it is "
+                                 "neither staged nor published (an unfinished upload may have "
+                                 "expired, or a consumer took the file just as the feed stopped){}",
+                                 place, others),
+                     Fix{"rescan the tables, or skip if the file is not needed"}};
+    }
+    log::warn("going on without {}", place);
+  }
+
+  // From here on a consumer may move or delete the files without that looking like a loss.
+  void forget_pending() {
+    notes_.pending.clear();
+    notes_.resolved.reset();
+    checkpoints_->save_notes(notes_.bytes());
+  }
+
+  void finish_last_commit(bool accept_loss) {
+    if (!has_unpublished_files()) return;
+    publish_pending(accept_loss, "during-recovery");
+    if (accept_loss && store_->traits().needs_names) {
+      // Part of a lost file may still be staged.
+      for (const StagedFile& file : notes_.pending) notes_.begun.push_back(file.name);
+    }
+    forget_pending();
+  }
+
+  void discard_earlier_runs() {
+    const bool found = epoch_ > 0 && store_->discard(epoch_ - 1, notes_.begun);
+    if (found || !notes_.begun.empty()) crash_point("during-recovery");
+    if (notes_.begun.empty()) return;
+    notes_.begun.clear();
+    checkpoints_->save_notes(notes_.bytes());
+  }
+
+  void refuse_new_partition_format() const {
+    const std::string& used = notes_.partition_format;
+    if (used.empty() || used == settings_.partition_format) return;
+    throw Error{fmt::format("this feed has written files with partition_format={}, and names with "
+                            "partition_format={} would not sort in order with those",
+                            used, settings_.partition_format),
+                Fix{fmt::format("keep partition_format={}, or use another folder", used)}};
+  }
+
+  std::unique_ptr<ObjectStore> store_;
+  StorageSettings settings_;
+
+  // Set by `recover`.
+  CheckpointStore* checkpoints_ = nullptr;
+  std::uint64_t epoch_ = 0;
+  Timestamp clock_;
+  StorageNotes notes_;
+  std::optional<FileNames> names_;
+  std::optional<FileBatch> batch_;
+  bool has_uncommitted_files_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<MessageSink> make_storage_sink(std::unique_ptr<ObjectStore> store,
+                                               const StorageSettings& settings,
+                                               const MessageShape& shape) {
+  return std::make_unique<StorageSink>(std::move(store), settings, shape);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,1 @@
+tailrace_layer(connectors/webhook USES format)

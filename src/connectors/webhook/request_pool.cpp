@@ -1,0 +1,120 @@
+#include "connectors/webhook/request_pool.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text/text.h"
+#include "base/text/time_text.h"
+
+namespace tailrace {
+namespace {
+
+constexpr Duration longest_backoff = std::chrono::seconds{30};
+constexpr Duration longest_quiet_time = std::chrono::hours{1};
+// Even under `"Max": "inf"`, a refusal that has lasted this long pauses the feed.
+constexpr std::uint64_t most_refusals = 4;
+
+HttpHeaders headers_for(const WebhookOptions& options) {
+  HttpHeaders headers{{"content-type", std::string{options.shape.type().content_type}}};
+  for (const auto& [name, value] : options.extra_headers) headers[lower_case(name)] = value;
+  if (!options.authorization.empty()) headers["authorization"] = options.authorization;
+  if (options.compression != Compression::none) {
+    headers["content-encoding"] = headers["accept-encoding"] =
+        options.compression == Compression::gzip ? "gzip" : "zstd";
+  }
+  return headers;
+}
+
+bool is_refusal(int status) { return status < 500 && status != 408 && status != 429; }
+
+Fix fix_for_refusal(int status) {
+  if (status < 400) return {"redirects are not followed; give the final URL as the sink"};
+  if (status == 401 || status == 403) return {"check webhook_auth_header and extra_headers"};
+  if (status == 413)
+    return {"raise the receiver's limit, or lower Flush.Bytes in webhook_sink_config"};
+  return {"check the sink's path, and look in the receiver's log"};
+}
+
+}  // namespace
+
+RequestPool::RequestPool(const Receiver& receiver, const WebhookOptions& options,
+                         const std::stop_token& stop)
+    : receiver_{receiver},
+      options_{options},
+      headers_{headers_for(options)},
+      on_stop_{stop, [closing = pool_.closing()] { closing.request_stop(); }} {
+  stop_ = pool_.closing().get_token();
+}
+
+void RequestPool::send(Request request) {
+  const auto is_out = [&](std::uint64_t key) { return keys_out_.contains(key); };
+  pool_.wait([&] { return out_ < count && std::ranges::none_of(request.keys, is_out); });
+  pool_.update([&] {
+    keys_out_.insert(request.keys.begin(), request.keys.end());
+    ++out_;
+  });
+  pool_.post([this, own = std::move(request)](unsigned worker) {
+    std::optional<HttpClient>& client = clients_.at(worker);
+    if (!client) client.emplace(stop_, receiver_.tls);
+    deliver(*client, codec_for(options_.compression).start()->compress(own.body, true));
+    pool_.update([&] {
+      for (const std::uint64_t key : own.keys) keys_out_.erase(key);
+      --out_;
+    });
+  });
+}
+
+bool RequestPool::is_any_out() {
+  return !pool_.wait([&] { return out_ == 0; }, Deadline{});
+}
+
+void RequestPool::drain() {
+  pool_.wait([&] { return out_ == 0; });
+}
+
+void RequestPool::deliver(HttpClient& client, Bytes body) {
+  const std::string place = "the webhook at " + receiver_.name;
+  Backoff backoff{options_.backoff, std::max(options_.backoff, longest_backoff)};
+  for (std::uint64_t retries = 0, refusals = 0;; ++retries) {
+    await_quiet_time();
+    std::string trouble;
+    try {
+      const HttpResponse response = client.send({.method = "POST",
+                                                 .url = receiver_.url,
+                                                 .headers = headers_,
+                                                 .body = body,
+                                                 .timeout = options_.client_timeout,
+                                                 .wants_body = false});
+      if (response.status / 100 == 2) return;
+      trouble = fmt::format("{} answers {}", place, response.status);
+      refusals = is_refusal(response.status) ? refusals + 1 : 0;
+      if (refusals > std::min(options_.max_retries, most_refusals - 1)) {
+        throw Error{trouble, fix_for_refusal(response.status)};
+      }
+      const Deadline until = Steady::now() + std::min(retry_after(response), longest_quiet_time);
+      pool_.update([&] { quiet_until_ = std::max(quiet_until_, until); });
+    } catch (const TransientError& error) {
+      trouble = fmt::format("cannot reach {}: {}", place, error.what());
+    } catch (const HttpUntrusted& error) {
+      throw Error{fmt::format("{} is not trusted: {}", place, error.what()),
+                  Fix{"give its authority as ca_cert"}};
+    }
+    if (retries >= options_.max_retries) {
+      await_quiet_time();
+      throw TransientError{trouble, Fix{"check the receiver, and webhook_client_timeout"}};
+    }
+    const Duration wait = backoff.next();
+    log::warn("{}; sending again", trouble);
+    sleep_for(wait, stop_);
+  }
+}
+
+void RequestPool::await_quiet_time() {
+  Duration wait{};
+  pool_.update([&] { wait = quiet_until_ - Steady::now(); });
+  if (wait > Duration{}) sleep_for(wait, stop_);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <unordered_set>
+#include <vector>
+
+#include "base/io/compressor.h"
+#include "base/net/http_client.h"
+#include "base/workers/worker_pool.h"
+#include "format/flush_limits.h"
+#include "format/message.h"
+
+namespace tailrace {
+
+struct Receiver {
+  std::string url;   // May hold a secret.
+  std::string name;  // For messages.
+  TlsSettings tls;
+};
+
+struct WebhookOptions {
+  MessageShape shape;
+  Compression compression = Compression::none;
+  std::map<std::string, std::string> extra_headers;
+  std::string authorization;
+  Duration client_timeout = std::chrono::seconds{3};
+  // From webhook_sink_config.
+  FlushLimits flush{.messages = 1000, .bytes = 1 << 20};
+  std::uint64_t max_retries = 3;
+  Duration backoff = std::chrono::milliseconds{500};
+};
+
+struct Request {
+  std::string body;
+  std::vector<std::uint64_t> keys;  // Hashes. A collision only costs a wait.
+};
+
+// Posts requests to a receiver on threads of their own, and tries each again until it is taken. Two
+// that share a key are never on their way together. Used from one thread. Once a request has failed
+// for good, calls throw its error.
+class RequestPool {
+ public:
+  static constexpr std::size_t count = 4;
+
+  // `receiver` and `options` outlive this.
+  RequestPool(const Receiver& receiver, const WebhookOptions& options, const std::stop_token& stop);
+
+  // Waits for a free worker, and for the earlier requests with any of its keys.
+  void send(Request request);
+  [[nodiscard]] bool is_any_out();
+  // Waits until every request has been taken.
+  void drain();
+
+ private:
+  void deliver(HttpClient& client, Bytes body);
+  void await_quiet_time();
+
+  const Receiver& receiver_;
+  const WebhookOptions& options_;
+  HttpHeaders headers_;
+  std::array<std::optional<HttpClient>, count> clients_;  // One for each worker.
+
+  // Under the pool's lock.
+  std::size_t out_ = 0;  // Waiting or on their way.
+  std::unordered_set<std::uint64_t> keys_out_;
+  Deadline quiet_until_;  // As the receiver has asked.
+
+  std::stop_token stop_;  // At the feed's stop, or as the pool closes.
+  WorkerPool pool_{count};
+  std::stop_callback<std::function<void()>> on_stop_;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,112 @@
+#include "connectors/webhook/webhook_sink.h"
+
+#include <fmt/core.h>
+
+#include "base/crash_point.h"
+
+namespace tailrace {
+namespace {
+
+// Whatever the limits say, so that memory stays bounded.
+constexpr std::size_t largest_batch_bytes = 16 << 20;
+
+class WebhookSink final : public MessageSink {
+ public:
+  WebhookSink(Receiver receiver, WebhookOptions options, const std::stop_token& stop)
+      : MessageSink{options.shape, Keys::apart},
+        receiver_{std::move(receiver)},
+        options_{std::move(options)},
+        stop_{stop},
+        requests_{receiver_, options_, stop} {}
+
+  // A request would be taken for a delivery, so it only connects.
+  void probe() override try {
+    std::ignore = HttpClient{stop_, receiver_.tls}.send({.method = "GET",
+                                                         .url = receiver_.url,
+                                                         .timeout = options_.client_timeout,
+                                                         .only_connects = true});
+  } catch (const Error& error) {
+    throw Error{
+        fmt::format("cannot connect to the webhook at {}: {}", receiver_.name, error.what()),
+        Fix{"check its address and that it is up; give a private authority as ca_cert"}};
+  }
+
+  void recover(const SinkRun& run) override { checkpoints_ = run.store; }
+
+  void send(const Message& message) override {
+    if (!message.is_row) drain();
+    const bool is_first = open_.keys.empty();
+    if (is_first) due_ = Steady::now() + limits().frequency;
+    if (is_json()) open_.body += is_first ? R"({"payload":[)" : ",";
+    open_.body += message.value;
+    if (!is_json()) open_.body += '\n';
+    const std::hash<Bytes> hash;
+    open_.keys.push_back(hash(message.topic) * 31 + hash(message.key));
+    if (!message.is_row) {
+      drain();
+    } else if (is_full() || (limits().frequency != Duration{} && Steady::now() >= due_)) {
+      send_open();
+    }
+  }
+
+  // While a request is out, the next batch may as well grow.
+  Deadline poll() override {
+    const bool is_busy = requests_.is_any_out();
+    if (Steady::now() >= due_) {
+      if (!is_busy || limits().frequency != Duration{}) send_open();
+      due_ = Steady::now() + std::chrono::milliseconds{5};
+    }
+    return open_.keys.empty() ? Deadline::max() : due_;
+  }
+
+  // `resolved` follows the checkpoint, so that no replay can come after it.
+  void commit_messages(const Commit& commit, Bytes resolved) override {
+    drain();
+    crash_point("before-checkpoint");
+    checkpoints_->save_checkpoint(commit.checkpoint, "");
+    crash_point("after-checkpoint");
+    if (resolved.empty()) return;
+    requests_.send({.body = std::string{resolved}});
+    requests_.drain();
+  }
+
+ private:
+  [[nodiscard]] const FlushLimits& limits() const { return options_.flush; }
+  [[nodiscard]] bool is_json() const { return shape().format == "json"; }
+
+  [[nodiscard]] bool is_full() const {
+    const auto reaches = [](std::size_t size, std::uint64_t limit) {
+      return limit != 0 && size >= limit;
+    };
+    return reaches(open_.keys.size(), limits().messages) ||
+           reaches(open_.body.size(), limits().bytes) || open_.body.size() >= largest_batch_bytes;
+  }
+
+  void send_open() {
+    if (open_.keys.empty()) return;
+    if (is_json()) open_.body += fmt::format(R"(],"length":{}}})", open_.keys.size());
+    requests_.send(std::exchange(open_, {}));
+  }
+
+  void drain() {
+    send_open();
+    requests_.drain();
+  }
+
+  Receiver receiver_;
+  WebhookOptions options_;
+  std::stop_token stop_;
+  RequestPool requests_;
+  CheckpointStore* checkpoints_ = nullptr;
+  Request open_;
+  Deadline due_;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> make_webhook_sink(const Receiver& receiver, const WebhookOptions& options,
+                                        const std::stop_token& stop) {
+  return std::make_unique<WebhookSink>(receiver, options, stop);
+}
+
+}  // namespace tailrace

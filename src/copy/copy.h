@@ -1,0 +1,24 @@
+#pragma once
+
+#include "copy/copy_options.h"
+#include "sql/result.h"
+
+namespace tailrace::migrate {
+
+// Copies, follows, verifies and cuts over; or goes on with that. Returns after the cutover, or at a
+// stop unless it was to cut over by itself. Throws FeedPaused, or another Error.
+void copy_tables(CopyOptions options, const std::stop_token& stop);
+
+// Makes every check of a copy, writes nothing, and says what would be done with each table.
+[[nodiscard]] Result plan_copy(CopyOptions options, const std::stop_token& stop);
+
+// From a source that has been prepared. Throws Error if there are none.
+[[nodiscard]] std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source);
+
+// Throws Error if a wildcard may match a table that the user cannot list, and so cannot verify.
+void require_all_visible(TableFilter filter, Source& source);
+
+// The same for the same tables and renames, whatever the servers' addresses.
+[[nodiscard]] std::string identity_of(const TableMove& move);
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <unordered_set>
+
+#include "copy/copy_options.h"
+
+namespace tailrace::migrate {
+
+// Sits beside a copy's sink: remembers which keys have changed since they were verified, and holds
+// the feed back while a replica lags. Safe from any thread.
+class CopyWatch final : public mysql::SinkObserver {
+ public:
+  using Keys = std::unordered_set<std::string>;
+
+  // `options` outlives it.
+  explicit CopyWatch(const CopyOptions& options) : options_{options} {}
+
+  // From now on, the table's changed keys are remembered.
+  void track(const TableName& table);
+  // False also once it has been reloaded, or has had more changes than are remembered.
+  [[nodiscard]] bool is_tracked(const TableName& table) const;
+  [[nodiscard]] Keys take_changed(const TableName& table);
+  [[nodiscard]] bool has_changed(const TableName& table, const std::string& key) const;
+  // It is tracked, and has no changed keys to take.
+  [[nodiscard]] bool is_quiet(const TableName& table) const;
+  // The changed keys should be taken soon.
+  [[nodiscard]] bool is_filling_up() const;
+  // Rises with every change.
+  [[nodiscard]] std::uint64_t changes() const { return changes_; }
+
+  // Throws Error if the replica's lag cannot be read.
+  void check_replica(const std::stop_token& stop);
+  std::atomic<bool> may_throttle = true;
+  std::atomic<bool> is_throttled = false;
+
+  void note_change(const TableName& table, std::string_view key) override;
+  void note_reload(const TableName& table) override;
+  void after_commit(const std::stop_token& stop) override;
+
+ private:
+  [[nodiscard]] bool is_replica_behind(const std::stop_token& stop);
+
+  const CopyOptions& options_;
+  mutable std::mutex mutex_;
+  std::map<TableName, Keys> changed_;
+  std::size_t remembered_ = 0;
+  std::atomic<std::uint64_t> changes_ = 0;
+
+  std::unique_ptr<mysql::Connection> replica_;
+  Deadline next_lag_check_;
+};
+
+// A row for each channel, with MySQL's newer names for the columns. Empty on a primary.
+[[nodiscard]] std::vector<std::map<std::string, std::string>> replica_status(
+    mysql::Connection& server);
+
+}  // namespace tailrace::migrate

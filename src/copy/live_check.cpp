@@ -1,0 +1,218 @@
+#include "copy/live_check.h"
+
+#include "base/log.h"
+#include "base/text/text.h"
+#include "connectors/mysql/source/scan/barrier.h"
+#include "connectors/mysql/source/server_link.h"
+#include "copy/table_state.h"
+#include "copy/verify/verify.h"
+
+// A table is tracked before it is compared. So each key either was equal when its range was read
+// and has not changed since, or is looked at again. And a key that differs although the feed has
+// not changed it, from before the look until after the target caught up, really differs.
+namespace tailrace::migrate {
+namespace {
+
+constexpr std::size_t most_doubtful_keys = 200'000;
+constexpr Duration catch_up_wait = std::chrono::seconds{1};
+
+// While it lives, the session sees what other transactions have not committed.
+class DirtyReads {
+ public:
+  explicit DirtyReads(mysql::Connection& connection) : connection_{connection} {
+    connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ UNCOMMITTED");
+  }
+  DirtyReads(const DirtyReads&) = delete;
+  DirtyReads& operator=(const DirtyReads&) = delete;
+  ~DirtyReads() {
+    try {
+      connection_.execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    } catch (const std::exception&) {
+      connection_.interrupt();  // So that it is replaced.
+    }
+  }
+
+ private:
+  mysql::Connection& connection_;
+};
+
+}  // namespace
+
+Fix mend_the_target() {
+  return {
+      "see that nothing else writes to the target, and mend the rows with tailrace verify --repair "
+      "--delete-extra"};
+}
+
+bool LiveCheck::catch_up(Deadline deadline) {
+  caught_up_to_ = mysql::log_end(sides_.source());
+  return waiters_.await(Coordinate{caught_up_to_}, deadline, sides_.stop()).has_value();
+}
+
+bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
+  std::erase_if(tables_, [&](const auto& entry) {
+    return !watch_.is_tracked(entry.first) || !std::ranges::binary_search(loaded, entry.first);
+  });
+  if (watch_.is_filling_up()) recheck(Steady::now() + catch_up_wait);
+  for (const TableName& name : loaded) {
+    auto found = tables_.find(name);
+    if (found == tables_.end()) {
+      // Its last chunks, or the changes from before it was tracked, may still be on their way.
+      watch_.track(name);
+      if (!catch_up(Steady::now() + catch_up_wait)) return true;
+      TablePair pair{sides_, name, filter_};
+      std::string time = update_times(sides_.target(), {sides_.renames().of(name)}).at(0);
+      found = tables_.emplace(name, Table{std::move(pair), std::move(time)}).first;
+    }
+    Table& table = found->second;
+    if (table.pair.is_done()) continue;
+    if (table.doubtful.size() >= most_doubtful_keys) {
+      if (!recheck(Steady::now() + catch_up_wait) || table.different.size() < most_doubtful_keys)
+        return true;
+      throw Error{"too many rows of " + name.text() + " differ to go on",
+                  Fix{"see that nothing else writes to the target, then run again with --rescan"}};
+    }
+    compare_range(table);
+    if (table.pair.is_done())
+      log::info("compared {}: {} rows", name.text(), table.pair.rows_compared());
+    return true;
+  }
+  return false;
+}
+
+void LiveCheck::compare_range(Table& table) {
+  const Deadline began = Steady::now();
+  std::optional<DirtyReads> dirty;
+  if (seeks_uncommitted_) dirty.emplace(sides_.source());
+  for (const auto& [key, digest] : table.pair.compare_next()) {
+    table.doubtful.insert(key);
+    if (dirty && table.maybe_uncommitted.size() < 2 * most_doubtful_keys)
+      table.maybe_uncommitted.insert(key);
+  }
+  table.took += Steady::now() - began;
+}
+
+void LiveCheck::compare_quickest(Duration budget) {
+  const Deadline deadline = Steady::now() + budget;
+  std::multimap<Duration, Table*> by_time;
+  for (auto& [name, table] : tables_) by_time.emplace(table.took, &table);
+  for (const auto& [took, table] : by_time) {
+    if (Steady::now() + took >= deadline) return;
+    TablePair again{sides_, table->pair.name(), filter_};
+    do {
+      for (const auto& [key, digest] : again.compare_next()) table->doubtful.insert(key);
+    } while (!again.is_done() && Steady::now() < deadline);
+  }
+}
+
+void LiveCheck::forget(const TableName& table) {
+  watch_.note_reload(table);
+  tables_.erase(table);
+}
+
+void LiveCheck::forget_all() {
+  for (const auto& [name, table] : std::exchange(tables_, {})) watch_.note_reload(name);
+}
+
+// A key that an open transaction has changed differs in every such look, until that has ended.
+void LiveCheck::recheck_uncommitted(Table& table) {
+  CopyWatch::Keys& keys = table.maybe_uncommitted;
+  if (keys.empty()) return;
+  const DirtyReads dirty{sides_.source()};
+  const RowDigests found = table.pair.look_at({keys.begin(), keys.end()});
+  std::erase_if(keys, [&](const std::string& key) { return !found.contains(key); });
+}
+
+bool LiveCheck::recheck(Deadline deadline) {
+  for (auto& [name, table] : tables_) {
+    CopyWatch::Keys changed = watch_.take_changed(name);
+    if (!changed.empty()) table.update_time.reset();
+    table.doubtful.merge(changed);
+  }
+  if (!catch_up(deadline)) return false;
+  std::map<TableName, RowDigests> seen;
+  std::optional<bool> is_visible;
+  for (auto& [name, table] : tables_) {
+    recheck_uncommitted(table);
+    if (table.doubtful.empty()) continue;
+    RowDigests found = table.pair.look_at({table.doubtful.begin(), table.doubtful.end()});
+    if (!found.empty()) {
+      // The log, and so the target, can be ahead of what a SELECT on the source sees.
+      if (!is_visible)
+        is_visible = mysql::await_visibility(sides_.source(), caught_up_to_, sides_.stop());
+      found = table.pair.look_again(found);
+    }
+    table.doubtful.clear();
+    for (const auto& [key, digest] : found) table.doubtful.insert(key);
+    std::erase_if(table.different, [&](const std::string& key) { return !found.contains(key); });
+    if (!found.empty()) seen[name] = std::move(found);
+  }
+  if (seen.empty() || is_visible != true) return true;
+  if (!catch_up(deadline)) return false;
+  for (const auto& [name, found] : seen) {
+    for (const auto& [key, digest] : found) {
+      if (watch_.has_changed(name, key) || !tables_.at(name).different.insert(key).second) continue;
+      print_difference(name, digest);
+    }
+  }
+  return true;
+}
+
+bool LiveCheck::is_clean(const std::vector<TableName>& loaded) const {
+  return std::ranges::all_of(loaded, [&](const TableName& name) {
+    const auto found = tables_.find(name);
+    return found != tables_.end() && watch_.is_tracked(name) && found->second.pair.is_done() &&
+           found->second.doubtful.empty();
+  });
+}
+
+std::size_t LiveCheck::differences() const {
+  std::size_t count = 0;
+  for (const auto& [name, table] : tables_) count += table.different.size();
+  return count;
+}
+
+void LiveCheck::require_no_differences() const {
+  std::vector<TableName> copies;
+  for (const auto& [name, table] : tables_) {
+    if (!table.different.empty()) copies.push_back(sides_.renames().of(name));
+  }
+  if (copies.empty()) return;
+  throw WrongTarget{fmt::format("{} rows differ between the source and {} on the target",
+                                differences(), listed(copies)),
+                    mend_the_target()};
+}
+
+std::optional<TableName> LiveCheck::uncommitted() const {
+  for (const auto& [name, table] : tables_) {
+    if (!table.maybe_uncommitted.empty()) return name;
+  }
+  return std::nullopt;
+}
+
+std::set<TableName> LiveCheck::updated_by_others() {
+  std::vector<TableName> idle;
+  std::vector<TableName> copies;
+  for (const auto& [name, table] : tables_) {
+    if (!table.update_time) continue;
+    idle.push_back(name);
+    copies.push_back(sides_.renames().of(name));
+  }
+  const std::vector<std::string> times = update_times(sides_.target(), copies);
+  std::set<TableName> updated;
+  for (std::size_t i = 0; i < idle.size(); ++i) {
+    if (!times[i].empty() && times[i] != tables_.at(idle[i]).update_time &&
+        watch_.is_quiet(idle[i]))
+      updated.insert(idle[i]);
+  }
+  return updated;
+}
+
+LiveCheck::TableState LiveCheck::state_of(const TableName& table) const {
+  const auto found = tables_.find(table);
+  if (found == tables_.end()) return {};
+  return {found->second.pair.rows_compared(), found->second.pair.is_done(),
+          found->second.different.size()};
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,137 @@
+#include "copy/target_log.h"
+
+#include "connectors/mysql/source/scan/barrier.h"
+#include "connectors/mysql/source/server_link.h"
+#include "connectors/mysql/source/server_source.h"
+
+namespace tailrace::migrate {
+namespace {
+
+// A proxy may take queries, and cut every request for the binlog.
+constexpr int most_failures = 3;
+
+TableName checkpoints_table() { return {"tailrace", "checkpoints"}; }
+
+TablePattern only(const TableName& table) {
+  return {NamePattern::exactly(table.database), NamePattern::exactly(table.table)};
+}
+
+}  // namespace
+
+TargetLog::TargetLog(Sides& sides, const mysql::ServerAddress& address, std::uint64_t job_id)
+    : sides_{sides},
+      job_id_{job_id},
+      source_{mysql::open_server_source(address, {.stop = sides.stop()})} {}
+
+bool TargetLog::read(const std::vector<TableName>& tables, Deadline deadline) try {
+  if (has_given_up_) return true;
+  const FileCoordinate end = usable_end();
+  const bool is_first = !checkpoint_;
+  if (is_first) checkpoint_ = SourceCheckpoint{Position{Coordinate{end}}};
+  const bool has_reached = read_to(end, tables, deadline);
+  // A comparison that follows should see what has been logged.
+  if (is_first || !written_.empty())
+    std::ignore = mysql::await_visibility(sides_.target(), end, sides_.stop());
+  return has_reached;
+} catch (const TransientError&) {
+  throw;
+} catch (const Error& error) {
+  stream_.reset();
+  has_given_up_ = true;
+  note_doubt(error.what());
+  return true;
+}
+
+// Without the checkpoint's whole row in the log, our transactions would pass for another's.
+FileCoordinate TargetLog::usable_end() {
+  mysql::Connection& target = sides_.target();
+  const std::vector<std::string> status = mysql::log_status(target);
+  if (!status.at(2).empty() || !status.at(3).empty())
+    throw Error{"it is filtered by binlog-do-db or binlog-ignore-db"};
+  const std::vector<std::string> settings =
+      target
+          .query(
+              "SELECT @@GLOBAL.binlog_row_image, @@GLOBAL.binlog_format, @@lower_case_table_names")
+          .at(0);
+  if (settings[0] != "FULL") throw Error{"it has binlog_row_image=" + settings[0]};
+  if (settings[1] != "ROW") note_doubt("it has binlog_format=" + settings[1]);
+  ignores_case_ = settings[2] != "0";
+  return mysql::log_end(target);
+}
+
+bool TargetLog::read_to(const FileCoordinate& end, const std::vector<TableName>& tables,
+                        Deadline deadline) try {
+  if (!stream_ || tables != tables_) open(tables);
+  for (const Coordinate target{end}; !stream_->has_reached(target);) {
+    if (Steady::now() >= deadline) return false;
+    if (Transaction* transaction = stream_->advance(deadline).transaction)
+      read_transaction(*transaction);
+  }
+  failures_ = 0;
+  return true;
+} catch (const TransientError& error) {
+  close();
+  if (++failures_ < most_failures) throw;
+  throw Error{error.what()};
+}
+
+void TargetLog::open(const std::vector<TableName>& tables) {
+  close();
+  TableFilter filter{.tables = {only(checkpoints_table())}, .ignore_case = ignores_case_};
+  originals_.clear();
+  for (const TableName& table : tables) {
+    const TableName copy = sides_.renames().of(table);
+    originals_[folded(copy)] = table;
+    filter.tables.push_back(only(copy));
+  }
+  tables_ = tables;
+  // No value but the job's id is looked at, so it does no harm to misread one.
+  stream_ = source_->stream(checkpoint_.value(),
+                            {.filter = filter, .cascades = true, .accept_current_schema = true});
+}
+
+void TargetLog::close() {
+  if (stream_) checkpoint_ = stream_->checkpoint();
+  stream_.reset();
+}
+
+void TargetLog::read_transaction(Transaction& transaction) {
+  bool is_ours = false;
+  for (SchemaPtr last; const Change* change = transaction.next();) {
+    if (change->kind != Change::Kind::notice) {
+      if (change->schema->name == checkpoints_table()) {
+        is_ours |= change->keyed_row().front().as_uint() == job_id_;
+      } else if (change->schema != last) {
+        note_write(change->schema->name);
+      }
+      last = change->schema;
+      continue;
+    }
+    const Notice& notice = *change->notice;
+    if (!notice.table) {
+      note_doubt(notice.cause);
+    } else if (notice.table == checkpoints_table()) {
+      if (notice.kind == Notice::Kind::rows_unreadable) throw Error{notice.cause};
+    } else if (notice.kind != Notice::Kind::created && notice.kind != Notice::Kind::altered) {
+      // The copy runs those two kinds itself. They change no row, and definitions are compared.
+      note_write(*notice.table);
+    }
+  }
+  if (!is_ours) written_.merge(in_transaction_);
+  in_transaction_.clear();
+}
+
+void TargetLog::note_write(const TableName& copy) {
+  const auto found = originals_.find(folded(copy));
+  if (found != originals_.end()) in_transaction_.insert(found->second);
+}
+
+void TargetLog::note_doubt(std::string why) {
+  if (doubt_.empty()) doubt_ = std::move(why);
+}
+
+TableName TargetLog::folded(const TableName& copy) const {
+  return ignores_case_ ? TableName{fold_case(copy.database), fold_case(copy.table)} : copy;
+}
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,91 @@
+#include "copy/verify/compared_table.h"
+
+#include <fmt/core.h>
+
+#include "base/text/text.h"
+#include "connectors/mysql/client/describe.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/source/scan/spooled_chunk.h"
+
+namespace tailrace::migrate {
+namespace {
+
+TableDescription describe_keyed(mysql::Connection& connection, const TableName& name) {
+  std::optional<TableDescription> description = mysql::describe_table(connection, name);
+  if (!description) {
+    throw Error{fmt::format("{} has no table {}", connection.name(), name.text()),
+                Fix{"check the databases in the URLs, and --rename"}};
+  }
+  if (description->schema.key.empty()) {
+    throw Error{fmt::format("{} on {} has no key, so its rows cannot be matched", name.text(),
+                            connection.name()),
+                Fix{"give it a primary key, or leave it out"}};
+  }
+  return std::move(*description);
+}
+
+void read_rows(mysql::Connection& connection, const mysql::TableDefinition& table,
+               const std::string& rows, bool is_in_zone, const ComparedTable::UseRow& use) {
+  mysql::SpooledChunk chunk{table, {}};
+  {
+    const mysql::ApplicationZone zone{connection, is_in_zone};
+    connection.for_each_row("SELECT " + chunk.select_list(is_in_zone) + rows,
+                            [&](const mysql::Fields& row) { chunk.add(row); });
+  }
+  chunk.finish(nullptr);
+  while (const std::optional<Row> row = chunk.next()) use(chunk.schema, *row);
+}
+
+}  // namespace
+
+ComparedTable::ComparedTable(mysql::Connection& connection, const TableName& name)
+    : description_{describe_keyed(connection, name)},
+      catalog_{mysql::read_table(connection, name)},
+      is_in_zone_{mysql::zone_use_of(description_.create_table).affects_reads()},
+      key_{description_, is_in_zone_} {}
+
+std::string ComparedTable::rows_with(std::span<const std::string_view> keys) const {
+  return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", mysql::quote_name(name()),
+                     mysql::quote_name(catalog_.key_index), key_.matching(keys));
+}
+
+std::vector<std::string> ComparedTable::keys_in(mysql::Connection& connection,
+                                                const mysql::KeyRange& range) const {
+  mysql::TableDefinition only_key{.name = name(), .flavor = description_.flavor};
+  for (const std::size_t index : catalog_.definition.key) {
+    only_key.key.push_back(only_key.columns.size());
+    only_key.columns.push_back(catalog_.definition.columns[index]);
+  }
+  std::vector<std::string> keys;
+  Buffer text;
+  read_rows(connection, only_key, mysql::KeyOrder{catalog_, connection}.select(range, false).rows,
+            false, [&](const SchemaPtr& schema, Row row) {
+              text.clear();
+              mysql::append_key(text, *schema, row);
+              keys.emplace_back(text.view());
+            });
+  return keys;
+}
+
+void ComparedTable::read(mysql::Connection& connection, const std::string& rows,
+                         const UseRow& use) const {
+  read_rows(connection, catalog_.definition, rows, is_in_zone_, use);
+}
+
+// A row over max_allowed_packet has NULL for a digest. That counts as less than all others
+// together.
+ComparedTable::Sum ComparedTable::sum(mysql::Connection& connection, const std::string& digest,
+                                      const std::string& rows) const {
+  const mysql::ApplicationZone zone{connection, is_in_zone_};
+  std::vector<std::string> result =
+      connection
+          .query(fmt::format("SELECT COUNT(*), SUM(IFNULL({}, -1{})){}", digest,
+                             std::string(35, '0'), rows))
+          .at(0);
+  Sum sum{.rows = parse_number<std::uint64_t>(result[0]).value()};
+  if (!result[1].starts_with('-')) sum.digests = std::move(result[1]);
+  return sum;
+}
+
+}  // namespace tailrace::migrate

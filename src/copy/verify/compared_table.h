@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+
+#include "change/table_description.h"
+#include "connectors/mysql/sink/row_key.h"
+#include "connectors/mysql/source/scan/key_order.h"
+
+namespace tailrace::migrate {
+
+// A table on one server, as verification reads it. Each call takes a connection to that server, and
+// throws as that does. `rows` is a SELECT from its FROM on.
+class ComparedTable {
+ public:
+  struct Sum {
+    std::uint64_t rows = 0;
+    std::optional<std::string> digests;  // Nothing if a row is too long to have one.
+
+    [[nodiscard]] bool matches(const Sum& other) const {
+      return rows == other.rows && digests && digests == other.digests;
+    }
+  };
+  using UseRow = std::function<void(const SchemaPtr&, Row)>;
+
+  // Throws Error if it is missing, or has no key.
+  ComparedTable(mysql::Connection& connection, const TableName& name);
+
+  [[nodiscard]] const TableName& name() const { return catalog_.definition.name; }
+  [[nodiscard]] const TableDescription& description() const { return description_; }
+  [[nodiscard]] const mysql::CatalogTable& catalog() const { return catalog_; }
+  // Whether `rows` runs in an ApplicationZone.
+  [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
+
+  [[nodiscard]] std::string rows_with(std::span<const std::string_view> keys) const;
+  [[nodiscard]] std::vector<std::string> keys_in(mysql::Connection& connection,
+                                                 const mysql::KeyRange& range) const;
+  void read(mysql::Connection& connection, const std::string& rows, const UseRow& use) const;
+  // `digest` is one of a DigestSql's expressions.
+  [[nodiscard]] Sum sum(mysql::Connection& connection, const std::string& digest,
+                        const std::string& rows) const;
+
+ private:
+  TableDescription description_;
+  mysql::CatalogTable catalog_;
+  bool is_in_zone_;
+  mysql::KeyMatcher key_;
+};
+
+}  // namespace tailrace::migrate

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "connectors/mysql/sink/target.h"
+
+namespace tailrace::migrate {
+
+// A session on each server. They connect when first needed, and again after a cut.
+class Sides {
+ public:
+  // The first two outlive it.
+  Sides(const mysql::ServerAddress& source, const mysql::Target& target, std::stop_token stop)
+      : source_address_{source}, target_{target}, stop_{std::move(stop)} {}
+
+  [[nodiscard]] mysql::Connection& source();
+  [[nodiscard]] mysql::Connection& target();
+  // From any thread: fails the current calls, and all others until `reopen`.
+  void cut_off();
+  void reopen() { is_cut_off_ = false; }
+
+  [[nodiscard]] const mysql::ServerAddress& source_address() const { return source_address_; }
+  [[nodiscard]] const mysql::Renames& renames() const { return target_.renames; }
+  [[nodiscard]] const std::stop_token& stop() const { return stop_; }
+
+ private:
+  mysql::Connection& use(std::unique_ptr<mysql::Connection>& slot,
+                         const std::function<std::unique_ptr<mysql::Connection>()>& connect);
+
+  const mysql::ServerAddress& source_address_;
+  const mysql::Target& target_;
+  std::stop_token stop_;
+  std::mutex mutex_;  // For replacing a connection.
+  std::atomic<bool> is_cut_off_ = false;
+  std::unique_ptr<mysql::Connection> source_connection_;
+  std::unique_ptr<mysql::Connection> target_connection_;
+};
+
+}  // namespace tailrace::migrate

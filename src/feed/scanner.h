@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/text/time_text.h"
+#include "change/position/coordinate.h"
+#include "change/table_schema.h"
+#include "change/value.h"
+
+namespace tailrace {
+
+// A source's clock, and where its log ended no earlier than that. A feed orders its scans and its
+// clock against the stream by asking whether the stream has reached one.
+struct Watermark {
+  WallTime time;
+  Coordinate log_end;
+};
+
+struct ChunkRequest {
+  TableName table;
+  std::string cursor;  // An earlier chunk's `next_cursor`; empty for the first.
+  std::size_t rows = 0;
+  // The chunk must show all that was committed up to this coordinate. Unset where there is
+  // no stream to merge with.
+  std::optional<Coordinate> visible_to;
+  // A two-phase transaction has changed the table. Such a commit may become visible out of turn.
+  bool after_two_phase = false;
+};
+
+// One range of a table's keys, as a single statement or a few saw it. Memory does not grow with
+// its size.
+class Chunk {
+ public:
+  virtual ~Chunk() = default;
+
+  // Valid until the next call. Throws DecodeError.
+  [[nodiscard]] virtual std::optional<Row> next() = 0;
+
+  SchemaPtr schema;  // Null if the table does not exist.
+  std::uint64_t rows = 0;
+  std::uint64_t bytes = 0;
+  Watermark read_by;  // Nothing logged after this shows in the chunk.
+};
+
+// Reads tables by key over a connection that is its own while it reads. Used from one thread at a
+// time.
+class Scanner {
+ public:
+  // Gets the cursor after this chunk, or nothing if it is the table's last.
+  using OnPlanned = std::function<void(std::optional<std::string> next_cursor)>;
+
+  virtual ~Scanner() = default;
+
+  // Calls `on_planned` once, before the rows are read, so that the next chunk can be started.
+  [[nodiscard]] virtual std::unique_ptr<Chunk> read(const ChunkRequest& request,
+                                                    const OnPlanned& on_planned) = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,162 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "base/workers/wait.h"
+#include "change/change.h"
+#include "change/timestamp.h"
+#include "feed/new_feed.h"
+
+namespace tailrace {
+
+// What the feed says of a row or an event. The view is empty unless the sink `needs_position`.
+struct Stamp {
+  Timestamp updated;
+  std::string_view position;
+};
+
+// The feed's name for a table, and the number of that name's schema, which only rises.
+struct Topic {
+  std::string_view name;
+  std::uint32_t schema_version = 1;
+};
+
+// A row, after the projection. It is valid for one call, but its schema may be kept.
+struct RowEvent {
+  const Change& change;
+  Topic topic;
+  const Stamp& stamp;
+  bool is_scanned = false;
+};
+
+// What else happens to a table, in order with its rows. It is valid for one call.
+struct TableEvent {
+  enum class Kind { ddl, gap, scan_begin, scan_end };
+
+  Kind kind;
+  const TableName* table = nullptr;  // Null for a gap that may be in any.
+  const Notice* notice = nullptr;    // Of DDL and of a gap.
+  bool is_rescan = false;
+  Stamp stamp;
+  Topic topic;
+};
+
+// The topic of a gap that may be in any table.
+inline constexpr std::string_view any_topic = "*.*";
+
+// The sink cannot take this row or event, nor perhaps others of its table. It is as it was before.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
+// The sink may well take the table's other rows.
+class RowRefused : public Refused {
+ public:
+  using Refused::Refused;
+};
+
+// What a sink may keep in the job's store. A call that returns is durable. Calls throw Error once
+// a later epoch has taken the job.
+class CheckpointStore {
+ public:
+  virtual ~CheckpointStore() = default;
+
+  // Replaces the sink's notes: bytes of its own, which the next run gets back.
+  virtual void save_notes(Bytes notes) = 0;
+  // Replaces the checkpoint and the notes in one step.
+  virtual void save_checkpoint(Bytes checkpoint, Bytes notes) = 0;
+};
+
+class Source;
+
+// One run of one job, from a start to the next failure or stop.
+struct SinkRun {
+  std::uint64_t job_id = 0;          // Random, so unique across stores too.
+  std::uint64_t epoch = 0;           // Higher than any earlier run's.
+  CheckpointStore* store = nullptr;  // Outlives the run.
+  std::string notes;                 // As last saved; empty at first.
+  // The stored checkpoint's clock. Every message of this run is later.
+  Timestamp clock;
+  // Someone has decided to go on without what GapError::Kind::lost_output reported.
+  bool accept_loss = false;
+  // Tables whose scan is yet to begin, which will make up for any of their changes.
+  std::vector<TableName> unscanned;
+  // For a sink that makes tables. Both outlive the run, and are null in one that writes nothing.
+  Source* source = nullptr;
+  const TableFilter* filter = nullptr;
+};
+
+struct Commit {
+  Bytes checkpoint;  // Opaque.
+  // No message so far is later, and all to come are. It rises with each commit that has messages
+  // or `resolved`.
+  Timestamp clock;
+  bool is_resolved = false;              // Readers are to be told of `clock`.
+  std::vector<std::string_view> topics;  // If so: all that the feed has now.
+  // A scan goes on, and nobody waits for this commit. So it may be finished after the call.
+  bool may_lag = false;
+};
+
+// What the store holds after a sink has brought it up to date.
+struct KeptCheckpoint {
+  std::string checkpoint;
+  std::string notes;
+};
+
+// A destination. Used from one thread; a call that blocks is the back-pressure.
+//
+// After any call throws anything but Refused, the feed destroys the sink, makes another and
+// recovers from the stored checkpoint: after a wait for TransientError, or once someone has acted
+// for any other Error. Messages not yet committed may be lost then, as they will be written again.
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  // Proves that the destination can be written, leaving nothing there that a reader would see.
+  // Gives up soon, and then never with a TransientError.
+  virtual void probe() = 0;
+
+  // Describes something that the destination holds, or is about to show, for the tables of a feed
+  // that has written nothing yet.
+  [[nodiscard]] virtual std::optional<std::string> find_output(const NewFeed& /*feed*/) {
+    return std::nullopt;
+  }
+  // For a feed that carries on another's work: its clock must start no earlier than this, or
+  // readers that go by name would pass over its first output.
+  [[nodiscard]] virtual Timestamp least_clock(const NewFeed& /*feed*/) { return {}; }
+
+  // Comes before `recover`, until a new feed has its first checkpoint.
+  virtual void begin_feed(const NewFeed& /*feed*/, const SinkRun& /*run*/) {}
+
+  // For a sink that commits the checkpoint with its messages: shuts out earlier runs, and if the
+  // store's checkpoint is not the one there, saves and returns that. `recover` does this if need
+  // be.
+  virtual std::optional<KeptCheckpoint> take_over(const SinkRun& /*run*/) { return std::nullopt; }
+
+  // Comes before any `write`. Finishes what the last checkpoint counts as delivered, and discards
+  // what earlier runs wrote after it.
+  virtual void recover(const SinkRun& run) = 0;
+
+  // Both return how many bytes they have added to the next commit: 0 if the sink has no use for it.
+  virtual std::size_t write(const RowEvent& row) = 0;
+  virtual std::size_t write(const TableEvent& event) = 0;
+
+  // The source has gone quiet: passes on whatever needs no commit. Returns when to call it again at
+  // the latest.
+  virtual Deadline poll() { return Deadline::max(); }
+
+  // What it tracks until the next commit has grown large, so that commit should come early.
+  [[nodiscard]] virtual bool wants_commit() const { return false; }
+
+  // Delivers the messages so far and stores the checkpoint, both or neither.
+  virtual void commit(const Commit& commit) = 0;
+};
+
+}  // namespace tailrace

@@ -1,0 +1,156 @@
+#include "feed/sink_type.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/net/url.h"
+#include "base/text/text.h"
+#include "base/text/typed_text.h"
+#include "sql/statement.h"
+
+namespace tailrace {
+namespace {
+
+// CockroachDB's options that nothing here has.
+constexpr std::string_view lacking =
+    "avro_schema_prefix confluent_schema_registry csv_header encode_json_value_null_as_object "
+    "enriched_properties execution_locality gc_protect_expires_after headers_json_column_name "
+    "hibernation_polling_frequency ignore_disable_changefeed_replication key_column "
+    "lagging_ranges_polling_interval lagging_ranges_threshold metrics_label "
+    "protect_data_from_gc_on_pause pubsub_sink_config range_distribution_strategy "
+    "schema_change_events split_column_families unordered virtual_columns";
+
+std::vector<OptionName> known_options() {
+  std::vector<OptionName> known = FeedOptions::names();
+  for (const SinkType& type : sink_types()) {
+    for (const OptionName& option : type.options) {
+      if (std::ranges::count(known, option.name, &OptionName::name) == 0) known.push_back(option);
+    }
+  }
+  return known;
+}
+
+std::optional<OptionName> find_option(std::span<const OptionName> among, std::string_view name) {
+  const auto found = std::ranges::find(among, name, &OptionName::name);
+  return found == among.end() ? std::nullopt : std::optional{*found};
+}
+
+bool is_secret(std::string_view name) {
+  const std::optional<OptionName> option = find_option(known_options(), name);
+  return !option || option->use == OptionName::Use::secret;
+}
+
+void require_option(std::string_view name, bool is_tail) {
+  std::vector<std::string> names;
+  for (const OptionName& option : known_options()) {
+    const bool applies = !is_tail || option.use == OptionName::Use::everywhere;
+    if (applies) names.emplace_back(option.name);
+    if (option.name != name) continue;
+    if (applies) return;
+    throw UsageError{fmt::format("the option {} does not apply to tail", name),
+                     Fix{option.tail_flag.empty() ? "leave it out, or make a changefeed with `run`"
+                                                  : fmt::format("use {}", option.tail_flag)}};
+  }
+  const std::string cause = "unknown option " + quoted_excerpt(name);
+  if (const auto meant = nearest(name, names)) {
+    throw UsageError{fmt::format("{}; did you mean {}?", cause, *meant)};
+  }
+  throw UsageError{cause, Fix{fmt::format("choose from {}; quote a value that holds a comma",
+                                          join(names, ", "))}};
+}
+
+FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
+  for (const std::string_view name : split(lacking, ' ')) {
+    if (!given.contains(name)) continue;
+    throw UsageError{fmt::format("{} is a CockroachDB option that tailrace does not support", name),
+                     Fix{"leave it out"}};
+  }
+  for (const auto& [name, value] : given) {
+    require_option(name, is_tail);
+    if (!find_option(FeedOptions::names(), name) && !find_option(sink.options, name)) {
+      refuse_any(given, name, sink.title);
+    }
+  }
+  FeedPlan planned{FeedOptions::read(given, is_tail)};
+  planned.sink = sink.plan(given, planned.options);
+  return planned;
+}
+
+}  // namespace
+
+SinkAddress SinkType::own(SinkAddress address) const {
+  address.title = title;
+  address.options = options;
+  return address;
+}
+
+std::vector<SinkType>& sink_types() {
+  static std::vector<SinkType> types;
+  return types;
+}
+
+SinkAddress parse_sink_address(std::string_view uri, std::string_view external_io_dir,
+                               bool is_foreign) {
+  const bool has_scheme = uri.find("://") != std::string_view::npos;
+  const std::string scheme = lower_case(cut(trim_typed(uri), ':').before);
+  std::vector<std::string> examples;
+  for (const SinkType& type : sink_types()) {
+    if (has_scheme && std::ranges::count(type.schemes, scheme) != 0) {
+      return type.own(type.parse({uri, external_io_dir, is_foreign}));
+    }
+    examples.emplace_back(type.example);
+  }
+  const std::string last = examples.back();
+  examples.pop_back();
+  throw UsageError{has_scheme
+                       ? "tailrace has no sink for " + parse_url(uri, "the sink URI").scheme + "://"
+                       : "the sink URI does not start with a scheme",
+                   Fix{fmt::format("use {} or {}", join(examples, ", "), last)}};
+}
+
+FeedPlan plan_feed(const SinkAddress& sink, const OptionList& given) {
+  return plan(sink, given, false);
+}
+
+FeedPlan plan_tail(const SinkAddress& sink, const OptionList& given) {
+  return plan(sink, given, true);
+}
+
+OptionList defining_options(const SinkAddress& sink, const OptionList& given) {
+  const auto spelled = [&](const OptionList& options) {
+    FeedPlan planned = plan_feed(sink, options);
+    planned.sink.spelled.merge(planned.options.spelled());
+    return planned.sink.spelled;
+  };
+  // The cursor moves the defaults of `initial_scan` and `coordinates`.
+  const auto [cursor, after_cursor] = given.equal_range("cursor");
+  OptionList defaults = spelled({cursor, after_cursor});
+  defaults.erase("cursor");
+
+  OptionList defining;
+  std::ranges::set_difference(spelled(given), defaults, std::inserter(defining, defining.end()));
+  for (auto& [name, value] : defining) {
+    const auto typed = given.find(name);
+    if (value == "" && typed != given.end() && !typed->second) value.reset();
+  }
+  return defining;
+}
+
+void require_known_option(std::string_view name) { require_option(name, false); }
+
+OptionList without_secrets(OptionList options) {
+  std::erase_if(options, [](const auto& option) { return is_secret(option.first); });
+  return options;
+}
+
+std::string to_text(const OptionList& options) {
+  std::vector<std::string> parts;
+  for (const auto& [name, value] : options) {
+    std::string& part = parts.emplace_back(name);
+    if (value) part += " = " + string_literal(is_secret(name) ? "redacted" : *value);
+  }
+  return join(parts, ", ");
+}
+
+}  // namespace tailrace

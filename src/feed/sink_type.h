@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <set>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "feed/options.h"
+#include "feed/sink.h"
+
+// What a sink's connector declares. Nothing here does I/O, and all of it throws UsageError.
+namespace tailrace {
+
+// A sink with its options read.
+struct SinkPlan {
+  // Makes a sink for one run. A stop cuts its waits between retries short, with Stopped.
+  std::function<std::unique_ptr<Sink>(const std::stop_token&)> open;
+  OptionList spelled;  // As `spell_options` gives its own.
+  // What the destination calls a table's topics, if it has topics.
+  std::function<std::set<std::string>(const TableName&, std::string_view topic)> topics_of;
+};
+
+struct SinkAddress {
+  // The URI for showing and storing: secrets read `redacted`.
+  std::string redacted;
+  // The same for two URIs exactly when they deliver to one place, whatever their credentials,
+  // tuning or spelling. Holds no secret.
+  std::string identity;
+  // Reads the sink's options, and gives the feed its traits and its defaults.
+  std::function<SinkPlan(const OptionList&, FeedOptions&)> plan;
+  std::optional<std::filesystem::path> folder;  // If it writes on this machine.
+  // The endpoint, unless it is Amazon's, that gets requests signed with this machine's credentials.
+  std::optional<std::string> implicit_auth_endpoint;
+  bool has_secret_path = false;  // So `redacted` is the same for several destinations.
+  // Of its SinkType.
+  std::string_view title;
+  std::vector<OptionName> options;
+};
+
+struct SinkUri {
+  std::string_view text;
+  std::string_view external_io_dir;  // Holds the folders of `nodelocal://`.
+  bool is_foreign = false;           // As in SourceOptions.
+};
+
+struct SinkType {
+  std::string_view title;  // For messages, as in "cannot be used with Kafka".
+  std::vector<std::string_view> schemes;
+  std::string_view example;
+  std::vector<OptionName> options;  // Beside the feed's.
+  SinkAddress (*parse)(const SinkUri&);
+
+  // Completes what `parse` gives.
+  [[nodiscard]] SinkAddress own(SinkAddress address) const;
+};
+
+// Filled once, at the program's start.
+[[nodiscard]] std::vector<SinkType>& sink_types();
+
+[[nodiscard]] SinkAddress parse_sink_address(std::string_view uri,
+                                             std::string_view external_io_dir = "extern",
+                                             bool is_foreign = false);
+
+struct FeedPlan {
+  FeedOptions options;
+  SinkPlan sink;
+};
+
+// Both refuse an unknown option (suggesting the nearest), one that CockroachDB has and we lack, one
+// that does not apply here, a bad value, and options that exclude each other.
+[[nodiscard]] FeedPlan plan_feed(const SinkAddress& sink, const OptionList& given);
+[[nodiscard]] FeedPlan plan_tail(const SinkAddress& sink, const OptionList& given);
+
+// The options that decide what a feed delivers, and so cannot change when it is resumed, each in
+// one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
+[[nodiscard]] OptionList defining_options(const SinkAddress& sink, const OptionList& given);
+
+void require_known_option(std::string_view name);
+[[nodiscard]] OptionList without_secrets(OptionList options);
+// As in a statement: `diff, envelope = 'wrapped'`. Secrets and unknown options read `redacted`.
+[[nodiscard]] std::string to_text(const OptionList& options);
+
+}  // namespace tailrace

@@ -1,0 +1,43 @@
+#include "feed/sink_writer.h"
+
+namespace tailrace {
+
+SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
+  const Topics::Entry& topic = topics_.claim(schema->name);
+  SchemaPtr described = schema;
+  // The catalog's failure is not about this one row, and must not be skipped as if it were.
+  if (setup_.options.sink.needs_unlogged_facts) {
+    described = use_sink([&] { return with_unlogged_facts(*schema, *setup_.source); });
+  }
+  Projection projection{std::move(described), setup_.filter};
+  const std::uint64_t digest = columns_digest(*projection.schema());
+  return {std::move(projection), &topic, digest};
+}
+
+void SinkWriter::write(TableEvent event) {
+  event.topic = {any_topic};
+  if (event.table != nullptr) {
+    const auto& [name, topic] = topics_.claim(*event.table);
+    event.topic = {name, topic.version};
+  }
+  count(use_sink([&] { return sink_.write(event); }));
+}
+
+void SinkWriter::forget(const TableName& dropped) {
+  topics_.release(dropped);
+  plans_.clear();
+}
+
+void SinkWriter::commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag) {
+  const std::string bytes = checkpoint.bytes();
+  Commit commit{bytes, checkpoint.clock, is_resolved, {}, may_lag};
+  if (is_resolved) {
+    for (const auto& [name, topic] : checkpoint.topics) {
+      if (topic.owner && !topic.owner->table.empty()) commit.topics.emplace_back(name);
+    }
+  }
+  use_sink([&] { sink_.commit(commit); });
+  has_uncommitted_ = false;
+}
+
+}  // namespace tailrace

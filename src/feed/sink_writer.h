@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+
+#include "change/schema_cache.h"
+#include "feed/checkpoint/topics.h"
+#include "feed/feed_setup.h"
+#include "sql/projection.h"
+
+namespace tailrace {
+
+// The last stage before the sink: projects each row, and gives rows and events their topics.
+//
+// An Error from here that leaves `is_broken` false is about that one row or event, of which nothing
+// was written.
+class SinkWriter {
+ public:
+  struct Count {
+    std::uint64_t rows = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  SinkWriter(const FeedSetup& setup, Sink& sink, Checkpoint& state)
+      : setup_{setup}, sink_{sink}, topics_{state, setup.options.full_table_name} {}
+
+  void write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
+    Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
+    const auto& [name, topic] = *plan.topic;
+    if (topic.columns_digest != plan.columns_digest) [[unlikely]] {
+      topics_.note_columns(name, plan.columns_digest);
+    }
+    const RowEvent event{plan.projection.apply(row), {name, topic.version}, stamp, is_scanned};
+    if (count(use_sink([&] { return sink_.write(event); }))) ++written_.rows;
+  }
+  void write(TableEvent event);
+  void forget(const TableName& dropped);
+
+  // Returns when to call it again at the latest.
+  Deadline poll() {
+    return use_sink([&] { return sink_.poll(); });
+  }
+  void commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag);
+
+  // The sink or the catalog has failed, so what was written since the last commit is lost.
+  [[nodiscard]] bool is_broken() const { return is_broken_; }
+  [[nodiscard]] bool has_uncommitted() const { return has_uncommitted_; }
+  [[nodiscard]] bool wants_commit() const { return sink_.wants_commit(); }
+  [[nodiscard]] Count written() const { return written_; }
+
+ private:
+  struct Plan {
+    Projection projection;
+    const Topics::Entry* topic = nullptr;
+    std::uint64_t columns_digest = 0;
+  };
+
+  [[nodiscard]] Plan plan_for(const SchemaPtr& schema);
+
+  template <typename Call>
+  std::invoke_result_t<Call> use_sink(Call call) try {
+    return call();
+  } catch (const Refused&) {
+    throw;
+  } catch (...) {
+    is_broken_ = true;
+    throw;
+  }
+
+  bool count(std::size_t bytes) {
+    written_.bytes += bytes;
+    has_uncommitted_ |= bytes != 0;
+    return bytes != 0;
+  }
+
+  const FeedSetup& setup_;
+  Sink& sink_;
+  Topics topics_;
+  SchemaCache<Plan> plans_;
+  Count written_;
+  bool has_uncommitted_ = false;
+  bool is_broken_ = false;
+};
+
+}  // namespace tailrace

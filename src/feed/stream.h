@@ -1,0 +1,78 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/workers/wait.h"
+#include "change/position/position.h"
+#include "change/table_filter.h"
+#include "change/transaction.h"
+
+namespace tailrace {
+
+// All that a source needs to resume a stream.
+struct SourceCheckpoint {
+  Position position;
+  std::string details;  // The source's own: whose log this is, and how its tables are defined.
+
+  friend bool operator==(const SourceCheckpoint&, const SourceCheckpoint&) = default;
+};
+
+struct StreamOptions {
+  TableFilter filter;
+  bool before_images = false;
+  // Every update comes as a removal and an insert, and rows have their `image_number`. A position
+  // that counts such halves is of use only with this set.
+  bool single_images = false;
+  bool origins = false;   // Rows have their `origin`.
+  bool cascades = false;  // Notices tell where foreign keys may have changed watched rows.
+  // For a source that keeps a table's history in numbered versions: the one to start with.
+  std::map<TableName, unsigned> first_versions;
+  // Where the log has no column names, use today's definitions even though DDL lies in between.
+  bool accept_current_schema = false;
+  // Checkpoints will be kept for long, so it is worth some reading to make them complete.
+  bool durable = false;
+};
+
+// A source's committed transactions, in commit order. Used from one thread, except for `wake`.
+//
+// After any call throws, also one of a Transaction's, only `position` and `checkpoint` are of use.
+// For a TransientError, a new stream from that checkpoint loses and repeats nothing.
+class Stream {
+ public:
+  struct Step {
+    enum class State {
+      busy,   // More is at hand.
+      idle,   // Nothing came by the deadline.
+      ended,  // Nothing will: the source is a set of files.
+    };
+
+    State state = State::busy;
+    Transaction* transaction = nullptr;  // Valid until the next `advance`. May have no changes.
+  };
+
+  virtual ~Stream() = default;
+
+  // Reads on to the next boundary between transactions, or for a short while.
+  virtual Step advance(Deadline deadline) = 0;
+  // Ends the current or next wait early. Safe from any thread.
+  virtual void wake() = 0;
+
+  // Just after the last change handed out.
+  [[nodiscard]] virtual Position position() const = 0;
+  [[nodiscard]] virtual SourceCheckpoint checkpoint() = 0;
+  // Takes a Watermark's coordinate too, whatever the mode of the stream.
+  [[nodiscard]] virtual bool has_reached(const Coordinate& target) const = 0;
+  // No later than the commits to come.
+  [[nodiscard]] virtual WallTime lower_time_bound() const = 0;
+
+  // Waits for the next transaction. Null once `end` is reached, which the log must have.
+  [[nodiscard]] Transaction* next_until(const Coordinate& end) {
+    while (!has_reached(end)) {
+      if (Transaction* transaction = advance(Deadline::max()).transaction) return transaction;
+    }
+    return nullptr;
+  }
+};
+
+}  // namespace tailrace

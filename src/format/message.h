@@ -1,0 +1,111 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/settings/properties.h"
+#include "feed/options.h"
+#include "feed/sink.h"
+
+// What rows and events look like as messages, and what a format declares.
+namespace tailrace {
+
+struct FormatType;
+
+enum class Envelope { wrapped, bare, row, key_only };
+
+// Each flag adds the field of the option with that name.
+struct MessageShape {
+  std::string format = "json";
+  Envelope envelope = Envelope::wrapped;
+  std::string compatible;      // The program whose envelope takes the place of ours, if any.
+  Properties envelope_config;  // In that program's words.
+  bool diff = false;
+  bool key_in_value = false;
+  bool topic_in_value = false;
+  bool updated = false;
+  bool mvcc_timestamp = false;
+  bool position = false;
+  // For outputs that have only values, such as a terminal: where an envelope has a null value
+  // (`key_only`, a `row` delete), write the `__crdb__` fields alone instead of nothing.
+  bool never_null = false;
+
+  [[nodiscard]] const FormatType& type() const;
+  [[nodiscard]] bool has_null_values() const { return envelope >= Envelope::row; }
+  // The topics of a table's messages, in a sink that follows their Routing. `topic` is the feed's.
+  [[nodiscard]] std::set<std::string> routes_of(const TableName& table,
+                                                std::string_view topic) const;
+
+  // For a sink that has nowhere else to put the key. Throws UsageError, which names `sink`.
+  void put_key_in_value(std::string_view sink);
+  // Those of the options, and `others`.
+  [[nodiscard]] OptionList spelled(OptionList others = {}) const;
+
+  friend bool operator==(const MessageShape&, const MessageShape&) = default;
+};
+
+// For a sink's plan: the options of every sink that takes messages. Reading them also tells `feed`
+// what its rows need, and throws UsageError.
+[[nodiscard]] std::vector<OptionName> shape_options();
+[[nodiscard]] MessageShape read_shape(const OptionList& given, FeedOptions& feed);
+
+// How the program whose envelope a message has would send it to Kafka.
+struct Routing {
+  std::string_view topic;
+  std::optional<std::int32_t> hash;  // Picks the partition, in the key's place.
+  std::vector<std::pair<Bytes, Bytes>> headers;
+  bool has_tombstone = false;  // The same key follows, with a null value.
+  bool is_sent = false;        // By that program, which stopped before the tombstone.
+};
+
+// Turns the rows of one schema into messages, by a plan made once. Used from one thread.
+// No message ends in a newline.
+class RowEncoder {
+ public:
+  virtual ~RowEncoder() = default;
+
+  // Appends nothing for a null value. Throws DecodeError, naming the column, for a value that
+  // the format cannot hold; `out` may then end in part of a message.
+  virtual void append_value(Buffer& out, const Change& change, const Stamp& stamp) = 0;
+  // Appends nothing in a format that has no keys.
+  virtual void append_key(Buffer& /*out*/, const Change& /*change*/) {}
+  // Only in a compatible envelope. Valid until the next call; null if the change has no message.
+  [[nodiscard]] virtual const Routing* route(const Change& /*change*/) { return nullptr; }
+};
+
+struct FormatType {
+  std::string_view name;
+  bool is_envelope = false;  // It is another program's JSON, and chosen by the option `envelope`.
+  std::string_view extension = ".ndjson";
+  std::string_view content_type = "application/json";
+  std::unique_ptr<RowEncoder> (*make_encoder)(SchemaPtr, std::string_view topic,
+                                              const MessageShape&);
+
+  // The rest may be null.
+
+  // Refuses options that do not go with it, and sets the traits that it needs.
+  void (*fit)(const OptionList&, const MessageShape&, FeedOptions&) = nullptr;
+  std::set<std::string> (*routes_of)(const TableName&, const MessageShape&) = nullptr;
+  // Throws DecodeError as a RowEncoder does.
+  void (*append_event)(Buffer&, const TableEvent&, const MessageShape&) = nullptr;
+  void (*append_resolved)(Buffer&, Timestamp, const MessageShape&) = nullptr;
+};
+
+// Filled once, at the program's start.
+[[nodiscard]] std::vector<FormatType>& format_types();
+
+[[nodiscard]] inline std::unique_ptr<RowEncoder> make_row_encoder(SchemaPtr schema,
+                                                                  std::string_view topic,
+                                                                  const MessageShape& shape) {
+  return shape.type().make_encoder(std::move(schema), topic, shape);
+}
+
+// As the option envelope_config takes them.
+[[nodiscard]] std::string spelling(const Properties& settings);
+
+}  // namespace tailrace

@@ -1,0 +1,54 @@
+#include "format/message_sink.h"
+
+namespace tailrace {
+
+std::size_t MessageSink::write(const RowEvent& row) {
+  const Change& change = row.change;
+  const Routing* routing = nullptr;
+  value_.clear();
+  key_.clear();
+  try {
+    RowEncoder& encoder = *encoders_.get(
+        change.schema, [&] { return make_row_encoder(change.schema, row.topic.name, shape_); });
+    if (!shape_.compatible.empty()) [[unlikely]] {
+      routing = encoder.route(change);
+      if (routing == nullptr) return 0;
+    }
+    if (routing == nullptr || !routing->is_sent) encoder.append_value(value_, change, row.stamp);
+    if (needs_keys_) encoder.append_key(key_, change);
+  } catch (const Error& error) {
+    throw Refused{error.what(), error.fix()};
+  }
+
+  Message message{row.topic.name, row.topic.schema_version, value_.view(),
+                  key_.view(),    &change.schema->name,     true,
+                  routing};
+  if (routing == nullptr || !routing->is_sent) send(message);
+  if (routing != nullptr && routing->has_tombstone && needs_keys_) {
+    message.value = {};
+    send(message);
+  } else if (routing != nullptr && routing->is_sent) {
+    return 0;
+  }
+  return value_.size() + 1;
+}
+
+std::size_t MessageSink::write(const TableEvent& event) {
+  if (shape_.type().append_event == nullptr) return 0;
+  value_.clear();
+  try {
+    shape_.type().append_event(value_, event, shape_);
+  } catch (const Error& error) {
+    throw Refused{error.what(), error.fix()};
+  }
+  send({event.topic.name, event.topic.schema_version, value_.view(), {}, event.table, false});
+  return value_.size() + 1;
+}
+
+void MessageSink::commit(const Commit& commit) {
+  value_.clear();
+  if (commit.is_resolved) shape_.type().append_resolved(value_, commit.clock, shape_);
+  commit_messages(commit, value_.view());
+}
+
+}  // namespace tailrace
