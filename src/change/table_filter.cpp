@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 namespace {
@@ -150,6 +151,20 @@ bool TableFilter::excludes(const TableName& table, std::string_view column) cons
   return std::ranges::any_of(excluded_columns, [&](const ColumnPattern& pattern) {
     return pattern.matches(table, column);
   });
+}
+
+std::string NamePattern::text() const {
+  std::vector<std::string> spelled;
+  for (const std::string_view piece : pieces_) {
+    bool is_bare = piece.find('-') == std::string_view::npos;  // In SQL, `--` starts a comment.
+    std::string quoted = "`";
+    for (std::size_t i = 0; i < piece.size(); ++i) {
+      is_bare = is_bare && is_name_character_at(piece.substr(i));
+      quoted.append(piece[i] == '`' ? 2 : 1, piece[i]);
+    }
+    spelled.push_back(is_bare ? std::string{piece} : quoted + "`");
+  }
+  return join(spelled, "*");
 }
 
 std::optional<std::size_t> TableSchema::find(std::string_view column) const {

@@ -20,6 +20,10 @@ struct TableName {
 
   [[nodiscard]] std::string text() const { return database + "." + table; }
 
+  // Whether it is `scope`, or lies in it where that is a whole database: one with an empty `table`.
+  [[nodiscard]] bool is_within(const TableName& scope) const {
+    return database == scope.database && (scope.table.empty() || table == scope.table);
+  }
   friend auto operator<=>(const TableName&, const TableName&) = default;
 };
 

@@ -9,6 +9,7 @@
 #include "change/table_filter.h"
 #include "compat/adopt/adopt.h"
 #include "compat/mirror/mirror.h"
+#include "sql/statement.h"
 
 // Each command takes its arguments as typed, and throws Error where it cannot do its job.
 namespace tailrace::cli {

@@ -162,14 +162,14 @@ class Copy {
 
   // Sorted. They are listed anew when the feed has taken in another.
   std::vector<TableName> loaded_tables(const FeedMonitor::View& view) {
-    if (view.topics.size() != known_topics_ || Steady::now() >= list_again_)
+    if (view.topics != known_topics_ || Steady::now() >= list_again_)
       guard_.note_definitions(list_tables());
-    if (view.topics.size() != known_topics_) store_.take_back(copies());
-    known_topics_ = view.topics.size();
-    const std::set<TableName> unscanned{view.unscanned.begin(), view.unscanned.end()};
+    if (view.topics != known_topics_) store_.take_back(copies());
+    known_topics_ = view.topics;
+
     std::vector<TableName> loaded;
     for (const auto& [name, rows] : tables_) {
-      if (!unscanned.contains(name)) loaded.push_back(name);
+      if (!view.is_unscanned(name)) loaded.push_back(name);
     }
     return loaded;
   }
@@ -325,14 +325,14 @@ class Copy {
                                      : obstacle_};
     const double rate = static_cast<double>(feed_.monitor().rows()) /
                         std::chrono::duration<double>{Steady::now() - started_}.count();
-    const std::set<TableName> unscanned{view.unscanned.begin(), view.unscanned.end()};
+
     for (const auto& [name, estimate] : tables_) {
       const LiveCheck::TableState checked = check_.state_of(name);
       CopyReport::Table& table = report.tables.emplace_back(
           CopyReport::Table{name.text(), options_.move.target.renames.of(name).text(),
                             checked.is_compared ? "verified" : "verifying", checked.rows_compared,
                             estimate, std::nullopt, checked.differences});
-      if (!unscanned.contains(name)) continue;
+      if (!view.is_unscanned(name)) continue;
       const bool is_scanning = view.scan && view.scan->table == name;
       table.state = is_scanning ? "copying" : "waiting";
       table.rows = is_scanning ? view.scan->rows : 0;
@@ -357,7 +357,7 @@ class Copy {
   std::string server_;  // As mysql::server_of names it.
   std::string identity_;
   std::map<TableName, std::uint64_t> tables_;  // With their estimated rows.
-  std::size_t known_topics_ = 0;
+  std::shared_ptr<const std::vector<std::string>> known_topics_;
   Deadline list_again_;
   Deadline started_ = Steady::now();
   bool has_loaded_ = false;

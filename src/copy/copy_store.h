@@ -44,7 +44,7 @@ class CopyStore final : public FeedStore {
   [[nodiscard]] StoredFeed begin_epoch() override;
   // An answer to a pause is stored with the sink's next commit, which follows at once.
   void save_notes(Bytes /*notes*/) override {}
-  void save_checkpoint(Bytes /*checkpoint*/, Bytes /*notes*/) override {}
+  void save_checkpoint(const StoredCheckpoint& /*checkpoint*/, Bytes /*notes*/) override {}
   void save_pause(Bytes pause, std::string_view message) override;
   void record_decision(std::string_view text) override;
 

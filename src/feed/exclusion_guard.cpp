@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "change/exclusion_check.h"
+#include "feed/checkpoint/topics.h"
 #include "feed/pause.h"
 #include "sql/projection.h"
 
@@ -59,14 +60,15 @@ void ExclusionGuard::learn_tables() {
     const SchemaPtr today = source_.schema(table.name);
     if (!today) continue;
     GuardedTable columns = columns_of(*today, filter_);
-    if (!columns.excluded.empty()) guarded_.emplace(table.name, std::move(columns));
+    if (!columns.excluded.empty()) guarded_.edit(table.name) = std::move(columns);
   }
 }
 
 // A name that the table has lost stays guarded: the feed may not have passed its rename yet.
 void ExclusionGuard::release_columns() {
-  std::erase_if(guarded_, [&](const auto& entry) { return !filter_.watches(entry.first); });
-  for (auto& [table, known] : guarded_) {
+  guarded_.erase_if([&](const TableName& table, auto&) { return !filter_.watches(table); });
+  for (const auto& [table, unchanged] : guarded_) {
+    GuardedTable& known = guarded_.edit(table);
     const SchemaPtr today = source_.schema(table);
     if (!today) continue;
     for (const std::string& column : columns_of(*today, filter_).sent) {
@@ -83,15 +85,15 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
     const bool is_new = known != guarded_.end() && known->second.is_new;
     if (known == guarded_.end() || (is_new && !known->second.is_accepted)) {
       require_patterns_match(*schema);
-      if (is_new || !has_topic(schema->name)) require_no_namesake(*schema, true);
+      if (is_new || topic_of(state_, schema->name) == nullptr) require_no_namesake(*schema, true);
     } else if (!known->second.is_accepted) {
       require_still_excluded(*schema, known->second);
     }
     GuardedTable columns = columns_of(*schema, filter_);
     if (is_new && columns.excluded.empty() && !known->second.is_accepted) {
-      guarded_.erase(known);
+      guarded_.erase(known->first);
     } else if (known != guarded_.end() || !columns.excluded.empty()) {
-      guarded_[schema->name] = std::move(columns);
+      guarded_.edit(schema->name) = std::move(columns);
     }
     admitted = schema;
   }
@@ -102,11 +104,6 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
 bool ExclusionGuard::has_column(const TableName& table, const std::string& column) const {
   const SchemaPtr today = source_.schema(table);
   return today && columns_of(*today, filter_).sent.contains(fold_case(column));
-}
-
-bool ExclusionGuard::has_topic(const TableName& table) const {
-  return std::ranges::any_of(topics_,
-                             [&](const auto& topic) { return topic.second.owner == table; });
 }
 
 void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
@@ -207,13 +204,13 @@ void ExclusionGuard::follow(const Notice& ddl) {
   }
   // Its columns go with a table to its new name, and a new table is looked at when its rows come.
   if (known == guarded_.end() && guarded_.contains(old_name)) {
-    guarded_.emplace(table, guarded_.at(old_name));
-  } else if (known == guarded_.end() && !guarded_.empty() && !has_topic(table) &&
+    guarded_.edit(table) = guarded_.at(old_name);
+  } else if (known == guarded_.end() && !guarded_.empty() && topic_of(state_, table) == nullptr &&
              (ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived)) {
-    guarded_[table].is_new = true;
+    guarded_.edit(table).is_new = true;
   } else if (known != guarded_.end() && known->second.is_new && !is_accepted &&
              ddl.kind == Notice::Kind::dropped) {
-    guarded_.erase(known);
+    guarded_.erase(known->first);
     return;
   }
 
@@ -223,22 +220,22 @@ void ExclusionGuard::follow(const Notice& ddl) {
   const bool is_remade =
       known != guarded_.end() && known->second.is_dropped && ddl.kind == Notice::Kind::created;
   if (is_accepted || is_remade) {
-    known->second = {};
+    guarded_.edit(table) = {};
     return;
   }
   if (ddl.kind == Notice::Kind::dropped && !renaming.is_renamed_away) {
-    for (auto& [name, each] : guarded_) {
-      each.is_dropped |= name.database == table.database && (table.table.empty() || name == table);
+    for (const auto& [name, each] : guarded_) {
+      if (name.is_within(table)) guarded_.edit(name).is_dropped = true;
     }
   }
   for (const std::string& column : renaming.dropped_columns) {
-    if (filter_.excludes(old_name, column)) guarded_[table].excluded.erase(fold_case(column));
+    if (filter_.excludes(old_name, column)) guarded_.edit(table).excluded.erase(fold_case(column));
   }
   for (const auto& [from, to] : renaming.columns) {
-    if (filter_.excludes(old_name, from)) guarded_[table].excluded.erase(fold_case(from));
+    if (filter_.excludes(old_name, from)) guarded_.edit(table).excluded.erase(fold_case(from));
   }
   for (const auto& [from, to] : renaming.columns) {
-    if (filter_.excludes(old_name, from)) guarded_[table].excluded.insert(fold_case(to));
+    if (filter_.excludes(old_name, from)) guarded_.edit(table).excluded.insert(fold_case(to));
   }
 }
 

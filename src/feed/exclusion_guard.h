@@ -18,7 +18,7 @@ class ExclusionGuard {
  public:
   // All three outlive this.
   ExclusionGuard(Checkpoint& state, const TableFilter& filter, Source& source)
-      : guarded_{state.guarded}, topics_{state.topics}, filter_{filter}, source_{source} {}
+      : state_{state}, guarded_{state.guarded}, filter_{filter}, source_{source} {}
 
   // Notes today's columns of the tables that have excluded ones, unless they are known.
   void learn_tables();
@@ -40,10 +40,9 @@ class ExclusionGuard {
   void require_no_namesake(const TableSchema& schema, bool may_be_copy) const;
   void require_covered(const TableName& old_name, const TableName& table) const;
   [[nodiscard]] bool has_column(const TableName& table, const std::string& column) const;
-  [[nodiscard]] bool has_topic(const TableName& table) const;
 
-  std::map<TableName, GuardedTable>& guarded_;
-  const std::map<std::string, TopicState>& topics_;
+  const Checkpoint& state_;
+  TrackedMap<TableName, GuardedTable>& guarded_;
   const TableFilter& filter_;
   Source& source_;
   std::map<TableName, SchemaPtr> admitted_;

@@ -19,18 +19,21 @@ class Feed {
       }
     } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): a clean end like any other.
     }
-    if (const auto at = launcher_.committed_position()) log::info("stopped at {}", at->text());
+    if (const auto at = committed_position()) log::info("stopped at {}", *at);
   }
 
  private:
+  [[nodiscard]] std::optional<std::string> committed_position() const {
+    return setup_.monitor->view().position;
+  }
+
   // True at the feed's end.
   bool attempt_and_wait(Backoff& backoff) {
-    const std::optional<Position> from = launcher_.committed_position();
+    const std::optional<std::string> from = committed_position();
     std::optional<Deadline> pumping_since;
     try {
       const Launcher::Run run = launcher_.launch();
-      if (const auto at = launcher_.committed_position())
-        log::info("streaming from {}", at->text());
+      if (const auto at = committed_position()) log::info("streaming from {}", *at);
       pumping_since = setup_.runtime.now();
       has_pumped_ = true;
       run.pump->run();
@@ -39,7 +42,7 @@ class Feed {
       if (!launcher_.has_checkpoint()) throw;
       setup_.monitor->note_error(error);
       setup_.source->rest();
-      if (pumping_since && (launcher_.committed_position() != from ||
+      if (pumping_since && (committed_position() != from ||
                             setup_.runtime.now() - *pumping_since > longest_retry_wait)) {
         backoff.reset();
       }

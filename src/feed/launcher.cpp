@@ -33,11 +33,6 @@ void Launcher::answer_only() {
   setup_.monitor->note_stored(state_);
 }
 
-std::optional<Position> Launcher::committed_position() const {
-  if (!has_checkpoint_ || !state_.source) return std::nullopt;
-  return state_.source->position;
-}
-
 void Launcher::load(StoredFeed& stored, Sink& sink) {
   state_ = Checkpoint::parse(stored.checkpoint);
   has_checkpoint_ = true;
@@ -45,6 +40,7 @@ void Launcher::load(StoredFeed& stored, Sink& sink) {
   std::optional<KeptCheckpoint> kept = sink.take_over(run_of(stored));
   if (!kept) return;
   state_ = Checkpoint::parse(kept->checkpoint);
+  stored.checkpoint = std::move(kept->checkpoint);
   stored.sink_notes = std::move(kept->notes);
   setup_.monitor->note_stored(state_);
 }
@@ -95,7 +91,8 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);
   // A table may have been excluded in answer to a pause.
-  std::erase_if(state_.scans, [&](auto& scan) { return !setup_.filter.watches(scan.table); });
+  state_.scans.erase_if(
+      [&](auto, const TableScan& scan) { return !setup_.filter.watches(scan.table); });
   return open_stream();
 }
 
@@ -108,7 +105,8 @@ void Launcher::answer(const StoredFeed& stored) {
     const std::string decision = setup_.answer == Answer::skip ? skip(state_, *pause, setup_)
                                                                : rescan(state_, pause, setup_);
     setup_.store->record_decision(decision);
-    setup_.store->save_checkpoint(state_.bytes(), stored.sink_notes);
+    setup_.store->save_checkpoint(state_.store([&] { return setup_.store->takes_parts(); }),
+                                  stored.sink_notes);
     log::info("recorded: {}", decision);
     accepts_loss_ = pause && pause->kind == Pause::Kind::lost_output;
   }
@@ -136,11 +134,12 @@ SinkRun Launcher::run_of(const StoredFeed& stored) const {
               .epoch = stored.epoch,
               .store = setup_.store,
               .notes = stored.sink_notes,
+              .checkpoint = stored.checkpoint,
               .clock = state_.clock,
               .accept_loss = accepts_loss_,
               .source = setup_.source,
               .filter = &setup_.filter};
-  for (const TableScan& scan : state_.scans) {
+  for (const auto& [number, scan] : state_.scans) {
     if (!scan.begun) run.unscanned.push_back(scan.table);
   }
   return run;

@@ -27,7 +27,6 @@ class Launcher {
   void answer_only();
 
   [[nodiscard]] bool has_checkpoint() const { return has_checkpoint_; }
-  [[nodiscard]] std::optional<Position> committed_position() const;
 
  private:
   [[nodiscard]] std::unique_ptr<Stream> start(const StoredFeed& stored, Sink& sink);

@@ -15,7 +15,7 @@ class MemoryStore final : public FeedStore {
   }
 
   void save_notes(Bytes notes) override { stored_.sink_notes = notes; }
-  void save_checkpoint(Bytes checkpoint, Bytes notes) override {
+  void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) override {
     stored_.checkpoint = checkpoint;
     stored_.sink_notes = notes;
   }

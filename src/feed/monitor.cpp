@@ -24,6 +24,7 @@ Duration FeedMonitor::lag() const {
 }
 
 void FeedMonitor::note_stored(const Checkpoint& checkpoint) {
+  listed_topics_ = listed_scans_ = std::nullopt;
   note_commit(checkpoint, false);
   note_behind_since(checkpoint.clock.wall);
 }
@@ -38,9 +39,12 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
                                                  : checkpoint.clock;
   }
   if (checkpoint.source) view_.position = checkpoint.source->position.text();
-  view_.topics.clear();
-  for (const auto& [name, topic] : checkpoint.topics) {
-    if (topic.owner) view_.topics.push_back(name);
+  const auto& topics = checkpoint.topics;
+  if (listed_topics_ != topics.insertions() || view_.topics->size() != topics.size()) {
+    listed_topics_ = topics.insertions();
+    auto names = std::make_shared<std::vector<std::string>>();
+    for (const auto& [name, topic] : topics) names->push_back(name);
+    if (*names != *view_.topics) view_.topics = std::move(names);
   }
   if (!shows_health) return;
   view_.committed_at = Steady::now();
@@ -49,15 +53,14 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
 
 void FeedMonitor::note_scans(const Checkpoint& state) {
   const std::lock_guard lock{mutex_};
-  if (std::exchange(view_.scans_left, state.scans.size()) != state.scans.size()) {
-    view_.unscanned.clear();
-    for (const TableScan& scan : state.scans) view_.unscanned.push_back(scan.table);
-  }
-  if (state.scans.empty()) {
-    view_.scan.reset();
-  } else if (view_.scan != state.scans.front()) {
-    view_.scan = state.scans.front();
-  }
+  view_.scans_left = state.scans.size();
+  if (state.scans.empty()) return view_.scan.reset();
+  std::tie(view_.scan_number, view_.scan) = *state.scans.begin();
+  if (listed_scans_ == state.scans.insertions()) return;
+  listed_scans_ = state.scans.insertions();
+  auto numbers = std::make_shared<std::map<TableName, std::uint64_t>>();
+  for (const auto& [number, scan] : state.scans) numbers->emplace(scan.table, number);
+  view_.scan_numbers = std::move(numbers);
 }
 
 void FeedMonitor::note_error(const Error& error) {

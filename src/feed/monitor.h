@@ -21,10 +21,17 @@ class FeedMonitor {
     std::optional<Deadline> committed_at;
     std::optional<TableScan> scan;
     std::size_t scans_left = 0;
-    std::vector<TableName> unscanned;
-    std::vector<std::string> topics;
-    std::optional<Error> error;  // Being retried.
+    // The pointers change only when a table comes or goes, so a view costs little.
+    std::shared_ptr<const std::vector<std::string>> topics =
+        std::make_shared<std::vector<std::string>>();
+    std::shared_ptr<const std::map<TableName, std::uint64_t>> scan_numbers;
+    std::uint64_t scan_number = 0;  // That of `scan`.
+    std::optional<Error> error;     // Being retried.
     std::uint64_t errors = 0;
+
+    [[nodiscard]] bool is_unscanned(const TableName& table) const {
+      return scan && scan_numbers->contains(table) && scan_numbers->at(table) >= scan_number;
+    }
   };
 
   [[nodiscard]] View view() const;
@@ -52,6 +59,9 @@ class FeedMonitor {
  private:
   mutable std::mutex mutex_;
   View view_;
+  // The checkpoint's insertions when the view's lists were made.
+  std::optional<std::uint64_t> listed_topics_;
+  std::optional<std::uint64_t> listed_scans_;
   std::atomic<std::uint64_t> rows_ = 0;
   std::atomic<std::uint64_t> bytes_ = 0;
   std::atomic<WallTime> behind_since_ = WallTime::max();

@@ -8,6 +8,7 @@
 
 #include "change/position/log_options.h"
 #include "change/table_filter.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 

@@ -32,7 +32,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
-      committed_{.clock = state.clock},
+      committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
 }
@@ -259,7 +259,7 @@ void Pump::add_to_rescan(const Notice& notice) {
   const TableName& table = notice.table.value();
   const bool is_new = notice.kind == Notice::Kind::created || notice.kind == Notice::Kind::arrived;
   if (!is_new || table.table.empty() ||
-      std::ranges::count(state_.scans, table, &TableScan::table) != 0)
+      std::ranges::any_of(state_.scans, [&](auto& scan) { return scan.second.table == table; }))
     return;
   if (scans_) scans_->start_over();
   state_.schedule({.table = table, .is_rescan = true});
@@ -269,7 +269,8 @@ void Pump::halt_unless_skipped(const Change& change, const Error& error, Transac
   const bool is_notice = change.kind == Change::Kind::notice;
   const std::optional<TableName> table = is_notice ? change.notice->table : change.schema->name;
   const std::string cause = placed(table, transaction.info().begin.text(), error.what());
-  const auto is_awaited_rescan = [&](const TableScan& scan) {
+  const auto is_awaited_rescan = [&](const auto& entry) {
+    const TableScan& scan = entry.second;
     return scan.is_rescan && !scan.begun && scan.table == table;
   };
   const bool will_be_rescanned =
@@ -328,20 +329,23 @@ void Pump::commit(Resolve resolve, bool may_lag) {
                       : resolve == Resolve::if_due && held.resolved && schedule_.may_resolve(now);
   if (held.resolved) {
     // A sink names a marker by the clock, and it must sort after the last commit's names.
-    if (state_.clock == committed_.clock && !traits_.may_repeat) clock_.step();
+    if (state_.clock == committed_clock_ && !traits_.may_repeat) clock_.step();
     state_.resolved = {state_.clock, source.value()};
   }
 
-  Checkpoint checkpoint = state_;
-  checkpoint.source = std::move(source);
+  state_.source = std::move(source);
+  StoredCheckpoint stored = state_.store([this] { return writer_.takes_parts(); });
   report(false);
-  if (!has_started_ || held.messages || may_be_lagging_ || checkpoint != committed_) {
-    writer_.commit(checkpoint, held.resolved, may_lag);
+  if (!has_started_ || held.messages || may_be_lagging_ || stored.record != committed_record_) {
+    committed_record_ = stored.record;
+    writer_.commit({.checkpoint = std::move(stored),
+                    .clock = state_.clock,
+                    .is_resolved = held.resolved,
+                    .may_lag = may_lag});
     may_be_lagging_ = may_lag && traits_.commits_in_background;
   }
-  setup_.monitor->note_commit(checkpoint, std::exchange(has_started_, true));
-  state_.source = checkpoint.source;
-  committed_ = std::move(checkpoint);
+  setup_.monitor->note_commit(state_, std::exchange(has_started_, true));
+  committed_clock_ = state_.clock;
   has_progress_ = false;
   const Deadline done = setup_.runtime.now();
   schedule_.note_commit(held, done);

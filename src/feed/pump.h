@@ -19,7 +19,7 @@ struct FeedEnd {
 };
 
 // Moves changes from one stream into one sink, until the end or the first failure. It keeps
-// `state` up to date, except that the source there is always the last one committed.
+// `state` up to date, except that its `source` moves only with a commit.
 class Pump {
  public:
   Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
@@ -70,7 +70,8 @@ class Pump {
   Ticker ticker_;
   std::optional<ScanMerge> scans_;
 
-  Checkpoint committed_;
+  std::string committed_record_;
+  Timestamp committed_clock_;
   bool is_at_boundary_;
   bool has_progress_ = false;
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.

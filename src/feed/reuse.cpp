@@ -5,7 +5,7 @@ namespace {
 
 std::vector<TableName> tables_to_write(const Checkpoint& first, const FeedSetup& setup) {
   std::vector<TableName> tables;
-  for (const auto& [name, topic] : first.topics) tables.push_back(topic.owner.value());
+  for (const auto& [name, topic] : first.topics) tables.push_back(topic.owner);
   if (!tables.empty() || setup.source->now()) return tables;
   // A source that is not live has no catalog.
   const auto name_of = [](const NamePattern& part) {

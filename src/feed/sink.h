@@ -11,6 +11,7 @@
 #include "base/workers/wait.h"
 #include "change/change.h"
 #include "change/timestamp.h"
+#include "feed/checkpoint/stored_checkpoint.h"
 #include "feed/new_feed.h"
 
 namespace tailrace {
@@ -71,7 +72,9 @@ class CheckpointStore {
   // Replaces the sink's notes: bytes of its own, which the next run gets back.
   virtual void save_notes(Bytes notes) = 0;
   // Replaces the checkpoint and the notes in one step.
-  virtual void save_checkpoint(Bytes checkpoint, Bytes notes) = 0;
+  virtual void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) = 0;
+  // False while a release that cannot read a checkpoint's parts may get the job.
+  [[nodiscard]] virtual bool takes_parts() { return true; }
 };
 
 class Source;
@@ -82,7 +85,8 @@ struct SinkRun {
   std::uint64_t epoch = 0;           // Higher than any earlier run's.
   CheckpointStore* store = nullptr;  // Outlives the run.
   std::string notes;                 // As last saved; empty at first.
-  // The stored checkpoint's clock. Every message of this run is later.
+  StoredCheckpoint checkpoint;
+  // That checkpoint's clock. Every message of this run is later.
   Timestamp clock;
   // Someone has decided to go on without what GapError::Kind::lost_output reported.
   bool accept_loss = false;
@@ -94,7 +98,7 @@ struct SinkRun {
 };
 
 struct Commit {
-  Bytes checkpoint;  // Opaque.
+  StoredCheckpoint checkpoint;
   // No message so far is later, and all to come are. It rises with each commit that has messages
   // or `resolved`.
   Timestamp clock;
@@ -106,7 +110,7 @@ struct Commit {
 
 // What the store holds after a sink has brought it up to date.
 struct KeptCheckpoint {
-  std::string checkpoint;
+  StoredCheckpoint checkpoint;
   std::string notes;
 };
 

@@ -24,16 +24,14 @@ void SinkWriter::write(TableEvent event) {
 }
 
 void SinkWriter::forget(const TableName& dropped) {
-  topics_.release(dropped);
+  topics_.release_if([&](const TableName& table) { return table.is_within(dropped); });
   plans_.clear();
 }
 
-void SinkWriter::commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag) {
-  const std::string bytes = checkpoint.bytes();
-  Commit commit{bytes, checkpoint.clock, is_resolved, {}, may_lag};
-  if (is_resolved) {
-    for (const auto& [name, topic] : checkpoint.topics) {
-      if (topic.owner && !topic.owner->table.empty()) commit.topics.emplace_back(name);
+void SinkWriter::commit(Commit commit) {
+  if (commit.is_resolved) {
+    for (const auto& [name, topic] : state_.topics) {
+      if (!topic.owner.table.empty()) commit.topics.emplace_back(name);
     }
   }
   use_sink([&] { sink_.commit(commit); });

@@ -21,7 +21,7 @@ class SinkWriter {
   };
 
   SinkWriter(const FeedSetup& setup, Sink& sink, Checkpoint& state)
-      : setup_{setup}, sink_{sink}, topics_{state, setup.options.full_table_name} {}
+      : setup_{setup}, sink_{sink}, state_{state}, topics_{state, setup.options.full_table_name} {}
 
   void write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
     Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
@@ -39,7 +39,11 @@ class SinkWriter {
   Deadline poll() {
     return use_sink([&] { return sink_.poll(); });
   }
-  void commit(const Checkpoint& checkpoint, bool is_resolved, bool may_lag);
+  [[nodiscard]] bool takes_parts() {
+    return use_sink([&] { return setup_.store->takes_parts(); });
+  }
+  // Adds the topics.
+  void commit(Commit commit);
 
   // The sink or the catalog has failed, so what was written since the last commit is lost.
   [[nodiscard]] bool is_broken() const { return is_broken_; }
@@ -74,6 +78,7 @@ class SinkWriter {
 
   const FeedSetup& setup_;
   Sink& sink_;
+  const Checkpoint& state_;
   Topics topics_;
   SchemaCache<Plan> plans_;
   Count written_;

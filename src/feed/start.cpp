@@ -85,7 +85,7 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
   for (const TableSummary& table : setup.source->tables(setup.filter)) {
     topics.claim(table.name);
     if (options.initial_scan != InitialScan::no) {
-      state.scans.push_back({table.name, table.estimated_rows});
+      state.add_scan({table.name, table.estimated_rows});
     }
   }
   return state;
@@ -123,7 +123,8 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   }
   for (const TablePattern& pattern : chosen.tables) {
     const TableFilter one{.tables = {pattern}, .ignore_case = chosen.ignore_case};
-    if (std::ranges::none_of(state.scans, [&](auto& scan) { return one.watches(scan.table); })) {
+    if (std::ranges::none_of(state.scans,
+                             [&](auto& scan) { return one.watches(scan.second.table); })) {
       throw UsageError{"the feed has no table " + pattern.text(),
                        Fix{"name tables that it watches, or none to rescan them all"}};
     }
@@ -142,12 +143,14 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
   if (pause.kind == Pause::Kind::change) {
     skip_change(state, pause);
   } else if (pause.kind == Pause::Kind::scan) {
-    std::erase_if(state.scans, [&](const TableScan& scan) { return scan.table == pause.table; });
+    state.scans.erase_if([&](auto, const TableScan& scan) { return scan.table == pause.table; });
     state.awaits_full_rescan &= !state.scans.empty();
   } else if (pause.kind == Pause::Kind::refused_in_scan) {
-    for (TableScan& scan : state.scans) scan.skips_refused |= scan.table == pause.table;
+    for (const auto& [number, scan] : state.scans) {
+      if (scan.table == pause.table) state.scans.edit(number).skips_refused = true;
+    }
   } else if (pause.kind == Pause::Kind::exposure) {
-    state.guarded[pause.table.value()].is_accepted = true;
+    state.guarded.edit(pause.table.value()).is_accepted = true;
   } else if (pause.kind == Pause::Kind::unrelayed) {
     state.source = setup.source->past_unrelayed(state.source.value());
   } else if (pause.kind == Pause::Kind::purged) {

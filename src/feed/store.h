@@ -11,7 +11,7 @@ namespace tailrace {
 // What a job has stored. Every part but the epoch is opaque to the store, and empty at first.
 struct StoredFeed {
   std::uint64_t epoch = 0;
-  std::string checkpoint;
+  StoredCheckpoint checkpoint;
   std::string sink_notes;
   std::string pause;  // Why it is paused, for whoever answers.
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "base/workers/wait.h"
@@ -10,12 +11,25 @@
 
 namespace tailrace {
 
+// What a source knows of each table, as JSON objects. A key is the name of a list in `details`, a
+// space, and a name of the source's choice.
+using TableFacts = std::map<std::string, std::string>;
+
 // All that a source needs to resume a stream.
 struct SourceCheckpoint {
   Position position;
-  std::string details;  // The source's own: whose log this is, and how its tables are defined.
+  std::string details;  // The source's own JSON object, such as whose log this is. May be empty.
+  // A stream gives the same pointer for as long as they are unchanged. Never null.
+  std::shared_ptr<const TableFacts> tables = no_facts();
 
-  friend bool operator==(const SourceCheckpoint&, const SourceCheckpoint&) = default;
+  friend bool operator==(const SourceCheckpoint& a, const SourceCheckpoint& b) {
+    return a.position == b.position && a.details == b.details && *a.tables == *b.tables;
+  }
+
+  static std::shared_ptr<const TableFacts> no_facts() {
+    static const auto none = std::make_shared<const TableFacts>();
+    return none;
+  }
 };
 
 struct StreamOptions {

@@ -117,9 +117,9 @@ void Changefeed::refuse_tables_of(const Job& other, std::string_view its_name,
     return;
   const TableFilter filter = filter_of(tables, options);
   for (const auto& [name, topic] : Checkpoint::parse(other.checkpoint).topics) {
-    if (!topic.owner || topic.owner->table.empty() || !filter.watches(*topic.owner)) continue;
+    if (topic.owner.table.empty() || !filter.watches(topic.owner)) continue;
     throw Error{fmt::format("a new feed would deliver {} twice: {} writes it to this destination",
-                            topic.owner->text(), its_name),
+                            topic.owner.text(), its_name),
                 Fix{fmt::format("{}; to start anew, use another destination; to write there "
                                 "anyway, add WITH reuse_sink",
                                 way_back)}};

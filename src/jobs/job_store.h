@@ -23,14 +23,14 @@ struct JobDefinition {
 
 // What replaces a job's state in a revision.
 struct JobRevision {
-  std::optional<std::string> checkpoint;
+  std::optional<StoredCheckpoint> checkpoint;
   bool forgets_sink_notes = false;
 };
 
 struct Job {
   std::uint64_t id = 0;  // Random and positive. New ones are exact as JSON numbers.
   JobDefinition definition;
-  std::string checkpoint;
+  StoredCheckpoint checkpoint;
   std::string pause_message;           // Empty unless it is paused.
   std::vector<std::string> decisions;  // Oldest first.
 };
@@ -61,6 +61,9 @@ class JobStore {
   [[nodiscard]] virtual std::map<std::string, std::string> connections() = 0;
   virtual void put_connection(const std::string& name, const std::string& uri) = 0;
   virtual void remove_connection(const std::string& name) = 0;
+
+  // As CheckpointStore::takes_parts.
+  [[nodiscard]] virtual bool takes_parts() { return true; }
 
   // A write to a shared store that has failed may have taken effect, or may yet.
   [[nodiscard]] virtual bool is_shared() const { return false; }

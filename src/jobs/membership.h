@@ -21,6 +21,7 @@ struct ClusterView {
     std::string name;
     WallTime started;
     bool is_leaving = false;
+    bool reads_parts = true;  // Of checkpoints. Release 52203d1 does not.
   };
   struct Listed {
     std::int64_t age_rank = 0;  // Higher for a newer job.

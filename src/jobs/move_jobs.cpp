@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.h"
+#include "feed/checkpoint/checkpoint.h"
 
 namespace tailrace {
 namespace {
@@ -35,11 +36,14 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
       log::warn("leaving behind a job of tailrace run: {}", job.definition.description);
       continue;
     }
-    const StoredFeed state = from.feed_store(job.id)->begin_epoch();
+    StoredFeed state = from.feed_store(job.id)->begin_epoch();
+    if (state.checkpoint.has_parts() && !to.takes_parts()) {
+      state.checkpoint = Checkpoint::parse(state.checkpoint).store([] { return false; });
+    }
     const auto twin = std::ranges::find(arrived, job.id, &Job::id);
     if (twin == arrived.end()) {
       to.restore(job, state);
-    } else if (twin->checkpoint != state.checkpoint) {
+    } else if (twin->checkpoint.record != state.checkpoint.record) {
       throw Error{fmt::format("job {} is in both stores, and has run since it was copied", job.id),
                   Fix{"go on with the store that it has run from, and cancel it in the other"}};
     }

@@ -7,6 +7,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "sql/lexer.h"
 
 namespace tailrace {
 namespace {
@@ -39,8 +40,9 @@ class SecretFinder {
   void step() {
     const std::string_view rest = sql_.substr(at_++);
     const char c = rest.front();
+    const sql::Token token = sql::first_token(rest);
     if (c == '\'' || c == '"') {
-      hide_string(c);
+      hide_string(token);
     } else if (c == '`') {
       pass_quoted_name();
     } else if (c == '=') {
@@ -48,11 +50,10 @@ class SecretFinder {
     } else if (is_word_to(rest)) {
       at_ += 2;
       hide_bare_value();
-    } else if (c == '#' || rest.starts_with("--")) {
-      hide_until(sql_.find('\n', at_));
-    } else if (rest.starts_with("/*")) {
-      const std::size_t close = sql_.find("*/", ++at_);
-      hide_until(close == npos ? npos : close + 2);
+    } else if (token.kind == sql::Token::Kind::comment) {
+      const std::size_t end = at_ - 1 + token.text.size();
+      at_ += c == '/' ? 1 : 0;
+      hide_until(end);
     } else if (std::string_view{":/?&@"}.find(c) != npos || lookalike_at(rest)) {
       while (at_ < sql_.size() && !starts_character(sql_[at_])) ++at_;
       hide_until(npos);
@@ -63,13 +64,9 @@ class SecretFinder {
     for (end = std::min(end, sql_.size()); at_ < end; ++at_) hidden_[at_] = true;
   }
 
-  void hide_string(char quote) {
-    std::size_t close = sql_.find(quote, at_);
-    while (close != npos && sql_.substr(close + 1).starts_with(quote)) {
-      close = sql_.find(quote, close + 2);
-    }
-    hide_until(close);
-    if (close == npos || ++at_ == sql_.size()) return;
+  void hide_string(const sql::Token& token) {
+    hide_until(token.is_closed ? at_ + token.text.size() - 2 : npos);
+    if (!token.is_closed || ++at_ == sql_.size()) return;
     // With text right behind it, that quote was rather an opening one, or part of a password.
     if (std::string_view{" \t\r\n,);"}.find(sql_[at_]) == npos) hide_until(npos);
   }

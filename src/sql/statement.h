@@ -32,6 +32,17 @@ struct CreateChangefeed {
 // hold a comma. Adds to `options`; an option given twice is an error.
 void parse_option_list(std::string_view text, OptionList& options);
 
+// Each of these parses a comma-separated list, in which backticks or double quotes (doubled to
+// stand for themselves) may enclose any part of a name, and throws UsageError.
+
+// `db.table`, or `table` in `default_database`; an error if that is needed and empty.
+[[nodiscard]] std::vector<TablePattern> parse_tables(std::string_view text,
+                                                     std::string_view default_database);
+// For exclusions, which may end in `?`: `db.table`, or `table` in any database.
+[[nodiscard]] std::vector<TablePattern> parse_excluded_tables(std::string_view text);
+// `db.table.column`, `table.column` or `column`; parts left out match anything.
+[[nodiscard]] std::vector<ColumnPattern> parse_excluded_columns(std::string_view text);
+
 // In single quotes, as a statement has it.
 [[nodiscard]] std::string string_literal(std::string_view value);
 

@@ -6,6 +6,7 @@
 #include <tao/pegtl.hpp>
 
 #include "base/text/typed_text.h"
+#include "sql/lexer.h"
 #include "sql/problem.h"
 
 // What all our grammars are made of. PEGTL is slow to compile, so only parsers include this.
@@ -53,20 +54,38 @@ struct lookalike : custom<lookalike> {
   static bool at(std::string_view rest) { return lookalike_at(rest).has_value(); }
 };
 
+struct starts_name : custom<starts_name> {
+  static bool at(std::string_view rest) { return is_name_character_at(rest); }
+};
+
+template <Token::Kind kind>
+struct lexed {
+  using rule_t = lexed;
+  using subs_t = empty_list;
+  static bool match(auto& in) {
+    const Token found = first_token({in.current(), in.size()});
+    if (found.kind != kind) return false;
+    if (!found.is_closed) {
+      throw Problem{.at = in.current(),
+                    .cause = kind == Token::Kind::quoted ? "this quote is never closed"
+                                                         : "this comment never ends",
+                    .kind = Problem::Kind::syntax};
+    }
+    in.bump(found.text.size());
+    return true;
+  }
+};
+
 // clang-format off
 template <typename Rule, Literal cause> struct expect : sor<Rule, syntax_error<cause>> {};
-template <typename Open, typename Rest, Literal cause>
-struct enclosed : seq<at<Open>, expect<seq<Open, Rest>, cause>> {};
 
 // Tokens. Each takes the white space and comments after it.
-struct comment : sor<seq<sor<two<'-'>, one<'#'>>, until<eolf>>,
-                     enclosed<string<'/', '*'>, until<string<'*', '/'>>, "this comment never ends">> {};
-struct gap : star<sor<space, comment>> {};
+struct comment : lexed<Token::Kind::comment> {};
+struct gap : star<sor<lexed<Token::Kind::space>, comment>> {};
 template <typename Rule> struct token : seq<Rule, gap> {};
 template <char c> struct mark : token<one<c>> {};
 
-struct non_ascii : seq<not_at<lookalike>, not_range<0, 0x7f>> {};
-struct name_character : sor<identifier_other, one<'$', '*'>, seq<one<'-'>, not_at<one<'-'>>>, non_ascii> {};
+struct name_character : sor<one<'*'>, seq<at<starts_name>, not_at<two<'-'>>, any>> {};
 template <typename Letters>
 struct word : token<seq<Letters, not_at<sor<name_character, one<'.'>>>>> {};
 #define KEYWORD(name) struct name : word<TAO_PEGTL_ISTRING(#name)> {}
@@ -82,23 +101,10 @@ KEYWORD(USE); KEYWORD(WHEN); KEYWORD(NODES); KEYWORD(WHERE); KEYWORD(WITH);
 #undef KEYWORD
 struct NULL_WORD : word<TAO_PEGTL_ISTRING("null")> {};
 
-template <char quote>
-struct quoted : enclosed<one<quote>, seq<star<sor<two<quote>, not_one<quote>>>, one<quote>>,
-                         "this quote is never closed"> {};
+template <char quote> struct quoted : seq<at<one<quote>>, lexed<Token::Kind::quoted>> {};
 struct string_literal : sor<quoted<'\''>, quoted<'"'>> {};
 struct plain_name : sor<quoted<'`'>, string_literal, plus<name_character>> {};
 // clang-format on
-
-// The text of a quoted token; any other is returned as it is.
-inline std::string unquote(std::string_view literal) {
-  if (literal.find_first_of("'\"`") != 0) return std::string{literal};
-  std::string text;
-  for (std::size_t i = 1; i + 1 < literal.size(); ++i) {
-    text += literal[i];
-    if (literal[i] == literal.front()) ++i;
-  }
-  return text;
-}
 
 // A builder's `take` is called with the text of each rule that it names, and may throw UsageError.
 template <typename Builder>

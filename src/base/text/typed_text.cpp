@@ -64,6 +64,13 @@ std::optional<std::string_view> lookalike_at(std::string_view text) {
   return std::nullopt;
 }
 
+bool is_name_character_at(std::string_view text) {
+  if (text.empty()) return false;
+  const char c = text.front();
+  if (static_cast<unsigned char>(c) >= 0x80) return !lookalike_at(text);
+  return is_alphanumeric(c) || c == '_' || c == '$' || c == '-';
+}
+
 bool has_secret_parameter(std::string_view text) {
   const std::string lower =
       lower_case(text.substr(std::min(text.find_first_of("?&;"), text.size())));

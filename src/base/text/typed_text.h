@@ -34,6 +34,9 @@ struct Cut {
 // ASCII one, its name, such as "a curly quote".
 [[nodiscard]] std::optional<std::string_view> lookalike_at(std::string_view text);
 
+// Whether `text` starts with a byte that a name may have without quotes.
+[[nodiscard]] bool is_name_character_at(std::string_view text);
+
 // Whether `text` has a parameter such as `&password=` or `;pwd=`.
 [[nodiscard]] bool has_secret_parameter(std::string_view text);
 

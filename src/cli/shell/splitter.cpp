@@ -12,7 +12,7 @@
 namespace tailrace::shell {
 namespace {
 
-constexpr char comment = '*';
+constexpr char in_comment = '*';
 constexpr std::string_view byte_order_mark = "\uFEFF";
 
 std::optional<std::string> command_in_words(std::string_view line) {
@@ -31,9 +31,13 @@ std::vector<Entry> Splitter::add_line(std::string_view line) {
     if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
     if (auto command = command_in_words(line)) return {{.text = *command, .line = line_}};
   }
+  if (inside_ != 0) {
+    const std::string opening = inside_ == in_comment ? "/*" : std::string{inside_};
+    line.remove_prefix(take_token(sql::first_token(opening + std::string{line}), opening.size()));
+  }
   std::vector<Entry> entries;
   while (!line.empty()) line.remove_prefix(step(line, entries));
-  if (inside_ == 0 || inside_ == comment) {
+  if (inside_ == 0 || inside_ == in_comment) {
     take_gap("\n");
   } else {
     take_text("\n");
@@ -48,7 +52,7 @@ std::vector<Entry> Splitter::add_line(std::string_view line) {
 
 std::optional<Entry> Splitter::finish() {
   // The server refuses it; dropping it would pass over the statements that it swallowed.
-  if (std::exchange(inside_, 0) == comment && pending_.text.empty()) pending_.text = "/*";
+  if (std::exchange(inside_, 0) == in_comment && pending_.text.empty()) pending_.text = "/*";
   Entry entry = std::exchange(pending_, {});
   if (entry.text.empty()) return std::nullopt;
   entry.one_line = std::string{trim(entry.one_line)};
@@ -64,14 +68,6 @@ std::optional<char> Splitter::unfinished() const {
 std::size_t Splitter::step(std::string_view rest, std::vector<Entry>& entries) {
   const std::string_view one = rest.substr(0, 1);
   const std::string_view two = rest.substr(0, 2);
-  if (inside_ == comment) {
-    if (two == "*/") inside_ = 0;
-    return take_gap(inside_ == 0 ? two : one);
-  }
-  if (inside_ != 0) {
-    if (rest.front() == inside_) inside_ = 0;
-    return take_text(one);
-  }
   if (pending_.text.empty()) pending_.line = line_;
   if (one == ";" || two == "\\g" || two == "\\G") {
     pending_.ends_in_capital_g = two == "\\G";
@@ -87,14 +83,15 @@ std::size_t Splitter::step(std::string_view rest, std::vector<Entry>& entries) {
     entries.push_back({.text = std::string{trim(cut(rest, ';').before)}, .line = line_});
     return std::min(rest.find(';'), rest.size() - 1) + 1;
   }
-  if (one == "#" || two == "--") return take_gap(rest);
-  if (two == "/*") {
-    inside_ = comment;
-    return take_gap(two);
-  }
-  if (trim(one).empty()) return take_gap(one);
-  if (one == "'" || one == "\"" || one == "`") inside_ = rest.front();
-  return take_text(one);
+  return take_token(sql::first_token(rest));
+}
+
+// The token's first `skipped` bytes stand for what an earlier line has opened.
+std::size_t Splitter::take_token(const sql::Token& token, std::size_t skipped) {
+  using enum sql::Token::Kind;
+  inside_ = token.is_closed ? '\0' : token.kind == quoted ? token.text.front() : in_comment;
+  const std::string_view text = token.text.substr(skipped);
+  return token.kind == space || token.kind == comment ? take_gap(text) : take_text(text);
 }
 
 std::size_t Splitter::take_text(std::string_view text) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sql/lexer.h"
+
 namespace tailrace::shell {
 
 // A statement without its semicolon, or a command of the shell with its backslash.
@@ -32,6 +34,7 @@ class Splitter {
  private:
   // Returns how many bytes of `rest` it took.
   std::size_t step(std::string_view rest, std::vector<Entry>& entries);
+  std::size_t take_token(const sql::Token& token, std::size_t skipped = 0);
   std::size_t take_text(std::string_view text);
   std::size_t take_gap(std::string_view gap);
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "base/text/text.h"
+#include "feed/checkpoint/stored_record.h"
 
 // Lines of fields with tabs between them. Names and tickets hold no control character.
 //
@@ -13,38 +13,29 @@
 //   resolved       <name>  <contents in hex>
 //   end
 namespace tailrace {
-namespace {
-
-[[noreturn]] void throw_unreadable(std::size_t line) {
-  throw Error{fmt::format("line {} of the sink's notes in the job store is unreadable", line),
-              Fix{"use the version of tailrace that wrote the store, or restore the store"}};
-}
-
-}  // namespace
 
 StorageNotes StorageNotes::parse(Bytes bytes) {
-  StorageNotes notes;
-  if (bytes.empty()) return notes;
-  const auto lines = split(bytes, '\n');
-  const auto head = split(lines.front(), '\t');
-  if (head.size() != 3 || head[0] != "storage-notes" || head[1] != "1") throw_unreadable(1);
-  if (lines.back() != "end") throw_unreadable(lines.size());
-  notes.partition_format = head[2];
-  for (std::size_t i = 1; i + 1 < lines.size(); ++i) {
-    const auto fields = split(lines[i], '\t');
-    if (fields[0] == "begun" && fields.size() == 2) {
-      notes.begun.emplace_back(fields[1]);
-    } else if (fields[0] == "pending" && fields.size() == 3) {
-      notes.pending.push_back({std::string{fields[1]}, std::string{fields[2]}});
-    } else if (fields[0] == "resolved" && fields.size() == 3) {
-      const auto contents = from_hex(fields[2]);
-      if (!contents) throw_unreadable(i + 1);
-      notes.resolved = {std::string{fields[1]}, *contents};
-    } else {
-      throw_unreadable(i + 1);
+  if (bytes.empty()) return {};
+  return stored::read("record of its sink", [&] {
+    const auto lines = split(bytes, '\n');
+    if (!bytes.starts_with("storage-notes\t1\t") || lines.back() != "end")
+      throw std::invalid_argument{"frame"};
+    StorageNotes notes{std::string{split(lines.front(), '\t').at(2)}};
+    for (const std::string_view line : std::span{lines}.subspan(1, lines.size() - 2)) {
+      const auto fields = split(line, '\t');
+      const std::string name{fields.at(1)};
+      if (fields[0] == "begun") {
+        notes.begun.push_back(name);
+      } else if (fields[0] == "pending") {
+        notes.pending.push_back({name, std::string{fields.at(2)}});
+      } else if (fields[0] == "resolved") {
+        notes.resolved = {name, from_hex(fields.at(2)).value()};
+      } else {
+        throw std::invalid_argument{"kind"};
+      }
     }
-  }
-  return notes;
+    return notes;
+  });
 }
 
 std::string StorageNotes::bytes() const {

@@ -129,7 +129,7 @@ class StorageSink final : public MessageSink {
     crash_point("file-recorded");
   }
 
-  void deliver(Bytes checkpoint) {
+  void deliver(const StoredCheckpoint& checkpoint) {
     store_->sync();
     crash_point("before-checkpoint");
     has_uncommitted_files_ = false;

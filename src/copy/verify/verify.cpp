@@ -197,12 +197,13 @@ class Verifier {
       for (const mysql::Progress& progress : mysql::read_all_progress(sides_.target())) {
         const Checkpoint state = Checkpoint::parse(progress.checkpoint);
         const auto topic = state.topics.find(table.text());
-        if (!state.source || topic == state.topics.end() || stalled_.contains(progress.checkpoint))
+        if (!state.source || topic == state.topics.end() ||
+            stalled_.contains(progress.checkpoint.record))
           continue;
         const Coordinate& at = state.source->position.coordinate;
         if (!ends.contains(at.mode()))
           ends[at.mode()] = source_->resolve(Now{}, at.mode()).coordinate;
-        if (!at.has_reached(ends[at.mode()])) behind = progress.checkpoint;
+        if (!at.has_reached(ends[at.mode()])) behind = progress.checkpoint.record;
       }
       if (behind.empty()) return;
       if (behind != std::exchange(last_seen, behind)) give_up = Steady::now() + stalled_after;

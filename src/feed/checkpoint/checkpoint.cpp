@@ -4,12 +4,17 @@
 #include <utility>
 
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "feed/checkpoint/stored_record.h"
 
 namespace tailrace {
 namespace {
 
 using namespace stored;
+
+// Up to this size a checkpoint is one record of version 1, which every release can read.
+constexpr std::size_t small_checkpoint_bytes = 4 << 10;
+constexpr int version_with_parts = 2;
 
 json::object scan_to_json(const TableScan& scan) {
   json::object record{{"table", to_json(scan.table)},  {"estimated_rows", scan.estimated_rows},
@@ -30,16 +35,20 @@ TableScan scan_of(const json::value& scan) {
 }
 
 json::object topic_to_json(const TopicState& topic) {
-  return {{"owner", topic.owner ? to_json(*topic.owner) : nullptr},
+  return {{"owner", to_json(topic.owner)},
           {"version", topic.version},
           {"columns", topic.columns_digest}};
 }
 
-TopicState topic_of(const json::value& topic) {
-  const json::value& owner = topic.at("owner");
-  return {.owner = owner.is_null() ? std::nullopt : std::optional{table_of(owner)},
-          .version = topic.at("version").to_number<std::uint32_t>(),
-          .columns_digest = topic.at("columns").to_number<std::uint64_t>()};
+void read_topic(Checkpoint& state, const std::string& name, const json::value& topic) {
+  const auto version = member<std::uint32_t>(topic, "version");
+  // Release 52203d1 kept the topics of dropped tables.
+  if (topic.at("owner").is_null()) {
+    state.first_version = std::max(state.first_version, version + 1);
+  } else {
+    state.topics.edit(name) = {table_of(topic.at("owner")), version,
+                               member<std::uint64_t>(topic, "columns")};
+  }
 }
 
 json::object guarded_to_json(const TableName& table, const GuardedTable& guarded) {
@@ -61,73 +70,188 @@ GuardedTable guarded_of(const json::value& guarded) {
 
 Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }
 
-Checkpoint checkpoint_of(const json::object& record) {
-  Checkpoint checkpoint{.clock = timestamp_of(record.at("clock")),
-                        .in_transaction = record.at("in_transaction").as_bool(),
-                        .awaits_full_rescan = record.at("awaits_full_rescan").as_bool()};
-  if (const json::value* position = record.if_contains("position")) {
-    checkpoint.source = {Position::parse(text_of(*position)), text_of(record.at("source"))};
+// In a record of version 1, the facts stand in the lists of the source's details.
+std::string details_with_facts(const SourceCheckpoint& source) {
+  if (source.tables->empty()) return source.details;
+  json::object details = parse_json(source.details).as_object();
+  for (const auto& [key, fact] : *source.tables) {
+    json::value& list = details[cut(key, ' ').before];
+    (list.is_null() ? list.emplace_array() : list.as_array()).push_back(parse_json(fact));
   }
-  if (const json::value* resolved = record.if_contains("resolved")) {
-    const json::value* own_details = resolved->as_object().if_contains("source");
-    checkpoint.resolved = {timestamp_of(resolved->at("time")),
-                           {Position::parse(text_of(resolved->at("position"))),
-                            text_of(own_details != nullptr ? *own_details : record.at("source"))}};
+  return json::serialize(details);
+}
+
+SourceCheckpoint source_of(const json::value& position, const json::value& text, TableFacts facts) {
+  SourceCheckpoint source{Position::parse(text_of(position))};
+  if (!text_of(text).empty()) {
+    json::object details = parse_json(text_of(text)).as_object();
+    for (auto& list : details) {
+      if (!list.value().is_array()) continue;
+      for (const json::value& fact : std::exchange(list.value().as_array(), {})) {
+        facts.emplace(fmt::format("{} {:09}", std::string_view{list.key()}, facts.size()),
+                      json::serialize(fact));
+      }
+    }
+    source.details = json::serialize(details);
   }
+  source.tables = std::make_shared<const TableFacts>(std::move(facts));
+  return source;
+}
+
+Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& parts) {
+  Checkpoint state{.clock = timestamp_of(record.at("clock")),
+                   .in_transaction = record.at("in_transaction").as_bool(),
+                   .awaits_full_rescan = record.at("awaits_full_rescan").as_bool()};
+  if (record.contains("first_version"))
+    state.first_version = record.at("first_version").to_number<std::uint32_t>();
   if (const json::value* end = record.if_contains("end_time")) {
-    checkpoint.end_time = WallTime{Duration{end->as_int64()}};
+    state.end_time = WallTime{Duration{end->as_int64()}};
   }
-  for (const json::value& table : record.at("excused").as_array()) {
-    checkpoint.skipped.insert(table_of(table));
-  }
-  for (const json::value& scan : record.at("scans").as_array()) {
-    checkpoint.scans.push_back(scan_of(scan));
-  }
-  for (const auto& topic : record.at("topics").as_object()) {
-    checkpoint.topics.emplace(topic.key(), topic_of(topic.value()));
-  }
-  if (const json::value* tables = record.if_contains("guarded")) {
-    for (const json::value& table : tables->as_array()) {
-      checkpoint.guarded.emplace(table_of(table.at("table")), guarded_of(table));
+  for (const json::value& table : record.at("excused").as_array())
+    state.skipped.insert(table_of(table));
+
+  std::map<std::string_view, TableFacts> facts{{"source", {}}, {"resolved", {}}};
+  const auto read_entry = [&](const std::string& key, const json::value& entry) {
+    const auto [section, rest] = cut(key, ' ');
+    const std::string name{rest.value()};
+    if (section == "scan") {
+      state.scans.edit(parse_number<std::uint64_t>(name).value()) = scan_of(entry);
+    } else if (section == "topic") {
+      read_topic(state, name, entry);
+    } else if (section == "guarded") {
+      state.guarded.edit(table_of(entry.at("table"))) = guarded_of(entry);
+    } else {
+      facts.at(section).emplace(name, json::serialize(entry));
+    }
+  };
+  if (const json::value* page = record.if_contains("last_page")) {
+    state.written.journal = {text_of(*page), parts, read_entry};
+  } else {
+    for (const json::value& scan : record.at("scans").as_array()) state.add_scan(scan_of(scan));
+    for (const auto& topic : record.at("topics").as_object())
+      read_topic(state, topic.key(), topic.value());
+    if (const json::value* tables = record.if_contains("guarded")) {
+      for (const json::value& table : tables->as_array()) read_entry("guarded ", table);
     }
   }
-  return checkpoint;
+
+  if (const json::value* position = record.if_contains("position")) {
+    state.source = source_of(*position, record.at("source"), std::move(facts["source"]));
+    state.written.source_facts = state.source->tables;
+  }
+  if (const json::value* resolved = record.if_contains("resolved")) {
+    const json::value* details = resolved->as_object().if_contains("source");
+    state.resolved = {
+        timestamp_of(resolved->at("time")),
+        source_of(resolved->at("position"), details != nullptr ? *details : record.at("source"),
+                  std::move(facts["resolved"]))};
+    state.written.resolved_facts = state.resolved->source.tables;
+  }
+  return state;
+}
+
+// Without the entries. `details_of` gives a source's text.
+json::object record_of(const Checkpoint& state, int version, auto details_of) {
+  json::object record{{"version", version},
+                      {"clock", state.clock.text()},
+                      {"in_transaction", state.in_transaction},
+                      {"awaits_full_rescan", state.awaits_full_rescan}};
+  if (state.source) {
+    record["position"] = state.source->position.text();
+    record["source"] = details_of(*state.source);
+  }
+  if (const auto& resolved = state.resolved) {
+    json::object last{{"time", resolved->time.text()},
+                      {"position", resolved->source.position.text()}};
+    const std::string details = details_of(resolved->source);
+    if (details != text_of(record.at("source"))) last["source"] = details;
+    record["resolved"] = std::move(last);
+  }
+  if (state.end_time) record["end_time"] = state.end_time->time_since_epoch().count();
+  if (state.first_version != 1) record["first_version"] = state.first_version;
+  json::array& skipped = record["excused"].emplace_array();
+  for (const TableName& table : state.skipped) skipped.push_back(to_json(table));
+  return record;
+}
+
+std::string whole_record(const Checkpoint& state) {
+  json::object record = record_of(state, format_version, details_with_facts);
+  json::array& scans = record["scans"].emplace_array();
+  for (const auto& [number, scan] : state.scans) scans.push_back(scan_to_json(scan));
+  json::object& topics = record["topics"].emplace_object();
+  for (const auto& [name, topic] : state.topics) topics[name] = topic_to_json(topic);
+  if (!state.guarded.empty()) {
+    json::array& guarded = record["guarded"].emplace_array();
+    for (const auto& [table, columns] : state.guarded)
+      guarded.push_back(guarded_to_json(table, columns));
+  }
+  return json::serialize(record);
+}
+
+// A journal that is new gets every entry.
+void write_section(Journal& journal, auto& map, auto key_of, auto entry_of) {
+  auto changed = map.take_changed();
+  if (!journal.is_in_use()) {
+    for (const auto& entry : map) changed.insert(entry.first);
+  }
+  for (const auto& key : changed) {
+    map.contains(key) ? journal.set(key_of(key), entry_of(key, map.at(key)))
+                      : journal.erase(key_of(key));
+  }
+}
+
+void write_facts(Journal& journal, const std::string& section,
+                 std::shared_ptr<const TableFacts>& written, const SourceCheckpoint* source) {
+  const auto facts = source != nullptr ? source->tables : SourceCheckpoint::no_facts();
+  if (!journal.is_in_use()) written = SourceCheckpoint::no_facts();
+  if (facts == written) return;
+  for (const auto& [key, fact] : *written) {
+    if (!facts->contains(key)) journal.erase(section + key);
+  }
+  for (const auto& [key, fact] : *facts) {
+    const auto old = written->find(key);
+    if (old == written->end() || old->second != fact)
+      journal.set(section + key, parse_json(fact).as_object());
+  }
+  written = facts;
 }
 
 }  // namespace
 
-Checkpoint Checkpoint::parse(Bytes bytes) {
-  return stored::parse("checkpoint", bytes, checkpoint_of);
+Checkpoint Checkpoint::parse(const StoredCheckpoint& stored) {
+  const auto take_apart = [&](const json::object& record) {
+    return stored.parts ? checkpoint_of(record, *stored.parts) : checkpoint_of(record, {});
+  };
+  return stored::parse("checkpoint", stored.record, take_apart, version_with_parts);
 }
 
-std::string Checkpoint::bytes() const {
-  json::object record{{"version", format_version},
-                      {"clock", clock.text()},
-                      {"in_transaction", in_transaction},
-                      {"awaits_full_rescan", awaits_full_rescan}};
-  if (source) {
-    record["position"] = source->position.text();
-    record["source"] = source->details;
+StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
+  Journal& journal = written.journal;
+  std::string whole = journal.is_in_use() ? "" : whole_record(*this);
+  if ((!journal.is_in_use() && whole.size() <= small_checkpoint_bytes) || !takes_parts()) {
+    std::ignore = std::tuple{scans.take_changed(), topics.take_changed(), guarded.take_changed()};
+    journal = {};
+    return {whole.empty() ? whole_record(*this) : std::move(whole)};
   }
-  if (resolved) {
-    const auto& [position, details] = resolved->source;
-    json::object last{{"time", resolved->time.text()}, {"position", position.text()}};
-    if (details != source.value().details) last["source"] = details;
-    record["resolved"] = std::move(last);
-  }
-  if (end_time) record["end_time"] = end_time->time_since_epoch().count();
-  json::array& excused_list = record["excused"].emplace_array();
-  for (const TableName& table : skipped) excused_list.push_back(to_json(table));
-  json::array& scan_list = record["scans"].emplace_array();
-  for (const TableScan& scan : scans) scan_list.push_back(scan_to_json(scan));
-  json::object& topic_list = record["topics"].emplace_object();
-  for (const auto& [name, topic] : topics) topic_list[name] = topic_to_json(topic);
-  if (!guarded.empty()) {
-    json::array& guarded_list = record["guarded"].emplace_array();
-    for (const auto& [table, columns] : guarded)
-      guarded_list.push_back(guarded_to_json(table, columns));
-  }
-  return json::serialize(record);
+
+  write_section(
+      journal, scans, [](std::uint64_t number) { return fmt::format("scan {}", number); },
+      [](std::uint64_t, const TableScan& scan) { return scan_to_json(scan); });
+  write_section(
+      journal, topics, [](const std::string& name) { return "topic " + name; },
+      [](const std::string&, const TopicState& topic) { return topic_to_json(topic); });
+  write_section(
+      journal, guarded,
+      [](const TableName& table) { return "guarded " + json::serialize(to_json(table)); },
+      guarded_to_json);
+  write_facts(journal, "source ", written.source_facts, source ? &*source : nullptr);
+  write_facts(journal, "resolved ", written.resolved_facts, resolved ? &resolved->source : nullptr);
+
+  json::object record =
+      record_of(*this, version_with_parts, std::mem_fn(&SourceCheckpoint::details));
+  record["scans"] = scans.size();
+  record["last_page"] = journal.seal();
+  return {json::serialize(record), journal.parts()};
 }
 
 std::optional<SourceCheckpoint> Checkpoint::source_at(Timestamp time) const {
@@ -136,9 +260,13 @@ std::optional<SourceCheckpoint> Checkpoint::source_at(Timestamp time) const {
   return std::nullopt;
 }
 
+void Checkpoint::add_scan(TableScan scan) {
+  scans.edit(scans.empty() ? 1 : std::prev(scans.end())->first + 1) = std::move(scan);
+}
+
 void Checkpoint::schedule(TableScan scan) {
-  std::erase_if(scans, [&](const TableScan& other) { return other.table == scan.table; });
-  scans.push_back(std::move(scan));
+  scans.erase_if([&](std::uint64_t, const TableScan& other) { return other.table == scan.table; });
+  add_scan(std::move(scan));
 }
 
 }  // namespace tailrace

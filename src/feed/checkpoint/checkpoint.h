@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
 
+#include "base/tracked_map.h"
 #include "change/timestamp.h"
+#include "feed/checkpoint/journal.h"
 #include "feed/stream.h"
 
 namespace tailrace {
@@ -26,7 +27,7 @@ struct TableScan {
 };
 
 struct TopicState {
-  std::optional<TableName> owner;  // None once that table has been dropped.
+  TableName owner;
   std::uint32_t version = 1;
   std::uint64_t columns_digest = 0;  // 0 until the first row.
 
@@ -58,9 +59,11 @@ struct Checkpoint {
   bool in_transaction = false;             // The rest of this transaction keeps `clock.wall`.
   std::optional<Resolved> resolved;        // The last one sent.
   std::optional<WallTime> end_time;
-  std::deque<TableScan> scans;  // In the order in which they will run.
-  std::map<std::string, TopicState> topics;
-  std::map<TableName, GuardedTable> guarded;
+  TrackedMap<std::uint64_t, TableScan> scans;  // They run in the order of their keys.
+  TrackedMap<std::string, TopicState> topics;
+  // Above every version that a forgotten topic has had, so that a name's versions only rise.
+  std::uint32_t first_version = 1;
+  TrackedMap<TableName, GuardedTable> guarded;
 
   // Someone has decided to go on past what is wrong with these tables in the transaction at the
   // position. An empty name stands for what names no table.
@@ -68,14 +71,26 @@ struct Checkpoint {
   // A rescan of every table is yet to begin.
   bool awaits_full_rescan = false;
 
-  // Throws Error for what a later release wrote.
-  [[nodiscard]] static Checkpoint parse(Bytes bytes);
-  [[nodiscard]] std::string bytes() const;
+  // What `store` has written so far. Only it and `parse` use this.
+  struct Written {
+    Journal journal;
+    std::shared_ptr<const TableFacts> source_facts = SourceCheckpoint::no_facts();
+    std::shared_ptr<const TableFacts> resolved_facts = source_facts;
+
+    friend bool operator==(const Written&, const Written&) { return true; }
+  } written;
+
+  // Throws Error for what is damaged, or what a later release wrote.
+  [[nodiscard]] static Checkpoint parse(const StoredCheckpoint& stored);
+  // A small one is a record alone. A large one keeps what it has for each table in parts, at the
+  // cost of what has changed since the last call, if `takes_parts` says that the store can.
+  [[nodiscard]] StoredCheckpoint store(const std::function<bool()>& takes_parts);
 
   // Where the stream stood when the high-water mark was `time`, if that is still known.
   [[nodiscard]] std::optional<SourceCheckpoint> source_at(Timestamp time) const;
 
-  // Replaces an unfinished scan of the same table.
+  // Both put it last. The second replaces an unfinished scan of the same table.
+  void add_scan(TableScan scan);
   void schedule(TableScan scan);
 
   friend bool operator==(const Checkpoint&, const Checkpoint&) = default;

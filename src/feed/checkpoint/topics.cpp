@@ -6,38 +6,44 @@
 
 namespace tailrace {
 
+const Topics::Entry* topic_of(const Checkpoint& state, const TableName& table) {
+  for (const std::string& name :
+       {table.table.empty() ? table.database + ".*" : table.text(), table.table}) {
+    const auto found = state.topics.find(name);
+    if (found != state.topics.end() && found->second.owner == table) return &*found;
+  }
+  return nullptr;
+}
+
 const Topics::Entry& Topics::claim(const TableName& table) {
+  if (const Entry* own = topic_of(state_, table)) return *own;
   const std::string name = table.table.empty() ? table.database + ".*"
                            : full_table_name_  ? table.text()
                                                : table.table;
-  // It keeps the topic that it had before `full_table_name` was set or unset.
-  if (const auto other = topics_.find(full_table_name_ ? table.table : table.text());
-      other != topics_.end() && other->second.owner == table) {
-    return *other;
+  if (!state_.topics.contains(name)) {
+    state_.topics.edit(name) = {table, state_.first_version};
+    return *state_.topics.find(name);
   }
-  Entry& topic = *topics_.try_emplace(name).first;
-  std::optional<TableName>& owner = topic.second.owner;
-  if (!owner) owner = table;
-  if (owner == table) return topic;
+  const TableName& owner = state_.topics.at(name).owner;
   throw Error{fmt::format("the tables `{}`.`{}` and `{}`.`{}` would share the topic {}",
-                          owner->database, owner->table, table.database, table.table, name),
+                          owner.database, owner.table, table.database, table.table, name),
               Fix{full_table_name_ ? "leave one of them out with exclude_tables"
                                    : "use the option full_table_name, or leave one of them out"}};
 }
 
 void Topics::note_columns(const std::string& topic, std::uint64_t digest) {
-  TopicState& state = topics_.at(topic);
+  TopicState& state = state_.topics.edit(topic);
   if (state.columns_digest != 0) ++state.version;
   state.columns_digest = digest;
 }
 
-void Topics::release(const TableName& table) {
-  for (auto& [name, topic] : topics_) {
-    if (topic.owner && topic.owner->database == table.database &&
-        (table.table.empty() || topic.owner->table == table.table)) {
-      topic.owner.reset();
-    }
-  }
+void Topics::release_if(const std::function<bool(const TableName&)>& is_gone) {
+  state_.topics.erase_if([&](const std::string&, const TopicState& topic) {
+    if (!is_gone(topic.owner)) return false;
+    if (topic.columns_digest != 0)
+      state_.first_version = std::max(state_.first_version, topic.version + 1);
+    return true;
+  });
 }
 
 // It is stored, so it cannot be std::hash. This is FNV-1a.

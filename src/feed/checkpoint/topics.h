@@ -11,22 +11,25 @@ namespace tailrace {
 // Gives each table its topic, and numbers the topic's schemas, in a checkpoint's `topics`.
 class Topics {
  public:
-  using Entry = std::map<std::string, TopicState>::value_type;
+  using Entry = std::pair<const std::string, TopicState>;
 
   Topics(Checkpoint& state, bool full_table_name)
-      : topics_{state.topics}, full_table_name_{full_table_name} {}
+      : state_{state}, full_table_name_{full_table_name} {}
 
-  // Throws Error if another table has it. Valid as long as the checkpoint.
+  // Throws Error if another table has it. Valid until it is released.
   const Entry& claim(const TableName& table);
   // Rows with other columns than the last begin a new version.
   void note_columns(const std::string& topic, std::uint64_t digest);
-  // Of a dropped table, or of every table in a dropped database.
-  void release(const TableName& table);
+  // Forgets the topics of tables that the feed no longer has.
+  void release_if(const std::function<bool(const TableName&)>& is_gone);
 
  private:
-  std::map<std::string, TopicState>& topics_;
+  Checkpoint& state_;
   bool full_table_name_;
 };
+
+// Null if the table has none. It keeps its topic when `full_table_name` is set or unset.
+[[nodiscard]] const Topics::Entry* topic_of(const Checkpoint& state, const TableName& table);
 
 // Differs when the rows' messages would have other fields or types. Never 0.
 [[nodiscard]] std::uint64_t columns_digest(const TableSchema& schema);

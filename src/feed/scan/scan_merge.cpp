@@ -99,34 +99,35 @@ Deadline ScanMerge::step(Deadline now) {
 Deadline ScanMerge::order_chunks(Deadline now) {
   // One more than there are readers, so that none waits while a chunk is being written.
   while (windows_.size() <= setup_.options.scan_parallelism) {
-    std::size_t index = 0;
+    auto next = state_.scans.begin();
     const std::string* cursor = nullptr;
     if (!windows_.empty()) {
       const ChunkOrder& last = *windows_.back().order;
       if (!last.is_planned) break;
-      index = windows_.back().scan - finished_scans_ + (last.next_cursor ? 0 : 1);
+      next = state_.scans.lower_bound(windows_.back().scan + (last.next_cursor ? 0 : 1));
       if (last.next_cursor) cursor = &*last.next_cursor;
     }
-    if (index == state_.scans.size()) break;
+    if (next == state_.scans.end()) break;
     if (now < pace_.next()) return pace_.next();
 
-    TableScan& scan = state_.scans[index];
-    if (!scan.begun) begin(scan);
+    const auto& [number, scan] = *next;
+    if (!scan.begun) begin(number);
     windows_.push_back({readers_.order({.table = scan.table,
                                         .cursor = cursor != nullptr ? *cursor : scan.cursor,
                                         .rows = pace_.take(scan.table, now),
                                         .visible_to = visible_to_,
                                         .after_two_phase = touched_by_xa_.contains(scan.table)}),
-                        finished_scans_ + index});
+                        number});
   }
   return Deadline::max();
 }
 
-void ScanMerge::begin(TableScan& scan) {
+void ScanMerge::begin(std::uint64_t number) {
+  const TableScan& scan = state_.scans.at(number);
   if (scan.is_rescan) commit_before_ddl_();  // The sink may have to create the table.
   if (setup_.options.scan_markers)
     write_event({TableEvent::Kind::scan_begin, &scan.table, nullptr, scan.is_rescan});
-  scan.begun = true;
+  state_.scans.edit(number).begun = true;
   state_.awaits_full_rescan = false;
   log::info("scanning {}", scan.table.text());
 }
@@ -134,7 +135,7 @@ void ScanMerge::begin(TableScan& scan) {
 void ScanMerge::deliver(Window& window) {
   const ChunkOrder& order = *window.order;
   Chunk& chunk = *order.chunk;
-  TableScan& scan = state_.scans.front();
+  const TableScan& scan = state_.scans.at(window.scan);
   if (chunk.schema)
     scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
   is_inside_chunk_ = true;
@@ -144,13 +145,13 @@ void ScanMerge::deliver(Window& window) {
     write_event({TableEvent::Kind::gap, &scan.table, &gap});
   }
   has_met_cascade_ = window.may_be_stale;
-  scan.rows += chunk.rows;
+  state_.scans.edit(window.scan).rows += chunk.rows;
   pace_.learn(order.request, chunk);
   progress_.add(scan, chunk.rows);
   if (order.next_cursor) {
-    scan.cursor = *order.next_cursor;
+    state_.scans.edit(window.scan).cursor = *order.next_cursor;
   } else {
-    finish_table();
+    finish_table(window.scan);
   }
   is_inside_chunk_ = false;
 }
@@ -177,19 +178,18 @@ void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
 } catch (const RowRefused& refusal) {
   const std::string cause =
       fmt::format("in the scan of {}: {}", change.schema->name.text(), refusal.what());
-  if (!state_.scans.front().skips_refused) {
+  if (!state_.scans.begin()->second.skips_refused) {
     throw TableError{{Pause::Kind::refused_in_scan, change.schema->name, cause}, refusal.fix()};
   }
   log::warn("skipped: {}", cause);
 }
 
-void ScanMerge::finish_table() {
-  const TableScan& scan = state_.scans.front();
+void ScanMerge::finish_table(std::uint64_t number) {
+  const TableScan& scan = state_.scans.at(number);
   if (setup_.options.scan_markers) write_event({TableEvent::Kind::scan_end, &scan.table});
   log::show_status("");
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
-  state_.scans.pop_front();
-  ++finished_scans_;
+  state_.scans.erase(number);
 }
 
 void ScanMerge::write_event(TableEvent event) {

@@ -40,7 +40,7 @@ class ScanMerge {
  private:
   struct Window {
     std::shared_ptr<ChunkOrder> order;
-    std::size_t scan = 0;  // Counted from the first that this object saw.
+    std::uint64_t scan = 0;  // Its key in the checkpoint.
     ChangedKeys changed;
     CascadedRows cascaded;
     bool may_be_stale = false;  // Other cascades may have changed its rows after they were read.
@@ -48,11 +48,11 @@ class ScanMerge {
 
   [[nodiscard]] bool has_caught_up();
   [[nodiscard]] Deadline order_chunks(Deadline now);
-  void begin(TableScan& scan);
+  void begin(std::uint64_t number);
   void deliver(Window& window);
   void write_rows(Chunk& chunk, Window& window);
   void write_row(const Change& change, const Stamp& stamp);
-  void finish_table();
+  void finish_table(std::uint64_t number);
   void write_event(TableEvent event);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
   [[nodiscard]] std::string position_text() const;
@@ -68,7 +68,7 @@ class ScanMerge {
   ProgressBar progress_;
 
   std::deque<Window> windows_;  // In delivery order.
-  std::size_t finished_scans_ = 0;
+
   std::optional<Coordinate> visible_to_;
   std::optional<Coordinate> catch_up_to_;
   bool is_caught_up_ = false;

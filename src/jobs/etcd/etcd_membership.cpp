@@ -19,7 +19,7 @@ constexpr Duration sweep_period = std::chrono::milliseconds{250};
 ClusterView::Node node_of(const boost::json::object& record) {
   return {stored::text_of(record.at("name")),
           parse_time(stored::text_of(record.at("started"))).value(),
-          record.at("is_leaving").as_bool()};
+          record.at("is_leaving").as_bool(), record.contains("reads_parts")};
 }
 
 // False if the view does not show that key.
@@ -42,6 +42,10 @@ bool apply_change(ClusterView& view, const std::string& key, const Entry& entry)
     return false;
   }
   return true;
+}
+
+bool has_older(const ClusterView& view) {
+  return std::ranges::any_of(view.nodes, [](const auto& node) { return !node.second.reads_parts; });
 }
 
 // One key that cannot be read must not stop every other job.
@@ -161,7 +165,8 @@ class EtcdMembership final : public Membership {
     const boost::json::object record{{"version", stored::format_version},
                                      {"name", self_.name},
                                      {"started", to_text(self_.started)},
-                                     {"is_leaving", self_.is_leaving}};
+                                     {"is_leaving", self_.is_leaving},
+                                     {"reads_parts", true}};
     client_.run({.leased_puts = {{keys::in(keys::nodes, id()), boost::json::serialize(record)}},
                  .lease = lease});
   }
@@ -202,6 +207,7 @@ class EtcdMembership final : public Membership {
     const std::lock_guard lock{mutex_};
     if (is_whole) view_ = {.connection_changes = view_.connection_changes + 1};
     has_news_ |= apply_changes(view_, changes);
+    node_->has_older_peer = has_older(view_);
     changed_.notify_all();
   }
 
@@ -254,6 +260,12 @@ NodeId random_node_id() {
 }  // namespace
 
 NodeLease::NodeLease() : id{random_node_id()} {}
+
+bool has_older_node(Client& client) {
+  ClusterView view;
+  apply_changes(view, client.run({.gets = {keys::nodes}}).entries);
+  return has_older(view);
+}
 
 std::unique_ptr<Membership> make_membership(Client& client, std::shared_ptr<NodeLease> node,
                                             const std::string& name) {

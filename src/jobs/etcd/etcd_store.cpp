@@ -24,6 +24,7 @@ namespace etcd {
 namespace {
 
 constexpr const char* store_format = "1";
+constexpr const char* format_with_parts = "2";  // A job's checkpoint has had parts.
 
 std::string identity_key(const JobDefinition& definition) {
   return keys::identities + sha256_hex(definition.identity);
@@ -63,7 +64,19 @@ class Access {
     return head.value;
   }
 
+  // The first yes shuts out the releases that cannot read parts. One of those that has only been
+  // cut off may come back all the same, and checkpoints are then whole again until it has gone.
+  bool takes_parts() {
+    if (node && node->has_older_peer) return false;
+    if (has_format_with_parts) return true;
+    if (has_older_node(client)) return false;
+    client.run(
+        {.if_equal = {{keys::format, store_format}}, .puts = {{keys::format, format_with_parts}}});
+    return has_format_with_parts = true;
+  }
+
   Client client;
+  std::atomic<bool> has_format_with_parts = false;
   std::shared_ptr<const NodeLease> node;  // Set before any job is touched, or never.
 };
 
@@ -77,41 +90,54 @@ class EtcdFeedStore final : public FeedStore {
     for (;;) {
       const std::string last = access_.read_head(id_);
       const std::string next = first_head(epoch_in(last) + 1);
-      const Outcome outcome = access_.run_as_owner(id_, {.if_equal = {{keys::head(id_), last}},
-                                                         .puts = {{keys::head(id_), next}},
-                                                         .gets = {keys::state(id_)}});
+      const Outcome outcome =
+          access_.run_as_owner(id_, {.if_equal = {{keys::head(id_), last}},
+                                     .puts = {{keys::head(id_), next}},
+                                     .gets = {keys::state(id_), keys::part(id_)}});
       if (!outcome.held) continue;
       const auto part = [&](const char* name) { return outcome.at(keys::state(id_, name)).value; };
       head_ = next;
       decisions_ = unpack_texts(part("decisions"));
-      return {epoch_in(next), unpack(part("checkpoint")), unpack(part("notes")),
-              unpack(part("pause"))};
+      const StoredCheckpoint checkpoint = checkpoint_in(outcome, id_);
+      held_ = HeldParts{checkpoint};
+      return {epoch_in(next), checkpoint, unpack(part("notes")), unpack(part("pause"))};
     }
   }
 
-  void save_notes(Bytes notes) override { write({{"notes", pack(notes)}}); }
+  void save_notes(Bytes notes) override { write(putting({{"notes", pack(notes)}})); }
 
-  void save_checkpoint(Bytes checkpoint, Bytes notes) override {
-    write({{"checkpoint", pack(checkpoint)}, {"notes", pack(notes)}});
+  void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) override {
+    held_.update(checkpoint, [&](const HeldParts::Difference& difference) {
+      write_with_parts(id_,
+                       putting({{"checkpoint", pack(checkpoint.record)}, {"notes", pack(notes)}}),
+                       difference, std::bind_front(&EtcdFeedStore::write, this));
+    });
   }
 
+  bool takes_parts() override { return access_.takes_parts(); }
+
   void save_pause(Bytes pause, std::string_view message) override {
-    write({{"pause", pack(pause)}, {"pause_message", pack(pause.empty() ? "" : message)}});
+    write(putting({{"pause", pack(pause)}, {"pause_message", pack(pause.empty() ? "" : message)}}));
   }
 
   void record_decision(std::string_view text) override {
     std::vector<std::string> decisions = decisions_;
     decisions.emplace_back(text);
-    write({{"decisions", pack_texts(decisions)}});
+    write(putting({{"decisions", pack_texts(decisions)}}));
     decisions_ = std::move(decisions);
   }
 
  private:
-  void write(const std::map<std::string, std::string>& parts) {
+  [[nodiscard]] Txn putting(const std::map<std::string, std::string>& state) const {
+    Txn txn;
+    for (const auto& [name, value] : state) txn.puts[keys::state(id_, name)] = value;
+    return txn;
+  }
+
+  void write(Txn txn) {
     const std::string key = keys::head(id_);
     const std::string next = fmt::format("{} {}", epoch_in(head_), ++writes_);
-    Txn txn{.puts = {{key, next}}};
-    for (const auto& [name, value] : parts) txn.puts[keys::state(id_, name)] = value;
+    txn.puts[key] = next;
     while (head_ != next) {
       txn.if_equal[key] = head_;
       const Entry found = access_.run_as_owner(id_, txn).at(key);
@@ -130,6 +156,7 @@ class EtcdFeedStore final : public FeedStore {
   std::string head_;
   std::uint64_t writes_ = 0;
   std::vector<std::string> decisions_;
+  HeldParts held_;
 };
 
 class EtcdStore final : public JobStore {
@@ -141,14 +168,14 @@ class EtcdStore final : public JobStore {
                                          .gets = {keys::format}})
                                    .at(keys::format)
                                    .value;
-    if (format == store_format) return;
-    throw Error{fmt::format("the store {} has format {}, and this tailrace knows only {}",
-                            client().address().name(), quoted_excerpt(format), store_format),
+    if (format == store_format || format == format_with_parts) return;
+    throw Error{fmt::format("the store {} has format {}, and this tailrace knows only up to {}",
+                            client().address().name(), quoted_excerpt(format), format_with_parts),
                 Fix{"use the newer tailrace that wrote it"}};
   }
 
   std::vector<Job> jobs() override {
-    const Outcome all = client().run({.gets = {keys::jobs, keys::states}});
+    const Outcome all = client().run({.gets = {keys::jobs, keys::states, keys::parts}});
     std::map<std::int64_t, std::uint64_t> by_age;
     for (const auto& [key, entry] : all.entries) {
       if (const auto id = keys::id_in(keys::jobs, key)) by_age[entry.created] = *id;
@@ -160,7 +187,8 @@ class EtcdStore final : public JobStore {
   }
 
   Job job(std::uint64_t job_id) override {
-    return job_in(client().run({.gets = {keys::in(keys::jobs, job_id), keys::state(job_id)}}),
+    return job_in(client().run({.gets = {keys::in(keys::jobs, job_id), keys::state(job_id),
+                                         keys::part(job_id)}}),
                   job_id);
   }
 
@@ -172,6 +200,7 @@ class EtcdStore final : public JobStore {
   }
 
   void restore(const Job& job, const StoredFeed& state) override {
+    add_parts(job.id, {}, state.checkpoint);
     if (insert(job, state) != job.id) throw same_identity(job);
   }
 
@@ -180,6 +209,7 @@ class EtcdStore final : public JobStore {
     const std::string key = keys::in(keys::jobs, job_id);
     const std::string head = keys::head(job_id);
     const std::string owner = keys::in(keys::owners, job_id);
+    if (revision.checkpoint) add_parts(job_id, job(job_id).checkpoint, *revision.checkpoint);
     for (bool is_done = false; !is_done;) {
       const Outcome before = client().run({.gets = {key, head, owner}});
       if (before.at(key).created == 0) throw access_.no_job(job_id);
@@ -193,7 +223,7 @@ class EtcdStore final : public JobStore {
       if (revision.checkpoint) {
         txn.if_equal[head] = before.at(head).value;
         txn.puts[head] = first_head(epoch_in(before.at(head).value) + 1);
-        txn.puts[keys::state(job_id, "checkpoint")] = pack(*revision.checkpoint);
+        txn.puts[keys::state(job_id, "checkpoint")] = pack(revision.checkpoint->record);
       }
       if (revision.forgets_sink_notes) txn.puts[keys::state(job_id, "notes")] = "";
       is_done = access_.run_as_owner(job_id, txn).held;
@@ -204,9 +234,9 @@ class EtcdStore final : public JobStore {
     const std::string key = keys::in(keys::jobs, job_id);
     const Entry entry = client().run({.gets = {key}}).at(key);
     if (entry.created == 0) return;
-    access_.run_as_owner(job_id,
-                         {.erases = {key, keys::state(job_id), keys::in(keys::owners, job_id),
-                                     identity_key(unpack_definition(entry.value))}});
+    access_.run_as_owner(job_id, {.erases = {key, keys::state(job_id), keys::part(job_id),
+                                             keys::in(keys::owners, job_id),
+                                             identity_key(unpack_definition(entry.value))}});
   }
 
   std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {
@@ -229,6 +259,7 @@ class EtcdStore final : public JobStore {
     client().run({.erases = {keys::connections + name}});
   }
 
+  bool takes_parts() override { return access_.takes_parts(); }
   [[nodiscard]] bool is_shared() const override { return true; }
 
   std::unique_ptr<Membership> enrol(const std::string& name) override {
@@ -240,6 +271,15 @@ class EtcdStore final : public JobStore {
  private:
   Client& client() { return access_.client; }
 
+  // A part that no record needs is harmless, and the job's feed erases it.
+  void add_parts(std::uint64_t job_id, const StoredCheckpoint& held, const StoredCheckpoint& next) {
+    HeldParts{held}.update(next, [&](HeldParts::Difference difference) {
+      write_with_parts(job_id, {}, {std::move(difference.added)}, [&](const Txn& txn) {
+        if (!txn.puts.empty()) client().run(txn);
+      });
+    });
+  }
+
   // Returns the id of the job that has this identity now. A node owns what it creates.
   std::uint64_t insert(const Job& job, const StoredFeed& state) {
     const std::string identity = identity_key(job.definition);
@@ -248,7 +288,7 @@ class EtcdStore final : public JobStore {
             .puts = {{identity, std::to_string(job.id)},
                      {keys::in(keys::jobs, job.id), pack_definition(job.definition)},
                      {keys::head(job.id), first_head(state.epoch)},
-                     {part("checkpoint"), pack(state.checkpoint)},
+                     {part("checkpoint"), pack(state.checkpoint.record)},
                      {part("notes"), pack(state.sink_notes)},
                      {part("pause"), pack(state.pause)},
                      {part("pause_message"), pack(job.pause_message)},
@@ -267,7 +307,7 @@ class EtcdStore final : public JobStore {
     const auto part = [&](const char* name) { return read.at(keys::state(id, name)).value; };
     return {.id = id,
             .definition = unpack_definition(definition.value),
-            .checkpoint = unpack(part("checkpoint")),
+            .checkpoint = checkpoint_in(read, id),
             .pause_message = unpack(part("pause_message")),
             .decisions = unpack_texts(part("decisions"))};
   }

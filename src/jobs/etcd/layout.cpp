@@ -10,6 +10,9 @@ namespace tailrace::etcd {
 namespace {
 
 constexpr std::size_t max_unpacked_bytes = 256 << 20;
+// By default, etcd takes 128 operations and 1.5 MB in one request.
+constexpr std::size_t parts_per_step = 100;
+constexpr std::size_t bytes_per_step = 512 << 10;
 
 }  // namespace
 
@@ -68,6 +71,39 @@ JobDefinition unpack_definition(Bytes packed) {
     }
     return definition;
   });
+}
+
+StoredCheckpoint checkpoint_in(const Outcome& read, std::uint64_t job_id) {
+  const std::string folder = keys::part(job_id);
+  auto parts = std::make_shared<CheckpointParts>();
+  for (auto each = read.entries.lower_bound(folder);
+       each != read.entries.end() && each->first.starts_with(folder); ++each) {
+    parts->push_back({each->first.substr(folder.size()), unpack(each->second.value)});
+  }
+  return {unpack(read.at(keys::state(job_id, "checkpoint")).value), std::move(parts)};
+}
+
+void write_with_parts(std::uint64_t job_id, Txn record, const HeldParts::Difference& difference,
+                      const std::function<void(const Txn&)>& run) {
+  Txn step;
+  std::size_t bytes = 0;
+  const auto run_if_full = [&] {
+    if (step.puts.size() + step.erases.size() < parts_per_step && bytes < bytes_per_step) return;
+    run(std::exchange(step, {}));
+    bytes = 0;
+  };
+  for (const auto& [digest, content] : difference.added) {
+    bytes += (step.puts[keys::part(job_id, digest)] = pack(content)).size();
+    run_if_full();
+  }
+  record.puts.merge(step.puts);
+  run(record);
+  step = {};
+  for (const std::string& digest : difference.dropped) {
+    step.erases.push_back(keys::part(job_id, digest));
+    run_if_full();
+  }
+  if (!step.erases.empty()) run(step);
 }
 
 std::string pack_texts(const std::vector<std::string>& texts) {

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "base/text/text.h"
+#include "jobs/etcd/client.h"
 #include "jobs/job_store.h"
 
 // The keys and values of a store in etcd. docs/cluster.md describes them.
@@ -18,6 +19,7 @@ namespace keys {
 inline constexpr const char* format = "format";
 inline constexpr const char* identities = "identities/";
 inline constexpr const char* states = "state/";
+inline constexpr const char* parts = "parts/";
 // Every node watches this folder, so checkpoints are outside it.
 inline constexpr const char* shared = "shared/";
 inline constexpr const char* jobs = "shared/jobs/";
@@ -39,6 +41,10 @@ inline constexpr const char* answers = "shared/answers/";
 [[nodiscard]] inline std::string state(std::uint64_t job_id, std::string_view part = "") {
   return fmt::format("{}{}/{}", states, job_id, part);
 }
+// Without a digest, the folder of them all.
+[[nodiscard]] inline std::string part(std::uint64_t job_id, std::string_view digest = "") {
+  return fmt::format("{}{}/{}", parts, job_id, digest);
+}
 [[nodiscard]] inline std::string head(std::uint64_t job_id) { return state(job_id, "head"); }
 
 }  // namespace keys
@@ -54,6 +60,14 @@ inline constexpr const char* answers = "shared/answers/";
 
 [[nodiscard]] std::string pack_definition(const JobDefinition& definition);
 [[nodiscard]] JobDefinition unpack_definition(Bytes packed);
+// From an Outcome that has the job's state and its parts.
+[[nodiscard]] StoredCheckpoint checkpoint_in(const Outcome& read, std::uint64_t job_id);
+
+// Runs `record`, a step that writes a checkpoint's record, with the changes to its parts. What does
+// not fit in one step goes into others: additions before it, and erasures after it.
+void write_with_parts(std::uint64_t job_id, Txn record, const HeldParts::Difference& difference,
+                      const std::function<void(const Txn&)>& run);
+
 [[nodiscard]] std::string pack_texts(const std::vector<std::string>& texts);
 [[nodiscard]] std::vector<std::string> unpack_texts(Bytes packed);
 

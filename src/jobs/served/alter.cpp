@@ -89,11 +89,10 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
   TableFilter filter = filter_of(feed.tables, feed.options);
   source.prepare(filter, {.mode = mode, .streams = false, .is_new = false});
 
-  std::erase_if(state.scans, [&](const TableScan& scan) { return !filter.watches(scan.table); });
+  state.scans.erase_if([&](auto, const TableScan& scan) { return !filter.watches(scan.table); });
   state.awaits_full_rescan = false;
-  for (auto& [name, topic] : state.topics) {
-    if (topic.owner && !filter.watches(*topic.owner)) topic.owner.reset();
-  }
+  Topics topics{state, feed.options.full_table_name};
+  topics.release_if([&](const TableName& table) { return !filter.watches(table); });
   for (const TablePattern& table : statement.drop) {
     if (table.has_wildcard() || !filter.watches({table.database.name(), table.table.name()}))
       continue;
@@ -102,7 +101,7 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
   }
   TableFilter kept = filter;  // The added tables come last.
   kept.tables.resize(kept.tables.size() - statement.add.size());
-  Topics topics{state, feed.options.full_table_name};
+
   for (const auto& [table, scan] : statement.add) {
     if (!table.has_wildcard() && !filter.watches({table.database.name(), table.table.name()})) {
       throw UsageError{"exclude_tables leaves out " + table.text(),
@@ -156,6 +155,7 @@ void settle_output(const SinkPlan& sink, JobStore& store, std::uint64_t job_id,
                             .epoch = stored.epoch,
                             .store = feed.get(),
                             .notes = stored.sink_notes,
+                            .checkpoint = stored.checkpoint,
                             .clock = Checkpoint::parse(stored.checkpoint).clock});
 }
 
@@ -218,7 +218,9 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   JobDefinition definition = feed.definition;
   definition.identity = job.definition.identity;
   definition.served = record.bytes();
-  store.revise(job_id, definition, {.checkpoint = state.bytes(), .forgets_sink_notes = moves});
+  store.revise(job_id, definition,
+               {.checkpoint = state.store([&] { return store.takes_parts(); }),
+                .forgets_sink_notes = moves});
   return store.job(job_id);
 }
 

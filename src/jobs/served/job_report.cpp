@@ -54,7 +54,7 @@ std::vector<std::string> ServedJob::sink_topics(const std::vector<std::string>& 
 
 JobReport ServedJob::report() const {
   const FeedMonitor::View view = monitor_->view();
-  std::vector<std::string> topics = sink_topics(view.topics);
+  std::vector<std::string> topics = sink_topics(*view.topics);
   const std::lock_guard lock{mutex_};
   const auto format = definition_.options.find("format");
   JobReport job{

@@ -38,6 +38,9 @@ class Database {
   // Commits what `work` does, or undoes all of it if anything throws.
   void transact(const std::function<void()>& work);
 
+  // Keeps this process's other threads from writing between several reads.
+  [[nodiscard]] std::unique_lock<std::recursive_mutex> hold() { return std::unique_lock{mutex_}; }
+
   // Whether closing moves the write-ahead log into the file, as it does by default.
   void merge_log_on_close(bool merge);
 

@@ -40,7 +40,7 @@ std::uint32_t checksum(const JobRow& job) {
                                        job.sink_notes,
                                        job.pause,
                                        job.pause_message};
-  if (!job.served.empty()) fields.emplace_back(job.served);  // Format 1 had no such column.
+  if (!job.served.empty()) fields.emplace_back(job.served);
   return checksum(fields);
 }
 
@@ -91,6 +91,27 @@ void write_job(Database& database, const JobRow& job) {
                {static_cast<std::int64_t>(job.id), job.identity, job.description, job.options,
                 static_cast<std::int64_t>(job.epoch), Blob{job.checkpoint}, Blob{job.sink_notes},
                 Blob{job.pause}, job.pause_message, Blob{job.served}, std::int64_t{checksum(job)}});
+}
+
+StoredCheckpoint read_checkpoint(Database& database, const JobRow& job) {
+  auto parts = std::make_shared<CheckpointParts>();
+  for (auto& row : database.run("SELECT digest, content FROM checkpoint_parts WHERE job_id = ?",
+                                {static_cast<std::int64_t>(job.id)})) {
+    parts->push_back({std::move(row[0]), std::move(row[1])});
+  }
+  return {job.checkpoint, std::move(parts)};
+}
+
+void write_parts(Database& database, std::uint64_t job_id,
+                 const HeldParts::Difference& difference) {
+  const auto id = static_cast<std::int64_t>(job_id);
+  for (const auto& [digest, content] : difference.added) {
+    database.run("REPLACE INTO checkpoint_parts VALUES (?, ?, ?)",
+                 {id, digest, Database::Blob{content}});
+  }
+  for (const std::string& digest : difference.dropped) {
+    database.run("DELETE FROM checkpoint_parts WHERE job_id = ? AND digest = ?", {id, digest});
+  }
 }
 
 std::map<std::string, std::string> read_connections(Database& database) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "feed/checkpoint/stored_checkpoint.h"
 #include "jobs/sqlite/database.h"
 
 namespace tailrace::sqlite {
@@ -32,6 +33,10 @@ struct JobRow {
 [[nodiscard]] JobRow read_job(Database& database, std::uint64_t id);
 // Adds the row, or replaces the one with its id.
 void write_job(Database& database, const JobRow& job);
+
+// The table `checkpoint_parts`, whose digests are their checksums.
+[[nodiscard]] StoredCheckpoint read_checkpoint(Database& database, const JobRow& job);
+void write_parts(Database& database, std::uint64_t job_id, const HeldParts::Difference& difference);
 
 // The table `connections`: URIs by name.
 [[nodiscard]] std::map<std::string, std::string> read_connections(Database& database);

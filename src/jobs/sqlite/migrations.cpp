@@ -22,22 +22,28 @@ CREATE TABLE jobs (
   sink_notes    BLOB NOT NULL,
   pause         BLOB NOT NULL,
   pause_message TEXT NOT NULL,
-  checksum      INTEGER NOT NULL
+  checksum      INTEGER NOT NULL,
+  served        BLOB NOT NULL DEFAULT X''
 );
 CREATE TABLE decisions (
   number     INTEGER PRIMARY KEY,
   job_id     INTEGER NOT NULL REFERENCES jobs (id),
   decided_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
   decision   TEXT NOT NULL
-);)",
-    R"(
-ALTER TABLE jobs ADD served BLOB NOT NULL DEFAULT X'';
+);
 CREATE TABLE connections (
   name     TEXT NOT NULL PRIMARY KEY,
   uri      TEXT NOT NULL,
   checksum INTEGER NOT NULL
 );)",
     "-- The same tables. Opening the store takes webhooks' paths out of its jobs.\n",
+    R"(
+CREATE TABLE checkpoint_parts (
+  job_id  INTEGER NOT NULL REFERENCES jobs (id),
+  digest  TEXT NOT NULL,
+  content BLOB NOT NULL,
+  PRIMARY KEY (job_id, digest)
+);)",
 };
 
 std::size_t read_version(Database& database) {
@@ -53,14 +59,19 @@ Migrations store_migrations() { return migrations; }
 void migrate(Database& database, Migrations steps, const std::function<void()>& verify) {
   database.transact([&] {
     const std::size_t version = read_version(database);
-    if (version > steps.size()) {
+    const std::size_t latest = steps.size() + first_store_version - 1;
+    if (version != 0 && version < first_store_version) {
+      throw_corrupt(database.path(), "no release has its format version");
+    }
+    if (version > latest) {
       throw Error{fmt::format("the store {} has format version {}, and this tailrace knows only "
                               "versions up to {}",
-                              database.path().string(), version, steps.size()),
+                              database.path().string(), version, latest),
                   Fix{"use the newer tailrace that wrote it"}};
     }
-    for (std::size_t step = version; step < steps.size(); ++step) {
-      database.run_script(fmt::format("{};\nPRAGMA user_version = {}", steps[step], step + 1));
+    for (std::size_t next = std::max(version + 1, first_store_version); next <= latest; ++next) {
+      database.run_script(
+          fmt::format("{};\nPRAGMA user_version = {}", steps[next - first_store_version], next));
     }
     verify();
   });

@@ -8,7 +8,9 @@
 
 namespace tailrace::sqlite {
 
-// Scripts, of which number n (from 0) takes a store from format version n to n + 1.
+inline constexpr std::size_t first_store_version = 2;
+
+// Scripts. The first makes a store of that version, and each other takes it to the next.
 using Migrations = std::span<const std::string_view>;
 
 [[nodiscard]] Migrations store_migrations();

@@ -33,24 +33,29 @@ class SqliteFeedStore final : public FeedStore {
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
 
   StoredFeed begin_epoch() override {
-    JobRow job;
+    StoredFeed stored;
     database_.transact([&] {
-      job = read_job(database_, id_);
+      JobRow job = read_job(database_, id_);
       ++job.epoch;
       write_job(database_, job);
+      stored = {job.epoch, read_checkpoint(database_, job), job.sink_notes, job.pause};
     });
-    epoch_ = job.epoch;
-    return {job.epoch, job.checkpoint, job.sink_notes, job.pause};
+    epoch_ = stored.epoch;
+    held_ = HeldParts{stored.checkpoint};
+    return stored;
   }
 
   void save_notes(Bytes notes) override {
     update([&](JobRow& job) { job.sink_notes = notes; });
   }
 
-  void save_checkpoint(Bytes checkpoint, Bytes notes) override {
-    update([&](JobRow& job) {
-      job.checkpoint = checkpoint;
-      job.sink_notes = notes;
+  void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) override {
+    held_.update(checkpoint, [&](const HeldParts::Difference& difference) {
+      update([&](JobRow& job) {
+        job.checkpoint = checkpoint.record;
+        job.sink_notes = notes;
+        write_parts(database_, id_, difference);
+      });
     });
   }
 
@@ -86,6 +91,7 @@ class SqliteFeedStore final : public FeedStore {
   Database& database_;
   std::uint64_t id_;
   std::optional<std::uint64_t> epoch_;
+  HeldParts held_;
 };
 
 class SqliteStore final : public JobStore {
@@ -109,11 +115,15 @@ class SqliteStore final : public JobStore {
 
   std::vector<Job> jobs() override {
     std::vector<Job> result;
+    const auto still = database_.hold();
     for (const JobRow& row : read_jobs(database_)) result.push_back(job_of(row));
     return result;
   }
 
-  Job job(std::uint64_t job_id) override { return job_of(read_job(database_, job_id)); }
+  Job job(std::uint64_t job_id) override {
+    const auto still = database_.hold();
+    return job_of(read_job(database_, job_id));
+  }
 
   std::uint64_t define(const JobDefinition& definition) override {
     JobRow job{.id = random_job_id()};
@@ -132,7 +142,7 @@ class SqliteStore final : public JobStore {
     database_.transact([&] {
       JobRow job = read_job(database_, job_id);
       if (revision.checkpoint) {
-        job.checkpoint = *revision.checkpoint;
+        replace_checkpoint(job, *revision.checkpoint);
         ++job.epoch;
       }
       if (revision.forgets_sink_notes) job.sink_notes.clear();
@@ -148,10 +158,10 @@ class SqliteStore final : public JobStore {
       if (!taken.empty()) throw same_identity(job);
       JobRow row{.id = job.id,
                  .epoch = state.epoch,
-                 .checkpoint = state.checkpoint,
                  .sink_notes = state.sink_notes,
                  .pause = state.pause,
                  .pause_message = job.pause_message};
+      replace_checkpoint(row, state.checkpoint);
       write(row, job.definition);
       for (const std::string& decision : job.decisions) {
         database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)", {id, decision});
@@ -162,6 +172,8 @@ class SqliteStore final : public JobStore {
   void remove(std::uint64_t job_id) override {
     database_.transact([&] {
       database_.run("DELETE FROM decisions WHERE job_id = ?", {static_cast<std::int64_t>(job_id)});
+      database_.run("DELETE FROM checkpoint_parts WHERE job_id = ?",
+                    {static_cast<std::int64_t>(job_id)});
       database_.run("DELETE FROM jobs WHERE id = ?", {static_cast<std::int64_t>(job_id)});
     });
   }
@@ -184,11 +196,17 @@ class SqliteStore final : public JobStore {
             .definition =
                 JobDefinition{
                     .identity = row.identity, .description = row.description, .served = row.served},
-            .checkpoint = row.checkpoint,
+            .checkpoint = read_checkpoint(database_, row),
             .pause_message = row.pause_message,
             .decisions = decisions(row.id)};
     parse_option_list(row.options, job.definition.options);
     return job;
+  }
+
+  void replace_checkpoint(JobRow& job, const StoredCheckpoint& checkpoint) {
+    HeldParts{read_checkpoint(database_, job)}.update(
+        checkpoint, std::bind_front(write_parts, std::ref(database_), job.id));
+    job.checkpoint = checkpoint.record;
   }
 
   void write(JobRow& job, const JobDefinition& definition) {

@@ -5,9 +5,10 @@
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/kafka/client/reader.h"
+#include "feed/checkpoint/stored_record.h"
 
 // A record is `1 SEQUENCE WRITER`, a newline and the checkpoint. Notes are
-// `kafka-notes 1 SEQUENCE OFFSET`.
+// `kafka-notes 1 SEQUENCE OFFSET`, or with parts `kafka-notes 2 SEQUENCE OFFSET SUM`.
 namespace tailrace::kafka {
 namespace {
 
@@ -17,7 +18,7 @@ LoggedCheckpoint parse_record(Bytes bytes) {
   if (checkpoint && words.size() == 3 && words[0] == "1") {
     const auto sequence = parse_number<std::uint64_t>(words[1]);
     const auto writer = parse_number<std::uint64_t>(words[2]);
-    if (sequence && writer) return {*sequence, *writer, std::string{*checkpoint}};
+    if (sequence && writer) return {*sequence, *writer, {std::string{*checkpoint}}};
   }
   throw Error{"this job's record in the topic " + checkpoint_partition.topic + " is unreadable",
               Fix{"use the version of tailrace that wrote it"}};
@@ -26,22 +27,25 @@ LoggedCheckpoint parse_record(Bytes bytes) {
 }  // namespace
 
 std::string LoggedCheckpoint::bytes() const {
-  return fmt::format("1 {} {}\n{}", sequence, writer, checkpoint);
+  return fmt::format("1 {} {}\n{}", sequence, writer, checkpoint.record);
 }
 
 std::optional<LogNotes> LogNotes::parse(Bytes bytes) {
   if (bytes.empty()) return std::nullopt;
-  const std::vector<std::string_view> words = split(bytes, ' ');
-  if (words.size() == 4 && bytes.starts_with("kafka-notes 1 ")) {
-    const auto sequence = parse_number<std::uint64_t>(words[2]);
-    const auto offset = parse_number<std::int64_t>(words[3]);
-    if (sequence && offset) return LogNotes{*sequence, *offset};
-  }
-  throw Error{"the sink's notes in the job store are unreadable",
-              Fix{"use the version of tailrace that wrote the store, or restore the store"}};
+  return stored::read("record of its sink", [&] {
+    const std::vector<std::string_view> words = split(bytes, ' ');
+    const bool has_parts = bytes.starts_with("kafka-notes 2 ");
+    if (!has_parts && !bytes.starts_with("kafka-notes 1 ")) throw std::invalid_argument{"version"};
+    return LogNotes{parse_number<std::uint64_t>(words.at(2)).value(),
+                    parse_number<std::int64_t>(words.at(3)).value(),
+                    has_parts ? parse_number<std::uint64_t>(words.at(4)).value() : 0};
+  });
 }
 
-std::string LogNotes::bytes() const { return fmt::format("kafka-notes 1 {} {}", sequence, offset); }
+std::string LogNotes::bytes() const {
+  return parts_sum == 0 ? fmt::format("kafka-notes 1 {} {}", sequence, offset)
+                        : fmt::format("kafka-notes 2 {} {} {}", sequence, offset, parts_sum);
+}
 
 void create_checkpoint_topic(Client& client) {
   const Layout layout = layout_of(client);
@@ -53,20 +57,37 @@ void create_checkpoint_topic(Client& client) {
 }
 
 std::optional<LoggedCheckpoint> find_checkpoint(const ClientSettings& settings,
-                                                std::uint64_t job_id, LogNotes notes, Span span,
+                                                std::uint64_t job_id, LogNotes notes,
+                                                const StoredCheckpoint& stored, Span span,
                                                 const std::stop_token& stop) {
   // An offset past the end is from a topic that has been made anew.
   if (notes.offset <= span.end) span.begin = std::max(span.begin, notes.offset);
   if (span.begin == span.end) return std::nullopt;
   const std::string key = std::to_string(job_id);
   std::optional<std::string> last;
-  Reader{settings, Isolation::committed, stop}.read({{checkpoint_partition, span}},
-                                                    [&](const Record& record) {
-                                                      if (record.key == key) last = record.value;
-                                                    });
+  std::map<std::string, std::string> parts;
+  if (stored.parts) {
+    for (const auto& [digest, content] : *stored.parts) parts.emplace(digest, content);
+  }
+  const auto take = [&](const Record& record) {
+    const auto [job, digest] = cut(record.key.value_or(""), '/');
+    if (job != key) return;
+    if (!digest) {
+      last = record.value;
+    } else if (record.value) {
+      parts.emplace(*digest, *record.value);
+    } else {
+      parts.erase(std::string{*digest});
+    }
+  };
+  Reader{settings, Isolation::committed, stop}.read({{checkpoint_partition, span}}, take);
   if (!last) return std::nullopt;
   LoggedCheckpoint found = parse_record(*last);
-  return found.sequence > notes.sequence ? std::optional{std::move(found)} : std::nullopt;
+  if (found.sequence <= notes.sequence) return std::nullopt;
+  auto list = std::make_shared<CheckpointParts>();
+  for (auto& [digest, content] : parts) list->push_back({digest, std::move(content)});
+  found.checkpoint.parts = std::move(list);
+  return found;
 }
 
 }  // namespace tailrace::kafka

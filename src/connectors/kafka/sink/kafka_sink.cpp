@@ -101,8 +101,12 @@ class KafkaSink final : public MessageSink {
     crash_point("during-recovery");
     const Span span = span_of(client, checkpoint_partition);
     const std::optional<LoggedCheckpoint> missed =
-        notes ? find_checkpoint(destination_.settings, job_id_, notes_, span, stop_) : std::nullopt;
-    notes_ = {missed ? missed->sequence : notes_.sequence, span.end};
+        notes ? find_checkpoint(destination_.settings, job_id_, notes_, run.checkpoint, span, stop_)
+              : std::nullopt;
+    // Unless the topic is known to have the store's parts, the first transaction writes them all.
+    held_ = HeldParts{run.checkpoint};
+    if (missed || held_.sum() != notes_.parts_sum) held_ = HeldParts{};
+    notes_ = {missed ? missed->sequence : notes_.sequence, span.end, held_.sum()};
     if (!missed) {
       checkpoints_->save_notes(is_another_cluster_ ? run.notes : notes_text());
       return std::nullopt;
@@ -138,6 +142,8 @@ class KafkaSink final : public MessageSink {
       if (open_since_)
         may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit, resolved);
     });
+    // A release that needs the checkpoint whole cannot read a sum either.
+    if (!commit.checkpoint.has_parts()) notes_.parts_sum = 0;
     checkpoints_->save_checkpoint(commit.checkpoint, notes_text());
   }
 
@@ -187,7 +193,14 @@ class KafkaSink final : public MessageSink {
     Client& client = producer_->client();
     producer_->send_everywhere(commit.topics, resolved);
     producer_->flush();
-    const LoggedCheckpoint record{notes_.sequence + 1, writer_, std::string{commit.checkpoint}};
+    held_.update(commit.checkpoint, [&](const HeldParts::Difference& difference) {
+      const auto send_part = [&](const std::string& digest, Bytes content) {
+        producer_->send_plain(checkpoint_partition, fmt::format("{}/{}", job_id_, digest), content);
+      };
+      for (const auto& [digest, content] : difference.added) send_part(digest, content);
+      for (const std::string& digest : difference.dropped) send_part(digest, {});
+    });
+    const LoggedCheckpoint record{notes_.sequence + 1, writer_, commit.checkpoint};
     producer_->send_plain(checkpoint_partition, std::to_string(job_id_), record.bytes());
     producer_->flush();
     crash_point("before-checkpoint");
@@ -195,6 +208,7 @@ class KafkaSink final : public MessageSink {
     crash_point("after-checkpoint");
     open_since_.reset();
     notes_.sequence = record.sequence;
+    notes_.parts_sum = held_.sum();
     if (Steady::now() < next_offset_) return;
     notes_.offset = span_of(client, checkpoint_partition).end;
     next_offset_ = Steady::now() + offset_period;
@@ -210,7 +224,7 @@ class KafkaSink final : public MessageSink {
       const rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(client.handle(), nullptr, 0);
       if (fatal != RD_KAFKA_RESP_ERR__FENCED && fatal != RD_KAFKA_RESP_ERR_PRODUCER_FENCED) throw;
       Client observer{RD_KAFKA_PRODUCER, destination_.settings, stop_};
-      const auto later = find_checkpoint(destination_.settings, job_id_, notes_,
+      const auto later = find_checkpoint(destination_.settings, job_id_, notes_, {},
                                          span_of(observer, checkpoint_partition), stop_);
       if (!later || later->writer == writer_) throw;
       throw Error{"another process has taken over this job, and Kafka has fenced this one",
@@ -226,6 +240,7 @@ class KafkaSink final : public MessageSink {
   CheckpointStore* checkpoints_ = nullptr;
   std::optional<Producer> producer_;
   LogNotes notes_;
+  HeldParts held_;
   std::string cluster_;
   bool is_another_cluster_ = false;
   std::optional<Deadline> open_since_;

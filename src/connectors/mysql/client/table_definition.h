@@ -60,9 +60,4 @@ struct TableDefinition {
   unsigned hash_keys = 0;  // MariaDB's long unique keys each log a hidden column.
 };
 
-// Whether `name` is `scope`, or lies in it where `scope` is a whole database.
-[[nodiscard]] inline bool within(const TableName& name, const TableName& scope) {
-  return name.database == scope.database && (scope.table.empty() || name.table == scope.table);
-}
-
 }  // namespace tailrace::mysql

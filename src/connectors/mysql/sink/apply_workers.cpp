@@ -34,11 +34,11 @@ void ApplyWorkers::execute(std::string sql) {
          true);
 }
 
-void ApplyWorkers::commit(Progress progress, bool may_lag) {
-  submit({.bytes = progress.checkpoint.size(),
+void ApplyWorkers::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
+  submit({.bytes = progress.checkpoint.record.size(),
           .run =
-              [this, progress = std::move(progress)](Connection& to) {
-                write_progress(to, job_id_, progress);
+              [this, progress = std::move(progress), parts = std::move(parts)](Connection& to) {
+                write_progress(to, job_id_, progress, parts);
                 crash_point("before-checkpoint");
                 to.execute("COMMIT");
                 crash_point("after-checkpoint");

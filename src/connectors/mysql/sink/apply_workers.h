@@ -20,7 +20,7 @@ class ApplyWorkers {
   void apply(Batch batch, bool is_ordered);
   void execute(std::string sql);  // In an ApplicationZone.
   // Ends the open transaction. Unless it `may_lag`, returns once all are committed.
-  void commit(Progress progress, bool may_lag);
+  void commit(Progress progress, HeldParts::Difference parts, bool may_lag);
 
  private:
   struct Work {

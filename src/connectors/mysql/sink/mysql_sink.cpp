@@ -48,6 +48,7 @@ class MysqlSink final : public Sink {
     // If it has lost the job only now, it holds the newest epoch there and an old checkpoint.
     checkpoints_->save_notes(run.notes);
     crash_point("during-recovery");
+    held_ = HeldParts{progress_.checkpoint};
     batch_.emplace(
         most_bytes_ =
             parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value());
@@ -76,8 +77,10 @@ class MysqlSink final : public Sink {
   void commit(const Commit& commit) override {
     send_batch();
     ++progress_.sequence;
-    progress_.checkpoint = commit.checkpoint;
-    workers_->commit(progress_, commit.may_lag);
+    progress_.checkpoint = {commit.checkpoint.record};
+    held_.update(commit.checkpoint, [&](HeldParts::Difference parts) {
+      workers_->commit(progress_, std::move(parts), commit.may_lag);
+    });
     scanned_bytes_ = 0;
     if (!commit.may_lag)
       checkpoints_->save_checkpoint(commit.checkpoint, notes_at(progress_.sequence));
@@ -240,6 +243,7 @@ class MysqlSink final : public Sink {
   Batch::Plan plan_;  // That of `schema_`.
 
   Progress progress_;
+  HeldParts held_;
   bool is_progress_lost_ = false;
   std::size_t most_bytes_ = 0;
   std::optional<Batch> batch_;

@@ -4,10 +4,13 @@
 
 #include "base/crash_point.h"
 #include "base/text/text.h"
+#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 
 namespace tailrace::mysql {
 namespace {
+
+constexpr std::size_t parts_statement_bytes = 512 << 10;
 
 std::string worker_lock(std::uint64_t job_id, unsigned worker) {
   return fmt::format("'tailrace.{}.{}'", job_id, worker);
@@ -17,14 +20,40 @@ bool has_own_table(Connection& connection, const std::string& table) {
   return open_table(connection, {"tailrace", table}) == Access::granted;
 }
 
+// One statement, so that records and parts are of one instant.
 std::vector<Progress> select_progress(Connection& connection, const std::string& condition) {
+  std::string sql =
+      "SELECT job_id, '', checkpoint, epoch, sequence FROM tailrace.checkpoints WHERE " + condition;
+  if (has_own_table(connection, "checkpoint_parts")) {
+    sql +=
+        " UNION ALL SELECT job_id, digest, content, 0, 0 FROM tailrace.checkpoint_parts JOIN "
+        "tailrace.checkpoints USING (job_id) WHERE " +
+        condition;
+  }
   std::vector<Progress> all;
-  for (auto& row : connection.query(
-           "SELECT epoch, sequence, checkpoint FROM tailrace.checkpoints WHERE " + condition)) {
-    all.push_back({parse_number<std::uint64_t>(row[0]).value(),
-                   parse_number<std::uint64_t>(row[1]).value(), std::move(row[2])});
+  std::map<std::string, std::shared_ptr<CheckpointParts>> parts;
+  for (auto& row : connection.query(sql)) {
+    auto& own = parts.try_emplace(row[0], std::make_shared<CheckpointParts>()).first->second;
+    if (row[1].empty()) {
+      all.push_back({parse_number<std::uint64_t>(row[3]).value(),
+                     parse_number<std::uint64_t>(row[4]).value(),
+                     {std::move(row[2]), own}});
+    } else {
+      own->push_back({std::move(row[1]), std::move(row[2])});
+    }
   }
   return all;
+}
+
+// Runs `head`, the items with commas, and `tail`, in as many statements as their size calls for.
+void execute_for_all(Connection& connection, const std::string& head,
+                     const std::vector<std::string>& items, std::string_view tail) {
+  for (auto next = items.begin(); next != items.end();) {
+    std::string sql = head + *next++;
+    while (next != items.end() && sql.size() + next->size() < parts_statement_bytes)
+      sql += "," + *next++;
+    connection.execute(sql.append(tail));
+  }
 }
 
 TransientError overtaken(const Connection& connection) {
@@ -83,6 +112,9 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
   ensure_own_table(connection, "checkpoints",
                    "(job_id BIGINT UNSIGNED PRIMARY KEY, epoch BIGINT UNSIGNED NOT NULL, "
                    "sequence BIGINT UNSIGNED NOT NULL, checkpoint LONGBLOB NOT NULL)");
+  ensure_own_table(connection, "checkpoint_parts",
+                   "(job_id BIGINT UNSIGNED, digest BINARY(32), content LONGBLOB NOT NULL, PRIMARY "
+                   "KEY (job_id, digest))");
   end_sessions(connection, job_id);
   // In no transaction, whose lock a process that froze here would keep from its successor.
   connection.execute(
@@ -101,13 +133,26 @@ void enlist(Connection& connection, std::uint64_t job_id, unsigned worker) {
   throw TransientError{"an earlier run of this job still has a session on " + connection.name()};
 }
 
-void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress) {
+void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
+                    const HeldParts::Difference& parts) {
   connection.execute(
       fmt::format("UPDATE tailrace.checkpoints SET sequence = {}, checkpoint = X'{}' WHERE job_id "
                   "= {} AND epoch = {}",
-                  progress.sequence, to_hex(progress.checkpoint), job_id, progress.epoch));
-  if (connection.value("SELECT ROW_COUNT()") == "1") return;
-  throw overtaken(connection);
+                  progress.sequence, to_hex(progress.checkpoint.record), job_id, progress.epoch));
+  if (connection.value("SELECT ROW_COUNT()") != "1") throw overtaken(connection);
+
+  std::vector<std::string> rows;
+  std::vector<std::string> digests;
+  for (const auto& [digest, content] : parts.added) {
+    rows.push_back(fmt::format("({},{},X'{}')", job_id, quote_text(digest), to_hex(content)));
+  }
+  std::ranges::transform(parts.dropped, std::back_inserter(digests), quote_text);
+  execute_for_all(connection, "INSERT INTO tailrace.checkpoint_parts VALUES ", rows, "");
+  execute_for_all(
+      connection,
+      fmt::format("DELETE FROM tailrace.checkpoint_parts WHERE job_id = {} AND digest IN (",
+                  job_id),
+      digests, ")");
 }
 
 }  // namespace tailrace::mysql

@@ -4,14 +4,16 @@
 #include <string>
 
 #include "connectors/mysql/client/connection.h"
+#include "feed/checkpoint/stored_checkpoint.h"
 
-// The table `tailrace.checkpoints` on a target, which has a row for each job that writes there.
+// The table `tailrace.checkpoints` on a target, which has a row for each job that writes there; and
+// `tailrace.checkpoint_parts`.
 namespace tailrace::mysql {
 
 struct Progress {
   std::uint64_t epoch = 0;
   std::uint64_t sequence = 0;  // One more with each commit; 0 before the first.
-  std::string checkpoint;
+  StoredCheckpoint checkpoint;
 };
 
 // `columns` is in parentheses. Needs the right to create only if the table is missing.
@@ -27,7 +29,8 @@ void forget_progress(Connection& connection, std::uint64_t job_id);
 // Marks a session as one that the next run will end.
 void enlist(Connection& connection, std::uint64_t job_id, unsigned worker);
 // In the open transaction. Throws TransientError if the epoch is no longer the job's.
-void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress);
+void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
+                    const HeldParts::Difference& parts);
 
 inline constexpr unsigned most_workers = 16;
 

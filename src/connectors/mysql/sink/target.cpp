@@ -8,6 +8,8 @@
 #include "base/text/typed_text.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "sql/lexer.h"
+#include "sql/statement.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -17,13 +19,14 @@ constexpr Duration longest_statement = std::chrono::minutes{30};
 
 std::vector<std::string_view> split_outside_quotes(std::string_view text, char separator) {
   std::vector<std::string_view> parts;
-  std::size_t start = 0;
-  bool is_quoted = false;
-  for (std::size_t i = 0; i <= text.size(); ++i) {
-    if (i < text.size()) is_quoted ^= text[i] == '`';
-    if (i < text.size() && (is_quoted || text[i] != separator)) continue;
-    parts.push_back(text.substr(start, i - start));
-    start = i + 1;
+  for (std::size_t end = 0;;) {
+    if (end < text.size() && text[end] != separator) {
+      end += text[end] == '`' ? sql::first_token(text.substr(end)).text.size() : 1;
+      continue;
+    }
+    parts.push_back(text.substr(0, end));
+    if (end == text.size()) break;
+    text.remove_prefix(std::exchange(end, 0) + 1);
   }
   return parts;
 }

@@ -129,7 +129,7 @@ class FailoverSource final : public BinlogSource {
       opened = host.source->stream(from, options);
     };
     if (from.position.coordinate.mode() == CoordinateMode::file &&
-        LogState::parse(from.details).server.empty()) {
+        LogState::of({.details = from.details}).server.empty()) {
       open(*(chosen_ = &hosts_.front()));
     } else {
       choose(open);

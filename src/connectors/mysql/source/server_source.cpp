@@ -170,7 +170,7 @@ class ServerSource final : public BinlogSource {
                                  const StreamOptions& options) override {
     link_.start_over();
     unlogged_at_.reset();
-    LogState details = LogState::parse(from.details);
+    LogState details = LogState::of(from);
     const std::string identity = server_identity();
     const bool has_moved = !details.server.empty() && details.server != identity;
     if (has_moved && from.position.coordinate.mode() == CoordinateMode::file) {

@@ -57,7 +57,7 @@ void LayoutCache::clear() {
 }
 
 void LayoutCache::forget(const TableName& table) {
-  std::erase_if(entries_, [&](const auto& entry) { return within(entry.second.table, table); });
+  std::erase_if(entries_, [&](const auto& entry) { return entry.second.table.is_within(table); });
   last_ = nullptr;
 }
 

@@ -54,7 +54,7 @@ class FilesSource final : public BinlogSource {
 
   std::unique_ptr<Stream> stream(const SourceCheckpoint& from,
                                  const StreamOptions& options) override {
-    LogState details = LogState::parse(from.details);
+    LogState details = LogState::of(from);
     // With them, the head of each later file shows whether transactions are missing before it.
     if (!details.gtids && from.position.coordinate.mode() == CoordinateMode::file) {
       details.gtids = gtids_before(log_, from.position.coordinate.file(), stop_);

@@ -42,8 +42,8 @@ Catalog::Catalog(std::vector<TableDefinition> known, LiveCatalog* live, DdlSearc
                  bool accepts_current_schema)
     : live_{live}, search_{search}, accepts_current_schema_{accepts_current_schema} {
   for (TableDefinition& definition : known) {
-    TableName name = definition.name;
-    entries_.emplace(std::move(name), Entry{std::move(definition)});
+    const TableName name = definition.name;
+    entries_.edit(name) = {std::move(definition)};
   }
 }
 
@@ -58,21 +58,30 @@ void Catalog::read_ahead(const std::vector<TableName>& tables) {
   if (fresh.empty()) return;
   const FileCoordinate end = live_->log_end();
   for (TableDefinition& definition : fresh) {
-    TableName name = definition.name;
-    entries_.emplace(std::move(name), Entry{std::move(definition), end, start});
+    const TableName name = definition.name;
+    entries_.edit(name) = {std::move(definition), end, start};
   }
 }
 
-std::vector<TableDefinition> Catalog::in_force(const binlog::Decoder& decoder) {
-  std::vector<TableDefinition> definitions;
-  for (auto& [name, entry] : entries_) {
-    if (entry.read_by && decoder.has_reached(Coordinate{*entry.read_by})) entry.read_by.reset();
-    if (entry.successor && decoder.has_reached(Coordinate{entry.confirmed_to.value()})) {
-      entry.take_successor();
+void Catalog::report_changes(
+    const binlog::Decoder& decoder,
+    const std::function<void(const TableName&, const TableDefinition*)>& report) {
+  for (const TableName& table : entries_.take_changed()) {
+    if (!entries_.contains(table)) {
+      report(table, nullptr);
+      continue;
     }
-    if (!entry.read_by) definitions.push_back(entry.definition);
+    // An entry that waits for the stream counts as changed, and so is looked at again.
+    if (const Entry& waiting = entries_.at(table); waiting.read_by || waiting.successor) {
+      Entry& entry = entries_.edit(table);
+      if (entry.read_by && decoder.has_reached(Coordinate{*entry.read_by})) entry.read_by.reset();
+      if (entry.successor && decoder.has_reached(Coordinate{entry.confirmed_to.value()})) {
+        entry.take_successor();
+      }
+    }
+    const Entry& entry = entries_.at(table);
+    report(table, entry.read_by ? nullptr : &entry.definition);
   }
-  return definitions;
 }
 
 const TableDefinition* Catalog::latest(const TableName& table) {
@@ -88,7 +97,7 @@ const TableDefinition& Catalog::at(const TableName& table, const FileCoordinate&
                          : "files come without a catalog; read them through their server",
                      false);
   }
-  Entry& entry = entries_.at(table);
+  Entry& entry = entries_.edit(table);
   if (entry.successor) {
     throw unknowable("DDL that is not in the log has changed the table, before or after these rows",
                      true);
@@ -120,8 +129,8 @@ std::optional<FileCoordinate> Catalog::redefined(const TableName& table, const F
 std::uint64_t Catalog::confirm(const TableName& table, const FileCoordinate& place) {
   const auto found = entries_.find(table);
   if (live_ == nullptr || found == entries_.end()) return 0;
-  Entry& entry = found->second;
-  if (entry.confirmed_to >= place) return entry.revision;
+  if (found->second.confirmed_to >= place) return found->second.revision;
+  Entry& entry = entries_.edit(table);
   if (entry.successor) entry.take_successor();
 
   FileCoordinate start = live_->log_end();
@@ -164,9 +173,8 @@ void Catalog::Entry::take_successor() {
 }
 
 bool Catalog::learn_labels(const TableName& table, const std::string& column, std::uint64_t value) {
-  const auto found = entries_.find(table);
-  if (live_ == nullptr || found == entries_.end()) return false;
-  for (ColumnDefinition& each : found->second.definition.columns) {
+  if (live_ == nullptr || !entries_.contains(table)) return false;
+  for (ColumnDefinition& each : entries_.edit(table).definition.columns) {
     if (each.column.name == column) return live_->learn_labels(table, each, value);
   }
   return false;
@@ -174,7 +182,7 @@ bool Catalog::learn_labels(const TableName& table, const std::string& column, st
 
 void Catalog::forget(const TableName& table) {
   auto entry = entries_.lower_bound(table);
-  while (entry != entries_.end() && within(entry->first, table)) entry = entries_.erase(entry);
+  while (entry != entries_.end() && entry->first.is_within(table)) entries_.erase((entry++)->first);
 }
 
 }  // namespace tailrace::mysql

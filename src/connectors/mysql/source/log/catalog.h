@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/tracked_map.h"
 #include "connectors/mysql/binlog/rows/table_layout.h"
 #include "connectors/mysql/source/log/ddl_search.h"
 #include "connectors/mysql/source/log/live_catalog.h"
@@ -22,8 +24,10 @@ class Catalog final : public binlog::Definitions {
 
   // Reads definitions before their rows come, so that later DDL cannot get in between.
   void read_ahead(const std::vector<TableName>& tables);
-  // Those that are surely in force once `decoder` has come this far.
-  [[nodiscard]] std::vector<TableDefinition> in_force(const binlog::Decoder& decoder);
+  // Reports each table whose definition may have changed since the last call: with the one that is
+  // surely in force once `decoder` has come this far, or with null.
+  void report_changes(const binlog::Decoder& decoder,
+                      const std::function<void(const TableName&, const TableDefinition*)>& report);
 
   const TableDefinition* latest(const TableName& table) override;
   const TableDefinition& at(const TableName& table, const FileCoordinate& place) override;
@@ -56,7 +60,7 @@ class Catalog final : public binlog::Definitions {
   LiveCatalog* live_;
   DdlSearch& search_;
   bool accepts_current_schema_;
-  std::map<TableName, Entry> entries_;
+  TrackedMap<TableName, Entry> entries_;
 };
 
 }  // namespace tailrace::mysql

@@ -122,7 +122,7 @@ void KeyCatalog::follow_moves(const std::vector<TableEffect>& ddl) {
   }
   for (const TableEffect& effect : ddl) {
     if (!effect.moves()) continue;
-    std::erase_if(nodes_, [&](const auto& node) { return within(node.first, effect.table); });
+    std::erase_if(nodes_, [&](const auto& node) { return node.first.is_within(effect.table); });
   }
   nodes_.merge(moved);
 
@@ -210,6 +210,7 @@ void KeyCatalog::update_index() {
   }
   std::erase_if(nodes_, [&](const auto& node) { return !is_wanted(node.first); });
 
+  is_reported_ = false;
   graph_.reset();
   first_reading_.reset();
   has_incomplete_ = false;
@@ -221,12 +222,17 @@ void KeyCatalog::update_index() {
   }
 }
 
-std::map<TableName, TableKeys> KeyCatalog::known() const {
-  std::map<TableName, TableKeys> known;
+void KeyCatalog::report_changes(
+    const std::function<void(const TableName&, const TableKeys*)>& report) {
+  if (std::exchange(is_reported_, true)) return;
+  std::map<TableName, TableKeys> earlier = std::exchange(reported_, {});
   for (const auto& [table, node] : nodes_) {
-    if (node.is_complete || !node.keys.empty()) known.emplace_hint(known.end(), table, node);
+    if (!node.is_complete && node.keys.empty()) continue;
+    const TableKeys& keys = reported_.emplace_hint(reported_.end(), table, node)->second;
+    const auto old = earlier.extract(table);
+    if (old.empty() || old.mapped() != keys) report(table, &keys);
   }
-  return known;
+  for (const auto& [table, keys] : earlier) report(table, nullptr);
 }
 
 std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate& place) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@ namespace tailrace::mysql {
 struct TableKeys {
   std::vector<ForeignKey> keys;
   bool is_complete = false;  // Otherwise it may have more.
+
+  friend bool operator==(const TableKeys&, const TableKeys&) = default;
 };
 
 // The foreign keys of one stream's watched tables, and of all their ancestors. It follows them
@@ -39,7 +42,8 @@ class KeyCatalog final : public binlog::ForeignKeys {
   // Takes in the readings that `decoder` has caught up with. Does no I/O.
   void catch_up(const binlog::Decoder& decoder);
 
-  [[nodiscard]] std::map<TableName, TableKeys> known() const;
+  // Reports each table whose known keys have changed since the last call; null if none is known.
+  void report_changes(const std::function<void(const TableName&, const TableKeys*)>& report);
   [[nodiscard]] const std::set<TableName>& parents() const { return parents_; }
 
   [[nodiscard]] bool has_parents() const override { return !parents_.empty(); }
@@ -77,6 +81,8 @@ class KeyCatalog final : public binlog::ForeignKeys {
   const TableFilter& filter_;
   std::map<TableName, Node> nodes_;
   std::set<TableName> unread_;
+  std::map<TableName, TableKeys> reported_;
+  bool is_reported_ = false;
 
   // All derived from `nodes_`.
   std::set<TableName> parents_;

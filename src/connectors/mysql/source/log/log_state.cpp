@@ -3,15 +3,15 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <boost/json.hpp>
 
 #include "base/error.h"
 #include "base/text/text.h"
+#include "feed/checkpoint/stored_record.h"
 
 namespace tailrace::mysql {
 namespace {
 
-namespace json = boost::json;
+using namespace stored;
 
 // Stored by name, so that ColumnType's order is free to change.
 const std::vector<std::pair<ColumnType, std::string>> type_names{
@@ -37,11 +37,6 @@ const std::vector<std::pair<ColumnType, std::string>> type_names{
     {ColumnType::inet4, "inet4"},
     {ColumnType::inet6, "inet6"}};
 
-template <typename T>
-T member(const json::value& object, std::string_view name) {
-  return json::value_to<T>(object.at(name));
-}
-
 json::value column_to_json(const ColumnDefinition& definition) {
   const Column& column = definition.column;
   json::array labels;
@@ -57,20 +52,20 @@ json::value column_to_json(const ColumnDefinition& definition) {
                       {"doubtful_labels", json::value_from(definition.doubtful_labels)}};
 }
 
-ColumnDefinition column_from_json(const json::value& stored, Flavor flavor) {
-  const auto type_name = member<std::string>(stored, "type");
+ColumnDefinition column_from_json(const json::value& record, Flavor flavor) {
+  const auto type_name = member<std::string>(record, "type");
   const auto type =
       std::ranges::find_if(type_names, [&](auto& each) { return each.second == type_name; });
-  const auto charset = Charset::named(member<std::string>(stored, "charset"), flavor);
+  const auto charset = Charset::named(member<std::string>(record, "charset"), flavor);
   if (type == type_names.end() || !charset) throw Error{"unknown column type or charset"};
   ColumnDefinition definition{
-      .column = {.name = member<std::string>(stored, "name"),
+      .column = {.name = member<std::string>(record, "name"),
                  .type = type->first,
                  .charset = *charset,
-                 .bits = member<unsigned>(stored, "bits")},
-      .logged_as = FieldType{member<std::uint8_t>(stored, "logged_as")},
-      .doubtful_labels = member<std::set<std::size_t>>(stored, "doubtful_labels")};
-  for (const std::string& hex : member<std::vector<std::string>>(stored, "labels")) {
+                 .bits = member<unsigned>(record, "bits")},
+      .logged_as = FieldType{member<std::uint8_t>(record, "logged_as")},
+      .doubtful_labels = member<std::set<std::size_t>>(record, "doubtful_labels")};
+  for (const std::string& hex : member<std::vector<std::string>>(record, "labels")) {
     const auto label = from_hex(hex);
     if (!label) throw Error{"malformed label"};
     definition.column.labels.push_back(*label);
@@ -90,14 +85,14 @@ json::value table_to_json(const TableDefinition& table) {
                       {"hash_keys", table.hash_keys}};
 }
 
-TableDefinition table_from_json(const json::value& stored) {
+TableDefinition table_from_json(const json::value& record) {
   TableDefinition table{
-      .name = {member<std::string>(stored, "database"), member<std::string>(stored, "table")},
-      .flavor = member<bool>(stored, "mariadb") ? Flavor::mariadb : Flavor::mysql,
-      .key = member<std::vector<std::size_t>>(stored, "key"),
-      .row_end = member<std::string>(stored, "row_end"),
-      .hash_keys = member<unsigned>(stored, "hash_keys")};
-  for (const json::value& column : stored.at("columns").as_array()) {
+      .name = {member<std::string>(record, "database"), member<std::string>(record, "table")},
+      .flavor = member<bool>(record, "mariadb") ? Flavor::mariadb : Flavor::mysql,
+      .key = member<std::vector<std::size_t>>(record, "key"),
+      .row_end = member<std::string>(record, "row_end"),
+      .hash_keys = member<unsigned>(record, "hash_keys")};
+  for (const json::value& column : record.at("columns").as_array()) {
     table.columns.push_back(column_from_json(column, table.flavor));
   }
   return table;
@@ -113,35 +108,30 @@ ForeignKey::Rule rule_from_json(const json::value& key, std::string_view name) {
 }
 
 json::value keys_to_json(const TableName& table, const TableKeys& known) {
-  json::object stored{{"table", json::array{table.database, table.table}}};
-  if (!known.is_complete) stored["is_partial"] = true;
-  if (known.keys.empty()) return stored;
-  json::array& keys = stored["keys"].emplace_array();
+  json::object record{{"table", to_json(table)}};
+  if (!known.is_complete) record["is_partial"] = true;
+  if (known.keys.empty()) return record;
+  json::array& keys = record["keys"].emplace_array();
   for (const ForeignKey& key : known.keys) {
     keys.push_back(
         json::object{{"name", key.name},
                      {"columns", json::value_from(key.columns)},
-                     {"parent", json::array{key.parent.database, key.parent.table}},
+                     {"parent", to_json(key.parent)},
                      {"parent_columns", json::value_from(key.parent_columns)},
                      {"on_delete", rule_names.at(static_cast<std::size_t>(key.on_delete))},
                      {"on_update", rule_names.at(static_cast<std::size_t>(key.on_update))}});
   }
-  return stored;
+  return record;
 }
 
-TableName name_from_json(const json::value& object, std::string_view name) {
-  auto parts = member<std::vector<std::string>>(object, name);
-  return {std::move(parts.at(0)), std::move(parts.at(1))};
-}
-
-TableKeys keys_from_json(const json::value& stored) {
-  TableKeys known{.is_complete = !stored.as_object().contains("is_partial")};
-  const json::value* keys = stored.as_object().if_contains("keys");
+TableKeys keys_from_json(const json::value& record) {
+  TableKeys known{.is_complete = !record.as_object().contains("is_partial")};
+  const json::value* keys = record.as_object().if_contains("keys");
   if (keys == nullptr) return known;
   for (const json::value& key : keys->as_array()) {
     known.keys.push_back({.name = member<std::string>(key, "name"),
                           .columns = member<std::vector<std::string>>(key, "columns"),
-                          .parent = name_from_json(key, "parent"),
+                          .parent = table_of(key.at("parent")),
                           .parent_columns = member<std::vector<std::string>>(key, "parent_columns"),
                           .on_delete = rule_from_json(key, "on_delete"),
                           .on_update = rule_from_json(key, "on_update")});
@@ -149,59 +139,82 @@ TableKeys keys_from_json(const json::value& stored) {
   return known;
 }
 
-}  // namespace
+std::string fact_key(std::string_view list, const TableName& table) {
+  return fmt::format("{} {}", list, json::serialize(to_json(table)));
+}
 
-LogState LogState::parse(const std::string& text) try {
-  if (text.empty()) return {};
-  const json::value stored = json::parse(text);
-  LogState details{.server = member<std::string>(stored, "server")};
-  if (const json::value* file = stored.as_object().if_contains("file")) {
+LogState state_of(const SourceCheckpoint& at) {
+  if (at.details.empty()) return {};
+  const json::value record = parse_json(at.details);
+  LogState details{.server = member<std::string>(record, "server")};
+  if (const json::value* file = record.as_object().if_contains("file")) {
     details.stamp = {member<std::string>(*file, "name"), member<std::uint32_t>(*file, "server_id"),
                      member<std::uint32_t>(*file, "created")};
   }
-  if (stored.as_object().contains("gtids")) {
-    details.gtids = GtidSet::parse(member<std::string>(stored, "gtids"));
+  if (record.as_object().contains("gtids")) {
+    details.gtids = GtidSet::parse(member<std::string>(record, "gtids"));
   }
-  if (stored.as_object().contains("unfinished")) {
-    details.unfinished = GtidSet::parse(member<std::string>(stored, "unfinished"));
+  if (record.as_object().contains("unfinished")) {
+    details.unfinished = GtidSet::parse(member<std::string>(record, "unfinished"));
   }
-  for (const json::value& table : stored.at("tables").as_array()) {
-    details.definitions.push_back(table_from_json(table));
-  }
-  if (const json::value* tables = stored.as_object().if_contains("foreign_keys")) {
-    for (const json::value& table : tables->as_array()) {
-      details.foreign_keys.emplace(name_from_json(table, "table"), keys_from_json(table));
+  for (const auto& [key, text] : *at.tables) {
+    const json::value fact = parse_json(text);
+    if (key.starts_with("tables ")) {
+      details.definitions.push_back(table_from_json(fact));
+    } else {
+      details.foreign_keys.emplace(table_of(fact.at("table")), keys_from_json(fact));
     }
   }
-  if (stored.as_object().contains("replicated")) {
-    details.replicated = member<std::string>(stored, "replicated");
+  if (record.as_object().contains("replicated")) {
+    details.replicated = member<std::string>(record, "replicated");
   }
   return details;
-} catch (const std::exception& error) {
-  throw Error{fmt::format("the checkpoint's record of its source is corrupt: {}", error.what()),
-              Fix{"restore the store from a copy"}};
+}
+
+}  // namespace
+
+LogState LogState::of(const SourceCheckpoint& at) {
+  return read("record of its source", [&] { return state_of(at); });
+}
+
+void KeptFacts::set_definition(const TableName& table, const TableDefinition* definition) {
+  set(fact_key("tables", table),
+      definition != nullptr ? json::serialize(table_to_json(*definition)) : "");
+}
+
+void KeptFacts::set_keys(const TableName& table, const TableKeys* keys) {
+  set(fact_key("foreign_keys", table),
+      keys != nullptr ? json::serialize(keys_to_json(table, *keys)) : "");
+}
+
+void KeptFacts::set(const std::string& key, std::string fact) {
+  const auto found = facts_->find(key);
+  if (found == facts_->end() ? fact.empty() : found->second == fact) return;
+  if (std::exchange(is_shared_, false)) facts_ = std::make_shared<TableFacts>(*facts_);
+  if (fact.empty()) {
+    facts_->erase(key);
+  } else {
+    (*facts_)[key] = std::move(fact);
+  }
 }
 
 std::string LogState::text() const {
-  json::object stored{{"server", server}};
+  json::object record{{"server", server}};
   if (stamp) {
-    stored["file"] = {
+    record["file"] = {
         {"name", stamp->file}, {"server_id", stamp->server_id}, {"created", stamp->created}};
   }
-  if (gtids) stored["gtids"] = gtids->text();
-  if (unfinished) stored["unfinished"] = unfinished->text();
-  json::array& tables = stored["tables"].emplace_array();
-  for (const auto& definition : definitions) tables.push_back(table_to_json(definition));
-  json::array& keys = stored["foreign_keys"].emplace_array();
-  for (const auto& [table, known] : foreign_keys) keys.push_back(keys_to_json(table, known));
-  if (replicated) stored["replicated"] = *replicated;
-  return json::serialize(stored);
+  if (gtids) record["gtids"] = gtids->text();
+  if (unfinished) record["unfinished"] = unfinished->text();
+  record["tables"].emplace_array();
+  if (replicated) record["replicated"] = *replicated;
+  return json::serialize(record);
 }
 
 SourceCheckpoint BinlogSource::past_unrelayed(const SourceCheckpoint& at) {
-  LogState details = LogState::parse(at.details);
+  LogState details = LogState::of({.details = at.details});
   details.replicated.reset();
-  return {at.position, details.text()};
+  return {at.position, details.text(), at.tables};
 }
 
 std::optional<SourceCheckpoint> BinlogSource::in_mode(const SourceCheckpoint& at,
@@ -210,13 +223,13 @@ std::optional<SourceCheckpoint> BinlogSource::in_mode(const SourceCheckpoint& at
   if (position.coordinate.mode() == mode) return at;
   if (mode != CoordinateMode::gtid || position != Position{position.coordinate})
     return std::nullopt;
-  LogState details = LogState::parse(at.details);
+  LogState details = LogState::of({.details = at.details});
   // A dump from the empty set would pass over transactions that have no GTID.
   if (!details.gtids || details.gtids->empty()) return std::nullopt;
   const Coordinate coordinate{*details.gtids};
   details.gtids.reset();
   details.stamp.reset();
-  return SourceCheckpoint{{coordinate}, details.text()};
+  return SourceCheckpoint{{coordinate}, details.text(), at.tables};
 }
 
 }  // namespace tailrace::mysql

@@ -12,7 +12,7 @@
 
 namespace tailrace::mysql {
 
-// What a binlog source keeps in SourceCheckpoint::details. docs/store.md has the stored form.
+// What a binlog source keeps in a SourceCheckpoint. docs/store.md has the stored form.
 struct LogState {
   std::string server;  // Its identity; empty if only files have been read.
   std::optional<binlog::FileStamp> stamp;
@@ -23,9 +23,29 @@ struct LogState {
   // While the server would not log what it replicates: how far it had replicated.
   std::optional<std::string> replicated;
 
-  // Empty text gives empty details. Throws Error.
-  [[nodiscard]] static LogState parse(const std::string& text);
+  // Throws Error.
+  [[nodiscard]] static LogState of(const SourceCheckpoint& at);
+  // Without the definitions and the keys, which go into the checkpoint's `tables`.
   [[nodiscard]] std::string text() const;
+};
+
+// Those `tables`, as a stream keeps them up to date. Null takes a fact away.
+class KeptFacts {
+ public:
+  void set_definition(const TableName& table, const TableDefinition* definition);
+  void set_keys(const TableName& table, const TableKeys* keys);
+
+  // Later changes go to a copy.
+  [[nodiscard]] std::shared_ptr<const TableFacts> share() {
+    is_shared_ = true;
+    return facts_;
+  }
+
+ private:
+  void set(const std::string& key, std::string fact);
+
+  std::shared_ptr<TableFacts> facts_ = std::make_shared<TableFacts>();
+  bool is_shared_ = false;
 };
 
 // What servers and files have in common.

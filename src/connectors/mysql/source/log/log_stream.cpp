@@ -77,10 +77,10 @@ class LogStream final : public Stream {
   SourceCheckpoint checkpoint() override {
     Position here = position();
     if (!reader_.decoder().is_delivering()) follow_keys();
-    LogState details{.server = server_,
-                     .definitions = catalog_.in_force(reader_.decoder()),
-                     .foreign_keys = keys_.known(),
-                     .replicated = replicated_};
+    catalog_.report_changes(reader_.decoder(),
+                            std::bind_front(&KeptFacts::set_definition, &facts_));
+    keys_.report_changes(std::bind_front(&KeptFacts::set_keys, &facts_));
+    LogState details{.server = server_, .replicated = replicated_};
     if (here.coordinate.mode() == CoordinateMode::file) {
       details.stamp = reader_.stamp();
       details.gtids = reader_.decoder().gtids();
@@ -88,7 +88,7 @@ class LogStream final : public Stream {
       details.unfinished = unfinished_;
       if (last_gtid_ && here != start_) details.unfinished.emplace().add(*last_gtid_);
     }
-    return {std::move(here), details.text()};
+    return {std::move(here), details.text(), facts_.share()};
   }
 
   [[nodiscard]] bool has_reached(const Coordinate& target) const override {
@@ -122,6 +122,7 @@ class LogStream final : public Stream {
   std::function<void()> watch_;
   Deadline next_watch_ = Steady::now() + LogAccess::watch_period;
   std::vector<TableEffect> last_ddl_;
+  KeptFacts facts_;
   DdlSearch search_;
   KeyCatalog keys_;
   Catalog catalog_;

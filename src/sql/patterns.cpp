@@ -9,7 +9,8 @@
 #include "base/error.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "change/table_filter.h"
+#include "sql/lexer.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {
@@ -17,22 +18,6 @@ namespace {
 struct Dotted : std::vector<NamePattern> {
   bool is_optional = false;
 };
-
-bool starts_bare(std::string_view text) {
-  const char c = text.front();
-  if (static_cast<unsigned char>(c) >= 0x80) return !lookalike_at(text);
-  return is_alphanumeric(c) || c == '_' || c == '$' || c == '-';
-}
-
-std::string quote_if_needed(std::string_view piece) {
-  bool bare = piece.find('-') == std::string_view::npos;  // In SQL, `--` starts a comment.
-  std::string quoted = "`";
-  for (std::size_t i = 0; i < piece.size(); ++i) {
-    bare = bare && starts_bare(piece.substr(i));
-    quoted.append(piece[i] == '`' ? 2 : 1, piece[i]);
-  }
-  return bare ? std::string{piece} : quoted + "`";
-}
 
 class ListParser {
  public:
@@ -65,12 +50,15 @@ class ListParser {
     while (!rest_.empty()) {
       const char c = rest_.front();
       if (c == '`' || c == '"') {
-        pieces.back() += read_quoted(c);
+        const sql::Token quoted = sql::first_token(rest_);
+        if (!quoted.is_closed) reject(fmt::format("a {} is never closed", c));
+        pieces.back() += sql::unquote(quoted.text);
+        rest_.remove_prefix(quoted.text.size());
         continue;
       }
       if (c == '*') {
         if (pieces.size() == 1 || !pieces.back().empty()) pieces.emplace_back();
-      } else if (starts_bare(rest_)) {
+      } else if (is_name_character_at(rest_)) {
         pieces.back() += c;
       } else {
         break;
@@ -79,18 +67,6 @@ class ListParser {
     }
     if (pieces.size() == 1 && pieces.front().empty()) reject_next("a name");
     return NamePattern{std::move(pieces)};
-  }
-
-  std::string read_quoted(char quote) {
-    std::string name;
-    for (;;) {
-      const auto [inside, after] = cut(rest_.substr(1), quote);
-      if (!after) reject(fmt::format("a {} is never closed", quote));
-      name += inside;
-      rest_ = *after;
-      if (!rest_.starts_with(quote)) return name;
-      name += quote;
-    }
   }
 
   [[noreturn]] void reject_next(std::string_view expected) const {
@@ -126,12 +102,6 @@ class ListParser {
 }
 
 }  // namespace
-
-std::string NamePattern::text() const {
-  std::vector<std::string> quoted;
-  for (const std::string& piece : pieces_) quoted.push_back(quote_if_needed(piece));
-  return join(quoted, "*");
-}
 
 std::vector<TablePattern> parse_tables(std::string_view text, std::string_view default_database) {
   std::vector<TablePattern> tables;
