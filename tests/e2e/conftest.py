@@ -16,11 +16,15 @@ import pytest
 from feed.changefeed import DOGS
 from feed.destinations import Prefix
 from harness import DEFAULT_SETTINGS, KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
+from harness.etcd import Etcd
 from harness.http_proxy import HttpProxy
 from harness.installs import NOT_INSTALLED, flavor_of
 from harness.minio import Minio
+from kafka.clusters import GuardedKafka
 
 READ_ONLY_GRANTS = ("SELECT", "REPLICATION SLAVE", "REPLICATION CLIENT")
+
+_prefixes = itertools.count()
 
 
 def pytest_addoption(parser):
@@ -153,6 +157,24 @@ def serve(tailrace):
         return Serving(tailrace, f"serve{next(numbers)}", arguments, **options)
 
     return start
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory):
+    """Kafka 4, which makes missing topics."""
+    with GuardedKafka(tmp_path_factory.mktemp("kafka"), "kafka-4") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def etcd():
+    with Etcd() as running:
+        yield running
+
+
+@pytest.fixture
+def key_prefix():
+    return f"test{next(_prefixes)}"
 
 
 @pytest.fixture(scope="session")

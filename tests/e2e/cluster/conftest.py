@@ -1,22 +1,6 @@
-import itertools
-
 import pytest
 
 from cluster.nodes import Nodes
-from harness.etcd import Etcd
-
-_prefixes = itertools.count()
-
-
-@pytest.fixture(scope="session")
-def etcd():
-    with Etcd() as running:
-        yield running
-
-
-@pytest.fixture
-def key_prefix():
-    return f"test{next(_prefixes)}"
 
 
 @pytest.fixture

@@ -107,6 +107,11 @@ class Etcd:
         found = self.leader().call("kv/range", **key_range(prefix), keys_only=True)
         return [base64.b64decode(pair["key"]).decode() for pair in found.get("kvs", [])]
 
+    def value(self, prefix, key):
+        name = base64.b64encode(f"/{prefix}/{key}".encode()).decode()
+        (pair,) = self.leader().call("kv/range", key=name)["kvs"]
+        return base64.b64decode(pair["value"])
+
 
 def key_range(prefix):
     ends = {"key": f"/{prefix}/", "range_end": f"/{prefix}0"}

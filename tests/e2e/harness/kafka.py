@@ -200,27 +200,28 @@ class Kafka(Daemon):
         }
         return Consumer(self._client_config(usual | dotted(config)))
 
-    def records(self, topic, **config):
+    def records(self, *topics, **config):
         """All that a consumer can read now, by partition and offset. No topic has no records."""
-        unfinished = set(range(self.topics().get(topic, 0)))
+        counts = self.topics()
+        unfinished = {(topic, p) for topic in topics for p in range(counts.get(topic, 0))}
         if not unfinished:
             return []
-        self._await_markers([TopicPartition(topic, p) for p in unfinished])
+        self._await_markers([TopicPartition(*each) for each in unfinished])
         records = []
         consumer = self.consumer(enable_partition_eof=True, **config)
         try:
-            consumer.assign([TopicPartition(topic, p, OFFSET_BEGINNING) for p in unfinished])
+            consumer.assign([TopicPartition(*each, OFFSET_BEGINNING) for each in unfinished])
             while unfinished:
                 record = consumer.poll(TIMEOUT_SECONDS)
-                assert record is not None, f"partitions {unfinished} of {topic} did not end"
+                assert record is not None, f"partitions {unfinished} did not end"
                 if record.error() is None:
                     records.append(record)
                 else:
                     assert record.error().code() == KafkaError._PARTITION_EOF, record.error()
-                    unfinished.discard(record.partition())
+                    unfinished.discard((record.topic(), record.partition()))
         finally:
             consumer.close()
-        return sorted(records, key=lambda record: (record.partition(), record.offset()))
+        return sorted(records, key=lambda each: (each.topic(), each.partition(), each.offset()))
 
     def _await_markers(self, partitions):
         """A commit returns before readers see it. Gives up on a transaction that stays open."""

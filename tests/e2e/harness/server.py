@@ -153,6 +153,9 @@ class Server(Daemon):
     def binlogs(self):
         return [self.binlog_folder / row[0] for row in self.sql("SHOW BINARY LOGS")]
 
+    def binlog_bytes(self):
+        return sum(row[1] for row in self.sql("SHOW BINARY LOGS"))
+
     def dump_threads(self):
         """The ids of the connections that are being sent the binlog."""
         return {row[0] for row in self.sql("SHOW PROCESSLIST") if row[4].startswith("Binlog Dump")}

@@ -11,15 +11,8 @@ _numbers = itertools.count(1)
 
 
 @pytest.fixture(scope="session")
-def kafka(tmp_path_factory):
-    """Kafka 4, which makes missing topics."""
-    with GuardedKafka(tmp_path_factory.mktemp("kafka"), "kafka-4") as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
 def old_kafka(tmp_path_factory):
-    """Kafka 3, which does not."""
+    """Kafka 3, which makes no missing topics."""
     folder = tmp_path_factory.mktemp("old-kafka")
     with GuardedKafka(folder, "kafka-3", auto_create_topics_enable="false") as running:
         yield running

@@ -1,0 +1,1 @@
+"""What every kind of sink must do. A new kind needs only an adapter in sinks.py."""
