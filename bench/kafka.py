@@ -87,3 +87,19 @@ def measure_kafka(source: Source, workload: Workload, rounds: int) -> list[list[
             contest.run(contest.feed, MANY_PARTITIONS) for _ in range(WARMING_ROUNDS + rounds)
         ]
     return [runs[WARMING_ROUNDS:] for runs in (bare, feed, spread)]
+
+
+def measure_kafka_against(
+    source: Source, workload: Workload, rounds: int, other: Path
+) -> list[list[Sample]]:
+    """The samples of an `other` tailrace's feed, and of ours."""
+    say(f"{source.label}: timing feeds into Kafka")
+    samples: list[list[Sample]] = [[], []]
+    with _new_broker() as broker:
+        contest = _Contest(source, workload, broker)
+        turns = [(samples[0], [str(other), *contest.feed[1:]]), (samples[1], contest.feed)]
+        for _ in range(WARMING_ROUNDS + rounds):
+            for its_samples, arguments in turns:
+                its_samples.append(contest.run(arguments, 1).sample)
+            turns.reverse()
+    return [each[WARMING_ROUNDS:] for each in samples]

@@ -14,11 +14,18 @@ from pathlib import Path
 import pytest
 
 import commands
+from against import parts_against
 from chart import draw_race
 from harness import KINDS, PASSWORD
 from measure import MB
-from parts import PARTS, TAIL_LIMITS, Row
+from parts import PARTS, TABLE_COUNTS, TAIL_LIMITS, Part, Row, tables_part
 from source import BenchError, Source, running_source
+
+
+def available_parts(arguments: argparse.Namespace) -> dict[str, Part]:
+    other = arguments.against and arguments.against.resolve()
+    few, many = arguments.tables
+    return (parts_against(other) if other else PARTS) | {"tables": tables_part(few, many, other)}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -31,12 +38,27 @@ def parse_arguments() -> argparse.Namespace:
     add("--data", type=Path, metavar="DIR", help="keep the loaded servers here, and reuse them")
     add("--chart", type=Path, metavar="SVG", help="draw the results of the part debezium here")
     add("--serve", action="store_true", help="print the commands to profile, and wait for Ctrl-C")
+    add(
+        "--tables",
+        type=int,
+        nargs=2,
+        default=TABLE_COUNTS,
+        metavar=("FEW", "MANY"),
+        help="the sizes of the part tables; default: %(default)s",
+    )
+    add("--against", type=Path, metavar="PROGRAM", help="compare with this other tailrace")
     arguments = parser.parse_args()
-    if unknown := [name for name in arguments.parts if name not in PARTS]:
-        parser.error(f"no part is called {unknown[0]}; there are {', '.join(PARTS)}")
+    if arguments.against and not arguments.against.is_file():
+        parser.error(f"--against: there is no program {arguments.against}")
+    if not 0 < arguments.tables[0] < arguments.tables[1]:
+        parser.error("--tables takes two numbers above 0, the smaller first")
+    parts = available_parts(arguments)
+    if unknown := [name for name in arguments.parts if name not in parts]:
+        which = "part that takes --against" if arguments.against else "part"
+        parser.error(f"no {which} is called {unknown[0]}; there are {', '.join(parts)}")
     if arguments.rounds < 1 or not 0 < arguments.scale <= 2:
         parser.error("--rounds must be at least 1, and --scale above 0 and at most 2")
-    arguments.parts = arguments.parts or [*PARTS]
+    arguments.parts = arguments.parts or [*parts]
     if arguments.chart and "debezium" not in arguments.parts:
         parser.error("--chart draws the part debezium, so name that too")
     arguments.server = arguments.server or ["mariadb", "mysql-8.4"]
@@ -58,17 +80,18 @@ def print_table(title: str, columns: list[str], rows: list[Row]) -> None:
 
 def measure(arguments: argparse.Namespace, data: Path) -> None:
     """One server runs at a time. What was measured is printed even if a later part fails."""
+    parts = available_parts(arguments)
     tables: dict[str, list[Row]] = {}
     try:
         for kind in arguments.server:
             with running_source(kind, arguments.scale, data) as source:
                 for name in arguments.parts:
-                    for row in PARTS[name].rows(source, arguments.rounds):
+                    for row in parts[name].rows(source, arguments.rounds):
                         tables.setdefault(name, []).append([source.label, *row])
     finally:
         print(f"{describe_machine()}. Scale {arguments.scale:g}, {arguments.rounds} rounds.")
         for name, rows in tables.items():
-            print_table(PARTS[name].title, ["server", *PARTS[name].columns], rows)
+            print_table(parts[name].title, ["server", *parts[name].columns], rows)
     if arguments.chart:
         arguments.chart.write_text(draw_race(tables["debezium"], describe_machine()))
 

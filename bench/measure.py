@@ -34,9 +34,9 @@ def status_bytes(pid: int, field: str) -> int:
     return int(re.findall(rf"^{field}:\s*(\d+) kB", status, re.MULTILINE)[0]) * 1024
 
 
-def _written_bytes() -> int:
-    """By this process and the children that it has waited for, to /dev/null too."""
-    return int(re.findall(r"^wchar: (\d+)", Path("/proc/self/io").read_text(), re.MULTILINE)[0])
+def written_bytes(pid: int) -> int:
+    """By a process and the children that it has waited for: to /dev/null too, but not by `send`."""
+    return int(re.findall(r"^wchar: (\d+)", Path(f"/proc/{pid}/io").read_text(), re.MULTILINE)[0])
 
 
 def _lines(files: Sequence[Path]) -> Iterator[bytes]:
@@ -51,7 +51,7 @@ def _run(source: Source, command: Command, stdout: Path) -> Sample:
     wrapped = ["time", "--format=%U %S %M", f"--output={usage}", *command.arguments]
     with stdout.open("wb") as out:
         os.sync()
-        written_before, start = _written_bytes(), time.perf_counter()
+        written_before, start = written_bytes(os.getpid()), time.perf_counter()
         done = subprocess.run(
             wrapped, stdout=out, stderr=subprocess.PIPE, env=ENVIRONMENT, check=False
         )
@@ -60,7 +60,7 @@ def _run(source: Source, command: Command, stdout: Path) -> Sample:
         seconds = time.perf_counter() - start
     if done.returncode != 0:
         raise BenchError(f"{command.label} failed:\n{done.stderr.decode(errors='replace')}")
-    written = _written_bytes() - written_before - len(done.stderr)
+    written = written_bytes(os.getpid()) - written_before - len(done.stderr)
     user, system, resident_kib = usage.read_text().split()
     return Sample(seconds, float(user) + float(system), int(resident_kib) * 1024, written)
 

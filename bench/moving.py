@@ -8,6 +8,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import CACHE, Server, wait_until
 from harness.process import PROGRAM
@@ -64,12 +65,12 @@ def _empty(target: Server, database: str) -> None:
 
 
 def time_copies(
-    source: Source, target: Server, workload: Workload, rounds: int
+    source: Source, target: Server, workload: Workload, rounds: int, other: Path | None = None
 ) -> list[list[Sample]]:
-    """The samples of the dump and of `copy`, which take turns to go first."""
+    """The samples of the dump, or of an `other` tailrace, and of `copy`. They take turns."""
     name = workload.name
     copy = _copy(source, target, name, "--cutover=auto", "--lock=none")
-    commands = [_dump_and_load(source, target, name), copy]
+    commands = [[str(other), *copy[1:]] if other else _dump_and_load(source, target, name), copy]
     source.server.sql(f"CHECKSUM TABLE {name}.orders")  # Warms the cache.
     samples: list[list[Sample]] = [[], []]
     for turn in range(2 * rounds):

@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
 import commands
 from commands import Command, Output
+from harness.process import PROGRAM
 from kafka import MANY_PARTITIONS, measure_kafka
 from latency import RATE, measure_latency
 from measure import MB, Sample, interleave, run_counted, run_timed
@@ -15,12 +17,14 @@ from race import race
 from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
 from source import Source, Workload, say
 from streams import CHANGES_PER_SECOND, CatchUp, measure_fan_out
+from tables import measure_tables
 
 Row = list[str]
 LATENCY_SECONDS = 10
 SERVE_SECONDS = 20
 MANY_JOBS = 100
 MANY_CLIENTS = 1000
+TABLE_COUNTS = (500, 5000)
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
 TAIL_LIMITS = {"bulk": 2, "oltp": 1.25, "wide": None, "sysbench": None}
@@ -269,6 +273,21 @@ def _cutover(source: Source, _rounds: int) -> Iterator[Row]:
     ]
 
 
+def tables_part(few: int, many: int, other: Path | None = None) -> Part:
+    programs = [other, PROGRAM] if other else [PROGRAM]
+
+    def rows(source: Source, _rounds: int) -> Iterator[Row]:
+        figures = measure_tables(source.server.kind, (few, many), programs)
+        for measure in figures[0][0]:
+            digits = 2 if measure.endswith("seconds") else 0
+            for program, (small, large) in zip(programs, figures, strict=True):
+                label = f"{measure}: {program}" if other else measure
+                cells = [f"{each[measure]:,.{digits}f}" for each in (small, large)]
+                yield [label, *cells, f"{large[measure] / small[measure]:.2f}"]
+
+    return Part("Many tables", ["measure", f"{few:,} tables", f"{many:,} tables", "ratio"], rows)
+
+
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
@@ -319,4 +338,5 @@ PARTS = {
         _cutover,
     ),
     "catch-up": Part("One HTTP client catching up", TIME_COLUMNS, _catch_up),
+    "tables": tables_part(*TABLE_COUNTS),
 }

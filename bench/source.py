@@ -152,12 +152,9 @@ class Source:
     def _logged(self, write: Callable[[], object]) -> tuple[str, str, int]:
         """Where it begins in a new binlog file, where it ends, and its bytes."""
         self.server.rotate()
-        since, bytes_before = self.server.coordinate(), self._log_bytes()
+        since, bytes_before = self.server.coordinate(), self.server.binlog_bytes()
         write()
-        return since, self.server.coordinate(), self._log_bytes() - bytes_before
-
-    def _log_bytes(self) -> int:
-        return sum(row[1] for row in self.server.sql("SHOW BINARY LOGS"))
+        return since, self.server.coordinate(), self.server.binlog_bytes() - bytes_before
 
 
 def _widening(columns: int) -> str:
