@@ -22,6 +22,7 @@ using namespace std::chrono_literals;
 using Stage = CopyStore::Stage;
 
 constexpr Duration brief_rest = 20ms;
+constexpr Duration rest_per_table = 50us;
 constexpr Duration recheck_period = 250ms;
 // A recheck that is this quick leaves so few changes that another would not shorten the pause.
 constexpr Duration quick_recheck = 100ms;
@@ -124,7 +125,9 @@ class Copy {
     show(view, !is_loaded ? "copying" : is_ready && !is_wanted_ ? "ready" : "following");
     const bool is_shortest = took < quick_recheck || took >= std::exchange(last_took_, took);
     if (is_wanted_) return is_ready && is_shortest && try_cutover(view);
-    sleep_for(is_loaded ? recheck_period : brief_rest, stay_.end);
+    // A step looks at every table, which must not take the time that the feed needs.
+    const Duration rest = std::max<Duration>(brief_rest, rest_per_table * tables_.size());
+    sleep_for(is_loaded ? recheck_period : rest, stay_.end);
     return false;
   }
 

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t most_doubtful_keys = 200'000;
 constexpr Duration catch_up_wait = std::chrono::seconds{1};
+// The caller looks at every table between two calls, so one call takes many small ones.
+constexpr Duration small_tables_turn = std::chrono::milliseconds{250};
 
 // While it lives, the session sees what other transactions have not committed.
 class DirtyReads {
@@ -54,6 +56,8 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
     return !watch_.is_tracked(entry.first) || !std::ranges::binary_search(loaded, entry.first);
   });
   if (watch_.is_filling_up()) recheck(Steady::now() + catch_up_wait);
+  const Deadline end = Steady::now() + small_tables_turn;
+  bool has_compared = false;
   for (const TableName& name : loaded) {
     auto found = tables_.find(name);
     if (found == tables_.end()) {
@@ -73,11 +77,12 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
                   Fix{"see that nothing else writes to the target, then run again with --rescan"}};
     }
     compare_range(table);
-    if (table.pair.is_done())
-      log::info("compared {}: {} rows", name.text(), table.pair.rows_compared());
-    return true;
+    has_compared = true;
+    if (!table.pair.is_done()) break;
+    log::info("compared {}: {} rows", name.text(), table.pair.rows_compared());
+    if (Steady::now() >= end) break;
   }
-  return false;
+  return has_compared;
 }
 
 void LiveCheck::compare_range(Table& table) {

@@ -36,7 +36,8 @@ class LiveCheck {
         filter_{filter},
         seeks_uncommitted_{seeks_uncommitted} {}
 
-  // Compares one more range of `loaded`, the tables whose scans are done. False if none is left.
+  // Compares a range, or a few small tables, of `loaded`: those whose scans are done. False if
+  // nothing was left.
   bool compare_some(const std::vector<TableName>& loaded);
   // Looks at every key that has changed or differed, once the target has caught up. False if it has
   // not by the deadline.

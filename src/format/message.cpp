@@ -134,7 +134,14 @@ MessageShape read_shape(const OptionList& given, FeedOptions& feed) {
   if (shape.format != "json" && !shape.compatible.empty()) {
     refuse_any(given, "envelope", fmt::format("format = '{}'", shape.format));
   }
-  if (shape.type().fit != nullptr) shape.type().fit(given, shape, feed);
+  const FormatType& type = shape.type();
+  if (type.fit != nullptr) type.fit(given, shape, feed);
+  const std::string setting = fmt::format("format = '{}'", shape.format);
+  if (type.append_resolved == nullptr) refuse_any(given, "resolved", setting);
+  if (type.append_event == nullptr) refuse_any(given, "ddl scan_markers", setting);
+  // A feed that only scans has no gaps to tell of.
+  if (type.append_event == nullptr && feed.initial_scan != InitialScan::only)
+    feed.refuse_gap_messages(setting);
   return shape;
 }
 

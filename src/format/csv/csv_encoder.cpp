@@ -113,7 +113,7 @@ void fit_to_csv(const OptionList& given, const MessageShape& shape, FeedOptions&
     throw UsageError{"format = 'csv' needs initial_scan = 'only', as CSV cannot express a delete",
                      Fix{"add initial_scan = 'only', or use format = 'json'"}};
   }
-  refuse_any(given, "key_in_value topic_in_value position ddl scan_markers", "format = 'csv'");
+  refuse_any(given, "key_in_value topic_in_value position", "format = 'csv'");
   if (shape.envelope != Envelope::wrapped) refuse_any(given, "envelope", "format = 'csv'");
 }
 

@@ -1,4 +1,4 @@
-"""Whom a server signs requests for. tests/unit/sink/address_test.cpp has the choice of hosts."""
+"""Whom a server signs requests for. tests/unit/sinks/address_test.cpp has the choice of hosts."""
 
 import pytest
 
