@@ -20,7 +20,7 @@ struct Renaming {
     std::string to;
   };
 
-  std::optional<TableName> old_name;  // Of the table that has this one's name now.
+  std::optional<TableName> old_name;  // The former name of the table that has this one.
   bool is_renamed_away = false;       // The table that had this name lives on under another.
   std::vector<ColumnRename> columns;
   std::vector<std::string> dropped_columns;
@@ -78,7 +78,7 @@ struct RowOrigin {
   // Of its rows event, or of the compressed payload that holds that.
   struct Event {
     std::uint64_t offset = 0;
-    // How many came before it in the transaction, without MySQL's GTID and MariaDB's annotations.
+    // Events before it in the transaction, without MySQL's GTID and MariaDB's annotations.
     std::uint64_t number = 0;
     std::int64_t unix_seconds = 0;  // When the statement began.
   };
@@ -104,8 +104,8 @@ struct Change {
   Row after;  // Of inserts and updates.
   const Notice* notice = nullptr;
   bool is_half_of_update = false;  // This removal or insert and its neighbour were one update.
-  // If the reader asked for single images: this one's place among the transaction's, from 1,
-  // counting those of unwatched tables.
+  // If the reader asked for single images: this image's number in the transaction, from 1, counting
+  // those of unwatched tables.
   std::uint64_t image_number = 0;
   const RowOrigin* origin = nullptr;  // If the reader asked for origins. A scanned row has none.
 

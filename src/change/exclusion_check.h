@@ -10,8 +10,8 @@
 
 namespace tailrace {
 
-// Finds the exclusions that must match something and do not. A slip in one would send out the very
-// data that was meant to stay in.
+// Finds the exclusions that must match something and do not. A typo in one would send out the very
+// data that it was meant to exclude.
 class ExclusionCheck {
  public:
   explicit ExclusionCheck(const TableFilter& filter);
@@ -31,7 +31,7 @@ class ExclusionCheck {
     bool is_of_tables = false;
     bool matches_watched = false;
     bool matches_unwatched = false;
-    bool has_table = false;  // Its table's part matches a watched one.
+    bool has_table = false;  // The pattern's table part matches a watched table.
     std::string meant;       // A watched table or column that it nearly matches.
   };
 

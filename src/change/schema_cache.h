@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <set>
 #include <unordered_map>
 
@@ -22,7 +23,7 @@ class SchemaCache {
   void clear() { *this = {}; }
 
  private:
-  // Nothing says when a schema is out of use, so all plans go once most of them must be.
+  // Nothing says when a schema is out of use, so drop all plans once most must be stale.
   static constexpr std::size_t plans_per_table = 16;
   static constexpr std::size_t most_plans = 20'000;
 

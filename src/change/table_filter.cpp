@@ -6,7 +6,6 @@
 #include <array>
 #include <locale>
 
-#include "base/error.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 

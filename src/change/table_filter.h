@@ -49,7 +49,7 @@ struct TablePattern {
   [[nodiscard]] std::string text() const { return database.text() + "." + table.text(); }
 };
 
-// It matches in any letter case, so that a slip in that cannot let a value out.
+// Matches in any letter case, so that a wrong case cannot let an excluded value out.
 struct ColumnPattern {
   TablePattern table;
   NamePattern column;
@@ -61,7 +61,7 @@ struct ColumnPattern {
   [[nodiscard]] std::string text() const { return table.text() + "." + column.text(); }
 };
 
-// The first few of them, for a message.
+// The first few names, for a message.
 [[nodiscard]] std::string listed(const std::vector<TableName>& tables);
 
 // The server's own schemas, and `tailrace`.
@@ -111,7 +111,7 @@ class UnknownTable : public Error {
   using Error::Error;
 };
 
-// Throws UnknownTable for a name that is not `streamable`. A wildcard is held in by `bounds`.
+// Throws UnknownTable for a name that is not `streamable`. `bounds` limits wildcards.
 void require_streamable(const std::vector<TablePattern>& tables,
                         const std::vector<TablePattern>& streamable);
 

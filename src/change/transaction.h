@@ -32,7 +32,7 @@ struct TransactionInfo {
   [[nodiscard]] std::string name() const { return gtid ? to_text(*gtid) : begin.text(); }
 };
 
-// Tells a row from all others that one feed reads.
+// Unique among the rows that one feed reads.
 [[nodiscard]] inline std::string name_of(const RowOrigin& row) {
   return row.transaction->name() + " row " + std::to_string(row.row_in_transaction);
 }
@@ -52,8 +52,8 @@ class Transaction {
 
   // Changes handed out so far, counting those that were delivered before a resume.
   [[nodiscard]] virtual std::uint64_t count() const = 0;
-  // That part of the stream's position, while nothing else in it changes. Empty otherwise, as
-  // after the last change.
+  // The `delivered` part of the stream's position, while the rest of that stays the same. Empty
+  // otherwise, as after the last change.
   [[nodiscard]] virtual Delivered delivered_so_far() const { return {}; }
 };
 

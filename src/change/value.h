@@ -27,7 +27,7 @@ class Value {
     null,
     scalar,
     bytes,
-    spelled_json,  // Bytes that are already as base/json_text.h would spell them.
+    spelled_json,  // Bytes that are already as json_text.h would spell them.
   };
 
   Value() = default;  // SQL NULL

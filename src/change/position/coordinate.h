@@ -11,7 +11,7 @@
 
 namespace tailrace {
 
-// A place in one server's log. Ordered by the file's number (as a number), then the offset.
+// A file and an offset in one server's log. Ordered by the file's number, then the offset.
 struct FileCoordinate {
   std::string file;  // `binlog.000042`
   std::uint64_t offset = 0;
@@ -32,7 +32,7 @@ enum class CoordinateMode { file, gtid };
 class Coordinate {
  public:
   Coordinate() = default;
-  explicit Coordinate(FileCoordinate place) : value_{std::move(place)} {}
+  explicit Coordinate(FileCoordinate coordinate) : value_{std::move(coordinate)} {}
   explicit Coordinate(GtidSet set) : value_{std::move(set)} {}
 
   // `binlog.000042:1234`, or a GtidSet's text. Throws UsageError, which lists the forms.

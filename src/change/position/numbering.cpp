@@ -27,8 +27,8 @@ MariadbGtid number_of(const Gtid& gtid, std::uint32_t server_id) {
   return {domain_of(mysql->source), server_id, mysql->number};
 }
 
-std::uint64_t sequence_at(const FileCoordinate& place) {
-  return place.file_number() << 32 | std::min<std::uint64_t>(place.offset, UINT32_MAX);
+std::uint64_t sequence_at(const FileCoordinate& coordinate) {
+  return coordinate.file_number() << 32 | std::min<std::uint64_t>(coordinate.offset, UINT32_MAX);
 }
 
 bool contains_number(const GtidSet& set, const MariadbGtid& number) {

@@ -14,8 +14,8 @@ inline constexpr std::uint32_t anonymous_domain = 0;
 
 [[nodiscard]] MariadbGtid number_of(const TransactionInfo& transaction);
 [[nodiscard]] MariadbGtid number_of(const Gtid& gtid, std::uint32_t server_id);
-// Of a transaction without a GTID that begins at `place`.
-[[nodiscard]] std::uint64_t sequence_at(const FileCoordinate& place);
+// Of a transaction without a GTID that begins at `coordinate`.
+[[nodiscard]] std::uint64_t sequence_at(const FileCoordinate& coordinate);
 
 // As GtidSet::contains.
 [[nodiscard]] bool contains_number(const GtidSet& set, const MariadbGtid& number);

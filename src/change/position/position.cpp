@@ -59,7 +59,7 @@ std::string spec_text(Now /*spec*/) { return "now"; }
 std::string spec_text(WallTime time) { return to_text(time); }
 std::string spec_text(const Position& position) { return position.text(); }
 std::string spec_text(StartingWith spec) { return "with " + to_text(spec.number); }
-std::string spec_text(const Around& around) { return "around " + around.place.text(); }
+std::string spec_text(const Around& around) { return "around " + around.coordinate.text(); }
 std::string spec_text(FromNow spec) {
   const std::string rounded = to_text(-spec.offset);
   if (parse_duration(rounded) == -spec.offset) return "-" + rounded;
@@ -81,10 +81,10 @@ Position Position::parse(std::string_view text) {
   text = trim_typed(text);
   Position position;
   // A binlog's name may hold a ~ too, but is followed by a colon.
-  if (const auto [before, marks] = cut(text, '~');
-      marks && text.find(':') == std::string_view::npos) {
-    if (marks->empty()) reject_position("nothing follows its ~");
-    position.table_positions = *marks;
+  if (const auto [before, per_table] = cut(text, '~');
+      per_table && text.find(':') == std::string_view::npos) {
+    if (per_table->empty()) reject_position("nothing follows its ~");
+    position.table_positions = *per_table;
     text = before;
   }
   const std::size_t at = find_xa_separator(text);
@@ -140,7 +140,7 @@ PositionSpec parse_position_spec(std::string_view text) {
       "(2024-01-02T15:04:05Z, or in nanoseconds) or a time ago in h, m or s (-1h30m)"};
   if (starts_like_time(text))
     throw UsageError{quoted_excerpt(text) + " is not a valid time", forms};
-  // It could pass for a file's name, which later errors show. An `@` may be a position's own.
+  // A URL could pass for a file's name, which later errors show. An `@` may be a position's own.
   if (may_hold_secret(cut(text, '@').before))
     throw UsageError{"a URL is not valid as a coordinate", forms};
   try {

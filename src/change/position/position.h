@@ -25,9 +25,10 @@ struct Delivered {
 inline constexpr std::size_t max_delivered_bytes = 32;
 char* write_delivered(char* out, Delivered delivered);
 
-// An exact place to resume from. As text: COORDINATE[/CHANGES.DIGEST][@COORDINATE], the digest in
-// four hex digits, as in `binlog.000042:1234/17.a3f1@binlog.000041:900`. A MariaDB GTID that
-// would read as a date gets a trailing comma: `2024-11-12,`.
+// A coordinate, and how far into the next transaction: exactly where to resume. As text:
+// COORDINATE[/CHANGES.DIGEST][@COORDINATE], the digest in four hex digits, as in
+// `binlog.000042:1234/17.a3f1@binlog.000041:900`. A MariaDB GTID that would read as a date gets a
+// trailing comma: `2024-11-12,`.
 struct Position {
   Coordinate coordinate;
   Delivered delivered;                // Of the transaction after `coordinate`.
@@ -57,23 +58,23 @@ struct FromNow {
   Duration offset;
 };
 // Just before the first transaction of this domain with at least this sequence, as
-// change/numbering.h gives them.
+// numbering.h gives them.
 struct StartingWith {
   MariadbGtid number;
 };
-// Just before the transaction that `place` is in, if it is in one.
+// Just before the transaction that `coordinate` is in, if it is in one.
 struct Around {
-  FileCoordinate place;
+  FileCoordinate coordinate;
 };
 
 // A start or a stop as people give it, for a source to turn into a Position.
 using PositionSpec = std::variant<Earliest, Now, FromNow, WallTime, Position, StartingWith, Around>;
 
-[[nodiscard]] inline bool is_time(const PositionSpec& place) {
-  return std::holds_alternative<WallTime>(place) || std::holds_alternative<FromNow>(place);
+[[nodiscard]] inline bool is_time(const PositionSpec& spec) {
+  return std::holds_alternative<WallTime>(spec) || std::holds_alternative<FromNow>(spec);
 }
 
-// `earliest` or `now` in any letter case, a negative duration, a time (base/time_text.h), a
+// `earliest` or `now` in any letter case, a negative duration, a time (base/text/time_text.h), a
 // Timestamp's text (its wall part is taken), or a Position. Throws UsageError, which lists these.
 [[nodiscard]] PositionSpec parse_position_spec(std::string_view text);
 // One text for all that `parse_position_spec` reads as this.

@@ -54,9 +54,6 @@ Address Address::parse(std::string_view text) {
   return address;
 }
 
-std::string Address::name() const {
-  const bool is_ipv6 = host.find(':') != std::string::npos;
-  return fmt::format("{}:{}", is_ipv6 ? "[" + host + "]" : host, port);
-}
+std::string Address::name() const { return Endpoint{host, port}.text(); }
 
 }  // namespace tailrace::maxscale

@@ -117,7 +117,7 @@ bool fits(const Member& member, const Column& column) {
          (!member.text || member.is_number == (column.type == ColumnType::decimal));
 }
 
-// Records may come before any schema, or disagree with it. They are believed.
+// Records may come before any schema, or disagree with it. The record wins.
 TableSchema schema_for(const std::vector<Member>& members, const TableName& table,
                        const SchemaPtr& declared) {
   std::map<std::string_view, const Column*> known;

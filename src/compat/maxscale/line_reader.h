@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -23,7 +22,7 @@ struct Record {
   SchemaPtr schema;
   std::vector<std::optional<std::string>> cells;
 
-  // They point into `cells`.
+  // The values point into `cells`.
   [[nodiscard]] std::vector<Value> values() const;
 };
 
@@ -43,7 +42,6 @@ class LineReader {
   void read_schema(std::string_view line);
 
   TableName table_;
-
   SchemaPtr schema_;
 };
 

@@ -31,7 +31,7 @@ class Poller {
 };
 
 // One connection to a CDC listener, logged in and registered for JSON. `address` and `poller`
-// outlive it. What may pass is a TransientError.
+// outlive it. A failure that may be temporary is a TransientError.
 class Link {
  public:
   Link(const Address& address, Poller& poller);

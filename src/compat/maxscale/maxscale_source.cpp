@@ -16,7 +16,7 @@ namespace {
 constexpr std::size_t max_tables = 256;
 constexpr const char* use_the_server = "give the server itself as the source, with mysql://";
 
-// MaxScale makes a file name of it, and the request has no way to quote.
+// MaxScale uses the name as a file's, and the request has no way to quote.
 bool can_be_requested(const std::string& name) {
   return std::ranges::none_of(
       name, [](unsigned char c) { return c <= ' ' || c == '/' || c == '.' || c == 0x7f; });
@@ -97,12 +97,12 @@ class MaxscaleSource final : public Source {
 
   SchemaPtr schema(const TableName& table) override { return schemas_[table]; }
 
-  Position resolve(const PositionSpec& place, CoordinateMode) override {
-    if (const auto* position = std::get_if<Position>(&place)) return *position;
+  Position resolve(const PositionSpec& spec, CoordinateMode) override {
+    if (const auto* position = std::get_if<Position>(&spec)) return *position;
     Position start{Coordinate{GtidSet{}}};
-    if (const auto* first = std::get_if<StartingWith>(&place)) {
+    if (const auto* first = std::get_if<StartingWith>(&spec)) {
       start.table_positions = TablePosition{first->number}.text();
-    } else if (!std::holds_alternative<Earliest>(place)) {
+    } else if (!std::holds_alternative<Earliest>(spec)) {
       throw UsageError{"MaxScale can start only at a GTID, or with all its history",
                        Fix{fmt::format("give a GTID or earliest, or {}", use_the_server)}};
     }
@@ -147,7 +147,6 @@ class MaxscaleSource final : public Source {
 };
 
 }  // namespace
-
 }  // namespace tailrace::maxscale
 
 namespace tailrace {

@@ -11,9 +11,9 @@ namespace {
 
 using Type = Record::Type;
 
-// What has been read ahead has waited already, so this over the merge's wait bounds the speed.
+// Records that are read ahead wait together, so the top speed is this much per merge wait.
 constexpr std::size_t read_ahead_bytes = 8 << 20;
-// For each table's schema or error, so that a wrong name is known before the first record.
+// The wait for each table's schema or error, so that a wrong name is known before the first record.
 constexpr Duration longest_first_answer = std::chrono::seconds{1};
 
 bool precedes(const Record& a, const Record& b) {
@@ -115,7 +115,8 @@ class MergedStream final : public Stream {
   [[nodiscard]] Position position() const override {
     TablePositions positions = positions_;
     if (current_ && current_->count() != 0) positions[current_reader_] = current_->end();
-    return {.coordinate = Coordinate{passed_}, .table_positions = marks_text(positions, tables_)};
+    return {.coordinate = Coordinate{passed_},
+            .table_positions = positions_text(positions, tables_)};
   }
   SourceCheckpoint checkpoint() override { return {position()}; }
 
@@ -134,7 +135,7 @@ class MergedStream final : public Stream {
     const bool is_undisturbed = poller_.wait(sockets, deadline);
     polled_ = Steady::now();
     for (std::size_t i = 0; i < readers_.size(); ++i) {
-      if (sockets[i].fd < 0) readers_[i].note_unheard();
+      if (sockets[i].fd < 0) readers_[i].note_unpolled();
       if (sockets[i].revents == 0) continue;
       readers_[i].receive();
       schemas_[tables_[i]] = readers_[i].schema();

@@ -72,7 +72,7 @@ TablePositions marks_in(const Position& position, std::span<const TableName> tab
   return positions;
 }
 
-std::string marks_text(const TablePositions& positions, std::span<const TableName> tables) {
+std::string positions_text(const TablePositions& positions, std::span<const TableName> tables) {
   std::string text = digest_of(tables);
   for (const std::optional<TablePosition>& position : positions)
     text.append("~").append(position ? position->text() : "");

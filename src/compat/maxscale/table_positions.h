@@ -10,9 +10,9 @@
 #include "compat/maxscale/line_reader.h"
 
 // A late record can come after later ones of other tables, so only a position for each table says
-// exactly what has been delivered. In a Position they are DIGEST~MARK~MARK..., in the order of the
-// tables' names, or one MARK for all; a MARK is GTID.EVENT_NUMBER[.VERSION], or empty before the
-// first record.
+// exactly what has been delivered. In a Position they are DIGEST~ENTRY~ENTRY..., in the order of
+// the tables' names, or one ENTRY for all; an ENTRY is GTID.EVENT_NUMBER[.VERSION], or empty before
+// the first record.
 namespace tailrace::maxscale {
 
 struct TablePosition {
@@ -30,7 +30,7 @@ using TablePositions = std::vector<std::optional<TablePosition>>;
 
 // One for each of `tables`, which are sorted. Throws UsageError.
 [[nodiscard]] TablePositions marks_in(const Position& position, std::span<const TableName> tables);
-[[nodiscard]] std::string marks_text(const TablePositions& positions,
-                                     std::span<const TableName> tables);
+[[nodiscard]] std::string positions_text(const TablePositions& positions,
+                                         std::span<const TableName> tables);
 
 }  // namespace tailrace::maxscale

@@ -30,9 +30,9 @@ void TableReader::connect() {
   link_ = std::make_unique<Link>(address_, poller_);
   link_->send(message);
   connected_ = Steady::now();
-  last_heard_ = std::max(last_heard_, has_brought_any_ ? connected_ : Deadline{});
+  last_heard_ = std::max(last_heard_, has_new_records_ ? connected_ : Deadline{});
   is_catching_up_ = request_.after.has_value();
-  has_met_position_ = has_brought_any_ = false;
+  has_met_position_ = has_new_records_ = false;
 }
 
 int TableReader::descriptor_to_read() const {
@@ -57,7 +57,7 @@ void TableReader::receive() try {
 void TableReader::recover() {
   if (failure_) std::rethrow_exception(failure_);
   if (link_) return;
-  if (!has_brought_any_ && Steady::now() - connected_ < shortest_healthy_life) {
+  if (!has_new_records_ && Steady::now() - connected_ < shortest_healthy_life) {
     throw TransientError{fmt::format("MaxScale at {} closed the connection for {}", address_.name(),
                                      request_.table.text())};
   }
@@ -65,12 +65,12 @@ void TableReader::recover() {
 }
 
 void TableReader::read_line(std::string_view line) {
-  const auto place = [&] {
+  const auto subject = [&] {
     return fmt::format("{} from MaxScale at {}", request_.table.text(), address_.name());
   };
   if (line.starts_with("ERR")) {
     const std::string cause =
-        fmt::format("cannot read {}: {}", place(), line.substr(0, max_quoted_error_bytes));
+        fmt::format("cannot read {}: {}", subject(), line.substr(0, max_quoted_error_bytes));
     if (line.find(" has been purged") != std::string_view::npos) {
       throw GapError{GapError::Kind::purged, cause, Fix{"start again at a GTID that it still has"}};
     }
@@ -84,13 +84,13 @@ void TableReader::read_line(std::string_view line) {
     record = reader_.read(line);
   } catch (const DecodeError& error) {
     throw DecodeError{
-        fmt::format("{}, after {}: {}", place(),
+        fmt::format("{}, after {}: {}", subject(),
                     request_.after ? request_.after->text() : "its start", error.what()),
         Fix{"read this table from the binlog itself, with a mysql:// source"}};
   }
   if (!record || is_repeat(*record)) return;
   request_.after = TablePosition::after(*record);
-  has_brought_any_ = true;
+  has_new_records_ = true;
   const std::size_t bytes = sizeof(Queued) + line.size() + 40 * record->cells.size();
   queued_bytes_ += bytes;
   queue_.push_back({std::move(*record), last_heard_, bytes});

@@ -27,15 +27,15 @@ class TableReader {
     std::size_t read_ahead_bytes = 0;
   };
 
-  // Connects and asks. The references outlive it. Throws as Link does.
+  // Connects and requests the records. The references outlive it. Throws as Link does.
   TableReader(const Address& address, Poller& poller, Request request);
 
-  // Negative while it has no room, or has ended.
+  // Negative while the queue is full, or the connection has ended.
   [[nodiscard]] int descriptor_to_read() const;
   // Takes in what has arrived. An end or an error is kept until the records before it are taken.
   void receive();
-  // It was left out of a poll, so its silence until now proves nothing.
-  void note_unheard() { last_heard_ = Steady::now(); }
+  // This reader was left out of a poll, so its silence until now proves nothing.
+  void note_unpolled() { last_heard_ = Steady::now(); }
   // For when more records are needed. Connects again after a cut, or throws what ended it.
   void recover();
 
@@ -61,8 +61,8 @@ class TableReader {
   std::size_t queued_bytes_ = 0;
   Deadline connected_;
   Deadline last_heard_;
-  bool has_brought_any_ = false;
-  bool is_catching_up_ = false;  // With the position, since the start is inclusive.
+  bool has_new_records_ = false;
+  bool is_catching_up_ = false;  // Dropping repeats: a request's start is inclusive.
   bool has_met_position_ = false;
 };
 

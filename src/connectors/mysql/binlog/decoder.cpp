@@ -22,8 +22,8 @@ bool belongs_in_group(EventType type) {
          type == EventType::annotate_rows || rows_kind(type);
 }
 
-Error not_a_boundary(const FileCoordinate& place) {
-  return Error{place.text() + " is inside a transaction",
+Error not_a_boundary(const FileCoordinate& coordinate) {
+  return Error{coordinate.text() + " is inside a transaction",
                Fix{"start where a transaction ends: at a position that tailrace printed, or at the "
                    "Pos of a Gtid event in SHOW BINLOG EVENTS"}};
 }
@@ -37,10 +37,10 @@ Decoder::Decoder(DecoderStart start, ReadOptions options)
       transaction_{options_},
       reader_{options_, transaction_.layouts()} {}
 
-void Decoder::enter_file(const FileCoordinate& place) {
+void Decoder::enter_file(const FileCoordinate& coordinate) {
   finish_transaction();
   from_files_ = true;
-  progress_.move_to(place);
+  progress_.move_to(coordinate);
   pass_boundary(std::nullopt);
 }
 
@@ -49,7 +49,7 @@ void Decoder::leave_file() const {
   throw GapError{
       GapError::Kind::damaged_log,
       fmt::format("{} is cut off: it ends at {}, inside the transaction that begins at {}",
-                  place().file, place().offset, transaction_.info().begin.offset),
+                  coordinate().file, coordinate().offset, transaction_.info().begin.offset),
       Fix{"copy the whole file again; if its server crashed there, that transaction "
           "never committed, so start at the next file"}};
 }
@@ -61,9 +61,9 @@ Coordinate Decoder::leave_files() {
   return reached != nullptr ? *reached : start_.position.reread_from();
 }
 
-void Decoder::enter_dump(const FileCoordinate& place, Bytes format) {
+void Decoder::enter_dump(const FileCoordinate& coordinate, Bytes format) {
   finish_transaction();
-  progress_.move_to(place);
+  progress_.move_to(coordinate);
   read_format(format);
 }
 
@@ -71,8 +71,8 @@ FileCoordinate Decoder::leave_dump() {
   group_.reset();
   file_stamp_.reset();
   format_.checksums = false;
-  progress_.move_to(streamed().place());
-  return place();
+  progress_.move_to(streamed().coordinate());
+  return coordinate();
 }
 
 void Decoder::finish_transaction() {
@@ -83,13 +83,13 @@ void Decoder::finish_transaction() {
 
 Transaction* Decoder::feed(Bytes event) {
   finish_transaction();
-  const std::uint64_t offset = place().offset;
+  const std::uint64_t offset = coordinate().offset;
   try {
     return dispatch(event);
   } catch (const DecodeError& error) {
     throw GapError{
         GapError::Kind::damaged_log,
-        fmt::format("cannot read the binlog at {}:{}: {}", place().file, offset, error.what()),
+        fmt::format("cannot read the binlog at {}:{}: {}", coordinate().file, offset, error.what()),
         !error.fix().text.empty()
             ? error.fix()
             : Fix{"the event is corrupt, or the start is not where an event begins; read an "
@@ -107,7 +107,7 @@ Transaction* Decoder::dispatch(Bytes bytes) {
   const Event event = open_event(bytes, format_.checksums && type != EventType::start_encryption);
   if (type == EventType::heartbeat || type == EventType::heartbeat_v2) {
     // In GTID mode the server passes over what we have, and only a heartbeat says how far.
-    if (mode() == CoordinateMode::gtid && !group_ && event.body == place().file) {
+    if (mode() == CoordinateMode::gtid && !group_ && event.body == coordinate().file) {
       progress_.pass_to(event.header.end_offset);
       pass_boundary(std::nullopt);
     }
@@ -126,7 +126,7 @@ Transaction* Decoder::dispatch(Bytes bytes) {
   } else {
     progress_.pass(event.header, true);
     if (!group_) open_group(event, {});
-    const GroupEnd* end = reader_.read(event, place().offset - event.header.size);
+    const GroupEnd* end = reader_.read(event, coordinate().offset - event.header.size);
     if (end != nullptr) return close_group(*group_, *end);
   }
   return nullptr;
@@ -136,8 +136,8 @@ void Decoder::read_format(Bytes bytes) {
   format_ = parse_format_description(bytes);
   const EventHeader header = parse_header(bytes);
   abandon_group();
-  file_stamp_ = {place().file, header.server_id, header.timestamp};
-  if (place().offset == first_event_offset) progress_.pass(header, false);
+  file_stamp_ = {coordinate().file, header.server_id, header.timestamp};
+  if (coordinate().offset == first_event_offset) progress_.pass(header, false);
   pass_boundary(std::nullopt);
 }
 
@@ -145,7 +145,8 @@ void Decoder::read_format(Bytes bytes) {
 void Decoder::abandon_group() {
   if (!group_) return;
   if (from_files_) leave_file();
-  log::warn("{} ends inside a transaction, which its server's crash rolled back", place().file);
+  log::warn("{} ends inside a transaction, which its server's crash rolled back",
+            coordinate().file);
   group_.reset();
 }
 
@@ -161,7 +162,7 @@ void Decoder::read_between_groups(const Event& event) {
     case EventType::stop:
     case EventType::binlog_checkpoint: break;
     default:
-      if (belongs_in_group(event.header.type)) throw not_a_boundary(place());
+      if (belongs_in_group(event.header.type)) throw not_a_boundary(coordinate());
       require_ignorable(event.header);
   }
   progress_.pass(event.header, false);
@@ -178,7 +179,7 @@ void Decoder::read_earlier_gtids(const GtidSet& earlier) {
     throw GapError{GapError::Kind::purged,
                    fmt::format("transactions before {} are purged or missing from the files: {}; "
                                "the earliest coordinate left after them is '{}'",
-                               place().file, earlier.without(*known).text(), earlier.text()),
+                               coordinate().file, earlier.without(*known).text(), earlier.text()),
                    Fix{"add the files that hold them, or start at that coordinate"}};
   }
   progress_.add_earlier(earlier);
@@ -186,7 +187,7 @@ void Decoder::read_earlier_gtids(const GtidSet& earlier) {
 
 void Decoder::open_group(const Event& event, GroupStart start) {
   TransactionInfo& info = transaction_.edit_info();
-  info.begin = place();
+  info.begin = coordinate();
   info.begin.offset -= event.header.size;
   info.server_id = event.header.server_id;
 
@@ -207,13 +208,13 @@ void Decoder::open_group(const Event& event, GroupStart start) {
 
 Transaction* Decoder::close_group(const GroupStart& start, const GroupEnd& end) {
   const Coordinate& resume = start_.position.coordinate;
-  if (group_is_replayed_ && mode() == CoordinateMode::file && place() > resume.file()) {
+  if (group_is_replayed_ && mode() == CoordinateMode::file && coordinate() > resume.file()) {
     throw not_a_boundary(resume.file());
   }
   GroupRecords* records = committed_records(end);
 
   TransactionInfo& info = transaction_.edit_info();
-  info.end_offset = place().offset;
+  info.end_offset = coordinate().offset;
   info.gtid = start.gtid;
   info.thread_id = reader_.thread_id();
   info.xid = end.xid;

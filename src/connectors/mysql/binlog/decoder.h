@@ -41,13 +41,13 @@ class Decoder {
   Decoder(DecoderStart start, ReadOptions options);
 
   // Says where the next event is, for events from files. A server says so with a ROTATE.
-  void enter_file(const FileCoordinate& place);
+  void enter_file(const FileCoordinate& coordinate);
   // Throws if the file was cut off inside a group.
   void leave_file() const;
   // Events will come from a server now. Returns where they must start.
   [[nodiscard]] Coordinate leave_files();
-  // As the ROTATE and the format description that open a dump at `place`.
-  void enter_dump(const FileCoordinate& place, Bytes format);
+  // As the ROTATE and the format description that open a dump at `coordinate`.
+  void enter_dump(const FileCoordinate& coordinate, Bytes format);
   // Events will come from another dump of the same log. Drops the open group, and returns where
   // they must start.
   [[nodiscard]] FileCoordinate leave_dump();
@@ -56,7 +56,7 @@ class Decoder {
   // has not been read of it by the next call counts as delivered.
   [[nodiscard]] Transaction* feed(Bytes event);
 
-  // What the last transaction's DDL did, to unwatched tables too. Valid as long as that is.
+  // What the last transaction's DDL did, to unwatched tables too. Valid until the next `feed`.
   [[nodiscard]] const std::vector<TableEffect>& ddl() const { return reader_.ddl(); }
   // Some of the last transaction's changes are yet to be handed out.
   [[nodiscard]] bool is_delivering() const { return handed_out_ && !transaction_.finished(); }
@@ -65,7 +65,7 @@ class Decoder {
   [[nodiscard]] Flavor flavor() const { return format_.flavor; }
   [[nodiscard]] const std::optional<FileStamp>& file_stamp() const { return file_stamp_; }
   // Just after the last event.
-  [[nodiscard]] const FileCoordinate& place() const { return progress_.place(); }
+  [[nodiscard]] const FileCoordinate& coordinate() const { return progress_.coordinate(); }
   // Just after the last whole group, even if its changes are yet to be read.
   [[nodiscard]] const Boundary& streamed() const { return progress_.streamed(); }
 

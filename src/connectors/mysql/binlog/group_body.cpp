@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t max_remembered_verdicts = 100'000;
 constexpr std::size_t max_tables_in_statement = 10'000;
-constexpr std::size_t max_lasting_records = 100;  // Servers write two at most.
+constexpr std::size_t max_irreversible_records = 100;  // Servers write two at most.
 // The id in a rows event that has no rows, and only ends a statement.
 constexpr std::uint64_t no_table = 0xffffff;
 
@@ -24,7 +24,7 @@ void GroupBody::begin(const LogFormat& format) {
   records_.format = format;
   savepoints_.clear();
   last_dml_.reset();
-  lasting_.clear();
+  irreversible_.clear();
   passed_images_ = 0;
   end_statement();
 }
@@ -143,12 +143,12 @@ void GroupBody::add_dml(const Event& event) {
   records_.add(event.header.type, event.body);
 }
 
-void GroupBody::add_lasting(EventType type, Bytes body) {
-  if (lasting_.size() >= max_lasting_records) {
+void GroupBody::add_irreversible(EventType type, Bytes body) {
+  if (irreversible_.size() >= max_irreversible_records) {
     throw DecodeError{
-        fmt::format("a transaction holds over {} DDL statements", max_lasting_records)};
+        fmt::format("a transaction holds over {} DDL statements", max_irreversible_records)};
   }
-  lasting_.push_back({records_.spool.size(), type, std::string{body}});
+  irreversible_.push_back({records_.spool.size(), type, std::string{body}});
   records_.add(type, body);
 }
 
@@ -168,7 +168,7 @@ void GroupBody::roll_back(std::uint64_t size) {
   records_.truncate(size);
   spooled_table_id_.reset();
   passed_images_ = 0;
-  for (Lasting& record : lasting_) {
+  for (Irreversible& record : irreversible_) {
     if (record.offset < size) continue;
     record.offset = records_.spool.size();
     records_.add(record.type, record.body);

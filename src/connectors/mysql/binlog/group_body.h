@@ -33,8 +33,8 @@ class GroupBody {
   void add_rows(const Event& event, RowOrigin::Event origin);
   // DML as a statement, which a rollback may not have undone: its table may have no transactions.
   void add_dml(const Event& event);
-  // What no rollback undoes: DDL, or word of an incident.
-  void add_lasting(EventType type, Bytes body);
+  // No rollback undoes DDL, or the report of an incident.
+  void add_irreversible(EventType type, Bytes body);
 
   void set_savepoint(std::string_view name);
   void roll_back_to(std::string_view name);
@@ -49,7 +49,7 @@ class GroupBody {
     bool has_rows = false;
   };
 
-  struct Lasting {
+  struct Irreversible {
     std::uint64_t offset = 0;  // In the spool.
     EventType type{};
     std::string body;
@@ -66,7 +66,7 @@ class GroupBody {
   GroupRecords records_;
   Savepoints savepoints_;
   std::optional<std::uint64_t> last_dml_;  // Where in the spool.
-  std::vector<Lasting> lasting_;
+  std::vector<Irreversible> irreversible_;
 
   std::vector<Mapped> mapped_;  // For the current statement.
   Buffer descriptions_;

@@ -23,14 +23,14 @@ GroupReader::GroupReader(const ReadOptions& options, LayoutCache& layouts)
   if (options.foreign_keys != nullptr) cascades_.emplace(options);
 }
 
-void GroupReader::begin(const GroupStart& start, const FileCoordinate& place,
+void GroupReader::begin(const GroupStart& start, const FileCoordinate& coordinate,
                         const LogFormat& format, bool replayed) {
   body_.begin(format);
   ddl_.clear();
   if (cascades_) {
-    // What it has learnt during a replay may be from before DDL that it has not heard of.
+    // A replay does not report DDL to the finder, so the layouts that it cached may be stale.
     if (replayed_ && !replayed) cascades_->forget_all();
-    cascades_->begin(place);
+    cascades_->begin(coordinate);
   }
   // Of a replay, only XA transactions can still come out.
   if (!replayed || start.is_xa) find_cascades();
@@ -79,9 +79,10 @@ bool GroupReader::read_plain(const Event& event) {
       }
       return true;
     case EventType::incident:
-      body_.add_lasting(GroupRecords::rows_unlogged,
-                        fmt::format("the server logged an incident, so changes are missing ({})",
-                                    parse_incident(event.body)));
+      body_.add_irreversible(
+          GroupRecords::rows_unlogged,
+          fmt::format("the server logged an incident, so changes are missing ({})",
+                      parse_incident(event.body)));
       return !has_terminator_;
     // MariaDB makes one up here when a dump starts at a sequence number that it has left out.
     case EventType::gtid_list:
@@ -147,7 +148,7 @@ bool GroupReader::read_query(const Event& event) {
 void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (is_tentative_ || replayed_) return;
   if (!notices_of(statement, options_.filter).empty()) {
-    body_.add_lasting(event.header.type, event.body);
+    body_.add_irreversible(event.header.type, event.body);
   }
   // An unwatched table may be the parent of a watched one.
   const LogFormat& format = records().format;

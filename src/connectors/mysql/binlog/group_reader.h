@@ -36,9 +36,9 @@ class GroupReader {
   // Both outlive this.
   GroupReader(const ReadOptions& options, LayoutCache& layouts);
 
-  // A `replayed` group lies before the start, so its DDL is already accounted for. `place` is
+  // A `replayed` group lies before the start, so its DDL is already accounted for. `coordinate` is
   // where the group begins, and lasts until it ends.
-  void begin(const GroupStart& start, const FileCoordinate& place, const LogFormat& format,
+  void begin(const GroupStart& start, const FileCoordinate& coordinate, const LogFormat& format,
              bool replayed);
 
   // Null until the event that ends the group; then valid until the next `begin`.

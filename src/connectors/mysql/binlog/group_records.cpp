@@ -8,7 +8,6 @@
 #include "connectors/mysql/binlog/group_records.h"
 
 #include <algorithm>
-#include <cstring>
 #include <string>
 
 #include "base/byte_reader.h"

@@ -27,9 +27,9 @@ class GroupRecords {
  public:
   static constexpr std::size_t memory_bytes = 16 << 20;
 
-  // Types of our own. `read_cascade` reads this one.
+  // Record types of our own. The first is for `read_cascade`.
   static constexpr EventType cascade{251};
-  // This one comes before a rows event, and its body is a RowOrigin::Event.
+  // Comes before a rows event. The body is a RowOrigin::Event.
   static constexpr EventType origin{252};
   // The body is how many images of unwatched tables came here, in 8 bytes.
   static constexpr EventType images_passed{253};

@@ -13,8 +13,8 @@
 namespace tailrace::mysql::binlog {
 namespace {
 
-// After a failover, another transaction may follow the same GTID set. It must not pass for the one
-// that a position counts changes of.
+// After a failover, another transaction may follow the same GTID set. The digest tells it from the
+// transaction whose changes a position counts.
 std::uint16_t digest_of(const std::optional<Gtid>& gtid) {
   if (!gtid) return 0;
   std::uint32_t crc = 0;

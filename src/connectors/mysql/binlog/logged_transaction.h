@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <deque>
 #include <string>
 #include <vector>
@@ -74,7 +73,7 @@ class LoggedTransaction final : public Transaction {
   bool insert_due_ = false;  // The second half of an update that comes in two.
   std::uint64_t images_read_ = 0;
   std::deque<Notice> notices_;
-  std::string ddl_;  // The text that they share.
+  std::string ddl_;  // The statement that `notices_` share.
 
   RowOrigin origin_{&info_};
   std::uint64_t rows_of_event_ = 0;

@@ -24,7 +24,7 @@ std::set<TableName> watched_within(const TableName& scope, const TableFilter& fi
   return names;
 }
 
-// Its text holds row values, so it is never quoted.
+// The statement is never quoted, as its text holds row values.
 Notice statement_notice(std::optional<TableName> table) {
   return {.kind = Notice::Kind::statement_dml,
           .table = std::move(table),
@@ -41,7 +41,7 @@ bool is_ignored(const TableName& table, const TableFilter& filter) {
 }
 
 // The text does not show what a view, a trigger, a function or a foreign key makes of a statement,
-// and a reader may not see those in the catalog. So it may have written any table.
+// and a reader may not see those in the catalog. So the statement may have written any table.
 std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const TableFilter& filter) {
   const std::optional<TableName> only = filter.only_table();
   if (targets.empty()) return {statement_notice(only)};
@@ -69,8 +69,8 @@ std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const Tab
 
 // An online schema change alters a working table, and later swaps that in. Its notice tells the
 // feed's guard of an excluded column's rename, which the swap would not show.
-void add_exposures(const TableEffect& effect, const TableFilter& filter,
-                   std::vector<Notice>& notices) {
+void add_shadow_renames(const TableEffect& effect, const TableFilter& filter,
+                        std::vector<Notice>& notices) {
   constexpr std::size_t ending_bytes = 4;
   if (!is_shadow(effect.table.table) || filter.watches(effect.table)) return;
   TableName table = effect.table;
@@ -128,7 +128,7 @@ std::vector<Notice> notices_of(const Statement& statement, const TableFilter& fi
     for (const TableName& table : watched_within(effect.table, filter)) {
       notices.push_back({.kind = effect.kind, .table = table, .renaming = effect.renaming});
     }
-    add_exposures(effect, filter, notices);
+    add_shadow_renames(effect, filter, notices);
   }
   if (statement.targets.empty()) return notices;
   // The filled table itself has its notice above.

@@ -13,7 +13,7 @@ void Progress::pass(const EventHeader& header, bool in_group) {
   } else if (in_group) {
     // MariaDB 11.4 writes 0 inside transactions. Elsewhere it marks an event that the server
     // made up, or sent again from the head of the file.
-    place_.offset += header.size;
+    coordinate_.offset += header.size;
   }
 }
 
@@ -21,8 +21,8 @@ void Progress::pass_to(std::uint32_t low_bits) {
   // Headers wrap when one transaction takes a file past 4 GiB. No event is as long as 2 GiB, so
   // the distance modulo 2^32 tells a step forward from a look back.
   const auto distance =
-      static_cast<std::int32_t>(low_bits - static_cast<std::uint32_t>(place_.offset));
-  if (distance > 0) place_.offset += distance;
+      static_cast<std::int32_t>(low_bits - static_cast<std::uint32_t>(coordinate_.offset));
+  if (distance > 0) coordinate_.offset += distance;
 }
 
 void Progress::add_earlier(const GtidSet& earlier) {
@@ -37,7 +37,7 @@ void Progress::add_earlier(const GtidSet& earlier) {
 }
 
 void Progress::end_group(const std::optional<Gtid>& gtid) {
-  streamed_.place_.file() = place_;
+  streamed_.coordinate_.file() = coordinate_;
   if (gtid && streamed_.gtids_) {
     streamed_.gtids_->gtids().add(*gtid);
     unsettled_ = gtid;
@@ -45,7 +45,7 @@ void Progress::end_group(const std::optional<Gtid>& gtid) {
 }
 
 void Progress::settle() {
-  resumable_.place_.file() = streamed_.place();
+  resumable_.coordinate_.file() = streamed_.coordinate();
   if (unsettled_ && resumable_.gtids_) resumable_.gtids_->gtids().add(*unsettled_);
   unsettled_.reset();
 }

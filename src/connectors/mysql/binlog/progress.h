@@ -11,18 +11,18 @@ namespace tailrace::mysql::binlog {
 // A boundary between groups, in both kinds of coordinate as far as they are known.
 class Boundary {
  public:
-  [[nodiscard]] const FileCoordinate& place() const { return place_.file(); }
+  [[nodiscard]] const FileCoordinate& coordinate() const { return coordinate_.file(); }
   [[nodiscard]] const GtidSet* gtids() const { return gtids_ ? &gtids_->gtids() : nullptr; }
   // Null for GTIDs while they are unknown.
   [[nodiscard]] const Coordinate* in(CoordinateMode mode) const {
-    if (mode == CoordinateMode::file) return &place_;
+    if (mode == CoordinateMode::file) return &coordinate_;
     return gtids_ ? &*gtids_ : nullptr;
   }
 
  private:
   friend class Progress;
 
-  Coordinate place_;
+  Coordinate coordinate_;
   std::optional<Coordinate> gtids_;
 };
 
@@ -34,11 +34,11 @@ class Progress {
   explicit Progress(const std::optional<GtidSet>& gtids);
 
   // Just after the last event.
-  [[nodiscard]] const FileCoordinate& place() const { return place_; }
+  [[nodiscard]] const FileCoordinate& coordinate() const { return coordinate_; }
   [[nodiscard]] const Boundary& streamed() const { return streamed_; }
   [[nodiscard]] const Boundary& resumable() const { return resumable_; }
 
-  void move_to(const FileCoordinate& place) { place_ = place; }
+  void move_to(const FileCoordinate& coordinate) { coordinate_ = coordinate; }
   void pass(const EventHeader& header, bool in_group);
   // Moves on to an offset of which only the low 32 bits are known. Never moves back.
   void pass_to(std::uint32_t low_bits);
@@ -46,13 +46,13 @@ class Progress {
   // Takes in the set at the head of a file.
   void add_earlier(const GtidSet& earlier);
 
-  // A group, or an event outside any, ends at `place()`.
+  // A group, or an event outside any, ends at `coordinate()`.
   void end_group(const std::optional<Gtid>& gtid);
   // Brings `resumable` up to `streamed`.
   void settle();
 
  private:
-  FileCoordinate place_;
+  FileCoordinate coordinate_;
   Boundary streamed_;
   Boundary resumable_;
   std::optional<Gtid> unsettled_;

@@ -5,7 +5,6 @@
 
 namespace tailrace::mysql::binlog {
 
-class Definitions;
 class ForeignKeys;
 
 // What a reader wants of the log.
@@ -16,7 +15,7 @@ struct ReadOptions {
   bool single_images = false;  // As in StreamOptions.
   bool origins = false;
   Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
-  ForeignKeys* foreign_keys = nullptr;  // Without them, no cascades come out. Likewise.
+  ForeignKeys* foreign_keys = nullptr;  // Null finds no cascades. Outlives the reader.
 };
 
 }  // namespace tailrace::mysql::binlog

@@ -34,27 +34,27 @@ bool may_be_equal(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void Savepoints::set(std::string_view name, std::uint64_t mark) {
+void Savepoints::set(std::string_view name, std::uint64_t offset) {
   std::string folded = lower_case(name);
-  if (!marks_.empty() && marks_.back().name == folded) marks_.pop_back();
-  if (marks_.size() == 2 * remembered_savepoints) {
-    marks_.erase(marks_.begin(), marks_.end() - remembered_savepoints);
+  if (!savepoints_.empty() && savepoints_.back().name == folded) savepoints_.pop_back();
+  if (savepoints_.size() == 2 * remembered_savepoints) {
+    savepoints_.erase(savepoints_.begin(), savepoints_.end() - remembered_savepoints);
     has_forgotten_ = true;
   }
-  marks_.push_back({std::move(folded), mark});
+  savepoints_.push_back({std::move(folded), offset});
 }
 
 std::optional<std::uint64_t> Savepoints::roll_back_to(std::string_view name) {
   const std::string folded = lower_case(name);
-  const auto is_candidate = [&](const Mark& each) { return may_be_equal(each.name, folded); };
-  const auto latest = std::find_if(marks_.rbegin(), marks_.rend(), is_candidate);
-  if (latest == marks_.rend()) return std::nullopt;
+  const auto is_candidate = [&](const Savepoint& each) { return may_be_equal(each.name, folded); };
+  const auto latest = std::find_if(savepoints_.rbegin(), savepoints_.rend(), is_candidate);
+  if (latest == savepoints_.rend()) return std::nullopt;
   if (latest->name != folded &&
-      (has_forgotten_ || std::any_of(latest + 1, marks_.rend(), is_candidate))) {
+      (has_forgotten_ || std::any_of(latest + 1, savepoints_.rend(), is_candidate))) {
     return std::nullopt;
   }
-  marks_.erase(latest.base(), marks_.end());
-  return marks_.back().mark;
+  savepoints_.erase(latest.base(), savepoints_.end());
+  return savepoints_.back().offset;
 }
 
 }  // namespace tailrace::mysql::binlog

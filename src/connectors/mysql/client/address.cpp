@@ -7,10 +7,8 @@
 #include <vector>
 
 #include "base/error.h"
-#include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/time_text.h"
-#include "connectors/mysql/client/option_files.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -107,8 +105,7 @@ ServerAddress parse_server_address(std::string_view text, bool is_foreign) {
   return server_address_of(std::move(url), "the source URL", is_foreign);
 }
 
-ServerAddress server_address_of(Url url, std::string_view its_role, bool is_foreign) {
-  const std::string role{its_role};
+ServerAddress server_address_of(Url url, const std::string& role, bool is_foreign) {
   if (url.scheme != "mysql" && url.scheme != "mariadb") {
     throw UsageError{role + " does not start with mysql:// or mariadb://", url_form};
   }
@@ -131,7 +128,7 @@ ServerAddress server_address_of(Url url, std::string_view its_role, bool is_fore
   if (!address.password && !is_foreign) {
     const char* from_environment = std::getenv("MYSQL_PWD");
     address.password = from_environment != nullptr ? std::optional<std::string>{from_environment}
-                                                   : client_password(usual_option_files());
+                                                   : password_in_option_files();
   }
   return address;
 }

@@ -38,6 +38,10 @@ struct ServerAddress {
 // unless it `is_foreign` (see SourceOptions).
 [[nodiscard]] ServerAddress parse_server_address(std::string_view text, bool is_foreign = false);
 // `role` reads like "the target URL".
-[[nodiscard]] ServerAddress server_address_of(Url url, std::string_view role, bool is_foreign);
+[[nodiscard]] ServerAddress server_address_of(Url url, const std::string& role, bool is_foreign);
+
+// The last `password` of a `[client]` group, in my.cnf and the mysql client's other option files.
+// Files that are missing or forbidden are passed over. Throws Error, which quotes no line.
+[[nodiscard]] std::optional<std::string> password_in_option_files();
 
 }  // namespace tailrace::mysql

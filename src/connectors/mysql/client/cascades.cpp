@@ -1,9 +1,8 @@
-#include "connectors/mysql/client/cascades.h"
-
 #include <fmt/core.h>
 
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql {

@@ -1,5 +1,3 @@
-#include "connectors/mysql/client/column_types.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/mysql/client/selected_value.h"
+#include "connectors/mysql/client/table_catalog.h"
 
 namespace tailrace::mysql {
 namespace {

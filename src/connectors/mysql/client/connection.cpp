@@ -101,8 +101,6 @@ Connection::Connection(const ServerAddress& address, Duration timeout, std::stop
                            : "server_uuid " + value("SELECT @@GLOBAL.server_uuid");
 }
 
-Connection::~Connection() = default;
-
 void Connection::interrupt_at_stop(int socket) {
   on_stop_.reset();
   socket_ = File::duplicate(socket, "the connection to " + name_);
@@ -160,9 +158,9 @@ void Connection::set_up_session(Duration timeout) {
   std::string sql = fmt::format(
       "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', "
       "sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, completion_type = 0, sql_big_selects = 1, "
-      "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1, max_sort_length = "
-      "16384, "
-      "wait_timeout = 2000000, net_write_timeout = 2000000, lock_wait_timeout = {}",
+      "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1, "
+      "max_sort_length = 16384, wait_timeout = 2000000, net_write_timeout = 2000000, "
+      "lock_wait_timeout = {}",
       std::max(1U, whole_seconds(timeout) / 2));
   if (is_mariadb()) {
     sql += ", max_statement_time = 0";
@@ -248,13 +246,13 @@ std::vector<bool> Connection::json_columns(std::string_view sql) {
   send(sql);
   const Result result{mysql_store_result(handle_.get()), mysql_free_result};
   if (!result) throw_last_error();
-  std::vector<bool> marks;
+  std::vector<bool> is_json;
   while (const MYSQL_FIELD* field = mysql_fetch_field(result.get())) {
     MARIADB_CONST_STRING format{};
     mariadb_field_attr(&format, field, MARIADB_FIELD_ATTR_FORMAT_NAME);
-    marks.push_back(std::string_view{format.str, format.length} == "json");
+    is_json.push_back(std::string_view{format.str, format.length} == "json");
   }
-  return marks;
+  return is_json;
 }
 
 void Connection::send_command(std::uint8_t command, Bytes arguments) {
@@ -302,7 +300,7 @@ ReadTransaction::~ReadTransaction() {
   try {
     if (connection_.is_usable()) connection_.execute("ROLLBACK");
   } catch (const std::exception&) {
-    connection_.interrupt();  // Its next use fails, rather than running inside this transaction.
+    connection_.interrupt();  // So that nothing else runs inside this transaction.
   }
 }
 

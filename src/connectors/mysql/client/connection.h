@@ -69,7 +69,6 @@ using Rows = std::vector<std::vector<std::string>>;
 class Connection {
  public:
   Connection(const ServerAddress& address, Duration timeout, std::stop_token stop);
-  ~Connection();
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
@@ -79,11 +78,11 @@ class Connection {
   [[nodiscard]] unsigned version() const { return version_.number; }
   // Tells this server from others, as far as it can say.
   [[nodiscard]] const std::string& identity() const { return identity_; }
-  // False once a call has found it cut.
+  // False once a call has found the connection cut.
   [[nodiscard]] bool is_usable() const { return usable_; }
   // Between statements: false if it has been cut, or the server has said goodbye. Does not wait.
   [[nodiscard]] bool is_quiet() const;
-  // For a new user.
+  // Replaces the stop token, when the connection goes to another owner.
   void stop_with(std::stop_token stop);
 
   void execute(std::string_view sql);
@@ -102,7 +101,7 @@ class Connection {
   // For commands that libmariadb does not know. A packet is valid until the next call.
   void send_command(std::uint8_t command, Bytes arguments);
   [[nodiscard]] Bytes read_packet();
-  // Or, unless it is encrypted, whatever has arrived: one byte or more.
+  // Without TLS, `receive` can be used instead. It gives whatever has arrived: one byte or more.
   [[nodiscard]] bool is_encrypted() const;
   [[nodiscard]] std::size_t receive(char* into, std::size_t most_bytes);
   // Throws for the server's error number, or with 0 for a cut.
@@ -126,7 +125,7 @@ class Connection {
   Duration timeout_;
   std::stop_token stop_;
   std::unique_ptr<st_mysql, Close> handle_;
-  // Our own descriptor for the socket, as the library closes its one at any error.
+  // Our own descriptor for the socket, as the library closes its own at any error.
   std::optional<File> socket_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   ServerVersion version_;

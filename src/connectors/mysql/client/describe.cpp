@@ -4,7 +4,6 @@
 #include <climits>
 
 #include "base/text/text.h"
-#include "connectors/mysql/client/cascades.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 

@@ -1,5 +1,3 @@
-#include "connectors/mysql/client/json_double.h"
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -7,6 +5,7 @@
 #include "base/error.h"
 #include "base/text/digits.h"
 #include "base/text/text.h"
+#include "connectors/mysql/client/selected_value.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -91,7 +91,7 @@ struct LoginPlugin {
       throw Error{std::string{"libmariadb refuses our login plugin: "} + mysql_error(handle)};
     }
     // The library loads a plugin at its first use, and fails all but one of the logins that need it
-    // at that moment. One that is not installed fails only the login that asks for it.
+    // at that time. A plugin that is not installed fails only the login that asks for it.
     for (const char* name : plugins_in_files) {
       mysql_client_find_plugin(handle, name, authentication_plugin_type);
     }

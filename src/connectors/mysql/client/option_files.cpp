@@ -1,12 +1,12 @@
-#include "connectors/mysql/client/option_files.h"
-
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 #include <set>
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "connectors/mysql/client/address.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -88,16 +88,14 @@ class PasswordSearch {
 
 }  // namespace
 
-std::vector<fs::path> usual_option_files() {
-  std::vector<fs::path> files{"/etc/my.cnf", "/etc/mysql/my.cnf"};
-  if (const char* home = std::getenv("MYSQL_HOME")) files.push_back(fs::path{home} / "my.cnf");
-  if (const char* home = std::getenv("HOME")) files.push_back(fs::path{home} / ".my.cnf");
-  return files;
-}
-
-std::optional<std::string> client_password(const std::vector<fs::path>& files) {
+// libmariadb can read these files, but would take the host, the socket and TLS settings from them
+// too, and misses the first group of a file that starts with a byte order mark.
+std::optional<std::string> password_in_option_files() {
   PasswordSearch search;
-  for (const fs::path& file : files) search.read(file);
+  search.read("/etc/my.cnf");
+  search.read("/etc/mysql/my.cnf");
+  if (const char* home = std::getenv("MYSQL_HOME")) search.read(fs::path{home} / "my.cnf");
+  if (const char* home = std::getenv("HOME")) search.read(fs::path{home} / ".my.cnf");
   return search.password;
 }
 

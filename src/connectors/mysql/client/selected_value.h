@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/buffer.h"
 #include "change/table_schema.h"
 #include "change/value.h"
 
@@ -17,5 +18,8 @@ namespace tailrace::mysql {
 // That result as a literal, which compares with the column as its index does. `charset` is the
 // column's, by the server's name.
 [[nodiscard]] std::string literal_sql(const Column& column, const std::string& charset, Bytes text);
+
+// As a SELECT on MySQL shows a double inside a JSON document. Throws DecodeError.
+void append_json_double(Buffer& out, double number);
 
 }  // namespace tailrace::mysql

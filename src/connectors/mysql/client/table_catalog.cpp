@@ -8,7 +8,6 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
-#include "connectors/mysql/client/column_types.h"
 #include "connectors/mysql/client/sql_text.h"
 
 namespace tailrace::mysql {
@@ -89,11 +88,11 @@ void find_key(CatalogTable& table, const std::vector<ListedColumn>& columns,
 void mark_json_columns(Connection& connection, TableDefinition& table) {
   std::vector<std::string> names;
   for (const ColumnDefinition& each : table.columns) names.push_back(quote_name(each.column.name));
-  const std::vector<bool> marks = connection.json_columns("SELECT " + join(names, ", ") + " FROM " +
-                                                          quote_name(table.name) + " LIMIT 0");
-  for (std::size_t i = 0; i < marks.size(); ++i) {
+  const std::vector<bool> is_json = connection.json_columns(
+      "SELECT " + join(names, ", ") + " FROM " + quote_name(table.name) + " LIMIT 0");
+  for (std::size_t i = 0; i < is_json.size(); ++i) {
     Column& column = table.columns.at(i).column;
-    if (!marks[i] || column.type != ColumnType::text) continue;
+    if (!is_json[i] || column.type != ColumnType::text) continue;
     column.type = ColumnType::json;
     column.declared.type = "json";
   }
@@ -121,6 +120,11 @@ void read_exact_labels(Connection& connection, const TableName& table, ColumnDef
 std::string from_catalog(std::string_view view, const TableName& table) {
   return fmt::format(" FROM information_schema.{} WHERE TABLE_SCHEMA = {} AND TABLE_NAME = {}",
                      view, quote_text(table.database), quote_text(table.table));
+}
+
+bool has_database(Connection& connection, const std::string& database) {
+  const std::string sql = "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = ";
+  return !connection.query(sql + quote_text(database)).empty();
 }
 
 Access try_table(Connection& connection, const TableName& table) {
@@ -204,7 +208,7 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
                   std::uint64_t value) {
   const ReadTransaction transaction{connection};
   if (open_table(connection, table) != Access::granted) return false;
-  // Today's rows speak for the stream's only while the column's labels are as they were.
+  // Current rows show the stream's labels only while the column's labels are as they were.
   const std::vector<ColumnDefinition> today = read_table(connection, table).definition.columns;
   const auto same = std::ranges::find_if(today, [&](const ColumnDefinition& each) {
     Column settled = each.column;

@@ -7,9 +7,24 @@
 
 #include "connectors/mysql/client/connection.h"
 #include "connectors/mysql/client/table_definition.h"
+#include "connectors/mysql/ddl/foreign_key.h"
 
 // Reading one table's definition from a server, with no more than SELECT on it.
 namespace tailrace::mysql {
+
+// A column as INFORMATION_SCHEMA.COLUMNS has it.
+struct CatalogColumn {
+  std::string name;
+  std::string data_type;    // `enum`
+  std::string column_type;  // `enum('a','b')`
+  std::string charset;      // Empty unless it holds text.
+  bool is_nullable = true;
+  std::optional<std::string> default_text;
+  std::string extra;
+};
+
+// Labels come in utf8mb4, unless they are binary. Throws DecodeError for an unknown type.
+[[nodiscard]] ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor);
 
 struct KeyPart {
   std::size_t column = 0;
@@ -25,8 +40,10 @@ struct CatalogTable {
   std::vector<KeyPart> key;
 };
 
-// From FROM on, for that table's rows in a view of information_schema.
+// The FROM and WHERE clauses for that table's rows in a view of information_schema.
 [[nodiscard]] std::string from_catalog(std::string_view view, const TableName& table);
+
+[[nodiscard]] bool has_database(Connection& connection, const std::string& database);
 
 enum class Access { granted, missing, denied, locked };
 
@@ -34,7 +51,7 @@ enum class Access { granted, missing, denied, locked };
 [[nodiscard]] Access try_table(Connection& connection, const TableName& table);
 
 // DDL is logged just before it takes effect. This waits for any such DDL on the table, and inside
-// a transaction holds off more. It outwaits any lock, so call it holding no other table.
+// a transaction holds off more. The wait has no limit, so hold no other table meanwhile.
 [[nodiscard]] Access open_table(Connection& connection, const TableName& table);
 
 // For a table that the current transaction has opened.
@@ -47,5 +64,18 @@ bool settle_labels(ColumnDefinition& definition, std::uint64_t value, Bytes text
 // The same, from any row of the table that has `value`.
 bool learn_labels(Connection& connection, const TableName& table, ColumnDefinition& definition,
                   std::uint64_t value);
+
+// The foreign keys that change `table`'s rows, in what SHOW CREATE TABLE gives. MariaDB's catalog
+// hides their rules from a reader.
+[[nodiscard]] std::vector<ForeignKey> cascading_keys(const TableName& table,
+                                                     const std::string& create_table);
+
+// The same from a server, once any DDL on the table has ended. Nothing if it is hidden from us.
+[[nodiscard]] std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connection,
+                                                                         const TableName& table);
+
+// The statements that replace them with keys that only restrict.
+[[nodiscard]] std::string restrict_cascades_sql(const TableName& table,
+                                                const std::vector<ForeignKey>& keys);
 
 }  // namespace tailrace::mysql

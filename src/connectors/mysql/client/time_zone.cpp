@@ -30,7 +30,7 @@ std::vector<SqlTokens> definitions_of(SqlTokens tokens) {
   return definitions;
 }
 
-// Errs towards finding a use, which costs only time.
+// When in doubt, reports a use, which costs only time.
 class ZoneUseFinder {
  public:
   ZoneUse find(const std::vector<SqlTokens>& definitions) {
@@ -130,7 +130,7 @@ class ZoneUseFinder {
   std::set<std::string> clocked_;  // And at another time.
 };
 
-// As SQL. `init_connect` is how some hosted servers set it; their admins' sessions skip that.
+// As SQL. Some hosted servers set the zone in `init_connect`; their admins' sessions skip that.
 std::string zone_of_new_sessions(Connection& connection) {
   const std::string statements = connection.value("SELECT @@GLOBAL.init_connect");
   const SqlContext context{.flavor = connection.flavor()};
@@ -173,7 +173,7 @@ ApplicationZone::~ApplicationZone() {
   try {
     connection_->execute("SET time_zone = '+00:00'");
   } catch (const std::exception&) {
-    connection_->interrupt();  // Its next use fails, rather than running in the wrong zone.
+    connection_->interrupt();  // So that nothing else runs in the wrong zone.
   }
 }
 

@@ -24,11 +24,11 @@ struct ZoneUse {
   };
 
   std::vector<GeneratedColumn> generated;
-  std::set<std::string> defaults;  // The columns whose DEFAULT is one.
+  std::set<std::string> defaults;  // The columns whose DEFAULT is such an expression.
   bool has_index_or_check = false;
 
   [[nodiscard]] bool affects_reads() const;
-  // Those that leave no column to its DEFAULT.
+  // Of writes that leave no column to its DEFAULT.
   [[nodiscard]] bool affects_writes() const { return !generated.empty() || has_index_or_check; }
 };
 

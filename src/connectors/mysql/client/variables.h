@@ -30,7 +30,7 @@ struct Variables {
   }
 };
 
-// RDS keeps its retention in a procedure, and Aurora shares that.
+// Whether this is RDS or Aurora, where settings and retention are changed in other ways.
 [[nodiscard]] bool is_managed(const Variables& settings);
 
 // Whether rows that a foreign key changes are logged.

@@ -1,8 +1,7 @@
-#include "connectors/mysql/ddl/alter_table.h"
-
 #include <algorithm>
 
 #include "base/text/text.h"
+#include "connectors/mysql/ddl/ddl.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -85,7 +84,7 @@ class AlterClauses {
     if (sql_.accept("DROP")) return read_drop();
     if (sql_.accept("RENAME")) return read_rename();
     if (sql_.accept("CHANGE")) return read_column_rename();
-    if (sql_.accept("MODIFY")) return read_column_place(take_name(sql_));
+    if (sql_.accept("MODIFY")) return read_column_order(take_name(sql_));
     if (sql_.accept("CONVERT")) return redefine(columns_changed);
     // A default, or whether a column is visible, an index used or a check enforced.
     if (sql_.accept("ALTER")) return;
@@ -130,7 +129,7 @@ class AlterClauses {
     return name;
   }
 
-  void read_column_place(const std::string& column) {
+  void read_column_order(const std::string& column) {
     redefine(columns_changed);
     while (!sql_.at_end() && !sql_.at(',') && !sql_.at_any({"FIRST", "AFTER"})) sql_.skip();
     if (sql_.at_any({"FIRST", "AFTER"})) effect_.moved_columns.push_back(column);
@@ -140,7 +139,7 @@ class AlterClauses {
     std::string from = take_name(sql_);
     sql_.accept("TO");
     std::string to = take_name(sql_);
-    read_column_place(to);
+    read_column_order(to);
     if (from != to) effect_.renaming.columns.push_back({std::move(from), std::move(to)});
   }
 

@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "connectors/mysql/ddl/alter_table.h"
-
 namespace tailrace::mysql {
 namespace {
 
@@ -83,7 +81,7 @@ Statement create(SqlTokens& sql) {
   const bool replaces = sql.accept_phrase({"OR", "REPLACE"});
   if (sql.accept_any({"TABLE", "SEQUENCE"})) return create_table(sql, replaces);
   if (sql.accept_phrase({"TEMPORARY", "TABLE"})) {
-    // Its own rows do not matter, but its query may call a function that writes others.
+    // A temporary table's rows do not matter, but its query may call a function that writes others.
     std::vector<TableName> filled = create_table(sql, replaces).targets;
     return {.kind = filled.empty() ? Statement::Kind::harmless : Statement::Kind::dml,
             .targets = std::move(filled)};

@@ -96,7 +96,7 @@ std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table)
             key.on_delete != ForeignKey::Rule::none || key.on_update != ForeignKey::Rule::none;
         if (acts) keys.push_back(std::exchange(key, {}));
       } else if (sql.accept("ENGINE")) {
-        // These accept the clause and keep no key.
+        // These engines accept the clause and keep no key.
         sql.accept('=');
         if (sql.at_any({"MYISAM", "ARIA", "MEMORY"})) return {};
       } else {

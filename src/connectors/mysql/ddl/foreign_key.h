@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,7 +28,7 @@ struct ForeignKey {
   friend bool operator==(const ForeignKey&, const ForeignKey&) = default;
 };
 
-// Those that the rest of a CREATE TABLE or an ALTER TABLE gives to `table`.
+// The keys that the rest of a CREATE TABLE or an ALTER TABLE gives to `table`.
 [[nodiscard]] std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table);
 
 }  // namespace tailrace::mysql

@@ -1,12 +1,12 @@
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::mysql {
 namespace {
 
 bool is_ascii(char byte) { return static_cast<std::uint8_t>(byte) < 0x80; }
-bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 // Brackets quote names under MariaDB's MSSQL mode, and are a syntax error anywhere else.
 bool opens_quote(char byte) { return byte == '`' || byte == '\'' || byte == '"' || byte == '['; }
@@ -105,15 +105,15 @@ void SqlTokens::skip_blanks() {
       rest_.remove_prefix(1);
     } else if (starts_line_comment(rest_)) {
       skip_through("\n");
-    } else if (!skip_comment_mark()) {
+    } else if (!skip_comment_delimiter()) {
       return;
     }
   }
 }
 
-// Skips a plain comment whole, but of an executable one only the marks around it. Its version
-// need not be compared: a server that does not run one blanks out the `!` before logging it.
-bool SqlTokens::skip_comment_mark() {
+// Skips a plain comment whole, but of an executable comment only the delimiters. Its version need
+// not be compared: a server that does not run one blanks out the `!` before logging it.
+bool SqlTokens::skip_comment_delimiter() {
   if (in_executable_comment_ && rest_.starts_with("*/")) {
     in_executable_comment_ = false;
     rest_.remove_prefix(2);
@@ -138,14 +138,13 @@ void SqlTokens::skip_through(std::string_view terminator) {
 
 bool SqlTokens::is_space(char byte) const {
   if (is_ascii(byte)) return byte == ' ' || (byte >= '\t' && byte <= '\r');
-  // One-byte charsets that have a no-break space, at one of these two places, count it too.
+  // One-byte charsets that have a no-break space, at one of these two bytes, count it too.
   return (byte == '\xa0' || byte == '\xff') && context_->charset.to_utf8({&byte, 1}) == "\u00a0";
 }
 
 bool SqlTokens::is_word_byte(char byte) const {
   if (!is_ascii(byte)) return !is_space(byte);
-  const int lower = byte | 0x20;
-  return (lower >= 'a' && lower <= 'z') || is_digit(byte) || byte == '_' || byte == '$';
+  return is_alphanumeric(byte) || byte == '_' || byte == '$';
 }
 
 // In sjis, gbk and big5 a character's second byte may look like a backslash or a backtick.

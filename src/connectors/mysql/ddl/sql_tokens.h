@@ -61,7 +61,7 @@ class SqlTokens {
   }
 
   void skip_blanks();
-  bool skip_comment_mark();
+  bool skip_comment_delimiter();
   void skip_through(std::string_view terminator);
   [[nodiscard]] bool is_space(char byte) const;
   [[nodiscard]] bool is_word_byte(char byte) const;

@@ -7,7 +7,7 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t most_queued_bytes = 12 << 20;
-// After a stop, so that the last commit can finish, but not hang.
+// How long the last commit may take after a stop request.
 constexpr Duration grace = std::chrono::seconds{10};
 
 }  // namespace
@@ -26,25 +26,22 @@ void ApplyWorkers::apply(Batch batch, bool is_ordered) {
 }
 
 void ApplyWorkers::execute(std::string sql) {
-  submit({.run =
-              [sql = std::move(sql)](Connection& to) {
-                const ApplicationZone zone{to};
-                to.execute(sql);
-              }},
-         true);
+  auto run = [sql = std::move(sql)](Connection& to) {
+    const ApplicationZone zone{to};
+    to.execute(sql);
+  };
+  submit({.run = std::move(run)}, true);
 }
 
 void ApplyWorkers::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
-  submit({.bytes = progress.checkpoint.record.size(),
-          .run =
-              [this, progress = std::move(progress), parts = std::move(parts)](Connection& to) {
-                write_progress(to, job_id_, progress, parts);
-                crash_point("before-checkpoint");
-                to.execute("COMMIT");
-                crash_point("after-checkpoint");
-              },
-          .commits = true},
-         false);
+  const std::size_t bytes = progress.checkpoint.record.size();
+  auto run = [this, progress = std::move(progress), parts = std::move(parts)](Connection& to) {
+    write_progress(to, job_id_, progress, parts);
+    crash_point("before-checkpoint");
+    to.execute("COMMIT");
+    crash_point("after-checkpoint");
+  };
+  submit({.bytes = bytes, .run = std::move(run), .commits = true}, false);
   const std::uint64_t ended = open_++;
   current_ = may_lag && !*target_.is_serial ? (current_ + 1) % connections_.size() : 0;
   await([&] { return committed_ + (may_lag ? connections_.size() + 1 : 0) >= ended; });
@@ -86,7 +83,7 @@ Connection& ApplyWorkers::connection_of(unsigned worker) {
   std::unique_ptr<Connection>& connection = connections_[worker];
   if (connection) return *connection;
   connection = target_.connect(pool_.closing().get_token());
-  enlist(*connection, job_id_, worker);
+  register_session(*connection, job_id_, worker);
   connection->execute("SET autocommit = 0");
   return *connection;
 }

@@ -19,7 +19,7 @@ class ApplyWorkers {
   // These two add to the open transaction. `is_ordered` unless all its rows are scanned.
   void apply(Batch batch, bool is_ordered);
   void execute(std::string sql);  // In an ApplicationZone.
-  // Ends the open transaction. Unless it `may_lag`, returns once all are committed.
+  // Ends the open transaction. Without `may_lag`, waits until all transactions are committed.
   void commit(Progress progress, HeldParts::Difference parts, bool may_lag);
 
  private:

@@ -6,7 +6,6 @@
 
 #include "base/text/text.h"
 #include "connectors/mysql/client/selected_value.h"
-#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/sink/literals.h"
 #include "feed/sink.h"
 
@@ -45,7 +44,7 @@ void require_exact(Connection& connection, const RowPlan& plan, unsigned zero_en
 Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
   const std::size_t start = text_.size();
   const std::size_t declared = declarations_.size();
-  Entry entry{.is_scanned = is_scanned, .is_there = change.kind != Change::Kind::insert};
+  Entry entry{.is_scanned = is_scanned, .is_on_target = change.kind != Change::Kind::insert};
   append_key(text_, plan->schema(), change.keyed_row());
   const Piece key = since(start);
   plan->append_exact_key(text_, change.keyed_row());
@@ -55,10 +54,9 @@ Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
     entry.zero_enums = plan->append_values(text_, change.after, declarations_);
   entry.values = since(entry.key.offset + entry.key.size);
   entry.declarations = {declared, declarations_.size() - declared};
-  if (entry.values.size > statement_bytes && entry.values.size + entry.declarations.size +
-                                                     plan->insert_sql(true).size() +
-                                                     statement_head_bytes >
-                                                 most_bytes_) {
+  const std::size_t row_bytes = entry.values.size + entry.declarations.size;
+  if (entry.values.size > statement_bytes &&
+      row_bytes + plan->insert_sql(true).size() + statement_head_bytes > most_bytes_) {
     text_.truncate(start);
     declarations_.truncate(declared);
     throw Refused{fmt::format("a row takes {} bytes, and the target's max_allowed_packet is {}",
@@ -81,25 +79,25 @@ Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
 
 Batch::Table& Batch::table_for(const Plan& plan) {
   if (!tables_.empty() && tables_.back().plan == plan) return tables_.back();
-  const auto [place, is_new] = places_.try_emplace(plan.get(), tables_.size());
+  const auto [slot, is_new] = index_by_plan_.try_emplace(plan.get(), tables_.size());
   if (is_new) tables_.push_back({plan});
-  return tables_[place->second];
+  return tables_[slot->second];
 }
 
 // Scanned rows differ from each other, so they are indexed only once a logged one joins them.
 void Batch::merge_last(Table& table) const {
   for (; table.indexed + 1 < table.entries.size(); ++table.indexed) {
-    table.places.emplace(view(table.entries[table.indexed].key), table.indexed);
+    table.index_by_key.emplace(view(table.entries[table.indexed].key), table.indexed);
   }
   const Entry& last = table.entries.back();
-  const auto [place, is_new] = table.places.emplace(view(last.key), table.indexed);
+  const auto [slot, is_new] = table.index_by_key.emplace(view(last.key), table.indexed);
   if (is_new) {
     ++table.indexed;
     return;
   }
-  Entry& earlier = table.entries[place->second];
+  Entry& earlier = table.entries[slot->second];
   earlier = last;
-  earlier.is_there = true;
+  earlier.is_on_target = true;
   table.entries.pop_back();
 }
 
@@ -109,7 +107,7 @@ void Batch::apply(Connection& connection) const {
     std::vector<const Entry*> plain;
     std::vector<const Entry*> lenient;
     for (const Entry& entry : table.entries) {
-      if (entry.is_there || entry.zero_enums != 0) stale.push_back(&entry);
+      if (entry.is_on_target || entry.zero_enums != 0) stale.push_back(&entry);
       if (entry.values.size != 0) (entry.zero_enums == 0 ? plain : lenient).push_back(&entry);
     }
     const ApplicationZone zone{connection, table.plan->is_in_zone()};
@@ -141,7 +139,7 @@ void Batch::require_computed_alike(Connection& connection, const Table& table,
     expected.insert(view(entry.computed));
   }
   Buffer found;
-  const auto tick_off = [&](const Fields& row) {
+  const auto match_row = [&](const Fields& row) {
     found.clear();
     for (std::size_t i = 0; i < computed.size(); ++i) {
       const Column& column = computed[i].column;
@@ -153,7 +151,7 @@ void Batch::require_computed_alike(Connection& connection, const Table& table,
   in_statements(keys, [&](std::span<const std::string_view> some) {
     connection.for_each_row(fmt::format("SELECT {} FROM {} WHERE {}", join(selected, ", "),
                                         plan.table_sql(), plan.matching(some)),
-                            tick_off);
+                            match_row);
   });
   if (expected.empty()) return;
   throw Error{fmt::format("in its time zone, {}, {} computes other values than the source has for "

@@ -9,8 +9,8 @@
 
 namespace tailrace::mysql {
 
-// Changes on their way to the target, as few large statements. The argument for that is in the
-// source file. It is filled on one thread, and may be applied on another.
+// Changes on their way to the target, as few large statements. batch.cpp says why that is safe. A
+// batch is filled on one thread, and may be applied on another.
 class Batch {
  public:
   using Plan = std::shared_ptr<const RowPlan>;
@@ -18,8 +18,7 @@ class Batch {
   // `most_bytes` is the largest statement that the target takes.
   explicit Batch(std::size_t most_bytes) : most_bytes_{most_bytes} {}
 
-  // Returns the row's key, which is valid until the next call. Throws Refused, and is then
-  // as it was.
+  // Returns the row's key, valid until the next call. Throws Refused, leaving the batch unchanged.
   Bytes add(const Plan& plan, const Change& change, bool is_scanned);
   [[nodiscard]] std::size_t bytes() const { return text_.size() + declarations_.size(); }
   [[nodiscard]] bool empty() const { return tables_.empty(); }
@@ -38,12 +37,12 @@ class Batch {
     Piece declarations;  // In `declarations_`.
     unsigned zero_enums = 0;
     bool is_scanned = false;
-    bool is_there = false;  // The target has it, unless it is still to be scanned.
+    bool is_on_target = false;  // Or would be, if it had been scanned yet.
   };
   struct Table {
     Plan plan;
     std::vector<Entry> entries;
-    std::unordered_map<std::string, std::size_t> places;  // Of the first `indexed` entries.
+    std::unordered_map<std::string, std::size_t> index_by_key;  // Of the first `indexed` entries.
     std::size_t indexed = 0;
     bool has_logged = false;
   };
@@ -66,7 +65,7 @@ class Batch {
   Buffer text_;
   Buffer declarations_;
   std::vector<Table> tables_;
-  std::unordered_map<const RowPlan*, std::size_t> places_;
+  std::unordered_map<const RowPlan*, std::size_t> index_by_plan_;
 };
 
 }  // namespace tailrace::mysql

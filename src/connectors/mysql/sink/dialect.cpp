@@ -1,8 +1,7 @@
-#include "connectors/mysql/sink/dialect.h"
-
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
+#include "connectors/mysql/sink/target_tables.h"
 
 namespace tailrace::mysql {
 namespace {

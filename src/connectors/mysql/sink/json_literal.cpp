@@ -5,7 +5,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "connectors/mysql/client/json_double.h"
+#include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/sink/literals.h"
 
 namespace tailrace::mysql {

@@ -37,11 +37,11 @@ void append_labels(Buffer& out, const Column& column, std::uint64_t value) {
 
 char* write_double(char* out, double number) {
   char* end = std::to_chars(out, out + scalar_bytes, number).ptr;
-  // Without an exponent it would be read as a DECIMAL.
+  // Without an exponent the number would be read as a DECIMAL.
   return std::find(out, end, 'e') != end ? end : std::copy_n("e0", 2, end);
 }
 
-// So that it reads alike from a column with more digits.
+// So that a value gives the same literal from a column with more digits.
 Bytes without_trailing_zeros(Bytes decimal) {
   if (decimal.find('.') == Bytes::npos) return decimal;
   const std::size_t last = decimal.find_last_not_of('0');

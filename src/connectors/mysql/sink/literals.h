@@ -9,7 +9,7 @@ namespace tailrace::mysql {
 
 void append_quoted(Buffer& out, Bytes text);
 
-// It reads alike on MySQL and MariaDB, and differs for any two values that are stored differently.
+// The literal reads alike on MySQL and MariaDB, and differs whenever the stored values do.
 void append_literal(Buffer& out, const Column& column, const Value& value);
 
 // For a JSON column of MySQL, whose parser would round some numbers.

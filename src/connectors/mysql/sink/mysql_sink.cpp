@@ -41,17 +41,16 @@ class MysqlSink final : public Sink {
 
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
     checkpoints_ = run.store;
-    checkpoints_->save_notes(
-        run.notes);  // A run that has lost its job must not end its successor's.
+    // Throws if this run has lost its job: it must not end its successor's sessions.
+    checkpoints_->save_notes(run.notes);
     crash_point("before-take-over");
     progress_ = take_progress(control(), run.job_id, run.epoch);
-    // If it has lost the job only now, it holds the newest epoch there and an old checkpoint.
+    // Check again: a run that has just lost its job has the newest epoch, but an old checkpoint.
     checkpoints_->save_notes(run.notes);
     crash_point("during-recovery");
     held_ = HeldParts{progress_.checkpoint};
-    batch_.emplace(
-        most_bytes_ =
-            parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value());
+    most_bytes_ = parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value();
+    batch_.emplace(most_bytes_);
     workers_.emplace(target_, connections_, run.job_id, stop_);
     const std::string notes = notes_at(progress_.sequence);
     is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
@@ -187,7 +186,7 @@ class MysqlSink final : public Sink {
     if (target_.observer != nullptr) target_.observer->note_reload(table);
   }
 
-  // Unlike TRUNCATE, it commits with the checkpoint.
+  // Unlike TRUNCATE, DELETE commits with the checkpoint.
   void empty_table(const TableName& table) {
     send_batch();
     workers_->execute("DELETE FROM " + quote_name(target_.renames.of(table)));

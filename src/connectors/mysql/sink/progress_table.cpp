@@ -20,7 +20,7 @@ bool has_own_table(Connection& connection, const std::string& table) {
   return open_table(connection, {"tailrace", table}) == Access::granted;
 }
 
-// One statement, so that records and parts are of one instant.
+// One statement, so that records and parts are from one snapshot.
 std::vector<Progress> select_progress(Connection& connection, const std::string& condition) {
   std::string sql =
       "SELECT job_id, '', checkpoint, epoch, sequence FROM tailrace.checkpoints WHERE " + condition;
@@ -56,7 +56,7 @@ void execute_for_all(Connection& connection, const std::string& head,
   }
 }
 
-TransientError overtaken(const Connection& connection) {
+TransientError fenced_error(const Connection& connection) {
   return TransientError{"another run has taken this job on " + connection.name()};
 }
 
@@ -69,7 +69,7 @@ void end_sessions(Connection& connection, std::uint64_t job_id) {
   for (const std::string& session : sessions.at(0)) {
     try {
       if (!session.empty()) connection.execute("KILL " + session);
-    } catch (const SqlError&) {  // It has just ended, or is another user's; the epoch still holds.
+    } catch (const SqlError&) {  // Gone, or another user's; the epoch still fences it.
     }
   }
 }
@@ -116,7 +116,7 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
                    "(job_id BIGINT UNSIGNED, digest BINARY(32), content LONGBLOB NOT NULL, PRIMARY "
                    "KEY (job_id, digest))");
   end_sessions(connection, job_id);
-  // In no transaction, whose lock a process that froze here would keep from its successor.
+  // Outside any transaction: a process that froze in one would keep the row locked.
   connection.execute(
       fmt::format("INSERT INTO tailrace.checkpoints VALUES ({0}, LAST_INSERT_ID({1}), 0, '') ON "
                   "DUPLICATE KEY UPDATE epoch = LAST_INSERT_ID(GREATEST(epoch + 1, {1}))",
@@ -124,11 +124,11 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
   crash_point("during-take-over");
   std::vector<Progress> own =
       select_progress(connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id));
-  if (own.empty()) throw overtaken(connection);
+  if (own.empty()) throw fenced_error(connection);
   return std::move(own.front());
 }
 
-void enlist(Connection& connection, std::uint64_t job_id, unsigned worker) {
+void register_session(Connection& connection, std::uint64_t job_id, unsigned worker) {
   if (connection.value("SELECT GET_LOCK(" + worker_lock(job_id, worker) + ", 10)") == "1") return;
   throw TransientError{"an earlier run of this job still has a session on " + connection.name()};
 }
@@ -139,7 +139,7 @@ void write_progress(Connection& connection, std::uint64_t job_id, const Progress
       fmt::format("UPDATE tailrace.checkpoints SET sequence = {}, checkpoint = X'{}' WHERE job_id "
                   "= {} AND epoch = {}",
                   progress.sequence, to_hex(progress.checkpoint.record), job_id, progress.epoch));
-  if (connection.value("SELECT ROW_COUNT()") != "1") throw overtaken(connection);
+  if (connection.value("SELECT ROW_COUNT()") != "1") throw fenced_error(connection);
 
   std::vector<std::string> rows;
   std::vector<std::string> digests;

@@ -26,8 +26,8 @@ void forget_progress(Connection& connection, std::uint64_t job_id);
 // Ends the sessions of the job's earlier runs, and fails any commit that they might still try.
 [[nodiscard]] Progress take_progress(Connection& connection, std::uint64_t job_id,
                                      std::uint64_t least_epoch);
-// Marks a session as one that the next run will end.
-void enlist(Connection& connection, std::uint64_t job_id, unsigned worker);
+// Takes the named lock by which the job's next run finds this session, and ends it.
+void register_session(Connection& connection, std::uint64_t job_id, unsigned worker);
 // In the open transaction. Throws TransientError if the epoch is no longer the job's.
 void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
                     const HeldParts::Difference& parts);

@@ -108,8 +108,8 @@ void RowPlan::append_exact_key(Buffer& out, Row row) const {
     const Column& column = schema_->columns[part.index];
     const Value& value = row[part.index];
     const std::string name = quote_name(column.name);
-    const auto place = static_cast<std::size_t>(&part - exact_key_.data());
-    if (place != 0) out.append(" AND ");
+    const auto index = static_cast<std::size_t>(&part - exact_key_.data());
+    if (index != 0) out.append(" AND ");
     if (part.form == Form::label_number) {
       out.append(name + "=" + std::to_string(value.as_uint()));
       continue;
@@ -117,7 +117,7 @@ void RowPlan::append_exact_key(Buffer& out, Row row) const {
     // For the index, even where the bytes decide.
     const std::size_t start = out.size();
     append_literal(out, column, value);
-    const std::string condition = key_->equals(place, out.view().substr(start));
+    const std::string condition = key_->equals(index, out.view().substr(start));
     out.truncate(start);
     out.append(condition);
     if (part.form != Form::stored_bytes) continue;

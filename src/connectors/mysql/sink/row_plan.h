@@ -15,7 +15,7 @@ class RowPlan {
     Column column;  // The target's.
   };
 
-  // Throws Refused if they do not fit.
+  // Throws Refused if the schema does not fit the target.
   RowPlan(SchemaPtr schema, const TargetTable& target);
 
   [[nodiscard]] const TableSchema& schema() const { return *schema_; }

@@ -26,7 +26,7 @@ class Renames {
   std::map<TableName, TableName> rules_;
 };
 
-// Hears, on the feed's thread, what a sink does.
+// Is told what a sink does, on the feed's thread.
 class SinkObserver {
  public:
   virtual ~SinkObserver() = default;
@@ -45,7 +45,7 @@ struct Target {
   Renames renames;
   std::string redacted;
   SinkObserver* observer = nullptr;  // Outlives every sink.
-  // Once chunks have been in each other's way, they take turns.
+  // Set after a lock conflict. From then on, chunks load one at a time.
   std::shared_ptr<std::atomic<bool>> is_serial = std::make_shared<std::atomic<bool>>();
 
   // The URL's database, if it has one, takes every table. Throws UsageError.

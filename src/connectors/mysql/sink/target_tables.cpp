@@ -136,10 +136,7 @@ void TargetTables::create(const TableName& table) {
   const TableDescription from = describe_source(table);
   const TableName name = target_.renames.of(table);
   try {
-    if (connection_
-            .query("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
-                   quote_text(name.database))
-            .empty()) {
+    if (!has_database(connection_, name.database)) {
       connection_.execute("CREATE DATABASE IF NOT EXISTS " + quote_name(name.database) +
                           " COLLATE " + dialect_.collation_for(from.database_collation));
     }
@@ -236,7 +233,7 @@ void TargetTables::check_fit(const TableDescription& from, const TableDescriptio
   }
 }
 
-// MariaDB shows them to whoever may write.
+// MariaDB shows triggers to whoever may write.
 bool TargetTables::may_see_triggers(const TableName& table) {
   if (connection_.is_mariadb()) return true;
   for (auto& row : connection_.query("SHOW GRANTS")) {

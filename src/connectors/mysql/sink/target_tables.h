@@ -1,15 +1,31 @@
 #pragma once
 
-#include <span>
+#include <set>
 
-#include "connectors/mysql/sink/dialect.h"
+#include "change/table_description.h"
+#include "connectors/mysql/sink/target.h"
 #include "feed/source.h"
 
 namespace tailrace::mysql {
 
+// Puts one server's table definitions into the words of another.
+class Dialect {
+ public:
+  explicit Dialect(Connection& target);
+
+  // The target's nearest collation. Throws Error if it has none.
+  [[nodiscard]] std::string collation_for(const std::string& collation) const;
+  [[nodiscard]] std::string create_table(const TableDescription& table,
+                                         const Renames& renames) const;
+
+ private:
+  bool is_mariadb_;
+  std::set<std::string> collations_;
+};
+
 struct TargetTable {
   TableDescription description;
-  // Its key has another collation than the source's, so two keys may be one to it.
+  // Its key has another collation than the source's, so two different keys may compare equal.
   bool may_confuse_keys = true;
 };
 
@@ -24,7 +40,7 @@ class TargetTables {
 
   // Writes nothing. Returns whether the target has the table.
   bool check(const TableName& table, Contents contents);
-  // For one that has passed `check`.
+  // For a table that has passed `check`.
   void create(const TableName& table);
   // As `check`, for a table that the source may have lost or altered since the rows at hand.
   [[nodiscard]] TargetTable open(const TableName& table);
@@ -46,7 +62,7 @@ class TargetTables {
   std::map<TableName, TableName> owners_;  // By the target's names.
 };
 
-// The name of one, as far as this user may see them.
+// The name of one of the table's triggers, if this user can see any.
 [[nodiscard]] std::optional<std::string> find_trigger(Connection& connection,
                                                       const TableName& table);
 

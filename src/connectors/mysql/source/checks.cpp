@@ -6,7 +6,6 @@
 
 #include "base/text/text.h"
 #include "change/exclusion_check.h"
-#include "connectors/mysql/client/cascades.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/table_list.h"
@@ -92,14 +91,9 @@ class Checks {
   }
 
   void default_database() {
-    if (std::ranges::any_of(findings, &Finding::is_unknown_table)) return;  // That says more.
+    if (std::ranges::any_of(findings, &Finding::is_unknown_table)) return;  // It says enough.
     const std::string& database = link_.address().database;
-    if (database.empty() ||
-        !link_.control()
-             .query("SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
-                    quote_text(database))
-             .empty())
-      return;
+    if (database.empty() || has_database(link_.control(), database)) return;
     findings.push_back({warning, "tables",
                         "there is no database " + database + " that this user may see",
                         Fix{"check the name at the end of the URL"}});
@@ -138,7 +132,7 @@ class Checks {
     }
   }
 
-  // An application may have hundreds.
+  // One finding for all, as an application may have hundreds of such keys.
   void cascades_in_short() {
     std::vector<TableName> tables;
     for (const auto& [table, keys] : unlogged_cascades()) tables.push_back(table);

@@ -53,17 +53,17 @@ void request_dump(Connection& connection, const Coordinate& from, std::uint32_t 
     connection.send_command(com_binlog_dump_gtid, request + set);
     return;
   }
-  const FileCoordinate place =
+  const FileCoordinate coordinate =
       by_gtid ? FileCoordinate{"", binlog::first_event_offset} : from.file();
-  append(request, static_cast<std::uint32_t>(place.offset));
+  append(request, static_cast<std::uint32_t>(coordinate.offset));
   append(request, flags);
   append(request, id);
-  connection.send_command(com_binlog_dump, request + place.file);
+  connection.send_command(com_binlog_dump, request + coordinate.file);
 }
 
 }  // namespace
 
-// People give replicas small ones.
+// The top bit keeps it clear of the small ids that people give replicas.
 std::uint32_t random_replica_id() { return std::random_device{}() | 0x8000'0000U; }
 
 std::uint32_t replica_id(const ServerAddress& address) {
@@ -87,7 +87,7 @@ Dump::~Dump() {
 
 Stream::Step Dump::feed(binlog::Decoder& decoder, Deadline deadline) {
   using enum Stream::Step::State;
-  const std::optional<Bytes> event = next(deadline, decoder.place());
+  const std::optional<Bytes> event = next(deadline, decoder.coordinate());
   if (!event) return {queue_.has_ended() ? ended : idle};
   return {busy, decoder.feed(*event)};
 }
@@ -103,7 +103,7 @@ void Dump::receive() try {
   queue_.close(std::current_exception());
 }
 
-void Dump::throw_refused(const SqlError& error, const FileCoordinate& place) const {
+void Dump::throw_refused(const SqlError& error, const FileCoordinate& coordinate) const {
   const std::string words = error.what();
   if (words.find("same server_uuid/server_id") != std::string::npos) {
     throw Error{words, Fix{"give each reader its own server-id in the URL, or leave that out"}};
@@ -113,7 +113,7 @@ void Dump::throw_refused(const SqlError& error, const FileCoordinate& place) con
   throw GapError{
       GapError::Kind::damaged_log,
       fmt::format("cannot read the binlog{}: {}",
-                  place.file.empty() ? "" : " after " + place.text(), words),
+                  coordinate.file.empty() ? "" : " after " + coordinate.text(), words),
       Fix{"check that the start is where a transaction ends on this server; if it is, the "
           "server's binlog file is damaged"}};
 }

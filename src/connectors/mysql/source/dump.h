@@ -20,11 +20,11 @@ class Dump final : public EventSource {
        std::function<void()> explain);
   ~Dump() override;
 
-  // As EventQueue::pop. `place` is for messages.
-  [[nodiscard]] std::optional<Bytes> next(Deadline deadline, const FileCoordinate& place) try {
+  // As EventQueue::pop. `coordinate` is for messages.
+  [[nodiscard]] std::optional<Bytes> next(Deadline deadline, const FileCoordinate& coordinate) try {
     return queue_.pop(deadline);
   } catch (const SqlError& error) {
-    throw_refused(error, place);
+    throw_refused(error, coordinate);
   }
 
   Stream::Step feed(binlog::Decoder& decoder, Deadline deadline) override;
@@ -33,9 +33,9 @@ class Dump final : public EventSource {
 
  private:
   void receive();
-  [[noreturn]] void throw_refused(const SqlError& error, const FileCoordinate& place) const;
+  [[noreturn]] void throw_refused(const SqlError& error, const FileCoordinate& coordinate) const;
 
-  // A short dump keeps its link's place in the pool, which so bounds these too.
+  // A short dump keeps its link's slot in the pool, so the pool bounds these dumps too.
   std::optional<ServerLink::Visit> visit_;
   std::unique_ptr<Connection> connection_;
   bool follow_;

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "change/gap.h"
-#include "connectors/mysql/source/checks.h"
 #include "connectors/mysql/source/log/log_state.h"
 #include "connectors/mysql/source/relay.h"
 #include "connectors/mysql/source/server_link.h"
@@ -26,9 +25,9 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr Duration shortest_look_period = std::chrono::seconds{1};
+constexpr Duration shortest_probe_period = std::chrono::seconds{1};
 // A silent host costs its timeout, for which the feed stands still.
-constexpr int work_per_look = 10;
+constexpr int work_per_probe = 10;
 
 class FailoverSource final : public BinlogSource {
  public:
@@ -55,10 +54,10 @@ class FailoverSource final : public BinlogSource {
   std::vector<Finding> check(TableFilter filter) override {
     std::vector<Finding> all;
     for (const Host& host : hosts_) {
-      const std::string its = host.source->name();
+      const std::string server = host.source->name();
       try {
         for (Finding& finding : host.source->check(filter)) {
-          finding.text = its + ": " + finding.text;
+          finding.text = server + ": " + finding.text;
           all.push_back(std::move(finding));
         }
       } catch (const Error& error) {
@@ -95,15 +94,15 @@ class FailoverSource final : public BinlogSource {
   }
 
   // A bare file coordinate does not say whose it is, so it is always the first server's.
-  Position resolve(const PositionSpec& place, CoordinateMode mode) override {
+  Position resolve(const PositionSpec& spec, CoordinateMode mode) override {
     if (mode == CoordinateMode::file) chosen_ = &hosts_.front();
-    return ask([&](Source& server) { return server.resolve(place, mode); });
+    return ask([&](Source& server) { return server.resolve(spec, mode); });
   }
 
   std::optional<Watermark> now() override {
     if (streamed_ == nullptr) return ask([](Source& server) { return server.now(); });
     const Watermark watermark = streamed_->source->now().value();
-    if (std::exchange(last_end_, watermark.log_end) == watermark.log_end) leave_if_left_behind();
+    if (std::exchange(last_end_, watermark.log_end) == watermark.log_end) fail_over_if_demoted();
     return watermark;
   }
 
@@ -178,7 +177,7 @@ class FailoverSource final : public BinlogSource {
     return mysql::takes_writes(host.link.control());
   }
 
-  // If it were promoted under the stream, what it had replicated until then would be passed over.
+  // If such a replica were promoted under the stream, what it had replicated would be missed.
   static void require_relayed_changes(Host& host) {
     const ServerLink::Visit visit{host.link};
     const Variables settings = read_variables(host.link.control());
@@ -191,10 +190,10 @@ class FailoverSource final : public BinlogSource {
   }
 
   // The log of a primary that was demoted, or of a replica that was not pointed at the new one,
-  // just stops growing. So does a quiet primary's, which costs one question here.
-  void leave_if_left_behind() {
+  // just stops growing. So does a quiet primary's, which costs one query here.
+  void fail_over_if_demoted() {
     const Deadline began = Steady::now();
-    if (began < next_look_) return;
+    if (began < next_probe_) return;
     const auto is_primary = [](Host& host) {
       try {
         return takes_writes(host);
@@ -205,7 +204,7 @@ class FailoverSource final : public BinlogSource {
     const auto primary =
         takes_writes(*streamed_) ? hosts_.end() : std::ranges::find_if(hosts_, is_primary);
     const Deadline done = Steady::now();
-    next_look_ = done + std::max<Duration>(shortest_look_period, work_per_look * (done - began));
+    next_probe_ = done + std::max<Duration>(shortest_probe_period, work_per_probe * (done - began));
     if (primary == hosts_.end() || &*primary == streamed_) return;
     throw TransientError{fmt::format("{} is read-only and logs nothing, while {} takes writes",
                                      streamed_->source->name(), primary->source->name())};
@@ -248,7 +247,7 @@ class FailoverSource final : public BinlogSource {
       }
       if (serves(host, true)) return host;
     }
-    // Once the primary has parted from what we delivered, a server that has it is a dead end.
+    // If the primary lacks what we delivered, a replica that has it has diverged from the primary.
     if (!gap || gap->second.kind() != GapError::Kind::foreign_log) {
       for (Host* host : read_only) {
         if (serves(*host, false)) return *host;
@@ -265,13 +264,13 @@ class FailoverSource final : public BinlogSource {
   Host* chosen_ = nullptr;
   Host* streamed_ = nullptr;
   std::optional<Coordinate> last_end_;
-  Deadline next_look_;
+  Deadline next_probe_;
 };
 
 }  // namespace
 
 std::vector<ServerAddress> parse_servers(const std::string& text, bool is_foreign) {
-  constexpr std::string_view role = "the source URL";
+  const std::string role = "the source URL";
   const bool has_scheme = text.find("://") != std::string::npos;
   Url url = has_scheme ? parse_url(text, role, Hosts::several) : Url{};
   if (url.endpoints.size() < 2) return {parse_server_address(text, is_foreign)};

@@ -13,7 +13,7 @@ namespace tailrace::mysql {
 // One for each host of a source's URL. Throws UsageError.
 [[nodiscard]] std::vector<ServerAddress> parse_servers(const std::string& text, bool is_foreign);
 
-// Hears which of several servers a stream has been opened on, before any of it is read.
+// Is told which of several servers a stream has been opened on, before any of it is read.
 using OnStream = std::function<void(const ServerAddress&)>;
 
 // The one server, or whichever of several can serve.

@@ -4,7 +4,6 @@
 #include <string>
 
 #include "connectors/mysql/client/connection.h"
-#include "connectors/mysql/source/setting_checks.h"
 #include "feed/source.h"
 
 // A replica without log_replica_updates applies its primary's changes and logs none of them, so its

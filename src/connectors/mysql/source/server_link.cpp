@@ -10,7 +10,7 @@ namespace tailrace::mysql {
 namespace {
 
 // A query on a busy server may be silent for much longer than a dump with its heartbeats.
-constexpr int scan_patience = 6;
+constexpr int scan_timeout_factor = 6;
 
 }  // namespace
 
@@ -63,7 +63,7 @@ ServerLink ServerLink::copy(std::stop_token stop) const {
 
 ServerLink ServerLink::copy_for_scans(std::stop_token stop) const {
   ServerLink link = copy(std::move(stop));
-  link.query_timeout_ *= scan_patience;
+  link.query_timeout_ *= scan_timeout_factor;
   if (share_) link.pool_ = share_->scan_pool();
   return link;
 }

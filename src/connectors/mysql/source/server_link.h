@@ -16,7 +16,7 @@ class ServerShare;
 // Makes connections that all reach one server, even where its address may lead to several.
 class ServerLink {
  public:
-  // One piece of work with `control`. When the outermost ends, the link rests.
+  // One piece of work with `control`. When the outermost ends, it calls `rest`.
   class Visit {
    public:
     explicit Visit(ServerLink& link) : link_{link} { ++link_.visits_; }

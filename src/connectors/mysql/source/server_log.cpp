@@ -11,7 +11,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/dump.h"
 #include "connectors/mysql/source/files/file_log.h"
-#include "connectors/mysql/source/shared/shared_log.h"
+#include "connectors/mysql/source/shared/server_share.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -74,7 +74,7 @@ void ServerLog::require(const Coordinate& from) {
   if (from.mode() == CoordinateMode::gtid) {
     require_gtids(from.gtids());
   } else {
-    require_place(files(), from.file(), link_.address().name());
+    require_within(files(), from.file(), link_.address().name());
   }
 }
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "base/text/text.h"
 #include "change/gap.h"
-#include "connectors/mysql/client/cascades.h"
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
@@ -15,10 +15,8 @@
 #include "connectors/mysql/source/log/seek.h"
 #include "connectors/mysql/source/relay.h"
 #include "connectors/mysql/source/scan/barrier.h"
-#include "connectors/mysql/source/scan/table_scanner.h"
 #include "connectors/mysql/source/server_log.h"
 #include "connectors/mysql/source/shared/server_share.h"
-#include "connectors/mysql/source/shared/shared_log.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -120,27 +118,27 @@ class ServerSource final : public BinlogSource {
     return mysql::describe_table(link_.control(), table);
   }
 
-  Position resolve(const PositionSpec& place, CoordinateMode mode) override {
+  Position resolve(const PositionSpec& spec, CoordinateMode mode) override {
     const ServerLink::Visit visit{link_};
     const bool by_gtid = mode == CoordinateMode::gtid;
-    if (const auto* position = std::get_if<Position>(&place)) {
+    if (const auto* position = std::get_if<Position>(&spec)) {
       require_kind(position->coordinate);
       return *position;
     }
-    if (std::holds_alternative<Now>(place)) {
+    if (std::holds_alternative<Now>(spec)) {
       return {by_gtid ? Coordinate{log_.logged_gtids()} : Coordinate{log_end(link_.control())}};
     }
-    if (std::holds_alternative<Earliest>(place)) {
+    if (std::holds_alternative<Earliest>(spec)) {
       return {by_gtid ? Coordinate{log_.purged_gtids()} : Coordinate{log_.files().front().begin()}};
     }
-    if (const auto* start = std::get_if<StartingWith>(&place)) {
+    if (const auto* start = std::get_if<StartingWith>(&spec)) {
       return seek_number(log_, *start, mode, link_.stop());
     }
-    if (const auto* around = std::get_if<Around>(&place)) {
-      require_kind(Coordinate{around->place});
-      return seek_around(log_, around->place, mode, link_.stop());
+    if (const auto* around = std::get_if<Around>(&spec)) {
+      require_kind(Coordinate{around->coordinate});
+      return seek_around(log_, around->coordinate, mode, link_.stop());
     }
-    const WallTime time = time_of(place, *this);
+    const WallTime time = time_of(spec, *this);
     return seek_time(log_, time, mode, link_.stop(), most_sessions_at(time));
   }
 
@@ -152,7 +150,7 @@ class ServerSource final : public BinlogSource {
   std::optional<Watermark> now() override {
     const ServerLink::Visit visit{link_};
     Watermark watermark = server_watermark(link_.control());
-    // A watermark vouches that the log has all changes before it.
+    // A watermark promises that the log has all changes before it.
     if (unlogged_at_ && replicated_so_far(link_.control()) != *unlogged_at_) {
       require_relay(link_.control(), unlogged_at_);
     }
@@ -229,7 +227,7 @@ class ServerSource final : public BinlogSource {
     return require_relay(link_.control(), unlogged_at);
   }
 
-  // A thousand streams of one server share one question.
+  // All the streams of one server share one query.
   void watch_relay() try {
     const auto ask = [&] {
       const ServerLink::Visit visit{link_};

@@ -1,9 +1,9 @@
-#include "connectors/mysql/source/setting_checks.h"
-
 #include <fmt/core.h>
 
 #include "base/text/text.h"
 #include "base/text/time_text.h"
+#include "connectors/mysql/binlog/events/event.h"
+#include "connectors/mysql/source/checks.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -14,7 +14,7 @@ constexpr Duration least_retention = std::chrono::hours{24};
 constexpr Duration good_retention = std::chrono::days{7};
 
 bool is_mariadb(const Variables& settings) {
-  return binlog::format_of_version(settings["version"]).flavor == Flavor::mariadb;
+  return ServerVersion::parse(settings["version"]).flavor == Flavor::mariadb;
 }
 
 enum class Takes { effect_now, reconnect, restart };
@@ -53,11 +53,9 @@ Finding expect(const Variables& settings, const Expectation& that) {
 
 Finding check_version(const Variables& settings) {
   const std::string version = settings["version"];
-  const bool mariadb = is_mariadb(settings);
-  const std::string text = (mariadb ? "" : "MySQL ") + version;
-  if (binlog::format_of_version(version).version >= (mariadb ? 100500 : 80000)) {
-    return {ok, "version", text};
-  }
+  const auto [flavor, number] = ServerVersion::parse(version);
+  const std::string text = (flavor == Flavor::mariadb ? "" : "MySQL ") + version;
+  if (binlog::LogFormat{flavor, number}.is_supported()) return {ok, "version", text};
   return {failure, "version", text + ", which is too old",
           Fix{"upgrade to MySQL 8.0 or MariaDB 10.5, or later"}};
 }
@@ -91,7 +89,7 @@ Finding check_gtid_mode(const Variables& settings, Finding::Severity severity) {
           fix};
 }
 
-// Nothing if it is for ever; zero if this user cannot see how long.
+// Nothing if binlogs are kept for ever; zero if this user cannot see how long.
 std::optional<Duration> retention(const Variables& settings) {
   const bool managed = is_managed(settings);
   const auto number = [&](std::string_view name, double unit_seconds) {

@@ -2,7 +2,7 @@
 
 #include "base/text/typed_text.h"
 #include "connectors/mysql/source/failover_source.h"
-#include "connectors/mysql/source/files/files_source.h"
+#include "connectors/mysql/source/files/file_log.h"
 
 namespace tailrace {
 namespace mysql {

@@ -19,8 +19,8 @@ struct Query {
   SqlContext context;
   Bytes sql;
 
-  // Nearly every MySQL transaction starts so. It is spared the tokenizer, and so needs neither the
-  // mode nor the charset in its `context`.
+  // Nearly every MySQL transaction starts with one. Such a query is not tokenized, and so needs
+  // neither the mode nor the charset in its `context`.
   [[nodiscard]] bool is_plain_begin() const { return sql == "BEGIN"; }
 };
 

@@ -6,9 +6,7 @@
 #include <string>
 #include <tuple>
 
-#include "base/byte_reader.h"
 #include "base/error.h"
-#include "base/text/text.h"
 #include "connectors/mysql/client/variables.h"
 
 namespace tailrace::mysql::binlog {
@@ -36,11 +34,6 @@ std::uint32_t computed_checksum(Bytes event) {
 }
 
 }  // namespace
-
-LogFormat format_of_version(std::string_view version) {
-  const ServerVersion server = ServerVersion::parse(version);
-  return {server.flavor, server.number};
-}
 
 // The common header (Log_event_header in MySQL's binlog_event.h):
 //
@@ -97,7 +90,8 @@ LogFormat parse_format_description(Bytes bytes) {
   if (binlog_version != 4 || body.u8() != header_bytes || body.remaining() < 1 + checksum_bytes) {
     throw DecodeError{"the format description is not that of binlog version 4"};
   }
-  LogFormat format = format_of_version(version.substr(0, version.find('\0')));
+  const ServerVersion server = ServerVersion::parse(version.substr(0, version.find('\0')));
+  LogFormat format{server.flavor, server.number};
   if (format.version < first_version_with_checksums) {
     body.skip(static_cast<std::size_t>(EventType::format_description) - 1);
     if (body.u8() == whole_body.size()) return format;

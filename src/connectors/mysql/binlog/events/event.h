@@ -94,9 +94,6 @@ struct LogFormat {
   friend bool operator==(const LogFormat&, const LogFormat&) = default;
 };
 
-// From a server's version string, such as `10.11.6-MariaDB-log`; `checksums` is left false.
-[[nodiscard]] LogFormat format_of_version(std::string_view version);
-
 // Everything below throws DecodeError.
 
 [[nodiscard]] EventHeader parse_header(Bytes bytes);

@@ -50,4 +50,7 @@ struct TableMapHead {
 [[nodiscard]] TableName parse_table_name(Bytes description);
 [[nodiscard]] TableMap parse_table_map(Bytes description, const LogFormat& format);
 
+// The type as the catalog would declare it, except that every kind of geometry is `geometry`.
+[[nodiscard]] Declaration declaration_of(ColumnType type, const MappedColumn& mapped);
+
 }  // namespace tailrace::mysql::binlog

@@ -86,8 +86,8 @@ void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const E
   bool is_read = false;
   for (Step& step : plan.steps) step.has_fired = false;
   try {
-    const LayoutCache::Entry& table =
-        layouts_.find(description, table_id, records.format, place_->file, place_->offset);
+    const LayoutCache::Entry& table = layouts_.find(description, table_id, records.format,
+                                                    coordinate_->file, coordinate_->offset);
     if (table.decoder) {
       fit(plan, table.decoder->layout());
       read_images(plan, kind, event.body, records);
@@ -110,7 +110,7 @@ void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const E
 
 CascadeFinder::Plan& CascadeFinder::plan_for(Bytes description, const TableName& parent,
                                              const LogFormat& format) {
-  std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*coordinate_);
   if (graph != graph_ || plans_.size() > max_cascade_plans) plans_.clear();
   graph_ = std::move(graph);
   if (const auto found = plans_.find(description); found != plans_.end()) return found->second;
@@ -164,7 +164,7 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
     step.slots = slots_of(step.link->key, *layout.schema);
     referenced.insert(step.slots.begin(), step.slots.end());
     if (!step.direct) continue;
-    // Records that are not yet read still point into the old one.
+    // Records that are not yet read still point into the old notice.
     step.direct = std::make_shared<CascadeNotice>(
         CascadeNotice{step.direct->notice,
                       shown_columns(*step.link, *layout.schema, step.slots, options_.filter)});
@@ -232,21 +232,21 @@ void CascadeFinder::fire(Step& step, GroupRecords& records) {
 
 void CascadeFinder::read_idle_map(Bytes description, GroupRecords& records) {
   const TableName table = parse_table_name(description);
-  if (options_.foreign_keys->is_doubtful(table, *place_)) add_doubt(table, true, records);
+  if (options_.foreign_keys->is_doubtful(table, *coordinate_)) add_doubt(table, true, records);
 }
 
 void CascadeFinder::read_referenced(const std::vector<Bytes>& descriptions, bool has_deletes,
                                     GroupRecords& records) {
-  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*coordinate_);
   for (const TableName& table : graph->doubts()) {
-    // Its own changes have been followed into its children already.
+    // A changed table's rows have been followed into its children already.
     const bool is_changed = std::ranges::count(descriptions, table, parse_table_name) != 0;
     if (!is_changed || options_.filter.watches(table)) add_doubt(table, has_deletes, records);
   }
 }
 
 void CascadeFinder::add_doubt(const TableName& table, bool is_delete, GroupRecords& records) {
-  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*place_);
+  const std::shared_ptr<const CascadeGraph> graph = options_.foreign_keys->at(*coordinate_);
   std::set<TableName> reached = graph->below(table, false, {});
   if (is_delete) reached.merge(graph->below(table, true, {}));
   reached.insert(table);

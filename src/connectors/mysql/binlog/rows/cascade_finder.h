@@ -23,8 +23,8 @@ class CascadeFinder {
   // `options` has `foreign_keys`, and outlives this.
   explicit CascadeFinder(const ReadOptions& options);
 
-  // `place` is where the next group begins, and lasts until that ends.
-  void begin(const FileCoordinate& place) { place_ = &place; }
+  // `coordinate` is where the next group begins, and lasts until that ends.
+  void begin(const FileCoordinate& coordinate) { coordinate_ = &coordinate; }
   // For an event that may cascade, before its own record.
   void read_rows(Bytes description, std::uint64_t table_id, const Event& event,
                  GroupRecords& records);
@@ -32,7 +32,7 @@ class CascadeFinder {
   // The next two are for the end of a statement that had such an event. They cover tables whose
   // keys are unknown, by the hints that each server gives.
 
-  // MariaDB maps the tables that a statement could cascade into. This one got no rows.
+  // MariaDB maps the tables that a statement could cascade into. This table got no rows.
   void read_idle_map(Bytes description, GroupRecords& records);
   // MySQL says only that a key references one of the statement's tables.
   void read_referenced(const std::vector<Bytes>& descriptions, bool has_deletes,
@@ -72,7 +72,7 @@ class CascadeFinder {
   const ReadOptions& options_;
   ReadOptions parent_options_;  // Parents are read whole, whatever the reader excludes.
   LayoutCache layouts_{parent_options_};
-  const FileCoordinate* place_ = nullptr;
+  const FileCoordinate* coordinate_ = nullptr;
 
   std::shared_ptr<const CascadeGraph> graph_;
   std::map<std::string, Plan, std::less<>> plans_;  // By their table maps.

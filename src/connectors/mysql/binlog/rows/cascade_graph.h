@@ -11,7 +11,7 @@
 
 namespace tailrace::mysql::binlog {
 
-// Which tables' rows a change to another's can change, at one place in the log.
+// Which tables' rows a change to another's can change, at one coordinate.
 class CascadeGraph {
  public:
   struct Link {
@@ -38,7 +38,7 @@ class CascadeGraph {
 };
 
 // Supplies the foreign keys that lead into watched tables, which the log's rows do not show.
-// The calls that take a place may search the log, and throw TransientError.
+// The calls that take a coordinate may search the log, and throw TransientError.
 class ForeignKeys {
  public:
   virtual ~ForeignKeys() = default;
@@ -49,9 +49,11 @@ class ForeignKeys {
   [[nodiscard]] virtual bool may_have_doubts() const = 0;
 
   // The same pointer for as long as nothing changes.
-  [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> at(const FileCoordinate& place) = 0;
+  [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> at(
+      const FileCoordinate& coordinate) = 0;
   // Also true of a watched table or a parent of which nothing at all is known.
-  [[nodiscard]] virtual bool is_doubtful(const TableName& table, const FileCoordinate& place) = 0;
+  [[nodiscard]] virtual bool is_doubtful(const TableName& table,
+                                         const FileCoordinate& coordinate) = 0;
 };
 
 }  // namespace tailrace::mysql::binlog

@@ -32,10 +32,10 @@ LayoutCache::Entry& LayoutCache::entry_of(Bytes description) {
   return entries_.emplace(description, std::move(entry)).first->second;
 }
 
-void LayoutCache::refresh(Entry& entry, const FileCoordinate& place) {
+void LayoutCache::refresh(Entry& entry, const FileCoordinate& coordinate) {
   const auto revision = [&]() -> std::uint64_t {
     if (entry.has_names || options_.definitions == nullptr) return 0;
-    return options_.definitions->confirm(entry.table, place);
+    return options_.definitions->confirm(entry.table, coordinate);
   };
   if ((entry.decoder || entry.failure) && entry.revision == revision()) return;
 
@@ -45,7 +45,7 @@ void LayoutCache::refresh(Entry& entry, const FileCoordinate& place) {
     const TableMap map = parse_table_map(entry.description, format_);
     entry.has_names = map.is_full;
     entry.revision = revision();
-    entry.decoder.emplace(lay_out(map, options_.definitions, place, options_.filter));
+    entry.decoder.emplace(lay_out(map, options_.definitions, coordinate, options_.filter));
   } catch (const DecodeError& error) {
     entry.failure = error;
   }

@@ -20,7 +20,7 @@ class LayoutCache {
     std::uint16_t name_digest = 0;
     std::optional<RowDecoder> decoder;
     std::optional<DecodeError> failure;  // Why there is no decoder.
-    bool has_names = false;              // The map has, so the decoder rests on no definition.
+    bool has_names = false;              // The map names its columns, so needs no catalog.
     std::uint64_t table_id = 0;          // As last seen.
     std::uint64_t revision = 0;          // Of its definition.
   };
@@ -38,7 +38,7 @@ class LayoutCache {
 
  private:
   Entry& entry_of(Bytes description);
-  void refresh(Entry& entry, const FileCoordinate& place);
+  void refresh(Entry& entry, const FileCoordinate& coordinate);
 
   const ReadOptions& options_;
   LogFormat format_;

@@ -6,10 +6,8 @@
 #include <tuple>
 #include <utility>
 
-#include "base/error.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "connectors/mysql/binlog/values/declaration.h"
 
 namespace tailrace::mysql::binlog {
 namespace {
@@ -124,7 +122,7 @@ bool may_end_rows(const TableMap& map, std::size_t column) {
 // Rows that end in the past are dropped as history, so today's catalog is not proof enough that the
 // table was versioned: the logged key must bear it out, or else the log must hold no DDL since.
 std::optional<std::size_t> find_row_end(const TableMap& map, Definitions& definitions,
-                                        const FileCoordinate& place) {
+                                        const FileCoordinate& coordinate) {
   const TableDefinition* definition = definitions.latest(map.name);
   if (definition == nullptr) return std::nullopt;
   const auto found = std::ranges::find_if(map.columns, [&](const MappedColumn& each) {
@@ -136,7 +134,7 @@ std::optional<std::size_t> find_row_end(const TableMap& map, Definitions& defini
     return std::ranges::count(map.key, column) != 0 ? std::optional{column} : std::nullopt;
   }
   try {
-    std::ignore = definitions.at(map.name, place);
+    std::ignore = definitions.at(map.name, coordinate);
     return column;
   } catch (const DecodeError&) {
     return std::nullopt;
@@ -198,9 +196,7 @@ bool agrees(const MappedColumn& mapped, const ColumnDefinition& declared) {
 Draft as_defined(const TableMap& map, const TableDefinition& definition) {
   const auto mismatch = [&](const std::string& how) {
     return DecodeError{
-        "the binlog has no column names, and its rows do not fit the table's "
-        "definition: " +
-            how,
+        "the binlog has no column names, and its rows do not fit the table's definition: " + how,
         full_metadata_fix()};
   };
   const std::size_t declared = definition.columns.size();
@@ -270,18 +266,18 @@ Fix full_metadata_fix() {
       "then on describe themselves"};
 }
 
-TableLayout lay_out(const TableMap& map, Definitions* definitions, const FileCoordinate& place,
+TableLayout lay_out(const TableMap& map, Definitions* definitions, const FileCoordinate& coordinate,
                     const TableFilter& filter) {
   if (!map.is_full) {
     if (definitions == nullptr) {
       throw DecodeError{"the binlog has no column names, and there is no catalog to ask",
                         Fix{"read it through its server, or " + full_metadata_fix().text}};
     }
-    return finish(as_defined(map, definitions->at(map.name, place)), map, filter);
+    return finish(as_defined(map, definitions->at(map.name, coordinate)), map, filter);
   }
   Draft draft = as_logged(map);
   if (map.flavor == Flavor::mariadb) {
-    if (definitions != nullptr) draft.row_end = find_row_end(map, *definitions, place);
+    if (definitions != nullptr) draft.row_end = find_row_end(map, *definitions, coordinate);
     refine_for_mariadb(draft, map,
                        definitions != nullptr ? definitions->latest(map.name) : nullptr);
   }

@@ -22,14 +22,14 @@ class Definitions {
   // gone or hidden from us. Valid until the next call.
   [[nodiscard]] virtual const TableDefinition* latest(const TableName& table) = 0;
 
-  // The definition in force at `place`. Throws DecodeError if that cannot be established.
+  // The definition in force at `coordinate`. Throws DecodeError if that cannot be established.
   [[nodiscard]] virtual const TableDefinition& at(const TableName& table,
-                                                  const FileCoordinate& place) = 0;
+                                                  const FileCoordinate& coordinate) = 0;
 
-  // The server has loaded the table anew before `place`, as it does after DDL that it was told not
-  // to log. Returns a number that changes whenever `at` would answer differently.
+  // The server has loaded the table anew before `coordinate`, as it does after DDL that it was told
+  // not to log. Returns a number that changes whenever `at` would answer differently.
   [[nodiscard]] virtual std::uint64_t confirm(const TableName& table,
-                                              const FileCoordinate& place) = 0;
+                                              const FileCoordinate& coordinate) = 0;
 
   // Tries to settle the doubtful labels in `value`, an ENUM's or SET's. True if it did.
   virtual bool learn_labels(const TableName& table, const std::string& column,
@@ -65,13 +65,13 @@ struct TableLayout {
   }
 };
 
-// Whether it has the two columns that system versioning needs.
+// Whether the table has the two columns that system versioning needs.
 [[nodiscard]] bool may_be_versioned(const TableMap& map);
 
-// `definitions` may be null. `place` is where the rows were logged. Throws DecodeError where the
-// columns cannot be known, and warns where some can only go out as logged.
+// `definitions` may be null. `coordinate` is where the rows were logged. Throws DecodeError where
+// the columns cannot be known, and warns where some can only go out as logged.
 [[nodiscard]] TableLayout lay_out(const TableMap& map, Definitions* definitions,
-                                  const FileCoordinate& place, const TableFilter& filter);
+                                  const FileCoordinate& coordinate, const TableFilter& filter);
 
 // How to have the server log column names.
 [[nodiscard]] Fix full_metadata_fix();

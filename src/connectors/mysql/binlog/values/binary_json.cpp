@@ -8,12 +8,14 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
+#include "base/text/json_characters.h"
 #include "base/text/json_text.h"
-#include "connectors/mysql/binlog/values/json_path.h"
+#include "base/text/text.h"
 #include "connectors/mysql/binlog/values/json_value.h"
 
 namespace tailrace::mysql::binlog {
@@ -21,9 +23,84 @@ namespace {
 
 enum class Operation : std::uint8_t { replace = 0, insert = 1, remove = 2 };
 
-[[noreturn]] void throw_misfit() {
+[[noreturn]] void throw_diff_mismatch() {
   throw DecodeError{"a partial JSON update does not fit the document that it changes",
                     Fix{"set binlog_row_value_options = '' on the server and in its sessions"}};
+}
+
+// `[3]`, or `[last-3]`.
+struct JsonCell {
+  std::size_t distance = 0;
+  bool from_end = false;
+};
+
+// A member's key, unescaped, or a cell of an array.
+using JsonPathLeg = std::variant<std::string, JsonCell>;
+
+// The path is not quoted, since keys are a row's contents.
+[[noreturn]] void throw_bad_path() {
+  throw DecodeError{"a partial JSON update has a malformed path"};
+}
+
+bool consume(Bytes& text, Bytes prefix) {
+  if (!text.starts_with(prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+Bytes take_until(Bytes& text, Bytes stops) {
+  const Bytes taken = text.substr(0, text.find_first_of(stops));
+  text.remove_prefix(taken.size());
+  return taken;
+}
+
+std::string quoted_key(Bytes& text) {
+  std::string key{take_until(text, "\"\\")};
+  while (!consume(text, "\"")) {
+    char character[4];
+    const char* in = text.data();
+    const char* end = in + text.size();
+    char* character_end = json::unescape(character, in, end);
+    if (character_end == nullptr) throw_bad_path();
+    text = {in, end};
+    key.append(character, character_end).append(take_until(text, "\"\\"));
+  }
+  return key;
+}
+
+std::string take_key(Bytes& text) {
+  if (consume(text, "\"")) return quoted_key(text);
+  const Bytes identifier = take_until(text, ".[");
+  if (identifier.empty()) throw_bad_path();
+  return std::string{identifier};
+}
+
+JsonCell take_cell(Bytes& text) {
+  if (consume(text, "last]")) return {.distance = 0, .from_end = true};
+  const bool from_end = consume(text, "last-");
+  const auto distance = parse_number<std::size_t>(take_until(text, "]"));
+  if (!distance || !consume(text, "]")) throw_bad_path();
+  return {.distance = *distance, .from_end = from_end};
+}
+
+// The path of a partial update, such as `$.a."b c"[last]`. Json_path::to_string (json_path.cc)
+// writes it, so it has no spaces, wildcards or ranges:
+//
+//   path = "$" leg*
+//   leg  = "." identifier | "." JSON string | "[" N "]" | "[last]" | "[last-" N "]"
+std::vector<JsonPathLeg> parse_json_path(Bytes text) {
+  if (!consume(text, "$")) throw_bad_path();
+  std::vector<JsonPathLeg> legs;
+  while (!text.empty()) {
+    if (consume(text, ".")) {
+      legs.emplace_back(take_key(text));
+    } else if (consume(text, "[")) {
+      legs.emplace_back(take_cell(text));
+    } else {
+      throw_bad_path();
+    }
+  }
+  return legs;
 }
 
 struct ShorterKeyFirst {
@@ -44,7 +121,7 @@ class PatchedDocument {
   void insert(std::span<const JsonPathLeg> path, JsonValue value) {
     Parts& parent = parent_of(path);
     if (const auto* key = std::get_if<std::string>(&path.back())) {
-      if (!parent.members.emplace(*key, add(value)).second) throw_misfit();
+      if (!parent.members.emplace(*key, add(value)).second) throw_diff_mismatch();
       return;
     }
     // Past either end means at that end.
@@ -58,7 +135,7 @@ class PatchedDocument {
   void remove(std::span<const JsonPathLeg> path) {
     Parts& parent = parent_of(path);
     if (const auto* key = std::get_if<std::string>(&path.back())) {
-      if (parent.members.erase(*key) == 0) throw_misfit();
+      if (parent.members.erase(*key) == 0) throw_diff_mismatch();
     } else {
       parent.cells.erase(cell(parent, std::get<JsonCell>(path.back())));
     }
@@ -82,7 +159,7 @@ class PatchedDocument {
   // The parts of `node`, which must be the kind of container that `leg` steps into.
   Parts& open(Node& node, const JsonPathLeg& leg) {
     const bool object = std::holds_alternative<std::string>(leg);
-    if (!node.value.is_container() || node.value.is_object() != object) throw_misfit();
+    if (!node.value.is_container() || node.value.is_object() != object) throw_diff_mismatch();
     if (node.parts != nullptr) return *node.parts;
     node.parts = &parts_.emplace_back();
     const JsonContainer container{node.value, budget_};
@@ -97,10 +174,10 @@ class PatchedDocument {
     return *node.parts;
   }
 
-  static std::vector<Node*>::iterator cell(Parts& array, JsonCell place) {
-    if (place.distance >= array.cells.size()) throw_misfit();
-    const auto distance = static_cast<std::ptrdiff_t>(place.distance);
-    return place.from_end ? array.cells.end() - 1 - distance : array.cells.begin() + distance;
+  static std::vector<Node*>::iterator cell(Parts& array, JsonCell leg) {
+    if (leg.distance >= array.cells.size()) throw_diff_mismatch();
+    const auto distance = static_cast<std::ptrdiff_t>(leg.distance);
+    return leg.from_end ? array.cells.end() - 1 - distance : array.cells.begin() + distance;
   }
 
   Node*& find(std::span<const JsonPathLeg> path) {
@@ -109,7 +186,7 @@ class PatchedDocument {
       Parts& parts = open(**slot, leg);
       if (const auto* key = std::get_if<std::string>(&leg)) {
         const auto member = parts.members.find(*key);
-        if (member == parts.members.end()) throw_misfit();
+        if (member == parts.members.end()) throw_diff_mismatch();
         slot = &member->second;
       } else {
         slot = &*cell(parts, std::get<JsonCell>(leg));
@@ -119,7 +196,7 @@ class PatchedDocument {
   }
 
   Parts& parent_of(std::span<const JsonPathLeg> path) {
-    if (path.empty()) throw_misfit();
+    if (path.empty()) throw_diff_mismatch();
     return open(*find(path.first(path.size() - 1)), path.back());
   }
 

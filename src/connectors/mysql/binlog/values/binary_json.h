@@ -4,7 +4,7 @@
 #include "base/bytes.h"
 
 // MySQL's binary JSON. Both functions append what SELECT would show (numbers digit for digit) as
-// base/json_text.h spells it, and throw DecodeError for malformed or too deeply nested input.
+// json_text.h spells it, and throw DecodeError for malformed or too deeply nested input.
 namespace tailrace::mysql::binlog {
 
 void append_binary_json(Buffer& out, Bytes document);

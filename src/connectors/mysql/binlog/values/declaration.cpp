@@ -1,4 +1,4 @@
-#include "connectors/mysql/binlog/values/declaration.h"
+#include "connectors/mysql/binlog/events/table_map.h"
 
 namespace tailrace::mysql::binlog {
 namespace {

@@ -138,7 +138,7 @@ class FileEvents final : public EventSource {
         GapError::Kind::damaged_log,
         fmt::format("{} is cut off: it ends at {} with no closing event, so transactions "
                     "may be missing before the next file",
-                    name_, decoder.place().offset),
+                    name_, decoder.coordinate().offset),
         Fix{"copy the whole file again, or start at the next file without the rest"}};
   }
 
@@ -152,7 +152,7 @@ class FileEvents final : public EventSource {
   std::uint64_t start_offset_;
   std::optional<FirstOnServer> first_on_server_;
   bool is_stream_;                            // And not a search.
-  std::optional<binlog::LogFormat> too_old_;  // That of the open file, if it is.
+  std::optional<binlog::LogFormat> too_old_;  // The open file's, if it is too old.
   std::string name_;
   std::optional<EventFile> file_;
   bool is_in_use_ = false;
@@ -211,13 +211,13 @@ std::unique_ptr<EventSource> FileLog::open(const Coordinate& from, bool follow) 
   std::deque<LogFile> rest{files_.begin(), files_.end()};
   std::uint64_t offset = 0;
   if (from.mode() == CoordinateMode::file) {
-    const FileCoordinate& place = from.file();
+    const FileCoordinate& coordinate = from.file();
     // The last file's ROTATE leaves a reader at the head of one that is not here.
-    const bool at_end = place.offset == binlog::first_event_offset && !first_on_server_ &&
-                        follows({place.file}, files_.back().name);
-    if (!at_end) require_place(files_, place, path_.string());
-    while (!rest.empty() && rest.front().name != place.file) rest.pop_front();
-    offset = place.offset;
+    const bool at_end = coordinate.offset == binlog::first_event_offset && !first_on_server_ &&
+                        follows({coordinate.file}, files_.back().name);
+    if (!at_end) require_within(files_, coordinate, path_.string());
+    while (!rest.empty() && rest.front().name != coordinate.file) rest.pop_front();
+    offset = coordinate.offset;
   }
   // Only a stream follows, and a search would repeat its warnings.
   return std::make_unique<FileEvents>(folder_, std::move(rest), offset, first_on_server_, follow);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "connectors/mysql/source/log/log.h"
+#include "feed/source.h"
 
 namespace tailrace::mysql {
 
@@ -34,5 +35,9 @@ class FileLog final : public Log {
   std::vector<LogFile> files_;
   std::optional<FirstOnServer> first_on_server_;
 };
+
+// Binlog files as a Source: one with no catalog, no tables to scan, and an end.
+[[nodiscard]] std::unique_ptr<Source> open_files_source(const std::filesystem::path& path,
+                                                        const SourceOptions& options);
 
 }  // namespace tailrace::mysql

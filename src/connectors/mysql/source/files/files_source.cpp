@@ -1,5 +1,3 @@
-#include "connectors/mysql/source/files/files_source.h"
-
 #include <utility>
 
 #include "change/exclusion_check.h"
@@ -32,21 +30,21 @@ class FilesSource final : public BinlogSource {
   }
   std::vector<TableSummary> tables(const TableFilter&) override { return {}; }
 
-  Position resolve(const PositionSpec& place, CoordinateMode mode) override {
-    if (const auto* position = std::get_if<Position>(&place)) return *position;
-    if (std::holds_alternative<Earliest>(place)) return seek_earliest(log_, mode, stop_);
-    if (std::holds_alternative<Now>(place)) {
+  Position resolve(const PositionSpec& spec, CoordinateMode mode) override {
+    if (const auto* position = std::get_if<Position>(&spec)) return *position;
+    if (std::holds_alternative<Earliest>(spec)) return seek_earliest(log_, mode, stop_);
+    if (std::holds_alternative<Now>(spec)) {
       const LogFile last = log_.files().back();
       if (mode == CoordinateMode::file) return {Coordinate{FileCoordinate{last.name, last.size}}};
       return seek_time(log_, WallTime::max(), mode, stop_, 0);
     }
-    if (const auto* start = std::get_if<StartingWith>(&place)) {
+    if (const auto* start = std::get_if<StartingWith>(&spec)) {
       return seek_number(log_, *start, mode, stop_);
     }
-    if (const auto* around = std::get_if<Around>(&place)) {
-      return seek_around(log_, around->place, mode, stop_);
+    if (const auto* around = std::get_if<Around>(&spec)) {
+      return seek_around(log_, around->coordinate, mode, stop_);
     }
-    return seek_time(log_, time_of(place, *this), mode, stop_);
+    return seek_time(log_, time_of(spec, *this), mode, stop_);
   }
   [[nodiscard]] PositionSpec default_start() const override { return Earliest{}; }
   WallTime time() override { return std::chrono::system_clock::now(); }

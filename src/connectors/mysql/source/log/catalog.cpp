@@ -6,12 +6,11 @@
 #include <utility>
 
 #include "change/gap.h"
-#include "connectors/mysql/binlog/rows/table_layout.h"
 
 namespace tailrace::mysql {
 namespace {
 
-DecodeError unknowable(const std::string& why, bool can_accept) {
+DecodeError unknown_columns_error(const std::string& why, bool can_accept) {
   const std::string accept =
       "start after that DDL; or, if the columns have kept their number, order and meaning, add the "
       "option accept_current_schema. To avoid this, ";
@@ -90,22 +89,22 @@ const TableDefinition* Catalog::latest(const TableName& table) {
   return found != entries_.end() ? &found->second.definition : nullptr;
 }
 
-const TableDefinition& Catalog::at(const TableName& table, const FileCoordinate& place) {
+const TableDefinition& Catalog::at(const TableName& table, const FileCoordinate& coordinate) {
   if (latest(table) == nullptr) {
-    throw unknowable(live_ != nullptr
-                         ? "the table is gone, or this user may not SELECT from it"
+    throw unknown_columns_error(
+        live_ != nullptr ? "the table is gone, or this user may not SELECT from it"
                          : "files come without a catalog; read them through their server",
-                     false);
+        false);
   }
   Entry& entry = entries_.edit(table);
   if (entry.successor) {
-    throw unknowable("DDL that is not in the log has changed the table, before or after these rows",
-                     true);
+    throw unknown_columns_error(
+        "DDL that is not in the log has changed the table, before or after these rows", true);
   }
   if (!entry.read_by || accepts_current_schema_) return entry.definition;
 
-  if (const std::optional<FileCoordinate> ddl = redefined(table, place, *entry.read_by)) {
-    throw unknowable(
+  if (const std::optional<FileCoordinate> ddl = redefined(table, coordinate, *entry.read_by)) {
+    throw unknown_columns_error(
         fmt::format("the DDL that ends at {} has changed the table since these rows", ddl->text()),
         true);
   }
@@ -119,24 +118,25 @@ std::optional<FileCoordinate> Catalog::redefined(const TableName& table, const F
   try {
     search_.search(from, to);
   } catch (const GapError& error) {
-    throw unknowable(fmt::format("the log cannot be searched for DDL: {}", error.what()), true);
+    throw unknown_columns_error(fmt::format("the log cannot be searched for DDL: {}", error.what()),
+                                true);
   }
   std::optional<FileCoordinate> ddl = search_.of(table).last_redefined;
   return ddl > from ? std::move(ddl) : std::nullopt;
 }
 
-// One look covers all that has been logged before it, so a stream that is behind takes only one.
-std::uint64_t Catalog::confirm(const TableName& table, const FileCoordinate& place) {
+// One comparison covers all that was logged before it, so a lagging stream needs only one.
+std::uint64_t Catalog::confirm(const TableName& table, const FileCoordinate& coordinate) {
   const auto found = entries_.find(table);
   if (live_ == nullptr || found == entries_.end()) return 0;
-  if (found->second.confirmed_to >= place) return found->second.revision;
+  if (found->second.confirmed_to >= coordinate) return found->second.revision;
   Entry& entry = entries_.edit(table);
   if (entry.successor) entry.take_successor();
 
   FileCoordinate start = live_->log_end();
   std::optional<TableDefinition> today = live_->read(table);
   if (today && !read_alike(*today, entry.definition) &&
-      !is_explained(entry.definition, *today, place)) {
+      !is_explained(entry.definition, *today, coordinate)) {
     entry.successor = std::move(today);
     ++entry.revision;
     if (accepts_current_schema_) entry.take_successor();
@@ -148,16 +148,16 @@ std::uint64_t Catalog::confirm(const TableName& table, const FileCoordinate& pla
 // Whether logged DDL accounts for a difference from today. A log that is damaged further on stops
 // the stream there.
 bool Catalog::is_explained(const TableDefinition& kept, const TableDefinition& today,
-                           const FileCoordinate& place) try {
-  if (!redefined(kept.name, place, live_->log_end())) return false;
+                           const FileCoordinate& coordinate) try {
+  if (!redefined(kept.name, coordinate, live_->log_end())) return false;
   const DdlSearch::Found later = search_.of(kept.name);
-  if (later.last_moved > place || kept.row_end != today.row_end) return true;
+  if (later.last_moved > coordinate || kept.row_end != today.row_end) return true;
   // The columns that this DDL has left in place must still be there, in the same order.
   auto next = today.columns.begin();
   for (const ColumnDefinition& column : kept.columns) {
     const std::string name = fold_case(column.column.name);
     const auto displaced = later.last_displaced.find(name);
-    if (displaced != later.last_displaced.end() && displaced->second > place) continue;
+    if (displaced != later.last_displaced.end() && displaced->second > coordinate) continue;
     next = std::ranges::find(next, today.columns.end(), name,
                              [](const auto& each) { return fold_case(each.column.name); });
     if (next == today.columns.end()) return false;

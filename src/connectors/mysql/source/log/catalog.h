@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,11 +13,11 @@
 
 namespace tailrace::mysql {
 
-// The table definitions of one stream. One read from the catalog is right for earlier rows only
-// if no DDL redefined the table between those rows and the reading, which it searches the log for.
+// The table definitions of one stream. A definition from the catalog is right for earlier rows only
+// if no DDL redefined the table between those rows and the reading, so the log is searched.
 class Catalog final : public binlog::Definitions {
  public:
-  // `known` are in force at the stream's start. `live` may be null. It and `search` outlive this.
+  // `known` are in force at the stream's start. `live` (or null) and `search` outlive this.
   Catalog(std::vector<TableDefinition> known, LiveCatalog* live, DdlSearch& search,
           bool accepts_current_schema);
 
@@ -30,8 +29,8 @@ class Catalog final : public binlog::Definitions {
                       const std::function<void(const TableName&, const TableDefinition*)>& report);
 
   const TableDefinition* latest(const TableName& table) override;
-  const TableDefinition& at(const TableName& table, const FileCoordinate& place) override;
-  std::uint64_t confirm(const TableName& table, const FileCoordinate& place) override;
+  const TableDefinition& at(const TableName& table, const FileCoordinate& coordinate) override;
+  std::uint64_t confirm(const TableName& table, const FileCoordinate& coordinate) override;
   bool learn_labels(const TableName& table, const std::string& column,
                     std::uint64_t value) override;
   void forget(const TableName& table) override;
@@ -43,7 +42,7 @@ class Catalog final : public binlog::Definitions {
     std::optional<FileCoordinate> read_by;
     // The log's end before it was last compared with the server's.
     std::optional<FileCoordinate> confirmed_to;
-    // What unlogged DDL has made of it, at some place up to `confirmed_to`.
+    // What unlogged DDL has made of it, somewhere before `confirmed_to`.
     std::optional<TableDefinition> successor;
     std::uint64_t revision = 0;
 
@@ -55,7 +54,7 @@ class Catalog final : public binlog::Definitions {
                                                         const FileCoordinate& from,
                                                         const FileCoordinate& to);
   [[nodiscard]] bool is_explained(const TableDefinition& kept, const TableDefinition& today,
-                                  const FileCoordinate& place);
+                                  const FileCoordinate& coordinate);
 
   LiveCatalog* live_;
   DdlSearch& search_;

@@ -12,14 +12,14 @@ void DdlSearch::search(const FileCoordinate& from, const FileCoordinate& to) {
 
   LogReader reader{
       log_, {.decoder = {{Coordinate{start}}}}, {.filter = filter_, .rows = false}, stop_};
-  while (reader.decoder().in_group() || reader.decoder().place() < to) {
+  while (reader.decoder().in_group() || reader.decoder().coordinate() < to) {
     const Stream::Step step = reader.advance(Deadline::max());
     if (step.state == Stream::Step::State::ended) {
       throw TransientError{"the search for DDL ended before " + to.text()};
     }
     if (step.transaction == nullptr) continue;
     for (const TableEffect& effect : reader.decoder().ddl()) {
-      note(effect, reader.decoder().place());
+      note(effect, reader.decoder().coordinate());
     }
   }
   searched_to_ = to;

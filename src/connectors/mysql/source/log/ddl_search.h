@@ -12,13 +12,12 @@
 namespace tailrace::mysql {
 
 // Reads ahead of a stream for DDL, to tell whether what a catalog says today held at the stream's
-// place. Each part of the log is searched once, for all tables.
+// coordinate. Each part of the log is searched once, for all tables.
 class DdlSearch {
  public:
-  // Each place is where such DDL ends.
+  // Each coordinate is where such DDL ends.
   struct Found {
-    std::optional<FileCoordinate>
-        first_created;  // Set only if no other DDL on the name comes first.
+    std::optional<FileCoordinate> first_created;  // Only if it is the first DDL on the name.
     std::optional<FileCoordinate> last_redefined;
     std::optional<FileCoordinate> last_moved;  // The name lost its table, or got another.
     std::optional<FileCoordinate> last_key_dropped;

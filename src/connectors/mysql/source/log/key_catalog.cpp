@@ -235,14 +235,14 @@ void KeyCatalog::report_changes(
   for (const auto& [table, keys] : earlier) report(table, nullptr);
 }
 
-std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate& place) {
-  if (graph_ && (!graph_holds_until_ || place < *graph_holds_until_)) return graph_;
+std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate& coordinate) {
+  if (graph_ && (!graph_holds_until_ || coordinate < *graph_holds_until_)) return graph_;
   graph_holds_until_.reset();
   auto graph = std::make_shared<binlog::CascadeGraph>();
   for (const auto& [table, node] : nodes_) {
     for (const ForeignKey& key : node.keys) graph->add(table, key);
     if (node.reading) {
-      add_reading(*graph, table, node, place);
+      add_reading(*graph, table, node, coordinate);
     } else if (!node.is_complete && live_ != nullptr) {
       graph->add_doubt(table);
     }
@@ -250,29 +250,29 @@ std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate&
   return graph_ = std::move(graph);
 }
 
-// A key of today's held at `place` unless later DDL has added it. One that later DDL has dropped is
-// unknown, unless the log has shown it.
+// A key of today's held at `coordinate` unless later DDL has added it. One that later DDL has
+// dropped is unknown, unless the log has shown it.
 void KeyCatalog::add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
-                             const FileCoordinate& place) {
+                             const FileCoordinate& coordinate) {
   const Reading& reading = node.reading.value();
   bool is_unsure = false;
   try {
-    search_.search(place, reading.log_end);
+    search_.search(coordinate, reading.log_end);
   } catch (const GapError&) {
     is_unsure = true;
   }
   const DdlSearch::Found later = search_.of(table);
-  if (is_later(later.first_created, place)) return;
-  const bool has_moved = is_later(later.last_moved, place);
-  const bool is_redefined = is_later(later.last_redefined, place);
-  is_unsure |= has_moved || is_later(later.last_key_dropped, place);
+  if (is_later(later.first_created, coordinate)) return;
+  const bool has_moved = is_later(later.last_moved, coordinate);
+  const bool is_redefined = is_later(later.last_redefined, coordinate);
+  is_unsure |= has_moved || is_later(later.last_key_dropped, coordinate);
 
   for (ForeignKey key : reading.keys) {
     const bool is_added_later = std::ranges::any_of(later.added_keys, [&](const auto& added) {
-      return added.first.acts_like(key) && is_later(added.second, place);
+      return added.first.acts_like(key) && is_later(added.second, coordinate);
     });
     if (is_added_later || has_key_like(node.keys, key)) continue;
-    const bool has_parent_moved = is_later(search_.of(key.parent).last_moved, place);
+    const bool has_parent_moved = is_later(search_.of(key.parent).last_moved, coordinate);
     is_unsure |= has_parent_moved;
     if (node.is_complete && (is_redefined || has_parent_moved)) continue;
     if (is_redefined) key.columns.clear();
@@ -282,16 +282,17 @@ void KeyCatalog::add_reading(binlog::CascadeGraph& graph, const TableName& table
 }
 
 // What is concluded from later DDL holds only until that DDL.
-bool KeyCatalog::is_later(const std::optional<FileCoordinate>& ddl, const FileCoordinate& place) {
-  if (!ddl || *ddl <= place) return false;
+bool KeyCatalog::is_later(const std::optional<FileCoordinate>& ddl,
+                          const FileCoordinate& coordinate) {
+  if (!ddl || *ddl <= coordinate) return false;
   graph_holds_until_ = std::min(*ddl, graph_holds_until_.value_or(*ddl));
   return true;
 }
 
-bool KeyCatalog::is_doubtful(const TableName& table, const FileCoordinate& place) {
+bool KeyCatalog::is_doubtful(const TableName& table, const FileCoordinate& coordinate) {
   const auto node = nodes_.find(table);
   if (node != nodes_.end() && node->second.is_complete) return false;
-  if (node != nodes_.end() && live_ != nullptr) return at(place)->doubts().contains(table);
+  if (node != nodes_.end() && live_ != nullptr) return at(coordinate)->doubts().contains(table);
   return leads_to_watched(table);
 }
 

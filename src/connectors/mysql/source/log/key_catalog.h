@@ -28,7 +28,7 @@ struct TableKeys {
 // searched for DDL in between, but only when a change may have cascaded.
 class KeyCatalog final : public binlog::ForeignKeys {
  public:
-  // `known` hold at the stream's start. `live` may be null. It, `search` and `filter` outlive this.
+  // `known` hold at the stream's start. `live` (or null), `search` and `filter` outlive this.
   KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live, DdlSearch& search,
              const TableFilter& filter);
 
@@ -51,8 +51,8 @@ class KeyCatalog final : public binlog::ForeignKeys {
     return parents_.contains(table);
   }
   [[nodiscard]] bool may_have_doubts() const override { return has_incomplete_; }
-  std::shared_ptr<const binlog::CascadeGraph> at(const FileCoordinate& place) override;
-  bool is_doubtful(const TableName& table, const FileCoordinate& place) override;
+  std::shared_ptr<const binlog::CascadeGraph> at(const FileCoordinate& coordinate) override;
+  bool is_doubtful(const TableName& table, const FileCoordinate& coordinate) override;
 
  private:
   struct Reading {
@@ -69,9 +69,9 @@ class KeyCatalog final : public binlog::ForeignKeys {
   void follow_changes(const TableEffect& effect);
   void reread(const TableName& table);
   void add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
-                   const FileCoordinate& place);
+                   const FileCoordinate& coordinate);
   [[nodiscard]] bool is_later(const std::optional<FileCoordinate>& ddl,
-                              const FileCoordinate& place);
+                              const FileCoordinate& coordinate);
   [[nodiscard]] bool leads_to_watched(const TableName& table) const;
   [[nodiscard]] bool is_wanted(const TableName& table) const;
   void update_index();

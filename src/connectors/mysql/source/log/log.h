@@ -25,7 +25,7 @@ class EventSource {
   [[nodiscard]] virtual bool skips_by_gtid() const { return false; }
   // Whether its end is not the log's: opening the log again from there gives more.
   [[nodiscard]] virtual bool is_partial() const { return false; }
-  // Whether it may end anywhere, for the log to be opened again at the file place of the last
+  // Whether it may end anywhere, for the log to be opened again at the file coordinate of the last
   // boundary, in either coordinate mode.
   [[nodiscard]] virtual bool hands_over() const { return false; }
 };
@@ -51,16 +51,16 @@ class Log {
 };
 
 // A dump request has only 32 bits for the offset.
-[[nodiscard]] inline bool can_dump_from(const FileCoordinate& place) {
-  return place.offset <= UINT32_MAX;
+[[nodiscard]] inline bool can_dump_from(const FileCoordinate& coordinate) {
+  return coordinate.offset <= UINT32_MAX;
 }
 
 // For an error that has named the earliest coordinate left.
 [[nodiscard]] Fix purged_fix();
 
-// Throws GapError unless `place` lies within `files`. `owner` names the log in the message.
-void require_place(const std::vector<LogFile>& files, const FileCoordinate& place,
-                   const std::string& owner);
+// Throws GapError unless `coordinate` lies within `files`. `owner` names the log in the message.
+void require_within(const std::vector<LogFile>& files, const FileCoordinate& coordinate,
+                    const std::string& owner);
 
 // `binlog` for `binlog.000042`.
 [[nodiscard]] inline std::string_view base_name(std::string_view file) {

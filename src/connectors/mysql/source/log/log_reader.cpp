@@ -63,7 +63,7 @@ void LogReader::take_over() {
     read_from(log_.open(Coordinate{from}, start_.follow));
   } catch (const GapError& gap) {
     if (start_.decoder.position.coordinate.mode() == CoordinateMode::file) throw;
-    throw TransientError{gap.what()};  // A stream from its GTIDs may do without that place.
+    throw TransientError{gap.what()};  // A stream from its GTIDs may not need that file.
   }
 }
 

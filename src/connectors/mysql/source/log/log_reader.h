@@ -28,7 +28,7 @@ class LogReader {
   void wake();
 
   [[nodiscard]] const binlog::Decoder& decoder() const { return *decoder_; }
-  // That of the position's file, or of the one before it.
+  // The stamp of the position's file, or of the file before it.
   [[nodiscard]] std::optional<binlog::FileStamp> stamp() const;
 
  private:

@@ -14,7 +14,7 @@ namespace tailrace::mysql {
 
 // What a binlog source keeps in a SourceCheckpoint. docs/store.md has the stored form.
 struct LogState {
-  std::string server;  // Its identity; empty if only files have been read.
+  std::string server;  // The server's identity; empty if only files have been read.
   std::optional<binlog::FileStamp> stamp;
   std::optional<GtidSet> gtids;       // In file mode: all up to the position.
   std::optional<GtidSet> unfinished;  // In GTID mode: the transaction that the position is inside.
@@ -29,7 +29,7 @@ struct LogState {
   [[nodiscard]] std::string text() const;
 };
 
-// Those `tables`, as a stream keeps them up to date. Null takes a fact away.
+// A checkpoint's `tables`, as a stream keeps them up to date. Null takes a fact away.
 class KeptFacts {
  public:
   void set_definition(const TableName& table, const TableDefinition* definition);

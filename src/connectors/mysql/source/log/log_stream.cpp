@@ -9,8 +9,8 @@ namespace tailrace::mysql {
 namespace {
 
 // Definitions of other tables would only weigh on every checkpoint.
-std::vector<TableDefinition> of_use(std::vector<TableDefinition> definitions,
-                                    const TableFilter& filter, const KeyCatalog& keys) {
+std::vector<TableDefinition> still_needed(std::vector<TableDefinition> definitions,
+                                          const TableFilter& filter, const KeyCatalog& keys) {
   std::erase_if(definitions, [&](const TableDefinition& each) {
     return !filter.watches(each.name) && !keys.may_be_parent(each.name);
   });
@@ -31,8 +31,8 @@ class LogStream final : public Stream {
         watch_{access.watch},
         search_{*access.log, filter_, access.stop},
         keys_{details.foreign_keys, access.catalog, search_, filter_},
-        catalog_{of_use(std::move(details.definitions), filter_, keys_), access.catalog, search_,
-                 options.accept_current_schema},
+        catalog_{still_needed(std::move(details.definitions), filter_, keys_), access.catalog,
+                 search_, options.accept_current_schema},
         reader_{*access.log,
                 {.decoder = {position, std::move(details.gtids)},
                  .stamp = std::move(details.stamp),

@@ -35,8 +35,9 @@ std::optional<GtidSet> read_to_gtids(LogReader& reader) {
   return reader.decoder().gtids();
 }
 
-// MariaDB stamps a statement that commits by itself with its start, and logs nothing of its end. It
-// may have waited for a lock for any time. Only groups that end in SQL say how long they took.
+// MariaDB stamps a statement that commits by itself with its start, and logs nothing of its end.
+// The statement may have waited for a lock for any time. Only groups that end in SQL say how long
+// they took.
 bool may_have_waited(const TransactionInfo& info) {
   return info.commit_time_precision >= std::chrono::seconds{1} && info.xid;
 }
@@ -80,7 +81,7 @@ Found read_until(Log& log, const LogFile& file, WallTime time, std::size_t sessi
 // Whether a reader that has got to where `decoder` is can no longer meet `number`.
 bool is_past(const binlog::Decoder& decoder, const MariadbGtid& number) {
   if (decoder.flavor() == Flavor::mysql && number.domain == anonymous_domain) {
-    return sequence_at(decoder.place()) > number.sequence;
+    return sequence_at(decoder.coordinate()) > number.sequence;
   }
   return contains_number(decoder.gtids().value_or(GtidSet{}), number);
 }
@@ -175,15 +176,17 @@ Position seek_time(Log& log, WallTime time, CoordinateMode mode, const std::stop
   return found.position.value_or(found.end);
 }
 
-Position seek_around(Log& log, const FileCoordinate& place, CoordinateMode mode,
+Position seek_around(Log& log, const FileCoordinate& coordinate, CoordinateMode mode,
                      const std::stop_token& stop) {
-  std::ignore = log.open(Coordinate{place}, false);  // For its errors.
-  LogReader reader = read_from(log, {place.file}, stop);
+  std::ignore = log.open(Coordinate{coordinate}, false);  // For its errors.
+  LogReader reader = read_from(log, {coordinate.file}, stop);
   Stream::Step step;
-  while (step.state != Stream::Step::State::ended && reader.decoder().streamed().place() < place) {
+  while (step.state != Stream::Step::State::ended &&
+         reader.decoder().streamed().coordinate() < coordinate) {
     step = reader.advance(Deadline::max());
   }
-  if (step.transaction != nullptr && reader.decoder().place() > place) step.transaction->put_back();
+  if (step.transaction != nullptr && reader.decoder().coordinate() > coordinate)
+    step.transaction->put_back();
   return position_in(mode, reader.decoder());
 }
 
@@ -194,15 +197,13 @@ Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& sto
   return {Coordinate{read_to_gtids(reader).value_or(GtidSet{})}};
 }
 
-std::optional<GtidSet> gtids_before(Log& log, const FileCoordinate& place,
-                                    const std::stop_token& stop) {
-  try {
-    LogReader reader{
-        log, {.decoder = {{Coordinate{place}}}, .find_gtids = true}, {.rows = false}, stop};
-    return read_to_gtids(reader);
-  } catch (const GapError&) {
-    return std::nullopt;  // A start after damage is the way past it.
-  }
+std::optional<GtidSet> gtids_before(Log& log, const FileCoordinate& coordinate,
+                                    const std::stop_token& stop) try {
+  LogReader reader{
+      log, {.decoder = {{Coordinate{coordinate}}}, .find_gtids = true}, {.rows = false}, stop};
+  return read_to_gtids(reader);
+} catch (const GapError&) {
+  return std::nullopt;  // A start after damage is the way past it.
 }
 
 }  // namespace tailrace::mysql

@@ -5,7 +5,7 @@
 
 #include "connectors/mysql/source/log/log.h"
 
-// Finding places in a log by reading it.
+// Finding positions in a log by reading it.
 namespace tailrace::mysql {
 
 inline constexpr std::size_t default_max_sessions = 151;
@@ -22,14 +22,14 @@ inline constexpr std::size_t default_max_sessions = 151;
 [[nodiscard]] Position seek_number(Log& log, const StartingWith& start, CoordinateMode mode,
                                    const std::stop_token& stop);
 
-// Throws GapError if the log does not hold `place`.
-[[nodiscard]] Position seek_around(Log& log, const FileCoordinate& place, CoordinateMode mode,
+// Throws GapError if the log does not hold `coordinate`.
+[[nodiscard]] Position seek_around(Log& log, const FileCoordinate& coordinate, CoordinateMode mode,
                                    const std::stop_token& stop);
 
 [[nodiscard]] Position seek_earliest(Log& log, CoordinateMode mode, const std::stop_token& stop);
 
-// Nothing if the file cannot be read from its head up to `place`.
-[[nodiscard]] std::optional<GtidSet> gtids_before(Log& log, const FileCoordinate& place,
+// Nothing if the file cannot be read from its head up to `coordinate`.
+[[nodiscard]] std::optional<GtidSet> gtids_before(Log& log, const FileCoordinate& coordinate,
                                                   const std::stop_token& stop);
 
 }  // namespace tailrace::mysql

@@ -7,7 +7,6 @@
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/server_link.h"
-#include "connectors/mysql/source/setting_checks.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -36,7 +35,7 @@ Variables read_status(Connection& connection, std::string_view names) {
 // Outside a transaction, Binlog_snapshot_* is where the last visible commit ends. Its two halves
 // can be torn, so it must pass twice in a row. A rotation also moves it, and does so past commits
 // that are waiting for a replica: then either none must be waiting, or commits must be flowing.
-bool await_on_mariadb(Connection& connection, const FileCoordinate& place,
+bool await_on_mariadb(Connection& connection, const FileCoordinate& coordinate,
                       const std::stop_token& stop) {
   constexpr int moves_of_one_rotation = 2;
   FileCoordinate last;
@@ -48,7 +47,7 @@ bool await_on_mariadb(Connection& connection, const FileCoordinate& place,
     const FileCoordinate visible{
         status["binlog_snapshot_file"],
         parse_number<std::uint64_t>(status["binlog_snapshot_position"]).value_or(0)};
-    if (visible < place) return false;
+    if (visible < coordinate) return false;
     moves = visible.file != last.file ? 0 : moves + (visible.offset > last.offset ? 1 : 0);
     last = visible;
     return parse_number<unsigned>(status["rpl_semi_sync_master_wait_sessions"]).value_or(0) == 0 ||
@@ -64,10 +63,8 @@ bool await_on_mariadb(Connection& connection, const FileCoordinate& place,
 // Whatever is logged and not yet visible owns its GTID, or counts as ongoing if it has none.
 bool await_on_mysql(Connection& connection, const std::stop_token& stop) {
   const auto none_anonymous = [&] {
-    return read_status(
-               connection,
-               "'Ongoing_anonymous_transaction_count'")["ongoing_anonymous_transaction_count"] ==
-           "0";
+    const Variables status = read_status(connection, "'Ongoing_anonymous_transaction_count'");
+    return status["ongoing_anonymous_transaction_count"] == "0";
   };
   if (connection.value("SELECT @@GLOBAL.gtid_mode") != "ON" && !poll(none_anonymous, stop)) {
     return false;
@@ -80,9 +77,9 @@ bool await_on_mysql(Connection& connection, const std::stop_token& stop) {
 
 }  // namespace
 
-bool await_visibility(Connection& connection, const FileCoordinate& place,
+bool await_visibility(Connection& connection, const FileCoordinate& coordinate,
                       const std::stop_token& stop) {
-  return connection.is_mariadb() ? await_on_mariadb(connection, place, stop)
+  return connection.is_mariadb() ? await_on_mariadb(connection, coordinate, stop)
                                  : await_on_mysql(connection, stop);
 }
 

@@ -126,7 +126,7 @@ const KeyOrder::Numbers& KeyOrder::present_labels(std::size_t part, const Key& k
   return numbers;
 }
 
-// Nothing if no value is.
+// A condition for the values past `key` in this part. Nothing if there are none.
 std::optional<std::string> KeyOrder::beyond(std::size_t part, const Key& key, bool later,
                                             bool is_in_zone) {
   const Column& of = column(part);
@@ -262,7 +262,7 @@ std::optional<Key> KeyOrder::key_among(const Key& prefix, const KeyRange& range,
 
 std::optional<Key> KeyOrder::last_key() { return key_in({from(), order_by(0, true)}, 0); }
 
-std::string KeyOrder::mark() const {
+std::string KeyOrder::order_digest() const {
   std::uint32_t crc = 0;
   for (const KeyPart& part : table_.key) {
     crc = libdeflate_crc32(crc, part.ordering.c_str(), part.ordering.size() + 1);
@@ -270,15 +270,15 @@ std::string KeyOrder::mark() const {
   return fmt::format("{:08x}", crc);
 }
 
-// MARK/AFTER/THROUGH, where a key is each of its parts in hex, followed by a comma.
+// DIGEST/AFTER/THROUGH, where a key is each of its parts in hex, followed by a comma.
 std::string KeyOrder::cursor_of(const KeyRange& range) const {
-  return mark() + "/" + key_text(range.after) + "/" + key_text(range.through);
+  return order_digest() + "/" + key_text(range.after) + "/" + key_text(range.through);
 }
 
 std::optional<KeyRange> KeyOrder::range_of(std::string_view cursor) const {
   if (cursor.empty()) return KeyRange{};
   const std::vector<std::string_view> parts = split(cursor, '/');
-  if (parts.size() != 3 || parts[0] != mark()) return std::nullopt;
+  if (parts.size() != 3 || parts[0] != order_digest()) return std::nullopt;
   return KeyRange{parse_key(parts[1], table_.key.size()), parse_key(parts[2], table_.key.size())};
 }
 

@@ -41,7 +41,7 @@ class KeyOrder {
   // and the ends of `range` must be such.
   [[nodiscard]] Selection select(const KeyRange& range, bool is_in_zone, const Key& prefix = {});
 
-  // A scan's cursor is the range that is left, with a mark of the order that it holds in.
+  // A scan's cursor is the range that is left, with a digest of the key's ordering.
   [[nodiscard]] std::string cursor_of(const KeyRange& range) const;
   // Nothing if the key has changed since.
   [[nodiscard]] std::optional<KeyRange> range_of(std::string_view cursor) const;
@@ -71,7 +71,7 @@ class KeyOrder {
   [[nodiscard]] std::string from() const;
   [[nodiscard]] std::string order_by(std::size_t first_part, bool backwards) const;
   [[nodiscard]] std::optional<Key> key_in(const Selection& selection, std::size_t offset);
-  [[nodiscard]] std::string mark() const;
+  [[nodiscard]] std::string order_digest() const;
 
   const CatalogTable& table_;
   Connection& connection_;

@@ -1,5 +1,3 @@
-#include "connectors/mysql/source/scan/table_scanner.h"
-
 #include <fmt/core.h>
 
 #include "base/log.h"
@@ -8,6 +6,7 @@
 #include "connectors/mysql/source/scan/barrier.h"
 #include "connectors/mysql/source/scan/key_order.h"
 #include "connectors/mysql/source/scan/spooled_chunk.h"
+#include "connectors/mysql/source/server_source.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -17,7 +16,7 @@ constexpr std::size_t rows_locked_at_once = 500;
 constexpr std::chrono::seconds first_stall_warning{2};
 constexpr std::chrono::seconds stall_warning_period{10};
 
-// The counter is the one part of it that changes without DDL.
+// The counter is the only part of a definition that changes without DDL.
 std::string without_auto_increment(std::string definition) {
   const std::size_t start = definition.find(" AUTO_INCREMENT=", definition.rfind("\n) "));
   if (start != std::string::npos) definition.erase(start, definition.find(' ', start + 1) - start);
@@ -86,7 +85,7 @@ class TableScanner final : public Scanner {
     return true;
   }
 
-  // Nothing if there is no such table. Inside a transaction, it then stays as shown.
+  // Nothing if there is no such table. Inside a transaction, the table then stays as shown.
   std::optional<std::string> show_table(const TableName& name) {
     const Access access = open_table(*connection_, name);
     if (access == Access::missing) return std::nullopt;
@@ -184,7 +183,7 @@ class TableScanner final : public Scanner {
   std::optional<Coordinate> visible_to_;
   CatalogTable table_;
   std::string shown_;
-  bool is_in_zone_ = false;  // It has a virtual column that depends on the time zone.
+  bool is_in_zone_ = false;  // A virtual column depends on the time zone.
   SchemaPtr last_schema_;
 };
 

@@ -18,9 +18,9 @@ class ConnectionPool {
 
   [[nodiscard]] Slots& slots() { return slots_; }
 
-  // One to the server with `identity`, or to any if that is empty. May be null.
+  // A connection to the server with `identity`, or to any if that is empty. May be null.
   [[nodiscard]] std::unique_ptr<Connection> take_idle(const std::string& identity);
-  // It must be outside a transaction, or cut.
+  // The connection must be outside a transaction, or cut.
   void give_back(std::unique_ptr<Connection> connection);
   // The address leads to this server now, so connections to another are not used again.
   void note_server(const std::string& identity);

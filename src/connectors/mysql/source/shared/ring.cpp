@@ -8,14 +8,14 @@ namespace {
 
 constexpr std::size_t batch_overhead_bytes = 128;
 
-bool is_not_past(const RingPosition& mark, const Coordinate& from) {
-  if (from.mode() == CoordinateMode::file) return mark.place <= from.file();
+bool is_not_past(const RingMark& mark, const Coordinate& from) {
+  if (from.mode() == CoordinateMode::file) return mark.coordinate <= from.file();
   return mark.gtids && from.gtids().contains(*mark.gtids);
 }
 
 }  // namespace
 
-Ring::Reader::Reader(Ring& ring, std::uint64_t next, RingPosition mark)
+Ring::Reader::Reader(Ring& ring, std::uint64_t next, RingMark mark)
     : ring_{ring}, mark_{std::move(mark)}, next_{next} {
   ring_.readers_.push_back(this);
 }
@@ -46,8 +46,7 @@ void Ring::Reader::wake() {
   has_news_.notify_one();
 }
 
-void Ring::publish(std::string events, const FileCoordinate& head,
-                   std::optional<RingPosition> mark) {
+void Ring::publish(std::string events, const FileCoordinate& head, std::optional<RingMark> mark) {
   events.shrink_to_fit();
   const std::size_t bytes =
       std::min(events.size() + batch_overhead_bytes, limits_.capacity_bytes / 4);
@@ -65,7 +64,7 @@ void Ring::publish(std::string events, const FileCoordinate& head,
 }
 
 bool Ring::may_publish() const {
-  // Those who wait to enter are the foremost. Once its place has come, each gets time to take it.
+  // Readers that wait to enter count as foremost. Pause once the ring has reached one's start.
   if (!entering_.empty()) {
     return std::ranges::none_of(entering_, [](const auto& is_over) { return is_over(); });
   }
@@ -128,12 +127,12 @@ bool Ring::has_passed(const Coordinate& from) const {
   return latest && latest->contains(from.gtids());
 }
 
-bool Ring::is_near(const FileCoordinate& place) const {
+bool Ring::is_near(const FileCoordinate& coordinate) const {
   const std::lock_guard lock{mutex_};
   const auto near = std::ranges::partition_point(marks_, [&](const Marked& marked) {
     return bytes_from(marked.batch) > limits_.capacity_bytes / 2;
   });
-  return near != marks_.end() ? place >= near->mark.place : head_ && place > *head_;
+  return near != marks_.end() ? coordinate >= near->mark.coordinate : head_ && coordinate > *head_;
 }
 
 std::optional<FileCoordinate> Ring::head() const {

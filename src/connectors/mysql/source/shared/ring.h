@@ -19,8 +19,8 @@
 namespace tailrace::mysql {
 
 // A boundary between groups, with all that a decoder needs in order to start there.
-struct RingPosition {
-  FileCoordinate place;
+struct RingMark {
+  FileCoordinate coordinate;
   std::optional<GtidSet> gtids;  // All before it, if known.
   std::string format;            // The file's format description event.
 };
@@ -53,21 +53,21 @@ class Ring {
     Reader& operator=(const Reader&) = delete;
     ~Reader();
 
-    // Where it began.
-    [[nodiscard]] const RingPosition& mark() const { return mark_; }
+    // Where this reader began.
+    [[nodiscard]] const RingMark& mark() const { return mark_; }
     // Null at the deadline, after `wake`, and once it has ended.
     [[nodiscard]] Batch next(Deadline deadline);
-    // It has fallen off, or has read all of a closed ring.
+    // The reader has fallen off the ring, or has read all of a closed ring.
     [[nodiscard]] bool has_ended() const { return has_ended_; }
     void wake();
 
    private:
     friend class Ring;
 
-    Reader(Ring& ring, std::uint64_t next, RingPosition mark);
+    Reader(Ring& ring, std::uint64_t next, RingMark mark);
 
     Ring& ring_;
-    RingPosition mark_;
+    RingMark mark_;
     std::uint64_t next_;
     std::condition_variable has_news_;
     bool is_woken_ = false;
@@ -78,7 +78,7 @@ class Ring {
 
   // `head` is the last boundary so far; `mark` lies just after `events`. Waits for the foremost
   // reader. Does nothing once the ring is closed.
-  void publish(std::string events, const FileCoordinate& head, std::optional<RingPosition> mark);
+  void publish(std::string events, const FileCoordinate& head, std::optional<RingMark> mark);
   // Lets go of what has been kept for long enough. True if there was any.
   bool shrink();
   // Only the first ending counts. What is in the ring can still be read.
@@ -91,8 +91,8 @@ class Ring {
   [[nodiscard]] std::unique_ptr<Reader> enter(const Coordinate& from, const FileCoordinate& log_end,
                                               Duration patience, const std::stop_token& stop);
 
-  // Whether a reader at `place` would be well clear of the ring's tail.
-  [[nodiscard]] bool is_near(const FileCoordinate& place) const;
+  // Whether a reader at `coordinate` would be well clear of the ring's tail.
+  [[nodiscard]] bool is_near(const FileCoordinate& coordinate) const;
   [[nodiscard]] std::optional<FileCoordinate> head() const;
   [[nodiscard]] bool knows_gtids() const;
   [[nodiscard]] std::size_t reader_count() const;
@@ -107,7 +107,7 @@ class Ring {
 
   struct Marked {
     std::uint64_t batch = 0;  // The number of the one that follows it.
-    RingPosition mark;
+    RingMark mark;
   };
 
   [[nodiscard]] std::uint64_t end() const { return first_ + batches_.size(); }

@@ -25,18 +25,18 @@ RingEvents::RingEvents(std::shared_ptr<Ring> ring, std::unique_ptr<Ring::Reader>
 
 // Each file has a mark at its head, so the way from a mark to `from` stays within one file.
 bool RingEvents::skip_to(const Coordinate& from) {
-  if (from == Coordinate{start_.place}) return true;
-  binlog::Decoder scout{{{Coordinate{start_.place}}, start_.gtids}, {.rows = false}};
-  scout.enter_dump(start_.place, start_.format);
+  if (from == Coordinate{start_.coordinate}) return true;
+  binlog::Decoder decoder{{{Coordinate{start_.coordinate}}, start_.gtids}, {.rows = false}};
+  decoder.enter_dump(start_.coordinate, start_.format);
   for (;;) {
-    const Coordinate& here = *scout.streamed().in(from.mode());
-    if (!scout.in_group() && here == from) break;
+    const Coordinate& here = *decoder.streamed().in(from.mode());
+    if (!decoder.in_group() && here == from) break;
     const std::optional<Bytes> event = from.has_reached(here) ? next(Deadline{}) : std::nullopt;
     if (!event || binlog::parse_type(*event) == binlog::EventType::rotate) return false;
-    std::ignore = scout.feed(*event);
+    std::ignore = decoder.feed(*event);
   }
-  start_.place = scout.place();
-  if (const GtidSet* gtids = scout.streamed().gtids()) start_.gtids = *gtids;
+  start_.coordinate = decoder.coordinate();
+  if (const GtidSet* gtids = decoder.streamed().gtids()) start_.gtids = *gtids;
   return true;
 }
 
@@ -55,14 +55,15 @@ std::optional<Bytes> RingEvents::next(Deadline deadline) {
 Stream::Step RingEvents::feed(binlog::Decoder& decoder, Deadline deadline) {
   using enum Stream::Step::State;
   if (!std::exchange(has_begun_, true)) {
-    decoder.enter_dump(start_.place, start_.format);
+    decoder.enter_dump(start_.coordinate, start_.format);
     return {busy};
   }
   if (const std::optional<Bytes> event = next(deadline)) return {busy, decoder.feed(*event)};
   if (!reader_->has_ended()) return {idle};
 
   const std::optional<Ring::Ending> ending = ring_->ending();
-  if (!ending) log::info("fell behind the shared dump at {}", decoder.streamed().place().text());
+  if (!ending)
+    log::info("fell behind the shared dump at {}", decoder.streamed().coordinate().text());
   if (ending && ending->cut) throw TransientError{ending->cut->what(), ending->cut->fix()};
   return {ended};
 }

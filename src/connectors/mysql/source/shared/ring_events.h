@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 #include <stop_token>
-#include <string>
 
 #include "connectors/mysql/source/log/log.h"
 #include "connectors/mysql/source/shared/ring.h"
@@ -40,7 +39,7 @@ class RingEvents final : public EventSource {
   std::shared_ptr<Ring> ring_;
   std::unique_ptr<Ring::Reader> reader_;
   std::stop_callback<std::function<void()>> wake_at_stop_;
-  RingPosition start_;
+  RingMark start_;
   bool has_begun_ = false;
   Ring::Batch batch_;
   Bytes unread_;

@@ -18,12 +18,12 @@ class RingWriter {
   // Leaves out heartbeats. Throws as Decoder::feed, and then is of no more use.
   void add(Bytes event);
   [[nodiscard]] bool has_unpublished() const { return !events_.empty(); }
-  void publish(std::optional<RingPosition> mark = std::nullopt);
+  void publish(std::optional<RingMark> mark = std::nullopt);
 
-  [[nodiscard]] const FileCoordinate& place() const { return decoder_.place(); }
+  [[nodiscard]] const FileCoordinate& coordinate() const { return decoder_.coordinate(); }
 
  private:
-  void publish_with_mark(const FileCoordinate& place);
+  void publish_with_mark(const FileCoordinate& coordinate);
 
   Ring& ring_;
   std::size_t mark_gap_bytes_;

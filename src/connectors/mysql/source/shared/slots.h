@@ -11,7 +11,7 @@
 
 namespace tailrace::mysql {
 
-// Bounds how many do a thing at once, first come first served. Safe from any thread.
+// A semaphore, first come first served. Safe from any thread.
 class Slots {
  public:
   struct Limits {
