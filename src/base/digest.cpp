@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+
 #include <memory>
 
 #include "base/text/text.h"

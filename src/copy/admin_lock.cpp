@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/log.h"
-#include "base/text/text.h"
 
 namespace tailrace::migrate {
 
@@ -36,7 +35,7 @@ void AdminLock::prepare_to_leave() {
       session_.name());
 }
 
-// Once the lock ends they would succeed, on a server that nobody reads any more.
+// Once the lock ends, the waiting writes would succeed, on a server that nobody reads any more.
 void AdminLock::cancel_waiting_writes() {
   constexpr int most_rounds = 50;
   std::set<std::string> users;

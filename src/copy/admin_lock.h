@@ -4,8 +4,8 @@
 
 namespace tailrace::migrate {
 
-// MariaDB's global read lock, which stops the admins whom `read_only` lets through. It does not
-// stop reads, or wait for them. It belongs to a session, so it ends with this object or the
+// MariaDB's global read lock, which stops the admins whom `read_only` lets through. The lock does
+// not stop reads, or wait for them. It belongs to a session, so it ends with this object or the
 // process.
 class AdminLock {
  public:

@@ -10,7 +10,6 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy_site.h"
-#include "copy/copy_start.h"
 #include "copy/cutover.h"
 #include "copy/running_feed.h"
 #include "server/json.h"
@@ -25,7 +24,7 @@ constexpr Duration brief_rest = 20ms;
 constexpr Duration recheck_period = 250ms;
 // A recheck that is this quick leaves so few changes that another would not shorten the pause.
 constexpr Duration quick_recheck = 100ms;
-// So that a stranger who keeps writing to the target does not keep both servers busy.
+// So that someone who keeps writing to the target does not keep both servers busy.
 constexpr Duration rest_after_refusal = 1s;
 
 bool has_terminal() {
@@ -103,7 +102,7 @@ class Copy {
     // Until then the target's binlog is full of our own rows.
     const bool has_read_log =
         has_loaded_ && guard_.read_log(loaded, Steady::now() + options_.max_pause / 2);
-    // A comparison that is to count for the cutover must begin after that.
+    // A comparison that is to count for the cutover must begin after the load.
     const bool may_compare = has_loaded_ || !(options_.cuts_over || options_.trusts_target_log);
     if (may_compare && check_.compare_some(loaded)) {
       compared_at_ = Steady::now();
@@ -160,7 +159,7 @@ class Copy {
     return sides_.source().identity() == identity_;
   }
 
-  // Sorted. They are listed anew when the feed has taken in another.
+  // Sorted. The tables are listed anew when the feed has taken in another.
   std::vector<TableName> loaded_tables(const FeedMonitor::View& view) {
     if (view.topics != known_topics_ || Steady::now() >= list_again_)
       guard_.note_definitions(list_tables());
@@ -190,7 +189,7 @@ class Copy {
     return names;
   }
 
-  // What was asked before does not count.
+  // A request from before the copy was ready does not count.
   void announce() {
     obstacle_.clear();
     if (options_.cuts_over || std::exchange(is_announced_, true)) return;
@@ -211,7 +210,7 @@ class Copy {
     return options_.lock.is_given();
   }
 
-  // What can be told without stopping the writes.
+  // Makes the checks that do not need the writes to be stopped.
   bool may_lock() {
     guard_.require_definitions(list_tables());
     try {
@@ -373,7 +372,7 @@ class Copy {
   std::string obstacle_;  // Why the copy is not ready.
 };
 
-// Whether it has been cut over.
+// Returns whether the copy has been cut over.
 bool run_copy(CopyOptions& options, WriteGate& gate, const std::stop_token& stop) try {
   std::optional<CopySite> site;
   if (!options.listen.empty()) site.emplace(options.listen);
@@ -395,7 +394,7 @@ bool run_copy(CopyOptions& options, WriteGate& gate, const std::stop_token& stop
 
 void copy_tables(CopyOptions options, const std::stop_token& stop) {
   std::ignore = options.plan().options;
-  WriteGate gate{options};  // It goes last, so that its lock holds for as long as it can.
+  WriteGate gate{options};  // Destroyed last, so that its lock holds for as long as it can.
   if (run_copy(options, gate, stop) || !options.cuts_over) return;
   // Status 0 would tell a script to switch the application.
   throw Error{"stopped before the cutover", Fix{"run this again, which goes on from there"}};

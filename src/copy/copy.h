@@ -1,6 +1,7 @@
 #pragma once
 
 #include "copy/copy_options.h"
+#include "copy/write_gate.h"
 #include "sql/result.h"
 
 namespace tailrace::migrate {
@@ -12,13 +13,18 @@ void copy_tables(CopyOptions options, const std::stop_token& stop);
 // Makes every check of a copy, writes nothing, and says what would be done with each table.
 [[nodiscard]] Result plan_copy(CopyOptions options, const std::stop_token& stop);
 
+// Takes the copy for this process, and settles a cutover that the last run left open. Null if
+// nothing is left to do. `options` outlives the store. Throws Error.
+[[nodiscard]] std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
+                                                    const std::stop_token& stop);
+
 // From a source that has been prepared. Throws Error if there are none.
 [[nodiscard]] std::vector<TableSummary> tables_to_copy(TableMove& move, Source& source);
 
 // Throws Error if a wildcard may match a table that the user cannot list, and so cannot verify.
 void require_all_visible(TableFilter filter, Source& source);
 
-// The same for the same tables and renames, whatever the servers' addresses.
+// Equal for the same tables and renames, whatever the servers' addresses.
 [[nodiscard]] std::string identity_of(const TableMove& move);
 
 }  // namespace tailrace::migrate

@@ -1,11 +1,33 @@
 #pragma once
 
+#include <string>
+#include <string_view>
+
+#include "base/workers/wait.h"
 #include "connectors/mysql/sink/mysql_sink.h"
-#include "copy/hook.h"
 #include "copy/table_move.h"
 #include "feed/feed_setup.h"
 
 namespace tailrace::migrate {
+
+// A shell command or a URL to POST to; as a lock, also `read-only` or `none`. It may hold a secret.
+struct Hook {
+  std::string text;
+  std::string payload;
+
+  [[nodiscard]] bool is_given() const { return !text.empty(); }
+  [[nodiscard]] bool is_read_only() const { return text == "read-only"; }
+  [[nodiscard]] bool is_none() const { return text == "none"; }
+  // Whether there is a command or a URL to run.
+  [[nodiscard]] bool is_callable() const { return is_given() && !is_read_only() && !is_none(); }
+  [[nodiscard]] bool is_url() const {
+    return text.starts_with("http://") || text.starts_with("https://");
+  }
+
+  // Does nothing unless it is callable. `step` tells a hook that serves several steps which one
+  // this is. Throws Error, which names `flag`.
+  void run(std::string_view flag, const std::string& step, Deadline deadline) const;
+};
 
 // docs/copy.md describes each.
 struct CopyOptions {
@@ -29,5 +51,9 @@ struct CopyOptions {
     return plan_feed(mysql::sink_address(move.target), feed_options);
   }
 };
+
+// Reads a `ghostferry-copydb` file. Warns of each key that is known to make no difference to what
+// arrives, and throws UsageError for any other that it cannot honour.
+[[nodiscard]] CopyOptions read_ghostferry_config(const std::string& path);
 
 }  // namespace tailrace::migrate

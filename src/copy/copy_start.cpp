@@ -1,14 +1,13 @@
-#include "copy/copy_start.h"
-
 #include "base/log.h"
+#include "change/gap.h"
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/source/server_link.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
-#include "copy/finish_cutover.h"
 #include "copy/verify/verify.h"
 #include "feed/pause.h"
 
@@ -22,8 +21,8 @@ bool is_all_gone(const TableMove& move, const std::vector<TableSummary>& tables,
   });
 }
 
-// A copy that has rows and no stored definitions was begun by release 52203d1. That computed stored
-// columns and indexes in UTC, and no comparison shows a wrong index.
+// A copy that has rows and no stored definitions was begun by release 52203d1. That release
+// computed stored columns and indexes in UTC, and no comparison shows a wrong index.
 void mend_released_copy(CopyStore& store, const std::vector<TableSummary>& tables, Sides& sides) {
   if (!store.definitions().empty() || store.begin_epoch().checkpoint.empty()) return;
   for (const TableSummary& table : tables) {
@@ -49,6 +48,50 @@ void accept_expected_ddl(const CopyOptions& options, CopyStore& store) {
   } else if (!pause.empty() || options.answer == Answer::rescan || options.accepts_target_ddl) {
     store.forget_definitions();
   }
+}
+
+// Whether the tables may have changed after `from`.
+bool has_changed_since(const SourceCheckpoint& from, const TableFilter& filter, Sides& sides,
+                       Source& source) try {
+  const Coordinate end{mysql::log_end(sides.source())};
+  const std::unique_ptr<Stream> stream = source.stream(from, {.filter = filter, .cascades = true});
+  while (Transaction* transaction = stream->next_until(end)) {
+    if (transaction->next() != nullptr) return true;
+  }
+  return false;
+} catch (const GapError&) {
+  return true;
+}
+
+[[noreturn]] void refuse_to_unlock() {
+  throw Error{
+      "the source or the target has been written since the last run recorded its cutover, so "
+      "--unlock was not run",
+      Fix{"if the application has not moved, stop its writes, run tailrace verify --repair "
+          "--delete-extra --despite-cutover, and run this again; if it has, carry any later rows "
+          "of the source over by hand; to copy anew, empty the target's tables and add --restart"}};
+}
+
+// Runs --unlock for a cutover that an earlier run has recorded. That run's lock may have ended with
+// it, so this throws Error if either server has been written since, so that they differ.
+void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, WriteGate& gate) {
+  const TableFilter& filter = options.move.filter;
+  log::info("either server may have been written since the cutover, so the tables are compared");
+  const SourceCheckpoint equal_at{source.resolve(Now{}, CoordinateMode::file)};
+  if (!are_equal(sides, source.tables(filter), filter)) refuse_to_unlock();
+  const CopyStore::Stage stage = gate.stage_for_locking();
+  try {
+    const Deadline deadline = Steady::now() + options.max_pause;
+    // A hook's lock outlasts its process.
+    if (options.lock.is_read_only()) gate.lock(deadline);
+    gate.await_primary(sides.source(), CoordinateMode::file, deadline);
+    if (has_changed_since(equal_at, filter, sides, source)) refuse_to_unlock();
+    gate.check_last(sides);
+  } catch (...) {
+    gate.undo_read_only(stage);
+    throw;
+  }
+  gate.unlock();
 }
 
 }  // namespace

@@ -8,7 +8,6 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/mysql_sink.h"
 #include "connectors/mysql/sink/progress_table.h"
-#include "copy/cutover_table.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -53,7 +52,7 @@ CopyStore::CopyStore(const mysql::Target& target, const std::string& identity)
                   id_, mysql::quote_text(identity)));
 }
 
-// No stop cuts it short: a cutover must be able to record how it ended.
+// No stop interrupts this connection: a cutover must be able to record how it ended.
 mysql::Connection& CopyStore::connection() {
   if (connection_ && connection_->is_usable() && connection_->is_quiet()) return *connection_;
   auto fresh = std::make_unique<mysql::Connection>(target_.address, target_.address.timeout,

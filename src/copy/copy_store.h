@@ -1,9 +1,12 @@
 #pragma once
 
+#include <mutex>
+#include <vector>
+
+#include "change/table_schema.h"
+#include "connectors/mysql/client/connection.h"
 #include "connectors/mysql/sink/target.h"
 #include "feed/store.h"
-
-#include <mutex>
 
 namespace tailrace::migrate {
 
@@ -26,18 +29,18 @@ class CopyStore final : public FeedStore {
                                                   const std::stop_token& stop);
 
   [[nodiscard]] Stage stage();
-  // The source that it was stored for, as mysql::server_of names it.
+  // The source that the stage was stored for, as mysql::server_of names it.
   [[nodiscard]] std::string stage_source();
   void save_stage(Stage stage, const std::string& source);
   // Stores `unlocking`, and with it that these tables of the target are the application's.
   void hand_over(const std::string& source, const std::vector<TableName>& tables);
-  // They are copies again.
+  // Undoes `hand_over`: these tables are copies again.
   void take_back(const std::vector<TableName>& tables);
   void start_anew();
 
   [[nodiscard]] Definitions definitions();
   void save_definitions(const Definitions& definitions);
-  // Without a table, all of them.
+  // Without a table, forgets every definition.
   void forget_definitions(const std::optional<TableName>& table = {});
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
@@ -58,5 +61,14 @@ class CopyStore final : public FeedStore {
   std::mutex mutex_;
   std::unique_ptr<mysql::Connection> connection_;  // Holds the copy's lock.
 };
+
+// The table `tailrace.cutovers` on a target lists its tables that a copy has handed over to the
+// application. Their rows may be newer than the source's. All names below are the target's.
+void ensure_cutover_table(mysql::Connection& target);
+void record_cutover(mysql::Connection& target, const std::vector<TableName>& tables);
+void forget_cutover(mysql::Connection& target, const std::vector<TableName>& tables);
+
+// Throws Error if the table is listed, or if this user may not see whether it is.
+void require_not_cut_over(mysql::Connection& target, const TableName& table);
 
 }  // namespace tailrace::migrate

@@ -91,7 +91,7 @@ bool CopyWatch::is_replica_behind(const std::stop_token& stop) {
     replica_ = std::make_unique<mysql::Connection>(address, address.timeout, stop);
   auto channels = replica_status(*replica_);
   if (channels.empty()) throw Error{address.name() + " is not a replica", Fix{"check --lag-of"}};
-  // One that has stopped gives no number, and is falling behind.
+  // A channel that has stopped gives no lag, and is falling behind.
   return std::ranges::any_of(channels, [&](auto& channel) {
     const auto seconds = parse_number<std::int64_t>(channel["Seconds_Behind_Source"]);
     return !seconds || std::chrono::seconds{*seconds} > options_.max_lag;

@@ -19,11 +19,11 @@ class CopyWatch final : public mysql::SinkObserver {
 
   // From now on, the table's changed keys are remembered.
   void track(const TableName& table);
-  // False also once it has been reloaded, or has had more changes than are remembered.
+  // False also once the table has been reloaded, or has had more changes than are remembered.
   [[nodiscard]] bool is_tracked(const TableName& table) const;
   [[nodiscard]] Keys take_changed(const TableName& table);
   [[nodiscard]] bool has_changed(const TableName& table, const std::string& key) const;
-  // It is tracked, and has no changed keys to take.
+  // The table is tracked, and has no changed keys to take.
   [[nodiscard]] bool is_quiet(const TableName& table) const;
   // The changed keys should be taken soon.
   [[nodiscard]] bool is_filling_up() const;

@@ -1,6 +1,7 @@
 #include "copy/cutover.h"
 
 #include <fmt/core.h>
+
 #include <thread>
 
 #include "base/crash_point.h"
@@ -11,7 +12,7 @@
 namespace tailrace::migrate {
 namespace {
 
-// For a step that minds the deadline itself to say what it was waiting for.
+// Extra time, in which a step that watches the deadline itself can say what it was waiting for.
 constexpr Duration grace = std::chrono::milliseconds{600};
 
 Error out_of_time(const CopyOptions& options, std::string_view step) {
@@ -64,8 +65,8 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   return ends;
 }
 
-// The stop is recorded before the feed is asked for it. In GTID mode the file's end is awaited too,
-// since gtid_executed can trail a commit that has just been acknowledged.
+// The end coordinate is read before the feed is waited for. In GTID mode the file's end is awaited
+// too, since gtid_executed can trail a commit that has just been acknowledged.
 Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
   Coordinate stop = source.resolve(Now{}, mode).coordinate;
   for (const Coordinate& end : {stop, Coordinate{mysql::log_end(sides.source())}}) {

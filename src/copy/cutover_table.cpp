@@ -1,11 +1,10 @@
-#include "copy/cutover_table.h"
-
 #include <fmt/core.h>
 
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/progress_table.h"
+#include "copy/copy_store.h"
 
 namespace tailrace::migrate {
 namespace {

@@ -1,5 +1,3 @@
-#include "copy/ghostferry.h"
-
 #include <fmt/core.h>
 
 #include <boost/json.hpp>
@@ -9,6 +7,7 @@
 #include "base/settings/settings.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "copy/copy_options.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -50,7 +49,7 @@ void refuse_repeated_keys(std::string_view json, const std::string& path) {
                    Fix{std::move(fix)}};
 }
 
-// Those of these that say anything.
+// Refuses each of `keys` that has a value other than empty, false or zero.
 void refuse_keys(Settings& settings, std::string_view keys, std::string_view fix) {
   for (const std::string_view key : split(keys, ' ')) {
     if (settings.discard(key)) refuse_key(key, std::string{fix});
@@ -81,7 +80,7 @@ std::string server_url(Settings& config, const std::string& name) {
     tls->refuse_the_rest();
   }
   if (std::optional<Settings> parameters = server->take_group("Params")) {
-    parameters->discard("charset");  // Text is copied in its own.
+    parameters->discard("charset");  // Text is copied in its column's charset.
     if (!parameters->rest().empty())
       refuse_key(parameters->rest().front(), "take it out: tailrace sets its sessions up itself");
   }
@@ -197,7 +196,8 @@ void read_max_pause(Settings& config, CopyOptions& options) {
   if (!downtimes.empty()) options.max_pause = std::min(options.max_pause, *downtimes.begin());
 }
 
-// They tune Ghostferry's own way of working, report on it, or turn off checks that we still make.
+// These keys tune Ghostferry's own way of working, report on it, or turn off checks that we still
+// make.
 constexpr std::string_view harmless_keys =
     "AllowExistingTargetTable AllowSuperUserOnReadOnly BinlogEventBatchSize "
     "CascadingPaginationColumnConfig ControlServer ControlServerCustomScripts "

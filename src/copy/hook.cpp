@@ -1,10 +1,9 @@
-#include "copy/hook.h"
-
 #include <fmt/core.h>
 
 #include "base/error.h"
 #include "base/io/child.h"
 #include "base/net/http_client.h"
+#include "copy/copy_options.h"
 #include "format/json/value_writer.h"
 
 namespace tailrace::migrate {

@@ -57,7 +57,8 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
   for (const TableName& name : loaded) {
     auto found = tables_.find(name);
     if (found == tables_.end()) {
-      // Its last chunks, or the changes from before it was tracked, may still be on their way.
+      // The table's last chunks, or the changes from before it was tracked, may still be on their
+      // way.
       watch_.track(name);
       if (!catch_up(Steady::now() + catch_up_wait)) return true;
       TablePair pair{sides_, name, filter_};

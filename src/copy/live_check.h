@@ -26,8 +26,8 @@ class LiveCheck {
     std::size_t differences = 0;
   };
 
-  // The first four outlive it. If it `seeks_uncommitted`, its comparisons also find the rows that
-  // open transactions have changed on the source.
+  // The first four outlive it. With `seeks_uncommitted`, comparisons also find the rows that open
+  // transactions have changed on the source.
   LiveCheck(Sides& sides, CopyWatch& watch, PositionWaiters& waiters, const TableFilter& filter,
             bool seeks_uncommitted)
       : sides_{sides},
@@ -44,7 +44,7 @@ class LiveCheck {
   // Compares whole tables once more, the quickest first, for about `budget` at most. A recheck must
   // follow.
   void compare_quickest(Duration budget);
-  // It will be compared anew.
+  // The table will be compared anew.
   void forget(const TableName& table);
   void forget_all();
 
@@ -52,11 +52,11 @@ class LiveCheck {
   [[nodiscard]] bool is_clean(const std::vector<TableName>& loaded) const;
   // Keys that differ although nothing has changed them. They have been printed.
   [[nodiscard]] std::size_t differences() const;
-  // Throws WrongTarget if there are any.
+  // Throws WrongTarget if there are differences.
   void require_no_differences() const;
   // With writes stopped, after a recheck: a table that an open transaction has changed.
   [[nodiscard]] std::optional<TableName> uncommitted() const;
-  // Those whose copies have been written since their comparison began, although the feed has not.
+  // The tables whose copies have been written since their comparison began, but not by the feed.
   [[nodiscard]] std::set<TableName> updated_by_others();
   [[nodiscard]] TableState state_of(const TableName& table) const;
 

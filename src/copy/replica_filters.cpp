@@ -1,5 +1,3 @@
-#include "copy/replica_filters.h"
-
 #include <fmt/core.h>
 
 #include <set>
@@ -11,6 +9,7 @@
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
 #include "copy/copy_watch.h"
+#include "copy/write_gate.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -146,7 +145,7 @@ bool may_hide_filters(mysql::Connection& replica) {
   return !set.empty() || named_channels == "1";
 }
 
-// Those that lead to `primary`. If none does so directly, any may.
+// The replication channels that lead to `primary`. If none does so directly, any may.
 std::vector<std::map<std::string, std::string>> channels_to(mysql::Connection& primary,
                                                             mysql::Connection& replica) try {
   auto channels = replica_status(replica);
@@ -168,7 +167,7 @@ std::map<std::string, std::string> binlog_filters(mysql::Connection& primary) tr
   throw Error{error.what(), Fix{"GRANT REPLICATION CLIENT ON *.* to the user of --primary"}};
 }
 
-// The primary's count too, as a filter may have kept a whole table from the replica.
+// The primary's tables count too, as a filter may have kept a whole table from the replica.
 std::set<TableName> tables_on_either(const CopyOptions& options, Sides& sides) {
   const TableFilter& filter = options.move.filter;
   std::set<TableName> names;

@@ -14,14 +14,14 @@ class RunningFeed {
   RunningFeed(const CopyOptions& options, FeedStore& store, const std::stop_token& stop);
   ~RunningFeed();
 
-  // The server that it reads, or expects to.
+  // The server that the feed reads, or expects to.
   struct Stay {
     const mysql::ServerAddress& server;  // One of those in `options`.
-    std::stop_token end;  // Stopped before it reads another, or once it has ended for any reason.
+    std::stop_token end;  // Stopped before the feed reads another server, or once it has ended.
   };
   [[nodiscard]] Stay stay() const;
   [[nodiscard]] bool has_ended() const { return has_ended_; }
-  // Waits for its last commit, and throws what it threw.
+  // Stops the feed, waits for its last commit, and throws what the feed threw.
   void finish();
 
   [[nodiscard]] const FeedMonitor& monitor() const { return *setup_.monitor; }

@@ -14,8 +14,8 @@ struct TableMove {
   mysql::Target target;
   TableFilter filter;
 
-  // The one that mysql::server_of calls `wanted`, or else the first that takes writes, or else the
-  // first that answers. Throws Error if none of several does.
+  // The source that mysql::server_of calls `wanted`, or else the first that takes writes, or else
+  // the first that answers. Throws Error if none of several does.
   [[nodiscard]] const mysql::ServerAddress& choose_source(const std::stop_token& stop,
                                                           std::string_view wanted = {}) const;
 };

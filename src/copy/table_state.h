@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -10,7 +9,7 @@
 // What a server's catalog says of a table now. Calls throw as a Connection does.
 namespace tailrace::migrate {
 
-// Its AUTO_INCREMENT, or 0.
+// The table's AUTO_INCREMENT, or 0.
 [[nodiscard]] std::uint64_t next_id(mysql::Connection& server, const TableName& table);
 
 // For each of `tables`, a digest of its definition and its triggers' names, but not of its

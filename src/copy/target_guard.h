@@ -13,7 +13,7 @@ class TargetGuard {
   // All of these outlive it.
   TargetGuard(const CopyOptions& options, Sides& sides, CopyStore& store, LiveCheck& check);
 
-  // Stores the definitions of those that have none stored.
+  // Stores the definitions of the tables that have none stored.
   void note_definitions(const std::vector<TableName>& tables);
   // Reads on in the target's binlog. False if the deadline came before its end. Throws WrongTarget.
   [[nodiscard]] bool read_log(const std::vector<TableName>& tables, Deadline deadline);
@@ -21,7 +21,7 @@ class TargetGuard {
   void require_definitions(const std::vector<TableName>& tables);
   // The same, before DDL of our own: the definition after that will be taken as it is.
   void expect_ddl(const TableName& table);
-  // With writes stopped and verified, all that it can tell. As `read_log`.
+  // Every check, once writes are stopped and verified. Returns and throws as `read_log` does.
   [[nodiscard]] bool require_untouched(const std::vector<TableName>& tables, Deadline deadline);
 
   // Whether a comparison holds until the binlog says otherwise.

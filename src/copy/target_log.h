@@ -7,19 +7,19 @@
 namespace tailrace::migrate {
 
 // Reads the target's binlog, from the first `read` on, for writes to the copies that are not the
-// copy's own. Its own are the transactions that also write its row of `tailrace.checkpoints`.
-// Tables go by the source's names. Used from one thread.
+// copy's own. The copy's own transactions also write its row of `tailrace.checkpoints`. Tables go
+// by the source's names. Used from one thread.
 class TargetLog {
  public:
   // `sides` outlives it.
   TargetLog(Sides& sides, const mysql::ServerAddress& address, std::uint64_t job_id);
 
-  // Up to today's end. False if the deadline came first. It can go on after a TransientError; any
-  // other failure becomes the doubt, and ends the reading.
+  // Up to today's end. False if the deadline came first. Reading can go on after a TransientError;
+  // any other failure becomes the `doubt`, and ends the reading.
   [[nodiscard]] bool read(const std::vector<TableName>& tables, Deadline deadline);
   // The tables that others have written since the last call.
   [[nodiscard]] std::set<TableName> take_written() { return std::exchange(written_, {}); }
-  // Why it may have missed a write that was logged. Once there is a doubt, it stays.
+  // Why a write that was logged may have been missed. Once there is a doubt, it stays.
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
 
  private:

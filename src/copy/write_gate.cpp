@@ -10,7 +10,6 @@
 #include "connectors/mysql/source/relay.h"
 #include "connectors/mysql/source/server_link.h"
 #include "copy/copy_watch.h"
-#include "copy/replica_filters.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -223,7 +222,7 @@ void throw_prepared() {
               Fix{"commit it or roll it back; XA RECOVER lists it"}};
 }
 
-// The feed knows only of those that were prepared since the copy began.
+// The feed knows only of the XA transactions that were prepared since the copy began.
 void WriteGate::require_no_prepared() {
   if (sees_prepared_ && !primary().query("XA RECOVER").empty()) throw_prepared();
 }

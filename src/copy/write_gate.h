@@ -3,6 +3,7 @@
 #include "copy/admin_lock.h"
 #include "copy/copy_options.h"
 #include "copy/copy_store.h"
+#include "copy/verify/sides.h"
 #include "copy/verify/table_pair.h"
 
 namespace tailrace::migrate {
@@ -26,11 +27,11 @@ class WriteGate {
   // What to store before `lock`, so that a later run can give the source back.
   [[nodiscard]] CopyStore::Stage stage_for_locking();
   void lock(Deadline deadline);
-  // Until the source, if it is a replica, has applied all that its primary has logged.
+  // Waits until the source, if it is a replica, has applied all that its primary has logged.
   void await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline);
   // Whether this user may list the prepared XA transactions, as of `check`.
   [[nodiscard]] bool sees_prepared() const { return sees_prepared_; }
-  // Of those that this user may list.
+  // Sees only the transactions that this user may list.
   void require_no_prepared();
   // With writes stopped: throws if `read-only` has been undone, or if replication may have kept a
   // change from the source's binlog.
@@ -38,7 +39,7 @@ class WriteGate {
   void unlock();
   // Outlasts a short outage of the server.
   void give_back(CopyStore::Stage stage);
-  // That, without the hook.
+  // As `give_back`, but without the hook.
   void undo_read_only(CopyStore::Stage stage);
   // Ends that part of a lock which cannot outlast this process. Does not throw.
   void leave();
@@ -59,8 +60,13 @@ class WriteGate {
   std::optional<AdminLock> admin_lock_;
   bool is_replica_ = false;
   bool sees_prepared_ = false;
-  bool has_primarys_files_ = false;  // It counts its progress in them.
+  bool has_primarys_files_ = false;  // The replica counts its progress in the primary's files.
 };
+
+// A replica counts a change that it filters out as applied, so it would seem to have caught up.
+// Throws Error if a change to the copied tables may not get from `primary`, which is that of
+// `options`, into the binlog of the source of `sides`.
+void require_unfiltered(const CopyOptions& options, Sides& sides, mysql::Connection& primary);
 
 [[noreturn]] void throw_prepared();
 [[nodiscard]] UsageError no_lock();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cstdint>
 #include <functional>
 #include <utility>
 
@@ -9,7 +8,8 @@
 
 namespace tailrace {
 
-// The rules by which a checkpoint's clock moves. It never goes back, whatever the source's does.
+// The rules by which a checkpoint's clock moves. The clock never goes back, even if the source's
+// does.
 class FeedClock {
  public:
   static constexpr Duration tick{1};

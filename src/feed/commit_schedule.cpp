@@ -47,7 +47,7 @@ bool CommitSchedule::is_worth_resolving(const Checkpoint& state, Deadline now) c
   if (!resolved_gap_) return false;
   if (!state.resolved) return state.clock > Timestamp{};
   const Timestamp last = state.resolved->time;
-  // A clock that is ahead of the source's only creeps.
+  // A feed's clock that is ahead of the source's moves only by ticks, so real time counts too.
   return state.clock > last && (state.clock.wall - last.wall >= *resolved_gap_ ||
                                 now - next_resolved_ >= resolved_period_);
 }

@@ -18,9 +18,10 @@ class CommitSchedule {
 
   CommitSchedule(const FeedOptions& options, bool durable, Deadline now);
 
-  // Deadline::max() while there is no reason to.
+  // Deadline::max() while there is nothing to commit.
   [[nodiscard]] Deadline next_commit(Waiting waiting) const;
-  // A commit inside a transaction can hold no `resolved`, so it waits a while for the end.
+  // A commit inside a transaction can hold no `resolved`, so it is put off a while for the
+  // transaction's end.
   [[nodiscard]] bool is_overdue(Waiting waiting, Deadline now) const {
     return now - next_commit(waiting) >= row_gap_;
   }
@@ -37,7 +38,7 @@ class CommitSchedule {
   bool durable_;
   Duration row_gap_;
   std::optional<Duration> resolved_gap_;  // By the feed's clock.
-  Duration resolved_period_;              // By ours, so that catching up does not flood the sink.
+  Duration resolved_period_;              // By real time, so that catching up sends no flood.
   Deadline next_rows_;
   Deadline next_resolved_;
   Deadline next_progress_;

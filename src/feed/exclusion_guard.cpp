@@ -85,7 +85,7 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
     const bool is_new = known != guarded_.end() && known->second.is_new;
     if (known == guarded_.end() || (is_new && !known->second.is_accepted)) {
       require_patterns_match(*schema);
-      if (is_new || topic_of(state_, schema->name) == nullptr) require_no_namesake(*schema, true);
+      if (is_new || topic_of(state_, schema->name) == nullptr) require_no_lookalike(*schema, true);
     } else if (!known->second.is_accepted) {
       require_still_excluded(*schema, known->second);
     }
@@ -107,7 +107,7 @@ bool ExclusionGuard::has_column(const TableName& table, const std::string& colum
 }
 
 void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
-  if (schema != last_ && !guarded_.contains(schema->name)) require_no_namesake(*schema, false);
+  if (schema != last_ && !guarded_.contains(schema->name)) require_no_lookalike(*schema, false);
   admit(schema);
 }
 
@@ -144,7 +144,7 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
         std::ranges::any_of(schema.columns, matches)) {
       continue;
     }
-    // It may be meant for the table of that name in another database.
+    // The pattern may be meant for the table of that name in another database.
     if (std::ranges::any_of(guarded_, [&](const auto& other) {
           return !other.second.is_new && pattern.table.matches(other.first, true);
         })) {
@@ -158,8 +158,8 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
   }
 }
 
-// A table with the columns of a guarded one may be that one, if that has gone; or a copy of it.
-void ExclusionGuard::require_no_namesake(const TableSchema& schema, bool may_be_copy) const {
+// A table with the columns of a guarded one may be that table renamed, or a copy of it.
+void ExclusionGuard::require_no_lookalike(const TableSchema& schema, bool may_be_copy) const {
   const GuardedTable now = columns_of(schema, filter_);
   for (const auto& [table, known] : guarded_) {
     const ColumnNames exposed = without(known.excluded, now.excluded);
@@ -198,11 +198,11 @@ void ExclusionGuard::follow(const Notice& ddl) {
     }
   }
 
-  const bool is_stranger = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
-  if (is_stranger && !guarded_.empty() && !guarded_.contains(old_name)) {
-    if (const SchemaPtr today = source_.schema(table)) require_no_namesake(*today, true);
+  const bool is_unknown_arrival = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
+  if (is_unknown_arrival && !guarded_.empty() && !guarded_.contains(old_name)) {
+    if (const SchemaPtr today = source_.schema(table)) require_no_lookalike(*today, true);
   }
-  // Its columns go with a table to its new name, and a new table is looked at when its rows come.
+  // A renamed table keeps its guarded columns. A new table is checked when its first rows come.
   if (known == guarded_.end() && guarded_.contains(old_name)) {
     guarded_.edit(table) = guarded_.at(old_name);
   } else if (known == guarded_.end() && !guarded_.empty() && topic_of(state_, table) == nullptr &&

@@ -9,9 +9,9 @@
 
 namespace tailrace {
 
-// Exclusions go by names, so a rename would let out what they have kept in. This stops a feed
-// before that: at DDL that renames what is excluded, and at rows that look as if DDL had done so
-// unseen, as in an online schema change or during a gap. It keeps the checkpoint's `guarded`.
+// Exclusions match by name, so a rename could expose excluded data. The guard stops a feed first:
+// at DDL that renames what is excluded, and at rows that look as if DDL had done so unseen, as in
+// an online schema change or during a gap. Its state is the checkpoint's `guarded`.
 //
 // The last three calls throw a TableError of the kind `exposure`, and then change nothing.
 class ExclusionGuard {
@@ -37,7 +37,7 @@ class ExclusionGuard {
   void check(const SchemaPtr& schema);
   void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
   void require_patterns_match(const TableSchema& schema) const;
-  void require_no_namesake(const TableSchema& schema, bool may_be_copy) const;
+  void require_no_lookalike(const TableSchema& schema, bool may_be_copy) const;
   void require_covered(const TableName& old_name, const TableName& table) const;
   [[nodiscard]] bool has_column(const TableName& table, const std::string& column) const;
 

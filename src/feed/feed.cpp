@@ -15,7 +15,8 @@ class Feed {
 
   void run() {
     try {
-      for (Backoff backoff{first_retry_wait, longest_retry_wait}; !attempt_and_wait(backoff);) {
+      Backoff backoff{first_retry_wait, longest_retry_wait};
+      while (!attempt_and_wait(backoff)) {
       }
     } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): a clean end like any other.
     }

@@ -8,8 +8,8 @@ namespace tailrace {
 // a checkpoint it outlasts every TransientError. Throws FeedPaused, or another Error.
 void run_feed(FeedSetup setup);
 
-// Two steps of that, for those who must know that they are done. Neither waits for a source or a
-// sink to come back.
+// Two steps of `run_feed`, for callers that must know when they are done. Neither waits for a
+// source or a sink to come back.
 
 // Checks a new feed, and stores its first checkpoint.
 void create_feed(FeedSetup setup);

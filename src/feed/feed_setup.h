@@ -30,7 +30,7 @@ struct FeedSetup {
   std::function<std::unique_ptr<Sink>(const std::stop_token&)> open_sink;
   FeedOptions options;
   TableFilter filter;
-  // Its store outlives the process, so it pauses at a gap and commits as it goes.
+  // The store outlives the process, so the feed pauses at a gap and commits as it goes.
   bool durable = false;
   // Where a new feed starts, if more is known of `options.cursor` than its time.
   std::optional<SourceCheckpoint> exact_cursor;

@@ -1,15 +1,63 @@
 #include "feed/launcher.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
 #include "base/workers/retry.h"
 #include "change/gap.h"
-#include "feed/reuse.h"
 #include "feed/scan/no_stream.h"
 #include "feed/start.h"
 
 namespace tailrace {
+namespace {
+
+std::vector<TableName> tables_to_write(const Checkpoint& first, const FeedSetup& setup) {
+  std::vector<TableName> tables;
+  for (const auto& [name, topic] : first.topics) tables.push_back(topic.owner);
+  if (!tables.empty() || setup.source->now()) return tables;
+  // A source that is not live has no catalog.
+  const auto name_of = [](const NamePattern& part) {
+    return part.has_wildcard() ? std::string{NewFeed::any_name} : part.name();
+  };
+  for (const TablePattern& pattern : setup.filter.tables) {
+    tables.push_back({name_of(pattern.database), name_of(pattern.table)});
+  }
+  return tables;
+}
+
+NewFeed new_feed(const Checkpoint& first, const FeedSetup& setup) {
+  return {setup.durable ? tables_to_write(first, setup) : std::vector<TableName>{},
+          setup.options.full_table_name, !first.scans.empty()};
+}
+
+// For a new feed whose first checkpoint is not stored yet, so that nothing in `sink` is its own.
+// Throws Error if it would repeat what another feed has written there.
+void refuse_used_destination(Sink& sink, const NewFeed& feed, const FeedOptions& options) {
+  if (may_reuse_destination(options)) return;
+  const std::optional<std::string> found = sink.find_output(feed);
+  if (!found) return;
+  throw Error{
+      "this feed is new, and its destination has another feed's output for its tables, which it "
+      "would deliver twice: " +
+          *found,
+      Fix{"to resume that feed, give its store with --store (by default tailrace.db in the folder "
+          "where it ran); to start anew, empty the destination or use another; to write there "
+          "anyway, add WITH reuse_sink"}};
+}
+
+// For a new feed with a cursor: raises its clock, so that its output sorts after that of the feed
+// which it continues. A feed that is to `end` before then only replays the past, and keeps its
+// clock.
+void follow_earlier_output(Sink& sink, const NewFeed& feed, Checkpoint& first,
+                           std::optional<WallTime> end) {
+  const Timestamp least = sink.least_clock(feed);
+  // The end goes by the clock, which takes a tick for each transaction before `least`.
+  if (end && least.wall + std::chrono::seconds{1} >= *end) return;
+  first.clock = std::max(first.clock, least);
+}
+
+}  // namespace
 
 Launcher::Run Launcher::launch() {
   StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
@@ -18,7 +66,7 @@ Launcher::Run Launcher::launch() {
   run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
   run.pump->commit_start();
   has_checkpoint_ = true;
-  // What paused it will pause it again, unless that has been mended or answered.
+  // The cause of a pause will pause the feed again, unless it has been mended or answered.
   if (!stored.pause.empty()) setup_.store->save_pause("", "");
   return run;
 }
@@ -86,7 +134,7 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
     log::warn(
         "this feed has finished its scan already; for another copy, use another sink or store");
   }
-  // Before the source is needed: what is committed should not wait for it.
+  // Recover first, so that committed output is published even while the source is down.
   recover(stored, sink);
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);

@@ -18,7 +18,7 @@ class Launcher {
     std::unique_ptr<Pump> pump;
   };
 
-  // `setup` outlives it, and loses its answer once that is stored.
+  // `setup` outlives the launcher, which clears `setup.answer` once the answer is stored.
   explicit Launcher(FeedSetup& setup) : setup_{setup} {}
 
   // Takes a new epoch. A new feed has its first checkpoint when this returns.

@@ -11,7 +11,7 @@
 
 namespace tailrace {
 
-// What other threads may know of a running feed. One thread at a time notes things.
+// What other threads may know of a running feed. Only one thread at a time calls `note_*`.
 class FeedMonitor {
  public:
   struct View {
@@ -25,7 +25,7 @@ class FeedMonitor {
     std::shared_ptr<const std::vector<std::string>> topics =
         std::make_shared<std::vector<std::string>>();
     std::shared_ptr<const std::map<TableName, std::uint64_t>> scan_numbers;
-    std::uint64_t scan_number = 0;  // That of `scan`.
+    std::uint64_t scan_number = 0;  // The key of `scan` in the checkpoint.
     std::optional<Error> error;     // Being retried.
     std::uint64_t errors = 0;
 
@@ -53,7 +53,7 @@ class FeedMonitor {
   }
   void note_behind_since(WallTime time) { behind_since_.store(time, std::memory_order_relaxed); }
   void note_caught_up() { note_behind_since(WallTime::max()); }
-  // From now on, unless it is behind already.
+  // The lag counts from now, unless the feed is behind already.
   void note_behind();
 
  private:

@@ -19,7 +19,8 @@ struct NewFeed {
   bool will_be_scanned = false;
 };
 
-// Topics as a destination spells them. In one that is added, `NewFeed::any_name` matches any text.
+// Topics as a destination spells them. In a topic that is added, `NewFeed::any_name` matches any
+// text.
 class TopicSet {
  public:
   void add(std::string_view topic);

@@ -11,7 +11,7 @@ Reaction::Kind chosen(OnGap answer, Reaction::Kind at_gap) {
   return answer == OnGap::pause ? at_gap : answer == OnGap::gap ? gap : warn;
 }
 
-// DDL is told by its kind and never quoted: a table's options may hold a password.
+// DDL is described by its kind and never quoted: a table's options may hold a password.
 Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const TableFilter& filter,
                         bool durable) {
   const Reaction::Kind at_gap = durable ? halt : gap;
@@ -36,7 +36,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
   }
 }
 
-// A schema that cascades does so all the time, so a standing answer gives no warnings.
+// A schema that cascades does so all the time, so 'skip' and 'gap' give no warnings.
 Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durable) {
   if (options.on_cascade == OnGap::skip) return {};
   if (options.on_cascade == OnGap::gap || (!durable && options.sink.tells_gaps)) return {gap};
@@ -72,10 +72,10 @@ Reaction react_to(const Notice& notice, const FeedOptions& options, const TableF
   return options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, durable);
 }
 
-std::string placed(const std::optional<TableName>& table, std::string_view place,
+std::string placed(const std::optional<TableName>& table, std::string_view coordinate,
                    std::string_view cause) {
-  if (!table) return fmt::format("at {}: {}", place, cause);
-  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", place,
+  if (!table) return fmt::format("at {}: {}", coordinate, cause);
+  return fmt::format("{}{} at {}: {}", table->text(), table->table.empty() ? "*" : "", coordinate,
                      cause);
 }
 

@@ -88,7 +88,7 @@ void read_count(const Setting& option, FeedOptions& options) {
 
 void read_source(const Setting& option, FeedOptions& options) {
   options.source = option.text("replica");
-  // It is shown in descriptions, so it must not be a URL.
+  // The value is shown in job descriptions, so it must not be a URL.
   if (options.source.find_first_of(":@") == std::string::npos) return;
   throw UsageError{"the option source takes a connection's name",
                    Fix{"first CREATE EXTERNAL CONNECTION name AS 'mysql://...'"}};

@@ -25,9 +25,10 @@ struct SinkTraits {
   // Readers see rows before their commit, and so again after a failure.
   bool may_repeat = false;
   bool keeps_output = false;           // A new feed could write again what is there.
-  bool keeps_checkpoint = false;       // It may have a later one than the store.
+  bool keeps_checkpoint = false;       // Its checkpoint may be later than the store's.
   bool commits_in_background = false;  // It makes use of `Commit::may_lag`.
-  // It gets all DDL, and refuses what it cannot repeat. DDL there waits for its own open commit.
+  // The sink gets all DDL, and refuses what it cannot apply. That DDL would wait for the sink's own
+  // open transaction.
   bool applies_ddl = false;
   bool tells_gaps = true;
   bool needs_position = false;
@@ -45,7 +46,7 @@ struct FeedOptions {
   bool scan_markers = false;
   bool reuse_sink = false;           // A new feed may write where another has.
   std::optional<Duration> resolved;  // The least gap between two; zero for "at every advance".
-  std::optional<Duration> min_checkpoint_frequency;  // Unset: that of files.
+  std::optional<Duration> min_checkpoint_frequency;  // Unset: CommitSchedule's default.
 
   std::vector<TablePattern> excluded_tables;
   std::vector<ColumnPattern> excluded_columns;
@@ -71,9 +72,15 @@ struct FeedOptions {
 
   // For a sink's plan. `setting` names what has no gap message.
   void refuse_gap_messages(std::string_view setting);
-  // For a sink that readers watch. A commit sends the open batch, so it does not come before that.
+  // For a sink that readers watch. A commit sends the open batch, so commits are at least
+  // `batch_period` apart.
   void commit_often(Duration batch_period = {});
 };
+
+// A cursor says where another feed has left off.
+[[nodiscard]] inline bool may_reuse_destination(const FeedOptions& options) {
+  return options.reuse_sink || options.cursor;
+}
 
 // One text for all spellings of a list, which reads back as that list.
 [[nodiscard]] std::string spelling(const std::vector<TablePattern>& tables);

@@ -18,7 +18,7 @@ struct ResumeCommands {
   std::string skip = "with --skip";
 };
 
-// Why a feed cannot go on until someone decides.
+// Why a feed cannot go on until an operator decides.
 struct Pause {
   enum class Kind {
     change,  // The next change is no row that we can deliver.

@@ -27,7 +27,7 @@ class PositionWaiters {
     PositionWaiters& waiters_;
   };
 
-  // The position of the commit. Nothing at the deadline. Throws Stopped.
+  // Returns the position that was committed, or nothing at the deadline. Throws Stopped.
   [[nodiscard]] std::optional<Position> await(const Coordinate& target, Deadline deadline,
                                               const std::stop_token& stop);
 

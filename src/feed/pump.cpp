@@ -11,7 +11,7 @@ namespace tailrace {
 namespace {
 
 // How much is written between two looks at the time and at the request to stop.
-constexpr std::uint64_t attention_bytes = 64 << 10;
+constexpr std::uint64_t bytes_between_polls = 64 << 10;
 // So that a quiet feed that is not durable notices that its reader has gone.
 constexpr Duration reader_check_period = std::chrono::milliseconds{250};
 // While there is more to read, commits are put off until they take a tenth of the time.
@@ -69,7 +69,7 @@ void Pump::pump() {
       wake = now;
     }
 
-    // It waits only after the sink has been told that the source is quiet.
+    // The loop blocks only after the sink has been told that the source is quiet.
     if (is_idle) wake = std::min(wake, writer_.poll());
     report(is_idle);
     setup_.source->rest();
@@ -100,12 +100,13 @@ void Pump::report(bool is_idle) {
 }
 
 // A replay must stamp the log's changes as readers have seen them, and above every scanned row. So
-// where they see what is not committed, a step that does not come from the log is stored at once.
+// if readers can see uncommitted output, a clock step that does not come from the log is committed
+// at once.
 void Pump::secure_clock() {
   if (traits_.may_repeat) commit(Resolve::never);
 }
 
-// Returns when it has more to do.
+// Returns the time at which to call it again.
 Deadline Pump::between_transactions(Deadline now) {
   if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) {
     pass_time(std::max(*time, state_.clock.wall + FeedClock::tick));
@@ -149,7 +150,7 @@ void Pump::pass_time(WallTime time) {
   has_progress_ = true;
 }
 
-// On the sink's side, DDL would wait for the locks of our own open commit.
+// At the destination, DDL would wait for the locks of the sink's own open transaction.
 void Pump::commit_before_ddl() {
   if (traits_.applies_ddl && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
 }
@@ -173,11 +174,12 @@ void Pump::deliver(Transaction& transaction) {
     clock_.pass_change(time);
     is_at_boundary_ = false;
     if (count >= limit && state_.scans.empty()) return;
-    if (writer_.written().bytes - reported_.bytes >= attention_bytes) {
-      attend_inside_transaction();
+    if (writer_.written().bytes - reported_.bytes >= bytes_between_polls) {
+      poll_inside_transaction();
     }
   }
-  // One with nothing for us still shows that time has passed, unless its session made the time up.
+  // A transaction with no watched change still moves the clock, unless its session set a false
+  // time.
   if (!state_.in_transaction && ticker_.has_passed(commit_time) && !traits_.may_repeat) {
     pass_time(commit_time - FeedClock::tick);
   }
@@ -253,8 +255,8 @@ void Pump::handle(const Change& change, Transaction& transaction, const Stamp& s
   }
 }
 
-// A rescan of every table makes up for every gap, so it must take in tables that came after it was
-// asked.
+// A rescan of every table makes up for every gap, so it must take in tables that were made after it
+// was requested.
 void Pump::add_to_rescan(const Notice& notice) {
   const TableName& table = notice.table.value();
   const bool is_new = notice.kind == Notice::Kind::created || notice.kind == Notice::Kind::arrived;
@@ -284,14 +286,14 @@ void Pump::halt_unless_skipped(const Change& change, const Error& error, Transac
   warn_once((will_be_rescanned ? "left to the rescan: " : "skipped: ") + cause);
 }
 
-// Each row of a transaction may give the same.
+// Each row of a transaction may give the same warning.
 void Pump::warn_once(std::string warning) {
   if (warning == last_warning_) return;
   log::warn("{}", warning);
   last_warning_ = std::move(warning);
 }
 
-void Pump::attend_inside_transaction() {
+void Pump::poll_inside_transaction() {
   report(false);
   if (setup_.stop.stop_requested() && !setup_.stop_at_boundary.stop_requested()) throw Stopped{};
   const Deadline now = setup_.runtime.now();

@@ -18,8 +18,8 @@ struct FeedEnd {
   std::optional<WallTime> time;  // Nothing stamped with it or later is delivered.
 };
 
-// Moves changes from one stream into one sink, until the end or the first failure. It keeps
-// `state` up to date, except that its `source` moves only with a commit.
+// Moves changes from one stream into one sink, until the end or the first failure. The pump keeps
+// `state` up to date, except that `state.source` moves only with a commit.
 class Pump {
  public:
   Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
@@ -27,7 +27,8 @@ class Pump {
   // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
   void commit_start() { commit(Resolve::never); }
 
-  // Returns at the end. At a stop or an Error too, it first commits what it has written, if it can.
+  // Returns at the feed's end. Commits what has been written first, and if possible also at a stop
+  // or an Error.
   void run();
 
  private:
@@ -49,7 +50,7 @@ class Pump {
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
   void warn_once(std::string warning);
-  void attend_inside_transaction();
+  void poll_inside_transaction();
   void end_transaction();
 
   [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;

@@ -15,7 +15,7 @@
 namespace tailrace {
 
 // A source's clock, and where its log ended no earlier than that. A feed orders its scans and its
-// clock against the stream by asking whether the stream has reached one.
+// clock against the stream by asking whether the stream has reached `log_end`.
 struct Watermark {
   WallTime time;
   Coordinate log_end;

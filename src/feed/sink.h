@@ -16,7 +16,8 @@
 
 namespace tailrace {
 
-// What the feed says of a row or an event. The view is empty unless the sink `needs_position`.
+// The time and the position of a row or an event. `position` is empty unless the sink
+// `needs_position`.
 struct Stamp {
   Timestamp updated;
   std::string_view position;
@@ -28,7 +29,7 @@ struct Topic {
   std::uint32_t schema_version = 1;
 };
 
-// A row, after the projection. It is valid for one call, but its schema may be kept.
+// A row, after the projection. Valid for one call, but its schema may be kept.
 struct RowEvent {
   const Change& change;
   Topic topic;
@@ -36,7 +37,7 @@ struct RowEvent {
   bool is_scanned = false;
 };
 
-// What else happens to a table, in order with its rows. It is valid for one call.
+// What else happens to a table, in order with its rows. Valid for one call.
 struct TableEvent {
   enum class Kind { ddl, gap, scan_begin, scan_end };
 
@@ -51,7 +52,8 @@ struct TableEvent {
 // The topic of a gap that may be in any table.
 inline constexpr std::string_view any_topic = "*.*";
 
-// The sink cannot take this row or event, nor perhaps others of its table. It is as it was before.
+// The sink cannot take this row or event, nor perhaps others of its table. The sink's state is
+// unchanged.
 class Refused : public Error {
  public:
   using Error::Error;
@@ -88,23 +90,23 @@ struct SinkRun {
   StoredCheckpoint checkpoint;
   // That checkpoint's clock. Every message of this run is later.
   Timestamp clock;
-  // Someone has decided to go on without what GapError::Kind::lost_output reported.
+  // An operator chose to go on without what GapError::Kind::lost_output reported.
   bool accept_loss = false;
   // Tables whose scan is yet to begin, which will make up for any of their changes.
   std::vector<TableName> unscanned;
-  // For a sink that makes tables. Both outlive the run, and are null in one that writes nothing.
+  // For a sink that makes tables. Both outlive the run, and are null in a run that writes nothing.
   Source* source = nullptr;
   const TableFilter* filter = nullptr;
 };
 
 struct Commit {
   StoredCheckpoint checkpoint;
-  // No message so far is later, and all to come are. It rises with each commit that has messages
-  // or `resolved`.
+  // No message so far is later, and all to come are. The clock rises with each commit that has
+  // messages or `resolved`.
   Timestamp clock;
   bool is_resolved = false;              // Readers are to be told of `clock`.
   std::vector<std::string_view> topics;  // If so: all that the feed has now.
-  // A scan goes on, and nobody waits for this commit. So it may be finished after the call.
+  // A scan goes on, and nobody waits for this commit. So the sink may finish it in the background.
   bool may_lag = false;
 };
 
@@ -117,8 +119,9 @@ struct KeptCheckpoint {
 // A destination. Used from one thread; a call that blocks is the back-pressure.
 //
 // After any call throws anything but Refused, the feed destroys the sink, makes another and
-// recovers from the stored checkpoint: after a wait for TransientError, or once someone has acted
-// for any other Error. Messages not yet committed may be lost then, as they will be written again.
+// recovers from the stored checkpoint: after a wait for TransientError, or once an operator has
+// acted for any other Error. Messages not yet committed may be lost then, as they will be written
+// again.
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -139,9 +142,9 @@ class Sink {
   // Comes before `recover`, until a new feed has its first checkpoint.
   virtual void begin_feed(const NewFeed& /*feed*/, const SinkRun& /*run*/) {}
 
-  // For a sink that commits the checkpoint with its messages: shuts out earlier runs, and if the
-  // store's checkpoint is not the one there, saves and returns that. `recover` does this if need
-  // be.
+  // For a sink that commits the checkpoint with its messages: fences earlier runs. If the
+  // destination's checkpoint differs from the store's, saves and returns it. `recover` does this if
+  // need be.
   virtual std::optional<KeptCheckpoint> take_over(const SinkRun& /*run*/) { return std::nullopt; }
 
   // Comes before any `write`. Finishes what the last checkpoint counts as delivered, and discards
@@ -156,7 +159,7 @@ class Sink {
   // the latest.
   virtual Deadline poll() { return Deadline::max(); }
 
-  // What it tracks until the next commit has grown large, so that commit should come early.
+  // The sink's uncommitted state has grown large, so the next commit should come early.
   [[nodiscard]] virtual bool wants_commit() const { return false; }
 
   // Delivers the messages so far and stores the checkpoint, both or neither.

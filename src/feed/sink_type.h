@@ -20,7 +20,7 @@ namespace tailrace {
 struct SinkPlan {
   // Makes a sink for one run. A stop cuts its waits between retries short, with Stopped.
   std::function<std::unique_ptr<Sink>(const std::stop_token&)> open;
-  OptionList spelled;  // As `spell_options` gives its own.
+  OptionList spelled;  // The sink's options, as `spell_options` gives them.
   // What the destination calls a table's topics, if it has topics.
   std::function<std::set<std::string>(const TableName&, std::string_view topic)> topics_of;
 };
@@ -34,22 +34,22 @@ struct SinkAddress {
   // Reads the sink's options, and gives the feed its traits and its defaults.
   std::function<SinkPlan(const OptionList&, FeedOptions&)> plan;
   std::optional<std::filesystem::path> folder;  // If it writes on this machine.
-  // The endpoint, unless it is Amazon's, that gets requests signed with this machine's credentials.
+  // An endpoint of the user's choice that gets requests signed with this machine's credentials.
   std::optional<std::string> implicit_auth_endpoint;
   bool has_secret_path = false;  // So `redacted` is the same for several destinations.
-  // Of its SinkType.
+  // These two are its SinkType's.
   std::string_view title;
   std::vector<OptionName> options;
 };
 
 struct SinkUri {
   std::string_view text;
-  std::string_view external_io_dir;  // Holds the folders of `nodelocal://`.
+  std::string_view external_io_dir;  // Holds the folders that a URI names by a relative path.
   bool is_foreign = false;           // As in SourceOptions.
 };
 
 struct SinkType {
-  std::string_view title;  // For messages, as in "cannot be used with Kafka".
+  std::string_view title;  // For messages: it follows "cannot be used with".
   std::vector<std::string_view> schemes;
   std::string_view example;
   std::vector<OptionName> options;  // Beside the feed's.
@@ -82,7 +82,7 @@ struct FeedPlan {
 
 void require_known_option(std::string_view name);
 [[nodiscard]] OptionList without_secrets(OptionList options);
-// As in a statement: `diff, envelope = 'wrapped'`. Secrets and unknown options read `redacted`.
+// As in a statement: `ddl, resolved = '10s'`. Secrets and unknown options read `redacted`.
 [[nodiscard]] std::string to_text(const OptionList& options);
 
 }  // namespace tailrace

@@ -42,7 +42,7 @@ class SinkWriter {
   [[nodiscard]] bool takes_parts() {
     return use_sink([&] { return setup_.store->takes_parts(); });
   }
-  // Adds the topics.
+  // Fills in `commit.topics`.
   void commit(Commit commit);
 
   // The sink or the catalog has failed, so what was written since the last commit is lost.

@@ -23,9 +23,9 @@ SchemaPtr with_unlogged_facts(TableSchema schema, Source& source) {
   return std::make_shared<const TableSchema>(std::move(schema));
 }
 
-WallTime time_of(const PositionSpec& place, Source& source) {
-  const auto* relative = std::get_if<FromNow>(&place);
-  return relative != nullptr ? source.time() + relative->offset : std::get<WallTime>(place);
+WallTime time_of(const PositionSpec& spec, Source& source) {
+  const auto* relative = std::get_if<FromNow>(&spec);
+  return relative != nullptr ? source.time() + relative->offset : std::get<WallTime>(spec);
 }
 
 std::vector<SourceType>& source_types() {

@@ -38,15 +38,15 @@ struct Intent {
   CoordinateMode mode = CoordinateMode::file;
   bool streams = true;
   bool scans = false;
-  bool is_new = true;  // Its named tables must exist. Those of a resumed feed may have gone.
+  bool is_new = true;  // A new feed's named tables must exist; a resumed feed's may have gone.
   bool has_new_exclusions = false;  // They must match something, as a new feed's must.
   bool needs_cascades = false;      // A durable feed must not miss one.
   bool pauses_at_cascades = false;
   LogOptions log;
 };
 
-// Where changes come from. Used from one thread. It connects when first needed, and again after
-// a TransientError. Streams and scanners must not outlive it.
+// Where changes come from. Used from one thread. A source connects when first needed, and again
+// after a TransientError. Streams and scanners must not outlive it.
 class Source {
  public:
   virtual ~Source() = default;
@@ -68,19 +68,20 @@ class Source {
   // Nothing if there is no such table. Throws Error unless the source is a server.
   [[nodiscard]] virtual std::optional<TableDescription> describe_table(const TableName& table);
 
-  // A time gives the place before the first commit that may be later. Throws UsageError for a
+  // A time gives the coordinate before the first commit that may be later. Throws UsageError for a
   // position of another kind of server.
-  [[nodiscard]] virtual Position resolve(const PositionSpec& place, CoordinateMode mode) = 0;
+  [[nodiscard]] virtual Position resolve(const PositionSpec& spec, CoordinateMode mode) = 0;
   // Where a stream starts unless told otherwise.
   [[nodiscard]] virtual PositionSpec default_start() const = 0;
   [[nodiscard]] virtual WallTime time() = 0;
   // Nothing for a source that is not live.
   [[nodiscard]] virtual std::optional<Watermark> now() = 0;
 
-  // How long it keeps its log. Nothing if that is for ever, or unknown.
+  // How long the source keeps its log. Nothing if that is for ever, or unknown.
   [[nodiscard]] virtual std::optional<Duration> retention() { return std::nullopt; }
-  // These two give a checkpoint of the same position. The first goes on although the source has
-  // applied changes that it has not logged. The second is nothing if `mode` cannot name it.
+  // These two give a checkpoint of the same position. `past_unrelayed` accepts that the source has
+  // applied changes without logging them. `in_mode` gives nothing if `mode` cannot name the
+  // position.
   [[nodiscard]] virtual SourceCheckpoint past_unrelayed(const SourceCheckpoint& at) { return at; }
   [[nodiscard]] virtual std::optional<SourceCheckpoint> in_mode(const SourceCheckpoint& /*at*/,
                                                                 CoordinateMode /*mode*/) {
@@ -98,8 +99,8 @@ class Source {
                                                          std::stop_token stop) = 0;
 };
 
-// Of a place that is a WallTime or a FromNow.
-[[nodiscard]] WallTime time_of(const PositionSpec& place, Source& source);
+// `spec` is a WallTime or a FromNow.
+[[nodiscard]] WallTime time_of(const PositionSpec& spec, Source& source);
 
 // `schema`, with what today's catalog adds to the columns that have kept their name and type.
 [[nodiscard]] SchemaPtr with_unlogged_facts(TableSchema schema, Source& source);

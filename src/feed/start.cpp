@@ -28,7 +28,7 @@ void choose_start(Checkpoint& state, const FeedSetup& setup, CoordinateMode mode
   state.source = is_exact ? *setup.exact_cursor : SourceCheckpoint{source.resolve(start, mode)};
 }
 
-// The source's details are those of the old place, so they go too.
+// The source's details are those of the old position, so they are dropped.
 void move_to(Checkpoint& state, Position position) {
   state.in_transaction &= position.is_inside_transaction();
   state.skipped.clear();
@@ -80,7 +80,8 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
     return state;
   }
 
-  // Listed after the start is chosen, so that a table made meanwhile is in one or the other.
+  // Listed after the start is chosen, so that a table made meanwhile is in the list or in the
+  // stream.
   Topics topics{state, options.full_table_name};
   for (const TableSummary& table : setup.source->tables(setup.filter)) {
     topics.claim(table.name);

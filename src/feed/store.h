@@ -13,7 +13,7 @@ struct StoredFeed {
   std::uint64_t epoch = 0;
   StoredCheckpoint checkpoint;
   std::string sink_notes;
-  std::string pause;  // Why it is paused, for whoever answers.
+  std::string pause;  // Why the feed is paused, for whoever answers.
 };
 
 // One job's durable state, as a running feed needs it. A call that returns is durable. Writes
@@ -25,7 +25,7 @@ class FeedStore : public CheckpointStore {
   // Takes a new epoch, and only then reads the state, so that no earlier owner can change it.
   [[nodiscard]] virtual StoredFeed begin_epoch() = 0;
 
-  // Empty clears it. `message` is the same for people.
+  // An empty `pause` clears it. `message` describes the pause for people.
   virtual void save_pause(Bytes pause, std::string_view message) = 0;
 
   // Adds to the job's history a decision to go on past a gap.

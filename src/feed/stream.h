@@ -19,7 +19,7 @@ using TableFacts = std::map<std::string, std::string>;
 struct SourceCheckpoint {
   Position position;
   std::string details;  // The source's own JSON object, such as whose log this is. May be empty.
-  // A stream gives the same pointer for as long as they are unchanged. Never null.
+  // A stream gives the same pointer for as long as the facts are unchanged. Never null.
   std::shared_ptr<const TableFacts> tables = no_facts();
 
   friend bool operator==(const SourceCheckpoint& a, const SourceCheckpoint& b) {

@@ -7,8 +7,8 @@
 
 namespace tailrace {
 
-// Moves a feed's clock while its tables are quiet: reads the source's time and the end of its log
-// together, and vouches for that time once the stream has come that far.
+// Moves a feed's clock while its tables are quiet: reads a watermark, and reports its time once the
+// stream has reached its coordinate.
 class Ticker {
  public:
   // One tick falls on `end`, if there is one.
@@ -19,7 +19,7 @@ class Ticker {
         end_{end},
         next_{period || end ? Deadline{} : Deadline::max()} {}
 
-  // A time up to which every commit has been streamed, if there is news of one.
+  // A time up to which every commit has been streamed, if a new watermark has been reached.
   [[nodiscard]] std::optional<WallTime> poll(const Stream& stream, Deadline now) {
     if (!awaited_ && now >= next_) read_source();
     if (!awaited_ || !stream.has_reached(awaited_->log_end)) return std::nullopt;

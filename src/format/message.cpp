@@ -13,7 +13,7 @@ namespace {
 // In the order of their enumeration.
 constexpr std::string_view envelopes[] = {"wrapped", "bare", "row", "key_only"};
 
-// Those of the formats, or of other programs' envelopes; after `names`.
+// The names of the formats, or of other programs' envelopes, after `names`.
 std::vector<std::string_view> format_names(bool of_envelopes,
                                            std::vector<std::string_view> names = {}) {
   for (const FormatType& type : format_types()) {

@@ -43,7 +43,7 @@ struct MessageShape {
 
   // For a sink that has nowhere else to put the key. Throws UsageError, which names `sink`.
   void put_key_in_value(std::string_view sink);
-  // Those of the options, and `others`.
+  // The shape's options in one spelling, merged with `others`.
   [[nodiscard]] OptionList spelled(OptionList others = {}) const;
 
   friend bool operator==(const MessageShape&, const MessageShape&) = default;
@@ -60,7 +60,7 @@ struct Routing {
   std::optional<std::int32_t> hash;  // Picks the partition, in the key's place.
   std::vector<std::pair<Bytes, Bytes>> headers;
   bool has_tombstone = false;  // The same key follows, with a null value.
-  bool is_sent = false;        // By that program, which stopped before the tombstone.
+  bool is_sent = false;        // That program sent the record, and stopped before the tombstone.
 };
 
 // Turns the rows of one schema into messages, by a plan made once. Used from one thread.
@@ -74,13 +74,14 @@ class RowEncoder {
   virtual void append_value(Buffer& out, const Change& change, const Stamp& stamp) = 0;
   // Appends nothing in a format that has no keys.
   virtual void append_key(Buffer& /*out*/, const Change& /*change*/) {}
-  // Only in a compatible envelope. Valid until the next call; null if the change has no message.
+  // Only for another program's envelope. Valid until the next call; null if the change has no
+  // message.
   [[nodiscard]] virtual const Routing* route(const Change& /*change*/) { return nullptr; }
 };
 
 struct FormatType {
   std::string_view name;
-  bool is_envelope = false;  // It is another program's JSON, and chosen by the option `envelope`.
+  bool is_envelope = false;  // Another program's JSON, chosen by the option `envelope`.
   std::string_view extension = ".ndjson";
   std::string_view content_type = "application/json";
   std::unique_ptr<RowEncoder> (*make_encoder)(SchemaPtr, std::string_view topic,
@@ -88,7 +89,7 @@ struct FormatType {
 
   // The rest may be null.
 
-  // Refuses options that do not go with it, and sets the traits that it needs.
+  // Refuses options that do not go with the format, and sets the traits that it needs.
   void (*fit)(const OptionList&, const MessageShape&, FeedOptions&) = nullptr;
   std::set<std::string> (*routes_of)(const TableName&, const MessageShape&) = nullptr;
   // Throws DecodeError as a RowEncoder does.

@@ -20,9 +20,12 @@ std::size_t MessageSink::write(const RowEvent& row) {
     throw Refused{error.what(), error.fix()};
   }
 
-  Message message{row.topic.name, row.topic.schema_version, value_.view(),
-                  key_.view(),    &change.schema->name,     true,
-                  routing};
+  Message message{.topic = row.topic.name,
+                  .schema_version = row.topic.schema_version,
+                  .value = value_.view(),
+                  .key = key_.view(),
+                  .table = &change.schema->name,
+                  .routing = routing};
   if (routing == nullptr || !routing->is_sent) send(message);
   if (routing != nullptr && routing->has_tombstone && needs_keys_) {
     message.value = {};

@@ -18,8 +18,8 @@ class Child {
   Child& operator=(const Child&) = delete;
   ~Child();
 
-  // Waits briefly for more output. Returns the status, as a shell gives it, once it has ended and
-  // all is read.
+  // Waits briefly for more output. Returns the status, as a shell gives it, once the command has
+  // ended and all its output is read.
   std::optional<int> read_into(std::string& text);
 
  private:

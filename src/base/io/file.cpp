@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <poll.h>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>

@@ -17,19 +17,19 @@ std::atomic<std::size_t> lent_bytes = 0;
 
 }  // namespace
 
-SpoolLoan::~SpoolLoan() { lent_bytes -= compatible_; }
+SpoolLoan::~SpoolLoan() { lent_bytes -= borrowed_; }
 
 bool SpoolLoan::borrow(std::size_t bytes) {
-  const std::size_t more = bytes - compatible_;
+  const std::size_t more = bytes - borrowed_;
   if ((lent_bytes += more) > shared_bytes) {
     lent_bytes -= more;
     return false;
   }
-  compatible_ = bytes;
+  borrowed_ = bytes;
   return true;
 }
 
-bool SpoolLoan::is_wanted_back() const { return compatible_ != 0 && lent_bytes > shared_bytes / 2; }
+bool SpoolLoan::is_wanted_back() const { return borrowed_ != 0 && lent_bytes > shared_bytes / 2; }
 
 // A record is its size in 4 bytes, then its contents.
 void Spool::append(Bytes head, Bytes body) {

@@ -19,24 +19,24 @@ class SpoolLoan {
   static constexpr std::size_t shared_bytes = 96 << 20;
 
   SpoolLoan() = default;
-  SpoolLoan(SpoolLoan&& other) noexcept : compatible_{std::exchange(other.compatible_, 0)} {}
+  SpoolLoan(SpoolLoan&& other) noexcept : borrowed_{std::exchange(other.borrowed_, 0)} {}
   SpoolLoan& operator=(SpoolLoan&& other) noexcept {
-    std::swap(compatible_, other.compatible_);
+    std::swap(borrowed_, other.borrowed_);
     return *this;
   }
   ~SpoolLoan();
 
   // Whether the holder may have `bytes` in memory; borrows more if need be.
   [[nodiscard]] bool covers(std::size_t bytes) {
-    return bytes <= free_bytes + compatible_ || borrow(bytes);
+    return bytes <= free_bytes + borrowed_ || borrow(bytes);
   }
-  // Others may be going short.
+  // Other spools may be short of memory.
   [[nodiscard]] bool is_wanted_back() const;
 
  private:
   bool borrow(std::size_t bytes);
 
-  std::size_t compatible_ = 0;
+  std::size_t borrowed_ = 0;
 };
 
 // Holds records until they can be used: in memory up to `memory_bytes` or its loan, then in an

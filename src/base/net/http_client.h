@@ -53,7 +53,7 @@ struct HttpRequest {
   Bytes body;
   // How long connecting may take, and how long no byte may move after that.
   Duration timeout = std::chrono::seconds{30};
-  // With one, `timeout` is only for connecting.
+  // With a receiver, `timeout` is only for connecting.
   HttpReceiver* receiver = nullptr;
   bool wants_body = true;
   bool only_connects = false;  // Nothing is sent, and the status is 0.

@@ -100,14 +100,11 @@ std::map<std::string, std::string> parse_extra_headers(std::string_view json) {
 }
 
 Url parse_endpoint(const std::string& text) {
-  const auto is_host_character = [](char c) {
-    return is_alphanumeric(c) || c == '-' || c == '.' || c == '_' || c == ':';
-  };
   const bool has_scheme = text.find("://") != std::string::npos;
   Url endpoint = parse_url(has_scheme ? text : "https://" + text, "AWS_ENDPOINT");
   if ((endpoint.scheme != "http" && endpoint.scheme != "https") || endpoint.host.empty() ||
-      !std::ranges::all_of(endpoint.host, is_host_character) || !endpoint.user.empty() ||
-      endpoint.password || !endpoint.parameters.empty()) {
+      !is_made_of(endpoint.host, "-._:") || !endpoint.user.empty() || endpoint.password ||
+      !endpoint.parameters.empty()) {
     throw UsageError{"AWS_ENDPOINT in the sink URI is not valid",
                      Fix{"write it like http://minio:9000 or https://s3.example.com"}};
   }
@@ -118,10 +115,7 @@ Url parse_endpoint(const std::string& text) {
 }
 
 std::string without_scheme(const Url& endpoint) {
-  const bool is_ipv6 = endpoint.host.find(':') != std::string::npos;
-  return (is_ipv6 ? "[" + endpoint.host + "]" : endpoint.host) +
-         (endpoint.port ? fmt::format(":{}", *endpoint.port) : "") +
-         percent_encode(endpoint.path, "/");
+  return Endpoint{endpoint.host, endpoint.port}.text() + percent_encode(endpoint.path, "/");
 }
 
 std::vector<std::string> parse_endpoint_list(std::string_view text) try {
@@ -145,7 +139,7 @@ bool is_listed_endpoint(std::span<const std::string> list, std::string_view endp
   const std::size_t label_end = std::min(endpoint.find_first_of(".:/", host), endpoint.size());
   const std::string wildcard =
       fmt::format("{}*{}", endpoint.substr(0, host), endpoint.substr(label_end));
-  return std::ranges::count(list, endpoint) != 0 || std::ranges::count(list, wildcard) != 0;
+  return contains(list, endpoint) || contains(list, wildcard);
 }
 
 }  // namespace tailrace

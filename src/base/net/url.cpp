@@ -17,11 +17,6 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::string_view encode_credentials =
     "in a user name or password, percent-encode / as %2F, ? as %3F, # as %23 and % as %25";
 
-bool only_alphanumeric_or(std::string_view others, std::string_view text) {
-  return std::ranges::all_of(text,
-                             [&](char c) { return is_alphanumeric(c) || others.find(c) != npos; });
-}
-
 // Splits first and decodes afterwards, so that an encoded separator is never taken for one.
 class UrlParser {
  public:
@@ -39,12 +34,12 @@ class UrlParser {
            fmt::format("{}; in a path, write @ as %40", encode_credentials));
     }
     check_path(authority, path);
-    const std::string_view places = read_credentials(authority);
-    for (const std::string_view place :
-         hosts == Hosts::one ? std::vector{places} : split(places, ',')) {
-      if (place.empty() && !places.empty()) fail("has a comma without a host", "take it out");
+    const std::string_view endpoints = read_credentials(authority);
+    for (const std::string_view endpoint :
+         hosts == Hosts::one ? std::vector{endpoints} : split(endpoints, ',')) {
+      if (endpoint.empty() && !endpoints.empty()) fail("has a comma without a host", "take it out");
       url_.port.reset();
-      read_host_and_port(place == places ? place : trim(place));
+      read_host_and_port(endpoint == endpoints ? endpoint : trim(endpoint));
       url_.endpoints.push_back({url_.host, url_.port});
     }
     url_.host = url_.endpoints.front().host;
@@ -90,7 +85,7 @@ class UrlParser {
   // Returns what follows `://`.
   std::string_view read_scheme(std::string_view text) {
     const std::size_t end = text.find("://");
-    if (end == npos || end == 0 || !only_alphanumeric_or("+-.", text.substr(0, end))) {
+    if (end == npos || end == 0 || !is_made_of(text.substr(0, end), "+-.")) {
       fail("does not start with a scheme and ://",
            "write it as scheme://user:password@host:port/path?name=value");
     }
@@ -118,7 +113,7 @@ class UrlParser {
     const auto [host, port] = cut(text, ':');
     if (port) read_port(*port);
     url_.host = decode(host, "host");
-    if (!only_alphanumeric_or("-._~", url_.host)) {
+    if (!is_made_of(url_.host, "-._~")) {
       fail("has a host with a character that no host name has",
            fmt::format("give one host name or address; {}", encode_credentials));
     }
@@ -126,7 +121,7 @@ class UrlParser {
 
   void read_ipv6_and_port(std::string_view text) {
     const auto [address, rest] = cut(text, ']');
-    if (!rest || address.find(':') == npos || !only_alphanumeric_or(":.%-_", address) ||
+    if (!rest || address.find(':') == npos || !is_made_of(address, ":.%-_") ||
         !(rest->empty() || rest->starts_with(':'))) {
       fail("has a malformed IPv6 address", "write it as in [::1]:3306");
     }
@@ -149,7 +144,7 @@ class UrlParser {
       const std::size_t ordinal = url_.parameters.size() + 1;
       const auto [encoded_name, value] = cut(parameter, '=');
       std::string name = decode(encoded_name, "parameters");
-      if (!value || name.empty() || !only_alphanumeric_or("-._", name)) {
+      if (!value || name.empty() || !is_made_of(name, "-._")) {
         fail(fmt::format("has a parameter (number {}) that is not name=value", ordinal),
              fmt::format("in a value, write & as %26; {}", encode_credentials));
       }
@@ -218,7 +213,7 @@ bool names_loopback(const std::string& host) {
 std::string percent_encode(std::string_view text, std::string_view keep) {
   std::string result;
   for (const char c : text) {
-    if (only_alphanumeric_or("-._~", {&c, 1}) || keep.find(c) != npos) {
+    if (is_made_of({&c, 1}, "-._~") || keep.find(c) != npos) {
       result += c;
     } else {
       result += fmt::format("%{:02X}", static_cast<std::uint8_t>(c));

@@ -55,7 +55,7 @@ template <typename Options, std::size_t size>
   return spelled;
 }
 
-// Those of `rules`, after `others`.
+// The names in `rules`, after `others`.
 template <typename Options, std::size_t size>
 [[nodiscard]] std::vector<OptionName> option_names(const OptionRule<Options> (&rules)[size],
                                                    std::vector<OptionName> others = {}) {

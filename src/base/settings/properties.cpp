@@ -6,7 +6,6 @@
 #include "base/text/json_text.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "base/text/utf8.h"
 
 namespace tailrace {
 namespace {

@@ -20,7 +20,7 @@ namespace tailrace {
 struct Setting {
   std::string name;
   std::optional<std::string> value;
-  // The error's cause for a wrong value. It quotes the value only where that cannot be a secret.
+  // The error's cause for a wrong value. Quotes the value only where that cannot be a secret.
   std::string complaint;
 
   [[noreturn]] void refuse(std::string fix) const { throw UsageError{complaint, Fix{fix}}; }

@@ -52,7 +52,7 @@ inline unsigned special_bytes(__m128i block) {
   return static_cast<unsigned>(_mm_movemask_epi8(special));
 }
 
-// The first of those, or `end`.
+// The first such byte, or `end`.
 inline const char* find_special(const char* in, const char* end) {
   for (;; in += 16) {
     if (const unsigned mask = special_bytes(load_block(in, end))) {
@@ -61,7 +61,7 @@ inline const char* find_special(const char* in, const char* end) {
   }
 }
 
-// Copies up to there.
+// Copies up to the first such byte.
 inline char* copy_plain(char* out, const char*& in, const char* end) {
   for (;; in += 16, out += 16) {
     const __m128i block = load_block(in, end);

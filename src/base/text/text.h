@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -25,6 +28,17 @@ namespace tailrace {
 char* write_hex(char* out, Bytes bytes);
 // Nothing unless `text` is pairs of hex digits, in either case.
 [[nodiscard]] std::optional<std::string> from_hex(std::string_view text);
+
+// Removes the first character of `utf8`, which is not empty.
+[[nodiscard]] inline std::uint32_t take_code_point(std::string_view& utf8) {
+  const auto first = static_cast<std::uint8_t>(utf8.front());
+  const int ones = std::countl_one(first);
+  const std::size_t size = std::clamp<std::size_t>(ones, 1, utf8.size());
+  std::uint32_t code = first & 0x7fU >> ones;
+  for (const char more : utf8.substr(1, size - 1)) code = code << 6 | (more & 0x3f);
+  utf8.remove_prefix(size);
+  return code;
+}
 
 // The candidate that `typed` is most likely a slip for, if any is close.
 [[nodiscard]] std::optional<std::string> nearest(std::string_view typed,

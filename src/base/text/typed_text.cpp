@@ -16,6 +16,11 @@ bool all_digits(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, is_digit);
 }
 
+bool is_made_of(std::string_view text, std::string_view punctuation) {
+  return std::ranges::all_of(
+      text, [&](char c) { return is_alphanumeric(c) || punctuation.find(c) != punctuation.npos; });
+}
+
 std::string_view trim_typed(std::string_view text) {
   constexpr std::string_view byte_order_mark = "\uFEFF";
   text = trim(text);

@@ -13,6 +13,8 @@ namespace tailrace {
 }
 // False for empty text.
 [[nodiscard]] bool all_digits(std::string_view text);
+// Whether `text` has only ASCII letters, digits and the characters of `punctuation`.
+[[nodiscard]] bool is_made_of(std::string_view text, std::string_view punctuation);
 
 // Without a leading byte order mark, and without white space at either end.
 [[nodiscard]] std::string_view trim_typed(std::string_view text);

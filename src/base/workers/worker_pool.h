@@ -19,7 +19,7 @@ namespace tailrace {
 class WorkerPool {
  public:
   using Task = std::function<void(unsigned worker)>;
-  // Takes the place of the threads, so that a simulation decides when each task runs.
+  // Stands in for the threads, so that a simulation decides when each task runs.
   using Scheduler = std::function<void(std::function<void()>)>;
   static constexpr unsigned any_worker = -1;
 

@@ -8,7 +8,6 @@
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "change/gap.h"
-#include "compat/adopt/backlog.h"
 #include "feed/options.h"
 #include "feed/sink_type.h"
 #include "sql/statement.h"
@@ -70,6 +69,42 @@ std::string sink_uri(const KafkaAccess& kafka) {
   return "kafka://" + kafka.brokers + (parameters.empty() ? "" : "?") + join(parameters, "&");
 }
 
+// Reads the changes from `cursor` to `end`, while the connector can still be started again to send
+// them. Throws Error if the changefeed would miss some, or could not read them. Returns the tables
+// that were altered after some of those changes.
+std::set<TableName> check_backlog(Source& source, const TableChoice& choice, const Position& cursor,
+                                  const Coordinate& end) {
+  TableFilter filter = choice.filter;
+  if (choice.is_only_todays) filter.tables = {{NamePattern::anything(), NamePattern::anything()}};
+  // A position inside a transaction counts the changes of one filter.
+  const Position start = choice.is_only_todays ? Position{cursor.coordinate} : cursor;
+  const std::unique_ptr<Stream> stream = source.stream({start}, {.filter = filter});
+  std::set<TableName> changed;
+  std::set<TableName> redefined;
+  const auto meet_rows = [&](const TableName& table, const Notice* unreadable) {
+    if (!changed.insert(table).second && unreadable == nullptr) return;
+    if (!choice.is_wanted(table)) return;
+    if (choice.filter.watches(table) && unreadable == nullptr) return;
+    throw Error{fmt::format("{} has changes that the connector has not sent, but {}", table.text(),
+                            unreadable != nullptr ? unreadable->cause : "it is no longer there"),
+                Fix{"start the connector again, and stop it once it has caught up"}};
+  };
+  while (Transaction* transaction = stream->next_until(end)) {
+    while (const Change* change = transaction->next()) {
+      if (change->kind != Change::Kind::notice) {
+        meet_rows(change->schema->name, nullptr);
+      } else if (const Notice& notice = *change->notice; notice.table) {
+        using enum Notice::Kind;
+        if (notice.kind == rows_unreadable) meet_rows(*notice.table, &notice);
+        const bool redefines = notice.kind == altered || notice.kind == columns_changed;
+        if (redefines && changed.contains(*notice.table) && choice.filter.watches(*notice.table))
+          redefined.insert(*notice.table);
+      }
+    }
+  }
+  return redefined;
+}
+
 }  // namespace
 
 AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envelope,
@@ -89,7 +124,7 @@ AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envel
   shape_ = read_shape(options(), feed);
 }
 
-// The connector has had the same ones, so its consumers are no worse off.
+// The connector has had the same blind spots, so its consumers are no worse off.
 void AdoptionPlan::explain_blind_spots() {
   std::size_t cascading = 0;
   for (const Finding& finding : source_.check(choice_.filter)) {
@@ -145,12 +180,12 @@ std::unique_ptr<Stream> AdoptionPlan::stream_from(const Position& start) const {
 void AdoptionPlan::require_same_log(const RecordId& sent) {
   std::unique_ptr<Stream> stream;
   try {
-    stream = stream_from(source_.resolve(Around{sent.place.value()}, CoordinateMode::file));
+    stream = stream_from(source_.resolve(Around{sent.coordinate.value()}, CoordinateMode::file));
   } catch (const GapError& gap) {
     if (gap.kind() == GapError::Kind::purged) return;
     throw;
   }
-  const Coordinate past{FileCoordinate{sent.place->file, sent.place->offset + 1}};
+  const Coordinate past{FileCoordinate{sent.coordinate->file, sent.coordinate->offset + 1}};
   while (Transaction* transaction = stream->next_until(past)) {
     while (const Change* change = transaction->next()) {
       // Nothing is known of a row that can no longer be read, as after an ALTER.
@@ -159,23 +194,23 @@ void AdoptionPlan::require_same_log(const RecordId& sent) {
     }
   }
   throw Error{fmt::format("the connector's latest record is of a row at {}, where {} has none such",
-                          sent.place->text(), source_.name()),
+                          sent.coordinate->text(), source_.name()),
               Fix{"give --source the server that it last read, and check the key's settings"}};
 }
 
-std::set<TableName> AdoptionPlan::find_cursor(const StoredPlace& place, SentRecords& sent) {
-  if (place.start.xa_from) {
+std::set<TableName> AdoptionPlan::find_cursor(const StoredPosition& stored, SentRecords& sent) {
+  if (stored.start.xa_from) {
     throw Error{"an XA transaction is prepared and not settled at the stored position",
                 Fix{"start the connector again, and stop it once it is past that commit"}};
   }
-  const CoordinateMode mode = place.start.coordinate.mode();
+  const CoordinateMode mode = stored.start.coordinate.mode();
   source_.prepare(choice_.filter, {.mode = mode, .log = {.accept_binlog_filter = true}});
   const std::optional<RecordId> newest = sent.newest();
-  if (mode == CoordinateMode::file && newest && newest->place) require_same_log(*newest);
+  if (mode == CoordinateMode::file && newest && newest->coordinate) require_same_log(*newest);
 
   const Coordinate end = source_.resolve(Now{}, mode).coordinate;
-  const std::unique_ptr<Stream> stream = stream_from(place.start);
-  CursorSearch search{place, sent};
+  const std::unique_ptr<Stream> stream = stream_from(stored.start);
+  CursorSearch search{stored, sent};
   bool has_read_topics = false;
   while (Transaction* transaction = stream->next_until(end)) {
     const WallTime committed = transaction->info().commit_time;

@@ -3,7 +3,6 @@
 #include "change/schema_cache.h"
 #include "compat/adopt/cursor_search.h"
 #include "compat/adopt/table_choice.h"
-#include "feed/options.h"
 #include "format/message.h"
 #include "sql/projection.h"
 
@@ -18,13 +17,13 @@ class AdoptionPlan {
   // Moves the cursor to where a CursorSearch ends. Returns the tables that were altered after some
   // of the changes from there on. Throws Error if the topics are still being written, or if the
   // feed could not deliver those changes.
-  std::set<TableName> find_cursor(const StoredPlace& place, SentRecords& sent);
-  // As it would write rows of that table.
+  std::set<TableName> find_cursor(const StoredPosition& stored, SentRecords& sent);
+  // The encoder that the changefeed would use for that table.
   [[nodiscard]] std::unique_ptr<RowEncoder> encoder_for(const TableSchema& schema) const;
 
   [[nodiscard]] const std::vector<TableName>& tables() const { return choice_.tables; }
   [[nodiscard]] std::set<std::string> topics() const;
-  // Without secrets; it warns of those that must be filled in.
+  // The statement has no secrets. Warns of each that must be filled in.
   [[nodiscard]] std::string statement(const KafkaAccess& kafka) const;
 
  private:
@@ -40,7 +39,7 @@ class AdoptionPlan {
   Source& source_;
   TableChoice choice_;
   Properties config_;
-  OptionList options_;  // But for `config_`.
+  OptionList options_;  // All but envelope_config, which is `config_`.
   MessageShape shape_;
   SchemaCache<Encoding> encoders_;
 };

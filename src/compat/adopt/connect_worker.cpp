@@ -137,10 +137,10 @@ std::string ConnectWorker::stored_offset(const Properties& connector,
     }
   } else {
     // A topic of the connector's own comes before the workers'.
-    const std::pair<KafkaAccess, std::string> places[] = {
+    const std::pair<KafkaAccess, std::string> topics[] = {
         {producer_access(connector), property_or(connector, "offsets.storage.topic", "")},
         {access(settings_), settings_.at("offset.storage.topic")}};
-    for (const auto& [where, topic] : places) {
+    for (const auto& [where, topic] : topics) {
       if (topic.empty()) continue;
       const auto latest = KafkaCluster{where, stop_}.latest_values(topic, is_its_key);
       if (!latest.empty() && !latest.begin()->second.second.empty())

@@ -5,14 +5,14 @@
 namespace tailrace::migrate {
 
 void CursorSearch::begin(const TransactionInfo& transaction) {
-  is_counting_ = !std::exchange(has_begun_, true) && place_.is_inside(transaction);
+  is_counting_ = !std::exchange(has_begun_, true) && stored_.is_inside(transaction);
 }
 
 bool CursorSearch::meet(const Change& change, const std::optional<RecordId>& id) {
-  using enum StoredPlace::Row;
+  using enum StoredPosition::Row;
   const bool is_first_half = change.is_half_of_update && change.kind == Change::Kind::remove;
   if (is_first_half || !change.is_half_of_update) {
-    standing_ = is_counting_ ? place_.standing_of(*change.origin) : unsent;
+    standing_ = is_counting_ ? stored_.standing_of(*change.origin) : unsent;
     is_counting_ = standing_ == sent;
     has_count_ended_on_row_ |= standing_ == last_sent;
   }
@@ -22,7 +22,7 @@ bool CursorSearch::meet(const Change& change, const std::optional<RecordId>& id)
   const bool is_found = id && records_.take(*id);
   const bool lacks_tombstone = id && !is_found && records_.lacks_tombstone(*id);
   has_found_any_ |= is_found || lacks_tombstone;
-  // Both halves have one place, and it may have stopped between them.
+  // Both halves have one position, and the connector may have stopped between them.
   if (is_found && standing_ == last_sent) standing_ = unsent;
   if (has_stopped_) {
     if (is_found || lacks_tombstone) ++repeats_;
@@ -30,7 +30,7 @@ bool CursorSearch::meet(const Change& change, const std::optional<RecordId>& id)
     if (std::exchange(only_counted_, 0) != 0) proven_ = counted_;
     owed_tombstone_ = name_of(*change.origin);
     stop_here();
-  } else if (is_found || (standing_ != unsent && place_.is_exact)) {
+  } else if (is_found || (standing_ != unsent && stored_.is_exact)) {
     only_counted_ = 0;
   } else if (standing_ != unsent) {
     ++only_counted_;

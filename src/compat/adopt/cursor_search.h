@@ -8,24 +8,25 @@
 
 namespace tailrace::migrate {
 
-// A connector's stored place, as a boundary and how much of the next transaction it had sent.
-struct StoredPlace {
+// A connector's stored position: a coordinate, and how much of the next transaction it had sent.
+struct StoredPosition {
   enum class Row { sent, last_sent, unsent };
 
   Position start;
-  // Called once with the first transaction, and returns whether the place is inside it.
+  // Called once with the first transaction, and returns whether the position is inside it.
   std::function<bool(const TransactionInfo&)> is_inside;
   // Called for that transaction's rows in order, until one is `last_sent` or `unsent`.
   std::function<Row(const RowOrigin&)> standing_of;
-  // Not so a count of events, in which releases of the connector differ.
+  // False for a count of events, as releases of the connector count differently.
   bool is_exact = false;
 };
 
-// Meets the changes from a stored place on, and finds the first that the connector has not sent.
+// Goes through the changes from a stored position on, and finds the first that the connector has
+// not sent.
 //
-// A change is sent if its record is in the topics. One that only the place counts as sent may have
-// been compacted away, or been miscounted by us. It is passed over if a later record is there; or
-// if all have expired, and the count ends exactly on a row.
+// A change is sent if its record is in the topics. A change that only the stored position counts as
+// sent may have been compacted away, or miscounted by us. Such a change is passed over if a later
+// record is there; or if all have expired, and the count ends exactly on a row.
 class CursorSearch {
  public:
   struct Result {
@@ -34,8 +35,8 @@ class CursorSearch {
   };
 
   // Both outlive this.
-  CursorSearch(const StoredPlace& place, SentRecords& records)
-      : place_{place}, records_{records}, proven_{place.start} {}
+  CursorSearch(const StoredPosition& stored, SentRecords& records)
+      : stored_{stored}, records_{records}, proven_{stored.start} {}
 
   void begin(const TransactionInfo& transaction);
   // If this returns true, call move_to with the position after the change.
@@ -48,14 +49,14 @@ class CursorSearch {
   [[nodiscard]] Result finish() const;
 
  private:
-  const StoredPlace& place_;
+  const StoredPosition& stored_;
   SentRecords& records_;
   bool has_begun_ = false;
   bool is_counting_ = false;
   bool has_count_ended_on_row_ = false;
   bool has_found_any_ = false;
   bool has_stopped_ = false;
-  StoredPlace::Row standing_ = StoredPlace::Row::unsent;
+  StoredPosition::Row standing_ = StoredPosition::Row::unsent;
   Position proven_;
   Position counted_;
   std::uint64_t only_counted_ = 0;  // The changes from `proven_` to `counted_`.

@@ -1,3 +1,5 @@
+#include "compat/adopt/debezium.h"
+
 #include <fmt/core.h>
 
 #include <boost/json.hpp>
@@ -6,9 +8,6 @@
 #include "base/text/text.h"
 #include "compat/adopt/adopt.h"
 #include "compat/adopt/connect_worker.h"
-#include "compat/adopt/debezium_history.h"
-#include "compat/adopt/debezium_offset.h"
-#include "compat/adopt/debezium_tables.h"
 #include "compat/adopt/foreign_config.h"
 #include "format/debezium/debezium_config.h"
 #include "format/java/java_text.h"
@@ -16,7 +15,8 @@
 namespace tailrace::migrate {
 namespace {
 
-// They say how the connector connects, starts and runs, and not what a row's record holds.
+// These settings say how the connector connects, starts and runs, and not what a row's record
+// holds.
 constexpr std::string_view harmless_to_debezium =
     "name tasks.max tasks.max.enforce database.* driver.* connect.* schema.history.* snapshot.* "
     "incremental.snapshot.* signal.* notification.* read.only heartbeat.* topic.heartbeat.prefix "
@@ -72,7 +72,7 @@ void rename_first_release_settings(Properties& connector) {
   }
 }
 
-// Its schema, or else the names of its members.
+// The key's schema, or else the names of its members.
 std::string form_of_key(Bytes key) {
   if (key.starts_with(R"({"schema":{)"))
     return std::string{key.substr(0, key.find(R"(,"payload":)"))};

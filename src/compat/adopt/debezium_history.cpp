@@ -1,10 +1,9 @@
-#include "compat/adopt/debezium_history.h"
-
 #include <boost/json.hpp>
 #include <fstream>
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "compat/adopt/debezium.h"
 #include "compat/adopt/foreign_config.h"
 #include "compat/connect/kafka_cluster.h"
 

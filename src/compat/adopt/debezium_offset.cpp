@@ -1,14 +1,13 @@
-#include "compat/adopt/debezium_offset.h"
-
 #include <fmt/core.h>
 
 #include "base/settings/settings.h"
 #include "base/text/text.h"
+#include "compat/adopt/debezium.h"
 
 namespace tailrace::migrate {
 namespace {
 
-// On MariaDB it lists each server of a domain, of which the highest sequence counts.
+// On MariaDB, Debezium lists each server of a domain, of which the highest sequence counts.
 GtidSet parse_gtids(std::string_view text) {
   GtidSet all;
   for (const std::string_view part : split(text, ',')) all.add(GtidSet::parse(part));
@@ -33,33 +32,34 @@ DebeziumOffset DebeziumOffset::parse(std::string_view json) {
   Settings offset{json, "the connector's stored position"};
   refuse_unfinished_snapshot(offset);
   DebeziumOffset parsed{
-      .place = {offset.take_text("file").value_or(""), offset.take_count("pos").value_or(0)},
+      .coordinate = {offset.take_text("file").value_or(""), offset.take_count("pos").value_or(0)},
       .events = offset.take_count("event").value_or(0),
       .rows = offset.take_count("row").value_or(0)};
-  if (parsed.place.file.empty()) offset.refuse("file", "a binlog's name");
+  if (parsed.coordinate.file.empty()) offset.refuse("file", "a binlog's name");
   if (const auto text = offset.take_text("gtids"); text && !trim(*text).empty())
     parsed.gtids = parse_gtids(*text);
   return parsed;
 }
 
-StoredPlace DebeziumOffset::locate(Source& source) const {
+StoredPosition DebeziumOffset::locate(Source& source) const {
   const PositionSpec start =
-      gtids ? PositionSpec{Position{Coordinate{*gtids}}} : PositionSpec{Around{place}};
+      gtids ? PositionSpec{Position{Coordinate{*gtids}}} : PositionSpec{Around{coordinate}};
   const auto is_inside = [*this, name = source.name()](const TransactionInfo& first) {
-    if (first.begin.file == place.file && first.begin <= place && place.offset < first.end_offset)
+    if (first.begin.file == coordinate.file && first.begin <= coordinate &&
+        coordinate.offset < first.end_offset)
       return true;
-    // Counted in any other transaction, its rows would be ones that it has not sent.
+    // Counted in any other transaction, the stored count would skip rows that were not sent.
     if (rows == 0) return false;
     throw Error{
         fmt::format(
             "the connector stopped in the transaction at {}, but its position leads to {} on {}",
-            place.text(), first.begin.text(), name),
+            coordinate.text(), first.begin.text(), name),
         Fix{"give --source the server that it last read, or let it send a change from this one"}};
   };
   const auto standing_of = [*this](const RowOrigin& origin) {
     const std::pair after{origin.event.number, origin.row_in_event + 1};
     const std::pair stored{events, rows};
-    using enum StoredPlace::Row;
+    using enum StoredPosition::Row;
     return after < stored ? sent : after == stored ? last_sent : unsent;
   };
   return {source.resolve(start, gtids ? CoordinateMode::gtid : CoordinateMode::file), is_inside,

@@ -1,7 +1,6 @@
-#include "compat/adopt/debezium_tables.h"
-
 #include <algorithm>
 
+#include "compat/adopt/debezium.h"
 #include "compat/connect/java_pattern.h"
 
 namespace tailrace::migrate {
@@ -28,7 +27,7 @@ class NameList {
   std::vector<std::regex> compiled_;
 };
 
-// Those of databases have one part, and those of tables two. `shop.*` also takes `shop_eu.t`.
+// Expressions of databases have one part, and those of tables two. `shop.*` also takes `shop_eu.t`.
 bool translate(const std::vector<std::string>& expressions, std::size_t size,
                std::vector<TablePattern>& into) {
   for (const std::string& each : expressions) {

@@ -9,10 +9,10 @@
 // Another program's settings. Those that we neither reproduce nor know to be harmless are refused.
 namespace tailrace::migrate {
 
-// Those that start with `prefix`, without it.
+// The settings whose names start with `prefix`, without it.
 [[nodiscard]] Properties under(const Properties& all, std::string_view prefix);
 
-// Those of `all` that `settings` has been asked for so far.
+// The settings of `all` that `settings` has been asked for so far.
 [[nodiscard]] Properties asked_of(const Properties& all, const Settings& settings);
 
 // Throws Error for the settings that have a value, were not asked for, and are not `harmless`:

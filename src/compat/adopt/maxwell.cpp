@@ -13,7 +13,7 @@
 namespace tailrace::migrate {
 namespace {
 
-// A live Maxwell writes one at least every 10 seconds, and looks at its clock every second.
+// A live Maxwell writes a heartbeat at least every 10 seconds, and looks at its clock every second.
 constexpr Duration longest_heartbeat_gap = std::chrono::seconds{12};
 constexpr Duration heartbeat_poll_period = std::chrono::milliseconds{250};
 
@@ -70,7 +70,7 @@ class MaxwellState {
         Fix{"start it again until it has, or delete that row of " + database_ + ".bootstrap"}};
   }
 
-  // It keeps one for each server's id, or under 0 in GTID mode.
+  // Maxwell keeps a position for each server's id, or under 0 in GTID mode.
   std::pair<FileCoordinate, GtidSet> position(const std::string& server_id) {
     const mysql::Rows rows =
         connection_.query("SELECT binlog_file, binlog_position, gtid_set FROM " + database_ +
@@ -99,20 +99,20 @@ std::string server_id_of(const std::string& url, const std::stop_token& stop) {
 
 // The position follows the last rows event of a transaction that is wholly sent. Its GTID set may
 // or may not have that transaction, so it serves only to show that the file is this server's.
-StoredPlace locate(Source& source, const FileCoordinate& place, const GtidSet& gtids) {
+StoredPosition locate(Source& source, const FileCoordinate& stored, const GtidSet& gtids) {
   const Position start =
-      source.resolve(Around{place}, gtids.empty() ? CoordinateMode::file : CoordinateMode::gtid);
+      source.resolve(Around{stored}, gtids.empty() ? CoordinateMode::file : CoordinateMode::gtid);
   const auto is_inside = [=, name = source.name()](const TransactionInfo& first) {
-    if (gtids.empty()) return first.begin < place;
+    if (gtids.empty()) return first.begin < stored;
     GtidSet after = start.coordinate.gtids();
     if (first.gtid) after.add(*first.gtid);
     if (gtids.contains(start.coordinate.gtids()) && after.contains(gtids))
-      return first.begin < place;
+      return first.begin < stored;
     throw Error{
-        fmt::format("Maxwell's position {} does not go with its GTIDs on {}", place.text(), name),
+        fmt::format("Maxwell's position {} does not go with its GTIDs on {}", stored.text(), name),
         Fix{"give --source the server that it last read, or let it run on this one for a moment"}};
   };
-  return {start, is_inside, [](const RowOrigin&) { return StoredPlace::Row::sent; }, true};
+  return {start, is_inside, [](const RowOrigin&) { return StoredPosition::Row::sent; }, true};
 }
 
 }  // namespace
@@ -148,8 +148,8 @@ std::string adopt_maxwell(const AdoptOptions& options, const std::stop_token& st
   SentRecords sent{cluster, adoption.topics(), false};
   state.require_stopped();
   state.refuse_unfinished_bootstrap();
-  const auto [place, gtids] = state.position(by_gtid ? "0" : server_id_of(source_url, stop));
-  adoption.find_cursor(locate(*source, place, gtids), sent);
+  const auto [stored, gtids] = state.position(by_gtid ? "0" : server_id_of(source_url, stop));
+  adoption.find_cursor(locate(*source, stored, gtids), sent);
   return adoption.statement(kafka);
 }
 

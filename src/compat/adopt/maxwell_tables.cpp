@@ -20,8 +20,8 @@ std::string take_name(std::string_view& text) {
   return std::string{trim(name)};
 }
 
-bool take_mark(std::string_view& text, char mark) {
-  const bool is_next = text.starts_with(mark);
+bool take_separator(std::string_view& text, char separator) {
+  const bool is_next = text.starts_with(separator);
   if (is_next) text = trim(text.substr(1));
   return is_next;
 }
@@ -52,9 +52,10 @@ MaxwellTables::MaxwellTables(Settings& settings, const std::string& own_database
     const std::string verb = lower_case(trim(rule.before));
     rest = trim(rule.after.value_or(""));
     const std::string database = take_name(rest);
-    const std::string table = take_mark(rest, '.') ? take_name(rest) : "";
+    const std::string table = take_separator(rest, '.') ? take_name(rest) : "";
     const bool is_known = verb == "include" || verb == "exclude" || verb == "blacklist";
-    if (!is_known || database.empty() || table.empty() || !(rest.empty() || take_mark(rest, ','))) {
+    if (!is_known || database.empty() || table.empty() ||
+        !(rest.empty() || take_separator(rest, ','))) {
       throw Error{"Maxwell's filter has a rule that is not like 'include: db.table'",
                   Fix{"tailrace does not filter rows by their values; check the rule's spelling"}};
     }

@@ -18,14 +18,14 @@ class MaxwellTables {
  private:
   // `*`, a name that may be in quotes, or `/regex/`, which may match anywhere.
   struct Name {
-    std::optional<NamePattern> pattern;  // If it goes into one.
+    std::optional<NamePattern> pattern;  // If the name translates into a pattern.
     std::optional<std::regex> expression;
 
     [[nodiscard]] static Name of(const std::string& text);
     [[nodiscard]] bool matches(const std::string& name) const;
   };
 
-  // The last that matches a table decides.
+  // The last rule that matches a table decides.
   struct Rule {
     bool includes = false;
     Name database;

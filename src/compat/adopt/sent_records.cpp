@@ -39,7 +39,8 @@ std::optional<RecordId> RecordId::of(std::string_view topic, Bytes key, Bytes va
                          file, offset, member("/source/row")},
                         member("/source/ts_ms"), std::chrono::milliseconds{1});
     if (member("/op") != "r" && file.is_string() && offset.is_int64())
-      found.place = {file.get_string().c_str(), static_cast<std::uint64_t>(offset.get_int64())};
+      found.coordinate = {file.get_string().c_str(),
+                          static_cast<std::uint64_t>(offset.get_int64())};
     return found;
   }
   if (member("/xid").is_null() || (member("/xoffset").is_null() && member("/commit").is_null())) {

@@ -14,13 +14,14 @@ struct RecordId {
   std::size_t hash = 0;
   WallTime time;  // The source's.
   bool is_removal = false;
-  std::optional<FileCoordinate> place;  // Of its event, where the record says.
+  std::optional<FileCoordinate> coordinate;  // Of its event, where the record says.
 
   // Nothing for a record that is no row, or that another row could have made too.
   [[nodiscard]] static std::optional<RecordId> of(std::string_view topic, Bytes key, Bytes value);
 };
 
-// The ends of a stopped connector's topics, which show what it sent after it last stored its place.
+// The ends of a stopped connector's topics, which show what it sent after it last stored its
+// position.
 class SentRecords {
  public:
   // Reads the last few of each partition. `cluster` outlives this. With `has_tombstones`, a removal
@@ -32,9 +33,9 @@ class SentRecords {
   // Of those read so far.
   [[nodiscard]] const std::optional<RecordId>& newest() const { return newest_; }
 
-  // Whether a whole record has this id. Each answers once.
+  // Whether a whole record has this id. Each record matches only once.
   [[nodiscard]] bool take(const RecordId& id);
-  // Whether it is a removal's, and the last record of its partition where a tombstone should be.
+  // Whether the record is a delete that ends its partition, so that its tombstone is missing.
   [[nodiscard]] bool lacks_tombstone(const RecordId& id) const {
     return unfinished_.contains(id.hash);
   }
@@ -45,7 +46,7 @@ class SentRecords {
 
  private:
   void read_tails();
-  // Those that do not reach back to `since`, and may grow. False if there is none.
+  // Lengthens the tails that do not reach back to `since`. False if none can grow.
   bool lengthen_tails(WallTime since);
 
   KafkaCluster& cluster_;

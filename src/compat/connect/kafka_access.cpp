@@ -1,10 +1,9 @@
-#include "compat/connect/kafka_access.h"
-
 #include <fmt/core.h>
 
 #include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "compat/connect/kafka_cluster.h"
 
 namespace tailrace::migrate {
 namespace {

@@ -80,7 +80,7 @@ KafkaCluster::Latest KafkaCluster::latest_values(const std::string& topic,
     if (!record.key || !is_wanted(*record.key)) return;
     found[std::string{*record.key}][record.partition.number] = record.value.value_or("");
   });
-  // Of a key in several partitions, the stray is what a caller must hear of.
+  // If a key is in several partitions, the caller must hear of the one where it does not belong.
   Latest latest;
   const auto count = static_cast<std::int32_t>(partitions(topic).size());
   for (auto& [key, places] : found) {
@@ -136,8 +136,8 @@ void KafkaCluster::commit_offsets(const std::string& group, const Offsets& offse
 }
 
 // At an answer such as NOT_COORDINATOR, librdkafka tells the client's own group, and crashes if
-// there is none. So a consumer asks, which never joins its group.
-// Each try has a new one, since a client goes on asking the coordinator that it found first.
+// there is none. So a consumer asks, which never joins its group. Each try has a new consumer,
+// since a client goes on asking the coordinator that it found first.
 KafkaCluster::Offsets KafkaCluster::ask_coordinator(const std::string& group,
                                                     const std::string& action,
                                                     const GroupQuestion& question,

@@ -1,11 +1,11 @@
-// Handing a mirror's place from one MirrorMaker to the other. The group's offset is the next record
-// to copy, and Connect's is the last one copied.
+// Handing a mirror's offsets from one MirrorMaker to the other. The group's offset is the next
+// record to copy, and Connect's is the last one copied.
 
 #include <fmt/core.h>
 
 #include "base/log.h"
 #include "base/text/text.h"
-#include "compat/mirror/mm2_properties.h"
+#include "compat/mirror/mirror_pair.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -56,7 +56,7 @@ void require_compacted(MirrorPair& pair) {
               Fix{"set it to compact"}};
 }
 
-// An offset of nothing deletes it.
+// A partition without an offset has its stored one deleted.
 void write_offsets(MirrorPair& pair,
                    const std::map<kafka::Partition, std::optional<std::int64_t>>& next) {
   kafka::Client& client = pair.target.client;
@@ -65,10 +65,10 @@ void write_offsets(MirrorPair& pair,
     const std::string key = pair.key_of(partition);
     std::string value = fmt::format(R"({{"offset":{}}})", offset.value_or(0) - 1);
     rd_kafka_topic_t* topic = client.topic(pair.offsets_topic());
-    const std::int32_t place = pair.place_of(partition);
+    const std::int32_t number = pair.offsets_partition_of(partition);
     char* payload = offset ? value.data() : nullptr;
     client.await(action, [&] {
-      const bool is_queued = rd_kafka_produce(topic, place, RD_KAFKA_MSG_F_COPY, payload,
+      const bool is_queued = rd_kafka_produce(topic, number, RD_KAFKA_MSG_F_COPY, payload,
                                               payload != nullptr ? value.size() : 0, key.data(),
                                               key.size(), nullptr) == 0;
       return is_queued ? RD_KAFKA_RESP_ERR_NO_ERROR : rd_kafka_last_error();
@@ -121,7 +121,7 @@ class Migration {
     if (stored != next) changes_[partition] = next;
     result_.rows.push_back({partition.topic, std::int64_t{partition.number}, span.begin, span.end,
                             cell_of(committed), cell_of(next, 1),
-                            std::int64_t{pair_.place_of(partition)},
+                            std::int64_t{pair_.offsets_partition_of(partition)},
                             stored != next ? "write"
                             : next         ? "unchanged"
                                            : "empty"});
@@ -156,7 +156,7 @@ class Migration {
     write_mm2_properties(pair_, topics_, replicas);
     if (changes_.empty()) return;
     if (target.partitions(pair_.offsets_topic()).empty()) {
-      create_topic(target.client, pair_.offsets_topic(), 25, replicas,
+      create_topic(target.client, pair_.offsets_topic(), default_offsets_partitions, replicas,
                    {{"cleanup.policy", "compact"}});
       target.layout = layout_of(target.client);
     }

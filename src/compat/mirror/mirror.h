@@ -1,13 +1,12 @@
 #pragma once
 
-#include <optional>
 #include <stop_token>
 #include <string>
 
 #include "sql/result.h"
 
-// Moving between MirrorMaker 1, whose place is a consumer group on the source, and MirrorMaker 2,
-// whose place is Connect's offsets on the target. All of these throw Error.
+// Moving between MirrorMaker 1, whose offsets are a consumer group's on the source, and MirrorMaker
+// 2, whose offsets are Connect's on the target. All of these throw Error.
 namespace tailrace::migrate {
 
 // As typed. docs/mirror.md describes each.

@@ -121,10 +121,10 @@ std::string MirrorPair::key_of(const kafka::Partition& partition) const {
       json_quoted(options.alias), partition.number, json_quoted(partition.topic));
 }
 
-std::int32_t MirrorPair::place_of(const kafka::Partition& partition) const {
+std::int32_t MirrorPair::offsets_partition_of(const kafka::Partition& partition) const {
   const auto count = static_cast<std::int32_t>(target.partitions(offsets_topic()).size());
   return kafka::partition_of(key_of(partition), kafka::PartitionAlgorithm::murmur2,
-                             count == 0 ? 25 : count);
+                             count == 0 ? default_offsets_partitions : count);
 }
 
 KafkaCluster::Offsets MirrorPair::mm2_offsets() {
@@ -136,10 +136,11 @@ KafkaCluster::Offsets MirrorPair::mm2_offsets() {
   const auto is_wanted = [&](Bytes key) { return by_key.contains(key); };
   for (const auto& [key, found] : target.latest_values(offsets_topic(), is_wanted)) {
     const kafka::Partition& partition = by_key.at(key);
-    if (found.first != place_of(partition)) {
+    if (found.first != offsets_partition_of(partition)) {
       throw Error{fmt::format("the offset of {} is in partition {} of {}, and not in {}, so it can "
                               "override MirrorMaker 2's own at any restart",
-                              partition.text(), found.first, offsets_topic(), place_of(partition)),
+                              partition.text(), found.first, offsets_topic(),
+                              offsets_partition_of(partition)),
                   Fix{"delete the topic; a null value there could erase the right one too"}};
     }
     const auto text =
@@ -174,7 +175,7 @@ void MirrorPair::report_overlap(const KafkaCluster::Offsets& next, std::string_v
     ahead[partition.topic][partition] = {offset, std::min(end, offset + records_looked_at)};
   }
   // With its time, since equal records may well be sent twice.
-  const auto mark = [](const kafka::Record& record) {
+  const auto fingerprint = [](const kafka::Record& record) {
     return content_hash(record) ^ record.timestamp_ms;
   };
   for (const auto& [topic, spans] : ahead) {
@@ -184,10 +185,10 @@ void MirrorPair::report_overlap(const KafkaCluster::Offsets& next, std::string_v
     }
     std::unordered_set<std::int64_t> copied;
     target.read(tails, kafka::Isolation::uncommitted,
-                [&](auto& record) { copied.insert(mark(record)); });
+                [&](auto& record) { copied.insert(fingerprint(record)); });
     std::size_t overlap = 0;
     source.read(spans, kafka::Isolation::uncommitted,
-                [&](auto& record) { overlap += copied.count(mark(record)); });
+                [&](auto& record) { overlap += copied.count(fingerprint(record)); });
     if (overlap == 0) continue;
     log::warn(
         "at least {} records of {} are on the target beyond the offsets, and will be copied "

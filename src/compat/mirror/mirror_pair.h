@@ -7,13 +7,16 @@
 
 namespace tailrace::migrate {
 
+// Connect's default for offset.storage.partitions.
+inline constexpr std::int32_t default_offsets_partitions = 25;
+
 // The two clusters of a mirror, and what each MirrorMaker keeps there.
 class MirrorPair {
  public:
   // `its_options` outlives it.
   MirrorPair(const MirrorOptions& its_options, const std::stop_token& stop);
 
-  // Those that --topics matches, or else those that `known` has offsets for.
+  // The topics that --topics matches, or else those that `known` has offsets for.
   [[nodiscard]] std::set<std::string> topics(const KafkaCluster::Offsets& known) const;
 
   [[nodiscard]] bool is_mm1_running();
@@ -23,7 +26,7 @@ class MirrorPair {
   [[nodiscard]] std::string offsets_topic() const;
   // Connect looks a key up by its bytes.
   [[nodiscard]] std::string key_of(const kafka::Partition& partition) const;
-  [[nodiscard]] std::int32_t place_of(const kafka::Partition& partition) const;
+  [[nodiscard]] std::int32_t offsets_partition_of(const kafka::Partition& partition) const;
   // The next record that MirrorMaker 2 would copy, of each partition that it has an offset for.
   [[nodiscard]] KafkaCluster::Offsets mm2_offsets();
 
@@ -43,5 +46,10 @@ class MirrorPair {
 
 // The same for a record and its copy.
 [[nodiscard]] std::int64_t content_hash(const kafka::Record& record);
+
+// Writes the file that makes MirrorMaker 2 find the offsets and keep the topics' names. An existing
+// file is left as it is.
+void write_mm2_properties(const MirrorPair& pair, const std::set<std::string>& topics,
+                          int replicas);
 
 }  // namespace tailrace::migrate

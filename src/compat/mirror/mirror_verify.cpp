@@ -65,7 +65,7 @@ class TopicComparison {
   // `committed` is where MirrorMaker 1 has left off.
   TopicComparison(MirrorPair& pair, const std::string& topic, const Spans& due,
                   const KafkaCluster::Offsets& committed, const std::stop_token& stop)
-      : pair_{pair}, topic_{topic}, due_{due}, committed_{committed}, ledger_{stop} {}
+      : pair_{pair}, topic_{topic}, due_{due}, committed_{committed}, matcher_{stop} {}
 
   void compare(const GivenStarts& given, MirrorVerdict& verdict) {
     const Spans copies = pair_.target.spans(topic_);
@@ -99,23 +99,24 @@ class TopicComparison {
       if (++progress.rows % records_per_progress == 0) bar.add(progress, records_per_progress);
     };
     pair_.source.read(originals, pair_.source.access.isolation, [&](const kafka::Record& record) {
-      ledger_.add_original(record);
+      matcher_.add_original(record);
       advance();
     });
     pair_.target.read(copies, kafka::Isolation::committed, [&](const kafka::Record& record) {
       rd_kafka_timestamp_type_t kind{};
       rd_kafka_message_timestamp(record.message, &kind);
       keeps_time_ &= kind != RD_KAFKA_TIMESTAMP_LOG_APPEND_TIME;
-      ledger_.add_copy(record);
+      matcher_.add_copy(record);
       advance();
     });
-    ledger_.sort();
+    matcher_.sort();
   }
 
   // `{0}` stands for the columns that a record and its copy have in common. Both mirrors keep a
   // record's time, which tells equal ones apart, unless the target stamps its own.
   std::vector<RecordMatcher::Row> match(std::string_view sql) {
-    return ledger_.query(fmt::format(fmt::runtime(sql), keeps_time_ ? "content, time" : "content"));
+    return matcher_.query(
+        fmt::format(fmt::runtime(sql), keeps_time_ ? "content, time" : "content"));
   }
 
   // A partition's mirror began at its first record that has a copy, or that is later than the
@@ -130,7 +131,7 @@ class TopicComparison {
     std::int64_t began = firsts.empty() ? -INT64_MAX : INT64_MAX;
     std::map<std::int64_t, std::int64_t> inferred;
     for (const RecordMatcher::Row& first : firsts) began = std::min(began, first[2]);
-    for (const auto& row : ledger_.query(fmt::format(
+    for (const auto& row : matcher_.query(fmt::format(
              "SELECT part, MIN(place) FROM originals WHERE time > {} GROUP BY part", began))) {
       inferred[row[0]] = row[1];
     }
@@ -139,7 +140,7 @@ class TopicComparison {
       start = std::min(start, first[1]);
     }
 
-    ledger_.query("CREATE TABLE spans (part INTEGER PRIMARY KEY, start INT, due INT)");
+    matcher_.query("CREATE TABLE spans (part INTEGER PRIMARY KEY, start INT, due INT)");
     std::vector<std::string> starts;
     for (const auto& [partition, span] : due_) {
       std::int64_t start = inferred.try_emplace(partition.number, span.end).first->second;
@@ -147,11 +148,11 @@ class TopicComparison {
         start = std::min(start, committed_.at(partition));
       }
       start = std::max(span.begin, given.of(partition).value_or(start));
-      ledger_.query(
+      matcher_.query(
           fmt::format("INSERT INTO spans VALUES ({}, {}, {})", partition.number, start, span.end));
       starts.push_back(fmt::format("{}:{}", partition.number, start));
     }
-    ledger_.query(
+    matcher_.query(
         "DELETE FROM originals WHERE place < (SELECT start FROM spans WHERE spans.part = "
         "originals.part)");
     return join(starts, " ");
@@ -164,7 +165,7 @@ class TopicComparison {
         "SUM(1 - original) AS copies FROM (SELECT {0}, 1 AS original, "
         "IFNULL(place < spans.due, 0) AS due FROM originals LEFT JOIN spans USING (part) "
         "UNION ALL SELECT {0}, 0, 0 FROM copies) GROUP BY {0}");
-    return ledger_
+    return matcher_
         .query(
             "SELECT IFNULL(SUM(due), 0), IFNULL(SUM(copies), 0), "
             "IFNULL(SUM(MAX(due - copies, 0)), 0), "
@@ -197,7 +198,7 @@ class TopicComparison {
   const std::string& topic_;
   const Spans& due_;
   const KafkaCluster::Offsets& committed_;
-  RecordMatcher ledger_;
+  RecordMatcher matcher_;
   bool keeps_time_ = true;
 };
 

@@ -1,11 +1,10 @@
-#include "compat/mirror/mm2_properties.h"
-
 #include <fcntl.h>
 
 #include "base/io/file.h"
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "compat/mirror/mirror_pair.h"
 #include "format/json/value_writer.h"
 
 namespace tailrace::migrate {

@@ -25,7 +25,7 @@ namespace tailrace {
 // once, and the others keep gathering. When their lines reach the bound, the largest close early.
 class FileBatch {
  public:
-  // Hears of names before anything is staged under them.
+  // Is told of names before anything is staged under them.
   using Announce = std::function<void(std::span<const std::string>)>;
 
   // `store` and `names` outlive it.

@@ -34,7 +34,7 @@ class Upload {
 class ObjectStore {
  public:
   struct Traits {
-    // It cannot list what a job has staged, so `discard` has to be told the names.
+    // The store cannot list what a job has staged, so `discard` has to be told the names.
     bool needs_names = false;
     // The memory that an unfinished Upload may hold. It holds no descriptor.
     std::size_t upload_bytes = 0;

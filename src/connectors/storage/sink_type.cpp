@@ -5,8 +5,8 @@
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "connectors/storage/local/local_store.h"
+#include "connectors/storage/s3/s3_client.h"
 #include "connectors/storage/s3/s3_settings.h"
-#include "connectors/storage/s3/s3_store.h"
 #include "connectors/storage/storage_sink.h"
 #include "feed/sink_type.h"
 

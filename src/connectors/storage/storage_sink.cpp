@@ -59,12 +59,8 @@ class StorageSink final : public MessageSink {
     }
   }
 
-  void probe() override {
-    try {
-      store_->probe();
-    } catch (const TransientError& error) {
-      throw Error{error.what(), error.fix()};
-    }
+  void probe() override try { store_->probe(); } catch (const TransientError& error) {
+    throw Error{error.what(), error.fix()};
   }
 
   std::optional<std::string> find_output(const NewFeed& feed) override {

@@ -6,7 +6,6 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
-#include "base/text/time_text.h"
 
 namespace tailrace {
 namespace {
@@ -49,29 +48,30 @@ RequestPool::RequestPool(const Receiver& receiver, const WebhookOptions& options
 }
 
 void RequestPool::send(Request request) {
-  const auto is_out = [&](std::uint64_t key) { return keys_out_.contains(key); };
-  pool_.wait([&] { return out_ < count && std::ranges::none_of(request.keys, is_out); });
+  const auto is_in_flight = [&](std::uint64_t key) { return keys_in_flight_.contains(key); };
+  pool_.wait(
+      [&] { return in_flight_ < count && std::ranges::none_of(request.keys, is_in_flight); });
   pool_.update([&] {
-    keys_out_.insert(request.keys.begin(), request.keys.end());
-    ++out_;
+    keys_in_flight_.insert(request.keys.begin(), request.keys.end());
+    ++in_flight_;
   });
   pool_.post([this, own = std::move(request)](unsigned worker) {
     std::optional<HttpClient>& client = clients_.at(worker);
     if (!client) client.emplace(stop_, receiver_.tls);
     deliver(*client, codec_for(options_.compression).start()->compress(own.body, true));
     pool_.update([&] {
-      for (const std::uint64_t key : own.keys) keys_out_.erase(key);
-      --out_;
+      for (const std::uint64_t key : own.keys) keys_in_flight_.erase(key);
+      --in_flight_;
     });
   });
 }
 
-bool RequestPool::is_any_out() {
-  return !pool_.wait([&] { return out_ == 0; }, Deadline{});
+bool RequestPool::is_any_in_flight() {
+  return !pool_.wait([&] { return in_flight_ == 0; }, Deadline{});
 }
 
 void RequestPool::drain() {
-  pool_.wait([&] { return out_ == 0; });
+  pool_.wait([&] { return in_flight_ == 0; });
 }
 
 void RequestPool::deliver(HttpClient& client, Bytes body) {

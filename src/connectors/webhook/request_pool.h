@@ -8,8 +8,7 @@
 #include "base/io/compressor.h"
 #include "base/net/http_client.h"
 #include "base/workers/worker_pool.h"
-#include "format/flush_limits.h"
-#include "format/message.h"
+#include "format/message_sink.h"
 
 namespace tailrace {
 
@@ -36,9 +35,9 @@ struct Request {
   std::vector<std::uint64_t> keys;  // Hashes. A collision only costs a wait.
 };
 
-// Posts requests to a receiver on threads of their own, and tries each again until it is taken. Two
-// that share a key are never on their way together. Used from one thread. Once a request has failed
-// for good, calls throw its error.
+// Posts requests to a receiver on threads of their own, and retries each until it is accepted. Two
+// requests that share a key are never in flight together. Used from one thread. Once a request has
+// failed for good, calls throw its error.
 class RequestPool {
  public:
   static constexpr std::size_t count = 4;
@@ -48,8 +47,8 @@ class RequestPool {
 
   // Waits for a free worker, and for the earlier requests with any of its keys.
   void send(Request request);
-  [[nodiscard]] bool is_any_out();
-  // Waits until every request has been taken.
+  [[nodiscard]] bool is_any_in_flight();
+  // Waits until every request has been accepted.
   void drain();
 
  private:
@@ -62,13 +61,17 @@ class RequestPool {
   std::array<std::optional<HttpClient>, count> clients_;  // One for each worker.
 
   // Under the pool's lock.
-  std::size_t out_ = 0;  // Waiting or on their way.
-  std::unordered_set<std::uint64_t> keys_out_;
+  std::size_t in_flight_ = 0;  // Queued or in flight.
+  std::unordered_set<std::uint64_t> keys_in_flight_;
   Deadline quiet_until_;  // As the receiver has asked.
 
   std::stop_token stop_;  // At the feed's stop, or as the pool closes.
   WorkerPool pool_{count};
   std::stop_callback<std::function<void()>> on_stop_;
 };
+
+[[nodiscard]] std::unique_ptr<Sink> make_webhook_sink(const Receiver& receiver,
+                                                      const WebhookOptions& options,
+                                                      const std::stop_token& stop);
 
 }  // namespace tailrace

@@ -8,7 +8,7 @@
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "connectors/webhook/webhook_sink.h"
+#include "connectors/webhook/request_pool.h"
 #include "feed/sink_type.h"
 
 namespace tailrace {

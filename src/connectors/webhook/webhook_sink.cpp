@@ -1,8 +1,7 @@
-#include "connectors/webhook/webhook_sink.h"
-
 #include <fmt/core.h>
 
 #include "base/crash_point.h"
+#include "connectors/webhook/request_pool.h"
 
 namespace tailrace {
 namespace {
@@ -19,7 +18,7 @@ class WebhookSink final : public MessageSink {
         stop_{stop},
         requests_{receiver_, options_, stop} {}
 
-  // A request would be taken for a delivery, so it only connects.
+  // A request would be taken for a delivery, so the probe only connects.
   void probe() override try {
     std::ignore = HttpClient{stop_, receiver_.tls}.send({.method = "GET",
                                                          .url = receiver_.url,
@@ -49,9 +48,9 @@ class WebhookSink final : public MessageSink {
     }
   }
 
-  // While a request is out, the next batch may as well grow.
+  // While a request is in flight, the next batch may as well grow.
   Deadline poll() override {
-    const bool is_busy = requests_.is_any_out();
+    const bool is_busy = requests_.is_any_in_flight();
     if (Steady::now() >= due_) {
       if (!is_busy || limits().frequency != Duration{}) send_open();
       due_ = Steady::now() + std::chrono::milliseconds{5};

@@ -73,8 +73,8 @@ void ComparedTable::read(mysql::Connection& connection, const std::string& rows,
   read_rows(connection, catalog_.definition, rows, is_in_zone_, use);
 }
 
-// A row over max_allowed_packet has NULL for a digest. That counts as less than all others
-// together.
+// A row over max_allowed_packet has NULL for a digest. It is summed as a negative number that
+// outweighs all the other digests.
 ComparedTable::Sum ComparedTable::sum(mysql::Connection& connection, const std::string& digest,
                                       const std::string& rows) const {
   const mysql::ApplicationZone zone{connection, is_in_zone_};

@@ -1,12 +1,28 @@
 #pragma once
 
 #include <functional>
+#include <span>
+#include <string>
 
 #include "change/table_description.h"
 #include "connectors/mysql/sink/row_key.h"
+#include "connectors/mysql/sink/target_tables.h"
 #include "connectors/mysql/source/scan/key_order.h"
 
 namespace tailrace::migrate {
+
+using mysql::ColumnPair;
+
+// SQL for a number of 64 bits, which differs for rows that differ and is usually equal for equal
+// ones. It is the same in any time zone, but for virtual columns; and NULL if the row is longer
+// than max_allowed_packet.
+struct DigestSql {
+  std::string on_source;
+  std::string on_target;
+};
+
+[[nodiscard]] DigestSql digest_of(const TableDescription& source, const TableDescription& target,
+                                  std::span<const ColumnPair> columns);
 
 // A table on one server, as verification reads it. Each call takes a connection to that server, and
 // throws as that does. `rows` is a SELECT from its FROM on.
@@ -22,7 +38,7 @@ class ComparedTable {
   };
   using UseRow = std::function<void(const SchemaPtr&, Row)>;
 
-  // Throws Error if it is missing, or has no key.
+  // Throws Error if the table is missing, or has no key.
   ComparedTable(mysql::Connection& connection, const TableName& name);
 
   [[nodiscard]] const TableName& name() const { return catalog_.definition.name; }

@@ -1,11 +1,9 @@
-#include "copy/verify/row_digest.h"
-
 #include <fmt/core.h>
 
-#include "base/text/text.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
+#include "copy/verify/compared_table.h"
 
 // The digest is the start of the SHA-256 of the row's bytes; MySQL 9.6 has neither MD5 nor SHA-1
 // built in. The bytes are fields with commas between, and can be read back in only one way: a field

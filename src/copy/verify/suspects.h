@@ -12,9 +12,9 @@ namespace tailrace::migrate {
 // A key whose rows differed at the last look.
 struct Suspect {
   struct History {
-    std::size_t table = 0;  // Its user's number for it.
+    std::size_t table = 0;  // The caller's index of the table.
     int looks = 0;
-    int steady_looks = 0;  // The latest, at which the target's row was as at the one before.
+    int steady_looks = 0;  // Consecutive looks, up to now, with the target's row unchanged.
     int repairs = 0;
   };
 

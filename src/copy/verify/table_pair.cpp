@@ -218,8 +218,8 @@ void TablePair::digest_rows(bool on_source, const std::string& rows, RowDigests&
 }
 
 // The target finds rows by its collation, under which a key can stand for another row's.
-void TablePair::require_no_namesake(std::span<const std::string_view> some,
-                                    std::span<const std::string_view> all) {
+void TablePair::require_no_key_collision(std::span<const std::string_view> some,
+                                         std::span<const std::string_view> all) {
   RowDigests found;
   digest_rows(false, target_.rows_with(some), found);
   for (const auto& [key, digest] : found) {
@@ -249,11 +249,11 @@ void TablePair::repair(const std::vector<std::string_view>& keys,
       parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
   const mysql::ReadTransaction transaction{target};
   const mysql::TargetTable table{target_.description()};
-  // All go first, as the rows may have swapped unique values.
+  // All the rows are deleted first, as the rows may have swapped unique values.
   const bool is_in_zone = mysql::zone_use_of(table.description.create_table).affects_writes();
   const mysql::KeyMatcher matcher{table.description, is_in_zone};
   in_statements(keys, [&](std::span<const std::string_view> some) {
-    require_no_namesake(some, keys);
+    require_no_key_collision(some, keys);
     const mysql::ApplicationZone zone{target, is_in_zone};
     target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " + matcher.matching(some));
   });

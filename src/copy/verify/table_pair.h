@@ -5,7 +5,6 @@
 
 #include "change/table_filter.h"
 #include "copy/verify/compared_table.h"
-#include "copy/verify/row_digest.h"
 #include "copy/verify/sides.h"
 
 namespace tailrace::migrate {
@@ -34,13 +33,13 @@ class TablePair {
   [[nodiscard]] std::uint64_t rows_compared() const { return rows_compared_; }
   [[nodiscard]] bool is_done() const { return is_done_; }
 
-  // Compares the next range of keys. Writes on the way make rows differ that soon will not.
+  // Compares the next range of keys. Rows with writes in flight may differ for a short while.
   [[nodiscard]] RowDigests compare_next();
   [[nodiscard]] RowDigests look_at(const std::vector<std::string_view>& keys);
   [[nodiscard]] RowDigests look_again(const RowDigests& earlier);
 
-  // Gives the target the source's rows for these sorted keys, or none where that has none.
-  // `confirm` is called last before the commit, and may throw.
+  // Copies the source's rows for these sorted keys to the target, and deletes those that the source
+  // lacks. `confirm` is called last before the commit, and may throw.
   void repair(const std::vector<std::string_view>& keys, const std::function<void()>& confirm);
 
  private:
@@ -51,8 +50,8 @@ class TablePair {
   [[nodiscard]] RowDigests narrow(const mysql::Selection& ours, const mysql::Selection& theirs,
                                   std::uint64_t target_rows);
   void digest_rows(bool on_source, const std::string& rows, RowDigests& digests);
-  void require_no_namesake(std::span<const std::string_view> some,
-                           std::span<const std::string_view> all);
+  void require_no_key_collision(std::span<const std::string_view> some,
+                                std::span<const std::string_view> all);
 
   Sides& sides_;
   ComparedTable source_;

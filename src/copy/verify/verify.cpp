@@ -8,7 +8,7 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/progress_table.h"
 #include "connectors/mysql/source/server_source.h"
-#include "copy/cutover_table.h"
+#include "copy/copy_store.h"
 #include "copy/verify/suspects.h"
 #include "feed/scan/progress_bar.h"
 #include "format/json/value_writer.h"
@@ -122,7 +122,7 @@ class Verifier {
     tables_.push_back({std::move(pair)});
   }
 
-  // Returns those that need another look.
+  // Returns the suspects that need another look.
   SuspectQueue look_at_all(SuspectQueue& suspects) {
     SuspectQueue open;
     for (Suspects some; !(some = suspects.take(suspects_at_once)).empty();) {
@@ -134,7 +134,7 @@ class Verifier {
     return open;
   }
 
-  // Reports and removes those that need no more.
+  // Reports and removes the suspects that need no further look.
   void look_at(Table& table, Suspects& suspects) {
     std::vector<std::string_view> keys;
     for (const auto& [key, suspect] : suspects) keys.emplace_back(key);
@@ -187,7 +187,7 @@ class Verifier {
     table.pair.repair(keys, [&] { require_repairable(table.pair.name()); });
   }
 
-  // Until each running feed that writes this table has passed where the source is now.
+  // Waits until each running feed that writes this table has reached the end of the source's log.
   void await_feeds(const TableName& table) {
     std::map<CoordinateMode, Coordinate> ends;
     std::string last_seen;

@@ -26,11 +26,11 @@ json::object scan_to_json(const TableScan& scan) {
 
 TableScan scan_of(const json::value& scan) {
   return {.table = table_of(scan.at("table")),
-          .estimated_rows = scan.at("estimated_rows").to_number<std::uint64_t>(),
+          .estimated_rows = member<std::uint64_t>(scan, "estimated_rows"),
           .is_rescan = scan.at("is_rescan").as_bool(),
           .begun = scan.at("begun").as_bool(),
           .cursor = from_hex(text_of(scan.at("cursor"))).value(),
-          .rows = scan.at("rows").to_number<std::uint64_t>(),
+          .rows = member<std::uint64_t>(scan, "rows"),
           .skips_refused = scan.as_object().contains("skips_refused")};
 }
 
@@ -61,8 +61,8 @@ json::object guarded_to_json(const TableName& table, const GuardedTable& guarded
 }
 
 GuardedTable guarded_of(const json::value& guarded) {
-  return {.excluded = json::value_to<std::set<std::string>>(guarded.at("excluded")),
-          .sent = json::value_to<std::set<std::string>>(guarded.at("sent")),
+  return {.excluded = member<std::set<std::string>>(guarded, "excluded"),
+          .sent = member<std::set<std::string>>(guarded, "sent"),
           .is_dropped = guarded.at("is_dropped").as_bool(),
           .is_accepted = guarded.at("is_accepted").as_bool(),
           .is_new = guarded.at("is_new").as_bool()};
@@ -150,7 +150,7 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
   return state;
 }
 
-// Without the entries. `details_of` gives a source's text.
+// The record without its entries for each table. `details_of` serializes a SourceCheckpoint.
 json::object record_of(const Checkpoint& state, int version, auto details_of) {
   json::object record{{"version", version},
                       {"clock", state.clock.text()},
@@ -169,6 +169,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   }
   if (state.end_time) record["end_time"] = state.end_time->time_since_epoch().count();
   if (state.first_version != 1) record["first_version"] = state.first_version;
+  // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();
   for (const TableName& table : state.skipped) skipped.push_back(to_json(table));
   return record;
@@ -188,7 +189,7 @@ std::string whole_record(const Checkpoint& state) {
   return json::serialize(record);
 }
 
-// A journal that is new gets every entry.
+// A new journal gets every entry, and any other only the changed ones.
 void write_section(Journal& journal, auto& map, auto key_of, auto entry_of) {
   auto changed = map.take_changed();
   if (!journal.is_in_use()) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,11 +16,11 @@ namespace tailrace {
 struct TableScan {
   TableName table;
   std::uint64_t estimated_rows = 0;
-  bool is_rescan = false;  // Someone asked for it, to make up for a gap.
-  bool begun = false;      // Its `begin` marker is out.
+  bool is_rescan = false;  // An operator asked for it, to make up for a gap.
+  bool begun = false;      // Its `begin` marker has been written.
   std::string cursor;      // After the last chunk delivered.
   std::uint64_t rows = 0;
-  bool skips_refused = false;  // Someone has decided to go on without rows that the sink refuses.
+  bool skips_refused = false;  // An operator chose to skip the rows that the sink refuses.
 
   friend bool operator==(const TableScan&, const TableScan&) = default;
 };
@@ -39,8 +38,8 @@ struct GuardedTable {
   std::set<std::string> excluded;
   std::set<std::string> sent;
   bool is_dropped = false;   // A table that is renamed to its name still has to match.
-  bool is_accepted = false;  // Someone has decided that its next change exposes nothing.
-  bool is_new = false;       // It has come since the start, and its columns are not known yet.
+  bool is_accepted = false;  // An operator has accepted the table's next change.
+  bool is_new = false;       // The table is newer than the feed; its columns are not known yet.
 
   friend bool operator==(const GuardedTable&, const GuardedTable&) = default;
 };
@@ -65,13 +64,13 @@ struct Checkpoint {
   std::uint32_t first_version = 1;
   TrackedMap<TableName, GuardedTable> guarded;
 
-  // Someone has decided to go on past what is wrong with these tables in the transaction at the
-  // position. An empty name stands for what names no table.
+  // An operator chose to skip these tables' undeliverable changes in the transaction at the
+  // position. An empty name stands for changes that name no table.
   std::set<TableName> skipped;
   // A rescan of every table is yet to begin.
   bool awaits_full_rescan = false;
 
-  // What `store` has written so far. Only it and `parse` use this.
+  // What `store` has written so far. Only `store` and `parse` use this.
   struct Written {
     Journal journal;
     std::shared_ptr<const TableFacts> source_facts = SourceCheckpoint::no_facts();
@@ -82,14 +81,14 @@ struct Checkpoint {
 
   // Throws Error for what is damaged, or what a later release wrote.
   [[nodiscard]] static Checkpoint parse(const StoredCheckpoint& stored);
-  // A small one is a record alone. A large one keeps what it has for each table in parts, at the
-  // cost of what has changed since the last call, if `takes_parts` says that the store can.
+  // A small checkpoint is a single record. If `takes_parts` allows, a large one keeps its entries
+  // for each table in parts, and writes only those that have changed since the last call.
   [[nodiscard]] StoredCheckpoint store(const std::function<bool()>& takes_parts);
 
   // Where the stream stood when the high-water mark was `time`, if that is still known.
   [[nodiscard]] std::optional<SourceCheckpoint> source_at(Timestamp time) const;
 
-  // Both put it last. The second replaces an unfinished scan of the same table.
+  // Both queue the scan last. `schedule` also replaces an unfinished scan of the same table.
   void add_scan(TableScan scan);
   void schedule(TableScan scan);
 

@@ -9,11 +9,11 @@ namespace tailrace {
 namespace {
 
 constexpr std::size_t large_member_bytes = 128;
-// Far below what etcd, Kafka and MySQL take in one request.
+// Far below what any store or sink takes in one request.
 constexpr std::size_t page_bytes = 128 << 10;
-// Its head and its key, in any store.
+// A page's head and its key, in any store.
 constexpr std::size_t page_overhead_bytes = 160;
-// It ends the name of a member that holds a digest.
+// Ends the name of a member that holds a digest.
 constexpr char digest_sign = '@';
 
 std::string digest_of(Bytes content) { return sha256_hex(content).substr(0, 32); }

@@ -14,7 +14,8 @@ namespace tailrace {
 // Keeps a checkpoint's entries for each table in parts. A page has the entries that one commit
 // changed, and the digest of the page before it. An entry's large members, such as a table's
 // columns, are parts of their own, and so are stored once however many entries have them. Once the
-// parts hold as much that is out of date as the live entries take, those go into a new chain.
+// outdated bytes exceed the live ones, compaction copies the live entries into a new chain of
+// pages.
 class Journal {
  public:
   using Visitor = std::function<void(const std::string& key, const boost::json::object& entry)>;

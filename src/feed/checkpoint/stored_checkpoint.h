@@ -40,10 +40,11 @@ class HeldParts {
     update(held, [](auto&&) {});
   }
 
-  // Calls `write` with what makes them those of `next`. If that throws, none counts as held.
+  // Calls `write` with the difference between the held parts and those of `next`. If `write`
+  // throws, no part counts as held.
   void update(const StoredCheckpoint& next, const std::function<void(Difference)>& write);
 
-  // The same for equal sets of parts, and 0 for none.
+  // A checksum of the set of parts; 0 for none.
   [[nodiscard]] std::uint64_t sum() const { return sum_; }
 
  private:

@@ -46,7 +46,7 @@ void Topics::release_if(const std::function<bool(const TableName&)>& is_gone) {
   });
 }
 
-// It is stored, so it cannot be std::hash. This is FNV-1a.
+// FNV-1a. The digest is stored, so std::hash will not do.
 std::uint64_t columns_digest(const TableSchema& schema) {
   std::uint64_t digest = 0xcbf29ce484222325;
   const auto add = [&](std::uint8_t byte) { digest = (digest ^ byte) * 0x100000001b3; };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "feed/checkpoint/checkpoint.h"
@@ -16,7 +15,7 @@ class Topics {
   Topics(Checkpoint& state, bool full_table_name)
       : state_{state}, full_table_name_{full_table_name} {}
 
-  // Throws Error if another table has it. Valid until it is released.
+  // Throws Error if another table has the topic's name. The entry is valid until it is released.
   const Entry& claim(const TableName& table);
   // Rows with other columns than the last begin a new version.
   void note_columns(const std::string& topic, std::uint64_t digest);
@@ -28,7 +27,7 @@ class Topics {
   bool full_table_name_;
 };
 
-// Null if the table has none. It keeps its topic when `full_table_name` is set or unset.
+// Null if the table has no topic. A table keeps its topic when `full_table_name` is set or unset.
 [[nodiscard]] const Topics::Entry* topic_of(const Checkpoint& state, const TableName& table);
 
 // Differs when the rows' messages would have other fields or types. Never 0.

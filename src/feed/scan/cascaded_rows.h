@@ -10,10 +10,12 @@
 namespace tailrace {
 
 // The rows of one table that cascades have deleted or set to NULL while a chunk was being read.
-// Whether it was read before or after them, doing the same to it gives the table as it is now.
+// Applying the cascades to the chunk gives the table as it is now, whether the chunk was read
+// before or after them.
 class CascadedRows {
  public:
-  // False if the chunk cannot be brought up to date with this one, as after an ON UPDATE CASCADE.
+  // False if the chunk cannot be brought up to date with this cascade, as after an ON UPDATE
+  // CASCADE.
   [[nodiscard]] bool add(const Notice& cascade);
   [[nodiscard]] bool empty() const { return keys_.empty(); }
 

@@ -26,8 +26,6 @@ void ChangedKeys::add(const SchemaPtr& schema, Row row) {
   if (keys_.insert(spell(*schema, row)).second) bytes_ += spelled_.size() + bytes_per_set_entry;
 }
 
-bool ChangedKeys::is_full() const { return bytes_ > most_window_bytes; }
-
 void ChangedKeys::require_key_of(const TableSchema& schema) const {
   const auto same_column = [&](std::size_t logged, std::size_t selected) {
     const Column& a = schema_->columns[logged];

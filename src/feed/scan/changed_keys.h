@@ -9,11 +9,12 @@
 
 namespace tailrace {
 
-// What a chunk's window may spend on one kind of change. Past it, the chunk is read again.
+// What a chunk's window may spend on one kind of change. Past this, the chunk is read again.
 inline constexpr std::size_t most_window_bytes = 12 << 20;
 inline constexpr std::size_t bytes_per_set_entry = 72;  // Besides its text.
 
-// Values that are not NULL give equal texts only if they are equal, in a row of them too.
+// For a value that is not NULL. Two values, or two sequences of them, give equal texts only if they
+// are equal.
 void append_stored(std::string& out, const Value& value);
 
 // The keys of one table that the log has changed while a chunk was being read. They are compared
@@ -22,7 +23,7 @@ class ChangedKeys {
  public:
   void add(const SchemaPtr& schema, Row row);
   [[nodiscard]] bool empty() const { return keys_.empty(); }
-  [[nodiscard]] bool is_full() const;
+  [[nodiscard]] bool is_full() const { return bytes_ > most_window_bytes; }
 
   // Throws Error unless `schema` has the key of the rows that were added.
   void require_key_of(const TableSchema& schema) const;

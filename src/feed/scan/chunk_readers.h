@@ -26,10 +26,10 @@ class ChunkReaders {
   // `on_news` is called from those threads whenever an order has moved on, or failed.
   ChunkReaders(const FeedSetup& setup, std::function<void()> on_news);
 
-  // Letting go of the result cancels an order that no thread has taken yet.
+  // Dropping the result cancels an order that no thread has taken yet.
   [[nodiscard]] std::shared_ptr<ChunkOrder> order(ChunkRequest request);
 
-  // Throws what a reader threw. They are then of no further use.
+  // Throws what a reader threw. The readers are then of no further use.
   void check() { pool_.check(); }
 
  private:
@@ -38,7 +38,7 @@ class ChunkReaders {
   WorkerPool pool_;
 };
 
-// Throws what is being handled, as an error of that table's scan.
+// Rethrows the current exception as an error of that table's scan.
 [[noreturn]] void rethrow_for_scan(const TableName& table);
 
 }  // namespace tailrace

@@ -7,7 +7,7 @@
 
 namespace tailrace {
 
-// Stands in for the log in a feed that only scans: nothing comes, and every place is reached.
+// Stands in for the log in a feed that only scans: nothing comes, and every coordinate is reached.
 class NoStream final : public Stream {
  public:
   Step advance(Deadline deadline) override {

@@ -33,13 +33,13 @@ class ScanPace {
     return rows;
   }
 
-  // After chunks were spoilt: a shorter one is likelier to get through.
+  // After chunks had to be read again: a shorter chunk is likelier to get through.
   void slow_down() { rows_ = std::max<std::uint64_t>(rows_ / 2, 1); }
 
   void learn(const ChunkRequest& request, const Chunk& chunk) {
     if (rate_ && chunk.rows < request.rows) next_ -= time_for(request.rows - chunk.rows);
     if (request.table != table_ || chunk.rows == 0) return;
-    // It grows by steps, as the first rows may be far smaller than the rest.
+    // The size grows by steps, as the first rows may be far smaller than the rest.
     const std::uint64_t fitting = target_bytes / (chunk.bytes / chunk.rows + 1);
     rows_ = std::clamp<std::uint64_t>(fitting, 1, request.rows * 8);
   }

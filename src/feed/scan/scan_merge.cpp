@@ -1,11 +1,10 @@
 #include "feed/scan/scan_merge.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
 
-// A chunk is ordered at a boundary P of the stream, and delivered at a later one, E.
+// A chunk is ordered at a coordinate P of the stream, and delivered at a later one, E.
 //
 //   1. Its SELECT sees all that was committed up to P: the scanner waits for `visible_to`.
 //   2. It sees nothing past `read_by`, and E is not before that.
@@ -14,8 +13,8 @@
 // So a row that is delivered was the same from P to E, and for any other the log has already
 // delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
 // break 3, so the chunk is then read again. Cascades may never stop coming. So a feed that sends
-// gaps repeats them in the chunk where it can. For others it reads again only once: then it
-// delivers the chunk, and a gap after it.
+// gap events applies a cascade to the chunk where it can. After any other cascade it reads again
+// only once, and then delivers the chunk with a gap event after it.
 //
 // A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
 // had a message in between, and a consumer may sweep the others.
@@ -53,11 +52,11 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
       if (!may_concern(*change.notice, table)) continue;
       const bool is_cascade = change.notice->kind == Notice::Kind::cascade;
       if (is_cascade && setup_.options.on_cascade == OnGap::skip) continue;
-      const bool is_told =
+      const bool sends_gap =
           is_cascade && (setup_.options.on_cascade == OnGap::gap || !setup_.durable);
-      if (is_told && !window.may_be_stale && window.cascaded.add(*change.notice)) continue;
-      if (!is_told || !has_met_cascade_) {
-        has_met_cascade_ |= is_told;
+      if (sends_gap && !window.may_be_stale && window.cascaded.add(*change.notice)) continue;
+      if (!sends_gap || !has_met_cascade_) {
+        has_met_cascade_ |= sends_gap;
         return start_over();
       }
       window.may_be_stale = true;

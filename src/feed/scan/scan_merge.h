@@ -17,8 +17,8 @@
 
 namespace tailrace {
 
-// Works through a checkpoint's scans, and merges their chunks into the stream. The argument for
-// it is in the source file. Used from the feed's thread.
+// Works through a checkpoint's scans, and merges their chunks into the stream. The source file
+// explains why that is correct. Used from the feed's thread.
 class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
@@ -27,7 +27,7 @@ class ScanMerge {
 
   // Every change from the log must pass through here. `is_first` in its transaction.
   void note(const Change& change, const TransactionInfo& transaction, bool is_first);
-  // Forgets the chunks on order. It must come before any change to `state.scans`.
+  // Forgets the chunks on order. Call it before any change to `state.scans`.
   void start_over();
 
   // Between transactions: orders chunks, and delivers the next if it is due. Returns when to call
@@ -72,7 +72,7 @@ class ScanMerge {
   std::optional<Coordinate> visible_to_;
   std::optional<Coordinate> catch_up_to_;
   bool is_caught_up_ = false;
-  bool has_met_cascade_ = false;  // And no chunk has been clear of them since.
+  bool has_met_cascade_ = false;  // And no chunk since has been free of cascades.
   std::set<TableName> touched_by_xa_;
   bool is_inside_chunk_ = false;
   ChunkReaders readers_;

@@ -31,7 +31,7 @@ struct Config {
   bool has_connect_times = false;
   bool adjusts_years = true;
   std::vector<std::string> boolean_columns;  // db.table.column
-  std::string owed_tombstone;                // The name_of a removal that needs no other record.
+  std::string owed_tombstone;                // Names a delete that lacks only its tombstone.
 
   // Both throw UsageError; `of` also for a setting that is not one of these.
   [[nodiscard]] static Config read(Settings& settings);

@@ -93,7 +93,7 @@ std::string Field::default_json() try {
   }
   return std::string{json.view()};
 } catch (const DecodeError&) {
-  return {};  // Debezium too goes without one that it cannot convert.
+  return {};  // Debezium too leaves out a default that it cannot convert.
 }
 
 std::string Field::schema() const {

@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 
-#include "base/text/json_text.h"
 #include "format/json/json_encoder.h"
 #include "format/json/message_plan.h"
 #include "format/json/value_writer.h"

@@ -6,7 +6,6 @@
 #include "base/text/text.h"
 #include "format/address_text.h"
 #include "format/java/java_text.h"
-#include "format/maxwell/wkt.h"
 #include "format/temporal_text.h"
 
 namespace tailrace::maxwell {
@@ -67,12 +66,6 @@ std::vector<std::string> Cell::members_of(std::uint64_t set) const {
 }
 
 std::string Cell::text(const Value& value) try {
-  return any_text(value);
-} catch (const DecodeError& error) {
-  throw_for_column(table_.name, column_, error);
-}
-
-std::string Cell::any_text(const Value& value) {
   Bytes bytes = value.as_bytes();
   const unsigned scale = column_.declared.scale;
   switch (column_.type) {
@@ -105,6 +98,8 @@ std::string Cell::any_text(const Value& value) {
     case ColumnType::inet6: break;
   }
   return address_text(column_.type, bytes);
+} catch (const DecodeError& error) {
+  throw_for_column(table_.name, column_, error);
 }
 
 }  // namespace tailrace::maxwell

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "base/bytes.h"
 #include "change/value.h"
 #include "format/column_text.h"
 #include "format/maxwell/maxwell_config.h"
@@ -19,7 +20,6 @@ class Cell {
   [[nodiscard]] std::string text(const Value& value);
 
  private:
-  [[nodiscard]] std::string any_text(const Value& value);
   [[nodiscard]] std::vector<std::string> members_of(std::uint64_t set) const;
 
   const TableSchema& table_;
@@ -27,5 +27,8 @@ class Cell {
   bool nulls_zero_dates_;
   ColumnText text_;
 };
+
+// A stored geometry as JTS spells well-known text: `POINT (1 2)`. Throws DecodeError.
+[[nodiscard]] std::string wkt_of(Bytes stored);
 
 }  // namespace tailrace::maxwell

@@ -6,7 +6,6 @@
 #include <boost/uuid/uuid_io.hpp>
 
 #include "base/byte_reader.h"
-#include "base/text/text.h"
 #include "change/table_filter.h"
 #include "change/transaction.h"
 #include "format/java/java_text.h"

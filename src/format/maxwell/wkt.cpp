@@ -1,7 +1,6 @@
-#include "format/maxwell/wkt.h"
-
 #include <charconv>
 
+#include "format/maxwell/cell.h"
 #include "format/wkb.h"
 
 namespace tailrace::maxwell {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 
 #include "base/text/text.h"
@@ -11,7 +10,7 @@
 namespace tailrace::records {
 namespace {
 
-// Readers of a stream never search for it, so it need not be random.
+// Readers of a stream never search for the marker, so it need not be random.
 constexpr Bytes sync_marker = "tailrace records";
 static_assert(sync_marker.size() == 16);
 

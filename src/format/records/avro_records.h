@@ -19,7 +19,7 @@ class AvroRecords {
 
  private:
   void append_value(Buffer& out, std::size_t column, const Value& value);
-  // False, with nothing written, for one that the field's type cannot hold.
+  // False, with nothing written, for a number that the field's type cannot hold.
   bool append_number(Buffer& out, std::size_t column, const Value& value);
 
   SchemaPtr schema_;

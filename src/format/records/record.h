@@ -30,7 +30,7 @@ struct Head {
 
 enum class Dialect {
   funnel,  // Compact JSON that names its table, for HTTP.
-  json,    // The CDC protocol's two.
+  json,    // This and `avro` are the CDC protocol's.
   avro,
 };
 

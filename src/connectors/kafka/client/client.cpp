@@ -34,7 +34,8 @@ bool is_passing(rd_kafka_resp_err_t code) {
   }
 }
 
-// Older ones repeat their nonce in SCRAM's last message, which Kafka 4 takes for a wrong password.
+// Older releases of librdkafka repeat their nonce in SCRAM's last message, which Kafka 4 takes for
+// a wrong password.
 bool has_flawed_scram() { return rd_kafka_version() < 0x02060100; }
 
 // Nothing for an error that a new client may not meet.
@@ -89,7 +90,7 @@ Client::Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_t
                   Fix{"check the setting that stands for it"}};
     }
   }
-  rd_kafka_conf_set_opaque(conf.get(), heard_.get());
+  rd_kafka_conf_set_opaque(conf.get(), reports_.get());
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
@@ -101,28 +102,28 @@ Client::Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_t
   std::ignore = conf.release();
 }
 
-void Client::on_error(rd_kafka_t*, int code, const char* reason, void* heard) {
-  Heard& news = *static_cast<Heard*>(heard);
+void Client::on_error(rd_kafka_t*, int code, const char* reason, void* opaque) {
+  Reports& reports = *static_cast<Reports*>(opaque);
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
-    if (!news.all_down_at) news.all_down_at = Steady::now();
+    if (!reports.all_down_at) reports.all_down_at = Steady::now();
     return;
   }
-  news.trouble = reason;
+  reports.trouble = reason;
   // A connection that is cut during a handshake gives the same codes, in other words.
   const auto says = [&](const char* words) {
-    return news.trouble.find(words) != std::string::npos;
+    return reports.trouble.find(words) != std::string::npos;
   };
   if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("transport failure") &&
        !says("Timed out")) ||
       (code == RD_KAFKA_RESP_ERR__SSL && says("certificate verify failed"))) {
-    news.refusal = static_cast<rd_kafka_resp_err_t>(code);
+    reports.refusal = static_cast<rd_kafka_resp_err_t>(code);
   }
 }
 
-void Client::on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* heard) {
-  Heard& news = *static_cast<Heard*>(heard);
-  news.reported_bytes += message->key_len + message->len;
-  std::optional<Undelivered>& first = news.undelivered;
+void Client::on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
+  Reports& reports = *static_cast<Reports*>(opaque);
+  reports.reported_bytes += message->key_len + message->len;
+  std::optional<Undelivered>& first = reports.undelivered;
   const auto is_echo = [](rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
   };
@@ -145,19 +146,19 @@ rd_kafka_topic_t* Client::topic(const std::string& name) {
 }
 
 void Client::await(std::string_view action, const std::function<rd_kafka_resp_err_t()>& attempt) {
-  heard_->all_down_at.reset();
+  reports_->all_down_at.reset();
   for (Deadline give_up = Steady::now() + patience;;) {
     const Deadline tried_at = Steady::now();
     const rd_kafka_resp_err_t code = attempt();
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     rd_kafka_poll(handle(), 0);
-    if (heard_->refusal) fail(action, *heard_->refusal, heard_->trouble);
+    if (reports_->refusal) fail(action, *reports_->refusal, reports_->trouble);
     if (!is_passing(code)) fail(action, code);
     if (stop_.stop_requested()) give_up = std::min(give_up, tried_at + short_patience);
-    if (heard_->all_down_at) give_up = std::min(give_up, *heard_->all_down_at + short_patience);
+    if (reports_->all_down_at) give_up = std::min(give_up, *reports_->all_down_at + short_patience);
     if (Steady::now() >= give_up) {
       if (stop_.stop_requested()) throw Stopped{};
-      fail(action, code, heard_->trouble);
+      fail(action, code, reports_->trouble);
     }
     std::this_thread::sleep_until(tried_at + least_try);
   }

@@ -9,7 +9,6 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <vector>
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -68,14 +67,14 @@ class Client {
                          std::string_view detail = {}) const;
 
   [[nodiscard]] const std::optional<Undelivered>& undelivered() const {
-    return heard_->undelivered;
+    return reports_->undelivered;
   }
   // Of the keys and values of all records whose delivery or failure a poll has reported.
-  [[nodiscard]] std::uint64_t reported_bytes() const { return heard_->reported_bytes; }
+  [[nodiscard]] std::uint64_t reported_bytes() const { return reports_->reported_bytes; }
 
  private:
   // What librdkafka's callbacks have said.
-  struct Heard {
+  struct Reports {
     std::string trouble;
     std::optional<rd_kafka_resp_err_t> refusal;
     std::optional<Deadline> all_down_at;
@@ -83,12 +82,12 @@ class Client {
     std::uint64_t reported_bytes = 0;
   };
 
-  static void on_error(rd_kafka_t*, int code, const char* reason, void* heard);
-  static void on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* heard);
+  static void on_error(rd_kafka_t*, int code, const char* reason, void* reports);
+  static void on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* reports);
 
   std::string name_;
   std::stop_token stop_;
-  std::unique_ptr<Heard> heard_ = std::make_unique<Heard>();
+  std::unique_ptr<Reports> reports_ = std::make_unique<Reports>();
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
   std::map<std::string, Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>> topics_;
 };

@@ -63,7 +63,7 @@ std::optional<std::int32_t> partition_count(Client& client, const std::string& t
     const rd_kafka_metadata_topic_t& found = metadata->topics[0];
     if (found.err == RD_KAFKA_RESP_ERR_NO_ERROR) count = found.partition_cnt;
     if (found.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return found.err;
-    // One that is being made gives the same answer.
+    // A topic that is being created gives the same answer.
     if (!missing_since) missing_since = Steady::now();
     return Steady::now() - *missing_since < new_topic_wait ? found.err : RD_KAFKA_RESP_ERR_NO_ERROR;
   });

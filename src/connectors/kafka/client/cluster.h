@@ -32,7 +32,7 @@ struct Layout {
 
 [[nodiscard]] Layout layout_of(Client& client);
 [[nodiscard]] std::string cluster_id(Client& client);
-// A producer's question makes the topic, if the broker allows. Nothing if there is none.
+// Asking as a producer creates the topic, if the broker allows. Nothing if there is no such topic.
 [[nodiscard]] std::optional<std::int32_t> partition_count(Client& client, const std::string& topic);
 // Takes in open transactions only if the client's isolation.level is read_uncommitted.
 [[nodiscard]] Span span_of(Client& client, const Partition& partition);
@@ -40,7 +40,7 @@ struct Layout {
 // Nothing if this user may not know.
 [[nodiscard]] std::optional<std::string> topic_setting(Client& client, const std::string& topic,
                                                        std::string_view name);
-// Returns once it can be used. Leaves one that exists as it is.
+// Returns once the topic can be used. Leaves an existing topic as it is.
 void create_topic(Client& client, const std::string& topic, std::int32_t partitions, int replicas,
                   const ClientSettings& settings);
 

@@ -5,8 +5,8 @@
 #include <cstdlib>
 
 #include "base/byte_reader.h"
+#include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "base/text/utf8.h"
 
 namespace tailrace::kafka {
 namespace {

@@ -7,7 +7,7 @@ namespace tailrace::kafka {
 
 inline const Partition checkpoint_partition{"_tailrace_checkpoints", 0};
 
-// A job's record there. Its key is the job's id.
+// A job's record in that partition. Its key is the job's id.
 struct LoggedCheckpoint {
   std::uint64_t sequence = 0;   // One more with each transaction.
   std::uint64_t writer = 0;     // Random, for each run.
@@ -20,7 +20,7 @@ struct LoggedCheckpoint {
 struct LogNotes {
   std::uint64_t sequence = 0;
   std::int64_t offset = 0;      // Any later record of the job is at or after it.
-  std::uint64_t parts_sum = 0;  // That of the parts which the topic has, as HeldParts gives it.
+  std::uint64_t parts_sum = 0;  // HeldParts::sum of the parts that the topic has.
 
   // Nothing if `bytes` is empty.
   [[nodiscard]] static std::optional<LogNotes> parse(Bytes bytes);

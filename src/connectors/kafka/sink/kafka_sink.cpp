@@ -1,5 +1,3 @@
-#include "connectors/kafka/sink/kafka_sink.h"
-
 #include <fmt/core.h>
 
 #include <random>
@@ -9,6 +7,7 @@
 #include "base/text/typed_text.h"
 #include "change/gap.h"
 #include "connectors/kafka/sink/checkpoint_log.h"
+#include "connectors/kafka/sink/producer.h"
 
 // Why a reader of committed records sees each message once:
 //
@@ -57,9 +56,9 @@ class KafkaSink final : public MessageSink {
     throw Error{error.what(), error.fix()};
   }
 
-  // A record says neither who wrote it nor of which table it is, so any counts. So does one of an
-  // open or aborted transaction, which its feed will write again. The ends of a topic, unlike its
-  // records, need no ACL beyond Write.
+  // A record says neither who wrote it nor of which table it is, so any record counts, even one of
+  // an open or aborted transaction, which its feed will write again. The ends of a topic, unlike
+  // its records, need no ACL beyond Write.
   std::optional<std::string> find_output(const NewFeed& feed) override {
     TopicSet topics;
     for (const TableName& table : feed.tables) {

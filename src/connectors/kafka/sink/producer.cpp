@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
@@ -192,8 +193,8 @@ void Producer::send_everywhere(std::span<const std::string_view> feed_topics, By
   }
 }
 
-// It is not gathered: on a topic that it has not looked up, librdkafka would add partition -1 to
-// the transaction, which then fails.
+// This record is not gathered: on a topic that librdkafka has not looked up, it would add partition
+// -1 to the transaction, which then fails.
 void Producer::send_plain(const Partition& partition, Bytes key, Bytes value) {
   enqueue_alone(client_.topic(partition.topic), partition.number, {.value = value, .key = key}, {});
   keep_pace(key.size() + value.size());
@@ -280,7 +281,7 @@ void Producer::keep_pace(std::size_t new_bytes) {
 void Producer::flush() {
   enqueue_gathered();
   int waiting = 0;
-  // Patience starts anew for as long as records get through.
+  // The timeout starts anew for as long as records get through.
   for (bool is_done = false; !is_done;) {
     waiting = rd_kafka_outq_len(client_.handle());
     client_.await("write records", [&] {

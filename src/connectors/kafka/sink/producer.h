@@ -1,13 +1,11 @@
 #pragma once
 
 #include <atomic>
-#include <set>
 #include <span>
 
 #include "connectors/kafka/client/cluster.h"
 #include "connectors/kafka/client/naming.h"
 #include "connectors/kafka/sink/gathered_records.h"
-#include "format/flush_limits.h"
 #include "format/message_sink.h"
 
 namespace tailrace::kafka {
@@ -27,7 +25,8 @@ struct SinkOptions {
   std::string client_id = "tailrace";
 };
 
-// What a client is made for, and cannot change. A run that finds it wrong corrects it and fails.
+// Sizes that are fixed when a client is made. A run that finds one wrong corrects it and fails, so
+// that the next run gets a new client.
 struct ClientSizes {
   static constexpr std::size_t largest_batch_bytes = 1'000'000;
 
@@ -99,5 +98,9 @@ class Producer {
   std::uint64_t produced_bytes_ = 0;  // Of keys and values.
   std::size_t unpolled_bytes_ = 0;
 };
+
+[[nodiscard]] std::unique_ptr<Sink> make_sink(const Destination& destination,
+                                              const SinkOptions& options,
+                                              const std::stop_token& stop);
 
 }  // namespace tailrace::kafka

@@ -1,12 +1,9 @@
 // Kafka as a kind of sink: its URI and options.
 #include <algorithm>
 
-#include <algorithm>
-
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
-#include "connectors/kafka/client/naming.h"
-#include "connectors/kafka/sink/kafka_sink.h"
+#include "connectors/kafka/sink/producer.h"
 #include "feed/sink_type.h"
 
 namespace tailrace::kafka {

@@ -177,7 +177,7 @@ class LocalStore final : public ObjectStore {
 
   Outcome publish(const StagedFile& file) override {
     const fs::path staged = root_ / file.ticket;
-    // A run that has been succeeded may wake, and rename it between any two of these steps.
+    // A run of an earlier epoch may wake, and rename the file between any two of these steps.
     try {
       if (is_there(staged) && show(staged, file.name)) return Outcome::published;
     } catch (const Error&) {

@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "base/text/text.h"
 #include "connectors/storage/s3/aws_profile.h"
-#include "connectors/storage/s3/credential_process.h"
 
 namespace tailrace {
 namespace {

@@ -3,7 +3,6 @@
 #include <optional>
 #include <stop_token>
 #include <string>
-#include <string_view>
 
 #include "base/text/time_text.h"
 
@@ -29,12 +28,12 @@ void check_credentials(const Credentials& credentials);
 // The credentials for each request of one client.
 class CredentialSource {
  public:
-  // Without `specified`, looks for implicit ones when first asked.
+  // Without `specified`, looks for implicit credentials when first asked.
   CredentialSource(std::optional<Credentials> specified, std::stop_token stop);
 
-  // Fetches new ones ahead of their expiration.
+  // Renews the credentials before they expire.
   [[nodiscard]] const Credentials& current();
-  // For when the server has refused them. Returns whether there are others to try.
+  // For when the server has refused the credentials. Returns whether there are others to try.
   [[nodiscard]] bool renew();
 
  private:

@@ -1,5 +1,3 @@
-#include "connectors/storage/s3/s3_reply.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,6 +5,8 @@
 #include <initializer_list>
 #include <pugixml.hpp>
 #include <utility>
+
+#include "connectors/storage/s3/s3_client.h"
 
 namespace tailrace {
 namespace {

@@ -35,11 +35,6 @@ std::vector<std::string> known_parameters() {
   throw UsageError{fmt::format("{} in the sink URI is not valid", part), Fix{std::move(fix)}};
 }
 
-bool is_made_of(std::string_view text, std::string_view punctuation) {
-  return std::ranges::all_of(
-      text, [&](char c) { return is_alphanumeric(c) || punctuation.find(c) != punctuation.npos; });
-}
-
 // Empty if it is not there.
 std::string take_word(Url& url, std::string_view name, std::string_view punctuation) {
   std::string value = url.take(name).value_or("");

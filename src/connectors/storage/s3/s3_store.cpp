@@ -1,5 +1,3 @@
-#include "connectors/storage/s3/s3_store.h"
-
 #include <fmt/core.h>
 
 #include <pugixml.hpp>
@@ -22,7 +20,7 @@ using namespace std::chrono_literals;
 // The least that S3 allows in any part but the last.
 constexpr std::size_t part_bytes = 5 << 20;
 // Names the job that wrote an object.
-constexpr const char* mark_header = "x-amz-meta-tailrace-job";
+constexpr const char* owner_header = "x-amz-meta-tailrace-job";
 
 pugi::xml_document xml_of(const S3Reply& reply) {
   pugi::xml_document document;
@@ -38,7 +36,7 @@ std::string content_type_of(std::string_view key) {
   return key.ends_with(".RESOLVED") ? "application/json" : "application/octet-stream";
 }
 
-// For the first thousand.
+// Lists the first thousand unfinished uploads.
 S3Request uploads_request(const std::string& prefix) {
   return {.action = "list the uploads in",
           .method = "GET",
@@ -191,7 +189,7 @@ class S3Store final : public ObjectStore {
   }
 
   void begin_run(std::uint64_t job_id, std::uint64_t) override {
-    mark_ = fmt::format("{:016x}", job_id);
+    owner_ = fmt::format("{:016x}", job_id);
   }
 
   std::unique_ptr<Upload> stage(const std::string& name) override {
@@ -217,9 +215,9 @@ class S3Store final : public ObjectStore {
     if (!name_taken && reply.code != "NoSuchUpload" && reply.code != "InvalidPart") {
       client_.throw_refusal(request, reply);
     }
-    const auto mark = mark_of(request.key);
-    if (!mark) return Outcome::gone;
-    return *mark == mark_ ? Outcome::published : Outcome::taken;
+    const auto owner = owner_of(request.key);
+    if (!owner) return Outcome::gone;
+    return *owner == owner_ ? Outcome::published : Outcome::taken;
   }
 
   void put(const std::string& name, Bytes contents) override {
@@ -254,7 +252,7 @@ class S3Store final : public ObjectStore {
   [[nodiscard]] HttpHeaders new_object_headers(const std::string& key) const {
     HttpHeaders headers = client_.settings().object_headers;
     headers["content-type"] = content_type_of(key);
-    if (!mark_.empty()) headers[mark_header] = mark_;
+    if (!owner_.empty()) headers[owner_header] = owner_;
     return headers;
   }
 
@@ -296,7 +294,7 @@ class S3Store final : public ObjectStore {
   }
 
   // Nothing if there is no such object.
-  std::optional<std::string> mark_of(const std::string& key) {
+  std::optional<std::string> owner_of(const std::string& key) {
     const S3Request request{.action = "look for", .method = "HEAD", .key = key};
     S3Reply reply = client_.send(request);
     if (reply.http.status == 404) return std::nullopt;
@@ -308,11 +306,11 @@ class S3Store final : public ObjectStore {
                                   client_.settings().bucket)}};
     }
     if (!reply.ok()) client_.throw_refusal(request, reply);
-    return reply.http.headers[mark_header];
+    return reply.http.headers[owner_header];
   }
 
   S3Client client_;
-  std::string mark_;
+  std::string owner_;
 };
 
 }  // namespace

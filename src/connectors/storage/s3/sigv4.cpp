@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 #include <openssl/hmac.h>
-
 #include <openssl/sha.h>
-#include <algorithm>
+
 #include <vector>
 
 #include "base/digest.h"
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "change/timestamp.h"
 
 namespace tailrace {
@@ -29,9 +29,8 @@ struct UrlParts {
 UrlParts split_url(std::string_view url) {
   url.remove_prefix(url.find("://") + 3);
   const std::size_t path = url.find('/');
-  const std::size_t mark = std::min(url.find('?'), url.size());
-  return {url.substr(0, path), url.substr(path, mark - path),
-          url.substr(std::min(mark + 1, url.size()))};
+  const auto [location, query] = cut(url, '?');
+  return {location.substr(0, path), location.substr(path), query.value_or("")};
 }
 
 }  // namespace
