@@ -1,19 +1,23 @@
 #include "cli/command_line.h"
 
+#include <pthread.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <csignal>
+#include <cstdlib>
 #include <cstring>
-#include <functional>
 #include <ranges>
 #include <span>
+#include <thread>
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "change/position/position.h"
 #include "cli/flags.h"
 #include "cli/registry/registry.h"
-#include "cli/signals.h"
 #include "feed/pause.h"
 
 namespace tailrace {
@@ -21,8 +25,8 @@ namespace {
 
 using namespace cli;
 
-// The program's arguments. Every user of the machine can read them, as with ps, so all but the
-// command's name are wiped where they came.
+// Copies the arguments and wipes the originals, except the command's name: every user of the
+// machine can read those with ps.
 std::vector<std::string> take_arguments(std::span<char*> given) {
   std::vector<std::string> arguments{given.begin(), given.end()};
   for (char* argument : given | std::views::drop(1)) {
@@ -31,7 +35,7 @@ std::vector<std::string> take_arguments(std::span<char*> given) {
   return arguments;
 }
 
-// The parsers of these never repeat what they are given.
+// Errors about these options never quote their values.
 bool takes_secrets(const CLI::Option& option) {
   const auto is_among = [](std::string_view word, std::string_view words) {
     return std::ranges::count(split(words, ' '), word) != 0;
@@ -40,8 +44,13 @@ bool takes_secrets(const CLI::Option& option) {
          is_among(option.get_type_name(), "URL FILE|URL BROKERS HOOK STATEMENTS");
 }
 
+// Later errors quote what they cannot parse, and a URL may hold a password.
+std::string refuse_url(const std::string& argument) {
+  return may_hold_secret(argument) ? "a URL does not belong here" : "";
+}
+
 // A position can look like a login: `binlog.000042:1234@binlog.000041:900`.
-std::string refuse_url_for_place(const std::string& argument) try {
+std::string refuse_url_unless_position(const std::string& argument) try {
   std::ignore = parse_position_spec(argument);
   return "";
 } catch (const UsageError&) {
@@ -51,7 +60,7 @@ std::string refuse_url_for_place(const std::string& argument) try {
 void refuse_misplaced_urls(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     if (takes_secrets(*option)) continue;
-    option->check(option->get_type_name() == "C" ? refuse_url_for_place : refuse_url);
+    option->check(option->get_type_name() == "C" ? refuse_url_unless_position : refuse_url);
   }
 }
 
@@ -66,7 +75,7 @@ std::string shown_extra(std::string_view argument) {
   return is_name ? name : "an unknown flag";
 }
 
-// CLI11's own words repeat arguments, and any of those may be a secret in the wrong place.
+// CLI11's own messages quote arguments, and any argument may be a secret in the wrong place.
 UsageError usage_error(const CLI::App& app, const CLI::ParseError& error) {
   const Fix see_help{fmt::format("see tailrace {} --help", app.get_subcommands()[0]->get_name())};
   if (dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr) {
@@ -95,6 +104,28 @@ UsageError usage_error(const CLI::App& app, const CLI::ParseError& error) {
   const auto meant = arguments.empty() ? std::nullopt : nearest(arguments[0], names);
   throw UsageError{meant ? "unknown command; did you mean " + *meant + "?" : "a command is needed",
                    Fix{"choose from " + join(names, ", ") + ", or see tailrace --help"}};
+}
+
+// From now on SIGINT or SIGTERM asks for a stop, a second one ends the process at once, and a
+// closed pipe or an oversized file is an error like any other. Call it before starting a thread.
+std::stop_token stop_on_signals() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+
+  const std::stop_source stop;
+  std::thread{[signals, stop] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    stop.request_stop();
+    sigwait(&signals, &signal);
+    std::_Exit(128 + signal);
+  }}.detach();
+  return stop.get_token();
 }
 
 int parse_and_run(const std::vector<std::string>& arguments) {

@@ -11,7 +11,7 @@
 #include "compat/mirror/mirror.h"
 #include "sql/statement.h"
 
-// Each command takes its arguments as typed, and throws Error where it cannot do its job.
+// Each command takes its arguments as typed, and throws Error when it fails.
 namespace tailrace::cli {
 
 enum ExitStatus { done = 0, failed = 1, wrong_usage = 2, paused = 3 };

@@ -26,7 +26,7 @@ std::string zsh_quoted(std::string_view text) {
 
 std::string fish_quoted(std::string_view text) { return "'" + backslashed(text, "'\\") + "'"; }
 
-// What may come where no flag awaits its value.
+// The words that can be completed when no flag is waiting for its value.
 std::vector<std::string> bare_words(const Outline& command) {
   std::vector<std::string> words;
   for (const Outline& below : command.commands) words.push_back(below.name);

@@ -1,4 +1,4 @@
-// `copy` and `verify`, which name their tables alike.
+// `copy` and `verify`, which take the same servers and tables.
 
 #include "copy/copy.h"
 
@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/shell/printer.h"
 #include "connectors/mysql/source/failover_source.h"
-#include "copy/ghostferry.h"
+#include "copy/copy_options.h"
 #include "copy/verify/verify.h"
 #include "copy/write_gate.h"
 #include "sql/statement.h"
@@ -29,7 +29,7 @@ migrate::TableMove move_of(const MoveArguments& arguments) {
 }
 
 // Returns the options as typed.
-OptionList refine(migrate::TableMove& move, const MoveArguments& arguments) {
+OptionList apply_renames_and_options(migrate::TableMove& move, const MoveArguments& arguments) {
   for (const std::string& rename : arguments.renames) move.target.renames.add(rename);
   OptionList options;
   for (const std::string& text : arguments.options) parse_option_list(text, options);
@@ -59,7 +59,7 @@ mysql::ServerAddress server_of(const std::string& flag, const std::string& url) 
   return mysql::server_address_of(parse_url(url, flag), flag, false);
 }
 
-// `readonly` is also a command of the shell. Like an empty one, it would succeed and lock nothing.
+// Run as a shell command, `readonly` or an empty hook would succeed and lock nothing.
 migrate::Hook hook_of(const std::string& value) {
   const std::string word = lower_case(trim(value));
   if (std::ranges::count(split("read-only read_only readonly", ' '), word) != 0)
@@ -117,7 +117,7 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   migrate::CopyOptions options = file != arguments.settings.end()
                                      ? migrate::read_ghostferry_config(file->second)
                                      : migrate::CopyOptions{move_of(arguments.move)};
-  for (auto& [name, value] : refine(options.move, arguments.move))
+  for (auto& [name, value] : apply_renames_and_options(options.move, arguments.move))
     options.feed_options[name] = value;
   for (const auto& [flag, value] : arguments.settings) apply_setting(options, flag, value);
   check_hooks(options, arguments);
@@ -148,13 +148,13 @@ ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
 
 ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop) try {
   migrate::TableMove move = move_of(arguments.move);
-  refine(move, arguments.move);
+  apply_renames_and_options(move, arguments.move);
   const migrate::VerifyOptions options{duration_of("--settle", arguments.settle), arguments.repair,
                                        arguments.delete_extra, arguments.despite_cutover};
   return verify_tables(move, options, stop) ? done : failed;
 } catch (const Stopped&) {
-  throw Error{"stopped before the end",
-              Fix{"run it again"}};  // Status 0 would say that they are equal.
+  // Status 0 would say that the tables are equal.
+  throw Error{"stopped before the end", Fix{"run it again"}};
 } catch (const TransientError& error) {
   throw Error{error.what(), error.fix().text.empty() ? Fix{"run it again"} : error.fix()};
 }

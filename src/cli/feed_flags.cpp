@@ -11,7 +11,7 @@ constexpr const char* coordinate_help =
     "C is binlog.000042:1234, a GTID set or list, a position that tailrace printed,\n"
     "earliest, now, a time such as 2026-01-31T12:00:00Z, or -1h.";
 
-// CLI11 would take an empty value, which is the empty GTID set, for none.
+// CLI11 would treat an empty value as absent, but it means the empty GTID set.
 void add_value(CLI::App& command, const char* name, const char* kind,
                std::optional<std::string>& value, const char* help) {
   command
@@ -24,8 +24,8 @@ void add_check(CLI::App& app, Chosen& chosen) {
   CLI::App& command =
       *app.add_subcommand("check", "Say whether a server is ready, and how to fix what is not");
   CheckArguments& arguments = arguments_for(command, chosen, check);
-  command.add_option("SOURCE", arguments.source, server_help)->type_name("")->required();
-  command.add_option("TABLE", arguments.tables, tables_help)->type_name("");
+  add_option(command, "SOURCE", "", arguments.source, server_help)->required();
+  add_option(command, "TABLE", "", arguments.tables, tables_help);
 }
 
 void add_sql(CLI::App& app, Chosen& chosen) {
@@ -33,12 +33,11 @@ void add_sql(CLI::App& app, Chosen& chosen) {
   auto& arguments =
       arguments_for<SqlArguments>(command, chosen, [](auto& given, auto&) { return sql(given); });
   command.preparse_callback([&](std::size_t) { chosen.handles_signals = true; });
-  command.add_option("--url", arguments.url, "Where `tailrace serve` listens")
-      ->type_name("URL")
+  add_option(command, "--url", "URL", arguments.url, "Where `tailrace serve` listens")
       ->envname("TAILRACE_URL")
       ->capture_default_str();
-  command.add_option("-e,--execute", arguments.scripts, "Run these and exit; may be repeated")
-      ->type_name("STATEMENTS")
+  add_option(command, "-e,--execute", "STATEMENTS", arguments.scripts,
+             "Run these and exit; may be repeated")
       ->allow_extra_args(false);
   add_value(command, "--format", "table|tsv|json", arguments.format,
             "table on a terminal, and otherwise tsv");
@@ -51,18 +50,16 @@ void add_sql(CLI::App& app, Chosen& chosen) {
 void add_tail(CLI::App& app, Chosen& chosen) {
   CLI::App& command = *app.add_subcommand("tail", "Print row changes as JSON, one a line");
   TailArguments& arguments = arguments_for(command, chosen, tail);
-  command.add_option("SOURCE", arguments.source, source_help)->type_name("")->required();
-  command.add_option("TABLE", arguments.tables, tables_help)->type_name("");
+  add_option(command, "SOURCE", "", arguments.source, source_help)->required();
+  add_option(command, "TABLE", "", arguments.tables, tables_help);
   add_value(command, "--since", "C", arguments.since,
             "Start after C; now by default, or earliest for files");
   add_value(command, "--until", "C", arguments.until, "End once the stream has reached C");
   add_value(command, "--coordinates", "file|gtid", arguments.coordinates,
             "How to name places in the binlog; file by default");
-  command
-      .add_option("--with", arguments.options,
-                  "updated, diff, position, ddl, resolved=1s, envelope=bare,\n"
-                  "exclude_tables=PATTERN, exclude_columns=PATTERN")
-      ->type_name("OPTION[=VALUE],...")
+  add_option(command, "--with", "OPTION[=VALUE],...", arguments.options,
+             "updated, diff, position, ddl, resolved=1s, envelope=bare,\n"
+             "exclude_tables=PATTERN, exclude_columns=PATTERN")
       ->allow_extra_args(false);
   command.footer(coordinate_help);
 }
@@ -71,14 +68,11 @@ void add_run(CLI::App& app, Chosen& chosen) {
   CLI::App& command =
       *app.add_subcommand("run", "Run one changefeed into a sink; run it again to resume");
   RunArguments& arguments = arguments_for(command, chosen, run);
-  command.add_option("SOURCE", arguments.source, source_help)->type_name("")->required();
-  command
-      .add_option("STATEMENT", arguments.statement,
-                  "\"CREATE CHANGEFEED FOR TABLE t INTO 'file:///folder' WITH updated\"")
-      ->type_name("")
+  add_option(command, "SOURCE", "", arguments.source, source_help)->required();
+  add_option(command, "STATEMENT", "", arguments.statement,
+             "\"CREATE CHANGEFEED FOR TABLE t INTO 'file:///folder' WITH updated\"")
       ->required();
-  command.add_option("--store", arguments.store, "Where checkpoints are kept")
-      ->type_name("FILE")
+  add_option(command, "--store", "FILE", arguments.store, "Where checkpoints are kept")
       ->capture_default_str();
   add_value(command, "--until", "C", arguments.until,
             "End once the scan is done and the stream has reached C");
@@ -87,8 +81,8 @@ void add_run(CLI::App& app, Chosen& chosen) {
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on without what is missing")
       ->excludes(rescan);
   add_value(command, "--archive", "DIR", arguments.archive, archive_help);
-  command.add_option("--external-io-dir", arguments.external_io_dir, "The root of nodelocal://")
-      ->type_name("DIR")
+  add_option(command, "--external-io-dir", "DIR", arguments.external_io_dir,
+             "The root of nodelocal://")
       ->capture_default_str();
   command.footer(coordinate_help);
 }
@@ -127,10 +121,8 @@ void add_move_jobs(CLI::App& app, Chosen& chosen) {
   CLI::App& command =
       *app.add_subcommand("move-jobs", "Move a stopped server's jobs to another store");
   MoveJobsArguments& arguments = arguments_for(command, chosen, move_jobs);
-  command.add_option("FROM", arguments.from, "A file, or etcd://HOST:PORT")
-      ->type_name("")
-      ->required();
-  command.add_option("TO", arguments.to, "Likewise")->type_name("")->required();
+  add_option(command, "FROM", "", arguments.from, "A file, or etcd://HOST:PORT")->required();
+  add_option(command, "TO", "", arguments.to, "Likewise")->required();
 }
 
 void add_cdc_user(CLI::App& app, Chosen& chosen) {
@@ -139,9 +131,8 @@ void add_cdc_user(CLI::App& app, Chosen& chosen) {
   auto& arguments = arguments_for<CdcUserArguments>(
       command, chosen, [](auto& given, auto&) { return cdc_user(given); });
   command.preparse_callback([&](std::size_t) { chosen.handles_signals = true; });
-  command.add_option("NAME", arguments.name, "The user")->type_name("")->required();
-  command.add_option("--cdc-users", arguments.file, "In MaxScale's cdcusers format")
-      ->type_name("FILE")
+  add_option(command, "NAME", "", arguments.name, "The user")->required();
+  add_option(command, "--cdc-users", "FILE", arguments.file, "In MaxScale's cdcusers format")
       ->envname("TAILRACE_CDC_USERS")
       ->capture_default_str();
   command.footer("The password is asked for, or read from standard input.");

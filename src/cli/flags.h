@@ -3,7 +3,6 @@
 #include <CLI/App.hpp>
 #include <functional>
 
-#include "base/text/typed_text.h"
 #include "cli/commands.h"
 
 // The flags and the help of each command. Parsing one sets `chosen`.
@@ -18,7 +17,7 @@ void add_feed_commands(CLI::App& app, Chosen& chosen);
 void add_migration_commands(CLI::App& app, Chosen& chosen);
 void add_generate(CLI::App& app, Chosen& chosen);
 
-// A command's arguments, which last as long as it does and are run once they are parsed.
+// The arguments live as long as `command`. Once it is parsed, `chosen` calls `run` with them.
 template <typename Arguments>
 Arguments& arguments_for(CLI::App& command, Chosen& chosen,
                          ExitStatus (*run)(const Arguments&, const std::stop_token&)) {
@@ -27,11 +26,12 @@ Arguments& arguments_for(CLI::App& command, Chosen& chosen,
   return *arguments;
 }
 
-inline constexpr const char* server_help = "mysql://user:password@host:3306/db";
-
-// Later errors quote what they cannot parse, and a URL may hold a password.
-[[nodiscard]] inline std::string refuse_url(const std::string& argument) {
-  return may_hold_secret(argument) ? "a URL does not belong here" : "";
+// `kind` names the value in the help, as in FILE.
+CLI::Option* add_option(CLI::App& command, const char* name, const char* kind, auto& value,
+                        const char* help) {
+  return command.add_option(name, value, help)->type_name(kind);
 }
+
+inline constexpr const char* server_help = "mysql://user:password@host:3306/db";
 
 }  // namespace tailrace::cli

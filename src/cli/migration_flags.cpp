@@ -4,22 +4,16 @@ namespace tailrace::cli {
 namespace {
 
 void add_move(CLI::App& command, MoveArguments& arguments) {
-  command.add_option("SOURCE", arguments.source, server_help)->type_name("");
-  command.add_option("TARGET", arguments.target, "Likewise; its /db, if given, takes every table")
-      ->type_name("");
-  command.add_option("TABLE", arguments.tables, "db.table, with * as a wildcard")
-      ->type_name("")
-      ->check(refuse_url);
-  command
-      .add_option("--rename", arguments.renames, "db.t=db2.t2, t=t2 or db.*=db2.*; may be repeated")
-      ->type_name("OLD=NEW")
-      ->allow_extra_args(false)
-      ->check(refuse_url);
-  command
-      .add_option("--with", arguments.options, "exclude_tables=PATTERN, exclude_columns=PATTERN")
-      ->type_name("OPTION=VALUE,...")
-      ->allow_extra_args(false)
-      ->check(refuse_url);
+  add_option(command, "SOURCE", "", arguments.source, server_help);
+  add_option(command, "TARGET", "", arguments.target,
+             "Likewise; its /db, if given, takes every table");
+  add_option(command, "TABLE", "", arguments.tables, "db.table, with * as a wildcard");
+  add_option(command, "--rename", "OLD=NEW", arguments.renames,
+             "db.t=db2.t2, t=t2 or db.*=db2.*; may be repeated")
+      ->allow_extra_args(false);
+  add_option(command, "--with", "OPTION=VALUE,...", arguments.options,
+             "exclude_tables=PATTERN, exclude_columns=PATTERN")
+      ->allow_extra_args(false);
 }
 
 void add_copy(CLI::App& app, Chosen& chosen) {
@@ -76,10 +70,8 @@ void add_verify(CLI::App& app, Chosen& chosen) {
       .add_flag("--despite-cutover", arguments.despite_cutover,
                 "Repair tables that have been cut over, undoing any writes to them since")
       ->needs(repair);
-  command
-      .add_option("--settle", arguments.settle,
-                  "How long a difference must last; more than the target's lag")
-      ->type_name("DURATION")
+  add_option(command, "--settle", "DURATION", arguments.settle,
+             "How long a difference must last; more than the target's lag")
       ->capture_default_str();
 }
 
@@ -88,41 +80,41 @@ void add_mirror(CLI::App& app, Chosen& chosen) {
       "mirror", "Move from MirrorMaker 1 to 2 at the exact record, check it, or go back");
   MirrorArguments& arguments = arguments_for(command, chosen, mirror);
   migrate::MirrorOptions& options = arguments.options;
-  const auto add = [&](const char* name, auto& value, const char* kind, const char* help) {
-    return command.add_option(name, value, help)->type_name(kind);
+  const auto add = [&](const char* name, const char* kind, auto& value, const char* help) {
+    return add_option(command, name, kind, value, help);
   };
   const auto one_of = [](const std::vector<std::string>& words) {
     return CLI::IsMember(words, CLI::ignore_case);
   };
-  add("ACTION", arguments.action, "", "")
+  add("ACTION", "", arguments.action, "")
       ->required()
       ->transform(one_of({"migrate", "verify", "rollback"}));
-  add("--source", options.source, "BROKERS", "host:port,... of the cluster that is mirrored")
+  add("--source", "BROKERS", options.source, "host:port,... of the cluster that is mirrored")
       ->required();
-  add("--target", options.target, "BROKERS", "Of the one that it is mirrored to")->required();
-  add("--group", options.group, "G", "MirrorMaker 1's group.id")->required();
-  add("--alias", options.alias, "A", "The source's name in MirrorMaker 2, such as primary")
+  add("--target", "BROKERS", options.target, "Of the one that it is mirrored to")->required();
+  add("--group", "G", options.group, "MirrorMaker 1's group.id")->required();
+  add("--alias", "A", options.alias, "The source's name in MirrorMaker 2, such as primary")
       ->required();
-  add("--topics", options.topics, "REGEX", "By default, those that the group has offsets for");
-  add("--source-config", options.source_config, "FILE",
+  add("--topics", "REGEX", options.topics, "By default, those that the group has offsets for");
+  add("--source-config", "FILE", options.source_config,
       "Kafka client properties, for TLS and SASL");
-  add("--target-config", options.target_config, "FILE", "Likewise");
-  add("--missing", options.missing, "", "migrate: where a partition without an offset starts")
+  add("--target-config", "FILE", options.target_config, "Likewise");
+  add("--missing", "", options.missing, "migrate: where a partition without an offset starts")
       ->transform(one_of({"earliest", "latest"}));
-  add("--properties", options.properties, "FILE",
+  add("--properties", "FILE", options.properties,
       "migrate: MirrorMaker 2's file; mm2.properties, or mm2.json for Connect");
-  add("--target-alias", options.target_alias, "A",
+  add("--target-alias", "A", options.target_alias,
       "migrate: the target's name in it; backup by default");
-  add("--replication-factor", options.replication_factor, "N",
+  add("--replication-factor", "N", options.replication_factor,
       "migrate: 3 by default, or as many as there are brokers")
       ->check(CLI::Range(1, 100).description(""));
-  add("--from", options.from, "earliest|TOPIC:PARTITION:OFFSET,...",
+  add("--from", "earliest|TOPIC:PARTITION:OFFSET,...", options.from,
       "verify: where mirroring began");
-  add("--connector", options.connector, "NAME",
+  add("--connector", "NAME", options.connector,
       "On a Connect cluster: the MirrorSourceConnector's name");
-  add("--connect-url", options.connect_url, "URL", "Its REST API");
-  add("--offsets-topic", options.offsets_topic, "TOPIC", "Its offset.storage.topic");
-  add("--format", arguments.format, "table|tsv|json", "table by default");
+  add("--connect-url", "URL", options.connect_url, "Its REST API");
+  add("--offsets-topic", "TOPIC", options.offsets_topic, "Its offset.storage.topic");
+  add("--format", "table|tsv|json", arguments.format, "table by default");
   command.add_flag("--overwrite", options.overwrite,
                    "Replace offsets that the other MirrorMaker has moved");
   command.add_flag("--dry-run", options.dry_run, "Check, and print the plan; write nothing");
@@ -133,25 +125,16 @@ void add_adopt(CLI::App& app, Chosen& chosen) {
       "adopt", "Print the changefeed that carries on where a stopped Debezium or Maxwell left off");
   AdoptArguments& arguments = arguments_for(command, chosen, adopt);
   migrate::AdoptOptions& options = arguments.options;
-  command.add_option("PROGRAM", arguments.program)
-      ->type_name("")
+  add_option(command, "PROGRAM", "", arguments.program, "")
       ->required()
       ->transform(CLI::IsMember({"debezium", "maxwell"}, CLI::ignore_case));
-  command
-      .add_option("CONFIG", options.config,
-                  "The connector's properties or JSON, or Maxwell's config.properties")
-      ->type_name("")
-      ->required()
-      ->check(refuse_url);
-  command.add_option("--worker", options.worker, "debezium: Kafka Connect's properties")
-      ->type_name("FILE")
-      ->check(refuse_url);
-  command
-      .add_option("--connect-url", options.connect_url,
-                  "debezium: the REST API of workers that are still up")
-      ->type_name("URL");
-  command.add_option("--source", options.source, "The server, in place of the config's")
-      ->type_name("URL");
+  add_option(command, "CONFIG", "", options.config,
+             "The connector's properties or JSON, or Maxwell's config.properties")
+      ->required();
+  add_option(command, "--worker", "FILE", options.worker, "debezium: Kafka Connect's properties");
+  add_option(command, "--connect-url", "URL", options.connect_url,
+             "debezium: the REST API of workers that are still up");
+  add_option(command, "--source", "URL", options.source, "The server, in place of the config's");
 }
 
 }  // namespace

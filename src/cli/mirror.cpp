@@ -1,5 +1,4 @@
 #include "base/io/file.h"
-#include "base/text/text.h"
 #include "cli/commands.h"
 #include "cli/shell/printer.h"
 
@@ -39,8 +38,8 @@ ExitStatus mirror(const MirrorArguments& arguments, const std::stop_token& stop)
   write_to_stdout(result_text(verdict.result, layout));
   return verdict.is_equal ? done : failed;
 } catch (const Stopped&) {
-  throw Error{"stopped before the end",
-              Fix{"run it again"}};  // Status 0 would say that it is done.
+  // Status 0 would say that the action is done.
+  throw Error{"stopped before the end", Fix{"run it again"}};
 }
 
 }  // namespace tailrace::cli

@@ -1,8 +1,7 @@
-#include "jobs/move_jobs.h"
-
 #include "base/log.h"
 #include "cli/commands.h"
 #include "jobs/etcd/address.h"
+#include "jobs/job_store.h"
 
 namespace tailrace::cli {
 
@@ -10,7 +9,7 @@ ExitStatus move_jobs(const MoveJobsArguments& arguments, const std::stop_token& 
   const std::string from = store_name(arguments.from);
   const std::string to = store_name(arguments.to);
   if (std::error_code ignored;
-      !etcd::Address::is_one(from) && !std::filesystem::exists(from, ignored)) {
+      !etcd::Address::is_url(from) && !std::filesystem::exists(from, ignored)) {
     throw UsageError{"there is no store " + from, Fix{"give what tailrace serve had as --store"}};
   }
   const std::unique_ptr<JobStore> old_store = open_store(arguments.from);

@@ -3,18 +3,14 @@
 #include <string>
 #include <vector>
 
-namespace CLI {  // NOLINT(readability-identifier-naming): the library's name.
-class App;
-}
-
 // The command line as the parser knows it, for writing its manual and its completions.
 namespace tailrace::cli {
 
 struct Parameter {
   enum class Value { none, text, file, folder };
 
-  std::string name;                // Of a positional one.
-  std::vector<std::string> flags;  // Of any other, with their dashes.
+  std::string name;                // Of a positional parameter.
+  std::vector<std::string> flags;  // Of an option, with their dashes.
   Value value = Value::none;
   std::string value_name;
   std::vector<std::string> choices;
@@ -33,8 +29,6 @@ struct Outline {
   std::vector<Parameter> options;
   std::vector<Outline> commands;
 };
-
-[[nodiscard]] Outline outline_of(const CLI::App& app);
 
 [[nodiscard]] std::string man_page(const Outline& program);
 [[nodiscard]] std::string bash_completion(const Outline& program);

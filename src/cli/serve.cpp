@@ -61,7 +61,7 @@ std::string node_name(std::uint16_t port) {
 }
 
 // For a server without jobs.
-decltype(StreamSources::open) open_only(const std::string& url) {
+decltype(StreamSources::open) single_source_opener(const std::string& url) {
   std::ignore = open_source(url, {});
   return [url, share = std::make_shared<SourceShare>()](const std::string&,
                                                         const std::stop_token& stop) {
@@ -81,13 +81,14 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   warn_if_exposed(config, address.is_loopback());
   const std::optional<net::ListenAddress> cdc_address = check_cdc_listener(config);
   HttpStreams streams{{.streamable = config.service.streamable}, config.streams};
-  if (config.is_funnel) streams.sources.open = open_only(config.service.sources.at("default"));
+  if (config.is_funnel)
+    streams.sources.open = single_source_opener(config.service.sources.at("default"));
   if (arguments.only_check) {
     std::fputs(log::printable(describe(config)).c_str(), stdout);
     return done;
   }
 
-  // The ports come first, so that no job starts in a process that cannot go on.
+  // Bind the ports first, so that no job starts if a port is taken.
   net::ListenAddress::Bound bound = address.listen("--listen");
   std::optional<net::ListenAddress::Bound> cdc_bound;
   if (cdc_address) cdc_bound = cdc_address->listen("--cdc-listen");
@@ -100,18 +101,20 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
     service = retry(stop, [&] { return start_service(*store, options); });
     streams.sources.open = std::bind_front(&Service::source, service.get());
   }
-  const Offer offer{guards, service.get(), streams};
+  const RouteTargets targets{guards, service.get(), streams};
 
   std::optional<net::Listener> cdc_listener;
   if (cdc_bound) {
-    cdc_listener.emplace(std::move(cdc_bound->socket), [&](int socket, auto admission, auto& left) {
-      cdc::serve_client(socket, streams.sources, config.cdc_users, admission, left);
-    });
+    cdc_listener.emplace(
+        std::move(cdc_bound->socket), [&](int socket, auto admission, auto& client_stop) {
+          cdc::serve_client(socket, streams.sources, config.cdc_users, admission, client_stop);
+        });
     log::info("the CDC listener is on {}", cdc_bound->where.text());
   }
-  http::Site site{[&](http::Exchange& exchange) { route(exchange, offer); }, tls};
-  net::Listener listener{std::move(bound.socket), [&](int socket, auto admission, auto& left) {
-                           http::serve_connection(socket, site, admission, left);
+  http::Site site{[&](http::Exchange& exchange) { route(exchange, targets); }, tls};
+  net::Listener listener{std::move(bound.socket),
+                         [&](int socket, auto admission, auto& client_stop) {
+                           http::serve_connection(socket, site, admission, client_stop);
                          }};
   log::info("listening on {}://{}", tls ? "https" : "http", bound.where.text());
   if (config.is_funnel) {  // Scripts wait for cdc-funnel's line.
@@ -123,7 +126,7 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   log::info("stopping");
   listener.drain();
   cdc_listener.reset();
-  service.reset();  // The probes still answer while the jobs finish their commits.
+  service.reset();  // Health probes still answer while the jobs finish their commits.
   return done;
 }
 

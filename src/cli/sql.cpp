@@ -12,7 +12,6 @@
 #include "cli/shell/characters.h"
 #include "cli/shell/input.h"
 #include "cli/shell/line_editor.h"
-#include "cli/shell/secrets.h"
 #include "cli/shell/shell.h"
 
 namespace tailrace::cli {
@@ -25,7 +24,7 @@ std::optional<std::string> variable(const char* name) {
   return value == nullptr ? std::nullopt : std::optional<std::string>{trim(value)};
 }
 
-// False if it ended with \q.
+// False if the script ended with \q.
 bool run_script(Shell& shell, const std::function<std::optional<std::string>()>& next_line,
                 bool& is_output_closed) {
   const auto run = [&](const Entry& entry) {
@@ -79,7 +78,7 @@ std::string prompt(const Shell& shell, const Splitter& splitter) {
 }
 
 // False once the user has left.
-bool converse_one_line(Shell& shell, LineEditor& editor, Splitter& splitter) {
+bool run_typed_line(Shell& shell, LineEditor& editor, Splitter& splitter) {
   const std::optional<std::string> line = editor.read_line(prompt(shell, splitter));
   if (!line) {
     std::fputs("\n", stderr);
@@ -95,13 +94,13 @@ bool converse_one_line(Shell& shell, LineEditor& editor, Splitter& splitter) {
   });
 }
 
-void converse(Shell& shell) {
+void run_interactive(Shell& shell) {
   shell.greet();
   LineEditor editor{history_file()};
   Splitter splitter;
   for (bool goes_on = true; goes_on;) {
     try {
-      goes_on = converse_one_line(shell, editor, splitter);
+      goes_on = run_typed_line(shell, editor, splitter);
     } catch (const Error& error) {
       log::write(log::Level::error, describe(error));
       splitter = {};
@@ -125,7 +124,7 @@ ExitStatus sql(const SqlArguments& arguments) {
               arguments.database.value_or(""), format_of(arguments.format), is_interactive};
   try {
     if (is_interactive) {
-      converse(shell);
+      run_interactive(shell);
     } else if (arguments.scripts.empty()) {
       bool is_output_closed = false;
       run_script(shell, read_script_line, is_output_closed);

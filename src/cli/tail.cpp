@@ -11,8 +11,8 @@ namespace {
 
 constexpr std::size_t block_bytes = 128 << 10;
 
-// One message a line, written in blocks and whenever the source is quiet. What is written cannot be
-// taken back, so no failure of it is a TransientError.
+// One message a line, written in blocks and whenever the source is quiet. Output cannot be taken
+// back, so a failed write is never a TransientError.
 class StdoutSink final : public MessageSink {
  public:
   explicit StdoutSink(const MessageShape& shape) : MessageSink{shape, Keys::in_value} {}

@@ -8,15 +8,15 @@
 #include "base/text/text.h"
 #include "feed/checkpoint/checkpoint.h"
 #include "feed/exclusion_guard.h"
-#include "feed/reuse.h"
+#include "feed/options.h"
 
 namespace tailrace {
 namespace {
 
 std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
 
-// A pause at a rename is answered with other exclusions. The feed itself guards the columns that it
-// has excluded, but a table that was let in would have no scan.
+// After a pause at a rename, the user may change the exclusions. The feed itself guards excluded
+// columns, but excluded tables must stay so: they would get no scan.
 bool may_change_exclusions(const Job& job, const FeedOptions& before, const FeedOptions& now) {
   const auto is_kept = [&](const TablePattern& table) {
     return std::ranges::count(now.excluded_tables, table.text(), &TablePattern::text) != 0;
@@ -111,18 +111,18 @@ std::uint64_t Changefeed::register_in(JobStore& store, Source& source) const {
   return store.define(stored);
 }
 
-void Changefeed::refuse_tables_of(const Job& other, std::string_view its_name,
-                                  std::string_view way_back) const {
+void Changefeed::refuse_tables_of(const Job& other, std::string_view other_name,
+                                  std::string_view first_fix) const {
   if (!options.sink.keeps_output || may_reuse_destination(options) || other.checkpoint.empty())
     return;
   const TableFilter filter = filter_of(tables, options);
   for (const auto& [name, topic] : Checkpoint::parse(other.checkpoint).topics) {
     if (topic.owner.table.empty() || !filter.watches(topic.owner)) continue;
     throw Error{fmt::format("a new feed would deliver {} twice: {} writes it to this destination",
-                            topic.owner.text(), its_name),
+                            topic.owner.text(), other_name),
                 Fix{fmt::format("{}; to start anew, use another destination; to write there "
                                 "anyway, add WITH reuse_sink",
-                                way_back)}};
+                                first_fix)}};
   }
 }
 

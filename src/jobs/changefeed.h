@@ -26,11 +26,13 @@ struct Changefeed {
   [[nodiscard]] std::uint64_t register_in(JobStore& store, Source& source) const;
 
   // For a new feed: throws Error if `other`, a job with the same destination, has one of its
-  // tables. Its store knows that even while the destination is empty. `way_back` is a fix.
-  void refuse_tables_of(const Job& other, std::string_view its_name,
-                        std::string_view way_back) const;
+  // tables. The checkpoint of `other` tells, even while the destination is empty. The error's fix
+  // starts with `first_fix`.
+  void refuse_tables_of(const Job& other, std::string_view other_name,
+                        std::string_view first_fix) const;
 
-  // All of a setup but its source and its store. `jobs` may know where a cursor's time was.
+  // Leaves the source and the store unset. A checkpoint in `jobs` may give the exact position of a
+  // cursor that is a timestamp.
   [[nodiscard]] FeedSetup setup(const std::vector<Job>& jobs, const std::stop_token& stop) const;
 };
 

@@ -23,18 +23,18 @@ Error same_identity(const Job& restored) {
                Fix{"move the jobs to a new store"}};
 }
 
-std::string store_name(const std::string& place) {
-  if (etcd::Address::is_one(place)) return etcd::Address::parse(place).name();
-  // Taken for a file, a slip in the slashes would make a node that is in no cluster.
-  const bool is_slip = place.starts_with("etcd:") || place.starts_with("etcds:");
-  if (!is_slip && !may_hold_secret(place)) return place;
+std::string store_name(const std::string& location) {
+  if (etcd::Address::is_url(location)) return etcd::Address::parse(location).name();
+  // Taken for a file name, a mistyped URL would start a server that is in no cluster.
+  const bool is_typo = location.starts_with("etcd:") || location.starts_with("etcds:");
+  if (!is_typo && !may_hold_secret(location)) return location;
   throw UsageError{"the store is a URL, but not etcd's",
                    Fix{"give a file's path, or etcd://host:2379"}};
 }
 
-std::unique_ptr<JobStore> open_store(const std::string& place) {
-  if (etcd::Address::is_one(place)) return open_etcd_store(etcd::Address::parse(place));
-  return open_sqlite_store(store_name(place));
+std::unique_ptr<JobStore> open_store(const std::string& location) {
+  if (etcd::Address::is_url(location)) return open_etcd_store(etcd::Address::parse(location));
+  return open_sqlite_store(store_name(location));
 }
 
 }  // namespace tailrace

@@ -13,7 +13,7 @@
 namespace tailrace {
 
 struct JobDefinition {
-  // The tables and the sink's identity: two statements with the same one are one job.
+  // The tables and the sink's identity: statements that agree on them are one job.
   std::string identity;
   std::string description;  // The statement, redacted.
   OptionList options;
@@ -28,16 +28,16 @@ struct JobRevision {
 };
 
 struct Job {
-  std::uint64_t id = 0;  // Random and positive. New ones are exact as JSON numbers.
+  std::uint64_t id = 0;  // Random and positive. New ids are exact as JSON numbers.
   JobDefinition definition;
   StoredCheckpoint checkpoint;
-  std::string pause_message;           // Empty unless it is paused.
+  std::string pause_message;           // Empty unless the job is paused.
   std::vector<std::string> decisions;  // Oldest first.
 };
 
 class Membership;
 
-// Where jobs outlive the process. Safe from any thread, each FeedStore from one at a time.
+// Where jobs outlive the process. Safe from any thread; a FeedStore is for one thread at a time.
 class JobStore {
  public:
   virtual ~JobStore() = default;
@@ -65,20 +65,29 @@ class JobStore {
   // As CheckpointStore::takes_parts.
   [[nodiscard]] virtual bool takes_parts() { return true; }
 
-  // A write to a shared store that has failed may have taken effect, or may yet.
+  // In a shared store, a write that has failed may still take effect.
   [[nodiscard]] virtual bool is_shared() const { return false; }
-  // Null unless servers can share this store. If they can, this process becomes one of its nodes,
-  // and can from then on change only the jobs that it owns. The store outlives the result.
+  // Null unless servers can share this store. If they can, this process becomes a node, and can
+  // from then on change only the jobs that it owns. The store outlives the result.
   [[nodiscard]] virtual std::unique_ptr<Membership> enrol(const std::string& name);
 };
 
-// For stores.
+// Helpers for the implementations.
 [[nodiscard]] std::uint64_t random_job_id();
 [[nodiscard]] Error same_identity(const Job& restored);
 
-// `place` is an etcd URL, or the path of an SQLite file. The first throws UsageError for a
-// malformed one, and gives no secret.
-[[nodiscard]] std::string store_name(const std::string& place);
-[[nodiscard]] std::unique_ptr<JobStore> open_store(const std::string& place);
+// `location` is an etcd URL, or the path of an SQLite file. A malformed one is a UsageError. The
+// name holds no secret.
+[[nodiscard]] std::string store_name(const std::string& location);
+[[nodiscard]] std::unique_ptr<JobStore> open_store(const std::string& location);
+
+// Moves a server's jobs with all their state, copies its connections, and returns the number of
+// jobs. No server may be using `from`. After a failure, calling it again finishes the move.
+std::size_t move_jobs(JobStore& from, JobStore& to);
+
+// Stores of format 2 and earlier have a webhook's path, which may be a secret, in a job's
+// description, redacted URI and identity. Both functions leave texts of later formats as they are.
+[[nodiscard]] std::string without_webhook_path(std::string text);
+[[nodiscard]] std::string with_webhook_digest(std::string job_identity);
 
 }  // namespace tailrace

@@ -39,38 +39,38 @@ struct ClusterView {
   }
 };
 
-// This process as a node of a cluster. It stays one for as long as it reaches the store, and joins
-// again, without its jobs, after an absence. Safe from any thread. What needs the store throws
-// TransientError without it.
+// This process as a node of a cluster. A node that loses the store for too long joins again,
+// without its jobs. Safe from any thread. Calls that need the store throw TransientError while it
+// is unavailable.
 class Membership {
  public:
   // Runs on a thread of its own, and must not throw. `stop` says that the asker has gone.
   using Answerer = std::function<std::string(const std::string&, const std::stop_token& stop)>;
 
-  // Waits for the answerers, and frees whatever jobs it still owns.
+  // Waits for the answerers, and frees the jobs that this node still owns.
   virtual ~Membership() = default;
 
   [[nodiscard]] virtual NodeId id() const = 0;
 
-  // From memory, so it may lag. Waits at most that long for a change since the last call.
-  [[nodiscard]] virtual ClusterView next_view(Duration patience, const std::stop_token& stop) = 0;
+  // Cached, so it may lag. Waits at most `timeout` for a change since the last call.
+  [[nodiscard]] virtual ClusterView next_view(Duration timeout, const std::stop_token& stop) = 0;
   // These two are up to date.
   [[nodiscard]] virtual ClusterView read_view() = 0;
   [[nodiscard]] virtual NodeId read_owner(std::uint64_t job_id) = 0;
 
-  // Tries for jobs that have no owner. The view will show which it has got.
+  // Tries to take jobs that have no owner. The view will show which this node got.
   virtual void claim(const std::vector<std::uint64_t>& job_ids) = 0;
-  // Then waits for the job to commit on another node: at most that long, and until `enough`.
-  virtual void release(std::uint64_t job_id, Duration patience, const std::stop_token& enough) = 0;
-  // From now on, it is given no jobs.
+  // Then waits for the job to commit on another node: until `timeout` or `stop`.
+  virtual void release(std::uint64_t job_id, Duration timeout, const std::stop_token& stop) = 0;
+  // From now on, this node is given no jobs.
   virtual void announce_leaving() = 0;
 
   // Questions go through the store, so nodes need not reach or trust each other. Nothing if `node`
   // leaves or the time passes first; it may have acted nonetheless.
   [[nodiscard]] virtual std::optional<std::string> ask(NodeId node, const std::string& question,
-                                                       Duration patience,
+                                                       Duration timeout,
                                                        const std::stop_token& stop) = 0;
-  // Until this is called, questions wait. An empty one ends the answering, and waits for that.
+  // Until this is called, questions wait. An empty answerer ends the answering, and waits for that.
   virtual void answer_with(Answerer answerer) = 0;
 };
 

@@ -1,9 +1,8 @@
-#include "jobs/move_jobs.h"
-
 #include <algorithm>
 
 #include "base/log.h"
 #include "feed/checkpoint/checkpoint.h"
+#include "jobs/job_store.h"
 
 namespace tailrace {
 namespace {
@@ -40,14 +39,14 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
     if (state.checkpoint.has_parts() && !to.takes_parts()) {
       state.checkpoint = Checkpoint::parse(state.checkpoint).store([] { return false; });
     }
-    const auto twin = std::ranges::find(arrived, job.id, &Job::id);
-    if (twin == arrived.end()) {
+    const auto copied = std::ranges::find(arrived, job.id, &Job::id);
+    if (copied == arrived.end()) {
       to.restore(job, state);
-    } else if (twin->checkpoint.record != state.checkpoint.record) {
+    } else if (copied->checkpoint.record != state.checkpoint.record) {
       throw Error{fmt::format("job {} is in both stores, and has run since it was copied", job.id),
                   Fix{"go on with the store that it has run from, and cancel it in the other"}};
     }
-    from.remove(job.id);  // From two stores, it would deliver everything twice.
+    from.remove(job.id);  // Run from two stores, the job would deliver everything twice.
     ++moved;
   }
   return moved;

@@ -35,7 +35,7 @@ struct JobReport {
   std::uint64_t id = 0;
   std::string description;
   JobStatus status = JobStatus::running;
-  std::string running_status;  // What it is doing, or why it is paused.
+  std::string running_status;  // What the job is doing, or why it is paused.
   std::string source;
   std::string sink_uri;
   std::vector<std::string> tables;  // Patterns.
@@ -45,7 +45,7 @@ struct JobReport {
   WallTime modified;
   std::optional<WallTime> finished;
 
-  // What paused or failed it, or what it is retrying. Empty once it works again.
+  // The error that paused or failed the job, or that it is retrying. Empty once it works again.
   std::string error;
   std::string fix;
   bool awaits_answer = false;  // Paused at a gap: RESUME needs WITH skip or WITH rescan.
@@ -59,10 +59,10 @@ struct JobReport {
   // How long until the source may purge the binlog that the checkpoint needs.
   std::optional<Duration> retention_left;
 
-  // The age of the oldest commit that may not be in the sink yet. None once it has ended.
+  // The age of the oldest commit that may not be in the sink yet. None once the job has ended.
   std::optional<Duration> lag;
-  std::optional<TableScan> scan;  // The one in progress.
-  std::size_t scans_left = 0;     // That one included.
+  std::optional<TableScan> scan;  // In progress.
+  std::size_t scans_left = 0;     // With that in progress.
 
   // Since the server started. What is written again after a retry counts again.
   std::uint64_t rows = 0;
@@ -70,7 +70,7 @@ struct JobReport {
   std::uint64_t errors = 0;
   std::vector<JobSample> recent;  // The last two minutes, oldest first.
 
-  std::uint64_t node_id = 1;  // 0 while no node has it.
+  std::uint64_t node_id = 1;  // 0 while no node owns the job.
 };
 
 struct NodeReport {

@@ -27,7 +27,7 @@ struct ServiceOptions {
   std::string node_name;
 };
 
-// What a client's statements leave behind for its next ones.
+// The state that a client keeps between statements.
 struct Session {
   std::string database;
 };
@@ -75,8 +75,8 @@ class Service {
                                                       const std::stop_token& stop) = 0;
 };
 
-// Resumes the jobs that were running, without waiting for any source. `store` outlives it. Throws
-// UsageError for a malformed URL.
+// Resumes the jobs that were running, without waiting for any source. `store` outlives the result.
+// Throws UsageError for a malformed URL.
 [[nodiscard]] std::unique_ptr<Service> start_service(JobStore& store, ServiceOptions options);
 
 }  // namespace tailrace

@@ -1,10 +1,10 @@
-#include "jobs/webhook_paths.h"
-
 #include <fmt/core.h>
+
 #include <algorithm>
 #include <string_view>
 
 #include "base/digest.h"
+#include "jobs/job_store.h"
 
 namespace tailrace {
 
@@ -27,9 +27,9 @@ std::string with_webhook_digest(std::string job_identity) {
   std::string_view sink = std::string_view{job_identity}.substr(start);
   if (!sink.starts_with(scheme) || sink.find('#') != std::string_view::npos) return job_identity;
   sink.remove_prefix(scheme.size());
-  const std::string_view place = sink.substr(0, sink.find('/'));
-  return fmt::format("{}{}{}#{}", job_identity.substr(0, start), scheme, place,
-                     sha256_hex(sink.substr(place.size())));
+  const std::string_view host = sink.substr(0, sink.find('/'));
+  return fmt::format("{}{}{}#{}", job_identity.substr(0, start), scheme, host,
+                     sha256_hex(sink.substr(host.size())));
 }
 
 }  // namespace tailrace

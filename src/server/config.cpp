@@ -134,10 +134,10 @@ void apply(ServerConfig& config, const ConfigValue& value) {
                        Fix{"write it on one line; for a file, give its path"}};
     }
     if (value.key == "sources") return set_named_source(config, value, text);
-    const auto is_its = [&](const ConfigRule& setting) { return setting.key.path == value.key; };
-    std::ranges::find_if(settings, is_its)->set(config, text);
+    const auto has_key = [&](const ConfigRule& setting) { return setting.key.path == value.key; };
+    std::ranges::find_if(settings, has_key)->set(config, text);
   } catch (const UsageError& error) {
-    throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};
+    throw UsageError{fmt::format("{}: {}", value.origin, error.what()), error.fix()};
   }
 }
 

@@ -24,15 +24,16 @@ struct ServerConfig {
   StreamDefaults streams;
   std::optional<net::HostAndPort> cdc_listen;
   std::string cdc_users = "cdcusers";
-  bool names_streamable = false;  // Else it has its default.
-  bool is_funnel = false;         // It stands in for cdc-funnel: only streams, open to any page.
+  bool names_streamable = false;  // Whether `streamable` was set.
+  bool is_funnel = false;         // Replaces cdc-funnel: only streams, open to any page.
 };
 
 // Values as typed, by the key that the file has for them, such as `tls.cert`.
 using ConfigFlags = std::map<std::string, std::string>;
 
-// The file, or TAILRACE_CONFIG's, or without any source cdc-funnel's; then the environment over it,
-// and the flags over that. Throws Error, which says where the wrong value is and quotes no secret.
+// Reads `file`, or else TAILRACE_CONFIG, or else, if no source is given, cdc-funnel's file. The
+// environment overrides the file, and flags override both. Throws Error, which says where the wrong
+// value is and quotes no secret.
 [[nodiscard]] ServerConfig load_config(const std::optional<std::string>& file,
                                        const ConfigFlags& flags);
 

@@ -29,8 +29,8 @@ bool is_plain_name(std::string_view text) {
   });
 }
 
-// What an editor does not show, outside the line's comment.
-std::optional<std::string_view> hidden_slip_in(std::string_view line) {
+// Names a character that an editor would not show as wrong. Ignores the line's comment.
+std::optional<std::string_view> invisible_typo_in(std::string_view line) {
   line = cut(line, '#').before;
   if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
     return "a tab in its indent";
@@ -91,18 +91,18 @@ class ConfigReader {
   }
 
  private:
-  [[nodiscard]] std::string place(const YAML::Mark& mark, std::string_view what) const {
+  [[nodiscard]] std::string origin(const YAML::Mark& mark, std::string_view what) const {
     return fmt::format("{}, line {}: {}", path_, mark.line + 1, what);
   }
 
   [[noreturn]] void fail(const YAML::Mark& mark, std::string_view problem, std::string fix) const {
-    std::string cause = place(mark, problem);
+    std::string cause = origin(mark, problem);
     const std::vector<std::string_view> lines = split(text_, '\n');
     // The parser may notice only on the next line.
     for (const int line : {mark.line - 1, mark.line}) {
       if (line < 0 || line >= std::ssize(lines)) continue;
-      if (const auto slip = hidden_slip_in(lines[static_cast<std::size_t>(line)])) {
-        cause += fmt::format("; line {} has {}", line + 1, *slip);
+      if (const auto typo = invisible_typo_in(lines[static_cast<std::size_t>(line)])) {
+        cause += fmt::format("; line {} has {}", line + 1, *typo);
       }
     }
     throw UsageError{cause, Fix{std::move(fix)}};
@@ -140,7 +140,7 @@ class ConfigReader {
     const std::string& typed = key.Scalar();
     const auto meant = nearest(typed, names);
     const std::string fix = "the keys here are " + join(names, ", ");
-    // A slip in the punctuation can turn a piece of a secret into a key.
+    // A typo in the punctuation can turn a piece of a secret into a key.
     if (!is_plain_name(typed) || (value.IsNull() && !meant)) fail(key.Mark(), "unknown key", fix);
     fail(key.Mark(),
          fmt::format("unknown key {}{}{}", prefix, typed,
@@ -183,7 +183,7 @@ class ConfigReader {
     } else {
       texts.push_back(text_of(key, value, path));
     }
-    values_.push_back({path, join(texts, ","), place(key.Mark(), path)});
+    values_.push_back({path, join(texts, ","), origin(key.Mark(), path)});
   }
 
   void read_named_values(const YAML::Node& key, const YAML::Node& map, const std::string& path) {
@@ -197,7 +197,7 @@ class ConfigReader {
       const std::string full_name = fmt::format("{}.{}", path, name);
       note_once(entry.first, full_name);
       values_.push_back({path, text_of(entry.first, entry.second, full_name),
-                         place(entry.first.Mark(), full_name), name});
+                         origin(entry.first.Mark(), full_name), name});
     }
   }
 

@@ -21,8 +21,8 @@ struct ConfigKey {
 struct ConfigValue {
   std::string key;
   std::string text;
-  std::string place;  // For messages, as in `tailrace.yml, line 3: listen`.
-  std::string name;   // Under a key of named values.
+  std::string origin;  // For messages, as in `tailrace.yml, line 3: listen`.
+  std::string name;    // Under a key of named values.
 };
 
 // `true`, `no`, `on`, `0` and the like. Throws UsageError.

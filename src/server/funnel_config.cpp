@@ -38,11 +38,11 @@ void refuse_overrides(const std::string& path) {
       Fix{"merge all the settings into a file of another name, and give that as --config"}};
 }
 
-// There, all but exactly `sse` meant JSON lines, and its clients expect what they got.
+// In cdc-funnel, any value but exactly `sse` meant JSON lines, and its clients rely on that.
 bool means_sse(const ConfigValue& value) {
   if (value.text != "sse" && value.text != "json") {
     log::warn("{} is not exactly sse, so it gives JSON lines, as it did in cdc-funnel",
-              value.place);
+              value.origin);
   }
   return value.text == "sse";
 }
@@ -84,7 +84,7 @@ void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
       if (!parameters.empty()) std::ignore = open_source("maxscale://u@h?" + parameters.back(), {});
       if (value.key == "listen.format") config.streams.is_sse = means_sse(value);
     } catch (const UsageError& error) {
-      throw UsageError{fmt::format("{}: {}", value.place, error.what()), error.fix()};
+      throw UsageError{fmt::format("{}: {}", value.origin, error.what()), error.fix()};
     }
   }
   if (user.empty()) {

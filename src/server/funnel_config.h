@@ -22,12 +22,12 @@ inline constexpr std::array<ConfigKey, 7> funnel_keys{{{"source.user"},
 // The file that cdc-funnel would read in this folder, if there is one.
 [[nodiscard]] std::optional<std::string> find_funnel_file();
 
-// If `values` are from such a file, applies and removes those that mean what they did there.
+// If `values` are from such a file, applies and removes those with cdc-funnel's own meaning.
 void apply_funnel_values(ServerConfig& config, std::vector<ConfigValue>& values,
                          const std::string& path);
 
-// Such a server is open to every web page. MaxScale serves only the tables that it was told to, but
-// a database would serve all. Throws UsageError.
+// A server with cdc-funnel's config is open to every web page. MaxScale serves only the tables that
+// it was told to, but a database would serve all. Throws UsageError.
 void require_streamable_for_funnel(const ServerConfig& config);
 
 }  // namespace tailrace

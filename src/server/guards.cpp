@@ -34,7 +34,7 @@ bool comes_from_another_site(const http::Request& request) {
          !equal_ignoring_case(*origin, "https://" + host);
 }
 
-// Digests hide the length as well.
+// Compares digests, so that the timing hides the length too.
 bool equal_in_constant_time(std::string_view a, std::string_view b) {
   const auto first = sha256_hex(a);
   const auto second = sha256_hex(b);

@@ -7,13 +7,13 @@
 
 namespace tailrace {
 
-// Who may ask. The checks throw http::Refusal.
+// Access control for HTTP requests. The checks throw http::Refusal.
 class Guards {
  public:
   // Throws UsageError if anyone on the network could manage jobs, unless that was asked for.
   Guards(const ServerConfig& config, bool is_loopback);
 
-  // For every request. A web page can reach loopback by pointing a name of its own there.
+  // For every request. Stops DNS rebinding, by which a web page could reach loopback.
   void check_host(const http::Request& request) const;
   // For all but the probes and the page's files.
   void check_caller(const http::Request& request) const;

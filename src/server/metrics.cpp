@@ -1,5 +1,3 @@
-#include "server/metrics.h"
-
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
@@ -29,7 +27,7 @@ Labels with(Labels labels, const char* name, std::string_view value) {
 
 class Metrics {
  public:
-  // A name that ends in `_total` is a counter's.
+  // A name that ends in `_total` makes a counter.
   void add(const std::string& name, const char* help, const Labels& labels,
            std::optional<double> value) {
     if (!value) return;

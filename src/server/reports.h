@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <stop_token>
 #include <string>
+#include <string_view>
 
 #include "jobs/service.h"
 
-// The JSON bodies of the API's GET routes, which docs/server.md describes.
+// The bodies of the API's GET routes, which docs/server.md describes.
 namespace tailrace {
 
 [[nodiscard]] std::string jobs_json(Service& service);
@@ -15,6 +17,12 @@ namespace tailrace {
 [[nodiscard]] std::string sources_json(Service& service);
 [[nodiscard]] std::string tables_json(Service& service, const std::string& source,
                                       const std::stop_token& stop);
+
+inline constexpr std::string_view metrics_content_type = "text/plain; version=0.0.4; charset=utf-8";
+
+// Prometheus's text format. What is unknown has no sample.
+[[nodiscard]] std::string metrics_text(std::span<const JobReport> jobs,
+                                       std::span<const SourceReport> sources);
 
 [[nodiscard]] inline std::optional<double> in_seconds(const std::optional<Duration>& duration) {
   if (!duration) return std::nullopt;

@@ -1,11 +1,10 @@
 #include "server/routes.h"
 
+#include <algorithm>
+
 #include "base/text/text.h"
-#include "server/metrics.h"
 #include "server/net/listener.h"
 #include "server/reports.h"
-#include "server/sql_route.h"
-#include "server/web/assets.h"
 
 namespace tailrace {
 namespace {
@@ -20,6 +19,24 @@ constexpr std::string_view plain_text = "text/plain; charset=utf-8";
 constexpr std::string_view page_root = "/ui/";
 constexpr const char* page_policy =
     "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'";
+
+struct PageFile {
+  std::string_view name;
+  std::string_view body;
+};
+
+// The files of web/page/, built into the program.
+constexpr PageFile page_files[] = {
+#include "web_files.inc"
+};
+
+std::string_view content_type_of(std::string_view name) {
+  if (name.ends_with(".html")) return "text/html; charset=utf-8";
+  if (name.ends_with(".css")) return "text/css; charset=utf-8";
+  if (name.ends_with(".js")) return "text/javascript; charset=utf-8";
+  if (name.ends_with(".svg")) return "image/svg+xml";
+  return plain_text;
+}
 
 [[noreturn]] void refuse_path() {
   throw Refusal{Status::not_found, "there is nothing at this path",
@@ -47,7 +64,7 @@ std::optional<std::uint64_t> job_of_history(std::string_view path) {
   return parse_number<std::uint64_t>(path);
 }
 
-// The work is put off, so that a wrong method costs none.
+// Returns a function, so that no report is built for a request with the wrong method.
 std::function<Response()> find_report(const Request& request, Service& service) {
   if (request.path == "/metrics") {
     return [&] {
@@ -72,21 +89,22 @@ std::function<Response()> find_report(const Request& request, Service& service) 
   refuse_path();
 }
 
-void route_stream(http::Exchange& exchange, const Offer& offer, const http::Headers& headers) {
+void route_stream(http::Exchange& exchange, const RouteTargets& targets,
+                  const http::Headers& headers) {
   const Request& request = exchange.request();
-  offer.guards.check_caller(request);
+  targets.guards.check_caller(request);
   require_method(request, "GET");
   try {
     check_admission(request);
   } catch (const Refusal& refusal) {
-    if (put_off_event_source(exchange, refusal, headers)) return;
+    if (ask_event_source_to_retry(exchange, refusal, headers)) return;
     throw;
   }
-  answer_stream(exchange, offer.streams, headers);
+  answer_stream(exchange, targets.streams, headers);
 }
 
 // Any page may read the streams, and the errors too.
-void route_as_funnel(http::Exchange& exchange, const Offer& offer) {
+void route_as_funnel(http::Exchange& exchange, const RouteTargets& targets) {
   const Request& request = exchange.request();
   http::Headers headers{{"Access-Control-Allow-Origin", "*"}};
   if (request.path == "/healthz" || request.path == "/readyz") {
@@ -106,7 +124,7 @@ void route_as_funnel(http::Exchange& exchange, const Offer& offer) {
     return exchange.respond({.content_type = plain_text, .headers = headers});
   }
   try {
-    route_stream(exchange, offer, headers);
+    route_stream(exchange, targets, headers);
   } catch (const Error& error) {
     const Response response = http::response_for(error);
     headers.insert(headers.end(), response.headers.begin(), response.headers.end());
@@ -133,29 +151,29 @@ std::optional<Response> open_response(const Request& request, std::string_view i
     return Response{Status::found, plain_text, "", {{"Location", std::string{page_root}}}};
   }
   if (!path.starts_with(page_root)) return std::nullopt;
-  const std::optional<WebAsset> asset =
-      find_web_asset(path == page_root ? index : path.substr(page_root.size()));
-  if (!asset) refuse_path();
-  return Response{.content_type = asset->content_type,
-                  .body = std::string{asset->body},
+  const std::string_view name = path == page_root ? index : path.substr(page_root.size());
+  const PageFile* file = std::ranges::find(page_files, name, &PageFile::name);
+  if (file == std::end(page_files)) refuse_path();
+  return Response{.content_type = content_type_of(name),
+                  .body = std::string{file->body},
                   .headers = {{"Content-Security-Policy", page_policy}}};
 }
 
-void route(http::Exchange& exchange, const Offer& offer) {
-  if (offer.service == nullptr) return route_as_funnel(exchange, offer);
+void route(http::Exchange& exchange, const RouteTargets& targets) {
+  if (targets.service == nullptr) return route_as_funnel(exchange, targets);
   const Request& request = exchange.request();
-  offer.guards.check_host(request);
-  if (request.path == "/" && !request.query.empty()) return route_stream(exchange, offer, {});
+  targets.guards.check_host(request);
+  if (request.path == "/" && !request.query.empty()) return route_stream(exchange, targets, {});
   if (const std::optional<Response> response = open_response(request)) {
     require_method(request, "GET");
     return exchange.respond(*response);
   }
-  offer.guards.check_caller(request);
+  targets.guards.check_caller(request);
   if (request.path == "/api/v1/sql") {
     require_method(request, "POST");
-    return answer_sql(*offer.service, exchange);
+    return answer_sql(*targets.service, exchange);
   }
-  const std::function<Response()> report = find_report(request, *offer.service);
+  const std::function<Response()> report = find_report(request, *targets.service);
   require_method(request, "GET");
   exchange.respond(report());
 }

@@ -1,9 +1,8 @@
-#include "server/sql_route.h"
-
 #include <boost/json/parse.hpp>
 
 #include "base/text/typed_text.h"
 #include "server/json.h"
+#include "server/routes.h"
 
 namespace tailrace {
 namespace {
@@ -67,14 +66,11 @@ class LineStream final : public RowStream {
     if (!held_.empty()) send_held();
   }
 
-  void end() { send_held(); }
-
   void end_with(const Error& error) {
     held_ += http::response_for(error).body;
     send_held();
   }
 
- private:
   // After a failed send, more bytes could land in the middle of a line.
   void send_held() {
     if (std::exchange(is_broken_, true)) throw Stopped{};
@@ -83,6 +79,7 @@ class LineStream final : public RowStream {
     last_sent_ = Steady::now();
   }
 
+ private:
   http::Exchange& exchange_;
   std::string held_;
   Steady::time_point last_sent_;
@@ -110,7 +107,7 @@ void answer_sql(Service& service, http::Exchange& exchange) {
       return exchange.respond({.body = to_json(result, request.session).line()});
     }
     if (stop.stop_requested()) throw Stopped{};
-    stream.end();
+    stream.send_held();
   } catch (const Error& error) {
     if (!stream.has_begun()) throw;
     stream.end_with(error);

@@ -1,5 +1,3 @@
-#include "sql/excerpt.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,8 +6,9 @@
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "sql/lexer.h"
+#include "sql/problem.h"
 
-namespace tailrace {
+namespace tailrace::sql {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
@@ -40,7 +39,7 @@ class SecretFinder {
   void step() {
     const std::string_view rest = sql_.substr(at_++);
     const char c = rest.front();
-    const sql::Token token = sql::first_token(rest);
+    const Token token = first_token(rest);
     if (c == '\'' || c == '"') {
       hide_string(token);
     } else if (c == '`') {
@@ -50,7 +49,7 @@ class SecretFinder {
     } else if (is_word_to(rest)) {
       at_ += 2;
       hide_bare_value();
-    } else if (token.kind == sql::Token::Kind::comment) {
+    } else if (token.kind == Token::Kind::comment) {
       const std::size_t end = at_ - 1 + token.text.size();
       at_ += c == '/' ? 1 : 0;
       hide_until(end);
@@ -64,7 +63,7 @@ class SecretFinder {
     for (end = std::min(end, sql_.size()); at_ < end; ++at_) hidden_[at_] = true;
   }
 
-  void hide_string(const sql::Token& token) {
+  void hide_string(const Token& token) {
     hide_until(token.is_closed ? at_ + token.text.size() - 2 : npos);
     if (!token.is_closed || ++at_ == sql_.size()) return;
     // With text right behind it, that quote was rather an opening one, or part of a password.
@@ -99,7 +98,7 @@ std::size_t count_characters(std::string_view text) {
   return std::ranges::count_if(text, starts_character);
 }
 
-// The place in `text` of the character that holds byte `offset`.
+// The offset in `text` of the character that holds byte `offset`.
 std::size_t character_start(std::string_view text, std::size_t offset) {
   while (offset > 0 && offset < text.size() && !starts_character(text[offset])) --offset;
   return offset;
@@ -137,4 +136,4 @@ std::string masked_excerpt(std::string_view sql, std::size_t offset) {
                      std::string(count_characters(before), ' '));
 }
 
-}  // namespace tailrace
+}  // namespace tailrace::sql

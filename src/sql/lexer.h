@@ -17,13 +17,13 @@ struct Token {
 
   Kind kind = Kind::other;
   std::string_view text;
-  bool is_closed = true;  // Otherwise it takes the rest of the text.
+  bool is_closed = true;  // An unclosed token takes the rest of the text.
 };
 
 // Takes any bytes. Empty text gives an empty token.
 [[nodiscard]] Token first_token(std::string_view text);
 
-// What a quoted token holds. Any other is returned as it is.
+// What a quoted token holds. Any other token is returned as it is.
 [[nodiscard]] std::string unquote(std::string_view token);
 
 }  // namespace tailrace::sql

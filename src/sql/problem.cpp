@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "sql/excerpt.h"
 #include "sql/statement.h"
 
 namespace tailrace::sql {
@@ -17,8 +16,7 @@ std::string_view parsable(std::string_view text, std::string_view role) {
       text.find('\0') != std::string_view::npos) {
     throw UsageError{fmt::format("{} is in UTF-16 or holds a NUL", role), Fix{"save it as UTF-8"}};
   }
-  if (const std::string_view mark = "\uFEFF"; text.starts_with(mark))
-    text.remove_prefix(mark.size());
+  if (const std::string_view bom = "\uFEFF"; text.starts_with(bom)) text.remove_prefix(bom.size());
   // Without the last line break, so that "the end" is on a line that can be shown.
   return text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 }
@@ -26,13 +24,13 @@ std::string_view parsable(std::string_view text, std::string_view role) {
 UsageError to_error(const Problem& problem, std::string_view text, std::string_view role,
                     std::string_view form) {
   const std::size_t offset = problem.at - text.data();
-  const std::string place = fmt::format("in {} at {}", role, line_and_column(text, offset));
+  const std::string where = fmt::format("in {} at {}", role, line_and_column(text, offset));
   // No excerpt: there is no telling where another language keeps its secrets.
   if (problem.kind == Problem::Kind::not_ours) {
-    return UsageError{fmt::format("{}: {}", place, problem.cause), problem.fix};
+    return UsageError{fmt::format("{}: {}", where, problem.cause), problem.fix};
   }
   const std::string cause =
-      fmt::format("{}: {}\n{}", place, problem.cause, masked_excerpt(text, offset));
+      fmt::format("{}: {}\n{}", where, problem.cause, masked_excerpt(text, offset));
   if (problem.kind == Problem::Kind::meaning) return UsageError{cause, problem.fix};
   return UsageError{"syntax error " + cause, Fix{std::string{form}}};
 }

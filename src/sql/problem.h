@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -21,8 +22,15 @@ struct Problem {
 // messages call it.
 [[nodiscard]] std::string_view parsable(std::string_view text, std::string_view role);
 
-// Shows the place in `text`, without secrets. `form` is the fix for a syntax error.
+// Shows where in `text` the problem is, without secrets. `form` is the fix for a syntax error.
 [[nodiscard]] UsageError to_error(const Problem& problem, std::string_view text,
                                   std::string_view role, std::string_view form);
+
+// `line 2, column 7`, counted in characters from 1. `offset` is in bytes.
+[[nodiscard]] std::string line_and_column(std::string_view sql, std::size_t offset);
+
+// Two indented lines: the text around `offset`, and a caret under it. Whatever could be a secret
+// reads `***`: strings, values, comments, and all that follows a mistake in the quoting.
+[[nodiscard]] std::string masked_excerpt(std::string_view sql, std::size_t offset);
 
 }  // namespace tailrace::sql

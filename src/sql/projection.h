@@ -8,12 +8,12 @@
 
 namespace tailrace {
 
-// The indexes of the columns that `filter` lets out. Throws Error if it excludes part of the key.
+// The indexes of the columns that `filter` keeps. Throws Error if it excludes part of the key.
 [[nodiscard]] std::vector<std::size_t> kept_columns(const TableSchema& schema,
                                                     const TableFilter& filter);
 
 // The one stage that takes excluded columns out of rows. Formats and sinks come after it, and never
-// learn of them. A source may save itself the reading of such a column, and give NULL.
+// learn of them. A source may skip reading such a column, and give NULL.
 class Projection {
  public:
   // Throws as `kept_columns` does.

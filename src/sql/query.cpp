@@ -57,7 +57,8 @@ bool is_like(std::string_view text, std::string_view pattern) {
   return pattern.find_first_not_of('%') == std::string_view::npos;
 }
 
-// As numbers if either is one. A long double holds every job id and every count of nanoseconds.
+// Compares as numbers if either side is a number. A long double holds every job id and every count
+// of nanoseconds.
 std::partial_ordering compare(const Cell& cell, const std::string& value, bool is_number,
                               const std::string& column) {
   const std::string text = cell_text(cell);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <string>
 #include <variant>
@@ -16,7 +18,11 @@ using Cells = std::vector<Cell>;
 }
 
 // Not for NULL.
-[[nodiscard]] std::string cell_text(const Cell& cell);
+[[nodiscard]] inline std::string cell_text(const Cell& cell) {
+  if (const auto* integer = std::get_if<std::int64_t>(&cell)) return std::to_string(*integer);
+  if (const auto* real = std::get_if<double>(&cell)) return fmt::format("{}", *real);
+  return std::get<std::string>(cell);
+}
 
 // What a statement gives.
 struct Result {

@@ -13,7 +13,7 @@ namespace tailrace {
 // Longer text is refused. This is room for several thousand tables.
 inline constexpr std::size_t max_statement_bytes = 1 << 20;
 
-// What someone has decided about a pause.
+// A user's decision on how a paused feed goes on.
 enum class Answer { none, rescan, skip };
 
 struct CreateChangefeed {
@@ -22,7 +22,7 @@ struct CreateChangefeed {
   OptionList options;
 };
 
-// Both throw UsageError, which points at the place and never shows a sink URI's secrets.
+// Both throw UsageError, which points at the mistake and never shows a sink URI's secrets.
 
 // `default_database` qualifies bare table names, and may be empty.
 [[nodiscard]] CreateChangefeed parse_create_changefeed(std::string_view sql,

@@ -15,10 +15,9 @@ namespace {
 constexpr std::size_t max_connection_name_bytes = 64;
 
 constexpr std::string_view statement_list =
-    "tailrace takes CREATE or ALTER CHANGEFEED, SHOW [CHANGEFEED] JOBS, SELECT ... FROM [SHOW "
-    "JOBS], "
-    "PAUSE, RESUME or CANCEL JOB, CREATE, ALTER or DROP EXTERNAL CONNECTION, SHOW EXTERNAL "
-    "CONNECTIONS, SHOW NODES and USE";
+    "tailrace takes CREATE or ALTER CHANGEFEED, SHOW [CHANGEFEED] JOBS, "
+    "SELECT ... FROM [SHOW JOBS], PAUSE, RESUME or CANCEL JOB, "
+    "CREATE, ALTER or DROP EXTERNAL CONNECTION, SHOW EXTERNAL CONNECTIONS, SHOW NODES and USE";
 
 constexpr std::string_view alter_form =
     "write ALTER CHANGEFEED id, then ADD db.t [WITH initial_scan], DROP db.t, SET option = 'value' "
@@ -49,9 +48,8 @@ struct ordinary_sql : custom<ordinary_sql> {
     const std::string first =
         lower_case({rest.begin(), std::ranges::find_if_not(rest, is_alphanumeric)});
     if (std::ranges::find(verbs, first) == std::end(verbs)) return false;
-    if (lookalike_at(rest.substr(first.size()))) {
-      throw Problem{rest.data() + first.size(),
-                    fmt::format("this is {}", *lookalike_at(rest.substr(first.size()))),
+    if (const auto name = lookalike_at(rest.substr(first.size()))) {
+      throw Problem{rest.data() + first.size(), fmt::format("this is {}", *name),
                     Fix{"type it again in plain characters"}};
     }
     throw Problem{rest.data(), "this is not one of tailrace's statements",
@@ -233,7 +231,7 @@ struct ScriptBuilder : ChangefeedBuilder, ShowBuilder {
   void take(skip_answer /*rule*/, Text /*text*/) { as<ControlJobs>().answer = Answer::skip; }
   void take(rescan_answer /*rule*/, Text /*text*/) { as<ControlJobs>().answer = Answer::rescan; }
 
-  // A name must fit in `external://name`, and a URI in its place must never be shown as one.
+  // A name must fit in `external://name`, and a URI given by mistake must never be shown.
   void take(connection_name /*rule*/, Text text) {
     connection = unquote(text);
     const auto is_plain = [](char c) { return is_alphanumeric(c) || c == '_' || c == '-'; };

@@ -9,7 +9,7 @@
 #include "sql/lexer.h"
 #include "sql/problem.h"
 
-// What all our grammars are made of. PEGTL is slow to compile, so only parsers include this.
+// The rules that all our grammars share. PEGTL is slow to compile, so only parsers include this.
 namespace tailrace::sql {
 
 // A string as a template argument.

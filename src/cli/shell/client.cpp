@@ -23,9 +23,9 @@ constexpr const char* url_fix =
     "http://127.0.0.1:8080";
 
 // An answer in a form that no tailrace gives.
-struct Foreign {};
+struct NotTailrace {};
 // An error that the server sent, as opposed to one on the way there.
-struct Refusal {
+struct ServerError {
   Error error;
 };
 
@@ -46,19 +46,18 @@ std::string base_url(std::string_view typed) {
   for (const std::string_view ending : {"/", "/ui"}) {
     if (path.ends_with(ending)) path.remove_suffix(ending.size());
   }
-  return fmt::format("{}://{}{}{}", url.scheme,
-                     url.host.find(':') == std::string::npos ? url.host : "[" + url.host + "]",
-                     url.port ? fmt::format(":{}", *url.port) : "", percent_encode(path, "/"));
+  return fmt::format("{}://{}{}", url.scheme, Endpoint{url.host, url.port}.text(),
+                     percent_encode(path, "/"));
 }
 
 const json::array& array_of(const json::value& value) {
-  if (!value.is_array()) throw Foreign{};
+  if (!value.is_array()) throw NotTailrace{};
   return value.get_array();
 }
 
 std::string text_of(const json::value& value) {
   if (value.is_null()) return "";
-  if (!value.is_string()) throw Foreign{};
+  if (!value.is_string()) throw NotTailrace{};
   return std::string{value.get_string()};
 }
 
@@ -75,15 +74,15 @@ Cell cell_of(const json::value& value) {
   return text_of(value);
 }
 
-// Throws Refusal if it holds an error.
+// Throws ServerError if the answer holds an error.
 json::object parse_answer(std::string_view text) {
   json::error_code error;
   json::value value = json::parse(text, error);
-  if (!value.is_object()) throw Foreign{};
+  if (!value.is_object()) throw NotTailrace{};
   json::object& object = value.get_object();
   if (object.contains("error")) {
     const std::string cause = text_of(object["error"]);
-    throw Refusal{Error{cause, Fix{text_of(object["fix"])}}};
+    throw ServerError{Error{cause, Fix{text_of(object["fix"])}}};
   }
   return std::move(object);
 }
@@ -96,7 +95,7 @@ class AnswerReader final : public HttpReceiver {
   void receive(Bytes bytes) override {
     while (!bytes.empty()) {
       const auto [part, rest] = cut(bytes, '\n');
-      if (line_.size() + part.size() > max_line_bytes) throw Foreign{};
+      if (line_.size() + part.size() > max_line_bytes) throw NotTailrace{};
       line_ += part;
       if (!rest) break;
       take_line();
@@ -108,7 +107,7 @@ class AnswerReader final : public HttpReceiver {
 
   Result finish() && {
     take_line();
-    if (!has_answer_) throw Foreign{};
+    if (!has_answer_) throw NotTailrace{};
     return std::move(result_);
   }
 
@@ -130,7 +129,7 @@ class AnswerReader final : public HttpReceiver {
   [[nodiscard]] Cells row_of(const json::value& value) const {
     Cells cells;
     for (const json::value& element : array_of(value)) cells.push_back(cell_of(element));
-    if (cells.size() != column_count_) throw Foreign{};
+    if (cells.size() != column_count_) throw NotTailrace{};
     return cells;
   }
 
@@ -159,16 +158,16 @@ Result Client::execute(std::string_view sql, Session& session, RowStream& stream
   if (!token_.empty()) request.headers["authorization"] = "Bearer " + token_;
   int status = 200;
   try {
-    // A new connection each time: on a kept one that has died, a statement could be sent twice.
+    // A new connection each time: if a reused one has died, a statement could be sent twice.
     const HttpResponse response = HttpClient{{}, {.ca_file = ca_file_}}.send(request);
     status = response.status;
     if (status == 200) return std::move(reader).finish();
     parse_answer(response.body);
-    throw Foreign{};
-  } catch (const Foreign&) {
+    throw NotTailrace{};
+  } catch (const NotTailrace&) {
     throw Error{fmt::format("{} does not answer as tailrace does (HTTP status {})", url_, status),
                 Fix{url_fix}};
-  } catch (const Refusal& refusal) {
+  } catch (const ServerError& refusal) {
     if (status != 401) throw refusal.error;
     throw Error{fmt::format("{} {}", url_, token_.empty() ? "needs a token" : "refuses the token"),
                 Fix{"set TAILRACE_TOKEN to the one that the server was started with"}};

@@ -7,7 +7,7 @@
 
 namespace tailrace::shell {
 
-// Runs statements on a `tailrace serve`, as Service::execute does inside one.
+// Runs statements on a `tailrace serve`, as Service::execute does inside the server.
 class Client {
  public:
   // `token` and `ca_file` may be empty. Throws UsageError for a malformed URL.

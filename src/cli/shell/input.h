@@ -7,13 +7,13 @@
 namespace tailrace::shell {
 
 // From now on SIGINT and SIGTERM are only noted, and a closed pipe is an error like any other. A
-// signal that follows an unanswered one ends the process at once, unless `is_interactive`.
+// second signal, before the first is handled, ends the process at once, unless `is_interactive`.
 void note_signals(bool is_interactive);
 
 // Throws Stopped if a signal has been noted.
 void check_signals();
 
-// Forgets a Ctrl-C, and all that was typed ahead of it. False after SIGTERM, which stands.
+// Forgets a Ctrl-C, and all that was typed ahead of it. False after SIGTERM, which is final.
 [[nodiscard]] bool forget_interrupt();
 
 // Both give nothing at the end of the input, and throw Stopped or Error.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 struct editline;
 struct history;
@@ -40,5 +41,8 @@ class LineEditor {
   std::string prompt_;
   std::exception_ptr failure_;  // Exceptions must not pass through libedit.
 };
+
+// Whether a statement may be written to the history file. False when in doubt.
+[[nodiscard]] bool is_free_of_secrets(std::string_view statement);
 
 }  // namespace tailrace::shell

@@ -14,8 +14,7 @@
 namespace tailrace::shell {
 namespace {
 
-// For rows that are yet to come: the width to start with, and the most that one row adds to all
-// that follow it.
+// For streamed rows: a column's width at the start, and the most that it can grow to.
 constexpr std::size_t first_stream_width = 12;
 constexpr std::size_t max_stream_width = 40;
 
@@ -43,7 +42,7 @@ std::string padded(const std::string& text, std::size_t width, bool to_the_right
   return to_the_right ? padding + text : text + padding;
 }
 
-std::string ended(std::string line) {
+std::string finish_line(std::string line) {
   line.erase(line.find_last_not_of(' ') + 1);
   return line + "\n";
 }
@@ -110,7 +109,7 @@ std::string RowPrinter::table_row(const Cells& cells) const {
                              std::holds_alternative<double>(cells[x]);
       parts.push_back(padded(y < lines[x].size() ? lines[x][y] : "", widths_.at(x), is_number));
     }
-    text += ended(" " + join(parts, column_separator));
+    text += finish_line(" " + join(parts, column_separator));
   }
   return text;
 }
@@ -122,7 +121,7 @@ std::string RowPrinter::record(const Cells& cells) const {
   for (std::size_t i = 0; i < columns_.size(); ++i) {
     std::string name = escaped(columns_[i]);
     for (const std::string& line : lines_of(cells.at(i))) {
-      text += ended(fmt::format("{}{}{}", padded(name, name_width), column_separator, line));
+      text += finish_line(fmt::format("{}{}{}", padded(name, name_width), column_separator, line));
       name.clear();
     }
   }

@@ -11,7 +11,7 @@ namespace tailrace::shell {
 
 enum class OutputFormat { table, tsv, json };
 
-// Without a name, it suits standard output. Throws UsageError.
+// Without a name, gives a table on a terminal and TSV elsewhere. Throws UsageError.
 [[nodiscard]] OutputFormat format_of(const std::optional<std::string>& name);
 
 struct Layout {

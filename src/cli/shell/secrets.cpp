@@ -1,15 +1,15 @@
-#include "cli/shell/secrets.h"
-
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/text/typed_text.h"
+#include "cli/shell/line_editor.h"
+#include "feed/sink_type.h"
 #include "sql/statements.h"
 
 namespace tailrace::shell {
 namespace {
 
-// Credentials are parameters or come before an @, and in other schemes even a path can be one.
+// Credentials are parameters or come before an @, and in other schemes even a path can be secret.
 bool has_only_plain_uris(std::string text) {
   for (const std::string_view plain : {"'file://", "'nodelocal://", "'external://"}) {
     for (std::size_t at = 0; (at = text.find(plain, at)) != std::string::npos;) {

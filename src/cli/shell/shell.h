@@ -18,7 +18,7 @@ class Shell {
   // Whether the last statement got as far as streaming rows.
   [[nodiscard]] bool was_streaming() const { return was_streaming_; }
 
-  // Throws Error unless the server answers and admits us.
+  // Throws Error unless the server answers and accepts our token.
   void greet();
 
   // False for \q. Throws Error, Stopped after a signal, and OutputClosed.

@@ -51,7 +51,7 @@ std::vector<Entry> Splitter::add_line(std::string_view line) {
 }
 
 std::optional<Entry> Splitter::finish() {
-  // The server refuses it; dropping it would pass over the statements that it swallowed.
+  // Let the server refuse an unclosed comment: dropping it would silently skip what it swallowed.
   if (std::exchange(inside_, 0) == in_comment && pending_.text.empty()) pending_.text = "/*";
   Entry entry = std::exchange(pending_, {});
   if (entry.text.empty()) return std::nullopt;
@@ -78,7 +78,7 @@ std::size_t Splitter::step(std::string_view rest, std::vector<Entry>& entries) {
     pending_ = {};
     return rest.size();
   }
-  // In the middle of a statement's line, a backslash is the server's to refuse.
+  // In the middle of a statement's line, a backslash is left for the server to refuse.
   if (one == "\\" && (pending_.text.empty() || pending_.text.ends_with('\n'))) {
     entries.push_back({.text = std::string{trim(cut(rest, ';').before)}, .line = line_});
     return std::min(rest.find(';'), rest.size() - 1) + 1;

@@ -32,7 +32,7 @@ class Splitter {
   [[nodiscard]] std::optional<char> unfinished() const;
 
  private:
-  // Returns how many bytes of `rest` it took.
+  // These return how many bytes they consumed.
   std::size_t step(std::string_view rest, std::vector<Entry>& entries);
   std::size_t take_token(const sql::Token& token, std::size_t skipped = 0);
   std::size_t take_text(std::string_view text);

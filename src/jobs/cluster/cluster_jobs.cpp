@@ -10,10 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration report_patience = 2s;
+constexpr Duration report_timeout = 2s;
 // Longer than a job waits for its feed to stop.
-constexpr Duration order_patience = 15min;
-constexpr Duration hand_over_patience = 30s;
+constexpr Duration order_timeout = 15min;
+constexpr Duration hand_over_timeout = 30s;
 constexpr Duration hand_over_check_period = 50ms;
 constexpr Duration end_check_period = 500ms;
 
@@ -36,7 +36,7 @@ ClusterJobs::ClusterJobs(JobStore& store, std::unique_ptr<Membership> membership
                          Connections& connections, JobList& own)
     : store_{store}, connections_{connections}, own_{own}, membership_{std::move(membership)} {
   scheduler_.emplace(store, *membership_, connections, own);
-  membership_->answer_with(std::bind_front(&ClusterJobs::answer_other, this));
+  membership_->answer_with(std::bind_front(&ClusterJobs::answer_peer, this));
 }
 
 ClusterJobs::~ClusterJobs() {
@@ -44,8 +44,12 @@ ClusterJobs::~ClusterJobs() {
   membership_->answer_with({});
 }
 
-void ClusterJobs::catch_up() try { connections_.reload(); } catch (const TransientError& error) {
-  log::warn("{}", error.what());  // A statement that needs the store will fail by itself.
+void ClusterJobs::catch_up() {
+  try {
+    connections_.reload();
+  } catch (const TransientError& error) {
+    log::warn("{}", error.what());  // A statement that needs the store will fail by itself.
+  }
 }
 
 Reply ClusterJobs::answer(const Question& question, const std::stop_token& stop) try {
@@ -63,13 +67,16 @@ Reply ClusterJobs::answer(const Question& question, const std::stop_token& stop)
   return {.outcome = Reply::Outcome::elsewhere};
 }
 
-std::string ClusterJobs::answer_other(const std::string& question, const std::stop_token& stop) {
+std::string ClusterJobs::answer_peer(const std::string& question, const std::stop_token& stop) {
   using enum Reply::Outcome;
   Reply reply;
   std::vector<std::string> warnings;
   try {
     const log::WarningCollector collector{warnings};
-    reply = answer(Question::parse(question), stop);
+    const Question asked = Question::parse(question);
+    std::optional<log::JobScope> scope;  // Each question has a thread of its own.
+    if (asked.job_id != 0) scope.emplace(asked.job_id);
+    reply = answer(asked, stop);
   } catch (const UsageError& error) {
     reply = {wrong_usage, error.what(), error.fix().text};
   } catch (const Error& error) {
@@ -89,9 +96,9 @@ std::optional<Reply> ClusterJobs::ask(NodeId node, const Question& question,
   if (node == membership_->id()) {
     reply = answer(question, stop);
   } else {
-    const Duration patience =
-        question.kind == Question::Kind::order ? order_patience : report_patience;
-    const std::optional<std::string> text = membership_->ask(node, question.text(), patience, stop);
+    const Duration timeout =
+        question.kind == Question::Kind::order ? order_timeout : report_timeout;
+    const std::optional<std::string> text = membership_->ask(node, question.text(), timeout, stop);
     if (!text) return std::nullopt;
     reply = Reply::parse(*text);
   }
@@ -133,7 +140,7 @@ void ClusterJobs::order(std::uint64_t job_id, const Order& order, const std::sto
           fmt::format("the node of job {} went silent, and may or may not have done it", job_id),
           Fix{fmt::format("see SHOW CHANGEFEED JOB {}, and repeat it if need be", job_id)}};
     }
-    deadline = std::min(deadline, Steady::now() + hand_over_patience);
+    deadline = std::min(deadline, Steady::now() + hand_over_timeout);
     std::ignore = stored_job(job_id);
     sleep_for(hand_over_check_period, stop);
   }

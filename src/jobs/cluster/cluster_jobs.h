@@ -8,7 +8,7 @@
 
 namespace tailrace::served {
 
-// All the jobs of a cluster, as one node offers them. Whatever is about a job goes to its owner.
+// All the jobs of a cluster, seen from one node. A call about a job is sent to the job's owner.
 class ClusterJobs final : public Jobs {
  public:
   // Null unless servers can share `store`. The arguments outlive the result.
@@ -20,7 +20,7 @@ class ClusterJobs final : public Jobs {
   // Hands over this node's jobs, and leaves.
   ~ClusterJobs() override;
 
-  // Before a statement, so that it sees the connections that were made through other nodes.
+  // Call before each statement, to see the connections that were made through other nodes.
   void catch_up();
 
   JobRecord record(std::uint64_t job_id) override;
@@ -34,7 +34,7 @@ class ClusterJobs final : public Jobs {
 
  private:
   [[nodiscard]] Reply answer(const Question& question, const std::stop_token& stop);
-  [[nodiscard]] std::string answer_other(const std::string& question, const std::stop_token& stop);
+  [[nodiscard]] std::string answer_peer(const std::string& question, const std::stop_token& stop);
   [[nodiscard]] std::optional<Reply> ask(NodeId node, const Question& question,
                                          const std::stop_token& stop = {});
   [[nodiscard]] Job stored_job(std::uint64_t job_id);

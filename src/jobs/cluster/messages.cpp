@@ -91,8 +91,8 @@ void members(Reply& it, auto visit) {
   visit("samples", it.samples);
 }
 
-// Enumerators go by their numbers, so new ones must come last.
-struct Spelling {
+// Enumerators are sent as numbers, so new ones must come last.
+struct JsonCodec {
   static Json write(const std::string& text) { return Json(text); }
   static void read(const Json& from, std::string& text) { text = stored::text_of(from); }
 
@@ -175,10 +175,8 @@ struct Spelling {
 
 template <typename Message>
 Message parse_message(const std::string& text) try {
-  boost::json::parse_options options;
-  options.allow_invalid_utf8 = true;
   Message message;
-  Spelling::read(boost::json::parse(text, {}, options), message);
+  JsonCodec::read(stored::parse_json(text), message);
   return message;
 } catch (const std::exception&) {
   throw Error{"another node's message cannot be read", Fix{"run one release on all nodes"}};
@@ -187,9 +185,9 @@ Message parse_message(const std::string& text) try {
 }  // namespace
 
 Question Question::parse(const std::string& text) { return parse_message<Question>(text); }
-std::string Question::text() const { return boost::json::serialize(Spelling::write(*this)); }
+std::string Question::text() const { return boost::json::serialize(JsonCodec::write(*this)); }
 
 Reply Reply::parse(const std::string& text) { return parse_message<Reply>(text); }
-std::string Reply::text() const { return boost::json::serialize(Spelling::write(*this)); }
+std::string Reply::text() const { return boost::json::serialize(JsonCodec::write(*this)); }
 
 }  // namespace tailrace::served

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "jobs/report.h"
-#include "jobs/served/order.h"
+#include "jobs/served/jobs.h"
 
-// What nodes say to each other, as JSON. Unknown members are passed over and missing ones keep
-// their defaults, so that two releases can share a cluster. Parsing throws Error.
+// What nodes say to each other, as JSON. Unknown members are ignored and missing ones keep their
+// defaults, so that two releases can share a cluster. Parsing throws Error.
 namespace tailrace::served {
 
 struct Question {

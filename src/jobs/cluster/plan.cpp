@@ -10,24 +10,24 @@ std::map<std::uint64_t, NodeId> plan_for(const ClusterView& view) {
     if (!node.is_leaving) running[id];
   }
   std::map<std::uint64_t, NodeId> plan;
-  const auto place = [&](std::uint64_t job_id, NodeId node) {
+  const auto assign = [&](std::uint64_t job_id, NodeId node) {
     plan[job_id] = node;
     const ClusterView::Listed& job = view.jobs.at(job_id);
     if (job.is_running && running.contains(node)) running[node][job.age_rank] = job_id;
   };
   for (const auto& [id, job] : view.jobs) {
-    if (const NodeId owner = view.owner_of(id); owner != 0) place(id, owner);
+    if (const NodeId owner = view.owner_of(id); owner != 0) assign(id, owner);
   }
   if (running.empty()) return plan;
 
   const auto load = [](const auto& node) { return node.second.size(); };
   for (const auto& [id, job] : view.jobs) {
-    if (!plan.contains(id)) place(id, std::ranges::min_element(running, {}, load)->first);
+    if (!plan.contains(id)) assign(id, std::ranges::min_element(running, {}, load)->first);
   }
   for (;;) {
     const auto [idlest, busiest] = std::ranges::minmax_element(running, {}, load);
     if (load(*busiest) < load(*idlest) + 2) return plan;
-    place(busiest->second.extract(std::prev(busiest->second.end())).mapped(), idlest->first);
+    assign(busiest->second.extract(std::prev(busiest->second.end())).mapped(), idlest->first);
   }
 }
 

@@ -8,7 +8,7 @@
 namespace tailrace::served {
 
 // Where each job should be. Every node works this out for itself, and equal views give equal plans,
-// so none has to lead.
+// so no leader is needed.
 //
 // A job without an owner goes to the node with the fewest running jobs. Then, while one node has
 // two more than another, the newest of those moves. A node that is leaving gets none, and its jobs

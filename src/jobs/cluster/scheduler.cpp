@@ -11,10 +11,10 @@ namespace {
 constexpr Duration review_period = std::chrono::seconds{1};
 // The view does not show when a departure has ended.
 constexpr Duration review_period_in_departures = std::chrono::milliseconds{20};
-// Evening out is in no hurry, and all nodes send their jobs to the one that has joined.
-constexpr Pace evening_out{.most_moving_jobs = 2, .longest_turn = std::chrono::seconds{2}};
+// Rebalancing is slow: it is not urgent, and all nodes send jobs to the same new node at once.
+constexpr Pace rebalancing{.most_moving_jobs = 2, .longest_turn = std::chrono::seconds{2}};
 constexpr Pace leaving{.most_moving_jobs = 6, .longest_turn = std::chrono::milliseconds{500}};
-// Then all that are left go at once, before a service manager loses its patience.
+// After this, all remaining jobs go at once, before a service manager kills the process.
 constexpr Duration longest_leaving = std::chrono::seconds{20};
 
 }  // namespace
@@ -31,7 +31,7 @@ Scheduler::~Scheduler() {
   thread_ = {};
   try {
     membership_.announce_leaving();
-    leave_in_turn();
+    hand_over_gradually();
   } catch (const Error& error) {
     log::warn("the jobs may not be handed over before this node's lease ends: {}", error.what());
   }
@@ -39,7 +39,7 @@ Scheduler::~Scheduler() {
   departures_.clear();
 }
 
-void Scheduler::leave_in_turn() {
+void Scheduler::hand_over_gradually() {
   ClusterView view = membership_.read_view();
   for (const auto& [id, owner] : view.owners) {
     if (owner == membership_.id() && !jobs_.find(id)) give_up(id);  // Claimed, but not yet adopted.
@@ -84,7 +84,7 @@ void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
     if (job->is_retired() || (view.owner_of(id) != self && membership_.read_owner(id) != self)) {
       give_up(id);
     } else if (view.owner_of(id) == self && plan[id] != self) {
-      std::ignore = hand_over(view, id, evening_out);
+      std::ignore = hand_over(view, id, rebalancing);
     }
     plan.erase(id);
   }
@@ -94,7 +94,7 @@ void Scheduler::follow(const ClusterView& view, const std::stop_token& stop) {
   for (const auto& [id, node] : plan) {
     const bool is_wanted = view.owner_of(id) == 0 && node == self;
     if (const auto departure = departures_.find(id); departure != departures_.end()) {
-      // The node that it was meant for has gone, or has had its fill from others.
+      // The node that the job was meant for has gone, or has got enough jobs from others.
       if (is_wanted) departure->second.is_coming_back.request_stop();
       continue;
     }
@@ -130,15 +130,15 @@ bool Scheduler::hand_over(const ClusterView& view, std::uint64_t job_id, const P
   return true;
 }
 
-void Scheduler::give_up(std::uint64_t job_id, Duration patience) {
+void Scheduler::give_up(std::uint64_t job_id, Duration timeout) {
   if (departures_.contains(job_id)) return;
   const std::stop_source is_coming_back;
-  const auto depart = [this, job_id, patience, enough = is_coming_back.get_token()] {
+  const auto depart = [this, job_id, timeout, stop = is_coming_back.get_token()] {
     const log::JobScope scope{job_id};
     if (jobs_.find(job_id)) log::info("it is leaving this node");
     jobs_.retire(job_id);
     try {
-      membership_.release(job_id, patience, enough);
+      membership_.release(job_id, timeout, stop);
     } catch (const Error& error) {
       log::warn("it could not be handed over: {}", error.what());
       sleep_for(review_period, {});
@@ -150,7 +150,7 @@ void Scheduler::give_up(std::uint64_t job_id, Duration patience) {
   departures_[job_id] = {Steady::now(), is_coming_back, std::async(std::launch::async, depart)};
 }
 
-// A job is not adopted again under the same claim, as a write made under that may still land.
+// A job is not adopted again under the same claim, as a write under that claim may still land.
 void Scheduler::end_departures() {
   std::vector<std::uint64_t> unreleased;
   for (auto at = departures_.begin(); at != departures_.end();) {

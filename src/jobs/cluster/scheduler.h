@@ -9,15 +9,15 @@
 
 namespace tailrace::served {
 
-// A job stands still from its last commit here to its first one there. So only a few move at once,
-// and the others run on, instead of queueing there to be started.
+// A moving job is stopped from its last commit on the old node to its first on the new node. So
+// only a few move at once, and the others keep running until their turn.
 struct Pace {
   std::ptrdiff_t most_moving_jobs;
-  Duration longest_turn;  // A job whose sink or source is slow holds up the next for no longer.
+  Duration longest_turn;  // How long a job with a slow sink or source can delay the next.
 };
 
-// Keeps a node's list of jobs in step with what it owns, and what it owns with the plan. It only
-// saves work: a job that runs on a node that does not own it cannot commit (etcd/etcd_store.cpp).
+// Claims and releases jobs as the plan says, and runs those that this node owns. Safety does not
+// depend on it: a job that runs on a node that does not own it cannot commit (etcd/etcd_store.cpp).
 class Scheduler {
  public:
   Scheduler(JobStore& store, Membership& membership, Connections& connections, JobList& jobs);
@@ -25,7 +25,7 @@ class Scheduler {
   ~Scheduler();
 
  private:
-  // Each on a thread of its own, since a last commit may wait for its sink.
+  // A job that is leaving this node. Each has a thread, since a last commit may wait for its sink.
   struct Departure {
     Deadline began;
     std::stop_source is_coming_back;
@@ -35,9 +35,9 @@ class Scheduler {
   void run(const std::stop_token& stop);
   void follow(const ClusterView& view, const std::stop_token& stop);
   void adopt(std::uint64_t job_id);
-  void leave_in_turn();
+  void hand_over_gradually();
   [[nodiscard]] bool hand_over(const ClusterView& view, std::uint64_t job_id, const Pace& pace);
-  void give_up(std::uint64_t job_id, Duration patience = {});
+  void give_up(std::uint64_t job_id, Duration timeout = {});
   void end_departures();
 
   JobStore& store_;

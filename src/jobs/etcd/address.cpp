@@ -31,7 +31,7 @@ void check_tls(const Address& address) {
 
 }  // namespace
 
-bool Address::is_one(std::string_view text) {
+bool Address::is_url(std::string_view text) {
   const std::string lower = lower_case(text);
   return lower.starts_with("etcd://") || lower.starts_with("etcds://");
 }

@@ -21,7 +21,7 @@ struct Address {
   std::string key_file;
   std::chrono::seconds lease{5};  // How long a silent node keeps its jobs.
 
-  [[nodiscard]] static bool is_one(std::string_view text);
+  [[nodiscard]] static bool is_url(std::string_view text);
   // Throws UsageError.
   [[nodiscard]] static Address parse(std::string_view text);
   // For messages; holds no secret.

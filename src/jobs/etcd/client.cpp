@@ -12,9 +12,9 @@ namespace {
 
 using Message = Gateway::Message;
 
-constexpr Duration txn_patience = std::chrono::seconds{3};
+constexpr Duration txn_timeout = std::chrono::seconds{3};
 // Short, so that a lease outlasts the search for a member that answers.
-constexpr Duration lease_patience = std::chrono::milliseconds{900};
+constexpr Duration lease_timeout = std::chrono::milliseconds{900};
 
 std::string text_in(const Message& message, std::string_view name) {
   const boost::json::value* member = message.if_contains(name);
@@ -110,7 +110,7 @@ const Address& Client::address() const { return gateway_->address(); }
 
 Outcome Client::run(const Txn& txn) {
   const std::string& prefix = address().prefix;
-  const Message answer = gateway_->call("kv/txn", request_of(txn, prefix), txn_patience);
+  const Message answer = gateway_->call("kv/txn", request_of(txn, prefix), txn_timeout);
   const boost::json::value* held = answer.if_contains("succeeded");
   Outcome outcome{.held = held != nullptr && *held == true,
                   .revision = number_in(part_of(answer, "header"), "revision")};
@@ -127,17 +127,17 @@ Outcome Client::run(const Txn& txn) {
 
 std::int64_t Client::grant_lease() {
   const Message request{{"TTL", std::to_string(address().lease.count())}};
-  return number_in(gateway_->call("lease/grant", request, txn_patience), "ID");
+  return number_in(gateway_->call("lease/grant", request, txn_timeout), "ID");
 }
 
 bool Client::renew_lease(std::int64_t lease) {
   const Message request{{"ID", std::to_string(lease)}};
-  return number_in(gateway_->call("lease/keepalive", request, lease_patience), "TTL") > 0;
+  return number_in(gateway_->call("lease/keepalive", request, lease_timeout), "TTL") > 0;
 }
 
 void Client::revoke_lease(std::int64_t lease) {
   const Message request{{"ID", std::to_string(lease)}};
-  gateway_->call("lease/revoke", request, lease_patience);
+  gateway_->call("lease/revoke", request, lease_timeout);
 }
 
 void Client::watch(const std::string& folder, std::int64_t revision, const std::stop_token& stop,

@@ -11,8 +11,8 @@
 #include "base/workers/wait.h"
 #include "jobs/etcd/address.h"
 
-// Keys here are relative to the address's prefix. One that ends in a slash stands, in `erases` and
-// `gets`, for all the keys under it.
+// Keys here are relative to the address's prefix. A key that ends in a slash stands, in `erases`
+// and `gets`, for all the keys under it.
 namespace tailrace::etcd {
 
 struct Entry {
@@ -56,11 +56,11 @@ class Client {
   Outcome run(const Txn& txn);
 
   [[nodiscard]] std::int64_t grant_lease();
-  // False if it has expired.
+  // False if the lease has expired.
   [[nodiscard]] bool renew_lease(std::int64_t lease);
   void revoke_lease(std::int64_t lease);
 
-  // Hands over what changes under `folder` after `revision`, until it throws Error or Stopped.
+  // Passes `take` the changes under `folder` after `revision`. Ends only by throwing.
   void watch(const std::string& folder, std::int64_t revision, const std::stop_token& stop,
              const std::function<void(const Entries&)>& take);
 

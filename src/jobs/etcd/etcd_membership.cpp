@@ -80,7 +80,7 @@ class EtcdMembership final : public Membership {
   ~EtcdMembership() override {
     mailbox_.answer_with({});
     sweeper_.request_stop();
-    watcher_.request_stop();  // It wakes at the loss of our own key.
+    watcher_.request_stop();  // Erasing our own key, below, wakes the watcher.
     renewer_ = {};
     try {
       client_.revoke_lease(node_->lease);
@@ -91,10 +91,10 @@ class EtcdMembership final : public Membership {
 
   [[nodiscard]] NodeId id() const override { return node_->id; }
 
-  ClusterView next_view(Duration patience, const std::stop_token& stop) override {
+  ClusterView next_view(Duration timeout, const std::stop_token& stop) override {
     std::unique_lock lock{mutex_};
-    changed_.wait_for(lock, stop, patience, [&] { return has_news_; });
-    has_news_ = false;
+    changed_.wait_for(lock, stop, timeout, [&] { return has_changed_; });
+    has_changed_ = false;
     return view_;
   }
 
@@ -122,14 +122,14 @@ class EtcdMembership final : public Membership {
     }
   }
 
-  void release(std::uint64_t job_id, Duration patience, const std::stop_token& enough) override {
+  void release(std::uint64_t job_id, Duration timeout, const std::stop_token& stop) override {
     const std::string key = keys::in(keys::owners, job_id);
     const std::string head = keys::head(job_id);
     const Outcome released =
         client_.run({.if_equal = {{key, std::to_string(id())}}, .erases = {key}, .gets = {head}});
     const std::uint64_t last_epoch = epoch_in(released.at(head).value);
-    const Deadline deadline = Steady::now() + patience;
-    while (Steady::now() < deadline && !enough.stop_requested()) {
+    const Deadline deadline = Steady::now() + timeout;
+    while (Steady::now() < deadline && !stop.stop_requested()) {
       sleep_for(successor_check_period, {});
       const std::string found = client_.run({.gets = {head}}).at(head).value;
       if (epoch_in(found) != last_epoch && found != first_head(epoch_in(found))) return;
@@ -142,12 +142,12 @@ class EtcdMembership final : public Membership {
     put_self(node_->lease);
   }
 
-  std::optional<std::string> ask(NodeId node, const std::string& question, Duration patience,
+  std::optional<std::string> ask(NodeId node, const std::string& question, Duration timeout,
                                  const std::stop_token& stop) override {
-    const Deadline deadline = Steady::now() + patience;
+    const Deadline deadline = Steady::now() + timeout;
     const Deadline view_has_caught_up = Steady::now() + std::chrono::seconds{1};
     bool was_listed = false;
-    const auto is_hopeless = [&] {
+    const auto should_give_up = [&] {
       const Deadline now = Steady::now();
       const std::lock_guard lock{mutex_};
       const bool is_listed = view_.nodes.contains(node);
@@ -155,7 +155,7 @@ class EtcdMembership final : public Membership {
       return now > deadline || is_cut_off_ ||
              (!is_listed && (was_listed || now > view_has_caught_up));
     };
-    return mailbox_.ask(node, question, is_hopeless, stop);
+    return mailbox_.ask(node, question, should_give_up, stop);
   }
 
   void answer_with(Answerer answerer) override { mailbox_.answer_with(std::move(answerer)); }
@@ -206,7 +206,7 @@ class EtcdMembership final : public Membership {
     mailbox_.take(changes, is_whole);
     const std::lock_guard lock{mutex_};
     if (is_whole) view_ = {.connection_changes = view_.connection_changes + 1};
-    has_news_ |= apply_changes(view_, changes);
+    has_changed_ |= apply_changes(view_, changes);
     node_->has_older_peer = has_older(view_);
     changed_.notify_all();
   }
@@ -244,14 +244,14 @@ class EtcdMembership final : public Membership {
   std::mutex mutex_;
   std::condition_variable_any changed_;
   ClusterView view_;
-  bool has_news_ = true;
+  bool has_changed_ = true;
 
   std::jthread renewer_;
   std::jthread watcher_;
   std::jthread sweeper_;
 };
 
-// 1 is a lone server's.
+// Id 1 is for a server that is in no cluster.
 NodeId random_node_id() {
   std::random_device random;
   return std::uniform_int_distribution<NodeId>{2, 999'999'999'999}(random);

@@ -8,7 +8,7 @@
 
 namespace tailrace::etcd {
 
-// What a node's keys are bound to.
+// This node's id, and the etcd lease that its keys expire with.
 struct NodeLease {
   NodeLease();
 
@@ -20,7 +20,7 @@ struct NodeLease {
 // Whether the cluster has a node that cannot read a checkpoint's parts.
 [[nodiscard]] bool has_older_node(Client& client);
 
-// `client` outlives it.
+// `client` outlives the result.
 [[nodiscard]] std::unique_ptr<Membership> make_membership(Client& client,
                                                           std::shared_ptr<NodeLease> node,
                                                           const std::string& name);

@@ -1,7 +1,5 @@
 #include "jobs/etcd/etcd_store.h"
 
-#include <algorithm>
-
 #include "base/digest.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
@@ -52,7 +50,7 @@ class Access {
     Outcome outcome = client.run(txn);
     if (outcome.held || outcome.at(keys::head(job_id)).created == 0) return outcome;
     if (outcome.at(owner).value == self) return outcome;
-    // The scheduler is about to stop that feed, which has no fault to pause for.
+    // Transient, so that the job does not pause: the scheduler is about to stop its feed.
     if (node) throw TransientError{fmt::format("job {} is no longer this node's", job_id)};
     throw Error{fmt::format("a node has job {} of the store {}", job_id, client.address().name()),
                 Fix{"stop all the nodes first"}};
@@ -64,8 +62,9 @@ class Access {
     return head.value;
   }
 
-  // The first yes shuts out the releases that cannot read parts. One of those that has only been
-  // cut off may come back all the same, and checkpoints are then whole again until it has gone.
+  // The first yes raises the store's format, which keeps releases that cannot read parts from
+  // starting. An older node that was only disconnected can still return; checkpoints are then
+  // stored whole until it leaves.
   bool takes_parts() {
     if (node && node->has_older_peer) return false;
     if (has_format_with_parts) return true;
@@ -95,12 +94,12 @@ class EtcdFeedStore final : public FeedStore {
                                      .puts = {{keys::head(id_), next}},
                                      .gets = {keys::state(id_), keys::part(id_)}});
       if (!outcome.held) continue;
-      const auto part = [&](const char* name) { return outcome.at(keys::state(id_, name)).value; };
+      const auto field = [&](const char* name) { return outcome.at(keys::state(id_, name)).value; };
       head_ = next;
-      decisions_ = unpack_texts(part("decisions"));
+      decisions_ = unpack_texts(field("decisions"));
       const StoredCheckpoint checkpoint = checkpoint_in(outcome, id_);
       held_ = HeldParts{checkpoint};
-      return {epoch_in(next), checkpoint, unpack(part("notes")), unpack(part("pause"))};
+      return {epoch_in(next), checkpoint, unpack(field("notes")), unpack(field("pause"))};
     }
   }
 
@@ -162,12 +161,10 @@ class EtcdFeedStore final : public FeedStore {
 class EtcdStore final : public JobStore {
  public:
   explicit EtcdStore(Address address) : access_{std::move(address)} {
-    const std::string format = client()
-                                   .run({.if_modified = {{keys::format, 0}},
-                                         .puts = {{keys::format, store_format}},
-                                         .gets = {keys::format}})
-                                   .at(keys::format)
-                                   .value;
+    const Outcome read = client().run({.if_modified = {{keys::format, 0}},
+                                       .puts = {{keys::format, store_format}},
+                                       .gets = {keys::format}});
+    const std::string format = read.at(keys::format).value;
     if (format == store_format || format == format_with_parts) return;
     throw Error{fmt::format("the store {} has format {}, and this tailrace knows only up to {}",
                             client().address().name(), quoted_excerpt(format), format_with_parts),
@@ -283,16 +280,16 @@ class EtcdStore final : public JobStore {
   // Returns the id of the job that has this identity now. A node owns what it creates.
   std::uint64_t insert(const Job& job, const StoredFeed& state) {
     const std::string identity = identity_key(job.definition);
-    const auto part = [&](const char* name) { return keys::state(job.id, name); };
+    const auto field = [&](const char* name) { return keys::state(job.id, name); };
     Txn txn{.if_modified = {{identity, 0}, {keys::head(job.id), 0}},
             .puts = {{identity, std::to_string(job.id)},
                      {keys::in(keys::jobs, job.id), pack_definition(job.definition)},
                      {keys::head(job.id), first_head(state.epoch)},
-                     {part("checkpoint"), pack(state.checkpoint.record)},
-                     {part("notes"), pack(state.sink_notes)},
-                     {part("pause"), pack(state.pause)},
-                     {part("pause_message"), pack(job.pause_message)},
-                     {part("decisions"), pack_texts(job.decisions)}},
+                     {field("checkpoint"), pack(state.checkpoint.record)},
+                     {field("notes"), pack(state.sink_notes)},
+                     {field("pause"), pack(state.pause)},
+                     {field("pause_message"), pack(job.pause_message)},
+                     {field("decisions"), pack_texts(job.decisions)}},
             .gets = {identity}};
     if (access_.node) {
       txn.leased_puts[keys::in(keys::owners, job.id)] = std::to_string(access_.node->id);
@@ -304,12 +301,12 @@ class EtcdStore final : public JobStore {
   [[nodiscard]] Job job_in(const Outcome& read, std::uint64_t id) const {
     const Entry definition = read.at(keys::in(keys::jobs, id));
     if (definition.created == 0) throw access_.no_job(id);
-    const auto part = [&](const char* name) { return read.at(keys::state(id, name)).value; };
+    const auto field = [&](const char* name) { return read.at(keys::state(id, name)).value; };
     return {.id = id,
             .definition = unpack_definition(definition.value),
             .checkpoint = checkpoint_in(read, id),
-            .pause_message = unpack(part("pause_message")),
-            .decisions = unpack_texts(part("decisions"))};
+            .pause_message = unpack(field("pause_message")),
+            .decisions = unpack_texts(field("decisions"))};
   }
 
   Access access_;

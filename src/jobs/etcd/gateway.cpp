@@ -7,7 +7,6 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/io/file.h"
-#include "base/text/text.h"
 
 namespace tailrace::etcd {
 namespace {
@@ -32,7 +31,7 @@ std::string pem_in(const std::string& path) {
   return text;
 }
 
-// etcd 3.4 gives several of these one status code, so they are told apart by their words.
+// etcd 3.4 gives several of these one status code, so they are told apart by their text.
 [[noreturn]] void throw_refusal(const std::string& words) {
   const auto says = [&](std::string_view part) { return words.find(part) != std::string::npos; };
   const Fix login{"give the URL a user whose role may read and write the prefix, and its password"};
@@ -106,14 +105,14 @@ Gateway::Gateway(Address address)
            .certificate = pem_in(address_.certificate_file),
            .key = pem_in(address_.key_file)} {}
 
-Gateway::Message Gateway::call(std::string_view path, const Message& request, Duration patience) {
+Gateway::Message Gateway::call(std::string_view path, const Message& request, Duration timeout) {
   const std::string body = boost::json::serialize(request);
   const Deadline last_round = Steady::now() + election_time;
   for (std::size_t tries = 1;; ++tries) {
     const std::size_t turn = turn_;
-    const Deadline deadline = Steady::now() + patience;
+    const Deadline deadline = Steady::now() + timeout;
     std::optional<Message> answer;
-    // One more look, since an answer may have come while this process stood still.
+    // Time out only at the second late check: an answer may have come while we were frozen.
     const auto check = [&, was_late = false]() mutable {
       if (std::exchange(was_late, Steady::now() > deadline) && !answer) {
         throw TransientError{"no answer in time"};
@@ -124,7 +123,7 @@ Gateway::Message Gateway::call(std::string_view path, const Message& request, Du
       if (answer) return std::move(*answer);
       throw TransientError{"an empty answer"};
     } catch (const TransientError& error) {
-      pass_over(turn);
+      try_next_member(turn);
       if (tries % address_.endpoints.size() != 0) continue;
       if (Steady::now() > last_round) {
         throw TransientError{
@@ -154,8 +153,8 @@ void Gateway::follow(std::string_view path, const Message& request, const std::s
   throw TransientError{"its member has ended the stream"};
 }
 
-// Of those who have failed at one member, only the first moves on.
-void Gateway::pass_over(std::size_t turn) { turn_.compare_exchange_strong(turn, turn + 1); }
+// When several calls fail at the same member, only the first advances the turn.
+void Gateway::try_next_member(std::size_t turn) { turn_.compare_exchange_strong(turn, turn + 1); }
 
 void Gateway::exchange(std::string_view path, const std::string& body, const Exchange& how) {
   std::unique_lock lock{mutex_};

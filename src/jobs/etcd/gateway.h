@@ -21,12 +21,12 @@ class Gateway {
 
   [[nodiscard]] const Address& address() const { return address_; }
 
-  // Gives each member `patience`, and goes round for as long as an election may take. So a request
-  // may arrive twice, or after the call has thrown TransientError. Throws Error for a refusal.
-  Message call(std::string_view path, const Message& request, Duration patience);
+  // Tries the members in turn, each for `timeout`, while an election may last. So a request may
+  // arrive twice, or after the call has thrown TransientError. Throws Error for a refusal.
+  Message call(std::string_view path, const Message& request, Duration timeout);
 
-  // Hands over a stream's messages until it breaks, which throws TransientError, or until `stop`.
-  // A stream can be silent, so it also counts as broken once calls have given up on its member.
+  // Passes `take` a stream's messages until `stop`, or throws TransientError when it breaks. A
+  // stream can be silent, so it also counts as broken once calls have given up on its member.
   void follow(std::string_view path, const Message& request, const std::stop_token& stop,
               const std::function<void(const Message&)>& take);
 
@@ -41,11 +41,11 @@ class Gateway {
   void post(std::string_view path, const std::string& body, const std::string& token,
             const Exchange& how);
   [[nodiscard]] std::string log_in(const Exchange& how);
-  void pass_over(std::size_t turn);
+  void try_next_member(std::size_t turn);
 
   const Address address_;
   const TlsSettings tls_;
-  std::atomic<std::size_t> turn_ = 0;  // Modulo their number, the member in use.
+  std::atomic<std::size_t> turn_ = 0;  // The member in use, modulo the number of members.
 
   std::mutex mutex_;
   std::string token_;

@@ -4,7 +4,6 @@
 
 #include "base/text/typed_text.h"
 #include "feed/checkpoint/stored_record.h"
-#include "jobs/webhook_paths.h"
 
 namespace tailrace::etcd {
 namespace {

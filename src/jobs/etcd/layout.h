@@ -37,11 +37,11 @@ inline constexpr const char* answers = "shared/answers/";
   if (!key.starts_with(folder)) return std::nullopt;
   return parse_number<std::uint64_t>(key.substr(folder.size()));
 }
-// Without a part, the folder of them all.
-[[nodiscard]] inline std::string state(std::uint64_t job_id, std::string_view part = "") {
-  return fmt::format("{}{}/{}", states, job_id, part);
+// Without a field, the folder of all the job's state.
+[[nodiscard]] inline std::string state(std::uint64_t job_id, std::string_view field = "") {
+  return fmt::format("{}{}/{}", states, job_id, field);
 }
-// Without a digest, the folder of them all.
+// Without a digest, the folder of all the job's checkpoint parts.
 [[nodiscard]] inline std::string part(std::uint64_t job_id, std::string_view digest = "") {
   return fmt::format("{}{}/{}", parts, job_id, digest);
 }

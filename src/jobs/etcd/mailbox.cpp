@@ -10,7 +10,7 @@
 namespace tailrace::etcd {
 namespace {
 
-constexpr Duration hope_check_period = std::chrono::milliseconds{100};
+constexpr Duration give_up_check_period = std::chrono::milliseconds{100};
 constexpr std::size_t max_swept_keys = 100;  // etcd takes 128 steps at once.
 
 std::string inbox_of(NodeId node) { return keys::in(keys::questions, node) + "/"; }
@@ -65,7 +65,7 @@ void Mailbox::answer(const std::string& key, const Entry& question,
 }
 
 void Mailbox::answer_with(Membership::Answerer answerer) {
-  std::map<std::string, Asked> ended;  // Outlives the lock, as its end waits for threads.
+  std::map<std::string, Asked> ended;  // Outlives the lock, as its destructor joins threads.
   const std::lock_guard lock{mutex_};
   answerer_ = std::move(answerer);
   if (!answerer_) ended.swap(asked_);
@@ -73,14 +73,14 @@ void Mailbox::answer_with(Membership::Answerer answerer) {
 }
 
 std::optional<std::string> Mailbox::ask(NodeId node, const std::string& question,
-                                        const std::function<bool()>& is_hopeless,
+                                        const std::function<bool()>& should_give_up,
                                         const std::stop_token& stop) {
   const std::string number = std::to_string(random_job_id());
   const std::string question_key = inbox_of(node) + number;
   const std::string answer_key = keys::answers + number;
   const auto finish = [&] {
     const std::lock_guard lock{mutex_};
-    litter_.insert(litter_.end(), {question_key, answer_key});
+    stale_keys_.insert(stale_keys_.end(), {question_key, answer_key});
     return std::move(awaited_.extract(answer_key).mapped());
   };
   std::unique_lock lock{mutex_};
@@ -98,9 +98,10 @@ std::optional<std::string> Mailbox::ask(NodeId node, const std::string& question
   }
   for (bool is_over = false; !is_over;) {
     lock.lock();
-    is_over = answered_.wait_for(lock, stop, hope_check_period, [&] { return answer.has_value(); });
+    is_over =
+        answered_.wait_for(lock, stop, give_up_check_period, [&] { return answer.has_value(); });
     lock.unlock();
-    is_over = is_over || stop.stop_requested() || self_.lease != lease || is_hopeless();
+    is_over = is_over || stop.stop_requested() || self_.lease != lease || should_give_up();
   }
   if (const std::optional<std::string> packed = finish()) return unpack(*packed);
   if (stop.stop_requested()) throw Stopped{};
@@ -108,13 +109,13 @@ std::optional<std::string> Mailbox::ask(NodeId node, const std::string& question
 }
 
 void Mailbox::sweep() {
-  for (std::unique_lock lock{mutex_}; !litter_.empty();) {
-    const auto count = static_cast<std::ptrdiff_t>(std::min(litter_.size(), max_swept_keys));
-    const Txn txn{.erases = {litter_.begin(), litter_.begin() + count}};
+  for (std::unique_lock lock{mutex_}; !stale_keys_.empty();) {
+    const auto count = static_cast<std::ptrdiff_t>(std::min(stale_keys_.size(), max_swept_keys));
+    const Txn txn{.erases = {stale_keys_.begin(), stale_keys_.begin() + count}};
     lock.unlock();
     client_.run(txn);
     lock.lock();
-    litter_.erase(litter_.begin(), litter_.begin() + count);
+    stale_keys_.erase(stale_keys_.begin(), stale_keys_.begin() + count);
   }
 }
 

@@ -9,7 +9,7 @@
 namespace tailrace::etcd {
 
 // Questions between nodes, as keys. The asker puts `questions/NODE/NUMBER`, that node puts
-// `answers/NUMBER`, and the asker erases both. Both go with the asker's lease too.
+// `answers/NUMBER`, and the asker erases both. Both also expire with the asker's lease.
 class Mailbox {
  public:
   Mailbox(Client& client, const NodeLease& self) : client_{client}, self_{self} {}
@@ -17,9 +17,9 @@ class Mailbox {
   // What the watch has seen. If `is_whole`, any other key is gone.
   void take(const Entries& changes, bool is_whole);
 
-  // As Membership's. `is_hopeless` is asked a few times a second.
+  // As Membership's. `should_give_up` is called a few times a second.
   [[nodiscard]] std::optional<std::string> ask(NodeId node, const std::string& question,
-                                               const std::function<bool()>& is_hopeless,
+                                               const std::function<bool()>& should_give_up,
                                                const std::stop_token& stop);
   void answer_with(Membership::Answerer answerer);
 
@@ -44,7 +44,7 @@ class Mailbox {
   std::mutex mutex_;
   std::condition_variable_any answered_;
   std::map<std::string, std::optional<std::string>> awaited_;  // By the answer's key.
-  std::vector<std::string> litter_;
+  std::vector<std::string> stale_keys_;
   Membership::Answerer answerer_;
   std::map<std::string, Asked> asked_;
 };

@@ -1,17 +1,13 @@
-#include "jobs/served/alter.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/log.h"
 #include "base/text/text.h"
-#include "base/text/typed_text.h"
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
 #include "feed/exclusion_guard.h"
-#include "jobs/changefeed.h"
-#include "jobs/served/job_record.h"
+#include "jobs/served/job.h"
 
 namespace tailrace::served {
 namespace {
@@ -25,12 +21,12 @@ void require_changeable(std::string_view option) {
   }
 }
 
-// It has served its purpose, and cannot stand beside GTIDs.
+// The job has started, so it no longer needs its cursor, and a file cursor conflicts with GTIDs.
 void forget_file_cursor(OptionList& options) {
   const auto cursor = options.find("cursor");
   if (cursor == options.end()) return;
-  const PositionSpec place = parse_position_spec(trim(cursor->second.value()));
-  const auto* position = std::get_if<Position>(&place);
+  const PositionSpec spec = parse_position_spec(trim(cursor->second.value()));
+  const auto* position = std::get_if<Position>(&spec);
   if (position == nullptr || position->coordinate.mode() == CoordinateMode::gtid) return;
   options.erase(cursor);
   if (!options.contains("no_initial_scan")) options.try_emplace("initial_scan", "no");
@@ -108,7 +104,7 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
                        Fix{"SET or UNSET that option too"}};
     }
     TableFilter added = filter_of({table}, feed.options);
-    waive_matching(added, added);  // They may be meant for the feed's other tables.
+    waive_matching(added, added);  // The exclusions may be meant for the feed's other tables.
     source.prepare(added, {.mode = mode,
                            .streams = state.source.has_value(),
                            .scans = scan,
@@ -181,8 +177,8 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
                      Fix{"create another job; this one's coordinate serves as a cursor"}};
   }
   if (uri) feed.plan.open(stop)->probe();
-  // Its notes are of no use in another place. And a sink that keeps the checkpoint may have a later
-  // one than the store, which would then override the edited one.
+  // A sink's notes are of no use at another destination. And a sink that keeps the checkpoint may
+  // be ahead of the store, and would then override the edited checkpoint.
   if (moves || ((changes_tables || switches || changes("exclude_columns")) &&
                 feed.options.sink.keeps_checkpoint)) {
     settle_output(plan_feed(moves ? old_sink : feed.sink, job.definition.options).sink, store,

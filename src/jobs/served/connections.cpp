@@ -1,7 +1,5 @@
 #include "jobs/served/connections.h"
 
-#include <algorithm>
-
 #include "base/log.h"
 #include "base/net/uri_parameters.h"
 #include "base/net/url.h"
@@ -51,7 +49,7 @@ void Connections::reload() {
       const log::QuietRepeats quiet;
       log::warn("the configured source {} hides the external connection of that name", name);
     } else if (known == entries_.end() || known->second.uri != uri) {
-      // A later release may have stored it, and must not keep this one from its other work.
+      // A later release may have stored a URI that we cannot read. Skip only that one.
       try {
         entries_[name] = entry_of(name, uri, false);
       } catch (const Error& error) {
@@ -150,10 +148,9 @@ SinkAddress Connections::sink(std::string_view uri) const {
   if (name.find_first_of(":@?") != std::string::npos) {
     throw UsageError{"external:// takes only a name", Fix{"write it like external://archive"}};
   }
-  SinkAddress address = confined_sink([&] {
-    const std::optional<Listed> listed = find(name);  // A MySQL server can be either.
-    return get(name, listed && listed->is_source && !options_.sources.contains(name)).uri;
-  }());
+  const std::optional<Listed> listed = find(name);  // A MySQL server can be a source or a sink.
+  const bool is_listed_as_source = listed && listed->is_source && !options_.sources.contains(name);
+  SinkAddress address = confined_sink(get(name, is_listed_as_source).uri);
   address.redacted = uri;
   return address;
 }

@@ -15,8 +15,8 @@ namespace tailrace::served {
 inline constexpr std::string_view default_source = "default";
 inline constexpr std::string_view external_scheme = "external://";
 
-// The names of sources and sinks: those of the server's options, and its external connections.
-// Safe from any thread. A name or a URI that will not do is a UsageError.
+// The names of sources and sinks: those of the server's options, and its external connections. Safe
+// from any thread. An invalid name or URI is a UsageError.
 class Connections {
  public:
   struct Listed {
@@ -33,7 +33,7 @@ class Connections {
   // An endpoint that may not have AUTH=implicit is refused only when the sink is opened, so that a
   // job can be moved off it.
   [[nodiscard]] SinkAddress sink(std::string_view uri) const;
-  // Refuses that at once.
+  // As `sink`, but refuses such an endpoint at once.
   [[nodiscard]] SinkAddress usable_sink(std::string_view uri) const;
 
   [[nodiscard]] const std::filesystem::path& external_io_dir() const {
@@ -46,7 +46,7 @@ class Connections {
   // Tries the URI before it is stored.
   void put(const std::string& name, const std::string& uri, const std::stop_token& stop);
   void remove(const std::string& name);
-  // Takes in what other nodes have stored.
+  // Loads what other nodes have stored.
   void reload();
 
   [[nodiscard]] static bool is_source(std::string_view uri);

@@ -3,10 +3,7 @@
 #include <set>
 
 #include "base/log.h"
-#include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "jobs/served/show.h"
-#include "jobs/served/sinkless.h"
 
 namespace tailrace::served {
 namespace {
@@ -32,9 +29,9 @@ Result altered(Jobs& jobs, std::uint64_t job_id) {
           .rows = {{id_cell(job_id), jobs.report(job_id).description}}};
 }
 
-// What a job has staged, and the names that it has used, belong to one place.
-void require_same_place(const ServerParts& server, const Connections::Listed& old,
-                        const std::string& uri, std::uint64_t user) {
+// What a job has staged, and the names that it has used, belong to one destination.
+void require_same_destination(const ServerParts& server, const Connections::Listed& old,
+                              const std::string& uri, std::uint64_t user) {
   const Connections& connections = server.connections;
   if (old.is_source == Connections::is_source(uri) &&
       (old.is_source || connections.sink(uri).identity ==
@@ -123,7 +120,7 @@ Result Executor::operator()(const Show& statement) const {
       if (statement.when_complete) server.jobs.await_end(*statement.job_id, stop);
       jobs.push_back(server.report(*statement.job_id));
     } else {
-      jobs = server.reports(server.jobs, is_changefeeds ? Duration::max() : std::chrono::hours{12});
+      jobs = server.reports(server.jobs, is_changefeeds ? Duration::max() : shown_after_end);
     }
     result = is_changefeeds ? show_changefeed_jobs(jobs) : show_jobs(jobs);
   }
@@ -180,9 +177,9 @@ Result Executor::operator()(const DefineConnection& statement) const {
   if (!old && statement.verb == alter) throw no_connection(statement.name);
 
   const auto users = old ? jobs_using(server, *old) : std::vector<std::uint64_t>{};
-  if (!users.empty()) require_same_place(server, *old, statement.uri, users.front());
+  if (!users.empty()) require_same_destination(server, *old, statement.uri, users.front());
   server.connections.put(statement.name, statement.uri, stop);
-  server.sources.look_again();
+  server.sources.refresh();
   for (const std::uint64_t id : users) server.jobs.order(id, {.verb = Order::Verb::restart}, stop);
   return result;
 }

@@ -8,6 +8,9 @@
 
 namespace tailrace::served {
 
+// How long an ended job stays in SHOW JOBS and in the API.
+inline constexpr Duration shown_after_end = std::chrono::hours{12};
+
 // What a server is made of.
 struct ServerParts {
   ServerParts(JobStore& store, ServiceOptions given);
@@ -46,5 +49,19 @@ struct Executor {
   void qualify(TablePattern& table, const std::string& source) const;
   [[nodiscard]] std::vector<std::uint64_t> job_ids(const ControlJobs& statement) const;
 };
+
+// The results of SHOW, with CockroachDB's columns first.
+[[nodiscard]] Result show_jobs(const std::vector<JobReport>& jobs);
+[[nodiscard]] Result show_changefeed_jobs(const std::vector<JobReport>& jobs);
+[[nodiscard]] Result show_nodes(const std::vector<NodeReport>& nodes);
+[[nodiscard]] Result show_connections(const std::vector<Connections::Listed>& connections);
+
+// For a changefeed that has no INTO. `rows` outlives its sinks.
+[[nodiscard]] SinkAddress row_sink(RowStream& rows);
+
+// Runs a changefeed into a client's rows until it ends or the client leaves. It reads only tables
+// within `streamable`, and refuses a named table outside it.
+void stream_changefeed(Source& source, std::vector<TablePattern> tables, const FeedPlan& plan,
+                       const std::vector<TablePattern>& streamable, const std::stop_token& stop);
 
 }  // namespace tailrace::served

@@ -4,8 +4,6 @@
 
 #include "base/workers/retry.h"
 #include "feed/feed.h"
-#include "jobs/served/alter.h"
-#include "jobs/served/shared_folder.h"
 
 namespace tailrace::served {
 namespace {
@@ -125,7 +123,7 @@ void ServedJob::retire() {
   if (thread_.joinable()) thread_.join();
 }
 
-void ServedJob::obey(const Order& order, const std::stop_token& stop) {
+void ServedJob::execute(const Order& order, const std::stop_token& stop) {
   const std::lock_guard statement{statement_mutex_};
   if (is_retired()) throw JobElsewhere{id_};
   switch (order.verb) {
@@ -138,7 +136,7 @@ void ServedJob::obey(const Order& order, const std::stop_token& stop) {
   }
 }
 
-// The last thread must be done.
+// The previous thread must have finished its work.
 void ServedJob::start_thread() {
   if (thread_.joinable()) thread_.join();
   const std::lock_guard lock{mutex_};
@@ -155,7 +153,7 @@ void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_bound
     if (!has_ended(record().status)) run_to_end(stop, at_boundary);
     if (is_unsettled(record())) settle(stop);
   } catch (const std::exception& failure) {
-    // The checkpoint stands, so the next start of the server meets the same end again.
+    // The checkpoint stands, so after a restart the job ends in the same way again.
     log::write(log::Level::error,
                fmt::format("its status could not be stored: {}", failure.what()));
     monitor_->note_error(
@@ -191,7 +189,7 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
   if (!stop.stop_requested()) end_with(JobStatus::succeeded, nullptr);
 }
 
-// Its last position is offered as a cursor, so all that precedes it must be published.
+// An ended job's position is offered as a cursor, so all output before it must be published.
 void ServedJob::settle(const std::stop_token& stop) {
   try {
     require_own_folder();
@@ -215,7 +213,7 @@ void ServedJob::end_with(JobStatus status, const Error* error, bool awaits_answe
   }
   update([&](JobRecord& record) {
     if (has_ended(record.status)) return false;
-    // Someone who has just paused it still wants it, and may mend what is wrong.
+    // A job that a user has just paused stays paused: the user may fix the cause.
     if (record.status == JobStatus::running) record.move_to(status);
     if (error == nullptr) return true;
     record.error = error->what();
@@ -241,16 +239,16 @@ void ServedJob::stop_at_boundary() {
   ask_to_stop();
 }
 
-bool ServedJob::await_thread(const std::stop_token& stop, Duration patience) {
+bool ServedJob::await_thread(const std::stop_token& stop, Duration timeout) {
   std::unique_lock lock{mutex_};
-  return changed_.wait_for(lock, stop, patience, [&] { return !is_thread_busy_; });
+  return changed_.wait_for(lock, stop, timeout, [&] { return !is_thread_busy_; });
 }
 
 // A running job goes on afterwards, whatever happens.
 void ServedJob::while_stopped(const std::stop_token& stop, const std::function<void()>& work) {
   const bool was_running = record().status == JobStatus::running;
   if (was_running) ask_to_stop();
-  // Having stopped it, we must be there to start it again, even if the client leaves.
+  // We must restart a job that we stopped, so keep waiting even if the client leaves.
   while (!await_thread(was_running ? std::stop_token{} : stop, long_wait)) {
     if (!was_running && stop.stop_requested()) throw Stopped{};
   }

@@ -8,8 +8,7 @@
 
 #include "jobs/changefeed.h"
 #include "jobs/served/connections.h"
-#include "jobs/served/job_record.h"
-#include "jobs/served/order.h"
+#include "jobs/served/jobs.h"
 
 namespace tailrace::served {
 
@@ -19,7 +18,7 @@ inline constexpr Duration sample_period = std::chrono::seconds{2};
 // one job take turns. A status is stored before it is acted on, so a crash cannot undo it.
 class ServedJob {
  public:
-  // Not yet running.
+  // Does not start the job.
   ServedJob(JobStore& store, const Connections& connections, const Job& stored);
   // Waits for the feed to commit and stop.
   ~ServedJob();
@@ -27,17 +26,17 @@ class ServedJob {
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] JobRecord record() const;
 
-  // If its status is `running`, or its end is yet to be settled.
+  // Starts the thread if the job is `running`, or has ended with output left to publish.
   void start();
   void ask_to_stop();
-  // Stops it for good, so that another node can have it. Waits for that.
+  // Stops the job on this node for good and waits, so that another node can take it.
   void retire();
-  // It also retires by itself when it cannot know what a shared store holds of it. It must then be
-  // given up, and read anew by whichever node takes it.
+  // A job also retires after a write to a shared store fails, as its stored state is then unknown.
+  // It must be released, and read anew by whichever node takes it.
   [[nodiscard]] bool is_retired() const;
 
-  // Throws UsageError if the status forbids it, and JobElsewhere once it is retired.
-  void obey(const Order& order, const std::stop_token& stop);
+  // Throws UsageError if the status forbids the order, and JobElsewhere once retired.
+  void execute(const Order& order, const std::stop_token& stop);
   void await_end(const std::stop_token& stop);
 
   [[nodiscard]] JobReport report() const;
@@ -45,7 +44,7 @@ class ServedJob {
   [[nodiscard]] std::vector<JobSample> history() const;
 
  private:
-  // A setup, with what it points to.
+  // A FeedSetup, with the source and the store that it points to.
   struct Parts {
     std::unique_ptr<Source> source;
     std::unique_ptr<FeedStore> store;
@@ -68,7 +67,7 @@ class ServedJob {
   void settle(const std::stop_token& stop);
   void end_with(JobStatus status, const Error* error, bool awaits_answer = false);
   void stop_at_boundary();
-  bool await_thread(const std::stop_token& stop, Duration patience);
+  bool await_thread(const std::stop_token& stop, Duration timeout);
   void while_stopped(const std::stop_token& stop, const std::function<void()>& work);
   void store_answer(Answer answer, std::optional<std::vector<TablePattern>> rescanned,
                     const std::stop_token& stop);
@@ -99,5 +98,21 @@ class ServedJob {
 
   std::thread thread_;
 };
+
+// For a job that leaves `sink` for good: publishes what its checkpoint counts as delivered, and
+// discards what else it has staged. Its feed must not be running.
+void settle_output(const SinkPlan& sink, JobStore& store, std::uint64_t job_id,
+                   const std::stop_token& stop);
+
+// Stores all of an ALTER CHANGEFEED or none of it, and returns the job as it now is. The job's
+// feed must not be running, and the statement's tables must be qualified.
+[[nodiscard]] Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
+                            const Connections& connections, const std::stop_token& stop);
+
+// The nodes of a cluster know that they share an external I/O directory by its random id, in the
+// file `.tailrace-id`. This gives the folder an id if it has none. Throws Error.
+[[nodiscard]] std::string folder_id(const std::filesystem::path& folder);
+// Throws Error if the folder has another id, or none.
+void require_folder_id(const std::filesystem::path& folder, const std::string& id);
 
 }  // namespace tailrace::served

@@ -39,7 +39,7 @@ JobList::JobList(JobStore& store, const Connections& connections, std::string na
     : store_{store},
       connections_{connections},
       self_{.name = std::move(name), .started = wall_now()},
-      housekeeper_{[this](const std::stop_token& stop) { keep_house(stop); }} {}
+      housekeeper_{[this](const std::stop_token& stop) { run_housekeeping(stop); }} {}
 
 JobList::~JobList() {
   housekeeper_ = {};
@@ -164,7 +164,7 @@ std::vector<NodeReport> JobList::nodes() {
   return {self};
 }
 
-void JobList::keep_house(const std::stop_token& stop) {
+void JobList::run_housekeeping(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     try {
       sleep_for(sample_period, stop);

@@ -7,18 +7,17 @@
 #include <vector>
 
 #include "jobs/served/job.h"
-#include "jobs/served/jobs.h"
 
 namespace tailrace::served {
 
 // The jobs that this process has, which it runs and samples. Safe from any thread.
 class JobList final : public Jobs {
  public:
-  // Empty at first. `name` is this node's.
+  // `name` is this node's.
   JobList(JobStore& store, const Connections& connections, std::string name);
   ~JobList() override;
 
-  // Takes on a stored job, and starts it if it was running. Does nothing if it has it already.
+  // Adds a stored job unless it is listed already, and starts it if it was running.
   void adopt(const Job& stored);
   // Stops a job and forgets it, leaving it in the store.
   void retire(std::uint64_t job_id);
@@ -35,7 +34,7 @@ class JobList final : public Jobs {
   JobRecord record(std::uint64_t job_id) override { return get(job_id)->record(); }
   std::map<std::uint64_t, JobRecord> records() override;
   void order(std::uint64_t job_id, const Order& order, const std::stop_token& stop) override {
-    get(job_id)->obey(order, stop);
+    get(job_id)->execute(order, stop);
   }
   void await_end(std::uint64_t job_id, const std::stop_token& stop) override {
     get(job_id)->await_end(stop);
@@ -49,7 +48,7 @@ class JobList final : public Jobs {
   [[nodiscard]] std::shared_ptr<ServedJob> get(std::uint64_t id) const;
   void add(const Job& stored);
   void check_room() const;
-  void keep_house(const std::stop_token& stop);
+  void run_housekeeping(const std::stop_token& stop);
   void forget_old_jobs();
 
   JobStore& store_;

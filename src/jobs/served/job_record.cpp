@@ -4,7 +4,7 @@
 #include <array>
 
 #include "feed/checkpoint/stored_record.h"
-#include "jobs/webhook_paths.h"
+#include "jobs/job_store.h"
 
 namespace tailrace {
 namespace {

@@ -22,7 +22,7 @@ struct JobRecord {
   std::string error;
   std::string fix;
   bool awaits_answer = false;
-  std::string folder_id;  // In a cluster: that of the external I/O directory that has its files.
+  std::string folder_id;  // In a cluster: the id of the external I/O directory with its files.
 
   [[nodiscard]] static JobRecord parse(Bytes bytes);
   [[nodiscard]] std::string bytes() const;
@@ -37,7 +37,7 @@ struct JobRecord {
 
 [[nodiscard]] inline bool has_ended(JobStatus status) { return status >= JobStatus::canceled; }
 
-// It has ended, but its checkpoint may count output that is staged and not yet published.
+// The job has ended, but its checkpoint may count output that is staged and not yet published.
 [[nodiscard]] inline bool is_unsettled(const JobRecord& record) {
   return has_ended(record.status) && !record.sink_uri.empty();
 }

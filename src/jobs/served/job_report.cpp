@@ -1,4 +1,4 @@
-// What a ServedJob says of itself.
+// ServedJob's reports and samples.
 
 #include <fmt/core.h>
 #include <set>
@@ -49,7 +49,7 @@ std::vector<std::string> ServedJob::sink_topics(const std::vector<std::string>& 
   }
   return {names.begin(), names.end()};
 } catch (const UsageError&) {
-  return {};  // The job itself reports that.
+  return {};  // The job itself reports the error.
 }
 
 JobReport ServedJob::report() const {

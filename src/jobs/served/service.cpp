@@ -9,8 +9,6 @@ namespace tailrace {
 namespace served {
 namespace {
 
-constexpr Duration shown_after_end = std::chrono::hours{12};
-
 void add_retention(JobReport& job, const std::vector<SourceReport>& sources) {
   const auto source = std::ranges::find(sources, job.source, &SourceReport::name);
   if (source == sources.end() || !source->retention || !job.read_up_to || !job.position) return;

@@ -1,5 +1,3 @@
-#include "jobs/served/shared_folder.h"
-
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
@@ -9,7 +7,7 @@
 #include "base/error.h"
 #include "base/io/file.h"
 #include "base/text/typed_text.h"
-#include "jobs/job_store.h"
+#include "jobs/served/job.h"
 
 namespace tailrace::served {
 namespace {
@@ -32,7 +30,7 @@ std::string folder_id(const std::filesystem::path& folder) {
   const File file{draft, O_WRONLY | O_CREAT | O_EXCL};
   file.write_at(0, id + "\n");
   file.sync();
-  // A link appears whole, and of two nodes the first wins.
+  // link() is atomic, so when two nodes race, the first wins.
   if (::link(draft.c_str(), (folder / id_file_name).c_str()) != 0 && errno != EEXIST) {
     throw_errno("create " + (folder / id_file_name).string());
   }

@@ -1,10 +1,8 @@
-#include "jobs/served/show.h"
-
-#include <algorithm>
 #include <cmath>
 #include <span>
 
 #include "base/text/text.h"
+#include "jobs/served/executor.h"
 
 namespace tailrace::served {
 namespace {

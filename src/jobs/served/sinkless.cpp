@@ -1,17 +1,16 @@
-#include "jobs/served/sinkless.h"
-
 #include <utility>
 
 #include "feed/feed.h"
 #include "feed/memory_store.h"
 #include "format/message_sink.h"
+#include "jobs/served/executor.h"
 
 namespace tailrace::served {
 namespace {
 
 class RowSink final : public MessageSink {
  public:
-  // `has_begun` outlasts a reconnection to the source, as this object does not.
+  // `has_begun` outlasts a reconnection to the source, which replaces this object.
   RowSink(const MessageShape& shape, RowStream& rows, bool& has_begun)
       : MessageSink{shape, Keys::apart}, rows_{rows}, has_begun_{has_begun} {}
 

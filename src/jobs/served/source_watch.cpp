@@ -31,13 +31,13 @@ std::vector<SourceReport> SourceWatch::reports() const {
   return reports;
 }
 
-void SourceWatch::look_again() {
+void SourceWatch::refresh() {
   const std::lock_guard lock{mutex_};
   is_asked_ = true;
   asked_.notify_one();
 }
 
-SourceReport SourceWatch::look_at(const std::string& name, const std::stop_token& stop) const {
+SourceReport SourceWatch::probe(const std::string& name, const std::stop_token& stop) const {
   SourceReport report{.name = name};
   try {
     const std::unique_ptr<Source> source = connections_.source(name, stop);
@@ -54,13 +54,13 @@ void SourceWatch::watch(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     for (const Connections::Listed& listed : connections_.list()) {
       if (!listed.is_source) continue;
-      SourceReport report = look_at(listed.name, stop);
+      SourceReport report = probe(listed.name, stop);
       const std::lock_guard lock{mutex_};
       SourceReport& known = reports_[listed.name];
       if (!report.is_up && report.error != known.error && !stop.stop_requested()) {
         log::warn("the source {} does not answer: {}", listed.name, report.error);
       }
-      // The log goes on ageing while its server is away.
+      // Keep the last known retention: the log also ages while its server is down.
       if (!report.is_up) report.retention = known.retention;
       known = std::move(report);
     }

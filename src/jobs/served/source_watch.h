@@ -10,17 +10,17 @@
 namespace tailrace::served {
 
 // Asks each source now and then whether it is up and how long it keeps its log, so that reports
-// never have to wait for one. Safe from any thread.
+// never have to wait for a source. Safe from any thread.
 class SourceWatch {
  public:
   explicit SourceWatch(const Connections& connections);
 
   [[nodiscard]] std::vector<SourceReport> reports() const;
-  void look_again();
+  void refresh();
 
  private:
   void watch(const std::stop_token& stop);
-  [[nodiscard]] SourceReport look_at(const std::string& name, const std::stop_token& stop) const;
+  [[nodiscard]] SourceReport probe(const std::string& name, const std::stop_token& stop) const;
 
   const Connections& connections_;
   mutable std::mutex mutex_;

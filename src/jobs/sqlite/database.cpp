@@ -18,8 +18,8 @@ constexpr int busy_wait_ms = 2000;
 const char* never_null(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
 int bind_parameter(sqlite3_stmt* statement, int index, const Database::Parameter& parameter) {
-  if (const auto* number = std::get_if<std::int64_t>(&parameter)) {
-    return sqlite3_bind_int64(statement, index, *number);
+  if (const auto* number = std::get_if<std::uint64_t>(&parameter)) {
+    return sqlite3_bind_int64(statement, index, static_cast<std::int64_t>(*number));
   }
   if (const auto* text = std::get_if<std::string_view>(&parameter)) {
     return sqlite3_bind_text64(statement, index, never_null(*text), text->size(), SQLITE_STATIC,

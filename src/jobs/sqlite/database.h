@@ -15,7 +15,7 @@ struct sqlite3;
 
 namespace tailrace::sqlite {
 
-// Throws Error with the way forward.
+// Throws Error with advice on recovery.
 [[noreturn]] void throw_corrupt(const std::filesystem::path& path, std::string_view finding);
 
 // A connection to an existing file, which threads take in turn. Calls throw TransientError if the
@@ -25,7 +25,7 @@ class Database {
   struct Blob {
     std::string_view bytes;
   };
-  using Parameter = std::variant<std::int64_t, std::string_view, Blob>;
+  using Parameter = std::variant<std::uint64_t, std::string_view, Blob>;
   using Row = std::vector<std::string>;  // Numbers come as their digits.
 
   explicit Database(std::filesystem::path path);

@@ -75,8 +75,7 @@ std::vector<JobRow> read_jobs(Database& database) {
 }
 
 JobRow read_job(Database& database, std::uint64_t id) {
-  auto rows = database.run(fmt::format("SELECT {} FROM jobs WHERE id = ?", columns),
-                           {static_cast<std::int64_t>(id)});
+  auto rows = database.run(fmt::format("SELECT {} FROM jobs WHERE id = ?", columns), {id});
   if (rows.empty()) {
     throw Error{fmt::format("the store {} has no job {}", database.path().string(), id)};
   }
@@ -88,15 +87,15 @@ void write_job(Database& database, const JobRow& job) {
   database.run(fmt::format("INSERT INTO jobs ({0}) VALUES ({1}) "
                            "ON CONFLICT (id) DO UPDATE SET ({0}) = ({1})",
                            columns, "?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11"),
-               {static_cast<std::int64_t>(job.id), job.identity, job.description, job.options,
-                static_cast<std::int64_t>(job.epoch), Blob{job.checkpoint}, Blob{job.sink_notes},
-                Blob{job.pause}, job.pause_message, Blob{job.served}, std::int64_t{checksum(job)}});
+               {job.id, job.identity, job.description, job.options, job.epoch, Blob{job.checkpoint},
+                Blob{job.sink_notes}, Blob{job.pause}, job.pause_message, Blob{job.served},
+                std::uint64_t{checksum(job)}});
 }
 
 StoredCheckpoint read_checkpoint(Database& database, const JobRow& job) {
   auto parts = std::make_shared<CheckpointParts>();
-  for (auto& row : database.run("SELECT digest, content FROM checkpoint_parts WHERE job_id = ?",
-                                {static_cast<std::int64_t>(job.id)})) {
+  for (auto& row :
+       database.run("SELECT digest, content FROM checkpoint_parts WHERE job_id = ?", {job.id})) {
     parts->push_back({std::move(row[0]), std::move(row[1])});
   }
   return {job.checkpoint, std::move(parts)};
@@ -104,13 +103,12 @@ StoredCheckpoint read_checkpoint(Database& database, const JobRow& job) {
 
 void write_parts(Database& database, std::uint64_t job_id,
                  const HeldParts::Difference& difference) {
-  const auto id = static_cast<std::int64_t>(job_id);
   for (const auto& [digest, content] : difference.added) {
     database.run("REPLACE INTO checkpoint_parts VALUES (?, ?, ?)",
-                 {id, digest, Database::Blob{content}});
+                 {job_id, digest, Database::Blob{content}});
   }
   for (const std::string& digest : difference.dropped) {
-    database.run("DELETE FROM checkpoint_parts WHERE job_id = ? AND digest = ?", {id, digest});
+    database.run("DELETE FROM checkpoint_parts WHERE job_id = ? AND digest = ?", {job_id, digest});
   }
 }
 
@@ -127,7 +125,7 @@ std::map<std::string, std::string> read_connections(Database& database) {
 
 void write_connection(Database& database, std::string_view name, std::string_view uri) {
   database.run("REPLACE INTO connections VALUES (?, ?, ?)",
-               {name, uri, std::int64_t{checksum(std::array{name, uri})}});
+               {name, uri, std::uint64_t{checksum(std::array{name, uri})}});
 }
 
 }  // namespace tailrace::sqlite

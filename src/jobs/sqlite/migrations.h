@@ -10,7 +10,7 @@ namespace tailrace::sqlite {
 
 inline constexpr std::size_t first_store_version = 2;
 
-// Scripts. The first makes a store of that version, and each other takes it to the next.
+// SQL scripts. The first creates a store of `first_store_version`; each other adds one version.
 using Migrations = std::span<const std::string_view>;
 
 [[nodiscard]] Migrations store_migrations();

@@ -10,7 +10,6 @@
 #include "jobs/sqlite/job_rows.h"
 #include "jobs/sqlite/migrations.h"
 #include "jobs/sqlite/store_file.h"
-#include "jobs/webhook_paths.h"
 #include "sql/statement.h"
 
 namespace tailrace {
@@ -68,8 +67,7 @@ class SqliteFeedStore final : public FeedStore {
 
   void record_decision(std::string_view text) override {
     update([&](JobRow& job) {
-      database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)",
-                    {static_cast<std::int64_t>(job.id), text});
+      database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)", {job.id, text});
     });
   }
 
@@ -100,7 +98,7 @@ class SqliteStore final : public JobStore {
     // A file that we refuse must stay as it is, and so must its log.
     database_.merge_log_on_close(!file_.has_log());
     database_.run("PRAGMA synchronous = FULL");
-    database_.run("PRAGMA secure_delete = ON");  // A dropped secret leaves the file.
+    database_.run("PRAGMA secure_delete = ON");  // Erases dropped secrets on disk.
     check_integrity();
     bool had_paths = false;
     migrate(database_, store_migrations(), [&] {
@@ -110,18 +108,18 @@ class SqliteStore final : public JobStore {
     });
     database_.merge_log_on_close(true);
     database_.run("PRAGMA journal_mode = WAL");                       // One fsync for each commit.
-    if (had_paths) database_.run("PRAGMA wal_checkpoint(TRUNCATE)");  // They leave the files.
+    if (had_paths) database_.run("PRAGMA wal_checkpoint(TRUNCATE)");  // Erases the paths on disk.
   }
 
   std::vector<Job> jobs() override {
     std::vector<Job> result;
-    const auto still = database_.hold();
+    const auto lock = database_.hold();
     for (const JobRow& row : read_jobs(database_)) result.push_back(job_of(row));
     return result;
   }
 
   Job job(std::uint64_t job_id) override {
-    const auto still = database_.hold();
+    const auto lock = database_.hold();
     return job_of(read_job(database_, job_id));
   }
 
@@ -152,9 +150,8 @@ class SqliteStore final : public JobStore {
 
   void restore(const Job& job, const StoredFeed& state) override {
     database_.transact([&] {
-      const auto id = static_cast<std::int64_t>(job.id);
       const auto taken = database_.run("SELECT id FROM jobs WHERE identity = ? OR id = ?",
-                                       {job.definition.identity, id});
+                                       {job.definition.identity, job.id});
       if (!taken.empty()) throw same_identity(job);
       JobRow row{.id = job.id,
                  .epoch = state.epoch,
@@ -164,17 +161,16 @@ class SqliteStore final : public JobStore {
       replace_checkpoint(row, state.checkpoint);
       write(row, job.definition);
       for (const std::string& decision : job.decisions) {
-        database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)", {id, decision});
+        database_.run("INSERT INTO decisions (job_id, decision) VALUES (?, ?)", {job.id, decision});
       }
     });
   }
 
   void remove(std::uint64_t job_id) override {
     database_.transact([&] {
-      database_.run("DELETE FROM decisions WHERE job_id = ?", {static_cast<std::int64_t>(job_id)});
-      database_.run("DELETE FROM checkpoint_parts WHERE job_id = ?",
-                    {static_cast<std::int64_t>(job_id)});
-      database_.run("DELETE FROM jobs WHERE id = ?", {static_cast<std::int64_t>(job_id)});
+      database_.run("DELETE FROM decisions WHERE job_id = ?", {job_id});
+      database_.run("DELETE FROM checkpoint_parts WHERE job_id = ?", {job_id});
+      database_.run("DELETE FROM jobs WHERE id = ?", {job_id});
     });
   }
 
@@ -239,9 +235,8 @@ class SqliteStore final : public JobStore {
 
   std::vector<std::string> decisions(std::uint64_t job_id) {
     std::vector<std::string> texts;
-    for (Database::Row& row :
-         database_.run("SELECT decision FROM decisions WHERE job_id = ? ORDER BY number",
-                       {static_cast<std::int64_t>(job_id)})) {
+    for (Database::Row& row : database_.run(
+             "SELECT decision FROM decisions WHERE job_id = ? ORDER BY number", {job_id})) {
       texts.push_back(std::move(row.front()));
     }
     return texts;

@@ -56,8 +56,8 @@ void lock(const File& file, const fs::path& store) {
   throw_errno("lock the store " + store.string());
 }
 
-// A store gets its name only once it is whole. An empty file is therefore one that was cut off,
-// and is never taken for a new store, whose feed would deliver everything again.
+// A store gets its name only once it is whole. So an empty file was truncated, and is never taken
+// for a new store, whose feed would deliver everything again.
 void create(const fs::path& path) {
   const File folder{path.parent_path(), O_RDONLY | O_DIRECTORY};
   const fs::path draft = beside(path, "-new");

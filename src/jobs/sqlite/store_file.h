@@ -7,10 +7,10 @@
 
 namespace tailrace::sqlite {
 
-// The right to be a store's only user, and proof that the file starts as a store does.
+// An exclusive lock on a store's file, whose header has been checked.
 //
 // Closing any descriptor of a file drops all of the process's POSIX locks on it, SQLite's too. So
-// this must outlive every connection, and a second one for a path fails before it opens the file.
+// this must outlive every connection, and a second StoreFile fails before it opens the same file.
 class StoreFile {
  public:
   // Creates a store without tables if there is no file. Throws Error, having changed nothing, if

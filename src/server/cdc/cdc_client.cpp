@@ -69,7 +69,7 @@ void CdcClient::send_held(const net::OnStall& on_stall) {
 }
 
 // Blank lines break published clients, so nothing is sent to keep the connection alive.
-Deadline CdcClient::attend(Follower&) {
+Deadline CdcClient::tick(Follower&) {
   if (const Deadline now = Steady::now(); now >= next_listen_) {
     listen_();
     next_listen_ = now + listen_period;

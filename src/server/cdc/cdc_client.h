@@ -14,19 +14,19 @@ namespace tailrace::cdc {
 class CdcClient final : public StreamClient {
  public:
   // `listen` is called now and then, and throws Stopped if the client has asked to close.
-  // `after_first_schema`, if given, is called once that has been sent, with nothing behind it.
+  // `after_first_schema`, if given, is called once the first schema is sent, before any record.
   CdcClient(net::Channel& channel, records::Dialect dialect, unsigned first_version,
             std::function<void()> listen, std::function<void()> after_first_schema);
 
   void write(const Change& row, const TransactionInfo& transaction, Follower& from) override;
   [[nodiscard]] bool wants_schema_of(const TableName&) const override { return !schema_; }
-  void introduce(const SchemaPtr& schema) override { use(schema, false); }
+  void write_schema(const SchemaPtr& schema) override { use(schema, false); }
   void note_ddl(const TransactionInfo& transaction) override {
     schema_lines_.note_ddl(transaction);
   }
   [[nodiscard]] std::size_t held_bytes() const override { return held_.size() + block_.size(); }
   void send_held(const net::OnStall& on_stall) override;
-  Deadline attend(Follower& from) override;
+  Deadline tick(Follower& from) override;
 
  private:
   void use(const SchemaPtr& schema, bool is_wide);

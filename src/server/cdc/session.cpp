@@ -18,7 +18,7 @@ using namespace std::string_view_literals;
 
 constexpr Duration longest_login_wait = std::chrono::seconds{5};
 constexpr Duration longest_command_wait = std::chrono::minutes{5};
-// cdc-funnel drops all of the read that brings its schema, so no record may arrive with that.
+// cdc-funnel drops records that arrive in the same read as the schema.
 constexpr Duration pause_after_schema = std::chrono::milliseconds{500};
 
 std::string one_line(const Error& error) {
@@ -151,7 +151,7 @@ class Session {
     }
   }
 
-  // An answer to anything else would land among the records.
+  // Other commands are ignored, as an answer would land among the records.
   void handle_close() {
     std::array<char, max_message_bytes> bytes;
     const std::optional<std::size_t> size = channel_.read_arrived(bytes);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <openssl/crypto.h>
-#include <openssl/sha.h>
 #include <sys/file.h>
 #include <unistd.h>
 

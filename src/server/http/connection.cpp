@@ -152,7 +152,7 @@ class BeastExchange final : public Exchange {
  private:
   [[nodiscard]] bool is_http_1_0() const { return parser_.get().version() == 10; }
 
-  // Gives the parser what has arrived, and waits for more if that is no use to it yet.
+  // Gives the parser what has arrived, and waits for more if the parser needs more.
   void parse_more(Deadline deadline) {
     std::string& unparsed = connection_.unparsed;
     if (!unparsed.empty()) {
@@ -196,7 +196,7 @@ class BeastExchange final : public Exchange {
   void check_head() const {
     if (!request_.path.starts_with('/')) throw malformed("its target does not start with /");
     if (!request_.header("host") && !is_http_1_0()) throw malformed("it has no Host header");
-    // Where a proxy and we could disagree on a body's end, that body could pass for a request.
+    // Against request smuggling: a proxy and we must agree on where the body ends.
     if (const auto coding = request_.header("transfer-encoding");
         coding && (!equal_ignoring_case(*coding, "chunked") || request_.header("content-length"))) {
       throw malformed("its Transfer-Encoding is not chunked, or comes with a Content-Length");

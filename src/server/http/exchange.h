@@ -51,7 +51,7 @@ struct Request {
   std::string method;
   std::string path;  // Both as sent, not decoded.
   std::string query;
-  // Names are in lower case. The values of a repeated one are joined with commas.
+  // Names are in lower case. The values of a repeated header are joined with commas.
   std::map<std::string, std::string, std::less<>> headers;
   net::Admission admission = net::Admission::admitted;
   std::stop_token stop;  // The client has left, or the server is stopping.
@@ -79,7 +79,7 @@ class Exchange {
   virtual ~Exchange() = default;
 
   [[nodiscard]] virtual const Request& request() const = 0;
-  // At most once. A request that is answered without this costs no memory. Throws Refusal.
+  // Call it at most once. A body that is not read costs no memory. Throws Refusal.
   [[nodiscard]] virtual std::string read_body() = 0;
 
   virtual void respond(const Response& response) = 0;

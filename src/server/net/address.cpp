@@ -9,6 +9,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 
@@ -81,10 +82,7 @@ std::uint16_t HostAndPort::parse_port(std::string_view text) {
   throw UsageError{"the port is not a number from 0 to 65535", Fix{"give one such as 8080"}};
 }
 
-std::string HostAndPort::text() const {
-  const bool is_ipv6 = host.find(':') != std::string::npos;
-  return fmt::format("{}:{}", is_ipv6 ? "[" + host + "]" : host, port);
-}
+std::string HostAndPort::text() const { return Endpoint{host, port}.text(); }
 
 ListenAddress::ListenAddress(HostAndPort where) : where_{std::move(where)} {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
@@ -95,7 +93,7 @@ ListenAddress::ListenAddress(HostAndPort where) : where_{std::move(where)} {
                 Fix{"listen on a name or an address of this machine"}};
   }
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owner{first, freeaddrinfo};
-  // Where a name has both, every client can reach IPv4.
+  // Prefer IPv4, which every client can reach.
   const addrinfo* chosen = first;
   while (chosen != nullptr && chosen->ai_family != AF_INET) chosen = chosen->ai_next;
   if (chosen == nullptr) chosen = first;

@@ -12,7 +12,7 @@ namespace tailrace::net {
 
 struct HostAndPort {
   std::string host = "127.0.0.1";  // An IPv6 address comes without its brackets.
-  std::uint16_t port = 8080;       // 0 asks for a free one.
+  std::uint16_t port = 8080;       // 0 asks for a free port.
 
   // `HOST:PORT` or `[::1]:PORT`. These three throw UsageError, which quotes none of the text.
   [[nodiscard]] static HostAndPort parse(std::string_view text);
@@ -22,7 +22,7 @@ struct HostAndPort {
   [[nodiscard]] std::string text() const;
 };
 
-// A listener's address, looked up once so that what is judged is what is bound.
+// A listener's address, looked up once so that we bind the same address that we check.
 class ListenAddress {
  public:
   struct Bound {

@@ -22,7 +22,7 @@ inline constexpr Duration longest_stall = std::chrono::minutes{5};
 using OnStall = std::function<void()>;
 inline constexpr Duration brief_stall = std::chrono::seconds{3};
 
-// How the server stood when the client connected.
+// The server's state when the client connected.
 enum class Admission { admitted, over_limit, stopping };
 
 using TlsContext = std::shared_ptr<ssl_ctx_st>;
@@ -31,7 +31,7 @@ using TlsContext = std::shared_ptr<ssl_ctx_st>;
 [[nodiscard]] TlsContext load_tls(const std::string& certificate_file, const std::string& key_file);
 
 // The bytes of one accepted, non-blocking socket, which it does not own. Used from one thread;
-// another ends its waits with shutdown(2). Calls throw Stopped once the connection is lost.
+// shutdown(2) from another ends its waits. Calls throw Stopped once the connection is lost.
 class Channel {
  public:
   explicit Channel(int socket) : socket_{socket} {}
@@ -57,7 +57,7 @@ class Channel {
   // What to wait for after a call that moved no bytes; 0 if the connection has ended.
   [[nodiscard]] short awaited_events(long result, short plain_events) const;
 
-  // Sends of `unsent_`. Returns what to wait for, 0 if the connection has ended; nothing when done.
+  // Returns the events to wait for, 0 if the connection has ended, or nothing once all is sent.
   [[nodiscard]] std::optional<short> send_unsent();
 
   int socket_;

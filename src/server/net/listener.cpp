@@ -14,9 +14,9 @@ namespace {
 
 enum : std::uint64_t { listener_id, closing_id, first_client_id };
 
-// So many more get one answer, so that probes work and the others learn why they are refused.
+// This many connections over the limit get one answer: a health probe, or the reason for refusal.
 constexpr std::size_t max_surplus_connections = 64;
-constexpr Duration longest_farewell = std::chrono::seconds{1};
+constexpr Duration drain_grace_period = std::chrono::seconds{1};
 constexpr Duration wait_for_resources = std::chrono::milliseconds{500};
 
 // The usual soft limit, 1024, is less than our connections need.
@@ -61,7 +61,7 @@ void Listener::drain() {
     }
   };
   shut_down(SHUT_RD);
-  if (client_left_.wait_for(lock, longest_farewell, have_left)) return;
+  if (client_left_.wait_for(lock, drain_grace_period, have_left)) return;
   shut_down(SHUT_RDWR);  // Ends the writes to clients that do not read.
   client_left_.wait(lock, have_left);
 }

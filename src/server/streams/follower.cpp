@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t block_bytes = 64 << 10;
 // How long a row may be held while the source is busy with other tables.
 constexpr Duration longest_hold = std::chrono::milliseconds{20};
-// A table's first row brings the schema that fits it, so today's is only a stand-in.
+// A table's first row brings the schema that fits it, so the current schema is only a fallback.
 constexpr Duration wait_for_first_rows = std::chrono::milliseconds{500};
 constexpr std::size_t max_version_digits = 6;
 
@@ -83,19 +83,19 @@ void Follower::find_start() {
                       .log = {.accept_binlog_filter = subscription_.accepts_binlog_filter}});
     checkpoint_ = {source_->resolve(start, subscription_.mode)};
   } catch (const TransientError&) {
-    // Others may be writing to a source that we cannot reach, so now must not mean then.
+    // Fix `now` at the time of the request, or changes made until the retry would be skipped.
     if (const auto* ago = std::get_if<FromNow>(&start)) start = asked + ago->offset;
     if (std::holds_alternative<Now>(start)) start = asked;
     throw;
   }
-  introductions_due_ = Steady::now() + wait_for_first_rows;
+  schemas_due_ = Steady::now() + wait_for_first_rows;
   may_lack_prepared_ = std::holds_alternative<StartingWith>(start);
 }
 
 // A client that resumes by GTID cannot tell us which XA transactions were prepared before it.
 void Follower::look_back_for_prepared() {
   transaction_->put_back();
-  let_go();
+  close_stream();
   checkpoint_.value().position.xa_from =
       source_->resolve(Earliest{}, subscription_.mode).coordinate;
   may_lack_prepared_ = false;
@@ -107,7 +107,7 @@ void Follower::open() {
   wake_at_stop_.emplace(stop_, [this] { stream_->wake(); });
 }
 
-void Follower::let_go() {
+void Follower::close_stream() {
   if (stream_) checkpoint_ = stream_->checkpoint();
   wake_at_stop_.reset();
   transaction_ = nullptr;
@@ -116,7 +116,7 @@ void Follower::let_go() {
 }
 
 void Follower::move_to(SourceCheckpoint checkpoint) {
-  let_go();
+  close_stream();
   checkpoint_ = std::move(checkpoint);
 }
 
@@ -129,21 +129,21 @@ void Follower::run(StreamClient& client) {
       follow(client);
       if (stream_) return send(client);
     } catch (const TransientError& error) {
-      let_go();
+      close_stream();
       log::warn("{}; streams are trying again", error.what());
       if (opened && Steady::now() - *opened > longest_retry_wait) backoff.reset();
       for (const Deadline again = Steady::now() + backoff.next(); Steady::now() < again;) {
-        attend(client);
-        sleep_for(std::min(again, attention_due_) - Steady::now(), stop_);
+        tick(client);
+        sleep_for(std::min(again, next_tick_) - Steady::now(), stop_);
       }
     }
   }
 }
 
-// Returns at the source's end, or once it has let go of the stream.
+// Returns at the source's end, or once the stream is closed.
 void Follower::follow(StreamClient& client) {
   using enum Stream::Step::State;
-  attend(client);
+  tick(client);
   Deadline next_send = Steady::now() + longest_hold;
   for (bool is_idle = false; stream_;) {
     if (stop_.stop_requested()) throw Stopped{};
@@ -151,14 +151,14 @@ void Follower::follow(StreamClient& client) {
     client.between_transactions(*this, is_idle);
     if (!stream_) return;
     const Stream::Step step =
-        stream_->advance(is_idle ? std::min(attention_due_, introductions_due_) : Deadline{});
+        stream_->advance(is_idle ? std::min(next_tick_, schemas_due_) : Deadline{});
     if (step.state == ended) return;
     if (step.transaction != nullptr) deliver(*step.transaction, client);
     const Deadline now = Steady::now();
     if (std::exchange(is_idle, step.state == idle)) next_send = now + longest_hold;
     if (!stream_ || (!is_idle && now < next_send)) continue;
-    if (now >= introductions_due_) introduce_tables(client);
-    attend(client);
+    if (now >= schemas_due_) write_missing_schemas(client);
+    tick(client);
     next_send = Steady::now() + longest_hold;
   }
 }
@@ -204,24 +204,24 @@ void Follower::handle(const Notice& notice, const TransactionInfo& transaction,
   client.write_gap(notice, reaction.cause.empty() ? "" : error.what(), *this);
 }
 
-void Follower::introduce_tables(StreamClient& client) {
+void Follower::write_missing_schemas(StreamClient& client) {
   for (const TablePattern& table : subscription_.options.filter.tables) {
     const TableName name{table.database.name(), table.table.name()};
     if (table.has_wildcard() || !client.wants_schema_of(name)) continue;
     if (const SchemaPtr schema = source_->schema(name))
-      client.introduce(Projection{schema, subscription_.options.filter}.schema());
+      client.write_schema(Projection{schema, subscription_.options.filter}.schema());
   }
-  introductions_due_ = Deadline::max();
+  schemas_due_ = Deadline::max();
 }
 
-void Follower::attend(StreamClient& client) {
-  attention_due_ = client.attend(*this);
+void Follower::tick(StreamClient& client) {
+  next_tick_ = client.tick(*this);
   send(client);
 }
 
-// A client that has stalled would keep a dump, and maybe a large transaction, from others.
+// A stalled client must not hold a binlog dump, and maybe a large transaction, that others need.
 void Follower::send(StreamClient& client) {
-  if (client.held_bytes() != 0) client.send_held([this] { let_go(); });
+  if (client.held_bytes() != 0) client.send_held([this] { close_stream(); });
 }
 
 Position Follower::position() const {

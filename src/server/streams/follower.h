@@ -38,16 +38,16 @@ struct Subscription {
 
 class Follower;
 
-// The client's side of a stream. Calls that send throw Stopped once it has gone.
+// The client's side of a stream. Calls that send throw Stopped once the client has gone.
 class StreamClient {
  public:
   virtual ~StreamClient() = default;
 
-  // These only add to what is held. `write` leaves nothing of a row that it throws for.
+  // These three only add to the held bytes. If `write` throws, it adds nothing of the row.
   virtual void write(const Change& row, const TransactionInfo& transaction, Follower& from) = 0;
-  // A named table has had no row so far. These are its columns today.
-  virtual void introduce(const SchemaPtr& schema) = 0;
-  // Rows have changed that cannot be given. `warning` says why, unless it is a cascade.
+  // Gives the current schema of a named table that has had no row so far.
+  virtual void write_schema(const SchemaPtr& schema) = 0;
+  // Rows have changed that cannot be delivered. `warning` says why, unless it is a cascade.
   virtual void write_gap(const Notice& /*notice*/, std::string_view /*warning*/,
                          Follower& /*from*/) {}
 
@@ -55,15 +55,15 @@ class StreamClient {
   virtual void note_ddl(const TransactionInfo& /*transaction*/) {}
   [[nodiscard]] virtual std::size_t held_bytes() const = 0;
   virtual void send_held(const net::OnStall& on_stall) = 0;
-  // Between rows, at the latest by the time that it last returned.
-  virtual Deadline attend(Follower& from) = 0;
-  // Before each read of the source. If `is_idle`, nothing is held, and it may move the follower.
+  // Periodic work, such as keep-alives. Called between rows; returns when it is next due.
+  virtual Deadline tick(Follower& from) = 0;
+  // Before each read of the source. If `is_idle`, nothing is held, and `from` may be moved.
   virtual void between_transactions(Follower& /*from*/, bool /*is_idle*/) {}
 };
 
-// Leads one client through a source's changes, on the client's thread. It reconnects by itself, and
-// lets go of the source while the client is not reading. Unlike a feed it has no clock and no
-// checkpoint, so a thousand of them cost little.
+// Streams a source's changes to one client, on the client's thread. It reconnects by itself, and
+// closes the stream while the client is not reading. Unlike a feed it has no clock and stores no
+// checkpoint, so a thousand followers cost little.
 class Follower {
  public:
   // Throws UnknownTable.
@@ -75,7 +75,7 @@ class Follower {
 
   // Tries the start once, so that a refusal can come before any output. Throws Error.
   void open();
-  // Until it throws Stopped, or an Error that will not pass, or a source of files has ended.
+  // Returns when a source of files ends. Throws Stopped, or an Error that is not transient.
   void run(StreamClient& client);
 
   // All three are just after the last row written. Until the source has been reached there is only
@@ -84,8 +84,8 @@ class Follower {
   [[nodiscard]] SourceCheckpoint checkpoint();
   [[nodiscard]] std::string_view position_text();
 
-  // Closes the stream, for `run` to open another.
-  void let_go();
+  // After either, `run` opens another stream.
+  void close_stream();
   void move_to(SourceCheckpoint checkpoint);
 
  private:
@@ -94,8 +94,8 @@ class Follower {
   void follow(StreamClient& client);
   void deliver(Transaction& transaction, StreamClient& client);
   void handle(const Notice& notice, const TransactionInfo& transaction, StreamClient& client);
-  void introduce_tables(StreamClient& client);
-  void attend(StreamClient& client);
+  void write_missing_schemas(StreamClient& client);
+  void tick(StreamClient& client);
   void send(StreamClient& client);
 
   std::unique_ptr<Source> source_;
@@ -107,8 +107,8 @@ class Follower {
   Transaction* transaction_ = nullptr;
   SchemaCache<Projection> projections_;
   bool may_lack_prepared_ = false;
-  Deadline attention_due_;
-  Deadline introductions_due_ = Deadline::max();
+  Deadline next_tick_;
+  Deadline schemas_due_ = Deadline::max();
 
   Buffer position_;
   // Where `position_` has its count, if the rest of it holds for the open transaction.

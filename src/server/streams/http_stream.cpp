@@ -9,7 +9,7 @@ namespace {
 constexpr std::string_view event_stream = "text/event-stream; charset=utf-8";
 constexpr std::string_view json_lines = "application/json; charset=utf-8";
 constexpr std::string_view retry_soon = "retry: 1000\n";
-// Fewer gain too little from sharing a stream to be worth its thread.
+// Fewer clients gain too little from sharing a stream to be worth its thread.
 constexpr long least_sharing_clients = 4;
 constexpr Duration time_between_tries_to_join = std::chrono::milliseconds{200};
 
@@ -17,7 +17,7 @@ class Client final : public StreamText {
  public:
   Client(http::Exchange& exchange, const StreamRequest& request, HttpStreams& streams)
       : StreamText{request}, exchange_{exchange}, request_{request}, sources_{streams.sources} {
-    // Which schemas it has had is each client's own.
+    // Schema lines differ from client to client, so such clients cannot share.
     if (!request.has_schema_lines) group_ = streams.groups.of(request);
   }
 
@@ -65,7 +65,7 @@ void answer_stream(http::Exchange& exchange, HttpStreams& streams,
     }
     start.body += sse_comment(error.what());
   } catch (const Stopped&) {
-    if (put_off_event_source(exchange, Error{"the server is stopping"}, headers)) return;
+    if (ask_event_source_to_retry(exchange, Error{"the server is stopping"}, headers)) return;
     throw;
   }
   exchange.begin_stream(start);
@@ -83,8 +83,8 @@ void answer_stream(http::Exchange& exchange, HttpStreams& streams,
   throw http::Refusal{http::Status::not_found, error.what(), error.fix()};
 }
 
-bool put_off_event_source(http::Exchange& exchange, const Error& why,
-                          const http::Headers& headers) {
+bool ask_event_source_to_retry(http::Exchange& exchange, const Error& why,
+                               const http::Headers& headers) {
   const std::string_view accepted = exchange.request().header("accept").value_or("");
   if (accepted.find("text/event-stream") == std::string_view::npos) return false;
   exchange.respond({.content_type = event_stream,

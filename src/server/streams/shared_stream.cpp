@@ -1,18 +1,16 @@
 // Why a client loses nothing and gets nothing twice.
 //
-//   Joining  Between transactions the stream notes its position, and how many of the bytes that it
-//            holds lie before that. A client joins only at a position equal to its own, and is not
-//            sent those bytes. One that is ahead waits for the stream to get there.
-//   Riding   Every subscriber is offered every later byte, in order.
-//   Leaving  What a socket does not take stays with the subscriber's connection, to be sent first.
-//   The
+//   Joining  Between transactions the stream notes its position, and how many of its held bytes lie
+//            before that. A client joins only at a position equal to its own, and is not sent those
+//            bytes. A client that is ahead waits for the stream to get there.
+//   Sharing  Every subscriber is offered every later byte, in order.
+//   Leaving  Bytes that a socket does not take stay with its connection, to be sent first. The
 //            subscriber is given the stream's checkpoint, which is just after those very bytes.
 
 #include "server/streams/shared_stream.h"
 
 #include <pthread.h>
 
-#include <algorithm>
 #include <condition_variable>
 #include <list>
 #include <set>
@@ -34,24 +32,24 @@ constexpr Duration longest_wait_to_join = std::chrono::milliseconds{100};
 class SharedStream final : public StreamText {
  public:
   struct Subscriber {
-    enum class State { waiting, riding, turned_away, left_behind, ended };
+    enum class State { waiting, joined, refused, left_behind, ended };
 
     http::Exchange& exchange;
-    Position place;
+    Position position;
     State state = State::waiting;
     std::size_t sent_bytes = 0;  // Of those that the stream holds.
     std::shared_ptr<const SourceCheckpoint> left_at;
-    std::condition_variable_any has_news;
+    std::condition_variable_any state_changed;
   };
 
-  SharedStream(std::shared_ptr<const StreamRequest> request, const Follower& founder,
+  SharedStream(std::shared_ptr<const StreamRequest> request, const Follower& model,
                SourceCheckpoint start, const StreamSources& sources)
       : StreamText{*request},
         request_{std::move(request)},
-        follower_{sources.open(request_->source, stop_.get_token()), founder, start,
+        follower_{sources.open(request_->source, stop_.get_token()), model, start,
                   stop_.get_token()},
-        here_{std::move(start.position)},
-        thread_{[this] { drive(); }} {}
+        boundary_{std::move(start.position)},
+        thread_{[this] { run(); }} {}
 
   ~SharedStream() override {
     stop_.request_stop();
@@ -63,33 +61,34 @@ class SharedStream final : public StreamText {
     return has_ended_;
   }
 
-  // Returns where the subscriber was left behind, or nothing if it has not boarded.
-  std::optional<SourceCheckpoint> carry(Subscriber& subscriber, Follower& own,
+  // Returns the checkpoint at which the subscriber was left behind, or nothing if it did not join.
+  std::optional<SourceCheckpoint> serve(Subscriber& subscriber, Follower& own,
                                         const std::stop_token& stop) {
     using enum Subscriber::State;
     std::unique_lock lock{mutex_};
     if (has_ended_) return std::nullopt;
-    const std::shared_ptr<void> seat{nullptr, [&](void*) {
-                                       if (!lock) lock.lock();
-                                       subscribers_.remove(&subscriber);
-                                     }};
+    const auto unsubscribe = [&](void*) {
+      if (!lock) lock.lock();
+      subscribers_.remove(&subscriber);
+    };
+    const std::shared_ptr<void> at_exit{nullptr, unsubscribe};
     subscribers_.push_back(&subscriber);
-    consider(subscriber);
-    subscriber.has_news.wait_for(lock, stop, longest_wait_to_join,
-                                 [&] { return subscriber.state != waiting; });
-    if (subscriber.state == waiting || subscriber.state == turned_away) return std::nullopt;
+    try_to_join(subscriber);
+    subscriber.state_changed.wait_for(lock, stop, longest_wait_to_join,
+                                      [&] { return subscriber.state != waiting; });
+    if (subscriber.state == waiting || subscriber.state == refused) return std::nullopt;
 
     lock.unlock();
-    own.let_go();
+    own.close_stream();
     lock.lock();
-    subscriber.has_news.wait(lock, stop, [&] { return subscriber.state != riding; });
+    subscriber.state_changed.wait(lock, stop, [&] { return subscriber.state != joined; });
     if (subscriber.state == ended) std::rethrow_exception(ending_);
-    if (subscriber.state == riding) throw Stopped{};
+    if (subscriber.state == joined) throw Stopped{};
     return *subscriber.left_at;
   }
 
  private:
-  void drive() {
+  void run() {
     pthread_setname_np(pthread_self(), "shared-stream");
     const log::QuietRepeats quiet;
     std::exception_ptr ending = std::make_exception_ptr(Stopped{});
@@ -98,7 +97,7 @@ class SharedStream final : public StreamText {
     } catch (...) {
       ending = std::current_exception();
     }
-    // After a failure the position may count a row that was not written, so nobody gets it.
+    // After a failure the position may count a row that was not written, so no subscriber gets it.
     {
       const std::lock_guard lock{mutex_};
       has_ended_ = true;
@@ -108,24 +107,24 @@ class SharedStream final : public StreamText {
     const std::lock_guard lock{mutex_};
     for (Subscriber* subscriber : subscribers_) {
       if (subscriber->state == Subscriber::State::waiting)
-        tell(*subscriber, Subscriber::State::turned_away);
-      if (subscriber->state == Subscriber::State::riding)
-        tell(*subscriber, Subscriber::State::ended);
+        set_state(*subscriber, Subscriber::State::refused);
+      if (subscriber->state == Subscriber::State::joined)
+        set_state(*subscriber, Subscriber::State::ended);
     }
   }
 
-  static void tell(Subscriber& subscriber, Subscriber::State state) {
+  static void set_state(Subscriber& subscriber, Subscriber::State state) {
     subscriber.state = state;
-    subscriber.has_news.notify_one();
+    subscriber.state_changed.notify_one();
   }
 
-  void consider(Subscriber& subscriber) {
-    if (subscriber.state != Subscriber::State::waiting || !here_) return;
-    if (subscriber.place == *here_) {
-      subscriber.sent_bytes = bytes_before_here_;
-      tell(subscriber, Subscriber::State::riding);
-    } else if (here_->coordinate.has_reached(subscriber.place.coordinate)) {
-      tell(subscriber, Subscriber::State::turned_away);
+  void try_to_join(Subscriber& subscriber) {
+    if (subscriber.state != Subscriber::State::waiting || !boundary_) return;
+    if (subscriber.position == *boundary_) {
+      subscriber.sent_bytes = bytes_before_boundary_;
+      set_state(subscriber, Subscriber::State::joined);
+    } else if (boundary_->coordinate.has_reached(subscriber.position.coordinate)) {
+      set_state(subscriber, Subscriber::State::refused);
     } else {
       has_waiting_ = true;
     }
@@ -133,28 +132,28 @@ class SharedStream final : public StreamText {
 
   void between_transactions(Follower& from, bool /*is_idle*/) override {
     const std::lock_guard lock{mutex_};
-    has_waiting_ |= !here_;
-    here_ = from.position();
-    bytes_before_here_ = held_bytes();
+    has_waiting_ |= !boundary_;
+    boundary_ = from.position();
+    bytes_before_boundary_ = held_bytes();
     if (!std::exchange(has_waiting_, false)) return;
-    for (Subscriber* subscriber : subscribers_) consider(*subscriber);
+    for (Subscriber* subscriber : subscribers_) try_to_join(*subscriber);
   }
 
   void transmit(Bytes bytes, const net::OnStall& /*on_stall*/) override {
     Deadline next_send = Steady::now();
     {
       const std::lock_guard lock{mutex_};
-      here_.reset();
+      boundary_.reset();
       std::shared_ptr<const SourceCheckpoint> checkpoint;
       for (Subscriber* subscriber : subscribers_) {
-        if (subscriber->state != Subscriber::State::riding) continue;
+        if (subscriber->state != Subscriber::State::joined) continue;
         next_send += gathering_time_per_subscriber;
         const Bytes due = bytes.substr(std::exchange(subscriber->sent_bytes, 0));
         if (subscriber->exchange.offer(due) || has_ended_) continue;
         if (!checkpoint)
           checkpoint = std::make_shared<const SourceCheckpoint>(follower_.checkpoint());
         subscriber->left_at = checkpoint;
-        tell(*subscriber, Subscriber::State::left_behind);
+        set_state(*subscriber, Subscriber::State::left_behind);
       }
     }
     if (bytes.size() < most_gathered_bytes) std::this_thread::sleep_until(next_send);
@@ -166,8 +165,8 @@ class SharedStream final : public StreamText {
 
   std::mutex mutex_;
   std::list<Subscriber*> subscribers_;
-  std::optional<Position> here_;  // Nothing once bytes that may lie after it have been sent.
-  std::size_t bytes_before_here_ = 0;
+  std::optional<Position> boundary_;  // Where clients can join. Reset when bytes are sent.
+  std::size_t bytes_before_boundary_ = 0;
   bool has_waiting_ = false;
   bool has_ended_ = false;
   std::exception_ptr ending_;
@@ -188,7 +187,7 @@ void SharingGroup::subscribe(http::Exchange& exchange, Follower& follower,
   }
   SharedStream::Subscriber subscriber{exchange, follower.position()};
   std::optional<SourceCheckpoint> left_at =
-      shared->carry(subscriber, follower, exchange.request().stop);
+      shared->serve(subscriber, follower, exchange.request().stop);
   if (!left_at) return;
   follower.move_to(std::move(*left_at));
   shared.reset();

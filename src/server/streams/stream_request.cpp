@@ -28,7 +28,7 @@ const std::vector<std::string> feed_options{"updated",         "resolved",     "
                                             "exclude_columns", "initial_scan", "on_cascade"};
 
 // Pages and proxies add parameters of their own, so only what seems meant for us is refused.
-void refuse_slips(const http::Request& request) {
+void refuse_typos(const http::Request& request) {
   for (const auto& [name, value] : request.parameters()) {
     if (std::ranges::count(parameter_names, name) != 0) continue;
     if (std::ranges::count(feed_options, name) != 0) {
@@ -49,7 +49,7 @@ std::optional<std::string> given(const http::Request& request, std::string_view 
   return value.empty() ? std::nullopt : std::optional{value};
 }
 
-// Whether it is the first of the two.
+// Whether the parameter is `first` rather than `second`.
 bool choose(const http::Request& request, std::string_view name, std::string_view first,
             std::string_view second, bool by_default) {
   const auto value = given(request, name);
@@ -115,7 +115,7 @@ std::string source_of(const http::Request& request) {
 StreamRequest::StreamRequest(const http::Request& request, const StreamDefaults& defaults,
                              std::string_view default_database)
     : source{source_of(request)} {
-  refuse_slips(request);
+  refuse_typos(request);
   read_tables(request, default_database, subscription);
   read_start(request, subscription);
   is_sse = choose(request, "format", "sse", "json", defaults.is_sse);

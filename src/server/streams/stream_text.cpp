@@ -69,9 +69,10 @@ void StreamText::send_held(const net::OnStall& on_stall) {
   last_sent_ = Steady::now();
 }
 
-// An id without data moves a browser's place. Without the first, one that started `now` would start
-// at another now after a cut; without later ones, that of a quiet table would be purged.
-Deadline StreamText::attend(Follower& from) {
+// An id without data moves the position at which a browser resumes. Without the first id, a stream
+// from `now` would skip changes on reconnecting; without later ids, the position of a quiet table's
+// stream would be purged from the binlog.
+Deadline StreamText::tick(Follower& from) {
   const Deadline now = Steady::now();
   const bool is_quiet = held_.empty() && now >= last_sent_ + keep_alive_interval;
   // A space begins the next line, where an empty line would trip up many readers.

@@ -21,13 +21,13 @@ class StreamText : public StreamClient {
   explicit StreamText(const StreamRequest& request) : request_{request} {}
 
   void write(const Change& row, const TransactionInfo& transaction, Follower& from) final;
-  void introduce(const SchemaPtr& schema) final { add_schema_line(schema, false); }
+  void write_schema(const SchemaPtr& schema) final { add_schema_line(schema, false); }
   void write_gap(const Notice& notice, std::string_view warning, Follower& from) final;
   [[nodiscard]] bool wants_schema_of(const TableName& table) const final;
   void note_ddl(const TransactionInfo& transaction) final { schema_lines_.note_ddl(transaction); }
   [[nodiscard]] std::size_t held_bytes() const final { return held_.size(); }
   void send_held(const net::OnStall& on_stall) final;
-  Deadline attend(Follower& from) final;
+  Deadline tick(Follower& from) final;
 
   void add_failure(const Error& error);
 
