@@ -12,6 +12,10 @@ namespace tailrace {
 template <typename Plan>
 class SchemaCache {
  public:
+  SchemaCache() = default;
+  SchemaCache(const SchemaCache&) = delete;
+  SchemaCache& operator=(const SchemaCache&) = delete;
+
   // Calls `make` for a new schema. The result is valid until the next call.
   Plan& get(const SchemaPtr& schema, auto make) {
     if (last_ == nullptr || last_->first != schema) [[unlikely]] {
@@ -20,7 +24,11 @@ class SchemaCache {
     return last_->second;
   }
 
-  void clear() { *this = {}; }
+  void clear() {
+    plans_.clear();
+    tables_.clear();
+    last_ = nullptr;
+  }
 
  private:
   // Nothing says when a schema is out of use, so drop all plans once most must be stale.

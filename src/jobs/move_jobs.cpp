@@ -36,9 +36,11 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
       continue;
     }
     StoredFeed state = from.feed_store(job.id)->begin_epoch();
-    if (state.checkpoint.has_parts() && !to.takes_parts()) {
-      state.checkpoint = Checkpoint::parse(state.checkpoint).store([] { return false; });
-    }
+    const auto whole = [](const StoredCheckpoint& stored) {
+      return stored.has_parts() ? Checkpoint::parse(stored).store([] { return false; }) : stored;
+    };
+    if (state.checkpoint.has_parts() && !to.takes_parts())
+      state.checkpoint = whole(state.checkpoint);
     const auto copied = std::ranges::find(arrived, job.id, &Job::id);
     if (copied == arrived.end()) {
       to.restore(job, state);

@@ -48,7 +48,7 @@ std::vector<std::string> ServedJob::sink_topics(const std::vector<std::string>& 
         plan.topics_of({std::string{table.before}, std::string{table.after.value_or("")}}, topic));
   }
   return {names.begin(), names.end()};
-} catch (const UsageError&) {
+} catch (const Error&) {
   return {};  // The job itself reports the error.
 }
 

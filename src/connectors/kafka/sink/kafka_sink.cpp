@@ -103,9 +103,10 @@ class KafkaSink final : public MessageSink {
         notes ? find_checkpoint(destination_.settings, job_id_, notes_, run.checkpoint, span, stop_)
               : std::nullopt;
     // Unless the topic is known to have the store's parts, the first transaction writes them all.
-    held_ = HeldParts{run.checkpoint};
-    if (missed || held_.sum() != notes_.parts_sum) held_ = HeldParts{};
-    notes_ = {missed ? missed->sequence : notes_.sequence, span.end, held_.sum()};
+    const bool has_parts = !missed && HeldParts{run.checkpoint}.sum() == notes_.parts_sum;
+    if (has_parts) held_ = HeldParts{run.checkpoint};
+    notes_ = {missed ? missed->sequence : notes_.sequence, span.end};
+    note_parts(missed ? missed->checkpoint : run.checkpoint);
     if (!missed) {
       checkpoints_->save_notes(is_another_cluster_ ? run.notes : notes_text());
       return std::nullopt;
@@ -136,13 +137,12 @@ class KafkaSink final : public MessageSink {
   }
 
   void commit_messages(const Commit& commit, Bytes resolved) override {
+    if (!may_repeat()) note_parts(commit.checkpoint);
     unless_replaced([&] {
       if (!resolved.empty()) begin();
       if (open_since_)
         may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit, resolved);
     });
-    // A release that needs the checkpoint whole cannot read a sum either.
-    if (!commit.checkpoint.has_parts()) notes_.parts_sum = 0;
     checkpoints_->save_checkpoint(commit.checkpoint, notes_text());
   }
 
@@ -155,6 +155,16 @@ class KafkaSink final : public MessageSink {
   // Without the first line, a later run that is exactly once will not go back to an old record.
   [[nodiscard]] std::string notes_text() const {
     return (may_repeat() ? "" : notes_.bytes()) + "\n" + cluster_;
+  }
+
+  // Each change to the store's parts reaches the topic with the next transaction. So any older
+  // store and the records after its notes make up every part of the topic's last checkpoint.
+  void note_parts(const StoredCheckpoint& checkpoint) {
+    held_.update(checkpoint, [&](HeldParts::Difference difference) {
+      for (auto& [digest, content] : difference.added) unsent_[digest] = std::move(content);
+      for (const std::string& digest : difference.dropped) unsent_[digest] = "";
+    });
+    notes_.parts_sum = unsent_.empty() ? held_.sum() : 0;
   }
 
   void take_transactional_id(Client& client) {
@@ -192,13 +202,9 @@ class KafkaSink final : public MessageSink {
     Client& client = producer_->client();
     producer_->send_everywhere(commit.topics, resolved);
     producer_->flush();
-    held_.update(commit.checkpoint, [&](const HeldParts::Difference& difference) {
-      const auto send_part = [&](const std::string& digest, Bytes content) {
-        producer_->send_plain(checkpoint_partition, fmt::format("{}/{}", job_id_, digest), content);
-      };
-      for (const auto& [digest, content] : difference.added) send_part(digest, content);
-      for (const std::string& digest : difference.dropped) send_part(digest, {});
-    });
+    for (const auto& [digest, content] : unsent_) {
+      producer_->send_plain(checkpoint_partition, fmt::format("{}/{}", job_id_, digest), content);
+    }
     const LoggedCheckpoint record{notes_.sequence + 1, writer_, commit.checkpoint};
     producer_->send_plain(checkpoint_partition, std::to_string(job_id_), record.bytes());
     producer_->flush();
@@ -207,6 +213,7 @@ class KafkaSink final : public MessageSink {
     crash_point("after-checkpoint");
     open_since_.reset();
     notes_.sequence = record.sequence;
+    unsent_.clear();
     notes_.parts_sum = held_.sum();
     if (Steady::now() < next_offset_) return;
     notes_.offset = span_of(client, checkpoint_partition).end;
@@ -239,7 +246,8 @@ class KafkaSink final : public MessageSink {
   CheckpointStore* checkpoints_ = nullptr;
   std::optional<Producer> producer_;
   LogNotes notes_;
-  HeldParts held_;
+  HeldParts held_;                             // By the store.
+  std::map<std::string, std::string> unsent_;  // Parts by digest. An empty one is to be erased.
   std::string cluster_;
   bool is_another_cluster_ = false;
   std::optional<Deadline> open_since_;
