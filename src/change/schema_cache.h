@@ -24,6 +24,13 @@ class SchemaCache {
     return last_->second;
   }
 
+  // Of one table, or of a whole database.
+  void forget(const TableName& scope) {
+    std::erase_if(plans_, [&](const auto& plan) { return plan.first->name.is_within(scope); });
+    std::erase_if(tables_, [&](const TableName& table) { return table.is_within(scope); });
+    last_ = nullptr;
+  }
+
   void clear() {
     plans_.clear();
     tables_.clear();

@@ -25,7 +25,7 @@ void SinkWriter::write(TableEvent event) {
 
 void SinkWriter::forget(const TableName& dropped) {
   topics_.release_if([&](const TableName& table) { return table.is_within(dropped); });
-  plans_.clear();
+  plans_.forget(dropped);
 }
 
 void SinkWriter::commit(Commit commit) {

@@ -44,7 +44,7 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
     const auto copied = std::ranges::find(arrived, job.id, &Job::id);
     if (copied == arrived.end()) {
       to.restore(job, state);
-    } else if (copied->checkpoint.record != state.checkpoint.record) {
+    } else if (whole(copied->checkpoint).record != whole(state.checkpoint).record) {
       throw Error{fmt::format("job {} is in both stores, and has run since it was copied", job.id),
                   Fix{"go on with the store that it has run from, and cancel it in the other"}};
     }

@@ -39,7 +39,8 @@ class SecretFinder {
   void step() {
     const std::string_view rest = sql_.substr(at_++);
     const char c = rest.front();
-    const Token token = first_token(rest);
+    // A quoted name is passed piece by piece, so its whole token is not looked for each time.
+    const Token token = first_token(c == '`' ? "" : rest);
     if (c == '\'' || c == '"') {
       hide_string(token);
     } else if (c == '`') {

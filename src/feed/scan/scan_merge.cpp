@@ -135,8 +135,11 @@ void ScanMerge::deliver(Window& window) {
   const ChunkOrder& order = *window.order;
   Chunk& chunk = *order.chunk;
   const TableScan& scan = state_.scans.at(window.scan);
-  if (chunk.schema)
-    scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
+  if (chunk.schema) {
+    for_scan_of(scan.table, [&] {
+      scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
+    });
+  }
   is_inside_chunk_ = true;
   if (chunk.schema) write_rows(chunk, window);
   if (window.may_be_stale || window.cascaded.has_doubt()) {

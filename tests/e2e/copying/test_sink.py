@@ -219,6 +219,18 @@ def test_a_row_past_the_packet_limit_pauses_and_names_the_setting(move, set_glob
     move.assert_equal()
 
 
+@pytest.mark.servers(MYSQL)
+def test_a_rescan_makes_a_child_table_after_emptying_its_parent(move):
+    move.source.sql("""
+        CREATE TABLE a (id INT PRIMARY KEY);
+        CREATE TABLE b (id INT PRIMARY KEY, a INT, FOREIGN KEY (a) REFERENCES a (id));
+        INSERT INTO a VALUES (1); INSERT INTO b VALUES (1, 1)""")
+    move.feed()
+    move.target.sql("DROP TABLE b")
+    assert "trying again" not in move.feed("--rescan").stderr
+    move.assert_equal()
+
+
 @one_server
 def test_the_targets_checkpoint_overrides_the_stores(move, tailrace):
     fill(move.source, "t", 10)

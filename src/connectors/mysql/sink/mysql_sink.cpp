@@ -111,7 +111,8 @@ class MysqlSink final : public Sink {
   std::size_t write(const TableEvent& event) override {
     if (event.kind == TableEvent::Kind::scan_begin) begin_scan(*event.table, event.is_rescan);
     if (event.kind == TableEvent::Kind::ddl) apply_ddl(*event.notice);
-    return event.kind == TableEvent::Kind::ddl ? 1 : 0;
+    // Both may have emptied a table, whose lock the open transaction then holds.
+    return event.kind == TableEvent::Kind::ddl || event.is_rescan ? 1 : 0;
   }
 
  private:
