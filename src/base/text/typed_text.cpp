@@ -74,16 +74,16 @@ bool has_secret_parameter(std::string_view text) {
 }
 
 bool may_hold_secret(std::string_view text) {
-  constexpr auto npos = std::string_view::npos;
   const std::string lower = lower_case(text);
-  const auto has = [&](const char* part) { return lower.find(part) != npos; };
+  const auto has = [&](const char* part) { return lower.find(part) != std::string::npos; };
   if (std::ranges::any_of(
           std::array{":/", ":\\", ";//", "%3a%2f", "http:", "https:", "http//", "https//"}, has) ||
       has_secret_parameter(text)) {
     return true;
   }
   const std::size_t at = text.rfind('@');
-  if (at == npos || text.starts_with('.') || (text.starts_with('/') && !text.starts_with("//"))) {
+  if (at == std::string_view::npos || text.starts_with('.') ||
+      (text.starts_with('/') && !text.starts_with("//"))) {
     return false;
   }
   return text.find_first_of(":;") < at;
