@@ -1,8 +1,11 @@
+add_library(fuzz_main OBJECT main.cpp)
+target_link_libraries(fuzz_main PUBLIC tailrace_cli PkgConfig::deflate)
+
 file(GLOB targets CONFIGURE_DEPENDS *_fuzz.cpp)
 foreach(source ${targets})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
-  target_link_libraries(${name} PRIVATE tailrace_cli PkgConfig::deflate)
+  target_link_libraries(${name} PRIVATE fuzz_main)
 endforeach()

@@ -98,8 +98,9 @@ class Reader {
   std::string encode(const Change& change) {
     Buffer out;
     if (change.kind == Change::Kind::notice) {
-      append_ddl(out, change.notice->statement, change.notice->table.value_or(TableName{}).text(),
-                 {}, shape_);
+      const std::string topic = change.notice->table.value_or(TableName{}).text();
+      shape_.type().append_event(
+          out, {.kind = TableEvent::Kind::ddl, .notice = change.notice, .topic = {topic}}, shape_);
     } else if (single_images_) {
       const records::Head head{change, {}};
       records::AvroRecords{change.schema}.append(out, head, change.keyed_row());
@@ -162,6 +163,6 @@ void check(Bytes file) {
 }  // namespace tailrace::mysql::binlog
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  tailrace::binlog::check({reinterpret_cast<const char*>(data), size});
+  tailrace::mysql::binlog::check({reinterpret_cast<const char*>(data), size});
   return 0;
 }

@@ -59,8 +59,7 @@ void pass_on(const maxscale::Record& record) {
     const std::string fields = records::fields_json(*record.schema, dialect, head.is_wide());
     require(is_json_line(out.view()) && is_json_line(records::schema_json({}, fields)), "JSON");
   }
-  const TableFilter filter;
-  const auto again = maxscale::LineReader{table, filter}.read(out.view());
+  const auto again = maxscale::LineReader{table}.read(out.view());
   require(again && again->gtid == record.gtid && again->cells.size() == row.size(), "record");
   for (std::size_t i = 0; i < row.size(); ++i) {
     const auto& [was, is] = std::tie(record.cells[i], again->cells[i]);
@@ -70,8 +69,7 @@ void pass_on(const maxscale::Record& record) {
 }
 
 void as_maxscale(std::string_view input) {
-  const TableFilter filter;
-  maxscale::LineReader reader{table, filter};
+  maxscale::LineReader reader{table};
   for (const std::string_view line : split(input, '\n')) {
     std::optional<maxscale::Record> record;
     may_refuse([&] { record = reader.read(line); });

@@ -66,6 +66,6 @@ void check(Bytes input) {
 }  // namespace tailrace::mysql::binlog
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  tailrace::binlog::check({reinterpret_cast<const char*>(data), size});
+  tailrace::mysql::binlog::check({reinterpret_cast<const char*>(data), size});
   return 0;
 }

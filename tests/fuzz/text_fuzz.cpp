@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/net/url.h"
 #include "change/position/position.h"
+#include "feed/sink_type.h"
+#include "format/message.h"
 #include "sql/statements.h"
 
 namespace tailrace {
@@ -55,15 +57,22 @@ void check_tables(const std::vector<TablePattern>& tables) {
   }
 }
 
+SinkPlan plan_terminal(const OptionList& given, FeedOptions& feed) {
+  std::ignore = read_shape(given, feed);
+  return {};
+}
+
 void check_options(const OptionList& options) {
-  if_accepted([&] { return tail_options(options); },
+  static const SinkAddress terminal{.plan = plan_terminal, .options = shape_options()};
+  static const SinkAddress folder = parse_sink_address("file:///feed");
+  if_accepted([&] { return plan_tail(terminal, options).options; },
               [](const FeedOptions& tail) { check_tables(tail.excluded_tables); });
-  if_accepted([&] { return defining_options(options); },
+  if_accepted([&] { return defining_options(folder, options); },
               [&](const OptionList& defining) {
                 OptionList again;
                 parse_option_list(to_text(options), again);
                 require(again == options, "options");
-                require(defining_options(defining) == defining, "defining options");
+                require(defining_options(folder, defining) == defining, "defining options");
               });
 }
 

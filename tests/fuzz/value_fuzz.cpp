@@ -86,15 +86,15 @@ void check_encoding(ByteReader in) {
   const auto schema = std::make_shared<TableSchema>(TableSchema{{"d", "t"}, {column}, {0}});
   const Value value = value_of(type, in);
 
-  for (const Format format : {Format::json, Format::csv}) {
+  for (const std::string format : {"json", "csv"}) {
     Buffer out;
     make_row_encoder(schema, text, {.format = format, .key_in_value = true, .topic_in_value = true})
         ->append_value(out, {.schema = schema, .after = {&value, 1}}, {});
-    require(format == Format::json ? is_json_line(out.view()) : !out.empty());
+    require(format == "json" ? is_json_line(out.view()) : !out.empty());
   }
-  for (const Envelope envelope : {Envelope::debezium, Envelope::maxwell}) {
+  for (const char* envelope : {"debezium", "maxwell"}) {
     Buffer out;
-    make_row_encoder(schema, "", {.envelope = envelope})
+    make_row_encoder(schema, "", {.compatible = envelope})
         ->append_value(out, {.schema = schema, .after = {&value, 1}}, {});
     require(is_json_line(out.view()));
   }

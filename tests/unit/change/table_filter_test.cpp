@@ -86,19 +86,5 @@ TEST(TableFilter, ExclusionsWin) {
   EXPECT_FALSE(tables.may_watch_in("b"));
 }
 
-TEST(TableFilter, MarksColumnsButNeverTheKey) {
-  TableSchema schema{{"db", "t"}, {{"id"}, {"Password"}, {"api_token"}, {"note"}, {"age"}}, {0}};
-  TableFilter columns{.excluded_columns =
-                          parse_excluded_columns("password, t.*_token, db.t.age, other.t.note")};
-  columns.mark_excluded_columns(schema);
-  std::vector<bool> excluded;
-  for (const Column& column : schema.columns) excluded.push_back(column.excluded);
-  EXPECT_THAT(excluded, testing::ElementsAre(false, true, true, false, true));
-
-  columns.excluded_columns = parse_excluded_columns("i*");
-  EXPECT_THAT(refusal<Error>([&] { columns.mark_excluded_columns(schema); }),
-              testing::HasSubstr("db.t.id, which is part of the table's key"));
-}
-
 }  // namespace
 }  // namespace tailrace

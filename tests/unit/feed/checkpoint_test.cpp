@@ -3,6 +3,7 @@
 #include "feed/checkpoint/topics.h"
 #include "feed/pause.h"
 #include "refusal.h"
+#include "sql/projection.h"
 
 namespace tailrace {
 namespace {
@@ -86,7 +87,7 @@ TEST(Pause, ReadsVersion1AndWhatItWrites) {
 TEST(Topics, PassToAnotherTableOnlyOnceTheOwnerIsDropped) {
   Checkpoint state;
   Topics topics{state, false};
-  topics.claim(dogs).second.version = 3;
+  state.topics.at(topics.claim(dogs).first).version = 3;
   const TableName namesake{"zoo", "dogs"};
   EXPECT_THAT(refusal<Error>([&] { return topics.claim(namesake); }), HasSubstr("full_table_name"));
   topics.release({"shop", ""});
@@ -97,8 +98,10 @@ TEST(Topics, PassToAnotherTableOnlyOnceTheOwnerIsDropped) {
 TEST(Topics, TheDigestOfColumnsIsStable) {
   TableSchema schema{dogs, {{"id"}, {"name", ColumnType::text}}};
   EXPECT_EQ(columns_digest(schema), 0x71eb37b3f7cbc9fbU);
-  schema.columns.push_back({.name = "secret", .excluded = true});
-  EXPECT_EQ(columns_digest(schema), 0x71eb37b3f7cbc9fbU);
+  schema.columns.push_back({"secret"});
+  const Projection projection{std::make_shared<TableSchema>(schema),
+                              {.excluded_columns = parse_excluded_columns("secret")}};
+  EXPECT_EQ(columns_digest(*projection.schema()), 0x71eb37b3f7cbc9fbU);
 }
 
 }  // namespace

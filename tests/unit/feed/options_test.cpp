@@ -2,6 +2,9 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "cli/commands.h"
+#include "feed/sink_type.h"
+#include "format/message.h"
 #include "refusal.h"
 
 namespace tailrace {
@@ -19,13 +22,28 @@ OptionList list(std::string_view text) {
   return options;
 }
 
-FeedOptions changefeed(std::string_view text) { return changefeed_options(list(text)); }
-FeedOptions tail(std::string_view text) { return tail_options(list(text)); }
-std::string defining(std::string_view text) { return to_text(defining_options(list(text))); }
+SinkAddress folder() { return parse_sink_address("file:///feed"); }
+
+FeedOptions changefeed(std::string_view text) { return plan_feed(folder(), list(text)).options; }
+OptionList of_sink(std::string_view text) { return plan_feed(folder(), list(text)).sink.spelled; }
+OptionList uncompressed(const MessageShape& shape) {
+  return shape.spelled({{"compression", "none"}});
+}
+std::string defining(std::string_view text) {
+  return to_text(defining_options(folder(), list(text)));
+}
+
+// The command reads its options before it finds that nothing reads such a source.
+void tail(const std::string& options) {
+  cli::TailArguments arguments;
+  arguments.source = "none://";
+  arguments.options = {options};
+  std::ignore = cli::tail(arguments, {});
+}
 
 TEST(Options, ChangefeedDefaults) {
   const FeedOptions options = changefeed("");
-  EXPECT_EQ(options.shape, MessageShape{.key_in_value = true});
+  EXPECT_EQ(of_sink(""), uncompressed({.key_in_value = true}));
   EXPECT_EQ(options.initial_scan, InitialScan::yes);
   EXPECT_EQ(options.on_error, OnError::pause);
   EXPECT_EQ(options.schema_change_policy, SchemaChangePolicy::nobackfill);
@@ -33,26 +51,33 @@ TEST(Options, ChangefeedDefaults) {
   EXPECT_FALSE(options.full_table_name);
 }
 
-TEST(Options, TailAlwaysHasKeyAndFullName) {
-  const FeedOptions options = tail("envelope=KEY_ONLY;mvcc_timestamp;key_in_value;resolved");
-  EXPECT_EQ(options.shape, (MessageShape{.envelope = Envelope::key_only,
-                                         .key_in_value = true,
-                                         .topic_in_value = true,
-                                         .mvcc_timestamp = true,
-                                         .never_null = true}));
-  EXPECT_TRUE(options.full_table_name);
+TEST(Options, TailTakesEveryEnvelopeAndDoesNotScan) {
+  MessageShape shape;
+  const SinkAddress terminal{.plan =
+                                 [&](const OptionList& given, FeedOptions& feed) {
+                                   shape = read_shape(given, feed);
+                                   return SinkPlan{};
+                                 },
+                             .options = shape_options()};
+  const FeedOptions options =
+      plan_tail(terminal, list("envelope=KEY_ONLY;mvcc_timestamp;key_in_value;resolved")).options;
+  EXPECT_EQ(
+      shape,
+      (MessageShape{.envelope = Envelope::key_only, .key_in_value = true, .mvcc_timestamp = true}));
   EXPECT_EQ(options.initial_scan, InitialScan::no);
   EXPECT_EQ(options.resolved, 0s);
-  EXPECT_EQ(tail("envelope=deprecated_row").shape.envelope, Envelope::row);
+  std::ignore = plan_tail(terminal, list("envelope=deprecated_row"));
+  EXPECT_EQ(shape.envelope, Envelope::row);
 }
 
 TEST(Options, EachWordSelectsItsOwnValue) {
-  EXPECT_EQ(changefeed("envelope=Bare").shape.envelope, Envelope::bare);
-  EXPECT_EQ(changefeed("format=CSV;initial_scan=only").shape, MessageShape{.format = Format::csv});
-  EXPECT_EQ(changefeed("compression=gzip").sink.compression, Compression::gzip);
-  EXPECT_EQ(changefeed("compression=zstd").sink.compression, Compression::zstd);
-  EXPECT_EQ(changefeed("coordinates=file").coordinates, CoordinateMode::file);
-  EXPECT_EQ(changefeed("coordinates=GTID").coordinates, CoordinateMode::gtid);
+  EXPECT_EQ(of_sink("envelope=Bare"),
+            uncompressed({.envelope = Envelope::bare, .key_in_value = true}));
+  EXPECT_EQ(of_sink("format=CSV;initial_scan=only"), uncompressed({.format = "csv"}));
+  EXPECT_EQ(of_sink("compression=gzip").at("compression"), "gzip");
+  EXPECT_EQ(of_sink("compression=zstd").at("compression"), "zstd");
+  EXPECT_EQ(changefeed("coordinates=file").log.coordinates, CoordinateMode::file);
+  EXPECT_EQ(changefeed("coordinates=GTID").log.coordinates, CoordinateMode::gtid);
   EXPECT_EQ(changefeed("on_error=fail").on_error, OnError::fail);
   EXPECT_EQ(changefeed("on_truncate=skip").on_truncate, OnGap::skip);
   EXPECT_EQ(changefeed("schema_change_policy=stop").schema_change_policy, SchemaChangePolicy::stop);
@@ -61,13 +86,14 @@ TEST(Options, EachWordSelectsItsOwnValue) {
 }
 
 TEST(Options, ReadsFlagsNumbersAndPatterns) {
-  const FeedOptions options = changefeed(
+  const std::string_view text =
       "updated;diff;position;ddl;scan_markers;accept_current_schema;resolved=1m30s;scan_rate=500;"
       "scan_parallelism=16;min_checkpoint_frequency=0s;exclude_tables=a,b.c;exclude_columns=x;"
-      "end_time=-1h");
-  EXPECT_EQ(options.shape,
-            (MessageShape{.diff = true, .key_in_value = true, .updated = true, .position = true}));
-  EXPECT_TRUE(options.ddl && options.scan_markers && options.accept_current_schema);
+      "end_time=-1h";
+  const FeedOptions options = changefeed(text);
+  EXPECT_EQ(of_sink(text),
+            uncompressed({.diff = true, .key_in_value = true, .updated = true, .position = true}));
+  EXPECT_TRUE(options.ddl && options.scan_markers && options.log.accept_current_schema);
   EXPECT_EQ(options.resolved, 90s);
   EXPECT_EQ(options.min_checkpoint_frequency, 0s);
   EXPECT_EQ(options.scan_rate, 500U);
@@ -82,7 +108,7 @@ TEST(Options, ACursorTurnsTheScanOffAndSelectsTheMode) {
   EXPECT_EQ(changefeed("cursor=-1h;initial_scan").initial_scan, InitialScan::yes);
   EXPECT_EQ(changefeed("no_initial_scan").initial_scan, InitialScan::no);
   EXPECT_EQ(changefeed("initial_scan_only").initial_scan, InitialScan::only);
-  EXPECT_EQ(changefeed("cursor=0-1-5").coordinates, CoordinateMode::gtid);
+  EXPECT_EQ(changefeed("cursor=0-1-5").log.coordinates, CoordinateMode::gtid);
 }
 
 TEST(Options, RefusesBadNamesAndValues) {
@@ -124,16 +150,24 @@ TEST(Options, RefusesOptionsThatExcludeEachOther) {
 }
 
 TEST(Options, TailRefusesWhatOnlyAChangefeedHas) {
-  expect_refusals(tail, {{"cursor=-1h", "use --since"},
+  expect_refusals(tail, {{"cursor='-1h'", "use --since"},
                          {"initial_scan", "does not apply to tail"},
                          {"format=csv", "only JSON"},
-                         {"diff;envelope=row", "diff needs"}});
+                         {"diff,envelope=row", "diff needs"}});
 }
 
 TEST(Options, NoOptionIsBothHadAndLacking) {
-  for (const OptionRule& rule : option_rules()) {
-    EXPECT_THAT(lacking_options(), testing::Not(testing::Contains(rule.name)));
+  std::vector<OptionName> had = FeedOptions::names();
+  for (const SinkType& type : sink_types())
+    had.insert(had.end(), type.options.begin(), type.options.end());
+  for (const OptionName& option : had) {
+    try {
+      changefeed(option.name);
+    } catch (const UsageError& error) {
+      EXPECT_THAT(error.what(), testing::Not(testing::HasSubstr("is a CockroachDB option")));
+    }
   }
+  expect_refusals(changefeed, {{"unordered", "is a CockroachDB option"}});
 }
 
 TEST(DefiningOptions, LeaveOutDefaultsAndTuning) {
@@ -157,7 +191,8 @@ TEST(DefiningOptions, HaveOneSpellingThatReadsBack) {
       {"exclude_columns=T.`It's`", "exclude_columns = '*.T.`it''s`'"}};
   for (const auto& [typed, spelled] : cases) {
     EXPECT_EQ(defining(typed), spelled);
-    EXPECT_EQ(to_text(defining_options(defining_options(list(typed)))), spelled);
+    EXPECT_EQ(to_text(defining_options(folder(), defining_options(folder(), list(typed)))),
+              spelled);
   }
 }
 

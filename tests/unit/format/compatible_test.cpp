@@ -9,11 +9,12 @@ namespace {
 using testing::HasSubstr;
 
 // The JSON of a scanned row's only column.
-std::string cell_in(Envelope envelope, Column column, Value value, Properties config = {}) {
+std::string cell_in(const std::string& envelope, Column column, Value value,
+                    Properties config = {}) {
   column.name = "c";
-  if (envelope == Envelope::debezium) config["value.converter.schemas.enable"] = "false";
+  if (envelope == "debezium") config["value.converter.schemas.enable"] = "false";
   const std::string message =
-      encode(table_of({std::move(column)}), {.envelope = envelope, .envelope_config = config}, {},
+      encode(table_of({std::move(column)}), {.compatible = envelope, .envelope_config = config}, {},
              {value});
   const std::size_t start = message.find(R"({"c":)") + 5;
   return message.substr(start, message.find('}', start) - start);
@@ -42,25 +43,24 @@ TEST(JavaText, ATopicHasAnUnderscoreForEachUnit) {
 
 TEST(Debezium, AScannedRowIsARead) {
   const std::string message =
-      encode(table_of({{.name = "id"}}), {.envelope = Envelope::debezium}, {}, {Value::of_int(1)});
+      encode(table_of({{.name = "id"}}), {.compatible = "debezium"}, {}, {Value::of_int(1)});
   EXPECT_THAT(message, HasSubstr(R"("ts_ms":1701102296662,"snapshot":"true")"));
   EXPECT_THAT(message, HasSubstr(R"("op":"r")"));
 }
 
 TEST(Debezium, EarlyYearsMoveUnlessThatIsTurnedOff) {
   const Column date{.type = ColumnType::date};
-  EXPECT_EQ(cell_in(Envelope::debezium, date, day(70, 1, 2)), "1");
-  EXPECT_EQ(cell_in(Envelope::debezium, date, day(1, 1, 1), {{"enable.time.adjuster", "false"}}),
+  EXPECT_EQ(cell_in("debezium", date, day(70, 1, 2)), "1");
+  EXPECT_EQ(cell_in("debezium", date, day(1, 1, 1), {{"enable.time.adjuster", "false"}}),
             "-719162");
 }
 
 TEST(Debezium, WhatItsTypesCannotHoldIsRefused) {
-  EXPECT_THAT(refusal<DecodeError>([] {
-                return cell_in(Envelope::debezium, {.type = ColumnType::date}, day(2021, 2, 31));
-              }),
+  EXPECT_THAT(refusal<DecodeError>(
+                  [] { return cell_in("debezium", {.type = ColumnType::date}, day(2021, 2, 31)); }),
               HasSubstr("not on the calendar"));
   EXPECT_THAT(refusal<DecodeError>([] {
-                return cell_in(Envelope::debezium, {.type = ColumnType::time}, Value::of_int(-1),
+                return cell_in("debezium", {.type = ColumnType::time}, Value::of_int(-1),
                                {{"time.precision.mode", "connect"}});
               }),
               HasSubstr("not a time of day"));
@@ -68,11 +68,10 @@ TEST(Debezium, WhatItsTypesCannotHoldIsRefused) {
 
 TEST(Maxwell, ValuesThatItGarblesStayTrue) {
   const Column time{.type = ColumnType::time, .declared = {.scale = 1}};
-  EXPECT_EQ(cell_in(Envelope::maxwell, time, Value::of_int(-90'001'500'000)), R"("-25:00:01.5")");
-  EXPECT_EQ(cell_in(Envelope::maxwell, {.type = ColumnType::bit}, Value::of_uint(1ULL << 40)),
+  EXPECT_EQ(cell_in("maxwell", time, Value::of_int(-90'001'500'000)), R"("-25:00:01.5")");
+  EXPECT_EQ(cell_in("maxwell", {.type = ColumnType::bit}, Value::of_uint(1ULL << 40)),
             "1099511627776");
-  EXPECT_EQ(cell_in(Envelope::maxwell, {.type = ColumnType::date}, day(2021, 0, 5)),
-            R"("2021-00-05")");
+  EXPECT_EQ(cell_in("maxwell", {.type = ColumnType::date}, day(2021, 0, 5)), R"("2021-00-05")");
 }
 
 TEST(Maxwell, TheDatabasePicksThePartitionAndBlanksNameTheTopic) {
@@ -80,7 +79,7 @@ TEST(Maxwell, TheDatabasePicksThePartitionAndBlanksNameTheTopic) {
       std::make_shared<TableSchema>(TableSchema{{"inventory", "a b"}, {{.name = "id"}}});
   const auto encoder =
       make_row_encoder(schema, "",
-                       {.envelope = Envelope::maxwell,
+                       {.compatible = "maxwell",
                         .envelope_config = {{"kafka_topic", "%{database}.%{table}.%{type}"}}});
   const Value id = Value::of_int(1);
   const Routing* routing = encoder->route({.schema = schema, .after = {&id, 1}});
@@ -89,15 +88,16 @@ TEST(Maxwell, TheDatabasePicksThePartitionAndBlanksNameTheTopic) {
 }
 
 TEST(EnvelopeConfig, NamesWhatItDoesNotTake) {
-  const auto check = [](Envelope envelope, const Properties& config) {
-    return refusal(
-        [&] { check_envelope_config({.envelope = envelope, .envelope_config = config}); });
+  const auto check = [](const std::string& envelope, const Properties& config) {
+    FeedOptions feed;
+    return refusal([&] {
+      return read_shape({{"envelope", envelope}, {"envelope_config", spelling(config)}}, feed);
+    });
   };
-  EXPECT_THAT(check(Envelope::debezium, {{"topic.prefx", "a"}}),
-              HasSubstr("did you mean topic.prefix"));
-  EXPECT_THAT(check(Envelope::debezium, {{"topic.prefix", "a\"b"}}), HasSubstr("topic.prefix"));
-  EXPECT_THAT(check(Envelope::maxwell, {{"output_nulls", "1"}}), HasSubstr("true, false"));
-  EXPECT_THAT(check(Envelope::wrapped, {}), HasSubstr("needs envelope"));
+  EXPECT_THAT(check("debezium", {{"topic.prefx", "a"}}), HasSubstr("did you mean topic.prefix"));
+  EXPECT_THAT(check("debezium", {{"topic.prefix", "a\"b"}}), HasSubstr("topic.prefix"));
+  EXPECT_THAT(check("maxwell", {{"output_nulls", "1"}}), HasSubstr("true or false"));
+  EXPECT_THAT(check("wrapped", {}), HasSubstr("needs envelope"));
 }
 
 }  // namespace

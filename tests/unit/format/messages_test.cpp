@@ -1,5 +1,6 @@
 #include "format/encoding.h"
 #include "refusal.h"
+#include "sql/projection.h"
 
 namespace tailrace {
 namespace {
@@ -54,9 +55,11 @@ TEST(Wrapped, GivesTheKeyInKeyOrder) {
 }
 
 TEST(Wrapped, LeavesOutExcludedColumns) {
-  const SchemaPtr schema = table_of({{"id"}, {.name = "secret", .excluded = true}, {"age"}}, {0});
-  EXPECT_EQ(encode(schema, {}, none, young), R"({"after": {"age": 3, "id": 1}})");
-  EXPECT_EQ(encode(schema, {.format = Format::csv}, none, young), "1,3");
+  Projection projection{people, {.excluded_columns = parse_excluded_columns("name")}};
+  const Change& row = projection.apply({.schema = people, .after = young});
+  const std::vector<Value> kept{row.after.begin(), row.after.end()};
+  EXPECT_EQ(encode(row.schema, {}, none, kept), R"({"after": {"age": 3, "id": 1}})");
+  EXPECT_EQ(encode(row.schema, {.format = "csv"}, none, kept), "1,3");
 }
 
 TEST(Wrapped, FollowsTheClockFromRowToRow) {
@@ -112,44 +115,51 @@ TEST(NullValues, AreEmptyUnlessTheOutputHasOnlyValues) {
   EXPECT_EQ(encode(people, key_only, none, young), R"({"__crdb__": {"key": [1]}})");
 }
 
-std::string written(auto append, auto... arguments) {
+std::string resolved(const MessageShape& shape) {
   Buffer out;
-  append(out, arguments...);
+  shape.type().append_resolved(out, test_stamp.updated, shape);
+  return std::string{out.view()};
+}
+
+std::string event(TableEvent::Kind kind, std::string_view topic, const MessageShape& shape,
+                  std::string_view statement = {}) {
+  const Notice notice{.statement = statement};
+  Buffer out;
+  shape.type().append_event(
+      out, {.kind = kind, .notice = &notice, .stamp = test_stamp, .topic = {topic}}, shape);
   return std::string{out.view()};
 }
 
 TEST(Resolved, HasNoSpaces) {
-  EXPECT_EQ(written(append_resolved, test_stamp.updated, with_every_field(Envelope::wrapped)),
+  EXPECT_EQ(resolved(with_every_field(Envelope::wrapped)),
             R"({"resolved":"1701102296662969433.0000000007"})");
   for (const Envelope envelope : {Envelope::bare, Envelope::row, Envelope::key_only}) {
-    EXPECT_EQ(written(append_resolved, test_stamp.updated, with_every_field(envelope)),
+    EXPECT_EQ(resolved(with_every_field(envelope)),
               R"({"__crdb__":{"resolved":"1701102296662969433.0000000007"}})");
   }
 }
 
 TEST(Ddl, IsOneLineWithItsTopic) {
-  EXPECT_EQ(written(append_ddl, "TRUNCATE\n\"t\"", "db.t", test_stamp, MessageShape{}),
+  EXPECT_EQ(event(TableEvent::Kind::ddl, "db.t", {}, "TRUNCATE\n\"t\""),
             R"({"ddl": "TRUNCATE\n\"t\"", "topic": "db.t"})");
-  EXPECT_EQ(written(append_ddl, "DROP TABLE t", "t", test_stamp, with_every_field(Envelope::bare)),
+  EXPECT_EQ(event(TableEvent::Kind::ddl, "t", with_every_field(Envelope::bare), "DROP TABLE t"),
             R"({"__crdb__": {"ddl": "DROP TABLE t", "position": "binlog.000042:1234", )"
             R"("topic": "t", "updated": "1701102296662969433.0000000007"}})");
 }
 
 TEST(ScanMarker, SaysWhichEnd) {
-  EXPECT_EQ(written(append_scan_marker, ScanMarker::begin, "t", test_stamp, MessageShape{}),
-            R"({"scan": "begin", "topic": "t"})");
-  EXPECT_EQ(written(append_scan_marker, ScanMarker::end, "t", test_stamp,
-                    MessageShape{.envelope = Envelope::bare}),
+  EXPECT_EQ(event(TableEvent::Kind::scan_begin, "t", {}), R"({"scan": "begin", "topic": "t"})");
+  EXPECT_EQ(event(TableEvent::Kind::scan_end, "t", {.envelope = Envelope::bare}),
             R"({"__crdb__": {"scan": "end", "topic": "t"}})");
 }
 
 TEST(Csv, KeepsTheTablesOrderAndAddsNothing) {
-  EXPECT_EQ(encode(people, {.format = Format::csv, .key_in_value = true}, none, young), "1,a,3");
+  EXPECT_EQ(encode(people, {.format = "csv", .key_in_value = true}, none, young), "1,a,3");
 }
 
 TEST(Csv, QuotesOnlyWhatAReaderCouldMistake) {
   const auto record = [](Value name) {
-    return encode(people, {.format = Format::csv}, none, {young[0], name, young[2]});
+    return encode(people, {.format = "csv"}, none, {young[0], name, young[2]});
   };
   for (const std::string plain : {"", "a b ", "null", "é\\", "\u200bx"}) {
     EXPECT_EQ(record(Value::of_bytes(plain)), "1," + plain + ",3");
@@ -163,7 +173,7 @@ TEST(Csv, QuotesOnlyWhatAReaderCouldMistake) {
 }
 
 TEST(Csv, NeverWritesAnEmptyLine) {
-  EXPECT_EQ(encode(table_of({{"name", ColumnType::text}}), {.format = Format::csv}, none,
+  EXPECT_EQ(encode(table_of({{"name", ColumnType::text}}), {.format = "csv"}, none,
                    {Value::of_bytes("")}),
             R"("")");
 }

@@ -26,7 +26,7 @@ Forms forms(Column column, Value value) {
   const std::string message = encode(schema, {.envelope = Envelope::bare}, {}, {value});
   const std::size_t start = Bytes{R"({"c": )"}.size();
   return {message.substr(start, message.size() - start - 1),
-          encode(schema, {.format = Format::csv}, {}, {value})};
+          encode(schema, {.format = "csv"}, {}, {value})};
 }
 Forms forms(ColumnType type, Value value) { return forms(Column{.type = type}, value); }
 Forms forms(ColumnType type, Bytes bytes) { return forms(type, Value::of_bytes(bytes)); }
@@ -234,7 +234,7 @@ TEST(Values, AddressesAreAsMariaDbPrintsThem) {
 TEST(Values, ARefusalNamesTheColumnAndAWayOn) {
   const SchemaPtr schema = table_of({{"id"}, {"token", uuid}});
   const std::vector row{Value::of_int(1), Value::of_bytes("hunter")};
-  for (const Format format : {Format::json, Format::csv}) {
+  for (const char* format : {"json", "csv"}) {
     EXPECT_EQ(refusal<DecodeError>([&] { return encode(schema, {.format = format}, {}, row); }),
               "column token of shop.t: a UUID has 6 bytes, not 16\n"
               "  fix: leave the column out with exclude_columns");

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/error.h"
+#include "base/net/uri_parameters.h"
 #include "connectors/storage/s3/s3_settings.h"
 #include "connectors/storage/storage_settings.h"
 #include "feed/sink_type.h"

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "connectors/storage/file_names.h"
+#include "feed/sink_type.h"
 #include "sinks/rig.h"
 
 namespace tailrace {
@@ -76,7 +77,8 @@ void check_compression(Compression compression, const char* extension,
   const auto place = local_place();
   Job job{*place};
   job.settings.file_bytes = file_bytes;
-  job.options = {".csv", compression};
+  job.settings.compression = compression;
+  job.shape.format = "csv";
   const auto run = job.start();
   std::string written;
   std::mt19937_64 random{1};
@@ -137,17 +139,21 @@ TEST(LocalFolder, WritesAgainWhatWasRemovedBeforeTheCommit) {
   EXPECT_EQ(job.checkpoint, 0);
 }
 
+void probe_folder(const std::string& folder) {
+  plan_feed(parse_sink_address("file://" + folder), {}).sink.open({})->probe();
+}
+
 TEST(LocalFolder, ProbeMakesTheFolderAndLeavesItEmpty) {
   const ScratchFolder scratch;
   const std::string folder = scratch.path / "a/b";
-  parse_sink_address("file://" + folder).open({}, {})->probe();
+  probe_folder(folder);
   EXPECT_TRUE(fs::is_empty(folder));
 }
 
 TEST(LocalFolder, ProbeNamesAFileThatIsInTheWay) {
   const ScratchFolder scratch;
   const std::string file = scratch.write("a", "");
-  EXPECT_THAT([&] { parse_sink_address("file://" + file + "/b").open({}, {})->probe(); },
+  EXPECT_THAT([&] { probe_folder(file + "/b"); },
               ThrowsMessage<Error>(HasSubstr(file + " is not a folder")));
 }
 

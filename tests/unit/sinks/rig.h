@@ -90,7 +90,7 @@ struct Job {
    public:
     explicit Run(Job& job) : job_{job}, epoch_{++job.epoch}, notes_{job.notes} {
       sink = make_storage_sink(std::make_unique<WatchedStore>(job.place.connect(), job.watcher),
-                               job.settings, job.options);
+                               job.settings, job.shape);
     }
     ~Run() override { sink.reset(); }
 
@@ -98,11 +98,12 @@ struct Job {
       sink->recover({job_.id, epoch_, this, notes_, job_.clock(), accept_loss});
     }
     void write(std::string_view topic, Bytes value, std::uint32_t schema_version = 1) const {
-      sink->write({topic, schema_version, value});
+      sink->send({topic, schema_version, value});
     }
     // The checkpoint is a number, and the clock that many seconds.
     void commit(int number, Bytes resolved = {}) const {
-      sink->commit({std::to_string(number), clock_at(number), resolved});
+      sink->commit_messages({std::to_string(number), clock_at(number), !resolved.empty()},
+                            resolved);
     }
 
     void save_notes(Bytes new_notes) override {
@@ -114,7 +115,7 @@ struct Job {
       save(std::stoi(std::string{number}), new_notes);
     }
 
-    std::unique_ptr<Sink> sink;
+    std::unique_ptr<MessageSink> sink;
 
    private:
     void save(int number, Bytes new_notes) {
@@ -143,7 +144,7 @@ struct Job {
   Place& place;
   std::uint64_t id = 0xabc;
   StorageSettings settings;
-  SinkOptions options;
+  MessageShape shape;
   Watcher watcher = [](std::string_view) {};
 
   std::uint64_t epoch = 8;  // Soon 10, which sorts before 9 as text.

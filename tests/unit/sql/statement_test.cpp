@@ -1,5 +1,6 @@
 #include "sql/statement.h"
 
+#include "feed/sink_type.h"
 #include "refusal.h"
 
 namespace tailrace {

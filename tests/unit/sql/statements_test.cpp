@@ -1,5 +1,6 @@
 #include "sql/statements.h"
 
+#include "feed/sink_type.h"
 #include "refusal.h"
 
 namespace tailrace {
