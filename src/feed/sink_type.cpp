@@ -132,7 +132,7 @@ OptionList defining_options(const SinkAddress& sink, const OptionList& given) {
   std::ranges::set_difference(spelled(given), defaults, std::inserter(defining, defining.end()));
   for (auto& [name, value] : defining) {
     const auto typed = given.find(name);
-    if (value == "" && typed != given.end() && !typed->second) value.reset();
+    if (value == "" && (typed == given.end() || !typed->second)) value.reset();
   }
   return defining;
 }

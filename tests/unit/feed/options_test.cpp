@@ -185,6 +185,8 @@ TEST(DefiningOptions, HaveOneSpellingThatReadsBack) {
       {"cursor=-60m;initial_scan", "cursor = '-1h', initial_scan = 'yes'"},
       {"cursor=-1h1s", "cursor = '-3601000000000ns'"},
       {"cursor=", "cursor = ''"},
+      {"envelope=maxwell", "envelope = 'maxwell', full_table_name"},
+      {"envelope=maxwell;full_table_name", "envelope = 'maxwell', full_table_name"},
       {"end_time=2024-01-02 01:00+01", "end_time = '2024-01-02T00:00:00Z'"},
       {"coordinates=Gtid;compression=GZIP", "compression = 'gzip', coordinates = 'gtid'"},
       {"exclude_tables=`b`.t, a,b.t", "exclude_tables = '*.a, b.t'"},
