@@ -1,3 +1,5 @@
+include(${CMAKE_CURRENT_LIST_DIR}/fuzz.cmake)
+
 # tailrace_layer(FOLDER [ONE_UNIT] [USES folder...] [LIBRARIES library...]) builds src/FOLDER as a
 # target that has the folder's name, with `tailrace_` before it and `_` for each slash. It leaves
 # out the folders of layers that are declared before it.
@@ -34,10 +36,11 @@ function(tailrace_layer folder)
   list(TRANSFORM layer_USES REPLACE / _)
   list(TRANSFORM layer_USES PREPEND tailrace_)
   target_link_libraries(${target} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
-  tailrace_share_headers(${target} tailrace_base ${layer_ONE_UNIT})
+  set(header_owner tailrace_base)
   if(TAILRACE_FUZZ)
-    target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+    tailrace_fuzz_layer(${target} ${folder} header_owner)
   endif()
+  tailrace_share_headers(${target} ${header_owner} ${layer_ONE_UNIT})
   if(connector)
     set_property(GLOBAL APPEND PROPERTY TAILRACE_CONNECTORS ${folder})
   endif()

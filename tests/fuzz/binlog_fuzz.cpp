@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/byte_reader.h"
+#include "binlog_mutator.h"
 #include "connectors/mysql/binlog/decoder.h"
 #include "format/message.h"
 #include "format/records/avro_records.h"
@@ -49,13 +50,11 @@ Events split_events(Bytes file) {
   Events events;
   bool checksums = false;
   while (file.size() >= header_bytes) {
-    const std::size_t size = ByteReader{file.substr(9)}.u32le();
-    const Bytes bytes = file.substr(0, std::max(size, header_bytes));
-    file.remove_prefix(bytes.size());
+    const Bytes bytes = take_event(file);
     std::vector<char>& event = events.emplace_back(bytes.begin(), bytes.end());
     // A format description ends in the algorithm's number and a checksum, which leaves this flag
     // out.
-    if (static_cast<EventType>(event[4]) == EventType::format_description) {
+    if (static_cast<EventType>(event[type_offset]) == EventType::format_description) {
       checksums = event[event.size() - checksum_bytes - 1] != 0;
       event[17] &= ~EventHeader::file_in_use;
     }
@@ -131,9 +130,10 @@ class Reader {
 bool may_repeat_places(const Events& events) {
   std::uint64_t end = first_event_offset;
   return std::ranges::any_of(events, [&](const std::vector<char>& event) {
-    const bool rotates = static_cast<EventType>(event[4]) == EventType::rotate;
+    const bool rotates = static_cast<EventType>(event[type_offset]) == EventType::rotate;
     end += event.size();
-    return (rotates && &event != &events.back()) || ByteReader{{&event[13], 4}}.u32le() != end;
+    return (rotates && &event != &events.back()) ||
+           ByteReader{{&event[end_offset], 4}}.u32le() != end;
   });
 }
 
@@ -161,6 +161,12 @@ void check(Bytes file) {
 
 }  // namespace
 }  // namespace tailrace::mysql::binlog
+
+extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
+                                               std::size_t room, unsigned seed) {
+  char* const bytes = reinterpret_cast<char*>(data);
+  return tailrace::mysql::binlog::Mutator{seed}.mutate({bytes, size}).copy(bytes, room);
+}
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   tailrace::mysql::binlog::check({reinterpret_cast<const char*>(data), size});

@@ -1,5 +1,10 @@
-// Gives one text to every parser of what people type. Each may refuse it with UsageError and
-// nothing else, and what it accepts must read back the same from our own spelling.
+// Gives a text to one parser of what people type. It may refuse it with UsageError and nothing
+// else, and what it accepts must read back the same from our own spelling. The input's first byte
+// chooses among:
+//
+//   u  a URL             o  options
+//   p  a position        s  statements
+//   t  table patterns    c  CREATE CHANGEFEED, as `run` reads it
 
 #include <cstdint>
 #include <cstdio>
@@ -97,23 +102,28 @@ void check_statements(const std::vector<Statement>& statements) {
   }
 }
 
-void parse_as_everything(std::string_view text) {
-  if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
-  if_accepted([&] { return parse_position_spec(text); }, check_position_spec);
-  if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
-  if_accepted([&] { return option_list(text); }, check_options);
-  if_accepted([&] { return parse_statements(text); }, check_statements);
-  if_accepted([&] { return parse_create_changefeed(text, "db"); },
-              [](const CreateChangefeed& statement) {
-                check_tables(statement.tables);
-                check_options(statement.options);
-              });
+void check_changefeed(const CreateChangefeed& statement) {
+  check_tables(statement.tables);
+  check_options(statement.options);
+}
+
+void parse_as(char kind, std::string_view text) {
+  switch (kind) {
+    case 'u': return if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
+    case 'p': return if_accepted([&] { return parse_position_spec(text); }, check_position_spec);
+    case 't': return if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
+    case 'o': return if_accepted([&] { return option_list(text); }, check_options);
+    case 'c':
+      return if_accepted([&] { return parse_create_changefeed(text, "db"); }, check_changefeed);
+    default: return if_accepted([&] { return parse_statements(text); }, check_statements);
+  }
 }
 
 }  // namespace
 }  // namespace tailrace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  tailrace::parse_as_everything({reinterpret_cast<const char*>(data), size});
+  const std::string_view input{reinterpret_cast<const char*>(data), size};
+  if (!input.empty()) tailrace::parse_as(input.front(), input.substr(1));
   return 0;
 }
