@@ -20,6 +20,7 @@
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
 #include "json_check.h"
+#include "sql/statement.h"
 
 namespace tailrace::mysql::binlog {
 namespace {

@@ -1,4 +1,5 @@
 #include "change/exclusion_check.h"
+#include "sql/statement.h"
 
 #include <gmock/gmock.h>
 

@@ -1,6 +1,7 @@
 #include "change/table_filter.h"
 
 #include "refusal.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {

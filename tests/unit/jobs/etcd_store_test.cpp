@@ -92,24 +92,24 @@ TEST_F(EtcdStore, OnlyTheOwnerChangesAJob) {
   const std::uint64_t id = store->define(definition);
   const auto stale = store->feed_store(id);
   std::ignore = stale->begin_epoch();
-  stale->save_checkpoint("first's", "");
+  stale->save_checkpoint({"first's"}, "");
 
   const auto other_store = open();
   const auto second = other_store->enrol("second");
   second->claim({id});
   EXPECT_EQ(second->read_owner(id), first->id());
   raw.run({.erases = {etcd::keys::in(etcd::keys::owners, id)}});  // As the end of its lease does.
-  EXPECT_THROW(stale->save_checkpoint("before any successor", ""), TransientError);
+  EXPECT_THROW(stale->save_checkpoint({"before any successor"}, ""), TransientError);
 
   second->claim({id});
   const auto successor = other_store->feed_store(id);
-  EXPECT_EQ(successor->begin_epoch().checkpoint, "first's");
+  EXPECT_EQ(successor->begin_epoch().checkpoint.record, "first's");
   EXPECT_THROW(std::ignore = stale->begin_epoch(), TransientError);
   EXPECT_THROW(store->revise(id, definition, {"stale"}), TransientError);
   EXPECT_THROW(store->remove(id), TransientError);
   first->release(id, {}, {});
-  successor->save_checkpoint("second's", "");
-  EXPECT_EQ(store->job(id).checkpoint, "second's");
+  successor->save_checkpoint({"second's"}, "");
+  EXPECT_EQ(store->job(id).checkpoint.record, "second's");
 }
 
 TEST_F(EtcdStore, ANodeThatWantsAJobBackStopsWaitingForASuccessor) {
@@ -125,21 +125,21 @@ TEST_F(EtcdStore, GoesOnAfterAWriteThatLandedUnseen) {
   const auto feed = store->feed_store(store->define({"a"}));
   const std::uint64_t epoch = feed->begin_epoch().epoch;
   raw.run({.puts = {{etcd::keys::state(feed->job_id(), "head"), fmt::format("{} 99", epoch)}}});
-  feed->save_checkpoint("later", "");
-  EXPECT_EQ(store->jobs().at(0).checkpoint, "later");
+  feed->save_checkpoint({"later"}, "");
+  EXPECT_EQ(store->jobs().at(0).checkpoint.record, "later");
 }
 
 TEST_F(EtcdStore, TakesALargeCheckpointOnlyIfItCompresses) {
   const auto feed = store->feed_store(store->define({"a"}));
   std::ignore = feed->begin_epoch();
   std::string bytes(5 << 20, 'x');
-  feed->save_checkpoint(bytes, "");
-  EXPECT_TRUE(feed->begin_epoch().checkpoint == bytes);
+  feed->save_checkpoint({bytes}, "");
+  EXPECT_TRUE(feed->begin_epoch().checkpoint.record == bytes);
 
   std::mt19937 random{1};
   std::ranges::generate(bytes, [&] { return static_cast<char>(random()); });
   for (const std::size_t size : {1'700'000, 5'000'000}) {
-    EXPECT_THAT(refusal<Error>([&] { return feed->save_checkpoint(bytes.substr(0, size), ""); }),
+    EXPECT_THAT(refusal<Error>([&] { return feed->save_checkpoint({bytes.substr(0, size)}, ""); }),
                 HasSubstr("--max-request-bytes"));
   }
 }
@@ -148,7 +148,7 @@ TEST_F(EtcdStore, RefusesDamageAndANewerFormat) {
   const std::uint64_t id = store->define({"a"});
   std::string damaged = etcd::pack("binlog.000042:1234");
   damaged.at(damaged.find("1234")) ^= 1;
-  raw.run({.puts = {{etcd::keys::state(id, "checkpoint"), damaged}, {etcd::keys::format, "2"}}});
+  raw.run({.puts = {{etcd::keys::state(id, "checkpoint"), damaged}, {etcd::keys::format, "3"}}});
   EXPECT_THAT(refusal<Error>([&] { return store->job(id); }), HasSubstr("is corrupt"));
   EXPECT_THAT(refusal<Error>([&] { return open(); }), HasSubstr("newer tailrace"));
 }

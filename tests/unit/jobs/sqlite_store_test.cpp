@@ -50,7 +50,7 @@ class SqliteStore : public testing::Test, protected SqliteHome {
   static std::unique_ptr<FeedStore> save(JobStore& store, Bytes checkpoint) {
     auto feed = store.feed_store(store.define({"job"}));
     static_cast<void>(feed->begin_epoch());
-    feed->save_checkpoint(checkpoint, "the notes");
+    feed->save_checkpoint({std::string{checkpoint}}, "the notes");
     return feed;
   }
 
@@ -60,9 +60,9 @@ class SqliteStore : public testing::Test, protected SqliteHome {
     std::raise(SIGKILL);
   }
 
-  void load_version_1() {
+  void load_version_2() {
     write(path, "");
-    Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_1.sql"));
+    Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_2.sql"));
   }
 
   // The message, once it is known that the file has not changed.
@@ -111,7 +111,7 @@ TEST_F(SqliteStore, NamesAPathThatCannotBeAStore) {
 
 TEST_F(SqliteStore, KeepsAWriteThroughKill9) {
   EXPECT_EXIT(save_and_die("last words"), testing::KilledBySignal(SIGKILL), "");
-  EXPECT_EQ(open()->jobs().at(0).checkpoint, "last words");
+  EXPECT_EQ(open()->jobs().at(0).checkpoint.record, "last words");
 }
 
 TEST_F(SqliteStore, StartsAnewDespiteWhatACrashLeftBehind) {
@@ -130,13 +130,13 @@ TEST_F(SqliteStore, AFullDiskIsTransient) {
   const rlimit full{fs::file_size(log()) + 100, usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   ::setrlimit(RLIMIT_FSIZE, &full);
-  EXPECT_THROW(feed->save_checkpoint("lost", "lost"), TransientError);
+  EXPECT_THROW(feed->save_checkpoint({"lost"}, "lost"), TransientError);
   ::setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
 
-  EXPECT_EQ(store->jobs().at(0).checkpoint, "before");
-  feed->save_checkpoint("after", "");
-  EXPECT_EQ(store->jobs().at(0).checkpoint, "after");
+  EXPECT_EQ(store->jobs().at(0).checkpoint.record, "before");
+  feed->save_checkpoint({"after"}, "");
+  EXPECT_EQ(store->jobs().at(0).checkpoint.record, "after");
 }
 
 TEST_F(SqliteStore, RefusesOtherFiles) {
@@ -183,8 +183,8 @@ TEST_F(SqliteStore, LeavesTheLogOfARefusedStoreAlone) {
   EXPECT_TRUE(read(log()) == before);
 }
 
-TEST_F(SqliteStore, OpensVersion1) {
-  load_version_1();
+TEST_F(SqliteStore, OpensARunsJobOfVersion2) {
+  load_version_2();
   const auto store = open();
   const Job job = store->jobs().at(0);
   EXPECT_EQ(job.id, 4611686018427387905U);
@@ -194,12 +194,13 @@ TEST_F(SqliteStore, OpensVersion1) {
 
   const StoredFeed feed = store->feed_store(store->define(job.definition))->begin_epoch();
   EXPECT_EQ(feed.epoch, 4U);
-  EXPECT_EQ(feed.checkpoint + "," + feed.sink_notes + "," + feed.pause, "checkpoint,notes,pause");
+  EXPECT_EQ(feed.checkpoint.record + "," + feed.sink_notes + "," + feed.pause,
+            "checkpoint,notes,pause");
 }
 
-TEST_F(SqliteStore, OpensVersion2) {
-  load_version_1();
-  Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_2.sql"));
+TEST_F(SqliteStore, OpensAServersJobOfVersion2) {
+  load_version_2();
+
   const auto store = open();
   EXPECT_EQ(store->connections().at("lake"), "nodelocal://1/lake");
   const auto record = served::JobRecord::parse(store->job(7).definition.served);
@@ -210,8 +211,8 @@ TEST_F(SqliteStore, OpensVersion2) {
 }
 
 TEST_F(SqliteStore, OpensVersion3) {
-  load_version_1();
-  Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_2.sql"));
+  load_version_2();
+
   Database{path}.run_script(read(JOBS_TEST_DIR "/store_version_3.sql"));
   const std::string sink = parse_sink_address("webhook-https://h/hunter").identity;
   EXPECT_EQ(open()->job(8).definition.identity, "shop.dogs INTO " + sink);
@@ -259,14 +260,14 @@ class Migration : public SqliteStore {
 };
 
 TEST_F(Migration, RunsEachMissingStepOnceAndInOrder) {
-  load_version_1();
+  load_version_2();
   migrate_with({add_column, fill_column});
   migrate_with({add_column, fill_column});
   EXPECT_EQ(Database{path}.run("SELECT runs FROM jobs").at(0).at(0), "13");
 }
 
 TEST_F(Migration, AFailureLeavesTheStoreAsItWas) {
-  load_version_1();
+  load_version_2();
   const std::string before = read(path);
   EXPECT_THROW(migrate_with({add_column, fill_column, "UPDATE jobs SET id = NULL"}), Error);
   EXPECT_THROW(migrate_with({add_column}, [] { throw Error{"does not verify"}; }), Error);
@@ -274,7 +275,7 @@ TEST_F(Migration, AFailureLeavesTheStoreAsItWas) {
 }
 
 TEST_F(Migration, ANewerStoreIsRefused) {
-  load_version_1();
+  load_version_2();
   migrate_with({add_column});
   EXPECT_THAT(refusal_to_open(), HasSubstr("use the newer tailrace"));
 }

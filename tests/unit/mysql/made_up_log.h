@@ -8,6 +8,7 @@
 
 #include "change/position/coordinate.h"
 #include "connectors/mysql/binlog/events/event.h"
+#include "sql/statement.h"
 
 namespace tailrace::mysql::binlog {
 

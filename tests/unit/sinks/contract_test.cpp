@@ -375,7 +375,7 @@ TEST_P(StorageSink, RefusesDamagedNotes) {
   const std::string whole = job.notes;
   for (std::size_t size = 1; size < whole.size(); ++size) {
     job.notes = whole.substr(0, size);
-    ASSERT_THAT([&] { job.start().reset(); }, ThrowsMessage<Error>(HasSubstr("is unreadable")));
+    ASSERT_THAT([&] { job.start().reset(); }, ThrowsMessage<Error>(HasSubstr("cannot be read")));
   }
   EXPECT_EQ(place->staged().size(), 2);
 }

@@ -95,14 +95,14 @@ struct Job {
     ~Run() override { sink.reset(); }
 
     void recover(bool accept_loss = false) {
-      sink->recover({job_.id, epoch_, this, notes_, job_.clock(), accept_loss});
+      sink->recover({job_.id, epoch_, this, notes_, {}, job_.clock(), accept_loss});
     }
     void write(std::string_view topic, Bytes value, std::uint32_t schema_version = 1) const {
       sink->send({topic, schema_version, value});
     }
     // The checkpoint is a number, and the clock that many seconds.
     void commit(int number, Bytes resolved = {}) const {
-      sink->commit_messages({std::to_string(number), clock_at(number), !resolved.empty()},
+      sink->commit_messages({{std::to_string(number)}, clock_at(number), !resolved.empty()},
                             resolved);
     }
 
@@ -110,9 +110,9 @@ struct Job {
       const Steps steps{job_.watcher, "save_notes"};
       save(job_.checkpoint, new_notes);
     }
-    void save_checkpoint(Bytes number, Bytes new_notes) override {
+    void save_checkpoint(const StoredCheckpoint& number, Bytes new_notes) override {
       const Steps steps{job_.watcher, "save_checkpoint"};
-      save(std::stoi(std::string{number}), new_notes);
+      save(std::stoi(number.record), new_notes);
     }
 
     std::unique_ptr<MessageSink> sink;
