@@ -1,6 +1,7 @@
 #include "compat/connect/kafka_cluster.h"
 
 #include <span>
+#include <utility>
 
 #include "connectors/kafka/client/naming.h"
 

@@ -1,6 +1,7 @@
 #include "format/encoding.h"
 #include "refusal.h"
 #include "sql/projection.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {

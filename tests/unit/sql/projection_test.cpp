@@ -1,6 +1,7 @@
 #include "sql/projection.h"
 
 #include "refusal.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {
