@@ -22,6 +22,7 @@ using Stage = CopyStore::Stage;
 
 constexpr Duration brief_rest = 20ms;
 constexpr Duration rest_per_table = 50us;
+constexpr Duration relisting_rest_per_table = 10ms;
 constexpr Duration recheck_period = 250ms;
 // A recheck that is this quick leaves so few changes that another would not shorten the pause.
 constexpr Duration quick_recheck = 100ms;
@@ -182,7 +183,7 @@ class Copy {
     for (const TableSummary& table : source_->tables(options_.move.filter))
       tables_[table.name] = table.estimated_rows;
     for (const auto& [name, rows] : tables_) names.push_back(name);
-    list_again_ = Steady::now() + 10s;
+    list_again_ = Steady::now() + std::max<Duration>(10s, relisting_rest_per_table * names.size());
     return names;
   }
 
