@@ -5,6 +5,7 @@
 #include "feed/pause.h"
 #include "refusal.h"
 #include "sql/projection.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {

@@ -105,7 +105,7 @@ TEST_F(EtcdStore, OnlyTheOwnerChangesAJob) {
   const auto successor = other_store->feed_store(id);
   EXPECT_EQ(successor->begin_epoch().checkpoint.record, "first's");
   EXPECT_THROW(std::ignore = stale->begin_epoch(), TransientError);
-  EXPECT_THROW(store->revise(id, definition, {"stale"}), TransientError);
+  EXPECT_THROW(store->revise(id, definition, {StoredCheckpoint{"stale"}}), TransientError);
   EXPECT_THROW(store->remove(id), TransientError);
   first->release(id, {}, {});
   successor->save_checkpoint({"second's"}, "");
