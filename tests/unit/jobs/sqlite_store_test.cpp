@@ -223,7 +223,7 @@ TEST_F(SqliteStore, AWebhooksPathLeavesAnOlderStoreAndItsJobIsStillFound) {
   const std::uint64_t id =
       open()->define({.identity = "shop.dogs INTO webhook://h:443/a%20b/hunter",
                       .description = start + "a%20b/hunter?t=redacted' WITH diff"});
-  Database{path}.run("PRAGMA user_version = 2");
+  Database{path}.run_script("DROP TABLE checkpoint_parts; PRAGMA user_version = 2");
   const auto store = open();
   EXPECT_THAT(read(path) + read(log()), testing::Not(HasSubstr("hunter")));
   EXPECT_EQ(store->job(id).definition.description, start + "redacted?t=redacted' WITH diff");
