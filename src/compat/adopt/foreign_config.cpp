@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/net/url.h"
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace::migrate {
 

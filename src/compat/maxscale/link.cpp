@@ -11,6 +11,7 @@
 #include <array>
 #include <memory>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "base/digest.h"

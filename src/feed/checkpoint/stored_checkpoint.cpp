@@ -1,5 +1,7 @@
 #include "feed/checkpoint/stored_checkpoint.h"
 
+#include <utility>
+
 #include "base/text/text.h"
 
 namespace tailrace {

@@ -7,6 +7,7 @@
 #include "base/settings/settings.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "sql/statement.h"
 
 namespace tailrace {
 namespace {

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "base/byte_reader.h"
+#include "connectors/mysql/binlog/events/event.h"
 
 // A packet (protocol_basic_packets in MySQL's net_serv.cc):
 //
