@@ -19,38 +19,25 @@ class StdoutSink final : public MessageSink {
 
   void probe() override {}
   void recover(const SinkRun& run) override { checkpoints_ = run.store; }
-  void send(const Message& message) override { add_line(message.value); }
+
+  void send(const Message& /*message*/) override {
+    keep_line();
+    if (kept_bytes() >= block_bytes) write_to_stdout(take_lines());
+  }
 
   Deadline poll() override {
-    block_.empty() ? check_stdout_is_read() : flush();
+    kept_bytes() == 0 ? check_stdout_is_read() : write_to_stdout(take_lines());
     return Deadline::max();
   }
 
   void commit_messages(const Commit& commit, Bytes resolved) override {
-    if (!resolved.empty()) add_line(resolved);
-    flush();
+    if (!resolved.empty()) keep_line();
+    write_to_stdout(take_lines());
     checkpoints_->save_checkpoint(commit.checkpoint, "");
   }
 
  private:
-  void add_line(Bytes line) {
-    if (line.size() >= block_bytes) [[unlikely]] {
-      flush();
-      write_to_stdout(line);
-    } else {
-      block_.append(line);
-    }
-    block_.append('\n');
-    if (block_.size() >= block_bytes) flush();
-  }
-
-  void flush() {
-    write_to_stdout(block_.view());
-    block_.clear();
-  }
-
   CheckpointStore* checkpoints_ = nullptr;
-  Buffer block_;
 };
 
 // A line always has the key and the full table name.

@@ -5,7 +5,7 @@ namespace tailrace {
 std::size_t MessageSink::write(const RowEvent& row) {
   const Change& change = row.change;
   const Routing* routing = nullptr;
-  value_.clear();
+  start_value();
   key_.clear();
   try {
     RowEncoder& encoder = *encoders_.get(
@@ -14,15 +14,16 @@ std::size_t MessageSink::write(const RowEvent& row) {
       routing = encoder.route(change);
       if (routing == nullptr) return 0;
     }
-    if (routing == nullptr || !routing->is_sent) encoder.append_value(value_, change, row.stamp);
+    if (routing == nullptr || !routing->is_sent) encoder.append_value(values_, change, row.stamp);
     if (needs_keys_) encoder.append_key(key_, change);
   } catch (const Error& error) {
     throw Refused{error.what(), error.fix()};
   }
 
+  const std::size_t bytes = value().size() + 1;
   Message message{.topic = row.topic.name,
                   .schema_version = row.topic.schema_version,
-                  .value = value_.view(),
+                  .value = value(),
                   .key = key_.view(),
                   .table = &change.schema->name,
                   .routing = routing};
@@ -33,25 +34,26 @@ std::size_t MessageSink::write(const RowEvent& row) {
   } else if (routing != nullptr && routing->is_sent) {
     return 0;
   }
-  return value_.size() + 1;
+  return bytes;
 }
 
 std::size_t MessageSink::write(const TableEvent& event) {
   if (shape_.type().append_event == nullptr) return 0;
-  value_.clear();
+  start_value();
   try {
-    shape_.type().append_event(value_, event, shape_);
+    shape_.type().append_event(values_, event, shape_);
   } catch (const Error& error) {
     throw Refused{error.what(), error.fix()};
   }
-  send({event.topic.name, event.topic.schema_version, value_.view(), {}, event.table, false});
-  return value_.size() + 1;
+  const std::size_t bytes = value().size() + 1;
+  send({event.topic.name, event.topic.schema_version, value(), {}, event.table, false});
+  return bytes;
 }
 
 void MessageSink::commit(const Commit& commit) {
-  value_.clear();
-  if (commit.is_resolved) shape_.type().append_resolved(value_, commit.clock, shape_);
-  commit_messages(commit, value_.view());
+  start_value();
+  if (commit.is_resolved) shape_.type().append_resolved(values_, commit.clock, shape_);
+  commit_messages(commit, value());
 }
 
 }  // namespace tailrace

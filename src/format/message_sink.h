@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <utility>
 
 #include "base/settings/settings.h"
 #include "change/schema_cache.h"
@@ -58,11 +59,27 @@ class MessageSink : public Sink {
  protected:
   [[nodiscard]] const MessageShape& shape() const { return shape_; }
 
+  // For a sink that writes all values as one run of lines, and so need not copy them. The first
+  // keeps the value at hand. The second's result is valid until the next value is encoded.
+  void keep_line() {
+    values_.append('\n');
+    kept_bytes_ = values_.size();
+  }
+  [[nodiscard]] Bytes take_lines() {
+    return values_.view().substr(0, std::exchange(kept_bytes_, 0));
+  }
+  [[nodiscard]] std::size_t kept_bytes() const { return kept_bytes_; }
+
  private:
+  // Unlike truncating, clearing gives back the memory of an outsized value.
+  void start_value() { kept_bytes_ == 0 ? values_.clear() : values_.truncate(kept_bytes_); }
+  [[nodiscard]] Bytes value() const { return values_.view().substr(kept_bytes_); }
+
   MessageShape shape_;
   bool needs_keys_;
   SchemaCache<std::unique_ptr<RowEncoder>> encoders_;
-  Buffer value_;
+  Buffer values_;  // The kept lines, and then the value at hand.
+  std::size_t kept_bytes_ = 0;
   Buffer key_;
 };
 
