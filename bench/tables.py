@@ -97,8 +97,10 @@ class _Trial:
             pid = serving.process.popen.pid
             before, start = written_bytes(pid), time.perf_counter()
             job = serving.create(f"CREATE CHANGEFEED FOR TABLE * INTO '{receiver.uri()}'")
+            last = _table(self._count - 1).split(".")[1].encode()
+            # Reading every request at each look would hold up the receiver.
             serving.process.wait_for(
-                lambda: sum(each.body.count(b'"after"') for each in receiver.taken) >= self._count,
+                lambda: any(last in each.body for each in receiver.taken[-4:]),
                 "the scan",
                 PATIENCE_SECONDS,
             )

@@ -163,7 +163,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   if (const auto& resolved = state.resolved) {
     json::object last{{"time", resolved->time.text()},
                       {"position", resolved->source.position.text()}};
-    const std::string details = details_of(resolved->source);
+    const std::string& details = details_of(resolved->source);
     if (details != text_of(record.at("source"))) last["source"] = details;
     record["resolved"] = std::move(last);
   }

@@ -82,8 +82,8 @@ class Client {
     std::uint64_t reported_bytes = 0;
   };
 
-  static void on_error(rd_kafka_t*, int code, const char* reason, void* reports);
-  static void on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* reports);
+  static void on_error(rd_kafka_t*, int code, const char* reason, void* opaque);
+  static void on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* opaque);
 
   std::string name_;
   std::stop_token stop_;

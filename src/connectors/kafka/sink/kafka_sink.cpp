@@ -160,8 +160,8 @@ class KafkaSink final : public MessageSink {
   // Each change to the store's parts reaches the topic with the next transaction. So any older
   // store and the records after its notes make up every part of the topic's last checkpoint.
   void note_parts(const StoredCheckpoint& checkpoint) {
-    held_.update(checkpoint, [&](HeldParts::Difference difference) {
-      for (auto& [digest, content] : difference.added) unsent_[digest] = std::move(content);
+    held_.update(checkpoint, [&](const HeldParts::Difference& difference) {
+      for (const auto& [digest, content] : difference.added) unsent_[digest] = content;
       for (const std::string& digest : difference.dropped) unsent_[digest] = "";
     });
     notes_.parts_sum = unsent_.empty() ? held_.sum() : 0;
