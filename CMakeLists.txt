@@ -48,6 +48,10 @@ target_link_libraries(tailrace PRIVATE tailrace_cli)
 include(packaging/install.cmake)
 include(packaging/debian/package.cmake)
 
+# The end-to-end tests hold its output against the servers' catalogs.
+add_executable(definitions EXCLUDE_FROM_ALL tests/e2e/schemas/definitions.cpp)
+target_link_libraries(definitions PRIVATE tailrace_connectors_mysql_source)
+
 add_subdirectory(bench)
 
 if(TAILRACE_TESTS)

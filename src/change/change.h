@@ -24,6 +24,28 @@ struct Renaming {
   bool is_renamed_away = false;       // The table that had this name lives on under another.
   std::vector<ColumnRename> columns;
   std::vector<std::string> dropped_columns;
+  // The columns are those of a working table, and the table itself has its old names until the
+  // swap.
+  bool is_planned = false;
+};
+
+// What DDL did to one table, as far as the source could follow it.
+struct SchemaChange {
+  enum class Effect {
+    unknown,
+    nothing,         // As a DROP of a table that never was.
+    rows_kept,       // Each row reads as before, but for new columns of NULLs.
+    values_changed,  // Rows read differently: see `changed_columns`.
+    rows_gone,       // Some may also have gone, or come.
+  };
+
+  SchemaPtr before;  // Each is null if there is no such table, or its definition is unknown.
+  SchemaPtr after;
+  Effect effect = Effect::unknown;
+  std::vector<std::string> changed_columns;  // By their new names; dropped ones by their last.
+  bool changes_keys = false;                 // Rows may be known by other keys from now on.
+  // An online schema change takes the table away, to put its copy there with the next statement.
+  bool is_half_of_swap = false;
 };
 
 struct ColumnValue {
@@ -59,12 +81,16 @@ struct Notice {
   Fix fix;
 
   Renaming renaming;
+  SchemaChange schema_change;  // Of DDL.
   // The tables of all notices with the same cause, which share the list. May be null.
   std::shared_ptr<const std::vector<TableName>> siblings;
   // Of a cascade, if known: the rows that it took, and their new values unless it deleted them.
   // Valid as long as the Change is.
   std::vector<ColumnValue> where;
   std::vector<ColumnValue> set;
+  // The table and the columns that those values were taken from.
+  TableName parent;
+  std::vector<std::string> parent_columns;
   // The log does not name the table: we have inferred that it may be concerned.
   bool is_inferred = false;
 

@@ -59,18 +59,31 @@ std::string listed(const std::vector<TableName>& tables) {
 }
 
 bool is_internal(std::string_view database, bool ignore_case) {
-  static constexpr std::array<std::string_view, 5> internal{"mysql", "sys", "information_schema",
-                                                            "performance_schema", "tailrace"};
+  static constexpr std::array<std::string_view, 6> internal{
+      "mysql", "sys", "information_schema", "performance_schema", "tailrace", "_vt"};
   return std::ranges::any_of(internal, [&](std::string_view name) {
     return ignore_case ? equal_ignoring_case(name, database) : name == database;
   });
 }
 
 bool is_shadow(std::string_view table) {
-  static constexpr std::array<std::string_view, 5> endings{"_gho", "_ghc", "_del", "_new", "_old"};
-  return table.starts_with('_') && std::ranges::any_of(endings, [&](std::string_view ending) {
-           return table.substr(1).ends_with(ending);
-         });
+  if (!table.starts_with('_') && !table.starts_with("lhm")) return false;
+  static const std::vector<NamePattern> patterns = [] {
+    std::vector<NamePattern> all;
+    for (const std::string_view text :
+         split("_*_gho _*_ghc _*_ghk _*_del "  // gh-ost
+               "_*_new _*_old "                // Percona's, and Spirit
+               "_*_chkpnt _*_old_20*_* _spirit_sentinel _spirit_checkpoint "  // Spirit
+               "lhmn_* lhma_20*_* "                                           // LHM
+               "_vt_*_*_20* _*_20*_vrepl",
+               ' ')) {  // Vitess
+      const std::vector<std::string_view> pieces = split(text, '*');
+      all.emplace_back(std::vector<std::string>{pieces.begin(), pieces.end()});
+    }
+    return all;
+  }();
+  return std::ranges::any_of(
+      patterns, [&](const NamePattern& pattern) { return pattern.matches(table, false); });
 }
 
 std::string fold_case(std::string_view name) {

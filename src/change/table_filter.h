@@ -64,9 +64,9 @@ struct ColumnPattern {
 // The first few names, for a message.
 [[nodiscard]] std::string listed(const std::vector<TableName>& tables);
 
-// The server's own schemas, and `tailrace`.
+// The server's own schemas, Vitess's `_vt`, and `tailrace`.
 [[nodiscard]] bool is_internal(std::string_view database, bool ignore_case);
-// The working tables of gh-ost and pt-online-schema-change.
+// The working tables of online schema changes.
 [[nodiscard]] bool is_shadow(std::string_view table);
 
 // Which tables and columns a reader wants.

@@ -28,6 +28,7 @@ struct TailArguments {
   std::optional<std::string> since;
   std::optional<std::string> until;
   std::optional<std::string> coordinates;
+  std::optional<std::string> schema;
   std::vector<std::string> options;
 };
 [[nodiscard]] ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop);
@@ -48,6 +49,7 @@ struct RunArguments {
   std::string store = "tailrace.db";
   std::optional<std::string> until;
   std::optional<std::string> archive;
+  std::optional<std::string> schema;
   std::string external_io_dir = "extern";
   bool rescan = false;
   bool skip = false;

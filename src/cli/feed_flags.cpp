@@ -7,6 +7,7 @@ constexpr const char* source_help = "mysql://user:password@host:3306/db, or binl
 constexpr const char* tables_help = "db.table, with * as a wildcard; every table if none is given";
 constexpr const char* archive_help =
     "Binlog files to catch up from, where the server has purged them";
+constexpr const char* schema_help = "For binlog files: a mysqldump --no-data from where they begin";
 constexpr const char* coordinate_help =
     "C is binlog.000042:1234, a GTID set or list, a position that tailrace printed,\n"
     "earliest, now, a time such as 2026-01-31T12:00:00Z, or -1h.";
@@ -57,6 +58,7 @@ void add_tail(CLI::App& app, Chosen& chosen) {
   add_value(command, "--until", "C", arguments.until, "End once the stream has reached C");
   add_value(command, "--coordinates", "file|gtid", arguments.coordinates,
             "How to name places in the binlog; file by default");
+  add_value(command, "--schema", "FILE", arguments.schema, schema_help);
   add_option(command, "--with", "OPTION[=VALUE],...", arguments.options,
              "updated, diff, position, ddl, resolved=1s, envelope=bare,\n"
              "exclude_tables=PATTERN, exclude_columns=PATTERN")
@@ -81,6 +83,7 @@ void add_run(CLI::App& app, Chosen& chosen) {
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on without what is missing")
       ->excludes(rescan);
   add_value(command, "--archive", "DIR", arguments.archive, archive_help);
+  add_value(command, "--schema", "FILE", arguments.schema, schema_help);
   add_option(command, "--external-io-dir", "DIR", arguments.external_io_dir,
              "The root of nodelocal://")
       ->capture_default_str();

@@ -28,7 +28,8 @@ Changefeed changefeed_of(const RunArguments& arguments, const Source& source) {
 
 ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<Source> source =
-      open_source(arguments.source, {.archive = arguments.archive, .stop = stop});
+      open_source(arguments.source,
+                  {.archive = arguments.archive, .schema_file = arguments.schema, .stop = stop});
   const Changefeed changefeed = changefeed_of(arguments, *source);
   std::optional<PositionSpec> until;
   if (arguments.until) until = parse_position_spec(*arguments.until);

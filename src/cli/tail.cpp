@@ -68,7 +68,8 @@ ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop) {
   if (arguments.since) options.cursor = parse_position_spec(*arguments.since);
   if (arguments.coordinates) options.log.coordinates = parse_mode(*arguments.coordinates);
 
-  const std::unique_ptr<Source> source = open_source(arguments.source, {.stop = stop});
+  const std::unique_ptr<Source> source =
+      open_source(arguments.source, {.schema_file = arguments.schema, .stop = stop});
   MemoryStore store;
   FeedSetup setup{
       .source = source.get(),

@@ -31,13 +31,32 @@ std::string add_exclusion(const TableName& table, const NamePattern& column, boo
                      is_there ? "" : "?");
 }
 
-GuardedTable columns_of(const TableSchema& schema, const TableFilter& filter) {
-  GuardedTable columns;
-  for (const Column& column : schema.columns) {
-    (filter.excludes(schema.name, column.name) ? columns.excluded : columns.sent)
-        .insert(fold_case(column.name));
-  }
-  return columns;
+// The name under which a pattern matches the column, if any does.
+std::optional<std::string> excluded_as(const TableFilter& filter, const Checkpoint& state,
+                                       const TableName& table, const std::string& column) {
+  if (filter.excludes(table, column)) return column;
+  const auto known = state.guarded.find(table);
+  if (known == state.guarded.end()) return std::nullopt;
+  const auto is_matched = [&](const std::string& name) {
+    return filter.excludes(table, name) ||
+           std::ranges::any_of(known->second.former_tables, [&](const TableName& former) {
+             return filter.excludes(former, name);
+           });
+  };
+  if (is_matched(column)) return column;
+  const auto former = known->second.former_columns.find(fold_case(column));
+  if (former != known->second.former_columns.end() && is_matched(former->second))
+    return former->second;
+  return std::nullopt;
+}
+
+bool has_former_names(const GuardedTable& table) {
+  return !table.former_tables.empty() || !table.former_columns.empty();
+}
+
+// With nothing but those.
+GuardedTable former_names_of(const GuardedTable& table) {
+  return {.former_tables = table.former_tables, .former_columns = table.former_columns};
 }
 
 ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
@@ -47,6 +66,40 @@ ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
 }
 
 }  // namespace
+
+TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
+                                     const TableSchema& schema) {
+  std::vector<ColumnPattern> followed;
+  for (const Column& column : schema.columns) {
+    if (excluded_as(filter, state, schema.name, column.name))
+      followed.push_back({pattern_of(schema.name), NamePattern::exactly(column.name)});
+  }
+  filter.excluded_columns = std::move(followed);
+  return filter;
+}
+
+GuardedTable ExclusionGuard::columns_of(const TableSchema& schema) const {
+  GuardedTable columns =
+      guarded_.contains(schema.name) ? former_names_of(guarded_.at(schema.name)) : GuardedTable{};
+  for (const Column& column : schema.columns) {
+    (excluded_as(filter_, state_, schema.name, column.name) ? columns.excluded : columns.sent)
+        .insert(fold_case(column.name));
+  }
+  return columns;
+}
+
+bool ExclusionGuard::has_excluded_values(const Notice& cascade) const {
+  if (guarded_.empty() || cascade.where.empty()) return false;
+  return std::ranges::any_of(cascade.where,
+                             [&](const ColumnValue& each) {
+                               return excluded_as(filter_, state_, cascade.table.value(),
+                                                  each.column->name)
+                                   .has_value();
+                             }) ||
+         std::ranges::any_of(cascade.parent_columns, [&](const std::string& column) {
+           return excluded_as(filter_, state_, cascade.parent, column).has_value();
+         });
+}
 
 void ExclusionGuard::learn_tables() {
   if (filter_.excluded_columns.empty()) return;
@@ -59,7 +112,7 @@ void ExclusionGuard::learn_tables() {
     }
     const SchemaPtr today = source_.schema(table.name);
     if (!today) continue;
-    GuardedTable columns = columns_of(*today, filter_);
+    GuardedTable columns = columns_of(*today);
     if (!columns.excluded.empty()) guarded_.edit(table.name) = std::move(columns);
   }
 }
@@ -71,7 +124,7 @@ void ExclusionGuard::release_columns() {
     GuardedTable& known = guarded_.edit(table);
     const SchemaPtr today = source_.schema(table);
     if (!today) continue;
-    for (const std::string& column : columns_of(*today, filter_).sent) {
+    for (const std::string& column : columns_of(*today).sent) {
       if (known.excluded.erase(column) != 0) known.sent.insert(column);
     }
   }
@@ -80,7 +133,7 @@ void ExclusionGuard::release_columns() {
 void ExclusionGuard::check(const SchemaPtr& schema) {
   SchemaPtr& admitted = admitted_[schema->name];
   if (admitted != schema) {
-    std::ignore = kept_columns(*schema, filter_);
+    std::ignore = kept_columns(*schema, with_followed_exclusions(filter_, state_, *schema));
     const auto known = guarded_.find(schema->name);
     const bool is_new = known != guarded_.end() && known->second.is_new;
     if (known == guarded_.end() || (is_new && !known->second.is_accepted)) {
@@ -89,8 +142,9 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
     } else if (!known->second.is_accepted) {
       require_still_excluded(*schema, known->second);
     }
-    GuardedTable columns = columns_of(*schema, filter_);
-    if (is_new && columns.excluded.empty() && !known->second.is_accepted) {
+    GuardedTable columns = columns_of(*schema);
+    if (is_new && columns.excluded.empty() && !known->second.is_accepted &&
+        !has_former_names(columns)) {
       guarded_.erase(known->first);
     } else if (known != guarded_.end() || !columns.excluded.empty()) {
       guarded_.edit(schema->name) = std::move(columns);
@@ -103,7 +157,7 @@ void ExclusionGuard::check(const SchemaPtr& schema) {
 // An exclusion without a `?` must match today, and the feed may be far behind.
 bool ExclusionGuard::has_column(const TableName& table, const std::string& column) const {
   const SchemaPtr today = source_.schema(table);
-  return today && columns_of(*today, filter_).sent.contains(fold_case(column));
+  return today && columns_of(*today).sent.contains(fold_case(column));
 }
 
 void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
@@ -114,7 +168,7 @@ void ExclusionGuard::admit_after_gap(const SchemaPtr& schema) {
 // A column that has gone while another has come may be the same one.
 void ExclusionGuard::require_still_excluded(const TableSchema& schema,
                                             const GuardedTable& known) const {
-  const GuardedTable now = columns_of(schema, filter_);
+  const GuardedTable now = columns_of(schema);
   const ColumnNames lost = without(known.excluded, now.excluded);
   for (const std::string& column : lost) {
     if (!now.sent.contains(column)) continue;
@@ -160,7 +214,7 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
 
 // A table with the columns of a guarded one may be that table renamed, or a copy of it.
 void ExclusionGuard::require_no_lookalike(const TableSchema& schema, bool may_be_copy) const {
-  const GuardedTable now = columns_of(schema, filter_);
+  const GuardedTable now = columns_of(schema);
   for (const auto& [table, known] : guarded_) {
     const ColumnNames exposed = without(known.excluded, now.excluded);
     if (known.is_dropped || exposed.empty() || table == schema.name ||
@@ -181,61 +235,97 @@ void ExclusionGuard::require_no_lookalike(const TableSchema& schema, bool may_be
   }
 }
 
-void ExclusionGuard::follow(const Notice& ddl) {
+void ExclusionGuard::admit(const Notice& ddl) const {
   if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
   const TableName& table = ddl.table.value();
-  const Renaming& renaming = ddl.renaming;
-  const TableName& old_name = renaming.old_name ? *renaming.old_name : table;
+  const TableName& old_name = ddl.renaming.old_name ? *ddl.renaming.old_name : table;
   const auto known = guarded_.find(table);
-  const bool is_accepted = known != guarded_.end() && known->second.is_accepted;
-
-  if (!is_accepted) {
-    if (old_name != table) require_covered(old_name, table);
-    for (const auto& [from, to] : renaming.columns) {
-      if (!filter_.excludes(old_name, from) || filter_.excludes(table, to)) continue;
-      throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
-                     add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
-    }
+  if (known != guarded_.end() && known->second.is_accepted) return;
+  if (old_name != table) require_covered(old_name, table);
+  for (const auto& [from, to] : ddl.renaming.columns) {
+    if (follows_renames_ || !filter_.excludes(old_name, from) || filter_.excludes(table, to))
+      continue;
+    throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
+                   add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
   }
-
   const bool is_unknown_arrival = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
   if (is_unknown_arrival && !guarded_.empty() && !guarded_.contains(old_name)) {
     if (const SchemaPtr today = source_.schema(table)) require_no_lookalike(*today, true);
   }
-  // A renamed table keeps its guarded columns. A new table is checked when its first rows come.
-  if (known == guarded_.end() && guarded_.contains(old_name)) {
-    guarded_.edit(table) = guarded_.at(old_name);
-  } else if (known == guarded_.end() && !guarded_.empty() && topic_of(state_, table) == nullptr &&
-             (ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived)) {
-    guarded_.edit(table).is_new = true;
-  } else if (known != guarded_.end() && known->second.is_new && !is_accepted &&
-             ddl.kind == Notice::Kind::dropped) {
-    guarded_.erase(known->first);
-    return;
-  }
+}
 
+void ExclusionGuard::follow(const Notice& ddl) {
+  if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
+  const TableName& table = ddl.table.value();
+  const Renaming& renaming = ddl.renaming;
+  const std::optional<GuardedTable> known =
+      guarded_.contains(table) ? std::optional{guarded_.at(table)} : std::nullopt;
+  const bool is_accepted = known && known->is_accepted;
   admitted_.erase(table);
   last_ = nullptr;
-  // An entry without columns says that whatever the table lacks is accounted for.
-  const bool is_remade =
-      known != guarded_.end() && known->second.is_dropped && ddl.kind == Notice::Kind::created;
-  if (is_accepted || is_remade) {
-    guarded_.edit(table) = {};
-    return;
+
+  // A renamed table keeps its guarded columns. A new table is checked when its first rows come.
+  if (!known && renaming.old_name && guarded_.contains(*renaming.old_name)) {
+    guarded_.edit(table) = guarded_.at(*renaming.old_name);
+  } else if (!known && !guarded_.empty() && !has_sent_rows(state_, table) &&
+             (ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived)) {
+    guarded_.edit(table).is_new = true;
+  } else if (known && known->is_new && !is_accepted && !has_former_names(*known) &&
+             ddl.kind == Notice::Kind::dropped) {
+    return guarded_.erase(table);
   }
-  if (ddl.kind == Notice::Kind::dropped && !renaming.is_renamed_away) {
+  if (renaming.old_name && follows_renames_) inherit(*renaming.old_name, table);
+  follow_columns(table, renaming);
+
+  // An entry without columns says that whatever the table lacks is accounted for. Former names
+  // stay, as a table that is restored from a dump has the renamed columns again.
+  if (is_accepted || (known && known->is_dropped && ddl.kind == Notice::Kind::created)) {
+    guarded_.edit(table) = former_names_of(guarded_.at(table));
+  } else if (ddl.kind == Notice::Kind::dropped && !renaming.is_renamed_away) {
     for (const auto& [name, each] : guarded_) {
       if (name.is_within(table)) guarded_.edit(name).is_dropped = true;
     }
   }
+}
+
+// The name's own former names stay too: after a swap, the copy has the columns that they are for.
+void ExclusionGuard::inherit(const TableName& old_name, const TableName& table) {
+  GuardedTable inherited =
+      guarded_.contains(old_name) ? former_names_of(guarded_.at(old_name)) : GuardedTable{};
+  if (std::ranges::any_of(filter_.excluded_columns, [&](const ColumnPattern& pattern) {
+        return pattern.table.matches(old_name, true) && !pattern.table.matches(table, true);
+      })) {
+    inherited.former_tables.insert(old_name);
+  }
+  if (!has_former_names(inherited)) return;
+  GuardedTable& own = guarded_.edit(table);
+  own.former_tables.merge(inherited.former_tables);
+  own.former_columns.merge(inherited.former_columns);
+  own.is_new = false;
+}
+
+// One statement's renames happen at once.
+void ExclusionGuard::follow_columns(const TableName& table, const Renaming& renaming) {
+  std::vector<std::string> gone;
+  std::map<std::string, std::string> renamed;
   for (const std::string& column : renaming.dropped_columns) {
-    if (filter_.excludes(old_name, column)) guarded_.edit(table).excluded.erase(fold_case(column));
+    if (excluded_as(filter_, state_, table, column)) gone.push_back(fold_case(column));
   }
   for (const auto& [from, to] : renaming.columns) {
-    if (filter_.excludes(old_name, from)) guarded_.edit(table).excluded.erase(fold_case(from));
+    const std::optional<std::string> matched = excluded_as(filter_, state_, table, from);
+    if (!matched) continue;
+    gone.push_back(fold_case(from));
+    renamed[fold_case(to)] = *matched;
   }
-  for (const auto& [from, to] : renaming.columns) {
-    if (filter_.excludes(old_name, from)) guarded_.edit(table).excluded.insert(fold_case(to));
+  for (const std::string& column : gone) {
+    if (renaming.is_planned) break;
+    guarded_.edit(table).excluded.erase(column);
+    // The table that a swap has replaced may get a watched name next, and inherits these.
+    if (!renaming.old_name) guarded_.edit(table).former_columns.erase(column);
+  }
+  for (const auto& [column, matched] : renamed) {
+    if (!renaming.is_planned) guarded_.edit(table).excluded.insert(column);
+    if (follows_renames_) guarded_.edit(table).former_columns[column] = matched;
   }
 }
 
@@ -246,6 +336,7 @@ void ExclusionGuard::require_covered(const TableName& old_name, const TableName&
     throw_exposure(table, "the excluded table " + old_name.text() + " has been given this name",
                    "add " + pattern_of(table).text() + " to exclude_tables");
   }
+  if (follows_renames_) return;
   for (const ColumnPattern& old : filter_.excluded_columns) {
     const auto covers = [&](const ColumnPattern& pattern) {
       return pattern.matches(table, old.column.example("*"));

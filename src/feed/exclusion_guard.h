@@ -9,16 +9,21 @@
 
 namespace tailrace {
 
-// Exclusions match by name, so a rename could expose excluded data. The guard stops a feed first:
-// at DDL that renames what is excluded, and at rows that look as if DDL had done so unseen, as in
-// an online schema change or during a gap. Its state is the checkpoint's `guarded`.
+// Exclusions match by name, so a rename could expose excluded data. The guard follows what is
+// excluded through DDL that renames it. It stops a feed at rows that look as if DDL had done so
+// unseen, as during a gap. Its state is the checkpoint's `guarded`.
 //
-// The last three calls throw a TableError of the kind `exposure`, and then change nothing.
+// Each `admit` throws a TableError of the kind `exposure`, and then changes nothing.
 class ExclusionGuard {
  public:
-  // All three outlive this.
-  ExclusionGuard(Checkpoint& state, const TableFilter& filter, Source& source)
-      : state_{state}, guarded_{state.guarded}, filter_{filter}, source_{source} {}
+  // All three outlive this. Unless it `follows_renames`, it stops at those too.
+  ExclusionGuard(Checkpoint& state, const TableFilter& filter, Source& source,
+                 bool follows_renames = true)
+      : state_{state},
+        guarded_{state.guarded},
+        filter_{filter},
+        source_{source},
+        follows_renames_{follows_renames} {}
 
   // Notes today's columns of the tables that have excluded ones, unless they are known.
   void learn_tables();
@@ -31,10 +36,18 @@ class ExclusionGuard {
   }
   // Before a rescan's rows: the gap that it makes up for may have held any DDL.
   void admit_after_gap(const SchemaPtr& schema);
+  void admit(const Notice& ddl) const;
+  // Once it has been delivered.
   void follow(const Notice& ddl);
+
+  // Whether a cascade's `where` or `set` is from a column that is excluded under an earlier name.
+  [[nodiscard]] bool has_excluded_values(const Notice& cascade) const;
 
  private:
   void check(const SchemaPtr& schema);
+  void inherit(const TableName& old_name, const TableName& table);
+  void follow_columns(const TableName& table, const Renaming& renaming);
+  [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;
   void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
   void require_patterns_match(const TableSchema& schema) const;
   void require_no_lookalike(const TableSchema& schema, bool may_be_copy) const;
@@ -45,9 +58,15 @@ class ExclusionGuard {
   TrackedMap<TableName, GuardedTable>& guarded_;
   const TableFilter& filter_;
   Source& source_;
+  bool follows_renames_;
   std::map<TableName, SchemaPtr> admitted_;
   SchemaPtr last_;
 };
+
+// `filter`, which also excludes those of `schema`'s columns that it would under their earlier
+// names.
+[[nodiscard]] TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
+                                                   const TableSchema& schema);
 
 // For a feed that had the options `before`: throws if an exclusion that `filter` adds to them
 // matches nothing. Also tells `filter` how the source compares names.

@@ -244,6 +244,7 @@ std::unique_ptr<Stream> Launcher::open_stream() {
                                 .before_images = setup_.options.sink.needs_before_images,
                                 .origins = setup_.options.sink.needs_origins,
                                 .cascades = true,
+                                .schema_changes = setup_.durable || state_.backfills,
                                 .accept_current_schema = setup_.options.log.accept_current_schema,
                                 .durable = setup_.durable});
 }

@@ -1,11 +1,31 @@
 #include "feed/notice_policy.h"
 
 #include <fmt/core.h>
+#include <algorithm>
 
 namespace tailrace {
 namespace {
 
 using enum Reaction::Kind;
+
+using Effect = SchemaChange::Effect;
+
+bool is_from_working_table(const Notice& ddl) {
+  return ddl.renaming.old_name && is_shadow(ddl.renaming.old_name->table);
+}
+
+// Whether the message of a row that was there would differ now.
+bool changes_messages(const Notice& ddl, const TableFilter& filter) {
+  const SchemaChange& change = ddl.schema_change;
+  if (change.effect == Effect::unknown) return ddl.kind == Notice::Kind::columns_changed;
+  return change.changes_keys ||
+         std::ranges::any_of(change.changed_columns, [&](const std::string& column) {
+           const auto renamed =
+               std::ranges::find(ddl.renaming.columns, column, &Renaming::ColumnRename::to);
+           return !filter.excludes(ddl.table.value(),
+                                   renamed != ddl.renaming.columns.end() ? renamed->from : column);
+         });
+}
 
 Reaction::Kind chosen(OnGap answer, Reaction::Kind at_gap) {
   return answer == OnGap::pause ? at_gap : answer == OnGap::gap ? gap : warn;
@@ -16,7 +36,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
                         bool durable) {
   const Reaction::Kind at_gap = durable ? halt : gap;
   // Tables that come and go as a whole are an application's ordinary life.
-  const Reaction::Kind at_move = durable ? warn : gap;
+  const Reaction::Kind at_move = durable && options.on_truncate != OnGap::gap ? warn : gap;
   switch (notice.kind) {
     case Notice::Kind::truncated:
       return {chosen(options.on_truncate, at_gap),
@@ -24,12 +44,19 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
     case Notice::Kind::rewritten:
       return {at_gap, "an ALTER TABLE added or removed rows without logging them"};
     case Notice::Kind::dropped:
+      if (notice.schema_change.is_half_of_swap || notice.schema_change.effect == Effect::rows_kept)
+        return {};
       return {filter.judge(notice.table.value()) == TableFilter::Verdict::named ? at_gap : at_move,
               "a DROP or a RENAME took the table away without logging its rows"};
     case Notice::Kind::arrived:
-      return {at_move, "a RENAME gave this name to a table, whose earlier rows are not delivered"};
+      return {durable ? warn : gap,
+              "a RENAME gave this name to a table, whose earlier rows are not delivered"};
     case Notice::Kind::swapped:
-      return {is_shadow(notice.renaming.old_name.value().table) ? warn : at_gap,
+      if (is_from_working_table(notice) && notice.schema_change.effect == Effect::rows_kept)
+        return {};
+      return {!is_from_working_table(notice)                     ? at_gap
+              : notice.schema_change.effect == Effect::rows_gone ? at_move
+                                                                 : warn,
               "a RENAME swapped the table for another, and any differences between the two are not "
               "logged"};
     default: return {};
@@ -50,26 +77,45 @@ Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durab
 
 }  // namespace
 
-Reaction react_to(const Notice& notice, const FeedOptions& options, const TableFilter& filter,
-                  bool durable) {
+bool NoticePolicy::backfills(const Notice& ddl) const {
+  if (options.schema_change_policy)
+    return options.schema_change_policy == SchemaChangePolicy::backfill;
+  return backfills_by_default &&
+         (!ddl.schema_change.after || !ddl.schema_change.after->key.empty());
+}
+
+Reaction NoticePolicy::react_to(const Notice& notice) const {
+  using Scan = Reaction::Scan;
   if (notice.kind == Notice::Kind::cascade) return to_cascade(notice, options, durable);
   if (notice.kind == Notice::Kind::rows_unreadable) return {halt, notice.cause, notice.fix};
   if (!notice.is_ddl()) return {durable ? halt : gap, notice.cause, notice.fix};
-
+  const SchemaChange& change = notice.schema_change;
+  if (change.effect == Effect::nothing) return {};
   if (options.sink.applies_ddl &&
       (notice.kind != Notice::Kind::truncated || options.on_truncate != OnGap::skip)) {
     return {Reaction::Kind::apply};
   }
-  if (notice.kind == Notice::Kind::columns_changed || notice.kind == Notice::Kind::swapped) {
-    if (options.schema_change_policy == SchemaChangePolicy::backfill) return {scan};
-    if (options.schema_change_policy == SchemaChangePolicy::stop) {
-      return {halt, "a schema change occurred at this point, and schema_change_policy is 'stop'"};
-    }
+  const bool is_swap = notice.kind == Notice::Kind::swapped;
+  if (options.schema_change_policy == SchemaChangePolicy::stop &&
+      (is_swap || notice.kind == Notice::Kind::columns_changed)) {
+    return {halt, "a schema change occurred at this point, and schema_change_policy is 'stop'"};
   }
+  const Scan rescan = options.sink.tells_gaps ? Scan::rescan : Scan::backfill;
   if (notice.kind == Notice::Kind::arrived && options.initial_scan == InitialScan::yes) {
-    return {scan};
+    return {.scan = is_from_working_table(notice) && backfills(notice) ? rescan : Scan::backfill};
   }
-  return options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, durable);
+  Reaction reaction = options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, durable);
+  if (!backfills(notice)) return reaction;
+  // By default, a gap that would pause the feed is left to the operator.
+  const bool may_have_lost_rows =
+      (is_swap || notice.kind == Notice::Kind::rewritten) &&
+      (change.effect == Effect::rows_gone || change.effect == Effect::unknown);
+  if (may_have_lost_rows && (reaction.kind != halt || (is_swap && options.schema_change_policy)))
+    return {.scan = rescan};
+  if (is_swap && reaction.kind == warn) reaction = {};
+  if (changes_messages(notice, filter))
+    reaction.scan = change.changes_keys ? rescan : Scan::backfill;
+  return reaction;
 }
 
 std::string placed(const std::optional<TableName>& table, std::string_view coordinate,

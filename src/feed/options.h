@@ -63,7 +63,7 @@ struct FeedOptions {
   OnError on_error = OnError::pause;
   OnGap on_truncate = OnGap::pause;
   OnGap on_cascade = OnGap::pause;
-  SchemaChangePolicy schema_change_policy = SchemaChangePolicy::nobackfill;
+  std::optional<SchemaChangePolicy> schema_change_policy;  // Unset: see Checkpoint::backfills.
 
   // Passes over the options that are not the feed's own. Throws UsageError.
   [[nodiscard]] static FeedOptions read(const OptionList& given, bool is_tail);

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/log.h"
-#include "feed/notice_policy.h"
 #include "feed/pause.h"
 
 namespace tailrace {
@@ -17,6 +16,7 @@ constexpr Duration reader_check_period = std::chrono::milliseconds{250};
 // While there is more to read, commits are put off until they take a tenth of the time.
 constexpr int work_per_commit = 9;
 constexpr Duration longest_commit_delay = std::chrono::seconds{1};
+constexpr Duration snapshot_check_period = std::chrono::milliseconds{5};
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
 }  // namespace
@@ -28,7 +28,8 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       state_{state},
       stream_{stream},
       writer_{setup, sink, state},
-      guard_{state, setup.filter, *setup.source},
+      guard_{state, setup.filter, *setup.source, !traits_.applies_ddl},
+      policy_{setup.options, setup.filter, setup.durable, state.backfills},
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
@@ -71,9 +72,14 @@ void Pump::pump() {
 
     // The loop blocks only after the sink has been told that the source is quiet.
     if (is_idle) wake = std::min(wake, writer_.poll());
-    report(is_idle);
+    report(is_idle && !(scans_ && scans_->holds_stream()));
     setup_.source->rest();
     if (!setup_.durable) wake = std::min(wake, now + reader_check_period);
+    if (scans_ && scans_->holds_stream()) {
+      setup_.runtime.sleep(snapshot_check_period, setup_.stop);
+      is_idle = true;
+      continue;
+    }
     const Stream::Step step = stream_.advance(
         is_idle ? std::min({wake, next_commit, now + std::chrono::hours{1}}) : Deadline{});
     is_idle = step.state == idle;
@@ -199,16 +205,46 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
   if (scans_) scans_->note(change, transaction.info(), is_at_boundary_);
   const bool is_notice = change.kind == Change::Kind::notice;
   try {
-    is_notice ? handle(change, transaction, stamp) : writer_.write(change, stamp);
+    if (is_notice) {
+      handle(change, transaction, stamp);
+    } else if (!change.schema->key.empty() || !unscanned_.contains(state_, change.schema->name))
+        [[likely]] {
+      writer_.write(change, stamp);
+    }
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
     if (writer_.is_broken()) throw;
     halt_unless_skipped(change, error, transaction);
   }
-  if (is_notice && change.notice->kind == Notice::Kind::dropped) {
-    writer_.forget(change.notice->table.value());
+  if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice);
+}
+
+// Only once the DDL is sure to count as delivered, as none of this may happen twice.
+void Pump::pass_ddl(const Notice& ddl) {
+  const TableName& table = ddl.table.value();
+  if (ddl.schema_change.effect == SchemaChange::Effect::nothing &&
+      ddl.kind != Notice::Kind::dropped)
+    return;
+  guard_.follow(ddl);
+  if (!setup_.filter.excluded_columns.empty()) writer_.plan_again(table);
+  const bool is_drop = ddl.kind == Notice::Kind::dropped;
+  // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would
+  // take its rows for the new table's.
+  const bool tells_of_reuse = !setup_.options.ddl && traits_.tells_gaps && policy_.backfills({});
+  if (is_drop) {
+    for (const TableName& gone : writer_.forget(table)) {
+      if (tells_of_reuse) state_.dropped.add(gone);
+    }
   }
+  const bool is_new = ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived ||
+                      (is_drop && ddl.schema_change.after);
+  if (is_new && tells_of_reuse && state_.dropped.may_have(table)) schedule_scan(table, true);
+}
+
+void Pump::schedule_scan(const TableName& table, bool is_rescan) {
+  if (scans_) scans_->start_over();
+  state_.schedule({.table = table, .is_rescan = is_rescan});
 }
 
 // No rescan makes up for an exposure, as it would send the same values.
@@ -216,7 +252,7 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
   if (change.kind != Change::Kind::notice) {
     guard_.admit(change.schema);
   } else if (change.notice->is_ddl()) {
-    guard_.follow(*change.notice);
+    guard_.admit(*change.notice);
   }
 } catch (...) {
   transaction.put_back();
@@ -226,14 +262,11 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
 void Pump::handle(const Change& change, Transaction& transaction, const Stamp& stamp) {
   const Notice& notice = *change.notice;
   const TableName* table = notice.table ? &*notice.table : nullptr;
-  const Reaction reaction = react_to(notice, setup_.options, setup_.filter, setup_.durable);
+  const Reaction reaction = policy_.react_to(notice);
   switch (reaction.kind) {
     case Reaction::Kind::none:
     case Reaction::Kind::apply: break;
-    case Reaction::Kind::gap:
-      writer_.write(
-          {.kind = TableEvent::Kind::gap, .table = table, .notice = &notice, .stamp = stamp});
-      [[fallthrough]];
+    case Reaction::Kind::gap: write_gap(notice, stamp); [[fallthrough]];
     case Reaction::Kind::warn:
       if (reaction.cause.empty()) break;
       warn_once(placed(notice.table, transaction.info().begin.text(),
@@ -242,17 +275,23 @@ void Pump::handle(const Change& change, Transaction& transaction, const Stamp& s
     case Reaction::Kind::halt:
       halt_unless_skipped(change, Error{reaction.cause, reaction.fix}, transaction);
       break;
-    case Reaction::Kind::scan:
-      if (scans_) scans_->start_over();
-      state_.schedule({notice.table.value()});
-      break;
   }
+  if (reaction.scan != Reaction::Scan::none)
+    schedule_scan(notice.table.value(), reaction.scan == Reaction::Scan::rescan);
   if (!notice.is_ddl()) return;
   if (state_.awaits_full_rescan) add_to_rescan(notice);
   if (setup_.options.ddl || reaction.kind == Reaction::Kind::apply) {
     writer_.write(
         {.kind = TableEvent::Kind::ddl, .table = table, .notice = &notice, .stamp = stamp});
   }
+}
+
+void Pump::write_gap(const Notice& notice, const Stamp& stamp) {
+  const Notice bare{.kind = notice.kind, .table = notice.table};
+  writer_.write({.kind = TableEvent::Kind::gap,
+                 .table = notice.table ? &*notice.table : nullptr,
+                 .notice = guard_.has_excluded_values(notice) ? &bare : &notice,
+                 .stamp = stamp});
 }
 
 // A rescan of every table makes up for every gap, so it must take in tables that were made after it
@@ -263,8 +302,7 @@ void Pump::add_to_rescan(const Notice& notice) {
   if (!is_new || table.table.empty() ||
       std::ranges::any_of(state_.scans, [&](auto& scan) { return scan.second.table == table; }))
     return;
-  if (scans_) scans_->start_over();
-  state_.schedule({.table = table, .is_rescan = true});
+  schedule_scan(table, true);
 }
 
 void Pump::halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction) {

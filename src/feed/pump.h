@@ -6,6 +6,7 @@
 #include "feed/commit_schedule.h"
 #include "feed/exclusion_guard.h"
 #include "feed/feed_setup.h"
+#include "feed/notice_policy.h"
 #include "feed/scan/scan_merge.h"
 #include "feed/sink_writer.h"
 #include "feed/ticker.h"
@@ -46,6 +47,9 @@ class Pump {
   [[nodiscard]] std::uint64_t changes_before_end() const;
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
   void handle(const Change& change, Transaction& transaction, const Stamp& stamp);
+  void write_gap(const Notice& notice, const Stamp& stamp);
+  void pass_ddl(const Notice& ddl);
+  void schedule_scan(const TableName& table, bool is_rescan);
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
@@ -66,10 +70,12 @@ class Pump {
   Stream& stream_;
   SinkWriter writer_;
   ExclusionGuard guard_;
+  NoticePolicy policy_;
   FeedClock clock_;
   CommitSchedule schedule_;
   Ticker ticker_;
   std::optional<ScanMerge> scans_;
+  UnscannedTables unscanned_;
 
   std::string committed_record_;
   Timestamp committed_clock_;

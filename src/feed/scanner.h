@@ -30,6 +30,8 @@ struct ChunkRequest {
   std::optional<Coordinate> visible_to;
   // A two-phase transaction has changed the table. Such a commit may become visible out of turn.
   bool after_two_phase = false;
+  // Read all of the table, as it is exactly at the chunk's `read_by`.
+  bool is_snapshot = false;
 };
 
 // One range of a table's keys, as a single statement or a few saw it. Memory does not grow with
@@ -44,7 +46,8 @@ class Chunk {
   SchemaPtr schema;  // Null if the table does not exist.
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
-  Watermark read_by;  // Nothing logged after this shows in the chunk.
+  bool needs_snapshot = false;  // The table has no key, so nothing was read.
+  Watermark read_by;            // Nothing logged after this shows in the chunk.
 };
 
 // Reads tables by key over a connection that is its own while it reads. Used from one thread at a

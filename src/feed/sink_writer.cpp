@@ -1,5 +1,7 @@
 #include "feed/sink_writer.h"
 
+#include "feed/exclusion_guard.h"
+
 namespace tailrace {
 
 SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
@@ -9,7 +11,8 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
   if (setup_.options.sink.needs_unlogged_facts) {
     described = use_sink([&] { return with_unlogged_facts(*schema, *setup_.source); });
   }
-  Projection projection{std::move(described), setup_.filter};
+  Projection projection{std::move(described),
+                        with_followed_exclusions(setup_.filter, state_, *schema)};
   const std::uint64_t digest = columns_digest(*projection.schema());
   return {std::move(projection), &topic, digest};
 }
@@ -23,9 +26,15 @@ void SinkWriter::write(TableEvent event) {
   count(use_sink([&] { return sink_.write(event); }));
 }
 
-void SinkWriter::forget(const TableName& dropped) {
-  topics_.release_if([&](const TableName& table) { return table.is_within(dropped); });
+std::vector<TableName> SinkWriter::forget(const TableName& dropped) {
+  std::vector<TableName> with_rows;
+  topics_.release_if([&](const TableName& table) {
+    if (!table.is_within(dropped)) return false;
+    if (has_sent_rows(state_, table)) with_rows.push_back(table);
+    return true;
+  });
   plans_.forget(dropped);
+  return with_rows;
 }
 
 void SinkWriter::commit(Commit commit) {

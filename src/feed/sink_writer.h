@@ -33,7 +33,10 @@ class SinkWriter {
     if (count(use_sink([&] { return sink_.write(event); }))) ++written_.rows;
   }
   void write(TableEvent event);
-  void forget(const TableName& dropped);
+  // Of a table or a whole database. Returns the tables of which rows had gone out.
+  std::vector<TableName> forget(const TableName& dropped);
+  // Its excluded columns may have changed.
+  void plan_again(const TableName& table) { plans_.forget(table); }
 
   // Returns when to call it again at the latest.
   Deadline poll() {

@@ -124,6 +124,8 @@ class SourceShare {
 struct SourceOptions {
   // Log files that stand in for those that the server has purged.
   std::optional<std::filesystem::path> archive;
+  // For log files: the tables' definitions where the first begins.
+  std::optional<std::string> schema_file;
   std::stop_token stop;  // Makes waits throw Stopped.
   std::shared_ptr<SourceShare> share;
   // The URL is not from whoever runs this process, so it gets no password from the environment or

@@ -68,7 +68,9 @@ CoordinateMode mode_of(const FeedSetup& setup, const Checkpoint* stored) {
 
 Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
   const FeedOptions& options = setup.options;
-  Checkpoint state;
+  // Other programs' envelopes have their own ideas of a snapshot.
+  Checkpoint state{.backfills =
+                       options.initial_scan == InitialScan::yes && options.sink.tells_gaps};
   if (options.initial_scan == InitialScan::only) {
     state.clock.wall = setup.source->time();
   } else {
@@ -132,9 +134,9 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   }
   if (!setup.options.sink.applies_ddl) {
     log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
-              setup.options.scan_markers
+              setup.options.sink.tells_gaps
                   ? "consumers can sweep those that have no message between the scan markers"
-                  : "a feed WITH scan_markers lets its consumers sweep them");
+                  : "this envelope has no message to tell its consumers of that");
   }
   if (pause) return "rescan after: " + pause->cause;
   return "rescan of " + (chosen.tables.empty() ? "every table" : join(names, ", "));

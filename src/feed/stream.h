@@ -40,6 +40,8 @@ struct StreamOptions {
   bool single_images = false;
   bool origins = false;   // Rows have their `origin`.
   bool cascades = false;  // Notices tell where foreign keys may have changed watched rows.
+  // Notices should tell what DDL did to rows, even where rows can be read without a definition.
+  bool schema_changes = false;
   // For a source that keeps a table's history in numbered versions: the one to start with.
   std::map<TableName, unsigned> first_versions;
   // Where the log has no column names, use today's definitions even though DDL lies in between.

@@ -52,20 +52,30 @@ void read_topic(Checkpoint& state, const std::string& name, const json::value& t
 }
 
 json::object guarded_to_json(const TableName& table, const GuardedTable& guarded) {
-  return {{"table", to_json(table)},
-          {"excluded", json::value_from(guarded.excluded)},
-          {"sent", json::value_from(guarded.sent)},
-          {"is_dropped", guarded.is_dropped},
-          {"is_accepted", guarded.is_accepted},
-          {"is_new", guarded.is_new}};
+  json::object record{{"table", to_json(table)},
+                      {"excluded", json::value_from(guarded.excluded)},
+                      {"sent", json::value_from(guarded.sent)},
+                      {"is_dropped", guarded.is_dropped},
+                      {"is_accepted", guarded.is_accepted},
+                      {"is_new", guarded.is_new}};
+  if (guarded.former_tables.empty() && guarded.former_columns.empty()) return record;
+  record["former_columns"] = json::value_from(guarded.former_columns);
+  json::array& tables = record["former_tables"].emplace_array();
+  for (const TableName& former : guarded.former_tables) tables.push_back(to_json(former));
+  return record;
 }
 
 GuardedTable guarded_of(const json::value& guarded) {
-  return {.excluded = member<std::set<std::string>>(guarded, "excluded"),
-          .sent = member<std::set<std::string>>(guarded, "sent"),
-          .is_dropped = guarded.at("is_dropped").as_bool(),
-          .is_accepted = guarded.at("is_accepted").as_bool(),
-          .is_new = guarded.at("is_new").as_bool()};
+  GuardedTable table{.excluded = member<std::set<std::string>>(guarded, "excluded"),
+                     .sent = member<std::set<std::string>>(guarded, "sent"),
+                     .is_dropped = guarded.at("is_dropped").as_bool(),
+                     .is_accepted = guarded.at("is_accepted").as_bool(),
+                     .is_new = guarded.at("is_new").as_bool()};
+  if (!guarded.as_object().contains("former_tables")) return table;
+  table.former_columns = member<std::map<std::string, std::string>>(guarded, "former_columns");
+  for (const json::value& former : guarded.at("former_tables").as_array())
+    table.former_tables.insert(table_of(former));
+  return table;
 }
 
 Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }
@@ -101,7 +111,10 @@ SourceCheckpoint source_of(const json::value& position, const json::value& text,
 Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& parts) {
   Checkpoint state{.clock = timestamp_of(record.at("clock")),
                    .in_transaction = record.at("in_transaction").as_bool(),
-                   .awaits_full_rescan = record.at("awaits_full_rescan").as_bool()};
+                   .awaits_full_rescan = record.at("awaits_full_rescan").as_bool(),
+                   .backfills = record.contains("backfills")};
+  if (const json::value* bits = record.if_contains("dropped"))
+    state.dropped = {from_hex(text_of(*bits)).value()};
   if (record.contains("first_version"))
     state.first_version = record.at("first_version").to_number<std::uint32_t>();
   if (const json::value* end = record.if_contains("end_time")) {
@@ -168,6 +181,8 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
     record["resolved"] = std::move(last);
   }
   if (state.end_time) record["end_time"] = state.end_time->time_since_epoch().count();
+  if (state.backfills) record["backfills"] = true;
+  if (!state.dropped.bits.empty()) record["dropped"] = to_hex(state.dropped.bits);
   if (state.first_version != 1) record["first_version"] = state.first_version;
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();
@@ -266,7 +281,10 @@ void Checkpoint::add_scan(TableScan scan) {
 }
 
 void Checkpoint::schedule(TableScan scan) {
-  scans.erase_if([&](std::uint64_t, const TableScan& other) { return other.table == scan.table; });
+  scans.erase_if([&](std::uint64_t, const TableScan& other) {
+    scan.is_rescan |= other.is_rescan && other.table == scan.table;
+    return other.table == scan.table;
+  });
   add_scan(std::move(scan));
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
 
 #include "base/tracked_map.h"
 #include "change/timestamp.h"
+#include "feed/checkpoint/dropped_names.h"
 #include "feed/checkpoint/journal.h"
 #include "feed/stream.h"
 
@@ -16,7 +18,7 @@ namespace tailrace {
 struct TableScan {
   TableName table;
   std::uint64_t estimated_rows = 0;
-  bool is_rescan = false;  // An operator asked for it, to make up for a gap.
+  bool is_rescan = false;  // It makes up for a gap, so rows may have gone.
   bool begun = false;      // Its `begin` marker has been written.
   std::string cursor;      // After the last chunk delivered.
   std::uint64_t rows = 0;
@@ -40,6 +42,10 @@ struct GuardedTable {
   bool is_dropped = false;   // A table that is renamed to its name still has to match.
   bool is_accepted = false;  // An operator has accepted the table's next change.
   bool is_new = false;       // The table is newer than the feed; its columns are not known yet.
+  // The names under which the patterns match: the table's earlier ones, and for each renamed column
+  // the one that it had.
+  std::set<TableName> former_tables;
+  std::map<std::string, std::string> former_columns;
 
   friend bool operator==(const GuardedTable&, const GuardedTable&) = default;
 };
@@ -69,6 +75,9 @@ struct Checkpoint {
   std::set<TableName> skipped;
   // A rescan of every table is yet to begin.
   bool awaits_full_rescan = false;
+  // Without a schema_change_policy it is `backfill`. This is decided when the feed is created.
+  bool backfills = false;
+  DroppedNames dropped;
 
   // What `store` has written so far. Only `store` and `parse` use this.
   struct Written {
@@ -88,7 +97,8 @@ struct Checkpoint {
   // Where the stream stood when the high-water mark was `time`, if that is still known.
   [[nodiscard]] std::optional<SourceCheckpoint> source_at(Timestamp time) const;
 
-  // Both queue the scan last. `schedule` also replaces an unfinished scan of the same table.
+  // Both queue the scan last. `schedule` also replaces an unfinished scan of the same table,
+  // and stands for any gap that this was to make up for.
   void add_scan(TableScan scan);
   void schedule(TableScan scan);
 

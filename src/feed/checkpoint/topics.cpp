@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "feed/checkpoint/stable_hash.h"
 
 namespace tailrace {
 
@@ -46,16 +47,14 @@ void Topics::release_if(const std::function<bool(const TableName&)>& is_gone) {
   });
 }
 
-// FNV-1a. The digest is stored, so std::hash will not do.
 std::uint64_t columns_digest(const TableSchema& schema) {
-  std::uint64_t digest = 0xcbf29ce484222325;
-  const auto add = [&](std::uint8_t byte) { digest = (digest ^ byte) * 0x100000001b3; };
+  StableHash hash;
   for (const Column& column : schema.columns) {
-    for (const char c : column.name) add(static_cast<std::uint8_t>(c));
-    add(0);
-    add(static_cast<std::uint8_t>(column.type));
+    hash.add(column.name);
+    hash.add(std::uint8_t{0});
+    hash.add(static_cast<std::uint8_t>(column.type));
   }
-  return digest | 1;
+  return hash.value | 1;
 }
 
 }  // namespace tailrace

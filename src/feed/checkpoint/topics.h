@@ -30,6 +30,11 @@ class Topics {
 // Null if the table has no topic. A table keeps its topic when `full_table_name` is set or unset.
 [[nodiscard]] const Topics::Entry* topic_of(const Checkpoint& state, const TableName& table);
 
+[[nodiscard]] inline bool has_sent_rows(const Checkpoint& state, const TableName& table) {
+  const Topics::Entry* topic = topic_of(state, table);
+  return topic != nullptr && topic->second.columns_digest != 0;
+}
+
 // Differs when the rows' messages would have other fields or types. Never 0.
 [[nodiscard]] std::uint64_t columns_digest(const TableSchema& schema);
 

@@ -16,6 +16,10 @@
 // gap events applies a cascade to the chunk where it can. After any other cascade it reads again
 // only once, and then delivers the chunk with a gap event after it.
 //
+// A table without a key is one chunk, a snapshot at a known coordinate S. The stream waits while
+// it is read, and it is delivered exactly at S. The table's logged rows before S are in it, and so
+// are not delivered.
+//
 // A table's `begin` marker precedes its first P. So each row that exists at its `end` marker has
 // had a message in between, and a consumer may sweep the others.
 namespace tailrace {
@@ -47,6 +51,7 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
   if (is_first) visible_to_ = transaction.end();
 
   for (Window& window : windows_) {
+    if (window.order->request.is_snapshot) continue;
     const TableName& table = window.order->request.table;
     if (is_notice) {
       if (!may_concern(*change.notice, table)) continue;
@@ -85,11 +90,20 @@ bool ScanMerge::has_caught_up() {
 
 Deadline ScanMerge::step(Deadline now) {
   readers_.check();
+  is_holding_ = false;
   if (!has_caught_up()) return Deadline::max();
   const Deadline next_order = order_chunks(now);
   if (windows_.empty()) return next_order;
   const ChunkOrder& order = *windows_.front().order;
-  if (!order.is_read || !stream_.has_reached(order.chunk->read_by.log_end)) return next_order;
+  const bool is_read = order.is_read;
+  if (is_read && order.chunk->needs_snapshot) {
+    order_snapshot(windows_.front().scan);
+    return now;
+  }
+  if (!is_read || !stream_.has_reached(order.chunk->read_by.log_end)) {
+    is_holding_ = order.request.is_snapshot && !is_read;
+    return next_order;
+  }
   deliver(windows_.front());
   windows_.pop_front();
   return now;
@@ -102,7 +116,7 @@ Deadline ScanMerge::order_chunks(Deadline now) {
     const std::string* cursor = nullptr;
     if (!windows_.empty()) {
       const ChunkOrder& last = *windows_.back().order;
-      if (!last.is_planned) break;
+      if (!last.is_planned || last.request.is_snapshot) break;
       next = state_.scans.lower_bound(windows_.back().scan + (last.next_cursor ? 0 : 1));
       if (last.next_cursor) cursor = &*last.next_cursor;
     }
@@ -121,10 +135,30 @@ Deadline ScanMerge::order_chunks(Deadline now) {
   return Deadline::max();
 }
 
+void ScanMerge::order_snapshot(std::uint64_t number) {
+  windows_.clear();
+  const TableScan& scan = state_.scans.at(number);
+  // Rows without a key cannot replace earlier ones, so consumers must be told to let those go.
+  if (!has_markers(scan) && has_sent_rows(state_, scan.table)) {
+    state_.scans.edit(number).is_rescan = true;
+    begin(number);
+  }
+  windows_.push_back({readers_.order({.table = scan.table,
+                                      .visible_to = visible_to_,
+                                      .after_two_phase = touched_by_xa_.contains(scan.table),
+                                      .is_snapshot = true}),
+                      number});
+  is_holding_ = true;
+}
+
+bool ScanMerge::has_markers(const TableScan& scan) const {
+  return setup_.options.scan_markers || (scan.is_rescan && setup_.options.sink.tells_gaps);
+}
+
 void ScanMerge::begin(std::uint64_t number) {
   const TableScan& scan = state_.scans.at(number);
   if (scan.is_rescan) commit_before_ddl_();  // The sink may have to create the table.
-  if (setup_.options.scan_markers)
+  if (has_markers(scan))
     write_event({TableEvent::Kind::scan_begin, &scan.table, nullptr, scan.is_rescan});
   state_.scans.edit(number).begun = true;
   state_.awaits_full_rescan = false;
@@ -148,7 +182,7 @@ void ScanMerge::deliver(Window& window) {
   }
   has_met_cascade_ = window.may_be_stale;
   state_.scans.edit(window.scan).rows += chunk.rows;
-  pace_.learn(order.request, chunk);
+  if (!order.request.is_snapshot) pace_.learn(order.request, chunk);
   progress_.add(scan, chunk.rows);
   if (order.next_cursor) {
     state_.scans.edit(window.scan).cursor = *order.next_cursor;
@@ -188,7 +222,7 @@ void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
 
 void ScanMerge::finish_table(std::uint64_t number) {
   const TableScan& scan = state_.scans.at(number);
-  if (setup_.options.scan_markers) write_event({TableEvent::Kind::scan_end, &scan.table});
+  if (has_markers(scan)) write_event({TableEvent::Kind::scan_end, &scan.table});
   log::show_status("");
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
   state_.scans.erase(number);

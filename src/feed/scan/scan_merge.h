@@ -17,6 +17,23 @@
 
 namespace tailrace {
 
+// The tables of a checkpoint's scans, for a quick look-up.
+class UnscannedTables {
+ public:
+  [[nodiscard]] bool contains(const Checkpoint& state, const TableName& table) {
+    if (const std::pair now{state.scans.insertions(), state.scans.size()}; now != seen_) {
+      seen_ = now;
+      tables_.clear();
+      for (const auto& [number, scan] : state.scans) tables_.insert(scan.table);
+    }
+    return tables_.contains(table);
+  }
+
+ private:
+  std::pair<std::uint64_t, std::size_t> seen_;
+  std::set<TableName> tables_;
+};
+
 // Works through a checkpoint's scans, and merges their chunks into the stream. The source file
 // explains why that is correct. Used from the feed's thread.
 class ScanMerge {
@@ -34,6 +51,9 @@ class ScanMerge {
   // again, unless the stream moves or is woken first.
   [[nodiscard]] Deadline step(Deadline now);
 
+  // After `step`: a snapshot is being read, whose coordinate the stream must not pass.
+  [[nodiscard]] bool holds_stream() const { return is_holding_; }
+
   // Part of a chunk has been written, so the checkpoint no longer describes what the sink holds.
   [[nodiscard]] bool is_inside_chunk() const { return is_inside_chunk_; }
 
@@ -48,6 +68,8 @@ class ScanMerge {
 
   [[nodiscard]] bool has_caught_up();
   [[nodiscard]] Deadline order_chunks(Deadline now);
+  void order_snapshot(std::uint64_t number);
+  [[nodiscard]] bool has_markers(const TableScan& scan) const;
   void begin(std::uint64_t number);
   void deliver(Window& window);
   void write_rows(Chunk& chunk, Window& window);
@@ -75,6 +97,7 @@ class ScanMerge {
   bool has_met_cascade_ = false;  // And no chunk since has been free of cascades.
   std::set<TableName> touched_by_xa_;
   bool is_inside_chunk_ = false;
+  bool is_holding_ = false;
   ChunkReaders readers_;
 };
 

@@ -195,8 +195,9 @@ void Follower::deliver(Transaction& transaction, StreamClient& client) {
 void Follower::handle(const Notice& notice, const TransactionInfo& transaction,
                       StreamClient& client) {
   if (notice.is_ddl()) client.note_ddl(transaction);
-  const Reaction reaction = react_to(notice, {}, subscription_.options.filter, false);
-  if (reaction.kind == Reaction::Kind::none || reaction.kind == Reaction::Kind::scan) return;
+  const FeedOptions defaults;
+  const Reaction reaction = NoticePolicy{defaults, subscription_.options.filter}.react_to(notice);
+  if (reaction.kind == Reaction::Kind::none) return;
   const Error error{placed(notice.table, transaction.name(), reaction.cause), reaction.fix};
   if (reaction.kind == Reaction::Kind::halt) throw Error{error};
   if (!reaction.cause.empty()) log::warn("{}", describe(error));

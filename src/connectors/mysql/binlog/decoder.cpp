@@ -211,6 +211,7 @@ Transaction* Decoder::close_group(const GroupStart& start, const GroupEnd& end) 
   if (group_is_replayed_ && mode() == CoordinateMode::file && coordinate() > resume.file()) {
     throw not_a_boundary(resume.file());
   }
+  reader_.report_ddl(coordinate());
   GroupRecords* records = committed_records(end);
 
   TransactionInfo& info = transaction_.edit_info();

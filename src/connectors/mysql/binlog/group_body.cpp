@@ -12,11 +12,16 @@ namespace {
 
 constexpr std::size_t max_remembered_verdicts = 100'000;
 constexpr std::size_t max_tables_in_statement = 10'000;
-constexpr std::size_t max_irreversible_records = 100;  // Servers write two at most.
+
 // The id in a rows event that has no rows, and only ends a statement.
 constexpr std::uint64_t no_table = 0xffffff;
 
 }  // namespace
+
+DecodeError too_much_ddl() {
+  return DecodeError{fmt::format("a transaction holds over {} DDL statements",
+                                 GroupBody::max_irreversible_records)};
+}
 
 void GroupBody::begin(const LogFormat& format) {
   records_.clear();
@@ -144,10 +149,7 @@ void GroupBody::add_dml(const Event& event) {
 }
 
 void GroupBody::add_irreversible(EventType type, Bytes body) {
-  if (irreversible_.size() >= max_irreversible_records) {
-    throw DecodeError{
-        fmt::format("a transaction holds over {} DDL statements", max_irreversible_records)};
-  }
+  if (irreversible_.size() >= max_irreversible_records) throw too_much_ddl();
   irreversible_.push_back({records_.spool.size(), type, std::string{body}});
   records_.add(type, body);
 }

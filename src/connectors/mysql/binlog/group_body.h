@@ -17,10 +17,14 @@
 
 namespace tailrace::mysql::binlog {
 
+[[nodiscard]] DecodeError too_much_ddl();
+
 // Collects the open group's records, leaving out unwatched tables and whatever is rolled back.
 // Calls throw DecodeError.
 class GroupBody {
  public:
+  static constexpr std::size_t max_irreversible_records = 100;  // Servers write two at most.
+
   // `options` outlives this.
   explicit GroupBody(const ReadOptions& options) : options_{options} {}
 

@@ -27,6 +27,7 @@ void GroupReader::begin(const GroupStart& start, const FileCoordinate& coordinat
                         const LogFormat& format, bool replayed) {
   body_.begin(format);
   ddl_.clear();
+  ddl_events_.clear();
   if (cascades_) {
     // A replay does not report DDL to the finder, so the layouts that it cached may be stale.
     if (replayed_ && !replayed) cascades_->forget_all();
@@ -138,11 +139,23 @@ bool GroupReader::read_query(const Event& event) {
     case dml:
       if (!notices_of(statement, options_.filter).empty()) body_.add_dml(event);
       break;
-    case xa_end:
-    case harmless: break;
+    case harmless:
+      if (statement.database) read_ddl(event, statement);
+      break;
+    case xa_end: break;
   }
   has_terminator_ |= statement.starts_transaction;
   return !has_terminator_;
+}
+
+void GroupReader::report_ddl(const FileCoordinate& end) {
+  const LogFormat& format = records().format;
+  for (const auto& [header, body] : ddl_events_) {
+    Query query = parse_query(header.type, body, format.flavor, arena_);
+    query.context.version = format.version;
+    query.context.may_be_temporary = (header.flags & EventHeader::thread_specific) != 0;
+    options_.on_ddl(query, classify(query, options_.filter), end);
+  }
 }
 
 void GroupReader::read_ddl(const Event& event, const Statement& statement) {
@@ -150,14 +163,17 @@ void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (!notices_of(statement, options_.filter).empty()) {
     body_.add_irreversible(event.header.type, event.body);
   }
+  if (options_.on_ddl) {
+    if (ddl_events_.size() == GroupBody::max_irreversible_records) throw too_much_ddl();
+    ddl_events_.emplace_back(event.header, event.body);
+  }
+  if (statement.database) ddl_.push_back({{*statement.database, ""}});
   // An unwatched table may be the parent of a watched one.
   const LogFormat& format = records().format;
   for (TableEffect effect : statement.effects) {
     if (options_.filter.may_watch_in(effect.table.database)) layouts_.forget(effect.table);
     if (cascades_) cascades_->forget(effect.table);
-    if (effect.redefines && options_.definitions != nullptr) {
-      options_.definitions->forget(effect.table);
-    }
+
     if (format.flavor == Flavor::mysql && format.version < 90000) {
       std::erase_if(effect.added_keys, [](const ForeignKey& key) { return key.is_inline; });
     }

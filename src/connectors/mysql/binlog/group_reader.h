@@ -44,6 +44,9 @@ class GroupReader {
   // Null until the event that ends the group; then valid until the next `begin`.
   [[nodiscard]] const GroupEnd* read(const Event& event, std::uint64_t offset);
 
+  // Hands the ended group's DDL to `options.on_ddl`. Until then the group may be read again.
+  void report_ddl(const FileCoordinate& end);
+
   [[nodiscard]] GroupRecords& records() { return body_.records(); }
   [[nodiscard]] const std::vector<TableEffect>& ddl() const { return ddl_; }
   [[nodiscard]] std::uint32_t thread_id() const { return thread_id_; }
@@ -61,6 +64,7 @@ class GroupReader {
   GroupBody body_;
   std::optional<CascadeFinder> cascades_;
   std::vector<TableEffect> ddl_;
+  std::vector<std::pair<EventHeader, std::string>> ddl_events_;
   PayloadReader payload_;
   Arena arena_;
 

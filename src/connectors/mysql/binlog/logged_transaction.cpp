@@ -171,6 +171,7 @@ void LoggedTransaction::open_query(EventType type, Bytes body) {
   ddl_ = statement.kind == Statement::Kind::ddl ? ddl_text(query) : "";
   for (Notice& notice : notices_of(statement, options_.filter)) {
     notice.statement = ddl_;
+    if (notice.is_ddl() && options_.definitions != nullptr) options_.definitions->describe(notice);
     notices_.push_back(std::move(notice));
   }
 }

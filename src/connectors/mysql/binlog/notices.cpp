@@ -68,11 +68,12 @@ std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const Tab
 }
 
 // An online schema change alters a working table, and later swaps that in. Its notice tells the
-// feed's guard of an excluded column's rename, which the swap would not show.
+// feed's guard of an excluded column's rename, which the swap shows only if we know that table.
 void add_shadow_renames(const TableEffect& effect, const TableFilter& filter,
                         std::vector<Notice>& notices) {
   constexpr std::size_t ending_bytes = 4;
-  if (!is_shadow(effect.table.table) || filter.watches(effect.table)) return;
+  const std::string& name = effect.table.table;
+  if ((!name.ends_with("_new") && !name.ends_with("_gho")) || filter.watches(effect.table)) return;
   TableName table = effect.table;
   table.table.resize(table.table.size() - ending_bytes);
   const auto exposes = [&](const Renaming::ColumnRename& column) {
@@ -84,7 +85,7 @@ void add_shadow_renames(const TableEffect& effect, const TableFilter& filter,
     if (!filter.watches(table) || std::ranges::none_of(effect.renaming.columns, exposes)) continue;
     notices.push_back({.kind = Notice::Kind::altered,
                        .table = table,
-                       .renaming = {.columns = effect.renaming.columns}});
+                       .renaming = {.columns = effect.renaming.columns, .is_planned = true}});
     return;
   }
 }
@@ -116,6 +117,7 @@ Statement classify(const Query& query, const TableFilter& filter) {
     for (ForeignKey& key : effect.added_keys) fold(key.parent);
   }
   std::ranges::for_each(statement.targets, fold);
+  if (statement.database && filter.ignore_case) statement.database = fold_case(*statement.database);
   return statement;
 }
 

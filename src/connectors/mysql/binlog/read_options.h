@@ -1,6 +1,9 @@
 #pragma once
 
+#include <functional>
+
 #include "change/table_filter.h"
+#include "connectors/mysql/binlog/events/control_events.h"
 #include "connectors/mysql/binlog/rows/table_layout.h"
 
 namespace tailrace::mysql::binlog {
@@ -16,6 +19,8 @@ struct ReadOptions {
   bool origins = false;
   Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
   ForeignKeys* foreign_keys = nullptr;  // Null finds no cascades. Outlives the reader.
+  // If set, gets all DDL once its group has ended at `end`, and before its changes come out.
+  std::function<void(const Query&, const Statement&, const FileCoordinate& end)> on_ddl;
 };
 
 }  // namespace tailrace::mysql::binlog

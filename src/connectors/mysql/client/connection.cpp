@@ -292,8 +292,11 @@ void Connection::interrupt() const {
   shutdown(socket_->descriptor(), SHUT_RDWR);
 }
 
-ReadTransaction::ReadTransaction(Connection& connection) : connection_{connection} {
-  connection_.execute("START TRANSACTION");
+ReadTransaction::ReadTransaction(Connection& connection, View view) : connection_{connection} {
+  if (view == View::of_its_start)
+    connection_.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+  connection_.execute(view == View::of_its_start ? "START TRANSACTION WITH CONSISTENT SNAPSHOT"
+                                                 : "START TRANSACTION");
 }
 
 ReadTransaction::~ReadTransaction() {

@@ -33,6 +33,7 @@ enum class Refusal : unsigned {
   deadlock = 1213,
   privilege_needed = 1227,
   binlog_unreadable = 1236,
+  definition_changed = 1412,
   lock_not_free = 3572,
 };
 
@@ -136,7 +137,9 @@ class Connection {
 // Holds the tables that it touches against DDL for as long as it lives.
 class ReadTransaction {
  public:
-  explicit ReadTransaction(Connection& connection);
+  enum class View { of_each_statement, of_its_start };
+
+  explicit ReadTransaction(Connection& connection, View view = View::of_each_statement);
   ~ReadTransaction();
   ReadTransaction(const ReadTransaction&) = delete;
   ReadTransaction& operator=(const ReadTransaction&) = delete;

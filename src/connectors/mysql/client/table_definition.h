@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "change/table_schema.h"
+#include "connectors/mysql/ddl/schema/declared_table.h"
 
 namespace tailrace::mysql {
 
@@ -48,7 +49,7 @@ struct ColumnDefinition {
   std::set<std::size_t> doubtful_labels;
 };
 
-// A table as the server's catalog describes it.
+// A table as the server's catalog describes it, or would.
 struct TableDefinition {
   TableName name;
   Flavor flavor = Flavor::mysql;
@@ -58,6 +59,20 @@ struct TableDefinition {
   // `columns`, unless the table declares its own. Empty for other tables.
   std::string row_end;
   unsigned hash_keys = 0;  // MariaDB's long unique keys each log a hidden column.
+  DeclaredPtr declared;    // Null unless DDL can be applied to it.
+
+  // The same table, as its rows have it.
+  [[nodiscard]] TableSchema schema() const;
+  // Whether rows would come out the same under either.
+  [[nodiscard]] bool reads_like(const TableDefinition& other) const;
 };
+
+// Throws DecodeError for a type that the log cannot hold. Text of an unknown charset counts as
+// UTF-8.
+[[nodiscard]] TableDefinition define_table(const TableName& name, DeclaredPtr declared);
+
+// Gives `read`, which is from a catalog, the declaration in the text of its SHOW CREATE TABLE; but
+// only if the two agree.
+void declare_table(TableDefinition& read, Bytes create_table);
 
 }  // namespace tailrace::mysql

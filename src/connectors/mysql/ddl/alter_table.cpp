@@ -166,19 +166,8 @@ class AlterClauses {
 
   // The table's default charset is among them: it bears only on columns added later.
   bool accept_harmless_setting() {
-    return sql_.accept_phrase({"CHARACTER", "SET"}) ||
-           sql_.accept_any({"ALGORITHM",        "AUTOEXTEND_SIZE",
-                            "AUTO_INCREMENT",   "AVG_ROW_LENGTH",
-                            "CHARSET",          "CHECKSUM",
-                            "COLLATE",          "COMMENT",
-                            "COMPRESSION",      "DELAY_KEY_WRITE",
-                            "ENCRYPTED",        "ENCRYPTION",
-                            "KEY_BLOCK_SIZE",   "LOCK",
-                            "MAX_ROWS",         "MIN_ROWS",
-                            "PACK_KEYS",        "PAGE_COMPRESSED",
-                            "ROW_FORMAT",       "STATS_AUTO_RECALC",
-                            "STATS_PERSISTENT", "STATS_SAMPLE_PAGES",
-                            "TABLESPACE"});
+    return sql_.accept_phrase({"CHARACTER", "SET"}) || sql_.accept_any({"CHARSET", "COLLATE"}) ||
+           accept_storage_option(sql_);
   }
 
   void read_engine() {
@@ -201,6 +190,18 @@ std::vector<TableEffect> alter_table_effects(SqlTokens& sql, const TableName& ta
                                              bool ignores_errors) {
   // ALTER IGNORE deletes the rows that break a new key or fit no partition.
   return AlterClauses{sql, table, ignores_errors ? rewritten : altered}.read();
+}
+
+bool accept_storage_option(SqlTokens& sql) {
+  static const std::vector<std::string_view> names = split(
+      "ALGORITHM AUTOEXTEND_SIZE AUTO_INCREMENT AVG_ROW_LENGTH CHECKSUM COMMENT COMPRESSION "
+      "CONNECTION DELAY_KEY_WRITE ENCRYPTED ENCRYPTION ENGINE_ATTRIBUTE INSERT_METHOD "
+      "KEY_BLOCK_SIZE LOCK MAX_ROWS MIN_ROWS PACK_KEYS PAGE_CHECKSUM PAGE_COMPRESSED PASSWORD "
+      "ROW_FORMAT SECONDARY_ENGINE SECONDARY_ENGINE_ATTRIBUTE STATS_AUTO_RECALC STATS_PERSISTENT "
+      "STATS_SAMPLE_PAGES STORAGE TABLESPACE TABLE_CHECKSUM TRANSACTIONAL UNION",
+      ' ');
+  return std::ranges::any_of(names, [&](std::string_view name) { return sql.accept(name); }) ||
+         sql.accept_phrase({"DATA", "DIRECTORY"}) || sql.accept_phrase({"INDEX", "DIRECTORY"});
 }
 
 TableEffect dropped_index_effect(SqlTokens& sql) {

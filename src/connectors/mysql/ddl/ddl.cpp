@@ -30,20 +30,16 @@ Statement drop_database(SqlTokens& sql) {
 
 // Objects that hold no rows, or a word that only their definitions start with. What follows is
 // not read, so a body full of DML does not matter.
-Statement other_object(const SqlTokens& sql) {
-  const bool is_harmless = sql.at_any(
-      {"AGGREGATE", "ALGORITHM", "DATABASE", "DEFINER", "EVENT",   "FUNCTION",   "INSTANCE",
-       "JSON",      "LIBRARY",   "LOGFILE",  "MASKING", "PACKAGE", "PROCEDURE",  "RESOURCE",
-       "ROLE",      "SCHEMA",    "SERVER",   "SPATIAL", "SQL",     "TABLESPACE", "TEMPORARY",
-       "TRIGGER",   "UNDO",      "USER",     "VIEW"});
+Statement other_object(SqlTokens sql) {
+  if (sql.accept_any({"DATABASE", "SCHEMA"})) {
+    return {.kind = Statement::Kind::harmless, .database = take_database_name(sql)};
+  }
+  const bool is_harmless =
+      sql.at_any({"AGGREGATE", "ALGORITHM", "DEFINER", "EVENT",   "FUNCTION", "INSTANCE",
+                  "JSON",      "LIBRARY",   "LOGFILE", "MASKING", "PACKAGE",  "PROCEDURE",
+                  "RESOURCE",  "ROLE",      "SERVER",  "SPATIAL", "SQL",      "TABLESPACE",
+                  "TEMPORARY", "TRIGGER",   "UNDO",    "USER",    "VIEW"});
   return is_harmless ? Statement{.kind = Statement::Kind::harmless} : unrecognised();
-}
-
-void skip_lock_timeout(SqlTokens& sql) {
-  if (sql.accept("NOWAIT") || !sql.accept("WAIT")) return;
-  sql.accept('+');
-  sql.take_text();
-  if (sql.accept('.')) sql.take_text();
 }
 
 // These words are reserved, and only the bounds of a partition use one outside a query.
@@ -197,6 +193,26 @@ Statement rename(SqlTokens& sql) {
 }
 
 }  // namespace
+
+void skip_lock_timeout(SqlTokens& sql) {
+  if (sql.accept("NOWAIT") || !sql.accept("WAIT")) return;
+  sql.accept('+');
+  sql.take_text();
+  if (sql.accept('.')) sql.take_text();
+}
+
+std::string take_database_name(SqlTokens& sql) {
+  sql.accept_phrase({"IF", "NOT", "EXISTS"});
+  SqlTokens ahead = sql;
+  // These are not reserved, so they are a name if another option follows.
+  const bool may_be_option = ahead.accept_any({"CHARSET", "COMMENT", "ENCRYPTION"});
+  const auto at_option = [](const SqlTokens& at) {
+    return at.at_any({"DEFAULT", "CHARACTER", "CHAR", "COLLATE", "READ"});
+  };
+  const bool is_left_out = at_option(sql) || (may_be_option && !ahead.at_end() &&
+                                              !at_option(ahead) && !ahead.at("CHARSET"));
+  return is_left_out ? std::string{sql.context().database} : sql.take_text().value_or("");
+}
 
 std::optional<Statement> classify_ddl(SqlTokens& sql) {
   if (sql.accept("CREATE")) return create(sql);

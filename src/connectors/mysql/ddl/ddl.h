@@ -15,6 +15,15 @@ namespace tailrace::mysql {
 // unmoved, for any other statement.
 [[nodiscard]] std::optional<Statement> classify_ddl(SqlTokens& sql);
 
+// The name of a table's option that takes a value, and has no bearing on how rows read.
+bool accept_storage_option(SqlTokens& sql);
+
+// MariaDB's WAIT or NOWAIT.
+void skip_lock_timeout(SqlTokens& sql);
+
+// After CREATE DATABASE or ALTER DATABASE, which may leave the session's own out.
+[[nodiscard]] std::string take_database_name(SqlTokens& sql);
+
 // What the clauses of ALTER TABLE do to `table`, then to any other table that they name. Empty if
 // such a name cannot be read. `sql` stands at the first clause.
 [[nodiscard]] std::vector<TableEffect> alter_table_effects(SqlTokens& sql, const TableName& table,

@@ -36,19 +36,6 @@ ForeignKey::Rule take_rule(SqlTokens& sql) {
   return ForeignKey::Rule::none;
 }
 
-// A parent without a database is in its child's, whatever the session's default is.
-void take_reference(SqlTokens& sql, const TableName& child, ForeignKey& key) {
-  key.parent = {child.database, sql.take_text().value_or("")};
-  if (sql.accept('.')) key.parent = {std::move(key.parent.table), sql.take_text().value_or("")};
-  key.parent_columns = take_column_list(sql);
-  if (sql.accept("MATCH")) sql.next();
-  while (sql.accept("ON")) {
-    ForeignKey::Rule& rule = sql.at("DELETE") ? key.on_delete : key.on_update;
-    sql.next();
-    rule = take_rule(sql);
-  }
-}
-
 void skip_if_not_exists(SqlTokens& sql) { sql.accept_phrase({"IF", "NOT", "EXISTS"}); }
 
 // Goes past the words before a column's name, and past the name.
@@ -69,6 +56,19 @@ bool are_same_names(const std::vector<std::string>& a, const std::vector<std::st
 }
 
 }  // namespace
+
+// A parent without a database is in its child's, whatever the session's default is.
+void take_reference(SqlTokens& sql, const TableName& child, ForeignKey& key) {
+  key.parent = {child.database, sql.take_text().value_or("")};
+  if (sql.accept('.')) key.parent = {std::move(key.parent.table), sql.take_text().value_or("")};
+  key.parent_columns = take_column_list(sql);
+  if (sql.accept("MATCH")) sql.next();
+  while (sql.accept("ON")) {
+    ForeignKey::Rule& rule = sql.at("DELETE") ? key.on_delete : key.on_update;
+    sql.next();
+    rule = take_rule(sql);
+  }
+}
 
 bool ForeignKey::acts_like(const ForeignKey& other) const {
   return parent == other.parent && are_same_names(columns, other.columns) &&
@@ -92,9 +92,7 @@ std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table)
         key.is_inline = false;
       } else if (sql.accept("REFERENCES")) {
         take_reference(sql, table, key);
-        const bool acts =
-            key.on_delete != ForeignKey::Rule::none || key.on_update != ForeignKey::Rule::none;
-        if (acts) keys.push_back(std::exchange(key, {}));
+        if (key.acts()) keys.push_back(std::exchange(key, {}));
       } else if (sql.accept("ENGINE")) {
         // These engines accept the clause and keep no key.
         sql.accept('=');

@@ -10,7 +10,6 @@ namespace tailrace::mysql {
 
 class SqlTokens;
 
-// A foreign key whose rules change its table's rows. Those that only restrict are of no concern.
 struct ForeignKey {
   enum class Rule : std::uint8_t { none, cascade, set_null };
 
@@ -22,13 +21,19 @@ struct ForeignKey {
   Rule on_update = Rule::none;
   bool is_inline = false;  // Written in its column's definition, which MySQL 8 ignores.
 
+  // Whether its rules change its table's rows, and do not only restrict.
+  [[nodiscard]] bool acts() const { return on_delete != Rule::none || on_update != Rule::none; }
   // The same link with the same rules, under any name.
   [[nodiscard]] bool acts_like(const ForeignKey& other) const;
 
   friend bool operator==(const ForeignKey&, const ForeignKey&) = default;
 };
 
-// The keys that the rest of a CREATE TABLE or an ALTER TABLE gives to `table`.
+// Reads what follows REFERENCES.
+void take_reference(SqlTokens& sql, const TableName& child, ForeignKey& key);
+
+// The keys that act, among those that the rest of a CREATE TABLE or an ALTER TABLE gives to
+// `table`.
 [[nodiscard]] std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table);
 
 }  // namespace tailrace::mysql

@@ -19,6 +19,15 @@ bool starts_line_comment(Bytes text) {
   return text.size() == 2 || static_cast<std::uint8_t>(text[2]) <= ' ' || text[2] == '\x7f';
 }
 
+// `\%` and `\_` stay as they are, for LIKE.
+std::string unescaped(char letter) {
+  constexpr std::string_view letters = "0bnrtZ";
+  constexpr std::string_view meanings{"\0\b\n\r\t\x1a", 6};
+  if (letter == '%' || letter == '_') return {'\\', letter};
+  const std::size_t found = letters.find(letter);
+  return {found == std::string_view::npos ? letter : meanings[found]};
+}
+
 // The version that may open an executable comment has five or six digits.
 std::size_t version_bytes(Bytes text) {
   std::size_t digits = 0;
@@ -84,9 +93,15 @@ bool SqlTokens::accept_phrase(std::initializer_list<std::string_view> keywords) 
 
 std::optional<std::string> SqlTokens::take_text() {
   if (at_end() || at_unclosed_quote() || kind_ == Kind::symbol) return std::nullopt;
-  std::string text = context_->charset.to_utf8(kind_ == Kind::quoted ? unquoted() : text_);
+  std::string text = context_->charset.to_utf8(kind_ == Kind::quoted ? unquoted(false) : text_);
   next();
   return text;
+}
+
+std::string SqlTokens::take_string() {
+  std::string bytes = unquoted((context_->sql_mode & no_backslash_escapes) == 0);
+  next();
+  return bytes;
 }
 
 std::optional<TableName> SqlTokens::take_table() {
@@ -136,6 +151,10 @@ void SqlTokens::skip_through(std::string_view terminator) {
   rest_.remove_prefix(found == Bytes::npos ? rest_.size() : found + terminator.size());
 }
 
+bool SqlTokens::is_string_quote(char quote) const {
+  return quote == '\'' || (quote == '"' && (context_->sql_mode & ansi_quotes) == 0);
+}
+
 bool SqlTokens::is_space(char byte) const {
   if (is_ascii(byte)) return byte == ' ' || (byte >= '\t' && byte <= '\r');
   // One-byte charsets that have a no-break space, at one of these two bytes, count it too.
@@ -162,8 +181,8 @@ std::size_t SqlTokens::word_bytes() const {
 
 std::size_t SqlTokens::quoted_bytes() const {
   const char quote = closing_quote(rest_[0]);
-  const bool is_string = quote == '\'' || (quote == '"' && (context_->sql_mode & ansi_quotes) == 0);
-  const bool has_escapes = is_string && (context_->sql_mode & no_backslash_escapes) == 0;
+  const bool has_escapes =
+      is_string_quote(quote) && (context_->sql_mode & no_backslash_escapes) == 0;
   std::size_t size = 1;
   while (size < rest_.size()) {
     if (rest_[size] == quote) {
@@ -176,10 +195,15 @@ std::size_t SqlTokens::quoted_bytes() const {
   return Bytes::npos;
 }
 
-std::string SqlTokens::unquoted() const {
+std::string SqlTokens::unquoted(bool has_escapes) const {
   const char quote = closing_quote(text_[0]);
   std::string text;
   for (Bytes inside = text_.substr(1, text_.size() - 2); !inside.empty();) {
+    if (has_escapes && inside.size() > 1 && inside[0] == '\\') {
+      text += unescaped(inside[1]);
+      inside.remove_prefix(2);
+      continue;
+    }
     if (inside.size() > 1 && inside[0] == quote && inside[1] == quote) inside.remove_prefix(1);
     const std::size_t size = character_bytes(inside);
     text += inside.substr(0, size);

@@ -24,6 +24,11 @@ class SqlTokens {
   [[nodiscard]] bool at_end() const { return kind_ == Kind::end; }
   [[nodiscard]] bool at_unclosed_quote() const { return kind_ == Kind::unclosed_quote; }
   [[nodiscard]] bool at_quoted() const { return kind_ == Kind::quoted; }
+  [[nodiscard]] bool at_word() const {
+    return kind_ == Kind::word || kind_ == Kind::name_only_word;
+  }
+  [[nodiscard]] bool at_string() const { return at_quoted() && is_string_quote(text_[0]); }
+  [[nodiscard]] const SqlContext& context() const { return *context_; }
   // The current token as it is written: a view into the text.
   [[nodiscard]] Bytes spelling() const { return text_; }
   // Keywords match in any letter case, and never a quoted or qualified name.
@@ -49,6 +54,8 @@ class SqlTokens {
 
   // A word, or what a pair of quotes holds, in UTF-8. Backslashes are kept.
   std::optional<std::string> take_text();
+  // The bytes of the string that comes next, in the client's charset, with its escapes resolved.
+  std::string take_string();
   // `table` or `database.table`. Neither part of the result is empty if it was written.
   std::optional<TableName> take_table();
 
@@ -63,12 +70,13 @@ class SqlTokens {
   void skip_blanks();
   bool skip_comment_delimiter();
   void skip_through(std::string_view terminator);
+  [[nodiscard]] bool is_string_quote(char quote) const;
   [[nodiscard]] bool is_space(char byte) const;
   [[nodiscard]] bool is_word_byte(char byte) const;
   [[nodiscard]] std::size_t character_bytes(Bytes text) const;
   [[nodiscard]] std::size_t word_bytes() const;
   [[nodiscard]] std::size_t quoted_bytes() const;  // npos if the quote is never closed.
-  [[nodiscard]] std::string unquoted() const;
+  [[nodiscard]] std::string unquoted(bool has_escapes) const;
 
   const SqlContext* context_;
   Kind kind_ = Kind::end;

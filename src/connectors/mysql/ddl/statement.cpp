@@ -145,18 +145,6 @@ bool closes_every_quote(SqlTokens sql) {
   return sql.at_end();
 }
 
-// `SET STATEMENT sql_mode = ... FOR` is parsed in the session's mode but logged with the other, so
-// we take the likeliest one in which the text makes sense.
-SqlContext context_of_parsing(Bytes sql_text, SqlContext context) {
-  context.charset = charset_of_text(sql_text, context.charset);
-  if (!overrides_sql_mode({sql_text, context})) return context;
-  for (const std::uint64_t mode : {std::uint64_t{0}, ansi_quotes, no_backslash_escapes}) {
-    context.sql_mode = mode;
-    if (closes_every_quote({sql_text, context})) break;
-  }
-  return context;
-}
-
 // The CREATE that stands for CREATE ... SELECT, or for CREATE ... LIKE a temporary table, is laid
 // out as by SHOW CREATE TABLE. So is a dump's, which other charsets rarely leave valid as UTF-8.
 bool is_rewritten_create(Bytes sql_text) {
@@ -180,6 +168,20 @@ Charset charset_of_text(Bytes sql_text, const Charset& client) {
                               sql_text.starts_with("ROLLBACK TO ") ||
                               is_implicit_truncate(sql_text) || is_rewritten_create(sql_text);
   return is_from_server ? Charset{} : client;
+}
+
+// `SET STATEMENT sql_mode = ... FOR` is parsed in the session's mode but logged with the other, so
+// we take the likeliest one in which the text makes sense.
+SqlContext context_of_parsing(Bytes sql_text, SqlContext logged) {
+  SqlContext context = logged;
+  context.is_shown |= is_rewritten_create(sql_text);
+  context.charset = charset_of_text(sql_text, context.charset);
+  if (!overrides_sql_mode({sql_text, context})) return context;
+  for (const std::uint64_t mode : {std::uint64_t{0}, ansi_quotes, no_backslash_escapes}) {
+    context.sql_mode = mode | (logged.sql_mode & ~(ansi_quotes | no_backslash_escapes));
+    if (closes_every_quote({sql_text, context})) break;
+  }
+  return context;
 }
 
 Statement classify(Bytes sql_text, const SqlContext& logged_context) {

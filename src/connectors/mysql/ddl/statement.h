@@ -12,12 +12,24 @@
 
 namespace tailrace::mysql {
 
-// What is needed to split a query event's text into words as the server did.
+// What is needed to read a query event's text as the server did.
 struct SqlContext {
   std::string_view database;  // The session's default, in UTF-8; may be empty.
   Charset charset;            // The client's, which the text is in.
   std::uint64_t sql_mode = 0;
   Flavor flavor = Flavor::mariadb;  // MySQL takes `/*M! ... */` for a plain comment.
+
+  // What else decides the outcome of DDL:
+  unsigned version = 0;  // 8.0.22 is 80022.
+  std::optional<Charset> server_charset;
+  bool explicit_defaults = true;  // explicit_defaults_for_timestamp
+  // MySQL has logged it with an xid, which it leaves out where IF NOT EXISTS did nothing.
+  bool has_xid = false;
+  // The statement may be about a temporary table that hides the real one.
+  bool may_be_temporary = false;
+  // The text is from SHOW CREATE TABLE, which puts `?` for the characters of labels outside
+  // utf8mb3.
+  bool is_shown = false;
 };
 
 // What DDL does to one table, or with an empty `table.table` to every table of a database.
@@ -41,7 +53,8 @@ struct TableEffect {
   }
 };
 
-// A query event's SQL, classified by its keywords and the names beside them; never interpreted.
+// A query event's SQL, classified by its keywords and the names beside them. That needs no
+// definition and never fails; schema/follow.h works out the definitions, where it can.
 struct Statement {
   enum class Kind {
     begin,
@@ -67,6 +80,7 @@ struct Statement {
   // a view, a trigger or a function are not in the text, and so not here. DDL has the table that
   // a query in its text fills.
   std::vector<TableName> targets;
+  std::optional<std::string> database;  // The one that it creates or alters.
   // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
   bool starts_transaction = false;
   // A watched table that is among the above only on the guess that the server ignores letter case.
@@ -76,6 +90,9 @@ struct Statement {
 // Never throws on any text, and takes time in proportion to its size. Names keep the letter case
 // that they were typed in, whatever the server's lower_case_table_names.
 [[nodiscard]] Statement classify(Bytes sql_text, const SqlContext& logged_context);
+
+// The context that the server parsed the text in, which is not always the one that it logged.
+[[nodiscard]] SqlContext context_of_parsing(Bytes sql_text, SqlContext logged);
 
 // The charset that a query event's text is really in. The event names the client's, even for the
 // few statements that the server writes itself in UTF-8. `classify` allows for this.

@@ -99,24 +99,39 @@ class Checks {
                         Fix{"check the name at the end of the URL"}});
   }
 
-  void keys(Finding::Severity severity) {
+  // One finding for each kind, as an application may have hundreds of such tables.
+  void scan_costs() {
     const std::vector<TableName> keyed = list_.with_key();
+    std::vector<TableName> keyless;
+    std::vector<TableName> plain;
     std::size_t count = 0;
     for (const ListedTable& table : tables()) {
       if (table.is_view || table.is_sequence) continue;
-      if (std::ranges::binary_search(keyed, table.name)) {
-        ++count;
-        continue;
-      }
-      findings.push_back(
-          {severity, "keys",
-           table.name.text() + " has no key, so it can be streamed but not scanned",
-           Fix{fmt::format(
-               "ALTER TABLE {} ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT "
-               "PRIMARY KEY; or use exclude_tables, or in a changefeed initial_scan = 'no'",
-               quote_name(table.name))}});
+      const bool has_key = std::ranges::binary_search(keyed, table.name);
+      count += has_key ? 1 : 0;
+      if (!has_key) keyless.push_back(table.name);
+      if (table.engine != "InnoDB") plain.push_back(table.name);
     }
     if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});
+    if (!keyless.empty()) {
+      findings.push_back(
+          {warning, "keys",
+           "a table that has no key is scanned in one long snapshot, which the stream waits for "
+           "and "
+           "$TMPDIR must hold: " +
+               listed(keyless),
+           Fix{fmt::format("for a large one, ALTER TABLE {} ADD COLUMN row_id BIGINT UNSIGNED NOT "
+                           "NULL AUTO_INCREMENT PRIMARY KEY; or use exclude_tables",
+                           quote_name(keyless.front()))}});
+    }
+    if (!plain.empty()) {
+      findings.push_back(
+          {warning, "engines",
+           "a table without transactions keeps its writers waiting while a chunk of it is read: " +
+               listed(plain),
+           Fix{fmt::format("for a busy one, ALTER TABLE {} ENGINE = InnoDB",
+                           quote_name(plain.front()))}});
+    }
   }
 
   void cascades() {
@@ -273,14 +288,14 @@ std::vector<Finding> check_everything(ServerLink& link, const Variables& setting
                                       const TableFilter& filter) {
   Checks checks{link, settings, filter};
   checks.add(check_logging(settings, CoordinateMode::file));
-  checks.add({check_metadata(settings)});
+
   checks.add(check_durability(settings));
   checks.relay();
   checks.replication_grants(false);
   checks.named_tables();
   checks.default_database();
   checks.hidden_tables(rows_left_out);
-  checks.keys(warning);
+  checks.scan_costs();
   checks.cascades();
   return checks.findings;
 }
@@ -292,7 +307,6 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Var
     checks.add(check_logging(settings, intent.mode));
     checks.relay();
     checks.replication_grants(intent.log.accept_binlog_filter || !intent.is_new);
-    checks.add({check_metadata(settings)});
   }
   if (intent.is_new) checks.named_tables();
   if (intent.scans) {
@@ -303,7 +317,7 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Var
     checks.hidden_tables("a cascade into one would go unnoticed", "set on_cascade = 'skip', ");
   }
   if (intent.is_new || intent.has_new_exclusions) checks.exclusions();
-  if (intent.is_new && intent.scans) checks.keys(failure);
+  if (intent.is_new && intent.scans) checks.scan_costs();
   if (intent.is_new && intent.streams && intent.pauses_at_cascades) checks.cascades_in_short();
   return checks.findings;
 }

@@ -23,7 +23,7 @@ namespace tailrace::mysql {
 [[nodiscard]] std::vector<Finding> check_logging(const Variables& settings, CoordinateMode mode);
 // What makes a stream safer, but is not needed for one.
 [[nodiscard]] std::vector<Finding> check_durability(const Variables& settings);
-[[nodiscard]] Finding check_metadata(const Variables& settings);
+
 // For a replica. `name` is that of the setting that makes it log what it applies.
 [[nodiscard]] Finding check_relay_setting(const Variables& settings, const std::string& name);
 

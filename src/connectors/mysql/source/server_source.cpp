@@ -15,54 +15,12 @@
 #include "connectors/mysql/source/log/seek.h"
 #include "connectors/mysql/source/relay.h"
 #include "connectors/mysql/source/scan/barrier.h"
+#include "connectors/mysql/source/server_catalog.h"
 #include "connectors/mysql/source/server_log.h"
 #include "connectors/mysql/source/shared/server_share.h"
 
 namespace tailrace::mysql {
 namespace {
-
-class ServerCatalog final : public LiveCatalog {
- public:
-  explicit ServerCatalog(ServerLink& link) : link_{link} {}
-
-  std::optional<TableDefinition> read(const TableName& table) override {
-    const ServerLink::Visit visit{link_};
-    Connection& connection = link_.control();
-    const ReadTransaction transaction{connection};
-    if (open_table(connection, table) != Access::granted) return std::nullopt;
-    return read_table(connection, table).definition;
-  }
-
-  bool learn_labels(const TableName& table, ColumnDefinition& column,
-                    std::uint64_t value) override {
-    const ServerLink::Visit visit{link_};
-    return mysql::learn_labels(link_.control(), table, column, value);
-  }
-
-  std::optional<Keys> foreign_keys(const TableName& table) override {
-    const ServerLink::Visit visit{link_};
-    return read_cascading_keys(link_.control(), table);
-  }
-
-  std::map<TableName, std::optional<Keys>> foreign_keys(const TableFilter& filter) override {
-    const ServerLink::Visit visit{link_};
-    std::map<TableName, std::optional<Keys>> keys;
-    const TableList list{link_.control(), filter};
-    for (const ListedTable& table : list.tables()) {
-      if (!table.is_view) keys.try_emplace(table.name, Keys{});
-    }
-    for (const TableName& table : list.with_foreign_keys()) keys[table] = foreign_keys(table);
-    return keys;
-  }
-
-  FileCoordinate log_end() override {
-    const ServerLink::Visit visit{link_};
-    return mysql::log_end(link_.control());
-  }
-
- private:
-  ServerLink& link_;
-};
 
 class ServerSource final : public BinlogSource {
  public:
@@ -107,10 +65,7 @@ class ServerSource final : public BinlogSource {
 
   SchemaPtr schema(const TableName& table) override {
     const std::optional<TableDefinition> definition = catalog_.read(table);
-    if (!definition) return nullptr;
-    TableSchema schema{.name = table, .key = definition->key, .flavor = definition->flavor};
-    for (const auto& each : definition->columns) schema.columns.push_back(each.column);
-    return std::make_shared<const TableSchema>(std::move(schema));
+    return definition ? std::make_shared<const TableSchema>(definition->schema()) : nullptr;
   }
 
   std::optional<TableDescription> describe_table(const TableName& table) override {
@@ -126,7 +81,9 @@ class ServerSource final : public BinlogSource {
       return *position;
     }
     if (std::holds_alternative<Now>(spec)) {
-      return {by_gtid ? Coordinate{log_.logged_gtids()} : Coordinate{log_end(link_.control())}};
+      const FileCoordinate end = log_end(link_.control());
+      last_now_ = {{by_gtid ? Coordinate{log_.logged_gtids()} : Coordinate{end}}, end};
+      return last_now_->first;
     }
     if (std::holds_alternative<Earliest>(spec)) {
       return {by_gtid ? Coordinate{log_.purged_gtids()} : Coordinate{log_.files().front().begin()}};
@@ -194,7 +151,10 @@ class ServerSource final : public BinlogSource {
         details.gtids = gtids_in_ring(ring, link_, from.position.coordinate.file());
       }
     }
-    LogAccess access{&log_, &catalog_, to_read_ahead(options), link_.stop()};
+    LogAccess access{&log_, &catalog_, needs_definitions(options), {}, link_.stop()};
+    const auto recent = std::exchange(last_now_, {});
+    if (options.durable && recent && recent->first == from.position)
+      access.recent_start = recent->second;
     if (unlogged_at_) access.watch = [this] { watch_relay(); };
     return open_log_stream(access, from.position, std::move(details), options);
   }
@@ -284,24 +244,18 @@ class ServerSource final : public BinlogSource {
                     : "give a GTID set such as SERVER_UUID:1-7429"}};
   }
 
-  // A durable feed on MariaDB keeps its definitions even under FULL: a table may be gone by the
-  // time that its last rows are read, and only they tell JSON from text.
-  std::optional<std::vector<TableName>> to_read_ahead(const StreamOptions& options) {
+  bool needs_definitions(const StreamOptions& options) {
     const ServerLink::Visit visit{link_};
-    if (link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") == "FULL" &&
-        !(options.durable && link_.control().is_mariadb())) {
-      return std::nullopt;
-    }
-    std::vector<TableName> names;
-    for (TableSummary& table : visible_tables(options.filter))
-      names.push_back(std::move(table.name));
-    return names;
+    return options.schema_changes ||
+           link_.control().value("SELECT @@GLOBAL.binlog_row_metadata") != "FULL";
   }
 
   ServerLink link_;
   ServerLog log_;
   ServerCatalog catalog_;
   Intent intent_;
+  std::optional<std::pair<Position, FileCoordinate>>
+      last_now_;                            // In the feed's mode, and in a file.
   std::optional<std::string> unlogged_at_;  // Of the latest stream, as `require_relay` gave it.
 };
 

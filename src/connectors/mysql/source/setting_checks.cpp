@@ -142,12 +142,6 @@ std::vector<Finding> check_logging(const Variables& settings, CoordinateMode mod
   return findings;
 }
 
-Finding check_metadata(const Variables& settings) {
-  return expect(settings, {"binlog_row_metadata", "FULL", warning,
-                           "column names come from the catalog, and a stream that is behind DDL "
-                           "has to stop. With FULL the binlog describes itself, in files too"});
-}
-
 std::vector<Finding> check_durability(const Variables& settings) {
   std::vector<Finding> findings{
       check_retention(settings),

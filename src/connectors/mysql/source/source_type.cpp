@@ -18,6 +18,10 @@ std::unique_ptr<Source> open_text(const std::string& text, const SourceOptions& 
     throw Error{"the source '" + text + "' is neither a URL nor an existing file or folder",
                 Fix{"give mysql://user:password@host:3306, or the path of binlog files"}};
   }
+  if (options.schema_file) {
+    throw UsageError{"--schema is for binlog files, and the source is a server",
+                     Fix{"leave it out: a server has its catalog"}};
+  }
   return open_servers(parse_servers(text, false), options);
 }
 

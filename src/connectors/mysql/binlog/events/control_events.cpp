@@ -8,18 +8,57 @@ namespace tailrace::mysql::binlog {
 namespace {
 
 // Status variables are (code, value) with no lengths, so an unknown one ends the walk. Both
-// servers write the two that we need among the first, before any that is not listed here.
+// servers write those that we need before any that is not listed here (Query_event_status_vars in
+// MySQL's statement_events.h).
 void read_status_variables(ByteReader status, SqlContext& context) {
-  enum Code { flags2 = 0, sql_mode = 1, auto_increment = 3, charsets = 4, catalog = 6 };
+  enum Code {
+    flags2 = 0,
+    sql_mode = 1,
+    auto_increment = 3,
+    charsets = 4,
+    time_zone = 5,
+    catalog = 6,
+    time_names = 7,
+    database_collation = 8,
+    updated_tables = 9,
+    invoker = 11,
+    updated_databases = 12,
+    microseconds = 13,
+    explicit_defaults = 16,
+    xid = 17,
+  };
+  constexpr std::uint32_t mariadb_explicit_defaults = 1 << 24;
+  constexpr unsigned too_many_databases = 254;
   while (!status.empty()) {
     switch (status.u8()) {
-      case flags2:
-      case auto_increment: status.skip(4); break;
+      case flags2: {
+        const std::uint32_t flags = status.u32le();
+        context.explicit_defaults =
+            context.flavor == Flavor::mysql || (flags & mariadb_explicit_defaults) != 0;
+        break;
+      }
       case sql_mode: context.sql_mode = status.u64le(); break;
-      case catalog: status.skip(status.u8()); break;
       case charsets:
         context.charset = charset_of_collation(status.u16le(), context.flavor).value_or(Charset{});
-        return;
+        status.skip(2);
+        context.server_charset = charset_of_collation(status.u16le(), context.flavor);
+        if (context.flavor == Flavor::mariadb) return;
+        break;
+      case explicit_defaults: context.explicit_defaults = status.u8() != 0; break;
+      case xid: context.has_xid = true; return;
+      case invoker: status.skip(status.u8()); [[fallthrough]];
+      case time_zone:
+      case catalog: status.skip(status.u8()); break;
+      case time_names:
+      case database_collation: status.skip(2); break;
+      case microseconds: status.skip(3); break;
+      case auto_increment: status.skip(4); break;
+      case updated_tables: status.skip(8); break;
+      case updated_databases:
+        for (unsigned left = status.u8(); left != 0 && left != too_many_databases;) {
+          if (status.u8() == 0) --left;
+        }
+        break;
       default: return;
     }
   }

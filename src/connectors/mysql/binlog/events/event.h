@@ -65,6 +65,7 @@ enum class EventType : std::uint8_t {
 
 struct EventHeader {
   static constexpr std::uint16_t file_in_use = 0x01;
+  static constexpr std::uint16_t thread_specific = 0x04;
   static constexpr std::uint16_t ignorable = 0x80;
 
   std::uint32_t timestamp = 0;

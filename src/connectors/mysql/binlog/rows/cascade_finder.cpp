@@ -168,6 +168,11 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
     step.direct = std::make_shared<CascadeNotice>(
         CascadeNotice{step.direct->notice,
                       shown_columns(*step.link, *layout.schema, step.slots, options_.filter)});
+    Notice& notice = step.direct->notice;
+    notice.parent = layout.schema->name;
+    notice.parent_columns.clear();
+    for (const std::size_t slot : step.slots)
+      notice.parent_columns.push_back(layout.schema->columns[slot].name);
   }
   TableLayout narrow = layout;
   for (LoggedColumn& column : narrow.columns) column.is_wanted = referenced.contains(column.slot);

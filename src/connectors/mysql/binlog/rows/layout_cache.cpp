@@ -44,6 +44,7 @@ void LayoutCache::refresh(Entry& entry, const FileCoordinate& coordinate) {
   try {
     const TableMap map = parse_table_map(entry.description, format_);
     entry.has_names = map.is_full;
+    if (options_.definitions != nullptr) options_.definitions->check(map);
     entry.revision = revision();
     entry.decoder.emplace(lay_out(map, options_.definitions, coordinate, options_.filter));
   } catch (const DecodeError& error) {

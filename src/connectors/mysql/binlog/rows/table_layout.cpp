@@ -134,7 +134,7 @@ std::optional<std::size_t> find_row_end(const TableMap& map, Definitions& defini
     return std::ranges::count(map.key, column) != 0 ? std::optional{column} : std::nullopt;
   }
   try {
-    std::ignore = definitions.at(map.name, coordinate);
+    std::ignore = definitions.at(map, coordinate);
     return column;
   } catch (const DecodeError&) {
     return std::nullopt;
@@ -273,7 +273,7 @@ TableLayout lay_out(const TableMap& map, Definitions* definitions, const FileCoo
       throw DecodeError{"the binlog has no column names, and there is no catalog to ask",
                         Fix{"read it through its server, or " + full_metadata_fix().text}};
     }
-    return finish(as_defined(map, definitions->at(map.name, coordinate)), map, filter);
+    return finish(as_defined(map, definitions->at(map, coordinate)), map, filter);
   }
   Draft draft = as_logged(map);
   if (map.flavor == Flavor::mariadb) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "change/change.h"
 #include "change/position/coordinate.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/binlog/events/table_map.h"
@@ -23,8 +24,11 @@ class Definitions {
   [[nodiscard]] virtual const TableDefinition* latest(const TableName& table) = 0;
 
   // The definition in force at `coordinate`. Throws DecodeError if that cannot be established.
-  [[nodiscard]] virtual const TableDefinition& at(const TableName& table,
+  [[nodiscard]] virtual const TableDefinition& at(const TableMap& map,
                                                   const FileCoordinate& coordinate) = 0;
+
+  // Drops a definition that this map refutes.
+  virtual void check(const TableMap& map) = 0;
 
   // The server has loaded the table anew before `coordinate`, as it does after DDL that it was told
   // not to log. Returns a number that changes whenever `at` would answer differently.
@@ -35,8 +39,8 @@ class Definitions {
   virtual bool learn_labels(const TableName& table, const std::string& column,
                             std::uint64_t value) = 0;
 
-  // The stream has passed DDL on this table, or with an empty `table.table` on its database.
-  virtual void forget(const TableName& table) = 0;
+  // Adds what the last group's DDL did to the notice's table.
+  virtual void describe(Notice& ddl) const = 0;
 };
 
 // One column of a logged row.

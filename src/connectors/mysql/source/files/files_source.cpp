@@ -1,8 +1,8 @@
 #include <utility>
 
+#include "base/text/typed_text.h"
 #include "change/exclusion_check.h"
 #include "connectors/mysql/source/files/file_log.h"
-#include "connectors/mysql/source/log/log_reader.h"
 #include "connectors/mysql/source/log/log_state.h"
 #include "connectors/mysql/source/log/log_stream.h"
 #include "connectors/mysql/source/log/seek.h"
@@ -12,8 +12,10 @@ namespace {
 
 class FilesSource final : public BinlogSource {
  public:
-  FilesSource(const std::filesystem::path& path, std::stop_token stop)
-      : name_{path.string()}, log_{path}, stop_{std::move(stop)} {}
+  FilesSource(const std::filesystem::path& path, const SourceOptions& options)
+      : name_{path.string()}, log_{path}, stop_{options.stop} {
+    if (options.schema_file) dump_ = {*options.schema_file, read_typed_file(*options.schema_file)};
+  }
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] std::string default_database() const override { return {}; }
@@ -57,20 +59,37 @@ class FilesSource final : public BinlogSource {
     if (!details.gtids && from.position.coordinate.mode() == CoordinateMode::file) {
       details.gtids = gtids_before(log_, from.position.coordinate.file(), stop_);
     }
+    if (dump_) add_dump(details, from.position.coordinate, options.filter);
     return open_log_stream({.log = &log_, .stop = stop_}, from.position, std::move(details),
                            options);
   }
   std::unique_ptr<Scanner> scanner(const TableFilter&, std::stop_token) override { refuse_scan(); }
 
  private:
+  // What a checkpoint has comes first.
+  void add_dump(LogState& details, const Coordinate& start, const TableFilter& filter) {
+    PastTables past = History{log_, filter, stop_}.at(start, dump_.value());
+    for (auto& [name, table] : past.tables) {
+      if (table.declared())
+        details.foreign_keys.try_emplace(name, TableKeys::of(*table.declared()));
+      if (KnownTable& known = details.known.tables[name]; !known.definition)
+        known = std::move(table);
+    }
+    for (const TableDefinition& late : past.too_late) {
+      details.foreign_keys.try_emplace(late.name, TableKeys::of(*late.declared));
+    }
+    details.known.charsets.merge(past.charsets);
+    details.known.too_late = std::move(past.too_late);
+  }
+
   // Files have no catalog, so their rows are read until every exclusion has matched.
   void check_exclusions(const TableFilter& filter) {
     ExclusionCheck check{filter};
     if (check.is_settled()) return;
     const Position start{Coordinate{log_.files().front().begin()}};
-    LogReader reader{log_, {.decoder = {start}}, {.filter = check.scope()}, stop_};
+    const std::unique_ptr<Stream> all = stream({start}, {.filter = check.scope()});
     for (SchemaPtr last; !check.is_settled();) {
-      const Stream::Step step = reader.advance(Deadline::max());
+      const Stream::Step step = all->advance(Deadline::max());
       if (step.state == Stream::Step::State::ended) break;
       if (step.transaction == nullptr) continue;
       while (const Change* change = step.transaction->next()) {
@@ -91,6 +110,7 @@ class FilesSource final : public BinlogSource {
   std::string name_;
   FileLog log_;
   std::stop_token stop_;
+  std::optional<SchemaDump> dump_;
 };
 
 }  // namespace
@@ -101,7 +121,7 @@ std::unique_ptr<Source> open_files_source(const std::filesystem::path& path,
     throw UsageError{"an archive stands in for a server's purged binlog, but the source is files",
                      Fix{"put all the files in one folder, and give that as the source"}};
   }
-  return std::make_unique<FilesSource>(path, options.stop);
+  return std::make_unique<FilesSource>(path, options);
 }
 
 }  // namespace tailrace::mysql

@@ -29,7 +29,10 @@ void DdlSearch::note(const TableEffect& effect, const FileCoordinate& end) {
   const auto [entry, is_first] = found_.try_emplace(effect.table);
   Found& found = entry->second;
   if (is_first && effect.is_new_table && !effect.moves()) found.first_created = end;
+  found.last_ddl = end;
   if (effect.redefines) found.last_redefined = end;
+  if (effect.renaming.old_name && is_shadow(effect.renaming.old_name->table))
+    found.last_swapped_in = end;
   if (effect.moves()) found.last_moved = end;
   if (!effect.dropped_keys.empty()) found.last_key_dropped = end;
   const auto displace = [&](const std::string& column) {
@@ -56,6 +59,7 @@ DdlSearch::Found DdlSearch::of(const TableName& table) const {
     const std::optional<FileCoordinate>& dropped = database->second.last_moved;
     found.last_redefined = std::max(found.last_redefined, dropped);
     found.last_moved = std::max(found.last_moved, dropped);
+    found.last_ddl = std::max(found.last_ddl, dropped);
   }
   return found;
 }

@@ -18,8 +18,10 @@ class DdlSearch {
   // Each coordinate is where such DDL ends.
   struct Found {
     std::optional<FileCoordinate> first_created;  // Only if it is the first DDL on the name.
+    std::optional<FileCoordinate> last_ddl;
     std::optional<FileCoordinate> last_redefined;
-    std::optional<FileCoordinate> last_moved;  // The name lost its table, or got another.
+    std::optional<FileCoordinate> last_swapped_in;  // A working table got the name.
+    std::optional<FileCoordinate> last_moved;       // The name lost its table, or got another.
     std::optional<FileCoordinate> last_key_dropped;
     // The columns that were moved, dropped or renamed, by all their names in lower case.
     std::map<std::string, FileCoordinate> last_displaced;
@@ -32,6 +34,8 @@ class DdlSearch {
 
   // `from` is a boundary, and not before an earlier call's. Throws GapError.
   void search(const FileCoordinate& from, const FileCoordinate& to);
+  [[nodiscard]] bool has_found_any() const { return !found_.empty(); }
+
   // With what was done to its whole database.
   [[nodiscard]] Found of(const TableName& table) const;
 

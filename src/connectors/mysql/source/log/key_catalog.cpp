@@ -28,6 +28,12 @@ bool bears_on_keys(const TableEffect& effect) {
 
 }  // namespace
 
+TableKeys TableKeys::of(const DeclaredTable& table) {
+  TableKeys known{.is_complete = true};
+  std::ranges::copy_if(table.foreign_keys, std::back_inserter(known.keys), &ForeignKey::acts);
+  return known;
+}
+
 KeyCatalog::KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live,
                        DdlSearch& search, const TableFilter& filter)
     : live_{live}, search_{search}, filter_{filter} {
@@ -93,7 +99,8 @@ void KeyCatalog::catch_up(const binlog::Decoder& decoder) {
   update_index();
 }
 
-void KeyCatalog::follow(const std::vector<TableEffect>& ddl) {
+void KeyCatalog::follow(const std::vector<TableEffect>& ddl,
+                        const std::map<TableName, DeclaredPtr>& declared) {
   const auto matters = [&](const TableEffect& effect) {
     return bears_on_keys(effect) && (effect.table.table.empty() || is_wanted(effect.table));
   };
@@ -101,6 +108,10 @@ void KeyCatalog::follow(const std::vector<TableEffect>& ddl) {
   follow_moves(ddl);
   for (const TableEffect& effect : ddl) {
     if (bears_on_keys(effect) && !effect.table.table.empty()) follow_changes(effect);
+  }
+  for (const auto& [table, declaration] : declared) {
+    if (!declaration->has_doubtful_keys && is_wanted(table))
+      static_cast<TableKeys&>(nodes_[table]) = TableKeys::of(*declaration);
   }
   update_index();
   if (live_ == nullptr) return;

@@ -19,11 +19,13 @@ struct TableKeys {
   std::vector<ForeignKey> keys;
   bool is_complete = false;  // Otherwise it may have more.
 
+  [[nodiscard]] static TableKeys of(const DeclaredTable& table);
   friend bool operator==(const TableKeys&, const TableKeys&) = default;
 };
 
 // The foreign keys of one stream's watched tables, and of all their ancestors. It follows them
-// through the log's DDL, which may leave a key too many but none too few. What the server's catalog
+// through the log's DDL: exactly where a table's declaration is known, and otherwise by that DDL
+// alone, which may leave a key too many but none too few. What the server's catalog
 // says replaces that once the stream has come as far as the log then was. Until then the log is
 // searched for DDL in between, but only when a change may have cascaded.
 class KeyCatalog final : public binlog::ForeignKeys {
@@ -37,8 +39,9 @@ class KeyCatalog final : public binlog::ForeignKeys {
   // Reads those that DDL has called for. True if there were any.
   bool read_changed();
 
-  // The stream has passed this DDL. Does no I/O.
-  void follow(const std::vector<TableEffect>& ddl);
+  // The stream has passed this DDL, which has left some tables as `declared`. Does no I/O.
+  void follow(const std::vector<TableEffect>& ddl,
+              const std::map<TableName, DeclaredPtr>& declared);
   // Takes in the readings that `decoder` has caught up with. Does no I/O.
   void catch_up(const binlog::Decoder& decoder);
 

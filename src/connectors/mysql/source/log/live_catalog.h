@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "change/position/coordinate.h"
@@ -17,7 +18,18 @@ class LiveCatalog {
  public:
   using Keys = std::vector<ForeignKey>;
 
+  struct Contents {
+    std::set<TableName> tables;
+    std::map<std::string, std::string> charsets;  // Of their databases.
+  };
+
   virtual ~LiveCatalog() = default;
+
+  // Every watched table that we can list.
+  [[nodiscard]] virtual Contents list(const TableFilter& filter) = 0;
+
+  // Empty if the database is gone or hidden from us.
+  [[nodiscard]] virtual std::string database_charset(const std::string& database) = 0;
 
   // Nothing if the table is gone or hidden from us.
   [[nodiscard]] virtual std::optional<TableDefinition> read(const TableName& table) = 0;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text/text.h"
+#include "connectors/mysql/source/schema/stored_tables.h"
 #include "feed/checkpoint/stored_record.h"
 
 namespace tailrace::mysql {
@@ -13,113 +14,13 @@ namespace {
 
 using namespace stored;
 
-// Stored by name, so that ColumnType's order is free to change.
-const std::vector<std::pair<ColumnType, std::string>> type_names{
-    {ColumnType::signed_integer, "int"},
-    {ColumnType::unsigned_integer, "uint"},
-    {ColumnType::year, "year"},
-    {ColumnType::bit, "bit"},
-    {ColumnType::float32, "float"},
-    {ColumnType::float64, "double"},
-    {ColumnType::decimal, "decimal"},
-    {ColumnType::text, "text"},
-    {ColumnType::binary, "binary"},
-    {ColumnType::enumeration, "enum"},
-    {ColumnType::set, "set"},
-    {ColumnType::date, "date"},
-    {ColumnType::time, "time"},
-    {ColumnType::datetime, "datetime"},
-    {ColumnType::timestamp, "timestamp"},
-    {ColumnType::json, "json"},
-    {ColumnType::geometry, "geometry"},
-    {ColumnType::vector, "vector"},
-    {ColumnType::uuid, "uuid"},
-    {ColumnType::inet4, "inet4"},
-    {ColumnType::inet6, "inet6"}};
-
-json::value column_to_json(const ColumnDefinition& definition) {
-  const Column& column = definition.column;
-  json::array labels;
-  for (const std::string& label : column.labels) labels.emplace_back(to_hex(label));
-  const auto type =
-      std::ranges::find_if(type_names, [&](auto& each) { return each.first == column.type; });
-  return json::object{{"name", column.name},
-                      {"type", type->second},
-                      {"logged_as", static_cast<unsigned>(definition.logged_as)},
-                      {"charset", column.charset.name()},
-                      {"bits", column.bits},
-                      {"labels", labels},
-                      {"doubtful_labels", json::value_from(definition.doubtful_labels)}};
-}
-
-ColumnDefinition column_from_json(const json::value& record, Flavor flavor) {
-  const auto type_name = member<std::string>(record, "type");
-  const auto type =
-      std::ranges::find_if(type_names, [&](auto& each) { return each.second == type_name; });
-  const auto charset = Charset::named(member<std::string>(record, "charset"), flavor);
-  if (type == type_names.end() || !charset) throw Error{"unknown column type or charset"};
-  ColumnDefinition definition{
-      .column = {.name = member<std::string>(record, "name"),
-                 .type = type->first,
-                 .charset = *charset,
-                 .bits = member<unsigned>(record, "bits")},
-      .logged_as = FieldType{member<std::uint8_t>(record, "logged_as")},
-      .doubtful_labels = member<std::set<std::size_t>>(record, "doubtful_labels")};
-  for (const std::string& hex : member<std::vector<std::string>>(record, "labels")) {
-    const auto label = from_hex(hex);
-    if (!label) throw Error{"malformed label"};
-    definition.column.labels.push_back(*label);
-  }
-  return definition;
-}
-
-json::value table_to_json(const TableDefinition& table) {
-  json::array columns;
-  for (const auto& column : table.columns) columns.push_back(column_to_json(column));
-  return json::object{{"database", table.name.database},
-                      {"table", table.name.table},
-                      {"mariadb", table.flavor == Flavor::mariadb},
-                      {"columns", std::move(columns)},
-                      {"key", json::value_from(table.key)},
-                      {"row_end", table.row_end},
-                      {"hash_keys", table.hash_keys}};
-}
-
-TableDefinition table_from_json(const json::value& record) {
-  TableDefinition table{
-      .name = {member<std::string>(record, "database"), member<std::string>(record, "table")},
-      .flavor = member<bool>(record, "mariadb") ? Flavor::mariadb : Flavor::mysql,
-      .key = member<std::vector<std::size_t>>(record, "key"),
-      .row_end = member<std::string>(record, "row_end"),
-      .hash_keys = member<unsigned>(record, "hash_keys")};
-  for (const json::value& column : record.at("columns").as_array()) {
-    table.columns.push_back(column_from_json(column, table.flavor));
-  }
-  return table;
-}
-
-// In the order of ForeignKey::Rule.
-constexpr std::array<std::string_view, 3> rule_names{"none", "cascade", "set_null"};
-
-ForeignKey::Rule rule_from_json(const json::value& key, std::string_view name) {
-  const auto* found = std::ranges::find(rule_names, member<std::string>(key, name));
-  if (found == rule_names.end()) throw Error{"unknown rule of a foreign key"};
-  return static_cast<ForeignKey::Rule>(found - rule_names.begin());
-}
-
 json::value keys_to_json(const TableName& table, const TableKeys& known) {
   json::object record{{"table", to_json(table)}};
   if (!known.is_complete) record["is_partial"] = true;
   if (known.keys.empty()) return record;
   json::array& keys = record["keys"].emplace_array();
   for (const ForeignKey& key : known.keys) {
-    keys.push_back(
-        json::object{{"name", key.name},
-                     {"columns", json::value_from(key.columns)},
-                     {"parent", to_json(key.parent)},
-                     {"parent_columns", json::value_from(key.parent_columns)},
-                     {"on_delete", rule_names.at(static_cast<std::size_t>(key.on_delete))},
-                     {"on_update", rule_names.at(static_cast<std::size_t>(key.on_update))}});
+    keys.push_back(key_to_json(key));
   }
   return record;
 }
@@ -129,12 +30,7 @@ TableKeys keys_from_json(const json::value& record) {
   const json::value* keys = record.as_object().if_contains("keys");
   if (keys == nullptr) return known;
   for (const json::value& key : keys->as_array()) {
-    known.keys.push_back({.name = member<std::string>(key, "name"),
-                          .columns = member<std::vector<std::string>>(key, "columns"),
-                          .parent = table_of(key.at("parent")),
-                          .parent_columns = member<std::vector<std::string>>(key, "parent_columns"),
-                          .on_delete = rule_from_json(key, "on_delete"),
-                          .on_update = rule_from_json(key, "on_update")});
+    known.keys.push_back(key_from_json(key));
   }
   return known;
 }
@@ -160,7 +56,15 @@ LogState state_of(const SourceCheckpoint& at) {
   for (const auto& [key, text] : *at.tables) {
     const json::value fact = parse_json(text);
     if (key.starts_with("tables ")) {
-      details.definitions.push_back(table_from_json(fact));
+      const TableDefinition table = table_from_json(fact);
+      details.known.tables[table.name] = {table};
+    } else if (key.starts_with("definitions ")) {
+      details.known.tables[table_of(fact.at("table"))] = known_from_json(fact);
+    } else if (key.starts_with("databases ")) {
+      details.known.charsets[member<std::string>(fact, "name")] =
+          member<std::string>(fact, "charset");
+    } else if (key.starts_with("listed ")) {
+      details.listed_filter = member<std::string>(fact, "filter");
     } else {
       details.foreign_keys.emplace(table_of(fact.at("table")), keys_from_json(fact));
     }
@@ -177,9 +81,22 @@ LogState LogState::of(const SourceCheckpoint& at) {
   return read("record of its source", [&] { return state_of(at); });
 }
 
-void KeptFacts::set_definition(const TableName& table, const TableDefinition* definition) {
-  set(fact_key("tables", table),
-      definition != nullptr ? json::serialize(table_to_json(*definition)) : "");
+void KeptFacts::set_table(const TableName& name, const KnownTable* table) {
+  const bool is_undeclared = table != nullptr && table->definition && !table->declared();
+  set(fact_key("tables", name),
+      is_undeclared ? json::serialize(table_to_json(*table->definition)) : "");
+  set(fact_key("definitions", name),
+      table != nullptr && !is_undeclared ? json::serialize(known_to_json(name, *table)) : "");
+}
+
+void KeptFacts::set_charset(const std::string& database, const std::string& charset) {
+  set("databases " + database,
+      charset.empty() ? ""
+                      : json::serialize(json::object{{"name", database}, {"charset", charset}}));
+}
+
+void KeptFacts::set_listed(const std::string& filter) {
+  set("listed tables", json::serialize(json::object{{"filter", filter}}));
 }
 
 void KeptFacts::set_keys(const TableName& table, const TableKeys* keys) {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "connectors/mysql/binlog/decoder.h"
-#include "connectors/mysql/client/table_definition.h"
 #include "connectors/mysql/source/log/key_catalog.h"
+#include "connectors/mysql/source/schema/history.h"
 #include "feed/source.h"
 
 namespace tailrace::mysql {
@@ -18,7 +18,8 @@ struct LogState {
   std::optional<binlog::FileStamp> stamp;
   std::optional<GtidSet> gtids;       // In file mode: all up to the position.
   std::optional<GtidSet> unfinished;  // In GTID mode: the transaction that the position is inside.
-  std::vector<TableDefinition> definitions;
+  PastTables known;
+  std::string listed_filter;  // If set, `known` has every table that this filter watches.
   std::map<TableName, TableKeys> foreign_keys;
   // While the server would not log what it replicates: how far it had replicated.
   std::optional<std::string> replicated;
@@ -32,7 +33,9 @@ struct LogState {
 // A checkpoint's `tables`, as a stream keeps them up to date. Null takes a fact away.
 class KeptFacts {
  public:
-  void set_definition(const TableName& table, const TableDefinition* definition);
+  void set_table(const TableName& name, const KnownTable* table);
+  void set_charset(const std::string& database, const std::string& charset);
+  void set_listed(const std::string& filter);
   void set_keys(const TableName& table, const TableKeys* keys);
 
   // Later changes go to a copy.

@@ -4,18 +4,10 @@
 #include <utility>
 
 #include "connectors/mysql/source/log/log_reader.h"
+#include "connectors/mysql/source/schema/catalog.h"
 
 namespace tailrace::mysql {
 namespace {
-
-// Definitions of other tables would only weigh on every checkpoint.
-std::vector<TableDefinition> still_needed(std::vector<TableDefinition> definitions,
-                                          const TableFilter& filter, const KeyCatalog& keys) {
-  std::erase_if(definitions, [&](const TableDefinition& each) {
-    return !filter.watches(each.name) && !keys.may_be_parent(each.name);
-  });
-  return definitions;
-}
 
 class LogStream final : public Stream {
  public:
@@ -27,12 +19,15 @@ class LogStream final : public Stream {
         unfinished_{std::move(details.unfinished)},
         filter_{options.filter},
         finds_cascades_{options.cascades},
-        reads_ahead_{access.read_ahead.has_value()},
+        reads_ahead_{access.reads_ahead},
         watch_{access.watch},
         search_{*access.log, filter_, access.stop},
         keys_{details.foreign_keys, access.catalog, search_, filter_},
-        catalog_{still_needed(std::move(details.definitions), filter_, keys_), access.catalog,
-                 search_, options.accept_current_schema},
+        catalog_{{*access.log, access.catalog, search_, filter_, facts_,
+                  std::bind_front(&KeyCatalog::may_be_parent, &keys_), access.stop,
+                  options.accept_current_schema},
+                 std::move(details.known),
+                 details.listed_filter},
         reader_{*access.log,
                 {.decoder = {position, std::move(details.gtids)},
                  .stamp = std::move(details.stamp),
@@ -43,9 +38,10 @@ class LogStream final : public Stream {
                  .single_images = options.single_images,
                  .origins = options.origins,
                  .definitions = &catalog_,
-                 .foreign_keys = finds_cascades_ ? &keys_ : nullptr},
+                 .foreign_keys = finds_cascades_ ? &keys_ : nullptr,
+                 .on_ddl = std::bind_front(&Catalog::follow, &catalog_)},
                 access.stop} {
-    if (access.read_ahead) catalog_.read_ahead(*access.read_ahead);
+    if (reads_ahead_) catalog_.read_all_ahead(access.recent_start);
     if (!finds_cascades_) return;
     keys_.read_all();
     read_parents_ahead();
@@ -53,6 +49,7 @@ class LogStream final : public Stream {
 
   Step advance(Deadline deadline) override {
     follow_keys();
+    catalog_.catch_up(reader_.decoder());
     if (keys_.read_changed()) read_parents_ahead();
     if (watch_) {
       if (const Deadline now = Steady::now(); now >= next_watch_) {
@@ -77,8 +74,7 @@ class LogStream final : public Stream {
   SourceCheckpoint checkpoint() override {
     Position here = position();
     if (!reader_.decoder().is_delivering()) follow_keys();
-    catalog_.report_changes(reader_.decoder(),
-                            std::bind_front(&KeptFacts::set_definition, &facts_));
+    catalog_.report(reader_.decoder());
     keys_.report_changes(std::bind_front(&KeptFacts::set_keys, &facts_));
     LogState details{.server = server_, .replicated = replicated_};
     if (here.coordinate.mode() == CoordinateMode::file) {
@@ -103,7 +99,7 @@ class LogStream final : public Stream {
  private:
   // A checkpoint inside DDL or before it must have the keys as they were, so they follow only now.
   void follow_keys() {
-    if (!last_ddl_.empty()) keys_.follow(std::exchange(last_ddl_, {}));
+    if (!last_ddl_.empty()) keys_.follow(std::exchange(last_ddl_, {}), catalog_.last_changed());
     keys_.catch_up(reader_.decoder());
   }
 

@@ -4,7 +4,7 @@
 #include <stop_token>
 #include <vector>
 
-#include "connectors/mysql/source/log/catalog.h"
+#include "connectors/mysql/source/log/live_catalog.h"
 #include "connectors/mysql/source/log/log.h"
 #include "connectors/mysql/source/log/log_state.h"
 
@@ -14,8 +14,9 @@ namespace tailrace::mysql {
 struct LogAccess {
   Log* log = nullptr;
   LiveCatalog* catalog = nullptr;  // May be null.
-  // The watched tables, if their definitions are to be read before their rows come.
-  std::optional<std::vector<TableName>> read_ahead;
+  bool reads_ahead = false;        // Definitions are to be read before their rows come.
+  // The stream's start, if that was the log's end a moment ago.
+  std::optional<FileCoordinate> recent_start;
   std::stop_token stop;
   // Throws once the log has stopped showing all changes. If set, it is called every `watch_period`.
   std::function<void()> watch;

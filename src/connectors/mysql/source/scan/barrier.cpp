@@ -32,6 +32,11 @@ Variables read_status(Connection& connection, std::string_view names) {
   return status;
 }
 
+FileCoordinate snapshot_in(const Variables& status) {
+  return {status["binlog_snapshot_file"],
+          parse_number<std::uint64_t>(status["binlog_snapshot_position"]).value_or(0)};
+}
+
 // Outside a transaction, Binlog_snapshot_* is where the last visible commit ends. Its two halves
 // can be torn, so it must pass twice in a row. A rotation also moves it, and does so past commits
 // that are waiting for a replica: then either none must be waiting, or commits must be flowing.
@@ -44,9 +49,7 @@ bool await_on_mariadb(Connection& connection, const FileCoordinate& coordinate,
     const Variables status = read_status(connection,
                                          "'Binlog_snapshot_file', 'Binlog_snapshot_position', "
                                          "'Rpl_semi_sync_master_wait_sessions'");
-    const FileCoordinate visible{
-        status["binlog_snapshot_file"],
-        parse_number<std::uint64_t>(status["binlog_snapshot_position"]).value_or(0)};
+    const FileCoordinate visible = snapshot_in(status);
     if (visible < coordinate) return false;
     moves = visible.file != last.file ? 0 : moves + (visible.offset > last.offset ? 1 : 0);
     last = visible;
@@ -76,6 +79,16 @@ bool await_on_mysql(Connection& connection, const std::stop_token& stop) {
 }
 
 }  // namespace
+
+FileCoordinate snapshot_coordinate(Connection& connection) {
+  return snapshot_in(read_status(connection, "'Binlog_snapshot_file', 'Binlog_snapshot_position'"));
+}
+
+bool await_idle_table(Connection& connection, const TableName& table, const std::stop_token& stop) {
+  const std::string sql = fmt::format("SHOW OPEN TABLES FROM {} WHERE `Table` = {} AND In_use > 0",
+                                      quote_name(table.database), quote_text(table.table));
+  return poll([&] { return connection.query(sql).empty(); }, stop);
+}
 
 bool await_visibility(Connection& connection, const FileCoordinate& coordinate,
                       const std::stop_token& stop) {

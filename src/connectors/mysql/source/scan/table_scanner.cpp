@@ -5,6 +5,7 @@
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/source/scan/barrier.h"
 #include "connectors/mysql/source/scan/key_order.h"
+#include "connectors/mysql/source/scan/snapshot.h"
 #include "connectors/mysql/source/scan/spooled_chunk.h"
 #include "connectors/mysql/source/server_source.h"
 
@@ -41,17 +42,26 @@ void warn_of_stall(const TableName& table) {
 class TableScanner final : public Scanner {
  public:
   TableScanner(ServerLink link, TableFilter filter)
-      : link_{std::move(link)}, filter_{std::move(filter)} {}
+      : link_{std::move(link)},
+        filter_{std::move(filter)},
+        snapshots_{link_, filter_.ignore_case} {}
 
   std::unique_ptr<Chunk> read(const ChunkRequest& request, const OnPlanned& on_planned) override {
     const ServerLink::Visit visit{link_};
     connection_ = &link_.control();
+    if (request.is_snapshot) {
+      on_planned(std::nullopt);
+      return read_snapshot(request);
+    }
     const bool needs_locks = !pass_barrier(request);
     if (needs_locks) warn_of_locks(request);
 
     auto chunk = std::make_unique<SpooledChunk>();
     std::optional<ReadTransaction> transaction{*connection_};
-    if (load_definition(request.table)) {
+    const bool is_there = load_definition(request.table);
+    chunk->needs_snapshot = is_there && table_.key.empty();
+    if (is_there && !chunk->needs_snapshot) {
+      if (request.visible_to && !has_transactions()) snapshots_.await_writers(request.table);
       chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
       KeyOrder order{table_, *connection_,
                      needs_locks ? KeyOrder::Reads::locking : KeyOrder::Reads::committed};
@@ -75,6 +85,38 @@ class TableScanner final : public Scanner {
   }
 
  private:
+  [[nodiscard]] bool has_transactions() const {
+    return shown_.find("\n) ENGINE=InnoDB") != std::string::npos ||
+           shown_.find("*/ ENGINE=InnoDB") != std::string::npos;
+  }
+
+  std::unique_ptr<Chunk> read_snapshot(const ChunkRequest& request) {
+    std::unique_ptr<SpooledChunk> chunk;
+    const Selection all{" FROM " + quote_name(request.table)};
+    const Snapshots::Reader reader{[&] { return show_table(request.table) == shown_; },
+                                   [&](const std::function<void()>& on_first_row) {
+                                     chunk =
+                                         std::make_unique<SpooledChunk>(table_.definition, filter_);
+                                     select(all, "", *chunk, [&](const Fields& row) {
+                                       if (chunk->rows == 0) on_first_row();
+                                       chunk->add(row);
+                                     });
+                                     chunk->finish(last_schema_);
+                                   }};
+    for (std::optional<FileCoordinate> coordinate; !coordinate;) {
+      if (const ReadTransaction transaction{*connection_}; !load_definition(request.table)) {
+        chunk = std::make_unique<SpooledChunk>();
+        coordinate = request.visible_to ? log_end(*connection_) : FileCoordinate{};
+      } else if (!request.visible_to) {
+        reader.select([] {});
+        coordinate.emplace();
+      }
+      if (!coordinate) coordinate = snapshots_.read(request, has_transactions(), reader);
+      if (coordinate) chunk->read_by = {server_time(*connection_), Coordinate{*coordinate}};
+    }
+    return chunk;
+  }
+
   bool pass_barrier(const ChunkRequest& request) {
     if (request.after_two_phase) return false;
     if (!request.visible_to || (visible_to_ && visible_to_->has_reached(*request.visible_to))) {
@@ -104,9 +146,6 @@ class TableScanner final : public Scanner {
       table_ = read_table(*connection_, name);
       shown_ = std::move(*shown);
       is_in_zone_ = zone_use_of(shown_).affects_reads();
-    }
-    if (table_.key.empty()) {
-      throw Error{"it has no key", Fix{"give it a primary key, or a unique key that is NOT NULL"}};
     }
     return true;
   }
@@ -179,6 +218,7 @@ class TableScanner final : public Scanner {
 
   ServerLink link_;
   TableFilter filter_;
+  Snapshots snapshots_;
   Connection* connection_ = nullptr;  // During `read`.
   std::optional<Coordinate> visible_to_;
   CatalogTable table_;

@@ -1,0 +1,120 @@
+// Types that are not as they were written.
+#include <algorithm>
+#include <array>
+
+#include "base/text/text.h"
+#include "connectors/mysql/ddl/schema/edit_rules.h"
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::array<std::uint64_t, 5> blob_bytes{0, 0xff, 0xffff, 0xffffff, 0xffffffff};
+
+void size_blob(DeclaredColumn& column, std::uint64_t characters, Flavor flavor) {
+  const std::uint64_t bytes = characters * column.bytes_per_character(flavor);
+  if (bytes == 0)
+    throw CannotFollow{"the type of " + column.name + " depends on a charset that is unknown"};
+  const std::string word = column.is_text() ? "text" : "blob";
+  column.type = (bytes <= blob_bytes[1]   ? "tiny"
+                 : bytes <= blob_bytes[2] ? ""
+                 : bytes <= blob_bytes[3] ? "medium"
+                                          : "long") +
+                word;
+  column.length = 0;
+}
+
+void settle_string(DeclaredColumn& column, Flavor flavor) {
+  if (column.is_text() && column.charset == "binary") {
+    const std::size_t stem = column.type.size() - 4;
+    column.type.replace(stem, 4, column.type.ends_with("char") ? "binary" : "blob");
+  }
+  if (!column.is_text() && !column.has_labels()) column.charset.clear();
+  column.is_json &= column.is_text();
+  // A strict session would have failed.
+  const std::uint64_t longest = flavor == Flavor::mariadb ? 65'532 : 65'535;
+  const bool is_too_long =
+      column.type.starts_with("var") &&
+      std::uint64_t{column.length} * column.bytes_per_character(flavor) > longest;
+  if (is_too_long || (column.blob_size() != 0 && column.length != 0))
+    size_blob(column, column.length, flavor);
+}
+
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
+}
+
+// False where the server may have put `?` for a character.
+bool surely_holds(const Charset& charset, std::string_view utf8) {
+  const std::string_view name = charset.name();
+  if (is_plain_ascii(utf8) || name == "utf8mb4" || name.starts_with("utf16") || name == "utf32")
+    return true;
+  if (name == "utf8mb3" || name == "ucs2") {
+    return std::ranges::all_of(utf8, [](unsigned char c) { return c < 0xf0; });
+  }
+  if (charset.max_bytes_per_character() != 1) return false;
+  std::string repertoire;
+  for (int byte = 0; byte < 256; ++byte) repertoire += static_cast<char>(byte);
+  repertoire = charset.to_utf8(repertoire);
+  while (!utf8.empty()) {
+    const std::string_view rest = utf8;
+    std::ignore = take_code_point(utf8);
+    if (repertoire.find(rest.substr(0, rest.size() - utf8.size())) == std::string::npos)
+      return false;
+  }
+  return true;
+}
+
+void settle_labels(ColumnEdit& edit, const SqlContext& context) {
+  DeclaredColumn& column = edit.column;
+  const std::optional<Charset> charset = Charset::named(column.charset, context.flavor);
+  const bool is_binary = charset && charset->is_binary();
+  for (std::size_t i = 0; i < column.labels.size(); ++i) {
+    std::string& label = column.labels[i];
+    const bool is_raw = edit.raw_labels.contains(i) || context.charset.is_binary();
+    bool is_sure = is_plain_ascii(label);
+    if (!is_binary) {
+      label = (is_raw ? charset.value_or(Charset{}) : context.charset).to_utf8(label);
+      label.erase(label.find_last_not_of(' ') + 1);
+    }
+    is_sure |= charset &&
+               (is_binary || is_raw || charset == context.charset || surely_holds(*charset, label));
+    const bool may_be_garbled = !charset || is_binary || charset->max_bytes_per_character() > 3;
+    if (context.is_shown && may_be_garbled && label.find('?') != std::string::npos) is_sure = false;
+    if (!is_sure) column.doubtful_labels.insert(i);
+  }
+}
+
+}  // namespace
+
+void settle_column(ColumnEdit& edit, const DeclaredTable& table, const std::string& converted_to,
+                   const SqlContext& context) {
+  DeclaredColumn& column = edit.column;
+  if (column.charset.empty() || column.charset == "default") column.charset = table.charset;
+  if (!converted_to.empty() && column.charset != "binary") column.charset = converted_to;
+  settle_string(column, table.flavor);
+  settle_labels(edit, context);
+}
+
+void convert_column(DeclaredColumn& column, const std::string& charset, Flavor flavor) {
+  if ((!column.is_text() && !column.has_labels()) || column.charset == "binary" ||
+      column.charset == charset)
+    return;
+  // The server leaves the bytes of labels as they are.
+  const auto is_wide = [](const std::string& name) {
+    return name == "ucs2" || name.starts_with("utf16") || name == "utf32";
+  };
+  const bool stays_utf8 = column.charset == "utf8mb3" && charset == "utf8mb4";
+  if (column.has_labels() && !stays_utf8 &&
+      (is_wide(charset) || is_wide(column.charset) ||
+       !std::ranges::all_of(column.labels, is_plain_ascii))) {
+    throw CannotFollow{"CONVERT TO may have garbled the labels of " + column.name};
+  }
+  const unsigned old_width = column.bytes_per_character(flavor);
+  column.charset = charset;
+  if (const unsigned size = column.blob_size(); size != 0 && size != 4) {
+    size_blob(column, old_width == 0 ? 0 : blob_bytes.at(size) / old_width, flavor);
+  }
+  settle_string(column, flavor);
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,248 @@
+// Indexes and foreign keys after an edit, with the names and the order that the server gives them.
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "base/text/text.h"
+#include "connectors/mysql/ddl/schema/edit_rules.h"
+
+namespace tailrace::mysql {
+namespace {
+
+class KeyRules {
+ public:
+  KeyRules(const DeclaredTable& before, TableEdit& edit, DeclaredTable& after)
+      : before_{before}, edit_{edit}, after_{after}, indexes_{after.indexes} {}
+
+  void apply(const TableName& name) {
+    for (const TableEdit::Drop& each : edit_.drops) drop(each);
+    rename_indexes();
+    follow_columns(name);
+    const std::size_t kept = indexes_.size();
+    for (IndexEdit& each : edit_.indexes) add_index(each);
+    const bool has_added = indexes_.size() != kept;
+    add_foreign_keys(name);
+    if (indexes_.size() > max_table_keys || after_.foreign_keys.size() > max_table_keys) {
+      throw CannotFollow{fmt::format("a table has over {} keys", max_table_keys)};
+    }
+    drop_covered_indexes();
+    name_indexes();
+    for (DeclaredIndex& index : indexes_) settle(index);
+    if (has_added || !is_mariadb()) {
+      std::ranges::stable_sort(indexes_, {},
+                               [&](const DeclaredIndex& index) { return rank(index); });
+    }
+    const auto is_unique = [](const DeclaredIndex& index) { return index.kind == Kind::unique; };
+    if (after_.has_doubtful_keys && !has_named(indexes_, "PRIMARY") &&
+        std::ranges::any_of(indexes_, is_unique)) {
+      throw CannotFollow{"it is unknown which of the table's unique keys is its key"};
+    }
+  }
+
+ private:
+  using Kind = DeclaredIndex::Kind;
+
+  [[nodiscard]] bool is_mariadb() const { return after_.flavor == Flavor::mariadb; }
+
+  static bool erase_named(auto& items, const std::string& name) {
+    return std::erase_if(items, [&](const auto& item) { return is_same_name(item.name, name); }) !=
+           0;
+  }
+
+  void drop(const TableEdit::Drop& each) {
+    using enum TableEdit::Drop::Kind;
+    if (each.kind == foreign_key || each.kind == constraint) {
+      if (erase_named(after_.foreign_keys, each.name)) return;
+      // Any other constraint is a check, which is not kept.
+      const auto found = find_named(indexes_, each.name);
+      if (each.kind == constraint && found != indexes_.end() &&
+          (found->kind == Kind::unique || found->kind == Kind::primary)) {
+        indexes_.erase(found);
+      }
+      if (each.kind == foreign_key && !each.is_conditional &&
+          std::ranges::any_of(after_.foreign_keys, &ForeignKey::acts)) {
+        after_.has_doubtful_keys = true;
+      }
+    } else if (each.kind == index && !erase_named(indexes_, each.name) && !each.is_conditional) {
+      after_.has_doubtful_keys = true;
+    }
+  }
+
+  void rename_indexes() {
+    for (const TableEdit::Rename& rename : edit_.renamed_indexes) {
+      after_.has_doubtful_keys |= !rename.is_conditional && !has_named(indexes_, rename.name);
+    }
+    for (DeclaredIndex& index : indexes_) {
+      const auto rename = find_named(edit_.renamed_indexes, index.name);
+      if (rename == edit_.renamed_indexes.end()) continue;
+      index.name = rename->to;
+      index.is_implicit = false;
+    }
+  }
+
+  // A key stays with a column that is renamed, or dropped and added again. Null if it is gone.
+  [[nodiscard]] const DeclaredColumn* successor_of(const std::string& name) const {
+    const DeclaredColumn* old = before_.find(name);
+    if (old == nullptr) return nullptr;
+    const auto same = std::ranges::find(after_.columns, old->id, &DeclaredColumn::id);
+    if (same != after_.columns.end()) return &*same;
+    const DeclaredColumn* namesake = after_.find(name);
+    return namesake != nullptr && namesake->id > before_.last_id ? namesake : nullptr;
+  }
+
+  void follow_columns(const TableName& name) {
+    for (DeclaredIndex& index : indexes_) {
+      std::erase_if(index.parts, [&](const DeclaredIndex::Part& part) {
+        return !part.column.empty() && successor_of(part.column) == nullptr;
+      });
+      for (DeclaredIndex::Part& part : index.parts) {
+        if (!part.column.empty()) part.column = successor_of(part.column)->name;
+      }
+      index.is_hash = false;
+    }
+    std::erase_if(indexes_, [](const DeclaredIndex& index) { return index.parts.empty(); });
+    const auto follow = [&](std::vector<std::string>& columns) {
+      for (std::string& column : columns) {
+        if (const DeclaredColumn* successor = successor_of(column)) column = successor->name;
+      }
+    };
+    for (ForeignKey& key : after_.foreign_keys) {
+      follow(key.columns);
+      if (key.parent == name) follow(key.parent_columns);
+    }
+  }
+
+  [[nodiscard]] const std::string& spelled(const std::string& column) const {
+    const DeclaredColumn* found = after_.find(column);
+    if (found == nullptr)
+      throw CannotFollow{"a key names a column " + column +
+                         ", which the table does not seem to have"};
+    return found->name;
+  }
+
+  void add_index(IndexEdit& each) {
+    DeclaredIndex& index = each.index;
+    if (index.kind == Kind::primary) index.name = "PRIMARY";
+    if (each.is_conditional) {
+      const std::string& name = index.name.empty() ? index.parts.front().column : index.name;
+      if (has_named(before_.indexes, name) || has_named(indexes_, name)) return;
+    }
+    for (DeclaredIndex::Part& part : index.parts) {
+      if (!part.column.empty()) part.column = spelled(part.column);
+    }
+    if (each.replaces) erase_named(indexes_, index.name);
+    indexes_.push_back(std::move(index));
+  }
+
+  void add_foreign_keys(const TableName& name) {
+    const std::string prefix = name.table + "_ibfk_";
+    std::uint64_t last = 0;
+    for (const ForeignKey& key : before_.foreign_keys) {
+      if (!key.name.starts_with(prefix)) continue;
+      last = std::max<std::uint64_t>(
+          last, parse_number<unsigned>(key.name.substr(prefix.size())).value_or(0));
+    }
+    for (auto& [key, is_conditional] : edit_.foreign_keys) {
+      if (is_conditional && has_named(before_.foreign_keys, key.name)) continue;
+      if (key.name.empty()) key.name = prefix + std::to_string(++last);
+      for (std::string& column : key.columns) column = spelled(column);
+      after_.foreign_keys.push_back(std::move(key));
+    }
+    // Other engines accept the clause, make its index, and keep no key.
+    if (!after_.engine.empty() && after_.engine != "innodb") after_.foreign_keys.clear();
+  }
+
+  // Of two implicit indexes the shorter goes, or else the older.
+  void drop_covered_indexes() {
+    const auto covers = [](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
+      return narrow.is_implicit && wide.kind != Kind::fulltext && wide.kind != Kind::spatial &&
+             narrow.parts.size() <= wide.parts.size() &&
+             std::equal(narrow.parts.begin(), narrow.parts.end(), wide.parts.begin());
+    };
+    std::vector<DeclaredIndex> kept;
+    for (DeclaredIndex& index : indexes_) {
+      const auto other = std::ranges::find_if(kept, [&](const DeclaredIndex& each) {
+        return covers(index, each) || covers(each, index);
+      });
+      if (other != kept.end()) {
+        if (!covers(index, *other)) continue;
+        kept.erase(other);
+      }
+      kept.push_back(std::move(index));
+    }
+    indexes_ = std::move(kept);
+  }
+
+  void name_indexes() {
+    std::vector<DeclaredIndex> named;
+    for (DeclaredIndex& index : indexes_) {
+      // SHOW CREATE TABLE does not tell an implicit index, so we may have kept one that has gone.
+      if (const auto old = find_named(named, index.name); old != named.end()) {
+        if (old->kind == Kind::primary)
+          throw CannotFollow{"the table seems to have a primary key already"};
+        named.erase(old);
+        after_.has_doubtful_keys = true;
+      }
+      if (index.name.empty()) {
+        const std::string& column = index.parts.front().column;
+        const std::string stem = index.name = column.empty() ? "functional_index" : column;
+        for (unsigned n = 2; is_same_name(index.name, "PRIMARY") || has_named(named, index.name);
+             ++n) {
+          index.name = fmt::format("{}_{}", stem, n);
+        }
+      }
+      named.push_back(std::move(index));
+    }
+    indexes_ = std::move(named);
+  }
+
+  void settle(DeclaredIndex& index) {
+    const std::uint64_t most_bytes = after_.engine == "myisam" ? 1000
+                                     : after_.engine == "aria" ? 2300
+                                                               : 3072;
+    std::uint64_t bytes = 0;
+    for (DeclaredIndex::Part& part : index.parts) {
+      const auto column = find_named(after_.columns, part.column);
+      if (column == after_.columns.end()) continue;
+      column->not_null |= index.kind == Kind::primary;
+      const bool is_blob = column->blob_size() != 0;
+      if (!is_blob && (!column->is_string() || part.prefix >= column->length)) part.prefix = 0;
+      if (index.kind == Kind::fulltext) part.prefix = 0;
+      const std::uint64_t characters = part.prefix != 0 ? part.prefix
+                                       : is_blob        ? most_bytes + 1
+                                                        : column->length;
+      if (column->is_string()) bytes += characters * column->bytes_per_character(after_.flavor);
+    }
+    index.is_hash = is_mariadb() && index.kind == Kind::unique && after_.engine != "memory" &&
+                    (index.is_hash || bytes > most_bytes);
+  }
+
+  // As sort_keys in the servers' sql_table.cc.
+  [[nodiscard]] int rank(const DeclaredIndex& index) const {
+    if (index.kind == Kind::primary) return 0;
+    if (index.kind != Kind::unique) return 6;
+    if (index.is_hash) return 5;
+    bool has_nulls = false;
+    bool has_prefix = false;
+    for (const DeclaredIndex::Part& part : index.parts) {
+      const DeclaredColumn* column = after_.find(part.column);
+      has_nulls |= column == nullptr || !column->not_null;
+      has_prefix |= part.prefix != 0;
+    }
+    return 1 + (has_nulls ? 2 : 0) + (has_prefix ? 1 : 0);
+  }
+
+  const DeclaredTable& before_;
+  TableEdit& edit_;
+  DeclaredTable& after_;
+  std::vector<DeclaredIndex>& indexes_;
+};
+
+}  // namespace
+
+void apply_keys(const DeclaredTable& before, TableEdit& edit, const TableName& name,
+                DeclaredTable& after) {
+  KeyRules{before, edit, after}.apply(name);
+}
+
+}  // namespace tailrace::mysql
