@@ -64,7 +64,7 @@ def _columns(ask, is_mariadb):
         f" FROM information_schema.columns {_WHERE}"
     )
     json_columns = set()
-    if is_mariadb and any(row[2] in TEXTS + BYTES for row in rows):
+    if is_mariadb and any(row[2] in TEXTS for row in rows):
         json_columns = _mariadb_json_columns(ask)
     columns, key = [], []
     for _, name, kind, spelled, charset, nullable, default, extra, generated, role in sorted(rows):
@@ -72,7 +72,7 @@ def _columns(ask, is_mariadb):
         column = _stated(
             name=name,
             **_type(kind, spelled),
-            is_json=name in json_columns,
+            is_json=kind in TEXTS and name in json_columns,
             charset=charset or (kind in ("enum", "set") and "binary"),
             not_null=nullable == "NO",
             default_kind=default_kind,

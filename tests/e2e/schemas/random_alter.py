@@ -174,10 +174,14 @@ class RandomAlter:
         names = [index["name"] for index in self._old["indexes"] if index["name"] != "PRIMARY"]
         return names and self._spell.column(self._rng.choice(names))
 
+    def _constraint_or(self, word):
+        # MariaDB's DROP CONSTRAINT silently keeps a foreign key if the ALTER copies the table.
+        return word if self._keys.is_mariadb and self._old["foreign_keys"] else "CONSTRAINT"
+
     def _drop_index(self):
         guard = self._keys.if_mariadb("IF EXISTS")
         name = self._keys.index_name() if guard else self._old_index()
-        word = self._rng.choice(["INDEX", "INDEX", "KEY", "CONSTRAINT"])
+        word = self._rng.choice(["INDEX", "INDEX", "KEY", self._constraint_or("KEY")])
         return name and [f"DROP {word} {guard} {name}"]
 
     def _rename_index(self):
@@ -215,7 +219,7 @@ class RandomAlter:
         if not self._old["foreign_keys"]:
             return None
         name = self._spell.name(self._rng.choice(self._old["foreign_keys"])["name"])
-        word = self._rng.choice(["FOREIGN KEY", "FOREIGN KEY", "CONSTRAINT"])
+        word = self._rng.choice(["FOREIGN KEY", self._constraint_or("FOREIGN KEY")])
         return [f"DROP {word} {self._keys.if_mariadb('IF EXISTS')} {name}"]
 
     def _add_check(self):
