@@ -110,7 +110,8 @@ def _type(kind, spelled):
 
 def _default(text, extra):
     if text is None:
-        return None, None
+        # After CREATE ... SELECT, MySQL does not show the expression that a TEXT or a BLOB has.
+        return ("unshown" if "DEFAULT_GENERATED" in extra else None), None
     if re.fullmatch(r"CURRENT_TIMESTAMP(\(\d\))?", text):
         return "now", None
     return ("expression", None) if "DEFAULT_GENERATED" in extra else ("literal", text)

@@ -16,7 +16,7 @@ def is_same_default(ours, theirs):
         values = [_value(text, theirs) for text in EXPRESSION_VALUES]
         # CREATE ... SELECT is logged with each default of a BIT as a bit literal.
         return theirs["type"] == "bit" or _catalog_value(theirs) in values
-    return kinds[0] == kinds[1]
+    return kinds[0] in ("expression", None) if kinds[1] == "unshown" else kinds[0] == kinds[1]
 
 
 def _catalog_value(column):
