@@ -87,6 +87,7 @@ class Evidence:
     messages: list
     scan_requests: list  # Oldest first.
     may_repeat_chunks: bool = False
+    backfills: bool = False  # Every Ddl changes the rows, and so asks for a scan.
 
     @functools.cached_property
     def scan_numbers(self):

@@ -66,6 +66,16 @@ def _sweep(trial, **how):
     wait_until(lambda: writer.attempt(lambda: writer.sweep(**how)), "a sweep to get through")
 
 
+def alter_while_dead(trial):
+    """Two of a table's layouts differ only in a column's name, and the catalog has neither."""
+    trial.kill()
+    table = trial.rng.choice(TABLES)
+    for _ in range(4):
+        trial.tables.alter(table)
+        _sweep(trial, every=100)
+    trial.start()
+
+
 def large_transaction(trial, note_bytes=300):
     with trial.writers.paused():
         _sweep(trial, every=2, note_bytes=note_bytes)
@@ -127,7 +137,7 @@ def maybe_kill(trial):
 
 def _everything(trial):
     """Each fault but the slowest, as (name, function)."""
-    plain = [cut_connections, rotate, alter, alter, large_transaction, limit_file_size]
+    plain = [cut_connections, rotate, alter, alter_while_dead, large_transaction, limit_file_size]
     outages = [("sink outage", spoiled) for spoiled in trial.sink.outages]
     outages += [("full store disk", trial.disk.full)] if trial.disk.can_fill else []
     return [

@@ -14,6 +14,10 @@ class Feed:
         self.scan_requests = [ScanRequest(table.name, 0) for table in TABLES]
         self.unscanned = {table.name for table in TABLES}  # No scan of these has ended yet.
 
+    @property
+    def backfills(self):
+        return self.options.get("schema_change_policy", "backfill") == "backfill"
+
     def option_list(self):
         own = (f"{name} = '{value}'" for name, value in self.options.items())
         return [*_OPTIONS, *self.sink.options, *own]

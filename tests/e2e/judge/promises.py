@@ -147,14 +147,13 @@ def scans_are_marked(evidence):
 
 
 def scans_are_those_asked_for(evidence):
-    """Each has a request of its own before it. A request replaces an unfinished scan."""
+    """Each has a request or a DDL of its own before it, which replaces an unfinished scan."""
     for topic in evidence.columns:
         asked = [each.after_messages for each in evidence.scan_requests if each.topic == topic]
-        begun = [
-            index
-            for index, message in enumerate(evidence.messages)
-            if message.topic == topic and message.fields.get("scan") == "begin"
-        ]
+        own = [(index, m.fields) for index, m in enumerate(evidence.messages) if m.topic == topic]
+        if evidence.backfills:
+            asked = sorted(asked + [index for index, fields in own if "ddl" in fields])
+        begun = [index for index, fields in own if fields.get("scan") == "begin"]
         for number, index in enumerate(begun):
             if number >= len(asked) or index < asked[number]:
                 yield Breach(EXACTLY_ONCE, f"nobody asked for {evidence.messages[index]}")

@@ -100,6 +100,7 @@ class WatchedTables:
             messages=feed.sink.in_order(feed.messages),
             scan_requests=feed.scan_requests,
             may_repeat_chunks=feed.sink.may_repeat_chunks,
+            backfills=feed.backfills,
         )
 
     def _create(self, table):

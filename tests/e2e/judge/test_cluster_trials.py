@@ -11,7 +11,7 @@ from harness.network import Network
 from judge import cluster
 from judge.tables import TABLES
 from judge.test_trials import SEED, SINKS, judge
-from judge.trial import Trial
+from judge.trial import Trial, default_settings
 
 FAULTS = [
     *(cluster.kill_node, cluster.stop_node, cluster.freeze_node),
@@ -34,7 +34,8 @@ def clustered(tailrace, sink, kind, mode):
         stack.enter_context(etcd)
         host = functools.partial(cluster.Cluster, etcd=etcd, network=network)
         host.feed_count = cluster.Cluster.feed_count
-        trial = Trial(tailrace, kind, mode, SINKS[sink](tailrace.folder, seed), seed, host=host)
+        into, options = SINKS[sink](tailrace.folder, seed), default_settings(kind, mode)
+        trial = Trial(tailrace, kind, mode, into, seed, host=host, server_options=options)
         yield trial, FAULTS + PARTITIONS * network.can_cut
 
 

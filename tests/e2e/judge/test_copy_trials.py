@@ -18,6 +18,7 @@ from copying.move import ACROSS, ALIKE, Move
 from harness import Proxy, Server
 from judge.promises import COMMITTED_ONLY, EXACTLY_ONCE, NO_SILENT_GAP, Breach, assert_kept
 from judge.tables import TABLES, WatchedTables
+from judge.trial import default_settings
 from judge.writers import Writer, Writers
 
 SEED = os.environ.get("TAILRACE_SEED", "1")
@@ -68,7 +69,9 @@ class CopyTrial:
         self.rng = random.Random(seed)
         self.tally = collections.Counter()
         options = ["--innodb-autoinc-lock-mode=2", "--max-binlog-size=4M"]
-        servers = [stack.enter_context(Server(kind, *options)) for kind in kinds]
+        servers = [
+            stack.enter_context(Server(k, *options, *default_settings(k, mode))) for k in kinds
+        ]
         self.proxies = [stack.enter_context(Proxy(server.port)) for server in servers]
         self.move = move = Move(tailrace, *(server.database() for server in servers))
         move.source_url = move.source.url(port=self.proxies[0].port, ssl_mode="DISABLED")

@@ -11,7 +11,7 @@ from judge.kafka import KafkaSink, fence_stale_process, kill_broker, stop_broker
 from judge.promises import assert_kept
 from judge.statements import EVERY_STATEMENT, rescan
 from judge.storage import FileSink, S3Sink
-from judge.trial import Trial
+from judge.trial import Trial, default_settings
 from judge.webhook import WebhookSink
 
 SINKS = {"file": FileSink, "s3": S3Sink, "kafka": KafkaSink, "webhook": WebhookSink}
@@ -22,10 +22,27 @@ SLOW_SCAN_RATE = 100
 
 
 @pytest.fixture
-def trial(host, sink, kind, mode, tailrace, tmp_path):
+def metadata():
+    """Unless a test has it as a parameter."""
+    return "default"
+
+
+@pytest.fixture
+def policy(sink):
+    """Likewise. A webhook may repeat a scan's markers, so a second scan could not be told."""
+    return "nobackfill" if sink == "webhook" else None
+
+
+@pytest.fixture
+def trial(host, sink, kind, mode, metadata, policy, tailrace, tmp_path):
     seed = f"{SEED} {sink} {kind} {mode}"
     print("TAILRACE_SEED =", SEED)
-    return Trial(tailrace, kind, mode, SINKS[sink](tmp_path, seed), seed, host=HOSTS[host])
+    options = default_settings(kind, mode) if metadata == "default" else []
+    into = SINKS[sink](tmp_path, seed)
+    trial = Trial(tailrace, kind, mode, into, seed, host=HOSTS[host], server_options=options)
+    if policy:
+        trial.feeds[0].options["schema_change_policy"] = policy
+    return trial
 
 
 def judge(trial, during_scan, after_scan):
@@ -44,19 +61,21 @@ def judge(trial, during_scan, after_scan):
 
 @pytest.mark.parametrize("host", ["run"])
 @pytest.mark.parametrize(
-    ("sink", "kind", "mode"),
+    ("sink", "kind", "mode", "metadata", "policy"),
     [
-        ("file", "mariadb", "file"),
-        ("file", "mysql-8.4", "gtid"),
-        ("s3", "mariadb", "gtid"),
-        ("s3", "mysql-8.4", "file"),
+        ("file", "mariadb", "file", "default", None),
+        ("file", "mysql-8.4", "gtid", "default", None),
+        ("s3", "mariadb", "gtid", "full", None),
+        ("s3", "mysql-8.4", "file", "default", "nobackfill"),
     ],
 )
 def test_a_few_of_each_fault(trial):
+    early = [faults.hold_commits, faults.alter]
+    late = [faults.restart_source, faults.alter_while_dead]
     judge(
         trial,
-        functools.partial(faults.strike, kills=2, share=0.4, also=[faults.hold_commits]),
-        functools.partial(faults.strike, kills=2, share=0.6, also=[faults.restart_source]),
+        functools.partial(faults.strike, kills=2, share=0.4, also=early),
+        functools.partial(faults.strike, kills=1, share=0.6, also=late),
     )
     assert trial.tally["hold_commits in the scan"]
 
@@ -67,10 +86,11 @@ def test_a_few_of_each_fault(trial):
 )
 def test_each_statement_among_a_few_faults(trial):
     statements = trial.rng.sample(EVERY_STATEMENT, len(EVERY_STATEMENT))
+    late = [*statements[2:], rescan, faults.alter_while_dead]
     judge(
         trial,
         functools.partial(faults.strike, kills=1, share=0.2, also=statements[:2]),
-        functools.partial(faults.strike, kills=1, share=0.3, also=[*statements[2:], rescan]),
+        functools.partial(faults.strike, kills=1, share=0.3, also=late),
     )
     assert trial.tally["rescan"] > trial.tally["rescan in the scan"]
 
@@ -98,7 +118,7 @@ def test_a_few_faults_of_a_webhook(trial):
 @pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("mode", ["file", "gtid"])
-@pytest.mark.parametrize("sink", ["file", "s3"])
+@pytest.mark.parametrize(("sink", "metadata"), [("file", "default"), ("s3", "full")])
 @pytest.mark.parametrize("host", HOSTS)
 def test_200_kills_a_sink(host, trial):
     """Fifty or more for each server and mode."""

@@ -48,7 +48,7 @@ def story():
     }
 
 
-def breaches(validator, messages, rescans_after=()):
+def breaches(validator, messages, rescans_after=(), backfills=False):
     changes = [(1, 0, 1, 1), (3, None, 2, 1), (1, 1, 3, 2), (3, 2, None, 3)]
     evidence = Evidence(
         columns={"t": {"amount", "id", "note", "stamp"}},
@@ -58,6 +58,7 @@ def breaches(validator, messages, rescans_after=()):
         last_rows={"t": Table([("[1]", json.dumps(row(1, 3))), ("[2]", json.dumps(row(2, 0)))])},
         messages=[Message(None if "resolved" in m else "t", json.dumps(m)) for m in messages],
         scan_requests=[ScanRequest("t", count) for count in (0, *rescans_after)],
+        backfills=backfills,
     )
     return list(validator(evidence))
 
@@ -198,6 +199,15 @@ def test_a_rescan_restates_each_key_once_and_another_may_replace_it():
 )
 def test_a_wrong_rescan_fails(steps, rescans_after, promise, words):
     assert_has(breaches(p.delivery_breaches, rescanned(*steps), rescans_after), promise, words)
+
+
+def test_a_feed_that_backfills_scans_once_after_its_ddl():
+    def found(*steps):
+        return breaches(p.delivery_breaches, rescanned(*steps), backfills=True)
+
+    assert found("begin", 1, 2, "end") == []
+    assert_has(found(), GAP, "never began")
+    assert_has(found("begin", 1, "begin", 1, 2, "end"), ONCE, "nobody asked")
 
 
 def test_a_rescan_excuses_no_repeated_change():

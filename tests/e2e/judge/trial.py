@@ -8,7 +8,7 @@ import signal
 import time
 from pathlib import Path
 
-from harness import READER, Proxy, Server
+from harness import DEFAULT_SETTINGS, READER, Proxy, Server
 from harness.process import PROGRAM
 from judge import promises
 from judge.disk import Disk
@@ -24,6 +24,12 @@ _SERVER_OPTIONS = [
     "--innodb-autoinc-lock-mode=2",
     "--max-binlog-size=4M",
 ]
+
+
+def default_settings(kind, mode):
+    """A server's options: its own row metadata, and on MySQL GTIDs only if the feed needs them."""
+    needs_gtids = mode == "gtid" and kind != "mariadb"
+    return [DEFAULT_SETTINGS, *["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] * needs_gtids]
 
 
 class Trial:
