@@ -27,6 +27,8 @@ struct Renaming {
   // The columns are those of a working table, and the table itself has its old names until the
   // swap.
   bool is_planned = false;
+  // They are all that the table has had since it was made as a copy of this one.
+  bool is_complete = false;
 };
 
 // What DDL did to one table, as far as the source could follow it.

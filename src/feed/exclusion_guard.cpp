@@ -6,6 +6,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/log.h"
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
 #include "feed/pause.h"
@@ -178,13 +179,18 @@ void ExclusionGuard::require_still_excluded(const TableSchema& schema,
   }
   const ColumnNames fresh = without(now.sent, known.sent);
   const ColumnNames fresh_excluded = without(without(now.excluded, known.excluded), known.sent);
-  if (fresh.empty() || lost.size() <= fresh_excluded.size()) return;
+  const bool has_lost = lost.size() > fresh_excluded.size();
+  if (fresh.empty() || (!has_lost && !known.is_replaced)) return;
+  const std::string& column = *fresh.begin();
   throw_exposure(schema.name,
-                 fmt::format("these rows lack the excluded column {}, and have a column {}, which "
-                             "may be the same one under another name",
-                             *lost.begin(), *fresh.begin()),
-                 "if it is, " + add_exclusion(schema.name, NamePattern::exactly(*fresh.begin()),
-                                              has_column(schema.name, *fresh.begin())));
+                 has_lost ? fmt::format("these rows lack the excluded column {}, and have a column "
+                                        "{}, which may be the same one under another name",
+                                        *lost.begin(), column)
+                          : fmt::format("it was replaced by a table with a column {}, which may be "
+                                        "an excluded one under another name",
+                                        column),
+                 "if it is, " + add_exclusion(schema.name, NamePattern::exactly(column),
+                                              has_column(schema.name, column)));
 }
 
 // For a table whose columns no catalog has shown to fit the pattern.
@@ -243,7 +249,10 @@ void ExclusionGuard::admit(const Notice& ddl) const {
   if (known != guarded_.end() && known->second.is_accepted) return;
   if (old_name != table) require_covered(old_name, table);
   for (const auto& [from, to] : ddl.renaming.columns) {
-    if (follows_renames_ || !filter_.excludes(old_name, from) || filter_.excludes(table, to))
+    const auto stops = [&, &from = from](const ColumnPattern& pattern) {
+      return pattern.matches(old_name, from) && stops_at_loss_of(table, pattern);
+    };
+    if (filter_.excludes(table, to) || std::ranges::none_of(filter_.excluded_columns, stops))
       continue;
     throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
                    add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
@@ -252,6 +261,24 @@ void ExclusionGuard::admit(const Notice& ddl) const {
   if (is_unknown_arrival && !guarded_.empty() && !guarded_.contains(old_name)) {
     if (const SchemaPtr today = source_.schema(table)) require_no_lookalike(*today, true);
   }
+}
+
+// A later run refuses a pattern that matches nothing, which tells its user of the rename.
+bool ExclusionGuard::stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const {
+  if (at_rename_ != AtRename::follow_for_now) return at_rename_ == AtRename::stop;
+  for (const TableSummary& other : source_.tables(filter_)) {
+    const SchemaPtr today =
+        pattern.table.matches(other.name, true) ? source_.schema(other.name) : nullptr;
+    // An online schema change has yet to rename the table's own column.
+    const auto matches = [&](const Column& column) {
+      return pattern.matches(other.name, column.name) &&
+             (other.name != table || pattern.column.has_wildcard());
+    };
+    if (today && std::ranges::any_of(today->columns, matches)) return true;
+  }
+  log::warn("{}: what {} excludes has another name now; add that to exclude_columns in a later run",
+            table.text(), pattern.text());
+  return false;
 }
 
 void ExclusionGuard::follow(const Notice& ddl) {
@@ -274,8 +301,12 @@ void ExclusionGuard::follow(const Notice& ddl) {
              ddl.kind == Notice::Kind::dropped) {
     return guarded_.erase(table);
   }
-  if (renaming.old_name && follows_renames_) inherit(*renaming.old_name, table);
+  if (renaming.old_name && at_rename_ != AtRename::stop) inherit(*renaming.old_name, table);
   follow_columns(table, renaming);
+  if (known && !known->excluded.empty() && renaming.old_name && !renaming.is_complete &&
+      !guarded_.contains(*renaming.old_name)) {
+    guarded_.edit(table).is_replaced = true;
+  }
 
   // An entry without columns says that whatever the table lacks is accounted for. Former names
   // stay, as a table that is restored from a dump has the renamed columns again.
@@ -325,7 +356,7 @@ void ExclusionGuard::follow_columns(const TableName& table, const Renaming& rena
   }
   for (const auto& [column, matched] : renamed) {
     if (!renaming.is_planned) guarded_.edit(table).excluded.insert(column);
-    if (follows_renames_) guarded_.edit(table).former_columns[column] = matched;
+    if (at_rename_ != AtRename::stop) guarded_.edit(table).former_columns[column] = matched;
   }
 }
 
@@ -336,13 +367,12 @@ void ExclusionGuard::require_covered(const TableName& old_name, const TableName&
     throw_exposure(table, "the excluded table " + old_name.text() + " has been given this name",
                    "add " + pattern_of(table).text() + " to exclude_tables");
   }
-  if (follows_renames_) return;
   for (const ColumnPattern& old : filter_.excluded_columns) {
     const auto covers = [&](const ColumnPattern& pattern) {
       return pattern.matches(table, old.column.example("*"));
     };
     if (!old.table.matches(old_name, true) ||
-        std::ranges::any_of(filter_.excluded_columns, covers)) {
+        std::ranges::any_of(filter_.excluded_columns, covers) || !stops_at_loss_of(table, old)) {
       continue;
     }
     throw_exposure(table,

@@ -16,14 +16,21 @@ namespace tailrace {
 // Each `admit` throws a TableError of the kind `exposure`, and then changes nothing.
 class ExclusionGuard {
  public:
-  // All three outlive this. Unless it `follows_renames`, it stops at those too.
+  enum class AtRename {
+    follow,
+    // The state ends with the process. So stop where a later run would let the column out unawares.
+    follow_for_now,
+    stop,
+  };
+
+  // The first three outlive this.
   ExclusionGuard(Checkpoint& state, const TableFilter& filter, Source& source,
-                 bool follows_renames = true)
+                 AtRename at_rename = AtRename::follow)
       : state_{state},
         guarded_{state.guarded},
         filter_{filter},
         source_{source},
-        follows_renames_{follows_renames} {}
+        at_rename_{at_rename} {}
 
   // Notes today's columns of the tables that have excluded ones, unless they are known.
   void learn_tables();
@@ -45,6 +52,7 @@ class ExclusionGuard {
 
  private:
   void check(const SchemaPtr& schema);
+  [[nodiscard]] bool stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const;
   void inherit(const TableName& old_name, const TableName& table);
   void follow_columns(const TableName& table, const Renaming& renaming);
   [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;
@@ -58,7 +66,7 @@ class ExclusionGuard {
   TrackedMap<TableName, GuardedTable>& guarded_;
   const TableFilter& filter_;
   Source& source_;
-  bool follows_renames_;
+  AtRename at_rename_;
   std::map<TableName, SchemaPtr> admitted_;
   SchemaPtr last_;
 };

@@ -37,6 +37,8 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
   const Reaction::Kind at_gap = durable ? halt : gap;
   // Tables that come and go as a whole are an application's ordinary life.
   const Reaction::Kind at_move = durable && options.on_truncate != OnGap::gap ? warn : gap;
+  // An online schema change needs no human, but it leaves out the rows that break a new unique key.
+  const Reaction::Kind gap_without_pause = options.sink.tells_gaps ? gap : warn;
   switch (notice.kind) {
     case Notice::Kind::truncated:
       return {chosen(options.on_truncate, at_gap),
@@ -55,7 +57,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
       if (is_from_working_table(notice) && notice.schema_change.effect == Effect::rows_kept)
         return {};
       return {!is_from_working_table(notice)                     ? at_gap
-              : notice.schema_change.effect == Effect::rows_gone ? at_move
+              : notice.schema_change.effect == Effect::rows_gone ? gap_without_pause
                                                                  : warn,
               "a RENAME swapped the table for another, and any differences between the two are not "
               "logged"};
@@ -102,7 +104,7 @@ Reaction NoticePolicy::react_to(const Notice& notice) const {
   }
   const Scan rescan = options.sink.tells_gaps ? Scan::rescan : Scan::backfill;
   if (notice.kind == Notice::Kind::arrived && options.initial_scan == InitialScan::yes) {
-    return {.scan = is_from_working_table(notice) && backfills(notice) ? rescan : Scan::backfill};
+    return {.scan = is_from_working_table(notice) ? rescan : Scan::backfill};
   }
   Reaction reaction = options.ddl ? Reaction{} : to_rowless_ddl(notice, options, filter, durable);
   if (!backfills(notice)) return reaction;

@@ -28,7 +28,10 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       state_{state},
       stream_{stream},
       writer_{setup, sink, state},
-      guard_{state, setup.filter, *setup.source, !traits_.applies_ddl},
+      guard_{state, setup.filter, *setup.source,
+             traits_.applies_ddl ? ExclusionGuard::AtRename::stop
+             : setup.durable     ? ExclusionGuard::AtRename::follow
+                                 : ExclusionGuard::AtRename::follow_for_now},
       policy_{setup.options, setup.filter, setup.durable, state.backfills},
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
@@ -217,18 +220,18 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
     if (writer_.is_broken()) throw;
     halt_unless_skipped(change, error, transaction);
   }
-  if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice);
+  if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice, stamp);
 }
 
 // Only once the DDL is sure to count as delivered, as none of this may happen twice.
-void Pump::pass_ddl(const Notice& ddl) {
+void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
   const TableName& table = ddl.table.value();
   if (ddl.schema_change.effect == SchemaChange::Effect::nothing &&
       ddl.kind != Notice::Kind::dropped)
     return;
   guard_.follow(ddl);
   if (!setup_.filter.excluded_columns.empty()) writer_.plan_again(table);
-  const bool is_drop = ddl.kind == Notice::Kind::dropped;
+  const bool is_drop = ddl.kind == Notice::Kind::dropped && !ddl.schema_change.is_half_of_swap;
   // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would
   // take its rows for the new table's.
   const bool tells_of_reuse = !setup_.options.ddl && traits_.tells_gaps && policy_.backfills({});
@@ -239,7 +242,13 @@ void Pump::pass_ddl(const Notice& ddl) {
   }
   const bool is_new = ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived ||
                       (is_drop && ddl.schema_change.after);
-  if (is_new && tells_of_reuse && state_.dropped.may_have(table)) schedule_scan(table, true);
+  if (!is_new || !tells_of_reuse || !state_.dropped.take(table)) return;
+  if (ddl.kind == Notice::Kind::arrived || !ddl.schema_change.after)
+    return schedule_scan(table, true);
+  // A table is empty when it is made, so its scan is the two markers.
+  for (const TableEvent::Kind marker : {TableEvent::Kind::scan_begin, TableEvent::Kind::scan_end}) {
+    writer_.write({.kind = marker, .table = &table, .is_rescan = true, .stamp = stamp});
+  }
 }
 
 void Pump::schedule_scan(const TableName& table, bool is_rescan) {

@@ -48,7 +48,7 @@ class Pump {
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
   void handle(const Change& change, Transaction& transaction, const Stamp& stamp);
   void write_gap(const Notice& notice, const Stamp& stamp);
-  void pass_ddl(const Notice& ddl);
+  void pass_ddl(const Notice& ddl, const Stamp& stamp);
   void schedule_scan(const TableName& table, bool is_rescan);
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);

@@ -46,8 +46,9 @@ class Chunk {
   SchemaPtr schema;  // Null if the table does not exist.
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
-  bool needs_snapshot = false;  // The table has no key, so nothing was read.
-  Watermark read_by;            // Nothing logged after this shows in the chunk.
+  // Nothing was read: the table has no key, or no instant was found for its snapshot.
+  bool needs_snapshot = false;
+  Watermark read_by;  // Nothing logged after this shows in the chunk.
 };
 
 // Reads tables by key over a connection that is its own while it reads. Used from one thread at a

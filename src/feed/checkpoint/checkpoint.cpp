@@ -58,6 +58,7 @@ json::object guarded_to_json(const TableName& table, const GuardedTable& guarded
                       {"is_dropped", guarded.is_dropped},
                       {"is_accepted", guarded.is_accepted},
                       {"is_new", guarded.is_new}};
+  if (guarded.is_replaced) record["is_replaced"] = true;
   if (guarded.former_tables.empty() && guarded.former_columns.empty()) return record;
   record["former_columns"] = json::value_from(guarded.former_columns);
   json::array& tables = record["former_tables"].emplace_array();
@@ -70,7 +71,8 @@ GuardedTable guarded_of(const json::value& guarded) {
                      .sent = member<std::set<std::string>>(guarded, "sent"),
                      .is_dropped = guarded.at("is_dropped").as_bool(),
                      .is_accepted = guarded.at("is_accepted").as_bool(),
-                     .is_new = guarded.at("is_new").as_bool()};
+                     .is_new = guarded.at("is_new").as_bool(),
+                     .is_replaced = guarded.as_object().contains("is_replaced")};
   if (!guarded.as_object().contains("former_tables")) return table;
   table.former_columns = member<std::map<std::string, std::string>>(guarded, "former_columns");
   for (const json::value& former : guarded.at("former_tables").as_array())
@@ -113,8 +115,8 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
                    .in_transaction = record.at("in_transaction").as_bool(),
                    .awaits_full_rescan = record.at("awaits_full_rescan").as_bool(),
                    .backfills = record.contains("backfills")};
-  if (const json::value* bits = record.if_contains("dropped"))
-    state.dropped = {from_hex(text_of(*bits)).value()};
+  if (const json::value* hashes = record.if_contains("dropped"))
+    state.dropped = {from_hex(text_of(*hashes)).value()};
   if (record.contains("first_version"))
     state.first_version = record.at("first_version").to_number<std::uint32_t>();
   if (const json::value* end = record.if_contains("end_time")) {
@@ -182,7 +184,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   }
   if (state.end_time) record["end_time"] = state.end_time->time_since_epoch().count();
   if (state.backfills) record["backfills"] = true;
-  if (!state.dropped.bits.empty()) record["dropped"] = to_hex(state.dropped.bits);
+  if (!state.dropped.hashes.empty()) record["dropped"] = to_hex(state.dropped.hashes);
   if (state.first_version != 1) record["first_version"] = state.first_version;
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();

@@ -42,6 +42,8 @@ struct GuardedTable {
   bool is_dropped = false;   // A table that is renamed to its name still has to match.
   bool is_accepted = false;  // An operator has accepted the table's next change.
   bool is_new = false;       // The table is newer than the feed; its columns are not known yet.
+  // Another table has taken the name, whose columns may have been renamed unseen.
+  bool is_replaced = false;
   // The names under which the patterns match: the table's earlier ones, and for each renamed column
   // the one that it had.
   std::set<TableName> former_tables;

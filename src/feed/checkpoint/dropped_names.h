@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <string>
 
 #include "change/table_schema.h"
@@ -9,32 +7,40 @@
 
 namespace tailrace {
 
-// The names of dropped tables whose rows consumers may still hold. It is a Bloom filter, so that
-// scratch tables cannot make a checkpoint grow; a false match costs only a scan of a new table.
+// The names of dropped tables whose rows consumers may still hold, by their hashes. Once it is full
+// it matches every name, so that scratch tables cannot make a checkpoint grow for ever.
 struct DroppedNames {
-  static constexpr std::size_t size_bytes = 128;
+  static constexpr std::size_t hash_bytes = 3;
+  static constexpr std::size_t most_names = 256;
+  static constexpr std::string_view full = "*";
 
-  std::string bits;  // Empty, or of that size.
+  std::string hashes;
 
   void add(const TableName& table) {
-    bits.resize(size_bytes);
-    for (const std::size_t bit : bits_of(table))
-      bits[bit / 8] = static_cast<char>(bits[bit / 8] | 1 << bit % 8);
+    if (hashes == full) return;
+    hashes += hash_of(table);
+    if (hashes.size() > most_names * hash_bytes) hashes = full;
   }
 
-  [[nodiscard]] bool may_have(const TableName& table) const {
-    if (bits.size() != size_bytes) return false;
-    const auto [first, second] = bits_of(table);
-    return (bits[first / 8] >> first % 8 & bits[second / 8] >> second % 8 & 1) != 0;
+  // Whether it may have the name, which it then forgets.
+  [[nodiscard]] bool take(const TableName& table) {
+    const std::string hash = hash_of(table);
+    for (std::size_t at = 0; at < hashes.size(); at += hash_bytes) {
+      if (hashes.compare(at, hash_bytes, hash) != 0) continue;
+      hashes.erase(at, hash_bytes);
+      return true;
+    }
+    return hashes == full;
   }
 
   friend bool operator==(const DroppedNames&, const DroppedNames&) = default;
 
  private:
-  static std::array<std::size_t, 2> bits_of(const TableName& table) {
+  static std::string hash_of(const TableName& table) {
     StableHash hash;
     hash.add(table.text());
-    return {hash.value % (8 * size_bytes), (hash.value >> 32) % (8 * size_bytes)};
+    return {static_cast<char>(hash.value), static_cast<char>(hash.value >> 16),
+            static_cast<char>(hash.value >> 40)};
   }
 };
 

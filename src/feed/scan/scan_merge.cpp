@@ -97,7 +97,8 @@ Deadline ScanMerge::step(Deadline now) {
   const ChunkOrder& order = *windows_.front().order;
   const bool is_read = order.is_read;
   if (is_read && order.chunk->needs_snapshot) {
-    order_snapshot(windows_.front().scan);
+    // After a snapshot has failed, the stream gets its turn.
+    order.request.is_snapshot ? start_over() : order_snapshot(windows_.front().scan);
     return now;
   }
   if (!is_read || !stream_.has_reached(order.chunk->read_by.log_end)) {

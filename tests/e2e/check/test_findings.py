@@ -61,7 +61,6 @@ def test_a_ready_server(tailrace, db, set_global):
     [
         ("binlog_format", "MIXED", "FAILED", "binlog_format=MIXED"),
         ("binlog_row_image", "NOBLOB", "FAILED", "binlog_row_image=NOBLOB"),
-        ("binlog_row_metadata", "MINIMAL", "warning", "binlog_row_metadata=MINIMAL"),
         ("binlog_checksum", "NONE", "warning", "binlog_checksum=NONE"),
         ("sync_binlog", 0, "warning", "sync_binlog=0"),
         ("binlog_expire_logs_seconds", 36000, "warning", "kept for 10h"),
@@ -77,11 +76,11 @@ def test_settings(check, server, set_global, setting, value, severity, about):
 
 def test_config_lines_mend_a_server_that_is_wrong_in_every_way(check, fresh_server):
     wrong = ["--binlog-format=STATEMENT", "--binlog-row-image=MINIMAL", "--binlog-checksum=NONE"]
-    wrong += ["--binlog-row-metadata=MINIMAL", "--binlog-expire-logs-seconds=60"]
+    wrong += ["--binlog-expire-logs-seconds=60"]
     server = fresh_server(*wrong, "--loose-gtid-mode=OFF")
     server.database().sql("CREATE TABLE t (id INT PRIMARY KEY)")
     findings = check(server.url(), "")
-    assert len(findings) == (6 if server.is_mariadb else 7), findings
+    assert len(findings) == (5 if server.is_mariadb else 6), findings
     server.restart(*(option for finding in findings for option in finding.server_options))
     assert not check(server.url(), "")
 

@@ -38,24 +38,39 @@ def assert_holds_back(feed, *phrases):
 @pytest.mark.parametrize(
     "rename", ["RENAME COLUMN password TO pw", "CHANGE `PASSWORD` pw VARCHAR(40)"]
 )
-def test_a_columns_rename_pauses_until_it_is_excluded_again(rename, db, feed):
+def test_it_follows_a_columns_rename(rename, db, feed):
     feed.catch_up()
     db.sql(f"ALTER TABLE users {rename}; INSERT INTO users VALUES (2, 'Bo', '{SECRET}')")
-    assert_holds_back(feed, "renamed to pw", f"add {db.name}.users.pw to exclude_columns")
-    feed.options[-1] = excluding("users.password, users.wp")
-    feed.catch_up(expect=1).assert_error("users.wp", "matches nothing")
-    feed.options[-1] = excluding("users.password, users.pw")
     feed.catch_up()
-    assert feed.out.rows()[-1] == {"id": 2, "name": "Bo"}
+    assert feed.out.rows() == [{"id": 1, "name": "Ann"}, {"id": 2, "name": "Bo"}]
+    db.sql("ALTER TABLE users CHANGE pw name VARCHAR(40), CHANGE name pw VARCHAR(40)")
+    feed.catch_up("--rescan")
+    assert feed.out.rows()[-1] == {"id": 2, "pw": "Bo"}
 
 
-def test_a_tables_rename_pauses_before_its_scan(db, feed):
+def test_it_follows_a_tables_rename_and_a_restore(db, feed):
     feed.catch_up()
-    db.sql("RENAME TABLE users TO people")
-    assert_holds_back(feed, f"add {db.name}.people.password to exclude_columns")
-    feed.options[-1] = excluding("people.password")
+    db.sql("ALTER TABLE users RENAME TO folk, CHANGE password pw TEXT; RENAME TABLE folk TO people")
     feed.catch_up()
-    assert feed.out.rows("people")[-1] == {"id": 1, "name": "Ann"}
+    assert feed.out.rows("people") == [{"id": 1, "name": "Ann"}]
+    db.sql(f"""
+        DROP TABLE people; CREATE TABLE people (id INT PRIMARY KEY, name TEXT, pw TEXT);
+        INSERT INTO people VALUES (2, 'Bo', '{SECRET}')""")
+    feed.catch_up()
+    assert feed.out.rows("people")[-1] == {"id": 2, "name": "Bo"}
+
+
+@one_server
+def test_a_cascades_gap_hides_a_renamed_column(db, feed):
+    db.sql("""
+        ALTER TABLE users ADD UNIQUE (password);
+        CREATE TABLE logins (id INT PRIMARY KEY, used VARCHAR(40),
+          FOREIGN KEY (used) REFERENCES users (password) ON DELETE CASCADE)""")
+    feed.options.append("on_cascade = 'gap'")
+    feed.catch_up()
+    db.sql("ALTER TABLE users RENAME COLUMN password TO pw; DELETE FROM users")
+    feed.catch_up()
+    assert feed.out.messages("logins") == [{"gap": "cascade", "topic": "logins"}]
 
 
 @one_server
@@ -78,8 +93,6 @@ def test_a_rename_in_an_online_schema_change(more, db, feed):
         INSERT INTO _users_gho (id, name, pw) SELECT * FROM users;
         RENAME TABLE users TO _users_del, _users_gho TO users;
         INSERT INTO users (id, name, pw) VALUES (2, 'Bo', '{SECRET}')""")
-    assert_holds_back(feed, "renamed to pw")
-    feed.options[-1] = excluding("users.password, users.pw")
     feed.catch_up()
     assert feed.out.rows()[-1] == {"id": 2, "name": "Bo"}
 
@@ -92,6 +105,10 @@ DETOURS = {
         INSERT INTO _users_new SELECT * FROM users;
         RENAME TABLE users TO _users_old, _users_new TO users;
         UPDATE users SET name = 'Al'""",
+    "old name used again": """
+        RENAME TABLE users TO _away_old;
+        ALTER TABLE _away_old RENAME COLUMN password TO pw, ADD password TEXT;
+        RENAME TABLE _away_old TO users""",
     "unwatched name": """
         RENAME TABLE users TO _away_old; ALTER TABLE _away_old RENAME COLUMN password TO pw;
         RENAME TABLE _away_old TO people""",
@@ -147,9 +164,10 @@ def test_a_drop_does_not_pause(db, feed):
 @one_server
 def test_a_skip_sends_a_column_that_is_no_secret_any_more(db, feed):
     feed.catch_up()
-    db.sql(
-        "ALTER TABLE users RENAME COLUMN password TO hint; INSERT INTO users VALUES (2, '', 'h')"
-    )
+    db.sql("""
+        CREATE TABLE _users_new (id INT PRIMARY KEY, name VARCHAR(40), hint VARCHAR(40));
+        RENAME TABLE users TO _users_old, _users_new TO users;
+        INSERT INTO users VALUES (2, '', 'h')""")
     feed.catch_up(expect=3)
     feed.catch_up("--skip")
     assert feed.out.rows()[-1] == {"id": 2, "name": "", "hint": "h"}
@@ -230,9 +248,18 @@ def test_a_question_mark_lets_a_pattern_wait_for_its_column(db, feed):
 
 
 @one_server
-def test_tail_stops_at_a_rename(db, tailrace):
+def test_tail_follows_a_rename(db, tailrace):
     db.sql(USERS)
     tail = tailrace.follow(db.url(), "users", "--with", "exclude_columns=password")
+    db.sql("ALTER TABLE users RENAME COLUMN password TO pw; UPDATE users SET name = 'Al'")
+    tail.wait_for_messages(1)
+    assert tail.messages[0]["after"] == {"id": 1, "name": "Al"}
+
+
+@one_server
+def test_tail_stops_at_a_rename_that_its_next_run_would_not_notice(db, tailrace):
+    db.sql(f"{USERS}; CREATE TABLE admins LIKE users")
+    tail = tailrace.follow(db.url(), "*", "--with", "exclude_columns=password")
     db.sql("ALTER TABLE users RENAME COLUMN password TO pw; UPDATE users SET name = 'Al'")
     assert not tail.wait(1).assert_error("renamed to pw", fix="exclude_columns").lines
 

@@ -97,15 +97,13 @@ def test_keys_of_every_shape(db, changefeed):
     assert_scans_in_small_chunks(db, changefeed)
 
 
-def test_a_table_without_a_key_is_streamed_but_not_scanned(db, changefeed):
-    db.sql("CREATE TABLE dogs (id INT UNIQUE); INSERT INTO dogs VALUES (1)")
+def test_a_table_without_a_key_is_scanned_once_and_then_streamed(db, changefeed):
+    db.sql("CREATE TABLE dogs (id INT UNIQUE); INSERT INTO dogs VALUES (NULL), (NULL)")
     feed = changefeed(db)
-    assert_says(feed.catch_up(expect=1), f"{db.name}.dogs", "key", "initial_scan")
-    feed.options.append("initial_scan = 'no'")
-    feed.catch_up()
+    assert_says(feed.catch_up(), f"{db.name}.dogs has no key", "snapshot")
     db.sql("INSERT INTO dogs VALUES (2)")
     feed.catch_up()
-    assert feed.out.lines() == ['{"after": {"id": 2}, "key": []}']
+    assert feed.out.messages() == [{"after": {"id": id_}, "key": []} for id_ in (None, None, 2)]
 
 
 @pytest.mark.parametrize("parallelism", [1, 4])

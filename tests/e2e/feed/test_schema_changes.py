@@ -19,15 +19,15 @@ def add_a_column(dogs, feed):
     add_dogs(dogs, 4)
 
 
-def test_by_default_a_new_column_only_starts_a_new_file(dogs, changefeed):
-    feed = changefeed(dogs)
+def test_without_backfill_a_new_column_only_starts_a_new_file(dogs, changefeed):
+    feed = changefeed(dogs, "schema_change_policy = 'nobackfill'")
     add_a_column(dogs, feed)
     feed.catch_up()
     assert versions_and_rows(feed) == ([1, 2], [[3, "dog 3"], [4, "dog 4", 7]])
 
 
-def test_backfill_delivers_every_row_with_the_new_column(dogs, changefeed):
-    feed = changefeed(dogs, "schema_change_policy = 'backfill'")
+def test_by_default_every_row_is_delivered_with_the_new_column(dogs, changefeed):
+    feed = changefeed(dogs)
     add_a_column(dogs, feed)
     feed.catch_up()
     versions, (first, *rest) = versions_and_rows(feed)
@@ -48,7 +48,7 @@ def test_stop_delivers_all_before_the_schema_change(dogs, changefeed):
 
 
 def test_a_feed_follows_the_name_through_a_rename_swap(dogs, changefeed):
-    feed = changefeed(dogs, tables="*")
+    feed = changefeed(dogs, "schema_change_policy = 'nobackfill'", tables="*")
     feed.catch_up()
     dogs.sql("""
         CREATE TABLE _dogs_gho (id INT PRIMARY KEY, name TEXT, toys INT DEFAULT 7);

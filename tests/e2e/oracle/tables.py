@@ -65,12 +65,14 @@ def _columns(db, table):
 
 
 def _mariadb_json_columns(db, table):
+    # The check keeps its name when the column is renamed, so only its text tells the column.
     checks = db.server.sql(
-        "SELECT constraint_name, check_clause FROM information_schema.check_constraints"
+        "SELECT check_clause FROM information_schema.check_constraints"
         " WHERE constraint_schema = %s AND table_name = %s AND level = 'Column'",
         [db.name, table],
     )
-    return {name for name, clause in checks if clause == f"json_valid({quote_name(name)})"}
+    found = (re.fullmatch(r"json_valid\(`((?:[^`]|``)+)`\)", clause) for (clause,) in checks)
+    return {match[1].replace("``", "`") for match in found if match}
 
 
 def _key(db, table):

@@ -38,6 +38,12 @@ def _offset_of(coordinate):
     return int(coordinate.partition(":")[2])
 
 
+def _hides_its_escapes(statement, settings, server):
+    """MySQL logs its own text for CREATE ... SELECT, and for MyISAM with no sign of that."""
+    is_myisam = "myisam" in statement.text.lower()
+    return is_myisam and not server.is_mariadb and "NO_BACKSLASH_ESCAPES" in settings
+
+
 class History:
     """Has two databases, and a binlog file that starts before them. Use it in a `with` block."""
 
@@ -139,6 +145,8 @@ class History:
         if statement.needs_checks and "foreign_key_checks = 0" in self._settings:
             self._settings = self._settings.replace("checks = 0", "checks = 1")
             self._ddl_session.sql(self._settings)
+        if statement.selects and _hides_its_escapes(statement, self._settings, self.server):
+            return None
         encoded = self._speller.encode(statement.text)
         if not (step := self._run(self._ddl_session, statement, encoded, self._settings)):
             return None

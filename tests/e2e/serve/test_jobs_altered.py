@@ -188,18 +188,15 @@ def test_changes_of_tables_that_would_do_nothing_or_too_much(serving, dogs):
     job.wait_for_ids([1, 2, 3], "dogs")
 
 
-def test_an_altered_exclusion_must_match_and_answers_a_rename(serving, dogs):
+def test_an_altered_exclusion_must_match_and_lets_a_renamed_column_go(serving, dogs):
     job = Job(serving, "dogs", "exclude_columns = 'dogs.name'")
     job.wait_for_ids([1, 2])
     dogs.sql("ALTER TABLE dogs RENAME COLUMN name TO alias; INSERT INTO dogs VALUES (3, 'Rex')")
-    assert "renamed to alias" in job.wait_for_status("paused")["error"]
+    job.wait_for_ids([1, 2, 3])
+    job.do("PAUSE JOB {}")
     for typo in "dogs.alais", "Dogs.alias":
         refusal = job.refusal(f"ALTER CHANGEFEED {{}} SET exclude_columns = '{typo}'")
         assert "matches nothing" in refusal
-    job.do("ALTER CHANGEFEED {} SET exclude_columns = 'dogs.alias'")
-    job.do("RESUME JOB {}")
-    job.wait_for_ids([1, 2, 3])
-    job.do("PAUSE JOB {}")
     job.do("ALTER CHANGEFEED {} UNSET exclude_columns")
     dogs.sql("INSERT INTO dogs VALUES (4, 'Bo')")
     job.do("RESUME JOB {}")

@@ -23,14 +23,12 @@ def judge_afterwards(tailrace, db, statements, run=None):
     assert by_gtid.lines == [_without_before(line) for line in with_diff.lines]
 
     from_disk = reader.read(tables, source=db.server.binlog_folder, options="ddl,diff")
-    # Some of MariaDB's types are known only to its catalog, and a warning must then say so.
-    is_excused = db.server.is_mariadb and "go out as logged" in from_disk.stderr
-    assert from_disk.lines == with_diff.lines or is_excused
+    assert from_disk.lines == with_diff.lines
     return with_diff
 
 
 def judge_live(tailrace, db, statements, run=None):
-    """Lets `tail` catch up before each DDL, as it must where definitions come from the catalog."""
+    """Lets `tail` catch up before each DDL, so that each definition meets the catalog's."""
     marks = db.server.database()
     marks.sql("CREATE TABLE marks (id INT PRIMARY KEY)")
     tail = tailrace.follow(db.url(), "*", f"{marks.name}.marks", "--with", "ddl,diff")

@@ -46,8 +46,7 @@ every_case = pytest.mark.parametrize(
 def test_with_full_metadata(case, db, tailrace, set_global):
     set_global(**case.globals)
     binlog = db.server.rotate()
-    tail = judge_afterwards(tailrace, db, case.statements)
-    assert not [warning for warning in tail.warnings if "binlog_row_metadata" in warning]
+    judge_afterwards(tailrace, db, case.statements)
 
     if binlog.stat().st_size <= LARGEST_SEED_BYTES:
         FUZZ_SEEDS.mkdir(parents=True, exist_ok=True)

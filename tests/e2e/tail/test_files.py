@@ -216,12 +216,14 @@ def test_a_folder_without_binlogs(tailrace):
 
 
 @pytest.mark.servers("mariadb")
-def test_what_only_mariadbs_catalog_knows_goes_out_as_logged(reader, t):
-    t.sql("""
-        CREATE TABLE u (address INET4, document JSON);
-        INSERT INTO u VALUES ('1.2.3.4', '[1]'), ('1.2.3.4', '[1]')""")
-    assert reader.read().messages[0]["after"] == {"address": "1.2.3.4", "document": [1]}
-    files = reader.read(source=t.server.binlog_folder)
+def test_what_only_a_definition_tells_goes_out_as_logged_without_one(reader, t):
+    t.sql("CREATE TABLE u (address INET4, document JSON)")
+    after_create = t.server.coordinate()
+    t.sql("INSERT INTO u VALUES ('1.2.3.4', '[1]'), ('1.2.3.4', '[1]')")
+    for source in (None, t.server.binlog_folder):
+        row = reader.read(source=source).messages[0]["after"]
+        assert row == {"address": "1.2.3.4", "document": [1]}
+    files = reader.read(source=t.server.binlog_folder, since=after_create)
     assert files.messages[0]["after"] == {"address": "\\x01020304", "document": "[1]"}
     [warning] = files.warnings
     assert "address, document" in warning

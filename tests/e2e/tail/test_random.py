@@ -30,4 +30,5 @@ def test_with_full_metadata(seed, db, tailrace):
 def test_with_default_metadata(seed, db, tailrace, set_global):
     set_global(binlog_row_metadata=DEFAULT_METADATA[db.server.flavor])
     run = functools.partial(run_allowing_conflicts, db)
-    judge_live(tailrace, db, statements(f"default {seed}", db.server), run)
+    judge = judge_live if seed % 2 else judge_afterwards
+    judge(tailrace, db, statements(f"default {seed}", db.server), run)

@@ -24,6 +24,7 @@ namespace {
 
 // The broker aborts a transaction after a minute.
 constexpr Duration longest_transaction = std::chrono::seconds{20};
+constexpr std::uint64_t messages_between_time_checks = 4096;
 constexpr Duration offset_period = std::chrono::seconds{10};
 constexpr int abort_ms = 1000;
 
@@ -130,6 +131,8 @@ class KafkaSink final : public MessageSink {
 
   void send(const Message& message) override {
     producer_->check(message);
+    if (++sent_ % messages_between_time_checks == 0 && open_since_ && !may_repeat())
+      require_time_left();
     unless_replaced([&] {
       begin();
       producer_->send(message);
@@ -150,6 +153,17 @@ class KafkaSink final : public MessageSink {
   [[nodiscard]] bool may_repeat() const { return options_.delivery == Delivery::at_least_once; }
   [[nodiscard]] Deadline commit_due() const {
     return open_since_ ? *open_since_ + longest_transaction : Deadline::max();
+  }
+
+  // Only a keyless table's snapshot goes on long after `wants_commit`.
+  void require_time_left() const {
+    if (Steady::now() - open_since_.value() < destination_.sizes->transaction_timeout() * 3 / 4)
+      return;
+    if (!destination_.sizes->has_long_transactions.exchange(true)) {
+      throw TransientError{"a table's snapshot needs a client for longer transactions"};
+    }
+    throw Error{"a table's snapshot takes longer than a Kafka transaction may",
+                Fix{"give the table a primary key, or use delivery = 'at_least_once'"}};
   }
 
   // Without the first line, a later run that is exactly once will not go back to an old record.
@@ -251,6 +265,7 @@ class KafkaSink final : public MessageSink {
   std::string cluster_;
   bool is_another_cluster_ = false;
   std::optional<Deadline> open_since_;
+  std::uint64_t sent_ = 0;
   Deadline next_offset_ = Steady::now() + offset_period;
 };
 

@@ -29,9 +29,10 @@ constexpr int flush_when_full_ms = 50;
 constexpr std::size_t batches_ahead = 5;
 constexpr Duration partitions_period = std::chrono::minutes{1};
 
-ClientSettings for_producing(ClientSettings settings, const SinkOptions& config,
+ClientSettings for_producing(const Destination& destination, const SinkOptions& config,
                              std::size_t batch_bytes, std::size_t record_bytes,
                              const std::string& transactional_id) {
+  ClientSettings settings = destination.settings;
   const FlushLimits& flush = config.flush;
   // librdkafka spins while records that have lingered long enough wait for a busy broker. In a
   // transaction they may as well linger, as nobody sees them before the commit, which sends them.
@@ -57,6 +58,8 @@ ClientSettings for_producing(ClientSettings settings, const SinkOptions& config,
     settings["max.in.flight"] = "1";  // Or a retry could overtake.
   } else {
     settings["transactional.id"] = transactional_id;
+    settings["transaction.timeout.ms"] =
+        std::to_string(destination.sizes->transaction_timeout().count());
   }
   return settings;
 }
@@ -97,8 +100,7 @@ Producer::Producer(const Destination& destination, const SinkOptions& options,
       record_bytes_{is_transactional_ && !destination.sizes->has_large_records ? usual_record_bytes
                                                                                : queue_bytes},
       client_{RD_KAFKA_PRODUCER,
-              for_producing(destination.settings, options, batch_bytes_, record_bytes_,
-                            transactional_id),
+              for_producing(destination, options, batch_bytes_, record_bytes_, transactional_id),
               stop} {}
 
 Producer::Topic& Producer::topic_for(const Message& message) {

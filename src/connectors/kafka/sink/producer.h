@@ -32,6 +32,14 @@ struct ClientSizes {
 
   std::atomic<std::size_t> batch_bytes = largest_batch_bytes;  // It must suit every topic.
   std::atomic<bool> has_large_records = false;
+  // A transaction that is left open holds back readers until its timeout, so that is raised only
+  // for a table's snapshot that needs it.
+  std::atomic<bool> has_long_transactions = false;
+
+  // The longer one is the most that a broker allows by default.
+  [[nodiscard]] std::chrono::milliseconds transaction_timeout() const {
+    return std::chrono::minutes{has_long_transactions ? 15 : 1};
+  }
 };
 
 // Where a feed's records go.

@@ -7,6 +7,7 @@
 #include "connectors/mysql/binlog/events/control_events.h"
 #include "connectors/mysql/binlog/events/rows_event.h"
 #include "connectors/mysql/binlog/notices.h"
+#include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql::binlog {
 
@@ -135,16 +136,16 @@ bool GroupReader::read_query(const Event& event) {
     case xa_rollback: end_ = {GroupEnd::Kind::xa_rollback, std::move(statement.name)}; return true;
     case savepoint: body_.set_savepoint(statement.name); break;
     case rollback_to: body_.roll_back_to(statement.name); break;
-    case ddl: read_ddl(event, statement); break;
+
     case dml:
       if (!notices_of(statement, options_.filter).empty()) body_.add_dml(event);
       break;
-    case harmless:
-      if (statement.database) read_ddl(event, statement);
-      break;
-    case xa_end: break;
+    case ddl:
+    case xa_end:
+    case harmless: break;
   }
   has_terminator_ |= statement.starts_transaction;
+  if (statement.bears_on_definitions()) read_ddl(event, statement);
   return !has_terminator_;
 }
 
@@ -154,13 +155,15 @@ void GroupReader::report_ddl(const FileCoordinate& end) {
     Query query = parse_query(header.type, body, format.flavor, arena_);
     query.context.version = format.version;
     query.context.may_be_temporary = (header.flags & EventHeader::thread_specific) != 0;
+    // In a transaction it is the server's own text for CREATE ... SELECT, which always has escapes.
+    if (has_terminator_) query.context.sql_mode &= ~no_backslash_escapes;
     options_.on_ddl(query, classify(query, options_.filter), end);
   }
 }
 
 void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (is_tentative_ || replayed_) return;
-  if (!notices_of(statement, options_.filter).empty()) {
+  if (statement.kind == Statement::Kind::ddl && !notices_of(statement, options_.filter).empty()) {
     body_.add_irreversible(event.header.type, event.body);
   }
   if (options_.on_ddl) {

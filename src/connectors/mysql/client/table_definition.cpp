@@ -57,6 +57,13 @@ bool TableDefinition::reads_like(const TableDefinition& other) const {
          std::ranges::equal(columns, other.columns, columns_read_alike);
 }
 
+bool TableDefinition::has_more_labels(const TableDefinition& other) const {
+  return !std::ranges::equal(columns, other.columns,
+                             [](const ColumnDefinition& x, const ColumnDefinition& y) {
+                               return x.column.labels.size() <= y.column.labels.size();
+                             });
+}
+
 TableDefinition define_table(const TableName& name, DeclaredPtr declared) {
   TableDefinition table{.name = name,
                         .flavor = declared->flavor,

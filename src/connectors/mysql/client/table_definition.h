@@ -65,6 +65,8 @@ struct TableDefinition {
   [[nodiscard]] TableSchema schema() const;
   // Whether rows would come out the same under either.
   [[nodiscard]] bool reads_like(const TableDefinition& other) const;
+  // For one that does.
+  [[nodiscard]] bool has_more_labels(const TableDefinition& other) const;
 };
 
 // Throws DecodeError for a type that the log cannot hold. Text of an unknown charset counts as

@@ -73,21 +73,36 @@ Statement create_table(SqlTokens& sql, bool replaces) {
   return statement;
 }
 
+std::optional<TableName> take_mirrored_table(SqlTokens& sql) {
+  if (!sql.skip_past("TRIGGER")) return std::nullopt;
+  const std::optional<TableName> trigger = sql.take_table();
+  if (!trigger || !trigger->table.starts_with("pt_osc_") || !sql.skip_past("ON"))
+    return std::nullopt;
+  return sql.take_table();
+}
+
 Statement create(SqlTokens& sql) {
   const bool replaces = sql.accept_phrase({"OR", "REPLACE"});
   if (sql.accept_any({"TABLE", "SEQUENCE"})) return create_table(sql, replaces);
   if (sql.accept_phrase({"TEMPORARY", "TABLE"})) {
     // A temporary table's rows do not matter, but its query may call a function that writes others.
-    std::vector<TableName> filled = create_table(sql, replaces).targets;
-    return {.kind = filled.empty() ? Statement::Kind::harmless : Statement::Kind::dml,
-            .targets = std::move(filled)};
+    Statement made = create_table(sql, replaces);
+    Statement statement{
+        .kind = made.targets.empty() ? Statement::Kind::harmless : Statement::Kind::dml,
+        .targets = std::move(made.targets)};
+    if (!made.effects.empty()) statement.temporary_table = made.effects.front().table;
+    return statement;
   }
   if (replaces && sql.accept_any({"DATABASE", "SCHEMA"})) return drop_database(sql);
 
   SqlTokens index = sql;
   const bool is_unique = index.accept("UNIQUE");
   index.accept_any({"FULLTEXT", "SPATIAL", "VECTOR"});
-  if (!index.accept("INDEX")) return other_object(sql);
+  if (!index.accept("INDEX")) {
+    Statement other = other_object(sql);
+    other.mirrored_table = take_mirrored_table(sql);
+    return other;
+  }
   index.skip_past("ON");
   return on_next_table(index, {.kind = altered, .redefines = is_unique || replaces});
 }

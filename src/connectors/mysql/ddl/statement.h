@@ -27,6 +27,8 @@ struct SqlContext {
   bool has_xid = false;
   // The statement may be about a temporary table that hides the real one.
   bool may_be_temporary = false;
+  bool checks_foreign_keys = true;
+  bool has_failed = false;  // It was logged with an error, for what it did before that.
   // The text is from SHOW CREATE TABLE, which puts `?` for the characters of labels outside
   // utf8mb3.
   bool is_shown = false;
@@ -80,11 +82,18 @@ struct Statement {
   // a view, a trigger or a function are not in the text, and so not here. DDL has the table that
   // a query in its text fills.
   std::vector<TableName> targets;
-  std::optional<std::string> database;  // The one that it creates or alters.
+  // What it does besides, that bears on later DDL:
+  std::optional<std::string> database;       // It creates or alters this.
+  std::optional<TableName> temporary_table;  // It creates this.
+  std::optional<TableName> mirrored_table;   // It gives this a trigger of pt-online-schema-change.
   // MySQL's `CREATE TABLE ... START TRANSACTION`: the rows of CREATE ... SELECT follow.
   bool starts_transaction = false;
   // A watched table that is among the above only on the guess that the server ignores letter case.
   std::optional<TableName> guessed_name;
+
+  [[nodiscard]] bool bears_on_definitions() const {
+    return kind == Kind::ddl || database || temporary_table || mirrored_table;
+  }
 };
 
 // Never throws on any text, and takes time in proportion to its size. Names keep the letter case

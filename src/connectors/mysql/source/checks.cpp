@@ -99,39 +99,30 @@ class Checks {
                         Fix{"check the name at the end of the URL"}});
   }
 
-  // One finding for each kind, as an application may have hundreds of such tables.
   void scan_costs() {
     const std::vector<TableName> keyed = list_.with_key();
-    std::vector<TableName> keyless;
-    std::vector<TableName> plain;
     std::size_t count = 0;
     for (const ListedTable& table : tables()) {
       if (table.is_view || table.is_sequence) continue;
-      const bool has_key = std::ranges::binary_search(keyed, table.name);
-      count += has_key ? 1 : 0;
-      if (!has_key) keyless.push_back(table.name);
-      if (table.engine != "InnoDB") plain.push_back(table.name);
-    }
-    if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});
-    if (!keyless.empty()) {
-      findings.push_back(
-          {warning, "keys",
-           "a table that has no key is scanned in one long snapshot, which the stream waits for "
-           "and "
-           "$TMPDIR must hold: " +
-               listed(keyless),
-           Fix{fmt::format("for a large one, ALTER TABLE {} ADD COLUMN row_id BIGINT UNSIGNED NOT "
-                           "NULL AUTO_INCREMENT PRIMARY KEY; or use exclude_tables",
-                           quote_name(keyless.front()))}});
-    }
-    if (!plain.empty()) {
+      const std::string alter = "ALTER TABLE " + quote_name(table.name);
+      if (std::ranges::binary_search(keyed, table.name)) {
+        ++count;
+      } else {
+        findings.push_back(
+            {warning, "keys",
+             table.name.text() + " has no key, so it is scanned in one long snapshot, which the "
+                                 "stream waits for and $TMPDIR must hold",
+             Fix{alter + " ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY; "
+                         "or, if it is small, leave it so"}});
+      }
+      if (table.engine == "InnoDB") continue;
       findings.push_back(
           {warning, "engines",
-           "a table without transactions keeps its writers waiting while a chunk of it is read: " +
-               listed(plain),
-           Fix{fmt::format("for a busy one, ALTER TABLE {} ENGINE = InnoDB",
-                           quote_name(plain.front()))}});
+           fmt::format("{} is a {} table, whose writers wait while a scan reads from it",
+                       table.name.text(), table.engine),
+           Fix{alter + " ENGINE = InnoDB; or, if they can wait, leave it so"}});
     }
+    if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});
   }
 
   void cascades() {

@@ -28,11 +28,13 @@ void read_status_variables(ByteReader status, SqlContext& context) {
     xid = 17,
   };
   constexpr std::uint32_t mariadb_explicit_defaults = 1 << 24;
+  constexpr std::uint32_t no_foreign_key_checks = 1 << 26;
   constexpr unsigned too_many_databases = 254;
   while (!status.empty()) {
     switch (status.u8()) {
       case flags2: {
         const std::uint32_t flags = status.u32le();
+        context.checks_foreign_keys = (flags & no_foreign_key_checks) == 0;
         context.explicit_defaults =
             context.flavor == Flavor::mysql || (flags & mariadb_explicit_defaults) != 0;
         break;
@@ -96,7 +98,7 @@ Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
   Query query{.thread_id = reader.u32le(), .context = {.flavor = flavor}};
   query.seconds_taken = static_cast<std::int32_t>(reader.u32le());
   const std::size_t database_bytes = reader.u8();
-  reader.skip(2);
+  query.context.has_failed = reader.u16le() != 0;
   const std::size_t status_bytes = reader.u16le();
   if (type == EventType::execute_load_query) reader.skip(13);
   const ByteReader status{reader.bytes(status_bytes)};

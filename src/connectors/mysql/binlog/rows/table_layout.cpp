@@ -134,8 +134,9 @@ std::optional<std::size_t> find_row_end(const TableMap& map, Definitions& defini
     return std::ranges::count(map.key, column) != 0 ? std::optional{column} : std::nullopt;
   }
   try {
-    std::ignore = definitions.at(map, coordinate);
-    return column;
+    const bool is_versioned =
+        equal_ignoring_case(definitions.at(map, coordinate).row_end, found->name);
+    return is_versioned ? std::optional{column} : std::nullopt;
   } catch (const DecodeError&) {
     return std::nullopt;
   }

@@ -65,6 +65,8 @@ class ColumnWalk {
     });
     if (changed != edit_.columns.end()) {
       changed->column.id = old.id;
+      if (!edit_.converted_to.empty() && after_.flavor == Flavor::mysql)
+        keep_blob_size(old, changed->column);
       columns_.push_back(changed->column);
       return;
     }
@@ -107,6 +109,8 @@ class ColumnWalk {
     if (column == columns_.end()) column = find_named(columns_, change.old_name);
     if (column == columns_.end())
       return change.is_conditional ? void() : throw_no_column(change.old_name);
+    if (column->is_auto_increment && change.column.default_kind == DeclaredColumn::Default::literal)
+      return;
     column->default_kind = change.column.default_kind;
     column->default_text = change.column.default_text;
   }
@@ -117,19 +121,26 @@ class ColumnWalk {
   std::vector<DeclaredColumn>& columns_;
 };
 
-// Without explicit_defaults_for_timestamp, the first TIMESTAMP follows the clock.
-void add_timestamp_defaults(DeclaredTable& table) {
+// Without explicit_defaults_for_timestamp the first TIMESTAMP follows the clock, and others start
+// at zero. MariaDB gives that first one its default even if the statement does not name it.
+void add_time_defaults(const TableEdit& edit, const SqlContext& context, DeclaredTable& table) {
   using enum DeclaredColumn::Default;
-  bool is_first = true;
+  const bool is_mariadb = table.flavor == Flavor::mariadb;
+  const auto first = std::ranges::find(table.columns, "timestamp", &DeclaredColumn::type);
   for (DeclaredColumn& column : table.columns) {
-    if (column.type != "timestamp") continue;
-    if (column.not_null && column.default_kind == none && column.generated.empty()) {
-      const bool follows_clock = is_first && !column.is_set_on_update;
-      column.is_set_on_update |= follows_clock;
-      column.default_kind = follows_clock ? now : literal;
-      column.default_text = follows_clock ? "" : "0000-00-00 00:00:00";
+    const bool is_implicit = column.type == "timestamp" && !context.explicit_defaults;
+    if (!is_implicit && !(is_mariadb && column.is_set_on_update)) continue;
+    if (!column.not_null || column.default_kind != none || !column.generated.empty()) continue;
+    const bool is_stated = std::ranges::any_of(
+        edit.columns, [&](const ColumnEdit& each) { return each.column.id == column.id; });
+    if (is_implicit && &column == &*first && !column.is_set_on_update &&
+        (is_stated || (is_mariadb && !edit.only_renames))) {
+      column.is_set_on_update = true;
+      column.default_kind = now;
+    } else if (is_stated) {
+      column.default_kind = literal;
+      column.default_text = "0000-00-00 00:00:00";
     }
-    is_first = false;
   }
 }
 
@@ -189,7 +200,7 @@ DeclaredTable apply_edit(const DeclaredTable& before, TableEdit edit, const Tabl
   require_valid_columns(after);
   apply_versioning(before, edit, after);
   apply_keys(before, edit, name, after);
-  if (!context.explicit_defaults) add_timestamp_defaults(after);
+  if (!edit.may_do_nothing || after != before) add_time_defaults(edit, context, after);
   return after;
 }
 

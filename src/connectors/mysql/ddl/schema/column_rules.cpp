@@ -23,6 +23,15 @@ void size_blob(DeclaredColumn& column, std::uint64_t characters, Flavor flavor) 
   column.length = 0;
 }
 
+// In characters.
+std::uint64_t capacity_of(const DeclaredColumn& column, Flavor flavor) {
+  if (column.blob_size() == 0) return column.length;
+  const unsigned width = column.bytes_per_character(flavor);
+  if (width == 0)
+    throw CannotFollow{"the size of " + column.name + " depends on a charset that is unknown"};
+  return blob_bytes.at(column.blob_size()) / width;
+}
+
 void settle_string(DeclaredColumn& column, Flavor flavor) {
   if (column.is_text() && column.charset == "binary") {
     const std::size_t stem = column.type.size() - 4;
@@ -80,6 +89,10 @@ void settle_labels(ColumnEdit& edit, const SqlContext& context) {
                (is_binary || is_raw || charset == context.charset || surely_holds(*charset, label));
     const bool may_be_garbled = !charset || is_binary || charset->max_bytes_per_character() > 3;
     if (context.is_shown && may_be_garbled && label.find('?') != std::string::npos) is_sure = false;
+    // The server would have written it with escapes, and a client without.
+    if (context.is_shown && (context.sql_mode & no_backslash_escapes) != 0 &&
+        label.find('\\') != std::string::npos)
+      is_sure = false;
     if (!is_sure) column.doubtful_labels.insert(i);
   }
 }
@@ -93,6 +106,13 @@ void settle_column(ColumnEdit& edit, const DeclaredTable& table, const std::stri
   if (!converted_to.empty() && column.charset != "binary") column.charset = converted_to;
   settle_string(column, table.flavor);
   settle_labels(edit, context);
+}
+
+void keep_blob_size(const DeclaredColumn& old, DeclaredColumn& column) {
+  if (column.blob_size() == 0) return;
+  if (!old.is_string())
+    throw CannotFollow{"the size of " + column.name + " is unknown after CONVERT TO"};
+  size_blob(column, std::max<std::uint64_t>(capacity_of(old, Flavor::mysql), 1), Flavor::mysql);
 }
 
 void convert_column(DeclaredColumn& column, const std::string& charset, Flavor flavor) {
@@ -109,11 +129,10 @@ void convert_column(DeclaredColumn& column, const std::string& charset, Flavor f
        !std::ranges::all_of(column.labels, is_plain_ascii))) {
     throw CannotFollow{"CONVERT TO may have garbled the labels of " + column.name};
   }
-  const unsigned old_width = column.bytes_per_character(flavor);
+  const bool may_grow = column.blob_size() != 0 && column.blob_size() != 4;
+  const std::uint64_t characters = may_grow ? capacity_of(column, flavor) : 0;
   column.charset = charset;
-  if (const unsigned size = column.blob_size(); size != 0 && size != 4) {
-    size_blob(column, old_width == 0 ? 0 : blob_bytes.at(size) / old_width, flavor);
-  }
+  if (may_grow) size_blob(column, characters, flavor);
   settle_string(column, flavor);
 }
 

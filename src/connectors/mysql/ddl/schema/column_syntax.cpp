@@ -79,13 +79,12 @@ class ColumnAttributes {
 
  private:
   [[nodiscard]] bool is_mariadb() const { return sql_.context().flavor == Flavor::mariadb; }
-  [[nodiscard]] bool is_conditional() const { return own_.is_conditional && own_.old_name.empty(); }
 
   void make_serial() { column_.not_null = column_.is_auto_increment = is_unique_ = true; }
 
   void add_index(DeclaredIndex::Kind kind) {
     edit_.indexes.push_back(
-        {DeclaredIndex{.kind = kind, .parts = {{column_.name}}}, is_conditional()});
+        {DeclaredIndex{.kind = kind, .parts = {{column_.name}}}, own_.is_conditional});
   }
 
   bool accept_value_rule() {
@@ -120,7 +119,7 @@ class ColumnAttributes {
     } else if (sql_.accept("REFERENCES")) {
       // Its index follows the column's own. MySQL 8 reads the clause, and ignores it.
       if (is_mariadb() || sql_.context().version >= 90000) reference_ = sql_;
-      key_ = {ForeignKey{.name = name, .columns = {column_.name}}, is_conditional()};
+      key_ = {ForeignKey{.name = name, .columns = {column_.name}}, own_.is_conditional};
       ForeignKey passed;
       take_reference(sql_, table_, passed);
     } else if (sql_.accept_phrase({"PRIMARY", "KEY"}) || sql_.accept("KEY")) {

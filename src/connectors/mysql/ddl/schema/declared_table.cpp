@@ -22,6 +22,11 @@ unsigned DeclaredColumn::blob_size() const {
                                       : 2;
 }
 
+unsigned DeclaredColumn::label_bytes() const {
+  if (type == "enum") return labels.size() < 256 ? 1 : 2;
+  return labels.size() > 32 ? 8 : (labels.size() + 7) / 8;
+}
+
 unsigned DeclaredColumn::bytes_per_character(Flavor flavor) const {
   if (!is_text()) return 1;
   const std::optional<Charset> known = Charset::named(charset, flavor);

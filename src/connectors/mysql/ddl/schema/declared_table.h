@@ -50,6 +50,8 @@ struct DeclaredColumn {
     return is_text() || type.ends_with("binary") || type.ends_with("blob");
   }
   [[nodiscard]] bool has_labels() const { return type == "enum" || type == "set"; }
+  // Of an ENUM's or a SET's value.
+  [[nodiscard]] unsigned label_bytes() const;
   // 0 if the charset is unknown.
   [[nodiscard]] unsigned bytes_per_character(Flavor flavor) const;
   friend bool operator==(const DeclaredColumn&, const DeclaredColumn&) = default;
@@ -60,6 +62,8 @@ struct DeclaredIndex {
   struct Part {
     std::string column;  // Empty for an expression.
     unsigned prefix = 0;
+    // MySQL tells a stated ASC from none, but only within the statement.
+    enum class Order : std::uint8_t { none, ascending, descending } order = Order::none;
 
     friend bool operator==(const Part&, const Part&) = default;
   };

@@ -17,6 +17,13 @@ void settle_column(ColumnEdit& edit, const DeclaredTable& table, const std::stri
 // What CONVERT TO makes of a column that the statement does not name.
 void convert_column(DeclaredColumn& column, const std::string& charset, Flavor flavor);
 
+// Beside CONVERT TO, MySQL sizes a TEXT or a BLOB by the column that it replaces.
+void keep_blob_size(const DeclaredColumn& old, DeclaredColumn& column);
+
+// Has `after`'s keys, which are still those of `before`, name its columns. True if a column of the
+// table's key has gone, or may be NULL now.
+bool follow_columns(const DeclaredTable& before, const TableName& name, DeclaredTable& after);
+
 // `after` has its columns, and gets its indexes and foreign keys.
 void apply_keys(const DeclaredTable& before, TableEdit& edit, const TableName& name,
                 DeclaredTable& after);

@@ -26,6 +26,7 @@ class DdlFollower {
     while (sql_.accept_phrase({"SET", "STATEMENT"})) sql_.skip_past("FOR");
     if (sql_.accept("CREATE")) return create();
     if (sql_.accept("DROP")) return drop();
+    if (context_.has_failed) throw CannotFollow{"it failed half way"};
     if (sql_.accept("ALTER")) return alter();
     if (sql_.accept("RENAME")) return rename();
     syntax::expect(sql_, "TRUNCATE");
@@ -53,8 +54,9 @@ class DdlFollower {
     outcome_.tables[name] = {true, std::make_shared<const DeclaredTable>(std::move(table))};
   }
 
-  void require_real_table() const {
-    if (context_.may_be_temporary)
+  // The flag alone says little: it stays set for the rest of a procedure after any DROP TABLE.
+  void require_real_table(const TableName& name) const {
+    if (context_.may_be_temporary && known_.has_temporary_namesake(name))
       throw CannotFollow{"it may be about a temporary table of that name"};
   }
 
@@ -70,13 +72,18 @@ class DdlFollower {
   }
 
   void create_table(bool is_sequence) {
-    // MariaDB logs this only if it has made the table.
-    const bool may_do_nothing =
-        syntax::accept_if_not_exists(sql_) && context_.flavor == Flavor::mysql && !context_.has_xid;
+    const bool is_conditional = syntax::accept_if_not_exists(sql_) && !context_.has_xid;
+    const bool may_do_nothing = is_conditional && context_.flavor == Flavor::mysql;
     const TableName name = take_table(!may_do_nothing);
-    if (may_do_nothing && state_of(name).may_exist) {
+    // MariaDB logs one that did nothing only under LOCK TABLES.
+    if (may_do_nothing ? state_of(name).may_exist : is_conditional && state_of(name).declared) {
       outcome_.may_do_nothing = true;
       return keep(name);
+    }
+    // OR REPLACE has dropped the old table by then.
+    if (context_.has_failed) {
+      outcome_.tables[name] = {false};
+      return;
     }
     if (is_sequence) sql_ = SqlTokens{sequence_columns, context_};
     SqlTokens ahead = sql_;
@@ -84,8 +91,9 @@ class DdlFollower {
     DeclaredTable table;
     if (ahead.accept("LIKE")) {
       sql_ = ahead;
-      require_real_table();
-      const DeclaredPtr model = known_.model(take_table());
+      const TableName original = take_table();
+      require_real_table(original);
+      const DeclaredPtr model = known_.model(original);
       if (!model) throw CannotFollow{"it copies a table whose definition is unknown"};
       table = *model;
       table.foreign_keys.clear();
@@ -190,7 +198,7 @@ class DdlFollower {
   }
 
   void alter_table(const TableName& name, TableEdit edit) {
-    require_real_table();
+    require_real_table(name);
     outcome_.may_do_nothing = edit.may_do_nothing;
     const DeclaredPtr before = state_of(name).declared;
     if (!before) {
@@ -216,13 +224,13 @@ class DdlFollower {
   }
 
   void rename() {
-    require_real_table();
     sql_.next();
     const bool is_conditional = syntax::accept_if_exists(sql_);
     std::size_t count = 0;
     do {
       if (++count > max_edit_clauses) throw CannotFollow{"it renames too many tables"};
       const TableName from = take_table();
+      require_real_table(from);
       skip_lock_timeout(sql_);
       syntax::expect(sql_, "TO");
       const TableName to = take_table(true);
@@ -281,8 +289,10 @@ class DdlFollower {
 
 DdlOutcome follow_ddl(Bytes sql_text, const SqlContext& logged_context, const Statement& statement,
                       Declarations& known) {
-  const SqlContext context = context_of_parsing(sql_text, logged_context);
+  SqlContext context = context_of_parsing(sql_text, logged_context);
+  context.has_xid |= statement.starts_transaction;  // It comes with the commit.
   DdlOutcome outcome{.is_strict = (context.sql_mode & strict_modes) != 0};
+  if (statement.effects.empty() && !statement.database) return outcome;
   try {
     if (!statement.targets.empty()) throw CannotFollow{"its query decides the table's columns"};
     DdlFollower{sql_text, context, known, outcome}.follow();

@@ -30,6 +30,8 @@ class Declarations {
   [[nodiscard]] virtual TableState table(const TableName& name) = 0;
   // For LIKE, which may name a table that the reader does not watch.
   [[nodiscard]] virtual DeclaredPtr model(const TableName& name) { return table(name).declared; }
+  // Whether a session that logs such DDL has made a temporary table of that name.
+  [[nodiscard]] virtual bool has_temporary_namesake(const TableName& name) = 0;
   [[nodiscard]] virtual bool may_have_database(const std::string& name) = 0;
   // Empty if it is unknown.
   [[nodiscard]] virtual std::string database_charset(const std::string& name) = 0;

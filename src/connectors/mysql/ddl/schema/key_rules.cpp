@@ -9,6 +9,8 @@
 namespace tailrace::mysql {
 namespace {
 
+constexpr unsigned tiny_blob_bytes = 255;
+
 class KeyRules {
  public:
   KeyRules(const DeclaredTable& before, TableEdit& edit, DeclaredTable& after)
@@ -17,10 +19,13 @@ class KeyRules {
   void apply(const TableName& name) {
     for (const TableEdit::Drop& each : edit_.drops) drop(each);
     rename_indexes();
-    follow_columns(name);
+    const bool has_lost_key = follow_columns(before_, name, after_);
     const std::size_t kept = indexes_.size();
+
     for (IndexEdit& each : edit_.indexes) add_index(each);
-    const bool has_added = indexes_.size() != kept;
+
+    // MariaDB otherwise keeps the order, and with it the lack of a key.
+    const bool sorts = !is_mariadb() || has_lost_key || indexes_.size() != kept;
     add_foreign_keys(name);
     if (indexes_.size() > max_table_keys || after_.foreign_keys.size() > max_table_keys) {
       throw CannotFollow{fmt::format("a table has over {} keys", max_table_keys)};
@@ -28,10 +33,9 @@ class KeyRules {
     drop_covered_indexes();
     name_indexes();
     for (DeclaredIndex& index : indexes_) settle(index);
-    if (has_added || !is_mariadb()) {
+    if (sorts)
       std::ranges::stable_sort(indexes_, {},
                                [&](const DeclaredIndex& index) { return rank(index); });
-    }
     const auto is_unique = [](const DeclaredIndex& index) { return index.kind == Kind::unique; };
     if (after_.has_doubtful_keys && !has_named(indexes_, "PRIMARY") &&
         std::ranges::any_of(indexes_, is_unique)) {
@@ -80,38 +84,6 @@ class KeyRules {
     }
   }
 
-  // A key stays with a column that is renamed, or dropped and added again. Null if it is gone.
-  [[nodiscard]] const DeclaredColumn* successor_of(const std::string& name) const {
-    const DeclaredColumn* old = before_.find(name);
-    if (old == nullptr) return nullptr;
-    const auto same = std::ranges::find(after_.columns, old->id, &DeclaredColumn::id);
-    if (same != after_.columns.end()) return &*same;
-    const DeclaredColumn* namesake = after_.find(name);
-    return namesake != nullptr && namesake->id > before_.last_id ? namesake : nullptr;
-  }
-
-  void follow_columns(const TableName& name) {
-    for (DeclaredIndex& index : indexes_) {
-      std::erase_if(index.parts, [&](const DeclaredIndex::Part& part) {
-        return !part.column.empty() && successor_of(part.column) == nullptr;
-      });
-      for (DeclaredIndex::Part& part : index.parts) {
-        if (!part.column.empty()) part.column = successor_of(part.column)->name;
-      }
-      index.is_hash = false;
-    }
-    std::erase_if(indexes_, [](const DeclaredIndex& index) { return index.parts.empty(); });
-    const auto follow = [&](std::vector<std::string>& columns) {
-      for (std::string& column : columns) {
-        if (const DeclaredColumn* successor = successor_of(column)) column = successor->name;
-      }
-    };
-    for (ForeignKey& key : after_.foreign_keys) {
-      follow(key.columns);
-      if (key.parent == name) follow(key.parent_columns);
-    }
-  }
-
   [[nodiscard]] const std::string& spelled(const std::string& column) const {
     const DeclaredColumn* found = after_.find(column);
     if (found == nullptr)
@@ -154,10 +126,14 @@ class KeyRules {
 
   // Of two implicit indexes the shorter goes, or else the older.
   void drop_covered_indexes() {
-    const auto covers = [](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
+    const auto is_same_part = [&](const DeclaredIndex::Part& a, const DeclaredIndex::Part& b) {
+      return a.column == b.column && a.prefix == b.prefix && (is_mariadb() || a.order == b.order);
+    };
+    const auto covers = [&](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
       return narrow.is_implicit && wide.kind != Kind::fulltext && wide.kind != Kind::spatial &&
+             !(wide.is_hash && wide.kind == Kind::unique && is_mariadb()) &&
              narrow.parts.size() <= wide.parts.size() &&
-             std::equal(narrow.parts.begin(), narrow.parts.end(), wide.parts.begin());
+             std::equal(narrow.parts.begin(), narrow.parts.end(), wide.parts.begin(), is_same_part);
     };
     std::vector<DeclaredIndex> kept;
     for (DeclaredIndex& index : indexes_) {
@@ -184,8 +160,10 @@ class KeyRules {
         after_.has_doubtful_keys = true;
       }
       if (index.name.empty()) {
-        const std::string& column = index.parts.front().column;
-        const std::string stem = index.name = column.empty() ? "functional_index" : column;
+        const bool is_functional =
+            std::ranges::count(index.parts, "", &DeclaredIndex::Part::column) != 0;
+        const std::string stem = index.name =
+            is_functional ? "functional_index" : index.parts.front().column;
         for (unsigned n = 2; is_same_name(index.name, "PRIMARY") || has_named(named, index.name);
              ++n) {
           index.name = fmt::format("{}_{}", stem, n);
@@ -202,16 +180,23 @@ class KeyRules {
                                                                : 3072;
     std::uint64_t bytes = 0;
     for (DeclaredIndex::Part& part : index.parts) {
+      if (part.order == DeclaredIndex::Part::Order::ascending) part.order = {};
       const auto column = find_named(after_.columns, part.column);
       if (column == after_.columns.end()) continue;
       column->not_null |= index.kind == Kind::primary;
       const bool is_blob = column->blob_size() != 0;
       if (!is_blob && (!column->is_string() || part.prefix >= column->length)) part.prefix = 0;
-      if (index.kind == Kind::fulltext) part.prefix = 0;
+      if (index.kind == Kind::fulltext ||
+          (column->blob_size() == 1 && part.prefix > tiny_blob_bytes))
+        part.prefix = 0;
       const std::uint64_t characters = part.prefix != 0 ? part.prefix
                                        : is_blob        ? most_bytes + 1
                                                         : column->length;
-      if (column->is_string()) bytes += characters * column->bytes_per_character(after_.flavor);
+      const unsigned width = column->is_string() ? column->bytes_per_character(after_.flavor) : 0;
+      bytes += characters * width;
+      if (index.kind == Kind::plain && characters * width > most_bytes) {
+        part.prefix = (column->blob_size() == 1 ? tiny_blob_bytes : most_bytes) / width;
+      }
     }
     index.is_hash = is_mariadb() && index.kind == Kind::unique && after_.engine != "memory" &&
                     (index.is_hash || bytes > most_bytes);

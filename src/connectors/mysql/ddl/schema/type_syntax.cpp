@@ -102,7 +102,10 @@ void read_size(SqlTokens& sql, DeclaredColumn& column) {
   } else if (type == "char" || type == "binary" || type == "bit") {
     column.length = first.value_or(1);
   } else if (column.is_string() || type == "vector") {
-    column.length = first.value_or(0);
+    // MariaDB takes TEXT(0) for TEXT.
+    const bool is_smallest =
+        first == 0U && column.blob_size() != 0 && sql.context().flavor == Flavor::mysql;
+    column.length = is_smallest ? 1 : first.value_or(0);
   } else if (type == "year") {
     column.length = first == 2U ? 2 : 0;
   }

@@ -29,10 +29,11 @@ void DdlSearch::note(const TableEffect& effect, const FileCoordinate& end) {
   const auto [entry, is_first] = found_.try_emplace(effect.table);
   Found& found = entry->second;
   if (is_first && effect.is_new_table && !effect.moves()) found.first_created = end;
-  found.last_ddl = end;
+
   if (effect.redefines) found.last_redefined = end;
   if (effect.renaming.old_name && is_shadow(effect.renaming.old_name->table))
-    found.last_swapped_in = end;
+    found.swapped_in[end] = found.last_ddl;
+  found.last_ddl = end;
   if (effect.moves()) found.last_moved = end;
   if (!effect.dropped_keys.empty()) found.last_key_dropped = end;
   const auto displace = [&](const std::string& column) {

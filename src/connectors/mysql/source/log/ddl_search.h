@@ -20,8 +20,9 @@ class DdlSearch {
     std::optional<FileCoordinate> first_created;  // Only if it is the first DDL on the name.
     std::optional<FileCoordinate> last_ddl;
     std::optional<FileCoordinate> last_redefined;
-    std::optional<FileCoordinate> last_swapped_in;  // A working table got the name.
-    std::optional<FileCoordinate> last_moved;       // The name lost its table, or got another.
+    // Where a working table got the name, each with the name's last DDL before that.
+    std::map<FileCoordinate, std::optional<FileCoordinate>> swapped_in;
+    std::optional<FileCoordinate> last_moved;  // The name lost its table, or got another.
     std::optional<FileCoordinate> last_key_dropped;
     // The columns that were moved, dropped or renamed, by all their names in lower case.
     std::map<std::string, FileCoordinate> last_displaced;

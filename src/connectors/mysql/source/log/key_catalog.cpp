@@ -35,8 +35,9 @@ TableKeys TableKeys::of(const DeclaredTable& table) {
 }
 
 KeyCatalog::KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live,
-                       DdlSearch& search, const TableFilter& filter)
-    : live_{live}, search_{search}, filter_{filter} {
+                       DdlSearch& search, const TableFilter& filter,
+                       std::function<bool(const TableName&)> may_exist)
+    : live_{live}, search_{search}, filter_{filter}, may_exist_{std::move(may_exist)} {
   for (const auto& [table, keys] : known) nodes_.emplace(table, Node{keys});
   update_index();
 }
@@ -251,6 +252,7 @@ std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate&
   graph_holds_until_.reset();
   auto graph = std::make_shared<binlog::CascadeGraph>();
   for (const auto& [table, node] : nodes_) {
+    if (!node.is_complete && !may_exist_(table)) continue;
     for (const ForeignKey& key : node.keys) graph->add(table, key);
     if (node.reading) {
       add_reading(*graph, table, node, coordinate);

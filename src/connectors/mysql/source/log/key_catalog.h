@@ -31,8 +31,9 @@ struct TableKeys {
 class KeyCatalog final : public binlog::ForeignKeys {
  public:
   // `known` hold at the stream's start. `live` (or null), `search` and `filter` outlive this.
+  // `may_exist` answers for the stream's position.
   KeyCatalog(const std::map<TableName, TableKeys>& known, LiveCatalog* live, DdlSearch& search,
-             const TableFilter& filter);
+             const TableFilter& filter, std::function<bool(const TableName&)> may_exist);
 
   // Reads every table's keys from the server.
   void read_all();
@@ -82,6 +83,7 @@ class KeyCatalog final : public binlog::ForeignKeys {
   LiveCatalog* live_;
   DdlSearch& search_;
   const TableFilter& filter_;
+  std::function<bool(const TableName&)> may_exist_;
   std::map<TableName, Node> nodes_;
   std::set<TableName> unread_;
   std::map<TableName, TableKeys> reported_;

@@ -14,7 +14,7 @@ namespace {
 
 constexpr unsigned tries_before_lock = 20;
 constexpr unsigned tries_between_warnings = 500;
-constexpr std::chrono::milliseconds wait_between_tries{2};
+constexpr Duration wait_between_tries = std::chrono::milliseconds{1};
 
 void warn_of_busy_table(const TableName& table) {
   log::warn("{}", describe(Error{"the scan of " + table.text() +
@@ -64,6 +64,7 @@ Connection& Snapshots::second() {
 
 std::optional<FileCoordinate> Snapshots::read(const ChunkRequest& request, bool has_transactions,
                                               const Reader& reader) {
+  const Deadline start = Steady::now();
   std::optional<FileCoordinate> found;
   try {
     if (!has_transactions) {
@@ -77,14 +78,12 @@ std::optional<FileCoordinate> Snapshots::read(const ChunkRequest& request, bool 
   } catch (const SqlError& error) {
     if (!error.is({Refusal::definition_changed})) throw;
   }
-  if (found) failures_ = 0;
-  if (!found) note_failure(request.table);
-  return found;
-}
-
-void Snapshots::note_failure(const TableName& table) {
-  if (++failures_ % tries_between_warnings == 0) warn_of_busy_table(table);
-  sleep_for(wait_between_tries, link_.stop());
+  failures_ = found ? 0 : failures_ + 1;
+  if (found) return found;
+  if (failures_ % tries_between_warnings == 0) warn_of_busy_table(request.table);
+  // A try may have kept writers waiting, so they get as long again.
+  sleep_for(has_transactions ? wait_between_tries : Steady::now() - start, link_.stop());
+  return std::nullopt;
 }
 
 std::optional<FileCoordinate> Snapshots::read_with_coordinate(const FileCoordinate& least,

@@ -41,7 +41,7 @@ class Snapshots {
                                                          const Reader& reader);
   [[nodiscard]] bool is_written(const TableName& table, const FileCoordinate& from,
                                 const FileCoordinate& to);
-  void note_failure(const TableName& table);
+
   Connection& second();
 
   ServerLink& link_;

@@ -14,6 +14,7 @@ namespace {
 
 // Under row locks: few enough to hold for a millisecond or two.
 constexpr std::size_t rows_locked_at_once = 500;
+constexpr std::chrono::seconds longest_snapshot_search{1};  // The stream waits meanwhile.
 constexpr std::chrono::seconds first_stall_warning{2};
 constexpr std::chrono::seconds stall_warning_period{10};
 
@@ -103,7 +104,13 @@ class TableScanner final : public Scanner {
                                      });
                                      chunk->finish(last_schema_);
                                    }};
+    const Deadline deadline = Steady::now() + longest_snapshot_search;
     for (std::optional<FileCoordinate> coordinate; !coordinate;) {
+      if (Steady::now() >= deadline) {
+        chunk = std::make_unique<SpooledChunk>();
+        chunk->needs_snapshot = true;
+        break;
+      }
       if (const ReadTransaction transaction{*connection_}; !load_definition(request.table)) {
         chunk = std::make_unique<SpooledChunk>();
         coordinate = request.visible_to ? log_end(*connection_) : FileCoordinate{};

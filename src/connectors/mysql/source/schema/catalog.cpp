@@ -121,7 +121,8 @@ void Catalog::take(const TableName& table, TableDefinition read) {
       return !column.doubtful_labels.empty();
     };
     if (!read.declared ||
-        (!ours->has_doubtful_keys && std::ranges::none_of(ours->columns, has_doubts))) {
+        (!ours->has_doubtful_keys && std::ranges::none_of(ours->columns, has_doubts) &&
+         !read.has_more_labels(*known->definition))) {
       if (known->is_followed) tables_.edit(table).is_followed = false;
       return;
     }
@@ -162,8 +163,11 @@ void Catalog::follow(const binlog::Query& query, const Statement& statement,
     last_ddl_ = end;
   }
   // A server can be asked for a table that comes from another database later.
-  if (parts_.live != nullptr && std::ranges::none_of(statement.effects, matters) &&
-      !(statement.database && filter_.may_watch_in(*statement.database))) {
+  const bool is_elsewhere =
+      statement.database
+          ? !filter_.may_watch_in(*statement.database)
+          : !statement.effects.empty() && std::ranges::none_of(statement.effects, matters);
+  if (parts_.live != nullptr && is_elsewhere) {
     return;
   }
   const DdlOutcome outcome = follow_ddl(query.sql, query.context, statement, *this);
@@ -173,6 +177,9 @@ void Catalog::follow(const binlog::Query& query, const Statement& statement,
       halves.push_back(effect.table);
   }
 
+  for (const TableName& name : halves) {
+    if (const KnownTable* known = find(name)) retired_[name] = *known;
+  }
   apply(statement, outcome, end.text(), changes_);
   for (const TableName& name : halves) changes_[name].change.is_half_of_swap = true;
   for (const auto& [name, state] : outcome.tables) changed_.insert(name);
@@ -186,24 +193,28 @@ void Catalog::follow(const binlog::Query& query, const Statement& statement,
 }
 
 // Whether an online schema change gives this name to its copy next: pt-online-schema-change's
-// drop_swap, and gh-ost's cut-over in two steps.
+// drop_swap, and the cut-overs in two steps of gh-ost and LHM.
 bool Catalog::is_swapped_in(const TableName& name, const DdlOutcome& outcome,
                             const FileCoordinate& end) try {
   if (name.table.empty() || !filter_.watches(name) || !table(name).may_exist) return false;
-  const auto is_there = [&](const std::string& working) {
-    return find({name.database, working}) != nullptr ||
-           outcome.tables.contains({name.database, working});
+  const auto is_there = [&](const std::string& copy) {
+    return find({name.database, copy}) != nullptr;
   };
-  const std::string stem = "_" + name.table;
-  if (!is_there(stem + "_new") && !is_there(stem + "_gho") && !is_there(stem + "_del"))
+  const auto is_retired = [](const auto& each) {
+    return each.second.may_exist && is_shadow(each.first.table);
+  };
+  if (!is_there("_" + name.table + "_new") && !is_there("__" + name.table + "_new") &&
+      std::ranges::none_of(outcome.tables, is_retired))
     return false;
   const Deadline deadline = Steady::now() + longest_swap;
   for (Backoff backoff{std::chrono::milliseconds{5}, std::chrono::milliseconds{500}};;) {
     const LogFile last = parts_.log.files().back();
     parts_.search.search(end, {last.name, last.size});
     const DdlSearch::Found later = parts_.search.of(name);
-    if (later.last_ddl > end || parts_.live == nullptr || Steady::now() >= deadline)
-      return later.last_swapped_in > end;
+    if (later.last_ddl > end || parts_.live == nullptr || Steady::now() >= deadline) {
+      const auto next = later.swapped_in.upper_bound(end);
+      return next != later.swapped_in.end() && next->second <= end;
+    }
     sleep_for(backoff.next(), parts_.stop);
   }
 } catch (const GapError&) {
@@ -245,7 +256,10 @@ void Catalog::describe(Notice& ddl) const {
   if (ddl.renaming.is_planned) ddl.schema_change.effect = SchemaChange::Effect::rows_kept;
   if (found == changes_.end() || ddl.renaming.is_planned) return;
   ddl.schema_change = found->second.change;
+  if (ddl.kind == Notice::Kind::arrived && ddl.schema_change.before)
+    ddl.kind = Notice::Kind::swapped;
   if (const std::optional<Renaming>& earlier = found->second.of_working_table) {
+    ddl.renaming.is_complete = true;
     ddl.renaming.columns = earlier->columns;
     ddl.renaming.dropped_columns = earlier->dropped_columns;
   }

@@ -46,6 +46,8 @@ class Catalog final : public binlog::Definitions, private KnownTables {
   // The tables that the last DDL has changed, and whose declarations are known.
   [[nodiscard]] std::map<TableName, DeclaredPtr> last_changed() const;
 
+  [[nodiscard]] bool may_exist(const TableName& name) { return table(name).may_exist; }
+
   // Takes in the readings that `decoder` has caught up with. Does no I/O.
   void catch_up(const binlog::Decoder& decoder);
   // Brings the facts up to the decoder's position.
@@ -81,6 +83,7 @@ class Catalog final : public binlog::Definitions, private KnownTables {
   void take_due(const std::function<bool(const FileCoordinate&)>& is_reached);
   void take(const TableName& table, TableDefinition read);
   void drop_readings(const TableName& scope, const FileCoordinate& end);
+  void compare(const TableName& table, Reading& reading, const FileCoordinate& coordinate);
   void prove_reading(const TableName& table, const FileCoordinate& coordinate);
   void recall(const FileCoordinate& coordinate);
   void report_changes();
@@ -92,6 +95,7 @@ class Catalog final : public binlog::Definitions, private KnownTables {
   [[nodiscard]] bool is_needed(const TableName& table) const;
 
   Parts parts_;
+  History history_{parts_.log, filter_, parts_.stop};
   std::map<TableName, Reading> readings_;
   std::optional<Listing> listing_;
   std::optional<FileCoordinate> first_due_;  // No later than the `to` of any of those.

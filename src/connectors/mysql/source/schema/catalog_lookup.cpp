@@ -137,7 +137,7 @@ void Catalog::prove_reading(const TableName& table, const FileCoordinate& coordi
 
 // One pass serves all tables, as their DDL is followed from here on.
 void Catalog::recall(const FileCoordinate& coordinate) try {
-  PastTables past = History{parts_.log, filter_, parts_.stop}.at(Coordinate{coordinate});
+  PastTables past = history_.at(Coordinate{coordinate});
   may_recall_ = false;
   for (auto& [name, table] : past.tables) {
     const bool is_of_use =
@@ -163,24 +163,28 @@ std::uint64_t Catalog::confirm(const TableName& table, const FileCoordinate& coo
     if (!is_fresh && found != readings_.end() && found->second.conflicts)
       set(name, {found->second.definition});
     Reading& reading = is_fresh ? found->second : read_anew(name);
-    const TableDefinition& kept = *in_force(name);
-    bool conflicts = reading.definition && !kept.reads_like(*reading.definition) &&
-                     !(kept.declared && kept.declared->has_unknown_charset());
-    try {
-      if (conflicts) parts_.search.search(coordinate, reading.to);
-    } catch (const GapError&) {
-      conflicts = false;  // A log that is damaged further on stops the stream there.
-    }
-    conflicts =
-        conflicts && !is_explained(kept, *reading.definition, parts_.search.of(name), coordinate);
-    if (conflicts && parts_.accepts_current_schema) {
-      set(name, {reading.definition});
-    } else if (std::exchange(reading.conflicts, conflicts) != conflicts) {
-      set(name, KnownTable{*find(name)});
-    }
+    if (reading.definition) compare(name, reading, coordinate);
   }
   const KnownTable* known = find(name);
   return known != nullptr ? known->revision : 0;
+}
+
+void Catalog::compare(const TableName& table, Reading& reading,
+                      const FileCoordinate& coordinate) try {
+  const TableDefinition& kept = *in_force(table);
+  const TableDefinition& today = reading.definition.value();
+  const bool differs =
+      !kept.reads_like(today) && !(kept.declared && kept.declared->has_unknown_charset());
+  const bool has_grown = !differs && today.has_more_labels(kept);
+  if (differs || has_grown) parts_.search.search(coordinate, reading.to);
+  const bool conflicts = differs && !is_explained(kept, today, parts_.search.of(table), coordinate);
+  if ((conflicts && parts_.accepts_current_schema) ||
+      (has_grown && parts_.search.of(table).last_ddl <= coordinate)) {
+    take(table, today);
+  } else if (std::exchange(reading.conflicts, conflicts) != conflicts) {
+    set(table, KnownTable{*find(table)});  // For its new revision.
+  }
+} catch (const GapError&) {  // NOLINT(bugprone-empty-catch): the stream stops at the damage.
 }
 
 bool Catalog::learn_labels(const TableName& table, const std::string& column, std::uint64_t value) {

@@ -20,22 +20,26 @@ bool has_same_columns(const DeclaredTable& a, const DeclaredTable& b) {
 
 }  // namespace
 
-void History::replay(KnownTables& known, const Coordinate* place, const OnDdl& on_ddl) const {
+void History::replay(Replay& so_far, const Coordinate* place,
+                     const std::function<void(const Statement&)>& on_ddl) const {
   const auto follow = [&](const binlog::Query& query, const Statement& statement,
                           const FileCoordinate& end) {
-    const DdlOutcome outcome = follow_ddl(query.sql, query.context, statement, known);
-    if (on_ddl) on_ddl(statement, outcome);
+    if (on_ddl) on_ddl(statement);
     TableChanges unused;
-    known.apply(statement, outcome, end.text(), unused);
+    so_far.known.apply(statement, follow_ddl(query.sql, query.context, statement, so_far.known),
+                       end.text(), unused);
   };
-  LogReader reader{log_,
-                   {.decoder = {{Coordinate{log_.files().front().begin()}}}},
-                   {.filter = filter_, .rows = false, .on_ddl = follow},
-                   stop_};
+  LogReader reader{
+      log_,
+      {.decoder = {{Coordinate{so_far.reached ? *so_far.reached : log_.files().front().begin()}}}},
+      {.filter = filter_, .rows = false, .on_ddl = follow},
+      stop_};
   while (place == nullptr || !reader.decoder().has_reached(*place)) {
     const Stream::Step step = reader.advance(Deadline::max());
     if (step.state == Stream::Step::State::ended) return;
-    while (step.transaction != nullptr && step.transaction->next() != nullptr) {
+    if (step.transaction == nullptr) continue;
+    so_far.reached = reader.decoder().coordinate();
+    while (step.transaction->next() != nullptr) {
     }
   }
 }
@@ -45,23 +49,23 @@ PastTables History::contents(const KnownTables& known) {
           {known.charsets_.begin(), known.charsets_.end()}};
 }
 
-PastTables History::at(const Coordinate& place) const {
-  KnownTables known{filter_};
-  replay(known, &place);
-  return contents(known);
+PastTables History::at(const Coordinate& place) {
+  replay(past_, &place);
+  return contents(past_.known);
 }
 
 // People dump the schema when they need it, which is after the files were written. Such a dump
 // gives itself away: the files' DDL does not fit it, or leads back to it.
 PastTables History::at(const Coordinate& place, const SchemaDump& dump) const {
   const LogReader head{log_, {.decoder = {{Coordinate{log_.files().front().begin()}}}}, {}, stop_};
-  KnownTables first{filter_};
+  Replay from_dump{KnownTables{filter_}};
+  KnownTables& first = from_dump.known;
   read_dump(dump, head.decoder().flavor(), filter_, first);
   first.whole_databases_.clear();  // It may be of some tables only.
 
-  KnownTables last = first;
+  Replay last = from_dump;
   std::set<TableName> changed;
-  const auto note = [&](const Statement& statement, const DdlOutcome&) {
+  const auto note = [&](const Statement& statement) {
     for (const TableEffect& effect : statement.effects) {
       if (effect.kind != Notice::Kind::columns_changed && !effect.moves()) continue;
       auto each = first.tables_.lower_bound(effect.table);
@@ -77,7 +81,7 @@ PastTables History::at(const Coordinate& place, const SchemaDump& dump) const {
   std::vector<TableDefinition> too_late;
   for (const TableName& name : changed) {
     const KnownTable& dumped = first.tables_.at(name);
-    const KnownTable* final = last.find(name);
+    const KnownTable* final = last.known.find(name);
     if (!dumped.declared() || final == nullptr) continue;
     if (final->declared() ? !has_same_columns(*dumped.declared(), *final->declared())
                           : final->doubt.empty())
@@ -85,7 +89,7 @@ PastTables History::at(const Coordinate& place, const SchemaDump& dump) const {
     too_late.push_back(dumped.definition.value());
     first.erase(name);
   }
-  replay(first, &place);
+  replay(from_dump, &place);
   PastTables past = contents(first);
   past.too_late = std::move(too_late);
   return past;

@@ -30,21 +30,27 @@ class History {
   History(Log& log, const TableFilter& filter, std::stop_token stop)
       : log_{log}, filter_{filter}, stop_{std::move(stop)} {}
 
-  [[nodiscard]] PastTables at(const Coordinate& place) const;
+  // Goes on from the last call's `place`.
+  [[nodiscard]] PastTables at(const Coordinate& place);
 
   // The same, where `dump` has the tables at the log's start. Throws Error if it has none.
   [[nodiscard]] PastTables at(const Coordinate& place, const SchemaDump& dump) const;
 
  private:
-  using OnDdl = std::function<void(const Statement&, const DdlOutcome&)>;
+  struct Replay {
+    KnownTables known;
+    std::optional<FileCoordinate> reached;  // Nothing at the log's start.
+  };
 
   // Without a `place`, to the end.
-  void replay(KnownTables& known, const Coordinate* place, const OnDdl& on_ddl = {}) const;
+  void replay(Replay& so_far, const Coordinate* place,
+              const std::function<void(const Statement&)>& on_ddl = {}) const;
   [[nodiscard]] static PastTables contents(const KnownTables& known);
 
   Log& log_;
   const TableFilter& filter_;
   std::stop_token stop_;
+  Replay past_{KnownTables{filter_}};
 };
 
 }  // namespace tailrace::mysql

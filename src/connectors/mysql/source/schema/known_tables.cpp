@@ -74,6 +74,12 @@ TableState KnownTables::table(const TableName& name) {
           !(has_all_watched_ && filter_.watches(name))};
 }
 
+bool KnownTables::may_have_database(const std::string& name) {
+  const bool is_unlisted =
+      has_all_watched_ && filter_.may_watch_in(name) && !charsets_.contains(name);
+  return !is_unlisted && !dropped_databases_.contains(name);
+}
+
 std::string KnownTables::database_charset(const std::string& name) {
   return charsets_.contains(name) ? charsets_.at(name) : "";
 }
@@ -86,6 +92,11 @@ std::vector<TableName> KnownTables::children_of(const TableName& parent) {
 
 void KnownTables::apply(const Statement& statement, const DdlOutcome& outcome,
                         const std::string& place, TableChanges& changes) {
+  const auto note = [&](std::set<TableName>& names, const std::optional<TableName>& typed) {
+    if (typed && find(resolve(*typed, false)) != nullptr) names.insert(resolve(*typed, false));
+  };
+  note(temporaries_, statement.temporary_table);
+  note(mirrored_, statement.mirrored_table);
   std::map<TableName, KnownTable> next;
   for (const auto& [name, state] : outcome.tables) {
     const KnownTable* old = find(name);
@@ -117,7 +128,9 @@ void KnownTables::apply(const Statement& statement, const DdlOutcome& outcome,
   }
   if (outcome.database) apply_database(*outcome.database);
   for (const auto& [name, state] : outcome.tables) {
-    if (!state.may_exist) erase(name);
+    if (state.may_exist) continue;
+    erase(name);
+    temporaries_.erase(name);
   }
   for (auto& [name, table] : next) set(name, std::move(table));
 }
@@ -132,6 +145,13 @@ void KnownTables::apply_database(const DdlOutcome::Database& database) {
   auto entry = tables_.lower_bound({name, ""});
   while (entry != tables_.end() && entry->first.database == name)
     erase(TableName{(entry++)->first});
+}
+
+// People call a table `_t_new` too, and fill it with what they like.
+bool KnownTables::is_tools_copy(const TableName& working, const TableName& name) {
+  return mirrored_.erase(name) != 0 || !working.table.ends_with("_new") ||
+         find({name.database, "_" + name.table + "_chkpnt"}) != nullptr ||
+         find({name.database, "_spirit_checkpoint"}) != nullptr;
 }
 
 // For DDL that takes a name's table away, or makes one.
@@ -150,7 +170,8 @@ void KnownTables::describe_change(const TableEffect& effect, const DdlOutcome& o
                                   std::map<TableName, KnownTable>& next, TableChange& described) {
   using enum SchemaChange::Effect;
   const TableName& name = effect.table;
-  const KnownTable* old = find(name);
+  const auto retired = retired_.extract(effect.kind == Notice::Kind::arrived ? name : TableName{});
+  const KnownTable* old = retired.empty() ? find(name) : &retired.mapped();
   const auto state = outcome.tables.find(name);
   const bool is_gone = state != outcome.tables.end() && !state->second.may_exist;
   const KnownTable* now = next.contains(name) ? &next.at(name) : is_gone ? nullptr : old;
@@ -171,6 +192,7 @@ void KnownTables::describe_change(const TableEffect& effect, const DdlOutcome& o
   } else if (before && after && (!effect.moves() || is_known_copy)) {
     // The tools copy rows with INSERT IGNORE.
     compare_rows(*before, *after, outcome.is_strict && !is_copy, change);
+    if (is_copy && !is_tools_copy(*origin, name)) change.effect = unknown;
     if (is_copy && has_new_unique_key(*before, *after)) change.effect = rows_gone;
   } else if (effect.moves()) {
     change.effect = is_copy && !(before && after) ? unknown : rows_gone;

@@ -45,9 +45,10 @@ class KnownTables : public Declarations {
 
   TableName resolve(TableName typed, bool is_new_table) override;
   TableState table(const TableName& name) override;
-  bool may_have_database(const std::string& name) override {
-    return !dropped_databases_.contains(name);
+  bool has_temporary_namesake(const TableName& name) override {
+    return temporaries_.contains(name);
   }
+  bool may_have_database(const std::string& name) override;
   std::string database_charset(const std::string& name) override;
   std::vector<TableName> children_of(const TableName& parent) override;
 
@@ -55,12 +56,15 @@ class KnownTables : public Declarations {
   const TableFilter& filter_;
   TrackedMap<TableName, KnownTable> tables_;
   TrackedMap<std::string, std::string> charsets_;  // Of databases.
-  bool has_all_watched_ = false;                   // A watched table that is not here is absent.
+  // Tables between the two statements of a swap. Not stored: a rescan then makes up.
+  std::map<TableName, KnownTable> retired_;
+  bool has_all_watched_ = false;  // A watched table that is not here is absent.
 
  private:
   friend class History;
 
   void erase(const TableName& name);
+  [[nodiscard]] bool is_tools_copy(const TableName& working, const TableName& name);
   void apply_database(const DdlOutcome::Database& database);
   [[nodiscard]] SchemaChange::Effect effect_on_missing(const TableEffect& effect,
                                                        const TableName& name);
@@ -69,6 +73,9 @@ class KnownTables : public Declarations {
 
   std::set<std::string> whole_databases_;  // All of their tables are here.
   std::set<std::string> dropped_databases_;
+  // Both only of known tables, and not stored: without them, the checks and a rescan make up.
+  std::set<TableName> temporaries_;
+  std::set<TableName> mirrored_;
   std::map<TableName, std::set<TableName>> children_;
   // Where the server may ignore letter case: the names that are not in lower case, by that form.
   std::map<TableName, TableName> spellings_;

@@ -12,10 +12,7 @@ std::optional<std::size_t> mapped_width(const DeclaredColumn& column, Flavor fla
   if (column.blob_size() != 0) return column.blob_size();
   if (column.is_string()) return column.length * column.bytes_per_character(flavor);
   if (column.type == "decimal" || column.type == "bit") return column.length;
-  if (column.type == "enum") return column.labels.size() < 256 ? 1 : 2;
-  if (column.type != "set") return std::nullopt;
-  const std::size_t bytes = (column.labels.size() + 7) / 8;
-  return bytes > 4 ? 8 : bytes;
+  return column.has_labels() ? std::optional{column.label_bytes()} : std::nullopt;
 }
 
 bool fits_map(const DeclaredColumn& column, const ColumnDefinition& defined,
