@@ -72,7 +72,7 @@ struct DeclaredIndex {
   Kind kind = Kind::plain;
   std::vector<Part> parts;
   bool is_implicit = false;  // Made for a foreign key. It goes when another index covers that.
-  bool is_hash = false;      // MariaDB's long unique key.
+  bool is_hash = false;      // MariaDB's USING HASH, or its long unique key.
 
   friend bool operator==(const DeclaredIndex&, const DeclaredIndex&) = default;
 };

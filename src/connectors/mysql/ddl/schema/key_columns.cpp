@@ -74,7 +74,7 @@ bool follow_columns(const DeclaredTable& before, const TableName& name, Declared
       if (follow_part(before, after, part)) parts.push_back(std::move(part));
     }
     index.parts = std::move(parts);
-    index.is_hash = false;
+    index.is_hash &= index.kind != DeclaredIndex::Kind::unique;  // Its length decides anew.
   }
   std::erase_if(after.indexes, [](const DeclaredIndex& index) { return index.parts.empty(); });
 

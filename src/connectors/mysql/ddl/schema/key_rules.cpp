@@ -131,7 +131,7 @@ class KeyRules {
     };
     const auto covers = [&](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
       return narrow.is_implicit && wide.kind != Kind::fulltext && wide.kind != Kind::spatial &&
-             !(wide.is_hash && wide.kind == Kind::unique && is_mariadb()) &&
+             !(wide.is_hash && wide.kind != Kind::primary && is_mariadb()) &&
              narrow.parts.size() <= wide.parts.size() &&
              std::equal(narrow.parts.begin(), narrow.parts.end(), wide.parts.begin(), is_same_part);
     };
@@ -198,8 +198,8 @@ class KeyRules {
         part.prefix = (column->blob_size() == 1 ? tiny_blob_bytes : most_bytes) / width;
       }
     }
-    index.is_hash = is_mariadb() && index.kind == Kind::unique && after_.engine != "memory" &&
-                    (index.is_hash || bytes > most_bytes);
+    index.is_hash |= index.kind == Kind::unique && bytes > most_bytes;
+    index.is_hash &= is_mariadb() && index.kind != Kind::primary && after_.engine != "memory";
   }
 
   // As sort_keys in the servers' sql_table.cc.
