@@ -147,6 +147,16 @@ def test_ddl_pauses_until_it_is_made_on_the_target_and_a_truncate_is_applied(mov
     move.assert_equal()
 
 
+def test_ddl_that_does_nothing_pauses_nothing(move):
+    move.source.sql(DOGS)
+    move.follow().stop()
+    move.source.sql("""
+        DROP TABLE IF EXISTS never_was; ALTER TABLE dogs DISABLE KEYS;
+        CREATE TABLE IF NOT EXISTS dogs (other INT); UPDATE dogs SET name = 'Rex'""")
+    move.copy()
+    move.assert_equal()
+
+
 def test_a_rename_swap_pauses_and_a_rescan_removes_extra_rows(move):
     move.source.sql(DOGS)
     running = move.follow()

@@ -78,6 +78,8 @@ def _compare_columns(our_columns, their_columns):
         for member in members:
             if ours.get(member) != theirs.get(member):
                 yield f"column {member}", ours, theirs
+        if "doubtful_labels" in ours:
+            yield "column labels in doubt", ours, theirs
         if not is_same_default(ours, theirs):
             kinds = (column.get("default_kind", "none") for column in (ours, theirs))
             yield "column default: {} for {}".format(*kinds), ours, theirs

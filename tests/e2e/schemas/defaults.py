@@ -10,6 +10,10 @@ from schemas.random_columns import EXPRESSION_VALUES
 def is_same_default(ours, theirs):
     """Both are columns."""
     kinds = ours.get("default_kind"), theirs.get("default_kind")
+    if kinds[0] == "unknown":
+        return theirs["type"] == "timestamp"
+    if theirs.get("is_auto_increment"):
+        return True  # It has no effect, and the catalogs show only some.
     if kinds == ("literal", "literal"):
         return _value(ours.get("default", ""), theirs) == _catalog_value(theirs)
     if kinds == ("expression", "literal"):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pymysql
 
+from schemas.beyond_the_log import is_beyond_the_log, leaves_a_trace
 from schemas.catalog import read_table
 from schemas.random_ddl import RandomDdl, Statement
 from schemas.random_writes import random_write
@@ -36,12 +37,6 @@ class Step:
 
 def _offset_of(coordinate):
     return int(coordinate.partition(":")[2])
-
-
-def _hides_its_escapes(statement, settings, server):
-    """MySQL logs its own text for CREATE ... SELECT, and for MyISAM with no sign of that."""
-    is_myisam = "myisam" in statement.text.lower()
-    return is_myisam and not server.is_mariadb and "NO_BACKSLASH_ESCAPES" in settings
 
 
 class History:
@@ -145,10 +140,12 @@ class History:
         if statement.needs_checks and "foreign_key_checks = 0" in self._settings:
             self._settings = self._settings.replace("checks = 0", "checks = 1")
             self._ddl_session.sql(self._settings)
-        if statement.selects and _hides_its_escapes(statement, self._settings, self.server):
+        if is_beyond_the_log(statement, self._settings, self.server, self.tables):
             return None
         encoded = self._speller.encode(statement.text)
         if not (step := self._run(self._ddl_session, statement, encoded, self._settings)):
+            if leaves_a_trace(statement):
+                self.server.sql("FLUSH LOCAL TABLES")
             return None
         self.accepted += step.is_accepted
         children = [

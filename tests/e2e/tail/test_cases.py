@@ -57,3 +57,10 @@ def test_with_full_metadata(case, db, tailrace, set_global):
 def test_with_default_metadata(case, db, tailrace, set_global):
     set_global(binlog_row_metadata=DEFAULT_METADATA[db.server.flavor], **case.globals)
     judge_live(tailrace, db, case.statements)
+
+
+@pytest.mark.long
+@every_case
+def test_with_default_metadata_afterwards(case, db, tailrace, set_global):
+    set_global(binlog_row_metadata=DEFAULT_METADATA[db.server.flavor], **case.globals)
+    judge_afterwards(tailrace, db, case.statements)

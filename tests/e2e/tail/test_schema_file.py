@@ -59,7 +59,9 @@ def test_a_dump_from_after_their_ddl_serves_only_later_rows(ddl, db, tailrace, t
     since = db.server.coordinate()
     db.sql("INSERT INTO t SET id = 2, b = 3")
     command = ("tail", file, "--schema", dump(db, tmp_path / "schema.sql"))
-    assert not tailrace.run(*command, expect=1).assert_error("--schema seems to show it after").lines
+    assert (
+        not tailrace.run(*command, expect=1).assert_error("--schema seems to show it after").lines
+    )
     assert [row["b"] for row in rows(tailrace.run(*command, "--since", since))] == [3]
 
 

@@ -27,7 +27,7 @@ struct SqlContext {
   bool has_xid = false;
   // The statement may be about a temporary table that hides the real one.
   bool may_be_temporary = false;
-  bool checks_foreign_keys = true;
+
   bool has_failed = false;  // It was logged with an error, for what it did before that.
   // The text is from SHOW CREATE TABLE, which puts `?` for the characters of labels outside
   // utf8mb3.

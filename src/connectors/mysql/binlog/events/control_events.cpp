@@ -28,13 +28,13 @@ void read_status_variables(ByteReader status, SqlContext& context) {
     xid = 17,
   };
   constexpr std::uint32_t mariadb_explicit_defaults = 1 << 24;
-  constexpr std::uint32_t no_foreign_key_checks = 1 << 26;
+
   constexpr unsigned too_many_databases = 254;
   while (!status.empty()) {
     switch (status.u8()) {
       case flags2: {
         const std::uint32_t flags = status.u32le();
-        context.checks_foreign_keys = (flags & no_foreign_key_checks) == 0;
+
         context.explicit_defaults =
             context.flavor == Flavor::mysql || (flags & mariadb_explicit_defaults) != 0;
         break;

@@ -109,8 +109,7 @@ class ColumnWalk {
     if (column == columns_.end()) column = find_named(columns_, change.old_name);
     if (column == columns_.end())
       return change.is_conditional ? void() : throw_no_column(change.old_name);
-    if (column->is_auto_increment && change.column.default_kind == DeclaredColumn::Default::literal)
-      return;
+
     column->default_kind = change.column.default_kind;
     column->default_text = change.column.default_text;
   }
@@ -122,7 +121,7 @@ class ColumnWalk {
 };
 
 // Without explicit_defaults_for_timestamp the first TIMESTAMP follows the clock, and others start
-// at zero. MariaDB gives that first one its default even if the statement does not name it.
+// at zero. MariaDB may do so to one that the statement does not name, by state that no log shows.
 void add_time_defaults(const TableEdit& edit, const SqlContext& context, DeclaredTable& table) {
   using enum DeclaredColumn::Default;
   const bool is_mariadb = table.flavor == Flavor::mariadb;
@@ -133,11 +132,12 @@ void add_time_defaults(const TableEdit& edit, const SqlContext& context, Declare
     if (!column.not_null || column.default_kind != none || !column.generated.empty()) continue;
     const bool is_stated = std::ranges::any_of(
         edit.columns, [&](const ColumnEdit& each) { return each.column.id == column.id; });
-    if (is_implicit && &column == &*first && !column.is_set_on_update &&
-        (is_stated || (is_mariadb && !edit.only_renames))) {
+    if (!is_stated) {
+      if (is_mariadb && is_implicit) column.default_kind = unknown;
+    } else if (is_implicit && &column == &*first && !column.is_set_on_update) {
       column.is_set_on_update = true;
       column.default_kind = now;
-    } else if (is_stated) {
+    } else {
       column.default_kind = literal;
       column.default_text = "0000-00-00 00:00:00";
     }

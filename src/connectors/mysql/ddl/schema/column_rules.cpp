@@ -52,22 +52,30 @@ bool is_plain_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) { return c < 0x80; });
 }
 
-// False where the server may have put `?` for a character.
-bool surely_holds(const Charset& charset, std::string_view utf8) {
+// Every character of one or two bytes, in UTF-8.
+std::string repertoire_of(const Charset& charset) {
+  std::string all;
+  for (int first = 0x80; first <= 0xff; ++first) {
+    all += charset.to_utf8(std::string{static_cast<char>(first)});
+    for (int second = 0x40; second < 0xff && charset.max_bytes_per_character() > 1; ++second) {
+      all += charset.to_utf8(std::string{static_cast<char>(first), static_cast<char>(second)});
+    }
+  }
+  return all;
+}
+
+// False where the server may have put `?` for a character. Fills `repertoire` if it needs it.
+bool surely_holds(const Charset& charset, std::string_view utf8, std::string& repertoire) {
   const std::string_view name = charset.name();
-  if (is_plain_ascii(utf8) || name == "utf8mb4" || name.starts_with("utf16") || name == "utf32")
-    return true;
+  if (is_plain_ascii(utf8) || charset.max_bytes_per_character() == 4) return true;
   if (name == "utf8mb3" || name == "ucs2") {
     return std::ranges::all_of(utf8, [](unsigned char c) { return c < 0xf0; });
   }
-  if (charset.max_bytes_per_character() != 1) return false;
-  std::string repertoire;
-  for (int byte = 0; byte < 256; ++byte) repertoire += static_cast<char>(byte);
-  repertoire = charset.to_utf8(repertoire);
+  if (repertoire.empty()) repertoire = repertoire_of(charset);
   while (!utf8.empty()) {
     const std::string_view rest = utf8;
-    std::ignore = take_code_point(utf8);
-    if (repertoire.find(rest.substr(0, rest.size() - utf8.size())) == std::string::npos)
+    if (take_code_point(utf8) >= 0x80 &&
+        repertoire.find(rest.substr(0, rest.size() - utf8.size())) == std::string::npos)
       return false;
   }
   return true;
@@ -77,6 +85,7 @@ void settle_labels(ColumnEdit& edit, const SqlContext& context) {
   DeclaredColumn& column = edit.column;
   const std::optional<Charset> charset = Charset::named(column.charset, context.flavor);
   const bool is_binary = charset && charset->is_binary();
+  std::string repertoire;
   for (std::size_t i = 0; i < column.labels.size(); ++i) {
     std::string& label = column.labels[i];
     const bool is_raw = edit.raw_labels.contains(i) || context.charset.is_binary();
@@ -85,8 +94,8 @@ void settle_labels(ColumnEdit& edit, const SqlContext& context) {
       label = (is_raw ? charset.value_or(Charset{}) : context.charset).to_utf8(label);
       label.erase(label.find_last_not_of(' ') + 1);
     }
-    is_sure |= charset &&
-               (is_binary || is_raw || charset == context.charset || surely_holds(*charset, label));
+    is_sure |= charset && (is_binary || is_raw || charset == context.charset ||
+                           surely_holds(*charset, label, repertoire));
     const bool may_be_garbled = !charset || is_binary || charset->max_bytes_per_character() > 3;
     if (context.is_shown && may_be_garbled && label.find('?') != std::string::npos) is_sure = false;
     // The server would have written it with escapes, and a client without.
@@ -110,8 +119,9 @@ void settle_column(ColumnEdit& edit, const DeclaredTable& table, const std::stri
 
 void keep_blob_size(const DeclaredColumn& old, DeclaredColumn& column) {
   if (column.blob_size() == 0) return;
-  if (!old.is_string())
+  if (!old.is_string() || column.default_kind == DeclaredColumn::Default::expression) {
     throw CannotFollow{"the size of " + column.name + " is unknown after CONVERT TO"};
+  }
   size_blob(column, std::max<std::uint64_t>(capacity_of(old, Flavor::mysql), 1), Flavor::mysql);
 }
 

@@ -124,6 +124,7 @@ class ColumnAttributes {
       take_reference(sql_, table_, passed);
     } else if (sql_.accept_phrase({"PRIMARY", "KEY"}) || sql_.accept("KEY")) {
       is_primary_ = true;
+      column_.not_null |= is_mariadb();  // Even if IF NOT EXISTS leaves the key out.
     } else if (sql_.accept("UNIQUE")) {
       sql_.accept("KEY");
       is_unique_ = true;

@@ -22,7 +22,7 @@ class CannotFollow : public Error {
 };
 
 struct DeclaredColumn {
-  enum class Default : std::uint8_t { none, literal, now, expression };
+  enum class Default : std::uint8_t { none, literal, now, expression, unknown };
 
   unsigned id = 0;  // It outlasts renames, and is never used again in its table.
   std::string name;
@@ -62,8 +62,7 @@ struct DeclaredIndex {
   struct Part {
     std::string column;  // Empty for an expression.
     unsigned prefix = 0;
-    // MySQL tells a stated ASC from none, but only within the statement.
-    enum class Order : std::uint8_t { none, ascending, descending } order = Order::none;
+    bool is_descending = false;
 
     friend bool operator==(const Part&, const Part&) = default;
   };

@@ -60,7 +60,8 @@ bool follow_part(const DeclaredTable& before, const DeclaredTable& after,
   const unsigned length = key_length(*old, after.flavor);
   const bool was_label =
       after.flavor == Flavor::mysql && old->has_labels() && label_characters(*old) != length;
-  if (part.prefix == 0 && (now->id != old->id || was_label)) part.prefix = length;
+  if (part.prefix == 0 && now->is_string() && (now->id != old->id || was_label))
+    part.prefix = length;
   part.column = now->name;
   return true;
 }

@@ -10,6 +10,7 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr unsigned tiny_blob_bytes = 255;
+constexpr unsigned point_bytes = 25;
 
 class KeyRules {
  public:
@@ -127,7 +128,8 @@ class KeyRules {
   // Of two implicit indexes the shorter goes, or else the older.
   void drop_covered_indexes() {
     const auto is_same_part = [&](const DeclaredIndex::Part& a, const DeclaredIndex::Part& b) {
-      return a.column == b.column && a.prefix == b.prefix && (is_mariadb() || a.order == b.order);
+      return a.column == b.column && a.prefix == b.prefix &&
+             (is_mariadb() || a.is_descending == b.is_descending);
     };
     const auto covers = [&](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
       return narrow.is_implicit && wide.kind != Kind::fulltext && wide.kind != Kind::spatial &&
@@ -180,7 +182,6 @@ class KeyRules {
                                                                : 3072;
     std::uint64_t bytes = 0;
     for (DeclaredIndex::Part& part : index.parts) {
-      if (part.order == DeclaredIndex::Part::Order::ascending) part.order = {};
       const auto column = find_named(after_.columns, part.column);
       if (column == after_.columns.end()) continue;
       column->not_null |= index.kind == Kind::primary;
@@ -189,6 +190,8 @@ class KeyRules {
       if (index.kind == Kind::fulltext ||
           (column->blob_size() == 1 && part.prefix > tiny_blob_bytes))
         part.prefix = 0;
+      if (column->type == "point" && is_mariadb() && index.kind != Kind::spatial)
+        part.prefix = point_bytes;
       const std::uint64_t characters = part.prefix != 0 ? part.prefix
                                        : is_blob        ? most_bytes + 1
                                                         : column->length;

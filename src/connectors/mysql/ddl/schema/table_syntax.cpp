@@ -36,8 +36,8 @@ void read_index_parts(SqlTokens& sql, DeclaredIndex& index) {
       part.prefix = take_count(sql);
       expect(sql, ')');
     }
-    if (sql.accept("ASC")) part.order = DeclaredIndex::Part::Order::ascending;
-    if (sql.accept("DESC")) part.order = DeclaredIndex::Part::Order::descending;
+    part.is_descending = sql.at("DESC");
+    sql.accept_any({"ASC", "DESC"});
   } while (sql.accept(','));
   expect(sql, ')');
 }
@@ -94,11 +94,11 @@ class Clauses {
   }
 
   TableEdit read_alter() {
-    is_alter_ = edit_.may_do_nothing = edit_.only_renames = true;
+    edit_.may_do_nothing = true;
     while (!at_statement_end(sql_) && !at_partitioning()) {
       count_clause();
       edit_.may_do_nothing &= may_do_nothing(sql_);
-      edit_.only_renames &= sql_.at_any({"RENAME", "ALGORITHM", "LOCK", "DISABLE", "ENABLE"});
+
       read_alteration();
       if (!at_statement_end(sql_) && !at_partitioning()) expect(sql_, ',');
     }
@@ -175,13 +175,8 @@ class Clauses {
     ForeignKeyEdit added{.is_conditional = accept_if_not_exists(sql_)};
     DeclaredIndex index;
     if (!sql_.at('(')) index.name = take_identifier(sql_);
-    // In MariaDB's unchecked ALTER, the index's name comes first.
-    const bool prefers_index =
-        constraint.empty() ||
-        (is_alter_ && !sql_.context().checks_foreign_keys && !index.name.empty());
-    added.key.name =
-        sql_.context().flavor == Flavor::mariadb && prefers_index ? index.name : constraint;
     if (!constraint.empty()) index.name = constraint;
+    added.key.name = sql_.context().flavor == Flavor::mariadb ? index.name : constraint;
     read_index_parts(sql_, index);
     for (DeclaredIndex::Part& part : index.parts)
       added.key.columns.push_back(std::move(part.column));
@@ -273,7 +268,7 @@ class Clauses {
       edit_.new_name = take_table_name(sql_);
       return;
     }
-    edit_.only_renames = false;
+
     TableEdit::Rename rename{.is_conditional = accept_if_exists(sql_)};
     rename.name = take_identifier(sql_);
     expect(sql_, "TO");
@@ -303,7 +298,6 @@ class Clauses {
   const TableName& table_;
   TableEdit edit_;
   std::size_t clauses_ = 0;
-  bool is_alter_ = false;
 };
 
 }  // namespace

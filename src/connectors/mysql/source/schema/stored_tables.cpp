@@ -106,7 +106,7 @@ void list_members(Is<DeclaredColumn> auto& column, auto each) {
 void list_members(Is<DeclaredIndex::Part> auto& part, auto each) {
   each("column", part.column);
   each("prefix", part.prefix);
-  each("order", part.order);
+  each("is_descending", part.is_descending);
 }
 
 void list_members(Is<DeclaredIndex> auto& index, auto each) {
@@ -131,12 +131,9 @@ void list_members(Is<DeclaredTable> auto& table, auto each) {
 }
 
 // In the order of each enum.
-std::vector<std::string_view> words_of(DeclaredIndex::Part::Order) {
-  return {"none", "ascending", "descending"};
-}
 std::vector<std::string_view> words_of(Flavor) { return {"mysql", "mariadb"}; }
 std::vector<std::string_view> words_of(DeclaredColumn::Default) {
-  return {"none", "literal", "now", "expression"};
+  return {"none", "literal", "now", "expression", "unknown"};
 }
 std::vector<std::string_view> words_of(DeclaredIndex::Kind) {
   return {"plain", "primary", "unique", "fulltext", "spatial"};
