@@ -45,7 +45,9 @@ struct SchemaChange {
   SchemaPtr after;
   Effect effect = Effect::unknown;
   std::vector<std::string> changed_columns;  // By their new names; dropped ones by their last.
-  bool changes_keys = false;                 // Rows may be known by other keys from now on.
+  std::vector<Renaming::ColumnRename>
+      computed;               // Columns with a new expression, by each of its inputs.
+  bool changes_keys = false;  // Rows may be known by other keys from now on.
   // An online schema change takes the table away, to put its copy there with the next statement.
   bool is_half_of_swap = false;
 };

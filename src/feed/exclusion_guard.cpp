@@ -241,7 +241,21 @@ void ExclusionGuard::require_no_lookalike(const TableSchema& schema, bool may_be
   }
 }
 
-void ExclusionGuard::admit(const Notice& ddl) const {
+void ExclusionGuard::require_no_copied_column(const TableSchema& schema) const {
+  for (const std::string& column : columns_of(schema).sent) {
+    for (const auto& [table, known] : guarded_) {
+      if (!known.excluded.contains(column)) continue;
+      throw_exposure(
+          schema.name,
+          fmt::format("a query has filled it, and its column {} is excluded in {}", column,
+                      table.text()),
+          "if that is a copy, " + add_exclusion(schema.name, NamePattern::exactly(column),
+                                                has_column(schema.name, column)));
+    }
+  }
+}
+
+void ExclusionGuard::admit(const Notice& ddl, bool is_filled) const {
   if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
   const TableName& table = ddl.table.value();
   const TableName& old_name = ddl.renaming.old_name ? *ddl.renaming.old_name : table;
@@ -257,6 +271,14 @@ void ExclusionGuard::admit(const Notice& ddl) const {
     throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
                    add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
   }
+  for (const auto& [input, column] : ddl.schema_change.computed) {
+    if (!excluded_as(filter_, state_, table, input) || excluded_as(filter_, state_, table, column))
+      continue;
+    throw_exposure(
+        table, fmt::format("its column {} is computed from the excluded column {}", column, input),
+        add_exclusion(table, NamePattern::exactly(column), has_column(table, column)));
+  }
+  if (is_filled && ddl.schema_change.after) require_no_copied_column(*ddl.schema_change.after);
   const bool is_unknown_arrival = ddl.kind == Notice::Kind::arrived && known == guarded_.end();
   if (is_unknown_arrival && !guarded_.empty() && !guarded_.contains(old_name)) {
     if (const SchemaPtr today = source_.schema(table)) require_no_lookalike(*today, true);

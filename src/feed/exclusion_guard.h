@@ -43,7 +43,8 @@ class ExclusionGuard {
   }
   // Before a rescan's rows: the gap that it makes up for may have held any DDL.
   void admit_after_gap(const SchemaPtr& schema);
-  void admit(const Notice& ddl) const;
+  // If it `is_filled`, the transaction goes on with the rows of a CREATE ... SELECT.
+  void admit(const Notice& ddl, bool is_filled) const;
   // Once it has been delivered.
   void follow(const Notice& ddl);
 
@@ -53,6 +54,7 @@ class ExclusionGuard {
  private:
   void check(const SchemaPtr& schema);
   [[nodiscard]] bool stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const;
+  void require_no_copied_column(const TableSchema& schema) const;
   void inherit(const TableName& old_name, const TableName& table);
   void follow_columns(const TableName& table, const Renaming& renaming);
   [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;

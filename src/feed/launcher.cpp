@@ -219,7 +219,8 @@ void Launcher::prepare(const Checkpoint* stored) {
                   .is_new = stored == nullptr,
                   .needs_cascades = setup_.durable && setup_.options.on_cascade != OnGap::skip,
                   .pauses_at_cascades = setup_.durable && setup_.options.on_cascade == OnGap::pause,
-                  .log = setup_.options.log});
+                  .log = setup_.options.log,
+                  .start = setup_.options.cursor});
   if (const auto& until = setup_.until; until && scan != InitialScan::only) {
     if (is_time(*until)) {
       until_.time = time_of(*until, source);

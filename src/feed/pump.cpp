@@ -261,7 +261,8 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
   if (change.kind != Change::Kind::notice) {
     guard_.admit(change.schema);
   } else if (change.notice->is_ddl()) {
-    guard_.admit(*change.notice);
+    guard_.admit(*change.notice, change.notice->kind == Notice::Kind::created &&
+                                     transaction.delivered_so_far().changes != 0);
   }
 } catch (...) {
   transaction.put_back();

@@ -26,6 +26,7 @@ struct Finding {
   std::string text;
   Fix fix;
   bool is_unknown_table = false;
+  std::optional<TableName> missing_table;
 };
 
 struct TableSummary {
@@ -43,6 +44,7 @@ struct Intent {
   bool needs_cascades = false;      // A durable feed must not miss one.
   bool pauses_at_cascades = false;
   LogOptions log;
+  std::optional<PositionSpec> start;  // Without a scan, a named table need only exist from here on.
 };
 
 // Where changes come from. Used from one thread. A source connects when first needed, and again

@@ -124,6 +124,11 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
         {.table = table.name, .estimated_rows = table.estimated_rows, .is_rescan = true});
     state.awaits_full_rescan |= !only && chosen.tables.empty();
   }
+  // A table that has gone since gets its markers all the same.
+  if (only && !only->table.empty() && setup.options.sink.tells_gaps &&
+      std::ranges::count(names, only->text()) == 0) {
+    state.schedule({.table = *only, .is_rescan = true});
+  }
   for (const TablePattern& pattern : chosen.tables) {
     const TableFilter one{.tables = {pattern}, .ignore_case = chosen.ignore_case};
     if (std::ranges::none_of(state.scans,

@@ -80,7 +80,8 @@ void Follower::find_start() {
     source_->prepare(subscription_.options.filter,
                      {.mode = subscription_.mode,
                       .is_new = !subscription_.is_resumed,
-                      .log = {.accept_binlog_filter = subscription_.accepts_binlog_filter}});
+                      .log = {.accept_binlog_filter = subscription_.accepts_binlog_filter},
+                      .start = start});
     checkpoint_ = {source_->resolve(start, subscription_.mode)};
   } catch (const TransientError&) {
     // Fix `now` at the time of the request, or changes made until the retry would be skipped.

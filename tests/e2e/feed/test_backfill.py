@@ -90,6 +90,16 @@ def test_a_rescan_after_a_gap_comes_between_markers(dogs, changefeed):
 
 
 @one_server
+def test_so_does_one_of_a_table_that_has_gone_since(dogs, changefeed):
+    feed = changefeed(dogs, tables="*")
+    feed.catch_up()
+    dogs.sql("TRUNCATE dogs; INSERT INTO dogs VALUES (3, 'Rex'); TRUNCATE dogs; DROP TABLE dogs")
+    feed.catch_up(expect=3)
+    feed.catch_up("--rescan")
+    assert story(feed) == [3, "begin", "end"]
+
+
+@one_server
 def test_a_dropped_tables_rows_do_not_pass_for_those_of_its_namesake(dogs, changefeed):
     feed = changefeed(dogs, tables="*")
     feed.catch_up()

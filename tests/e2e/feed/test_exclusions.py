@@ -99,6 +99,8 @@ def test_a_rename_in_an_online_schema_change(more, db, feed):
 
 DETOURS = {
     "backup": "CREATE TABLE people AS SELECT * FROM users",
+    "partial backup": "CREATE TABLE people AS SELECT id, password FROM users",
+    "generated": "ALTER TABLE users ADD pw VARCHAR(40) AS (LOWER(password))",
     "copy": "CREATE TABLE people LIKE users; INSERT INTO people SELECT * FROM users",
     "working table": """
         CREATE TABLE _users_new (id INT PRIMARY KEY, name VARCHAR(40), pw VARCHAR(40));

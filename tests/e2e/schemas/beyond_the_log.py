@@ -18,16 +18,20 @@ def is_beyond_the_log(statement, settings, server, tables):
             for table, definition in tables.items()
             for key in definition["foreign_keys"]
         )
-        # InnoDB loses a foreign key whose index is replaced. And without checks, which of a foreign
-        # key's two names it takes depends on the algorithm that the server picks.
-        return (
-            is_linked and _has(statement, "REPLACE", "INDEX") and not _has(statement, "TABLE")
-        ) or ("checks = 0" in settings and _has(statement, "ALTER.*CONSTRAINT.*FOREIGN"))
+        # InnoDB loses a foreign key whose index is replaced, and garbles one whose columns swap names.
+        replaces_index = _has(statement, "REPLACE", "INDEX") and not _has(statement, "TABLE")
+        swaps_names = _has(statement, "ALTER.*(RENAME|CHANGE).*(RENAME|CHANGE)")
+        if is_linked and (replaces_index or swaps_names):
+            return True
+        # Without checks, which of a foreign key's two names it takes depends on the algorithm.
+        return "checks = 0" in settings and _has(statement, "ALTER.*CONSTRAINT.*FOREIGN")
     # MySQL logs its own text for CREATE ... SELECT, and for MyISAM with no sign of that.
     if statement.selects:
         return "NO_BACKSLASH_ESCAPES" in settings and _has(statement, "MyISAM")
     # Beside CONVERT TO, it may give a TEXT or a BLOB a size that is neither the old nor the new.
-    return _has(statement, "CONVERT", "MODIFY|CHANGE", "TEXT|BLOB|LONG")
+    may_outgrow = any(column.get("length", 0) > 16_000 for column in columns)
+    is_resized = may_outgrow or _has(statement, "MODIFY|CHANGE", "TEXT|BLOB|LONG")
+    return is_resized and _has(statement, "CONVERT")
 
 
 def leaves_a_trace(refused):

@@ -11,7 +11,9 @@ def is_same_default(ours, theirs):
     """Both are columns."""
     kinds = ours.get("default_kind"), theirs.get("default_kind")
     if kinds[0] == "unknown":
-        return theirs["type"] == "timestamp"
+        return (
+            theirs["type"] in ("timestamp", "datetime", *BYTES) or theirs.get("charset") == "binary"
+        )
     if theirs.get("is_auto_increment"):
         return True  # It has no effect, and the catalogs show only some.
     if kinds == ("literal", "literal"):

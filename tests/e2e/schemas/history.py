@@ -15,6 +15,7 @@ from schemas.selecting import open_session, select_rows
 from schemas.spelling import Speller
 
 _CLIENT_ERRORS = range(2000, 3000)
+_INVALID_STORED_JSON = 3142
 
 
 class ServerCrash(Exception):
@@ -94,7 +95,12 @@ class History:
                 self._write(self._rng.choice(present))
 
     def rows(self, table):
-        return select_rows(self._select_session, table, self.tables[table])
+        try:
+            return select_rows(self._select_session, table, self.tables[table])
+        except pymysql.OperationalError as error:
+            if error.args[0] != _INVALID_STORED_JSON:
+                raise
+            raise ServerCrash(f"seed {self.seed}: DDL has corrupted {table}") from error
 
     def step_at(self, position):
         """The step that a message or a definition with this position belongs to."""

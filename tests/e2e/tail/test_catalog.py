@@ -5,7 +5,6 @@ import pytest
 from tail.judging import DEFAULT_METADATA
 from tail.reading import Reader
 
-
 PAIRS = "CREATE TABLE pairs (id INT PRIMARY KEY, a INT, b INT)"
 FIRST_ROW = {"a": 10, "b": 20, "id": 1}
 every_ddl = pytest.mark.parametrize(
@@ -52,7 +51,7 @@ def test_a_create_before_the_start_serves_rows_from_before_ddl(tailrace, db, set
     reader = make_reader(tailrace, db, set_global, PAIRS)
     db.sql(ddl)
     for source in (None, db.server.binlog_folder):
-        tail = reader.read(f"{db.name}.pairs*", source=source, mode=mode)
+        tail = reader.read(f"{db.name}.pairs", source=source, mode=mode)
         assert rows(tail) == [FIRST_ROW]
 
 

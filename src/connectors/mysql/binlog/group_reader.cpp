@@ -155,8 +155,12 @@ void GroupReader::report_ddl(const FileCoordinate& end) {
     Query query = parse_query(header.type, body, format.flavor, arena_);
     query.context.version = format.version;
     query.context.may_be_temporary = (header.flags & EventHeader::thread_specific) != 0;
-    // In a transaction it is the server's own text for CREATE ... SELECT, which always has escapes.
-    if (has_terminator_) query.context.sql_mode &= ~no_backslash_escapes;
+    // In a transaction it is the server's own text for CREATE ... SELECT, whatever the session's
+    // ways.
+    if (has_terminator_) {
+      query.context.sql_mode &= ~no_backslash_escapes;
+      query.context.explicit_defaults = true;
+    }
     options_.on_ddl(query, classify(query, options_.filter), end);
   }
 }

@@ -26,16 +26,16 @@ std::vector<ForeignKey> cascading_keys(const TableName& table, const std::string
 std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connection,
                                                            const TableName& table) {
   using enum Refusal;
-  for (;;) {
-    try {
-      const Rows shown = connection.query("SHOW CREATE TABLE " + quote_name(table));
-      return cascading_keys(table, shown.at(0).at(1));
-    } catch (const SqlError& error) {
-      if (error.is({no_such_database, no_such_table})) return std::vector<ForeignKey>{};
-      if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
-      throw;
-    } catch (const LockError&) {  // NOLINT(bugprone-empty-catch): the server has waited already.
-    }
+  // On MariaDB, a bare SHOW CREATE TABLE makes another session's ALTER under LOCK TABLES fail with
+  // a deadlock, as in the restore of a dump.
+  const ReadTransaction transaction{connection};
+  if (open_table(connection, table) == Access::missing) return std::vector<ForeignKey>{};
+  try {
+    return cascading_keys(table,
+                          connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));
+  } catch (const SqlError& error) {
+    if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
+    throw;
   }
 }
 

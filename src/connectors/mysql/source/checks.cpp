@@ -228,7 +228,7 @@ class Checks {
       findings.push_back({failure, "tables", "there is no table " + name.text(),
                           Fix{meant ? "did you mean " + *meant + "?"
                                     : "check the name; a wildcard takes in tables created later"},
-                          true});
+                          true, name});
     } else if (access == Access::denied) {
       findings.push_back({failure, "grants",
                           "there is no table " + name.text() + " that this user may SELECT from",

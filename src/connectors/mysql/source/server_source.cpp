@@ -10,6 +10,7 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/table_list.h"
 #include "connectors/mysql/source/checks.h"
+#include "connectors/mysql/source/log/log_reader.h"
 #include "connectors/mysql/source/log/log_state.h"
 #include "connectors/mysql/source/log/log_stream.h"
 #include "connectors/mysql/source/log/seek.h"
@@ -45,7 +46,10 @@ class ServerSource final : public BinlogSource {
     intent_ = intent;
     const Variables settings = read_variables(link_.control());
     filter.ignore_case = ignores_case(settings);
-    const std::vector<Finding> findings = check_for(intent, link_, settings, filter);
+    std::vector<Finding> findings = check_for(intent, link_, settings, filter);
+    std::erase_if(findings, [&](const Finding& finding) {
+      return finding.missing_table && was_there(*finding.missing_table, filter.ignore_case);
+    });
     const auto failed = std::ranges::find(findings, Finding::Severity::failure, &Finding::severity);
     if (failed != findings.end()) {
       if (failed->is_unknown_table) throw UnknownTable{name() + ": " + failed->text, failed->fix};
@@ -175,6 +179,16 @@ class ServerSource final : public BinlogSource {
     const std::chrono::seconds counted(status("Uptime_since_flush_status"));
     if (server_time(server) - counted <= time) return status("Max_used_connections");
     return parse_number<std::size_t>(server.value("SELECT @@GLOBAL.max_connections")).value();
+  }
+
+  // Whether the log has anything of the table after the start, such as its DROP.
+  bool was_there(const TableName& table, bool ignores_case) try {
+    if (!intent_.start || intent_.scans || std::holds_alternative<Now>(*intent_.start))
+      return false;
+    const Coordinate from = resolve(*intent_.start, intent_.mode).coordinate;
+    return has_changes(log_, table, ignores_case, from, log_end(link_.control()), link_.stop());
+  } catch (const GapError&) {
+    return false;
   }
 
   std::string server_identity() {

@@ -120,6 +120,12 @@ class ColumnWalk {
   std::vector<DeclaredColumn>& columns_;
 };
 
+bool is_in_primary_key(const DeclaredColumn& column, const DeclaredTable& table) {
+  const auto primary = find_named(table.indexes, "PRIMARY");
+  return primary != table.indexes.end() &&
+         std::ranges::count(primary->parts, column.name, &DeclaredIndex::Part::column) != 0;
+}
+
 // Without explicit_defaults_for_timestamp the first TIMESTAMP follows the clock, and others start
 // at zero. MariaDB may do so to one that the statement does not name, by state that no log shows.
 void add_time_defaults(const TableEdit& edit, const SqlContext& context, DeclaredTable& table) {
@@ -130,14 +136,15 @@ void add_time_defaults(const TableEdit& edit, const SqlContext& context, Declare
     const bool is_implicit = column.type == "timestamp" && !context.explicit_defaults;
     if (!is_implicit && !(is_mariadb && column.is_set_on_update)) continue;
     if (!column.not_null || column.default_kind != none || !column.generated.empty()) continue;
-    const bool is_stated = std::ranges::any_of(
-        edit.columns, [&](const ColumnEdit& each) { return each.column.id == column.id; });
-    if (!is_stated) {
-      if (is_mariadb && is_implicit) column.default_kind = unknown;
-    } else if (is_implicit && &column == &*first && !column.is_set_on_update) {
+    const auto stated = std::ranges::find(edit.columns, column.id,
+                                          [](const ColumnEdit& each) { return each.column.id; });
+    if (stated == edit.columns.end()) {
+      if (is_mariadb) column.default_kind = unknown;
+    } else if (is_implicit && &column == &*first && stated->column.not_null &&
+               !column.is_set_on_update) {
       column.is_set_on_update = true;
       column.default_kind = now;
-    } else {
+    } else if (is_mariadb || !is_in_primary_key(column, table)) {
       column.default_kind = literal;
       column.default_text = "0000-00-00 00:00:00";
     }
@@ -180,6 +187,7 @@ void require_valid_columns(const DeclaredTable& table) {
 
 DeclaredTable apply_edit(const DeclaredTable& before, TableEdit edit, const TableName& name,
                          const std::string& database_charset, const SqlContext& context) {
+  if (edit.only_renames) return before;
   const bool is_new = before.columns.empty();
   for (std::string* charset : {&edit.charset, &edit.converted_to}) {
     if (*charset != "default") continue;

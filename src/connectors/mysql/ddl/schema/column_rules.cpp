@@ -1,6 +1,7 @@
 // Types that are not as they were written.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text/text.h"
 #include "connectors/mysql/ddl/schema/edit_rules.h"
@@ -64,21 +65,23 @@ std::string repertoire_of(const Charset& charset) {
   return all;
 }
 
-// False where the server may have put `?` for a character. Fills `repertoire` if it needs it.
-bool surely_holds(const Charset& charset, std::string_view utf8, std::string& repertoire) {
-  const std::string_view name = charset.name();
-  if (is_plain_ascii(utf8) || charset.max_bytes_per_character() == 4) return true;
-  if (name == "utf8mb3" || name == "ucs2") {
-    return std::ranges::all_of(utf8, [](unsigned char c) { return c < 0xf0; });
-  }
-  if (repertoire.empty()) repertoire = repertoire_of(charset);
+// With `?` for each character that the charset lacks, as the server stores it. Fills `repertoire`
+// if it needs it.
+std::string fitted(const Charset& charset, std::string_view utf8, std::string& repertoire) {
+  if (is_plain_ascii(utf8) || charset.max_bytes_per_character() == 4) return std::string{utf8};
+  const bool is_unicode = charset.name() == "utf8mb3" || charset.name() == "ucs2";
+  if (!is_unicode && repertoire.empty()) repertoire = repertoire_of(charset);
+  std::string text;
   while (!utf8.empty()) {
     const std::string_view rest = utf8;
-    if (take_code_point(utf8) >= 0x80 &&
-        repertoire.find(rest.substr(0, rest.size() - utf8.size())) == std::string::npos)
-      return false;
+    const std::uint32_t code = take_code_point(utf8);
+    const std::string_view character = rest.substr(0, rest.size() - utf8.size());
+    const bool is_held =
+        code < 0x80 ||
+        (is_unicode ? code < 0x10000 : repertoire.find(character) != std::string::npos);
+    text += is_held ? character : "?";
   }
-  return true;
+  return text;
 }
 
 void settle_labels(ColumnEdit& edit, const SqlContext& context) {
@@ -94,8 +97,12 @@ void settle_labels(ColumnEdit& edit, const SqlContext& context) {
       label = (is_raw ? charset.value_or(Charset{}) : context.charset).to_utf8(label);
       label.erase(label.find_last_not_of(' ') + 1);
     }
-    is_sure |= charset && (is_binary || is_raw || charset == context.charset ||
-                           surely_holds(*charset, label, repertoire));
+    is_sure |= charset && (is_binary || is_raw || charset == context.charset);
+    if (!is_sure && charset) {
+      const std::string typed = std::exchange(label, fitted(*charset, label, repertoire));
+      // The repertoire lacks the three-byte characters of the Japanese charsets.
+      is_sure = label == typed || charset->max_bytes_per_character() == 1;
+    }
     const bool may_be_garbled = !charset || is_binary || charset->max_bytes_per_character() > 3;
     if (context.is_shown && may_be_garbled && label.find('?') != std::string::npos) is_sure = false;
     // The server would have written it with escapes, and a client without.
@@ -141,9 +148,18 @@ void convert_column(DeclaredColumn& column, const std::string& charset, Flavor f
   }
   const bool may_grow = column.blob_size() != 0 && column.blob_size() != 4;
   const std::uint64_t characters = may_grow ? capacity_of(column, flavor) : 0;
+  // Its bytes are kept, which we have only as text.
+  if (charset == "binary" && column.default_kind == DeclaredColumn::Default::literal &&
+      (is_wide(column.charset) || !is_plain_ascii(column.default_text))) {
+    column.default_kind = DeclaredColumn::Default::unknown;
+  }
+  const bool is_unforeseen = flavor == Flavor::mysql && column.type == "varchar" &&
+                             column.bytes_per_character(flavor) != 1;
   column.charset = charset;
   if (may_grow) size_blob(column, characters, flavor);
   settle_string(column, flavor);
+  if (is_unforeseen && column.blob_size() != 0)
+    throw CannotFollow{"the size of " + column.name + " is unknown after CONVERT TO"};
 }
 
 }  // namespace tailrace::mysql

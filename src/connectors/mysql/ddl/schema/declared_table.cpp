@@ -41,9 +41,9 @@ const DeclaredColumn* DeclaredTable::find(std::string_view column) const {
 std::vector<std::size_t> DeclaredTable::key() const {
   using enum DeclaredIndex::Kind;
   for (const DeclaredIndex& index : indexes) {
-    if ((index.kind != primary && index.kind != unique) || index.is_hash) continue;
+    if (index.kind != primary && index.kind != unique) continue;
     std::vector<std::size_t> parts;
-    bool qualifies = true;
+    bool qualifies = !index.is_hash;
     for (const DeclaredIndex::Part& part : index.parts) {
       const DeclaredColumn* column = find(part.column);
       qualifies &=

@@ -49,6 +49,10 @@ struct DeclaredColumn {
   [[nodiscard]] bool is_string() const {
     return is_text() || type.ends_with("binary") || type.ends_with("blob");
   }
+  [[nodiscard]] bool is_geometry() const {
+    return type.starts_with("geometry") || type.ends_with("point") ||
+           type.ends_with("linestring") || type.ends_with("polygon");
+  }
   [[nodiscard]] bool has_labels() const { return type == "enum" || type == "set"; }
   // Of an ENUM's or a SET's value.
   [[nodiscard]] unsigned label_bytes() const;

@@ -262,6 +262,9 @@ class DdlFollower {
   }
 
   void change_references(const TableName& parent, bool includes_own, const auto& change) {
+    // Only InnoDB knows that a table is referenced.
+    const DeclaredPtr own = state_of(parent).declared;
+    if (own && !own->engine.empty() && own->engine != "innodb") return;
     std::set<TableName> children = children_[parent];
     for (TableName& child : known_.children_of(parent)) children.insert(std::move(child));
     children.insert(parent);

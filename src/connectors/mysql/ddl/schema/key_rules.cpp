@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <fmt/format.h>
+#include <map>
 
 #include "base/text/text.h"
 #include "connectors/mysql/ddl/schema/edit_rules.h"
@@ -11,6 +12,7 @@ namespace {
 
 constexpr unsigned tiny_blob_bytes = 255;
 constexpr unsigned point_bytes = 25;
+constexpr unsigned unique_geometry_bytes = 8;
 
 class KeyRules {
  public:
@@ -33,10 +35,17 @@ class KeyRules {
     }
     drop_covered_indexes();
     name_indexes();
-    for (DeclaredIndex& index : indexes_) settle(index);
-    if (sorts)
-      std::ranges::stable_sort(indexes_, {},
-                               [&](const DeclaredIndex& index) { return rank(index); });
+    // MariaDB ranks an index before a later primary key has made its columns NOT NULL.
+    std::map<std::string, int> ranks;
+    for (DeclaredIndex& index : indexes_) {
+      settle(index);
+      ranks[index.name] = rank(index);
+    }
+    if (sorts) {
+      std::ranges::stable_sort(indexes_, {}, [&](const DeclaredIndex& index) {
+        return is_mariadb() ? ranks.at(index.name) : rank(index);
+      });
+    }
     const auto is_unique = [](const DeclaredIndex& index) { return index.kind == Kind::unique; };
     if (after_.has_doubtful_keys && !has_named(indexes_, "PRIMARY") &&
         std::ranges::any_of(indexes_, is_unique)) {
@@ -99,6 +108,7 @@ class KeyRules {
     if (each.is_conditional) {
       const std::string& name = index.name.empty() ? index.parts.front().column : index.name;
       if (has_named(before_.indexes, name) || has_named(indexes_, name)) return;
+      if (index.is_implicit && has_named(before_.foreign_keys, index.name)) return;
     }
     for (DeclaredIndex::Part& part : index.parts) {
       if (!part.column.empty()) part.column = spelled(part.column);
@@ -186,19 +196,26 @@ class KeyRules {
       if (column == after_.columns.end()) continue;
       column->not_null |= index.kind == Kind::primary;
       const bool is_blob = column->blob_size() != 0;
-      if (!is_blob && (!column->is_string() || part.prefix >= column->length)) part.prefix = 0;
+      if (!is_blob && !column->is_geometry() &&
+          (!column->is_string() || part.prefix >= column->length))
+        part.prefix = 0;
       if (index.kind == Kind::fulltext ||
           (column->blob_size() == 1 && part.prefix > tiny_blob_bytes))
         part.prefix = 0;
-      if (column->type == "point" && is_mariadb() && index.kind != Kind::spatial)
-        part.prefix = point_bytes;
+      if (column->is_geometry() && is_mariadb() && index.kind != Kind::spatial &&
+          (part.prefix == 0 || column->type == "point")) {
+        part.prefix = column->type == "point"     ? point_bytes
+                      : index.kind == Kind::plain ? most_bytes
+                                                  : unique_geometry_bytes;
+      }
       const std::uint64_t characters = part.prefix != 0 ? part.prefix
                                        : is_blob        ? most_bytes + 1
                                                         : column->length;
       const unsigned width = column->is_string() ? column->bytes_per_character(after_.flavor) : 0;
       bytes += characters * width;
       if (index.kind == Kind::plain && characters * width > most_bytes) {
-        part.prefix = (column->blob_size() == 1 ? tiny_blob_bytes : most_bytes) / width;
+        part.prefix =
+            std::min(column->blob_size() == 1 ? tiny_blob_bytes : most_bytes, most_bytes / width);
       }
     }
     index.is_hash |= index.kind == Kind::unique && bytes > most_bytes;

@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "connectors/mysql/ddl/sql_tokens.h"
+
 namespace tailrace::mysql {
 namespace {
 
@@ -82,6 +84,18 @@ std::vector<unsigned> key_ids(const DeclaredTable& table) {
   return ids;
 }
 
+void note_inputs(const DeclaredColumn& column, const DeclaredTable& table, SchemaChange& change) {
+  const bool has_expression = column.default_kind == DeclaredColumn::Default::expression;
+  const SqlContext context;
+  for (SqlTokens sql{has_expression ? column.default_text : column.generated, context};
+       !sql.at_end();) {
+    const std::optional<std::string> word = sql.take_text();
+    if (!word) sql.next();
+    if (const DeclaredColumn* input = word ? table.find(*word) : nullptr)
+      change.computed.push_back({input->name, column.name});
+  }
+}
+
 bool is_unique_index(const DeclaredIndex& index) {
   return index.kind == DeclaredIndex::Kind::primary || index.kind == DeclaredIndex::Kind::unique;
 }
@@ -103,6 +117,7 @@ void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool 
       change.changed_columns.push_back(column.name);
     change.changes_keys |= !is_kept && std::ranges::count(key, column.id) != 0;
     has_new_values |= !is_kept && !old.empty();
+    if (!is_kept) note_inputs(column, after, change);
   }
   // An expression may be over a column whose values have changed.
   for (const DeclaredColumn& column : after.columns) {

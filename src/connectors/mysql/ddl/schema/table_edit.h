@@ -67,6 +67,7 @@ struct TableEdit {
   std::optional<TableName> new_name;
   // Each clause is conditional, or only says how the others are to run.
   bool may_do_nothing = false;
+  bool only_renames = false;  // The table, or nothing. The server then leaves its definition alone.
 };
 
 // Each reads to the end of the statement: from the bracket after CREATE TABLE's name, from ALTER

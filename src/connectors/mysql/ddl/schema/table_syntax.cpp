@@ -94,10 +94,11 @@ class Clauses {
   }
 
   TableEdit read_alter() {
-    edit_.may_do_nothing = true;
+    edit_.may_do_nothing = edit_.only_renames = true;
     while (!at_statement_end(sql_) && !at_partitioning()) {
       count_clause();
       edit_.may_do_nothing &= may_do_nothing(sql_);
+      edit_.only_renames &= sql_.at_any({"RENAME", "DISABLE", "ENABLE"});
 
       read_alteration();
       if (!at_statement_end(sql_) && !at_partitioning()) expect(sql_, ',');
@@ -269,6 +270,7 @@ class Clauses {
       return;
     }
 
+    edit_.only_renames = false;
     TableEdit::Rename rename{.is_conditional = accept_if_exists(sql_)};
     rename.name = take_identifier(sql_);
     expect(sql_, "TO");

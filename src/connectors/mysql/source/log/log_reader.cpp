@@ -118,4 +118,27 @@ std::optional<binlog::FileStamp> LogReader::stamp() const {
   return start_.stamp ? start_.stamp : decoder_->file_stamp();
 }
 
+bool has_changes(Log& log, const TableName& table, bool ignores_case, const Coordinate& from,
+                 const FileCoordinate& to, const std::stop_token& stop) {
+  const TableFilter filter{
+      .tables = {{NamePattern::exactly(table.database), NamePattern::exactly(table.table)}},
+      .ignore_case = ignores_case};
+  LogReader reader{log, {.decoder = {{from}}}, {.filter = filter}, stop};
+  while (!reader.decoder().has_reached(Coordinate{to})) {
+    const Stream::Step step = reader.advance(Deadline::max());
+    // A dump by GTID ends with no word of what it has passed over.
+    if (step.state == Stream::Step::State::ended) return from.mode() == CoordinateMode::file;
+    if (step.transaction == nullptr) continue;
+    // Rows that this reader cannot name come as a notice.
+    while (const Change* change = step.transaction->next()) {
+      if (change->kind != Change::Kind::notice ||
+          (change->notice->table && !change->notice->is_inferred))
+        return true;
+      if (change->notice->kind == Notice::Kind::rows_unlogged && step.transaction->info().two_phase)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace tailrace::mysql

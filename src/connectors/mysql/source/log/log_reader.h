@@ -48,4 +48,9 @@ class LogReader {
   std::unique_ptr<EventSource> events_;
 };
 
+// Whether the log has rows of the table, or a statement that names it, between the two.
+[[nodiscard]] bool has_changes(Log& log, const TableName& table, bool ignores_case,
+                               const Coordinate& from, const FileCoordinate& to,
+                               const std::stop_token& stop);
+
 }  // namespace tailrace::mysql

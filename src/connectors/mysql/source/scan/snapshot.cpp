@@ -146,21 +146,7 @@ bool Snapshots::is_written(const TableName& table, const FileCoordinate& from,
                            const FileCoordinate& to) {
   if (from >= to) return false;
   ServerLog log{link_, std::nullopt};
-  const TableFilter filter{
-      .tables = {{NamePattern::exactly(table.database), NamePattern::exactly(table.table)}},
-      .ignore_case = ignores_case_};
-  LogReader reader{log, {.decoder = {{Coordinate{from}}}}, {.filter = filter}, link_.stop()};
-  while (!reader.decoder().has_reached(Coordinate{to})) {
-    const Stream::Step step = reader.advance(Deadline::max());
-    if (step.state == Stream::Step::State::ended) return true;
-    if (step.transaction == nullptr) continue;
-    // Rows that this reader cannot name come as a notice. One that is only inferred is the feed's
-    // gap.
-    while (const Change* change = step.transaction->next()) {
-      if (change->kind != Change::Kind::notice || !change->notice->is_inferred) return true;
-    }
-  }
-  return false;
+  return has_changes(log, table, ignores_case_, Coordinate{from}, to, link_.stop());
 }
 
 }  // namespace tailrace::mysql

@@ -18,7 +18,7 @@ std::optional<std::size_t> mapped_width(const DeclaredColumn& column, Flavor fla
 bool fits_map(const DeclaredColumn& column, const ColumnDefinition& defined,
               const binlog::MappedColumn& mapped, Flavor flavor) {
   const bool has_scale = column.type == "decimal" || column.type.find("time") != std::string::npos;
-  const bool is_integer = column.type.ends_with("int") && !column.type.ends_with("point");
+  const bool is_integer = column.type.ends_with("int") && !column.is_geometry();
   // A compressed value has a byte in front.
   const std::size_t width = mapped.width - (mapped.compressed && column.blob_size() == 0 ? 1 : 0);
   return mapped.type == defined.logged_as && mapped.is_nullable != column.not_null &&
