@@ -18,7 +18,7 @@ def is_beyond_the_log(statement, settings, server, tables):
             for table, definition in tables.items()
             for key in definition["foreign_keys"]
         )
-        # InnoDB loses a foreign key whose index is replaced, and garbles one whose columns swap names.
+        # InnoDB loses a foreign key if its index is replaced, and garbles it if columns swap names.
         replaces_index = _has(statement, "REPLACE", "INDEX") and not _has(statement, "TABLE")
         swaps_names = _has(statement, "ALTER.*(RENAME|CHANGE).*(RENAME|CHANGE)")
         if is_linked and (replaces_index or swaps_names):
