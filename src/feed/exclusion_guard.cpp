@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
+#include "feed/former_names.h"
 #include "feed/pause.h"
 #include "sql/projection.h"
 
@@ -32,34 +33,6 @@ std::string add_exclusion(const TableName& table, const NamePattern& column, boo
                      is_there ? "" : "?");
 }
 
-// The name under which a pattern matches the column, if any does.
-std::optional<std::string> excluded_as(const TableFilter& filter, const Checkpoint& state,
-                                       const TableName& table, const std::string& column) {
-  if (filter.excludes(table, column)) return column;
-  const auto known = state.guarded.find(table);
-  if (known == state.guarded.end()) return std::nullopt;
-  const auto is_matched = [&](const std::string& name) {
-    return filter.excludes(table, name) ||
-           std::ranges::any_of(known->second.former_tables, [&](const TableName& former) {
-             return filter.excludes(former, name);
-           });
-  };
-  if (is_matched(column)) return column;
-  const auto former = known->second.former_columns.find(fold_case(column));
-  if (former != known->second.former_columns.end() && is_matched(former->second))
-    return former->second;
-  return std::nullopt;
-}
-
-bool has_former_names(const GuardedTable& table) {
-  return !table.former_tables.empty() || !table.former_columns.empty();
-}
-
-// With nothing but those.
-GuardedTable former_names_of(const GuardedTable& table) {
-  return {.former_tables = table.former_tables, .former_columns = table.former_columns};
-}
-
 ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
   ColumnNames rest;
   std::ranges::set_difference(names, others, std::inserter(rest, rest.end()));
@@ -67,17 +40,6 @@ ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
 }
 
 }  // namespace
-
-TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
-                                     const TableSchema& schema) {
-  std::vector<ColumnPattern> followed;
-  for (const Column& column : schema.columns) {
-    if (excluded_as(filter, state, schema.name, column.name))
-      followed.push_back({pattern_of(schema.name), NamePattern::exactly(column.name)});
-  }
-  filter.excluded_columns = std::move(followed);
-  return filter;
-}
 
 GuardedTable ExclusionGuard::columns_of(const TableSchema& schema) const {
   GuardedTable columns =
@@ -323,8 +285,9 @@ void ExclusionGuard::follow(const Notice& ddl) {
              ddl.kind == Notice::Kind::dropped) {
     return guarded_.erase(table);
   }
-  if (renaming.old_name && at_rename_ != AtRename::stop) inherit(*renaming.old_name, table);
-  follow_columns(table, renaming);
+  if (renaming.old_name && at_rename_ != AtRename::stop)
+    inherit_former_names(filter_, state_, *renaming.old_name, table);
+  follow_columns(filter_, state_, table, renaming, at_rename_ != AtRename::stop);
   if (known && !known->excluded.empty() && renaming.old_name && !renaming.is_complete &&
       !guarded_.contains(*renaming.old_name)) {
     guarded_.edit(table).is_replaced = true;
@@ -338,47 +301,6 @@ void ExclusionGuard::follow(const Notice& ddl) {
     for (const auto& [name, each] : guarded_) {
       if (name.is_within(table)) guarded_.edit(name).is_dropped = true;
     }
-  }
-}
-
-// The name's own former names stay too: after a swap, the copy has the columns that they are for.
-void ExclusionGuard::inherit(const TableName& old_name, const TableName& table) {
-  GuardedTable inherited =
-      guarded_.contains(old_name) ? former_names_of(guarded_.at(old_name)) : GuardedTable{};
-  if (std::ranges::any_of(filter_.excluded_columns, [&](const ColumnPattern& pattern) {
-        return pattern.table.matches(old_name, true) && !pattern.table.matches(table, true);
-      })) {
-    inherited.former_tables.insert(old_name);
-  }
-  if (!has_former_names(inherited)) return;
-  GuardedTable& own = guarded_.edit(table);
-  own.former_tables.merge(inherited.former_tables);
-  own.former_columns.merge(inherited.former_columns);
-  own.is_new = false;
-}
-
-// One statement's renames happen at once.
-void ExclusionGuard::follow_columns(const TableName& table, const Renaming& renaming) {
-  std::vector<std::string> gone;
-  std::map<std::string, std::string> renamed;
-  for (const std::string& column : renaming.dropped_columns) {
-    if (excluded_as(filter_, state_, table, column)) gone.push_back(fold_case(column));
-  }
-  for (const auto& [from, to] : renaming.columns) {
-    const std::optional<std::string> matched = excluded_as(filter_, state_, table, from);
-    if (!matched) continue;
-    gone.push_back(fold_case(from));
-    renamed[fold_case(to)] = *matched;
-  }
-  for (const std::string& column : gone) {
-    if (renaming.is_planned) break;
-    guarded_.edit(table).excluded.erase(column);
-    // The table that a swap has replaced may get a watched name next, and inherits these.
-    if (!renaming.old_name) guarded_.edit(table).former_columns.erase(column);
-  }
-  for (const auto& [column, matched] : renamed) {
-    if (!renaming.is_planned) guarded_.edit(table).excluded.insert(column);
-    if (at_rename_ != AtRename::stop) guarded_.edit(table).former_columns[column] = matched;
   }
 }
 

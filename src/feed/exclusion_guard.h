@@ -55,8 +55,7 @@ class ExclusionGuard {
   void check(const SchemaPtr& schema);
   [[nodiscard]] bool stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const;
   void require_no_copied_column(const TableSchema& schema) const;
-  void inherit(const TableName& old_name, const TableName& table);
-  void follow_columns(const TableName& table, const Renaming& renaming);
+
   [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;
   void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
   void require_patterns_match(const TableSchema& schema) const;
@@ -64,7 +63,7 @@ class ExclusionGuard {
   void require_covered(const TableName& old_name, const TableName& table) const;
   [[nodiscard]] bool has_column(const TableName& table, const std::string& column) const;
 
-  const Checkpoint& state_;
+  Checkpoint& state_;
   TrackedMap<TableName, GuardedTable>& guarded_;
   const TableFilter& filter_;
   Source& source_;
@@ -72,11 +71,6 @@ class ExclusionGuard {
   std::map<TableName, SchemaPtr> admitted_;
   SchemaPtr last_;
 };
-
-// `filter`, which also excludes those of `schema`'s columns that it would under their earlier
-// names.
-[[nodiscard]] TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
-                                                   const TableSchema& schema);
 
 // For a feed that had the options `before`: throws if an exclusion that `filter` adds to them
 // matches nothing. Also tells `filter` how the source compares names.

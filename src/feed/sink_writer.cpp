@@ -1,6 +1,6 @@
 #include "feed/sink_writer.h"
 
-#include "feed/exclusion_guard.h"
+#include "feed/former_names.h"
 
 namespace tailrace {
 

@@ -50,7 +50,8 @@ def test_a_stopped_feed_passes_a_migration_and_a_scratch_table(dogs, changefeed)
         ALTER TABLE dogs ADD nick TEXT FIRST; UPDATE dogs SET nick = name WHERE id = 1;
         ALTER TABLE dogs DROP name;
         CREATE TABLE IF NOT EXISTS scratch (id INT PRIMARY KEY); INSERT INTO scratch VALUES (9);
-        DROP TABLE scratch; DROP TABLE IF EXISTS never_was""")
+        DROP TABLE scratch; DROP TABLE IF EXISTS never_was;
+        CREATE VIEW young AS SELECT * FROM dogs; RENAME TABLE young TO puppies""")
     process = feed.catch_up()
     assert feed.out.rows("scratch") == [{"id": 9}]
     assert feed.out.rows("dogs")[2:] == [

@@ -46,7 +46,7 @@ TEST(Options, ChangefeedDefaults) {
   EXPECT_EQ(of_sink(""), uncompressed({.key_in_value = true}));
   EXPECT_EQ(options.initial_scan, InitialScan::yes);
   EXPECT_EQ(options.on_error, OnError::pause);
-  EXPECT_EQ(options.schema_change_policy, SchemaChangePolicy::nobackfill);
+  EXPECT_EQ(options.schema_change_policy, std::nullopt);
   EXPECT_EQ(options.resolved, std::nullopt);
   EXPECT_FALSE(options.full_table_name);
 }

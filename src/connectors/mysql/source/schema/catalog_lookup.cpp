@@ -87,6 +87,7 @@ const TableDefinition& Catalog::at(const binlog::TableMap& map, const FileCoordi
   if (const TableDefinition* today = latest(table)) {
     if (parts_.accepts_current_schema) return *today;
     prove_reading(table, coordinate);
+    check(map);
   }
   if (in_force(table) == nullptr && may_recall_) {
     recall(coordinate);
@@ -131,7 +132,7 @@ void Catalog::prove_reading(const TableName& table, const FileCoordinate& coordi
   TableDefinition definition = *reading.definition;
   // It has indexes that are yet to be added.
   if (later.last_ddl > coordinate) definition.declared = nullptr;
-  set(table, {std::move(definition)});
+  set(table, {std::move(definition), parts_.live == nullptr});  // No catalog vouches for a dump.
 } catch (const GapError&) {  // NOLINT(bugprone-empty-catch): the reading stays unproven.
 }
 

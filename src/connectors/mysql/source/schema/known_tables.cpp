@@ -159,10 +159,10 @@ SchemaChange::Effect KnownTables::effect_on_missing(const TableEffect& effect,
                                                     const TableName& name) {
   using enum SchemaChange::Effect;
   if (effect.kind == Notice::Kind::created) return rows_kept;
-  // A view is renamed as a table is, so only a DROP is sure to have found nothing.
+
   const bool may_exist =
       name.table.empty() ? may_have_database(name.database) : table(name).may_exist;
-  if (may_exist || effect.renaming.is_renamed_away) return rows_gone;
+  if (may_exist) return rows_gone;
   return effect.is_new_table ? rows_kept : nothing;
 }
 
@@ -189,6 +189,8 @@ void KnownTables::describe_change(const TableEffect& effect, const DdlOutcome& o
   SchemaChange& change = described.change = {schema_of(old), schema_of(now)};
   if (effect.kind == Notice::Kind::created || effect.kind == Notice::Kind::dropped) {
     change.effect = effect_on_missing(effect, name);
+  } else if (origin && old == nullptr && !table(resolve(*origin, false)).may_exist) {
+    change.effect = nothing;  // A view has been renamed.
   } else if (before && after && (!effect.moves() || is_known_copy)) {
     // The tools copy rows with INSERT IGNORE.
     compare_rows(*before, *after, outcome.is_strict && !is_copy, change);
