@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pymysql
 
-from schemas.beyond_the_log import is_beyond_the_log, leaves_a_trace
+from schemas.beyond_the_log import is_beyond_the_log, leaves_a_trace, logs_stored_rows
 from schemas.catalog import read_table
 from schemas.random_ddl import RandomDdl, Statement
 from schemas.random_writes import random_write
@@ -175,7 +175,8 @@ class History:
     def _write(self, table):
         before = self.rows(table)
         for _ in range(self._rng.randint(1, 2)):
-            text = random_write(self._rng, table, self.tables[table], before.total())
+            count = before.total() if logs_stored_rows(self.tables[table], self.server) else 0
+            text = random_write(self._rng, table, self.tables[table], count)
             if step := self._run(self._write_session, Statement(text, [table]), text, ""):
                 after = self.rows(table)
                 step.row_changes = {row: after[row] - before[row] for row in after | before}

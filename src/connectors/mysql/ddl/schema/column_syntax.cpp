@@ -119,7 +119,7 @@ class ColumnAttributes {
     } else if (sql_.accept("REFERENCES")) {
       // Its index follows the column's own. MySQL 8 reads the clause, and ignores it.
       if (is_mariadb() || sql_.context().version >= 90000) reference_ = sql_;
-      key_ = {ForeignKey{.name = name, .columns = {column_.name}}, own_.is_conditional};
+      key_ = {ForeignKey{.name = name, .columns = {column_.name}}, own_.is_conditional, true};
       ForeignKey passed;
       take_reference(sql_, table_, passed);
     } else if (sql_.accept_phrase({"PRIMARY", "KEY"}) || sql_.accept("KEY")) {

@@ -1,10 +1,12 @@
 // Indexes and foreign keys after an edit, with the names and the order that the server gives them.
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include <fmt/format.h>
-#include <map>
 
 #include "base/text/text.h"
+#include "change/table_filter.h"
 #include "connectors/mysql/ddl/schema/edit_rules.h"
 
 namespace tailrace::mysql {
@@ -21,14 +23,17 @@ class KeyRules {
 
   void apply(const TableName& name) {
     for (const TableEdit::Drop& each : edit_.drops) drop(each);
+    const bool keeps_first =
+        !before_.indexes.empty() && has_named(indexes_, before_.indexes.front().name);
     rename_indexes();
-    const bool has_lost_key = follow_columns(before_, name, after_);
-    const std::size_t kept = indexes_.size();
+    const bool has_lost_key = follow_columns(before_, name, after_) && keeps_first;
+    std::ptrdiff_t added = 0;
+    for (IndexEdit& each : edit_.indexes) added += add_index(each) ? 1 : 0;
 
-    for (IndexEdit& each : edit_.indexes) add_index(each);
-
+    const auto inline_references = std::ranges::count_if(
+        edit_.foreign_keys, [](const ForeignKeyEdit& each) { return each.is_inline; });
     // MariaDB otherwise keeps the order, and with it the lack of a key.
-    const bool sorts = !is_mariadb() || has_lost_key || indexes_.size() != kept;
+    const bool sorts = !is_mariadb() || has_lost_key || added > inline_references;
     add_foreign_keys(name);
     if (indexes_.size() > max_table_keys || after_.foreign_keys.size() > max_table_keys) {
       throw CannotFollow{fmt::format("a table has over {} keys", max_table_keys)};
@@ -66,7 +71,8 @@ class KeyRules {
   void drop(const TableEdit::Drop& each) {
     using enum TableEdit::Drop::Kind;
     if (each.kind == foreign_key || each.kind == constraint) {
-      if (erase_named(after_.foreign_keys, each.name)) return;
+      if (erase_named(after_.foreign_keys, each.name) || has_named(before_.foreign_keys, each.name))
+        return;
       // Any other constraint is a check, which is not kept.
       const auto found = find_named(indexes_, each.name);
       if (each.kind == constraint && found != indexes_.end() &&
@@ -77,7 +83,8 @@ class KeyRules {
           std::ranges::any_of(after_.foreign_keys, &ForeignKey::acts)) {
         after_.has_doubtful_keys = true;
       }
-    } else if (each.kind == index && !erase_named(indexes_, each.name) && !each.is_conditional) {
+    } else if (each.kind == index && !erase_named(indexes_, each.name) && !each.is_conditional &&
+               !has_named(before_.indexes, each.name)) {
       after_.has_doubtful_keys = true;
     }
   }
@@ -102,19 +109,24 @@ class KeyRules {
     return found->name;
   }
 
-  void add_index(IndexEdit& each) {
+  bool add_index(IndexEdit& each) {
     DeclaredIndex& index = each.index;
     if (index.kind == Kind::primary) index.name = "PRIMARY";
-    if (each.is_conditional) {
-      const std::string& name = index.name.empty() ? index.parts.front().column : index.name;
-      if (has_named(before_.indexes, name) || has_named(indexes_, name)) return;
-      if (index.is_implicit && has_named(before_.foreign_keys, index.name)) return;
+    // IF NOT EXISTS knows an index without a name by its first column.
+    const std::string& known_as = !each.known_as.empty() ? each.known_as
+                                  : index.name.empty()   ? index.parts.front().column
+                                                         : index.name;
+    const bool is_repeated = !stated_.emplace(index.kind, fold_case(known_as)).second;
+    if (each.is_conditional && (is_repeated || has_named(before_.indexes, known_as) ||
+                                (index.is_implicit && has_named(before_.foreign_keys, known_as)))) {
+      return false;
     }
     for (DeclaredIndex::Part& part : index.parts) {
       if (!part.column.empty()) part.column = spelled(part.column);
     }
     if (each.replaces) erase_named(indexes_, index.name);
     indexes_.push_back(std::move(index));
+    return true;
   }
 
   void add_foreign_keys(const TableName& name) {
@@ -125,14 +137,33 @@ class KeyRules {
       last = std::max<std::uint64_t>(
           last, parse_number<unsigned>(key.name.substr(prefix.size())).value_or(0));
     }
-    for (auto& [key, is_conditional] : edit_.foreign_keys) {
-      if (is_conditional && has_named(before_.foreign_keys, key.name)) continue;
+    std::set<std::string> stated;
+    for (ForeignKeyEdit& each : edit_.foreign_keys) {
+      ForeignKey& key = each.key;
+      // IF NOT EXISTS knows a key without a name by its first column.
+      const std::string& known_as = !each.known_as.empty() ? each.known_as
+                                    : key.name.empty()     ? key.columns.front()
+                                                           : key.name;
+      const bool is_repeated = !stated.insert(fold_case(known_as)).second;
+      if (each.is_conditional && (is_repeated || has_named(before_.foreign_keys, known_as)))
+        continue;
       if (key.name.empty()) key.name = prefix + std::to_string(++last);
       for (std::string& column : key.columns) column = spelled(column);
       after_.foreign_keys.push_back(std::move(key));
     }
     // Other engines accept the clause, make its index, and keep no key.
     if (!after_.engine.empty() && after_.engine != "innodb") after_.foreign_keys.clear();
+  }
+
+  // Before `settle` has worked out its length.
+  [[nodiscard]] bool is_hashed(const DeclaredIndex& index) const {
+    const auto is_whole_blob = [&](const DeclaredIndex::Part& part) {
+      const DeclaredColumn* column = after_.find(part.column);
+      return column != nullptr && column->blob_size() != 0 && part.prefix == 0;
+    };
+    return is_mariadb() && index.kind != Kind::primary &&
+           (index.is_hash ||
+            (index.kind == Kind::unique && std::ranges::any_of(index.parts, is_whole_blob)));
   }
 
   // Of two implicit indexes the shorter goes, or else the older.
@@ -143,8 +174,7 @@ class KeyRules {
     };
     const auto covers = [&](const DeclaredIndex& wide, const DeclaredIndex& narrow) {
       return narrow.is_implicit && wide.kind != Kind::fulltext && wide.kind != Kind::spatial &&
-             !(wide.is_hash && wide.kind != Kind::primary && is_mariadb()) &&
-             narrow.parts.size() <= wide.parts.size() &&
+             !is_hashed(wide) && narrow.parts.size() <= wide.parts.size() &&
              std::equal(narrow.parts.begin(), narrow.parts.end(), wide.parts.begin(), is_same_part);
     };
     std::vector<DeclaredIndex> kept;
@@ -241,6 +271,7 @@ class KeyRules {
   TableEdit& edit_;
   DeclaredTable& after_;
   std::vector<DeclaredIndex>& indexes_;
+  std::set<std::pair<Kind, std::string>> stated_;  // The indexes of the clauses so far.
 };
 
 }  // namespace

@@ -30,11 +30,14 @@ struct IndexEdit {
   DeclaredIndex index;
   bool is_conditional = false;
   bool replaces = false;
+  std::string known_as;  // As in ForeignKeyEdit.
 };
 
 struct ForeignKeyEdit {
   ForeignKey key;
   bool is_conditional = false;
+  bool is_inline = false;  // In its column's definition.
+  std::string known_as;    // To IF NOT EXISTS, if that is not by its name.
 };
 
 struct TableEdit {

@@ -13,7 +13,7 @@ void read_reference(SqlTokens& sql, const TableName& table, ForeignKeyEdit key,
   take_reference(sql, table, key.key);
   DeclaredIndex index{.name = index_name, .is_implicit = true};
   for (const std::string& column : key.key.columns) index.parts.push_back({column});
-  edit.indexes.push_back({std::move(index), key.is_conditional});
+  edit.indexes.push_back({std::move(index), key.is_conditional, false, key.known_as});
   edit.foreign_keys.push_back(std::move(key));
 }
 
@@ -176,6 +176,7 @@ class Clauses {
     ForeignKeyEdit added{.is_conditional = accept_if_not_exists(sql_)};
     DeclaredIndex index;
     if (!sql_.at('(')) index.name = take_identifier(sql_);
+    added.known_as = index.name;
     if (!constraint.empty()) index.name = constraint;
     added.key.name = sql_.context().flavor == Flavor::mariadb ? index.name : constraint;
     read_index_parts(sql_, index);
