@@ -64,6 +64,15 @@ TEST_F(Following, TypesAreNotAsWritten) {
   EXPECT_THAT(table().definition.value().key, ElementsAre(3));
 }
 
+TEST_F(Following, ACopySortsItsIndexesAnew) {
+  context_.flavor = Flavor::mariadb;
+  run("CREATE TABLE model (a INT UNIQUE, b INT UNIQUE)");
+  run("ALTER TABLE model MODIFY b INT NOT NULL");
+  run("CREATE TABLE t LIKE model");
+  EXPECT_THAT(table("model").definition.value().key, ElementsAre());
+  EXPECT_THAT(table().definition.value().key, ElementsAre(1));
+}
+
 TEST_F(Following, ForeignKeysFollowTheirParent) {
   run("CREATE TABLE p (id INT PRIMARY KEY)");
   run("CREATE TABLE c (p INT REFERENCES p (id) ON DELETE CASCADE)");

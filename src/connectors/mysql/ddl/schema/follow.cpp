@@ -95,8 +95,7 @@ class DdlFollower {
       require_real_table(original);
       const DeclaredPtr model = known_.model(original);
       if (!model) throw CannotFollow{"it copies a table whose definition is unknown"};
-      table = *model;
-      table.foreign_keys.clear();
+      table = copy_for_like(*model);
     } else {
       table = edited({.flavor = context_.flavor}, read_create_table(sql_, name), name);
     }

@@ -60,7 +60,9 @@ bool follow_part(const DeclaredTable& before, const DeclaredTable& after,
   const unsigned length = key_length(*old, after.flavor);
   const bool was_label =
       after.flavor == Flavor::mysql && old->has_labels() && label_characters(*old) != length;
-  if (part.prefix == 0 && (now->id != old->id || (was_label && now->is_string())))
+  const bool takes_prefix = after.flavor == Flavor::mysql || now->is_string() ||
+                            now->blob_size() != 0 || now->is_geometry();
+  if (part.prefix == 0 && takes_prefix && (now->id != old->id || (was_label && now->is_string())))
     part.prefix = length;
   part.column = now->name;
   return true;

@@ -16,6 +16,23 @@ constexpr unsigned tiny_blob_bytes = 255;
 constexpr unsigned point_bytes = 25;
 constexpr unsigned unique_geometry_bytes = 8;
 
+using Kind = DeclaredIndex::Kind;
+
+// As sort_keys in the servers' sql_table.cc.
+int rank(const DeclaredTable& table, const DeclaredIndex& index) {
+  if (index.kind == Kind::primary) return 0;
+  if (index.kind != Kind::unique) return 6;
+  if (index.is_hash) return 5;
+  bool has_nulls = false;
+  bool has_prefix = false;
+  for (const DeclaredIndex::Part& part : index.parts) {
+    const DeclaredColumn* column = table.find(part.column);
+    has_nulls |= column == nullptr || !column->not_null;
+    has_prefix |= part.prefix != 0;
+  }
+  return 1 + (has_nulls ? 2 : 0) + (has_prefix ? 1 : 0);
+}
+
 class KeyRules {
  public:
   KeyRules(const DeclaredTable& before, TableEdit& edit, DeclaredTable& after)
@@ -44,11 +61,11 @@ class KeyRules {
     std::map<std::string, int> ranks;
     for (DeclaredIndex& index : indexes_) {
       settle(index);
-      ranks[index.name] = rank(index);
+      ranks[index.name] = rank(after_, index);
     }
     if (sorts) {
       std::ranges::stable_sort(indexes_, {}, [&](const DeclaredIndex& index) {
-        return is_mariadb() ? ranks.at(index.name) : rank(index);
+        return is_mariadb() ? ranks.at(index.name) : rank(after_, index);
       });
     }
     const auto is_unique = [](const DeclaredIndex& index) { return index.kind == Kind::unique; };
@@ -59,8 +76,6 @@ class KeyRules {
   }
 
  private:
-  using Kind = DeclaredIndex::Kind;
-
   [[nodiscard]] bool is_mariadb() const { return after_.flavor == Flavor::mariadb; }
 
   static bool erase_named(auto& items, const std::string& name) {
@@ -113,11 +128,10 @@ class KeyRules {
     DeclaredIndex& index = each.index;
     if (index.kind == Kind::primary) index.name = "PRIMARY";
     // IF NOT EXISTS knows an index without a name by its first column.
-    const std::string& known_as = !each.known_as.empty() ? each.known_as
-                                  : index.name.empty()   ? index.parts.front().column
-                                                         : index.name;
+    const std::string& name = index.name.empty() ? index.parts.front().column : index.name;
+    const std::string& known_as = each.known_as.empty() ? name : each.known_as;
     const bool is_repeated = !stated_.emplace(index.kind, fold_case(known_as)).second;
-    if (each.is_conditional && (is_repeated || has_named(before_.indexes, known_as) ||
+    if (each.is_conditional && (is_repeated || has_named(before_.indexes, name) ||
                                 (index.is_implicit && has_named(before_.foreign_keys, known_as)))) {
       return false;
     }
@@ -252,21 +266,6 @@ class KeyRules {
     index.is_hash &= is_mariadb() && index.kind != Kind::primary && after_.engine != "memory";
   }
 
-  // As sort_keys in the servers' sql_table.cc.
-  [[nodiscard]] int rank(const DeclaredIndex& index) const {
-    if (index.kind == Kind::primary) return 0;
-    if (index.kind != Kind::unique) return 6;
-    if (index.is_hash) return 5;
-    bool has_nulls = false;
-    bool has_prefix = false;
-    for (const DeclaredIndex::Part& part : index.parts) {
-      const DeclaredColumn* column = after_.find(part.column);
-      has_nulls |= column == nullptr || !column->not_null;
-      has_prefix |= part.prefix != 0;
-    }
-    return 1 + (has_nulls ? 2 : 0) + (has_prefix ? 1 : 0);
-  }
-
   const DeclaredTable& before_;
   TableEdit& edit_;
   DeclaredTable& after_;
@@ -279,6 +278,13 @@ class KeyRules {
 void apply_keys(const DeclaredTable& before, TableEdit& edit, const TableName& name,
                 DeclaredTable& after) {
   KeyRules{before, edit, after}.apply(name);
+}
+
+DeclaredTable copy_for_like(DeclaredTable model) {
+  model.foreign_keys.clear();
+  std::ranges::stable_sort(model.indexes, {},
+                           [&](const DeclaredIndex& index) { return rank(model, index); });
+  return model;
 }
 
 }  // namespace tailrace::mysql

@@ -87,4 +87,7 @@ struct TableEdit {
                                        const TableName& name, const std::string& database_charset,
                                        const SqlContext& context);
 
+// A copy has no foreign keys, and sorts its indexes anew, which may give it a key.
+[[nodiscard]] DeclaredTable copy_for_like(DeclaredTable model);
+
 }  // namespace tailrace::mysql
