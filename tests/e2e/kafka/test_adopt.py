@@ -25,9 +25,11 @@ RECORDS = ["c 1", "c 2", "c 3", "d 1", "- 1", "c 10", "u 2", "u 3"]
 class Stopped:
     """A Debezium stopped in TRANSACTION, with the records and the offset it is given."""
 
-    def __init__(self, tailrace, db, kafka, name, folder):
+    def __init__(self, tailrace, db, kafka, name, folder, logs_create=True):
         self.tailrace, self.db, self.kafka = tailrace, db, kafka
-        db.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
+        db.session().sql(f"""
+            SET sql_log_bin = {int(logs_create)};
+            CREATE TABLE t (id INT PRIMARY KEY, v INT)""")
         self.start = db.server.coordinate()
         self.gtids = db.server.coordinate("gtid")
         db.sql(TRANSACTION)
@@ -173,6 +175,15 @@ def test_unsent_rows_from_before_an_alter(
     stopped = Stopped(tailrace, nameless, kafka, name + "2", tmp_path)
     stopped.has_stored()
     nameless.sql("ALTER TABLE t ADD w INT")
+    assert stopped.carry_on()[0] == RECORDS
+    after = payload(kafka.records(stopped.topic)[0].value())["after"]
+    assert list(after) == ["id", "v"]
+
+    # Without its CREATE in the binlog, nothing names the columns that the table had.
+    nameless = nameless.server.database()
+    stopped = Stopped(tailrace, nameless, kafka, name + "3", tmp_path, logs_create=False)
+    stopped.has_stored()
+    nameless.sql("ALTER TABLE t DROP v")
     stopped.adopt(expect=1).assert_error("has not sent", fix="caught up")
 
 

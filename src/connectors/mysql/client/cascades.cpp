@@ -24,12 +24,15 @@ std::vector<ForeignKey> cascading_keys(const TableName& table, const std::string
 }
 
 std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connection,
-                                                           const TableName& table) {
+                                                           const TableName& table,
+                                                           bool waits_for_locks) {
   using enum Refusal;
   // On MariaDB, a bare SHOW CREATE TABLE makes another session's ALTER under LOCK TABLES fail with
   // a deadlock, as in the restore of a dump.
   const ReadTransaction transaction{connection};
-  if (open_table(connection, table) == Access::missing) return std::vector<ForeignKey>{};
+  const Access access =
+      waits_for_locks ? open_table(connection, table) : try_table(connection, table);
+  if (access == Access::missing) return std::vector<ForeignKey>{};
   try {
     return cascading_keys(table,
                           connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));

@@ -71,8 +71,9 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
                                                      const std::string& create_table);
 
 // The same from a server, once any DDL on the table has ended. Nothing if it is hidden from us.
-[[nodiscard]] std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connection,
-                                                                         const TableName& table);
+// Without `waits_for_locks`, a table that stays under LOCK TABLES is read all the same.
+[[nodiscard]] std::optional<std::vector<ForeignKey>> read_cascading_keys(
+    Connection& connection, const TableName& table, bool waits_for_locks = true);
 
 // The statements that replace them with keys that only restrict.
 [[nodiscard]] std::string restrict_cascades_sql(const TableName& table,

@@ -163,7 +163,7 @@ class Checks {
     std::map<TableName, std::vector<ForeignKey>> found;
     if (logs_cascades(settings_)) return found;
     for (const TableName& table : list_.with_foreign_keys()) {
-      auto keys = read_cascading_keys(link_.control(), table);
+      auto keys = read_cascading_keys(link_.control(), table, /*waits_for_locks=*/false);
       if (keys && !keys->empty()) found[table] = std::move(*keys);
     }
     return found;
@@ -279,7 +279,6 @@ std::vector<Finding> check_everything(ServerLink& link, const Variables& setting
                                       const TableFilter& filter) {
   Checks checks{link, settings, filter};
   checks.add(check_logging(settings, CoordinateMode::file));
-
   checks.add(check_durability(settings));
   checks.relay();
   checks.replication_grants(false);
