@@ -29,6 +29,8 @@ class CopyWatch final : public mysql::SinkObserver {
   [[nodiscard]] bool is_filling_up() const;
   // Rises with every change.
   [[nodiscard]] std::uint64_t changes() const { return changes_; }
+  // Rises whenever the sink has made, altered, renamed or dropped a table.
+  [[nodiscard]] std::uint64_t ddl_count() const { return ddl_count_; }
 
   // Throws Error if the replica's lag cannot be read.
   void check_replica(const std::stop_token& stop);
@@ -47,6 +49,7 @@ class CopyWatch final : public mysql::SinkObserver {
   std::map<TableName, Keys> changed_;
   std::size_t remembered_ = 0;
   std::atomic<std::uint64_t> changes_ = 0;
+  std::atomic<std::uint64_t> ddl_count_ = 0;
 
   std::unique_ptr<mysql::Connection> replica_;
   Deadline next_lag_check_;

@@ -25,12 +25,12 @@ void ApplyWorkers::apply(Batch batch, bool is_ordered) {
   submit({.bytes = held->bytes(), .run = [held](Connection& to) { held->apply(to); }}, is_ordered);
 }
 
-void ApplyWorkers::execute(std::string sql) {
-  auto run = [sql = std::move(sql)](Connection& to) {
-    const ApplicationZone zone{to};
-    to.execute(sql);
-  };
-  submit({.run = std::move(run)}, true);
+void ApplyWorkers::run(std::function<void(Connection&)> work, std::size_t bytes) {
+  submit({.bytes = bytes, .run = std::move(work)}, true);
+}
+
+void ApplyWorkers::drain() {
+  await([&] { return queued_ == 0; });
 }
 
 void ApplyWorkers::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
@@ -53,7 +53,10 @@ void ApplyWorkers::submit(Work work, bool is_ordered) {
       is_ordered || work.commits ? open_ - 1 : std::min(last_ordered_, open_ - 1);
   if (is_ordered) last_ordered_ = open_;
   await([&] { return queued_bytes_ < most_queued_bytes; });
-  pool_.update([&] { queued_bytes_ += work.bytes; });
+  pool_.update([&] {
+    ++queued_;
+    queued_bytes_ += work.bytes;
+  });
 
   auto task = [this, after, transaction = open_, work = std::move(work)](unsigned worker) {
     try {
@@ -65,6 +68,7 @@ void ApplyWorkers::submit(Work work, bool is_ordered) {
       throw;
     }
     pool_.update([&] {
+      --queued_;
       queued_bytes_ -= work.bytes;
       if (work.commits) committed_ = transaction;
     });

@@ -18,7 +18,9 @@ class ApplyWorkers {
 
   // These two add to the open transaction. `is_ordered` unless all its rows are scanned.
   void apply(Batch batch, bool is_ordered);
-  void execute(std::string sql);  // In an ApplicationZone.
+  void run(std::function<void(Connection&)> work, std::size_t bytes);
+  // Waits until all that has been added has run.
+  void drain();
   // Ends the open transaction. Without `may_lag`, waits until all transactions are committed.
   void commit(Progress progress, HeldParts::Difference parts, bool may_lag);
 
@@ -44,6 +46,7 @@ class ApplyWorkers {
   // Under the pool's lock.
   std::uint64_t committed_ = 0;
   std::size_t queued_bytes_ = 0;
+  std::size_t queued_ = 0;
 
   WorkerPool pool_;
 };

@@ -6,8 +6,9 @@
 #include "base/text/text.h"
 #include "change/gap.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
-#include "connectors/mysql/sink/apply_workers.h"
+#include "connectors/mysql/sink/row_writer.h"
 #include "connectors/mysql/sink/target_tables.h"
 
 // Why the target always holds part of one state of the source, and in the end all of it:
@@ -21,7 +22,6 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::string_view title = "a MySQL sink";
-constexpr std::size_t batch_bytes = 1 << 20;
 
 using Contents = TargetTables::Contents;
 
@@ -49,9 +49,11 @@ class MysqlSink final : public Sink {
     checkpoints_->save_notes(run.notes);
     crash_point("during-recovery");
     held_ = HeldParts{progress_.checkpoint};
-    most_bytes_ = parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value();
-    batch_.emplace(most_bytes_);
-    workers_.emplace(target_, connections_, run.job_id, stop_);
+    rows_.emplace(
+        target_, connections_, run.job_id,
+        parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
+        [this](const TableSchema& rows) { return catalog().open(rows.name); }, stop_);
+
     const std::string notes = notes_at(progress_.sequence);
     is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
     if (run.notes.empty() || run.notes == notes || is_progress_lost_) return std::nullopt;
@@ -60,7 +62,7 @@ class MysqlSink final : public Sink {
   }
 
   void recover(const SinkRun& run) override {
-    if (!workers_) take_over(run);
+    if (!rows_) take_over(run);
     attach(run);
     unscanned_ = {run.unscanned.begin(), run.unscanned.end()};
     if (!is_progress_lost_) return;
@@ -71,16 +73,14 @@ class MysqlSink final : public Sink {
                        "not have its rows either"};
   }
 
-  [[nodiscard]] bool wants_commit() const override { return scanned_bytes_ >= batch_bytes; }
+  [[nodiscard]] bool wants_commit() const override { return rows_ && rows_->wants_commit(); }
 
   void commit(const Commit& commit) override {
-    send_batch();
     ++progress_.sequence;
     progress_.checkpoint = {commit.checkpoint.record};
     held_.update(commit.checkpoint, [&](HeldParts::Difference parts) {
-      workers_->commit(progress_, std::move(parts), commit.may_lag);
+      rows_->commit(progress_, std::move(parts), commit.may_lag);
     });
-    scanned_bytes_ = 0;
     if (!commit.may_lag)
       checkpoints_->save_checkpoint(commit.checkpoint, notes_at(progress_.sequence));
     if (target_.observer != nullptr) target_.observer->after_commit(stop_);
@@ -100,7 +100,7 @@ class MysqlSink final : public Sink {
   }
 
   std::size_t write(const RowEvent& row) override {
-    apply_row(row.change, row.is_scanned);
+    if (!unscanned_.contains(row.change.schema->name)) rows_->write(row.change, row.is_scanned);
     std::size_t bytes = 0;
     for (const Value& value : row.change.keyed_row()) {
       bytes += value.has_bytes() ? value.as_bytes().size() + 1 : sizeof(std::uint64_t);
@@ -122,7 +122,7 @@ class MysqlSink final : public Sink {
   }
 
   void begin_scan(const TableName& table, bool is_rescan) {
-    forget_plan(table);
+    rows_->forget(table);
     if (!admitted_.erase(table)) {
       if (!catalog().check(table, is_rescan ? Contents::any : Contents::empty)) {
         catalog().create(table);
@@ -132,22 +132,6 @@ class MysqlSink final : public Sink {
     }
     unscanned_.erase(table);
     if (target_.observer != nullptr) target_.observer->note_reload(table);
-  }
-
-  void apply_row(const Change& change, bool is_scanned) {
-    if (change.schema != schema_) {
-      if (unscanned_.contains(change.schema->name)) return;
-      switch_to(change.schema);
-    }
-    const std::size_t before = batch_->bytes();
-    const Bytes key = batch_->add(plan_, change, is_scanned);
-    if (is_scanned) {
-      scanned_bytes_ += batch_->bytes() - before;
-    } else {
-      is_batch_ordered_ = true;
-      if (target_.observer != nullptr) target_.observer->note_change(schema_->name, key);
-    }
-    if (batch_->bytes() >= batch_bytes) send_batch();
   }
 
   // Other DDL commits by itself, so it could not be applied exactly once; and it may be in words
@@ -180,7 +164,7 @@ class MysqlSink final : public Sink {
   void follow_create(const Notice& notice) {
     const TableName& table = notice.table.value();
     const bool may_have_existed = begins_with_words(notice.statement, {"CREATE", "TABLE", "IF"});
-    forget_plan(table);
+    rows_->forget(table);
     const bool may_have_rows = may_have_existed || unscanned_.contains(table);
     if (catalog().check(table, may_have_rows ? Contents::any : Contents::empty)) return;
     catalog().create(table);
@@ -189,43 +173,11 @@ class MysqlSink final : public Sink {
 
   // Unlike TRUNCATE, DELETE commits with the checkpoint.
   void empty_table(const TableName& table) {
-    send_batch();
-    workers_->execute("DELETE FROM " + quote_name(target_.renames.of(table)));
+    rows_->run([sql = "DELETE FROM " + quote_name(target_.renames.of(table))](Connection& to) {
+      const ApplicationZone zone{to};
+      to.execute(sql);
+    });
   }
-
-  // The log and a scan each have their own schema for a table. A batch would not see that their
-  // rows share keys, so it ends where a table goes from one to the other.
-  void switch_to(const SchemaPtr& schema) {
-    auto found = tables_.find(schema->name);
-    if (found == tables_.end()) {
-      found = tables_.emplace(schema->name, Planned{catalog().open(schema->name)}).first;
-    }
-    Planned& table = found->second;
-    if (!table.plan || (table.schema != schema && *table.schema != *schema)) {
-      auto plan = std::make_shared<const RowPlan>(schema, table.to);
-      if (table.plan) send_batch();
-      table.plan = std::move(plan);
-    }
-    table.schema = schema_ = schema;
-    plan_ = table.plan;
-  }
-
-  void forget_plan(const TableName& table) {
-    if (tables_.erase(table) != 0) send_batch();
-    schema_ = nullptr;
-  }
-
-  void send_batch() {
-    if (batch_->empty()) return;
-    workers_->apply(std::exchange(*batch_, Batch{most_bytes_}),
-                    std::exchange(is_batch_ordered_, false));
-  }
-
-  struct Planned {
-    TargetTable to;
-    SchemaPtr schema;
-    Batch::Plan plan;
-  };
 
   Target target_;
   unsigned connections_;
@@ -238,18 +190,10 @@ class MysqlSink final : public Sink {
   std::set<TableName> admitted_;  // Checked in this run, and not yet scanned.
   std::set<TableName> unscanned_;
 
-  std::map<TableName, Planned> tables_;
-  SchemaPtr schema_;
-  Batch::Plan plan_;  // That of `schema_`.
-
   Progress progress_;
   HeldParts held_;
   bool is_progress_lost_ = false;
-  std::size_t most_bytes_ = 0;
-  std::optional<Batch> batch_;
-  bool is_batch_ordered_ = false;
-  std::size_t scanned_bytes_ = 0;  // Since the last commit.
-  std::optional<ApplyWorkers> workers_;
+  std::optional<RowWriter> rows_;
 };
 
 }  // namespace

@@ -1,0 +1,76 @@
+#include "connectors/mysql/sink/row_writer.h"
+
+#include <utility>
+
+namespace tailrace::mysql {
+namespace {
+
+constexpr std::size_t batch_bytes = 1 << 20;
+
+}  // namespace
+
+RowWriter::RowWriter(const Target& target, unsigned connections, std::uint64_t job_id,
+                     std::size_t most_bytes, OpenTable open, const std::stop_token& stop)
+    : target_{target},
+      most_bytes_{most_bytes},
+      open_{std::move(open)},
+      workers_{target, connections, job_id, stop} {}
+
+void RowWriter::write(const Change& change, bool is_scanned) {
+  if (change.schema != schema_ && !switch_to(change.schema)) return;
+  const std::size_t before = batch_.bytes();
+  const Bytes key = batch_.add(plan_, change, is_scanned);
+  if (is_scanned) {
+    scanned_bytes_ += batch_.bytes() - before;
+  } else {
+    is_batch_ordered_ = true;
+    if (target_.observer != nullptr) target_.observer->note_change(schema_->name, key);
+  }
+  if (batch_.bytes() >= batch_bytes) send_batch();
+}
+
+// The log and a scan each have their own schema for a table. A batch would not see that their
+// rows share keys, so it ends where a table goes from one to the other.
+bool RowWriter::switch_to(const SchemaPtr& schema) {
+  auto found = tables_.find(schema->name);
+  if (found == tables_.end()) {
+    std::optional<TargetTable> to = open_(*schema);
+    if (!to) return false;
+    found = tables_.emplace(schema->name, Planned{std::move(*to)}).first;
+  }
+  Planned& table = found->second;
+  if (!table.plan || (table.schema != schema && *table.schema != *schema)) {
+    auto plan = std::make_shared<const RowPlan>(schema, table.to);
+    if (table.plan) send_batch();
+    table.plan = std::move(plan);
+  }
+  table.schema = schema_ = schema;
+  plan_ = table.plan;
+  return true;
+}
+
+void RowWriter::forget(const TableName& table) {
+  if (tables_.erase(table) != 0) send_batch();
+  schema_ = nullptr;
+}
+
+void RowWriter::run(std::function<void(Connection&)> work, std::size_t bytes) {
+  send_batch();
+  workers_.run(std::move(work), bytes);
+}
+
+bool RowWriter::wants_commit() const { return scanned_bytes_ >= batch_bytes; }
+
+void RowWriter::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
+  send_batch();
+  workers_.commit(std::move(progress), std::move(parts), may_lag);
+  scanned_bytes_ = 0;
+}
+
+void RowWriter::send_batch() {
+  if (batch_.empty()) return;
+  workers_.apply(std::exchange(batch_, Batch{most_bytes_}),
+                 std::exchange(is_batch_ordered_, false));
+}
+
+}  // namespace tailrace::mysql
