@@ -88,6 +88,9 @@ struct TableFilter {
   std::optional<std::vector<TablePattern>> bounds;
   // Whether the server ignores case is unknown, so a statement on `T` may be one on `t`.
   bool may_ignore_case = false;
+  // These two are for a reader that is a server of the source's own kind.
+  bool keeps_json_types = false;  // A document marks the values whose text hides their type.
+  bool keeps_history = false;     // A versioned table has its past rows, with their end in the key.
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;

@@ -99,6 +99,7 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
   }
   prepare(nullptr);
   sink.probe();
+  sink.widen(setup_.filter);
   std::unique_ptr<Stream> stream = open_first_stream();
   if (setup_.durable && state_.clock == Timestamp{}) {
     state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
@@ -129,6 +130,7 @@ std::unique_ptr<Stream> Launcher::open_first_stream() {
 
 std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   load(stored, sink);
+  sink.widen(setup_.filter);
   if (setup_.answer != Answer::none) answer(stored);
   if (!state_.source && state_.scans.empty()) {
     log::warn(

@@ -80,6 +80,7 @@ class CheckpointStore {
 };
 
 class Source;
+struct TableFilter;
 
 // One run of one job, from a start to the next failure or stop.
 struct SinkRun {
@@ -129,6 +130,9 @@ class Sink {
   // Proves that the destination can be written, leaving nothing there that a reader would see.
   // Gives up soon, and then never with a TransientError.
   virtual void probe() = 0;
+
+  // Before the source is read: asks for what only this destination can keep.
+  virtual void widen(TableFilter& /*filter*/) {}
 
   // Describes something that the destination holds, or is about to show, for the tables of a feed
   // that has written nothing yet.
