@@ -8,6 +8,48 @@
 #include "connectors/mysql/client/table_catalog.h"
 
 namespace tailrace::mysql {
+namespace {
+
+// The catalog rounds a FLOAT's default to six digits, and is in utf8mb3. The default of a TEXT or a
+// BLOB is an expression, which SHOW CREATE TABLE has right.
+bool has_doubtful_default(const Column& column) {
+  const std::optional<ColumnDefault>& shown = column.declared.unlogged.default_value;
+  const std::string& type = column.declared.type;
+  if (!shown || type.ends_with("text") || type.ends_with("blob") || type == "json") return false;
+  if (column.type == ColumnType::float32) return shown->scalar.as_double() != 0;
+  if (column.type == ColumnType::binary || column.charset.is_binary()) return !shown->bytes.empty();
+  return shown->bytes.find('?') != std::string::npos;
+}
+
+// DEFAULT() needs a row. The outer join makes one for any table, and the derived table, whose
+// columns keep their defaults, hides from the function that this row is made up.
+void read_exact_defaults(Connection& connection, TableSchema& table) {
+  std::vector<Column*> doubtful;
+  std::vector<std::string> names;
+  std::vector<std::string> values;
+  for (Column& column : table.columns) {
+    if (!has_doubtful_default(column)) continue;
+    doubtful.push_back(&column);
+    names.push_back("t." + quote_name(column.name));
+    const std::string value = "DEFAULT(" + names.back() + ")";
+    values.push_back(column.type == ColumnType::float32  ? value + " + 0e0"
+                     : column.type == ColumnType::binary ? value
+                                                         : label_text_sql(column, value));
+  }
+  if (doubtful.empty()) return;
+  const Rows rows = connection.query(fmt::format(
+      "SELECT {} FROM (SELECT {} FROM (SELECT 1) AS one LEFT JOIN {} AS t ON FALSE LIMIT 1) AS t",
+      join(values, ", "), join(names, ", "), quote_name(table.name)));
+  for (std::size_t i = 0; i < doubtful.size(); ++i) {
+    const std::string& text = rows.at(0).at(i);
+    doubtful[i]->declared.unlogged.default_value =
+        doubtful[i]->type == ColumnType::float32
+            ? ColumnDefault{.scalar = Value::of_double(parse_number<double>(text).value())}
+            : ColumnDefault{.bytes = text};
+  }
+}
+
+}  // namespace
 
 std::string server_of(Connection& connection) {
   return connection.identity() + connection.value("SELECT CONCAT(@@hostname, @@port, @@datadir)");
@@ -51,6 +93,7 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
          .is_generated = !row[4].empty(),
          .has_doubtful_labels = !definition.columns[i].doubtful_labels.empty()});
   }
+  read_exact_defaults(connection, description.schema);
   return description;
 }
 

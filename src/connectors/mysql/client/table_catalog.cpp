@@ -98,17 +98,17 @@ void mark_json_columns(Connection& connection, TableDefinition& table) {
   }
 }
 
-// On MariaDB a recursive query's column takes the type of its first member, labels and all, so a
-// number in the second member comes out as that label.
+// A recursive query's column takes its type from the members that do not recur, so a number in the
+// last member comes out as that label. MySQL keeps the labels only after a NULL.
 void read_exact_labels(Connection& connection, const TableName& table, ColumnDefinition& column) {
   for (const std::size_t label : std::set{column.doubtful_labels}) {
     const std::uint64_t value =
         column.column.type == ColumnType::set ? std::uint64_t{1} << label : label + 1;
     const Rows rows = connection.query(
-        fmt::format("WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, t.{0} FROM (SELECT 1) AS "
-                    "one LEFT JOIN "
-                    "{1} AS t ON FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels WHERE n = 0) "
-                    "SELECT {3} FROM tailrace_labels WHERE n = 1 AND CAST(v AS UNSIGNED) = {2}",
+        fmt::format("WITH RECURSIVE tailrace_labels (n, v) AS (SELECT 0, NULL UNION ALL SELECT 2, "
+                    "t.{0} FROM {1} AS t WHERE FALSE UNION ALL SELECT 1, {2} FROM tailrace_labels "
+                    "WHERE n = 0) SELECT {3} FROM tailrace_labels WHERE n = 1 AND "
+                    "CAST(v AS UNSIGNED) = {2}",
                     quote_name(column.column.name), quote_name(table), value,
                     label_text_sql(column.column, "v")));
     if (!rows.empty()) settle_labels(column, value, rows[0][0]);
@@ -168,6 +168,8 @@ CatalogTable read_table(Connection& connection, const TableName& table) {
     }
     definition.hash_keys = static_cast<unsigned>(std::ranges::count_if(indexes, &Index::is_hash));
     mark_json_columns(connection, definition);
+  }
+  if (connection.is_mariadb() || connection.version() >= 80000) {
     for (ColumnDefinition& column : definition.columns)
       read_exact_labels(connection, table, column);
   }

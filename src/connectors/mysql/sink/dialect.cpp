@@ -1,7 +1,7 @@
+#include "connectors/mysql/sink/dialect.h"
+
 #include "base/text/text.h"
-#include "connectors/mysql/client/sql_text.h"
-#include "connectors/mysql/ddl/sql_tokens.h"
-#include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/rewrite/rewriter.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -22,97 +22,100 @@ std::vector<std::string> spellings_of(const std::string& collation) {
           replaced(collation, "_uca1400_nopad_", "_0900_"),
           replaced(collation, "_0900_ai_ci", "_unicode_520_nopad_ci"),
           replaced(collation, "_uca1400_ai_ci", "_unicode_520_ci"),
-          replaced(collation, "_uca1400_", "_0900_")};
+          replaced(collation, "_uca1400_", "_0900_"),
+          // The last resort, which pads where the source does not.
+          replaced(collation, "_nopad_", "_")};
 }
 
-// MariaDB's types that MySQL holds as their text.
-std::string_view type_on_mysql(const SqlTokens& tokens) {
-  if (tokens.at("UUID")) return "char(36) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
-  if (tokens.at("INET4")) return "varchar(15) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
-  if (tokens.at("INET6")) return "varchar(45) CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
-  return "";
-}
+struct ModeBit {
+  unsigned bit;
+  std::string_view name;
+  std::optional<Flavor> only;
+};
 
-// SHOW CREATE TABLE has `?` for what three bytes of UTF-8 cannot hold. Empty unless `tokens` is at
-// the type of the ENUM or SET column `quoted_name`.
-std::string exact_labels(const TableDescription& table, Bytes quoted_name,
-                         const SqlTokens& tokens) {
-  if (quoted_name.empty() || !tokens.at_any({"ENUM", "SET"})) return "";
-  std::vector<std::string> labels;
-  for (const Column& column : table.schema.columns) {
-    if (quote_name(column.name) != quoted_name) continue;
-    for (const std::string& label : column.labels) {
-      labels.push_back(column.charset.is_binary() && !label.empty() ? "X'" + to_hex(label) + "'"
-                                                                    : quote_text(label));
-    }
-  }
-  return join(labels, ",");
-}
+// From sql_class.h of MariaDB and system_variables.h of MySQL. A combination such as TRADITIONAL is
+// left out where the bits of its parts say it all.
+constexpr ModeBit mode_bits[] = {{0, "REAL_AS_FLOAT"},
+                                 {1, "PIPES_AS_CONCAT"},
+                                 {2, "ANSI_QUOTES"},
+                                 {3, "IGNORE_SPACE"},
+                                 {4, "IGNORE_BAD_TABLE_OPTIONS", Flavor::mariadb},
+                                 {5, "ONLY_FULL_GROUP_BY"},
+                                 {6, "NO_UNSIGNED_SUBTRACTION"},
+                                 {7, "NO_DIR_IN_CREATE"},
+                                 {9, "ORACLE", Flavor::mariadb},
+                                 {10, "MSSQL", Flavor::mariadb},
+                                 {12, "MAXDB", Flavor::mariadb},
+                                 {19, "NO_AUTO_VALUE_ON_ZERO"},
+                                 {20, "NO_BACKSLASH_ESCAPES"},
+                                 {21, "STRICT_TRANS_TABLES"},
+                                 {22, "STRICT_ALL_TABLES"},
+                                 {23, "NO_ZERO_IN_DATE"},
+                                 {24, "NO_ZERO_DATE"},
+                                 {25, "ALLOW_INVALID_DATES"},
+                                 {26, "ERROR_FOR_DIVISION_BY_ZERO"},
+                                 {28, "NO_AUTO_CREATE_USER", Flavor::mariadb},
+                                 {29, "HIGH_NOT_PRECEDENCE"},
+                                 {30, "NO_ENGINE_SUBSTITUTION"},
+                                 {31, "PAD_CHAR_TO_FULL_LENGTH"},
+                                 {32, "EMPTY_STRING_IS_NULL", Flavor::mariadb},
+                                 {32, "TIME_TRUNCATE_FRACTIONAL", Flavor::mysql},
+                                 {33, "SIMULTANEOUS_ASSIGNMENT", Flavor::mariadb},
+                                 {34, "TIME_ROUND_FRACTIONAL", Flavor::mariadb}};
 
 }  // namespace
 
-Dialect::Dialect(Connection& target) : is_mariadb_{target.is_mariadb()} {
-  const bool has_full_names = is_mariadb_ && target.version() >= 101000;
+std::string constraint_key(std::string_view type, std::string_view name) {
+  return std::string{type} + " " + lower_case(name);
+}
+
+Dialect::Dialect(Connection& target)
+    : traits_{.flavor = target.flavor(),
+              .has_dynamic_rows = target.value("SELECT @@innodb_default_row_format") == "dynamic"} {
+  const bool has_full_names = target.is_mariadb() && target.version() >= 101000;
   for (auto& row : target.query(std::string{"SELECT "} + (has_full_names ? "FULL_" : "") +
                                 "COLLATION_NAME FROM "
                                 "information_schema.COLLATION_CHARACTER_SET_APPLICABILITY")) {
-    collations_.insert(std::move(row.front()));
+    traits_.collations.insert(std::move(row.front()));
   }
 }
 
 std::string Dialect::collation_for(const std::string& collation) const {
   for (const std::string& spelling : spellings_of(collation)) {
-    if (collations_.contains(spelling)) return spelling;
+    if (traits_.collations.contains(spelling)) return spelling;
   }
   throw Error{"the target has no collation like " + collation,
               Fix{"create the table there yourself, with the one that you want"}};
 }
 
-// What lies between the tokens that change is kept, with the comments that name a version.
-std::string Dialect::create_table(const TableDescription& table, const Renames& renames) const {
-  const std::string& sql = table.create_table;
+std::string Dialect::sql_mode(std::uint64_t bits, Flavor source) const {
+  const auto has = [&](unsigned bit) { return (bits >> bit & 1) != 0; };
+  std::vector<std::string> names;
+  for (const ModeBit& mode : mode_bits) {
+    if (has(mode.bit) && (!mode.only || (mode.only == source && source == traits_.flavor)))
+      names.emplace_back(mode.name);
+  }
+  // By default MySQL rounds fractions of a second, and MariaDB cuts them off.
+  if (source == Flavor::mariadb && traits_.flavor == Flavor::mysql && !has(34))
+    names.emplace_back("TIME_TRUNCATE_FRACTIONAL");
+  if (source == Flavor::mysql && traits_.flavor == Flavor::mariadb && !has(32))
+    names.emplace_back("TIME_ROUND_FRACTIONAL");
+  return join(names, ",");
+}
+
+Translation Dialect::translate(const TableDescription& table, const Renames& renames,
+                               const std::set<std::string>& taken) const {
   const SqlContext context{.database = table.schema.name.database, .flavor = table.flavor};
-  const bool is_foreign = is_mariadb_ != (table.flavor == Flavor::mariadb);
-  std::string result;
-  const char* kept_from = sql.data();
-  SqlTokens tokens{sql, context};
-  const auto replace = [&](const char* begin, const char* end, std::string_view with) {
-    result.append(kept_from, begin).append(with);
-    kept_from = end;
-  };
-  for (Bytes column; !tokens.at_end();) {
-    const Bytes token = tokens.spelling();
-    if (tokens.accept_phrase({"CREATE", "TABLE"}) || tokens.accept("REFERENCES")) {
-      const char* begin = tokens.spelling().data();
-      const TableName name = renames.of(tokens.take_table().value());
-      replace(begin, tokens.spelling().data(), quote_name(name) + " ");
-    } else if (tokens.accept("COLLATE")) {
-      tokens.accept('=');
-      const Bytes name = tokens.spelling();
-      replace(name.begin(), name.end(), collation_for(std::string{name}));
-    } else if (const std::string labels = exact_labels(table, column, tokens); !labels.empty()) {
-      tokens.next();
-      const char* begin = tokens.spelling().data();
-      while (!tokens.at_end() && !tokens.at(')')) tokens.next();
-      replace(begin + 1, tokens.spelling().data(), labels);
-    } else {
-      // After one of these, MariaDB stores an expression's text garbled.
-      if (is_foreign && tokens.at_any({"_utf8mb4", "_utf8mb3"}))
-        replace(token.begin(), token.end(), "");
-      if (is_foreign && !column.empty() && !type_on_mysql(tokens).empty()) {
-        replace(token.begin(), token.end(), type_on_mysql(tokens));
-      }
-      column = token.starts_with('`') ? token : "";
-      tokens.next();
-    }
-  }
-  result.append(kept_from, sql.data() + sql.size());
-  // MariaDB passes over what is marked for MySQL 5.7 and later.
-  const std::string_view invisible = "/*!80023 INVISIBLE */";
-  for (std::size_t at = 0; is_foreign && (at = result.find(invisible, at)) != std::string::npos;) {
-    result.replace(at, invisible.size(), "INVISIBLE");
-  }
-  return result;
+  // SHOW CREATE TABLE leaves out only a collation that was the default before MySQL 8.
+  return rewrite::Rewriter{*this, {context, "utf8mb4_general_ci", renames, &table, taken}}.run(
+      table.create_table);
+}
+
+std::string Dialect::statement(Bytes sql, const SqlContext& context,
+                               const std::string& utf8mb4_collation, const Renames& renames) const {
+  SqlContext in_utf8 = context;
+  in_utf8.charset = Charset{};
+  return rewrite::Rewriter{*this, {in_utf8, utf8mb4_collation, renames}}.run(sql).sql;
 }
 
 }  // namespace tailrace::mysql

@@ -52,7 +52,7 @@ class MysqlSink final : public Sink {
     rows_.emplace(
         target_, connections_, run.job_id,
         parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
-        [this](const TableSchema& rows) { return catalog().open(rows.name); }, stop_);
+        [this](const TableSchema& rows) { return open_table(rows); }, stop_);
 
     const std::string notes = notes_at(progress_.sequence);
     is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
@@ -159,6 +159,12 @@ class MysqlSink final : public Sink {
   TargetTables& catalog() {
     if (!catalog_) catalog_.emplace(target_, control(), *source_, *filter_);
     return *catalog_;
+  }
+
+  TargetTable open_table(const TableSchema& rows) {
+    if (std::optional<TargetTable> table = catalog().open(rows)) return std::move(*table);
+    throw Refused{"the target has no table " + target_.renames.of(rows.name).text(),
+                  Fix{"create it there, or let a rescan do that"}};
   }
 
   void follow_create(const Notice& notice) {

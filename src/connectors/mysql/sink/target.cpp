@@ -45,6 +45,22 @@ TableName side_of(std::string_view text, std::string_view rule) {
   return {name_of(pattern.database), name_of(pattern.table)};
 }
 
+// Otherwise the target would add to a definition, or refuse one that the source has. MySQL lets only
+// an admin set some of these, and TargetTables tells where that matters.
+void relax_settings(Connection& connection) {
+  for (const auto& row : connection.query(
+           "SHOW VARIABLES WHERE Variable_name IN ('explicit_defaults_for_timestamp', "
+           "'innodb_strict_mode', 'restrict_fk_on_non_standard_key', 'sql_require_primary_key', "
+           "'sql_generate_invisible_primary_key')")) {
+    const std::string wanted = row.at(0) == "explicit_defaults_for_timestamp" ? "ON" : "OFF";
+    try {
+      if (row.at(1) != wanted) connection.execute("SET " + row[0] + " = " + wanted);
+    } catch (const SqlError& error) {
+      if (!error.is({Refusal::privilege_needed})) throw;
+    }
+  }
+}
+
 }  // namespace
 
 void Renames::add(std::string_view text) {
@@ -101,15 +117,13 @@ Target Target::of(Url url, bool is_foreign) {
 std::unique_ptr<Connection> Target::connect(const std::stop_token& stop) const {
   auto connection = std::make_unique<Connection>(address, longest_statement, stop);
   // Foreign keys are off because tables fill in any order, and so that nothing cascades twice.
+  // Checks are off because MariaDB may hold rows that break them.
   connection->execute(fmt::format(
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,"
       "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, "
       "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10{}",
-      connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0" : ""));
-  // Or CREATE TABLE would add defaults of its own.
-  if (connection->value("SELECT @@explicit_defaults_for_timestamp") == "0") {
-    connection->execute("SET explicit_defaults_for_timestamp = 1");
-  }
+      connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0" : ""));
+  relax_settings(*connection);
   return connection;
 }
 

@@ -8,21 +8,18 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "feed/sink.h"
-#include "sql/projection.h"
 
 namespace tailrace::mysql {
 namespace {
 
-[[noreturn]] void refuse(const TableName& table, std::string_view why, std::string fix) {
-  throw Refused{fmt::format("{} cannot be copied: {}", table.text(), why), Fix{std::move(fix)}};
+constexpr Refusal too_many_prepared{1461};
+
+Refused refusal_of(const TableName& table, std::string_view why, std::string fix) {
+  return Refused{fmt::format("{} cannot be copied: {}", table.text(), why), Fix{std::move(fix)}};
 }
 
-bool is_integer(ColumnType type) {
-  return type == ColumnType::signed_integer || type == ColumnType::unsigned_integer;
-}
-
-bool is_textual(ColumnType type) {
-  return type == ColumnType::text || type == ColumnType::json || type >= ColumnType::uuid;
+void throw_first(const TargetTables::Report& report) {
+  if (!report.blockers.empty()) throw Refused{report.blockers[0].what(), report.blockers[0].fix()};
 }
 
 std::vector<std::string> key_collations(const TableDescription& table) {
@@ -32,16 +29,35 @@ std::vector<std::string> key_collations(const TableDescription& table) {
   return collations;
 }
 
-// Documents travel as text, and verification compares that, so nothing later would tell.
-void warn_of_json_types(const TableDescription& from) {
-  const auto json =
-      std::ranges::find(from.facts, "json", &TableDescription::ColumnFacts::data_type);
-  if (from.flavor != Flavor::mysql || json == from.facts.end() || !log::is_first_time("JSON types"))
-    return;
-  log::warn(
-      "values inside JSON columns, such as {}.{}, keep their text but not always their JSON_TYPE: "
-      "dates, times and binary strings arrive as strings, and most decimals as doubles",
-      from.schema.name.text(), from.schema.columns[json - from.facts.begin()].name);
+// The log does not have the changes to such a table's rows under its name.
+bool keeps_rows_elsewhere(const std::string& engine) {
+  return std::ranges::count(
+             split("mrg_myisam federated connect spider sphinx oqgraph blackhole", ' '),
+             lower_case(engine)) != 0;
+}
+
+struct TargetDatabase {
+  std::string collation;
+  bool is_empty = false;
+};
+
+std::optional<TargetDatabase> find_database(Connection& connection, const std::string& name) {
+  const Rows rows = connection.query(fmt::format(
+      "SELECT DEFAULT_COLLATION_NAME, (SELECT 1 FROM information_schema.TABLES WHERE TABLE_SCHEMA "
+      "= {0} LIMIT 1) FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {0}",
+      quote_text(name)));
+  if (rows.empty()) return std::nullopt;
+  return TargetDatabase{rows[0][0], rows[0][1].empty()};
+}
+
+// Target::connect turns the first two off, if its user may.
+std::optional<std::string> setting_that_needs_key(Connection& connection) {
+  for (const auto& row : connection.query(
+           "SHOW VARIABLES WHERE Variable_name IN ('sql_generate_invisible_primary_key', "
+           "'sql_require_primary_key', 'innodb_force_primary_key')")) {
+    if (row.at(1) == "ON") return row[0];
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -54,28 +70,14 @@ std::optional<std::string> find_trigger(Connection& connection, const TableName&
   return triggers.empty() ? std::nullopt : std::optional{triggers[0][0]};
 }
 
-ColumnMatch match_columns(const TableSchema& from, const TableSchema& to,
-                          const TableFilter& filter) {
-  ColumnMatch match;
-  std::vector<std::size_t> copies(from.columns.size());
-  for (const std::size_t i : kept_columns(from, filter)) {
-    const std::optional<std::size_t> there = to.find(from.columns[i].name);
-    if (!there) return {.missing = from.columns[i].name};
-    match.pairs.push_back({i, copies[i] = *there});
-  }
-  match.has_same_key = std::ranges::equal(from.key, to.key, {}, [&](auto i) { return copies[i]; });
-  return match;
-}
-
-bool is_of_one_kind(const Column& from, const Column& to) {
-  if (is_integer(from.type)) return is_integer(to.type);
-  if (!is_textual(from.type)) return from.type == to.type;
-  const auto charset_of = [](const Column& column) {
-    return column.type >= ColumnType::uuid || column.charset.is_utf8() ? "utf8"
-                                                                       : column.charset.name();
-  };
-  return is_textual(to.type) && charset_of(from) == charset_of(to) &&
-         (to.type < ColumnType::uuid || to.type == from.type);
+std::optional<SqlError> rehearse(Connection& connection, const std::string& sql) try {
+  // As hex, since a definition need not be UTF-8 throughout.
+  connection.execute("SET @tailrace_rehearsed = X'" + to_hex(sql) + "'");
+  connection.execute("PREPARE tailrace_rehearsed FROM @tailrace_rehearsed");
+  connection.execute("DEALLOCATE PREPARE tailrace_rehearsed");
+  return std::nullopt;
+} catch (const SqlError& error) {
+  return error.is({too_many_prepared}) ? std::nullopt : std::optional{error};
 }
 
 TargetTables::TargetTables(const Target& target, Connection& connection, Source& source,
@@ -89,148 +91,216 @@ TargetTables::TargetTables(const Target& target, Connection& connection, Source&
 
 TableDescription TargetTables::describe_source(const TableName& table) {
   std::optional<TableDescription> from = source_.describe_table(table);
-  if (!from)
-    refuse(table, "the source no longer has it",
-           "leave it out, or create it on the target yourself");
-  return std::move(*from);
+  if (from) return std::move(*from);
+  throw refusal_of(table, "the source no longer has it",
+                   "leave it out, or create it on the target yourself");
 }
 
 void TargetTables::claim(const TableName& table) {
   const auto [entry, is_new] = owners_.try_emplace(target_.renames.of(table), table);
   if (entry->second == table) return;
-  refuse(table, fmt::format("{} goes to {} too", entry->second.text(), entry->first.text()),
-         "rename one of them, or leave the database out of the target's URL");
+  throw refusal_of(table,
+                   fmt::format("{} goes to {} too", entry->second.text(), entry->first.text()),
+                   "rename one of them, or leave the database out of the target's URL");
 }
 
-bool TargetTables::check(const TableName& table, Contents contents) {
+void TargetTables::release(const TableName& table) {
+  std::erase_if(owners_, [&](const auto& entry) { return entry.second == table; });
+}
+
+TargetTables::Report TargetTables::inspect(const TableName& table, Contents contents) {
   claim(table);
+  Report report;
   const TableDescription from = describe_source(table);
-  check_source(from);
-  if (!connection_.is_mariadb()) warn_of_json_types(from);
+  inspect_source(from, report);
   const TableName name = target_.renames.of(table);
   const std::optional<TableDescription> to = describe_table(connection_, name);
   if (!to) {
-    for (std::size_t i = 0; i < from.facts.size(); ++i) {
-      if (!from.facts[i].has_doubtful_labels) continue;
-      refuse(table, "the catalog may garble the labels of " + from.schema.columns[i].name,
-             "create " + name.text() + " on the target yourself, from the original statement");
-    }
-    try {
-      std::ignore = dialect_.create_table(from, target_.renames);
-    } catch (const Error& error) {
-      refuse(table, error.what(), "create " + name.text() + " on the target yourself");
-    }
-    return false;
+    inspect_definition(from, report);
+    return report;
   }
-  check_target(*to, false);
-  check_fit(from, *to);
+  report.exists = true;
+  const auto block = [&](std::string_view why, std::string fix) {
+    report.blockers.push_back(refusal_of(table, why, std::move(fix)));
+  };
+  if (!may_see_triggers(name)) {
+    block("the target hides from this user whether " + name.text() + " has triggers",
+          "GRANT TRIGGER ON " + quote_name(name.database) + ".* to it");
+  }
+  inspect_target(table, *to, report);
+  for (const std::string& why : misfits(from, *to, filter_, dialect_))
+    block(why, "alter " + name.text() + " on the target, or drop it");
   if (contents == Contents::empty &&
       !connection_.query("SELECT 1 FROM " + quote_name(name) + " LIMIT 1").empty()) {
-    refuse(table, name.text() + " on the target is not empty",
-           "empty or drop it there, or rename the copy");
+    block(name.text() + " on the target is not empty",
+          "empty or drop it there, or rename the copy");
   }
-  return true;
+  return report;
 }
 
-void TargetTables::create(const TableName& table) {
-  const TableDescription from = describe_source(table);
+bool TargetTables::check(const TableName& table, Contents contents) {
+  const Report report = inspect(table, contents);
+  throw_first(report);
+  return report.exists;
+}
+
+void TargetTables::inspect_source(const TableDescription& from, Report& report) {
+  const auto block = [&](std::string_view why, std::string fix) {
+    report.blockers.push_back(refusal_of(from.schema.name, why, std::move(fix)));
+  };
+  if (from.is_versioned) {
+    block("its history would be left behind",
+          "drop its system versioning, or leave it out and move it while nothing writes to it");
+  }
+  if (keeps_rows_elsewhere(from.engine)) {
+    block("its engine is " + from.engine + ", which holds no rows of its own",
+          "leave it out with exclude_tables, and create it on the target after the cutover");
+  }
+  if (from.server == server_ && filter_.watches(target_.renames.of(from.schema.name))) {
+    block("the target is the source, and the copy would be among the tables to copy",
+          "give another server, or another database");
+  }
+}
+
+void TargetTables::inspect_target(const TableName& table, const TableDescription& to,
+                                  Report& report) {
+  const TableName& name = to.schema.name;
+  if (!equal_ignoring_case(to.engine, "InnoDB")) {
+    report.blockers.push_back(refusal_of(
+        table, name.text() + " on the target is not an InnoDB table", "convert or drop it"));
+  }
+  if (const std::optional<std::string> trigger = find_trigger(connection_, name)) {
+    report.blockers.push_back(refusal_of(
+        table, fmt::format("the trigger {} on the target would fire for the copied rows", *trigger),
+        "drop it, and create it again after the cutover"));
+  }
+}
+
+void TargetTables::inspect_definition(const TableDescription& from, Report& report) {
+  const TableName name = target_.renames.of(from.schema.name);
+  const auto block = [&](std::string_view why, std::string fix) {
+    report.blockers.push_back(refusal_of(from.schema.name, why, std::move(fix)));
+  };
+  const std::string by_hand = "create " + name.text() + " on the target yourself";
+  for (std::size_t i = 0; i < from.facts.size(); ++i) {
+    if (!from.facts[i].has_doubtful_labels) continue;
+    block("the catalog may garble the labels of " + from.schema.columns[i].name,
+          by_hand + ", from the original statement");
+  }
+  if (from.create_table.find("\n  PRIMARY KEY (") == std::string::npos) {
+    if (const std::optional<std::string> setting = setting_that_needs_key(connection_)) {
+      block("it has no primary key, and the target has " + *setting + " = ON",
+            connection_.is_mariadb() ? "turn that off while the copy runs"
+                                     : "GRANT SESSION_VARIABLES_ADMIN ON *.* to the target's user");
+    }
+  }
+  try {
+    if (!constraints_.contains(name.database))
+      constraints_[name.database] = constraints_in(name.database);
+    std::set<std::string>& taken = constraints_[name.database];
+    Translation translation = dialect_.translate(from, target_.renames, taken);
+    taken.merge(translation.constraints);
+    report.changes = std::move(translation.changes);
+    inspect_database(from, report);
+    const std::optional<SqlError> refusal = rehearse(connection_, translation.sql);
+    if (!refusal) return;
+    block(refusal->what(),
+          refusal->is({Refusal::table_denied, Refusal::database_denied})
+              ? "GRANT CREATE, REFERENCES ON " + quote_name(name.database) + ".* to it"
+              : by_hand);
+  } catch (const TransientError&) {
+    throw;
+  } catch (const Error& error) {
+    block(error.what(), by_hand);
+  }
+}
+
+void TargetTables::inspect_database(const TableDescription& from, Report& report) {
+  const std::string name = target_.renames.of(from.schema.name).database;
+  const std::string wanted = dialect_.collation_for(from.database_collation);
+  const std::optional<TargetDatabase> there = find_database(connection_, name);
+  if (!there || there->collation == wanted) return;
+  report.changes.push_back(
+      there->is_empty
+          ? fmt::format("the empty database {} gets the collation {}, in place of {}", name, wanted,
+                        there->collation)
+          : fmt::format("the database {} keeps its collation {}, so tables that are added after "
+                        "the cutover will not have {}",
+                        name, there->collation, wanted));
+}
+
+std::set<std::string> TargetTables::constraints_in(const std::string& database) {
+  std::set<std::string> names;
+  for (const auto& row : connection_.query(
+           "SELECT CONSTRAINT_TYPE, CONSTRAINT_NAME FROM information_schema.TABLE_CONSTRAINTS "
+           "WHERE TABLE_SCHEMA = " +
+           quote_text(database))) {
+    names.insert(constraint_key(row[0], row[1]));
+  }
+  return names;
+}
+
+void TargetTables::create(const TableName& table) { create(describe_source(table)); }
+
+void TargetTables::create(const TableDescription& source) {
+  const TableName& table = source.schema.name;
+  claim(table);
   const TableName name = target_.renames.of(table);
   try {
-    if (!has_database(connection_, name.database)) {
-      connection_.execute("CREATE DATABASE IF NOT EXISTS " + quote_name(name.database) +
-                          " COLLATE " + dialect_.collation_for(from.database_collation));
+    create_database(name.database, source.database_collation);
+    const std::string plain = dialect_.create_table(source, target_.renames);
+    try {
+      connection_.execute(plain);
+    } catch (const SqlError&) {
+      // To list the names of constraints, MariaDB opens every table. So that waits for a clash.
+      const std::string renamed =
+          dialect_.translate(source, target_.renames, constraints_in(name.database)).sql;
+      if (renamed == plain) throw;
+      connection_.execute(renamed);
     }
-    connection_.execute(dialect_.create_table(from, target_.renames));
   } catch (const SqlError& error) {
-    refuse(table, error.what(), "create " + name.text() + " on the target yourself");
+    throw refusal_of(table, error.what(), "create " + name.text() + " on the target yourself");
   }
   log::info("created {} on {}", name.text(), connection_.name());
 }
 
-TargetTable TargetTables::open(const TableName& table) {
-  claim(table);
-  const TableName name = target_.renames.of(table);
-  std::optional<TableDescription> to = describe_table(connection_, name);
-  if (!to)
-    refuse(table, "the target has no table " + name.text(),
-           "create it there, or let a rescan do that");
-  check_target(*to, true);
-  const std::optional<TableDescription> from = source_.describe_table(table);
-  if (!from) return {std::move(*to)};
-  check_source(*from);
-  for (std::size_t i = 0; i < from->facts.size(); ++i) {
-    const auto there = to->schema.find(from->schema.columns[i].name);
-    const bool is_alike =
-        there && is_of_one_kind(from->schema.columns[i], to->schema.columns[*there]);
-    if (!is_alike || to->facts[*there].scale >= from->facts[i].scale) continue;
-    refuse(table, "the target would round " + from->schema.columns[i].name,
-           "give it as many digits there");
-  }
-  const bool may_confuse_keys = key_collations(*from) != key_collations(*to);
-  return {std::move(*to), may_confuse_keys};
+// The application's later tables take their collation from it.
+void TargetTables::create_database(const std::string& name, const std::string& source_collation) {
+  const std::optional<TargetDatabase> there = find_database(connection_, name);
+  if (there && !there->is_empty) return;
+  const std::string wanted = dialect_.collation_for(source_collation);
+  if (there && there->collation == wanted) return;
+  connection_.execute((there ? "ALTER DATABASE " : "CREATE DATABASE IF NOT EXISTS ") +
+                      quote_name(name) + " COLLATE " + quote_name(wanted));
 }
 
-void TargetTables::check_source(const TableDescription& from) {
-  const TableName& table = from.schema.name;
-  const std::string leave_out = ", or leave it out and move it while nothing writes to it";
-  if (from.schema.key.empty()) refuse(table, "it has no key", "give it a primary key" + leave_out);
-  if (from.is_versioned)
-    refuse(table, "its history would be left behind", "drop its system versioning" + leave_out);
-  if (from.has_unlogged_cascades) {
-    refuse(table, "a foreign key cascades into it, and the binlog leaves out those changes",
-           "tailrace check prints the statements that end the cascade");
-  }
-  if (!equal_ignoring_case(from.engine, "InnoDB")) {
-    refuse(table, fmt::format("its engine is {}, which has no transactions", from.engine),
-           "convert it to InnoDB" + leave_out);
-  }
-  if (from.server == server_ && filter_.watches(target_.renames.of(table))) {
-    refuse(table, "the target is the source, and the copy would be among the tables to copy",
-           "give another server, or another database");
-  }
-}
-
-void TargetTables::check_target(const TableDescription& to, bool is_ours) {
-  const TableName& name = to.schema.name;
-  const TableName& table = owners_.at(name);
-  if (!equal_ignoring_case(to.engine, "InnoDB")) {
-    refuse(table, name.text() + " on the target is not an InnoDB table", "convert or drop it");
-  }
-  if (!is_ours && !may_see_triggers(name)) {
-    refuse(table, "the target hides from this user whether " + name.text() + " has triggers",
-           "GRANT TRIGGER ON " + quote_name(name.database) + ".* to it");
-  }
-  const std::optional<std::string> trigger = find_trigger(connection_, name);
-  if (!trigger) return;
-  refuse(table,
-         fmt::format("the trigger {} on the target would fire for the copied rows", *trigger),
-         "drop it, and create it again after the cutover");
-}
-
-void TargetTables::check_fit(const TableDescription& from, const TableDescription& to) const {
-  const TableName& table = from.schema.name;
-  const std::string fix = "alter " + to.schema.name.text() + " on the target, or drop it";
-  const ColumnMatch match = match_columns(from.schema, to.schema, filter_);
-  if (match.missing) refuse(table, "the target's table has no column " + *match.missing, fix);
-  if (!match.has_same_key) refuse(table, "the target's table has another key", fix);
-  for (const auto [i, there] : match.pairs) {
-    const Column& column = from.schema.columns[i];
-    const auto& ours = from.facts[i];
-    const auto& theirs = to.facts[there];
-    const bool is_in_key = std::ranges::count(from.schema.key, i) != 0;
-    if (!is_of_one_kind(column, to.schema.columns[there]) || theirs.scale < ours.scale ||
-        (theirs.is_generated && !ours.is_generated) ||
-        (theirs.data_type != ours.data_type &&
-         (theirs.data_type == "json" || theirs.data_type == "binary" ||
-          (theirs.data_type == "char" && column.type == ColumnType::text))) ||
-        (is_in_key && !ours.collation.empty() &&
-         theirs.collation != dialect_.collation_for(ours.collation))) {
-      refuse(table,
-             fmt::format("its column {} has another type, charset or collation on the target",
-                         column.name),
-             fix);
+std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {
+  claim(rows.name);
+  std::optional<TableDescription> to = describe_table(connection_, target_.renames.of(rows.name));
+  if (!to) return std::nullopt;
+  Report report;
+  inspect_target(rows.name, *to, report);
+  throw_first(report);
+  for (const Column& column : rows.columns) {
+    const auto there = to->schema.find(column.name);
+    if (!there || !is_of_one_kind(column, to->schema.columns[*there]) ||
+        to->facts[*there].scale >= column.declared.scale) {
+      continue;
     }
+    throw refusal_of(rows.name, "the target would round " + column.name,
+                     "give it as many digits there");
   }
+  const bool may_confuse = may_confuse_keys(rows.name, *to);
+  return TargetTable{std::move(*to), may_confuse};
+}
+
+// Rows do not tell their collations. Where the source's of today cannot, the safe answer is slower.
+bool TargetTables::may_confuse_keys(const TableName& table, const TableDescription& to) {
+  const std::vector<std::string> theirs = key_collations(to);
+  if (std::ranges::all_of(theirs, &std::string::empty)) return false;
+  const std::optional<TableDescription> from =
+      source_.now() ? source_.describe_table(table) : std::nullopt;
+  return !from || key_collations(*from) != theirs;
 }
 
 // MariaDB shows triggers to whoever may write.
