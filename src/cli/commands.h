@@ -86,6 +86,7 @@ struct MoveArguments {
 struct CopyArguments {
   MoveArguments move;
   std::map<std::string, std::string> settings;  // By their flags.
+  std::vector<std::string> leave;
   bool rescan = false;
   bool skip = false;
   bool restart = false;

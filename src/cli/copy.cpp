@@ -7,6 +7,7 @@
 #include "base/text/typed_text.h"
 #include "cli/commands.h"
 #include "cli/shell/printer.h"
+#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/failover_source.h"
 #include "copy/copy_options.h"
 #include "copy/verify/verify.h"
@@ -59,6 +60,22 @@ mysql::ServerAddress server_of(const std::string& flag, const std::string& url) 
   return mysql::server_address_of(parse_url(url, flag), flag, false);
 }
 
+// Each part may be in quotes, as the servers print it.
+std::string definer_of(const std::string& value) {
+  const std::string_view text = trim_typed(value);
+  if (equal_ignoring_case(text, "CURRENT_USER") || equal_ignoring_case(text, "CURRENT_USER()"))
+    return "CURRENT_USER";
+  const auto bare = [](std::string_view part) {
+    const bool has_backticks = part.size() > 1 && part.starts_with('`') && part.ends_with('`');
+    return has_backticks ? part.substr(1, part.size() - 2) : unquoted(part);
+  };
+  const std::size_t at = text.rfind('@');
+  if (at == std::string_view::npos || at == 0 || at + 1 == text.size() || may_hold_secret(text))
+    throw UsageError{"--definer is not an account", Fix{"write it like app@%, or CURRENT_USER"}};
+  return mysql::quote_name(bare(text.substr(0, at))) + "@" +
+         mysql::quote_name(bare(text.substr(at + 1)));
+}
+
 // Run as a shell command, `readonly` or an empty hook would succeed and lock nothing.
 migrate::Hook hook_of(const std::string& value) {
   const std::string word = lower_case(trim(value));
@@ -105,6 +122,7 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
   if (flag == "--max-lag") options.max_lag = duration_of(flag, value);
   if (flag == "--lag-of") options.watched_replica = server_of(flag, value);
   if (flag == "--primary") options.primary = server_of(flag, value);
+  if (flag == "--definer") options.definer = definer_of(value);
   if (flag == "--listen") options.listen = value;
 }
 
@@ -120,6 +138,7 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   for (auto& [name, value] : apply_renames_and_options(options.move, arguments.move))
     options.feed_options[name] = value;
   for (const auto& [flag, value] : arguments.settings) apply_setting(options, flag, value);
+  for (const std::string& text : arguments.leave) options.leave.add(text);
   check_hooks(options, arguments);
   if (arguments.settings.contains("--max-lag") && !options.watched_replica) {
     throw UsageError{"--max-lag needs a replica to watch", Fix{"add --lag-of URL"}};

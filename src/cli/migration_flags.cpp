@@ -36,6 +36,12 @@ void add_copy(CLI::App& app, Chosen& chosen) {
   add_setting("--give-back", "HOOK", "Lets writes to the source go on after a failed cutover");
   add_setting("--max-pause", "DURATION", "How long writes may be stopped; 10s by default");
   add_setting("--primary", "URL", "Where the application writes, if SOURCE is its replica");
+  add_option(command, "--leave", "WHAT", arguments.leave,
+             "Leave these on the source: names, patterns, or views, routines, triggers, events, "
+             "sequences")
+      ->allow_extra_args(false);
+  add_setting("--definer", "USER@HOST",
+              "The DEFINER of every view, routine, trigger and event; or CURRENT_USER");
   add_setting("--coordinates", "file|gtid", "How to name places in the binlog; file by default");
   add_setting("--rate", "ROWS", "Copy at most so many rows a second");
   add_setting("--lag-of", "URL", "Wait while this replica lags");

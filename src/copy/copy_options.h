@@ -5,6 +5,7 @@
 
 #include "base/workers/wait.h"
 #include "connectors/mysql/sink/mysql_sink.h"
+#include "copy/objects/leave.h"
 #include "copy/table_move.h"
 #include "feed/feed_setup.h"
 
@@ -33,6 +34,8 @@ struct Hook {
 struct CopyOptions {
   TableMove move;
   OptionList feed_options;
+  Leave leave;
+  std::string definer;  // Quoted, or CURRENT_USER.
   bool cuts_over = false;  // Without being asked.
   Hook lock;
   Hook unlock;
