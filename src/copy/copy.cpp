@@ -57,8 +57,9 @@ class Copy {
         stay_{feed.stay()},
         source_{mysql::open_server_source(stay_.server, {.stop = stay_.end})},
         sides_{stay_.server, options.move.target, stay_.end},
-        check_{sides_, watch, feed_.waiters(), options.move.filter,
-               options.lock.is_given() && !gate.sees_prepared()},
+        check_{sides_,          watch,
+               feed_.waiters(), options.move.filter,
+               store.job_id(),  options.lock.is_given() && !gate.sees_prepared()},
         guard_{options, sides_, store, check_} {}
 
   enum class End { cutover, stop, failover };

@@ -29,6 +29,11 @@ void CopyWatch::track(const TableName& table) {
   changed_.try_emplace(table);
 }
 
+void CopyWatch::ignore_keys(const TableName& table) {
+  const std::lock_guard lock{mutex_};
+  keyless_.insert(table);
+}
+
 bool CopyWatch::is_tracked(const TableName& table) const {
   const std::lock_guard lock{mutex_};
   return changed_.contains(table);
@@ -63,6 +68,7 @@ void CopyWatch::note_change(const TableName& table, std::string_view key) {
   ++changes_;
   std::unique_lock lock{mutex_};
   const auto found = changed_.find(table);
+  if (keyless_.contains(table)) key = "";
   if (found == changed_.end() || !found->second.emplace(key).second) return;
   if (++remembered_ <= most_remembered_keys) return;
   const TableName busiest =
@@ -75,6 +81,7 @@ void CopyWatch::note_change(const TableName& table, std::string_view key) {
 void CopyWatch::note_reload(const TableName& table) {
   ++changes_;
   const std::lock_guard lock{mutex_};
+  keyless_.erase(table);
   if (const auto node = changed_.extract(table)) remembered_ -= node.mapped().size();
 }
 

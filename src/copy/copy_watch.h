@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <set>
 #include <unordered_set>
 
 #include "copy/copy_options.h"
@@ -19,6 +20,8 @@ class CopyWatch final : public mysql::SinkObserver {
 
   // From now on, the table's changed keys are remembered.
   void track(const TableName& table);
+  // Of a tracked table, remembers only that it has changed, as one empty key.
+  void ignore_keys(const TableName& table);
   // False also once the table has been reloaded, or has had more changes than are remembered.
   [[nodiscard]] bool is_tracked(const TableName& table) const;
   [[nodiscard]] Keys take_changed(const TableName& table);
@@ -47,6 +50,7 @@ class CopyWatch final : public mysql::SinkObserver {
   const CopyOptions& options_;
   mutable std::mutex mutex_;
   std::map<TableName, Keys> changed_;
+  std::set<TableName> keyless_;
   std::size_t remembered_ = 0;
   std::atomic<std::uint64_t> changes_ = 0;
   std::atomic<std::uint64_t> ddl_count_ = 0;

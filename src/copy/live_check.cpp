@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/scan/barrier.h"
 #include "connectors/mysql/source/server_link.h"
 #include "copy/table_state.h"
@@ -10,6 +11,9 @@
 // A table is tracked before it is compared. So each key either was equal when its range was read
 // and has not changed since, or is looked at again. And a key that differs although the feed has
 // not changed it, from before the look until after the target caught up, really differs.
+//
+// Rows without a key cannot be looked up, so their changes are not looked at one by one. Such a
+// table is compared as of one position in the log, and the sink applies later changes or fails.
 namespace tailrace::migrate {
 namespace {
 
@@ -38,6 +42,19 @@ class DirtyReads {
   mysql::Connection& connection_;
 };
 
+// Whether a transaction keeps a row locked for longer than a second. The read waits for each row in
+// turn, and lets go of it at once, as it does not match.
+bool has_lasting_lock(mysql::Connection& source, const TableName& table) {
+  source.execute("SET innodb_lock_wait_timeout = 1");
+  try {
+    source.execute("SELECT 1 FROM " + mysql::quote_name(table) +
+                   " USE INDEX () WHERE RAND() < 0 LOCK IN SHARE MODE");
+    return false;
+  } catch (const mysql::LockError&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 Fix mend_the_target() {
@@ -49,6 +66,14 @@ Fix mend_the_target() {
 bool LiveCheck::catch_up(Deadline deadline) {
   caught_up_to_ = mysql::log_end(sides_.source());
   return waiters_.await(Coordinate{caught_up_to_}, deadline, sides_.stop()).has_value();
+}
+
+std::unique_ptr<TablePair> LiveCheck::pair_of(const TableName& table) {
+  return TablePair::of(sides_, table, filter_, [this](bool /*with_stopped*/) {
+    std::vector<mysql::Progress> feeds;
+    if (auto own = mysql::read_progress(sides_.target(), job_id_)) feeds.push_back(std::move(*own));
+    return feeds;
+  });
 }
 
 bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
@@ -65,12 +90,13 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
       // way.
       watch_.track(name);
       if (!catch_up(Steady::now() + catch_up_wait)) return true;
-      TablePair pair{sides_, name, filter_};
+      std::unique_ptr<TablePair> pair = pair_of(name);
+      if (!pair->has_key()) watch_.ignore_keys(name);
       std::string time = update_times(sides_.target(), {sides_.renames().of(name)}).at(0);
       found = tables_.emplace(name, Table{std::move(pair), std::move(time)}).first;
     }
     Table& table = found->second;
-    if (table.pair.is_done()) continue;
+    if (table.pair->is_done()) continue;
     if (table.doubtful.size() >= most_doubtful_keys) {
       if (!recheck(Steady::now() + catch_up_wait) || table.different.size() < most_doubtful_keys)
         return true;
@@ -79,8 +105,8 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
     }
     compare_range(table);
     has_compared = true;
-    if (!table.pair.is_done()) break;
-    log::info("compared {}: {} rows", name.text(), table.pair.rows_compared());
+    if (!table.pair->is_done()) break;
+    log::info("compared {}: {} rows", name.text(), table.pair->rows_compared());
     if (Steady::now() >= end) break;
   }
   return has_compared;
@@ -89,8 +115,9 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
 void LiveCheck::compare_range(Table& table) {
   const Deadline began = Steady::now();
   std::optional<DirtyReads> dirty;
-  if (seeks_uncommitted_) dirty.emplace(sides_.source());
-  for (const auto& [key, digest] : table.pair.compare_next()) {
+  if (seeks_uncommitted_ && table.pair->has_key()) dirty.emplace(sides_.source());
+  table.may_be_locked = seeks_uncommitted_ && !dirty && table.pair->has_transactions();
+  for (const auto& [key, digest] : table.pair->compare_next()) {
     table.doubtful.insert(key);
     if (dirty && table.maybe_uncommitted.size() < 2 * most_doubtful_keys)
       table.maybe_uncommitted.insert(key);
@@ -104,10 +131,10 @@ void LiveCheck::compare_quickest(Duration budget) {
   for (auto& [name, table] : tables_) by_time.emplace(table.took, &table);
   for (const auto& [took, table] : by_time) {
     if (Steady::now() + took >= deadline) return;
-    TablePair again{sides_, table->pair.name(), filter_};
+    const std::unique_ptr<TablePair> again = pair_of(table->pair->name());
     do {
-      for (const auto& [key, digest] : again.compare_next()) table->doubtful.insert(key);
-    } while (!again.is_done() && Steady::now() < deadline);
+      for (const auto& [key, digest] : again->compare_next()) table->doubtful.insert(key);
+    } while (!again->is_done() && Steady::now() < deadline);
   }
 }
 
@@ -122,10 +149,12 @@ void LiveCheck::forget_all() {
 
 // A key that an open transaction has changed differs in every such look, until that has ended.
 void LiveCheck::recheck_uncommitted(Table& table) {
+  if (table.may_be_locked)
+    table.may_be_locked = has_lasting_lock(sides_.source(), table.pair->name());
   CopyWatch::Keys& keys = table.maybe_uncommitted;
   if (keys.empty()) return;
   const DirtyReads dirty{sides_.source()};
-  const RowDigests found = table.pair.look_at({keys.begin(), keys.end()});
+  const RowDigests found = table.pair->look_at({keys.begin(), keys.end()});
   std::erase_if(keys, [&](const std::string& key) { return !found.contains(key); });
 }
 
@@ -133,7 +162,7 @@ bool LiveCheck::recheck(Deadline deadline) {
   for (auto& [name, table] : tables_) {
     CopyWatch::Keys changed = watch_.take_changed(name);
     if (!changed.empty()) table.update_time.reset();
-    table.doubtful.merge(changed);
+    if (table.pair->has_key()) table.doubtful.merge(changed);
   }
   if (!catch_up(deadline)) return false;
   std::map<TableName, RowDigests> seen;
@@ -141,24 +170,30 @@ bool LiveCheck::recheck(Deadline deadline) {
   for (auto& [name, table] : tables_) {
     recheck_uncommitted(table);
     if (table.doubtful.empty()) continue;
-    RowDigests found = table.pair.look_at({table.doubtful.begin(), table.doubtful.end()});
-    if (!found.empty()) {
+    RowDigests found = table.pair->look_at({table.doubtful.begin(), table.doubtful.end()});
+    if (!found.empty() && table.pair->has_key()) {
       // The log, and so the target, can be ahead of what a SELECT on the source sees.
       if (!is_visible)
         is_visible = mysql::await_visibility(sides_.source(), caught_up_to_, sides_.stop());
-      found = table.pair.look_again(found);
+      if (!table.pair->has_transactions() &&
+          !mysql::await_idle_table(sides_.source(), name, sides_.stop()))
+        is_visible = false;
+      found = table.pair->look_again(found);
     }
     table.doubtful.clear();
     for (const auto& [key, digest] : found) table.doubtful.insert(key);
     std::erase_if(table.different, [&](const std::string& key) { return !found.contains(key); });
     if (!found.empty()) seen[name] = std::move(found);
   }
-  if (seen.empty() || is_visible != true) return true;
+  if (seen.empty()) return true;
   if (!catch_up(deadline)) return false;
   for (const auto& [name, found] : seen) {
     for (const auto& [key, digest] : found) {
-      if (watch_.has_changed(name, key) || !tables_.at(name).different.insert(key).second) continue;
-      print_difference(name, digest);
+      Table& table = tables_.at(name);
+      const bool is_real = table.pair->has_key()
+                               ? is_visible == true && !watch_.has_changed(name, key)
+                               : digest.is_certain;
+      if (is_real && table.different.insert(key).second) print_difference(name, digest);
     }
   }
   return true;
@@ -167,7 +202,7 @@ bool LiveCheck::recheck(Deadline deadline) {
 bool LiveCheck::is_clean(const std::vector<TableName>& loaded) const {
   return std::ranges::all_of(loaded, [&](const TableName& name) {
     const auto found = tables_.find(name);
-    return found != tables_.end() && watch_.is_tracked(name) && found->second.pair.is_done() &&
+    return found != tables_.end() && watch_.is_tracked(name) && found->second.pair->is_done() &&
            found->second.doubtful.empty();
   });
 }
@@ -191,7 +226,7 @@ void LiveCheck::require_no_differences() const {
 
 std::optional<TableName> LiveCheck::uncommitted() const {
   for (const auto& [name, table] : tables_) {
-    if (!table.maybe_uncommitted.empty()) return name;
+    if (!table.maybe_uncommitted.empty() || table.may_be_locked) return name;
   }
   return std::nullopt;
 }
@@ -217,7 +252,7 @@ std::set<TableName> LiveCheck::updated_by_others() {
 LiveCheck::TableState LiveCheck::state_of(const TableName& table) const {
   const auto found = tables_.find(table);
   if (found == tables_.end()) return {};
-  return {found->second.pair.rows_compared(), found->second.pair.is_done(),
+  return {found->second.pair->rows_compared(), found->second.pair->is_done(),
           found->second.different.size()};
 }
 

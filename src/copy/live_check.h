@@ -29,11 +29,12 @@ class LiveCheck {
   // The first four outlive it. With `seeks_uncommitted`, comparisons also find the rows that open
   // transactions have changed on the source.
   LiveCheck(Sides& sides, CopyWatch& watch, PositionWaiters& waiters, const TableFilter& filter,
-            bool seeks_uncommitted)
+            std::uint64_t job_id, bool seeks_uncommitted)
       : sides_{sides},
         watch_{watch},
         waiters_{waiters},
         filter_{filter},
+        job_id_{job_id},
         seeks_uncommitted_{seeks_uncommitted} {}
 
   // Compares a range, or a few small tables, of `loaded`: those whose scans are done. False if
@@ -63,14 +64,16 @@ class LiveCheck {
 
  private:
   struct Table {
-    TablePair pair;
+    std::unique_ptr<TablePair> pair;
     std::optional<std::string> update_time;  // Of the copy, until the feed has changed that.
     Duration took{};
     CopyWatch::Keys doubtful;
     CopyWatch::Keys different;
     CopyWatch::Keys maybe_uncommitted;
+    bool may_be_locked = false;  // Stands in for those, without a key.
   };
 
+  [[nodiscard]] std::unique_ptr<TablePair> pair_of(const TableName& table);
   [[nodiscard]] bool catch_up(Deadline deadline);
   void compare_range(Table& table);
   void recheck_uncommitted(Table& table);
@@ -79,6 +82,7 @@ class LiveCheck {
   CopyWatch& watch_;
   PositionWaiters& waiters_;
   const TableFilter& filter_;
+  std::uint64_t job_id_;
   bool seeks_uncommitted_;
   std::map<TableName, Table> tables_;
   FileCoordinate caught_up_to_;

@@ -11,23 +11,19 @@
 namespace tailrace::migrate {
 namespace {
 
-TableDescription describe_keyed(mysql::Connection& connection, const TableName& name) {
+TableDescription describe_existing(mysql::Connection& connection, const TableName& name) {
   std::optional<TableDescription> description = mysql::describe_table(connection, name);
   if (!description) {
     throw Error{fmt::format("{} has no table {}", connection.name(), name.text()),
                 Fix{"check the databases in the URLs, and --rename"}};
   }
-  if (description->schema.key.empty()) {
-    throw Error{fmt::format("{} on {} has no key, so its rows cannot be matched", name.text(),
-                            connection.name()),
-                Fix{"give it a primary key, or leave it out"}};
-  }
   return std::move(*description);
 }
 
 void read_rows(mysql::Connection& connection, const mysql::TableDefinition& table,
-               const std::string& rows, bool is_in_zone, const ComparedTable::UseRow& use) {
-  mysql::SpooledChunk chunk{table, {}};
+               const TableFilter& filter, const std::string& rows, bool is_in_zone,
+               const ComparedTable::UseRow& use) {
+  mysql::SpooledChunk chunk{table, filter};
   {
     const mysql::ApplicationZone zone{connection, is_in_zone};
     connection.for_each_row("SELECT " + chunk.select_list(is_in_zone) + rows,
@@ -40,10 +36,12 @@ void read_rows(mysql::Connection& connection, const mysql::TableDefinition& tabl
 }  // namespace
 
 ComparedTable::ComparedTable(mysql::Connection& connection, const TableName& name)
-    : description_{describe_keyed(connection, name)},
+    : description_{describe_existing(connection, name)},
       catalog_{mysql::read_table(connection, name)},
       is_in_zone_{mysql::zone_use_of(description_.create_table).affects_reads()},
       key_{description_, is_in_zone_} {}
+
+std::string ComparedTable::all_rows() const { return " FROM " + mysql::quote_name(name()); }
 
 std::string ComparedTable::rows_with(std::span<const std::string_view> keys) const {
   return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", mysql::quote_name(name()),
@@ -59,8 +57,9 @@ std::vector<std::string> ComparedTable::keys_in(mysql::Connection& connection,
   }
   std::vector<std::string> keys;
   Buffer text;
-  read_rows(connection, only_key, mysql::KeyOrder{catalog_, connection}.select(range, false).rows,
-            false, [&](const SchemaPtr& schema, Row row) {
+  read_rows(connection, only_key, {},
+            mysql::KeyOrder{catalog_, connection}.select(range, false).rows, false,
+            [&](const SchemaPtr& schema, Row row) {
               text.clear();
               mysql::append_key(text, *schema, row);
               keys.emplace_back(text.view());
@@ -69,8 +68,8 @@ std::vector<std::string> ComparedTable::keys_in(mysql::Connection& connection,
 }
 
 void ComparedTable::read(mysql::Connection& connection, const std::string& rows,
-                         const UseRow& use) const {
-  read_rows(connection, catalog_.definition, rows, is_in_zone_, use);
+                         const TableFilter& filter, const UseRow& use) const {
+  read_rows(connection, catalog_.definition, filter, rows, is_in_zone_, use);
 }
 
 // A row over max_allowed_packet has NULL for a digest. It is summed as a negative number that

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "change/table_description.h"
+#include "change/table_filter.h"
 #include "connectors/mysql/sink/row_key.h"
 #include "connectors/mysql/sink/target_tables.h"
 #include "connectors/mysql/source/scan/key_order.h"
@@ -12,6 +13,10 @@
 namespace tailrace::migrate {
 
 using mysql::ColumnPair;
+
+[[nodiscard]] inline bool is_binary_json(const TableDescription::ColumnFacts& column) {
+  return column.data_type == "json";
+}
 
 // SQL for a number of 64 bits, which differs for rows that differ and is usually equal for equal
 // ones. It is the same in any time zone, but for virtual columns; and NULL if the row is longer
@@ -38,7 +43,7 @@ class ComparedTable {
   };
   using UseRow = std::function<void(const SchemaPtr&, Row)>;
 
-  // Throws Error if the table is missing, or has no key.
+  // Throws Error if the table is missing.
   ComparedTable(mysql::Connection& connection, const TableName& name);
 
   [[nodiscard]] const TableName& name() const { return catalog_.definition.name; }
@@ -47,10 +52,12 @@ class ComparedTable {
   // Whether `rows` runs in an ApplicationZone.
   [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
 
+  [[nodiscard]] std::string all_rows() const;
   [[nodiscard]] std::string rows_with(std::span<const std::string_view> keys) const;
   [[nodiscard]] std::vector<std::string> keys_in(mysql::Connection& connection,
                                                  const mysql::KeyRange& range) const;
-  void read(mysql::Connection& connection, const std::string& rows, const UseRow& use) const;
+  void read(mysql::Connection& connection, const std::string& rows, const TableFilter& filter,
+            const UseRow& use) const;
   // `digest` is one of a DigestSql's expressions.
   [[nodiscard]] Sum sum(mysql::Connection& connection, const std::string& digest,
                         const std::string& rows) const;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
@@ -33,7 +34,8 @@ std::string field_sql(const Column& column, const Framing& framing) {
     case ColumnType::uuid:
     case ColumnType::inet4:
     case ColumnType::inet6: return sized("CAST(" + name + " AS CHAR)");
-    case ColumnType::json: return framing.is_document ? name : sized(name);
+    case ColumnType::json:
+      return framing.is_document ? name + ", " + mysql::json_types_sql(name) : sized(name);
     case ColumnType::text:
     case ColumnType::binary:
     case ColumnType::geometry: return sized(name);
@@ -65,11 +67,11 @@ DigestSql digest_of(const TableDescription& source, const TableDescription& targ
     const Column& theirs = target.schema.columns[pair.target];
     const TableDescription::ColumnFacts& our_facts = source.facts[pair.source];
     const TableDescription::ColumnFacts& their_facts = target.facts[pair.target];
-    const Framing framing{
-        .is_nullable = our_facts.is_nullable || their_facts.is_nullable,
-        .has_same_labels = ours.labels == theirs.labels && !our_facts.has_doubtful_labels &&
-                           !their_facts.has_doubtful_labels,
-        .is_document = our_facts.data_type == "json" && their_facts.data_type == "json"};
+    const Framing framing{.is_nullable = our_facts.is_nullable || their_facts.is_nullable,
+                          .has_same_labels = ours.labels == theirs.labels &&
+                                             !our_facts.has_doubtful_labels &&
+                                             !their_facts.has_doubtful_labels,
+                          .is_document = is_binary_json(our_facts) && is_binary_json(their_facts)};
     add_field(on_source, ours, framing);
     add_field(on_target, theirs, framing);
   }

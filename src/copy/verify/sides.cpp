@@ -1,5 +1,7 @@
 #include "copy/verify/sides.h"
 
+#include "connectors/mysql/source/server_source.h"
+
 namespace tailrace::migrate {
 namespace {
 
@@ -28,9 +30,32 @@ mysql::Connection& Sides::target() {
   return use(target_connection_, [&] { return target_.connect(stop_); });
 }
 
+void Sides::use_reader(const std::function<void(Source&, const std::stop_token&)>& work) try {
+  {
+    const std::lock_guard lock{mutex_};
+    if (is_cut_off_) throw Stopped{};
+    if (reader_stop_.stop_requested()) {
+      reader_.reset();
+      reader_stop_ = {};
+    }
+  }
+  const std::stop_callback pass_on{stop_, [&] { reader_stop_.request_stop(); }};
+  if (!reader_) {
+    // A second reader under the feed's server id would end the feed's dump.
+    mysql::ServerAddress address = source_address_;
+    address.server_id.reset();
+    reader_ = mysql::open_server_source(address, {.stop = reader_stop_.get_token()});
+  }
+  work(*reader_, reader_stop_.get_token());
+} catch (const Stopped&) {
+  if (stop_.stop_requested()) throw;
+  throw TransientError{"the time for it has run out"};
+}
+
 void Sides::cut_off() {
   const std::lock_guard lock{mutex_};
   is_cut_off_ = true;
+  reader_stop_.request_stop();
   if (source_connection_) source_connection_->interrupt();
   if (target_connection_) target_connection_->interrupt();
 }

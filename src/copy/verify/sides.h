@@ -18,6 +18,8 @@ class Sides {
 
   [[nodiscard]] mysql::Connection& source();
   [[nodiscard]] mysql::Connection& target();
+  // Lends the source as a feed reads it: its log, and its tables at a known coordinate.
+  void use_reader(const std::function<void(Source&, const std::stop_token&)>& work);
   // From any thread: fails the current calls, and all others until `reopen`.
   void cut_off();
   void reopen() { is_cut_off_ = false; }
@@ -37,6 +39,8 @@ class Sides {
   std::atomic<bool> is_cut_off_ = false;
   std::unique_ptr<mysql::Connection> source_connection_;
   std::unique_ptr<mysql::Connection> target_connection_;
+  std::stop_source reader_stop_;
+  std::unique_ptr<Source> reader_;
 };
 
 }  // namespace tailrace::migrate

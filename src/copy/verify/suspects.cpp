@@ -9,6 +9,7 @@ namespace {
 struct SuspectHead {
   Suspect::History history;
   std::optional<std::size_t> digests[4];
+  std::int64_t lacking[2];
   std::size_t key_bytes = 0;
 };
 static_assert(std::is_trivially_copyable_v<SuspectHead>);
@@ -17,8 +18,10 @@ static_assert(std::is_trivially_copyable_v<SuspectHead>);
 
 void SuspectQueue::add(std::string_view key, const Suspect& suspect) {
   const auto& [history, last, first_real] = suspect;
-  const SuspectHead head{
-      history, {last.source, last.target, first_real.source, first_real.target}, key.size()};
+  const SuspectHead head{history,
+                         {last.source, last.target, first_real.source, first_real.target},
+                         {last.lacking, first_real.lacking},
+                         key.size()};
   spool_.append({reinterpret_cast<const char*>(&head), sizeof head},
                 std::string{key} + last.shown_key);
 }
@@ -29,9 +32,10 @@ std::optional<std::pair<std::string, Suspect>> SuspectQueue::read() {
   SuspectHead head;
   std::memcpy(&head, record->data(), sizeof head);
   const std::string shown_key{record->substr(sizeof head + head.key_bytes)};
-  return std::pair{std::string{record->substr(sizeof head, head.key_bytes)},
-                   Suspect{head.history, RowDigest{head.digests[0], head.digests[1], shown_key},
-                           RowDigest{head.digests[2], head.digests[3], shown_key}}};
+  return std::pair{
+      std::string{record->substr(sizeof head, head.key_bytes)},
+      Suspect{head.history, RowDigest{head.digests[0], head.digests[1], shown_key, head.lacking[0]},
+              RowDigest{head.digests[2], head.digests[3], shown_key, head.lacking[1]}}};
 }
 
 Suspects SuspectQueue::take(std::size_t most) {

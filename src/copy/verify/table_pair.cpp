@@ -2,274 +2,132 @@
 
 #include <fmt/core.h>
 
-#include <future>
-
 #include "base/text/json_text.h"
 #include "base/text/text.h"
-#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/time_zone.h"
-#include "connectors/mysql/sink/batch.h"
+#include "connectors/mysql/sink/json_meaning.h"
 #include "connectors/mysql/sink/literals.h"
-#include "connectors/mysql/sink/target_tables.h"
-#include "format/json/json_encoder.h"
+#include "copy/verify/keyed_pair.h"
+#include "copy/verify/keyless_pair.h"
 
-// A digest only says where to look. It may differ for equal rows, as where two servers print a
-// number or order a key differently; a difference is reported only from the values themselves.
 namespace tailrace::migrate {
 namespace {
-
-using mysql::in_statements;
-
-constexpr std::size_t range_rows = 20'000;
 
 bool is_real(const Column& column) {
   return column.type == ColumnType::float32 || column.type == ColumnType::float64;
 }
 
-std::vector<std::string_view> keys_of(const RowDigests& digests) {
-  std::vector<std::string_view> keys;
-  for (const auto& [key, digest] : digests) keys.emplace_back(key);
-  return keys;
-}
-
-void drop_equal(RowDigests& digests) {
-  std::erase_if(digests,
-                [](const auto& entry) { return entry.second.source == entry.second.target; });
-}
-
-mysql::KeyRange range_after(const mysql::CatalogTable& table, mysql::Connection& connection,
-                            std::optional<mysql::Key> key) {
-  mysql::KeyRange range{.after = std::move(key)};
-  range.through = mysql::KeyOrder{table, connection}.key_at(range, range_rows - 1);
-  return range;
+// The log and a SELECT escape some characters differently.
+void append_typed_json(Buffer& out, Bytes json) {
+  for (mysql::JsonWalk walk{json}; walk.next();) {
+    if (!walk.mark()) continue;
+    const std::size_t container = walk.steps().empty() ? 0 : walk.steps().back().container;
+    const std::size_t index = walk.steps().empty() ? 0 : walk.steps().back().index;
+    out.append(fmt::format("<{} {} {}>", container, index, static_cast<int>(*walk.mark())));
+  }
+  const std::string text = mysql::without_json_marks(json);
+  if (!is_utf8(text) || !append_respelled_json(out, text)) mysql::append_quoted(out, json);
 }
 
 }  // namespace
 
-TablePair::TablePair(Sides& sides, const TableName& table, const TableFilter& filter)
-    : sides_{sides},
-      source_{sides.source(), table},
-      target_{sides.target(), sides.renames().of(table)},
-      target_order_{source_.catalog()} {
-  target_order_.definition.name = target_.name();
-  target_order_.key_index = target_.catalog().key_index;
-  pair_columns(filter);
-  digest_ = digest_of(source_.description(), target_.description(), columns_);
+std::unique_ptr<TablePair> TablePair::of(Sides& sides, const TableName& table,
+                                         const TableFilter& filter, ReadFeeds feeds) {
+  ComparedTable source{sides.source(), table};
+  ComparedTable target{sides.target(), sides.renames().of(table)};
+  if (!source.description().schema.key.empty())
+    return std::make_unique<KeyedPair>(sides, std::move(source), std::move(target), filter);
+  return std::make_unique<KeylessPair>(sides, std::move(source), std::move(target), filter,
+                                       std::move(feeds));
 }
 
-void TablePair::pair_columns(const TableFilter& filter) {
+TablePair::TablePair(Sides& sides, ComparedTable source, ComparedTable target, TableFilter filter)
+    : sides_{sides},
+      source_{std::move(source)},
+      target_{std::move(target)},
+      filter_{std::move(filter)} {
   const TableSchema& ours = source_.description().schema;
   const TableSchema& theirs = target_.description().schema;
   const auto unlike = [&](const std::string& what) {
     return Error{fmt::format("{} on the target {}", theirs.name.text(), what),
                  Fix{"give it the definition of " + name().text()}};
   };
-  const mysql::ColumnMatch match = mysql::match_columns(ours, theirs, filter);
+  const mysql::ColumnMatch match = mysql::match_columns(ours, theirs, filter_);
   if (match.missing) throw unlike("has no column " + *match.missing);
   columns_ = match.pairs;
   for (const auto [i, there] : columns_) {
     if (mysql::is_of_one_kind(ours.columns[i], theirs.columns[there])) continue;
     throw unlike("has another type or charset for " + ours.columns[i].name);
   }
-  if (!match.has_same_key) throw unlike("has another key");
-}
+  if (has_key() && !match.has_same_key) throw unlike("has another key");
+  has_every_column_ =
+      columns_.size() == ours.columns.size() && columns_.size() == theirs.columns.size();
+  filter_.keeps_json_types = target_.description().flavor == Flavor::mysql;
 
-// A collation that differs a little only costs a closer look at the ranges that it changes.
-bool TablePair::are_keys_ordered_alike() const {
-  const auto are_alike = [&](const mysql::KeyPart& a, const mysql::KeyPart& b) {
-    const Column& ours = source_.description().schema.columns[a.column];
-    const Column& theirs = target_.description().schema.columns[b.column];
-    // An address or a UUID is ordered by its bytes, and otherwise as text.
-    return a.descending == b.descending && ours.labels == theirs.labels &&
-           (ours.type < ColumnType::uuid || ours.type == theirs.type);
-  };
-  return std::ranges::equal(source_.catalog().key, target_.catalog().key, are_alike);
-}
-
-RowDigests TablePair::compare_next() {
-  if (!range_) range_ = range_after(source_.catalog(), sides_.source(), std::nullopt);
-  return are_keys_ordered_alike() ? compare_range() : compare_listed_keys();
-}
-
-RowDigests TablePair::compare_range() {
-  const mysql::KeyRange& range = *range_;
-  mysql::Connection& source = sides_.source();
-  mysql::Connection& target = sides_.target();
-  const mysql::Selection ours =
-      mysql::KeyOrder{source_.catalog(), source}.select(range, source_.is_in_zone());
-  const mysql::Selection theirs =
-      mysql::KeyOrder{target_order_, target}.select(range, target_.is_in_zone());
-  auto pending = std::async(std::launch::async,
-                            [&] { return target_.sum(target, digest_.on_target, theirs.rows); });
-  const ComparedTable::Sum our_sum = source_.sum(source, digest_.on_source, ours.rows);
-  mysql::KeyRange next =
-      range.through ? range_after(source_.catalog(), source, range.through) : range;
-  const ComparedTable::Sum their_sum = pending.get();
-
-  RowDigests found;
-  if (!our_sum.matches(their_sum) || target_rows_passed_ != 0) {
-    found = narrow(ours, theirs, their_sum.rows);
-    if (target_rows_passed_ != 0) return found;
+  // Such a column holds nothing, and reads differently each time.
+  for (const auto& generated : mysql::zone_use_of(source_.description().create_table).generated) {
+    if (!generated.is_virtual || !generated.reads_clock) continue;
+    const std::optional<std::size_t> index = ours.find(generated.name);
+    std::erase_if(columns_, [&](const ColumnPair& pair) { return pair.source == index; });
   }
-  rows_compared_ += our_sum.rows;
-  is_done_ = !range.through;
-  range_ = std::move(next);
-  return found;
 }
 
-// A range of one server's keys is scattered over the other's. So the source's keys are looked up
-// one by one, and then the target's, which finds its extra rows.
-RowDigests TablePair::compare_listed_keys() {
-  mysql::Connection& source = sides_.source();
-  mysql::Connection& target = sides_.target();
-  const ComparedTable& listed = is_listing_target_ ? target_ : source_;
-  mysql::Connection& lister = is_listing_target_ ? target : source;
-  const std::vector<std::string> keys = listed.keys_in(lister, *range_);
-  RowDigests found;
-  in_statements(keys, [&](std::span<const std::string> texts) {
-    const std::vector<std::string_view> some{texts.begin(), texts.end()};
-    auto pending = std::async(std::launch::async, [&] {
-      return target_.sum(target, digest_.on_target, target_.rows_with(some));
-    });
-    const ComparedTable::Sum ours = source_.sum(source, digest_.on_source, source_.rows_with(some));
-    if (!ours.matches(pending.get())) found.merge(look_at(some));
-  });
-  if (is_listing_target_)
-    std::erase_if(found, [](const auto& entry) { return entry.second.source.has_value(); });
-
-  const std::size_t source_rows = is_listing_target_ ? 0 : keys.size();
-  if (range_->through) {
-    range_ = range_after(listed.catalog(), is_listing_target_ ? sides_.target() : sides_.source(),
-                         range_->through);
-  } else if (is_listing_target_) {
-    is_done_ = true;
-  } else {
-    range_ = range_after(target_.catalog(), sides_.target(), std::nullopt);
-    is_listing_target_ = true;
-  }
-  rows_compared_ += source_rows;
-  return found;
+RowDigests TablePair::look_again(const RowDigests& earlier) {
+  std::vector<std::string_view> keys;
+  for (const auto& [key, digest] : earlier) keys.emplace_back(key);
+  return look_at(keys);
 }
 
-// The target may have any number of rows in the range, so it is gone through in pages. What seems
-// to differ there is then looked up by key, which needs no order.
-RowDigests TablePair::narrow(const mysql::Selection& ours, const mysql::Selection& theirs,
-                             std::uint64_t target_rows) {
-  constexpr std::size_t page_rows = 5 * range_rows;
-  RowDigests found;
-  if (target_rows_passed_ == 0) digest_rows(true, ours.rows, found);
-  digest_rows(false,
-              fmt::format("{}{} LIMIT {} OFFSET {}", theirs.rows, theirs.order, page_rows,
-                          target_rows_passed_),
-              found);
-  drop_equal(found);
-  RowDigests confirmed = look_again(found);
-  target_rows_passed_ =
-      target_rows_passed_ + page_rows < target_rows ? target_rows_passed_ + page_rows : 0;
-  return confirmed;
-}
-
-RowDigests TablePair::look_again(const RowDigests& earlier) { return look_at(keys_of(earlier)); }
-
-RowDigests TablePair::look_at(const std::vector<std::string_view>& keys) {
-  RowDigests all;
-  in_statements(keys, [&](std::span<const std::string_view> some) {
-    RowDigests found;
-    digest_rows(true, source_.rows_with(some), found);
-    digest_rows(false, target_.rows_with(some), found);
-    drop_equal(found);
-    all.merge(found);
-  });
-  return all;
-}
-
-void TablePair::digest_rows(bool on_source, const std::string& rows, RowDigests& digests) {
-  const TableDescription& ours = source_.description();
-  const TableDescription& theirs = target_.description();
-  std::unique_ptr<RowEncoder> encoder;
-  Buffer text;
-  const auto note = [&](const SchemaPtr& schema, Row row) {
-    text.clear();
-    mysql::append_key(text, *schema, row);
-    RowDigest& digest = digests[std::string{text.view()}];
-    for (const ColumnPair& pair : columns_) {
-      const std::size_t index = on_source ? pair.source : pair.target;
-      const Column& column = schema->columns[index];
-      Value value = row[index];
-      // MariaDB has no -0.
-      if (is_real(column) && !value.is_null() && ours.flavor != theirs.flavor)
-        value = Value::of_double(value.as_double() + 0.0);
-      text.append(',');
-      // MySQL's JSON has no spelling of its own to compare with a text's.
-      const bool is_respelled = (ours.facts[pair.source].data_type == "json") !=
-                                (theirs.facts[pair.target].data_type == "json");
-      if (is_respelled && !value.is_null() && append_respelled_json(text, value.as_bytes()))
-        continue;
-      mysql::append_literal(text, column, value);
+void TablePair::append_values(Buffer& out, bool on_source, const TableSchema& schema,
+                              Row row) const {
+  const bool is_across = source_.description().flavor != target_.description().flavor;
+  for (const ColumnPair& pair : columns_) {
+    const std::size_t index = on_source ? pair.source : pair.target;
+    const Column& column = schema.columns[index];
+    Value value = row[index];
+    // MariaDB has no -0.
+    if (is_real(column) && !value.is_null() && is_across)
+      value = Value::of_double(value.as_double() + 0.0);
+    out.append(',');
+    if (value.has_bytes() && (is_binary_json(source_.description().facts[pair.source]) ||
+                              is_binary_json(target_.description().facts[pair.target]))) {
+      append_json(out, pair, column, value);
+    } else {
+      mysql::append_literal(out, column, value);
     }
-    (on_source ? digest.source : digest.target) = std::hash<Bytes>{}(text.view());
-    if (!digest.shown_key.empty()) return;
-    if (!encoder) encoder = make_json_encoder(schema, "", {});
-    text.clear();
-    encoder->append_key(text, {.schema = schema, .after = row});
-    digest.shown_key = text.view();
-  };
-  (on_source ? source_ : target_).read(on_source ? sides_.source() : sides_.target(), rows, note);
-}
-
-// The target finds rows by its collation, under which a key can stand for another row's.
-void TablePair::require_no_key_collision(std::span<const std::string_view> some,
-                                         std::span<const std::string_view> all) {
-  RowDigests found;
-  digest_rows(false, target_.rows_with(some), found);
-  for (const auto& [key, digest] : found) {
-    if (std::ranges::binary_search(all, key)) continue;
-    throw Error{fmt::format("a repair would replace the row {} of {}, whose key the target takes "
-                            "for that of another row",
-                            digest.shown_key, target_.name().text()),
-                Fix{"if it is extra, add --delete-extra; otherwise give the key a collation there "
-                    "that tells the two apart"}};
   }
 }
 
-void TablePair::repair(const std::vector<std::string_view>& keys,
-                       const std::function<void()>& confirm) {
+// MySQL's JSON has no spelling of its own to compare with a text's, and a text has no types.
+void TablePair::append_json(Buffer& out, const ColumnPair& pair, const Column& column,
+                            Value value) const {
+  const Bytes json = value.as_bytes();
+  if (is_binary_json(source_.description().facts[pair.source]) &&
+      is_binary_json(target_.description().facts[pair.target])) {
+    return append_typed_json(out, json);
+  }
+  const auto meaning = mysql::json_meaning(mysql::without_json_marks(json));
+  meaning ? out.append(*meaning) : mysql::append_literal(out, column, value);
+}
+
+void TablePair::read(bool on_source, const std::string& rows, const ComparedTable::UseRow& use) {
+  if (on_source) return source_.read(sides_.source(), rows, filter_, use);
+  target_.read(sides_.target(), rows, {.keeps_json_types = filter_.keeps_json_types}, use);
+}
+
+std::size_t TablePair::prepare_repair() {
   mysql::Connection& target = sides_.target();
   const TableName& copy = target_.name();
   const Fix by_hand{"mend the rows by hand"};
-  if (columns_.size() != target_.description().facts.size() ||
-      columns_.size() != source_.description().facts.size()) {
+  if (!has_every_column_) {
     throw Error{"a repair would reset the columns of " + copy.text() + " that are not compared",
                 by_hand};
   }
   if (const std::optional<std::string> trigger = mysql::find_trigger(target, copy)) {
     throw Error{"a repair would fire the trigger " + *trigger + " of " + copy.text(), by_hand};
   }
-  const auto most_bytes =
-      parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
-  const mysql::ReadTransaction transaction{target};
-  const mysql::TargetTable table{target_.description()};
-  // All the rows are deleted first, as the rows may have swapped unique values.
-  const bool is_in_zone = mysql::zone_use_of(table.description.create_table).affects_writes();
-  const mysql::KeyMatcher matcher{table.description, is_in_zone};
-  in_statements(keys, [&](std::span<const std::string_view> some) {
-    require_no_key_collision(some, keys);
-    const mysql::ApplicationZone zone{target, is_in_zone};
-    target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " + matcher.matching(some));
-  });
-  in_statements(keys, [&](std::span<const std::string_view> some) {
-    mysql::Batch batch{most_bytes};
-    mysql::Batch::Plan plan;
-    source_.read(sides_.source(), source_.rows_with(some), [&](const SchemaPtr& schema, Row row) {
-      if (!plan) plan = std::make_shared<const mysql::RowPlan>(schema, table);
-      batch.add(plan, {.after = row}, true);
-      if (batch.bytes() > most_bytes / 2)
-        std::exchange(batch, mysql::Batch{most_bytes}).apply(target);
-    });
-    batch.apply(target);
-  });
-  confirm();
-  target.execute("COMMIT");
+  return parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
 }
 
 }  // namespace tailrace::migrate

@@ -26,11 +26,14 @@ constexpr int most_looks = 3 * steady_looks;
 constexpr Duration stalled_after = 3s;
 constexpr int most_repairs = 3;
 
-void print_line(const TableName& table, std::string_view difference, std::string_view shown_key,
+void print_line(const TableName& table, std::string_view difference, const RowDigest& digest,
                 bool is_repaired) {
-  write_to_stdout(fmt::format(R"({{"difference": "{}", "key": {}, {}"table": {}}})"
+  const std::string rows =
+      digest.lacking == 0 ? "" : fmt::format(R"("rows": {}, )", std::abs(digest.lacking));
+  write_to_stdout(fmt::format(R"({{"difference": "{}", "key": {}, {}{}"table": {}}})"
                               "\n",
-                              difference, shown_key, is_repaired ? R"("repaired": true, )" : "",
+                              difference, digest.shown_key,
+                              is_repaired ? R"("repaired": true, )" : "", rows,
                               json_quoted(table.text())));
 }
 
@@ -66,7 +69,7 @@ class Verifier {
       suspects = look_at_all(suspects);
       if (!suspects.was_empty()) sleep_for(options_.settle / (steady_looks - 1), sides_.stop());
     }
-    for (const Table& table : tables_) log_totals(table.pair, table.differences);
+    for (const Table& table : tables_) log_totals(*table.pair, table.differences);
     if (unsettled_ != 0) {
       throw Error{fmt::format("{} rows were never seen equal, and changed too often to tell "
                               "whether the target is only behind",
@@ -79,7 +82,7 @@ class Verifier {
 
  private:
   struct Table {
-    TablePair pair;
+    std::unique_ptr<TablePair> pair;
     std::uint64_t differences = 0;
   };
 
@@ -103,7 +106,10 @@ class Verifier {
   }
 
   void compare(const TableSummary& table, SuspectQueue& suspects) {
-    TablePair pair{sides_, table.name, filter_};
+    std::unique_ptr<TablePair> owned =
+        TablePair::of(sides_, table.name, filter_, std::bind_front(&Verifier::read_feeds, this));
+    TablePair& pair = *owned;
+    if (!pair.has_key()) await_feeds(table.name);
     bool has_suspects = false;
     for (ProgressBar bar; !pair.is_done();) {
       const std::uint64_t before = pair.rows_compared();
@@ -119,7 +125,7 @@ class Verifier {
     log::show_status("");
     if (!has_suspects) return log_totals(pair, 0);
     log::info("{}: some rows may differ, and will be looked at again", table.name.text());
-    tables_.push_back({std::move(pair)});
+    tables_.push_back({std::move(owned)});
   }
 
   // Returns the suspects that need another look.
@@ -138,8 +144,8 @@ class Verifier {
   void look_at(Table& table, Suspects& suspects) {
     std::vector<std::string_view> keys;
     for (const auto& [key, suspect] : suspects) keys.emplace_back(key);
-    await_feeds(table.pair.name());
-    const RowDigests now = table.pair.look_at(keys);
+    await_feeds(table.pair->name());
+    const RowDigests now = table.pair->look_at(keys);
     for (auto entry = suspects.begin(); entry != suspects.end();) {
       const auto found = now.find(entry->first);
       const bool is_over =
@@ -153,7 +159,7 @@ class Verifier {
   bool judge(Table& table, Suspect& suspect, const RowDigest* now) {
     Suspect::History& history = suspect.history;
     const auto report = [&](std::string_view difference, bool is_repaired) {
-      print_line(table.pair.name(), difference, suspect.last.shown_key, is_repaired);
+      print_line(table.pair->name(), difference, suspect.first_real, is_repaired);
       ++table.differences;
       left_ += is_repaired ? 0 : 1;
       return true;
@@ -161,14 +167,17 @@ class Verifier {
     if (now == nullptr)
       return history.repairs == 0 || report(suspect.first_real.difference(), true);
     history.steady_looks = now->target == suspect.last.target ? history.steady_looks + 1 : 0;
+    if (now->is_certain) history.steady_looks = steady_looks;
     suspect.last = *now;
     if (history.steady_looks < steady_looks) {
       if (++history.looks < most_looks) return false;
       ++unsettled_;
+      suspect.first_real = *now;
       return report("unsettled", false);
     }
     if (history.repairs == 0) suspect.first_real = *now;
-    const bool may_repair = options_.repairs && (now->source || options_.deletes_extra) &&
+    const bool may_repair = options_.repairs &&
+                            (now->difference() != "extra" || options_.deletes_extra) &&
                             history.repairs < most_repairs;
     return !may_repair && report(suspect.first_real.difference(), false);
   }
@@ -184,7 +193,16 @@ class Verifier {
     }
     if (keys.empty()) return;
     // A cutover may have come meanwhile. If it has not, later writes wait for the repair's locks.
-    table.pair.repair(keys, [&] { require_repairable(table.pair.name()); });
+    table.pair->repair(keys, [&] { require_repairable(table.pair->name()); });
+  }
+
+  // A feed that has been cut over never goes on.
+  std::vector<mysql::Progress> read_feeds(bool with_stopped) {
+    std::vector<mysql::Progress> feeds = mysql::read_all_progress(sides_.target());
+    if (with_stopped && !options_.is_despite_cutover) return feeds;
+    std::erase_if(feeds,
+                  [&](const auto& feed) { return stalled_.contains(feed.checkpoint.record); });
+    return feeds;
   }
 
   // Waits until each running feed that writes this table has reached the end of the source's log.
@@ -233,15 +251,15 @@ bool are_equal(Sides& sides, const std::vector<TableSummary>& tables, const Tabl
   for (const TableSummary& table : tables) {
     const TableName copy = sides.renames().of(table.name);
     if (mysql::try_table(sides.target(), copy) == mysql::Access::missing) return false;
-    for (TablePair pair{sides, table.name, filter}; !pair.is_done();) {
-      if (!pair.compare_next().empty()) return false;
+    for (const auto pair = TablePair::of(sides, table.name, filter); !pair->is_done();) {
+      if (!pair->compare_next().empty()) return false;
     }
   }
   return true;
 }
 
 void print_difference(const TableName& table, const RowDigest& digest) {
-  print_line(table, digest.difference(), digest.shown_key, false);
+  print_line(table, digest.difference(), digest, false);
 }
 
 }  // namespace tailrace::migrate

@@ -68,6 +68,11 @@ class ZoneUseFinder {
                     (!each.at_quoted() && name_at(each) == "time_zone");
       needs.clock |= each.at_any({"CURRENT_TIMESTAMP", "NOW", "SYSDATE", "CURDATE", "CURTIME",
                                   "UTC_TIMESTAMP", "UTC_DATE", "UTC_TIME"});
+      // MariaDB takes these too in a virtual column.
+      needs.clock |= each.at('@') ||
+                     each.at_any({"RAND", "RANDOM_BYTES", "UUID", "UUID_SHORT", "SYS_GUID",
+                                  "ENCRYPT", "USER", "CURRENT_USER", "SESSION_USER", "CURRENT_ROLE",
+                                  "CONNECTION_ID", "DATABASE", "SCHEMA", "VERSION"});
       SqlTokens call = each;
       needs.clock |= call.accept("UNIX_TIMESTAMP") && call.accept('(') && call.at(')');
     }

@@ -20,7 +20,7 @@ struct ZoneUse {
     std::string name;
     bool is_virtual = false;
     bool is_indexed = false;
-    bool reads_clock = false;
+    bool reads_clock = false;  // Or anything else that is not in its row, such as RAND().
   };
 
   std::vector<GeneratedColumn> generated;

@@ -12,7 +12,7 @@ void append_quoted(Buffer& out, Bytes text);
 // The literal reads alike on MySQL and MariaDB, and differs whenever the stored values do.
 void append_literal(Buffer& out, const Column& column, const Value& value);
 
-// For a JSON column of MySQL, whose parser would round some numbers.
+// For a JSON column of MySQL, whose parser would round some numbers, and takes no marks.
 void append_document(Buffer& out, Bytes json);
 
 }  // namespace tailrace::mysql

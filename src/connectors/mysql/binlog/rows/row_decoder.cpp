@@ -176,7 +176,7 @@ RowDecoder::Step RowDecoder::plan(const LoggedColumn& logged) {
 
 [[gnu::noinline]] Value RowDecoder::spelled(Bytes document, Arena& arena) {
   json_.clear();
-  append_binary_json(json_, document);
+  append_binary_json(json_, document, layout_.marks_json);
   return take_json(arena);
 }
 
@@ -225,7 +225,7 @@ void RowDecoder::read_partial(ByteReader before, ByteReader& image, std::span<Va
       value = read_value(step, image, arena);
     } else if (old) {
       json_.clear();
-      append_patched_json(json_, *old, image.bytes(image.u32le()));
+      append_patched_json(json_, *old, image.bytes(image.u32le()), layout_.marks_json);
       value = take_json(arena);
     } else {
       throw DecodeError{"column " + step.logged->column.name + " has a partial update of NULL"};

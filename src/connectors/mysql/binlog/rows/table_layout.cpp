@@ -249,7 +249,8 @@ TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) 
   }
 
   TableLayout layout{.schema = std::make_shared<const TableSchema>(std::move(schema)),
-                     .flavor = map.flavor};
+                     .flavor = map.flavor,
+                     .marks_json = filter.keeps_json_types};
   if (draft.row_end) layout.row_end_slot = draft.columns[*draft.row_end].slot;
   layout.columns = std::move(draft.columns);
   return layout;

@@ -59,6 +59,7 @@ struct TableLayout {
   std::vector<LoggedColumn> columns;
   std::optional<std::size_t> row_end_slot;  // Of a system-versioned table.
   Flavor flavor = Flavor::mysql;
+  bool marks_json = false;  // As TableFilter::keeps_json_types.
 
   // False for a versioned table's history. A current row ends at the greatest TIMESTAMP, which
   // MariaDB 11.5 moved from 2038 to 2106.

@@ -113,8 +113,8 @@ struct ShorterKeyFirst {
 // rest stays in its binary form until it is printed.
 class PatchedDocument {
  public:
-  PatchedDocument(Bytes document, std::size_t budget_bytes)
-      : budget_{budget_bytes}, root_{add(JsonValue::of_document(document))} {}
+  PatchedDocument(Bytes document, JsonBudget budget)
+      : budget_{budget}, root_{add(JsonValue::of_document(document))} {}
 
   void replace(std::span<const JsonPathLeg> path, JsonValue value) { find(path) = add(value); }
 
@@ -227,8 +227,8 @@ class PatchedDocument {
 
 }  // namespace
 
-void append_binary_json(Buffer& out, Bytes document) {
-  JsonBudget budget{document.size()};
+void append_binary_json(Buffer& out, Bytes document, bool has_marks) {
+  JsonBudget budget{document.size(), has_marks};
   append_json_value(out, JsonValue::of_document(document), budget, 0);
 }
 
@@ -237,9 +237,9 @@ void append_binary_json(Buffer& out, Bytes document) {
 //   1       operation
 //   packed  length of the path, then the path
 //   packed  unless removing: length of the value, then a binary document
-void append_patched_json(Buffer& out, Bytes before, Bytes diffs) {
-  if (diffs.empty()) return append_binary_json(out, before);
-  PatchedDocument document{before, before.size() + diffs.size()};
+void append_patched_json(Buffer& out, Bytes before, Bytes diffs, bool has_marks) {
+  if (diffs.empty()) return append_binary_json(out, before, has_marks);
+  PatchedDocument document{before, {before.size() + diffs.size(), has_marks}};
   for (ByteReader in{diffs}; !in.empty();) {
     const std::uint8_t operation = in.u8();
     const std::vector<JsonPathLeg> path = parse_json_path(in.packed_bytes());

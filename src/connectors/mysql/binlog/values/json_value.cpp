@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/byte_reader.h"
 #include "base/error.h"
 #include "base/text/digits.h"
 #include "base/text/json_text.h"
 #include "connectors/mysql/binlog/values/decimal.h"
+#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/selected_value.h"
 
 namespace tailrace::mysql::binlog {
@@ -134,7 +136,36 @@ void append_base64(Buffer& out, std::uint8_t type, Bytes data) {
   }
 }
 
+// Unless a parser would give the value's text the same type.
+[[gnu::noinline]] void append_mark(Buffer& out, JsonType type, ByteReader in) {
+  const auto mark = [&](JsonMark which) { out.append(static_cast<char>(which)); };
+  switch (type) {
+    case JsonType::uint16:
+    case JsonType::uint32: return mark(JsonMark::unsigned_integer);
+    case JsonType::uint64:
+      if (in.u64le() < least_parsed_as_unsigned) mark(JsonMark::unsigned_integer);
+      return;
+    case JsonType::int64:
+      if (std::cmp_greater_equal(static_cast<std::int64_t>(in.u64le()), least_parsed_as_unsigned))
+        mark(JsonMark::signed_integer);
+      return;
+    case JsonType::opaque: break;
+    default: return;
+  }
+  switch (in.u8()) {
+    case type_decimal: return mark(JsonMark::decimal);
+    case type_timestamp: return mark(JsonMark::timestamp);
+    case type_date: return mark(JsonMark::date);
+    case type_time: return mark(JsonMark::time);
+    case type_datetime: return mark(JsonMark::datetime);
+    default: return mark(JsonMark::opaque);
+  }
+}
+
 void append_scalar(Buffer& out, JsonType type, ByteReader in, JsonBudget& budget) {
+  if (budget.has_marks()) [[unlikely]] {
+    append_mark(out, type, in);
+  }
   switch (type) {
     case JsonType::literal: return out.append(literal_text(in.u8()));
     case JsonType::int16: return append_integer(out, static_cast<std::int16_t>(in.u16le()));

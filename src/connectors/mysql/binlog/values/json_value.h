@@ -42,13 +42,16 @@ struct JsonValue {
 // Offsets that share a part, which could multiply the output at every level, run out of budget.
 class JsonBudget {
  public:
-  explicit JsonBudget(std::size_t bytes) : left_{bytes} {}
+  JsonBudget(std::size_t bytes, bool has_marks) : left_{bytes}, has_marks_{has_marks} {}
 
   // Returns `part`.
   Bytes spend(Bytes part);
+  // Whether the document is printed with the marks of json_types.h.
+  [[nodiscard]] bool has_marks() const { return has_marks_; }
 
  private:
   std::size_t left_;
+  bool has_marks_;
 };
 
 // An object or an array. Read each key once: that spends the budget too.

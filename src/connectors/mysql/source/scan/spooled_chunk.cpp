@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/text/text.h"
+#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
@@ -17,6 +18,8 @@ SpooledChunk::SpooledChunk(const TableDefinition& table, const TableFilter& filt
     draft_.columns.push_back(each.column);
     is_wanted_.push_back(!filter.excludes(table.name, each.column.name));
     if (is_wanted_[i] && !each.doubtful_labels.empty()) doubtful_.emplace_back(i, each);
+    if (is_wanted_[i] && filter.keeps_json_types && each.logged_as == FieldType::json)
+      documents_.emplace_back(i, Buffer{});
   }
 }
 
@@ -28,6 +31,8 @@ std::string SpooledChunk::select_list(bool is_in_zone) const {
   for (const auto& [index, definition] : doubtful_) {
     list.push_back(label_text_sql(definition.column, quote_name(definition.column.name)));
   }
+  for (const auto& [index, marked] : documents_)
+    list.push_back(json_types_sql(quote_name(draft_.columns[index].name)));
   return join(list, ", ");
 }
 
@@ -36,7 +41,6 @@ void SpooledChunk::add(const Fields& fields) {
   contents_.clear();
   for (std::size_t i = 0; i < values_.size(); ++i) {
     values_[i] = fields.is_null(i) ? Value{} : parse_selected(draft_.columns[i], fields[i]);
-    if (values_[i].has_bytes()) contents_.append(values_[i].as_bytes());
   }
   std::size_t field = values_.size();
   for (auto& [index, definition] : doubtful_) {
@@ -44,6 +48,16 @@ void SpooledChunk::add(const Fields& fields) {
       throw DecodeError{"the labels of column " + definition.column.name + " cannot be told apart",
                         Fix{"leave it out with exclude_columns"}};
     }
+  }
+  for (auto& [index, marked] : documents_) {
+    const Bytes types = fields[field++];
+    if (values_[index].is_null()) continue;
+    marked.clear();
+    append_marked_json(marked, values_[index].as_bytes(), types);
+    values_[index] = Value::of_bytes(marked.view());
+  }
+  for (const Value& value : values_) {
+    if (value.has_bytes()) contents_.append(value.as_bytes());
   }
   spool_.append({reinterpret_cast<const char*>(values_.data()), values_.size() * sizeof(Value)},
                 contents_.view());

@@ -33,6 +33,8 @@ class SpooledChunk final : public Chunk {
   std::vector<bool> is_wanted_;  // For each column. The others are not selected.
   // Columns with labels that the catalog may have garbled. Their text is selected too.
   std::vector<std::pair<std::size_t, ColumnDefinition>> doubtful_;
+  // MySQL's JSON columns, if their types are selected too, each with room for its marked text.
+  std::vector<std::pair<std::size_t, Buffer>> documents_;
   Spool spool_{memory_bytes};
   std::vector<Value> values_;
   Buffer contents_;
