@@ -13,7 +13,7 @@
 // not changed it, from before the look until after the target caught up, really differs.
 //
 // Rows without a key cannot be looked up, so their changes are not looked at one by one. Such a
-// table is compared as of one position in the log, and the sink applies later changes or fails.
+// table is compared as of one position in the log, each time that all of it is compared.
 namespace tailrace::migrate {
 namespace {
 

@@ -174,37 +174,6 @@ def test_numbers_in_documents_keep_every_digit(move):
     move.assert_equal()
 
 
-@pytest.mark.servers(MYSQL)
-def test_types_inside_documents_change_only_as_documented_and_with_a_warning(move):
-    types = {
-        """CAST('[1, 1.0, "2024-01-02"]' AS JSON)""": ("ARRAY", "ARRAY"),
-        "1e0": ("DOUBLE", "DOUBLE"),
-        "18446744073709551615": ("UNSIGNED INTEGER", "UNSIGNED INTEGER"),
-        "1.50": ("DECIMAL", "DECIMAL"),
-        "1.5": ("DECIMAL", "DOUBLE"),
-        "DATE'2024-01-02'": ("DATE", "STRING"),
-        "TIME'01:02:03'": ("TIME", "STRING"),
-        "TIMESTAMP'2024-01-02 01:02:03'": ("DATETIME", "STRING"),
-        "X'ff00'": ("BLOB", "STRING"),
-    }
-
-    def insert(first):
-        for number, value in enumerate(types, first):
-            move.source.sql(f"INSERT INTO t VALUES ({number}, JSON_OBJECT('v', {value}))")
-
-    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, doc JSON)")
-    insert(0)
-    assert any("t.doc" in text and "JSON_TYPE" in text for text in move.follow().stop().warnings)
-    insert(len(types))
-    move.copy()
-    move.assert_equal()
-    query = "SELECT JSON_TYPE(doc->'$.v') FROM t ORDER BY id"
-    found = [a + b for a, b in zip(move.source.sql(query), move.target.sql(query), strict=True)]
-    assert found == [*types.values()] * 2
-    named = move.source.sql("SELECT id FROM t WHERE doc <> CAST(CAST(doc AS CHAR) AS JSON)")
-    assert named == [(number,) for number, pair in enumerate(found) if pair[1] == "STRING"]
-
-
 @pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
 def test_the_servers_own_settings_change_no_value(move, set_global):
     rows = r"""'2024-01-02 03:04:05', '0000-00-00', 'back\\slash', '', 'pad'"""

@@ -39,6 +39,8 @@ class MysqlSink final : public Sink {
     throw Error{error.what(), error.fix()};
   }
 
+  void widen(TableFilter& filter) override { filter.keeps_json_types = !control().is_mariadb(); }
+
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
     checkpoints_ = run.store;
     // Throws if this run has lost its job: it must not end its successor's sessions.

@@ -1,0 +1,101 @@
+"""JSON documents: MySQL's inner types, and MariaDB's texts."""
+
+import pytest
+
+from copying.move import MARIADB, MYSQL, differences, only_if_long
+
+_COLUMNS = r"""
+    CREATE TABLE typed (b BINARY(2), tiny TINYBLOB, usual BLOB, medium MEDIUMBLOB, big LONGBLOB,
+        few BIT(9), many BIT(64), at TIMESTAMP(3), whole DECIMAL(9));
+    INSERT INTO typed VALUES ('a', '', X'00ff', REPEAT('\\', 200), 'a', 5, ~0, '2024-01-02', 5)"""
+_TYPED = [
+    *("b", "tiny", "usual", "medium", "big", "few", "many", "at", "whole"),
+    *("1.5", "-1.50", "1.5e0", "X'ff00'", "X''", "NULL", "TRUE"),
+    *("DATE'2024-01-02'", "TIME'-01:02:03.5'", "TIMESTAMP'2024-01-02 01:02:03'"),
+    *(f"CAST({n} AS {sign})" for n in (1, 2**32 - 1, 2**32) for sign in ("SIGNED", "UNSIGNED")),
+    *("'2024-01-02'", "'base64:type15:/wA='", r"'\b'"),
+]
+_SHAPES = [
+    "CAST({0} AS JSON)",
+    r"""JSON_OBJECT('a', JSON_ARRAY(JSON_ARRAY(0, {0}), 2, JSON_OBJECT('', {0})), 'b": ;', {0},
+        'cc', JSON_OBJECT('x', 1, 'y', {0}))""",
+]
+_PATHS = ["$", "$.a[0][0]", "$.a[0][1]", "$.a[1]", '$.a[2].""', r'$."b\": ;"', "$.cc.x", "$.cc.y"]
+
+
+def _types(db, table):
+    types = ", ".join(["JSON_TYPE(JSON_EXTRACT(doc, %s))"] * len(_PATHS))
+    return db.sql(f"SELECT id, CAST(doc AS CHAR), {types} FROM {table} ORDER BY id", _PATHS)
+
+
+@pytest.mark.default_settings
+@pytest.mark.parametrize(
+    ("kind", "to_kind"), [(MYSQL, MYSQL), *only_if_long([("mysql-8.0", "mysql-9")])]
+)
+def test_values_in_documents_keep_their_types_through_a_scan_and_the_log(move):
+    documents = [
+        shape.format(value)
+        for value in _TYPED
+        for shape in _SHAPES[1 if value.startswith("'") else 0 :]
+    ]
+
+    def insert(first):
+        for number, document in enumerate(documents, first):
+            move.source.sql(f"INSERT INTO t SELECT {number}, {document} FROM typed")
+        move.source.sql(f"INSERT INTO bag SELECT * FROM t WHERE id >= {first}")
+
+    move.source.sql(f"""{_COLUMNS};
+        CREATE TABLE t (id INT PRIMARY KEY, doc JSON); CREATE TABLE bag (id INT, doc JSON)""")
+    insert(0)
+    assert not any("JSON" in text for text in move.follow().stop().warnings)
+    insert(1000)
+    move.source.sql("""
+        SET binlog_row_value_options = 'PARTIAL_JSON';
+        UPDATE t SET doc = JSON_REPLACE(doc, '$.cc.x', CAST(7 AS UNSIGNED)) WHERE id % 3 = 0;
+        DELETE FROM bag WHERE id % 5 = 0""")
+    move.copy()
+    for table in ("t", "bag"):
+        assert _types(move.target, table) == _types(move.source, table)
+    seen = {row[-1] for row in _types(move.target, "t")}
+    assert seen >= {"BLOB", "BIT", "TIMESTAMP", "DATETIME", "DATE", "TIME", "DECIMAL"}
+
+
+@pytest.mark.servers(MYSQL)
+def test_verify_sees_a_type_that_the_text_hides_and_repairs_it(move):
+    values = ["1.5", "DATE'2024-01-02'", "X'ff'", "CAST(1 AS UNSIGNED)", "5000000000"]
+    for db in (move.source, move.target):
+        for number, value in enumerate(values):
+            db.sql(f"""
+                CREATE TABLE t{number} (id INT PRIMARY KEY, doc JSON);
+                INSERT INTO t{number} VALUES (1, JSON_OBJECT('a', JSON_ARRAY(0, {value})))""")
+    move.verify()
+    for number in range(len(values)):
+        move.target.sql(f"UPDATE t{number} SET doc = CAST(doc AS CHAR)")
+    move.assert_equal()
+    expected = [("changed", f"t{number}", [1]) for number in range(len(values))]
+    assert differences(move.verify(expect=1)) == expected
+    assert differences(move.verify("--repair")) == expected
+    assert not move.verify().lines
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MYSQL)])
+def test_a_text_equals_the_document_that_means_the_same(move):
+    texts = [
+        '{"bb": 1, "a": {"z": [1, 2], "y": null}}',
+        '{ "a" : 1.10\n, "b"\t: [ 1E2, 1.5e-7, -0, 0.0, -0.0, 0.1234567890123456789 ] }',
+        '{"a": 1.10, "a": 2}',
+        r'{"\u00e9": "\ud83d\ude00 \/ \b \ufffd", "n": 123456789012345678901234567890}',
+        " 1.50 ",
+    ]
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, doc JSON)")
+    move.target.sql("CREATE TABLE t (id INT PRIMARY KEY, doc JSON)")
+    for number, text in enumerate(texts):
+        move.source.sql("INSERT INTO t VALUES (%s, %s)", [number, text])
+    move.follow().stop()
+    assert not move.verify().lines
+    assert move.target.sql("SELECT doc->>'$.a' FROM t WHERE id IN (1, 2)") == [("1.10",), ("2",)]
+    move.target.sql("""
+        UPDATE t SET doc = JSON_REPLACE(doc, '$.a.z', JSON_ARRAY(2, 1)) WHERE id = 0;
+        UPDATE t SET doc = JSON_REPLACE(doc, '$.b[5]', 0.1234567890123456788) WHERE id = 1;
+        UPDATE t SET doc = '"1.50"' WHERE id = 4""")
+    assert differences(move.verify(expect=1)) == [("changed", "t", [n]) for n in (0, 1, 4)]
