@@ -6,6 +6,7 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/source/scan/spooled_chunk.h"
 
 namespace tailrace::migrate {
@@ -41,10 +42,20 @@ ComparedTable::ComparedTable(mysql::Connection& connection, const TableName& nam
       is_in_zone_{mysql::zone_use_of(description_.create_table).affects_reads()},
       key_{description_, is_in_zone_} {}
 
-std::string ComparedTable::all_rows() const { return " FROM " + mysql::quote_name(name()); }
+void ComparedTable::add_history() {
+  const mysql::Period period = mysql::period_of(description_.create_table).value();
+  mysql::add_period(description_, period);
+  mysql::add_period(catalog_.definition, period);
+  const TableSchema& schema = description_.schema;
+  period_ = {schema.find(period.start).value(), schema.find(period.end).value()};
+}
+
+std::string ComparedTable::all_rows() const {
+  return " FROM " + mysql::rows_sql(catalog_.definition);
+}
 
 std::string ComparedTable::rows_with(std::span<const std::string_view> keys) const {
-  return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", mysql::quote_name(name()),
+  return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", mysql::rows_sql(catalog_.definition),
                      mysql::quote_name(catalog_.key_index), key_.matching(keys));
 }
 

@@ -52,6 +52,13 @@ class ComparedTable {
   // Whether `rows` runs in an ApplicationZone.
   [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
 
+  // For a system-versioned table: from now on a key has every version of its row.
+  void add_history();
+  // The columns of the period, after that.
+  [[nodiscard]] const std::optional<std::pair<std::size_t, std::size_t>>& period() const {
+    return period_;
+  }
+
   [[nodiscard]] std::string all_rows() const;
   [[nodiscard]] std::string rows_with(std::span<const std::string_view> keys) const;
   [[nodiscard]] std::vector<std::string> keys_in(mysql::Connection& connection,
@@ -67,6 +74,7 @@ class ComparedTable {
   mysql::CatalogTable catalog_;
   bool is_in_zone_;
   mysql::KeyMatcher key_;
+  std::optional<std::pair<std::size_t, std::size_t>> period_;
 };
 
 }  // namespace tailrace::migrate

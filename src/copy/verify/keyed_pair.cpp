@@ -162,11 +162,14 @@ void KeyedPair::digest_rows(bool on_source, const std::string& rows, RowDigests&
   std::unique_ptr<RowEncoder> encoder;
   Buffer text;
   const auto note = [&](const SchemaPtr& schema, Row row) {
+    if (!is_compared(on_source, row)) return;
     text.clear();
     mysql::append_key(text, *schema, row);
     RowDigest& digest = digests[std::string{text.view()}];
     append_values(text, on_source, *schema, row);
-    (on_source ? digest.source : digest.target) = std::hash<Bytes>{}(text.view());
+    // The versions of a row add up.
+    std::optional<std::size_t>& sum = on_source ? digest.source : digest.target;
+    sum = sum.value_or(0) + std::hash<Bytes>{}(text.view());
     if (!digest.shown_key.empty()) return;
     if (!encoder) encoder = make_json_encoder(schema, "", {});
     text.clear();

@@ -57,8 +57,8 @@ class KeylessPair final : public TablePair {
   [[nodiscard]] bool read_log(Source& reader, const SourceCheckpoint& from, const Coordinate& to,
                               const UseRow& use) const;
   [[nodiscard]] bool has_known_columns(const TableSchema& schema) const;
-  [[nodiscard]] SeenRow seen(const SchemaPtr& schema, Row row, bool is_from_source, int on_source,
-                             int on_target) const;
+  void visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,
+             int on_source, int on_target) const;
 
   void find_uneven_buckets();
   [[nodiscard]] Census count(bool with_stopped, const std::function<bool(Bytes hash)>& is_wanted);

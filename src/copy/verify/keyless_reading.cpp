@@ -39,13 +39,14 @@ KeylessPair::Match KeylessPair::read_both(bool with_stopped, const UseRow& use) 
     auto pending =
         std::async(std::launch::async, [&] { return read_source(reader, stop, !fed_to.empty()); });
     read(false, target_.all_rows(),
-         [&](const SchemaPtr& schema, Row row) { use(seen(schema, row, false, 0, 1)); });
+         [&](const SchemaPtr& schema, Row row) { visit(use, schema, row, false, 0, 1); });
     snapshot.reset();
     const std::unique_ptr<Chunk> chunk = pending.get();
     if (!chunk->schema || !has_known_columns(*chunk->schema))
       throw Error{name().text() + " was altered or dropped while it was compared",
                   Fix{"run this again"}};
-    while (const std::optional<Row> row = chunk->next()) use(seen(chunk->schema, *row, true, 1, 0));
+    while (const std::optional<Row> row = chunk->next())
+      visit(use, chunk->schema, *row, true, 1, 0);
     if (fed_to.size() == 1 && fed_to[0] && !is_inside(fed_to[0]) &&
         read_log(reader, *fed_to[0], chunk->read_by.log_end, use)) {
       match = Match::exact;
@@ -94,8 +95,8 @@ bool KeylessPair::read_log(Source& reader, const SourceCheckpoint& from, const C
         is_whole = false;
         continue;
       }
-      if (change->kind != insert) use(seen(change->schema, change->before, true, 0, -1));
-      if (change->kind != remove) use(seen(change->schema, change->after, true, 0, 1));
+      if (change->kind != insert) visit(use, change->schema, change->before, true, 0, -1);
+      if (change->kind != remove) visit(use, change->schema, change->after, true, 0, 1);
     }
   }
   return is_whole;
@@ -112,12 +113,12 @@ bool KeylessPair::has_known_columns(const TableSchema& schema) const {
                             equal_ignoring_case, &Column::name, &Column::name);
 }
 
-KeylessPair::SeenRow KeylessPair::seen(const SchemaPtr& schema, Row row, bool is_from_source,
-                                       int on_source, int on_target) const {
+void KeylessPair::visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,
+                        int on_source, int on_target) const {
+  if (!is_compared(is_from_source, row)) return;
   text_.clear();
   append_values(text_, is_from_source, *schema, row);
-  return {
-      sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, schema, row};
+  use({sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, schema, row});
 }
 
 }  // namespace tailrace::migrate

@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/sink/json_meaning.h"
 #include "connectors/mysql/sink/literals.h"
 #include "copy/verify/keyed_pair.h"
@@ -36,6 +37,10 @@ std::unique_ptr<TablePair> TablePair::of(Sides& sides, const TableName& table,
                                          const TableFilter& filter, ReadFeeds feeds) {
   ComparedTable source{sides.source(), table};
   ComparedTable target{sides.target(), sides.renames().of(table)};
+  if (source.description().is_versioned && target.description().is_versioned) {
+    source.add_history();
+    target.add_history();
+  }
   if (!source.description().schema.key.empty())
     return std::make_unique<KeyedPair>(sides, std::move(source), std::move(target), filter);
   return std::make_unique<KeylessPair>(sides, std::move(source), std::move(target), filter,
@@ -64,6 +69,7 @@ TablePair::TablePair(Sides& sides, ComparedTable source, ComparedTable target, T
   has_every_column_ =
       columns_.size() == ours.columns.size() && columns_.size() == theirs.columns.size();
   filter_.keeps_json_types = target_.description().flavor == Flavor::mysql;
+  filter_.keeps_history = source_.period().has_value();
 
   // Such a column holds nothing, and reads differently each time.
   for (const auto& generated : mysql::zone_use_of(source_.description().create_table).generated) {
@@ -79,6 +85,11 @@ RowDigests TablePair::look_again(const RowDigests& earlier) {
   return look_at(keys);
 }
 
+bool TablePair::is_compared(bool on_source, Row row) const {
+  const auto& period = (on_source ? source_ : target_).period();
+  return !period || mysql::has_lasted(row[period->first], row[period->second]);
+}
+
 void TablePair::append_values(Buffer& out, bool on_source, const TableSchema& schema,
                               Row row) const {
   const bool is_across = source_.description().flavor != target_.description().flavor;
@@ -86,6 +97,9 @@ void TablePair::append_values(Buffer& out, bool on_source, const TableSchema& sc
     const std::size_t index = on_source ? pair.source : pair.target;
     const Column& column = schema.columns[index];
     Value value = row[index];
+    // Releases differ in when a current row ends.
+    if (source_.period() && pair.source == source_.period()->second && mysql::is_open_end(value))
+      value = {};
     // MariaDB has no -0.
     if (is_real(column) && !value.is_null() && is_across)
       value = Value::of_double(value.as_double() + 0.0);

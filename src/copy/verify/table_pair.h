@@ -60,6 +60,8 @@ class TablePair {
  protected:
   TablePair(Sides& sides, ComparedTable source, ComparedTable target, TableFilter filter);
 
+  // False for a version that no time shows.
+  [[nodiscard]] bool is_compared(bool on_source, Row row) const;
   // A text that is equal for a row of the source and one of the target if their values are.
   void append_values(Buffer& out, bool on_source, const TableSchema& schema, Row row) const;
   void read(bool on_source, const std::string& rows, const ComparedTable::UseRow& use);

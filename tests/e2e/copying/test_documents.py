@@ -70,7 +70,9 @@ def test_verify_sees_a_type_that_the_text_hides_and_repairs_it(move):
                 INSERT INTO t{number} VALUES (1, JSON_OBJECT('a', JSON_ARRAY(0, {value})))""")
     move.verify()
     for number in range(len(values)):
-        move.target.sql(f"UPDATE t{number} SET doc = CAST(doc AS CHAR)")
+        # An UPDATE to a document that compares equal would write nothing.
+        text = move.target.value(f"SELECT doc FROM t{number}")
+        move.target.sql(f"DELETE FROM t{number}; INSERT INTO t{number} VALUES (1, %s)", [text])
     move.assert_equal()
     expected = [("changed", f"t{number}", [1]) for number in range(len(values))]
     assert differences(move.verify(expect=1)) == expected

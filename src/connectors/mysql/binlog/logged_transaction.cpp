@@ -211,8 +211,11 @@ bool LoggedTransaction::read_change() {
     return false;
   }
 
-  const bool was = kind_.change != insert && decoder_->layout().is_current(before_);
-  const bool is = kind_.change != remove && decoder_->layout().is_current(after_);
+  const auto counts = [&](Row row) {
+    return decoder_->layout().is_current(row) || options_.filter.keeps_history;
+  };
+  const bool was = kind_.change != insert && counts(before_);
+  const bool is = kind_.change != remove && counts(after_);
   insert_due_ = was && is && (options_.single_images || key_changed());
   change_.is_half_of_update = insert_due_;
   images_read_ += kind_.change == update ? 2 : 1;

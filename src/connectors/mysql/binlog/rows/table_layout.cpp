@@ -217,6 +217,7 @@ Draft as_defined(const TableMap& map, const TableDefinition& definition) {
     } else {
       draft.hidden.insert(i);
       if (i < first_hash) column = {{.type = ColumnType::timestamp}, FieldType::timestamp};
+      if (i + 2 == first_hash) column.column.name = Period{}.start;
       if (i + 1 == first_hash) column.column.name = definition.row_end;
     }
     if (i < first_hash ? !agrees(mapped, column) : mapped.type != column.logged_as) {
@@ -233,17 +234,22 @@ Draft as_defined(const TableMap& map, const TableDefinition& definition) {
 
 TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) {
   TableSchema schema{.name = map.name, .flavor = map.flavor};
+  const bool has_history = draft.row_end && filter.keeps_history;
+  if (has_history)
+    std::erase_if(draft.hidden, [&](std::size_t i) { return looks_like_period(map.columns[i]); });
   std::size_t next_hidden_slot = draft.columns.size() - draft.hidden.size();
   for (std::size_t i = 0; i < draft.columns.size(); ++i) {
     LoggedColumn& logged = draft.columns[i];
     const bool hidden = draft.hidden.contains(i);
     logged.slot = hidden ? next_hidden_slot++ : schema.columns.size();
     logged.column.declared = declaration_of(logged.column.type, logged.mapped);
+    if (has_history && i == draft.row_end) logged.column.declared.type = row_end_type;
     logged.is_wanted = !hidden && !filter.excludes(schema.name, logged.column.name);
     if (!hidden) schema.columns.push_back(logged.column);
   }
   // Every current row has the same end, so that column tells none apart.
   std::erase(draft.key, draft.row_end);
+  if (has_history && !draft.key.empty()) draft.key.push_back(*draft.row_end);
   if (std::ranges::none_of(draft.key, [&](std::size_t i) { return draft.hidden.contains(i); })) {
     for (const std::size_t i : draft.key) schema.key.push_back(draft.columns[i].slot);
   }

@@ -10,7 +10,7 @@
 #include "change/position/coordinate.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/binlog/events/table_map.h"
-#include "connectors/mysql/client/table_definition.h"
+#include "connectors/mysql/client/versioning.h"
 
 namespace tailrace::mysql::binlog {
 
@@ -61,12 +61,9 @@ struct TableLayout {
   Flavor flavor = Flavor::mysql;
   bool marks_json = false;  // As TableFilter::keeps_json_types.
 
-  // False for a versioned table's history. A current row ends at the greatest TIMESTAMP, which
-  // MariaDB 11.5 moved from 2038 to 2106.
+  // False for a versioned table's history.
   [[nodiscard]] bool is_current(Row slots) const {
-    return !row_end_slot ||
-           slots[*row_end_slot] == Value::of_civil({999'999, 7, 14, 3, 19, 1, 2038}) ||
-           slots[*row_end_slot] == Value::of_civil({999'999, 15, 28, 6, 7, 2, 2106});
+    return !row_end_slot || is_open_end(slots[*row_end_slot]);
   }
 };
 

@@ -10,6 +10,7 @@
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/client/versioning.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -163,7 +164,7 @@ KeyOrder::Bound KeyOrder::bound(const std::optional<Key>& key, std::size_t first
 }
 
 std::string KeyOrder::from() const {
-  return fmt::format(" FROM {} AS t FORCE INDEX ({})", quote_name(table_.definition.name),
+  return fmt::format(" FROM {} AS t FORCE INDEX ({})", rows_sql(table_.definition),
                      quote_name(table_.key_index));
 }
 

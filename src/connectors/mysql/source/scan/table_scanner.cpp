@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/source/scan/barrier.h"
 #include "connectors/mysql/source/scan/key_order.h"
 #include "connectors/mysql/source/scan/snapshot.h"
@@ -93,17 +94,16 @@ class TableScanner final : public Scanner {
 
   std::unique_ptr<Chunk> read_snapshot(const ChunkRequest& request) {
     std::unique_ptr<SpooledChunk> chunk;
-    const Selection all{" FROM " + quote_name(request.table)};
-    const Snapshots::Reader reader{[&] { return show_table(request.table) == shown_; },
-                                   [&](const std::function<void()>& on_first_row) {
-                                     chunk =
-                                         std::make_unique<SpooledChunk>(table_.definition, filter_);
-                                     select(all, "", *chunk, [&](const Fields& row) {
-                                       if (chunk->rows == 0) on_first_row();
-                                       chunk->add(row);
-                                     });
-                                     chunk->finish(last_schema_);
-                                   }};
+    const Snapshots::Reader reader{
+        [&] { return show_table(request.table) == shown_; },
+        [&](const std::function<void()>& on_first_row) {
+          chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
+          select({" FROM " + rows_sql(table_.definition)}, "", *chunk, [&](const Fields& row) {
+            if (chunk->rows == 0) on_first_row();
+            chunk->add(row);
+          });
+          chunk->finish(last_schema_);
+        }};
     const Deadline deadline = Steady::now() + longest_snapshot_search;
     for (std::optional<FileCoordinate> coordinate; !coordinate;) {
       if (Steady::now() >= deadline) {
@@ -152,6 +152,10 @@ class TableScanner final : public Scanner {
     if (name != table_.definition.name || *shown != shown_) {
       table_ = read_table(*connection_, name);
       shown_ = std::move(*shown);
+      if (const auto period = filter_.keeps_history ? period_of(shown_) : std::nullopt) {
+        add_period(table_.definition, *period);
+        if (!table_.key.empty()) add_end_to_key(table_);
+      }
       is_in_zone_ = zone_use_of(shown_).affects_reads();
     }
     return true;
