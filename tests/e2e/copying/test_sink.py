@@ -63,7 +63,6 @@ def test_foreign_keys_follow_renames_and_a_new_table_is_taken_in(move):
 
 _TABLE = "CREATE TABLE t (id INT PRIMARY KEY, v DECIMAL(9, 3), w VARCHAR(9))"
 _REFUSALS = {
-    "no key": ("CREATE TABLE t (v INT)", "", "key"),
     "MyISAM": (_TABLE + " ENGINE = MyISAM", "", "no transactions"),
     "cascade": (
         "CREATE TABLE t (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES t (id)"

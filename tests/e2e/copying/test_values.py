@@ -96,7 +96,7 @@ def test_random_tables_arrive_equal(seed, move):
 
 
 # Each type, a value, and the value with one bit of what is stored changed.
-_BITS = [
+BITS = [
     ("TINYINT", "2", "3"),
     ("BIGINT UNSIGNED", "18446744073709551615", "18446744073709551614"),
     ("DECIMAL(40, 20)", "1.00000000000000000002", "1.00000000000000000003"),
@@ -119,7 +119,7 @@ _BITS = [
     ("GEOMETRY", "POINT(1, 1)", "POINT(1, 1.0000000000000002e0)"),
     ("VARCHAR(3)", "''", "NULL"),
 ]
-_MARIADB_BITS = [
+MARIADB_BITS = [
     ("UUID", *(f"'123e4567-e89b-12d3-a456-42661417400{last}'" for last in (0, 1))),
     ("INET4", "'10.0.0.2'", "'10.0.0.3'"),
     ("INET6", "'2001:db8::2'", "'2001:db8::3'"),
@@ -131,7 +131,7 @@ _MARIADB_BITS = [
 )
 def test_verify_finds_one_wrong_bit_in_each_type_and_repairs_it(kind, move):
     vector = [("VECTOR(1)", "X'0000803f'", "X'0100803f'")]
-    types = _BITS + {MARIADB: _MARIADB_BITS, MYSQL: []}.get(kind, vector)
+    types = BITS + {MARIADB: MARIADB_BITS, MYSQL: []}.get(kind, vector)
     # A table each, or one difference would lead to the others.
     for number, (column, value, _) in enumerate(types):
         move.source.sql(

@@ -41,40 +41,97 @@ void require_exact(Connection& connection, const RowPlan& plan, unsigned zero_en
 
 }  // namespace
 
-Bytes Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
+Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, bool has_values, bool is_scanned) {
   const std::size_t start = text_.size();
   const std::size_t declared = declarations_.size();
-  Entry entry{.is_scanned = is_scanned, .is_on_target = change.kind != Change::Kind::insert};
-  append_key(text_, plan->schema(), change.keyed_row());
-  const Piece key = since(start);
-  plan->append_exact_key(text_, change.keyed_row());
-  const Piece exact_key = since(start + key.size);
-  entry.key = exact_key.size == 0 ? key : exact_key;
-  if (change.kind != Change::Kind::remove)
-    entry.zero_enums = plan->append_values(text_, change.after, declarations_);
+  Entry entry{.is_scanned = is_scanned};
+  if (!plan.is_keyless()) {
+    plan.append_exact_key(text_, row);
+    if (text_.size() == start) append_key(text_, plan.schema(), row);
+  } else if (!is_scanned) {
+    plan.digester().append_digest(text_, row);
+  }
+  entry.key = since(start);
+  if (has_values) entry.zero_enums = plan.append_values(text_, row, declarations_);
   entry.values = since(entry.key.offset + entry.key.size);
   entry.declarations = {declared, declarations_.size() - declared};
   const std::size_t row_bytes = entry.values.size + entry.declarations.size;
   if (entry.values.size > statement_bytes &&
-      row_bytes + plan->insert_sql(true).size() + statement_head_bytes > most_bytes_) {
+      row_bytes + plan.insert_sql(true).size() + statement_head_bytes > most_bytes_) {
     text_.truncate(start);
     declarations_.truncate(declared);
     throw Refused{fmt::format("a row takes {} bytes, and the target's max_allowed_packet is {}",
                               entry.values.size, most_bytes_),
                   Fix{"raise that with SET GLOBAL"}};
   }
-  if (plan->is_in_zone() && change.kind != Change::Kind::remove) {
-    for (const RowPlan::Computed& each : plan->computed(is_scanned)) {
-      append_literal(text_, plan->schema().columns[each.index], change.after[each.index]);
+  if (plan.is_in_zone() && has_values) {
+    for (const RowPlan::Computed& each : plan.computed(is_scanned)) {
+      append_literal(text_, plan.schema().columns[each.index], row[each.index]);
       text_.append(',');
     }
     entry.computed = since(entry.values.offset + entry.values.size);
   }
+  return entry;
+}
+
+void Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
+  if (plan->is_keyless()) return add_keyless(plan, change, is_scanned);
+  Entry entry =
+      make_entry(*plan, change.keyed_row(), change.kind != Change::Kind::remove, is_scanned);
+  entry.is_on_target = change.kind != Change::Kind::insert;
   Table& table = table_for(plan);
   table.entries.push_back(entry);
   table.has_logged |= !is_scanned;
   if (table.has_logged) merge_last(table);
-  return view(key);
+}
+
+// A removal cancels an earlier insert. The reverse is not so, as it may have found no row.
+void Batch::add_keyless(const Plan& plan, const Change& change, bool is_scanned) {
+  std::optional<Entry> before;
+  std::optional<Entry> after;
+  if (change.kind != Change::Kind::insert) before = make_entry(*plan, change.before, true, false);
+  if (change.kind != Change::Kind::remove)
+    after = make_entry(*plan, change.after, true, is_scanned);
+  if (before && after && view(before->key) == view(after->key)) return;
+  Table& table = table_for(plan);
+  const auto twins_of = [&](const Entry& entry) -> Entry& {
+    if (is_scanned) return table.entries.emplace_back(entry);
+    const auto [slot, is_new] = table.index_by_key.emplace(view(entry.key), table.entries.size());
+    return is_new ? table.entries.emplace_back(entry) : table.entries[slot->second];
+  };
+  if (before) {
+    Entry& twins = twins_of(*before);
+    if (twins.added != 0) {
+      --twins.added;
+    } else {
+      ++twins.removed;
+      table.removed.add(plan->digester(), change.before);
+      searches_ = true;
+    }
+  }
+  if (after) ++twins_of(*after).added;
+}
+
+void Batch::apply_keyless(Connection& connection, const Table& table) const {
+  const RowPlan& plan = *table.plan;
+  std::vector<Twins> removed;
+  for (const Entry& entry : table.entries) {
+    if (entry.removed != 0) removed.push_back({view(entry.key), entry.removed});
+  }
+  const std::string digest = plan.digester().stored_sql();
+  remove_twins(connection,
+               {plan.table_sql(), table.removed.sql(plan.digester()) + digest, digest,
+                !plan.has_own_columns()},
+               removed, most_bytes_);
+  std::vector<const Entry*> plain;
+  std::vector<const Entry*> lenient;
+  auto twins = removed.begin();
+  for (const Entry& entry : table.entries) {
+    std::vector<const Entry*>& rows = entry.zero_enums == 0 ? plain : lenient;
+    rows.insert(rows.end(), entry.added + (entry.removed != 0 ? twins++->to_restore : 0), &entry);
+  }
+  insert_all(connection, plan, plain);
+  insert_all(connection, plan, lenient);
 }
 
 Batch::Table& Batch::table_for(const Plan& plan) {
@@ -103,6 +160,11 @@ void Batch::merge_last(Table& table) const {
 
 void Batch::apply(Connection& connection) const {
   for (const Table& table : tables_) {
+    const ApplicationZone zone{connection, table.plan->is_in_zone()};
+    if (table.plan->is_keyless()) {
+      apply_keyless(connection, table);
+      continue;
+    }
     std::vector<const Entry*> stale;
     std::vector<const Entry*> plain;
     std::vector<const Entry*> lenient;
@@ -110,7 +172,6 @@ void Batch::apply(Connection& connection) const {
       if (entry.is_on_target || entry.zero_enums != 0) stale.push_back(&entry);
       if (entry.values.size != 0) (entry.zero_enums == 0 ? plain : lenient).push_back(&entry);
     }
-    const ApplicationZone zone{connection, table.plan->is_in_zone()};
     remove(connection, *table.plan, stale);
     insert_all(connection, *table.plan, plain);
     insert_all(connection, *table.plan, lenient);
@@ -198,9 +259,13 @@ void Batch::insert(Connection& connection, const RowPlan& plan,
   std::string sql = plan.insert_sql(entries.front()->zero_enums != 0);
   std::string declarations;
   unsigned zero_enums = 0;
+  const Entry* last = nullptr;  // Twins share their variables.
   for (const Entry* entry : entries) {
-    declarations +=
-        declarations_.view().substr(entry->declarations.offset, entry->declarations.size);
+    if (entry != last) {
+      declarations +=
+          declarations_.view().substr(entry->declarations.offset, entry->declarations.size);
+    }
+    last = entry;
     sql.append(view(entry->values)).push_back(',');
     zero_enums += entry->zero_enums;
   }
@@ -220,7 +285,7 @@ void Batch::insert(Connection& connection, const RowPlan& plan,
         throw Error{cause + words, fix("give the target's table the source's definition, and this "
                                        "user the right to write it")};
       }
-      if (is_cleared) {  // The server's words quote the row.
+      if (is_cleared || plan.is_keyless()) {  // The server's words quote the row.
         throw Error{cause + "the target finds a duplicate entry" +
                         words.substr(std::min(words.rfind(" for key"), words.size())),
                     fix("make that key no stricter than the source's, and see that nothing else "

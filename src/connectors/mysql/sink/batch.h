@@ -18,10 +18,12 @@ class Batch {
   // `most_bytes` is the largest statement that the target takes.
   explicit Batch(std::size_t most_bytes) : most_bytes_{most_bytes} {}
 
-  // Returns the row's key, valid until the next call. Throws Refused, leaving the batch unchanged.
-  Bytes add(const Plan& plan, const Change& change, bool is_scanned);
+  // Throws Refused, leaving the batch unchanged.
+  void add(const Plan& plan, const Change& change, bool is_scanned);
   [[nodiscard]] std::size_t bytes() const { return text_.size() + declarations_.size(); }
   [[nodiscard]] bool empty() const { return tables_.empty(); }
+  // Whether it takes rows from a table without a key, which may cost a pass over all of that.
+  [[nodiscard]] bool searches() const { return searches_; }
 
   void apply(Connection& connection) const;
 
@@ -38,6 +40,9 @@ class Batch {
     unsigned zero_enums = 0;
     bool is_scanned = false;
     bool is_on_target = false;  // Or would be, if it had been scanned yet.
+    // Without a key: how many such rows go, and how many come after that.
+    std::size_t removed = 0;
+    std::size_t added = 0;
   };
   struct Table {
     Plan plan;
@@ -45,12 +50,16 @@ class Batch {
     std::unordered_map<std::string, std::size_t> index_by_key;  // Of the first `indexed` entries.
     std::size_t indexed = 0;
     bool has_logged = false;
+    RowFilter removed;  // Without a key.
   };
 
   [[nodiscard]] Bytes view(Piece piece) const {
     return text_.view().substr(piece.offset, piece.size);
   }
   [[nodiscard]] Piece since(std::size_t offset) const { return {offset, text_.size() - offset}; }
+  [[nodiscard]] Entry make_entry(const RowPlan& plan, Row row, bool has_values, bool is_scanned);
+  void add_keyless(const Plan& plan, const Change& change, bool is_scanned);
+  void apply_keyless(Connection& connection, const Table& table) const;
   Table& table_for(const Plan& plan);
   void merge_last(Table& table) const;
   void remove(Connection& connection, const RowPlan& plan,
@@ -62,6 +71,7 @@ class Batch {
   void require_computed_alike(Connection& connection, const Table& table, bool is_scanned) const;
 
   std::size_t most_bytes_;
+  bool searches_ = false;
   Buffer text_;
   Buffer declarations_;
   std::vector<Table> tables_;

@@ -53,6 +53,10 @@ std::optional<std::uint64_t> number_of_labels(const Column& column, std::string_
 }  // namespace
 
 void append_key(Buffer& out, const TableSchema& schema, Row row) {
+  for (std::size_t i = 0; i < schema.columns.size() && schema.key.empty(); ++i) {
+    if (i != 0) out.append(',');
+    append_literal(out, schema.columns[i], row[i]);
+  }
   for (const std::size_t& index : schema.key) {
     if (&index != schema.key.data()) out.append(',');
     append_literal(out, schema.columns[index], row[index]);

@@ -10,6 +10,7 @@
 namespace tailrace::mysql {
 
 // A row's key as a text that is the same for every server: its literals, with commas between.
+// Without a key, those of the whole row.
 void append_key(Buffer& out, const TableSchema& schema, Row row);
 
 // Finds the rows of one table by such texts.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "base/text/digits.h"
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
@@ -47,13 +49,20 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
                                                        : Form::literal});
     names.push_back(quote_name(column.name));
   }
-  if (schema_->key.empty() || !match.has_same_key) {
-    throw refuse("has another key than these rows");
-  }
+  if (!match.has_same_key) throw refuse("has another key than these rows");
+  has_own_columns_ = std::cmp_greater(
+      std::ranges::count(to.facts, false, &TableDescription::ColumnFacts::is_generated),
+      written_.size());
   columns_ = join(names, ",");
   plan_zone(to, zone_use_of(to.create_table));
   key_.emplace(to, is_in_zone_);
   plan_exact_key(target);
+  if (!is_keyless()) return;
+  for (const auto [i, form] : written_) {
+    const Column& column = schema_->columns[i];
+    digester_.add_column(i, column, to, to.schema.find(column.name).value(),
+                         form == Form::label_number, is_in_zone_);
+  }
 }
 
 // In a zone with a repeated hour, a local time does not name one instant. MySQL takes a literal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/keyless_rows.h"
 #include "connectors/mysql/sink/row_key.h"
 #include "connectors/mysql/sink/target_tables.h"
 
@@ -21,6 +22,10 @@ class RowPlan {
   [[nodiscard]] const TableSchema& schema() const { return *schema_; }
   // Whether its SQL must run in an ApplicationZone.
   [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
+  [[nodiscard]] bool is_keyless() const { return schema_->key.empty(); }
+  [[nodiscard]] const RowDigester& digester() const { return digester_; }  // Only if so.
+  // Whether the target's rows hold values that we do not write, and that it does not compute.
+  [[nodiscard]] bool has_own_columns() const { return has_own_columns_; }
 
   // What `matching` takes in place of `append_key`'s text. Appends nothing if that will do.
   void append_exact_key(Buffer& out, Row row) const;
@@ -49,6 +54,8 @@ class RowPlan {
   std::string columns_;
   std::vector<Written> written_;
   bool is_in_zone_ = false;
+  bool has_own_columns_ = false;
+  RowDigester digester_;
   std::vector<Computed> computed_;
   std::size_t kept_ = 0;  // The first so many of `computed_` are stored or indexed.
   std::optional<KeyMatcher> key_;

@@ -6,6 +6,7 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t batch_bytes = 1 << 20;
+constexpr std::size_t searching_batch_bytes = 32 << 20;
 
 }  // namespace
 
@@ -18,15 +19,28 @@ RowWriter::RowWriter(const Target& target, unsigned connections, std::uint64_t j
 
 void RowWriter::write(const Change& change, bool is_scanned) {
   if (change.schema != schema_ && !switch_to(change.schema)) return;
+  // A batch cannot find its scanned rows among those without a key.
+  if (!is_scanned && is_batch_scanned_ && plan_->is_keyless()) send_batch();
   const std::size_t before = batch_.bytes();
-  const Bytes key = batch_.add(plan_, change, is_scanned);
+  batch_.add(plan_, change, is_scanned);
   if (is_scanned) {
     scanned_bytes_ += batch_.bytes() - before;
+    is_batch_scanned_ = true;
   } else {
     is_batch_ordered_ = true;
-    if (target_.observer != nullptr) target_.observer->note_change(schema_->name, key);
+    if (target_.observer != nullptr) note(change);
   }
-  if (batch_.bytes() >= batch_bytes) send_batch();
+  if (batch_.bytes() >= (batch_.searches() ? searching_batch_bytes : batch_bytes)) send_batch();
+}
+
+void RowWriter::note(const Change& change) {
+  const auto note_row = [&](Row row) {
+    key_.clear();
+    append_key(key_, *schema_, row);
+    target_.observer->note_change(schema_->name, key_.view());
+  };
+  if (change.kind == Change::Kind::update && plan_->is_keyless()) note_row(change.before);
+  note_row(change.keyed_row());
 }
 
 // The log and a scan each have their own schema for a table. A batch would not see that their
@@ -69,6 +83,7 @@ void RowWriter::commit(Progress progress, HeldParts::Difference parts, bool may_
 
 void RowWriter::send_batch() {
   if (batch_.empty()) return;
+  is_batch_scanned_ = false;
   workers_.apply(std::exchange(batch_, Batch{most_bytes_}),
                  std::exchange(is_batch_ordered_, false));
 }

@@ -43,6 +43,7 @@ class RowWriter {
   };
 
   [[nodiscard]] bool switch_to(const SchemaPtr& schema);
+  void note(const Change& change);
   void send_batch();
 
   const Target& target_;
@@ -53,6 +54,8 @@ class RowWriter {
   Batch::Plan plan_;  // That of `schema_`.
   Batch batch_{most_bytes_};
   bool is_batch_ordered_ = false;
+  bool is_batch_scanned_ = false;  // In part, at least.
+  Buffer key_;
   std::size_t scanned_bytes_ = 0;  // Since the last commit.
   ApplyWorkers workers_;
 };

@@ -78,7 +78,8 @@ RowDecoder::RowDecoder(TableLayout layout) : layout_{std::move(layout)} {
     const bool essential =
         logged.slot == layout_.row_end_slot || std::ranges::count(schema.key, logged.slot) != 0;
     whole_.push_back(essential || logged.is_wanted ? step : skip);
-    key_only_.push_back(essential ? step : skip);
+    // Without a key, all of a row's values tell it from others.
+    key_only_.push_back(schema.key.empty() ? whole_.back() : essential ? step : skip);
   }
 }
 
