@@ -7,6 +7,31 @@
 namespace tailrace::migrate {
 namespace {
 
+// Whoever has asked this recently is taken to ask again as soon.
+constexpr Duration longest_poll_period = std::chrono::milliseconds{1500};
+// With `?wait`. The page asks in this way, as a browser stops the timers of a hidden tab.
+constexpr Duration held_answer = std::chrono::milliseconds{500};
+
+std::string_view stage_name(CopyReport::Stage stage) {
+  using enum CopyReport::Stage;
+  switch (stage) {
+    case starting: return "starting";
+    case copying: return "copying";
+    case verifying: return "verifying";
+    case following: return "following";
+    case awaiting_replica: return "waiting for a replica";
+    case awaiting_server: return "waiting for a server";
+    case ready: return "ready";
+    case preparing_cutover: return "preparing the cutover";
+    case cutting_over: return "cutting over";
+    case cut_over: return "cut over";
+    case failed: return "failed";
+    case paused: return "paused";
+    case stopped: return "stopped";
+  }
+  return {};
+}
+
 std::string json_of(const CopyReport& report) {
   json::Array tables;
   for (const CopyReport::Table& table : report.tables) {
@@ -18,20 +43,28 @@ std::string json_of(const CopyReport& report) {
                                   {"seconds_left", table.seconds_left},
                                   {"differences", table.differences}});
   }
-  const bool is_only_refused = report.refusal && report.error.empty();
-  return json::Object{{"source", report.source},
-                      {"target", report.target},
-                      {"stage", report.stage},
-                      {"is_ready", report.is_ready && !report.refusal},
-                      {"lag_seconds", report.lag_seconds},
-                      {"error", is_only_refused ? describe(*report.refusal) : report.error},
-                      {"tables", tables}}
+  const std::optional<Error>& error = report.error ? report.error : report.refusal;
+  const std::optional<CutoverResult>& result = report.result;
+  return json::Object{
+      {"source", report.source},
+      {"target", report.target},
+      {"stage", stage_name(report.stage)},
+      {"is_ready", report.stage == CopyReport::Stage::ready && !report.refusal},
+      {"has_ended", report.has_ended()},
+      {"lag_seconds", report.lag_seconds},
+      {"error", std::string{error ? error->what() : ""}},
+      {"fix", error ? error->fix().text : ""},
+      {"source_coordinate", result ? std::optional{result->source_coordinate} : std::nullopt},
+      {"target_coordinate", result ? result->target_coordinate : std::nullopt},
+      {"writes_stopped_seconds",
+       result ? std::optional{result->writes_stopped_seconds} : std::nullopt},
+      {"tables", tables}}
       .line();
 }
 
 }  // namespace
 
-CopySite::CopySite(const std::string& listen) {
+CopySite::CopySite(const std::string& listen, CopyStatus& status) : status_{status} {
   const char* token = std::getenv("TAILRACE_TOKEN");
   const ServerConfig config{.listen = net::HostAndPort::parse(listen),
                             .token = std::string{trim_typed(token != nullptr ? token : "")}};
@@ -50,10 +83,9 @@ CopySite::CopySite(const std::string& listen) {
   log::info("listening on http://{}", bound.where.text());
 }
 
-void CopySite::show(CopyReport report) {
-  const std::lock_guard lock{mutex_};
-  report_ = std::move(report);
-}
+CopySite::~CopySite() { std::this_thread::sleep_until(watched_until_.load()); }
+
+void CopySite::note_watcher() { watched_until_ = Steady::now() + longest_poll_period; }
 
 void CopySite::answer(http::Exchange& exchange) {
   const http::Request& request = exchange.request();
@@ -69,16 +101,11 @@ void CopySite::answer(http::Exchange& exchange) {
                         Fix{"open /ui/ in a browser, or GET /api/v1/copy"}};
   }
   require_method(request, is_button ? "POST" : "GET");
-  std::unique_lock lock{mutex_};
-  const CopyReport report = report_;
-  lock.unlock();
-  if (is_button && report.refusal)
-    throw http::Refusal{http::Status::unprocessable, report.refusal->what(), report.refusal->fix()};
-  if (is_button && !report.is_ready) {
-    throw http::Refusal{http::Status::unprocessable, "the copy is not ready for a cutover",
-                        Fix{"wait until it has been verified and has caught up"}};
-  }
-  if (is_button) is_requested_ = true;
+  note_watcher();
+  if (const std::optional<Error> refusal = is_button ? status_.request_cutover() : std::nullopt)
+    throw http::Refusal{http::Status::unprocessable, refusal->what(), refusal->fix()};
+  const CopyReport report = status_.report(request.parameter("wait") ? held_answer : Duration{});
+  note_watcher();
   exchange.respond({.body = json_of(report)});
 }
 

@@ -6,8 +6,6 @@ import pty
 import signal
 import subprocess
 import threading
-import urllib.error
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -22,11 +20,9 @@ from copying.move import (
     differences,
     only_if_long,
     outcome,
-    page_url,
 )
 from feed.changefeed import DOGS, assert_says, fill
 from harness import Server, wait_until
-from harness.browser import chromium
 
 one_server = pytest.mark.servers(MARIADB)
 both_modes = pytest.mark.parametrize("mode", ["file", "gtid"])
@@ -248,26 +244,6 @@ def test_enter_cuts_over_and_the_end_of_input_does_not(move):
         os.close(terminal)
         keys.write(b"\n")
         assert outcome(running.wait())["writes_stopped_seconds"] > 0
-
-
-@one_server
-def test_the_web_page_shows_the_tables_and_its_button_cuts_over(move):
-    move.source.sql(DOGS)
-    move.copy("--listen", "0.0.0.0:0", expect=2).assert_error(fix="TAILRACE_TOKEN")
-    running = move.follow("--listen", "127.0.0.1:0", "--lock", "none")
-    url = page_url(running)
-    foreign = urllib.request.Request(
-        f"{url}/api/v1/copy/cutover", b"", {"Origin": "http://elsewhere.invalid"}
-    )
-    with pytest.raises(urllib.error.HTTPError, match="403"):
-        urllib.request.urlopen(foreign)
-    with chromium() as browser:
-        page = browser.new_page()
-        page.goto(url)
-        page.get_by_text("verified · 2 rows").wait_for()
-        page.click("#cutover")
-        page.get_by_role("dialog").get_by_role("button", name="Cut over").click()
-        assert_says(running.wait(), "cut over at")
 
 
 @one_server

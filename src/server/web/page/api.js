@@ -43,8 +43,9 @@ import { Problem } from "./messages.js";
 /**
  * @typedef {{source: string, target: string, state: string, rows: number, estimated_rows: number,
  *   seconds_left: ?number, differences: number}} CopiedTable
- * @typedef {{source: string, target: string, stage: string, is_ready: boolean, lag_seconds: number,
- *   error: string, tables: CopiedTable[]}} Copy
+ * @typedef {{source: string, target: string, stage: string, is_ready: boolean, has_ended: boolean,
+ *   lag_seconds: number, error: string, fix: string, source_coordinate: ?string,
+ *   target_coordinate: ?string, writes_stopped_seconds: ?number, tables: CopiedTable[]}} Copy
  */
 
 const pollTimeoutMilliseconds = 10_000;
@@ -122,8 +123,8 @@ export const fetchHistory = async (id) => (await poll(`jobs/${id}/history`)).sam
 export const fetchTables = async (source) =>
   (await bodyOf(request(`tables?source=${encodeURIComponent(source)}`, () => ({})))).tables;
 
-/** @type {() => Promise<Copy>} */
-export const fetchCopy = () => poll("copy");
+/** @type {(waits: boolean) => Promise<Copy>} With `waits`, after a moment or at the copy's end. */
+export const fetchCopy = (waits) => poll(waits ? "copy?wait=1" : "copy");
 
 export const requestCutover = () => request("copy/cutover", () => ({ method: "POST" }));
 

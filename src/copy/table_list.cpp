@@ -1,0 +1,42 @@
+#include "copy/table_list.h"
+
+namespace tailrace::migrate {
+namespace {
+
+constexpr Duration shortest_relisting_rest = std::chrono::seconds{10};
+constexpr Duration relisting_rest_per_table = std::chrono::milliseconds{10};
+
+}  // namespace
+
+std::vector<TableName> TableList::list() {
+  const std::uint64_t ddl_count = watch_.ddl_count();
+  const std::vector<TableSummary> tables = source_.tables(move_.filter);
+  ddl_count_ = ddl_count;
+  rows_.clear();
+  for (const TableSummary& table : tables) rows_[table.name] = table.estimated_rows;
+  std::vector<TableName> names;
+  for (const auto& [name, rows] : rows_) names.push_back(name);
+  list_again_ = Steady::now() + std::max<Duration>(shortest_relisting_rest,
+                                                   relisting_rest_per_table * names.size());
+  return names;
+}
+
+bool TableList::is_stale() const {
+  return watch_.ddl_count() != ddl_count_ || Steady::now() >= list_again_;
+}
+
+std::vector<TableName> TableList::loaded(const FeedMonitor::View& view) const {
+  std::vector<TableName> names;
+  for (const auto& [name, rows] : rows_) {
+    if (!view.is_unscanned(name)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<TableName> TableList::copies() const {
+  std::vector<TableName> names;
+  for (const auto& [name, rows] : rows_) names.push_back(move_.target.renames.of(name));
+  return names;
+}
+
+}  // namespace tailrace::migrate
