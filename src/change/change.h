@@ -57,6 +57,18 @@ struct ColumnValue {
   Value value;
 };
 
+class CascadeGraph;
+struct CascadeLink;
+struct DdlStatement;
+
+// How a cascade came to a table.
+struct CascadePath {
+  std::shared_ptr<const CascadeGraph> graph;  // Null if the keys are unknown.
+  const CascadeLink* link = nullptr;          // Of `graph`. Null for a table further down.
+  bool is_delete = false;                     // What happened to the logged row.
+  std::optional<TableName> unwatched;         // A table on the way.
+};
+
 // Something in the log that bears on a watched table, and is not a row that we can read.
 struct Notice {
   enum class Kind {
@@ -86,6 +98,8 @@ struct Notice {
 
   Renaming renaming;
   SchemaChange schema_change;  // Of DDL.
+  // Only on the first notice of a statement, and for a reader that repeats changes.
+  std::shared_ptr<const DdlStatement> ddl;
   // The tables of all notices with the same cause, which share the list. May be null.
   std::shared_ptr<const std::vector<TableName>> siblings;
   // Of a cascade, if known: the rows that it took, and their new values unless it deleted them.
@@ -95,6 +109,7 @@ struct Notice {
   // The table and the columns that those values were taken from.
   TableName parent;
   std::vector<std::string> parent_columns;
+  CascadePath path;
   // The log does not name the table: we have inferred that it may be concerned.
   bool is_inferred = false;
 

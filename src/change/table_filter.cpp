@@ -86,6 +86,15 @@ bool is_shadow(std::string_view table) {
       patterns, [&](const NamePattern& pattern) { return pattern.matches(table, false); });
 }
 
+std::string_view shadowed_name(std::string_view table) {
+  if (table.starts_with("lhmn_")) return table.substr(std::string_view{"lhmn_"}.size());
+  for (const std::string_view ending : {"_new", "_old", "_gho", "_del"}) {
+    if (table.size() > ending.size() && table.starts_with('_') && table.ends_with(ending))
+      return table.substr(1, table.size() - ending.size() - 1);
+  }
+  return {};
+}
+
 std::string fold_case(std::string_view name) {
   if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return lower_case(name);
   using Codec = std::codecvt<wchar_t, char, std::mbstate_t>;
@@ -128,6 +137,14 @@ std::string NamePattern::example(std::string_view filler) const { return join(pi
 TableFilter::Verdict TableFilter::judge(const TableName& name) const {
   if (excludes(name)) return Verdict::unwatched;
   const Verdict verdict = select(tables, name, ignore_case);
+  if (watches_shadows && verdict < Verdict::wildcard && !shadowed_name(name.table).empty()) {
+    const TableName original{name.database, std::string{shadowed_name(name.table)}};
+    const auto is_on_original = [&](const ColumnPattern& pattern) {
+      return pattern.table.matches(original, true);
+    };
+    if (watches(original) && std::ranges::none_of(excluded_columns, is_on_original))
+      return Verdict::wildcard;
+  }
   return verdict >= Verdict::wildcard && !is_in_bounds(name) ? Verdict::unwatched : verdict;
 }
 

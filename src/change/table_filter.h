@@ -68,6 +68,9 @@ struct ColumnPattern {
 [[nodiscard]] bool is_internal(std::string_view database, bool ignore_case);
 // The working tables of online schema changes.
 [[nodiscard]] bool is_shadow(std::string_view table);
+// For a working table that is to take another's name, or has had it: that table. It is a part of
+// `table`. Empty for any other.
+[[nodiscard]] std::string_view shadowed_name(std::string_view table);
 
 // Which tables and columns a reader wants.
 struct TableFilter {
@@ -91,6 +94,8 @@ struct TableFilter {
   // These two are for a reader that is a server of the source's own kind.
   bool keeps_json_types = false;  // A document marks the values whose text hides their type.
   bool keeps_history = false;     // A versioned table has its past rows, with their end in the key.
+  // A watched table's working tables are watched too, unless it may have excluded columns.
+  bool watches_shadows = false;
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;

@@ -21,12 +21,11 @@ struct TransactionInfo {
   WallTime commit_time;
   Duration commit_time_precision{};  // The commit may be later than `commit_time` by under this.
   bool two_phase = false;            // An XA transaction, prepared earlier in the log.
+  bool has_ddl = false;
 
   [[nodiscard]] Coordinate end() const {
     return Coordinate{FileCoordinate{begin.file, end_offset}};
   }
-  // Only a commit of transactional tables has an xid.
-  [[nodiscard]] bool may_be_ddl() const { return !xid; }
 
   // By its GTID if it has one, which holds on a replica too.
   [[nodiscard]] std::string name() const { return gtid ? to_text(*gtid) : begin.text(); }

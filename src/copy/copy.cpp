@@ -15,6 +15,7 @@ bool run_copy(CopyOptions& options, WriteGate& gate, CopyStatus& status,
   options.move.target.observer = &watch;
   const std::unique_ptr<CopyStore> store = begin_copy(options, gate, stop);
   if (!store) return true;
+  watch.keep_definitions_in(*store);
   watch.check_replica(stop);
   const std::jthread keyboard = options.cuts_over ? std::jthread{} : watch_enter_key(status);
   RunningFeed feed{options, *store, stop};

@@ -51,7 +51,9 @@ struct CopyOptions {
   bool accepts_target_ddl = false;
 
   [[nodiscard]] FeedPlan plan() const {
-    return plan_feed(mysql::sink_address(move.target), feed_options);
+    OptionList given = feed_options;
+    given.try_emplace("on_drop", "apply");
+    return plan_feed(mysql::sink_address(move.target), given);
   }
 };
 

@@ -85,6 +85,14 @@ void CopyWatch::note_reload(const TableName& table) {
   if (const auto node = changed_.extract(table)) remembered_ -= node.mapped().size();
 }
 
+void CopyWatch::watch_ddl(mysql::Connection& target, const std::vector<TableName>& tables,
+                          const std::function<void()>& run) {
+  ++changes_;
+  ++ddl_count_;
+  definitions().change(target, tables, run);
+  ++ddl_count_;
+}
+
 void CopyWatch::check_replica(const std::stop_token& stop) try {
   if (options_.watched_replica) std::ignore = is_replica_behind(stop);
 } catch (const mysql::SqlError& error) {

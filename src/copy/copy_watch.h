@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "copy/copy_options.h"
+#include "copy/known_definitions.h"
 
 namespace tailrace::migrate {
 
@@ -17,6 +18,12 @@ class CopyWatch final : public mysql::SinkObserver {
 
   // `options` outlives it.
   explicit CopyWatch(const CopyOptions& options) : options_{options} {}
+
+  // Before the feed starts. `store` outlives the feed.
+  void keep_definitions_in(CopyStore& store) {
+    definitions_.emplace(store, options_.move.target.renames);
+  }
+  [[nodiscard]] KnownDefinitions& definitions() { return definitions_.value(); }
 
   // From now on, the table's changed keys are remembered.
   void track(const TableName& table);
@@ -42,12 +49,15 @@ class CopyWatch final : public mysql::SinkObserver {
 
   void note_change(const TableName& table, std::string_view key) override;
   void note_reload(const TableName& table) override;
+  void watch_ddl(mysql::Connection& target, const std::vector<TableName>& tables,
+                 const std::function<void()>& run) override;
   void after_commit(const std::stop_token& stop) override;
 
  private:
   [[nodiscard]] bool is_replica_behind(const std::stop_token& stop);
 
   const CopyOptions& options_;
+  std::optional<KnownDefinitions> definitions_;
   mutable std::mutex mutex_;
   std::map<TableName, Keys> changed_;
   std::set<TableName> keyless_;

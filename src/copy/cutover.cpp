@@ -99,9 +99,8 @@ void Cutover::carry_over_counters(const std::vector<TableName>& names) {
     const std::uint64_t next = next_id(sides.source(), table);
     const TableName copy = sides.renames().of(table);
     if (next == 0 || next <= next_id(sides.target(), copy)) continue;
-    guard.expect_ddl(table);  // MySQL may spell a CHECK anew after it.
-    sides.target().execute(
-        fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", mysql::quote_name(copy), next));
+    guard.run_ddl(table,
+                  fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", mysql::quote_name(copy), next));
   }
 }
 

@@ -34,7 +34,7 @@ RunningCopy::RunningCopy(const CopyOptions& options, CopyStore& store, WriteGate
       check_{sides_,          watch,
              feed_.waiters(), options.move.filter,
              store.job_id(),  options.lock.is_given() && !gate.sees_prepared()},
-      guard_{options, sides_, store, check_},
+      guard_{options, sides_, watch.definitions(), store.job_id(), check_},
       tables_{options.move, *source_, watch} {}
 
 RunningCopy::End RunningCopy::run() {

@@ -5,28 +5,11 @@
 #include "base/digest.h"
 #include "base/text/text.h"
 #include "change/table_filter.h"
+#include "connectors/mysql/client/shown_table.h"
 #include "connectors/mysql/client/sql_text.h"
 
 namespace tailrace::migrate {
 namespace {
-
-struct Definition {
-  std::string text;  // Without the counter.
-  std::uint64_t next_id = 0;
-};
-
-// The catalog's counter is cached, and SHOW CREATE TABLE's is not.
-Definition show_definition(mysql::Connection& server, const TableName& table) {
-  constexpr std::string_view option = " AUTO_INCREMENT=";
-  std::string sql = server.query("SHOW CREATE TABLE " + mysql::quote_name(table)).at(0).at(1);
-  const std::size_t options = sql.rfind("\n) ENGINE=");
-  const std::size_t at = sql.find(option, options);
-  if (at == std::string::npos || at > sql.find('\'', options)) return {std::move(sql)};
-  const std::size_t digits = at + option.size();
-  const std::size_t end = std::min(sql.find(' ', digits), sql.size());
-  const auto next = parse_number<std::uint64_t>(sql.substr(digits, end - digits));
-  return {sql.erase(at, end - at), next.value_or(0)};
-}
 
 struct CatalogColumn {
   std::string_view view;
@@ -63,7 +46,7 @@ std::vector<std::string> read_column(mysql::Connection& server, const CatalogCol
 }  // namespace
 
 std::uint64_t next_id(mysql::Connection& server, const TableName& table) {
-  return show_definition(server, table).next_id;
+  return mysql::show_table(server, table).value_or(mysql::ShownTable{}).next_id;
 }
 
 std::vector<std::string> definition_digests(mysql::Connection& server,
@@ -72,11 +55,8 @@ std::vector<std::string> definition_digests(mysql::Connection& server,
       server, {"TRIGGERS", "EVENT_OBJECT_SCHEMA", "EVENT_OBJECT_TABLE", "TRIGGER_NAME"}, tables);
   std::vector<std::string> digests(tables.size());
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    try {
-      digests[i] = sha256_hex(show_definition(server, tables[i]).text + triggers[i]);
-    } catch (const mysql::SqlError& error) {
-      if (!error.is({mysql::Refusal::no_such_database, mysql::Refusal::no_such_table})) throw;
-    }
+    if (const auto shown = mysql::show_table(server, tables[i]))
+      digests[i] = sha256_hex(shown->text + triggers[i]);
   }
   return digests;
 }

@@ -13,42 +13,25 @@
 //   2. The target's binlog is read from before that comparison until the cutover's last step.
 //   3. For a write in between that is not logged, tables are compared once more under the lock, as
 //      many as there is time for. A table that we have not written must have kept its UPDATE_TIME.
-//   4. Definitions are stored when first seen, and compared in the last step.
+//   4. Definitions are stored when first seen and after our own DDL, and compared in the last step.
+//      A table is compared anew after any DDL that may have changed its rows.
 namespace tailrace::migrate {
 
-TargetGuard::TargetGuard(const CopyOptions& options, Sides& sides, CopyStore& store,
-                         LiveCheck& check)
+TargetGuard::TargetGuard(const CopyOptions& options, Sides& sides, KnownDefinitions& definitions,
+                         std::uint64_t job_id, LiveCheck& check)
     : options_{options},
       sides_{sides},
-      store_{store},
+      definitions_{definitions},
       check_{check},
-      log_{sides, options.move.target.address, store.job_id()} {}
+      log_{sides, options.move.target.address, job_id} {}
 
 void TargetGuard::note_definitions(const std::vector<TableName>& tables) {
-  if (!definitions_) definitions_ = store_.definitions();
-  std::vector<TableName> unknown;
-  for (const TableName& table : tables) {
-    if (!definitions_->contains(mysql::quote_name(table))) unknown.push_back(table);
-  }
-  if (unknown.empty()) return;
-  const std::vector<std::string> digests = definition_digests(sides_.target(), copies_of(unknown));
-  CopyStore::Definitions found;
-  for (std::size_t i = 0; i < unknown.size(); ++i) {
-    if (!digests[i].empty()) found[mysql::quote_name(unknown[i])] = digests[i];
-  }
-  store_.save_definitions(found);
-  definitions_->merge(found);
+  definitions_.note(sides_.target(), tables, false);
 }
 
 void TargetGuard::require_definitions(const std::vector<TableName>& tables) {
-  note_definitions(tables);
-  const std::vector<TableName> copies = copies_of(tables);
-  const std::vector<std::string> digests = definition_digests(sides_.target(), copies);
-  std::vector<TableName> changed;
-  for (std::size_t i = 0; i < tables.size(); ++i) {
-    const auto stored = definitions_->find(mysql::quote_name(tables[i]));
-    if (stored != definitions_->end() && stored->second != digests[i]) changed.push_back(copies[i]);
-  }
+  const std::vector<TableName> changed =
+      copies_of(definitions_.note(sides_.target(), tables, true));
   if (changed.empty()) return;
   throw WrongTarget{
       fmt::format("someone else has changed the definition or the triggers of {} on the target",
@@ -56,10 +39,9 @@ void TargetGuard::require_definitions(const std::vector<TableName>& tables) {
       Fix{"undo that; or, if it is meant, run this again with --accept-target-ddl"}};
 }
 
-void TargetGuard::expect_ddl(const TableName& table) {
-  require_definitions({table});
-  store_.forget_definitions(table);
-  definitions_.value().erase(mysql::quote_name(table));
+void TargetGuard::run_ddl(const TableName& table, const std::string& sql) {
+  mysql::Connection& target = sides_.target();
+  definitions_.change(target, {table}, [&] { target.execute(sql); });
 }
 
 bool TargetGuard::read_log(const std::vector<TableName>& tables, Deadline deadline) {
@@ -72,6 +54,7 @@ bool TargetGuard::read_log(const std::vector<TableName>& tables, Deadline deadli
     if (has_read_) check_.forget_all();
   }
   has_read_ = true;
+  for (const TableName& table : log_.take_redefined()) check_.forget(table);
   refuse_written(log_.take_written());
   return has_reached;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "copy/copy_store.h"
+#include "copy/known_definitions.h"
 #include "copy/live_check.h"
 #include "copy/target_log.h"
 
@@ -11,7 +11,8 @@ namespace tailrace::migrate {
 class TargetGuard {
  public:
   // All of these outlive it.
-  TargetGuard(const CopyOptions& options, Sides& sides, CopyStore& store, LiveCheck& check);
+  TargetGuard(const CopyOptions& options, Sides& sides, KnownDefinitions& definitions,
+              std::uint64_t job_id, LiveCheck& check);
 
   // Stores the definitions of the tables that have none stored.
   void note_definitions(const std::vector<TableName>& tables);
@@ -19,8 +20,8 @@ class TargetGuard {
   [[nodiscard]] bool read_log(const std::vector<TableName>& tables, Deadline deadline);
   // Throws WrongTarget if a definition is not the stored one.
   void require_definitions(const std::vector<TableName>& tables);
-  // The same, before DDL of our own: the definition after that will be taken as it is.
-  void expect_ddl(const TableName& table);
+  // Runs DDL of our own on the table's copy.
+  void run_ddl(const TableName& table, const std::string& sql);
   // Every check, once writes are stopped and verified. Returns and throws as `read_log` does.
   [[nodiscard]] bool require_untouched(const std::vector<TableName>& tables, Deadline deadline);
 
@@ -37,12 +38,11 @@ class TargetGuard {
 
   const CopyOptions& options_;
   Sides& sides_;
-  CopyStore& store_;
+  KnownDefinitions& definitions_;
   LiveCheck& check_;
   TargetLog log_;
   bool has_read_ = false;
   bool has_doubted_ = false;
-  std::optional<CopyStore::Definitions> definitions_;
 };
 
 }  // namespace tailrace::migrate

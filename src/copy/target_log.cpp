@@ -112,9 +112,12 @@ void TargetLog::read_transaction(Transaction& transaction) {
       note_doubt(notice.cause);
     } else if (notice.table == checkpoints_table()) {
       if (notice.kind == Notice::Kind::rows_unreadable) throw Error{notice.cause};
-    } else if (notice.kind != Notice::Kind::created && notice.kind != Notice::Kind::altered) {
-      // The copy runs those two kinds itself. They change no row, and definitions are compared.
+    } else if (!notice.is_ddl()) {
       note_write(*notice.table);
+    } else if (notice.kind != Notice::Kind::created && notice.kind != Notice::Kind::altered) {
+      // DDL does not show whose it is. Those two kinds change no row.
+      const auto found = originals_.find(folded(*notice.table));
+      if (found != originals_.end()) redefined_.insert(found->second);
     }
   }
   if (!is_ours) written_.merge(in_transaction_);

@@ -19,6 +19,9 @@ class TargetLog {
   [[nodiscard]] bool read(const std::vector<TableName>& tables, Deadline deadline);
   // The tables that others have written since the last call.
   [[nodiscard]] std::set<TableName> take_written() { return std::exchange(written_, {}); }
+  // Those whose rows DDL may have changed, be it ours or another's.
+  [[nodiscard]] std::set<TableName> take_redefined() { return std::exchange(redefined_, {}); }
+
   // Why a write that was logged may have been missed. Once there is a doubt, it stays.
   [[nodiscard]] const std::string& doubt() const { return doubt_; }
 
@@ -47,6 +50,7 @@ class TargetLog {
   std::map<TableName, TableName> originals_;  // By the folded names of their copies.
   std::set<TableName> in_transaction_;        // Outlasts a stream that is cut inside one.
   std::set<TableName> written_;
+  std::set<TableName> redefined_;
 };
 
 }  // namespace tailrace::migrate

@@ -45,6 +45,13 @@ struct FeedSetup {
   // If this is stopped too, the feed first finishes the transaction that it is in.
   std::stop_token stop_at_boundary;
   Runtime runtime;
+
+  // A sink that keeps tables repeats an online schema change, and so needs its working tables.
+  [[nodiscard]] TableFilter stream_filter() const {
+    TableFilter watched = filter;
+    watched.watches_shadows = options.sink.applies_ddl;
+    return watched;
+  }
 };
 
 [[nodiscard]] inline TableFilter filter_of(std::vector<TablePattern> tables,

@@ -66,6 +66,8 @@ Launcher::Run Launcher::launch() {
   run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
   run.pump->commit_start();
   has_checkpoint_ = true;
+  run.pump->start_sink();
+
   // The cause of a pause will pause the feed again, unless it has been mended or answered.
   if (!stored.pause.empty()) setup_.store->save_pause("", "");
   return run;
@@ -109,7 +111,9 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
     refuse_used_destination(sink, feed, setup_.options);
     if (setup_.options.cursor) follow_earlier_output(sink, feed, state_, end().time);
   }
-  sink.begin_feed(feed, run_of(stored));
+  SinkRun run = run_of(stored);
+  run.stream = stream.get();
+  sink.begin_feed(feed, run);
   recover(stored, sink);
   return stream;
 }
@@ -141,8 +145,8 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);
   // A table may have been excluded in answer to a pause.
-  state_.scans.erase_if(
-      [&](auto, const TableScan& scan) { return !setup_.filter.watches(scan.table); });
+  const TableFilter filter = setup_.stream_filter();
+  state_.scans.erase_if([&](auto, const TableScan& scan) { return !filter.watches(scan.table); });
   return open_stream();
 }
 
@@ -180,19 +184,15 @@ std::optional<Pause> Launcher::pause_to_answer(const StoredFeed& stored) {
 }
 
 SinkRun Launcher::run_of(const StoredFeed& stored) const {
-  SinkRun run{.job_id = setup_.store->job_id(),
-              .epoch = stored.epoch,
-              .store = setup_.store,
-              .notes = stored.sink_notes,
-              .checkpoint = stored.checkpoint,
-              .clock = state_.clock,
-              .accept_loss = accepts_loss_,
-              .source = setup_.source,
-              .filter = &setup_.filter};
-  for (const auto& [number, scan] : state_.scans) {
-    if (!scan.begun) run.unscanned.push_back(scan.table);
-  }
-  return run;
+  return {.job_id = setup_.store->job_id(),
+          .epoch = stored.epoch,
+          .store = setup_.store,
+          .notes = stored.sink_notes,
+          .checkpoint = stored.checkpoint,
+          .clock = state_.clock,
+          .accept_loss = accepts_loss_,
+          .source = setup_.source,
+          .filter = &setup_.filter};
 }
 
 void Launcher::recover(const StoredFeed& stored, Sink& sink) {
@@ -243,10 +243,11 @@ std::unique_ptr<Stream> Launcher::open_stream() {
   if (!state_.source) return std::make_unique<NoStream>();
 
   return setup_.source->stream(*state_.source,
-                               {.filter = setup_.filter,
+                               {.filter = setup_.stream_filter(),
                                 .before_images = setup_.options.sink.needs_before_images,
                                 .origins = setup_.options.sink.needs_origins,
                                 .cascades = true,
+                                .repeats_changes = setup_.options.sink.applies_ddl,
                                 .schema_changes = setup_.durable || state_.backfills,
                                 .accept_current_schema = setup_.options.log.accept_current_schema,
                                 .durable = setup_.durable});

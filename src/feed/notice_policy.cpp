@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include "change/cascade_graph.h"
+
 namespace tailrace {
 namespace {
 
@@ -65,9 +67,27 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
   }
 }
 
+// A table further down needs nothing of its own, as the sink walks to it.
+Reaction to_applied_cascade(const Notice& notice) {
+  const CascadePath& path = notice.path;
+  if (!path.graph) return {halt, notice.cause, notice.fix};
+  if (path.unwatched) {
+    return {halt,
+            fmt::format("a cascade has come to it through {}, which is not copied",
+                        path.unwatched->text()),
+            Fix{"include that table"}};
+  }
+  if (path.link == nullptr) return {};
+  if (!notice.where.empty()) return {Reaction::Kind::apply};
+  return {halt, notice.cause + ", and the values of that key are excluded or cannot be read",
+          Fix{fmt::format("include {}, and that key's columns in both tables",
+                          path.link->key.parent.text())}};
+}
+
 // A schema that cascades does so all the time, so 'skip' and 'gap' give no warnings.
 Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durable) {
   if (options.on_cascade == OnGap::skip) return {};
+  if (options.on_cascade == OnGap::deliver) return to_applied_cascade(notice);
   if (options.on_cascade == OnGap::gap || (!durable && options.sink.tells_gaps)) return {gap};
   if (!durable) return {warn, notice.cause, notice.fix};
   return {
@@ -92,11 +112,12 @@ Reaction NoticePolicy::react_to(const Notice& notice) const {
   if (notice.kind == Notice::Kind::rows_unreadable) return {halt, notice.cause, notice.fix};
   if (!notice.is_ddl()) return {durable ? halt : gap, notice.cause, notice.fix};
   const SchemaChange& change = notice.schema_change;
-  if (change.effect == Effect::nothing) return {};
   if (options.sink.applies_ddl &&
       (notice.kind != Notice::Kind::truncated || options.on_truncate != OnGap::skip)) {
     return {Reaction::Kind::apply};
   }
+  if (change.effect == Effect::nothing) return {};
+
   const bool is_swap = notice.kind == Notice::Kind::swapped;
   if (options.schema_change_policy == SchemaChangePolicy::stop &&
       (is_swap || notice.kind == Notice::Kind::columns_changed)) {

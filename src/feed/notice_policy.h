@@ -14,7 +14,7 @@ struct Reaction {
     warn,
     gap,    // Send a gap event, if the sink can tell of one. Warn too, if there is a cause.
     halt,   // Pause before the notice, until an operator decides.
-    apply,  // Give the DDL to the sink, which applies it or refuses.
+    apply,  // Give it to the sink, which applies it or refuses.
   };
 
   Kind kind = Kind::none;

@@ -18,6 +18,7 @@ constexpr Duration quick_row_gap = std::chrono::milliseconds{100};
 constexpr std::string_view initial_scans[] = {"yes", "no", "only"};
 constexpr std::string_view error_answers[] = {"pause", "fail"};
 constexpr std::string_view gap_answers[] = {"pause", "skip", "gap"};
+constexpr std::string_view cascade_answers[] = {"pause", "skip", "gap", "deliver"};
 constexpr std::string_view policies[] = {"nobackfill", "backfill", "stop"};
 
 auto parse_value(const Setting& option, std::string_view example, auto parse) {
@@ -137,7 +138,7 @@ constexpr OptionRule<FeedOptions> feed_rules[] = {
     {{"scan_chunk_rows"}, read_count<&Own::scan_chunk_rows, max_chunk_rows>},
     {{"on_error"}, read_word<&Own::on_error, error_answers>},
     {{"on_truncate"}, read_word<&Own::on_truncate, gap_answers>},
-    {{"on_cascade", everywhere}, read_word<&Own::on_cascade, gap_answers>},
+    {{"on_cascade", everywhere}, read_word<&Own::on_cascade, cascade_answers>},
     {{"ignore_statements_on", everywhere}, read_tables<&Own::ignored_statement_tables>},
     {{"schema_change_policy"}, read_policy},
 };

@@ -17,7 +17,7 @@ inline constexpr std::uint64_t max_chunk_rows = 100'000;
 enum class InitialScan { yes, no, only };
 enum class OnError { pause, fail };
 // What a feed does where rows have changed that it cannot deliver.
-enum class OnGap { pause, skip, gap };
+enum class OnGap { pause, skip, gap, deliver };
 enum class SchemaChangePolicy { nobackfill, backfill, stop };
 
 // What a feed must know of its sink.
@@ -27,9 +27,11 @@ struct SinkTraits {
   bool keeps_output = false;           // A new feed could write again what is there.
   bool keeps_checkpoint = false;       // Its checkpoint may be later than the store's.
   bool commits_in_background = false;  // It makes use of `Commit::may_lag`.
-  // The sink gets all DDL, and refuses what it cannot apply. That DDL would wait for the sink's own
-  // open transaction.
+  // The sink keeps tables. It gets all DDL and cascades, and refuses what it cannot apply. That DDL
+  // would wait for the sink's own open transaction.
   bool applies_ddl = false;
+  // A transaction is split between commits only once it has written this much.
+  std::uint64_t whole_transaction_bytes = 0;
   bool tells_gaps = true;
   bool needs_position = false;
   bool needs_before_images = false;

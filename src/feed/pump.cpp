@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "change/ddl_statement.h"
 #include "feed/pause.h"
 
 namespace tailrace {
@@ -36,16 +37,21 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
+      queue_{setup, state, stream, scans_, [this] { commit_before_ddl(); }},
       committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
+}
+
+void Pump::start_sink() {
+  writer_.use_sink([&](Sink& sink) { sink.start(queue_); });
 }
 
 void Pump::run() {
   try {
     pump();
   } catch (const Stopped&) {
-    commit_if_whole(Resolve::if_new);
+    if (!would_split_transaction()) commit_if_whole(Resolve::if_new);
     throw;
   } catch (const Error&) {  // After anything else, the position may count a change not written.
     commit_if_whole(Resolve::if_due);
@@ -128,9 +134,7 @@ Deadline Pump::between_transactions(Deadline now) {
 }
 
 Deadline Pump::step_scans(Deadline now) {
-  if (!scans_)
-    scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_,
-                   [this] { commit_before_ddl(); });
+  if (!scans_) scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_);
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
@@ -165,13 +169,14 @@ void Pump::commit_before_ddl() {
 }
 
 void Pump::deliver(Transaction& transaction) {
-  if (transaction.info().may_be_ddl()) commit_before_ddl();
+  if (transaction.info().has_ddl) commit_before_ddl();
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
   if (!writer_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
   const bool is_too_late =
       end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
   const std::uint64_t limit = changes_before_end();
+  bytes_at_boundary_ = writer_.written().bytes;
   while (const Change* change = transaction.next()) {
     if (is_too_late) {
       transaction.put_back();
@@ -210,8 +215,7 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
   try {
     if (is_notice) {
       handle(change, transaction, stamp);
-    } else if (!change.schema->key.empty() || !unscanned_.contains(state_, change.schema->name))
-        [[likely]] {
+    } else if (state_.scans.empty() || queue_.takes_rows(*change.schema)) [[likely]] {
       writer_.write(change, stamp);
     }
   } catch (const TableError&) {
@@ -244,16 +248,11 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
                       (is_drop && ddl.schema_change.after);
   if (!is_new || !tells_of_reuse || !state_.dropped.take(table)) return;
   if (ddl.kind == Notice::Kind::arrived || !ddl.schema_change.after)
-    return schedule_scan(table, true);
+    return queue_.schedule({.table = table, .is_rescan = true});
   // A table is empty when it is made, so its scan is the two markers.
   for (const TableEvent::Kind marker : {TableEvent::Kind::scan_begin, TableEvent::Kind::scan_end}) {
     writer_.write({.kind = marker, .table = &table, .is_rescan = true, .stamp = stamp});
   }
-}
-
-void Pump::schedule_scan(const TableName& table, bool is_rescan) {
-  if (scans_) scans_->start_over();
-  state_.schedule({.table = table, .is_rescan = is_rescan});
 }
 
 // No rescan makes up for an exposure, as it would send the same values.
@@ -274,8 +273,8 @@ void Pump::handle(const Change& change, Transaction& transaction, const Stamp& s
   const TableName* table = notice.table ? &*notice.table : nullptr;
   const Reaction reaction = policy_.react_to(notice);
   switch (reaction.kind) {
-    case Reaction::Kind::none:
-    case Reaction::Kind::apply: break;
+    case Reaction::Kind::none: break;
+    case Reaction::Kind::apply: return apply(notice, stamp);
     case Reaction::Kind::gap: write_gap(notice, stamp); [[fallthrough]];
     case Reaction::Kind::warn:
       if (reaction.cause.empty()) break;
@@ -287,13 +286,30 @@ void Pump::handle(const Change& change, Transaction& transaction, const Stamp& s
       break;
   }
   if (reaction.scan != Reaction::Scan::none)
-    schedule_scan(notice.table.value(), reaction.scan == Reaction::Scan::rescan);
+    queue_.schedule(
+        {.table = notice.table.value(), .is_rescan = reaction.scan == Reaction::Scan::rescan});
   if (!notice.is_ddl()) return;
   if (state_.awaits_full_rescan) add_to_rescan(notice);
-  if (setup_.options.ddl || reaction.kind == Reaction::Kind::apply) {
+  if (setup_.options.ddl) {
     writer_.write(
         {.kind = TableEvent::Kind::ddl, .table = table, .notice = &notice, .stamp = stamp});
   }
+}
+
+// What an operator has skipped, they may have done by hand, and it must not be done twice.
+void Pump::apply(const Notice& notice, const Stamp& stamp) {
+  const bool is_ddl = notice.is_ddl();
+  if (is_ddl && notice.ddl && std::ranges::any_of(notice.ddl->notices, [&](const Notice& each) {
+        return state_.skipped.contains(each.table.value());
+      })) {
+    return warn_once("skipped: DDL on " + notice.table.value().text());
+  }
+  if (!is_ddl && !state_.scans.empty()) queue_.rescan_below(notice.path);
+  has_cascaded_ |= !is_ddl;
+  writer_.write({.kind = is_ddl ? TableEvent::Kind::ddl : TableEvent::Kind::cascade,
+                 .table = &notice.table.value(),
+                 .notice = &notice,
+                 .stamp = stamp});
 }
 
 void Pump::write_gap(const Notice& notice, const Stamp& stamp) {
@@ -312,7 +328,7 @@ void Pump::add_to_rescan(const Notice& notice) {
   if (!is_new || table.table.empty() ||
       std::ranges::any_of(state_.scans, [&](auto& scan) { return scan.second.table == table; }))
     return;
-  schedule_scan(table, true);
+  queue_.schedule({.table = table, .is_rescan = true});
 }
 
 void Pump::halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction) {
@@ -347,10 +363,18 @@ void Pump::poll_inside_transaction() {
   const Deadline now = setup_.runtime.now();
   if (!schedule_.is_overdue(waiting(now), now) && !writer_.wants_commit()) return;
   // After the last change, the commit is better made at the boundary.
-  if (stream_.position().is_inside_transaction()) commit(Resolve::never);
+  if (!would_split_transaction() && stream_.position().is_inside_transaction())
+    commit(Resolve::never);
+}
+
+bool Pump::would_split_transaction() const {
+  return writer_.written().bytes - bytes_at_boundary_ < traits_.whole_transaction_bytes &&
+         stream_.position().is_inside_transaction();
 }
 
 void Pump::end_transaction() {
+  if (std::exchange(has_cascaded_, false) && scans_)
+    writer_.use_sink([](Sink& sink) { sink.report_cascades(); });
   state_.in_transaction = false;
   state_.skipped.clear();
   is_at_boundary_ = true;

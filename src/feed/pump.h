@@ -8,6 +8,7 @@
 #include "feed/feed_setup.h"
 #include "feed/notice_policy.h"
 #include "feed/scan/scan_merge.h"
+#include "feed/scan/scan_queue.h"
 #include "feed/sink_writer.h"
 #include "feed/ticker.h"
 
@@ -27,6 +28,8 @@ class Pump {
 
   // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
   void commit_start() { commit(Resolve::never); }
+  // Comes next.
+  void start_sink();
 
   // Returns at the feed's end. Commits what has been written first, and if possible also at a stop
   // or an Error.
@@ -49,12 +52,13 @@ class Pump {
   void handle(const Change& change, Transaction& transaction, const Stamp& stamp);
   void write_gap(const Notice& notice, const Stamp& stamp);
   void pass_ddl(const Notice& ddl, const Stamp& stamp);
-  void schedule_scan(const TableName& table, bool is_rescan);
+  void apply(const Notice& notice, const Stamp& stamp);
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
   void warn_once(std::string warning);
   void poll_inside_transaction();
+  [[nodiscard]] bool would_split_transaction() const;
   void end_transaction();
 
   [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;
@@ -75,7 +79,7 @@ class Pump {
   CommitSchedule schedule_;
   Ticker ticker_;
   std::optional<ScanMerge> scans_;
-  UnscannedTables unscanned_;
+  ScanQueue queue_;
 
   std::string committed_record_;
   Timestamp committed_clock_;
@@ -83,6 +87,8 @@ class Pump {
   bool has_progress_ = false;
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
   bool may_be_lagging_ = false;
+  bool has_cascaded_ = false;  // In this transaction.
+  std::uint64_t bytes_at_boundary_ = 0;
   Deadline busy_until_;
   SinkWriter::Count reported_;
   std::string position_text_;

@@ -32,6 +32,10 @@ struct ChunkRequest {
   bool after_two_phase = false;
   // Read all of the table, as it is exactly at the chunk's `read_by`.
   bool is_snapshot = false;
+  // For a snapshot: other tables to read at that instant, and those whose changes may cascade into
+  // any of them.
+  std::vector<TableName> companions;
+  std::vector<TableName> ancestors;
 };
 
 // One range of a table's keys, as a single statement or a few saw it. Memory does not grow with
@@ -42,13 +46,16 @@ class Chunk {
 
   // Valid until the next call. Throws DecodeError.
   [[nodiscard]] virtual std::optional<Row> next() = 0;
+  // Goes back to the first row.
+  virtual void rewind() = 0;
 
   SchemaPtr schema;  // Null if the table does not exist.
   std::uint64_t rows = 0;
   std::uint64_t bytes = 0;
   // Nothing was read: the table has no key, or no instant was found for its snapshot.
   bool needs_snapshot = false;
-  Watermark read_by;  // Nothing logged after this shows in the chunk.
+  Watermark read_by;                               // Nothing logged after this shows in the chunk.
+  std::vector<std::unique_ptr<Chunk>> companions;  // One for each of the request's.
 };
 
 // Reads tables by key over a connection that is its own while it reads. Used from one thread at a

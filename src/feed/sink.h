@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,11 +40,11 @@ struct RowEvent {
 
 // What else happens to a table, in order with its rows. Valid for one call.
 struct TableEvent {
-  enum class Kind { ddl, gap, scan_begin, scan_end };
+  enum class Kind { ddl, gap, scan_begin, scan_end, cascade };
 
   Kind kind;
   const TableName* table = nullptr;  // Null for a gap that may be in any.
-  const Notice* notice = nullptr;    // Of DDL and of a gap.
+  const Notice* notice = nullptr;    // Of DDL, a gap and a cascade.
   bool is_rescan = false;
   Stamp stamp;
   Topic topic;
@@ -81,6 +82,37 @@ class CheckpointStore {
 
 class Source;
 struct TableFilter;
+class Stream;
+struct Cascade;
+
+// What a sink that keeps tables may ask of its feed, inside the sink's own calls. A change to the
+// scans becomes durable with the next commit.
+class FeedControl {
+ public:
+  virtual ~FeedControl() = default;
+
+  // Those that the feed has listed, or has had rows or DDL of.
+  [[nodiscard]] virtual std::vector<TableName> tables() const = 0;
+  // As Stream's.
+  [[nodiscard]] virtual bool has_later_ddl(const TableName& table) = 0;
+  [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> cascade_graph() = 0;
+
+  enum class Scan { none, first_queued, rescan_queued, in_chunks, in_snapshot };
+  [[nodiscard]] virtual Scan scan_of(const TableName& table) = 0;
+  // Queues a rescan. The table gets no rows until that begins.
+  virtual void copy_anew(const TableName& table) = 0;
+  // The same, for a table that must be read at one instant.
+  virtual void copy_in_snapshot(const TableName& table) = 0;
+  // The tables' scans go on under their new names, all at once. Those with none end.
+  virtual void move_scans(const std::map<TableName, std::optional<TableName>>& names) = 0;
+
+  // The sink has applied this, perhaps after a chunk of its table was read. Without `where`, it
+  // may have changed any row.
+  virtual void note_cascade(const Cascade& cascade) = 0;
+
+  // Commits what has been written. Only inside `Sink::prepare_scan`.
+  virtual void commit() = 0;
+};
 
 // One run of one job, from a start to the next failure or stop.
 struct SinkRun {
@@ -93,11 +125,11 @@ struct SinkRun {
   Timestamp clock;
   // An operator chose to go on without what GapError::Kind::lost_output reported.
   bool accept_loss = false;
-  // Tables whose scan is yet to begin, which will make up for any of their changes.
-  std::vector<TableName> unscanned;
+
   // For a sink that makes tables. Both outlive the run, and are null in a run that writes nothing.
   Source* source = nullptr;
   const TableFilter* filter = nullptr;
+  Stream* stream = nullptr;  // Only for `begin_feed`.
 };
 
 struct Commit {
@@ -154,6 +186,16 @@ class Sink {
   // Comes before any `write`. Finishes what the last checkpoint counts as delivered, and discards
   // what earlier runs wrote after it.
   virtual void recover(const SinkRun& run) = 0;
+
+  // These three are for a sink that keeps tables. `start` comes after a run's first commit, and
+  // before any `write`. `feed` is valid from then on.
+  virtual void start(FeedControl& /*feed*/) {}
+  // Just before a scan begins. False if the stream must move on first.
+  [[nodiscard]] virtual bool prepare_scan(const TableName& /*table*/, bool /*is_rescan*/) {
+    return true;
+  }
+  // While tables are scanned, after each transaction with cascades: notes them with the feed.
+  virtual void report_cascades() {}
 
   // Both return how many bytes they have added to the next commit: 0 if the sink has no use for it.
   virtual std::size_t write(const RowEvent& row) = 0;

@@ -74,6 +74,10 @@ FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
   }
   FeedPlan planned{FeedOptions::read(given, is_tail)};
   planned.sink = sink.plan(given, planned.options);
+  if (planned.options.on_cascade == OnGap::deliver && !planned.options.sink.applies_ddl) {
+    throw UsageError{fmt::format("on_cascade = 'deliver' cannot be used with {}", sink.title),
+                     Fix{"choose 'pause', 'gap' or 'skip'"}};
+  }
   return planned;
 }
 

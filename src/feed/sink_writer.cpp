@@ -9,7 +9,7 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
   SchemaPtr described = schema;
   // The catalog's failure is not about this one row, and must not be skipped as if it were.
   if (setup_.options.sink.needs_unlogged_facts) {
-    described = use_sink([&] { return with_unlogged_facts(*schema, *setup_.source); });
+    described = use_sink([&](Sink&) { return with_unlogged_facts(*schema, *setup_.source); });
   }
   Projection projection{std::move(described),
                         with_followed_exclusions(setup_.filter, state_, *schema)};
@@ -23,7 +23,7 @@ void SinkWriter::write(TableEvent event) {
     const auto& [name, topic] = topics_.claim(*event.table);
     event.topic = {name, topic.version};
   }
-  count(use_sink([&] { return sink_.write(event); }));
+  count(use_sink([&](Sink& sink) { return sink.write(event); }));
 }
 
 std::vector<TableName> SinkWriter::forget(const TableName& dropped) {
@@ -43,7 +43,7 @@ void SinkWriter::commit(Commit commit) {
       if (!topic.owner.table.empty()) commit.topics.emplace_back(name);
     }
   }
-  use_sink([&] { sink_.commit(commit); });
+  use_sink([&](Sink& sink) { sink.commit(commit); });
   has_uncommitted_ = false;
 }
 

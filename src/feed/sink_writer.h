@@ -30,7 +30,7 @@ class SinkWriter {
       topics_.note_columns(name, plan.columns_digest);
     }
     const RowEvent event{plan.projection.apply(row), {name, topic.version}, stamp, is_scanned};
-    if (count(use_sink([&] { return sink_.write(event); }))) ++written_.rows;
+    if (count(use_sink([&](Sink& sink) { return sink.write(event); }))) ++written_.rows;
   }
   void write(TableEvent event);
   // Of a table or a whole database. Returns the tables of which rows had gone out.
@@ -40,13 +40,24 @@ class SinkWriter {
 
   // Returns when to call it again at the latest.
   Deadline poll() {
-    return use_sink([&] { return sink_.poll(); });
+    return use_sink([&](Sink& sink) { return sink.poll(); });
   }
   [[nodiscard]] bool takes_parts() {
-    return use_sink([&] { return setup_.store->takes_parts(); });
+    return use_sink([&](Sink&) { return setup_.store->takes_parts(); });
   }
   // Fills in `commit.topics`.
   void commit(Commit commit);
+
+  // For any call whose failure, unless it is a refusal, leaves the sink broken.
+  template <typename Call>
+  std::invoke_result_t<Call, Sink&> use_sink(Call call) try {
+    return call(sink_);
+  } catch (const Refused&) {
+    throw;
+  } catch (...) {
+    is_broken_ = true;
+    throw;
+  }
 
   // The sink or the catalog has failed, so what was written since the last commit is lost.
   [[nodiscard]] bool is_broken() const { return is_broken_; }
@@ -62,16 +73,6 @@ class SinkWriter {
   };
 
   [[nodiscard]] Plan plan_for(const SchemaPtr& schema);
-
-  template <typename Call>
-  std::invoke_result_t<Call> use_sink(Call call) try {
-    return call();
-  } catch (const Refused&) {
-    throw;
-  } catch (...) {
-    is_broken_ = true;
-    throw;
-  }
 
   bool count(std::size_t bytes) {
     written_.bytes += bytes;

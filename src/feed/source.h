@@ -69,6 +69,8 @@ class Source {
   [[nodiscard]] virtual SchemaPtr schema(const TableName& /*table*/) { return nullptr; }
   // Nothing if there is no such table. Throws Error unless the source is a server.
   [[nodiscard]] virtual std::optional<TableDescription> describe_table(const TableName& table);
+  // What its sessions mean by the time zone SYSTEM. Empty if that is unknown.
+  [[nodiscard]] virtual std::string system_time_zone() { return ""; }
 
   // A time gives the coordinate before the first commit that may be later. Throws UsageError for a
   // position of another kind of server.

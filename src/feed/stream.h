@@ -40,6 +40,9 @@ struct StreamOptions {
   bool single_images = false;
   bool origins = false;   // Rows have their `origin`.
   bool cascades = false;  // Notices tell where foreign keys may have changed watched rows.
+  // The reader repeats DDL and cascades on another server. So notices have their `ddl`, and give
+  // the values of ENUMs and SETs too, which a cascade matches by number.
+  bool repeats_changes = false;
   // Notices should tell what DDL did to rows, even where rows can be read without a definition.
   bool schema_changes = false;
   // For a source that keeps a table's history in numbered versions: the one to start with.
@@ -81,6 +84,12 @@ class Stream {
   [[nodiscard]] virtual bool has_reached(const Coordinate& target) const = 0;
   // No later than the commits to come.
   [[nodiscard]] virtual WallTime lower_time_bound() const = 0;
+
+  // Whether the log has DDL on the table after the current transaction. If not, what a catalog has
+  // said of it before this call holds here.
+  [[nodiscard]] virtual bool has_later_ddl(const TableName& /*table*/) { return false; }
+  // The keys that hold after the current transaction. May be null if none acts.
+  [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> cascade_graph() { return nullptr; }
 
   // Waits for the next transaction. Null once `end` is reached, which the log must have.
   [[nodiscard]] Transaction* next_until(const Coordinate& end) {

@@ -62,6 +62,11 @@ class Spool {
   [[nodiscard]] std::optional<Bytes> next();
   [[nodiscard]] std::uint64_t unread() const { return size() - read_; }
   [[nodiscard]] bool exhausted() const { return unread() == 0; }
+  // Reads from the first record again.
+  void rewind() {
+    read_ = window_start_ = 0;
+    window_.clear();
+  }
 
  private:
   void write_out(Bytes bytes);

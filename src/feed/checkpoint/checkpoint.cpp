@@ -21,6 +21,7 @@ json::object scan_to_json(const TableScan& scan) {
                       {"is_rescan", scan.is_rescan},   {"begun", scan.begun},
                       {"cursor", to_hex(scan.cursor)}, {"rows", scan.rows}};
   if (scan.skips_refused) record["skips_refused"] = true;
+  if (scan.is_snapshot) record["is_snapshot"] = true;
   return record;
 }
 
@@ -31,7 +32,8 @@ TableScan scan_of(const json::value& scan) {
           .begun = scan.at("begun").as_bool(),
           .cursor = from_hex(text_of(scan.at("cursor"))).value(),
           .rows = member<std::uint64_t>(scan, "rows"),
-          .skips_refused = scan.as_object().contains("skips_refused")};
+          .skips_refused = scan.as_object().contains("skips_refused"),
+          .is_snapshot = scan.as_object().contains("is_snapshot")};
 }
 
 json::object topic_to_json(const TopicState& topic) {

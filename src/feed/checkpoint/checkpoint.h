@@ -23,6 +23,10 @@ struct TableScan {
   std::string cursor;      // After the last chunk delivered.
   std::uint64_t rows = 0;
   bool skips_refused = false;  // An operator chose to skip the rows that the sink refuses.
+  bool is_snapshot = false;    // It is read at one instant, as if it had no key.
+
+  // For a sink that keeps tables: whether the table's logged rows go to it meanwhile.
+  [[nodiscard]] bool takes_rows() const { return begun && !is_snapshot; }
 
   friend bool operator==(const TableScan&, const TableScan&) = default;
 };

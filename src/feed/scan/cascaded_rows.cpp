@@ -3,14 +3,21 @@
 #include <algorithm>
 
 #include "base/text/text.h"
+#include "change/packed_row.h"
 #include "feed/scan/changed_keys.h"
 
 namespace tailrace {
 namespace {
 
+bool is_same_column(const Column& a, const Column& b) {
+  return equal_ignoring_case(a.name, b.name);
+}
+
+}  // namespace
+
 // A foreign key compares text by its collation, which we do not know. Printable ASCII can be equal
 // only if it is so without letter case and trailing spaces.
-struct KeySpelling {
+struct CascadedRows::KeySpelling {
   std::string exact;
   std::string loose;
   bool has_text = false;
@@ -26,12 +33,6 @@ struct KeySpelling {
                   Value::of_bytes(lower_case(text.substr(0, text.find_last_not_of(' ') + 1))));
   }
 };
-
-bool is_same_column(const Column& a, const Column& b) {
-  return equal_ignoring_case(a.name, b.name);
-}
-
-}  // namespace
 
 bool CascadedRows::add(const Notice& cascade) {
   const auto is_null = [](const ColumnValue& each) { return each.value.is_null(); };
@@ -58,11 +59,39 @@ bool CascadedRows::add(const Notice& cascade) {
     }
   }
   if (own == nullptr) own = &keys_.emplace_back(Key{std::move(columns), sets_null});
-  bytes_ += 2 * (spelling.exact.size() + bytes_per_set_entry);
-  own->has_odd_text |= spelling.has_odd_text;
-  own->values.insert(std::move(spelling.exact));
-  if (spelling.has_text) own->loose_values.insert(std::move(spelling.loose));
+  add_value(*own, spelling);
   return true;
+}
+
+void CascadedRows::add_value(Key& key, const KeySpelling& spelling) {
+  bytes_ += 2 * (spelling.exact.size() + bytes_per_set_entry);
+  key.has_odd_text |= spelling.has_odd_text;
+  key.values.insert(spelling.exact);
+  if (spelling.has_text) key.loose_values.insert(spelling.loose);
+}
+
+bool CascadedRows::add(const Cascade& cascade) {
+  auto key = std::ranges::find(watched_keys_, cascade.columns, &Key::columns);
+  if (key == watched_keys_.end()) key = watched_keys_.insert(key, {cascade.columns});
+  std::vector<Value> row(cascade.columns.size());
+  for (const std::string& packed : cascade.where) {
+    unpack(packed, row);
+    KeySpelling spelling;
+    for (std::size_t i = 0; i < row.size(); ++i) spelling.add(cascade.columns[i], row[i]);
+    add_value(*key, spelling);
+  }
+  return bytes_ <= most_window_bytes;
+}
+
+bool CascadedRows::may_have_changed(Chunk& chunk) {
+  if (watched_keys_.empty()) return false;
+  while (const std::optional<Row> row = chunk.next()) {
+    for (Key& key : watched_keys_) {
+      if (matches(key, *chunk.schema, *row) || has_doubt_) return true;
+    }
+  }
+  chunk.rewind();
+  return false;
 }
 
 std::optional<Row> CascadedRows::apply(const TableSchema& schema, Row row) {

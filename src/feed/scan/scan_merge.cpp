@@ -1,8 +1,10 @@
 #include "feed/scan/scan_merge.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/log.h"
+#include "feed/cascade/scan_order.h"
 
 // A chunk is ordered at a coordinate P of the stream, and delivered at a later one, E.
 //
@@ -14,7 +16,8 @@
 // delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
 // break 3, so the chunk is then read again. Cascades may never stop coming. So a feed that sends
 // gap events applies a cascade to the chunk where it can. After any other cascade it reads again
-// only once, and then delivers the chunk with a gap event after it.
+// only once, and then delivers the chunk with a gap event after it. A sink that applies cascades
+// reports the values that they met, and a chunk with one of those is read again.
 //
 // A table without a key is one chunk, a snapshot at a known coordinate S. The stream waits while
 // it is read, and it is delivered exactly at S. The table's logged rows before S are in it, and so
@@ -32,15 +35,14 @@ bool may_concern(const Notice& notice, const TableName& table) {
 }  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-                     ExclusionGuard& guard, FeedClock& clock,
-                     std::function<void()> commit_before_ddl)
+                     ExclusionGuard& guard, FeedClock& clock)
     : setup_{setup},
       state_{state},
       stream_{stream},
       writer_{writer},
       guard_{guard},
       clock_{clock},
-      commit_before_ddl_{std::move(commit_before_ddl)},
+
       pace_{setup.options, setup.runtime.now()},
       readers_{setup, [&stream] { stream.wake(); }} {}
 
@@ -56,9 +58,9 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
     if (is_notice) {
       if (!may_concern(*change.notice, table)) continue;
       const bool is_cascade = change.notice->kind == Notice::Kind::cascade;
-      if (is_cascade && setup_.options.on_cascade == OnGap::skip) continue;
-      const bool sends_gap =
-          is_cascade && (setup_.options.on_cascade == OnGap::gap || !setup_.durable);
+      const OnGap answer = setup_.options.on_cascade;
+      if (is_cascade && (answer == OnGap::skip || answer == OnGap::deliver)) continue;
+      const bool sends_gap = is_cascade && (answer == OnGap::gap || !setup_.durable);
       if (sends_gap && !window.may_be_stale && window.cascaded.add(*change.notice)) continue;
       if (!sends_gap || !has_met_cascade_) {
         has_met_cascade_ |= sends_gap;
@@ -69,6 +71,14 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
       window.changed.add(change.schema, change.keyed_row());
       if (window.changed.is_full()) return start_over();
     }
+  }
+}
+
+void ScanMerge::note(const Cascade& cascade) {
+  for (Window& window : windows_) {
+    const ChunkRequest& request = window.order->request;
+    if (request.is_snapshot || request.table != cascade.table()) continue;
+    if (cascade.where.empty() || !window.cascaded.add(cascade)) return start_over();
   }
 }
 
@@ -92,6 +102,8 @@ Deadline ScanMerge::step(Deadline now) {
   readers_.check();
   is_holding_ = false;
   if (!has_caught_up()) return Deadline::max();
+  if (setup_.options.on_cascade == OnGap::deliver) follow_graph();
+
   const Deadline next_order = order_chunks(now);
   if (windows_.empty()) return next_order;
   const ChunkOrder& order = *windows_.front().order;
@@ -105,9 +117,47 @@ Deadline ScanMerge::step(Deadline now) {
     is_holding_ = order.request.is_snapshot && !is_read;
     return next_order;
   }
+  if (order.chunk->schema && windows_.front().cascaded.may_have_changed(*order.chunk)) {
+    start_over();
+    return now;
+  }
   deliver(windows_.front());
   windows_.pop_front();
   return now;
+}
+
+// Sorting renumbers the scans, so it waits until no chunk is on order.
+void ScanMerge::follow_graph() {
+  std::shared_ptr<const CascadeGraph> graph = stream_.cascade_graph();
+  if (graph != graph_) sorted_at_.reset();
+  graph_ = std::move(graph);
+  if (!graph_ || !windows_.empty() || sorted_at_ == state_.scans.insertions()) return;
+  sort_scans(state_, *graph_);
+  sorted_at_ = state_.scans.insertions();
+}
+
+// A table begins only once those that cascade into it are whole.
+bool ScanMerge::must_wait(const TableScan& scan) const {
+  if (windows_.empty() || scan.takes_rows()) return false;
+  if (scan.is_snapshot) return true;
+  if (!graph_) return false;
+  const std::set<TableName> ancestors = graph_->above(scan.table);
+  return std::ranges::any_of(windows_, [&](const Window& window) {
+    return ancestors.contains(window.order->request.table);
+  });
+}
+
+// Unless it returns true, the scans may have changed, and no chunk is on order.
+bool ScanMerge::prepare(std::uint64_t number) {
+  const TableScan scan = state_.scans.at(number);
+  if (scan.begun) return true;
+  bool is_ready = false;
+  for_scan_of(scan.table, [&] {
+    is_ready =
+        writer_.use_sink([&](Sink& sink) { return sink.prepare_scan(scan.table, scan.is_rescan); });
+  });
+  is_ready ? begin(number) : start_over();
+  return is_ready;
 }
 
 Deadline ScanMerge::order_chunks(Deadline now) {
@@ -125,7 +175,12 @@ Deadline ScanMerge::order_chunks(Deadline now) {
     if (now < pace_.next()) return pace_.next();
 
     const auto& [number, scan] = *next;
-    if (!scan.begun) begin(number);
+    if (must_wait(scan)) break;
+    if (!prepare(number)) return now;
+    if (scan.is_snapshot) {
+      order_snapshot(number);
+      return now;
+    }
     windows_.push_back({readers_.order({.table = scan.table,
                                         .cursor = cursor != nullptr ? *cursor : scan.cursor,
                                         .rows = pace_.take(scan.table, now),
@@ -144,11 +199,23 @@ void ScanMerge::order_snapshot(std::uint64_t number) {
     state_.scans.edit(number).is_rescan = true;
     begin(number);
   }
-  windows_.push_back({readers_.order({.table = scan.table,
-                                      .visible_to = visible_to_,
-                                      .after_two_phase = touched_by_xa_.contains(scan.table),
-                                      .is_snapshot = true}),
-                      number});
+  ChunkRequest request{.table = scan.table,
+                       .after_two_phase = touched_by_xa_.contains(scan.table),
+                       .is_snapshot = true};
+  std::vector<std::uint64_t> companions;
+  if (graph_) {
+    const std::set<TableName> cycle = cycle_of(scan.table, *graph_);
+    for (const auto& [other, each] : state_.scans) {
+      if (!scan.is_snapshot || !each.is_snapshot || !cycle.contains(each.table)) continue;
+      companions.push_back(other);
+      request.companions.push_back(each.table);
+      request.after_two_phase |= touched_by_xa_.contains(each.table);
+    }
+    std::ranges::copy(graph_->above(scan.table), std::back_inserter(request.ancestors));
+  }
+  if (!std::ranges::all_of(companions, std::bind_front(&ScanMerge::prepare, this))) return;
+  request.visible_to = visible_to_;
+  windows_.push_back({.order = readers_.order(request), .scan = number, .companions = companions});
   is_holding_ = true;
 }
 
@@ -158,7 +225,7 @@ bool ScanMerge::has_markers(const TableScan& scan) const {
 
 void ScanMerge::begin(std::uint64_t number) {
   const TableScan& scan = state_.scans.at(number);
-  if (scan.is_rescan) commit_before_ddl_();  // The sink may have to create the table.
+
   if (has_markers(scan))
     write_event({TableEvent::Kind::scan_begin, &scan.table, nullptr, scan.is_rescan});
   state_.scans.edit(number).begun = true;
@@ -167,9 +234,18 @@ void ScanMerge::begin(std::uint64_t number) {
 }
 
 void ScanMerge::deliver(Window& window) {
+  Chunk& chunk = *window.order->chunk;
+  deliver(chunk, window, window.scan);
+  for (std::size_t i = 0; i < chunk.companions.size(); ++i) {
+    chunk.companions[i]->read_by = chunk.read_by;
+    deliver(*chunk.companions[i], window, window.companions[i]);
+  }
+  is_inside_chunk_ = false;
+}
+
+void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
   const ChunkOrder& order = *window.order;
-  Chunk& chunk = *order.chunk;
-  const TableScan& scan = state_.scans.at(window.scan);
+  const TableScan& scan = state_.scans.at(number);
   if (chunk.schema) {
     for_scan_of(scan.table, [&] {
       scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
@@ -182,15 +258,14 @@ void ScanMerge::deliver(Window& window) {
     write_event({TableEvent::Kind::gap, &scan.table, &gap});
   }
   has_met_cascade_ = window.may_be_stale;
-  state_.scans.edit(window.scan).rows += chunk.rows;
+  state_.scans.edit(number).rows += chunk.rows;
   if (!order.request.is_snapshot) pace_.learn(order.request, chunk);
   progress_.add(scan, chunk.rows);
   if (order.next_cursor) {
-    state_.scans.edit(window.scan).cursor = *order.next_cursor;
+    state_.scans.edit(number).cursor = *order.next_cursor;
   } else {
-    finish_table(window.scan);
+    finish_table(number);
   }
-  is_inside_chunk_ = false;
 }
 
 void ScanMerge::write_rows(Chunk& chunk, Window& window) {

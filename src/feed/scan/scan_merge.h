@@ -17,33 +17,19 @@
 
 namespace tailrace {
 
-// The tables of a checkpoint's scans, for a quick look-up.
-class UnscannedTables {
- public:
-  [[nodiscard]] bool contains(const Checkpoint& state, const TableName& table) {
-    if (const std::pair now{state.scans.insertions(), state.scans.size()}; now != seen_) {
-      seen_ = now;
-      tables_.clear();
-      for (const auto& [number, scan] : state.scans) tables_.insert(scan.table);
-    }
-    return tables_.contains(table);
-  }
-
- private:
-  std::pair<std::uint64_t, std::size_t> seen_;
-  std::set<TableName> tables_;
-};
-
 // Works through a checkpoint's scans, and merges their chunks into the stream. The source file
 // explains why that is correct. Used from the feed's thread.
 class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-            ExclusionGuard& guard, FeedClock& clock, std::function<void()> commit_before_ddl);
+            ExclusionGuard& guard, FeedClock& clock);
 
   // Every change from the log must pass through here. `is_first` in its transaction.
   void note(const Change& change, const TransactionInfo& transaction, bool is_first);
+  // So must each cascade that the sink has applied to a table whose scan has begun.
+  void note(const Cascade& cascade);
+
   // Forgets the chunks on order. Call it before any change to `state.scans`.
   void start_over();
 
@@ -64,14 +50,19 @@ class ScanMerge {
     ChangedKeys changed;
     CascadedRows cascaded;
     bool may_be_stale = false;  // Other cascades may have changed its rows after they were read.
+    std::vector<std::uint64_t> companions;  // The scans of the request's.
   };
 
   [[nodiscard]] bool has_caught_up();
+  void follow_graph();
   [[nodiscard]] Deadline order_chunks(Deadline now);
+  [[nodiscard]] bool must_wait(const TableScan& scan) const;
+  [[nodiscard]] bool prepare(std::uint64_t number);
   void order_snapshot(std::uint64_t number);
   [[nodiscard]] bool has_markers(const TableScan& scan) const;
   void begin(std::uint64_t number);
   void deliver(Window& window);
+  void deliver(Chunk& chunk, Window& window, std::uint64_t number);
   void write_rows(Chunk& chunk, Window& window);
   void write_row(const Change& change, const Stamp& stamp);
   void finish_table(std::uint64_t number);
@@ -85,14 +76,16 @@ class ScanMerge {
   SinkWriter& writer_;
   ExclusionGuard& guard_;
   FeedClock& clock_;
-  std::function<void()> commit_before_ddl_;
+
   ScanPace pace_;
   ProgressBar progress_;
 
   std::deque<Window> windows_;  // In delivery order.
 
+  std::shared_ptr<const CascadeGraph> graph_;  // If the sink applies cascades.
   std::optional<Coordinate> visible_to_;
   std::optional<Coordinate> catch_up_to_;
+  std::optional<std::uint64_t> sorted_at_;  // The count of insertions into the scans.
   bool is_caught_up_ = false;
   bool has_met_cascade_ = false;  // And no chunk since has been free of cascades.
   std::set<TableName> touched_by_xa_;

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/text/text.h"
-#include "connectors/mysql/binlog/rows/cascade_graph.h"
+#include "connectors/mysql/binlog/rows/foreign_keys.h"
 #include "connectors/mysql/ddl/statement.h"
 
 namespace tailrace::mysql::binlog {

@@ -219,6 +219,7 @@ Transaction* Decoder::close_group(const GroupStart& start, const GroupEnd& end) 
   info.gtid = start.gtid;
   info.thread_id = reader_.thread_id();
   info.xid = end.xid;
+  info.has_ddl = !reader_.ddl().empty();
   info.commit_time = start.commit_time;
   info.commit_time_precision = start.commit_time_precision;
   // A stamp in whole seconds is that of a statement's start.

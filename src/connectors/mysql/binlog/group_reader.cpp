@@ -169,6 +169,8 @@ void GroupReader::read_ddl(const Event& event, const Statement& statement) {
   if (is_tentative_ || replayed_) return;
   if (statement.kind == Statement::Kind::ddl && !notices_of(statement, options_.filter).empty()) {
     body_.add_irreversible(event.header.type, event.body);
+    records().ddl_seconds = event.header.timestamp;
+    records().is_ddl_rewritten = has_terminator_;
   }
   if (options_.on_ddl) {
     if (ddl_events_.size() == GroupBody::max_irreversible_records) throw too_much_ddl();

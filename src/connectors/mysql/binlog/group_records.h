@@ -39,6 +39,9 @@ class GroupRecords {
 
   Spool spool{memory_bytes};
   LogFormat format;
+  // Of its DDL, which its record does not hold.
+  std::uint32_t ddl_seconds = 0;
+  bool is_ddl_rewritten = false;  // The server has written it, for CREATE ... SELECT.
 
   void clear();
   void truncate(std::uint64_t size);

@@ -8,7 +8,9 @@
 #include <utility>
 #include <variant>
 
+#include "change/ddl_statement.h"
 #include "connectors/mysql/binlog/notices.h"
+#include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql::binlog {
 namespace {
@@ -30,6 +32,22 @@ std::uint16_t digest_of(const std::optional<Gtid>& gtid) {
     add(mariadb.sequence);
   }
   return crc & 0xffff;
+}
+
+DdlStatement statement_of(const Query& query, const GroupRecords& records) {
+  constexpr unsigned utf8mb4_general_ci = 45;
+  const SqlContext context = context_of_parsing(query.sql, query.context);
+  const bool is_general =
+      context.flavor == Flavor::mariadb || query.utf8mb4_collation == utf8mb4_general_ci;
+  return {.flavor = context.flavor,
+          .database = std::string{context.database},
+          .sql_mode = context.sql_mode & ~(records.is_ddl_rewritten ? no_backslash_escapes : 0),
+          .explicit_defaults = context.explicit_defaults || records.is_ddl_rewritten,
+          .utf8mb4_collation = is_general ? "utf8mb4_general_ci" : "utf8mb4_0900_ai_ci",
+          .time_zone = std::string{query.time_zone},
+          .time = WallTime{std::chrono::seconds{records.ddl_seconds} +
+                           std::chrono::microseconds{query.microseconds}},
+          .has_failed = context.has_failed};
 }
 
 }  // namespace
@@ -169,9 +187,21 @@ void LoggedTransaction::open_query(EventType type, Bytes body) {
   const Query query = parse_query(type, body, records_->format.flavor, event_arena_);
   const Statement statement = classify(query, options_.filter);
   ddl_ = statement.kind == Statement::Kind::ddl ? ddl_text(query) : "";
-  for (Notice& notice : notices_of(statement, options_.filter)) {
-    notice.statement = ddl_;
+  std::vector<Notice> notices = notices_of(statement, options_.filter);
+  for (Notice& notice : notices) {
     if (notice.is_ddl() && options_.definitions != nullptr) options_.definitions->describe(notice);
+  }
+  if (options_.repeats_changes && !notices.empty() && notices.front().is_ddl()) {
+    DdlStatement whole = statement_of(query, *records_);
+    whole.text = ddl_;
+    whole.place = info_.name();
+    std::ranges::copy_if(notices, std::back_inserter(whole.notices), [](const Notice& notice) {
+      return notice.is_ddl() && !notice.renaming.is_planned;
+    });
+    notices.front().ddl = std::make_shared<const DdlStatement>(std::move(whole));
+  }
+  for (Notice& notice : notices) {
+    notice.statement = ddl_;
     notices_.push_back(std::move(notice));
   }
 }

@@ -42,6 +42,7 @@ class SqlError : public Error {
  public:
   SqlError(unsigned code, const std::string& cause) : Error{cause}, code_{code} {}
   [[nodiscard]] bool is(std::initializer_list<Refusal> any) const;
+  [[nodiscard]] unsigned code() const { return code_; }
 
  private:
   unsigned code_;

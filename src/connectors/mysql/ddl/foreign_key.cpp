@@ -51,10 +51,6 @@ std::string take_column_name(SqlTokens& sql) {
   return sql.take_text().value_or("");
 }
 
-bool are_same_names(const std::vector<std::string>& a, const std::vector<std::string>& b) {
-  return std::ranges::equal(a, b, equal_ignoring_case);
-}
-
 }  // namespace
 
 // A parent without a database is in its child's, whatever the session's default is.
@@ -68,13 +64,6 @@ void take_reference(SqlTokens& sql, const TableName& child, ForeignKey& key) {
     sql.next();
     rule = take_rule(sql);
   }
-}
-
-bool ForeignKey::acts_like(const ForeignKey& other) const {
-  return parent == other.parent && are_same_names(columns, other.columns) &&
-         on_delete == other.on_delete && on_update == other.on_update &&
-         (parent_columns.empty() || other.parent_columns.empty() ||
-          are_same_names(parent_columns, other.parent_columns));
 }
 
 std::vector<ForeignKey> read_foreign_keys(SqlTokens sql, const TableName& table) {

@@ -7,7 +7,10 @@
 #include "change/gap.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
-#include "connectors/mysql/ddl/sql_tokens.h"
+#include "connectors/mysql/sink/cascades/cascade_writer.h"
+#include "connectors/mysql/sink/copyable.h"
+#include "connectors/mysql/sink/ddl/ddl_applier.h"
+#include "connectors/mysql/sink/ddl/repeatable.h"
 #include "connectors/mysql/sink/row_writer.h"
 #include "connectors/mysql/sink/target_tables.h"
 
@@ -18,22 +21,37 @@
 //   2. A scan starts from an empty table. From then on, each row there is the source's as of the
 //      checkpoint, whether the log or a chunk brought it.
 //   3. Chunks load side by side, but commit in order, and never beside a change from the log.
+//   4. DDL runs once (ddl/ddl_intent.h), on the rows that the source had. A table for which that
+//      is not enough takes no rows until a scan has begun it anew.
+//   5. Cascades run in their transaction, on tables that are whole (feed/cascade/scan_order.h).
 namespace tailrace::mysql {
 namespace {
 
 constexpr std::string_view title = "a MySQL sink";
 
-using Contents = TargetTables::Contents;
+// Memory does not grow with it, but the target's undo log and a restart's lost work do.
+constexpr std::uint64_t whole_transaction_bytes = 256 << 20;
 
-bool begins_with_words(std::string_view statement, std::initializer_list<std::string_view> words) {
-  const SqlContext context;
-  return SqlTokens{statement, context}.accept_phrase(words);
+enum class OnDrop { pause, apply };
+constexpr std::string_view drop_answers[] = {"pause", "apply"};
+
+struct MysqlOptions {
+  OnDrop on_drop = OnDrop::pause;
+  unsigned connections = 1;
+};
+
+constexpr OptionRule<MysqlOptions> mysql_rules[] = {
+    {{"on_drop"}, read_word<&MysqlOptions::on_drop, drop_answers>}};
+
+// MariaDB logs a sequence as a table. `copy` moves its position at the cutover.
+bool is_sequence(const TableSchema& rows) {
+  return rows.key.empty() && rows.columns.front().name == "next_not_cached_value";
 }
 
 class MysqlSink final : public Sink {
  public:
-  MysqlSink(Target target, unsigned connections, std::stop_token stop)
-      : target_{std::move(target)}, connections_{connections}, stop_{std::move(stop)} {}
+  MysqlSink(Target target, MysqlOptions options, std::stop_token stop)
+      : target_{std::move(target)}, options_{options}, stop_{std::move(stop)} {}
 
   void probe() override try { std::ignore = control(); } catch (const TransientError& error) {
     throw Error{error.what(), error.fix()};
@@ -51,10 +69,9 @@ class MysqlSink final : public Sink {
     checkpoints_->save_notes(run.notes);
     crash_point("during-recovery");
     held_ = HeldParts{progress_.checkpoint};
-    rows_.emplace(
-        target_, connections_, run.job_id,
-        parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
-        [this](const TableSchema& rows) { return open_table(rows); }, stop_);
+    rows_.emplace(target_, options_.connections, run.job_id,
+                  parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
+                  std::bind_front(&MysqlSink::open, this), stop_);
 
     const std::string notes = notes_at(progress_.sequence);
     is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
@@ -66,7 +83,7 @@ class MysqlSink final : public Sink {
   void recover(const SinkRun& run) override {
     if (!rows_) take_over(run);
     attach(run);
-    unscanned_ = {run.unscanned.begin(), run.unscanned.end()};
+
     if (!is_progress_lost_) return;
     if (run.accept_loss) return checkpoints_->save_notes("");
     throw GapError{GapError::Kind::lost_output,
@@ -78,6 +95,7 @@ class MysqlSink final : public Sink {
   [[nodiscard]] bool wants_commit() const override { return rows_ && rows_->wants_commit(); }
 
   void commit(const Commit& commit) override {
+    if (cascades_) cascades_->flush();
     ++progress_.sequence;
     progress_.checkpoint = {commit.checkpoint.record};
     held_.update(commit.checkpoint, [&](HeldParts::Difference parts) {
@@ -88,21 +106,37 @@ class MysqlSink final : public Sink {
     if (target_.observer != nullptr) target_.observer->after_commit(stop_);
   }
 
-  // Checks all of the tables, and only then makes those that are missing.
+  // Tables are made only after the first commit, which fixes the position that they are to fit.
   void begin_feed(const NewFeed& feed, const SinkRun& run) override {
     attach(run);
-    if (!run.source->now()) return;  // Binlog files cannot list their tables.
-    std::vector<TableName> missing;
-    for (const TableName& name : feed.tables) {
-      if (!catalog().check(name, feed.will_be_scanned ? Contents::empty : Contents::any))
-        missing.push_back(name);
-    }
-    for (const TableName& name : missing) catalog().create(name);
-    admitted_.insert(feed.tables.begin(), feed.tables.end());
+    is_new_ = true;
+    if (run.source->now()) require_copyable(feed, *run.stream, catalog());
   }
 
+  void start(FeedControl& feed) override {
+    feed_ = &feed;
+    TableFilter watched = *filter_;
+    watched.watches_shadows = true;
+    cascades_.emplace(target_, control(), *rows_, feed, std::move(watched));
+    keeper_.emplace(parts());
+    keeper_->make_missing(is_new_);
+  }
+
+  bool prepare_scan(const TableName& table, bool is_rescan) override {
+    bool has_rows = false;
+    forget(table);
+    if (!keeper_->prepare_scan(table, is_rescan, has_rows)) return false;
+    if (has_rows) empty_table(table);
+    note_reload(table);
+    return true;
+  }
+
+  void report_cascades() override { cascades_->report(); }
+
   std::size_t write(const RowEvent& row) override {
-    if (!unscanned_.contains(row.change.schema->name)) rows_->write(row.change, row.is_scanned);
+    is_scanned_ = row.is_scanned;
+ cascades_->before_row(row.change.schema->name);
+    rows_->write(row.change, row.is_scanned);
     std::size_t bytes = 0;
     for (const Value& value : row.change.keyed_row()) {
       bytes += value.has_bytes() ? value.as_bytes().size() + 1 : sizeof(std::uint64_t);
@@ -111,45 +145,64 @@ class MysqlSink final : public Sink {
   }
 
   std::size_t write(const TableEvent& event) override {
-    if (event.kind == TableEvent::Kind::scan_begin) begin_scan(*event.table, event.is_rescan);
-    if (event.kind == TableEvent::Kind::ddl) apply_ddl(*event.notice);
-    // Both may have emptied a table, whose lock the open transaction then holds.
-    return event.kind == TableEvent::Kind::ddl || event.is_rescan ? 1 : 0;
+    using enum TableEvent::Kind;
+    if (event.kind == cascade) cascades_->add(*event.notice);
+    if (event.kind == ddl && event.notice->ddl) apply_ddl(*event.notice->ddl);
+    return event.notice != nullptr || event.is_rescan ? 1 : 0;
   }
 
  private:
   void attach(const SinkRun& run) {
     source_ = run.source;
     filter_ = run.filter;
+    job_id_ = run.job_id;
   }
 
-  void begin_scan(const TableName& table, bool is_rescan) {
-    rows_->forget(table);
-    if (!admitted_.erase(table)) {
-      if (!catalog().check(table, is_rescan ? Contents::any : Contents::empty)) {
-        catalog().create(table);
-      } else if (is_rescan) {
-        empty_table(table);
-      }
+  std::optional<TargetTable> open(const TableSchema& rows) {
+    if (is_sequence(rows)) return std::nullopt;
+    std::optional<TargetTable> table = catalog().open(rows);
+    if (table) return table;
+    if (is_scanned_) {
+      throw Refused{"the target no longer has " + target_.renames.of(rows.name).text(),
+                    Fix{"see that nothing else drops it, and let a rescan make it anew"}};
     }
-    unscanned_.erase(table);
-    if (target_.observer != nullptr) target_.observer->note_reload(table);
+    keeper_->copy_anew(rows.name, "the target does not have it");
+    return std::nullopt;
   }
 
-  // Other DDL commits by itself, so it could not be applied exactly once; and it may be in words
-  // that the target reads differently.
-  void apply_ddl(const Notice& notice) {
-    const TableName& table = notice.table.value();
-    if (table.table.empty() && notice.kind != Notice::Kind::dropped) return;
-    if (notice.kind == Notice::Kind::created) return follow_create(notice);
-    if (notice.kind != Notice::Kind::truncated ||
-        !begins_with_words(notice.statement, {"TRUNCATE"})) {
-      throw Refused{"DDL has changed it, which tailrace does not repeat on the target",
-                    Fix{"on the target, either drop " + target_.renames.of(table).text() +
-                        " for a rescan, or run the same DDL on it for a skip"}};
+  void apply_ddl(const DdlStatement& ddl) {
+    const DdlVerb verb = verb_of(ddl);
+    if (verb == DdlVerb::on_sequence || ddl.notices.empty()) return;
+    for (const Notice& notice : ddl.notices) forget(notice.table.value());
+    if (verb != DdlVerb::truncate) {
+      const std::unique_ptr<Connection> session = target_.connect(stop_);
+      DdlApplier{ddl,
+                 {parts(), *keeper_, *session, progress_.epoch, options_.on_drop == OnDrop::apply}}
+          .apply();
+    } else if (keeper_->is_there(ddl.notices.front().table.value())) {
+      empty_table(ddl.notices.front().table.value());
     }
-    if (unscanned_.contains(table)) return;
-    empty_table(table);
+    for (const Notice& notice : ddl.notices) note_reload(notice.table.value());
+  }
+
+  // Unlike TRUNCATE, DELETE commits with the checkpoint.
+  void empty_table(const TableName& table) {
+    rows_->run([sql = "DELETE FROM " + quote_name(target_.renames.of(table))](Connection& to) {
+      const ApplicationZone zone{to};
+      to.execute(sql);
+    });
+  }
+
+  // Of a table, or a whole database.
+  void forget(const TableName& scope) {
+    cascades_->forget_tables();
+    if (!scope.table.empty()) return rows_->forget(scope);
+    for (const TableName& table : feed_->tables()) {
+      if (table.is_within(scope)) rows_->forget(table);
+    }
+  }
+
+  void note_reload(const TableName& table) const {
     if (target_.observer != nullptr) target_.observer->note_reload(table);
   }
 
@@ -163,45 +216,27 @@ class MysqlSink final : public Sink {
     return *catalog_;
   }
 
-  TargetTable open_table(const TableSchema& rows) {
-    if (std::optional<TargetTable> table = catalog().open(rows)) return std::move(*table);
-    throw Refused{"the target has no table " + target_.renames.of(rows.name).text(),
-                  Fix{"create it there, or let a rescan do that"}};
-  }
-
-  void follow_create(const Notice& notice) {
-    const TableName& table = notice.table.value();
-    const bool may_have_existed = begins_with_words(notice.statement, {"CREATE", "TABLE", "IF"});
-    rows_->forget(table);
-    const bool may_have_rows = may_have_existed || unscanned_.contains(table);
-    if (catalog().check(table, may_have_rows ? Contents::any : Contents::empty)) return;
-    catalog().create(table);
-    if (target_.observer != nullptr) target_.observer->note_reload(table);
-  }
-
-  // Unlike TRUNCATE, DELETE commits with the checkpoint.
-  void empty_table(const TableName& table) {
-    rows_->run([sql = "DELETE FROM " + quote_name(target_.renames.of(table))](Connection& to) {
-      const ApplicationZone zone{to};
-      to.execute(sql);
-    });
-  }
+  TableKeeper::Parts parts() { return {target_, control(), catalog(), *source_, *feed_, job_id_}; }
 
   Target target_;
-  unsigned connections_;
+  MysqlOptions options_;
   std::stop_token stop_;
   Source* source_ = nullptr;
   const TableFilter* filter_ = nullptr;
   CheckpointStore* checkpoints_ = nullptr;
+  FeedControl* feed_ = nullptr;
+  std::uint64_t job_id_ = 0;
+  bool is_new_ = false;
+  bool is_scanned_ = false;  // The row that is being written.
   std::unique_ptr<Connection> control_;
   std::optional<TargetTables> catalog_;
-  std::set<TableName> admitted_;  // Checked in this run, and not yet scanned.
-  std::set<TableName> unscanned_;
+  std::optional<TableKeeper> keeper_;
 
   Progress progress_;
   HeldParts held_;
   bool is_progress_lost_ = false;
   std::optional<RowWriter> rows_;
+  std::optional<CascadeWriter> cascades_;
 };
 
 }  // namespace
@@ -215,14 +250,19 @@ SinkAddress sink_address(const Target& target) {
     feed.full_table_name = feed.scan_markers = true;
     feed.sink.keeps_checkpoint = feed.sink.commits_in_background = feed.sink.applies_ddl = true;
     feed.commit_often();
-    return SinkPlan{[target, connections = feed.scan_parallelism](const std::stop_token& stop) {
-      return std::make_unique<MysqlSink>(target, connections, stop);
+    feed.sink.whole_transaction_bytes = whole_transaction_bytes;
+    if (!given.contains("on_cascade")) feed.on_cascade = OnGap::deliver;
+    MysqlOptions options{.connections = feed.scan_parallelism};
+    read_options(mysql_rules, given, options);
+    return SinkPlan{[target, options](const std::stop_token& stop) {
+      return std::make_unique<MysqlSink>(target, options, stop);
     }};
   };
   return {.redacted = target.redacted,
           .identity = "mysql://" + target.address.name() + "/" + target.renames.text(),
           .plan = plan,
-          .title = title};
+          .title = title,
+          .options = option_names(mysql_rules)};
 }
 
 }  // namespace tailrace::mysql
@@ -230,7 +270,11 @@ SinkAddress sink_address(const Target& target) {
 namespace tailrace {
 
 SinkType mysql_sink_type() {
-  return {mysql::title, {"mysql", "mariadb"}, "mysql://user@host/db", {}, [](const SinkUri& uri) {
+  return {mysql::title,
+          {"mysql", "mariadb"},
+          "mysql://user@host/db",
+          option_names(mysql::mysql_rules),
+          [](const SinkUri& uri) {
             return mysql::sink_address(
                 mysql::Target::of(parse_url(uri.text, "the sink URI"), uri.is_foreign));
           }};

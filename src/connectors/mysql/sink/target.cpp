@@ -45,8 +45,8 @@ TableName side_of(std::string_view text, std::string_view rule) {
   return {name_of(pattern.database), name_of(pattern.table)};
 }
 
-// Otherwise the target would add to a definition, or refuse one that the source has. MySQL lets only
-// an admin set some of these, and TargetTables tells where that matters.
+// Otherwise the target would add to a definition, or refuse one that the source has. MySQL lets
+// only an admin set some of these, and TargetTables tells where that matters.
 void relax_settings(Connection& connection) {
   for (const auto& row : connection.query(
            "SHOW VARIABLES WHERE Variable_name IN ('explicit_defaults_for_timestamp', "
@@ -74,8 +74,15 @@ void Renames::add(std::string_view text) {
   }
 }
 
-// From the widest rule to the narrowest.
+// From the widest rule to the narrowest. A working table goes with the table that it is for.
 TableName Renames::of(const TableName& source) const {
+  const std::string_view original = shadowed_name(source.table);
+  if (!original.empty() && !rules_.contains(source) && !rules_.contains({"", source.table})) {
+    TableName name = of({source.database, std::string{original}});
+    name.table = std::string{source.table}.replace(original.data() - source.table.data(),
+                                                   original.size(), name.table);
+    return name;
+  }
   TableName name = source;
   for (const TableName& from :
        {TableName{}, TableName{source.database, ""}, TableName{"", source.table}, source}) {
@@ -122,7 +129,9 @@ std::unique_ptr<Connection> Target::connect(const std::stop_token& stop) const {
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,"
       "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, "
       "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10{}",
-      connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0" : ""));
+      connection->is_mariadb()
+          ? ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0"
+          : ""));
   relax_settings(*connection);
   return connection;
 }

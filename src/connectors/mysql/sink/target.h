@@ -26,7 +26,7 @@ class Renames {
   std::map<TableName, TableName> rules_;
 };
 
-// Is told what a sink does, on the feed's thread.
+// Is told what a sink does, on the feed's thread; but of a cascade's changes on another.
 class SinkObserver {
  public:
   virtual ~SinkObserver() = default;
@@ -35,6 +35,9 @@ class SinkObserver {
   virtual void note_change(const TableName& table, std::string_view key) = 0;
   // Any of its rows may change without a note.
   virtual void note_reload(const TableName& table) = 0;
+  // Calls `run`, which is the sink's DDL on `tables`. `target` is a connection there.
+  virtual void watch_ddl(Connection& target, const std::vector<TableName>& tables,
+                         const std::function<void()>& run) = 0;
   // May block, to slow the feed down.
   virtual void after_commit(const std::stop_token& stop) = 0;
 };

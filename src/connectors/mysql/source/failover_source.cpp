@@ -86,6 +86,9 @@ class FailoverSource final : public BinlogSource {
   std::optional<TableDescription> describe_table(const TableName& table) override {
     return ask([&](Source& server) { return server.describe_table(table); });
   }
+  std::string system_time_zone() override {
+    return ask([](Source& server) { return server.system_time_zone(); });
+  }
   WallTime time() override {
     return ask([](Source& server) { return server.time(); });
   }

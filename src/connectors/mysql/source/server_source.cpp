@@ -77,6 +77,11 @@ class ServerSource final : public BinlogSource {
     return mysql::describe_table(link_.control(), table);
   }
 
+  std::string system_time_zone() override {
+    const ServerLink::Visit visit{link_};
+    return link_.control().value("SELECT @@system_time_zone");
+  }
+
   Position resolve(const PositionSpec& spec, CoordinateMode mode) override {
     const ServerLink::Visit visit{link_};
     const bool by_gtid = mode == CoordinateMode::gtid;
@@ -186,7 +191,7 @@ class ServerSource final : public BinlogSource {
     if (!intent_.start || intent_.scans || std::holds_alternative<Now>(*intent_.start))
       return false;
     const Coordinate from = resolve(*intent_.start, intent_.mode).coordinate;
-    return has_changes(log_, table, ignores_case, from, log_end(link_.control()), link_.stop());
+    return has_changes(log_, {table}, ignores_case, from, log_end(link_.control()), link_.stop());
   } catch (const GapError&) {
     return false;
   }

@@ -148,6 +148,8 @@ class ScriptedScanner final : public Scanner {
       return given < values.size() ? std::optional<Row>{values[given++]} : std::nullopt;
     }
 
+    void rewind() override { given = 0; }
+
     std::vector<std::array<Value, 3>> values;
     std::size_t given = 0;
   };

@@ -10,7 +10,8 @@ namespace {
 // Status variables are (code, value) with no lengths, so an unknown one ends the walk. Both
 // servers write those that we need before any that is not listed here (Query_event_status_vars in
 // MySQL's statement_events.h).
-void read_status_variables(ByteReader status, SqlContext& context) {
+void read_status_variables(ByteReader status, Query& query) {
+  SqlContext& context = query.context;
   enum Code {
     flags2 = 0,
     sql_mode = 1,
@@ -26,6 +27,8 @@ void read_status_variables(ByteReader status, SqlContext& context) {
     microseconds = 13,
     explicit_defaults = 16,
     xid = 17,
+    utf8mb4_collation = 18,
+    mariadb_microseconds = 128,
   };
   constexpr std::uint32_t mariadb_explicit_defaults = 1 << 24;
 
@@ -44,16 +47,23 @@ void read_status_variables(ByteReader status, SqlContext& context) {
         context.charset = charset_of_collation(status.u16le(), context.flavor).value_or(Charset{});
         status.skip(2);
         context.server_charset = charset_of_collation(status.u16le(), context.flavor);
-        if (context.flavor == Flavor::mariadb) return;
+
         break;
       case explicit_defaults: context.explicit_defaults = status.u8() != 0; break;
-      case xid: context.has_xid = true; return;
+      case xid:
+        context.has_xid = true;
+        status.skip(8);
+        break;
+      case utf8mb4_collation: query.utf8mb4_collation = status.u16le(); break;
+      case time_zone: query.time_zone = status.bytes(status.u8()); break;
       case invoker: status.skip(status.u8()); [[fallthrough]];
-      case time_zone:
       case catalog: status.skip(status.u8()); break;
       case time_names:
       case database_collation: status.skip(2); break;
-      case microseconds: status.skip(3); break;
+      case microseconds:
+      case mariadb_microseconds:
+        query.microseconds = static_cast<std::uint32_t>(status.uint_le(3));
+        break;
       case auto_increment: status.skip(4); break;
       case updated_tables: status.skip(8); break;
       case updated_databases:
@@ -106,7 +116,7 @@ Query parse_query(EventType type, Bytes body, Flavor flavor, Arena& arena) {
   reader.skip(1);
   query.sql = reader.rest();
   if (type == EventType::query_compressed) query.sql = inflate_mariadb(query.sql, arena);
-  if (!query.is_plain_begin()) read_status_variables(status, query.context);
+  if (!query.is_plain_begin()) read_status_variables(status, query);
   return query;
 }
 

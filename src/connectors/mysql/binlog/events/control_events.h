@@ -18,6 +18,9 @@ struct Query {
   std::int32_t seconds_taken = 0;  // Negative where the session has set its clock ahead.
   SqlContext context;
   Bytes sql;
+  std::string_view time_zone;      // Empty unless the statement has used it.
+  std::uint32_t microseconds = 0;  // Of its start. Likewise.
+  unsigned utf8mb4_collation = 0;  // MySQL's default one.
 
   // Nearly every MySQL transaction starts with one. Such a query is not tokenized, and so needs
   // neither the mode nor the charset in its `context`.

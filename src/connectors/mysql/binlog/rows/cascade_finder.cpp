@@ -47,9 +47,9 @@ std::vector<std::size_t> slots_of(const ForeignKey& key, const TableSchema& pare
 
 // The child's columns, with the types of the parent's. None if their values must not be shown, or
 // would mislead: ENUMs match by number, and their labels may differ.
-std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableSchema& parent,
-                                  const std::vector<std::size_t>& slots,
-                                  const TableFilter& filter) {
+std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLayout& layout, const std::vector<std::size_t>& slots, const ReadOptions& options) {
+ const TableSchema& parent = *layout.schema;
+  const TableFilter& filter = options.filter;
   if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name) ||
       filter.excludes(parent.name)) {
     return {};
@@ -57,11 +57,17 @@ std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableSch
   std::vector<Column> columns;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     Column column = parent.columns[slots[i]];
-    if (!column.labels.empty() || filter.excludes(parent.name, column.name) ||
+    if ((!column.labels.empty() && !options.repeats_changes) ||
+        filter.excludes(parent.name, column.name) ||
         filter.excludes(link.child, link.key.columns[i])) {
       return {};
     }
     column.name = link.key.columns[i];
+    // InnoDB copies a CHAR with its padding.
+    const auto logged = std::ranges::find(layout.columns, slots[i], &LoggedColumn::slot);
+    if (column.declared.type == "char" && logged != layout.columns.end()) {
+      column.declared.length = static_cast<int>(logged->mapped.width / column.charset.max_bytes_per_character());
+    }
     columns.push_back(std::move(column));
   }
   return columns;
@@ -141,13 +147,25 @@ void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delet
     const ForeignKey::Rule rule = is_delete ? link.key.on_delete : link.key.on_update;
     if (rule == ForeignKey::Rule::none) continue;
     Step step{&link, is_delete};
-    if (reached.contains(link.child)) step.direct = cascade_notice(link.child, cause, {}, siblings);
-    const bool deletes = is_delete && rule == ForeignKey::Rule::cascade;
-    for (const TableName& table : graph_->below(link.child, deletes, link.key.columns)) {
+    if (reached.contains(link.child)) {
+      step.direct = cascade_notice(link.child, cause, {}, siblings);
+      step.direct->notice.path = {graph_, &link, is_delete};
+    }
+    const CascadeGraph::Step first = CascadeGraph::step_of(link, is_delete);
+    for (const TableName& table : graph_->below(first)) {
       if (!reached.contains(table)) continue;
       std::shared_ptr<CascadeNotice>& notice = further[table];
-      if (!notice) notice = cascade_notice(table, cause, {}, siblings);
+      if (!notice) {
+        notice = cascade_notice(table, cause, {}, siblings);
+        notice->notice.path = {graph_, nullptr, is_delete};
+      }
       step.below.push_back(notice);
+    }
+    for (const CascadeGraph::Step& middle : graph_->reach({first})) {
+      if (!options_.repeats_changes || options_.filter.watches(middle.link->child)) continue;
+      for (const TableName& table : graph_->below(middle)) {
+        if (reached.contains(table)) further.at(table)->notice.path.unwatched = middle.link->child;
+      }
     }
     if (!step.direct && step.below.empty()) continue;
     plan.has_update_steps |= !is_delete;
@@ -158,6 +176,10 @@ void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delet
 void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
   if (plan.schema == layout.schema) return;
   plan.schema = layout.schema;
+  // InnoDB goes through the parent's indexes, and its primary key comes first.
+  std::ranges::stable_partition(plan.steps, [&](const Step& step) {
+    return slots_of(step.link->key, *layout.schema) == layout.schema->key;
+  });
 
   std::set<std::size_t> referenced;
   for (Step& step : plan.steps) {
@@ -165,9 +187,8 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
     referenced.insert(step.slots.begin(), step.slots.end());
     if (!step.direct) continue;
     // Records that are not yet read still point into the old notice.
-    step.direct = std::make_shared<CascadeNotice>(
-        CascadeNotice{step.direct->notice,
-                      shown_columns(*step.link, *layout.schema, step.slots, options_.filter)});
+    step.direct = std::make_shared<CascadeNotice>(CascadeNotice{
+        step.direct->notice, shown_columns(*step.link, layout, step.slots, options_)});
     Notice& notice = step.direct->notice;
     notice.parent = layout.schema->name;
     notice.parent_columns.clear();

@@ -10,7 +10,7 @@
 #include "base/arena.h"
 #include "connectors/mysql/binlog/events/rows_event.h"
 #include "connectors/mysql/binlog/group_records.h"
-#include "connectors/mysql/binlog/rows/cascade_graph.h"
+#include "connectors/mysql/binlog/rows/foreign_keys.h"
 #include "connectors/mysql/binlog/rows/layout_cache.h"
 
 namespace tailrace::mysql::binlog {

@@ -247,10 +247,10 @@ void KeyCatalog::report_changes(
   for (const auto& [table, keys] : earlier) report(table, nullptr);
 }
 
-std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate& coordinate) {
+std::shared_ptr<const CascadeGraph> KeyCatalog::at(const FileCoordinate& coordinate) {
   if (graph_ && (!graph_holds_until_ || coordinate < *graph_holds_until_)) return graph_;
   graph_holds_until_.reset();
-  auto graph = std::make_shared<binlog::CascadeGraph>();
+  auto graph = std::make_shared<CascadeGraph>();
   for (const auto& [table, node] : nodes_) {
     if (!node.is_complete && !may_exist_(table)) continue;
     for (const ForeignKey& key : node.keys) graph->add(table, key);
@@ -265,7 +265,7 @@ std::shared_ptr<const binlog::CascadeGraph> KeyCatalog::at(const FileCoordinate&
 
 // A key of today's held at `coordinate` unless later DDL has added it. One that later DDL has
 // dropped is unknown, unless the log has shown it.
-void KeyCatalog::add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
+void KeyCatalog::add_reading(CascadeGraph& graph, const TableName& table, const Node& node,
                              const FileCoordinate& coordinate) {
   const Reading& reading = node.reading.value();
   bool is_unsure = false;

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "connectors/mysql/binlog/decoder.h"
-#include "connectors/mysql/binlog/rows/cascade_graph.h"
+#include "connectors/mysql/binlog/rows/foreign_keys.h"
 #include "connectors/mysql/source/log/ddl_search.h"
 #include "connectors/mysql/source/log/live_catalog.h"
 
@@ -55,7 +55,7 @@ class KeyCatalog final : public binlog::ForeignKeys {
     return parents_.contains(table);
   }
   [[nodiscard]] bool may_have_doubts() const override { return has_incomplete_; }
-  std::shared_ptr<const binlog::CascadeGraph> at(const FileCoordinate& coordinate) override;
+  std::shared_ptr<const CascadeGraph> at(const FileCoordinate& coordinate) override;
   bool is_doubtful(const TableName& table, const FileCoordinate& coordinate) override;
 
  private:
@@ -72,7 +72,7 @@ class KeyCatalog final : public binlog::ForeignKeys {
   void follow_moves(const std::vector<TableEffect>& ddl);
   void follow_changes(const TableEffect& effect);
   void reread(const TableName& table);
-  void add_reading(binlog::CascadeGraph& graph, const TableName& table, const Node& node,
+  void add_reading(CascadeGraph& graph, const TableName& table, const Node& node,
                    const FileCoordinate& coordinate);
   [[nodiscard]] bool is_later(const std::optional<FileCoordinate>& ddl,
                               const FileCoordinate& coordinate);
@@ -93,7 +93,7 @@ class KeyCatalog final : public binlog::ForeignKeys {
   std::set<TableName> parents_;
   bool has_incomplete_ = false;
   std::optional<Coordinate> first_reading_;
-  std::shared_ptr<const binlog::CascadeGraph> graph_;
+  std::shared_ptr<const CascadeGraph> graph_;
   std::optional<FileCoordinate> graph_holds_until_;
 };
 

@@ -118,11 +118,13 @@ std::optional<binlog::FileStamp> LogReader::stamp() const {
   return start_.stamp ? start_.stamp : decoder_->file_stamp();
 }
 
-bool has_changes(Log& log, const TableName& table, bool ignores_case, const Coordinate& from,
-                 const FileCoordinate& to, const std::stop_token& stop) {
-  const TableFilter filter{
-      .tables = {{NamePattern::exactly(table.database), NamePattern::exactly(table.table)}},
-      .ignore_case = ignores_case};
+bool has_changes(Log& log, const std::vector<TableName>& tables, bool ignores_case,
+                 const Coordinate& from, const FileCoordinate& to, const std::stop_token& stop) {
+  TableFilter filter{.ignore_case = ignores_case};
+  for (const TableName& table : tables) {
+    filter.tables.push_back(
+        {NamePattern::exactly(table.database), NamePattern::exactly(table.table)});
+  }
   LogReader reader{log, {.decoder = {{from}}}, {.filter = filter}, stop};
   while (!reader.decoder().has_reached(Coordinate{to})) {
     const Stream::Step step = reader.advance(Deadline::max());

@@ -49,7 +49,7 @@ class LogReader {
 };
 
 // Whether the log has rows of the table, or a statement that names it, between the two.
-[[nodiscard]] bool has_changes(Log& log, const TableName& table, bool ignores_case,
+[[nodiscard]] bool has_changes(Log& log, const std::vector<TableName>& tables, bool ignores_case,
                                const Coordinate& from, const FileCoordinate& to,
                                const std::stop_token& stop);
 

@@ -21,6 +21,10 @@ class LogStream final : public Stream {
         finds_cascades_{options.cascades},
         reads_ahead_{access.reads_ahead},
         watch_{access.watch},
+        log_{*access.log},
+        live_{access.catalog},
+        stop_{access.stop},
+        start_in_file_{access.recent_start},
         search_{*access.log, filter_, access.stop},
         keys_{details.foreign_keys, access.catalog, search_, filter_,
               std::bind_front(&Catalog::may_exist, &catalog_)},
@@ -38,6 +42,7 @@ class LogStream final : public Stream {
                  .before_images = options.before_images || options.single_images,
                  .single_images = options.single_images,
                  .origins = options.origins,
+                 .repeats_changes = options.repeats_changes,
                  .definitions = &catalog_,
                  .foreign_keys = finds_cascades_ ? &keys_ : nullptr,
                  .on_ddl = std::bind_front(&Catalog::follow, &catalog_)},
@@ -63,6 +68,8 @@ class LogStream final : public Stream {
     const Step step = reader_.advance(deadline);
     if (step.transaction != nullptr) {
       last_gtid_ = step.transaction->info().gtid;
+      last_end_ = step.transaction->info().begin;
+      last_end_->offset = step.transaction->info().end_offset;
       if (finds_cascades_ && !reader_.decoder().ddl().empty()) last_ddl_ = reader_.decoder().ddl();
     }
     return step;
@@ -97,7 +104,34 @@ class LogStream final : public Stream {
     return WallTime{std::chrono::seconds{stamp ? stamp->created : 0}};
   }
 
+  bool has_later_ddl(const TableName& table) override {
+    if (live_ == nullptr) return false;
+    const FileCoordinate here = boundary();
+    search_.search(here, live_->log_end());
+    return search_.of(table).last_ddl > here;
+  }
+
+  std::shared_ptr<const CascadeGraph> cascade_graph() override {
+    if (!reader_.decoder().is_delivering()) follow_keys();
+    return finds_cascades_ && keys_.has_parents() ? keys_.at(boundary()) : nullptr;
+  }
+
  private:
+  // A dump by GTID shows where its start lies in the files only with its first transaction.
+  FileCoordinate boundary() {
+    if (last_end_) return *last_end_;
+    if (start_.coordinate.mode() == CoordinateMode::file) return start_.coordinate.file();
+    if (start_in_file_) return *start_in_file_;
+    const LogFile last = log_.files().back();
+    FileCoordinate found{last.name, last.size};
+    LogReader ahead{log_, {.decoder = {{start_.coordinate}}}, {.rows = false}, stop_};
+    for (Step step; step.state != Step::State::ended && step.transaction == nullptr;) {
+      step = ahead.advance(Deadline::max());
+      if (step.transaction != nullptr) found = step.transaction->info().begin;
+    }
+    return start_in_file_.emplace(found);
+  }
+
   // A checkpoint inside DDL or before it must have the keys as they were, so they follow only now.
   void follow_keys() {
     if (!last_ddl_.empty()) keys_.follow(std::exchange(last_ddl_, {}), catalog_.last_changed());
@@ -116,7 +150,12 @@ class LogStream final : public Stream {
   TableFilter filter_;
   bool finds_cascades_;
   bool reads_ahead_;
+  std::optional<FileCoordinate> last_end_;  // Of the last transaction.
   std::function<void()> watch_;
+  Log& log_;
+  LiveCatalog* live_;
+  std::stop_token stop_;
+  std::optional<FileCoordinate> start_in_file_;
   Deadline next_watch_ = Steady::now() + LogAccess::watch_period;
   std::vector<TableEffect> last_ddl_;
   KeptFacts facts_;

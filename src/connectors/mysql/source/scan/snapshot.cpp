@@ -4,6 +4,7 @@
 #include "connectors/mysql/source/scan/snapshot.h"
 
 #include "base/log.h"
+#include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/log/log_reader.h"
 #include "connectors/mysql/source/scan/barrier.h"
@@ -28,8 +29,8 @@ void warn_of_busy_table(const TableName& table) {
 // It is not held if the user lacks the grant, or if writers have kept the table for too long.
 class Snapshots::ReadLock {
  public:
-  ReadLock(Connection& connection, const TableName& table) : connection_{connection} {
-    lock(table);
+  ReadLock(Connection& connection, const std::vector<TableName>& tables) : connection_{connection} {
+    lock(tables);
   }
   ReadLock(const ReadLock&) = delete;
   ReadLock& operator=(const ReadLock&) = delete;
@@ -44,8 +45,10 @@ class Snapshots::ReadLock {
   [[nodiscard]] bool is_held() const { return is_held_; }
 
  private:
-  void lock(const TableName& table) try {
-    connection_.execute("LOCK TABLES " + quote_name(table) + " READ");
+  void lock(const std::vector<TableName>& tables) try {
+    std::vector<std::string> locks;
+    for (const TableName& table : tables) locks.push_back(quote_name(table) + " READ");
+    connection_.execute("LOCK TABLES " + join(locks, ", "));
     is_held_ = true;
   } catch (const SqlError& error) {
     using enum Refusal;
@@ -73,7 +76,7 @@ std::optional<FileCoordinate> Snapshots::read(const ChunkRequest& request, bool 
       found = read_with_coordinate(request.visible_to.value().file(), reader);
     } else {
       found = read_in_transaction(
-          request.table, request.after_two_phase || failures_ >= tries_before_lock, reader);
+          request, request.after_two_phase || failures_ >= tries_before_lock, reader);
     }
   } catch (const SqlError& error) {
     if (!error.is({Refusal::definition_changed})) throw;
@@ -97,19 +100,23 @@ std::optional<FileCoordinate> Snapshots::read_with_coordinate(const FileCoordina
   return coordinate;
 }
 
-std::optional<FileCoordinate> Snapshots::read_in_transaction(const TableName& table,
+std::optional<FileCoordinate> Snapshots::read_in_transaction(const ChunkRequest& request,
                                                              bool wants_lock,
                                                              const Reader& reader) {
   Connection& connection = link_.control();
   std::optional<ReadLock> lock;
-  if (wants_lock) lock.emplace(second(), table);
+  std::vector<TableName> tables = request.companions;
+  tables.push_back(request.table);
+  if (wants_lock) lock.emplace(second(), tables);
+  // A lock holds off cascades too.
+  if (!(lock && lock->is_held())) std::ranges::copy(request.ancestors, std::back_inserter(tables));
   const FileCoordinate from = log_end(connection);
   if (!(lock && lock->is_held()) && !await_visibility(connection, from, link_.stop()))
     return std::nullopt;
   const ReadTransaction snapshot{connection, ReadTransaction::View::of_its_start};
   FileCoordinate to = log_end(connection);
   lock.reset();
-  if (is_written(table, from, to) || !reader.open()) return std::nullopt;
+  if (is_written(tables, from, to) || !reader.open()) return std::nullopt;
   reader.select([] {});
   return to;
 }
@@ -119,7 +126,7 @@ std::optional<FileCoordinate> Snapshots::read_in_transaction(const TableName& ta
 std::optional<FileCoordinate> Snapshots::read_without_transaction(const TableName& table,
                                                                   const Reader& reader) {
   Connection& connection = link_.control();
-  if (const ReadLock lock{connection, table}; lock.is_held()) {
+  if (const ReadLock lock{connection, {table}}; lock.is_held()) {
     if (!reader.open()) return std::nullopt;
     reader.select([] {});
     return log_end(connection);
@@ -132,21 +139,21 @@ std::optional<FileCoordinate> Snapshots::read_without_transaction(const TableNam
   std::optional<FileCoordinate> to;
   reader.select([&] { to = log_end(other); });
   if (!to) to = log_end(other);
-  return is_written(table, from, *to) ? std::nullopt : to;
+  return is_written({table}, from, *to) ? std::nullopt : to;
 }
 
 void Snapshots::await_writers(const TableName& table) {
   for (unsigned seconds = 1; !await_idle_table(link_.control(), table, link_.stop()); ++seconds) {
-    if (ReadLock{second(), table}.is_held()) return;
+    if (ReadLock{second(), {table}}.is_held()) return;
     if (seconds % 10 == 2) warn_of_busy_table(table);
   }
 }
 
-bool Snapshots::is_written(const TableName& table, const FileCoordinate& from,
+bool Snapshots::is_written(const std::vector<TableName>& tables, const FileCoordinate& from,
                            const FileCoordinate& to) {
   if (from >= to) return false;
   ServerLog log{link_, std::nullopt};
-  return has_changes(log, table, ignores_case_, Coordinate{from}, to, link_.stop());
+  return has_changes(log, tables, ignores_case_, Coordinate{from}, to, link_.stop());
 }
 
 }  // namespace tailrace::mysql

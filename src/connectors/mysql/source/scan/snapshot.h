@@ -35,11 +35,11 @@ class Snapshots {
 
   std::optional<FileCoordinate> read_with_coordinate(const FileCoordinate& least,
                                                      const Reader& reader);
-  std::optional<FileCoordinate> read_in_transaction(const TableName& table, bool wants_lock,
+  std::optional<FileCoordinate> read_in_transaction(const ChunkRequest& request, bool wants_lock,
                                                     const Reader& reader);
   std::optional<FileCoordinate> read_without_transaction(const TableName& table,
                                                          const Reader& reader);
-  [[nodiscard]] bool is_written(const TableName& table, const FileCoordinate& from,
+  [[nodiscard]] bool is_written(const std::vector<TableName>& tables, const FileCoordinate& from,
                                 const FileCoordinate& to);
 
   Connection& second();

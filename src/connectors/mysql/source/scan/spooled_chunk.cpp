@@ -1,9 +1,8 @@
 #include "connectors/mysql/source/scan/spooled_chunk.h"
 
-#include <cstring>
-
 #include "base/text/text.h"
 #include "connectors/mysql/client/json_types.h"
+#include "change/packed_row.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
@@ -36,7 +35,7 @@ std::string SpooledChunk::select_list(bool is_in_zone) const {
   return join(list, ", ");
 }
 
-// A record is the row's Values as they are in memory, then the bytes that those point to.
+// A record is a packed row.
 void SpooledChunk::add(const Fields& fields) {
   contents_.clear();
   for (std::size_t i = 0; i < values_.size(); ++i) {
@@ -73,15 +72,7 @@ void SpooledChunk::finish(const SchemaPtr& last) {
 std::optional<Row> SpooledChunk::next() {
   const std::optional<Bytes> record = spool_.next();
   if (!record) return std::nullopt;
-  const std::size_t head_bytes = values_.size() * sizeof(Value);
-  std::memcpy(values_.data(), record->data(), head_bytes);
-  const char* content = record->data() + head_bytes;
-  for (Value& value : values_) {
-    if (!value.has_bytes()) continue;
-    const std::size_t size = value.as_bytes().size();
-    value = Value::of_bytes({content, size});
-    content += size;
-  }
+  unpack(*record, values_);
   return values_;
 }
 

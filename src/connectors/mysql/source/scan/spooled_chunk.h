@@ -25,6 +25,7 @@ class SpooledChunk final : public Chunk {
   void finish(const SchemaPtr& last);
 
   std::optional<Row> next() override;
+  void rewind() override { spool_.rewind(); }
 
  private:
   static constexpr std::size_t memory_bytes = 8 << 20;

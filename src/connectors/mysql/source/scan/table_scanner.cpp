@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "connectors/mysql/client/shown_table.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/client/versioning.h"
@@ -18,13 +19,6 @@ constexpr std::size_t rows_locked_at_once = 500;
 constexpr std::chrono::seconds longest_snapshot_search{1};  // The stream waits meanwhile.
 constexpr std::chrono::seconds first_stall_warning{2};
 constexpr std::chrono::seconds stall_warning_period{10};
-
-// The counter is the only part of a definition that changes without DDL.
-std::string without_auto_increment(std::string definition) {
-  const std::size_t start = definition.find(" AUTO_INCREMENT=", definition.rfind("\n) "));
-  if (start != std::string::npos) definition.erase(start, definition.find(' ', start + 1) - start);
-  return definition;
-}
 
 void warn_of_locks(const ChunkRequest& request) {
   if (!log::is_first_time("row locks")) return;
@@ -94,15 +88,20 @@ class TableScanner final : public Scanner {
 
   std::unique_ptr<Chunk> read_snapshot(const ChunkRequest& request) {
     std::unique_ptr<SpooledChunk> chunk;
+    std::vector<std::optional<std::string>> shown;  // Of the companions.
+    const auto show_companions = [&] {
+      std::vector<std::optional<std::string>> texts;
+      for (const TableName& table : request.companions) texts.push_back(show_table(table));
+      return texts;
+    };
     const Snapshots::Reader reader{
-        [&] { return show_table(request.table) == shown_; },
+        [&] { return show_table(request.table) == shown_ && show_companions() == shown; },
         [&](const std::function<void()>& on_first_row) {
-          chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
-          select({" FROM " + rows_sql(table_.definition)}, "", *chunk, [&](const Fields& row) {
-            if (chunk->rows == 0) on_first_row();
-            chunk->add(row);
-          });
-          chunk->finish(last_schema_);
+          chunk = select_all(on_first_row);
+          for (const TableName& table : request.companions) {
+            chunk->companions.push_back(load_definition(table) ? select_all([] {})
+                                                               : std::make_unique<SpooledChunk>());
+          }
         }};
     const Deadline deadline = Steady::now() + longest_snapshot_search;
     for (std::optional<FileCoordinate> coordinate; !coordinate;) {
@@ -110,6 +109,10 @@ class TableScanner final : public Scanner {
         chunk = std::make_unique<SpooledChunk>();
         chunk->needs_snapshot = true;
         break;
+      }
+      if (!request.companions.empty()) {
+        const ReadTransaction transaction{*connection_};
+        shown = show_companions();
       }
       if (const ReadTransaction transaction{*connection_}; !load_definition(request.table)) {
         chunk = std::make_unique<SpooledChunk>();
@@ -121,6 +124,16 @@ class TableScanner final : public Scanner {
       if (!coordinate) coordinate = snapshots_.read(request, has_transactions(), reader);
       if (coordinate) chunk->read_by = {server_time(*connection_), Coordinate{*coordinate}};
     }
+    return chunk;
+  }
+
+  std::unique_ptr<SpooledChunk> select_all(const std::function<void()>& on_first_row) {
+    auto chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
+    select({" FROM " + rows_sql(table_.definition)}, "", *chunk, [&](const Fields& row) {
+      if (chunk->rows == 0) on_first_row();
+      chunk->add(row);
+    });
+    chunk->finish(last_schema_);
     return chunk;
   }
 
@@ -142,8 +155,8 @@ class TableScanner final : public Scanner {
       throw Error{"this user may not SELECT from it, or it is gone",
                   Fix{"GRANT SELECT ON " + quote_name(name) + " to this user"}};
     }
-    return without_auto_increment(
-        connection_->query("SHOW CREATE TABLE " + quote_name(name)).at(0).at(1));
+    return ShownTable::of(connection_->query("SHOW CREATE TABLE " + quote_name(name)).at(0).at(1))
+        .text;
   }
 
   bool load_definition(const TableName& name) {

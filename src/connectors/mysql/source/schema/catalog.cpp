@@ -196,7 +196,9 @@ void Catalog::follow(const binlog::Query& query, const Statement& statement,
 // drop_swap, and the cut-overs in two steps of gh-ost and LHM.
 bool Catalog::is_swapped_in(const TableName& name, const DdlOutcome& outcome,
                             const FileCoordinate& end) try {
-  if (name.table.empty() || !filter_.watches(name) || !table(name).may_exist) return false;
+  if (name.table.empty() || is_shadow(name.table) || !filter_.watches(name) ||
+      !table(name).may_exist)
+    return false;
   const auto is_there = [&](const std::string& copy) {
     return find({name.database, copy}) != nullptr;
   };

@@ -1,0 +1,30 @@
+#include "connectors/mysql/client/shown_table.h"
+
+#include <algorithm>
+
+#include "base/text/text.h"
+#include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_catalog.h"
+
+namespace tailrace::mysql {
+
+ShownTable ShownTable::of(std::string create_table) {
+  constexpr std::string_view option = " AUTO_INCREMENT=";
+  const std::size_t options = create_table.rfind("\n) ");
+  const std::size_t at = create_table.find(option, options);
+  if (at == std::string::npos || at > create_table.find('\'', options))
+    return {std::move(create_table)};
+  const std::size_t digits = at + option.size();
+  const std::size_t end = std::min(create_table.find_first_of(" \n", digits), create_table.size());
+  const auto next = parse_number<std::uint64_t>(create_table.substr(digits, end - digits));
+  return {create_table.erase(at, end - at), next.value_or(0)};
+}
+
+// On MariaDB, a bare SHOW CREATE TABLE can deadlock another session's ALTER under LOCK TABLES.
+std::optional<ShownTable> show_table(Connection& connection, const TableName& table) {
+  const ReadTransaction transaction{connection};
+  if (try_table(connection, table) == Access::missing) return std::nullopt;
+  return ShownTable::of(connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));
+}
+
+}  // namespace tailrace::mysql

@@ -1,0 +1,84 @@
+#include "feed/scan/scan_queue.h"
+
+#include "base/log.h"
+#include "feed/cascade/scan_order.h"
+
+namespace tailrace {
+
+ScanQueue::ScanQueue(const FeedSetup& setup, Checkpoint& state, Stream& stream,
+                     std::optional<ScanMerge>& merge, std::function<void()> commit)
+    : keeps_tables_{setup.options.sink.applies_ddl},
+      filter_{setup.stream_filter()},
+      state_{state},
+      stream_{stream},
+      merge_{merge},
+      commit_{std::move(commit)} {}
+
+const TableScan* ScanQueue::find(const TableName& table) {
+  if (insertions_ != state_.scans.insertions()) {
+    insertions_ = state_.scans.insertions();
+    numbers_.clear();
+    for (const auto& [number, scan] : state_.scans) numbers_[scan.table] = number;
+  }
+  const auto number = numbers_.find(table);
+  if (number == numbers_.end() || !state_.scans.contains(number->second)) return nullptr;
+  return &state_.scans.at(number->second);
+}
+
+void ScanQueue::schedule(TableScan scan) {
+  if (merge_) merge_->start_over();
+  state_.schedule(std::move(scan));
+}
+
+bool ScanQueue::takes_rows(const TableSchema& schema) {
+  if (!schema.key.empty() && !keeps_tables_) return true;
+  const TableScan* scan = find(schema.name);
+  return scan == nullptr || (!schema.key.empty() && scan->takes_rows());
+}
+
+void ScanQueue::rescan_below(const CascadePath& path) {
+  for (TableScan& scan :
+       rescans_after(CascadeGraph::step_of(*path.link, path.is_delete), *path.graph, filter_,
+                     std::bind_front(&ScanQueue::find, this))) {
+    log::info("{} will be copied anew{}, as a cascade has come through rows that are not there yet",
+              scan.table.text(), scan.is_snapshot ? ", in one snapshot" : "");
+    schedule(std::move(scan));
+  }
+}
+
+std::vector<TableName> ScanQueue::tables() const {
+  std::vector<TableName> names;
+  for (const auto& [name, topic] : state_.topics) {
+    if (!topic.owner.table.empty() && filter_.watches(topic.owner)) names.push_back(topic.owner);
+  }
+  return names;
+}
+
+FeedControl::Scan ScanQueue::scan_of(const TableName& table) {
+  const TableScan* scan = find(table);
+  if (scan == nullptr) return Scan::none;
+  if (scan->begun) return scan->is_snapshot ? Scan::in_snapshot : Scan::in_chunks;
+  return scan->is_rescan ? Scan::rescan_queued : Scan::first_queued;
+}
+
+void ScanQueue::move_scans(const std::map<TableName, std::optional<TableName>>& names) {
+  std::map<std::uint64_t, TableScan> moved;
+  for (const auto& [number, scan] : state_.scans) {
+    if (names.contains(scan.table)) moved[number] = scan;
+  }
+  if (merge_ && !moved.empty()) merge_->start_over();
+  for (auto& [number, scan] : moved) {
+    state_.scans.erase(number);
+    const std::optional<TableName>& name = names.at(scan.table);
+    if (!name) continue;
+    scan.table = *name;
+    state_.scans.edit(number) = std::move(scan);
+  }
+  state_.awaits_full_rescan &= !state_.scans.empty();
+}
+
+void ScanQueue::note_cascade(const Cascade& cascade) {
+  if (merge_) merge_->note(cascade);
+}
+
+}  // namespace tailrace

@@ -1,0 +1,80 @@
+"""`copy` is killed again and again, while an application cascades and migrates.
+
+It must never pause, and definitions and rows must end equal. A table that is copied anew would
+hide an earlier fault, so the two sides are also compared along the way. TAILRACE_SEED=N tries
+another graph, and other faults.
+"""
+
+import collections
+import contextlib
+import os
+import random
+import signal
+import time
+
+import pytest
+
+from copying.move import ACROSS, ALIKE, MYSQL, Move
+from copying.shapes import assert_same_shapes
+from harness import DEFAULT_SETTINGS, Server
+from judge.application import Application
+
+SEED = os.environ.get("TAILRACE_SEED", "1")
+POINTS = ["", "", "", "before-ddl", "after-ddl", "before-checkpoint", "after-checkpoint"]
+KILLS_BETWEEN_LOOKS = 10
+
+
+def judge(tailrace, kinds, kills):
+    print("TAILRACE_SEED =", SEED)
+    rng = random.Random(f"{SEED} {kinds}")
+    tally = collections.Counter()
+    with contextlib.ExitStack() as stack:
+        servers = [stack.enter_context(Server(kind, DEFAULT_SETTINGS)) for kind in kinds]
+        move = Move(tailrace, *(server.database() for server in servers))
+        application = Application(move.source, f"{SEED} {kinds}")
+        flags = ["--with", "scan_chunk_rows=15"]
+
+        def kill():
+            point = rng.choice(POINTS)
+            copy = move.start(*flags, "--rate", "150", env={"TAILRACE_CRASH_AT": point})
+            copy.wait_for(lambda: "streaming" in copy.stderr or copy.returncode, "its start")
+            time.sleep(rng.uniform(0, 1.2))  # So that it strikes at a random instant.
+            copy.kill()
+            copy.wait(-signal.SIGKILL)
+            assert not copy.lines, f"verification found differences: {copy.lines} {copy}"
+            tally["kills"] += 1
+            tally["kills in a scan"] += copy.stderr.count("scanning") > copy.stderr.count("scanned")
+            for what in ("in one snapshot", "will be copied anew:"):
+                tally[what] += copy.stderr.count(what)
+
+        while tally["kills"] < kills:
+            with application:
+                for _ in range(KILLS_BETWEEN_LOOKS):
+                    kill()
+            look = move.start(*flags)
+            look.wait_for(
+                lambda look=look: "ready to cut" in look.stderr or look.lines, timeout=180
+            )
+            assert not look.stop().lines, look
+            move.assert_equal()
+            assert_same_shapes(move)
+        move.copy(*flags)
+        move.assert_equal()
+        assert_same_shapes(move)
+    tally += application.tally
+    print(dict(sorted(tally.items())))
+    return tally
+
+
+@pytest.mark.timeout(300)
+def test_a_few_kills(tailrace):
+    assert judge(tailrace, ALIKE[0], kills=10)["DDL"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("kinds", [*ALIKE, *ACROSS, (MYSQL, "mysql-9")], ids="-".join)
+def test_200_kills(tailrace, kinds):
+    tally = judge(tailrace, kinds, kills=200)
+    assert tally["online changes"] >= 3
+    assert tally["kills in a scan"] >= 5
