@@ -42,6 +42,12 @@ def server_program(kind):
     return found or leave_out(kind)
 
 
+def application_files(name, path):
+    """A folder of the Debian package that scripts/setup has unpacked."""
+    folder = CACHE / "apps" / name / path
+    return folder if folder.exists() else leave_out(name)
+
+
 def base_options(kind):
     """The options that every run of a server starts with; --no-defaults must come first."""
     return [

@@ -22,7 +22,7 @@ _WAGTAIL = ["admin", "documents", "embeds", "images", "search", "users"]
 _WAGTAIL_CONTRIB = ["forms", "redirects", "search_promotions", "simple_translation"]
 
 
-def _set_up(socket, database):
+def set_up(socket, database, **more_settings):
     pymysql.install_as_MySQLdb()
     source = {"ENGINE": "django.db.backends.mysql", "HOST": socket, "NAME": database}
     settings.configure(
@@ -36,6 +36,7 @@ def _set_up(socket, database):
         ],
         SECRET_KEY="unused",
         STATIC_URL="/static/",
+        **more_settings,
     )
     django.setup()
 
@@ -69,5 +70,5 @@ def _migrate():
 
 
 if __name__ == "__main__":
-    _set_up(*sys.argv[1:])
+    set_up(*sys.argv[1:])
     _migrate()

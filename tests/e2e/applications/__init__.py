@@ -1,0 +1,1 @@
+"""Real applications, each moved by one command while it writes."""
