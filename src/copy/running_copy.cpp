@@ -170,7 +170,6 @@ void RunningCopy::note_outage(const Error& error) {
   drop_request(error);
   is_announced_ = false;
   outage_ = error;
-  tables_.expire();  // A dead connection must be found now, and not by a cutover.
   show(Stage::awaiting_server);
 }
 

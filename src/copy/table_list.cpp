@@ -6,11 +6,18 @@ namespace {
 constexpr Duration shortest_relisting_rest = std::chrono::seconds{10};
 constexpr Duration relisting_rest_per_table = std::chrono::milliseconds{10};
 
+// The connection is mostly idle. That it has been closed meanwhile is no reason to fail a cutover.
+std::vector<TableSummary> list_on_live_connection(Source& source, const TableFilter& filter) try {
+  return source.tables(filter);
+} catch (const TransientError&) {
+  return source.tables(filter);
+}
+
 }  // namespace
 
 std::vector<TableName> TableList::list() {
   const std::uint64_t ddl_count = watch_.ddl_count();
-  const std::vector<TableSummary> tables = source_.tables(move_.filter);
+  const std::vector<TableSummary> tables = list_on_live_connection(source_, move_.filter);
   ddl_count_ = ddl_count;
   rows_.clear();
   for (const TableSummary& table : tables) rows_[table.name] = table.estimated_rows;
