@@ -8,6 +8,7 @@
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/batch.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/versioned_rows.h"
 #include "format/json/json_encoder.h"
 
 // A digest only says where to look. It may differ for equal rows, as where two servers print a
@@ -207,6 +208,7 @@ void KeyedPair::repair(const std::vector<std::string_view>& keys,
   in_statements(keys, [&](std::span<const std::string_view> some) {
     require_no_key_collision(some, keys);
     const mysql::ApplicationZone zone{target, is_in_zone};
+    const mysql::HistorySession history{target, target_.period().has_value()};
     target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " + matcher.matching(some));
   });
   in_statements(keys, [&](std::span<const std::string_view> some) {

@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/table_catalog.h"
+#include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/sink/batch.h"
 #include "format/json/json_encoder.h"
 
@@ -175,6 +176,9 @@ void KeylessPair::repair(const std::vector<std::string_view>& keys,
       const std::int64_t sign = deletes ? -1 : 1;
       const std::int64_t rows =
           std::min(sign * (twins.on_source - twins.on_target), sign * last_lacking_[hash]);
+      // A past row cannot be deleted by itself.
+      const auto& period = (twins.is_from_source ? source_ : target_).period();
+      if (deletes && period && !mysql::is_open_end(twins.values[period->second])) continue;
       if (rows > 0) by_schema[twins.schema].emplace_back(&twins, rows);
     }
     for (const auto& [schema, listed] : by_schema) {

@@ -87,7 +87,7 @@ RowDigests TablePair::look_again(const RowDigests& earlier) {
 
 bool TablePair::is_compared(bool on_source, Row row) const {
   const auto& period = (on_source ? source_ : target_).period();
-  return !period || mysql::has_lasted(row[period->first], row[period->second]);
+  return !period || mysql::is_earlier(row[period->first], row[period->second]);
 }
 
 void TablePair::append_values(Buffer& out, bool on_source, const TableSchema& schema,

@@ -91,6 +91,7 @@ class ZoneUseFinder {
     const auto at_last = [&] { return tokens.at_end() || tokens.at(',') || tokens.at(')'); };
     while (!at_last()) {
       if (tokens.accept("AS")) {
+        if (tokens.at("ROW")) continue;  // The start or the end of a versioned row.
         const Needs needs = take_one(tokens);
         if (!needs.zone && !needs.clock && !is_timestamp) continue;
         use_.generated.push_back(

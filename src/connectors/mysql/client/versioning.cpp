@@ -72,12 +72,12 @@ std::string rows_sql(const TableDefinition& table) {
   return quote_name(table.name) + (has_history ? " FOR SYSTEM_TIME ALL" : "");
 }
 
-bool has_lasted(const Value& start, const Value& end) {
+bool is_earlier(const Value& a, const Value& b) {
   const auto fields = [](CivilTime t) {
     return std::array<std::uint64_t, 7>{t.year,   t.month,  t.day,        t.hour,
                                         t.minute, t.second, t.microsecond};
   };
-  return fields(start.as_civil()) < fields(end.as_civil());
+  return fields(a.as_civil()) < fields(b.as_civil());
 }
 
 }  // namespace tailrace::mysql

@@ -40,7 +40,8 @@ void add_end_to_key(CatalogTable& table);
          end == Value::of_civil({999'999, 15, 28, 6, 7, 2, 2106});
 }
 
-// False for a version that ended as it began. No time shows it, and MariaDB will not insert it.
-[[nodiscard]] bool has_lasted(const Value& start, const Value& end);
+// Of two TIMESTAMPs. Unless a version's start is earlier than its end, no time shows it, and
+// MariaDB will not insert it.
+[[nodiscard]] bool is_earlier(const Value& a, const Value& b);
 
 }  // namespace tailrace::mysql

@@ -7,6 +7,7 @@
 #include "base/text/text.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/sink/literals.h"
+#include "connectors/mysql/sink/versioned_rows.h"
 #include "feed/sink.h"
 
 // Only each key's last version is kept. Every changed row is deleted, and then those versions are
@@ -75,6 +76,7 @@ Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, bool has_values, bo
 }
 
 void Batch::add(const Plan& plan, const Change& change, bool is_scanned) {
+  if (plan->versioned() != nullptr) return add_version(plan, change, is_scanned);
   if (plan->is_keyless()) return add_keyless(plan, change, is_scanned);
   Entry entry =
       make_entry(*plan, change.keyed_row(), change.kind != Change::Kind::remove, is_scanned);
@@ -160,6 +162,10 @@ void Batch::merge_last(Table& table) const {
 
 void Batch::apply(Connection& connection) const {
   for (const Table& table : tables_) {
+    if (!table.purged_to.is_null())
+      delete_history(connection, table.plan->table_sql(), table.purged_to.as_civil());
+    if (table.entries.empty()) continue;
+    const HistorySession history{connection, table.plan->versions() != RowPlan::Versions::none};
     const ApplicationZone zone{connection, table.plan->is_in_zone()};
     if (table.plan->is_keyless()) {
       apply_keyless(connection, table);

@@ -51,6 +51,7 @@ class Batch {
     std::size_t indexed = 0;
     bool has_logged = false;
     RowFilter removed;  // Without a key.
+    Value purged_to;    // If set, past rows that ended up to then are deleted.
   };
 
   [[nodiscard]] Bytes view(Piece piece) const {
@@ -58,6 +59,7 @@ class Batch {
   }
   [[nodiscard]] Piece since(std::size_t offset) const { return {offset, text_.size() - offset}; }
   [[nodiscard]] Entry make_entry(const RowPlan& plan, Row row, bool has_values, bool is_scanned);
+  void add_version(const Plan& plan, const Change& change, bool is_scanned);
   void add_keyless(const Plan& plan, const Change& change, bool is_scanned);
   void apply_keyless(Connection& connection, const Table& table) const;
   Table& table_for(const Plan& plan);

@@ -13,6 +13,7 @@
 #include "connectors/mysql/sink/ddl/repeatable.h"
 #include "connectors/mysql/sink/row_writer.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/versioned_rows.h"
 
 // Why the target always holds part of one state of the source, and in the end all of it:
 //
@@ -57,7 +58,10 @@ class MysqlSink final : public Sink {
     throw Error{error.what(), error.fix()};
   }
 
-  void widen(TableFilter& filter) override { filter.keeps_json_types = !control().is_mariadb(); }
+  void widen(TableFilter& filter) override {
+    filter.keeps_json_types = !control().is_mariadb();
+    filter.keeps_history = takes_history(control());
+  }
 
   std::optional<KeptCheckpoint> take_over(const SinkRun& run) override {
     checkpoints_ = run.store;

@@ -7,7 +7,9 @@
 #include "base/text/digits.h"
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/sink/literals.h"
+#include "connectors/mysql/sink/versioned_rows.h"
 #include "feed/sink.h"
 
 namespace tailrace::mysql {
@@ -21,8 +23,14 @@ bool have_equal_labels(const Column& a, const Column& b) {
 
 }  // namespace
 
-RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target)
-    : schema_{std::move(schema)}, table_{quote_name(target.description.schema.name)} {
+RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
+    : schema_{std::move(schema)},
+      table_{quote_name(target.description.schema.name)},
+      versions_{versions} {
+  if (find_row_end(*schema_)) {
+    versioned_ = std::make_shared<const VersionedPlan>(*schema_, target);
+    return;
+  }
   const TableDescription& to = target.description;
   const auto refuse = [&](const std::string& problem) {
     return Refused{fmt::format("{} on the target {}", to.schema.name.text(), problem),
@@ -171,8 +179,8 @@ unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) cons
 }
 
 std::string RowPlan::insert_sql(bool is_lenient) const {
-  return fmt::format("INSERT {}INTO {} ({}) VALUES ", is_lenient ? "IGNORE " : "", table_,
-                     columns_);
+  return fmt::format("INSERT {}INTO {} ({}) VALUES ",
+                     is_lenient || versions_ == Versions::past ? "IGNORE " : "", table_, columns_);
 }
 
 std::string RowPlan::matching(std::span<const std::string_view> keys) const {

@@ -7,6 +7,8 @@
 
 namespace tailrace::mysql {
 
+struct VersionedPlan;
+
 // How the rows of one schema are written to one table of the target.
 class RowPlan {
  public:
@@ -16,8 +18,16 @@ class RowPlan {
     Column column;  // The target's.
   };
 
+  // Which rows of a system-versioned table these are.
+  enum class Versions { none, current, past };
+
   // Throws Refused if the schema does not fit the target.
-  RowPlan(SchemaPtr schema, const TargetTable& target);
+  RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions = Versions::none);
+
+  // If the rows are of both kinds, its plans write them, and this one is good only for `schema`
+  // and `table_sql`.
+  [[nodiscard]] const VersionedPlan* versioned() const { return versioned_.get(); }
+  [[nodiscard]] Versions versions() const { return versions_; }
 
   [[nodiscard]] const TableSchema& schema() const { return *schema_; }
   // Whether its SQL must run in an ApplicationZone.
@@ -51,6 +61,8 @@ class RowPlan {
 
   SchemaPtr schema_;
   std::string table_;  // Quoted.
+  Versions versions_;
+  std::shared_ptr<const VersionedPlan> versioned_;
   std::string columns_;
   std::vector<Written> written_;
   bool is_in_zone_ = false;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "connectors/mysql/sink/versioned_rows.h"
+
 namespace tailrace::mysql {
 namespace {
 
@@ -34,9 +36,10 @@ void RowWriter::write(const Change& change, bool is_scanned) {
 }
 
 void RowWriter::note(const Change& change) {
+  const VersionedPlan* versions = plan_->versioned();
   const auto note_row = [&](Row row) {
     key_.clear();
-    append_key(key_, *schema_, row);
+    append_key(key_, versions != nullptr ? versions->current->schema() : *schema_, row);
     target_.observer->note_change(schema_->name, key_.view());
   };
   if (change.kind == Change::Kind::update && plan_->is_keyless()) note_row(change.before);

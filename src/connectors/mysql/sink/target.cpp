@@ -129,9 +129,10 @@ std::unique_ptr<Connection> Target::connect(const std::stop_token& stop) const {
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,"
       "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, "
       "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10{}",
-      connection->is_mariadb()
-          ? ", in_predicate_conversion_threshold = 0, check_constraint_checks = 0"
-          : ""));
+      connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0, "
+                                 "check_constraint_checks = 0, "
+                                 "system_versioning_alter_history = KEEP"
+                               : ""));
   relax_settings(*connection);
   return connection;
 }

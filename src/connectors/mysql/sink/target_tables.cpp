@@ -7,6 +7,8 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
+#include "connectors/mysql/client/versioning.h"
+#include "connectors/mysql/sink/versioned_rows.h"
 #include "feed/sink.h"
 
 namespace tailrace::mysql {
@@ -128,10 +130,15 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
           "GRANT TRIGGER ON " + quote_name(name.database) + ".* to it");
   }
   inspect_target(table, *to, report);
+  if (from.is_versioned && !to->is_versioned)
+    report.changes.emplace_back("it gets only its current rows, as the target's is not versioned");
   for (const std::string& why : misfits(from, *to, filter_, dialect_))
     block(why, "alter " + name.text() + " on the target, or drop it");
   if (contents == Contents::empty &&
-      !connection_.query("SELECT 1 FROM " + quote_name(name) + " LIMIT 1").empty()) {
+      !connection_
+           .query("SELECT 1 FROM " + quote_name(name) +
+                  (to->is_versioned ? " FOR SYSTEM_TIME ALL" : "") + " LIMIT 1")
+           .empty()) {
     block(name.text() + " on the target is not empty",
           "empty or drop it there, or rename the copy");
   }
@@ -148,9 +155,14 @@ void TargetTables::inspect_source(const TableDescription& from, Report& report) 
   const auto block = [&](std::string_view why, std::string fix) {
     report.blockers.push_back(refusal_of(from.schema.name, why, std::move(fix)));
   };
-  if (from.is_versioned) {
-    block("its history would be left behind",
-          "drop its system versioning, or leave it out and move it while nothing writes to it");
+  if (const auto period = from.is_versioned ? period_of(from.create_table) : std::nullopt) {
+    const std::optional<std::size_t> end = from.schema.find(period->end);
+    if (end && from.schema.columns[*end].type != ColumnType::timestamp) {
+      block("it is versioned by transaction ids, so its changes are not logged as rows",
+            "drop its system versioning, or leave it out and move it while nothing writes to it");
+    } else if (connection_.is_mariadb() && !takes_history(connection_)) {
+      block("MariaDB takes a table's history only from 10.11 on", "upgrade the target");
+    }
   }
   if (keeps_rows_elsewhere(from.engine)) {
     block("its engine is " + from.engine + ", which holds no rows of its own",

@@ -59,7 +59,8 @@ std::string exact_default(const Column& column, const std::string& shown) {
   if (column.type == ColumnType::float32 && !column.declared.unlogged.has_fixed_digits)
     return fmt::format("{}", exact->scalar.as_double());
   const bool is_text = column.type == ColumnType::text || !column.labels.empty();
-  const bool is_binary = column.type == ColumnType::binary || (is_text && column.charset.is_binary());
+  const bool is_binary =
+      column.type == ColumnType::binary || (is_text && column.charset.is_binary());
   const bool is_doubtful = is_text && (shown.find('?') != std::string::npos || shown[0] != '\'');
   return (is_binary || is_doubtful) && !exact->bytes.empty() ? label_literal(column, exact->bytes)
                                                              : "";
@@ -129,6 +130,7 @@ bool Rewriter::becomes_json(const std::string& name, Phrase attributes) const {
 }
 
 std::string Rewriter::column_attribute(const ColumnHead& head, Phrase& rest, const Phrase& all) {
+  if (const auto plain = unversioned(rest)) return *plain;
   const bool is_foreign = to_mysql_ || to_mariadb_;
   const bool is_new_json = to_mysql_ && head.type == "json";
   if (rest.accept_phrase({"CHARACTER", "SET"}) || rest.accept_phrase({"CHAR", "SET"}) ||
@@ -213,8 +215,9 @@ std::string Rewriter::default_value(const ColumnHead& head, Phrase value) {
   after_clock.take();
   const bool is_clock = value.at_any({"CURRENT_TIMESTAMP", "NOW", "LOCALTIME", "LOCALTIMESTAMP"}) &&
                         after_clock.at_end();
-  const bool is_bare = is_clock ? head.type == "datetime" || head.type == "timestamp"
-                                : is_literal(value) && (!is_large_type(head.type) || value.at("NULL"));
+  const bool is_bare = is_clock
+                           ? head.type == "datetime" || head.type == "timestamp"
+                           : is_literal(value) && (!is_large_type(head.type) || value.at("NULL"));
   if (is_bare && is_clock && head.described != nullptr) {
     // MariaDB lets the clock have fewer digits than its column.
     return fmt::format("DEFAULT CURRENT_TIMESTAMP({})", head.described->declared.scale);

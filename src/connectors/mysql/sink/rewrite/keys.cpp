@@ -66,8 +66,9 @@ void Rewriter::note_keys(const std::vector<Phrase>& elements) {
 }
 
 std::string Rewriter::constraint(Phrase definition) {
+  if (const auto plain = unversioned(definition)) return *plain;
   if (definition.at("PERIOD")) {
-    if (!to_mysql_ || definition.has({"SYSTEM_TIME"})) return definition.text();
+    if (!to_mysql_) return definition.text();
     definition.accept_phrase({"PERIOD", "FOR"});
     note("the period " + definition.take_name() + " becomes a check of its two columns");
     const std::vector<Phrase> ends = definition.take_group().take_list();
@@ -76,7 +77,8 @@ std::string Rewriter::constraint(Phrase definition) {
   std::string name;
   if (definition.accept("CONSTRAINT")) {
     take_condition(definition);
-    if (!definition.at_any({"CHECK", "FOREIGN", "PRIMARY", "UNIQUE"})) name = definition.take_name();
+    if (!definition.at_any({"CHECK", "FOREIGN", "PRIMARY", "UNIQUE"}))
+      name = definition.take_name();
   }
   if (definition.accept("CHECK")) return check(name, definition);
   if (!definition.accept_phrase({"FOREIGN", "KEY"})) {
@@ -132,15 +134,18 @@ std::string Rewriter::references(Phrase& rest) {
 
 std::string Rewriter::index(Phrase definition) {
   const bool is_unique = definition.at("UNIQUE");
-  const bool is_hashed = to_mysql_ && is_unique && definition.has({"HASH"}) &&
-                         !equal_ignoring_case(engine_, "MEMORY");
+  const bool is_unique_key = is_unique || definition.at("PRIMARY");
+  const bool is_hashed =
+      to_mysql_ && is_unique && definition.has({"HASH"}) && !equal_ignoring_case(engine_, "MEMORY");
   std::string sql;
-  while (definition.at_any({"PRIMARY", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "KEY", "INDEX"})) {
+  while (
+      definition.at_any({"PRIMARY", "UNIQUE", "FULLTEXT", "SPATIAL", "VECTOR", "KEY", "INDEX"})) {
     append(sql, definition.spelling());
     definition.next();
   }
   append(sql, take_condition(definition));
-  const std::string name = definition.at('(') || definition.at("USING") ? "" : definition.take_name();
+  const std::string name =
+      definition.at('(') || definition.at("USING") ? "" : definition.take_name();
   if (!name.empty()) append(sql, quote_name(name));
   if (definition.at_any({"USING", "TYPE"})) {
     definition.next();
@@ -151,6 +156,7 @@ std::string Rewriter::index(Phrase definition) {
 
   std::vector<std::string> parts;
   for (Phrase part : definition.take_group().take_list()) {
+    if (is_unique_key && is_needless_row_end(part)) continue;
     if (!part.at('(') || !to_mariadb_) {
       parts.push_back(is_hashed ? hashed_part(part) : expression(part));
       continue;
@@ -161,7 +167,8 @@ std::string Rewriter::index(Phrase definition) {
                        is_unique ? "unique " : "", name));
       return "";
     }
-    note("the unique index " + name + " is on an invisible column, as MariaDB indexes no expression");
+    note("the unique index " + name +
+         " is on an invisible column, as MariaDB indexes no expression");
     parts.push_back(quote_name(fitted(fmt::format("{}_part_{}", name, parts.size() + 1))));
     added_.push_back(fmt::format("{} binary(32) AS ({}) VIRTUAL INVISIBLE", parts.back(),
                                  digest_sql(expression(value))));

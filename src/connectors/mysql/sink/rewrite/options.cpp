@@ -10,10 +10,10 @@ bool is_among(std::string_view name, Keywords names) {
 
 // Options that only one of the two servers has, and that say how rows are stored.
 bool is_of_one_flavor(std::string_view name) {
-  return is_among(name, {"page_checksum", "transactional", "page_compressed",
-                         "page_compression_level", "encryption_key_id", "ietf_quotes",
-                         "compression", "autoextend_size", "engine_attribute", "secondary_engine",
-                         "secondary_engine_attribute"});
+  return is_among(name,
+                  {"page_checksum", "transactional", "page_compressed", "page_compression_level",
+                   "encryption_key_id", "ietf_quotes", "compression", "autoextend_size",
+                   "engine_attribute", "secondary_engine", "secondary_engine_attribute"});
 }
 
 // Options that mean nothing to InnoDB, or something else.
@@ -40,6 +40,7 @@ std::string Rewriter::options(Phrase list) {
 std::string Rewriter::option(Phrase& rest, const Phrase& all) {
   const bool is_of_partition = all.at_any({"PARTITION", "SUBPARTITION"});
   if (rest.accept(',') || rest.accept_phrase({"START", "TRANSACTION"})) return "";
+  if (const auto plain = unversioned(rest)) return *plain;
   if (rest.at('(')) {
     Phrase inside = rest.take_group();
     if (!inside.at_any({"PARTITION", "SUBPARTITION"})) return "(" + expression(inside) + ")";
@@ -71,7 +72,8 @@ std::string Rewriter::option(Phrase& rest, const Phrase& all) {
   if (rest.accept_phrase({"CHARACTER", "SET"}) || rest.accept_phrase({"CHAR", "SET"}) ||
       rest.accept("CHARSET")) {
     rest.accept('=');
-    return charset(rest.take_name(), all.has({"COLLATE"}) || (sets_collation_ && !all.at("CONVERT")));
+    return charset(rest.take_name(),
+                   all.has({"COLLATE"}) || (sets_collation_ && !all.at("CONVERT")));
   }
   if (rest.accept("COLLATE")) {
     rest.accept('=');
@@ -101,7 +103,8 @@ std::string Rewriter::engine_option(const std::string& name, const std::string& 
     if (name == "page_compressed" || name == "compression") note("its pages are not compressed");
     return "";
   }
-  const bool is_not_of_innodb = name == "row_format" && is_among(lower_case(value), {"fixed", "page"});
+  const bool is_not_of_innodb =
+      name == "row_format" && is_among(lower_case(value), {"fixed", "page"});
   if (!engine_.empty() && is_of_other_engine(name)) {
     undone_.push_back(sql);
     return "";

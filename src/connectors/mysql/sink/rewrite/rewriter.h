@@ -76,6 +76,11 @@ class Rewriter {
   void key_auto_increment(const std::string& column);
   void plan_restore();
 
+  // versioning.cpp
+  // Takes a clause about system versioning, if the target needs something else for it.
+  std::optional<std::string> unversioned(Phrase& rest);
+  [[nodiscard]] bool is_needless_row_end(Phrase key_part) const;
+
   // expressions.cpp
   std::string expression(Phrase sql);
   std::optional<std::string> call(Phrase& sql);
@@ -97,7 +102,7 @@ class Rewriter {
   std::set<std::string> leading_;    // Those that are the first of one.
   std::string engine_;               // The source's, if the statement names one other than InnoDB.
   std::vector<std::string> undone_;  // Clauses that undo what InnoDB needed.
-  bool is_too_wide_ = false;  // For a page of InnoDB.
+  bool is_too_wide_ = false;         // For a page of InnoDB.
 };
 
 }  // namespace tailrace::mysql::rewrite

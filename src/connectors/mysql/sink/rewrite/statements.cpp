@@ -168,11 +168,13 @@ std::string Rewriter::alteration(Phrase clause) {
 }
 
 std::string Rewriter::addition(Phrase clause) {
+  if (const auto plain = unversioned(clause)) return *plain;
   if (clause.at_phrase({"SYSTEM", "VERSIONING"})) return "ADD " + clause.text();
   std::string sql = clause.accept("COLUMN") ? "ADD COLUMN" : "ADD";
   append(sql, take_condition(clause));
   std::vector<std::string> clauses;
-  for (const Phrase& each : clause.at('(') ? clause.take_group().take_list() : std::vector{clause}) {
+  for (const Phrase& each :
+       clause.at('(') ? clause.take_group().take_list() : std::vector{clause}) {
     const std::string definition = element(each);
     if (!definition.empty())
       clauses.push_back((at_constraint(each) ? "ADD" : sql) + " " + definition);
@@ -182,6 +184,7 @@ std::string Rewriter::addition(Phrase clause) {
 
 // MariaDB may lack an index or a check that MySQL has, as it was left out.
 std::string Rewriter::removal(Phrase clause) {
+  if (const auto plain = unversioned(clause)) return *plain;
   std::string sql = "DROP";
   if (clause.accept_phrase({"FOREIGN", "KEY"})) {
     append(sql += " FOREIGN KEY", take_condition(clause));
