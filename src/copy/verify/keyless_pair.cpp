@@ -66,6 +66,7 @@ void KeylessPair::find_uneven_buckets() {
     std::int64_t rows = 0;
     std::uint64_t hashes = 0;  // Modulo 2^64.
     std::size_t bytes = 0;
+    bool is_in_flight = false;
   };
   std::vector<Bucket> buckets(std::size_t{1} << 4 * bucket_digits);
   std::uint64_t rows = 0;
@@ -76,11 +77,13 @@ void KeylessPair::find_uneven_buckets() {
     bucket.hashes +=
         static_cast<std::uint64_t>(surplus) * hex_number(Bytes{row.hash}.substr(bucket_digits, 16));
     bucket.bytes += row.bytes + bytes_per_counted_row;
+    bucket.is_in_flight |= row.is_in_flight();
     rows += row.on_source;
   });
   rows_compared_ = rows;
   for (std::size_t i = 0; i < buckets.size(); ++i) {
-    if (buckets[i].rows != 0 || buckets[i].hashes != 0) uneven_[i] = buckets[i].bytes;
+    if (buckets[i].rows != 0 || buckets[i].hashes != 0 || buckets[i].is_in_flight)
+      uneven_[i] = buckets[i].bytes;
   }
 }
 
@@ -98,6 +101,7 @@ KeylessPair::Census KeylessPair::count(bool with_stopped,
     Twins& twins = census.twins[row.hash];
     twins.on_source += row.on_source;
     twins.on_target += row.on_target;
+    twins.is_in_flight |= row.is_in_flight();
     if (twins.schema) return;
     twins.schema = row.schema;
     twins.is_from_source = row.is_from_source;
@@ -113,8 +117,9 @@ KeylessPair::Census KeylessPair::count(bool with_stopped,
       content += value.as_bytes().size();
     }
   });
-  std::erase_if(census.twins,
-                [](const auto& entry) { return entry.second.on_source == entry.second.on_target; });
+  std::erase_if(census.twins, [](const auto& entry) {
+    return entry.second.on_source == entry.second.on_target && !entry.second.is_in_flight;
+  });
   return census;
 }
 
@@ -128,7 +133,8 @@ RowDigests KeylessPair::differences(const Census& census) {
                    .target = static_cast<std::size_t>(twins.on_target),
                    .shown_key = shown(twins),
                    .lacking = lacking,
-                   .is_certain = census.match == Match::exact};
+                   .is_certain = census.match == Match::exact && !twins.is_in_flight,
+                   .is_in_flight = twins.is_in_flight};
   }
   return found;
 }
@@ -179,7 +185,7 @@ void KeylessPair::repair(const std::vector<std::string_view>& keys,
       // A past row cannot be deleted by itself.
       const auto& period = (twins.is_from_source ? source_ : target_).period();
       if (deletes && period && !mysql::is_open_end(twins.values[period->second])) continue;
-      if (rows > 0) by_schema[twins.schema].emplace_back(&twins, rows);
+      if (rows > 0 && !twins.is_in_flight) by_schema[twins.schema].emplace_back(&twins, rows);
     }
     for (const auto& [schema, listed] : by_schema) {
       const auto plan = std::make_shared<const mysql::RowPlan>(schema, table);

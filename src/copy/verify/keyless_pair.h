@@ -26,12 +26,16 @@ class KeylessPair final : public TablePair {
     int on_target;
     const SchemaPtr& schema;
     Row row;
+
+    // It changed at about the time of the source's snapshot, which may or may not show that.
+    [[nodiscard]] bool is_in_flight() const { return on_source == 0 && on_target == 0; }
   };
   using UseRow = std::function<void(const SeenRow&)>;
   // The rows with one hash.
   struct Twins {
     std::int64_t on_source = 0;
     std::int64_t on_target = 0;
+    bool is_in_flight = false;
     SchemaPtr schema;
     bool is_from_source = false;
     std::vector<Value> values;
@@ -47,6 +51,11 @@ class KeylessPair final : public TablePair {
     Match match = Match::unfed;
   };
 
+  // The source's rows are as of a coordinate between these.
+  struct Window {
+    Coordinate from;
+    Coordinate to;
+  };
   // Of each feed that writes the table. Nothing for one that has yet to scan it.
   using FeedPositions = std::vector<std::optional<SourceCheckpoint>>;
 
@@ -54,7 +63,9 @@ class KeylessPair final : public TablePair {
   [[nodiscard]] FeedPositions feed_positions(bool with_stopped) const;
   [[nodiscard]] std::unique_ptr<Chunk> read_source(Source& reader, const std::stop_token& stop,
                                                    bool is_fed);
-  [[nodiscard]] bool read_log(Source& reader, const SourceCheckpoint& from, const Coordinate& to,
+  [[nodiscard]] std::optional<Window> read_chunk(Chunk& chunk, const UseRow& use) const;
+  [[nodiscard]] std::optional<Window> read_busy_source(const UseRow& use);
+  [[nodiscard]] bool read_log(Source& reader, const SourceCheckpoint& from, const Window& window,
                               const UseRow& use) const;
   [[nodiscard]] bool has_known_columns(const TableSchema& schema) const;
   void visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,

@@ -3,6 +3,8 @@
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/text/text.h"
+#include "connectors/mysql/source/scan/barrier.h"
+#include "connectors/mysql/source/server_link.h"
 #include "copy/verify/keyless_pair.h"
 #include "feed/checkpoint/checkpoint.h"
 
@@ -13,6 +15,9 @@
 //      snapshot tells the position P that they are at.
 //   2. The source is read as a scan reads it, at a known coordinate S that is no earlier.
 //   3. The log's changes from P to S count for the copy.
+//
+// On a busy source, no instant with a known coordinate may come. Its snapshot then lies between S
+// and a later coordinate, and the rows that the log changes in between are left for another look.
 namespace tailrace::migrate {
 namespace {
 
@@ -42,13 +47,10 @@ KeylessPair::Match KeylessPair::read_both(bool with_stopped, const UseRow& use) 
          [&](const SchemaPtr& schema, Row row) { visit(use, schema, row, false, 0, 1); });
     snapshot.reset();
     const std::unique_ptr<Chunk> chunk = pending.get();
-    if (!chunk->schema || !has_known_columns(*chunk->schema))
-      throw Error{name().text() + " was altered or dropped while it was compared",
-                  Fix{"run this again"}};
-    while (const std::optional<Row> row = chunk->next())
-      visit(use, chunk->schema, *row, true, 1, 0);
-    if (fed_to.size() == 1 && fed_to[0] && !is_inside(fed_to[0]) &&
-        read_log(reader, *fed_to[0], chunk->read_by.log_end, use)) {
+    const std::optional<Window> window =
+        chunk->needs_snapshot ? read_busy_source(use) : read_chunk(*chunk, use);
+    if (window && fed_to.size() == 1 && fed_to[0] && !is_inside(fed_to[0]) &&
+        read_log(reader, *fed_to[0], *window, use)) {
       match = Match::exact;
     }
   });
@@ -74,29 +76,54 @@ std::unique_ptr<Chunk> KeylessPair::read_source(Source& reader, const std::stop_
                                                 bool is_fed) {
   ChunkRequest request{.table = name(), .is_snapshot = true};
   if (is_fed) request.visible_to = reader.now().value().log_end;
-  const std::unique_ptr<Scanner> scanner = reader.scanner(filter_, stop);
-  for (;;) {
-    std::unique_ptr<Chunk> chunk = scanner->read(request, [](const auto&) {});
-    if (!chunk->needs_snapshot) return chunk;
+  return reader.scanner(filter_, stop)->read(request, [](const auto&) {});
+}
+
+std::optional<KeylessPair::Window> KeylessPair::read_chunk(Chunk& chunk, const UseRow& use) const {
+  if (!chunk.schema || !has_known_columns(*chunk.schema)) {
+    throw Error{name().text() + " was altered or dropped while it was compared",
+                Fix{"run this again"}};
   }
+  while (const std::optional<Row> row = chunk.next()) visit(use, chunk.schema, *row, true, 1, 0);
+  return Window{chunk.read_by.log_end, chunk.read_by.log_end};
+}
+
+// Nothing if the rows may lack a change from before the window.
+std::optional<KeylessPair::Window> KeylessPair::read_busy_source(const UseRow& use) {
+  mysql::Connection& source = sides_.source();
+  const FileCoordinate from = mysql::log_end(source);
+  const bool is_visible = has_transactions()
+                              ? mysql::await_visibility(source, from, sides_.stop())
+                              : mysql::await_idle_table(source, name(), sides_.stop());
+  const mysql::ReadTransaction snapshot{source, mysql::ReadTransaction::View::of_its_start};
+  std::optional<FileCoordinate> to;
+  if (has_transactions()) to = mysql::log_end(source);
+  read(true, source_.all_rows(), [&](const SchemaPtr& schema, Row row) {
+    // Without transactions, the SELECT has fixed its rows by the time that the first comes.
+    if (!to) to = mysql::log_end(source);
+    visit(use, schema, row, true, 1, 0);
+  });
+  if (!is_visible) return std::nullopt;
+  return Window{Coordinate{from}, Coordinate{to ? *to : mysql::log_end(source)}};
 }
 
 // False if the log does not have every change, or this user may not read it.
-bool KeylessPair::read_log(Source& reader, const SourceCheckpoint& from, const Coordinate& to,
+bool KeylessPair::read_log(Source& reader, const SourceCheckpoint& from, const Window& window,
                            const UseRow& use) const try {
-  if (from.position.coordinate == to) return true;
+  if (from.position.coordinate == window.to) return true;
   bool is_whole = true;
   const std::unique_ptr<Stream> stream =
       reader.stream(from, {.filter = filter_, .before_images = true, .cascades = true});
-  while (Transaction* transaction = stream->next_until(to)) {
+  while (Transaction* transaction = stream->next_until(window.to)) {
+    const int weight = window.from.has_reached(transaction->info().end()) ? 1 : 0;
     while (const Change* change = transaction->next()) {
       using enum Change::Kind;
       if (change->kind == notice || !has_known_columns(*change->schema)) {
         is_whole = false;
         continue;
       }
-      if (change->kind != insert) visit(use, change->schema, change->before, true, 0, -1);
-      if (change->kind != remove) visit(use, change->schema, change->after, true, 0, 1);
+      if (change->kind != insert) visit(use, change->schema, change->before, true, 0, -weight);
+      if (change->kind != remove) visit(use, change->schema, change->after, true, 0, weight);
     }
   }
   return is_whole;

@@ -14,9 +14,10 @@ namespace tailrace::migrate {
 struct RowDigest {
   std::optional<std::size_t> source;  // A digest of its values; without a key, a count.
   std::optional<std::size_t> target;
-  std::string shown_key;     // As a message has it.
-  std::int64_t lacking = 0;  // Without a key: how many more of them the source has.
-  bool is_certain = false;   // No change that is on its way to the target can explain it.
+  std::string shown_key;      // As a message has it.
+  std::int64_t lacking = 0;   // Without a key: how many more of them the source has.
+  bool is_certain = false;    // No change that is on its way to the target can explain it.
+  bool is_in_flight = false;  // It changed during the look, so its counts say nothing.
 
   [[nodiscard]] std::string_view difference() const {
     return !target || lacking > 0 ? "missing" : !source || lacking < 0 ? "extra" : "changed";

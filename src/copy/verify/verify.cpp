@@ -166,7 +166,8 @@ class Verifier {
     };
     if (now == nullptr)
       return history.repairs == 0 || report(suspect.first_real.difference(), true);
-    history.steady_looks = now->target == suspect.last.target ? history.steady_looks + 1 : 0;
+    const bool is_steady = now->target == suspect.last.target && !now->is_in_flight;
+    history.steady_looks = is_steady ? history.steady_looks + 1 : 0;
     if (now->is_certain) history.steady_looks = steady_looks;
     suspect.last = *now;
     if (history.steady_looks < steady_looks) {

@@ -95,6 +95,30 @@ def test_mysql_gets_the_current_rows_and_the_plan_says_so(move):
     move.target.sql("INSERT INTO declared (id) VALUES (99)")
 
 
+@pytest.mark.default_settings
+@pytest.mark.servers(MARIADB)
+def test_history_outlasts_ddl_and_a_cascade(move):
+    move.source.sql("""
+        CREATE TABLE parent (id INT PRIMARY KEY, v INT, seen INT) WITH SYSTEM VERSIONING;
+        CREATE TABLE child (id INT PRIMARY KEY, v INT REFERENCES parent (id) ON DELETE CASCADE,
+            seen INT) WITH SYSTEM VERSIONING;
+        CREATE TABLE plain (id INT PRIMARY KEY, v INT REFERENCES parent (id) ON DELETE CASCADE,
+            seen INT);
+        INSERT INTO parent (id) VALUES (1), (2); INSERT INTO child (id, v) VALUES (1, 1), (2, 2);
+        INSERT INTO plain SELECT * FROM child""")
+    move.follow().stop()
+    move.source.sql("""
+        SET system_versioning_alter_history = KEEP;
+        UPDATE parent SET v = 1; ALTER TABLE parent ADD more INT DEFAULT 7; UPDATE parent SET v = 2;
+        DELETE FROM parent WHERE id = 1;
+        ALTER TABLE plain ADD SYSTEM VERSIONING; UPDATE plain SET seen = 1;
+        CREATE TABLE later (id INT PRIMARY KEY, v INT, seen INT) WITH SYSTEM VERSIONING;
+        INSERT INTO later (id) VALUES (1); UPDATE later SET v = 1""")
+    move.copy()
+    for name in ("parent", "child", "plain", "later"):
+        assert versions(move.target, name) == versions(move.source, name)
+
+
 @pytest.mark.servers(MARIADB)
 def test_a_plain_table_on_the_target_gets_the_current_rows(move):
     create(move.source)

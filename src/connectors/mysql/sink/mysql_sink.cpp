@@ -139,7 +139,7 @@ class MysqlSink final : public Sink {
 
   std::size_t write(const RowEvent& row) override {
     is_scanned_ = row.is_scanned;
- cascades_->before_row(row.change.schema->name);
+    cascades_->before_row(row.change.schema->name);
     rows_->write(row.change, row.is_scanned);
     std::size_t bytes = 0;
     for (const Value& value : row.change.keyed_row()) {
@@ -191,9 +191,9 @@ class MysqlSink final : public Sink {
 
   // Unlike TRUNCATE, DELETE commits with the checkpoint.
   void empty_table(const TableName& table) {
-    rows_->run([sql = "DELETE FROM " + quote_name(target_.renames.of(table))](Connection& to) {
+    rows_->run([copy = target_.renames.of(table)](Connection& to) {
       const ApplicationZone zone{to};
-      to.execute(sql);
+      delete_all_rows(to, copy);
     });
   }
 

@@ -162,6 +162,10 @@ void TargetTables::inspect_source(const TableDescription& from, Report& report) 
             "drop its system versioning, or leave it out and move it while nothing writes to it");
     } else if (connection_.is_mariadb() && !takes_history(connection_)) {
       block("MariaDB takes a table's history only from 10.11 on", "upgrade the target");
+    } else if (connection_.is_mariadb() && from.has_unlogged_cascades) {
+      report.changes.emplace_back(
+          "each cascade into it has it copied anew, unless its table on the target is not "
+          "versioned");
     }
   }
   if (keeps_rows_elsewhere(from.engine)) {

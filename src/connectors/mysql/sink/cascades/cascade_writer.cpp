@@ -39,6 +39,12 @@ void CascadeWriter::hold(const Reach& reach) {
     if (scan == FeedControl::Scan::none && !known_[table]) feed_.copy_anew(table);
     if (scan != FeedControl::Scan::none && scan != FeedControl::Scan::in_chunks) continue;
     reached_[table] = known_[table];
+    if (known_[table] && known_[table]->description.is_versioned) {
+      log::info("{} will be copied anew, as the history that a cascade makes is not logged",
+                table.text());
+      feed_.copy_anew(table);
+      continue;
+    }
     if (scan != FeedControl::Scan::in_chunks) continue;
     scanned_.insert(table);
     if (!moves_keys(step)) continue;

@@ -14,7 +14,7 @@ namespace tailrace::mysql {
 namespace {
 
 constexpr unsigned tries_before_lock = 20;
-constexpr unsigned tries_between_warnings = 500;
+constexpr Duration wait_between_warnings = std::chrono::seconds{10};
 constexpr Duration wait_between_tries = std::chrono::milliseconds{1};
 
 void warn_of_busy_table(const TableName& table) {
@@ -83,7 +83,11 @@ std::optional<FileCoordinate> Snapshots::read(const ChunkRequest& request, bool 
   }
   failures_ = found ? 0 : failures_ + 1;
   if (found) return found;
-  if (failures_ % tries_between_warnings == 0) warn_of_busy_table(request.table);
+  if (failures_ == 1) warn_at_ = start + wait_between_warnings;
+  if (Steady::now() >= warn_at_) {
+    warn_of_busy_table(request.table);
+    warn_at_ = Steady::now() + wait_between_warnings;
+  }
   // A try may have kept writers waiting, so they get as long again.
   sleep_for(has_transactions ? wait_between_tries : Steady::now() - start, link_.stop());
   return std::nullopt;

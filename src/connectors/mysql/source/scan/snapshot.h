@@ -48,6 +48,7 @@ class Snapshots {
   bool ignores_case_;
   std::unique_ptr<Connection> second_;
   unsigned failures_ = 0;  // In a row.
+  Deadline warn_at_;
 };
 
 }  // namespace tailrace::mysql
