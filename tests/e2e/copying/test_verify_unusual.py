@@ -54,7 +54,8 @@ def test_rows_without_a_key_are_counted_and_repaired(move):
 
 
 @pytest.mark.default_settings
-def test_one_lost_twin_is_found_among_those_that_keep_coming(move):
+@pytest.mark.parametrize("kind", [MARIADB, pytest.param(MYSQL, marks=pytest.mark.long)])
+def test_one_lost_twin_is_found_among_those_that_keep_coming(kind, move):
     move.source.sql(HITS)
     changes = "INSERT INTO hits VALUES ('a', 1, 0); UPDATE hits SET n = n + 1 WHERE page = 'c'"
     lost = [("missing", ["a", 1, 0], 1)]
@@ -84,6 +85,7 @@ def test_a_repair_leaves_to_a_stopped_copy_the_rows_that_it_will_write(move):
     move.assert_equal()
 
 
+@pytest.mark.long
 @pytest.mark.servers(MYSQL)
 def test_a_prepared_transaction_on_a_table_without_a_key_stops_the_cutover(move):
     move.source.sql(HITS)
