@@ -22,7 +22,8 @@ _QUERIES = {
 
 def _as_shown(db, table):
     text = db.sql(f"SHOW CREATE TABLE {quote_name(table)}")[0][1]
-    text = re.sub(r" AUTO_INCREMENT=\d+| CHARACTER SET \w+(?= COLLATE)", "", text)
+    text = re.sub(r" AUTO_INCREMENT=\d+| DEFAULT NULL| CHARACTER SET \w+(?= COLLATE)", "", text)
+    text = re.sub(r"ENGINE=(MyISAM|Aria|MEMORY)", "ENGINE=InnoDB", text)
     lines = [line.rstrip(",") for line in text.splitlines()]
     # A column's collation may be shown or not, where it is its table's.
     lines = [line.replace(f" COLLATE {_collation(text)}", "") for line in lines]
@@ -30,7 +31,7 @@ def _as_shown(db, table):
 
 
 def _collation(text):
-    return re.findall(r"COLLATE=(\w+)", text)[-1]
+    return (["unshown"] + re.findall(r"COLLATE=(\w+)", text))[-1]
 
 
 def _as_listed(db, table):

@@ -130,8 +130,8 @@ class Server(Daemon):
     def value(self, query, parameters=None):
         return self._session.value(query, parameters)
 
-    def database(self, name=None):
-        return Database(self, name or f"db{next(_numbers)}")
+    def database(self, name=None, is_new=True):
+        return Database(self, name or f"db{next(_numbers)}", is_new)
 
     def url(self, database="", *, user=READER, password=PASSWORD, port=None, **parameters):
         """A SOURCE. Underscores in parameter names become hyphens: `ssl_mode="DISABLED"`."""
@@ -226,10 +226,11 @@ class Server(Daemon):
 class Database:
     """A new database, with a root session in it that survives restarts of the server."""
 
-    def __init__(self, server, name):
+    def __init__(self, server, name, is_new=True):
         self.server = server
         self.name = name
-        server.sql(f"CREATE DATABASE {quote_name(name)}")
+        if is_new:
+            server.sql(f"CREATE DATABASE {quote_name(name)}")
         self._sessions = []
         self._main = None
         self._main_pid = None
