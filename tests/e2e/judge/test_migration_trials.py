@@ -34,27 +34,32 @@ def judge(tailrace, kinds, kills):
         application = Application(move.source, f"{SEED} {kinds}")
         flags = ["--with", "scan_chunk_rows=15"]
 
-        def kill():
+        def count_new_copies(copy):
+            tally["copied anew for a cascade"] += copy.stderr.count("as a cascade has")
+            tally["copied anew for DDL"] += copy.stderr.count("will be copied anew:")
+
+        def kill(*more):
             point = rng.choice(POINTS)
-            copy = move.start(*flags, "--rate", "150", env={"TAILRACE_CRASH_AT": point})
+            copy = move.start(*flags, *more, "--rate", "100", env={"TAILRACE_CRASH_AT": point})
             copy.wait_for(lambda: "streaming" in copy.stderr or copy.returncode, "its start")
             time.sleep(rng.uniform(0, 1.2))  # So that it strikes at a random instant.
             copy.kill()
             copy.wait(-signal.SIGKILL)
             assert not copy.lines, f"verification found differences: {copy.lines} {copy}"
             tally["kills"] += 1
-            tally["kills in a scan"] += copy.stderr.count("scanning") > copy.stderr.count("scanned")
-            for what in ("in one snapshot", "will be copied anew:"):
-                tally[what] += copy.stderr.count(what)
+            tally["kills in a scan"] += "scanning" in copy.stderr
+            count_new_copies(copy)
 
         while tally["kills"] < kills:
             with application:
-                for _ in range(KILLS_BETWEEN_LOOKS):
+                kill(*["--rescan"] * (tally["kills"] % 20 == 10))
+                for _ in range(KILLS_BETWEEN_LOOKS - 1):
                     kill()
             look = move.start(*flags)
             look.wait_for(
                 lambda look=look: "ready to cut" in look.stderr or look.lines, timeout=180
             )
+            count_new_copies(look)
             assert not look.stop().lines, look
             move.assert_equal()
             assert_same_shapes(move)
@@ -77,4 +82,4 @@ def test_a_few_kills(tailrace):
 def test_200_kills(tailrace, kinds):
     tally = judge(tailrace, kinds, kills=200)
     assert tally["online changes"] >= 3
-    assert tally["kills in a scan"] >= 5
+    assert tally["kills in a scan"] >= 30

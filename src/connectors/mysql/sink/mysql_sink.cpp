@@ -33,6 +33,8 @@ constexpr std::string_view title = "a MySQL sink";
 // Memory does not grow with it, but the target's undo log and a restart's lost work do.
 constexpr std::uint64_t whole_transaction_bytes = 256 << 20;
 
+constexpr Duration check_period = std::chrono::seconds{1};
+
 enum class OnDrop { pause, apply };
 constexpr std::string_view drop_answers[] = {"pause", "apply"};
 
@@ -100,6 +102,7 @@ class MysqlSink final : public Sink {
 
   void commit(const Commit& commit) override {
     if (cascades_) cascades_->flush();
+    has_uncommitted_ = false;
     ++progress_.sequence;
     progress_.checkpoint = {commit.checkpoint.record};
     held_.update(commit.checkpoint, [&](HeldParts::Difference parts) {
@@ -135,9 +138,21 @@ class MysqlSink final : public Sink {
     return true;
   }
 
+  // A check may have had to wait for DDL that does not come here, as on a parent that is not
+  // copied.
+  Deadline poll() override {
+    const Deadline now = Steady::now();
+    if (has_uncommitted_ || now < next_check_ || keeper_->own().unchecked().empty())
+      return Deadline::max();
+    keeper_->check_definitions();
+    next_check_ = Steady::now() + std::max<Duration>(check_period, 10 * (Steady::now() - now));
+    return now;
+  }
+
   void report_cascades() override { cascades_->report(); }
 
   std::size_t write(const RowEvent& row) override {
+    has_uncommitted_ = true;
     is_scanned_ = row.is_scanned;
     cascades_->before_row(row.change.schema->name);
     rows_->write(row.change, row.is_scanned);
@@ -150,6 +165,7 @@ class MysqlSink final : public Sink {
 
   std::size_t write(const TableEvent& event) override {
     using enum TableEvent::Kind;
+    has_uncommitted_ |= event.notice != nullptr || event.is_rescan;
     if (event.kind == cascade) cascades_->add(*event.notice);
     if (event.kind == ddl && event.notice->ddl) apply_ddl(*event.notice->ddl);
     return event.notice != nullptr || event.is_rescan ? 1 : 0;
@@ -183,9 +199,10 @@ class MysqlSink final : public Sink {
       DdlApplier{ddl,
                  {parts(), *keeper_, *session, progress_.epoch, options_.on_drop == OnDrop::apply}}
           .apply();
-    } else if (keeper_->is_there(ddl.notices.front().table.value())) {
-      empty_table(ddl.notices.front().table.value());
     }
+    keeper_->check_definitions();
+    const TableName& first = ddl.notices.front().table.value();
+    if (verb == DdlVerb::truncate && keeper_->is_there(first)) empty_table(first);
     for (const Notice& notice : ddl.notices) note_reload(notice.table.value());
   }
 
@@ -231,6 +248,8 @@ class MysqlSink final : public Sink {
   FeedControl* feed_ = nullptr;
   std::uint64_t job_id_ = 0;
   bool is_new_ = false;
+  bool has_uncommitted_ = false;
+  Deadline next_check_;
   bool is_scanned_ = false;  // The row that is being written.
   std::unique_ptr<Connection> control_;
   std::optional<TargetTables> catalog_;

@@ -61,7 +61,7 @@ void DdlApplier::apply() try {
     case DdlVerb::drop: drop(); break;
     default: change(verb == DdlVerb::rename);
   }
-  keeper_.check_definitions();
+
 } catch (const SqlError& error) {
   throw_if_denied(error);
   throw Refused{std::string{"its DDL cannot be repeated: "} + error.what(),
