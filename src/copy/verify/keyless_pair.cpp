@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/text/text.h"
+#include "change/packed_row.h"
 #include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/versioning.h"
@@ -105,17 +106,9 @@ KeylessPair::Census KeylessPair::count(bool with_stopped,
     if (twins.schema) return;
     twins.schema = row.schema;
     twins.is_from_source = row.is_from_source;
-    twins.values.assign(row.row.begin(), row.row.end());
-    for (const Value& value : row.row) {
-      if (!value.has_bytes()) continue;
-      twins.contents.insert(twins.contents.end(), value.as_bytes().begin(), value.as_bytes().end());
-    }
-    const char* content = twins.contents.data();
-    for (Value& value : twins.values) {
-      if (!value.has_bytes()) continue;
-      value = Value::of_bytes({content, value.as_bytes().size()});
-      content += value.as_bytes().size();
-    }
+    twins.packed = pack(row.row);
+    twins.values.resize(row.row.size());
+    unpack(twins.packed, twins.values);
   });
   std::erase_if(census.twins, [](const auto& entry) {
     return entry.second.on_source == entry.second.on_target && !entry.second.is_in_flight;

@@ -38,8 +38,8 @@ class KeylessPair final : public TablePair {
     bool is_in_flight = false;
     SchemaPtr schema;
     bool is_from_source = false;
-    std::vector<Value> values;
-    std::vector<char> contents;  // What `values` point to.
+    std::string packed;
+    std::vector<Value> values;  // They point into `packed`.
   };
   enum class Match {
     exact,      // Both sides were counted as of one position in the log.
@@ -77,6 +77,7 @@ class KeylessPair final : public TablePair {
   [[nodiscard]] std::string shown(const Twins& twins) const;
 
   ReadFeeds feeds_;
+  Deadline search_again_at_;
   mutable Buffer text_;
   // The buckets whose sums differed, and whose rows are yet to be named, each with its bytes.
   std::map<std::size_t, std::size_t> uneven_;

@@ -23,6 +23,8 @@ namespace {
 
 constexpr Duration longest_wait_for_boundary = std::chrono::seconds{3};
 constexpr Duration wait_between_snapshots = std::chrono::milliseconds{20};
+// A search for an instant that fails takes a second, which a copy would count towards its pause.
+constexpr Duration wait_between_searches = std::chrono::minutes{1};
 
 }  // namespace
 
@@ -47,8 +49,7 @@ KeylessPair::Match KeylessPair::read_both(bool with_stopped, const UseRow& use) 
          [&](const SchemaPtr& schema, Row row) { visit(use, schema, row, false, 0, 1); });
     snapshot.reset();
     const std::unique_ptr<Chunk> chunk = pending.get();
-    const std::optional<Window> window =
-        chunk->needs_snapshot ? read_busy_source(use) : read_chunk(*chunk, use);
+    const std::optional<Window> window = chunk ? read_chunk(*chunk, use) : read_busy_source(use);
     if (window && fed_to.size() == 1 && fed_to[0] && !is_inside(fed_to[0]) &&
         read_log(reader, *fed_to[0], *window, use)) {
       match = Match::exact;
@@ -71,12 +72,17 @@ KeylessPair::FeedPositions KeylessPair::feed_positions(bool with_stopped) const 
   return positions;
 }
 
-// Without a feed there is no position to match, and so no need to find an instant between writes.
+// Null if the source is too busy. Without a feed there is no position to match, and so no need to
+// find an instant between writes.
 std::unique_ptr<Chunk> KeylessPair::read_source(Source& reader, const std::stop_token& stop,
                                                 bool is_fed) {
+  if (is_fed && Steady::now() < search_again_at_) return nullptr;
   ChunkRequest request{.table = name(), .is_snapshot = true};
   if (is_fed) request.visible_to = reader.now().value().log_end;
-  return reader.scanner(filter_, stop)->read(request, [](const auto&) {});
+  std::unique_ptr<Chunk> chunk = reader.scanner(filter_, stop)->read(request, [](const auto&) {});
+  if (!chunk->needs_snapshot) return chunk;
+  search_again_at_ = Steady::now() + wait_between_searches;
+  return nullptr;
 }
 
 std::optional<KeylessPair::Window> KeylessPair::read_chunk(Chunk& chunk, const UseRow& use) const {
