@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import median
 
 import commands
+from applying import time_applying
 from commands import Command, Output
 from harness.process import PROGRAM
 from kafka import MANY_PARTITIONS, measure_kafka
@@ -260,6 +261,27 @@ def _copy(source: Source, rounds: int) -> Iterator[Row]:
     return _timings(bulk, [("mysqldump into mysql", None), ("copy, verified", 0.8)], samples)
 
 
+def _apply(source: Source, rounds: int) -> Iterator[Row]:
+    """The sink is set against the fastest replica, and the distant sink against the near one."""
+    for name in ("bulk", "oltp", "sysbench"):
+        say(f"{source.label}: applying {name}")
+        runs = time_applying(source, name, rounds)
+        *replicas, near, far = (median(run.seconds for run in each) for each in runs.values())
+        ratios = [(None, 0)] * len(replicas) + [(near / min(replicas), 1), (far / near, 1.3)]
+        for (label, samples), (ratio, limit) in zip(runs.items(), ratios, strict=True):
+            seconds = [run.seconds for run in samples]
+            yield [
+                name,
+                label,
+                f"{median(seconds):.2f}",
+                f"{min(seconds):.2f} to {max(seconds):.2f}",
+                f"{median(run.target_cpu_seconds for run in samples):.2f}",
+                f"{median(run.own_cpu_seconds for run in samples):.2f}" if ratio else "",
+                f"{ratio:.2f}" if ratio else "",
+                _verdict(ratio, limit) if ratio else "",
+            ]
+
+
 def _cutover(source: Source, _rounds: int) -> Iterator[Row]:
     say(f"{source.label}: following oltp")
     with running_target(source) as target:
@@ -332,6 +354,11 @@ PARTS = {
         _clients,
     ),
     "copy": Part("`copy` against a dump", TIME_COLUMNS, _copy),
+    "apply": Part(
+        "The MySQL sink against a replica",
+        ["workload", "applier", "seconds", "range", "target's CPU", "our CPU", "ratio", "at most"],
+        _apply,
+    ),
     "cutover": Part(
         "`copy` under `oltp` at full speed",
         ["seconds of load", "seconds to catch up", "at most", "seconds of cutover", "at most"],

@@ -75,6 +75,17 @@ def say(progress: str) -> None:
     print(progress, file=sys.stderr, flush=True)
 
 
+def run_sysbench(server: Server, verb: str, commits: int = 0) -> None:
+    """Its rows are the same on every server."""
+    login = [f"--mysql-socket={server.socket}", "--mysql-user=root"]
+    table = [f"--mysql-db={SYSBENCH}", f"--table-size={SYSBENCH_ROWS}"]
+    load = [f"--events={commits}", "--time=0", "--rand-seed=1"]
+    arguments = ["sysbench", "oltp_write_only", *login, *table, *load, verb]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"sysbench failed:\n{done.stdout}{done.stderr}")
+
+
 class Source:
     def __init__(self, server: Server, scale: float) -> None:
         self.server = server
@@ -132,19 +143,9 @@ class Source:
     def _load_sysbench(self) -> Workload:
         """Each transaction updates two rows, deletes one and inserts it again."""
         commits = max(1, round(SYSBENCH_TRANSACTIONS * self.scale))
-        login = [f"--mysql-socket={self.server.socket}", "--mysql-user=root"]
-        table = [f"--mysql-db={SYSBENCH}", f"--table-size={SYSBENCH_ROWS}"]
-        load = [f"--events={commits}", "--time=0", "--rand-seed=1"]
-
-        def sysbench(verb: str) -> None:
-            arguments = ["sysbench", "oltp_write_only", *login, *table, *load, verb]
-            done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-            if done.returncode != 0:
-                raise BenchError(f"sysbench failed:\n{done.stdout}{done.stderr}")
-
         self.server.sql(f"DROP DATABASE IF EXISTS {SYSBENCH}; CREATE DATABASE {SYSBENCH}")
-        sysbench("prepare")
-        logged = self._logged(lambda: sysbench("run"))
+        run_sysbench(self.server, "prepare")
+        logged = self._logged(lambda: run_sysbench(self.server, "run", commits))
         return Workload(
             SYSBENCH, *logged, commits, changes=4 * commits, updates=2 * commits, rows=SYSBENCH_ROWS
         )
