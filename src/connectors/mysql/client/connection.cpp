@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <new>
 #include <system_error>
@@ -241,6 +243,29 @@ std::vector<std::map<std::string, std::string>> Connection::named_rows(std::stri
 }
 
 unsigned Connection::warning_count() const { return mysql_warning_count(handle_.get()); }
+
+// An UPDATE's summary begins with that number, in any language.
+std::uint64_t Connection::matched_rows() const {
+  const char* summary = mysql_info(handle_.get());
+  if (summary == nullptr) return mysql_affected_rows(handle_.get());
+  return std::strtoull(summary + std::strcspn(summary, "0123456789"), nullptr, 10);
+}
+
+std::vector<Connection::Outcome> Connection::execute_all(std::string_view sql) {
+  if (!takes_many_statements_ &&
+      mysql_set_server_option(handle_.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0) {
+    throw_last_error();
+  }
+  takes_many_statements_ = true;
+  send(sql);
+  std::vector<Outcome> outcomes;
+  int status = 0;
+  do {
+    outcomes.push_back({matched_rows(), warning_count()});
+  } while ((status = mysql_next_result(handle_.get())) == 0);
+  if (status > 0) throw_last_error();
+  return outcomes;
+}
 
 std::vector<bool> Connection::json_columns(std::string_view sql) {
   send(sql);

@@ -34,6 +34,7 @@ enum class Refusal : unsigned {
   privilege_needed = 1227,
   binlog_unreadable = 1236,
   definition_changed = 1412,
+  out_of_range = 1690,
   lock_not_free = 3572,
 };
 
@@ -95,6 +96,15 @@ class Connection {
   [[nodiscard]] std::vector<std::map<std::string, std::string>> named_rows(std::string_view sql);
   // Of the last statement.
   [[nodiscard]] unsigned warning_count() const;
+  // Of the last statement: the rows that an UPDATE has found, or that another has changed.
+  [[nodiscard]] std::uint64_t matched_rows() const;
+  struct Outcome {
+    std::uint64_t matched_rows = 0;
+    unsigned warnings = 0;
+  };
+  // Runs statements that give no rows, with semicolons between, in one round trip. The first that
+  // fails ends them.
+  std::vector<Outcome> execute_all(std::string_view sql);
   // Hands over rows as they arrive. Those before an error are good.
   void for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use);
   // Which of a query's columns MariaDB marks as JSON.
@@ -133,6 +143,7 @@ class Connection {
   ServerVersion version_;
   std::string identity_;
   bool usable_ = true;
+  bool takes_many_statements_ = false;
 };
 
 // Holds the tables that it touches against DDL for as long as it lives.

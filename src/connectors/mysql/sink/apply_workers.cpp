@@ -6,7 +6,7 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr std::size_t most_queued_bytes = 12 << 20;
+constexpr std::size_t most_queued_bytes = 16 << 20;
 // How long the last commit may take after a stop request.
 constexpr Duration grace = std::chrono::seconds{10};
 
@@ -20,13 +20,13 @@ ApplyWorkers::ApplyWorkers(const Target& target, unsigned count, std::uint64_t j
       connections_(std::min(count, most_workers)),
       pool_{most_workers} {}
 
-void ApplyWorkers::apply(Batch batch, bool is_ordered) {
+void ApplyWorkers::apply(Batch batch, Turn turn) {
   const auto held = std::make_shared<Batch>(std::move(batch));
-  submit({.bytes = held->bytes(), .run = [held](Connection& to) { held->apply(to); }}, is_ordered);
+  submit({.bytes = held->weight(), .run = [held](Connection& to) { held->apply(to); }}, turn);
 }
 
 void ApplyWorkers::run(std::function<void(Connection&)> work, std::size_t bytes) {
-  submit({.bytes = bytes, .run = std::move(work)}, true);
+  submit({.bytes = bytes, .run = std::move(work)}, Turn::ordered);
 }
 
 void ApplyWorkers::drain() {
@@ -36,22 +36,28 @@ void ApplyWorkers::drain() {
 void ApplyWorkers::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
   const std::size_t bytes = progress.checkpoint.record.size();
   auto run = [this, progress = std::move(progress), parts = std::move(parts)](Connection& to) {
-    write_progress(to, job_id_, progress, parts);
     crash_point("before-checkpoint");
-    to.execute("COMMIT");
+    commit_progress(to, job_id_, progress, parts);
     crash_point("after-checkpoint");
   };
-  submit({.bytes = bytes, .run = std::move(run), .commits = true}, false);
+  submit({.bytes = bytes, .run = std::move(run), .commits = true}, Turn::scanned);
   const std::uint64_t ended = open_++;
   current_ = may_lag && !*target_.is_serial ? (current_ + 1) % connections_.size() : 0;
   await([&] { return committed_ + (may_lag ? connections_.size() + 1 : 0) >= ended; });
 }
 
-void ApplyWorkers::submit(Work work, bool is_ordered) {
+std::size_t ApplyWorkers::lagging() {
+  std::uint64_t committed = 0;
+  pool_.update([&] { committed = committed_; });
+  return open_ - 1 - committed;
+}
+
+void ApplyWorkers::submit(Work work, Turn turn) {
   // The transaction that must have committed before this work runs.
-  const std::uint64_t after =
-      is_ordered || work.commits ? open_ - 1 : std::min(last_ordered_, open_ - 1);
-  if (is_ordered) last_ordered_ = open_;
+  const std::uint64_t after = turn == Turn::ordered || work.commits ? open_ - 1
+                              : turn == Turn::scanned ? std::min(last_ordered_, open_ - 1)
+                                                      : 0;
+  if (turn != Turn::scanned) last_ordered_ = open_;
   await([&] { return queued_bytes_ < most_queued_bytes; });
   pool_.update([&] {
     ++queued_;
@@ -88,7 +94,6 @@ Connection& ApplyWorkers::connection_of(unsigned worker) {
   if (connection) return *connection;
   connection = target_.connect(pool_.closing().get_token());
   register_session(*connection, job_id_, worker);
-  connection->execute("SET autocommit = 0");
   return *connection;
 }
 

@@ -8,21 +8,30 @@
 namespace tailrace::mysql {
 
 // Runs the target's transactions, each on one of a few connections with a thread of its own. They
-// commit in order, each with its checkpoint. Only those that hold nothing but scanned rows overlap.
-// Used from one thread. Once a worker has failed, calls throw its error.
+// commit in order, each with its checkpoint. Only scanned rows and early inserts are written before
+// their turn. Used from one thread. Once a worker has failed, calls throw its error.
 class ApplyWorkers {
  public:
   // `target` outlives this.
   ApplyWorkers(const Target& target, unsigned count, std::uint64_t job_id,
                const std::stop_token& stop);
 
-  // These two add to the open transaction. `is_ordered` unless all its rows are scanned.
-  void apply(Batch batch, bool is_ordered);
+  // What a batch waits for.
+  enum class Turn {
+    early,    // Nothing: EarlyInserts has allowed its rows.
+    scanned,  // The earlier transactions that have anything but scanned rows.
+    ordered,  // All earlier transactions.
+  };
+
+  // These two add to the open transaction.
+  void apply(Batch batch, Turn turn);
   void run(std::function<void(Connection&)> work, std::size_t bytes);
   // Waits until all that has been added has run.
   void drain();
   // Ends the open transaction. Without `may_lag`, waits until all transactions are committed.
   void commit(Progress progress, HeldParts::Difference parts, bool may_lag);
+  // How many ended transactions are yet to be committed.
+  [[nodiscard]] std::size_t lagging();
 
  private:
   struct Work {
@@ -31,7 +40,7 @@ class ApplyWorkers {
     bool commits = false;
   };
 
-  void submit(Work work, bool is_ordered);
+  void submit(Work work, Turn turn);
   void await(const std::function<bool()>& condition);
   [[nodiscard]] Connection& connection_of(unsigned worker);
 

@@ -62,10 +62,9 @@ std::vector<std::string> compute_digests(Connection& connection, std::span<const
   return digests;
 }
 
-void remove_some(Connection& connection, const KeylessTable& table, std::string_view digest_sql,
-                 std::size_t count) {
-  connection.execute(fmt::format("DELETE FROM {} WHERE {} = {} LIMIT {}", table.name,
-                                 table.condition, digest_sql, count));
+void remove_some(const KeylessTable& table, std::string_view digest_sql, std::size_t count) {
+  table.remove(fmt::format("DELETE FROM {} WHERE {} = {} LIMIT {}", table.name, table.condition,
+                           digest_sql, count));
 }
 
 // Counts the twins first, as one DELETE can only take all of them.
@@ -85,14 +84,14 @@ void remove_in_two_passes(Connection& connection, const KeylessTable& table, std
 
   const auto has_more = [](const auto& each) { return each.second.stored > each.second.removed; };
   const bool restores =
-      table.may_restore &&
-      std::cmp_greater(std::ranges::count_if(counts, has_more), most_single_deletes);
+      std::cmp_greater(std::ranges::count_if(counts, has_more), most_single_deletes) &&
+      table.may_restore();
   std::vector<std::string_view> whole;
   std::size_t rows = 0;
   for (const auto& [digest, count] : counts) {
     const std::size_t left = count.stored - std::min(count.stored, count.removed);
     if (left > (restores ? most_restored_twins : 0)) {
-      remove_some(connection, table, quote_text(digest), count.removed);
+      remove_some(table, quote_text(digest), count.removed);
     } else if (count.stored != 0) {
       whole.push_back(digest);
       rows += count.stored;
@@ -100,8 +99,8 @@ void remove_in_two_passes(Connection& connection, const KeylessTable& table, std
     }
   }
   if (whole.empty()) return;
-  connection.execute(fmt::format("DELETE FROM {} WHERE {} IN ('{}') LIMIT {}", table.name,
-                                 table.condition, fmt::join(whole, "','"), rows));
+  table.remove(fmt::format("DELETE FROM {} WHERE {} IN ('{}') LIMIT {}", table.name,
+                           table.condition, fmt::join(whole, "','"), rows));
 }
 
 }  // namespace
@@ -244,7 +243,7 @@ std::string RowFilter::sql(const RowDigester& digester) const {
 void remove_twins(Connection& connection, const KeylessTable& table, std::span<Twins> all,
                   std::size_t most_bytes) {
   if (all.size() <= most_single_deletes) {
-    for (const Twins& twins : all) remove_some(connection, table, twins.digest_sql, twins.removed);
+    for (const Twins& twins : all) remove_some(table, twins.digest_sql, twins.removed);
     return;
   }
   const std::size_t per_pass = most_bytes / 2 / listed_digest_bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <span>
 #include <string>
@@ -72,7 +73,8 @@ struct KeylessTable {
   std::string name;       // Quoted.
   std::string condition;  // A RowFilter's, and then the stored digest.
   std::string digest;
-  bool may_restore = false;  // It has no values but those that we write.
+  std::function<bool()> may_restore;  // Whether a row may be deleted and inserted again.
+  std::function<void(const std::string&)> remove;  // Runs a DELETE.
 };
 
 // Removes as many of each as the table has, in a few passes over it.

@@ -45,15 +45,20 @@ std::vector<Progress> select_progress(Connection& connection, const std::string&
   return all;
 }
 
-// Runs `head`, the items with commas, and `tail`, in as many statements as their size calls for.
-void execute_for_all(Connection& connection, const std::string& head,
-                     const std::vector<std::string>& items, std::string_view tail) {
+// Appends `head`, the items with commas, and `tail`, as often as their size calls for.
+void append_for_all(std::vector<std::string>& statements, const std::string& head,
+                    const std::vector<std::string>& items, std::string_view tail) {
   for (auto next = items.begin(); next != items.end();) {
     std::string sql = head + *next++;
     while (next != items.end() && sql.size() + next->size() < parts_statement_bytes)
       sql += "," + *next++;
-    connection.execute(sql.append(tail));
+    statements.push_back(sql.append(tail));
   }
+}
+
+// A statement that overflows unless `condition` holds, and so ends those that were sent with it.
+std::string require_sql(const std::string& condition) {
+  return "SET @tailrace_check = ~0 + (NOT (" + condition + "))";
 }
 
 TransientError fenced_error(const Connection& connection) {
@@ -128,31 +133,48 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
   return std::move(own.front());
 }
 
-void register_session(Connection& connection, std::uint64_t job_id, unsigned worker) {
-  if (connection.value("SELECT GET_LOCK(" + worker_lock(job_id, worker) + ", 10)") == "1") return;
+void register_session(Connection& connection, std::uint64_t job_id, unsigned worker) try {
+  connection.execute_all(require_sql("GET_LOCK(" + worker_lock(job_id, worker) + ", 10) <=> 1") +
+                         "; SET autocommit = 0");
+} catch (const SqlError& error) {
+  if (!error.is({Refusal::out_of_range})) throw;
   throw TransientError{"an earlier run of this job still has a session on " + connection.name()};
 }
 
-void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
-                    const HeldParts::Difference& parts) {
-  connection.execute(
-      fmt::format("UPDATE tailrace.checkpoints SET sequence = {}, checkpoint = X'{}' WHERE job_id "
-                  "= {} AND epoch = {}",
-                  progress.sequence, to_hex(progress.checkpoint.record), job_id, progress.epoch));
-  if (connection.value("SELECT ROW_COUNT()") != "1") throw fenced_error(connection);
-
+// Usually in one round trip.
+void commit_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
+                     const HeldParts::Difference& parts) try {
   std::vector<std::string> rows;
   std::vector<std::string> digests;
   for (const auto& [digest, content] : parts.added) {
     rows.push_back(fmt::format("({},{},X'{}')", job_id, quote_text(digest), to_hex(content)));
   }
   std::ranges::transform(parts.dropped, std::back_inserter(digests), quote_text);
-  execute_for_all(connection, "INSERT INTO tailrace.checkpoint_parts VALUES ", rows, "");
-  execute_for_all(
-      connection,
+  std::vector<std::string> statements;
+  append_for_all(statements, "INSERT INTO tailrace.checkpoint_parts VALUES ", rows, "");
+  append_for_all(
+      statements,
       fmt::format("DELETE FROM tailrace.checkpoint_parts WHERE job_id = {} AND digest IN (",
                   job_id),
       digests, ")");
+
+  std::string packet = fmt::format(
+      "UPDATE tailrace.checkpoints SET sequence = {}, checkpoint = X'{}' WHERE job_id = {} AND "
+      "epoch = {}; {}",
+      progress.sequence, to_hex(progress.checkpoint.record), job_id, progress.epoch,
+      require_sql("ROW_COUNT() = 1"));
+  for (const std::string& sql : statements) {
+    if (packet.size() + sql.size() > parts_statement_bytes) {
+      connection.execute_all(packet);
+      packet = sql;
+    } else {
+      packet += ";" + sql;
+    }
+  }
+  connection.execute_all(packet + "; COMMIT");
+} catch (const SqlError& error) {
+  if (error.is({Refusal::out_of_range})) throw fenced_error(connection);
+  throw;
 }
 
 }  // namespace tailrace::mysql

@@ -26,11 +26,13 @@ void forget_progress(Connection& connection, std::uint64_t job_id);
 // Ends the sessions of the job's earlier runs, and fails any commit that they might still try.
 [[nodiscard]] Progress take_progress(Connection& connection, std::uint64_t job_id,
                                      std::uint64_t least_epoch);
-// Takes the named lock by which the job's next run finds this session, and ends it.
+// Takes the named lock by which the job's next run finds this session, and ends it. Its statements
+// form transactions from then on.
 void register_session(Connection& connection, std::uint64_t job_id, unsigned worker);
-// In the open transaction. Throws TransientError if the epoch is no longer the job's.
-void write_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
-                    const HeldParts::Difference& parts);
+// Writes it in the open transaction, and commits that. Throws TransientError if the epoch is no
+// longer the job's.
+void commit_progress(Connection& connection, std::uint64_t job_id, const Progress& progress,
+                     const HeldParts::Difference& parts);
 
 inline constexpr unsigned most_workers = 16;
 

@@ -13,17 +13,6 @@
 namespace tailrace::mysql {
 namespace {
 
-std::string_view take_literal(std::string_view& key) {
-  std::size_t end = 0;
-  for (bool is_quoted = false; end < key.size() && (is_quoted || key[end] != ','); ++end) {
-    if (key[end] == '\'') is_quoted = !is_quoted;
-    if (key[end] == '\\') ++end;
-  }
-  const std::string_view literal = key.substr(0, end);
-  key.remove_prefix(std::min(end + 1, key.size()));
-  return literal;
-}
-
 // What `append_quoted` was given.
 std::string quoted_part(std::string_view literal) {
   std::string text;
@@ -51,6 +40,22 @@ std::optional<std::uint64_t> number_of_labels(const Column& column, std::string_
 }
 
 }  // namespace
+
+std::string_view take_literal(std::string_view& list) {
+  std::size_t end = 0;
+  int depth = 0;
+  for (bool is_quoted = false; end < list.size(); ++end) {
+    const char c = list[end];
+    if (c == '\'') is_quoted = !is_quoted;
+    if (c == '\\') ++end;
+    if (is_quoted) continue;
+    if (c == ',' && depth == 0) break;
+    depth += c == '(' ? 1 : c == ')' ? -1 : 0;
+  }
+  const std::string_view literal = list.substr(0, end);
+  list.remove_prefix(std::min(end + 1, list.size()));
+  return literal;
+}
 
 void append_key(Buffer& out, const TableSchema& schema, Row row) {
   for (std::size_t i = 0; i < schema.columns.size() && schema.key.empty(); ++i) {

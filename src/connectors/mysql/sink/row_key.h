@@ -13,6 +13,9 @@ namespace tailrace::mysql {
 // Without a key, those of the whole row.
 void append_key(Buffer& out, const TableSchema& schema, Row row);
 
+// Takes the first of such literals, or of expressions, and its comma.
+[[nodiscard]] std::string_view take_literal(std::string_view& list);
+
 // Finds the rows of one table by such texts.
 class KeyMatcher {
  public:

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "base/text/digits.h"
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
@@ -58,13 +56,11 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
     names.push_back(quote_name(column.name));
   }
   if (!match.has_same_key) throw refuse("has another key than these rows");
-  has_own_columns_ = std::cmp_greater(
-      std::ranges::count(to.facts, false, &TableDescription::ColumnFacts::is_generated),
-      written_.size());
   columns_ = join(names, ",");
   plan_zone(to, zone_use_of(to.create_table));
   key_.emplace(to, is_in_zone_);
   plan_exact_key(target);
+  plan_updates(to);
   if (!is_keyless()) return;
   for (const auto [i, form] : written_) {
     const Column& column = schema_->columns[i];
@@ -102,6 +98,27 @@ void RowPlan::plan_zone(const TableDescription& to, const ZoneUse& use) {
 // The log has a virtual column as its writer's session saw it, which need not be as others do.
 std::span<const RowPlan::Computed> RowPlan::computed(bool is_scanned) const {
   return std::span{computed_}.first(is_scanned ? computed_.size() : kept_);
+}
+
+// A word that is found in a name or a comment costs only time.
+void RowPlan::plan_updates(const TableDescription& to) {
+  for (std::size_t i = 0; i < to.facts.size(); ++i) {
+    const std::string& name = to.schema.columns[i].name;
+    if (to.facts[i].is_generated) {
+      generated_.push_back(name);
+    } else if (!schema_->find(name) && versions_ == Versions::none) {
+      own_columns_.push_back(quote_name(name));
+    }
+  }
+  const auto has = [&](std::string_view words) {
+    return to.create_table.find(words) != Bytes::npos;
+  };
+  const auto is_generated = [&](std::size_t index) { return to.facts[index].is_generated; };
+  has_other_unique_key_ = has("UNIQUE ");
+  // MariaDB checks the last two kinds of key itself, beside its engine.
+  may_upsert_ = !is_keyless() && std::ranges::none_of(to.schema.key, is_generated) &&
+                !has(" USING HASH") && !has(" WITHOUT OVERLAPS") && !has("SYSTEM VERSIONING");
+  may_insert_early_ = may_upsert_ && is_merged() && !has_other_unique_key_ && !is_in_zone_;
 }
 
 void RowPlan::plan_exact_key(const TargetTable& target) {
@@ -178,9 +195,55 @@ unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) cons
   return zero_enums;
 }
 
-std::string RowPlan::insert_sql(bool is_lenient) const {
-  return fmt::format("INSERT {}INTO {} ({}) VALUES ",
-                     is_lenient || versions_ == Versions::past ? "IGNORE " : "", table_, columns_);
+std::string RowPlan::insert_sql() const {
+  return fmt::format("INSERT {}INTO {} ({}) VALUES ", versions_ == Versions::past ? "IGNORE " : "",
+                     table_, columns_);
+}
+
+// The server updates whichever row it meets first, in any unique key. If that has another key than
+// ours, an overflow stops it: unlike most errors, that is one in a lenient session too.
+std::string RowPlan::upsert_sql(const Connection& target) const {
+  const bool has_alias = !target.is_mariadb() && target.version() >= 80019;
+  const auto name_of = [&](std::size_t index) { return quote_name(schema_->columns[index].name); };
+  const auto given = [&](std::size_t index) {
+    return has_alias ? "`new row`." + name_of(index) : "VALUES(" + name_of(index) + ")";
+  };
+  std::vector<std::string> differences;
+  bool may_meet_others = has_other_unique_key_;
+  for (const std::size_t index : schema_->key) {
+    const Column& column = schema_->columns[index];
+    const bool is_text = column.type == ColumnType::text;
+    may_meet_others |= is_text || column.type == ColumnType::binary;
+    const auto exact = [&](const std::string& sql) {
+      return is_text ? "CAST(" + sql + " AS BINARY)" : column.labels.empty() ? sql : sql + "+0";
+    };
+    differences.push_back(exact(table_ + "." + name_of(index)) + "<>" + exact(given(index)));
+  }
+  std::vector<std::string> parts;
+  if (may_meet_others) {
+    // This leaves a column as it is, and a number best survives that.
+    const auto number = std::ranges::find_if(written_, [&](const Written& each) {
+      return schema_->columns[each.index].type <= ColumnType::unsigned_integer;
+    });
+    const std::string name = name_of(number != written_.end() ? number->index : schema_->key[0]);
+    parts.push_back(fmt::format("{0}=IF(~0+({1}),{2}.{0},{2}.{0})", name,
+                                fmt::join(differences, " OR "), table_));
+  }
+  for (const Written& each : written_)
+    parts.push_back(name_of(each.index) + "=" + given(each.index));
+  return fmt::format("{} ON DUPLICATE KEY UPDATE {}", has_alias ? " AS `new row`" : "",
+                     fmt::join(parts, ","));
+}
+
+std::string RowPlan::assignments(Bytes values) const {
+  values = values.substr(1, values.size() - 2);
+  std::string sql;
+  for (const Written& each : written_) {
+    if (!sql.empty()) sql += ',';
+    sql.append(quote_name(schema_->columns[each.index].name)).append("=");
+    sql.append(take_literal(values));
+  }
+  return sql;
 }
 
 std::string RowPlan::matching(std::span<const std::string_view> keys) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/keyless_rows.h"
 #include "connectors/mysql/sink/row_key.h"
@@ -34,8 +36,17 @@ class RowPlan {
   [[nodiscard]] bool is_in_zone() const { return is_in_zone_; }
   [[nodiscard]] bool is_keyless() const { return schema_->key.empty(); }
   [[nodiscard]] const RowDigester& digester() const { return digester_; }  // Only if so.
-  // Whether the target's rows hold values that we do not write, and that it does not compute.
-  [[nodiscard]] bool has_own_columns() const { return has_own_columns_; }
+  // The target's columns that we do not write, and that it does not compute. Quoted.
+  [[nodiscard]] const std::vector<std::string>& own_columns() const { return own_columns_; }
+  [[nodiscard]] const std::vector<std::string>& generated_names() const { return generated_; }
+  // Whether a key's last version says all that has happened to it.
+  [[nodiscard]] bool is_merged() const { return !is_keyless() && own_columns_.empty(); }
+  [[nodiscard]] bool may_upsert() const { return may_upsert_; }
+  // Whether rows with different keys cannot be in each other's way.
+  [[nodiscard]] bool may_insert_early() const { return may_insert_early_; }
+  // Whether the table has shown that it warns of rows that are right. Safe from any thread.
+  [[nodiscard]] bool has_warned() const { return has_warned_; }
+  void note_warning() const { has_warned_ = true; }
 
   // What `matching` takes in place of `append_key`'s text. Appends nothing if that will do.
   void append_exact_key(Buffer& out, Row row) const;
@@ -46,7 +57,15 @@ class RowPlan {
 
   [[nodiscard]] const std::string& table_sql() const { return table_; }
   // Up to and with VALUES.
-  [[nodiscard]] std::string insert_sql(bool is_lenient) const;
+  [[nodiscard]] std::string insert_sql() const;
+  // What follows the rows of an INSERT, so that each updates the one with its key.
+  [[nodiscard]] std::string upsert_sql(const Connection& target) const;
+  // What follows SET, from what `append_values` wrote.
+  [[nodiscard]] std::string assignments(Bytes values) const;
+  // The most that a statement adds to a row's key and values.
+  [[nodiscard]] std::size_t most_framing_bytes() const {
+    return 3 * columns_.size() + 32 * written_.size() + 4096;
+  }
   [[nodiscard]] std::string matching(std::span<const std::string_view> keys) const;
 
  private:
@@ -57,6 +76,7 @@ class RowPlan {
   };
 
   void plan_zone(const TableDescription& to, const ZoneUse& use);
+  void plan_updates(const TableDescription& to);
   void plan_exact_key(const TargetTable& target);
 
   SchemaPtr schema_;
@@ -66,7 +86,12 @@ class RowPlan {
   std::string columns_;
   std::vector<Written> written_;
   bool is_in_zone_ = false;
-  bool has_own_columns_ = false;
+  std::vector<std::string> own_columns_;
+  std::vector<std::string> generated_;
+  bool has_other_unique_key_ = false;
+  bool may_upsert_ = false;
+  bool may_insert_early_ = false;
+  mutable std::atomic<bool> has_warned_ = false;
   RowDigester digester_;
   std::vector<Computed> computed_;
   std::size_t kept_ = 0;  // The first so many of `computed_` are stored or indexed.

@@ -7,8 +7,12 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr std::size_t batch_bytes = 1 << 20;
-constexpr std::size_t searching_batch_bytes = 32 << 20;
+constexpr std::size_t scanned_batch_bytes = 1 << 20;
+// The more a batch holds, the more changes to one row merge. It usually ends with a commit, so that
+// the next can begin on another connection.
+constexpr std::size_t commit_weight = 5 << 20;
+constexpr std::size_t batch_weight = 7 << 20;
+constexpr std::size_t searching_batch_weight = 40 << 20;
 
 }  // namespace
 
@@ -23,16 +27,37 @@ void RowWriter::write(const Change& change, bool is_scanned) {
   if (change.schema != schema_ && !switch_to(change.schema)) return;
   // A batch cannot find its scanned rows among those without a key.
   if (!is_scanned && is_batch_scanned_ && plan_->is_keyless()) send_batch();
-  const std::size_t before = batch_.bytes();
-  batch_.add(plan_, change, is_scanned);
   if (is_scanned) {
+    const std::size_t before = batch_.bytes();
+    batch_.add(plan_, change, true);
     scanned_bytes_ += batch_.bytes() - before;
     is_batch_scanned_ = true;
-  } else {
-    is_batch_ordered_ = true;
-    if (target_.observer != nullptr) note(change);
+    early_inserts_.note_unknown_work();
+    if (batch_.bytes() >= scanned_batch_bytes) send_batch();
+    return;
   }
-  if (batch_.bytes() >= (batch_.searches() ? searching_batch_bytes : batch_bytes)) send_batch();
+  batch_for(change).add(plan_, change, false);
+  if (target_.observer != nullptr) note(change);
+  // The halves of an update stay together.
+  if (change.is_half_of_update && change.kind == Change::Kind::remove) return;
+  if (weight() >= (batch_.searches() ? searching_batch_weight : batch_weight)) send_batch();
+}
+
+// A key's changes stay in order, since none goes to `early_` once one has gone to `batch_`: the
+// next insert follows a removal.
+Batch& RowWriter::batch_for(const Change& change) {
+  if (plan_->may_insert_early()) {
+    if (change.kind == Change::Kind::remove) {
+      early_inserts_.note_removal(*plan_, change.before);
+      early_.drop_row(*plan_, change.before);
+    } else if (change.kind == Change::Kind::insert
+                   ? early_inserts_.allows(*plan_, change.after)
+                   : !is_batch_scanned_ && early_.has_row(*plan_, change.after)) {
+      return early_;
+    }
+  }
+  is_batch_ordered_ = true;
+  return batch_;
 }
 
 void RowWriter::note(const Change& change) {
@@ -68,27 +93,37 @@ bool RowWriter::switch_to(const SchemaPtr& schema) {
 
 void RowWriter::forget(const TableName& table) {
   if (tables_.erase(table) != 0) send_batch();
+  early_inserts_.note_unknown_work();
   schema_ = nullptr;
 }
 
 void RowWriter::run(std::function<void(Connection&)> work, std::size_t bytes) {
   send_batch();
+  early_inserts_.note_unknown_work();
+  sent_weight_ += bytes;
   workers_.run(std::move(work), bytes);
 }
 
-bool RowWriter::wants_commit() const { return scanned_bytes_ >= batch_bytes; }
+bool RowWriter::wants_commit() const {
+  return scanned_bytes_ >= scanned_batch_bytes ||
+         (sent_weight_ + weight() >= commit_weight && !batch_.searches());
+}
 
 void RowWriter::commit(Progress progress, HeldParts::Difference parts, bool may_lag) {
   send_batch();
   workers_.commit(std::move(progress), std::move(parts), may_lag);
-  scanned_bytes_ = 0;
+  early_inserts_.begin_next(workers_.lagging());
+  scanned_bytes_ = sent_weight_ = 0;
 }
 
 void RowWriter::send_batch() {
-  if (batch_.empty()) return;
-  is_batch_scanned_ = false;
-  workers_.apply(std::exchange(batch_, Batch{most_bytes_}),
-                 std::exchange(is_batch_ordered_, false));
+  using enum ApplyWorkers::Turn;
+  sent_weight_ += weight();
+  if (!early_.empty()) workers_.apply(std::exchange(early_, Batch{most_bytes_}), early);
+  if (!batch_.empty())
+    workers_.apply(std::exchange(batch_, Batch{most_bytes_}),
+                   is_batch_ordered_ ? ordered : scanned);
+  is_batch_ordered_ = is_batch_scanned_ = false;
 }
 
 }  // namespace tailrace::mysql

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "connectors/mysql/sink/apply_workers.h"
+#include "connectors/mysql/sink/early_inserts.h"
 #include "connectors/mysql/sink/target_tables.h"
 
 namespace tailrace::mysql {
@@ -43,6 +44,8 @@ class RowWriter {
   };
 
   [[nodiscard]] bool switch_to(const SchemaPtr& schema);
+  [[nodiscard]] Batch& batch_for(const Change& change);
+  [[nodiscard]] std::size_t weight() const { return early_.weight() + batch_.weight(); }
   void note(const Change& change);
   void send_batch();
 
@@ -52,11 +55,15 @@ class RowWriter {
   std::map<TableName, Planned> tables_;
   SchemaPtr schema_;
   Batch::Plan plan_;  // That of `schema_`.
+  EarlyInserts early_inserts_;
+  Batch early_{most_bytes_};  // Is applied before `batch_`.
   Batch batch_{most_bytes_};
   bool is_batch_ordered_ = false;
   bool is_batch_scanned_ = false;  // In part, at least.
   Buffer key_;
-  std::size_t scanned_bytes_ = 0;  // Since the last commit.
+  // Both since the last commit.
+  std::size_t scanned_bytes_ = 0;
+  std::size_t sent_weight_ = 0;
   ApplyWorkers workers_;
 };
 
