@@ -20,7 +20,9 @@ ROUND_TRIP = 0.010
 REPLICAS = {
     "mariadb": {
         "replica": "slave_parallel_threads = 0",
-        "replica, 4 threads": "slave_parallel_threads = 4, GLOBAL slave_parallel_max_queued = 16777216",
+        "replica, 4 threads": (
+            "slave_parallel_threads = 4, GLOBAL slave_parallel_max_queued = 16777216"
+        ),
     },
     "mysql": {
         "replica": "replica_parallel_workers = 4, GLOBAL replica_preserve_commit_order = ON",
@@ -119,7 +121,9 @@ class Race:
 
     def _checksum(self, server: Server) -> list:
         names = ", ".join(row[0] for row in server.sql(f"SHOW COLUMNS FROM {self._table}"))
-        return server.sql(f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS('|', {names}))) FROM {self._table}")
+        return server.sql(
+            f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS('|', {names}))) FROM {self._table}"
+        )
 
 
 @contextlib.contextmanager

@@ -17,6 +17,8 @@ constexpr Duration reader_check_period = std::chrono::milliseconds{250};
 // While there is more to read, commits are put off until they take a tenth of the time.
 constexpr int work_per_commit = 9;
 constexpr Duration longest_commit_delay = std::chrono::seconds{1};
+// The store and the monitor learn only of commits that do not lag.
+constexpr Duration longest_lag = std::chrono::seconds{5};
 constexpr Duration snapshot_check_period = std::chrono::milliseconds{5};
 constexpr std::uint64_t no_limit = UINT64_MAX;
 
@@ -75,7 +77,9 @@ void Pump::pump() {
     if (has_ended()) return;
     const Deadline next_commit = schedule_.next_commit(waiting(now));
     if ((now >= next_commit && (is_idle || now >= busy_until_)) || writer_.wants_commit()) {
-      commit(Resolve::if_due, !state_.scans.empty());
+      const bool is_catching_up =
+          traits_.commits_in_background && now < lag_until_ && (!is_idle || writer_.wants_commit());
+      commit(Resolve::if_due, !state_.scans.empty() || is_catching_up);
       wake = now;
     }
 
@@ -107,7 +111,7 @@ void Pump::report(bool is_idle) {
   const SinkWriter::Count total = writer_.written();
   monitor.note_written(total.rows - reported_.rows, total.bytes - reported_.bytes);
   reported_ = total;
-  if (writer_.has_uncommitted()) {
+  if (has_unsettled_rows()) {
     monitor.note_behind();
   } else if (is_idle) {
     monitor.note_caught_up();
@@ -384,8 +388,12 @@ bool Pump::can_resolve() const {
   return setup_.options.resolved && is_at_boundary_ && state_.scans.empty();
 }
 
+bool Pump::has_unsettled_rows() const {
+  return writer_.has_uncommitted() || (may_be_lagging_ && state_.scans.empty());
+}
+
 CommitSchedule::Waiting Pump::waiting(Deadline now) const {
-  return {.messages = writer_.has_uncommitted(),
+  return {.messages = has_unsettled_rows(),
           .resolved = can_resolve() && schedule_.is_worth_resolving(state_, now),
           .progress = has_progress_};
 }
@@ -418,11 +426,13 @@ void Pump::commit(Resolve resolve, bool may_lag) {
                     .may_lag = may_lag});
     may_be_lagging_ = may_lag && traits_.commits_in_background;
   }
-  setup_.monitor->note_commit(state_, std::exchange(has_started_, true));
+  if (!may_be_lagging_ || !state_.scans.empty())
+    setup_.monitor->note_commit(state_, std::exchange(has_started_, true));
   committed_clock_ = state_.clock;
   has_progress_ = false;
   const Deadline done = setup_.runtime.now();
   schedule_.note_commit(held, done);
+  if (!may_be_lagging_) lag_until_ = done + longest_lag;
   busy_until_ = done + std::min(work_per_commit * (done - now), longest_commit_delay);
 }
 

@@ -63,6 +63,7 @@ class Pump {
 
   [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;
   [[nodiscard]] bool can_resolve() const;
+  [[nodiscard]] bool has_unsettled_rows() const;
   void commit(Resolve resolve, bool may_lag = false);
   void commit_if_whole(Resolve resolve);
   void commit_before_ddl();
@@ -90,6 +91,7 @@ class Pump {
   bool has_cascaded_ = false;  // In this transaction.
   std::uint64_t bytes_at_boundary_ = 0;
   Deadline busy_until_;
+  Deadline lag_until_;
   SinkWriter::Count reported_;
   std::string position_text_;
   std::string last_warning_;

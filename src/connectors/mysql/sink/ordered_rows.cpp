@@ -127,7 +127,8 @@ void TableWriter::write_in_order() const {
     if (!matched && kind == inserted) store(rows);
     const bool is_absent = kind == updated && (matched ? (*matched)[i] == 0  //
                                                        : !update(*rows[0], *rows[1]));
-    if (kind != inserted || !plan_.is_keyless()) {
+    // Without a key, a change that has found a row has found a twin.
+    if (!plan_.is_keyless() || is_absent || kind == removed) {
       for (const BatchRow* row : kind == updated ? rows.first(1) : rows) {
         if (const auto found = absent.find(row->key); found != absent.end()) absent.erase(found);
       }
