@@ -16,12 +16,6 @@ namespace tailrace::cli {
 
 enum ExitStatus { done = 0, failed = 1, wrong_usage = 2, paused = 3 };
 
-struct CheckArguments {
-  std::string source;
-  std::vector<std::string> tables;
-};
-[[nodiscard]] ExitStatus check(const CheckArguments& arguments, const std::stop_token& stop);
-
 struct TailArguments {
   std::string source;
   std::vector<std::string> tables;
@@ -95,6 +89,8 @@ struct CopyArguments {
   bool dry_run = false;
 };
 [[nodiscard]] ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop);
+// A `target` that is no server's URL is the first of the tables, and only the source is checked.
+[[nodiscard]] ExitStatus check(const CopyArguments& arguments, const std::stop_token& stop);
 
 struct VerifyArguments {
   MoveArguments move;

@@ -3,13 +3,14 @@
 #include "copy/copy.h"
 
 #include "base/io/file.h"
+#include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "cli/commands.h"
+#include "cli/copy_arguments.h"
 #include "cli/shell/printer.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/failover_source.h"
-#include "copy/copy_options.h"
+#include "copy/copy_plan.h"
 #include "copy/verify/verify.h"
 #include "copy/write_gate.h"
 #include "sql/statement.h"
@@ -126,6 +127,8 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
   if (flag == "--listen") options.listen = value;
 }
 
+}  // namespace
+
 migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   const auto file = arguments.settings.find("--ghostferry-config");
   if (file != arguments.settings.end() && !arguments.move.source.empty()) {
@@ -154,11 +157,15 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   return options;
 }
 
-}  // namespace
-
 ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
   if (arguments.dry_run) {
-    write_to_stdout(shell::result_text(plan_copy(copy_options(arguments), stop), {}));
+    const migrate::Plan plan = plan_copy(copy_options(arguments), stop);
+    std::string text = shell::result_text(plan.tables, {});
+    for (const std::string& change : plan.findings.changes())
+      text += "change: " + log::printable(change) + "\n";
+    write_to_stdout(text);
+    plan.findings.report();
+    log::info("{}", plan.findings.summary());
   } else {
     copy_tables(copy_options(arguments), stop);
   }

@@ -24,9 +24,15 @@ void add_value(CLI::App& command, const char* name, const char* kind,
 void add_check(CLI::App& app, Chosen& chosen) {
   CLI::App& command =
       *app.add_subcommand("check", "Say whether a server is ready, and how to fix what is not");
-  CheckArguments& arguments = arguments_for(command, chosen, check);
-  add_option(command, "SOURCE", "", arguments.source, server_help)->required();
-  add_option(command, "TABLE", "", arguments.tables, tables_help);
+  CopyArguments& arguments = arguments_for(command, chosen, check);
+  add_option(command, "SOURCE", "", arguments.move.source, server_help)->required();
+  add_option(command, "TARGET", "", arguments.move.target,
+             "A server to check a copy to, with any of the flags of `copy`; may be left out");
+  add_option(command, "TABLE", "", arguments.move.tables, tables_help);
+  const std::size_t shown = command.get_options().size();
+  add_copy_flags(command, arguments);
+  const std::vector<CLI::Option*> all = command.get_options();
+  for (CLI::Option* option : std::span{all}.subspan(shown)) option->group("");
 }
 
 void add_sql(CLI::App& app, Chosen& chosen) {

@@ -15,6 +15,7 @@ struct Chosen {
 
 void add_feed_commands(CLI::App& app, Chosen& chosen);
 void add_migration_commands(CLI::App& app, Chosen& chosen);
+void add_copy_flags(CLI::App& command, CopyArguments& arguments);
 void add_generate(CLI::App& app, Chosen& chosen);
 
 // The arguments live as long as `command`. Once it is parsed, `chosen` calls `run` with them.

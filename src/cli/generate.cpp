@@ -43,6 +43,7 @@ Parameter parameter_of(const CLI::Option& option) {
 Outline outline_of(const CLI::App& app) {
   Outline outline{app.get_name(), app.get_description(), in_one_line(app.get_footer())};
   for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;  // It is hidden from the help too.
     (option->get_positional() ? outline.positionals : outline.options)
         .push_back(parameter_of(*option));
   }

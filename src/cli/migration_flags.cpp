@@ -8,6 +8,9 @@ void add_move(CLI::App& command, MoveArguments& arguments) {
   add_option(command, "TARGET", "", arguments.target,
              "Likewise; its /db, if given, takes every table");
   add_option(command, "TABLE", "", arguments.tables, "db.table, with * as a wildcard");
+}
+
+void add_move_flags(CLI::App& command, MoveArguments& arguments) {
   add_option(command, "--rename", "OLD=NEW", arguments.renames,
              "db.t=db2.t2, t=t2 or db.*=db2.*; may be repeated")
       ->allow_extra_args(false);
@@ -21,6 +24,13 @@ void add_copy(CLI::App& app, Chosen& chosen) {
       *app.add_subcommand("copy", "Move live tables to another server; run it again to resume");
   CopyArguments& arguments = arguments_for(command, chosen, copy);
   add_move(command, arguments.move);
+  add_copy_flags(command, arguments);
+}
+
+}  // namespace
+
+void add_copy_flags(CLI::App& command, CopyArguments& arguments) {
+  add_move_flags(command, arguments.move);
   const auto add_setting = [&](const char* flag, const char* kind, const char* help) {
     const auto set = [&arguments, flag](const std::string& text) {
       arguments.settings[flag] = text;
@@ -61,11 +71,14 @@ void add_copy(CLI::App& app, Chosen& chosen) {
   command.add_flag("--dry-run", arguments.dry_run, "Check, and print the plan; write nothing");
 }
 
+namespace {
+
 void add_verify(CLI::App& app, Chosen& chosen) {
   CLI::App& command = *app.add_subcommand(
       "verify", "Compare tables with their copies, and print the keys that differ");
   VerifyArguments& arguments = arguments_for(command, chosen, verify);
   add_move(command, arguments.move);
+  add_move_flags(command, arguments.move);
   CLI::Option* repair = command.add_flag("--repair", arguments.repair,
                                          "Write missing and changed rows to the target");
   command

@@ -2,16 +2,12 @@
 
 #include "copy/copy_options.h"
 #include "copy/write_gate.h"
-#include "sql/result.h"
 
 namespace tailrace::migrate {
 
 // Copies, follows, verifies and cuts over; or goes on with that. Returns after the cutover, or at a
 // stop unless it was to cut over by itself. Throws FeedPaused, or another Error.
 void copy_tables(CopyOptions options, const std::stop_token& stop);
-
-// Makes every check of a copy, writes nothing, and says what would be done with each table.
-[[nodiscard]] Result plan_copy(CopyOptions options, const std::stop_token& stop);
 
 // Takes the copy for this process, and settles a cutover that the last run left open. Null if
 // nothing is left to do. `options` outlives the store. Throws Error.

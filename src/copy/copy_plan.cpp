@@ -1,13 +1,112 @@
+#include "copy/copy_plan.h"
+
 #include "base/log.h"
 #include "connectors/mysql/sink/progress_table.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/source/checks.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
 #include "copy/copy_watch.h"
-#include "copy/write_gate.h"
+#include "copy/target_grants.h"
 #include "jobs/changefeed.h"
 
 namespace tailrace::migrate {
+namespace {
+
+// Each step adds to the findings, and goes on whatever the others have found.
+class Planner {
+ public:
+  enum class Purpose { dry_run, start };
+
+  Planner(CopyOptions& options, Sides& sides, Purpose purpose)
+      : options_{options},
+        move_{options.move},
+        sides_{sides},
+        purpose_{purpose},
+        is_resumed_{purpose == Purpose::dry_run && !options.restarts && has_begun(move_, sides)},
+        source_{mysql::open_server_source(sides.source_address(), {.stop = sides.stop()})} {}
+
+  Plan run(WriteGate* gate) {
+    Findings& findings = plan_.findings;
+    source_->prepare(move_.filter, {.streams = false, .is_new = false});
+    findings.attempt([&] { check_source(); });
+    if (gate != nullptr) findings.attempt([&] { gate->check(sides_); });
+    if (purpose_ == Purpose::dry_run)
+      findings.attempt([&] { CopyWatch{options_}.check_replica(sides_.stop()); });
+    const std::vector<TableSummary> tables = list_tables();
+    check_tables(tables);
+    return std::move(plan_);
+  }
+
+ private:
+  void check_source() {
+    const FeedOptions feed = options_.plan().options;
+    const Intent intent{.mode = feed.log.coordinates.value_or(CoordinateMode::file),
+                        .scans = true,
+                        .is_new = !is_resumed_,
+                        .log = feed.log};
+    mysql::ServerLink link{sides_.source_address(), sides_.stop(), nullptr};
+    const mysql::Variables settings = mysql::read_variables(link.control());
+    for (Finding finding : mysql::check_for(intent, link, settings, move_.filter)) {
+      // The feed gives these warnings itself when it starts.
+      if (purpose_ == Purpose::start && finding.severity != Finding::Severity::failure) continue;
+      finding.text = source_->name() + ": " + finding.text;
+      plan_.findings.add(std::move(finding));
+    }
+  }
+
+  std::vector<TableSummary> list_tables() {
+    std::vector<TableSummary> tables;
+    plan_.findings.attempt([&] {
+      tables = source_->tables(move_.filter);
+      if (tables.empty() || purpose_ == Purpose::dry_run) tables = tables_to_copy(move_, *source_);
+    });
+    return tables;
+  }
+
+  void check_tables(const std::vector<TableSummary>& tables) {
+    mysql::TargetTables catalog{move_.target, sides_.target(), *source_, move_.filter};
+    TargetGrants grants{sides_.target()};
+    for (const TableSummary& table : tables) {
+      const TableName copy = move_.target.renames.of(table.name);
+      std::string action = "blocked";
+      grants.need(copy, {"INSERT", "UPDATE", "DELETE", "ALTER"});
+      if (grants.need(copy, {"SELECT"})) {
+        plan_.findings.attempt([&] { action = check_table(table.name, catalog, grants); });
+      } else {
+        grants.need(copy, {"CREATE", "REFERENCES"});
+      }
+      plan_.tables.rows.push_back(
+          {table.name.text(), copy.text(), static_cast<std::int64_t>(table.estimated_rows), action});
+    }
+    grants.report(plan_.findings);
+  }
+
+  // Returns what would be done with it.
+  std::string check_table(const TableName& table, mysql::TargetTables& catalog,
+                          TargetGrants& grants) {
+    using enum mysql::TargetTables::Contents;
+    const mysql::TargetTables::Report report = catalog.inspect(table, is_resumed_ ? ours : empty);
+    grants.need(move_.target.renames.of(table), report.privileges);
+    for (const std::string& change : report.changes) plan_.findings.change(table.text(), change);
+    for (const std::string& change : report.database_changes)
+      plan_.findings.change(table.database, change);
+    for (const Error& blocker : report.blockers) plan_.findings.block(blocker);
+    if (!report.blockers.empty()) return "blocked";
+    if (is_resumed_) return "resume, unless cut over";
+    return report.exists ? "copy" : "create and copy";
+  }
+
+  CopyOptions& options_;
+  TableMove& move_;
+  Sides& sides_;
+  Purpose purpose_;
+  bool is_resumed_;
+  std::unique_ptr<Source> source_;
+  Plan plan_{.tables = {.columns = {"source", "target", "estimated_rows", "action"}}};
+};
+
+}  // namespace
 
 std::string identity_of(const TableMove& move) {
   const TableFilter& filter = move.filter;
@@ -31,32 +130,22 @@ void require_all_visible(TableFilter filter, Source& source) {
   source.prepare(filter, {.streams = false, .scans = true, .is_new = false});
 }
 
-Result plan_copy(CopyOptions options, const std::stop_token& stop) {
-  TableMove& move = options.move;
-  const FeedOptions feed = options.plan().options;
-  Sides sides{move.choose_source(stop), move.target, stop};
-  const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
-  source->prepare(move.filter, {.mode = feed.log.coordinates.value_or(CoordinateMode::file),
-                                .scans = true,
-                                .log = feed.log});
-  WriteGate{options}.check(sides);
-  CopyWatch{options}.check_replica(stop);
-
+bool has_begun(const TableMove& move, Sides& sides) {
   const auto progress = mysql::read_progress(sides.target(), CopyStore::id_of(identity_of(move)));
-  const bool has_begun = progress && progress->sequence != 0 && !options.restarts;
-  using Contents = mysql::TargetTables::Contents;
-  mysql::TargetTables catalog{move.target, sides.target(), *source, move.filter};
-  Result plan{.columns = {"source", "target", "estimated_rows", "action"}};
-  for (const TableSummary& table : tables_to_copy(move, *source)) {
-    const bool exists = catalog.check(table.name, has_begun ? Contents::any : Contents::empty);
-    plan.rows.push_back({table.name.text(), move.target.renames.of(table.name).text(),
-                         static_cast<std::int64_t>(table.estimated_rows),
-                         has_begun ? "resume, unless cut over"
-                         : exists  ? "copy"
-                                   : "create and copy"});
-  }
-  log::info("all checks have passed, and nothing was written");
-  return plan;
+  return progress && progress->sequence != 0;
+}
+
+Plan plan_copy(CopyOptions options, const std::stop_token& stop) {
+  std::ignore = options.plan();
+  Sides sides{options.move.choose_source(stop), options.move.target, stop};
+  WriteGate gate{options};
+  return Planner{options, sides, Planner::Purpose::dry_run}.run(&gate);
+}
+
+void require_no_blockers(CopyOptions& options, Sides& sides, WriteGate* gate) {
+  const Findings findings = Planner{options, sides, Planner::Purpose::start}.run(gate).findings;
+  for (const std::string& change : findings.changes()) log::info("on the target, {}", change);
+  findings.report();
 }
 
 }  // namespace tailrace::migrate

@@ -4,10 +4,10 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/time_zone.h"
-#include "connectors/mysql/sink/target_tables.h"
 #include "connectors/mysql/source/server_link.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
+#include "copy/copy_plan.h"
 #include "copy/verify/verify.h"
 #include "feed/pause.h"
 
@@ -105,11 +105,13 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
                                  ? CopyStore::cutover_source(move.target, identity_of(move), stop)
                                  : "";
   Sides sides{move.choose_source(stop, locked), move.target, stop};
+  const bool is_new = !has_begun(move, sides);
+  if (is_new) require_no_blockers(options, sides, &gate);
   const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
   source->prepare(move.filter, {.streams = false, .is_new = false});
   const std::vector<TableSummary> tables = tables_to_copy(move, *source);
   const bool has_no_copies = is_all_gone(move, tables, sides);
-  gate.check(sides);
+  if (!is_new) gate.check(sides);
   auto store = std::make_unique<CopyStore>(move.target, identity_of(move));
   const std::string server = mysql::server_of(sides.source());
   const CopyStore::Stage stage = store->stage();
@@ -136,9 +138,7 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   }
   if (starts_anew) {
     // A restart that will be refused must not erase what is known of these tables.
-    mysql::TargetTables catalog{move.target, sides.target(), *source, move.filter};
-    for (const TableSummary& table : tables)
-      catalog.check(table.name, mysql::TargetTables::Contents::empty);
+    if (!is_new) require_no_blockers(options, sides, nullptr);
     store->start_anew();
   }
   if (starts_anew || stage < unlocking) {

@@ -63,13 +63,6 @@ def test_foreign_keys_follow_renames_and_a_new_table_is_taken_in(move):
 
 _TABLE = "CREATE TABLE t (id INT PRIMARY KEY, v DECIMAL(9, 3), w VARCHAR(9))"
 _REFUSALS = {
-    "MyISAM": (_TABLE + " ENGINE = MyISAM", "", "no transactions"),
-    "cascade": (
-        "CREATE TABLE t (id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES t (id)"
-        " ON DELETE CASCADE)",
-        "",
-        "a foreign key cascades",
-    ),
     "rows": (_TABLE, _TABLE + "; INSERT INTO t (id) VALUES (1)", "is not empty"),
     "trigger": (
         _TABLE,
@@ -121,7 +114,7 @@ def test_the_documented_grants_are_enough_and_hidden_triggers_are_not_taken_for_
     try:
         move.target_url = move.target.url(user="mover")
         server.sql(f"GRANT {rights}, ALTER, REFERENCES ON {move.target.name}.* TO mover")
-        move.copy(expect=1).assert_error("tailrace.copies", fix="GRANT")
+        assert_says(move.copy(expect=1), "tailrace.copies", "fix: GRANT")
         server.sql(f"GRANT {rights} ON tailrace.* TO mover")
         if not server.is_mariadb:
             move.copy(expect=1).assert_error("has triggers", fix="GRANT TRIGGER")

@@ -10,7 +10,6 @@ from random_sql import Workload, run_allowing_conflicts
 from tail.test_cases import CASES
 
 _CHANGES_A_TABLE = re.compile(r"^\s*(ALTER|DROP|RENAME|CREATE OR REPLACE)\b", re.I | re.M)
-_GARBLED = "the catalog may garble the labels"
 _LACKING = "on the target yourself"
 
 
@@ -33,13 +32,9 @@ def accepted(move):
             break
         refused = max((t for t in tables if f".{t} cannot be" in process.stderr), default=None)
         assert refused, process
-        if move.source.server is not move.target.server:
-            assert re.search(_LACKING, process.stderr), process
-            tables.remove(refused)
-            continue
-        assert _GARBLED in process.stderr, process
-        name = quote_name(refused)
-        move.target.sql(f"CREATE TABLE {name} LIKE {move.source.name}.{name}")
+        assert move.source.server is not move.target.server, process
+        assert _LACKING in process.stderr, process
+        tables.remove(refused)
     return tables
 
 

@@ -38,6 +38,15 @@ bool keeps_rows_elsewhere(const std::string& engine) {
              lower_case(engine)) != 0;
 }
 
+// Throws what the server would say of a statement, as far as it can tell without running it. It
+// forgets the statement at the next one, or with the session.
+void rehearse(Connection& connection, const std::string& sql) try {
+  connection.execute("PREPARE tailrace_rehearsed FROM " + quote_text(sql));
+} catch (const SqlError& error) {
+  // Privileges are told for all tables at once.
+  if (!error.is({too_many_prepared, Refusal::table_denied, Refusal::database_denied})) throw;
+}
+
 struct TargetDatabase {
   std::string collation;
   bool is_empty = false;
@@ -72,16 +81,6 @@ std::optional<std::string> find_trigger(Connection& connection, const TableName&
   return triggers.empty() ? std::nullopt : std::optional{triggers[0][0]};
 }
 
-std::optional<SqlError> rehearse(Connection& connection, const std::string& sql) try {
-  // As hex, since a definition need not be UTF-8 throughout.
-  connection.execute("SET @tailrace_rehearsed = X'" + to_hex(sql) + "'");
-  connection.execute("PREPARE tailrace_rehearsed FROM @tailrace_rehearsed");
-  connection.execute("DEALLOCATE PREPARE tailrace_rehearsed");
-  return std::nullopt;
-} catch (const SqlError& error) {
-  return error.is({too_many_prepared}) ? std::nullopt : std::optional{error};
-}
-
 TargetTables::TargetTables(const Target& target, Connection& connection, Source& source,
                            const TableFilter& filter)
     : target_{target},
@@ -89,6 +88,7 @@ TargetTables::TargetTables(const Target& target, Connection& connection, Source&
       source_{source},
       filter_{filter},
       dialect_{connection},
+      grants_{connection},
       server_{server_of(connection)} {}
 
 TableDescription TargetTables::describe_source(const TableName& table) {
@@ -125,13 +125,15 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
   const auto block = [&](std::string_view why, std::string fix) {
     report.blockers.push_back(refusal_of(table, why, std::move(fix)));
   };
-  if (!may_see_triggers(name)) {
+  // MariaDB shows triggers to whoever may write.
+  if (contents != Contents::ours && !connection_.is_mariadb() && !grants_.has("TRIGGER", name)) {
     block("the target hides from this user whether " + name.text() + " has triggers",
-          "GRANT TRIGGER ON " + quote_name(name.database) + ".* to it");
+          grants_.grant_sql("TRIGGER", name.database));
   }
   inspect_target(table, *to, report);
   if (from.is_versioned && !to->is_versioned)
     report.changes.emplace_back("it gets only its current rows, as the target's is not versioned");
+  if (contents == Contents::ours) return report;
   for (const std::string& why : misfits(from, *to, filter_, dialect_))
     block(why, "alter " + name.text() + " on the target, or drop it");
   if (contents == Contents::empty &&
@@ -198,6 +200,7 @@ void TargetTables::inspect_definition(const TableDescription& from, Report& repo
     report.blockers.push_back(refusal_of(from.schema.name, why, std::move(fix)));
   };
   const std::string by_hand = "create " + name.text() + " on the target yourself";
+  report.privileges = {"CREATE"};
   for (std::size_t i = 0; i < from.facts.size(); ++i) {
     if (!from.facts[i].has_doubtful_labels) continue;
     block("the catalog may garble the labels of " + from.schema.columns[i].name,
@@ -218,12 +221,9 @@ void TargetTables::inspect_definition(const TableDescription& from, Report& repo
     taken.merge(translation.constraints);
     report.changes = std::move(translation.changes);
     inspect_database(from, report);
-    const std::optional<SqlError> refusal = rehearse(connection_, translation.sql);
-    if (!refusal) return;
-    block(refusal->what(),
-          refusal->is({Refusal::table_denied, Refusal::database_denied})
-              ? "GRANT CREATE, REFERENCES ON " + quote_name(name.database) + ".* to it"
-              : by_hand);
+    if (!connection_.is_mariadb() && translation.sql.find(" REFERENCES ") != std::string::npos)
+      report.privileges.emplace_back("REFERENCES");
+    rehearse(connection_, translation.sql);
   } catch (const TransientError&) {
     throw;
   } catch (const Error& error) {
@@ -236,7 +236,7 @@ void TargetTables::inspect_database(const TableDescription& from, Report& report
   const std::string wanted = dialect_.collation_for(from.database_collation);
   const std::optional<TargetDatabase> there = find_database(connection_, name);
   if (!there || there->collation == wanted) return;
-  report.changes.push_back(
+  report.database_changes.push_back(
       there->is_empty
           ? fmt::format("the empty database {} gets the collation {}, in place of {}", name, wanted,
                         there->collation)
@@ -317,27 +317,6 @@ bool TargetTables::may_confuse_keys(const TableName& table, const TableDescripti
   const std::optional<TableDescription> from =
       source_.now() ? source_.describe_table(table) : std::nullopt;
   return !from || key_collations(*from) != theirs;
-}
-
-// MariaDB shows triggers to whoever may write.
-bool TargetTables::may_see_triggers(const TableName& table) {
-  if (connection_.is_mariadb()) return true;
-  for (auto& row : connection_.query("SHOW GRANTS")) {
-    std::string& grant = row.front();
-    std::erase(grant, '\\');
-    const std::size_t on = grant.find(" ON ");
-    if (std::min(grant.find("TRIGGER"), grant.find("ALL PRIVILEGES")) > on ||
-        on == std::string::npos)
-      continue;
-    const std::string scope = grant.substr(on + 4, grant.rfind(" TO ") - on - 4);
-    const std::size_t star = scope.find('%');
-    const std::string whole = quote_name(table.database) + ".*";
-    if (scope == "*.*" || scope == whole || scope == quote_name(table) ||
-        (star != std::string::npos && whole.starts_with(scope.substr(0, star)))) {
-      return true;
-    }
-  }
-  return false;
 }
 
 }  // namespace tailrace::mysql

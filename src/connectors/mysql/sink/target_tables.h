@@ -3,6 +3,7 @@
 #include <set>
 
 #include "change/table_description.h"
+#include "connectors/mysql/client/grants.h"
 #include "connectors/mysql/sink/column_match.h"
 #include "connectors/mysql/sink/dialect.h"
 #include "connectors/mysql/sink/target.h"
@@ -20,12 +21,16 @@ struct TargetTable {
 // names on the source.
 class TargetTables {
  public:
-  enum class Contents { any, empty };
+  // A table that is `ours` is being copied, and may be behind the source in its definition too.
+  enum class Contents { any, empty, ours };
 
   struct Report {
     bool exists = false;
     std::vector<Error> blockers;
-    std::vector<std::string> changes;  // Of meaning, if the table is to be created.
+    // The rest is of a table that is to be created.
+    std::vector<std::string> privileges;
+    std::vector<std::string> changes;  // Of meaning.
+    std::vector<std::string> database_changes;
   };
 
   // All of these outlive it.
@@ -57,13 +62,13 @@ class TargetTables {
   void inspect_database(const TableDescription& from, Report& report);
   [[nodiscard]] std::set<std::string> constraints_in(const std::string& database);
   [[nodiscard]] bool may_confuse_keys(const TableName& table, const TableDescription& to);
-  [[nodiscard]] bool may_see_triggers(const TableName& table);
 
   const Target& target_;
   Connection& connection_;
   Source& source_;
   const TableFilter& filter_;
   Dialect dialect_;
+  Grants grants_;
   std::string server_;
   std::map<TableName, TableName> owners_;  // By the target's names.
   // By the target's databases, with those of the tables that have been inspected.
@@ -73,8 +78,5 @@ class TargetTables {
 // The name of one of the table's triggers, if this user can see any.
 [[nodiscard]] std::optional<std::string> find_trigger(Connection& connection,
                                                       const TableName& table);
-
-// The server's refusal of a statement, as far as it can tell without running it.
-[[nodiscard]] std::optional<SqlError> rehearse(Connection& connection, const std::string& sql);
 
 }  // namespace tailrace::mysql

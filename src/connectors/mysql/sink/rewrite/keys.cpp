@@ -72,7 +72,8 @@ std::string Rewriter::constraint(Phrase definition) {
     definition.accept_phrase({"PERIOD", "FOR"});
     note("the period " + definition.take_name() + " becomes a check of its two columns");
     const std::vector<Phrase> ends = definition.take_group().take_list();
-    return fmt::format("CHECK ({} < {})", ends.at(0).text(), ends.at(1).text());
+    if (ends.size() != 2) cannot("a period does not have two columns");
+    return fmt::format("CHECK ({} < {})", ends[0].text(), ends[1].text());
   }
   std::string name;
   if (definition.accept("CONSTRAINT")) {
