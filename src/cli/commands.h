@@ -84,6 +84,7 @@ struct CopyArguments {
   bool rescan = false;
   bool skip = false;
   bool restart = false;
+  bool keep_engines = false;
   bool trust_target_binlog = false;
   bool accept_target_ddl = false;
   bool dry_run = false;

@@ -152,6 +152,7 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   }
   options.answer = arguments.rescan ? Answer::rescan : arguments.skip ? Answer::skip : Answer::none;
   options.restarts = arguments.restart;
+  options.keeps_engines = arguments.keep_engines;
   options.trusts_target_log = arguments.trust_target_binlog;
   options.accepts_target_ddl = arguments.accept_target_ddl;
   return options;

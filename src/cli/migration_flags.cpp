@@ -64,6 +64,8 @@ void add_copy_flags(CLI::App& command, CopyArguments& arguments) {
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on")->excludes(rescan);
   command.add_flag("--restart", arguments.restart,
                    "Forget the progress; the target's tables must be empty");
+  command.add_flag("--keep-engines", arguments.keep_engines,
+                   "At the cutover, convert MyISAM, Aria and MEMORY tables back from InnoDB");
   command.add_flag("--trust-target-binlog", arguments.trust_target_binlog,
                    "Do not compare again before the lock: every write to the target is logged");
   command.add_flag("--accept-target-ddl", arguments.accept_target_ddl,

@@ -35,7 +35,7 @@ struct CopyOptions {
   TableMove move;
   OptionList feed_options;
   Leave leave;
-  std::string definer;  // Quoted, or CURRENT_USER.
+  std::string definer;     // Quoted, or CURRENT_USER.
   bool cuts_over = false;  // Without being asked.
   Hook lock;
   Hook unlock;
@@ -47,6 +47,7 @@ struct CopyOptions {
   std::string listen;
   Answer answer = Answer::none;
   bool restarts = false;
+  bool keeps_engines = false;
   bool trusts_target_log = false;
   bool accepts_target_ddl = false;
 

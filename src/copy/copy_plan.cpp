@@ -76,8 +76,8 @@ class Planner {
       } else {
         grants.need(copy, {"CREATE", "REFERENCES"});
       }
-      plan_.tables.rows.push_back(
-          {table.name.text(), copy.text(), static_cast<std::int64_t>(table.estimated_rows), action});
+      plan_.tables.rows.push_back({table.name.text(), copy.text(),
+                                   static_cast<std::int64_t>(table.estimated_rows), action});
     }
     grants.report(plan_.findings);
   }
@@ -89,6 +89,8 @@ class Planner {
     const mysql::TargetTables::Report report = catalog.inspect(table, is_resumed_ ? ours : empty);
     grants.need(move_.target.renames.of(table), report.privileges);
     for (const std::string& change : report.changes) plan_.findings.change(table.text(), change);
+    if (options_.keeps_engines && report.can_restore_engine)
+      plan_.findings.change(table.text(), "its engine is converted back while writes are stopped");
     for (const std::string& change : report.database_changes)
       plan_.findings.change(table.database, change);
     for (const Error& blocker : report.blockers) plan_.findings.block(blocker);

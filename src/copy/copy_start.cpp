@@ -8,6 +8,7 @@
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
 #include "copy/copy_plan.h"
+#include "copy/engines.h"
 #include "copy/verify/verify.h"
 #include "feed/pause.h"
 
@@ -90,6 +91,9 @@ void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, Wr
   } catch (...) {
     gate.undo_read_only(stage);
     throw;
+  }
+  if (options.keeps_engines) {
+    for (const TableSummary& table : source.tables(filter)) restore_engines(sides, {table.name});
   }
   gate.unlock();
 }

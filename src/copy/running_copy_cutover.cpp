@@ -4,6 +4,7 @@
 #include "base/io/file.h"
 #include "base/log.h"
 #include "copy/copy.h"
+#include "copy/engines.h"
 #include "copy/enter_key.h"
 #include "copy/running_copy.h"
 #include "server/json.h"
@@ -132,7 +133,9 @@ void RunningCopy::postpone() {
 
 // Once the stage is stored, the target may take writes, so the feed must never run again.
 void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
+  std::vector<TableName> names;
   try {
+    if (options_.keeps_engines) names = tables_.list();
     feed_.finish();
     store_.hand_over(server_, tables_.copies());
   } catch (const Error& error) {
@@ -142,6 +145,7 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
                 Fix{"run this again: it then either unlocks or gives the source back"}};
   }
   crash_point("before-unlock");
+  if (options_.keeps_engines) restore_engines(sides_, names);
   try {
     gate_.unlock();
   } catch (const Error& error) {

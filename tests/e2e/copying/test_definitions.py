@@ -161,6 +161,17 @@ def test_other_engines_become_innodb(move):
     assert set(engines(move.target).values()) == {"InnoDB"}
 
 
+def test_engines_are_given_back_if_asked_for(move):
+    other_engines(move.source)
+    move.source_url = move.source.url(user="root", password=None)
+    move.copy("--keep-engines")
+    move.assert_equal()
+    assert engines(move.target) == engines(move.source)
+    assert definition(move.target, "wide") == definition(move.source, "wide")
+    move.target.sql("INSERT INTO counted (a) VALUES (2)")
+    assert move.target.sql("SELECT b FROM counted WHERE a = 2 ORDER BY b") == [(1,), (2,)]
+
+
 @route(MARIADB, MYSQL)
 def test_the_targets_settings_add_nothing(move):
     move.source.sql("CREATE TABLE t (v VARCHAR(500), KEY (v)); INSERT INTO t VALUES ('a')")

@@ -219,6 +219,7 @@ void TargetTables::inspect_definition(const TableDescription& from, Report& repo
     std::set<std::string>& taken = constraints_[name.database];
     Translation translation = dialect_.translate(from, target_.renames, taken);
     taken.merge(translation.constraints);
+    report.can_restore_engine = !translation.restore_engine.empty();
     report.changes = std::move(translation.changes);
     inspect_database(from, report);
     if (!connection_.is_mariadb() && translation.sql.find(" REFERENCES ") != std::string::npos)

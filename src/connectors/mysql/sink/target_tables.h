@@ -31,6 +31,7 @@ class TargetTables {
     std::vector<std::string> privileges;
     std::vector<std::string> changes;  // Of meaning.
     std::vector<std::string> database_changes;
+    bool can_restore_engine = false;
   };
 
   // All of these outlive it.
