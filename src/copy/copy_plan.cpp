@@ -1,6 +1,8 @@
 #include "copy/copy_plan.h"
 
 #include "base/log.h"
+#include "connectors/mysql/client/table_catalog.h"
+#include "connectors/mysql/sink/copyable.h"
 #include "connectors/mysql/sink/progress_table.h"
 #include "connectors/mysql/sink/target_tables.h"
 #include "connectors/mysql/source/checks.h"
@@ -35,6 +37,7 @@ class Planner {
       findings.attempt([&] { CopyWatch{options_}.check_replica(sides_.stop()); });
     const std::vector<TableSummary> tables = list_tables();
     check_tables(tables);
+    findings.attempt([&] { check_cascades(tables); });
     return std::move(plan_);
   }
 
@@ -80,6 +83,27 @@ class Planner {
                                    static_cast<std::int64_t>(table.estimated_rows), action});
     }
     grants.report(plan_.findings);
+  }
+
+  // A child's definition names its parents, so this walks upward from the copied tables.
+  void check_cascades(const std::vector<TableSummary>& tables) {
+    if (mysql::logs_cascades(mysql::read_variables(sides_.source()))) return;
+    std::vector<TableName> copied;
+    for (const TableSummary& table : tables) copied.push_back(table.name);
+    std::set<TableName> seen{copied.begin(), copied.end()};
+    CascadeGraph graph;
+    for (std::vector<TableName> unread = copied; !unread.empty();) {
+      const TableName child = std::move(unread.back());
+      unread.pop_back();
+      const auto keys =
+          mysql::read_cascading_keys(sides_.source(), child, /*waits_for_locks=*/false);
+      for (const ForeignKey& key : keys.value_or(std::vector<ForeignKey>{})) {
+        if (seen.insert(key.parent).second) unread.push_back(key.parent);
+        graph.add(child, key);
+      }
+    }
+    for (const Error& error : mysql::missing_middle_tables(copied, graph))
+      plan_.findings.block(error);
   }
 
   // Returns what would be done with it.

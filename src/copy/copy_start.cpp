@@ -93,7 +93,8 @@ void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, Wr
     throw;
   }
   if (options.keeps_engines) {
-    for (const TableSummary& table : source.tables(filter)) restore_engines(sides, {table.name});
+    for (const TableSummary& table : source.tables(filter))
+      restore_engines(sides.source_address(), options.move.target, {table.name});
   }
   gate.unlock();
 }

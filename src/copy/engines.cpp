@@ -4,6 +4,7 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/dialect.h"
+#include "copy/verify/sides.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -26,7 +27,10 @@ void restore_engine(Sides& sides, const TableName& table) {
 
 }  // namespace
 
-void restore_engines(Sides& sides, const std::vector<TableName>& tables) {
+void restore_engines(const mysql::ServerAddress& source, const mysql::Target& target,
+                     const std::vector<TableName>& tables) {
+  // No signal stops this, since the unlock comes after it.
+  Sides sides{source, target, {}};
   for (const TableName& table : tables) {
     try {
       restore_engine(sides, table);

@@ -2,12 +2,13 @@
 
 #include <vector>
 
-#include "copy/verify/sides.h"
+#include "connectors/mysql/sink/target.h"
 
 namespace tailrace::migrate {
 
 // For --keep-engines: converts the copies back from InnoDB. Call it once nothing follows the source
 // any more; it may be repeated. A table that stays as it is works too, so failures are warnings.
-void restore_engines(Sides& sides, const std::vector<TableName>& tables);
+void restore_engines(const mysql::ServerAddress& source, const mysql::Target& target,
+                     const std::vector<TableName>& tables);
 
 }  // namespace tailrace::migrate

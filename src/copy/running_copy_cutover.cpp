@@ -145,7 +145,7 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
                 Fix{"run this again: it then either unlocks or gives the source back"}};
   }
   crash_point("before-unlock");
-  if (options_.keeps_engines) restore_engines(sides_, names);
+  if (options_.keeps_engines) restore_engines(sides_.source_address(), options_.move.target, names);
   try {
     gate_.unlock();
   } catch (const Error& error) {

@@ -25,6 +25,8 @@ def test_every_blocker_is_told_at_once_and_nothing_is_written(move, tailrace, ac
         {DOGS};
         CREATE TABLE aging (id INT PRIMARY KEY, age INT AS (YEAR(NOW()) - id) VIRTUAL);
         CREATE TABLE taken (id INT PRIMARY KEY, v DECIMAL(9, 3));
+        CREATE TABLE middle (id INT PRIMARY KEY REFERENCES dogs (id) ON DELETE CASCADE);
+        CREATE TABLE leaf (id INT PRIMARY KEY REFERENCES middle (id) ON DELETE CASCADE);
         CREATE TABLE void (id INT PRIMARY KEY) ENGINE = MRG_MyISAM""")
     move.target.sql("""
         CREATE TABLE taken (id INT PRIMARY KEY, v DECIMAL(9, 2));
@@ -35,9 +37,10 @@ def test_every_blocker_is_told_at_once_and_nothing_is_written(move, tailrace, ac
         server.sql(f"GRANT SELECT, CREATE, ALTER, TRIGGER, DROP ON {move.target.name}.* TO mover")
         move.source_url = move.source.url(user=account(without="REPLICATION SLAVE"))
         move.target_url = move.target.url(user="mover")
-        dry = move.copy("--dry-run", expect=1)
-        real = move.copy(expect=1)
-        checked = tailrace.run("check", move.source_url, move.target_url, expect=1)
+        flags = ("--with", "exclude_tables=middle")
+        dry = move.copy("--dry-run", *flags, expect=1)
+        real = move.copy(*flags, expect=1)
+        checked = tailrace.run("check", move.source_url, move.target_url, *flags, expect=1)
     finally:
         server.sql("DROP USER mover")
     for cause in (
@@ -46,6 +49,7 @@ def test_every_blocker_is_told_at_once_and_nothing_is_written(move, tailrace, ac
         "column v has another type",
         "taken on the target is not empty",
         "holds no rows of its own",
+        "middle, which is not copied",
         "lacks DELETE, INSERT, UPDATE on the copies",
         "on tailrace.copies",
     ):

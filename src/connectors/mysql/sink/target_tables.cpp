@@ -43,8 +43,11 @@ bool keeps_rows_elsewhere(const std::string& engine) {
 void rehearse(Connection& connection, const std::string& sql) try {
   connection.execute("PREPARE tailrace_rehearsed FROM " + quote_text(sql));
 } catch (const SqlError& error) {
-  // Privileges are told for all tables at once.
-  if (!error.is({too_many_prepared, Refusal::table_denied, Refusal::database_denied})) throw;
+  // Privileges are told for all tables at once, and a default's sequence is made before its table.
+  using enum Refusal;
+  if (!error.is(
+          {too_many_prepared, table_denied, database_denied, no_such_table, no_such_database}))
+    throw;
 }
 
 struct TargetDatabase {
