@@ -13,10 +13,8 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
 
 // Each compares by the same edition of the Unicode algorithm or a later one, and pads alike.
 std::vector<std::string> spellings_of(const std::string& collation) {
-  return {collation,
-          replaced(collation, "utf8mb3_", "utf8_"),
-          replaced(collation, "utf8_", "utf8mb3_"),
-          replaced(collation, "_0900_bin", "_nopad_bin"),
+  return {collation, replaced(collation, "utf8mb3_", "utf8_"),
+          replaced(collation, "utf8_", "utf8mb3_"), replaced(collation, "_0900_bin", "_nopad_bin"),
           replaced(collation, "_nopad_bin", "_0900_bin"),
           replaced(collation, "_0900_", "_uca1400_nopad_"),
           replaced(collation, "_uca1400_nopad_", "_0900_"),
@@ -112,10 +110,13 @@ Translation Dialect::translate(const TableDescription& table, const Renames& ren
 }
 
 std::string Dialect::statement(Bytes sql, const SqlContext& context,
-                               const std::string& utf8mb4_collation, const Renames& renames) const {
+                               const std::string& utf8mb4_collation, const Renames& renames,
+                               const FindCopy& find_copy) const {
   SqlContext in_utf8 = context;
   in_utf8.charset = Charset{};
-  return rewrite::Rewriter{*this, {in_utf8, utf8mb4_collation, renames}}.run(sql).sql;
+  return rewrite::Rewriter{*this, {in_utf8, utf8mb4_collation, renames, nullptr, {}, find_copy}}
+      .run(sql)
+      .sql;
 }
 
 }  // namespace tailrace::mysql

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -35,6 +37,9 @@ class Dialect {
     bool has_dynamic_rows = true;  // By default. The older formats take only short keys.
   };
 
+  // A table as the target has it now, by its name there.
+  using FindCopy = std::function<std::optional<TableDescription>(const TableName&)>;
+
   explicit Dialect(Connection& target);
   explicit Dialect(Traits traits) : traits_{std::move(traits)} {}
 
@@ -58,8 +63,8 @@ class Dialect {
   // `DO 0` if nothing is left to do. MySQL has no OR REPLACE, so drop the table there first.
   // Throws Error for any other statement, and for what the target cannot do.
   [[nodiscard]] std::string statement(Bytes sql, const SqlContext& context,
-                                      const std::string& utf8mb4_collation,
-                                      const Renames& renames) const;
+                                      const std::string& utf8mb4_collation, const Renames& renames,
+                                      const FindCopy& find_copy = {}) const;
 
  private:
   Traits traits_;

@@ -69,8 +69,9 @@ void DdlApplier::apply() try {
 }
 
 std::optional<std::string> DdlApplier::translate() try {
-  return parts_.catalog.dialect().statement(ddl_.text, context_of(ddl_), ddl_.utf8mb4_collation,
-                                            parts_.target.renames);
+  return parts_.catalog.dialect().statement(
+      ddl_.text, context_of(ddl_), ddl_.utf8mb4_collation, parts_.target.renames,
+      [this](const TableName& copy) { return describe_table(parts_.control, copy); });
 } catch (const Error& error) {
   why_anew_ = std::string{"its DDL cannot be repeated on the target: "} + error.what();
   return std::nullopt;

@@ -140,7 +140,9 @@ std::string Rewriter::column_attribute(const ColumnHead& head, Phrase& rest, con
   }
   if (rest.accept("COLLATE")) {
     const std::string name = rest.take_name();
-    return is_new_json ? "" : "COLLATE " + collation(name);
+    // SHOW CREATE TABLE has it without a charset where the column has taken it from its table.
+    const bool is_inherited = head.described != nullptr && !all.has({"CHARACTER"});
+    return is_new_json || is_inherited ? "" : "COLLATE " + collation(name);
   }
   if (rest.at_phrase({"SERIAL", "DEFAULT"}) || rest.at_any({"AFTER", "COMMENT"})) {
     const std::string word = rest.take();

@@ -17,6 +17,7 @@ class Rewriter {
     const Renames& renames;
     const TableDescription* table = nullptr;  // If the text is its SHOW CREATE TABLE.
     std::set<std::string> taken;
+    Dialect::FindCopy find_copy;
   };
 
   Rewriter(const Dialect& dialect, Input input);

@@ -219,8 +219,16 @@ std::string Rewriter::alter_part(Phrase clause) {
   clause.accept("COLUMN");
   std::string sql = "ALTER COLUMN";
   append(sql, take_condition(clause));
-  const ColumnHead head{clause.take_name()};
+  ColumnHead head{clause.take_name()};
   append(sql, quote_name(head.name));
+  // How MySQL spells a default depends on the column, which the statement does not describe.
+  const auto copy = to_mysql_ && input_.find_copy ? input_.find_copy(target_) : std::nullopt;
+  if (const auto index = copy ? copy->schema.find(head.name) : std::nullopt) {
+    head.type = copy->facts[*index].data_type;
+    // On MariaDB that leaves NULL as the default, and on MySQL none.
+    if (copy->facts[*index].is_nullable && clause.at_phrase({"DROP", "DEFAULT"}))
+      return sql + " SET DEFAULT NULL";
+  }
   if (!clause.accept_phrase({"SET", "DEFAULT"})) return sql + " " + clause.text();
   const std::string value = default_value(head, clause);
   return sql + (value.empty() ? " DROP DEFAULT" : " SET " + value);
