@@ -1,6 +1,7 @@
 #include "copy/copy_plan.h"
 
 #include "base/log.h"
+#include "change/cascade_graph.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/copyable.h"
 #include "connectors/mysql/sink/progress_table.h"

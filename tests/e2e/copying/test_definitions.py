@@ -119,6 +119,23 @@ def test_what_only_mysql_can_say_works_on_mariadb(move):
     assert move.target.sql("SELECT c, LENGTH(token) FROM a WHERE id = 2") == [("x", 16)]
 
 
+@route(MARIADB, MYSQL)
+def test_a_frameworks_migrations_copy_nothing_anew(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY, n INT CHECK (n >= 0), v VARCHAR(9), body TEXT);
+        INSERT INTO t (id) VALUES (1)""")
+    move.follow().stop()
+    move.source.sql("""
+        ALTER TABLE t ADD m INT UNSIGNED DEFAULT 0 NULL CHECK (m >= 0) AFTER id;
+        ALTER TABLE t ALTER COLUMN m DROP DEFAULT;
+        ALTER TABLE t ALTER COLUMN body SET DEFAULT 'none';
+        ALTER TABLE t ADD doc JSON DEFAULT '{}' NOT NULL;
+        ALTER TABLE t CHANGE v w VARCHAR(20) CHARACTER SET utf8mb4""")
+    assert "anew" not in move.copy().stderr
+    assert_both_take(move, {"INSERT INTO t (id) VALUES (2)": True})
+    move.assert_equal()
+
+
 @pytest.mark.servers(MARIADB)
 def test_tables_that_the_source_took_with_its_checks_off_arrive(move):
     move.source.sql("""

@@ -171,6 +171,13 @@ TEST(Dialect, TakesAnyCutOfAStatement) {
   }
 }
 
+TEST(Dialect, FindsALanguagesCollation) {
+  const std::string of_mysql = "utf8mb4_es_trad_0900_as_cs";
+  const std::string of_mariadb = "utf8mb4_uca1400_spanish2_nopad_as_cs";
+  EXPECT_EQ((Dialect{{Flavor::mariadb, {of_mariadb}}}.collation_for(of_mysql)), of_mariadb);
+  EXPECT_EQ((Dialect{{Flavor::mysql, {of_mysql}}}.collation_for(of_mariadb)), of_mysql);
+}
+
 TEST(Dialect, GivesOnlyTheModesThatTheTargetHas) {
   const std::uint64_t bits = 1 << 21 | 1 << 28 | std::uint64_t{1} << 32;
   EXPECT_EQ(dialect_of(Flavor::mariadb).sql_mode(bits, Flavor::mariadb),

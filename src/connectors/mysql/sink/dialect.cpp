@@ -1,5 +1,7 @@
 #include "connectors/mysql/sink/dialect.h"
 
+#include <fmt/core.h>
+
 #include "base/text/text.h"
 #include "connectors/mysql/sink/rewrite/rewriter.h"
 
@@ -11,10 +13,33 @@ std::string replaced(std::string text, std::string_view from, std::string_view t
   return at == std::string::npos ? text : text.replace(at, from.size(), to);
 }
 
+// MySQL's name for a language in a collation, and MariaDB's.
+constexpr std::pair<std::string_view, std::string_view> languages[] = {
+    {"cs", "czech"},     {"da", "danish"},        {"de_pb", "german2"}, {"eo", "esperanto"},
+    {"es", "spanish"},   {"es_trad", "spanish2"}, {"et", "estonian"},   {"hr", "croatian"},
+    {"hu", "hungarian"}, {"is", "icelandic"},     {"la", "roman"},      {"lt", "lithuanian"},
+    {"lv", "latvian"},   {"nb", "danish"},        {"nn", "danish"},     {"pl", "polish"},
+    {"ro", "romanian"},  {"sk", "slovak"},        {"sl", "slovenian"},  {"sv", "swedish"},
+    {"tr", "turkish"},   {"vi", "vietnamese"}};
+
+// The other server's name for a language's collation; any other as it is.
+std::string with_other_language(const std::string& collation) {
+  for (const auto& [code, name] : languages) {
+    const std::string of_mysql = fmt::format("utf8mb4_{}_0900_", code);
+    const std::string of_mariadb = fmt::format("utf8mb4_uca1400_{}_", name);
+    if (collation.starts_with(of_mysql))
+      return replaced(collation, of_mysql, of_mariadb + "nopad_");
+    if (collation.starts_with(of_mariadb))
+      return replaced(replaced(collation, "_nopad_", "_"), of_mariadb, of_mysql);
+  }
+  return collation;
+}
+
 // Each compares by the same edition of the Unicode algorithm or a later one, and pads alike.
 std::vector<std::string> spellings_of(const std::string& collation) {
   return {collation, replaced(collation, "utf8mb3_", "utf8_"),
-          replaced(collation, "utf8_", "utf8mb3_"), replaced(collation, "_0900_bin", "_nopad_bin"),
+          replaced(collation, "utf8_", "utf8mb3_"), with_other_language(collation),
+          replaced(collation, "_0900_bin", "_nopad_bin"),
           replaced(collation, "_nopad_bin", "_0900_bin"),
           replaced(collation, "_0900_", "_uca1400_nopad_"),
           replaced(collation, "_uca1400_nopad_", "_0900_"),

@@ -81,8 +81,12 @@ std::optional<bool> checks_json(const std::string& column, Phrase condition) {
 std::string Rewriter::column(Phrase definition) {
   ColumnHead head{definition.take_name()};
   if (input_.table != nullptr) {
-    if (const auto index = input_.table->schema.find(head.name))
-      head.described = &input_.table->schema.columns[*index];
+    const TableSchema& schema = input_.table->schema;
+    if (const auto index = schema.find(head.name)) {
+      head.described = &schema.columns[*index];
+      if (to_mariadb_ && definition.has({"AS"}) && std::ranges::count(schema.key, *index) != 0)
+        cannot("its key has the generated column " + head.name + ", which MariaDB does not allow");
+    }
   }
   std::string sql = quote_name(head.name);
   append(sql, column_type(head, definition));
@@ -209,6 +213,8 @@ std::string Rewriter::default_value(const ColumnHead& head, Phrase value) {
     note(head.name + " has no default, as MySQL has no sequences");
     return "";
   }
+  if (value.text().starts_with("'0000-00-00"))
+    note("a default is a zero date, which needs an sql_mode without MySQL's usual NO_ZERO_DATE");
   if (Phrase ahead = value; ahead.at('(')) {
     const Phrase inside = ahead.take_group();
     if (ahead.at_end()) value = inside;
