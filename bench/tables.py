@@ -53,9 +53,8 @@ class _Trial:
         target = self._servers.target
         target.sql(f"CREATE DATABASE {DATABASE}")
         start = time.perf_counter()
-        self._finish(
-            "copy", self._source_url, self._target_url, "*", "--cutover=auto", "--lock=none"
-        )
+        flags = ("--cutover=auto", "--lock=none", "--leave=triggers,events")
+        self._finish("copy", self._source_url, self._target_url, "*", *flags)
         seconds = time.perf_counter() - start
         for table in map(_table, range(self._count)):
             if target.value(f"DELETE FROM {table}; SELECT ROW_COUNT()") != 1:

@@ -18,10 +18,15 @@ bool run_copy(CopyOptions& options, WriteGate& gate, CopyStatus& status,
   watch.keep_definitions_in(*store);
   watch.check_replica(stop);
   const std::jthread keyboard = options.cuts_over ? std::jthread{} : watch_enter_key(status);
-  RunningFeed feed{options, *store, stop};
-  for (;;) {
-    const RunningCopy::End end = RunningCopy{options, *store, gate, watch, status, feed}.run();
-    if (end != RunningCopy::End::failover) return end == RunningCopy::End::cutover;
+  using End = RunningCopy::End;
+  for (Backoff attempts{std::chrono::seconds{1}, std::chrono::minutes{5}};;) {
+    RunningFeed feed{options, *store, stop};
+    End end = End::failover;
+    while (end == End::failover)
+      end = RunningCopy{options, *store, gate, watch, status, feed}.run();
+    if (end != End::feed_stopped) return end == End::cutover;
+    options.answer = Answer::none;
+    if (options.cuts_over) sleep_for(attempts.next(), stop);
   }
 } catch (const Stopped&) {
   return false;

@@ -9,6 +9,7 @@
 #include "copy/copy.h"
 #include "copy/copy_plan.h"
 #include "copy/engines.h"
+#include "copy/objects/object_stages.h"
 #include "copy/verify/verify.h"
 #include "feed/pause.h"
 
@@ -19,6 +20,14 @@ bool is_all_gone(const TableMove& move, const std::vector<TableSummary>& tables,
   return std::ranges::all_of(tables, [&](const TableSummary& table) {
     return mysql::try_table(sides.target(), move.target.renames.of(table.name)) ==
            mysql::Access::missing;
+  });
+}
+
+bool is_all_empty(const std::vector<TableSummary>& tables, Sides& sides) {
+  return std::ranges::all_of(tables, [&](const TableSummary& table) {
+    const TableName copy = sides.renames().of(table.name);
+    return mysql::try_table(sides.target(), copy) == mysql::Access::missing ||
+           sides.target().query("SELECT 1 FROM " + mysql::quote_name(copy) + " LIMIT 1").empty();
   });
 }
 
@@ -132,8 +141,14 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   } else if (stage == unlocking && starts_anew) {
     log::warn("the last run's --unlock is left out, as its tables are to be copied anew");
   } else if (stage == unlocking) {
-    finish_cutover(options, sides, *source, gate);
+    try {
+      finish_cutover(options, sides, *source, gate);
+    } catch (const Error&) {
+      warn_of_waiting_events(sides.target(), store->job_id());
+      throw;
+    }
     store->save_stage(done, server);
+    start_events(move.target, store->job_id());
     log::info("the last run's cutover is now finished, with its --unlock");
     return nullptr;
   } else if (stage != following && stage != done) {
@@ -141,6 +156,9 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
     gate.give_back(stage);
     store->save_stage(following, server);
   }
+  // A live application keeps its triggers: the restart below will be refused.
+  if (stage < unlocking || (starts_anew && is_all_empty(tables, sides)))
+    withdraw_objects(move.target, store->job_id(), stage >= unlocking);
   if (starts_anew) {
     // A restart that will be refused must not erase what is known of these tables.
     if (!is_new) require_no_blockers(options, sides, nullptr);
@@ -150,12 +168,15 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
     require_all_visible(move.filter, *source);
     mend_released_copy(*store, tables, sides);
     accept_expected_ddl(options, *store);
+    begin_objects(options, sides.source_address(), store->job_id(), stop);
     return store;
   }
   const Error over{"this copy has been cut over already, so nothing was copied",
                    Fix{"to copy anew, empty the target's tables and add --restart"}};
   // Status 0 would tell a script to switch the application.
-  if (options.cuts_over && !are_equal(sides, tables, move.filter)) {
+  const bool has_differences = options.cuts_over && !are_equal(sides, tables, move.filter);
+  start_events(move.target, store->job_id());
+  if (has_differences) {
     throw Error{std::string{over.what()} + ", and the tables have come to differ", over.fix()};
   }
   log::info("{}; {}", over.what(), over.fix().text);

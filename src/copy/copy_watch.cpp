@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "copy/objects/object_stages.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -83,6 +84,12 @@ void CopyWatch::note_reload(const TableName& table) {
   const std::lock_guard lock{mutex_};
   keyless_.erase(table);
   if (const auto node = changed_.extract(table)) remembered_ -= node.mapped().size();
+}
+
+void CopyWatch::expect_ddl(mysql::Connection& target, const std::vector<TableName>& names,
+                           bool are_sequences, const std::stop_token& stop) {
+  if (are_sequences) return follow_sequences(options_, job_id_, stop);
+  make_way_for(names, options_.move.target, target, job_id_, stop);
 }
 
 void CopyWatch::watch_ddl(mysql::Connection& target, const std::vector<TableName>& tables,

@@ -22,6 +22,7 @@ class CopyWatch final : public mysql::SinkObserver {
   // Before the feed starts. `store` outlives the feed.
   void keep_definitions_in(CopyStore& store) {
     definitions_.emplace(store, options_.move.target.renames);
+    job_id_ = store.job_id();
   }
   [[nodiscard]] KnownDefinitions& definitions() { return definitions_.value(); }
 
@@ -49,6 +50,8 @@ class CopyWatch final : public mysql::SinkObserver {
 
   void note_change(const TableName& table, std::string_view key) override;
   void note_reload(const TableName& table) override;
+  void expect_ddl(mysql::Connection& target, const std::vector<TableName>& names,
+                  bool are_sequences, const std::stop_token& stop) override;
   void watch_ddl(mysql::Connection& target, const std::vector<TableName>& tables,
                  const std::function<void()>& run) override;
   void after_commit(const std::stop_token& stop) override;
@@ -58,6 +61,7 @@ class CopyWatch final : public mysql::SinkObserver {
 
   const CopyOptions& options_;
   std::optional<KnownDefinitions> definitions_;
+  std::uint64_t job_id_ = 0;
   mutable std::mutex mutex_;
   std::map<TableName, Keys> changed_;
   std::set<TableName> keyless_;

@@ -47,6 +47,7 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   const std::uint64_t changes = watch.changes();
   const std::vector<TableName> names = tables();
   carry_over_counters(names);
+  objects.finish(deadline);
   verify(names, deadline);
   crash_point("after-verification");
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "copy/objects/object_mover.h"
 #include "copy/target_guard.h"
 #include "copy/write_gate.h"
 
@@ -20,6 +21,7 @@ struct Cutover {
   LiveCheck& check;
   TargetGuard& guard;
   WriteGate& gate;
+  ObjectMover& objects;
   std::function<std::vector<TableName>()> tables;
 
   // Locks, drains and verifies. After it throws, the caller must give the source back.

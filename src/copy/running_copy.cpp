@@ -35,6 +35,7 @@ RunningCopy::RunningCopy(const CopyOptions& options, CopyStore& store, WriteGate
              feed_.waiters(), options.move.filter,
              store.job_id(),  options.lock.is_given() && !gate.sees_prepared()},
       guard_{options, sides_, watch.definitions(), store.job_id(), check_},
+      objects_{options, stay_.server, store.job_id(), feed.waiters(), stay_.end},
       tables_{options.move, *source_, watch} {}
 
 RunningCopy::End RunningCopy::run() {
@@ -47,7 +48,7 @@ RunningCopy::End RunningCopy::run() {
         throw;
       }
     });
-    if (end == End::cutover) return end;
+    if (end != End::failover) return end;
   } catch (const Stopped&) {
     if (feed_.has_ended()) {
       feed_.finish();
@@ -64,7 +65,7 @@ RunningCopy::End RunningCopy::follow() {
     if (view.committed_at && !is_on_one_server()) return End::failover;
     const bool was_wanted = is_wanted_;
     try {
-      if (step(view)) return End::cutover;
+      if (step(view)) return is_cut_over_ ? End::cutover : End::feed_stopped;
     } catch (const TransientError&) {
       throw;
     } catch (const Error& error) {
@@ -114,7 +115,8 @@ bool RunningCopy::step(const FeedMonitor::View& view) {
   if (has_caught_up) settled_ddl_ = ddl_count;
   check_.require_no_differences();
   const bool is_ready = has_read_log && has_caught_up && took < options_.max_pause / 2 &&
-                        watch_.ddl_count() == ddl_count;
+                        watch_.ddl_count() == ddl_count &&
+                        are_objects_ready(objects_.stay_prepared());
   is_comparison_fresh_ &= !compared_at_ || began - *compared_at_ < options_.max_pause;
   if (is_ready) obstacle_.reset();
   const bool is_due = options_.cuts_over && Steady::now() >= next_attempt_;

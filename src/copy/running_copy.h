@@ -11,7 +11,8 @@ namespace tailrace::migrate {
 // file coordinates, and vouch for one server's rows, so they begin anew on another.
 class RunningCopy {
  public:
-  enum class End { cutover, stop, failover };
+  // After `feed_stopped`, a cutover has failed in its last step, and the copy needs a new feed.
+  enum class End { cutover, stop, failover, feed_stopped };
 
   // All of these outlive it.
   RunningCopy(const CopyOptions& options, CopyStore& store, WriteGate& gate, CopyWatch& watch,
@@ -23,7 +24,7 @@ class RunningCopy {
  private:
   using Stage = CopyReport::Stage;
 
-  // Following and verifying. `step` is true after the cutover.
+  // Following and verifying. `step` is true once a cutover has stopped the feed.
   [[nodiscard]] End follow();
   [[nodiscard]] bool step(const FeedMonitor::View& view);
   [[nodiscard]] bool is_on_one_server();
@@ -38,10 +39,12 @@ class RunningCopy {
   void drop_request(const Error& cause);
   void drop_stalled_request(const FeedMonitor::View& view);
   void note_failure(const Error& error);
+  [[nodiscard]] bool are_objects_ready(const std::optional<Error>& obstacle);
   [[nodiscard]] bool may_lock();
   [[nodiscard]] bool try_cutover(const FeedMonitor::View& view);
   void give_back(CopyStore::Stage stage);
   void postpone();
+  [[nodiscard]] bool create_triggers(CopyStore::Stage stage, Deadline deadline);
   void finish(const Cutover::Ends& ends, Deadline began);
 
   // Reporting.
@@ -59,6 +62,7 @@ class RunningCopy {
   Sides sides_;
   LiveCheck check_;
   TargetGuard guard_;
+  ObjectMover objects_;
   TableList tables_;
 
   std::string server_;  // As mysql::server_of names it.
@@ -77,6 +81,7 @@ class RunningCopy {
   bool is_announced_ = false;
   bool is_wanted_ = false;
   bool may_be_locked_ = false;
+  bool is_cut_over_ = false;
   std::uint64_t feed_errors_ = 0;  // When the cutover was asked for.
   Backoff attempts_{std::chrono::seconds{4}, std::chrono::minutes{5}};
   Deadline next_attempt_;

@@ -6,6 +6,7 @@
 #include "copy/copy.h"
 #include "copy/engines.h"
 #include "copy/enter_key.h"
+#include "copy/objects/object_stages.h"
 #include "copy/running_copy.h"
 #include "server/json.h"
 
@@ -63,6 +64,16 @@ void RunningCopy::note_failure(const Error& error) {
   log::warn("{}", describe(*failure_));
 }
 
+bool RunningCopy::are_objects_ready(const std::optional<Error>& obstacle) {
+  if (!obstacle) return true;
+  if (!obstacle_ || describe(*obstacle_) != describe(*obstacle))
+    log::warn("there is no cutover for now, as {}", describe(*obstacle));
+  obstacle_ = obstacle;
+  drop_request(*obstacle);
+  is_wanted_ = is_announced_ = false;
+  return false;
+}
+
 // Makes the checks that do not need the writes to be stopped.
 bool RunningCopy::may_lock() {
   guard_.require_definitions(tables_.list());
@@ -84,7 +95,8 @@ bool RunningCopy::try_cutover(const FeedMonitor::View& view) {
   const CoordinateMode mode = Position::parse(view.position.value()).coordinate.mode();
   const std::uint64_t ddl_count = watch_.ddl_count();
   // A table made since the last listing must be verified before writes stop, not while they are.
-  if (check_.compare_some(tables_.list()) || !may_lock()) return false;
+  if (check_.compare_some(tables_.list()) || !are_objects_ready(objects_.prepare()) || !may_lock())
+    return false;
   drop_stalled_request(feed_.monitor().view());
   if (!is_wanted_ || watch_.ddl_count() != ddl_count) return false;
   show(Stage::cutting_over);
@@ -97,8 +109,8 @@ bool RunningCopy::try_cutover(const FeedMonitor::View& view) {
   Cutover::Ends ends;
   try {
     const auto list_tables = [this] { return tables_.list(); };
-    ends = Cutover{options_, *source_, sides_, watch_,     feed_.waiters(),
-                   check_,   guard_,   gate_,  list_tables}
+    ends = Cutover{options_, *source_, sides_, watch_,   feed_.waiters(),
+                   check_,   guard_,   gate_,  objects_, list_tables}
                .run(mode, began + options_.max_pause);
     if (watch_.ddl_count() != ddl_count) throw ddl_in_cutover();
   } catch (const Error& error) {
@@ -113,7 +125,8 @@ bool RunningCopy::try_cutover(const FeedMonitor::View& view) {
     give_back(stage);
     throw;
   }
-  finish(ends, began);
+  is_cut_over_ = create_triggers(stage, began + options_.max_pause);
+  if (is_cut_over_) finish(ends, began);
   return true;
 }
 
@@ -131,12 +144,33 @@ void RunningCopy::postpone() {
   next_attempt_ = Steady::now() + attempts_.next();
 }
 
+// The feed stops first, so that not even a write that has slipped past the lock can fire one.
+bool RunningCopy::create_triggers(CopyStore::Stage stage, Deadline deadline) {
+  try {
+    feed_.finish();
+  } catch (...) {
+    give_back(stage);
+    throw;
+  }
+  try {
+    objects_.create_triggers(deadline);
+    return true;
+  } catch (const Error& error) {
+    give_back(stage);
+    withdraw_objects(options_.move.target, store_.job_id());
+    note_failure(error);
+    show(Stage::following);
+    return false;
+  }
+}
+
 // Once the stage is stored, the target may take writes, so the feed must never run again.
 void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
   std::vector<TableName> names;
+  for (const auto& [name, rows] : tables_.estimated_rows()) {
+    if (options_.keeps_engines) names.push_back(name);
+  }
   try {
-    if (options_.keeps_engines) names = tables_.list();
-    feed_.finish();
     store_.hand_over(server_, tables_.copies());
   } catch (const Error& error) {
     // The stage may have been stored all the same, and then the next run would unlock.
@@ -173,6 +207,8 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
     log::warn("another run would call --unlock again, as its end could not be stored: {}",
               error.what());
   }
+  crash_point("before-events");
+  start_events(options_.move.target, store_.job_id());
 }
 
 }  // namespace tailrace::migrate

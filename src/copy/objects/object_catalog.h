@@ -10,8 +10,6 @@ namespace tailrace::migrate {
 
 // More of the server's numbers, for refusals that only objects meet.
 namespace refusal {
-inline constexpr mysql::Refusal no_database_chosen{1046};
-inline constexpr mysql::Refusal no_such_column{1054};
 inline constexpr mysql::Refusal syntax{1064};
 inline constexpr mysql::Refusal no_such_account{1141};
 inline constexpr mysql::Refusal no_such_variable{1193};

@@ -60,7 +60,8 @@ class ObjectChecker {
       return object.block("MySQL has no " + name_of(kind), "move it to MariaDB");
     if (kind == ObjectKind::event) fit_time_zone(object);
     if (!claimed_.insert(object.copy.id).second)
-      return object.block("another goes to " + object.copy.id.name.text(), "keep their databases apart");
+      return object.block("another goes to " + object.copy.id.name.text(),
+                          "keep their databases apart");
     if (!is_to_be_made(object)) return;
     check_grants(object);
     if (kind == ObjectKind::sequence) return;
@@ -123,12 +124,15 @@ class ObjectChecker {
       object.block("the target's user may not create it for its definer " + copy.definer,
                    grants_.grant_sql(definer_privilege(), "") + " or add --definer CURRENT_USER");
     }
-    const bool is_watched = copy.id.kind == ObjectKind::trigger || copy.id.kind == ObjectKind::function;
+    const bool is_watched =
+        copy.id.kind == ObjectKind::trigger || copy.id.kind == ObjectKind::function;
     if (!distrusts_creators_ || !is_watched) return;
     const std::string trust = "on the target, SET GLOBAL log_bin_trust_function_creators = 1";
     if (copy.is_undeclared) {
-      object.block("a target with a binlog takes no function that is not declared DETERMINISTIC, "
-                   "NO SQL or READS SQL DATA", trust);
+      object.block(
+          "a target with a binlog takes no function that is not declared DETERMINISTIC, "
+          "NO SQL or READS SQL DATA",
+          trust);
     } else if (!grants_.has_global({"SUPER"})) {
       object.block("the target has a binlog, and its user lacks SUPER", trust);
     }
@@ -153,21 +157,20 @@ class ObjectChecker {
                            !account.grants->has(privilege, {copy.id.name.database, copy.table});
     if (!account.is_missing && !is_unable) return;
     if (copy.definer == object.source.definer && look_up_account(source_, copy.definer).is_missing)
-      return object.notes.push_back("its definer " + copy.definer + " is missing on the source too");
+      return object.notes.push_back("its definer " + copy.definer +
+                                    " is missing on the source too");
     if (account.is_missing) return block_for_definer(object);
     object.block(fmt::format("its definer {} lacks {} on the target", copy.definer, privilege),
                  account.grants->grant_sql(privilege, copy.id.name.database));
   }
 
   void check_words(PlannedObject& object) {
-    ObjectContext context = object.copy.context;
-    context.client_charset = context.collation = "";
     try {
-      const auto error = try_prepare(target_.session().adopt(context), object.copy.sql);
+      const auto error = target_.session().parse(object.copy);
       if (error && error->is({refusal::syntax, refusal::no_such_variable}))
         object.block(error->what(), "rewrite it on the source, in words that both servers take");
     } catch (const mysql::SqlError& error) {
-      object.block(error.what(), context.time_zone.empty()
+      object.block(error.what(), object.copy.context.time_zone.empty()
                                      ? "make it anew on the source, under another sql_mode"
                                      : "see that the target has its sql_mode and its time zone");
     }
@@ -178,7 +181,8 @@ class ObjectChecker {
       const auto planned = std::ranges::find_if(plan_.objects, [&](const PlannedObject& each) {
         return is_like_table(each.source.id.kind) && each.source.id.name == table;
       });
-      if (planned != plan_.objects.end() ? planned->stays.empty() : options_.move.filter.watches(table))
+      if (planned != plan_.objects.end() ? planned->stays.empty()
+                                         : options_.move.filter.watches(table))
         continue;
       const TableName there = plan_.names.table_of(table);
       if (mysql::try_table(server(), there) != mysql::Access::missing) continue;
@@ -208,7 +212,7 @@ class ObjectChecker {
     const auto here = try_prepare(source_, call);
     if (here && !here->is({refusal::wrong_argument_count})) return false;
     const auto there = try_prepare(server(), call);
-    return there && there->is({refusal::no_such_routine, refusal::no_database_chosen,
+    return there && there->is({refusal::no_such_routine, mysql::Refusal::database_denied,
                                refusal::routine_denied});
   }
 

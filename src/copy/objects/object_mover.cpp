@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/source/server_link.h"
 #include "copy/objects/object_report.h"
 #include "copy/objects/sequences.h"
 #include "copy/table_state.h"
@@ -14,7 +15,7 @@ namespace tailrace::migrate {
 namespace {
 
 constexpr Duration object_look_period = std::chrono::seconds{10};
-constexpr Duration blocked_look_period = std::chrono::seconds{2};
+constexpr Duration blocked_look_period = std::chrono::seconds{1};
 constexpr int most_object_attempts = 4;
 
 std::string text_of(const StoredObject& copy) {
@@ -49,50 +50,48 @@ std::optional<mysql::SqlError> try_view(mysql::Connection& server, const TableNa
 }  // namespace
 
 ObjectMover::ObjectMover(const CopyOptions& options, const mysql::ServerAddress& source,
-                         std::uint64_t job_id, std::function<bool()> catch_up, std::stop_token stop)
+                         std::uint64_t job_id, PositionWaiters& waiters, std::stop_token stop)
     : options_{options},
       address_{source},
       job_id_{job_id},
-      catch_up_{std::move(catch_up)},
+      waiters_{waiters},
       stop_{std::move(stop)} {}
 
 // The source may be in the midst of a migration, or the feed may not have applied one yet. So a
 // failure counts only if it comes again after the feed has caught up.
-bool ObjectMover::prepare() {
+std::optional<Error> ObjectMover::prepare() {
   next_look_ = {};
   blocker_.reset();
+  const Deadline began = Steady::now();
+  obstacle_ = Error{"the source's objects or their tables keep changing",
+                    Fix{"cut over once the application's migrations have ended"}};
   session_.emplace(options_.move.target, job_id_, stop_);
   source_.emplace(options_, address_, session_->connection(), stop_);
-  std::string obstacle = "the source's objects or their tables keep changing";
   std::string last_failure;
-  for (int attempt = 0; attempt < most_object_attempts && !blocker_; ++attempt) {
+  for (int attempt = 0; attempt < most_object_attempts; ++attempt) {
     ObjectPlan plan = source_->plan();
     if (plan.online_change) {
-      obstacle = describe(*plan.online_change);
+      obstacle_ = plan.online_change;
       break;
     }
     const std::optional<Error> failure = bring_over(std::move(plan));
-    if (!failure) {
-      obstacle.clear();
-      break;
-    }
-    if (last_failure == failure->what()) blocker_ = failure;
+    if (!failure) obstacle_.reset();
+    if (failure && last_failure == failure->what()) blocker_ = failure;
+    if (!failure || blocker_) break;
     last_failure = failure->what();
-    if (!blocker_ && !catch_up_()) break;
+    const Coordinate end{mysql::log_end(source_->connection())};
+    if (!waiters_.await(end, Steady::now() + options_.max_pause, stop_)) break;
   }
-  if (blocker_) obstacle.clear();
-  if (!obstacle.empty() && obstacle != obstacle_)
-    log::warn("there is no cutover for now, as {}", obstacle);
-  obstacle_ = obstacle;
-  next_look_ =
-      Steady::now() + (blocker_ || !obstacle_.empty() ? blocked_look_period : object_look_period);
+  // A look at thousands of tables must not keep the source busy.
+  const Duration rest = obstacle_ ? blocked_look_period : object_look_period;
+  next_look_ = Steady::now() + std::max<Duration>(rest, 10 * (Steady::now() - began));
   return stay_prepared();
 }
 
-bool ObjectMover::stay_prepared() {
+std::optional<Error> ObjectMover::stay_prepared() {
   if (Steady::now() >= next_look_) return prepare();
   if (blocker_) throw WrongTarget{blocker_->what(), blocker_->fix()};
-  return obstacle_.empty();
+  return obstacle_;
 }
 
 std::optional<Error> ObjectMover::bring_over(ObjectPlan plan) {
@@ -122,16 +121,19 @@ std::optional<Error> ObjectMover::bring_over(ObjectPlan plan) {
 void ObjectMover::remove_unwanted(TargetObjects& target) {
   std::map<ObjectId, const PlannedObject*> planned;
   for (const PlannedObject& object : plan_.objects) planned[object.copy.id] = &object;
+  std::vector<ObjectId> unwanted;
   for (const ObjectId& id : target.ours()) {
     const auto found = planned.find(id);
     if (found != planned.end() && found->second->stays.empty()) continue;
     const bool is_left = found != planned.end() ? found->second->is_left : options_.leave.has(id);
-    if (is_left && id.kind == ObjectKind::sequence) {
-      target.forget(id);  // A table's default may name it.
+    // A table's default may name a sequence, and what was mended by hand is its mender's.
+    if (is_left && (id.kind == ObjectKind::sequence || target.is_touched(id))) {
+      target.forget(id);
     } else {
-      target.drop(id, is_left);
+      unwanted.push_back(id);
     }
   }
+  for (const ObjectId& id : unwanted) target.drop(id);
 }
 
 // A view needs the views that it reads, so each round makes those that it can.

@@ -16,18 +16,18 @@ namespace tailrace::migrate {
 // one thread. After any Error it can go on.
 class ObjectMover {
  public:
-  // The first two outlive it. `catch_up` waits a while for the feed to apply all that is logged.
+  // The references outlive it.
   ObjectMover(const CopyOptions& options, const mysql::ServerAddress& source, std::uint64_t job_id,
-              std::function<bool()> catch_up, std::stop_token stop);
+              PositionWaiters& waiters, std::stop_token stop);
 
   // Brings the target to what the source has now, and rehearses the triggers. Throws WrongTarget
-  // for what cannot be moved. False while the cutover has to wait, as `obstacle` explains.
-  [[nodiscard]] bool prepare();
+  // for what cannot be moved. Returns why the cutover has to wait, if it has to.
+  [[nodiscard]] std::optional<Error> prepare();
   // The same, but within some seconds of the last call it only repeats its answer.
-  [[nodiscard]] bool stay_prepared();
-  [[nodiscard]] const std::string& obstacle() const { return obstacle_; }
+  [[nodiscard]] std::optional<Error> stay_prepared();
 
-  // With writes stopped, after `prepare`: takes over any change since, and the sequences' positions.
+  // With writes stopped, after `prepare`: takes over any change since, and the sequences'
+  // positions.
   void finish(Deadline deadline);
   // After `finish`, and once the feed has stopped. If it throws, call `withdraw_objects`.
   void create_triggers(Deadline deadline);
@@ -42,7 +42,7 @@ class ObjectMover {
   const CopyOptions& options_;
   const mysql::ServerAddress& address_;
   std::uint64_t job_id_;
-  std::function<bool()> catch_up_;
+  PositionWaiters& waiters_;
   std::stop_token stop_;
 
   // Opened by `prepare`, so that the pause has no login in it.
@@ -52,30 +52,8 @@ class ObjectMover {
   std::string planned_;                         // Stands for the source's objects in `plan_`.
   std::map<TableName, std::string> rehearsed_;  // Stands for a table and its triggers.
   std::optional<Error> blocker_;
-  std::string obstacle_;
+  std::optional<Error> obstacle_;
   Deadline next_look_;
 };
-
-// What would become of each object. Writes nothing. Throws UsageError for a slip in --leave.
-[[nodiscard]] ObjectPlan plan_objects(const CopyOptions& options,
-                                      const mysql::ServerAddress& source, std::uint64_t job_id,
-                                      const std::stop_token& stop);
-
-// Before a feed starts: tells what blocks the cutover, as an Error if that is to come by itself,
-// and makes the sequences.
-void begin_objects(const CopyOptions& options, const mysql::ServerAddress& source,
-                   std::uint64_t job_id, const std::stop_token& stop);
-
-// For DDL on the source's `table` that the target has refused: makes the sequences that are missing
-// there, and drops any view or sequence of ours that has its name. False if there was nothing to do.
-bool make_way_for(const TableName& table, const CopyOptions& options,
-                  const mysql::ServerAddress& source, std::uint64_t job_id,
-                  const std::stop_token& stop);
-
-// Drops the triggers of a cutover that does not stand; with `was_cut_over`, its events too.
-void withdraw_objects(const mysql::Target& target, std::uint64_t job_id, bool was_cut_over = false);
-
-// Enables the events of a cutover that stands, unless that has been done.
-void start_events(const mysql::Target& target, std::uint64_t job_id);
 
 }  // namespace tailrace::migrate

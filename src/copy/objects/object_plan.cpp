@@ -132,8 +132,8 @@ void SourceObjects::list(const std::string& database, ObjectPlan& plan) {
     // Whoever leaves all triggers has not said that this change is dead.
     if (is_online_change_trigger(id) &&
         (!options_.leave.has(id) || options_.leave.has_all(id.kind, database))) {
-      plan.online_change = online_change_of(
-          table, "; if it has died, drop its triggers, such as " + id.name.text());
+      plan.online_change =
+          online_change_of(table, "; if it has died, drop its triggers, such as " + id.name.text());
     }
   }
 }
@@ -152,7 +152,7 @@ void SourceObjects::read(PlannedObject& object, const ObjectPlan& plan) {
   try {
     const ObjectTranslator translator{plan.names, &dialect_, server_.flavor(), target_flavor_,
                                       definer_};
-    Translation translation = translator.translate(source);
+    TranslatedObject translation = translator.translate(source);
     object.copy = std::move(translation.copy);
     object.names = std::move(translation.names);
   } catch (const Error& error) {
@@ -179,14 +179,14 @@ void SourceObjects::add_what_is_needed(ObjectPlan& plan) {
       searched = plan.names.databases;
   }
   for (const std::string& database : searched) {
-    for (const auto& row : server_.query(
-             "SELECT TABLE_NAME, COLUMN_DEFAULT FROM information_schema.COLUMNS WHERE "
-             "COLUMN_DEFAULT LIKE '%val(%' AND TABLE_SCHEMA = " +
-             mysql::quote_text(database))) {
+    for (const auto& row :
+         server_.query("SELECT TABLE_NAME, COLUMN_DEFAULT FROM information_schema.COLUMNS WHERE "
+                       "COLUMN_DEFAULT LIKE '%val(%' AND TABLE_SCHEMA = " +
+                       mysql::quote_text(database))) {
       if (!options_.move.filter.watches({database, row[0]})) continue;
       const mysql::SqlContext context;
-      named.merge(
-          rename_in_body({row[1], context}, {.id = {.name = {database, ""}}}, plan.names).mentioned);
+      named.merge(rename_in_body({row[1], context}, {.id = {.name = {database, ""}}}, plan.names)
+                      .mentioned);
     }
   }
   for (bool has_added = true; std::exchange(has_added, false);) {
@@ -207,7 +207,8 @@ void SourceObjects::add_what_is_needed(ObjectPlan& plan) {
 void SourceObjects::ask_primary_for_status(ObjectPlan& plan) {
   std::optional<mysql::Connection> primary;
   for (PlannedObject& event : plan.objects) {
-    if (!event.moves() || event.source.status != StoredObject::Status::disabled_on_replica) continue;
+    if (!event.moves() || event.source.status != StoredObject::Status::disabled_on_replica)
+      continue;
     if (!options_.primary) {
       event.notes.emplace_back("it arrives disabled, as replication has disabled it on the source");
       continue;

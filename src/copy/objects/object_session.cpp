@@ -15,9 +15,9 @@ ObjectSession::ObjectSession(const mysql::Target& target, std::uint64_t job_id,
 void ObjectSession::take_turn(const std::function<void()>& work) {
   const std::string lock = fmt::format("'tailrace.objects.{}'", job_id_);
   if (connection().value("SELECT GET_LOCK(" + lock + ", 30)") != "1") {
-    throw TransientError{"an earlier run still changes triggers or views on " + connection_->name(),
-                         Fix{"wait, or KILL " + connection_->value("SELECT IS_USED_LOCK(" + lock + ")") +
-                             " there"}};
+    throw TransientError{
+        "an earlier run still changes triggers or views on " + connection_->name(),
+        Fix{"wait, or KILL " + connection_->value("SELECT IS_USED_LOCK(" + lock + ")") + " there"}};
   }
   const auto end_turn = [&] {
     restore_collations();
@@ -55,6 +55,34 @@ mysql::Connection& ObjectSession::adopt(const ObjectContext& context) {
       context.sql_mode.empty() ? "0" : mysql::quote_text(context.sql_mode));
   if (settings != settings_) connection_->execute(settings_ = settings);
   return *connection_;
+}
+
+// A view is shown without its database's name while that is the current one.
+bool ObjectSession::read(StoredObject& object) {
+  if (object.id.kind == ObjectKind::view) {
+    entered_ = {};
+    connection().execute("USE information_schema");
+  }
+  return read_definition(connection(), object);
+}
+
+// Without a current database the parser stops at the first bare name, and in information_schema at
+// the first write.
+std::optional<mysql::SqlError> ObjectSession::parse(const StoredObject& copy) {
+  if (any_database_.empty()) {
+    any_database_ = connection().value(
+        "SELECT SCHEMA_NAME FROM information_schema.SCHEMATA ORDER BY SCHEMA_NAME = "
+        "'information_schema', SCHEMA_NAME = 'performance_schema' LIMIT 1");
+  }
+  entered_ = {};
+  try {
+    connection().execute("USE " + mysql::quote_name(any_database_));
+  } catch (const mysql::SqlError&) {  // The rehearsal will tell what this could have.
+    any_database_.clear();
+  }
+  const ObjectContext context{.sql_mode = copy.context.sql_mode,
+                              .time_zone = copy.context.time_zone};
+  return try_prepare(adopt(context), copy.sql);
 }
 
 void ObjectSession::run(const std::string& sql, const std::string& database,

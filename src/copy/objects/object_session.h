@@ -24,6 +24,10 @@ class ObjectSession {
 
   // Leaves the session with these settings, until `connection` is called.
   mysql::Connection& adopt(const ObjectContext& context);
+  // As `read_definition`.
+  [[nodiscard]] bool read(StoredObject& object);
+  // What the target's parser says to the statement of `copy`. Throws if it refuses the settings.
+  [[nodiscard]] std::optional<mysql::SqlError> parse(const StoredObject& copy);
   // Within a turn. `sql` is in UTF-8.
   void run(const std::string& sql, const std::string& database, const ObjectContext& context);
   // Within a turn: gives each database its own collation back, after a crash too.
@@ -34,8 +38,9 @@ class ObjectSession {
 
   std::unique_ptr<mysql::Connection> connection_;
   std::uint64_t job_id_;
+  std::string any_database_;
   ObjectLedger ledger_;
-  std::string settings_;                          // The last SET, unless they are our own.
+  std::string settings_;                         // The last SET, unless they are our own.
   std::pair<std::string, std::string> entered_;  // A database, with its collation.
 };
 

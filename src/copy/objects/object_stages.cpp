@@ -1,7 +1,6 @@
-// What is done about objects while no ObjectMover runs, or beside it.
+#include "copy/objects/object_stages.h"
 
 #include "base/log.h"
-#include "copy/objects/object_mover.h"
 #include "copy/objects/object_report.h"
 #include "copy/objects/sequences.h"
 
@@ -33,29 +32,34 @@ void begin_objects(const CopyOptions& options, const mysql::ServerAddress& sourc
   }
   if (plan.objects.empty()) return;
   ObjectSession session{options.move.target, job_id, stop};
-  session.take_turn([&] {
-    TargetObjects target{session};
-    create_sequences(plan, target);
-  });
+  create_sequences(plan, session);
 }
 
-bool make_way_for(const TableName& table, const CopyOptions& options,
-                  const mysql::ServerAddress& source, std::uint64_t job_id,
-                  const std::stop_token& stop) {
+void follow_sequences(const CopyOptions& options, std::uint64_t job_id,
+                      const std::stop_token& stop) {
   ObjectSession session{options.move.target, job_id, stop};
-  bool has_changed = false;
-  session.take_turn([&] {
-    TargetObjects target{session};
-    for (const ObjectId& id : target.ours()) {
-      if (!is_like_table(id.kind) || id.name != options.move.target.renames.of(table)) continue;
-      target.drop(id);
-      has_changed = true;
+  SourceObjects source{options, options.move.choose_source(stop), session.connection(), stop};
+  create_sequences(source.plan(), session);
+}
+
+void make_way_for(const std::vector<TableName>& tables, const mysql::Target& target,
+                  mysql::Connection& connection, std::uint64_t job_id,
+                  const std::stop_token& stop) {
+  ObjectLedger ledger{job_id};
+  ledger.load(connection);
+  std::vector<ObjectId> in_the_way;
+  for (const TableName& table : tables) {
+    for (const ObjectKind kind : {ObjectKind::view, ObjectKind::sequence}) {
+      const TableName name = target.renames.of(table);
+      if (ledger.entries().contains({name_of(kind), name})) in_the_way.push_back({kind, name});
     }
-    if (has_changed || session.flavor() != Flavor::mariadb) return;
-    has_changed =
-        create_sequences(SourceObjects{options, source, session.connection(), stop}.plan(), target);
+  }
+  if (in_the_way.empty()) return;
+  ObjectSession session{target, job_id, stop};
+  session.take_turn([&] {
+    TargetObjects objects{session};
+    for (const ObjectId& id : in_the_way) objects.drop(id);
   });
-  return has_changed;
 }
 
 // No stop cuts these two short.
@@ -87,6 +91,14 @@ void start_events(const mysql::Target& target, std::uint64_t job_id) try {
   throw Error{std::string{"the cutover stands, but the target's events are not all enabled: "} +
                   error.what(),
               Fix{"mend that and run this again, which only enables them"}};
+}
+
+void warn_of_waiting_events(mysql::Connection& target, std::uint64_t job_id) {
+  ObjectLedger ledger{job_id};
+  ledger.load(target);
+  const std::vector<TableName> events = ledger.names_of(ObjectLedger::start);
+  if (!events.empty())
+    log::warn("these events are not yet enabled on the target: {}", listed(events));
 }
 
 }  // namespace tailrace::migrate

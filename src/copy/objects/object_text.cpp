@@ -97,8 +97,8 @@ std::string apply_edits(std::string_view text, TextEdits edits) {
 
 }  // namespace
 
-Translation ObjectTranslator::translate(const StoredObject& object) const {
-  Translation result{.copy = object};
+TranslatedObject ObjectTranslator::translate(const StoredObject& object) const {
+  TranslatedObject result{.copy = object};
   StoredObject& copy = result.copy;
   copy.id.name = names.name_for(object);
   if (!object.table.empty())

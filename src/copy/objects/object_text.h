@@ -1,12 +1,12 @@
 #pragma once
 
-#include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/dialect.h"
 #include "copy/objects/object_names.h"
 
 namespace tailrace::migrate {
 
 // An object in the target's words and under its names. An event's statement disables it.
-struct Translation {
+struct TranslatedObject {
   StoredObject copy;
   BodyNames names;
 };
@@ -21,7 +21,7 @@ struct ObjectTranslator {
   std::string definer;  // Quoted. If it is given, it replaces every object's.
 
   // Throws Error if the target has no words for it.
-  [[nodiscard]] Translation translate(const StoredObject& object) const;
+  [[nodiscard]] TranslatedObject translate(const StoredObject& object) const;
 };
 
 // The same object with its statement's head spelled as a translation spells it, so that the two can

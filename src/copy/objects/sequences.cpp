@@ -14,22 +14,22 @@ bool is_moving_sequence(const PlannedObject& object) {
 
 }  // namespace
 
-bool create_sequences(const ObjectPlan& plan, TargetObjects& target) {
-  bool has_made = false;
-  if (target.session().flavor() != Flavor::mariadb) return false;
-  for (const PlannedObject& object : plan.objects) {
-    const ObjectId& id = object.copy.id;
-    if (!is_moving_sequence(object) || target.find(id) != nullptr || target.has_table(id.name))
-      continue;
-    try {
-      target.put(object.copy, plan);
-    } catch (const mysql::SqlError& error) {
-      throw Error{object.source.id.text() + " cannot be moved: " + error.what(),
-                  Fix{"mend that; or add " + leave_flag(object.source.id)}};
+void create_sequences(const ObjectPlan& plan, ObjectSession& session) {
+  if (session.flavor() != Flavor::mariadb || std::ranges::none_of(plan.objects, is_moving_sequence))
+    return;
+  session.take_turn([&] {
+    TargetObjects target{session};
+    for (const PlannedObject& object : plan.objects) {
+      const ObjectId& id = object.copy.id;
+      if (!is_moving_sequence(object) || target.has_table(id.name)) continue;
+      try {
+        target.put(object.copy, plan);
+      } catch (const mysql::SqlError& error) {
+        throw Error{object.source.id.text() + " cannot be moved: " + error.what(),
+                    Fix{"mend that; or add " + leave_flag(object.source.id)}};
+      }
     }
-    has_made = true;
-  }
-  return has_made;
+  });
 }
 
 // A sequence is a table of one row: next_not_cached_value, its settings, and last its cycle_count.

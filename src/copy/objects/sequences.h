@@ -4,8 +4,8 @@
 
 namespace tailrace::migrate {
 
-// Makes the sequences that the target lacks, and returns whether there were any.
-bool create_sequences(const ObjectPlan& plan, TargetObjects& target);
+// Makes the sequences that the target lacks.
+void create_sequences(const ObjectPlan& plan, ObjectSession& session);
 
 // Each sequence goes on after the values that the source has given out, or holds in its cache.
 void carry_over_sequences(const ObjectPlan& plan, mysql::Connection& source,

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
+#include "connectors/mysql/sink/target_tables.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -55,7 +56,7 @@ bool TargetObjects::has_table(const TableName& name) {
 }
 
 std::string TargetObjects::shown_digest(StoredObject object) {
-  return read_definition(session_.connection(), object) ? digest_of(object) : "";
+  return session_.read(object) ? digest_of(object) : "";
 }
 
 TargetObjects::State TargetObjects::state_of(const StoredObject& copy) {
@@ -69,9 +70,9 @@ TargetObjects::State TargetObjects::state_of(const StoredObject& copy) {
         (entry->second.wanted == digest_of(copy) && entry->second.shown == shown_digest(*there));
     return is_current ? State::current : State::outdated;
   }
-  mysql::Connection& target = session_.connection();
-  if (!read_definition(target, *there)) return State::missing;
-  const bool is_alike = !there->sql.empty() && respelled(*there, target.flavor()).sql == copy.sql &&
+  if (!session_.read(*there)) return State::missing;
+  const bool is_alike = !there->sql.empty() &&
+                        respelled(*there, session_.flavor()).sql == copy.sql &&
                         there->context.sql_mode == copy.context.sql_mode;
   return is_alike ? State::alike : State::different;
 }
@@ -91,13 +92,11 @@ void TargetObjects::put(const StoredObject& copy, const ObjectPlan& plan) {
   if (state != State::outdated && state != State::missing) return;
   const std::string& database = copy.id.name.database;
   mysql::Connection& target = session_.connection();
-  if (!mysql::has_database(target, database)) {
-    const auto found = plan.collations.find(database);
-    target.execute("CREATE DATABASE IF NOT EXISTS " + mysql::quote_name(database) +
-                   (found == plan.collations.end()
-                        ? ""
-                        : " COLLATE " + mysql::Dialect{target}.collation_for(found->second)));
-  }
+  // A sequence comes before the tables, which would otherwise see to their database.
+  const auto collation = plan.collations.find(database);
+  if (collation != plan.collations.end() &&
+      (copy.id.kind == ObjectKind::sequence || !mysql::has_database(target, database)))
+    mysql::create_database(target, mysql::Dialect{target}, database, collation->second);
   ObjectLedger& ledger = session_.ledger();
   ledger.put(target, {{key_of(copy.id), {digest_of(copy), ""}}});
   try {
@@ -111,10 +110,13 @@ void TargetObjects::put(const StoredObject& copy, const ObjectPlan& plan) {
   contents(database).objects.push_back({.id = copy.id});
 }
 
-void TargetObjects::drop(const ObjectId& id, bool only_untouched) {
+bool TargetObjects::is_touched(const ObjectId& id) {
+  const std::string& shown = session_.ledger().entries().at(key_of(id)).shown;
+  return !shown.empty() && shown != shown_digest({.id = id});
+}
+
+void TargetObjects::drop(const ObjectId& id) {
   if (const StoredObject* there = find(id)) {
-    const std::string& shown = session_.ledger().entries().at(key_of(id)).shown;
-    if (only_untouched && !shown.empty() && shown != shown_digest(*there)) return forget(id);
     const ObjectId gone = there->id;
     // MariaDB knows packages only in that mode.
     const bool is_package = id.kind == ObjectKind::package || id.kind == ObjectKind::package_body;
@@ -141,8 +143,8 @@ void TargetObjects::rehearse(const std::vector<PlannedObject*>& triggers) {
   session_.ledger().put(session_.connection(), {{{ObjectLedger::rehearsal, stage}, {}}});
   std::optional<mysql::SqlError> failure;
   try {
-    session_.connection().execute(fmt::format("CREATE TABLE {} LIKE {}", mysql::quote_name(stage),
-                                              mysql::quote_name(table)));
+    session_.connection().execute(
+        fmt::format("CREATE TABLE {} LIKE {}", mysql::quote_name(stage), mysql::quote_name(table)));
   } catch (const mysql::SqlError& error) {
     failure = error;
   }
@@ -203,7 +205,7 @@ void TargetObjects::withdraw() {
 // ALTER EVENT saves the session's account and settings with the event, so they must be its own.
 void TargetObjects::start_event(const TableName& name) {
   StoredObject* event = find({ObjectKind::event, name});
-  if (event != nullptr && read_definition(session_.connection(), *event)) {
+  if (event != nullptr && session_.read(*event)) {
     session_.run(fmt::format("ALTER DEFINER = {} EVENT {} ENABLE", event->definer,
                              mysql::quote_name(name.table)),
                  name.database, event->context);

@@ -30,8 +30,9 @@ class TargetObjects {
 
   // Makes it, and its database, unless it is as wanted. Not for a trigger.
   void put(const StoredObject& copy, const ObjectPlan& plan);
-  // With `only_untouched`, one that somebody has changed since becomes theirs.
-  void drop(const ObjectId& id, bool only_untouched = false);
+  // Whether somebody has changed one of ours since.
+  [[nodiscard]] bool is_touched(const ObjectId& id);
+  void drop(const ObjectId& id);
   void forget(const ObjectId& id);
 
   // Creates one table's triggers on an empty table like it, which it then drops. Blocks those that

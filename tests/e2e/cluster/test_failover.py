@@ -274,7 +274,7 @@ def test_check_reports_on_each_host(tailrace, dogs, closed_port):
 @pytest.mark.servers("mariadb")
 def test_a_copy_goes_on_from_the_promoted_replica(fresh_server, tailrace, db):
     pair = Pair(fresh_server)
-    rest = (db.url(user="root", password=None), "dogs", "--coordinates", "gtid")
+    rest = (db.url(user="root", password=None), "dogs", "--coordinates=gtid", "--leave=triggers")
     copy = tailrace.start("copy", pair.db.url(), *rest).wait_for_stderr("ready to cut over")
     add_dogs(pair.db, 3)
     pair.catch_up()

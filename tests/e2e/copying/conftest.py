@@ -1,6 +1,11 @@
 import pytest
 
-from copying.move import Move
+from copying.move import Move, show_objects
+
+
+@pytest.fixture
+def fresh_server(fresh_server):
+    return lambda *options: show_objects(fresh_server(*options))
 
 
 @pytest.fixture

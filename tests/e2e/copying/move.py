@@ -6,7 +6,7 @@ import urllib.request
 
 import pytest
 
-from harness import quote_name
+from harness import READER, quote_name
 from oracle.exact_json import parse
 
 MARIADB, MYSQL = "mariadb", "mysql-8.4"
@@ -20,6 +20,15 @@ PAGE = ("--listen", "127.0.0.1:0")
 def as_root(db, statement):
     """A shell command that runs `statement`."""
     return f'mariadb --no-defaults -S {db.server.socket} -u root {db.name} -e "{statement}"'
+
+
+def show_objects(server, database=None):
+    """Gives the reader what `copy` needs beyond the three grants of a feed."""
+    scope = quote_name(database) if database else "*"
+    with server.session() as session:
+        grant = f"GRANT SHOW VIEW, TRIGGER, EVENT ON {scope}.* TO {READER}"
+        session.sql(f"SET sql_log_bin = 0; {grant}")
+    return server
 
 
 def page_url(process):
@@ -69,8 +78,12 @@ class Move:
         self.target = target
         self.source_url = source.url()
         self.target_url = target.url(user="root", password=None)
+        self._sees_objects = False
 
     def start(self, *arguments, tables=("*",), **how):
+        if not self._sees_objects:
+            show_objects(self.source.server, self.source.name)
+            self._sees_objects = True
         urls = (self.source_url, self.target_url)
         return self._tailrace.start("copy", *urls, *tables, *arguments, **how)
 

@@ -20,6 +20,7 @@ from copying.move import (
     differences,
     only_if_long,
     outcome,
+    show_objects,
 )
 from feed.changefeed import DOGS, assert_says, fill
 from harness import Server, wait_until
@@ -264,6 +265,7 @@ def test_a_replica_is_waited_for(kind, move, tailrace):
     primary = move.source.server
     file, offset = primary.coordinate().split(":")
     with Server(kind, "--server-id=2", "--log-slave-updates") as replica:
+        show_objects(replica)
         origin = "MASTER" if kind == MARIADB else "SOURCE"
         change = "MASTER" if kind == MARIADB else "REPLICATION SOURCE"
         settings = f"HOST='127.0.0.1' PORT={primary.port} USER='root' LOG_FILE='{file}'"

@@ -28,7 +28,7 @@ def test_a_wildcard_over_a_hidden_table_is_refused_at_every_stage(move, account,
     assert not move.target.sql("SHOW TABLES")
 
     move.source.sql(grant)
-    running = move.follow(*PAGE, "--lock", NOTE)
+    running = move.follow(*PAGE, "--lock", NOTE, "--leave", "*")
     move.source.sql(revoke)
     # A session keeps its rights on the database that it uses.
     for session, *_ in move.source.sql(

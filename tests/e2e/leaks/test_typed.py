@@ -117,7 +117,7 @@ def test_ps_does_not_show_a_hook(tailrace, dogs, shared_server, kind):
     target = shared_server(kind, "--server-id=2").database()
     hook = f"cat /proc/$$/cmdline /proc/$PPID/cmdline > seen; env >> seen; : {PASSWORD}"
     root = {"user": "root", "password": None}
-    flags = ("--cutover", "auto", "--lock", hook)
+    flags = ("--cutover", "auto", "--lock", hook, "--leave", "triggers")
     tailrace.run("copy", dogs.url(), target.url(**root), "dogs", *flags)
     seen = (tailrace.folder / "seen").read_text()
     assert "copy" in seen

@@ -192,6 +192,10 @@ class MysqlSink final : public Sink {
 
   void apply_ddl(const DdlStatement& ddl) {
     const DdlVerb verb = verb_of(ddl);
+    std::vector<TableName> names;
+    for (const Notice& notice : ddl.notices) names.push_back(notice.table.value());
+    if (target_.observer != nullptr && verb != DdlVerb::truncate)
+      target_.observer->expect_ddl(control(), names, verb == DdlVerb::on_sequence, stop_);
     if (verb == DdlVerb::on_sequence || ddl.notices.empty()) return;
     for (const Notice& notice : ddl.notices) forget(notice.table.value());
     if (verb != DdlVerb::truncate) {

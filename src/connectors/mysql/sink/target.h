@@ -35,6 +35,9 @@ class SinkObserver {
   virtual void note_change(const TableName& table, std::string_view key) = 0;
   // Any of its rows may change without a note.
   virtual void note_reload(const TableName& table) = 0;
+  // Before the sink looks at the target for the source's DDL on `names`, which may be sequences.
+  virtual void expect_ddl(Connection& target, const std::vector<TableName>& names,
+                          bool are_sequences, const std::stop_token& stop) = 0;
   // Calls `run`, which is the sink's DDL on `tables`. `target` is a connection there.
   virtual void watch_ddl(Connection& target, const std::vector<TableName>& tables,
                          const std::function<void()>& run) = 0;

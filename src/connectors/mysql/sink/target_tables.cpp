@@ -285,13 +285,18 @@ void TargetTables::create(const TableDescription& source) {
 }
 
 // The application's later tables take their collation from it.
-void TargetTables::create_database(const std::string& name, const std::string& source_collation) {
-  const std::optional<TargetDatabase> there = find_database(connection_, name);
+void create_database(Connection& target, const Dialect& dialect, const std::string& name,
+                     const std::string& source_collation) {
+  const std::optional<TargetDatabase> there = find_database(target, name);
   if (there && !there->is_empty) return;
-  const std::string wanted = dialect_.collation_for(source_collation);
+  const std::string wanted = dialect.collation_for(source_collation);
   if (there && there->collation == wanted) return;
-  connection_.execute((there ? "ALTER DATABASE " : "CREATE DATABASE IF NOT EXISTS ") +
-                      quote_name(name) + " COLLATE " + quote_name(wanted));
+  target.execute((there ? "ALTER DATABASE " : "CREATE DATABASE IF NOT EXISTS ") + quote_name(name) +
+                 " COLLATE " + quote_name(wanted));
+}
+
+void TargetTables::create_database(const std::string& name, const std::string& source_collation) {
+  mysql::create_database(connection_, dialect_, name, source_collation);
 }
 
 std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {

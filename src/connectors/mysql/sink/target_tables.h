@@ -76,6 +76,10 @@ class TargetTables {
   std::map<std::string, std::set<std::string>> constraints_;
 };
 
+// As TargetTables::create_database.
+void create_database(Connection& target, const Dialect& dialect, const std::string& name,
+                     const std::string& source_collation);
+
 // The name of one of the table's triggers, if this user can see any.
 [[nodiscard]] std::optional<std::string> find_trigger(Connection& connection,
                                                       const TableName& table);
