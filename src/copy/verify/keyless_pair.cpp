@@ -49,7 +49,7 @@ RowDigests KeylessPair::compare_next() {
   if (uneven_.empty()) find_uneven_buckets();
   std::set<std::size_t> some;
   std::size_t bytes = 0;
-  for (const auto [bucket, size] : uneven_) {
+  for (const auto& [bucket, size] : uneven_) {
     bytes += size;
     if (!some.empty() && bytes > counted_bytes_at_once) break;
     some.insert(bucket);

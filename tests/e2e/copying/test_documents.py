@@ -80,6 +80,19 @@ def test_verify_sees_a_type_that_the_text_hides_and_repairs_it(move):
     assert not move.verify().lines
 
 
+@pytest.mark.servers(MYSQL)
+def test_a_text_column_takes_the_text_of_a_document_with_types(move):
+    for db, kind in ((move.source, "JSON"), (move.target, "TEXT")):
+        db.sql(f"CREATE TABLE t (id INT PRIMARY KEY, doc {kind}); CREATE TABLE bag (doc {kind})")
+    move.source.sql("""
+        INSERT INTO t VALUES (1, JSON_ARRAY(1.5, CURDATE())), (2, JSON_ARRAY(2.5));
+        INSERT INTO bag SELECT doc FROM t""")
+    move.follow().stop()
+    move.source.sql("DELETE FROM bag LIMIT 1")
+    move.copy()
+    move.assert_equal()
+
+
 @pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MYSQL)])
 def test_a_text_equals_the_document_that_means_the_same(move):
     texts = [

@@ -123,7 +123,7 @@ void append_marked_json(Buffer& out, Bytes json, Bytes types) {
     }
   }
   std::size_t copied = 0;
-  for (const auto [offset, mark] : marks) {
+  for (const auto& [offset, mark] : marks) {
     out.append(json.substr(copied, offset - copied));
     out.append(static_cast<char>(mark));
     copied = offset;
@@ -134,8 +134,13 @@ void append_marked_json(Buffer& out, Bytes json, Bytes types) {
 bool has_json_marks(Bytes json) { return std::ranges::any_of(json, is_mark); }
 
 std::string without_json_marks(Bytes json) {
-  std::string text{json};
-  std::erase_if(text, is_mark);
+  if (!has_json_marks(json)) return std::string{json};
+  // Such a byte inside a string is no mark, but damage that must not be hidden.
+  std::string text;
+  for (std::size_t at = 0, end = 0; at < json.size(); at = end) {
+    end = json[at] == '"' ? end_of_string(json, at) : at + 1;
+    if (!is_mark(json[at])) text += json.substr(at, end - at);
+  }
   return text;
 }
 

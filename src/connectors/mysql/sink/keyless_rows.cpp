@@ -181,7 +181,7 @@ void RowDigester::append_digest(Buffer& out, Row row) const {
     out.append(part.before);
     if (part.form == Form::number) {
       out.append(std::to_string(value.as_uint()));
-    } else if (part.form == Form::bytes) {
+    } else if (part.form == Form::bytes && part.column.type != ColumnType::json) {
       out.append("_binary");
       append_quoted(out, value.as_bytes());
     } else if (part.form == Form::document) {

@@ -5,6 +5,7 @@
 
 #include "base/text/digits.h"
 #include "base/text/text.h"
+#include "connectors/mysql/client/json_types.h"
 #include "format/address_text.h"
 #include "format/temporal_text.h"
 
@@ -79,8 +80,11 @@ void append_literal(Buffer& out, const Column& column, const Value& value) {
     case ColumnType::float32:
     case ColumnType::float64: return bare(write_double, value.as_double());
     case ColumnType::decimal: return out.append(without_trailing_zeros(value.as_bytes()));
-    case ColumnType::text:
-    case ColumnType::json: return append_text(out, column.charset, value.as_bytes());
+    case ColumnType::json:
+      if (column.charset.is_utf8() && has_json_marks(value.as_bytes()))
+        return append_quoted(out, without_json_marks(value.as_bytes()));
+      [[fallthrough]];
+    case ColumnType::text: return append_text(out, column.charset, value.as_bytes());
     case ColumnType::binary:
     case ColumnType::geometry:
     case ColumnType::vector: out.append("_binary"); return append_quoted(out, value.as_bytes());

@@ -9,7 +9,8 @@ namespace tailrace::mysql {
 
 void append_quoted(Buffer& out, Bytes text);
 
-// The literal reads alike on MySQL and MariaDB, and differs whenever the stored values do.
+// The literal reads alike on MySQL and MariaDB, and differs whenever the stored values do, but for
+// the types inside a document.
 void append_literal(Buffer& out, const Column& column, const Value& value);
 
 // For a JSON column of MySQL, whose parser would round some numbers, and takes no marks.
