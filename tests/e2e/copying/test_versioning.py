@@ -67,7 +67,7 @@ def test_verify_finds_lost_history_and_repairs_it(move):
     for name in TABLES:
         move.source.sql(f"INSERT INTO {name} (id) VALUES (1), (2); DELETE FROM {name} LIMIT 1")
         move.source.sql(f"UPDATE {name} SET v = 1")
-    move.follow()
+    move.follow().stop()
     for name in TABLES:
         move.target.sql(f"DELETE HISTORY FROM {name}")
     found = differences(move.verify(expect=1))
