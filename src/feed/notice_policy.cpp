@@ -70,7 +70,11 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
 // A table further down needs nothing of its own, as the sink walks to it.
 Reaction to_applied_cascade(const Notice& notice) {
   const CascadePath& path = notice.path;
-  if (!path.graph) return {halt, notice.cause, notice.fix};
+  // A scan makes up for keys that were unknown, unless they are hidden and will stay so.
+  if (!path.graph && path.unwatched) return {halt, notice.cause, notice.fix};
+  if (!path.graph)
+    return {
+        Reaction::Kind::warn, notice.cause + ", so it is copied anew", {}, Reaction::Scan::rescan};
   if (path.unwatched) {
     return {halt,
             fmt::format("a cascade has come to it through {}, which is not copied",

@@ -47,8 +47,10 @@ std::vector<std::size_t> slots_of(const ForeignKey& key, const TableSchema& pare
 
 // The child's columns, with the types of the parent's. None if their values must not be shown, or
 // would mislead: ENUMs match by number, and their labels may differ.
-std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLayout& layout, const std::vector<std::size_t>& slots, const ReadOptions& options) {
- const TableSchema& parent = *layout.schema;
+std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLayout& layout,
+                                  const std::vector<std::size_t>& slots,
+                                  const ReadOptions& options) {
+  const TableSchema& parent = *layout.schema;
   const TableFilter& filter = options.filter;
   if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name) ||
       filter.excludes(parent.name)) {
@@ -66,7 +68,8 @@ std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLay
     // InnoDB copies a CHAR with its padding.
     const auto logged = std::ranges::find(layout.columns, slots[i], &LoggedColumn::slot);
     if (column.declared.type == "char" && logged != layout.columns.end()) {
-      column.declared.length = static_cast<int>(logged->mapped.width / column.charset.max_bytes_per_character());
+      column.declared.length =
+          static_cast<int>(logged->mapped.width / column.charset.max_bytes_per_character());
     }
     columns.push_back(std::move(column));
   }
@@ -279,12 +282,14 @@ void CascadeFinder::add_doubt(const TableName& table, bool is_delete, GroupRecor
   keep_watched(reached, options_.filter);
   const Siblings siblings = siblings_of(reached);
   for (const TableName& each : reached) {
-    records.add_cascade(cascade_notice(
+    const std::shared_ptr<CascadeNotice> doubt = cascade_notice(
         each,
         fmt::format("a change may have cascaded into it, as the foreign keys that {} had then are "
                     "unknown, and the binlog leaves out the rows that a cascade changes",
                     table.text()),
-        Fix{"if this user may not SELECT from " + table.text() + ", grant that"}, siblings));
+        Fix{"if this user may not SELECT from " + table.text() + ", grant that"}, siblings);
+    if (options_.foreign_keys->is_hidden(table)) doubt->notice.path.unwatched = table;
+    records.add_cascade(doubt);
   }
 }
 

@@ -24,6 +24,8 @@ class ForeignKeys {
   // Also true of a watched table or a parent of which nothing at all is known.
   [[nodiscard]] virtual bool is_doubtful(const TableName& table,
                                          const FileCoordinate& coordinate) = 0;
+  // For such a table: its keys will not be known at the end of the log either.
+  [[nodiscard]] virtual bool is_hidden(const TableName& table) const = 0;
 };
 
 }  // namespace tailrace::mysql::binlog

@@ -53,6 +53,16 @@ void KeyCatalog::read_all() {
   read(std::move(readings), true);
 }
 
+void KeyCatalog::complete(const std::function<DeclaredPtr(const TableName&)>& declared) {
+  for (auto& [table, node] : nodes_) {
+    const DeclaredPtr known = node.is_complete ? nullptr : declared(table);
+    if (!known || known->has_doubtful_keys) continue;
+    static_cast<TableKeys&>(node) = TableKeys::of(*known);
+    if (node.reading && node.reading->keys == node.keys) node.reading.reset();
+  }
+  update_index();
+}
+
 bool KeyCatalog::read_changed() {
   if (unread_.empty()) return false;
   read({}, false);

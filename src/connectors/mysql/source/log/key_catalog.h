@@ -37,6 +37,8 @@ class KeyCatalog final : public binlog::ForeignKeys {
 
   // Reads every table's keys from the server.
   void read_all();
+  // Takes the keys that are not known yet from the declarations at the stream's position.
+  void complete(const std::function<DeclaredPtr(const TableName&)>& declared);
   // Reads those that DDL has called for. True if there were any.
   bool read_changed();
 
@@ -57,6 +59,11 @@ class KeyCatalog final : public binlog::ForeignKeys {
   [[nodiscard]] bool may_have_doubts() const override { return has_incomplete_; }
   std::shared_ptr<const CascadeGraph> at(const FileCoordinate& coordinate) override;
   bool is_doubtful(const TableName& table, const FileCoordinate& coordinate) override;
+
+  [[nodiscard]] bool is_hidden(const TableName& table) const override {
+    const auto node = nodes_.find(table);
+    return node == nodes_.end() || !node->second.reading;
+  }
 
  private:
   struct Reading {

@@ -50,6 +50,7 @@ class LogStream final : public Stream {
     if (reads_ahead_) catalog_.read_all_ahead(access.recent_start);
     if (!finds_cascades_) return;
     keys_.read_all();
+    keys_.complete(std::bind_front(&Catalog::declared, &catalog_));
     read_parents_ahead();
   }
 

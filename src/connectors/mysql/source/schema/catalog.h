@@ -46,6 +46,7 @@ class Catalog final : public binlog::Definitions, private KnownTables {
   // The tables that the last DDL has changed, and whose declarations are known.
   [[nodiscard]] std::map<TableName, DeclaredPtr> last_changed() const;
 
+  [[nodiscard]] DeclaredPtr declared(const TableName& name) { return table(name).declared; }
   [[nodiscard]] bool may_exist(const TableName& name) { return table(name).may_exist; }
 
   // Takes in the readings that `decoder` has caught up with. Does no I/O.
