@@ -74,7 +74,7 @@ Reaction to_applied_cascade(const Notice& notice) {
   if (!path.graph && path.unwatched) return {halt, notice.cause, notice.fix};
   if (!path.graph)
     return {
-        Reaction::Kind::warn, notice.cause + ", so it is copied anew", {}, Reaction::Scan::rescan};
+        Reaction::Kind::gap, notice.cause + ", so it is copied anew", {}, Reaction::Scan::rescan};
   if (path.unwatched) {
     return {halt,
             fmt::format("a cascade has come to it through {}, which is not copied",

@@ -308,8 +308,11 @@ void Pump::apply(const Notice& notice, const Stamp& stamp) {
       })) {
     return warn_once("skipped: DDL on " + notice.table.value().text());
   }
-  if (!is_ddl && !state_.scans.empty()) queue_.rescan_below(notice.path);
-  has_cascaded_ |= !is_ddl;
+  if (!is_ddl) {
+    has_cascaded_ = true;
+    for (const TableName& table : queue_.rescan_below(notice.path))
+      write_gap({.kind = Notice::Kind::cascade, .table = table}, stamp);
+  }
   writer_.write({.kind = is_ddl ? TableEvent::Kind::ddl : TableEvent::Kind::cascade,
                  .table = &notice.table.value(),
                  .notice = &notice,

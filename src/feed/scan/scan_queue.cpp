@@ -36,14 +36,18 @@ bool ScanQueue::takes_rows(const TableSchema& schema) {
   return scan == nullptr || (!schema.key.empty() && scan->takes_rows());
 }
 
-void ScanQueue::rescan_below(const CascadePath& path) {
+std::vector<TableName> ScanQueue::rescan_below(const CascadePath& path) {
+  std::vector<TableName> tables;
+  if (state_.scans.empty()) return tables;
   for (TableScan& scan :
        rescans_after(CascadeGraph::step_of(*path.link, path.is_delete), *path.graph, filter_,
                      std::bind_front(&ScanQueue::find, this))) {
     log::info("{} will be copied anew{}, as a cascade has come through rows that are not there yet",
               scan.table.text(), scan.is_snapshot ? ", in one snapshot" : "");
+    tables.push_back(scan.table);
     schedule(std::move(scan));
   }
+  return tables;
 }
 
 std::vector<TableName> ScanQueue::tables() const {

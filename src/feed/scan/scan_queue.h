@@ -20,8 +20,8 @@ class ScanQueue final : public FeedControl {
   void schedule(TableScan scan);
   // Whether logged rows go to the sink now. If not, the table's scan will bring them.
   [[nodiscard]] bool takes_rows(const TableSchema& schema);
-  // Before a cascade is applied: see feed/cascade/scan_order.h.
-  void rescan_below(const CascadePath& path);
+  // Before a cascade is applied: see feed/cascade/scan_order.h. Returns the tables.
+  [[nodiscard]] std::vector<TableName> rescan_below(const CascadePath& path);
 
   [[nodiscard]] std::vector<TableName> tables() const override;
   bool has_later_ddl(const TableName& table) override { return stream_.has_later_ddl(table); }

@@ -2,7 +2,7 @@
 
 import pytest
 
-from copying.move import MARIADB, NOTE, PAGE, as_root, differences, press_button
+from copying.move import MARIADB, NOTE, PAGE, as_root, press_button
 from feed.changefeed import DOGS, add_dogs
 
 pytestmark = pytest.mark.default_settings
@@ -50,20 +50,14 @@ def test_a_cascade_that_was_added_in_mid_copy_leaves_no_orphans(tables, move, st
     move.source.sql(f"{DOGS}; {OWNERS}")
     running = move.follow(tables=tables)
     move.source.sql(f"{CASCADE}; DELETE FROM owners WHERE id = 1")
-    running.wait(3).assert_error("DDL has changed it")
-    flags = ["--skip", "--lock", NOTE]
-    move.copy(*flags, tables=tables, expect=3).assert_error("may have cascaded")
-    refused = move.copy(*flags, tables=tables, expect=1).assert_error("1 rows differ")
-    assert differences(refused) == [("extra", "dogs", [1])]
-    assert not steps()
+    move.await_target(running, "SELECT id FROM dogs", [(2,)])
+    running.stop()
 
     # The last write comes after every comparison, and this flag leaves out the one under the lock.
-    move.verify("--repair", "--delete-extra", tables=tables)
     last = as_root(move.source, "DELETE FROM owners WHERE id = 2")
-    paused = move.copy("--lock", last, *HOOKS, "--trust-target-binlog", tables=tables, expect=3)
-    paused.assert_error("may have cascaded")
-    assert steps() == ["failed"]
-    move.copy(*flags, tables=tables, expect=1).assert_error("1 rows differ")
+    move.copy("--lock", last, *HOOKS, "--trust-target-binlog", tables=tables)
+    assert steps() == ["succeeded"]
+    assert move.target.sql("SELECT * FROM dogs") == []
 
 
 @one_server

@@ -38,10 +38,9 @@ def test_a_rebuild_between_a_chunks_begin_and_its_select_is_no_error_1412(move):
         finally:
             reader.close()
         rebuild.result()
-    running.wait(3).assert_error("DDL has changed it", fix="--skip to go on past that change")
+    running.stop()
     assert "error 1412" not in running.stderr
-    assert move.target.value("SELECT COUNT(*) FROM t") < 3000
-    move.copy("--skip")
+    assert "copied anew" not in move.copy().stderr
     move.assert_equal()
 
 

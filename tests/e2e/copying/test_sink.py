@@ -125,20 +125,6 @@ def test_the_documented_grants_are_enough_and_hidden_triggers_are_not_taken_for_
     move.assert_equal()
 
 
-def test_ddl_pauses_until_it_is_made_on_the_target_and_a_truncate_is_applied(move):
-    move.source.sql(DOGS)
-    move.follow().stop()
-    move.source.sql("""
-        TRUNCATE dogs; INSERT INTO dogs VALUES (3, 'before');
-        ALTER TABLE dogs ADD age INT DEFAULT 5; INSERT INTO dogs VALUES (4, 'after', 1)""")
-    move.copy(expect=3).assert_error("DDL has changed it", fix="--skip")
-    assert move.target.sql("SELECT * FROM dogs") == [(3, "before")]
-    move.copy("--skip", expect=3).assert_error("has no column age")
-    move.target.sql("ALTER TABLE dogs ADD age INT DEFAULT 5")
-    move.copy()
-    move.assert_equal()
-
-
 def test_ddl_that_does_nothing_pauses_nothing(move):
     move.source.sql(DOGS)
     move.follow().stop()
@@ -149,15 +135,12 @@ def test_ddl_that_does_nothing_pauses_nothing(move):
     move.assert_equal()
 
 
-def test_a_rename_swap_pauses_and_a_rescan_removes_extra_rows(move):
+def test_a_rescan_removes_extra_rows(move):
     move.source.sql(DOGS)
-    running = move.follow()
-    move.source.sql("""
-        CREATE TABLE _dogs_gho LIKE dogs; INSERT INTO _dogs_gho VALUES (2, 'new');
-        RENAME TABLE dogs TO _dogs_del, _dogs_gho TO dogs""")
-    running.wait(3).assert_error("DDL has changed it", fix="--rescan")
+    move.follow().stop()
+    move.target.sql("INSERT INTO dogs VALUES (9, 'stray')")
     assert "cannot take back" not in move.copy("--rescan").stderr
-    assert move.target.sql("SELECT * FROM dogs") == [(2, "new")]
+    move.assert_equal()
 
 
 def test_a_change_logged_as_a_statement_pauses(move):

@@ -48,10 +48,8 @@ void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog
   if (const std::shared_ptr<const CascadeGraph> graph = stream.cascade_graph())
     std::ranges::move(missing_middle_tables(feed.tables, *graph), std::back_inserter(blockers));
   if (blockers.empty()) return;
-  const Error last = blockers.back();
-  blockers.pop_back();
-  for (const Error& blocker : blockers) log::warn("{}", describe(blocker));
-  throw Refused{last.what(), last.fix()};
+  for (const Error& blocker : std::span{blockers}.subspan(1)) log::warn("{}", describe(blocker));
+  throw Refused{blockers[0].what(), blockers[0].fix()};
 }
 
 }  // namespace tailrace::mysql

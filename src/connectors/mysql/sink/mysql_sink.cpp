@@ -166,6 +166,7 @@ class MysqlSink final : public Sink {
   std::size_t write(const TableEvent& event) override {
     using enum TableEvent::Kind;
     has_uncommitted_ |= event.notice != nullptr || event.is_rescan;
+    if (event.kind == gap && event.table != nullptr) note_reload(*event.table);
     if (event.kind == cascade) cascades_->add(*event.notice);
     if (event.kind == ddl && event.notice->ddl) apply_ddl(*event.notice->ddl);
     return event.notice != nullptr || event.is_rescan ? 1 : 0;

@@ -94,13 +94,6 @@ TargetTables::TargetTables(const Target& target, Connection& connection, Source&
       grants_{connection},
       server_{server_of(connection)} {}
 
-TableDescription TargetTables::describe_source(const TableName& table) {
-  std::optional<TableDescription> from = source_.describe_table(table);
-  if (from) return std::move(*from);
-  throw refusal_of(table, "the source no longer has it",
-                   "leave it out, or create it on the target yourself");
-}
-
 void TargetTables::claim(const TableName& table) {
   const auto [entry, is_new] = owners_.try_emplace(target_.renames.of(table), table);
   if (entry->second == table) return;
@@ -116,7 +109,9 @@ void TargetTables::release(const TableName& table) {
 TargetTables::Report TargetTables::inspect(const TableName& table, Contents contents) {
   claim(table);
   Report report;
-  const TableDescription from = describe_source(table);
+  const std::optional<TableDescription> today = source_.describe_table(table);
+  if (!today) return report;  // It has been dropped or renamed since it was listed.
+  const TableDescription& from = *today;
   inspect_source(from, report);
   const TableName name = target_.renames.of(table);
   const std::optional<TableDescription> to = describe_table(connection_, name);
@@ -259,8 +254,6 @@ std::set<std::string> TargetTables::constraints_in(const std::string& database) 
   }
   return names;
 }
-
-void TargetTables::create(const TableName& table) { create(describe_source(table)); }
 
 void TargetTables::create(const TableDescription& source) {
   const TableName& table = source.schema.name;

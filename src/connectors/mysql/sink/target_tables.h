@@ -45,7 +45,7 @@ class TargetTables {
   // Throws the first blocker. Returns whether the target has the table.
   bool check(const TableName& table, Contents contents);
   // For a table that has passed `check`.
-  void create(const TableName& table);
+
   void create(const TableDescription& source);
   // By its name on the target. One that is there but has no tables gets that collation too.
   void create_database(const std::string& name, const std::string& source_collation);
@@ -55,7 +55,6 @@ class TargetTables {
   [[nodiscard]] std::optional<TargetTable> open(const TableSchema& rows);
 
  private:
-  [[nodiscard]] TableDescription describe_source(const TableName& table);
   void claim(const TableName& table);
   void inspect_source(const TableDescription& from, Report& report);
   void inspect_target(const TableName& table, const TableDescription& to, Report& report);

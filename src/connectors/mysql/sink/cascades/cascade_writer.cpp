@@ -36,13 +36,12 @@ void CascadeWriter::hold(const Reach& reach) {
     if (!known_.contains(table))
       known_[table] = CascadeTable::read(control_, target_.renames.of(table));
     const FeedControl::Scan scan = feed_.scan_of(table);
-    if (scan == FeedControl::Scan::none && !known_[table]) feed_.copy_anew(table);
+    if (scan == FeedControl::Scan::none && !known_[table])
+      copy_anew(table, "the target does not have it");
     if (scan != FeedControl::Scan::none && scan != FeedControl::Scan::in_chunks) continue;
     reached_[table] = known_[table];
     if (known_[table] && known_[table]->description.is_versioned) {
-      log::info("{} will be copied anew, as the history that a cascade makes is not logged",
-                table.text());
-      feed_.copy_anew(table);
+      copy_anew(table, "the history that a cascade makes is not logged");
       continue;
     }
     if (scan != FeedControl::Scan::in_chunks) continue;
@@ -53,6 +52,12 @@ void CascadeWriter::hold(const Reach& reach) {
               table.text());
     feed_.copy_in_snapshot(table);
   }
+}
+
+void CascadeWriter::copy_anew(const TableName& table, std::string_view why) {
+  log::info("{} will be copied anew: {}", table.text(), why);
+  feed_.copy_anew(table);
+  if (target_.observer != nullptr) target_.observer->note_reload(table);
 }
 
 bool CascadeWriter::moves_keys(CascadeGraph::Step step) const {

@@ -42,6 +42,7 @@ class CascadeWriter {
   };
 
   void hold(const Reach& reach);
+  void copy_anew(const TableName& table, std::string_view why);
   [[nodiscard]] bool moves_keys(CascadeGraph::Step step) const;
 
   const Target& target_;

@@ -88,7 +88,7 @@ void DdlApplier::create(const Notice& notice) {
   const bool is_known_empty = change.after && notice.kind != Notice::Kind::rewritten;
   if (keeper_.is_there(table)) {
     if (!is_known_empty && notice.kind == Notice::Kind::created) return;  // IF NOT EXISTS
-    if (!parts_.control.query("SELECT 1 FROM " + quote_name(copy_of(table)) + " LIMIT 1").empty()) {
+    if (keeper_.has_any_row(table)) {
       if (!is_shadow(table.table) || !keeper_.own().has(table)) {
         throw Refused{copy_of(table).text() + " on the target is not empty",
                       Fix{"empty or drop it there"}};

@@ -46,6 +46,11 @@ bool TableKeeper::is_there(const TableName& table) {
   return try_table(parts_.control, parts_.target.renames.of(table)) != Access::missing;
 }
 
+bool TableKeeper::has_any_row(const TableName& table) {
+  const std::string copy = quote_name(parts_.target.renames.of(table));
+  return !parts_.control.query("SELECT 1 FROM " + copy + " LIMIT 1").empty();
+}
+
 // DDL on a parent changes its children's definitions.
 std::optional<TableDescription> TableKeeper::describe_here(const TableName& table) {
   const auto has_later_ddl = std::bind_front(&FeedControl::has_later_ddl, &parts_.feed);
@@ -101,13 +106,14 @@ bool TableKeeper::prepare_scan(const TableName& table, bool is_rescan, bool& has
   const bool is_present = is_there(table);
   const bool is_own = is_present && own_.has(table);
   const bool is_kept = is_present && (!is_own || (!is_rescan && !own_.unchecked().contains(table)));
+  if (is_kept && is_own && !has_any_row(table)) return true;
   if (is_kept) {
     has_rows = is_rescan;
     try {
       parts_.catalog.check(table, is_rescan ? Contents::any : Contents::empty);
     } catch (const Refused&) {
       if (parts_.feed.has_later_ddl(table)) return false;
-      if (parts_.source.describe_table(table)) throw;
+      throw;
     }
     return true;
   }
