@@ -17,8 +17,11 @@ ApplyWorkers::ApplyWorkers(const Target& target, unsigned count, std::uint64_t j
     : target_{target},
       job_id_{job_id},
       feed_stop_{stop},
-      connections_(std::min(count, most_workers)),
-      pool_{most_workers} {}
+      sessions_(std::min(count, most_workers)),
+      pool_{most_workers} {
+  // A distant target takes many round trips to log in to, and the owner has others to make.
+  pool_.post([this](unsigned worker) { connect(worker); }, 0);
+}
 
 void ApplyWorkers::apply(Batch batch, Turn turn) {
   const auto held = std::make_shared<Batch>(std::move(batch));
@@ -42,8 +45,8 @@ void ApplyWorkers::commit(Progress progress, HeldParts::Difference parts, bool m
   };
   submit({.bytes = bytes, .run = std::move(run), .commits = true}, Turn::scanned);
   const std::uint64_t ended = open_++;
-  current_ = may_lag && !*target_.is_serial ? (current_ + 1) % connections_.size() : 0;
-  await([&] { return committed_ + (may_lag ? connections_.size() + 1 : 0) >= ended; });
+  current_ = may_lag && !*target_.is_serial ? (current_ + 1) % sessions_.size() : 0;
+  await([&] { return committed_ + (may_lag ? sessions_.size() + 1 : 0) >= ended; });
 }
 
 std::size_t ApplyWorkers::lagging() {
@@ -89,12 +92,18 @@ void ApplyWorkers::await(const std::function<bool()>& condition) {
   }
 }
 
+void ApplyWorkers::connect(unsigned worker) {
+  std::unique_ptr<Connection>& connection = sessions_[worker].connection;
+  if (!connection) connection = target_.connect(pool_.closing().get_token());
+}
+
+// A session is registered only now, when those of earlier runs have been ended.
 Connection& ApplyWorkers::connection_of(unsigned worker) {
-  std::unique_ptr<Connection>& connection = connections_[worker];
-  if (connection) return *connection;
-  connection = target_.connect(pool_.closing().get_token());
-  register_session(*connection, job_id_, worker);
-  return *connection;
+  connect(worker);
+  Session& session = sessions_[worker];
+  if (!session.is_registered) register_session(*session.connection, job_id_, worker);
+  session.is_registered = true;
+  return *session.connection;
 }
 
 }  // namespace tailrace::mysql

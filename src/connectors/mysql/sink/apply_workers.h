@@ -40,6 +40,12 @@ class ApplyWorkers {
     bool commits = false;
   };
 
+  struct Session {
+    std::unique_ptr<Connection> connection;
+    bool is_registered = false;
+  };
+
+  void connect(unsigned worker);
   void submit(Work work, Turn turn);
   void await(const std::function<bool()>& condition);
   [[nodiscard]] Connection& connection_of(unsigned worker);
@@ -47,7 +53,7 @@ class ApplyWorkers {
   const Target& target_;
   std::uint64_t job_id_;
   std::stop_token feed_stop_;
-  std::vector<std::unique_ptr<Connection>> connections_;
+  std::vector<Session> sessions_;
   unsigned current_ = 0;
   std::uint64_t open_ = 1;
   std::uint64_t last_ordered_ = 0;

@@ -70,14 +70,14 @@ class MysqlSink final : public Sink {
     // Throws if this run has lost its job: it must not end its successor's sessions.
     checkpoints_->save_notes(run.notes);
     crash_point("before-take-over");
+    rows_.emplace(target_, options_.connections, run.job_id,
+                  parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
+                  std::bind_front(&MysqlSink::open, this), stop_);
     progress_ = take_progress(control(), run.job_id, run.epoch);
     // Check again: a run that has just lost its job has the newest epoch, but an old checkpoint.
     checkpoints_->save_notes(run.notes);
     crash_point("during-recovery");
     held_ = HeldParts{progress_.checkpoint};
-    rows_.emplace(target_, options_.connections, run.job_id,
-                  parse_number<std::size_t>(control().value("SELECT @@max_allowed_packet")).value(),
-                  std::bind_front(&MysqlSink::open, this), stop_);
 
     const std::string notes = notes_at(progress_.sequence);
     is_progress_lost_ = progress_.sequence == 0 && !run.notes.empty();
