@@ -2,7 +2,7 @@
 
 import pytest
 
-from copying.move import ACROSS, ALIKE, MARIADB, MYSQL, only_if_long
+from copying.move import ACROSS, ALIKE, only_if_long
 from copying.test_keys import numbers
 
 every_route = pytest.mark.parametrize(("kind", "to_kind"), ACROSS + only_if_long(ALIKE))
@@ -92,12 +92,12 @@ def test_generated_columns_may_warn_but_no_written_value_may_change(move):
     assert move.target.sql("SELECT * FROM t WHERE kg = 14") == []
 
 
-@pytest.mark.parametrize(("kind", "to_kind"), [(MYSQL, MARIADB), *only_if_long([ACROSS[0]])])
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
 def test_transactions_that_overlap_on_the_target_keep_each_keys_order(move):
     """Each round is large enough for a commit of its own, and reuses keys of the last."""
     move.source.sql("""
         CREATE TABLE t (id INT PRIMARY KEY, v INT, pad TEXT);
-        CREATE TABLE named (name VARCHAR(9) COLLATE utf8mb4_general_ci PRIMARY KEY)""")
+        CREATE TABLE pairs (a BIGINT UNSIGNED, b TINYINT, PRIMARY KEY (b, a))""")
     move.feed()
     for n in range(8):
         move.source.sql(f"""
@@ -105,7 +105,8 @@ def test_transactions_that_overlap_on_the_target_keep_each_keys_order(move):
             INSERT IGNORE INTO t SELECT {n * 50} + n, {n}, REPEAT('x', 120000) FROM {numbers(100)};
             UPDATE t SET v = v + 10, pad = '' WHERE id % 2 = {n % 2};
             DELETE FROM t WHERE id % 3 = {n % 3};
-            {f"INSERT INTO named VALUES ('{'aA'[n // 2 % 2]}')" if n % 2 else "DELETE FROM named"};
+            INSERT IGNORE INTO pairs VALUES (~0, -{n}), (1, {n}), (~0, {n}), (0, 0);
+            DELETE FROM pairs WHERE b < {n - 1} AND (a > 0 OR {n % 2});
             COMMIT""")
     assert not move.feed().warnings
     move.assert_equal()

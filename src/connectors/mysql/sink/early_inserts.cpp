@@ -7,20 +7,12 @@ namespace {
 
 constexpr std::size_t most_removals = 100'000;
 
-// Equal for any two keys that the target takes for one. So it has only the parts that are equal
-// when their values are, and no text, which compares by a collation or a prefix.
 std::size_t hash_of_key(const RowPlan& plan, Row row) {
-  const TableSchema& schema = plan.schema();
   std::size_t hash = std::hash<std::string>{}(plan.table_sql());
-  for (const std::size_t index : schema.key) {
-    const ColumnType type = schema.columns[index].type;
-    if (type == ColumnType::signed_integer) {
-      hash = hash * 1'000'003 + static_cast<std::size_t>(row[index].as_int());
-    } else if (type == ColumnType::unsigned_integer) {
-      hash = hash * 1'000'003 + row[index].as_uint();
-    } else if (type == ColumnType::uuid) {
-      hash = hash * 1'000'003 + std::hash<Bytes>{}(row[index].as_bytes());
-    }
+  for (const std::size_t index : plan.schema().key) {
+    const bool is_signed = plan.schema().columns[index].type == ColumnType::signed_integer;
+    hash = hash * 1'000'003 +
+           (is_signed ? static_cast<std::uint64_t>(row[index].as_int()) : row[index].as_uint());
   }
   return hash;
 }

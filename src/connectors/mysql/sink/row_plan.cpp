@@ -118,7 +118,11 @@ void RowPlan::plan_updates(const TableDescription& to) {
   // MariaDB checks the last two kinds of key itself, beside its engine.
   may_upsert_ = !is_keyless() && std::ranges::none_of(to.schema.key, is_generated) &&
                 !has(" USING HASH") && !has(" WITHOUT OVERLAPS") && !has("SYSTEM VERSIONING");
-  may_insert_early_ = may_upsert_ && is_merged() && !has_other_unique_key_ && !is_in_zone_;
+  const auto is_integer = [&](std::size_t index) {
+    return schema_->columns[index].type <= ColumnType::unsigned_integer;
+  };
+  may_insert_early_ = may_upsert_ && std::ranges::all_of(schema_->key, is_integer) && is_merged() &&
+                      !has_other_unique_key_ && !is_in_zone_;
 }
 
 void RowPlan::plan_exact_key(const TargetTable& target) {

@@ -7,6 +7,7 @@
 
 #include "base/text/text.h"
 #include "connectors/mysql/client/selected_value.h"
+#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/sink/exact_write.h"
 #include "connectors/mysql/sink/literals.h"
 
@@ -137,12 +138,26 @@ std::string TableWriter::condition(Part rows) const {
   return plan_.matching(keys);
 }
 
-// A pass over a small table would wait for the rows that later transactions have inserted early.
+// Given a list of keys, the servers may pass over a small table, whatever the hints. They would
+// then wait for rows that a later transaction has inserted early. A join looks only at those keys.
 std::string TableWriter::delete_sql(Part rows) const {
-  if (!plan_.may_insert_early())
-    return fmt::format("DELETE FROM {} WHERE {}", plan_.table_sql(), condition(rows));
-  return fmt::format("DELETE {0} FROM {0} FORCE INDEX (PRIMARY) WHERE {1}", plan_.table_sql(),
-                     condition(rows));
+  const std::string& table = plan_.table_sql();
+  if (!plan_.may_insert_early() || rows.size() == 1)
+    return fmt::format("DELETE FROM {} WHERE {}", table, condition(rows));
+  const TableSchema& schema = plan_.schema();
+  std::string_view first = rows[0]->key;
+  std::vector<std::string> named;
+  std::vector<std::string> equal;
+  for (const std::size_t index : schema.key) {
+    named.push_back(fmt::format("{} k{}", take_literal(first), index));
+    equal.push_back(
+        fmt::format("{}.{}=`old rows`.k{}", table, quote_name(schema.columns[index].name), index));
+  }
+  std::string keys = join(named, ",");
+  for (const BatchRow* row : rows.subspan(1)) keys.append(" UNION ALL SELECT ").append(row->key);
+  return fmt::format(
+      "DELETE {0} FROM (SELECT {1}) `old rows` STRAIGHT_JOIN {0} FORCE INDEX (PRIMARY) ON {2}",
+      table, keys, join(equal, " AND "));
 }
 
 std::string TableWriter::insert_sql(Part rows, bool upserts) const {
