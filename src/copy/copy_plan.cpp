@@ -10,6 +10,8 @@
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
 #include "copy/copy_watch.h"
+#include "copy/objects/object_report.h"
+#include "copy/objects/object_stages.h"
 #include "copy/target_grants.h"
 #include "jobs/changefeed.h"
 
@@ -39,10 +41,21 @@ class Planner {
     const std::vector<TableSummary> tables = list_tables();
     check_tables(tables);
     findings.attempt([&] { check_cascades(tables); });
+    // These block only the cutover, so a copy that is to wait for that may begin.
+    if (purpose_ == Purpose::dry_run || options_.cuts_over)
+      findings.attempt([&] { check_objects(); });
     return std::move(plan_);
   }
 
  private:
+  void check_objects() {
+    const std::uint64_t job_id = CopyStore::id_of(identity_of(move_));
+    const ObjectPlan objects =
+        plan_objects(options_, sides_.source_address(), job_id, sides_.stop());
+    for (const Error& blocker : objects.blockers()) plan_.findings.block(blocker);
+    if (purpose_ == Purpose::dry_run) add_to_plan(objects, plan_);
+  }
+
   void check_source() {
     const FeedOptions feed = options_.plan().options;
     const Intent intent{.mode = feed.log.coordinates.value_or(CoordinateMode::file),

@@ -12,6 +12,13 @@ from harness import PASSWORD
 on_mariadb = pytest.mark.servers(MARIADB)
 
 
+def assert_blocked(process, cause, fix):
+    """It may have other blockers too."""
+    blockers = re.findall(r"^tailrace: error: (.*)\n  fix: (.*)", process.stderr, re.MULTILINE)
+    assert any(cause in ours and fix in theirs for ours, theirs in blockers), process
+    return process
+
+
 def run_fix(process, server):
     """Runs each GRANT that it has asked for."""
     grants = set(re.findall(r"GRANT [^;\n]*;", process.stderr))
@@ -49,6 +56,23 @@ def test_only_the_grants_that_are_needed_are_asked_for_and_roles_count(move, acc
         server.sql(f"DROP ROLE {role}")
 
 
+@pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MYSQL)])
+def test_the_plan_lists_every_object_and_blocker(move):
+    run_each(move.source, [*APPLICATION, "CREATE SEQUENCE s", "CREATE VIEW v AS SELECT LASTVAL(s)"])
+    plan = move.copy("--dry-run", "--leave", "resting", expect=1)
+    assert_says(plan, "MySQL has no sequence", f"the view {move.source.name}.v", "2 blockers")
+    for name, action in {
+        "a_count": "create the view",
+        "logged": "create the trigger at the cutover",
+        "nightly": "enable it after the cutover",
+        "resting": "leave the event",
+        "s": "blocked",
+    }.items():
+        assert re.search(rf"{move.source.name}\.{name} .*{action}", plan.stdout), name
+    assert not move.target.sql("SHOW TABLES") and not names(move.target, "routines")
+    assert not move.target.sql("SHOW DATABASES LIKE 'tailrace'")
+
+
 @on_mariadb
 def test_leave_takes_kinds_names_and_patterns(move, account):
     run_each(move.source, APPLICATION)
@@ -72,10 +96,11 @@ def test_the_target_s_user_is_told_what_it_lacks(move, account, set_global):
         GRANT {rights} ON tailrace.* TO {user};
         GRANT {rights}, ALTER, REFERENCES, EXECUTE ON {move.target.name}.* TO {user}""")
     move.target_url = move.target.url(user=user, password=PASSWORD)
-    run_fix(move.copy(expect=1).assert_error("lacks CREATE ROUTINE", fix="GRANT"), server)
-    move.copy(expect=1).assert_error("its definer `root`", fix="--definer CURRENT_USER")
+    refused = assert_blocked(move.copy(expect=1), "lacks CREATE ROUTINE", "GRANT")
+    server.sql(" ".join(set(re.findall(r"GRANT [^;]* ON `[^;]*;", refused.stderr))))
+    assert_blocked(move.copy(expect=1), "its definer `root`", "--definer CURRENT_USER")
     definer = ("--definer", "current_user")
-    move.copy(*definer, expect=1).assert_error("SUPER", fix="log_bin_trust_function_creators")
+    assert_blocked(move.copy(*definer, expect=1), "SUPER", "log_bin_trust_function_creators")
     set_global(log_bin_trust_function_creators=1)
     move.copy(*definer)
     assert_application_works(move.target)
@@ -126,7 +151,7 @@ def test_what_the_target_has_already_is_kept_or_named(move):
     run_each(move.source, APPLICATION)
     run_each(move.target, [each for each in APPLICATION if not re.search("TRIGGER|^INSERT", each)])
     move.target.sql("CREATE OR REPLACE VIEW a_count AS SELECT 0")
-    refused = move.copy(expect=1).assert_error("a_count", "another of that name", fix="drop")
+    refused = assert_blocked(move.copy(expect=1), "a_count cannot be moved: the target has", "drop")
     assert_says(refused, "nightly cannot be moved: it already runs")
     move.target.sql("DROP VIEW a_count; ALTER EVENT nightly DISABLE")
     move.copy()

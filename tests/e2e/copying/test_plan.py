@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from copying.move import MARIADB, MYSQL
+from copying.move import MARIADB, MYSQL, show_objects
 from feed.changefeed import DOGS
 from harness import PASSWORD
 
@@ -68,6 +68,7 @@ def test_every_blocker_is_told_at_once_and_nothing_is_written(move, tailrace, ac
 def test_check_takes_the_flags_of_copy(move, tailrace):
     move.source.sql(f"{DOGS}; CREATE TABLE docs (id INT PRIMARY KEY, doc JSON)")
     move.target.sql("CREATE TABLE dogs (other INT)")
+    show_objects(move.source.server, move.source.name)
     urls = (move.source_url, move.target_url)
     assert failures(tailrace.run("check", *urls, "d*", expect=1))
     passed = tailrace.run("check", *urls, "d*", "--rename", "dogs=hounds").stdout
