@@ -3,8 +3,14 @@
 import contextlib
 import urllib.error
 
-from copying.move import press_button
+import pytest
+
+from copying.move import MARIADB, MYSQL, press_button
 from harness import quote_name
+
+mysql_if_long = pytest.mark.parametrize(
+    "kind", [MARIADB, pytest.param(MYSQL, marks=pytest.mark.long)]
+)
 
 # Each view reads the one after it in the alphabet, and `second` is made before `first`.
 APPLICATION = [

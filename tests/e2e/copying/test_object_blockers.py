@@ -4,8 +4,15 @@ import re
 
 import pytest
 
-from copying.move import ACROSS, MARIADB, MYSQL, NOTE, PAGE, report
-from copying.objects import APPLICATION, assert_application_works, cut_over, names, run_each
+from copying.move import ACROSS, MARIADB, MYSQL, NOTE, PAGE, only_if_long, report
+from copying.objects import (
+    APPLICATION,
+    assert_application_works,
+    cut_over,
+    mysql_if_long,
+    names,
+    run_each,
+)
 from feed.changefeed import DOGS, assert_says
 from harness import PASSWORD
 
@@ -26,6 +33,7 @@ def run_fix(process, server):
     server.sql(" ".join(grants))
 
 
+@mysql_if_long
 def test_a_missing_grant_on_the_source_is_named_at_the_start(move, account):
     run_each(move.source, APPLICATION)
     move.source_url = move.source.url(user=account())
@@ -88,6 +96,7 @@ def test_leave_takes_kinds_names_and_patterns(move, account):
     assert "by hand" in move.target.sql("SHOW CREATE PROCEDURE place")[0][2]
 
 
+@mysql_if_long
 def test_the_target_s_user_is_told_what_it_lacks(move, account, set_global):
     run_each(move.source, APPLICATION)
     server, user = move.target.server, account()
@@ -106,7 +115,7 @@ def test_the_target_s_user_is_told_what_it_lacks(move, account, set_global):
     assert_application_works(move.target)
 
 
-@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS[:1] + only_if_long(ACROSS[1:]))
 def test_a_definer_must_be_able_to_act_on_the_target(move):
     owner = f"{move.source.name}@localhost"
     move.source.sql(f"""
@@ -165,6 +174,7 @@ def test_a_view_of_an_excluded_table_is_named(move):
     refused.assert_error("cats, which is not copied", fix=f"--leave {move.source.name}.v")
 
 
+@mysql_if_long
 def test_a_trigger_that_fails_its_rehearsal_stops_no_writes(move, steps):
     move.source.sql(f"""
         {DOGS}; CREATE TRIGGER tr BEFORE INSERT ON dogs FOR EACH ROW SET NEW.name = 'x'""")

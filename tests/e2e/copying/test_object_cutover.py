@@ -10,6 +10,7 @@ from copying.objects import (
     assert_application_works,
     cut_over,
     enabled_events,
+    mysql_if_long,
     names,
     run_each,
 )
@@ -40,6 +41,7 @@ def test_a_killed_cutover_is_undone_or_finished(step, move):
     assert_application_works(move.target)
 
 
+@mysql_if_long
 def test_triggers_that_cannot_be_made_in_time_are_taken_back(move, steps):
     run_each(move.source, APPLICATION)
     move.source.sql("""

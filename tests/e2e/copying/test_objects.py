@@ -8,6 +8,7 @@ from copying.objects import (
     assert_application_works,
     cut_over,
     enabled_events,
+    mysql_if_long,
     names,
     run_each,
     shown,
@@ -28,6 +29,7 @@ def test_an_application_works_on_the_target(move):
     assert_application_works(move.target)
 
 
+@mysql_if_long
 def test_each_object_keeps_its_settings(move):
     account = f"{move.source.name}@localhost"
     move.source.sql(f"""
@@ -62,6 +64,7 @@ def test_each_object_keeps_its_settings(move):
         move.source.sql(f"DROP USER {account}")
 
 
+@mysql_if_long
 def test_bodies_follow_the_renames(move):
     old = move.source.name
     statements = [
@@ -87,6 +90,7 @@ def test_bodies_follow_the_renames(move):
     assert move.target.sql("SELECT * FROM u2") == [(5,)]
 
 
+@mysql_if_long
 def test_what_the_source_has_at_the_cutover_arrives(move):
     run_each(move.source, APPLICATION)
     last = "DROP TRIGGER logged; CREATE VIEW late AS SELECT 9 AS n; ALTER EVENT nightly DISABLE"
@@ -151,6 +155,7 @@ def test_some_tables_bring_their_triggers_and_what_those_need(move):
     assert move.target.sql("INSERT INTO t VALUES (); SELECT * FROM t") == [(1, 2)]
 
 
+@mysql_if_long
 def test_what_is_dead_on_the_source_does_not_stand_in_the_way(move):
     move.source.sql("""
         CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE gone (id INT);
