@@ -39,14 +39,14 @@ def test_rows_and_definitions_stay_equal(tailrace, kind):
         history.run_until(4)
         copied_anew = 0
         while history.accepted < 400:
-            run = tailrace.run("run", source.url(), feed, "--until", "now")
-            copied_anew += run.stderr.count("copied anew")
-            for move in moves:
-                try:
+            try:
+                run = tailrace.run("run", source.url(), feed, "--until", "now")
+                copied_anew += run.stderr.count("copied anew")
+                for move in moves:
                     move.assert_equal()
                     assert_same_shapes(move)
-                except AssertionError:
-                    print(run, *(step.statement.text for step in history.steps[-30:]), sep="\n")
-                    raise
+            except AssertionError:
+                print(*(step.statement.text for step in history.steps[-60:]), sep="\n")
+                raise
             history.run_until(history.accepted + rng.choice([1, 5, 20]))
     print("copied anew:", copied_anew)

@@ -36,8 +36,12 @@ void CascadeWriter::hold(const Reach& reach) {
     if (!known_.contains(table))
       known_[table] = CascadeTable::read(control_, target_.renames.of(table));
     const FeedControl::Scan scan = feed_.scan_of(table);
-    if (scan == FeedControl::Scan::none && !known_[table])
+    if (scan == FeedControl::Scan::none && !known_[table]) {
       copy_anew(table, "the target does not have it");
+      for (const TableName& lower : graph_->below(step)) {
+        if (watched_.watches(lower)) copy_anew(lower, "a cascade has come through that table");
+      }
+    }
     if (scan != FeedControl::Scan::none && scan != FeedControl::Scan::in_chunks) continue;
     reached_[table] = known_[table];
     if (known_[table] && known_[table]->description.is_versioned) {
