@@ -248,3 +248,11 @@ def test_a_job_of_a_server_writes_to_mysql(move, serve):
     move.await_target(server.process, "SHOW TABLES", [("cats",), ("dogs",)])
     move.await_target(server.process, "SELECT name FROM cats", [("Tom",)])
     assert_says(server.process, "scanned")
+
+
+def test_a_float_at_the_limit_of_its_digits_arrives(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY, a FLOAT(7, 3), b FLOAT(10, 2));
+        INSERT IGNORE INTO t VALUES (1, 1e10, 1e10), (2, -1e10, -1e10)""")
+    move.feed()
+    move.assert_equal()

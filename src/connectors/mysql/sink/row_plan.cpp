@@ -1,17 +1,28 @@
 #include "connectors/mysql/sink/row_plan.h"
 
 #include <fmt/format.h>
+#include <cmath>
 
 #include "base/text/digits.h"
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/versioning.h"
+#include "connectors/mysql/ddl/schema/follow.h"
 #include "connectors/mysql/sink/literals.h"
 #include "connectors/mysql/sink/versioned_rows.h"
 #include "feed/sink.h"
 
 namespace tailrace::mysql {
 namespace {
+
+// The nearest float can lie above it, and the server would refuse that as out of range.
+double largest_in(const TableDescription& table, std::size_t index) try {
+  const DeclaredColumn column =
+      read_shown_table(table.create_table, table.schema.name, table.flavor).columns.at(index);
+  return std::pow(10.0, column.length - column.scale) - 1 / std::pow(10.0, column.scale);
+} catch (const CannotFollow&) {
+  return 0;
+}
 
 bool have_equal_labels(const Column& a, const Column& b) {
   return std::ranges::equal(a.labels, b.labels, [&](const std::string& x, const std::string& y) {
@@ -53,6 +64,7 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
                            : facts.data_type == "json" ? Form::document
                            : is_in_own_charset         ? Form::stored_bytes
                                                        : Form::literal});
+    if (theirs.declared.unlogged.has_fixed_digits) written_.back().largest = largest_in(to, there);
     names.push_back(quote_name(column.name));
   }
   if (!match.has_same_key) throw refuse("has another key than these rows");
@@ -62,7 +74,7 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
   plan_exact_key(target);
   plan_updates(to);
   if (!is_keyless()) return;
-  for (const auto [i, form] : written_) {
+  for (const auto [i, form, largest] : written_) {
     const Column& column = schema_->columns[i];
     digester_.add_column(i, column, to, to.schema.find(column.name).value(),
                          form == Form::label_number, is_in_zone_);
@@ -172,7 +184,10 @@ unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) cons
     const Column& column = schema_->columns[each.index];
     const Value& value = row[each.index];
     zero_enums += column.type == ColumnType::enumeration && value == Value::of_uint(0) ? 1 : 0;
-    if (each.form == Form::literal || value.is_null()) {
+    if (each.largest != 0 && !value.is_null() &&
+        std::abs(value.as_double()) == static_cast<float>(each.largest)) {
+      append_literal(out, column, Value::of_double(std::copysign(each.largest, value.as_double())));
+    } else if (each.form == Form::literal || value.is_null()) {
       append_literal(out, column, value);
     } else if (each.form == Form::stored_bytes) {
       out.append("_binary");

@@ -73,6 +73,7 @@ class RowPlan {
   struct Written {
     std::size_t index;
     Form form;
+    double largest = 0;  // Of a FLOAT(M,D).
   };
 
   void plan_zone(const TableDescription& to, const ZoneUse& use);
