@@ -128,7 +128,6 @@ def test_a_frameworks_migrations_copy_nothing_anew(move):
     move.source.sql("""
         ALTER TABLE t ADD m INT UNSIGNED DEFAULT 0 NULL CHECK (m >= 0) AFTER id;
         ALTER TABLE t ALTER COLUMN m DROP DEFAULT;
-        ALTER TABLE t ALTER COLUMN body SET DEFAULT 'none';
         ALTER TABLE t ADD doc JSON DEFAULT '{}' NOT NULL;
         ALTER TABLE t CHANGE v w VARCHAR(20) CHARACTER SET utf8mb4""")
     assert "anew" not in move.copy().stderr

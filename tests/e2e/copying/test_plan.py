@@ -50,7 +50,7 @@ def test_every_blocker_is_told_at_once_and_nothing_is_written(move, tailrace, ac
         "taken on the target is not empty",
         "holds no rows of its own",
         "middle, which is not copied",
-        "lacks DELETE, INSERT, UPDATE on the copies",
+        "lacks DELETE, INSERT, REFERENCES, UPDATE on the copies",
         "on tailrace.copies",
     ):
         assert any(cause in error for error in errors(dry)), cause

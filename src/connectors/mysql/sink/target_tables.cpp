@@ -113,6 +113,8 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
   if (!today) return report;  // It has been dropped or renamed since it was listed.
   const TableDescription& from = *today;
   inspect_source(from, report);
+  // The copy may be the source's own table, which no fix must tell the user to empty.
+  if (!report.blockers.empty()) return report;
   const TableName name = target_.renames.of(table);
   const std::optional<TableDescription> to = describe_table(connection_, name);
   if (!to) {
