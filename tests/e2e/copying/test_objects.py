@@ -130,6 +130,21 @@ def test_sequences_go_on_where_the_source_has_come_to(move):
 
 
 @on_mariadb
+def test_a_renamed_view_or_sequence_is_not_taken_for_a_table(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY); CREATE VIEW v AS SELECT 1; CREATE SEQUENCE s""")
+    copy = move.follow()
+    move.source.sql("""
+        RENAME TABLE v TO v2, s TO s2; DO NEXTVAL(s2); RENAME TABLE s2 TO s3;
+        INSERT INTO t VALUES (1)""")
+    move.await_target(copy, "SELECT * FROM t", [(1,)])
+    copy.stop()
+    move.copy()
+    assert sorted(move.target.sql("SHOW TABLES")) == [("s3",), ("t",), ("v2",)]
+    assert move.target.value("SELECT NEXTVAL(s3)") == 1001
+
+
+@on_mariadb
 def test_a_package_keeps_its_body_when_its_head_changes(move):
     session = move.source.session()
     session.sql("CREATE TABLE t (id INT PRIMARY KEY); SET sql_mode = ORACLE")

@@ -74,6 +74,9 @@ class ServerSource final : public BinlogSource {
 
   std::optional<TableDescription> describe_table(const TableName& table) override {
     const ServerLink::Visit visit{link_};
+    // A feed learns of these names from RENAME TABLE, which takes views and sequences too.
+    const Rows type = link_.control().query("SELECT TABLE_TYPE" + from_catalog("TABLES", table));
+    if (!type.empty() && (type[0][0] == "VIEW" || type[0][0] == "SEQUENCE")) return std::nullopt;
     return mysql::describe_table(link_.control(), table);
   }
 

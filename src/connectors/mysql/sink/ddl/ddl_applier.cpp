@@ -297,6 +297,9 @@ void DdlApplier::check_result(const Notice& notice, bool is_own, std::string why
   const FeedControl::Scan scan = parts_.feed.scan_of(table);
   if (!keeper_.is_there(table)) {
     if (scan == FeedControl::Scan::first_queued || scan == FeedControl::Scan::rescan_queued) return;
+    // It is a view or a sequence, or has gone again. A row of it would still have it copied.
+    if (notice.renaming.old_name && parts_.source.now() && !parts_.source.describe_table(table))
+      return;
     if (why.empty()) why = "the target does not have it";
   }
   if (why.empty() && scan == FeedControl::Scan::in_chunks && change.changes_keys &&
