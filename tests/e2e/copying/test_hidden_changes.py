@@ -23,8 +23,8 @@ def test_a_wildcard_over_a_hidden_table_is_refused_at_every_stage(move, account,
     def assert_refused(process):
         process.assert_error("may not SELECT", fix=f"GRANT SELECT ON `{name}`.*")
 
-    assert_refused(move.copy(expect=1))
-    assert_refused(move.copy("--dry-run", expect=1))
+    assert_refused(move.copy("--leave", "*", expect=1))
+    assert_refused(move.copy("--dry-run", "--leave", "*", expect=1))
     assert not move.target.sql("SHOW TABLES")
 
     move.source.sql(grant)
@@ -41,7 +41,7 @@ def test_a_wildcard_over_a_hidden_table_is_refused_at_every_stage(move, account,
     assert not steps()
 
     move.source.sql(grant)
-    move.copy()
+    move.copy("--leave", "*")
     move.assert_equal()
 
 
