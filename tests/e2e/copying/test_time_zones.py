@@ -103,6 +103,20 @@ def test_timestamps_stay_exact_in_a_repeated_hour(move):
         assert_instants_stay_apart(move)
 
 
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS)
+def test_twins_in_a_repeated_hour_stay_apart(move):
+    with in_zone(WITH_DST, move.source, move.target):
+        move.source.sql(BY_INSTANT.replace("PRIMARY KEY", ""))
+        move.feed()
+        for instant in INSTANTS * 2:
+            at_instant(move.source, instant, "INSERT INTO t (at, other, n) VALUES ({0}, {0}, 0)")
+        move.feed()
+        for instant in (FALL - 1800, FALL, FALL + 3599):
+            move.source.sql(f"DELETE FROM t WHERE UNIX_TIMESTAMP(at) = {instant} LIMIT 1")
+        move.feed()
+        assert_application_sees_the_same(move)
+
+
 @pytest.mark.long
 @pytest.mark.servers("all")
 def test_the_zone_of_the_servers_system_counts_too(fresh_server, tailrace, monkeypatch):
@@ -112,9 +126,10 @@ def test_the_zone_of_the_servers_system_counts_too(fresh_server, tailrace, monke
 
 
 @pytest.mark.parametrize(("kind", "to_kind"), ACROSS[:1])
-def test_a_target_that_would_compute_another_day_stops_the_feed(move):
+@pytest.mark.parametrize("key", ["PRIMARY KEY", ""], ids=["key", "keyless"])
+def test_a_target_that_would_compute_another_day_stops_the_feed(key, move):
     with in_zone(TOKYO, move.source):
-        move.source.sql(SALES)
+        move.source.sql(SALES.replace("PRIMARY KEY", key))
         with in_zone("-01:00", move.target):
             stopped = move.feed(tables="sales", expect=3)
             stopped.assert_error("-01:00", "sales: day", fix="SET GLOBAL time_zone")

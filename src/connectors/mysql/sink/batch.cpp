@@ -25,7 +25,8 @@ Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, BatchRow::Kind kind
   const std::size_t declared = declarations_.size();
   Entry entry{.kind = kind, .is_scanned = is_scanned};
   ++entries_;
-  if (!plan.is_keyless() || !is_scanned) entry.key = append_key_of(plan, row);
+  if (!plan.is_keyless() || !is_scanned || !plan.computed(true).empty())
+    entry.key = append_key_of(plan, row);
   if (kind == BatchRow::Kind::removed && !plan.is_keyless()) return entry;
 
   entry.zero_enums = plan.append_values(text_, row, declarations_);
@@ -76,7 +77,7 @@ void Batch::add_in_order(const Plan& plan, const Change& change, bool is_scanned
   table.ends_with_half = change.is_half_of_update && !after;
   if (before && plan->is_keyless()) {
     searches_ = true;
-    table.removed.add(plan->digester(), change.before);
+    table.sought.add(plan->digester(), change.before);
     if (!plan->own_columns().empty()) {
       RowFilter alone;
       alone.add(plan->digester(), change.before);
@@ -87,6 +88,8 @@ void Batch::add_in_order(const Plan& plan, const Change& change, bool is_scanned
   }
   if (before) table.entries.push_back(*before);
   if (!after) return;
+  if (plan->is_keyless() && !plan->computed(is_scanned).empty())
+    table.sought.add(plan->digester(), change.after);
   if (before || is_second_half) after->kind = updated;
   table.entries.push_back(*after);
 }
@@ -166,11 +169,11 @@ void Batch::apply(Connection& connection) const {
     if (!is_versioned && writer.append_statements(statements)) {
       together.push_back(&table);
     } else {
-      writer.write(table.removed);
+      writer.write(table.sought);
     }
   }
   if (statements.empty() || try_together(connection, statements, most_bytes_)) return;
-  for (const Table* table : together) writer_for(connection, *table).write(table->removed);
+  for (const Table* table : together) writer_for(connection, *table).write(table->sought);
 }
 
 }  // namespace tailrace::mysql

@@ -60,7 +60,7 @@ class Batch {
     std::size_t indexed = 0;
     bool has_logged = false;
     bool ends_with_half = false;  // Of an update that changes the key.
-    RowFilter removed;            // Without a key.
+    RowFilter sought;             // Without a key.
     Value purged_to;              // If set, past rows that ended up to then are deleted.
   };
 

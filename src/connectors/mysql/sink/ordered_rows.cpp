@@ -19,7 +19,7 @@ constexpr std::ptrdiff_t most_unquestioned_updates = 8;
 }  // namespace
 
 // A removal cancels an earlier insert. The reverse is not so, as it may have found no row.
-void TableWriter::write_multiset(const RowFilter& removed) const {
+void TableWriter::write_multiset(const RowFilter& sought) const {
   struct Count {
     const BatchRow* row;
     std::size_t removed = 0;
@@ -47,7 +47,7 @@ void TableWriter::write_multiset(const RowFilter& removed) const {
   const std::string digest = plan_.digester().stored_sql();
   remove_twins(connection_,
                {.name = plan_.table_sql(),
-                .condition = removed.sql(plan_.digester()) + digest,
+                .condition = sought.sql(plan_.digester()) + digest,
                 .digest = digest,
                 .may_restore = [&] { return !holds_own_values(); },
                 .remove = [&](const std::string& sql) { remove_rows(connection_, plan_, sql); }},

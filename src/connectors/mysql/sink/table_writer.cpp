@@ -1,6 +1,6 @@
 #include "connectors/mysql/sink/table_writer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>
@@ -48,11 +48,16 @@ bool TableWriter::append_statements(std::vector<std::string>& statements) const 
   return true;
 }
 
-void TableWriter::write(const RowFilter& removed) const {
+void TableWriter::write(const RowFilter& sought) const {
   const ApplicationZone zone{connection_, plan_.is_in_zone()};
-  if (plan_.is_keyless()) return needs_updates() ? write_in_order() : write_multiset(removed);
-  plan_.is_merged() ? write_merged() : write_in_order();
-  for (const bool is_scanned : {false, true}) require_computed_alike(is_scanned);
+  if (plan_.is_merged()) {
+    write_merged();
+  } else if (plan_.is_keyless() && !needs_updates()) {
+    write_multiset(sought);
+  } else {
+    write_in_order();
+  }
+  for (const bool is_scanned : {false, true}) require_computed_alike(is_scanned, sought);
 }
 
 void TableWriter::write_merged() const {
@@ -71,7 +76,7 @@ void TableWriter::write_merged() const {
 }
 
 // Two zones may differ in name and not in effect, or only on some dates; so the results decide.
-void TableWriter::require_computed_alike(bool is_scanned) const {
+void TableWriter::require_computed_alike(bool is_scanned, const RowFilter& sought) const {
   const std::span<const RowPlan::Computed> computed = plan_.computed(is_scanned);
   if (computed.empty()) return;
   std::vector<std::string> names;
@@ -82,11 +87,11 @@ void TableWriter::require_computed_alike(bool is_scanned) const {
   }
   std::map<Bytes, const BatchRow*> last;
   for (const BatchRow& row : rows_) last[row.key] = &row;
-  std::vector<std::string_view> keys;
+  List written;
   std::multiset<std::string_view> expected;
   for (const auto& [key, row] : last) {
     if (row->is_scanned != is_scanned || is_removed(*row)) continue;
-    keys.push_back(key);
+    written.push_back(row);
     expected.insert(row->computed);
   }
   Buffer found;
@@ -99,11 +104,19 @@ void TableWriter::require_computed_alike(bool is_scanned) const {
     }
     if (const auto same = expected.find(found.view()); same != expected.end()) expected.erase(same);
   };
-  in_statements(keys, [&](std::span<const std::string_view> some) {
-    connection_.for_each_row(fmt::format("SELECT {} FROM {} WHERE {}", join(selected, ", "),
-                                         plan_.table_sql(), plan_.matching(some)),
-                             match_row);
-  });
+  const std::size_t most_rows = plan_.is_keyless() ? SIZE_MAX : keys_per_statement;
+  for (const Part part : parts_of(written, &BatchRow::key, most_rows)) {
+    std::vector<std::string_view> keys;
+    for (const BatchRow* row : part) keys.push_back(row->key);
+    const RowDigester& digester = plan_.digester();
+    const std::string where = plan_.is_keyless()
+                                  ? fmt::format("{}{} IN ({})", sought.sql(digester),
+                                                digester.stored_sql(), fmt::join(keys, ","))
+                                  : plan_.matching(keys);
+    connection_.for_each_row(
+        fmt::format("SELECT {} FROM {} WHERE {}", join(selected, ", "), plan_.table_sql(), where),
+        match_row);
+  }
   if (expected.empty()) return;
   throw Error{fmt::format("in its time zone, {}, {} computes other values than the source has for "
                           "a generated column of {}: {}",

@@ -39,8 +39,8 @@ class TableWriter {
   // Appends statements that do the same as `write`, if they all run without a warning. False if
   // there are none such.
   [[nodiscard]] bool append_statements(std::vector<std::string>& statements) const;
-  // `removed` covers the removed rows of a table without a key.
-  void write(const RowFilter& removed) const;
+  // Without a key, `sought` covers the rows that are removed or read back.
+  void write(const RowFilter& sought) const;
 
  private:
   using List = std::vector<const BatchRow*>;
@@ -65,9 +65,9 @@ class TableWriter {
   void insert_part(Part rows, bool upserts) const;
 
   void write_merged() const;
-  void require_computed_alike(bool is_scanned) const;
+  void require_computed_alike(bool is_scanned, const RowFilter& sought) const;
   // ordered_rows.cpp
-  void write_multiset(const RowFilter& removed) const;
+  void write_multiset(const RowFilter& sought) const;
   [[nodiscard]] bool holds_own_values() const;
   [[nodiscard]] bool needs_updates() const;
   void write_in_order() const;
