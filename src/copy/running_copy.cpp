@@ -36,7 +36,10 @@ RunningCopy::RunningCopy(const CopyOptions& options, CopyStore& store, WriteGate
              store.job_id(),  options.lock.is_given() && !gate.sees_prepared()},
       guard_{options, sides_, watch.definitions(), store.job_id(), check_},
       objects_{options, stay_.server, store.job_id(), feed.waiters(), stay_.end},
-      tables_{options.move, *source_, watch} {}
+      tables_{options.move, *source_, watch} {
+  // A cutover that fails after the feed has stopped leaves its error to the next feed's copy.
+  if (status.stage() == Stage::following) failure_ = status.report().error;
+}
 
 RunningCopy::End RunningCopy::run() {
   try {

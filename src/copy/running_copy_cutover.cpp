@@ -196,7 +196,6 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
             target.value_or("not known to this user, or it keeps no binlog"));
   const CutoverResult result{ends.source.text(), target,
                              std::chrono::duration<double>{stopped}.count()};
-  status_.end(CopyReport::Stage::cut_over, std::nullopt, result);
   write_to_stdout(json::Object{{"source_coordinate", result.source_coordinate},
                                {"target_coordinate", result.target_coordinate},
                                {"writes_stopped_seconds", result.writes_stopped_seconds}}
@@ -208,7 +207,13 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
               error.what());
   }
   crash_point("before-events");
-  start_events(options_.move.target, store_.job_id());
+  try {
+    start_events(options_.move.target, store_.job_id());
+  } catch (const Error& error) {
+    status_.end(CopyReport::Stage::cut_over, error, result);  // The cutover stands all the same.
+    throw;
+  }
+  status_.end(CopyReport::Stage::cut_over, std::nullopt, result);
 }
 
 }  // namespace tailrace::migrate
