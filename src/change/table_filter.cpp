@@ -46,6 +46,26 @@ Verdict select(const std::vector<TablePattern>& tables, const TableName& name, b
   return verdict;
 }
 
+// Where a working table's name is taken, the tools add underscores before the table's, or a time
+// after it.
+bool may_hold_excluded(const TableFilter& filter, TableName original) {
+  const auto is_concerned = [&](const TableName& table) {
+    return filter.excludes(table) ||
+           std::ranges::any_of(filter.excluded_columns, [&](const ColumnPattern& pattern) {
+             return pattern.table.matches(table, true);
+           });
+  };
+  for (std::string& name = original.table;; name.erase(0, 1)) {
+    const std::size_t end = name.find_last_not_of("0123456789");
+    const bool has_time = end != std::string::npos && name[end] == '_';
+    if (is_concerned(original) ||
+        (has_time && is_concerned({original.database, name.substr(0, end)}))) {
+      return true;
+    }
+    if (!name.starts_with('_')) return false;
+  }
+}
+
 }  // namespace
 
 std::string listed(const std::vector<TableName>& tables) {
@@ -139,11 +159,7 @@ TableFilter::Verdict TableFilter::judge(const TableName& name) const {
   const Verdict verdict = select(tables, name, ignore_case);
   if (watches_shadows && verdict < Verdict::wildcard && !shadowed_name(name.table).empty()) {
     const TableName original{name.database, std::string{shadowed_name(name.table)}};
-    const auto is_on_original = [&](const ColumnPattern& pattern) {
-      return pattern.table.matches(original, true);
-    };
-    if (watches(original) && std::ranges::none_of(excluded_columns, is_on_original))
-      return Verdict::wildcard;
+    if (watches(original) && !may_hold_excluded(*this, original)) return Verdict::wildcard;
   }
   return verdict >= Verdict::wildcard && !is_in_bounds(name) ? Verdict::unwatched : verdict;
 }

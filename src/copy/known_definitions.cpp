@@ -5,6 +5,13 @@
 
 namespace tailrace::migrate {
 
+namespace {
+
+// Stands for a digest while our own DDL runs, which may outlive its process.
+constexpr std::string_view being_changed = "being changed";
+
+}  // namespace
+
 CopyStore::Definitions& KnownDefinitions::stored() {
   if (!stored_) stored_ = store_.definitions();
   return *stored_;
@@ -21,10 +28,19 @@ void KnownDefinitions::save(mysql::Connection& target, const std::vector<TableNa
   const std::vector<std::string> found = digests(target, tables);
   CopyStore::Definitions saved;
   for (std::size_t i = 0; i < tables.size(); ++i) {
-    if (!found[i].empty()) saved[mysql::quote_name(tables[i])] = found[i];
+    const std::string name = mysql::quote_name(tables[i]);
+    if (!found[i].empty()) {
+      saved[name] = found[i];
+    } else if (stored().erase(name) != 0) {
+      store_.forget_definitions(tables[i]);
+    }
   }
-  store_.save_definitions(saved);
-  stored().merge(saved);
+  store(saved);
+}
+
+void KnownDefinitions::store(const CopyStore::Definitions& definitions) {
+  store_.save_definitions(definitions);
+  for (const auto& [name, digest] : definitions) stored()[name] = digest;
 }
 
 std::vector<TableName> KnownDefinitions::note(mysql::Connection& target,
@@ -32,8 +48,13 @@ std::vector<TableName> KnownDefinitions::note(mysql::Connection& target,
   const std::lock_guard lock{mutex_};
   std::vector<TableName> known;
   std::vector<TableName> unknown;
-  for (const TableName& table : tables)
-    (stored().contains(mysql::quote_name(table)) ? known : unknown).push_back(table);
+  for (const TableName& table : tables) {
+    const auto digest = stored().find(mysql::quote_name(table));
+    // Definitions are compared only once the feed has caught up, and so has no DDL left to finish.
+    const bool is_known =
+        digest != stored().end() && !(compares && digest->second == being_changed);
+    (is_known ? known : unknown).push_back(table);
+  }
   save(target, unknown);
   if (!compares) return {};
 
@@ -45,21 +66,22 @@ std::vector<TableName> KnownDefinitions::note(mysql::Connection& target,
   return changed;
 }
 
-// They are forgotten first, so that a crash in between raises no alarm.
 void KnownDefinitions::change(mysql::Connection& target, const std::vector<TableName>& tables,
                               const std::function<void()>& run) {
   const std::lock_guard lock{mutex_};
   const std::vector<std::string> before = digests(target, tables);
   std::vector<TableName> unchanged;
+  CopyStore::Definitions marks;
   for (std::size_t i = 0; i < before.size(); ++i) {
-    const TableName& table = tables[i];
-    const auto known = stored().find(mysql::quote_name(table));
-    if (known != stored().end() && !before[i].empty() && known->second != before[i]) continue;
-    unchanged.push_back(table);
-    if (known == stored().end()) continue;
-    store_.forget_definitions(table);
-    stored().erase(known);
+    const std::string name = mysql::quote_name(tables[i]);
+    const auto known = stored().find(name);
+    if (known == stored().end() || before[i].empty() || known->second == before[i] ||
+        known->second == being_changed) {
+      unchanged.push_back(tables[i]);
+      marks[name] = being_changed;
+    }
   }
+  store(marks);
   run();
   save(target, unchanged);
 }

@@ -27,6 +27,7 @@ class KnownDefinitions {
   [[nodiscard]] CopyStore::Definitions& stored();
   [[nodiscard]] std::vector<std::string> digests(mysql::Connection& target,
                                                  const std::vector<TableName>& tables) const;
+  void store(const CopyStore::Definitions& definitions);
   void save(mysql::Connection& target, const std::vector<TableName>& tables);
 
   CopyStore& store_;

@@ -70,9 +70,10 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
 // A table further down needs nothing of its own, as the sink walks to it.
 Reaction to_applied_cascade(const Notice& notice) {
   const CascadePath& path = notice.path;
-  // A scan makes up for keys that were unknown, unless they are hidden and will stay so.
+  // A scan makes up for keys that were unknown, unless they are hidden and will stay so; and
+  // for a working table on the way, which is about to go.
   if (!path.graph && path.unwatched) return {halt, notice.cause, notice.fix};
-  if (!path.graph)
+  if (!path.graph || (path.unwatched && is_shadow(path.unwatched->table)))
     return {
         Reaction::Kind::gap, notice.cause + ", so it is copied anew", {}, Reaction::Scan::rescan};
   if (path.unwatched) {

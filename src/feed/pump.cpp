@@ -39,7 +39,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
-      queue_{setup, state, stream, scans_, [this] { commit_before_ddl(); }},
+      queue_{setup, state, stream, scans_, [this] { commit(Resolve::never); }},
       committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
@@ -306,6 +306,11 @@ void Pump::apply(const Notice& notice, const Stamp& stamp) {
   if (is_ddl && notice.ddl && std::ranges::any_of(notice.ddl->notices, [&](const Notice& each) {
         return state_.skipped.contains(each.table.value());
       })) {
+    // A scan of a table that is gone would empty its copy.
+    for (const Notice& each : notice.ddl->notices) {
+      if (each.kind == Notice::Kind::dropped && !each.schema_change.after)
+        queue_.move_scans({{each.table.value(), std::nullopt}});
+    }
     return warn_once("skipped: DDL on " + notice.table.value().text());
   }
   if (!is_ddl) {
@@ -346,8 +351,11 @@ void Pump::halt_unless_skipped(const Change& change, const Error& error, Transac
     const TableScan& scan = entry.second;
     return scan.is_rescan && !scan.begun && scan.table == table;
   };
+  // A rescan makes up for rows, but not for DDL that the sink has refused.
+  const bool is_applied_ddl = traits_.applies_ddl && is_notice && change.notice->is_ddl();
   const bool will_be_rescanned =
-      state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan);
+      !is_applied_ddl &&
+      (state_.awaits_full_rescan || std::ranges::any_of(state_.scans, is_awaited_rescan));
   if (!will_be_rescanned && !state_.skipped.contains(table.value_or(TableName{}))) {
     transaction.put_back();
     Pause pause{Pause::Kind::change, table, cause};

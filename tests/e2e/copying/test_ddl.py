@@ -1,6 +1,7 @@
 """The MySQL sink repeats DDL, exactly once, or copies the table anew."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -152,9 +153,10 @@ def test_the_sink_drops_a_table_only_if_told_to(move):
     move.source.sql("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE u LIKE t")
     move.source.sql("INSERT INTO t VALUES (1)")
     move.feed()
-    move.source.sql("DROP TABLE t")
+    # The new copy that the first statement calls for must not take the table away either.
+    move.source.sql("ALTER TABLE t ADD u CHAR(36) DEFAULT (UUID()); DROP TABLE t")
     assert "on_drop = 'apply'" in move.feed(expect=3).stderr
-    assert move.target.sql("SELECT * FROM t") == [(1,)]
+    assert move.target.sql("SELECT id FROM t") == [(1,)]
     move.feed(options=APPLY)
     assert move.target.sql("SHOW TABLES") == [("u",)]
 
@@ -235,4 +237,47 @@ def test_a_running_copy_goes_through_migrations_to_its_cutover(move):
     copy.stop()
     move.copy()
     move.assert_equal()
+    assert_same_shapes(move)
+
+
+@one_server
+@pytest.mark.parametrize("shadow", ["_t_new", "__t_new", "_t_20270101120000_del"])
+def test_an_excluded_tables_working_table_stays_out(move, shadow):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE other LIKE t")
+    options = "WITH exclude_tables = 't'"
+    move.feed(options=options)
+    move.source.sql(f"CREATE TABLE {shadow} LIKE t; INSERT INTO {shadow} VALUES (1)")
+    move.feed(options=options)
+    assert move.target.sql("SHOW TABLES") == [("other",)]
+
+
+@one_server
+def test_a_lost_table_is_copied_anew_through_a_crash(move, tailrace):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)")
+    move.feed()
+    move.target.sql("DROP TABLE t")
+    feed = f"CREATE CHANGEFEED FOR * INTO '{move.target_url}'"
+    crash = {"TAILRACE_CRASH_AT": "after-create"}
+    tailrace.run("run", move.source_url, feed, env=crash, expect=-signal.SIGKILL)
+    move.feed()
+    move.assert_equal()
+
+
+@one_server
+def test_an_alter_that_outlives_a_copy_is_not_taken_for_anothers(move):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT); INSERT INTO t VALUES (1, 1)")
+    move.follow().stop()
+    move.source.sql("ALTER TABLE t ADD INDEX (v)")
+    move.start(env={"TAILRACE_CRASH_AT": "before-ddl"}).wait(-signal.SIGKILL)
+    job = move.target.value("SELECT job_id FROM tailrace.ddl")
+    with move.target.session() as orphan, ThreadPoolExecutor() as pool:
+        orphan.sql(f"DO GET_LOCK('tailrace.{job}.ddl', 0)")
+        move.target.sql("DO GET_LOCK('go on', 0)")
+        pool.submit(
+            orphan.sql,
+            "DO GET_LOCK('go on', 60); ALTER TABLE t ADD INDEX (v); DO RELEASE_ALL_LOCKS()",
+        )
+        copy = move.start_cutover().wait_for_stderr("waiting for DDL of an earlier run")
+        move.target.sql("DO RELEASE_LOCK('go on')")
+        copy.wait()
     assert_same_shapes(move)

@@ -46,6 +46,8 @@ void CascadeWriter::hold(const Reach& reach) {
     reached_[table] = known_[table];
     if (known_[table] && known_[table]->description.is_versioned) {
       copy_anew(table, "the history that a cascade makes is not logged");
+      // Or a long scan would never end.
+      if (scan == FeedControl::Scan::in_chunks) feed_.copy_in_snapshot(table);
       continue;
     }
     if (scan != FeedControl::Scan::in_chunks) continue;

@@ -302,9 +302,9 @@ void DdlApplier::check_result(const Notice& notice, bool is_own, std::string why
       return;
     if (why.empty()) why = "the target does not have it";
   }
-  if (why.empty() && scan == FeedControl::Scan::in_chunks && change.changes_keys &&
-      !notice.renaming.old_name) {
-    why = "its key has changed during its scan";
+  if (why.empty() && scan == FeedControl::Scan::in_chunks &&
+      (notice.renaming.old_name ? verb_of(ddl_) == DdlVerb::alter : change.changes_keys)) {
+    why = "its key may have changed during its scan";
   }
   if (why.empty() && is_own && change.after) {
     try {

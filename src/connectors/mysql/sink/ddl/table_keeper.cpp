@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/crash_point.h"
 #include "base/log.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
@@ -91,6 +92,7 @@ void TableKeeper::create(const TableDescription& from) {
     throw;
   }
   own_.record(table, true);
+  crash_point("after-create");
 }
 
 void TableKeeper::drop(const TableName& table) {
