@@ -388,6 +388,7 @@ bool Pump::would_split_transaction() const {
 }
 
 void Pump::end_transaction() {
+  if (has_cascaded_) queue_.end_transaction();
   if (std::exchange(has_cascaded_, false) && scans_)
     writer_.use_sink([](Sink& sink) { sink.report_cascades(); });
   state_.in_transaction = false;

@@ -27,6 +27,7 @@ const TableScan* ScanQueue::find(const TableName& table) {
 
 void ScanQueue::schedule(TableScan scan) {
   if (merge_) merge_->start_over();
+  checked_.clear();
   state_.schedule(std::move(scan));
 }
 
@@ -38,10 +39,10 @@ bool ScanQueue::takes_rows(const TableSchema& schema) {
 
 std::vector<TableName> ScanQueue::rescan_below(const CascadePath& path) {
   std::vector<TableName> tables;
-  if (state_.scans.empty()) return tables;
+  const CascadeGraph::Step step = CascadeGraph::step_of(*path.link, path.is_delete);
+  if (state_.scans.empty() || !checked_.insert(step).second) return tables;
   for (TableScan& scan :
-       rescans_after(CascadeGraph::step_of(*path.link, path.is_delete), *path.graph, filter_,
-                     std::bind_front(&ScanQueue::find, this))) {
+       rescans_after(step, *path.graph, filter_, std::bind_front(&ScanQueue::find, this))) {
     log::info("{} will be copied anew{}, as a cascade has come through rows that are not there yet",
               scan.table.text(), scan.is_snapshot ? ", in one snapshot" : "");
     tables.push_back(scan.table);

@@ -22,6 +22,8 @@ class ScanQueue final : public FeedControl {
   [[nodiscard]] bool takes_rows(const TableSchema& schema);
   // Before a cascade is applied: see feed/cascade/scan_order.h. Returns the tables.
   [[nodiscard]] std::vector<TableName> rescan_below(const CascadePath& path);
+  // Scans may begin from here on.
+  void end_transaction() { checked_.clear(); }
 
   [[nodiscard]] std::vector<TableName> tables() const override;
   bool has_later_ddl(const TableName& table) override { return stream_.has_later_ddl(table); }
@@ -47,6 +49,7 @@ class ScanQueue final : public FeedControl {
 
   std::map<TableName, std::uint64_t> numbers_;  // Of the scans, and of some that have ended.
   std::uint64_t insertions_ = 0;                // When that was made.
+  std::set<CascadeGraph::Step> checked_;        // By `rescan_below`, since the scans last changed.
 };
 
 }  // namespace tailrace

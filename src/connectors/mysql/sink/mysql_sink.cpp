@@ -221,7 +221,7 @@ class MysqlSink final : public Sink {
 
   // Of a table, or a whole database.
   void forget(const TableName& scope) {
-    cascades_->forget_tables();
+    cascades_->forget(scope);
     if (!scope.table.empty()) return rows_->forget(scope);
     for (const TableName& table : feed_->tables()) {
       if (table.is_within(scope)) rows_->forget(table);

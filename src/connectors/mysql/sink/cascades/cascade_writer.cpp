@@ -108,9 +108,9 @@ void CascadeWriter::report() {
   for (const Cascade& cascade : applied->cascades) feed_.note_cascade(cascade);
 }
 
-void CascadeWriter::forget_tables() {
+void CascadeWriter::forget(const TableName& scope) {
   flush();
-  known_.clear();
+  std::erase_if(known_, [&](const auto& entry) { return entry.first.is_within(scope); });
 }
 
 }  // namespace tailrace::mysql

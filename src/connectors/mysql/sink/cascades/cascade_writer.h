@@ -31,8 +31,8 @@ class CascadeWriter {
   void flush();
   // As Sink::report_cascades.
   void report();
-  // Tables may have changed on the target.
-  void forget_tables();
+  // That table, or those of that database, may have changed on the target.
+  void forget(const TableName& scope);
 
  private:
   // What may follow from one step.
