@@ -9,6 +9,7 @@ import collections
 import contextlib
 import os
 import random
+import re
 import signal
 import time
 
@@ -41,13 +42,15 @@ def judge(tailrace, kinds, kills):
         def kill(*more):
             point = rng.choice(POINTS)
             copy = move.start(*flags, *more, "--rate", "100", env={"TAILRACE_CRASH_AT": point})
-            copy.wait_for(lambda: "streaming" in copy.stderr or copy.returncode, "its start")
+            # Some runs get as far as a scan or a comparison, for which they must have caught up.
+            sign = rng.choice(["streaming from", "tailrace: (scann|compared)"])
+            copy.wait_for(lambda: re.search(sign, copy.stderr) or copy.returncode, sign, 180)
             time.sleep(rng.uniform(0, 1.2))  # So that it strikes at a random instant.
             copy.kill()
             copy.wait(-signal.SIGKILL)
             assert not copy.lines, f"verification found differences: {copy.lines} {copy}"
             tally["kills"] += 1
-            tally["kills in a scan"] += "scanning" in copy.stderr
+            tally["kills in a scan"] += "tailrace: scann" in copy.stderr
             count_new_copies(copy)
 
         while tally["kills"] < kills:
