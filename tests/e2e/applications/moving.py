@@ -47,7 +47,7 @@ def move_under_writes(move, folder, write):
     has_ended = threading.Event()
 
     def keep_writing():
-        running.wait_for_stderr("streaming from")
+        running.wait_for(lambda: "streaming from" in running.stderr, "the stream", timeout=600)
         numbers = itertools.count(1)
         while not has_ended.wait(_REST_SECONDS):
             with open(folder / "writing", "w") as writing:
