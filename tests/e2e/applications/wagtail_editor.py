@@ -69,9 +69,13 @@ def query():
         "number in JSON": revisions.filter(content__depth=3).count(),
         "whole JSON": revisions.filter(content=revisions.latest("id").content).count(),
         "empty JSON": _objects("wagtailcore.PageLogEntry").filter(data={}).count(),
-        "UUID": pages.filter(translation_key=pages.latest("id").translation_key).count(),
         "search": pages.search("aardvark").count(),
     }
+
+
+def count_by_uuid(slug):
+    pages = _objects("wagtailcore.Page")
+    return pages.filter(translation_key=pages.get(slug=slug).translation_key).count()
 
 
 if __name__ == "__main__":

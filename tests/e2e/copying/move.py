@@ -7,7 +7,7 @@ import urllib.request
 import pytest
 
 from harness import READER, quote_name
-from oracle.exact_json import parse
+from oracle.exact_json import Members, parse
 
 MARIADB, MYSQL = "mariadb", "mysql-8.4"
 ALIKE = [(MARIADB, MARIADB), (MYSQL, MYSQL)]
@@ -125,9 +125,16 @@ class Move:
         process.wait_for(lambda: self.target.sql(query) == rows, f"{rows} on the target")
 
 
+def _by_name(document):
+    """MySQL keeps an object's members in an order of its own."""
+    if isinstance(document, Members):
+        return {name: _by_name(item) for name, item in sorted(document, key=lambda m: m[0])}
+    return list(map(_by_name, document)) if isinstance(document, list) else document
+
+
 def _comparable(rows, documents):
     def cell(value, is_document):
-        return repr(parse(value.decode()) if is_document and value is not None else value)
+        return repr(_by_name(parse(value.decode())) if is_document and value else value)
 
     return sorted(tuple(map(cell, row, documents)) for row in rows)
 
