@@ -145,8 +145,27 @@ class ObjectChecker {
 
   bool may_set_definer() { return grants_.has_global({"SUPER", definer_privilege()}); }
 
+  // On MySQL, only an account with SYSTEM_USER may name another that has it, as root does.
+  void check_system_definer(PlannedObject& object) {
+    const std::string& definer = object.copy.definer;
+    if (server().is_mariadb() || definer.empty() || definer == grants_.account() ||
+        grants_.has_global({"SYSTEM_USER"})) {
+      return;
+    }
+    if (!accounts_.contains(definer)) accounts_[definer] = look_up_account(server(), definer);
+    const Account& account = accounts_[definer];
+    if (account.grants ? !account.grants->has_global({"SYSTEM_USER"})
+                       : account.is_missing || definer != "`root`@`localhost`") {
+      return;
+    }
+    object.block(
+        "its definer " + definer + " has SYSTEM_USER on the target, and this user has not",
+        "GRANT SYSTEM_USER ON *.* TO " + grants_.account() + "; or give it another with --definer");
+  }
+
   // The server would create it, and fail each use. One that fails so on the source moves as it is.
   void check_definer(PlannedObject& object) {
+    check_system_definer(object);
     const StoredObject& copy = object.copy;
     if (!copy.runs_as_definer || copy.definer.empty() || copy.definer == grants_.account()) return;
     if (!accounts_.contains(copy.definer))

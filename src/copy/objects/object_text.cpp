@@ -83,6 +83,29 @@ void translate_collations(mysql::SqlTokens tokens, const mysql::Dialect& dialect
   }
 }
 
+// MySQL stores a view in words of its own, where MariaDB takes those that were typed.
+void restore_typed_words(mysql::SqlTokens tokens, TextEdits& edits) {
+  for (; !tokens.at_end(); tokens.next()) {
+    if (!tokens.at_any({"REGEXP_LIKE", "JSON_VALUE"})) continue;
+    mysql::SqlTokens inside = tokens;
+    inside.next();
+    if (!inside.accept('(')) continue;
+    std::vector<std::string_view> commas;
+    const char* returning = nullptr;
+    for (; !inside.at_end() && !inside.at(')'); inside.skip()) {
+      if (inside.at(',')) commas.push_back(inside.spelling());
+      if (inside.at("RETURNING")) returning = inside.spelling().data();
+    }
+    if (tokens.at("REGEXP_LIKE") && commas.size() == 1) {
+      edits.emplace_back(tokens.spelling(), "");
+      edits.emplace_back(commas.front(), " REGEXP ");
+    } else if (returning != nullptr && !inside.at_end()) {
+      const std::string_view clause{returning, inside.spelling().data()};
+      if (clause == "returning char(512)") edits.emplace_back(clause, "");
+    }
+  }
+}
+
 std::string apply_edits(std::string_view text, TextEdits edits) {
   std::ranges::sort(edits, {}, [](const auto& edit) { return edit.first.data(); });
   std::string result;
@@ -120,8 +143,12 @@ TranslatedObject ObjectTranslator::translate(const StoredObject& object) const {
   result.names = rename_in_body(tokens, object, names);
   TextEdits edits = std::exchange(result.names.edits, {});
   if (dialect != nullptr) translate_collations(tokens, *dialect, edits);
+  if (from == Flavor::mysql && to == Flavor::mariadb && object.id.kind == ObjectKind::view)
+    restore_typed_words(tokens, edits);
   copy.sql += apply_edits({tokens.spelling().data(), object.sql.data() + object.sql.size()},
                           std::move(edits));
+  if (lower_case(copy.sql).find("regexp_like") == std::string::npos)
+    result.names.calls.erase("regexp_like");
   return result;
 }
 

@@ -281,3 +281,15 @@ def test_an_alter_that_outlives_a_copy_is_not_taken_for_anothers(move):
         move.target.sql("DO RELEASE_LOCK('go on')")
         copy.wait()
     assert_same_shapes(move)
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), [ACROSS[0], *only_if_long([ACROSS[1], *ALIKE])])
+def test_neither_a_counter_nor_a_respelled_check_has_a_table_copied_anew(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, s VARCHAR(8), CHECK (s <> ''))
+            CHARSET latin1;
+        INSERT INTO t (s) VALUES ('a')""")
+    move.feed()
+    move.source.sql("ALTER TABLE t ADD x INT; INSERT INTO t (s) VALUES ('b'), ('c')")
+    assert ANEW not in move.feed().stderr
+    move.assert_equal()

@@ -14,7 +14,7 @@ from copying.objects import (
     shown,
 )
 from feed.changefeed import assert_says
-from harness import quote_name
+from harness import PASSWORD, quote_name
 
 on_mariadb = pytest.mark.servers(MARIADB)
 OTHERS = [("mysql-8.0", MYSQL), (MYSQL, "mysql-9"), ("mysql-9", MARIADB), (MARIADB, "mysql-8.0")]
@@ -179,3 +179,30 @@ def test_what_is_dead_on_the_source_does_not_stand_in_the_way(move):
         CREATE DEFINER = nobody@nowhere PROCEDURE p() DO 1; DROP TABLE gone""")
     assert_says(move.copy(), "broken on the source", "missing on the source too")
     assert (names(move.target, "views"), names(move.target, "routines")) == (["orphan"], ["p"])
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), [(MYSQL, MARIADB)])
+def test_a_view_that_mysql_has_put_into_its_own_words_arrives_on_mariadb(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY, name VARCHAR(9), doc JSON);
+        INSERT INTO t VALUES (1, 'wren', '{"a": "x"}');
+        CREATE VIEW v AS SELECT name REGEXP CONCAT('^', 'w') w, JSON_VALUE(doc, '$.a') a FROM t""")
+    move.copy()
+    assert move.target.sql("SELECT * FROM v") == [(1, "x")]
+
+
+@pytest.mark.servers(MYSQL)
+def test_the_plan_names_the_grant_for_an_object_of_root(move):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY); CREATE PROCEDURE p() DO 0")
+    server = move.target.server
+    server.sql(f"CREATE USER mover IDENTIFIED BY '{PASSWORD}'")
+    try:
+        server.sql(f"GRANT ALL ON {move.target.name}.* TO mover; GRANT ALL ON tailrace.* TO mover")
+        server.sql("GRANT SET_ANY_DEFINER ON *.* TO mover")
+        move.target_url = move.target.url(user="mover")
+        plan = move.copy("--dry-run", expect=1)
+        assert "GRANT SYSTEM_USER" in plan.stdout + plan.stderr
+        server.sql("GRANT SYSTEM_USER ON *.* TO mover")
+        move.copy()
+    finally:
+        server.sql("DROP USER mover")

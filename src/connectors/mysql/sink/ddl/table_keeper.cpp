@@ -198,11 +198,12 @@ void TableKeeper::check_definitions() {
     if (!from) continue;
     if (!own_.has(table)) {
       own_.forget(table);
-    } else if (has_definition_of(*from, parts_.control, parts_.catalog.dialect(),
-                                 parts_.target.renames, parts_.job_id)) {
-      own_.record(table, true);
+    } else if (const auto difference =
+                   find_difference(*from, parts_.control, parts_.catalog.dialect(),
+                                   parts_.target.renames, parts_.job_id)) {
+      copy_anew(table, *difference);
     } else {
-      copy_anew(table, "DDL has given it another definition on the target than on the source");
+      own_.record(table, true);
     }
   }
 }
