@@ -31,7 +31,7 @@ def _as_shown(db, table):
 
 
 def _collation(text):
-    return (["unshown"] + re.findall(r"COLLATE=(\w+)", text))[-1]
+    return ["unshown", *re.findall(r"COLLATE=(\w+)", text)][-1]
 
 
 def _as_listed(db, table):
