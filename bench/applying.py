@@ -12,7 +12,7 @@ from harness.process import PROGRAM
 from measure import cpu_seconds
 from moving import running_target
 from relay import relay
-from source import SYSBENCH, BenchError, Source, Workload, run_sysbench, running_source
+from source import SYSBENCH, BenchError, Source, Workload, running_source
 
 ROUND_TRIP = 0.010
 
@@ -51,12 +51,13 @@ class Race:
         self._table = f"{workload.name}.{workload.table}"
         self._expected = self._checksum(source.server)
         target.sql(f"SET GLOBAL server_id = 2; CREATE DATABASE {workload.name}")
-        if workload.name == SYSBENCH:
-            run_sysbench(target, "prepare")
-        else:
-            create = source.server.sql(f"SHOW CREATE TABLE {self._table}")[0][1]
-            target.sql(f"USE {workload.name}; {create}")
-        target.sql(f"RENAME TABLE {self._table} TO {workload.name}.start")
+        start = f"{workload.name}.start"
+        create = source.server.sql(f"SHOW CREATE TABLE {self._table}")[0][1]
+        target.sql(f"USE {workload.name}; {create}; RENAME TABLE {self._table} TO {start}")
+        rows = source.server.sql(f"SELECT * FROM {start}") if workload.name == SYSBENCH else []
+        for at in range(0, len(rows), 5000):
+            some = rows[at : at + 5000]
+            target.sql(f"INSERT INTO {start} VALUES {', '.join(['%s'] * len(some))}", some)
 
     def time(self, apply: Callable[[], float]) -> Applied:
         """`apply` returns its own CPU seconds."""

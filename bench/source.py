@@ -76,7 +76,6 @@ def say(progress: str) -> None:
 
 
 def run_sysbench(server: Server, verb: str, commits: int = 0) -> None:
-    """Its rows are the same on every server."""
     login = [f"--mysql-socket={server.socket}", "--mysql-user=root"]
     table = [f"--mysql-db={SYSBENCH}", f"--table-size={SYSBENCH_ROWS}"]
     load = [f"--events={commits}", "--time=0", "--rand-seed=1"]
@@ -145,6 +144,9 @@ class Source:
         commits = max(1, round(SYSBENCH_TRANSACTIONS * self.scale))
         self.server.sql(f"DROP DATABASE IF EXISTS {SYSBENCH}; CREATE DATABASE {SYSBENCH}")
         run_sysbench(self.server, "prepare")
+        # The rows differ from run to run, and a target that applies this log must begin with them.
+        self.server.sql(f"CREATE TABLE {SYSBENCH}.start LIKE {SYSBENCH}.sbtest1")
+        self.server.sql(f"INSERT INTO {SYSBENCH}.start SELECT * FROM {SYSBENCH}.sbtest1")
         logged = self._logged(lambda: run_sysbench(self.server, "run", commits))
         return Workload(
             SYSBENCH, *logged, commits, changes=4 * commits, updates=2 * commits, rows=SYSBENCH_ROWS
