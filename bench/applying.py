@@ -1,6 +1,7 @@
 """The MySQL sink beside the server's own replica, on the same stretch of binlog."""
 
 import contextlib
+import functools
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -109,7 +110,7 @@ class Race:
             f"CREATE CHANGEFEED FOR {self._table} INTO '{self._target.url(port=port, **plain)}'"
             f" WITH cursor = '{self._workload.since}'"
         )
-        command = [program, "run", self._source.server.url(**plain), feed]
+        command: list[str | Path] = [program, "run", self._source.server.url(**plain), feed]
         done = subprocess.run(
             ["time", "--format=%U %S", *command, "--until", self._workload.until],
             capture_output=True,
@@ -120,7 +121,7 @@ class Race:
             raise BenchError(f"the sink failed:\n{done.stderr.decode()}")
         return sum(map(float, done.stderr.split()[-2:]))
 
-    def _checksum(self, server: Server) -> list:
+    def _checksum(self, server: Server) -> object:
         names = ", ".join(row[0] for row in server.sql(f"SHOW COLUMNS FROM {self._table}"))
         return server.sql(
             f"SELECT COUNT(*), SUM(CRC32(CONCAT_WS('|', {names}))) FROM {self._table}"
@@ -139,8 +140,8 @@ def running_race(like: Source, name: str) -> Iterator[tuple[Race, Server]]:
 def time_applying(like: Source, name: str, rounds: int) -> dict[str, list[Applied]]:
     """The samples of each replica, then of the sink, near and far. They take turns."""
     with running_race(like, name) as (race, target), relay(target.port, ROUND_TRIP) as far:
-        entries = [
-            (label, lambda settings=settings: race.replicate(settings))
+        entries: list[tuple[str, Callable[[], float]]] = [
+            (label, functools.partial(race.replicate, settings))
             for label, settings in REPLICAS[target.flavor].items()
         ]
         entries.append(("sink", lambda: race.sink(PROGRAM, target.port)))

@@ -9,7 +9,8 @@ namespace tailrace::migrate {
 namespace {
 
 std::string counted(std::size_t count, std::string_view one, std::string_view many) {
-  return count == 0 ? fmt::format("no {}", many) : fmt::format("{} {}", count, count == 1 ? one : many);
+  return count == 0 ? fmt::format("no {}", many)
+                    : fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
 }  // namespace

@@ -24,17 +24,18 @@ void TargetGrants::report(Findings& findings) {
   without_drop_.erase("tailrace");
   for (const auto& [database, privileges] : lacking_) {
     const std::string names = join(std::vector(privileges.begin(), privileges.end()), ", ");
-    findings.block(Error{
-        fmt::format("{}: this user lacks {} on {}", target_.name(), names,
-                    database == "tailrace" ? "tailrace.copies, where progress is kept"
-                                           : "the copies in " + database),
-        Fix{grants_.grant_sql(names, database)}});
+    findings.block(
+        Error{fmt::format("{}: this user lacks {} on {}", target_.name(), names,
+                          database == "tailrace" ? "tailrace.copies, where progress is kept"
+                                                 : "the copies in " + database),
+              Fix{grants_.grant_sql(names, database)}});
   }
   for (const std::string& database : without_drop_) {
-    findings.warn(fmt::format("{}: this user lacks DROP on {}, so the copy will pause if the source "
-                              "drops or renames a table",
-                              target_.name(), database),
-                  Fix{grants_.grant_sql("DROP", database)});
+    findings.warn(
+        fmt::format("{}: this user lacks DROP on {}, so the copy will pause if the source "
+                    "drops or renames a table",
+                    target_.name(), database),
+        Fix{grants_.grant_sql("DROP", database)});
   }
   check_read_only(findings);
 }

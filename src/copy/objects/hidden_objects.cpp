@@ -40,7 +40,8 @@ struct Visibility {
   }
 
   [[nodiscard]] bool hides_triggers() const {
-    if (options.leave.has_all(ObjectKind::trigger, database) || grants.has("TRIGGER", {database, ""}))
+    if (options.leave.has_all(ObjectKind::trigger, database) ||
+        grants.has("TRIGGER", {database, ""}))
       return false;
     return std::ranges::any_of(plan.names.tables, [&](const TableName& table) {
       return table.database == database && options.move.filter.watches(table) &&
@@ -104,7 +105,8 @@ std::optional<Error> find_hidden(mysql::Connection& source, const mysql::Grants&
   };
   std::string fix;
   if (!privileges.empty()) {
-    fix = grants.grant_sql(joined(privileges, ", "), databases.size() == 1 ? databases[0] : "") + " ";
+    fix =
+        grants.grant_sql(joined(privileges, ", "), databases.size() == 1 ? databases[0] : "") + " ";
   }
   if (kinds.contains("routines")) {
     fix += fmt::format("GRANT {} TO {}; ",

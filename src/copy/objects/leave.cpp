@@ -51,11 +51,13 @@ void Leave::require_matches(const std::vector<ObjectId>& objects) const {
       continue;
     const bool is_bare = pattern.database.text() == "*";
     std::vector<std::string> names = kinds_to_leave();
-    for (const ObjectId& each : objects) names.push_back(is_bare ? each.name.table : each.name.text());
+    for (const ObjectId& each : objects)
+      names.push_back(is_bare ? each.name.table : each.name.text());
     const std::string typed = is_bare ? pattern.table.text() : pattern.text();
     const std::optional<std::string> meant = nearest(typed, names);
     throw UsageError{
-        "--leave " + quoted_excerpt(typed) + " matches no view, routine, trigger, event or sequence",
+        "--leave " + quoted_excerpt(typed) +
+            " matches no view, routine, trigger, event or sequence",
         Fix{meant ? "did you mean " + *meant + "?"
                   : "--dry-run lists them; end it with ? if it need not match; for a table, use "
                     "--with exclude_tables"}};
@@ -63,9 +65,9 @@ void Leave::require_matches(const std::vector<ObjectId>& objects) const {
 }
 
 std::string leave_flag(const ObjectId& object) {
-  const std::string name =
-      TablePattern{NamePattern::exactly(object.name.database), NamePattern::exactly(object.name.table)}
-          .text();
+  const std::string name = TablePattern{NamePattern::exactly(object.name.database),
+                                        NamePattern::exactly(object.name.table)}
+                               .text();
   if (is_made_of(name, "._")) return "--leave " + name;
   std::string quoted;
   for (const char c : name) quoted += c == '\'' ? "'\\''" : std::string{c};

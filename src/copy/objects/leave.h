@@ -17,7 +17,8 @@ class Leave {
   [[nodiscard]] bool has(const ObjectId& object) const;
   // Whether it has every object of that kind that the database may hold.
   [[nodiscard]] bool has_all(ObjectKind kind, const std::string& database) const;
-  // Throws UsageError for a name or a pattern that matches none of `objects`, unless it ends in `?`.
+  // Throws UsageError for a name or a pattern that matches none of `objects`, unless it ends in
+  // `?`.
   void require_matches(const std::vector<ObjectId>& objects) const;
 
  private:

@@ -9,7 +9,16 @@
 namespace tailrace::migrate {
 
 // In the order of their creation.
-enum class ObjectKind { sequence, package, package_body, function, procedure, view, trigger, event };
+enum class ObjectKind {
+  sequence,
+  package,
+  package_body,
+  function,
+  procedure,
+  view,
+  trigger,
+  event
+};
 
 inline constexpr std::array<std::string_view, 8> object_kind_names{
     "sequence", "package", "package body", "function", "procedure", "view", "trigger", "event"};

@@ -89,13 +89,13 @@ DatabaseContents list_contents(mysql::Connection& server, const std::string& dat
       add(ObjectKind::view, row);
   }
   for (const auto& row :
-       select("TRIGGERS", "EVENT_OBJECT_SCHEMA", "TRIGGER_NAME, DEFINER, 'DEFINER', EVENT_OBJECT_TABLE",
-              "5, ACTION_ORDER, 2"))
+       select("TRIGGERS", "EVENT_OBJECT_SCHEMA",
+              "TRIGGER_NAME, DEFINER, 'DEFINER', EVENT_OBJECT_TABLE", "5, ACTION_ORDER, 2"))
     add(ObjectKind::trigger, row).table = row[4];
-  for (const auto& row :
-       select("EVENTS", "EVENT_SCHEMA",
-              "EVENT_NAME, DEFINER, 'DEFINER', STATUS, ON_COMPLETION, CONVERT_TZ(IFNULL(EXECUTE_AT, "
-              "ENDS), TIME_ZONE, '+00:00') < UTC_TIMESTAMP()")) {
+  for (const auto& row : select(
+           "EVENTS", "EVENT_SCHEMA",
+           "EVENT_NAME, DEFINER, 'DEFINER', STATUS, ON_COMPLETION, CONVERT_TZ(IFNULL(EXECUTE_AT, "
+           "ENDS), TIME_ZONE, '+00:00') < UTC_TIMESTAMP()")) {
     StoredObject& event = add(ObjectKind::event, row);
     event.status = event_status(row[4]);
     event.is_preserved = row[5] == "PRESERVE";
@@ -106,8 +106,8 @@ DatabaseContents list_contents(mysql::Connection& server, const std::string& dat
 }
 
 bool read_definition(mysql::Connection& server, StoredObject& object) try {
-  const mysql::Rows shown = server.query(fmt::format("SHOW CREATE {} {}", name_of(object.id.kind),
-                                                     mysql::quote_name(object.id.name)));
+  const mysql::Rows shown = server.query(
+      fmt::format("SHOW CREATE {} {}", name_of(object.id.kind), mysql::quote_name(object.id.name)));
   if (shown.empty()) return false;
   take_shown(shown.front(), object);
   if (object.id.kind == ObjectKind::view && server.warning_count() != 0) {

@@ -9,8 +9,8 @@
 namespace tailrace::migrate {
 
 // What a copy has made on its target besides tables, or is about to: `tailrace.copy_objects`. DDL
-// commits by itself, so an entry is stored before its statement runs, and removed after its undoing.
-// The table is made at the first `put`.
+// commits by itself, so an entry is stored before its statement runs, and removed after its
+// undoing. The table is made at the first `put`.
 class ObjectLedger {
  public:
   struct Key {

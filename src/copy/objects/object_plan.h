@@ -10,7 +10,7 @@ struct PlannedObject {
   StoredObject source;
   StoredObject copy;  // Unless it moves, only its `id` counts.
   BodyNames names;
-  std::string stays;  // Why it does. Empty for one that is to move.
+  std::string stays;     // Why it does. Empty for one that is to move.
   bool is_left = false;  // By --leave.
   std::optional<Error> blocker;
   std::vector<std::string> notes;  // What may work differently on the target.

@@ -38,7 +38,8 @@ std::string quote_account(std::string_view account) {
 Grants::Grants(Connection& connection, const std::string& account)
     : account_{account.empty() ? quote_account(connection.value("SELECT CURRENT_USER()"))
                                : account} {
-  for (const auto& row : connection.query("SHOW GRANTS" + (account.empty() ? "" : " FOR " + account)))
+  for (const auto& row :
+       connection.query("SHOW GRANTS" + (account.empty() ? "" : " FOR " + account)))
     read(row.at(0));
   if (!connection.is_mariadb() && connection.version() >= 80016)
     has_patterns_ = connection.value("SELECT @@GLOBAL.partial_revokes + 0") == "0";

@@ -19,7 +19,8 @@ constexpr unsigned moved_column_bytes = 41;
 unsigned declared_bytes(const Column& column, Phrase definition) {
   if (!definition.accept_any({"CHAR", "VARCHAR", "VARBINARY"})) return 0;
   const unsigned length = parse_number<unsigned>(definition.take_group().text()).value_or(0);
-  return length * (column.type == ColumnType::binary ? 1 : column.charset.max_bytes_per_character());
+  return length *
+         (column.type == ColumnType::binary ? 1 : column.charset.max_bytes_per_character());
 }
 
 bool may_overflow_page(const TableDescription& table, const SqlContext& context) {
@@ -27,7 +28,8 @@ bool may_overflow_page(const TableDescription& table, const SqlContext& context)
   while (!sql.at_end() && !sql.at('(')) sql.next();
   unsigned total = 0;
   for (Phrase definition : sql.take_group().take_list()) {
-    const auto index = definition.at_quoted() ? table.schema.find(definition.take_name()) : std::nullopt;
+    const auto index =
+        definition.at_quoted() ? table.schema.find(definition.take_name()) : std::nullopt;
     if (!index) continue;
     const unsigned bytes = declared_bytes(table.schema.columns[*index], definition);
     total += bytes == 0 || bytes > most_inline_bytes ? moved_column_bytes : bytes + 1;

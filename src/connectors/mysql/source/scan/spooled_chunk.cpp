@@ -1,8 +1,8 @@
 #include "connectors/mysql/source/scan/spooled_chunk.h"
 
 #include "base/text/text.h"
-#include "connectors/mysql/client/json_types.h"
 #include "change/packed_row.h"
+#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
