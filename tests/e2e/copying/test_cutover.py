@@ -295,7 +295,7 @@ def test_a_replica_is_waited_for(kind, move, tailrace):
         replica.sql("STOP REPLICA SQL_THREAD")
         running = move.start_cutover("--lag-of", admin)
         running.wait_for_stderr("waiting for the replica")
-        assert not move.target.sql("SELECT * FROM dogs")
+        assert not move.target.sql("SHOW TABLES")
         replica.sql("START REPLICA SQL_THREAD")
         running.wait()
         move.assert_equal()

@@ -219,7 +219,7 @@ def test_constraints_of_two_databases_share_one(move):
             db.sql(f"""
                 CREATE TABLE {table} (id INT PRIMARY KEY, p INT, CONSTRAINT c CHECK (id > 0),
                     CONSTRAINT f FOREIGN KEY (p) REFERENCES {table} (id))""")
-        move.copy(tables=["a", f"{other.name}.b"])
+        move.copy("--leave", "triggers", tables=["a", f"{other.name}.b"])
     finally:
         other.drop()
     for table in "ab":

@@ -131,7 +131,9 @@ WRITES = {
 def test_the_binlog_shows_a_write_at_the_last_moment(write, move_to, steps):
     move = move_to()
     running = at_the_last_moment(move, lambda: move.target.session().sql(WRITES[write]), TRUST)
-    running.wait(1).assert_error(f"someone else has written to {move.target.name}.dogs")
+    # DDL does not show whose it is, so it has the table compared anew.
+    cause = "differ between the source and" if write in ("truncate", "swap") else "has written to"
+    running.wait(1).assert_error(f"{cause} {move.target.name}.dogs")
     assert steps() == ["lock", "failed"]
 
 
