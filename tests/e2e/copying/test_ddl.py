@@ -293,3 +293,17 @@ def test_neither_a_counter_nor_a_respelled_check_has_a_table_copied_anew(move):
     move.source.sql("ALTER TABLE t ADD x INT; INSERT INTO t (s) VALUES ('b'), ('c')")
     assert ANEW not in move.feed().stderr
     move.assert_equal()
+
+
+@one_server
+def test_a_later_table_is_not_copied_onto_itself(move):
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY)")
+    rename = f"{move.source.name}.t={move.source.name}.copy"
+    move.target_url = move.source.server.url(user="root", password=None, rename=rename)
+    try:
+        move.feed(tables="t, later*")
+        move.source.sql("CREATE TABLE later (v INT); INSERT INTO later VALUES (1)")
+        move.feed(tables="t, later*", expect=3).assert_error("the target is the source")
+    finally:
+        move.source.sql("DROP DATABASE IF EXISTS tailrace")
+    assert move.source.sql("SELECT * FROM later") == [(1,)]

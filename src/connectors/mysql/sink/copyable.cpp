@@ -41,8 +41,12 @@ void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog
   for (const TableName& table : feed.tables) {
     std::vector<Error> found =
         catalog.inspect(table, feed.will_be_scanned ? Contents::empty : Contents::any).blockers;
-    // The catalog shows a later table than the feed begins with. A scan checks it again.
-    if (found.empty() || stream.has_later_ddl(table)) continue;
+    // The catalog shows a later table than the feed begins with, so its copy need not fit that.
+    if (!found.empty() && stream.has_later_ddl(table)) {
+      const bool has_rows = found.size() > catalog.inspect(table, Contents::any).blockers.size();
+      if (has_rows) blockers.push_back(found.back());
+      found = catalog.inspect(table, Contents::ours).blockers;
+    }
     std::ranges::move(found, std::back_inserter(blockers));
   }
   if (const std::shared_ptr<const CascadeGraph> graph = stream.cascade_graph())

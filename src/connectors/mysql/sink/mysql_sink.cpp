@@ -198,7 +198,13 @@ class MysqlSink final : public Sink {
     if (target_.observer != nullptr && verb != DdlVerb::truncate)
       target_.observer->expect_ddl(control(), names, verb == DdlVerb::on_sequence, stop_);
     if (verb == DdlVerb::on_sequence || ddl.notices.empty()) return;
-    for (const Notice& notice : ddl.notices) forget(notice.table.value());
+    for (const Notice& notice : ddl.notices) {
+      const TableName& table = notice.table.value();
+      const bool is_real = notice.schema_change.effect != SchemaChange::Effect::nothing &&
+                           !(verb == DdlVerb::rename && notice.kind == Notice::Kind::altered);
+      if (!table.table.empty() && (is_real || verb == DdlVerb::alter)) catalog().admit(table);
+      forget(table);
+    }
     if (verb != DdlVerb::truncate) {
       const std::unique_ptr<Connection> session = target_.connect(stop_);
       DdlApplier{ddl,

@@ -74,6 +74,12 @@ std::optional<std::string> setting_that_needs_key(Connection& connection) {
   return std::nullopt;
 }
 
+Refused onto_itself(const TableName& table) {
+  return refusal_of(table,
+                    "the target is the source, and the copy would be among the tables to copy",
+                    "give another server, or another database");
+}
+
 }  // namespace
 
 std::optional<std::string> find_trigger(Connection& connection, const TableName& table) {
@@ -100,6 +106,24 @@ void TargetTables::claim(const TableName& table) {
   throw refusal_of(table,
                    fmt::format("{} goes to {} too", entry->second.text(), entry->first.text()),
                    "rename one of them, or leave the database out of the target's URL");
+}
+
+// A source says which server it is only with a table.
+bool TargetTables::is_among_originals(const TableName& table) {
+  if (!filter_.watches(target_.renames.of(table))) return false;
+  if (!is_source_ && source_.now()) {
+    std::optional<TableDescription> any = source_.describe_table(table);
+    for (const TableSummary& other : any ? std::vector<TableSummary>{} : source_.tables(filter_)) {
+      if (!any) any = source_.describe_table(other.name);
+    }
+    if (any) is_source_ = any->server == server_;
+  }
+  return is_source_.value_or(false);
+}
+
+void TargetTables::admit(const TableName& table) {
+  claim(table);
+  if (is_among_originals(table)) throw onto_itself(table);
 }
 
 void TargetTables::release(const TableName& table) {
@@ -174,10 +198,9 @@ void TargetTables::inspect_source(const TableDescription& from, Report& report) 
     block("its engine is " + from.engine + ", which holds no rows of its own",
           "leave it out with exclude_tables, and create it on the target after the cutover");
   }
-  if (from.server == server_ && filter_.watches(target_.renames.of(from.schema.name))) {
-    block("the target is the source, and the copy would be among the tables to copy",
-          "give another server, or another database");
-  }
+  is_source_ = from.server == server_;
+  if (is_among_originals(from.schema.name))
+    report.blockers.push_back(onto_itself(from.schema.name));
 }
 
 void TargetTables::inspect_target(const TableName& table, const TableDescription& to,
@@ -259,7 +282,7 @@ std::set<std::string> TargetTables::constraints_in(const std::string& database) 
 
 void TargetTables::create(const TableDescription& source) {
   const TableName& table = source.schema.name;
-  claim(table);
+  admit(table);
   const TableName name = target_.renames.of(table);
   try {
     create_database(name.database, source.database_collation);
@@ -295,7 +318,7 @@ void TargetTables::create_database(const std::string& name, const std::string& s
 }
 
 std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {
-  claim(rows.name);
+  admit(rows.name);
   std::optional<TableDescription> to = describe_table(connection_, target_.renames.of(rows.name));
   if (!to) return std::nullopt;
   Report report;

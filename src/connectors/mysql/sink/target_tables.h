@@ -44,7 +44,8 @@ class TargetTables {
   [[nodiscard]] Report inspect(const TableName& table, Contents contents);
   // Throws the first blocker. Returns whether the target has the table.
   bool check(const TableName& table, Contents contents);
-  // For a table that has passed `check`.
+  // Throws if its name on the target is another table's, or a table's to copy. Writes nothing.
+  void admit(const TableName& table);
 
   void create(const TableDescription& source);
   // By its name on the target. One that is there but has no tables gets that collation too.
@@ -56,6 +57,7 @@ class TargetTables {
 
  private:
   void claim(const TableName& table);
+  [[nodiscard]] bool is_among_originals(const TableName& table);
   void inspect_source(const TableDescription& from, Report& report);
   void inspect_target(const TableName& table, const TableDescription& to, Report& report);
   void inspect_definition(const TableDescription& from, Report& report);
@@ -70,6 +72,7 @@ class TargetTables {
   Dialect dialect_;
   Grants grants_;
   std::string server_;
+  std::optional<bool> is_source_;          // Whether the source is that server.
   std::map<TableName, TableName> owners_;  // By the target's names.
   // By the target's databases, with those of the tables that have been inspected.
   std::map<std::string, std::set<std::string>> constraints_;

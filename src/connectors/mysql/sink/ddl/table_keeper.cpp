@@ -65,6 +65,7 @@ std::optional<TableDescription> TableKeeper::describe_here(const TableName& tabl
 void TableKeeper::make_missing(bool is_new) {
   if (!parts_.source.now()) return;
   for (const TableName& table : parts_.feed.tables()) {
+    parts_.catalog.admit(table);
     if (is_there(table)) continue;
     const FeedControl::Scan scan = parts_.feed.scan_of(table);
     if (scan != FeedControl::Scan::none ? scan < FeedControl::Scan::in_chunks : is_new) {
