@@ -85,7 +85,8 @@ void ScanMerge::note(const Cascade& cascade) {
 void ScanMerge::start_over() {
   windows_.clear();
   pace_.slow_down();
-  catch_up_to_.reset();
+  // A stream that is still catching up keeps its goal, or frequent DDL could put that off for ever.
+  if (is_caught_up_) catch_up_to_.reset();
   is_caught_up_ = false;
 }
 

@@ -58,7 +58,7 @@ class Application:
         self._stop.clear()
         self._threads = [
             threading.Thread(target=self._repeat, args=work)
-            for work in ((self._write, 0.004), (self._migrate, 0.4))
+            for work in ((self._write, 0.004), (self._migrate, 0.7))
         ]
         for thread in self._threads:
             thread.start()

@@ -157,6 +157,7 @@ void TableKeeper::copy_anew(const TableName& table, std::string_view why) {
                   Fix{"give the server as the source, or bring the target's table up to date for a "
                       "skip"}};
   }
+  if (parts_.feed.scan_of(table) == FeedControl::Scan::rescan_queued) return;
   log::info("{} will be copied anew: {}", table.text(), why);
   parts_.feed.copy_anew(table);
   if (parts_.target.observer != nullptr) parts_.target.observer->note_reload(table);
