@@ -30,7 +30,7 @@ std::size_t first_wildcard(std::string_view pattern) {
 
 std::string quote_account(std::string_view account) {
   const std::size_t at = account.rfind('@');
-  const std::string user = quote_name(account.substr(0, at));
+  std::string user = quote_name(account.substr(0, at));
   if (at == std::string_view::npos || at + 1 == account.size()) return user;
   return user + "@" + quote_name(account.substr(at + 1));
 }

@@ -97,7 +97,7 @@ std::string Rewriter::column(Phrase definition) {
 
 std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
   head.type = lower_case(definition.spelling());
-  const std::string widened = widened_type(head, definition);
+  std::string widened = widened_type(head, definition);
   std::string type{definition.spelling()};
   definition.next();
   if (head.type == "national") append(type, definition.take());

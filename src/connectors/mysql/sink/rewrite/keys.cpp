@@ -206,7 +206,7 @@ std::string Rewriter::index_options(Phrase options, const std::string& name) {
 
 // MariaDB's unique keys may be of any length, and MySQL's may not.
 std::string Rewriter::hashed_part(Phrase part) {
-  const std::string written = part.text();
+  std::string written = part.text();
   const std::string name = part.take_name();
   const auto index = input_.table != nullptr ? input_.table->schema.find(name) : std::nullopt;
   if (!index) return written;

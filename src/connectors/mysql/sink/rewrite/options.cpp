@@ -117,7 +117,7 @@ std::string Rewriter::engine_option(const std::string& name, const std::string& 
 std::string Rewriter::charset(const std::string& name, bool has_collation) {
   std::string known = lower_case(name);
   if (known == "utf8" && dialect_.traits().collations.contains("utf8mb3_bin")) known = "utf8mb3";
-  const std::string sql = "CHARACTER SET " + known;
+  std::string sql = "CHARACTER SET " + known;
   if (has_collation || !is_among(known, {"utf8mb4", "utf8mb3", "ucs2", "utf16", "utf32"}))
     return sql;
   const std::string& of_utf8mb4 = input_.utf8mb4_collation;
