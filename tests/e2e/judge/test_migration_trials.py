@@ -25,6 +25,17 @@ POINTS = ["", "", "", "before-ddl", "after-ddl", "before-checkpoint", "after-che
 KILLS_BETWEEN_LOOKS = 10
 
 
+def assert_alike(move):
+    """An online change that fails leaves working tables, which are not the application's."""
+    ours, theirs = (
+        sorted(name for (name,) in db.sql("SHOW TABLES") if not name.startswith("_"))
+        for db in (move.source, move.target)
+    )
+    assert ours == theirs
+    move.assert_equal(ours)
+    assert_same_shapes(move, ours)
+
+
 def judge(tailrace, kinds, kills):
     print("TAILRACE_SEED =", SEED)
     rng = random.Random(f"{SEED} {kinds}")
@@ -64,11 +75,9 @@ def judge(tailrace, kinds, kills):
             )
             count_new_copies(look)
             assert not look.stop().lines, look
-            move.assert_equal()
-            assert_same_shapes(move)
+            assert_alike(move)
         move.copy(*flags)
-        move.assert_equal()
-        assert_same_shapes(move)
+        assert_alike(move)
     tally += application.tally
     print(dict(sorted(tally.items())))
     return tally
