@@ -2,6 +2,7 @@
 
 import json
 import re
+import urllib.error
 import urllib.request
 
 import pytest
@@ -40,9 +41,25 @@ def report(process):
         return json.load(response)
 
 
-def press_button(process):
-    process.wait_for(lambda: report(process)["stage"] == "ready", "the button")
+def ask_for_cutover(process):
     urllib.request.urlopen(f"{page_url(process)}/api/v1/copy/cutover", b"").close()
+
+
+def press_button(process):
+    """A copy that has found more to compare since it said "ready" refuses, and is asked again."""
+
+    def is_accepted():
+        if report(process)["stage"] != "ready":
+            return False
+        try:
+            ask_for_cutover(process)
+        except urllib.error.HTTPError as refusal:
+            if refusal.code != 422:
+                raise
+            return False
+        return True
+
+    process.wait_for(is_accepted, "the button")
     return process
 
 

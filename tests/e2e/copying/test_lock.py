@@ -11,7 +11,7 @@ import pymysql
 import pytest
 
 from cluster.test_fencing import is_frozen
-from copying.move import MARIADB, MYSQL, NOTE, PAGE, press_button, report
+from copying.move import MARIADB, MYSQL, NOTE, PAGE, ask_for_cutover, report
 from feed.changefeed import DOGS, add_dogs, assert_says
 from harness import PASSWORD, READER, wait_until
 
@@ -49,7 +49,7 @@ def test_without_a_lock_nothing_cuts_over(move):
         keys.write(b"\n")
         running.wait_for_stderr("no cutover without --lock", 2)
         with pytest.raises(urllib.error.HTTPError, match="422") as refusal:
-            press_button(running)
+            ask_for_cutover(running)
         assert b"without --lock" in refusal.value.read()
         assert not report(running)["is_ready"]
         assert not running.stop().lines

@@ -27,7 +27,7 @@ def accepted(move):
     """Copies the tables that the target can have, and returns their names."""
     tables = copyable(move.source)
     while tables:
-        process = move.copy(tables=map(quote_name, tables), expect=None)
+        process = move.copy("--leave", "triggers", tables=map(quote_name, tables), expect=None)
         if process.returncode == 0:
             break
         refused = max((t for t in tables if f".{t} cannot be" in process.stderr), default=None)

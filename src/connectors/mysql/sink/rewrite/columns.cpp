@@ -116,6 +116,8 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
 
   if (const std::string_view text = text_type_for(head.type); !text.empty()) {
     note(fmt::format("{} columns become {}, which takes any text", head.type, text));
+    if (head.type == "uuid")
+      note("a UUID keeps its dashes, and Django on MySQL looks for it without them");
     return std::string{text} + " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
   }
   if (head.type != "json" && (head.type != "longtext" || !becomes_json(head.name, definition)))
