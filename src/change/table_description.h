@@ -27,6 +27,7 @@ struct TableDescription {
   std::string engine;
   bool is_versioned = false;
   bool has_unlogged_cascades = false;
+  bool has_django_uuids = false;  // It has a UUID column, and its database is Django's.
 };
 
 }  // namespace tailrace

@@ -50,6 +50,10 @@ void ComparedTable::add_history() {
   period_ = {schema.find(period.start).value(), schema.find(period.end).value()};
 }
 
+void ComparedTable::pass_on(const SchemaPtr& schema, Row row, const UseRow& use) const {
+  uuids_ ? use(uuids_->of(schema), uuids_->of(schema, row)) : use(schema, row);
+}
+
 std::string ComparedTable::all_rows() const {
   return " FROM " + mysql::rows_sql(catalog_.definition);
 }
@@ -68,19 +72,21 @@ std::vector<std::string> ComparedTable::keys_in(mysql::Connection& connection,
   }
   std::vector<std::string> keys;
   Buffer text;
+  const UseRow list = [&](const SchemaPtr& schema, Row row) {
+    text.clear();
+    mysql::append_key(text, *schema, row);
+    keys.emplace_back(text.view());
+  };
   read_rows(connection, only_key, {},
             mysql::KeyOrder{catalog_, connection}.select(range, false).rows, false,
-            [&](const SchemaPtr& schema, Row row) {
-              text.clear();
-              mysql::append_key(text, *schema, row);
-              keys.emplace_back(text.view());
-            });
+            [&](const SchemaPtr& schema, Row row) { pass_on(schema, row, list); });
   return keys;
 }
 
 void ComparedTable::read(mysql::Connection& connection, const std::string& rows,
                          const TableFilter& filter, const UseRow& use) const {
-  read_rows(connection, catalog_.definition, filter, rows, is_in_zone_, use);
+  read_rows(connection, catalog_.definition, filter, rows, is_in_zone_,
+            [&](const SchemaPtr& schema, Row row) { pass_on(schema, row, use); });
 }
 
 // A row over max_allowed_packet has NULL for a digest. It is summed as a negative number that

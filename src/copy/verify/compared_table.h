@@ -6,6 +6,8 @@
 
 #include "change/table_description.h"
 #include "change/table_filter.h"
+#include "connectors/mysql/client/json_shapes.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/row_key.h"
 #include "connectors/mysql/sink/target_tables.h"
 #include "connectors/mysql/source/scan/key_order.h"
@@ -26,8 +28,10 @@ struct DigestSql {
   std::string on_target;
 };
 
+// `shapes` are the source's.
 [[nodiscard]] DigestSql digest_of(const TableDescription& source, const TableDescription& target,
-                                  std::span<const ColumnPair> columns);
+                                  std::span<const ColumnPair> columns,
+                                  const mysql::JsonShapes& shapes);
 
 // A table on one server, as verification reads it. Each call takes a connection to that server, and
 // throws as that does. `rows` is a SELECT from its FROM on.
@@ -59,6 +63,11 @@ class ComparedTable {
     return period_;
   }
 
+  // From now on its rows and keys are given as `copy` holds them.
+  void match_uuids(const ComparedTable& copy) { uuids_.emplace(copy.description().schema); }
+  // Does that for a row that was read elsewhere.
+  void pass_on(const SchemaPtr& schema, Row row, const UseRow& use) const;
+
   [[nodiscard]] std::string all_rows() const;
   [[nodiscard]] std::string rows_with(std::span<const std::string_view> keys) const;
   [[nodiscard]] std::vector<std::string> keys_in(mysql::Connection& connection,
@@ -74,6 +83,7 @@ class ComparedTable {
   mysql::CatalogTable catalog_;
   bool is_in_zone_;
   mysql::KeyMatcher key_;
+  mutable std::optional<mysql::BareUuids> uuids_;
   std::optional<std::pair<std::size_t, std::size_t>> period_;
 };
 

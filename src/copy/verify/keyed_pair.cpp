@@ -37,7 +37,8 @@ mysql::KeyRange range_after(const mysql::CatalogTable& table, mysql::Connection&
 KeyedPair::KeyedPair(Sides& sides, ComparedTable source, ComparedTable target,
                      const TableFilter& filter)
     : TablePair{sides, std::move(source), std::move(target), filter},
-      digest_{digest_of(source_.description(), target_.description(), columns_)},
+      digest_{digest_of(source_.description(), target_.description(), columns_,
+                        {sides.source(), source_.catalog().definition, filter_})},
       target_order_{source_.catalog()} {
   target_order_.definition.name = target_.name();
   target_order_.key_index = target_.catalog().key_index;

@@ -149,9 +149,12 @@ bool KeylessPair::has_known_columns(const TableSchema& schema) const {
 void KeylessPair::visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,
                         int on_source, int on_target) const {
   if (!is_compared(is_from_source, row)) return;
-  text_.clear();
-  append_values(text_, is_from_source, *schema, row);
-  use({sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, schema, row});
+  const auto count = [&](const SchemaPtr& as, Row values) {
+    text_.clear();
+    append_values(text_, is_from_source, *as, values);
+    use({sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, as, values});
+  };
+  (is_from_source ? source_ : target_).pass_on(schema, row, count);
 }
 
 }  // namespace tailrace::migrate

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "connectors/mysql/client/json_types.h"
 #include "connectors/mysql/client/selected_value.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "copy/verify/compared_table.h"
 
 // The digest is the start of the SHA-256 of the row's bytes; MySQL 9.6 has neither MD5 nor SHA-1
@@ -17,7 +17,9 @@ namespace {
 struct Framing {
   bool is_nullable = false;
   bool has_same_labels = false;
-  bool is_document = false;  // MySQL's JSON, which is too slow to print once more for its size.
+  bool is_bare_uuid = false;
+  // Of MySQL's JSON, which is too slow to print once more for its size.
+  std::string types_sql;
 };
 
 std::string field_sql(const Column& column, const Framing& framing) {
@@ -32,10 +34,12 @@ std::string field_sql(const Column& column, const Framing& framing) {
       if (framing.has_same_labels) return mysql::select_sql(column);
       return mysql::select_sql(column) + " = 0, " + sized(mysql::label_text_sql(column, name));
     case ColumnType::uuid:
+      if (framing.is_bare_uuid) return sized("REPLACE(CAST(" + name + " AS CHAR), '-', '')");
+      [[fallthrough]];
     case ColumnType::inet4:
     case ColumnType::inet6: return sized("CAST(" + name + " AS CHAR)");
     case ColumnType::json:
-      return framing.is_document ? name + ", " + mysql::json_types_sql(name) : sized(name);
+      return framing.types_sql.empty() ? sized(name) : name + ", " + framing.types_sql;
     case ColumnType::text:
     case ColumnType::binary:
     case ColumnType::geometry: return sized(name);
@@ -59,7 +63,7 @@ std::string digest_sql(const std::string& fields) {
 }  // namespace
 
 DigestSql digest_of(const TableDescription& source, const TableDescription& target,
-                    std::span<const ColumnPair> columns) {
+                    std::span<const ColumnPair> columns, const mysql::JsonShapes& shapes) {
   std::string on_source;
   std::string on_target;
   for (const ColumnPair& pair : columns) {
@@ -67,11 +71,14 @@ DigestSql digest_of(const TableDescription& source, const TableDescription& targ
     const Column& theirs = target.schema.columns[pair.target];
     const TableDescription::ColumnFacts& our_facts = source.facts[pair.source];
     const TableDescription::ColumnFacts& their_facts = target.facts[pair.target];
-    const Framing framing{.is_nullable = our_facts.is_nullable || their_facts.is_nullable,
-                          .has_same_labels = ours.labels == theirs.labels &&
-                                             !our_facts.has_doubtful_labels &&
-                                             !their_facts.has_doubtful_labels,
-                          .is_document = is_binary_json(our_facts) && is_binary_json(their_facts)};
+    const Framing framing{
+        .is_nullable = our_facts.is_nullable || their_facts.is_nullable,
+        .has_same_labels = ours.labels == theirs.labels && !our_facts.has_doubtful_labels &&
+                           !their_facts.has_doubtful_labels,
+        .is_bare_uuid = mysql::holds_bare_uuids(theirs),
+        .types_sql = is_binary_json(our_facts) && is_binary_json(their_facts)
+                         ? shapes.types_sql(pair.source, mysql::quote_name(ours.name))
+                         : ""};
     add_field(on_source, ours, framing);
     add_field(on_target, theirs, framing);
   }

@@ -27,7 +27,8 @@ mysql::Connection& Sides::source() {
 }
 
 mysql::Connection& Sides::target() {
-  return use(target_connection_, [&] { return target_.connect(stop_); });
+  return use(target_connection_,
+             [&] { return target_.connect(stop_, mysql::Connection::Statements::many); });
 }
 
 void Sides::use_reader(const std::function<void(Source&, const std::stop_token&)>& work) try {

@@ -37,6 +37,7 @@ std::unique_ptr<TablePair> TablePair::of(Sides& sides, const TableName& table,
                                          const TableFilter& filter, ReadFeeds feeds) {
   ComparedTable source{sides.source(), table};
   ComparedTable target{sides.target(), sides.renames().of(table)};
+  source.match_uuids(target);
   if (source.description().is_versioned && target.description().is_versioned) {
     source.add_history();
     target.add_history();

@@ -66,8 +66,8 @@ def _facts(db, is_across):
 
 
 def _in_mysql(kind, collation):
-    if kind in ("uuid", "char(36)"):
-        return "char(36)", None
+    if kind in ("uuid", "char(32)"):  # Only Django's tables have them.
+        return "char(32)", None
     return re.sub(r"int\(\d+\)", "int", kind), None if collation == "binary" else collation
 
 

@@ -39,12 +39,6 @@ def test_wagtail_moves_under_edits_and_runs_on_the_target(move, tailrace):
         ask("edit 1000000")
         assert "Zürich 犬" in ask("serve /page-1000000/child/")[1]
 
-        if move.source.server.flavor != move.target.server.flavor:
-            # On MySQL, Django spells a UUID without dashes: the step in docs/definitions.md.
-            print("found by UUID before that step:", ask("count_by_uuid page-3"))
-            move.target.sql(
-                "UPDATE wagtailcore_page SET translation_key = REPLACE(translation_key, '-', '')"
-            )
         assert ask("count_by_uuid page-3") == 1
 
 

@@ -67,17 +67,17 @@ def only_if_long(routes):
     return [pytest.param(*route, marks=pytest.mark.long) for route in routes]
 
 
-def stored_rows(db, table):
+def stored_rows(db, table, drops_dashes=False):
     """As the server has them, in no order. Floats are widened, or they would be rounded."""
     columns = db.server.sql(
         "SELECT column_name, data_type FROM information_schema.columns"
         " WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position",
         [db.name, table],
     )
-    parts = [
-        f"CAST({quote_name(name)} AS DOUBLE)" if kind in ("float", "double") else quote_name(name)
-        for name, kind in columns
-    ]
+    forms = {"float": "CAST({} AS DOUBLE)", "double": "CAST({} AS DOUBLE)"}
+    if drops_dashes:
+        forms["uuid"] = "REPLACE({}, '-', '')"
+    parts = [forms.get(kind, "{}").format(quote_name(name)) for name, kind in columns]
     with db.server.session(db.name, use_unicode=False, conv={}) as session:
         rows = session.sql(
             "SET time_zone = '+00:00', sql_mode = '', character_set_results = NULL;"
@@ -129,9 +129,12 @@ class Move:
         return [row[0] for row in self.source.sql("SHOW FULL TABLES") if row[1] != "VIEW"]
 
     def assert_equal(self, tables=None):
+        drops_dashes = not self.target.server.is_mariadb and bool(
+            self.source.sql("SHOW TABLES LIKE 'django_migrations'")
+        )
         for table in self.source_tables() if tables is None else tables:
             (ours, our_json), (theirs, their_json) = (
-                stored_rows(db, table) for db in (self.source, self.target)
+                stored_rows(db, table, drops_dashes) for db in (self.source, self.target)
             )
             documents = [a != b for a, b in zip(our_json, their_json, strict=True)]
             if self.target.server.is_mariadb:  # It has no -0.

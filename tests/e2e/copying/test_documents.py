@@ -114,3 +114,52 @@ def test_a_text_equals_the_document_that_means_the_same(move):
         UPDATE t SET doc = JSON_REPLACE(doc, '$.b[5]', 0.1234567890123456788) WHERE id = 1;
         UPDATE t SET doc = '"1.50"' WHERE id = 4""")
     assert differences(move.verify(expect=1)) == [("changed", "t", [n]) for n in (0, 1, 4)]
+
+
+@pytest.mark.servers(MYSQL)
+@pytest.mark.parametrize("big", [2**32 - 1, 2**32])
+def test_a_type_is_seen_in_a_document_that_has_the_usual_shape_or_nearly(move, big):
+    usual = f"""'{{"a": [1, "x"], "big": {big}, "none": {{}}, "one": [2.5]}}'"""
+    odd = [
+        "'$.a[0]', CAST(1 AS UNSIGNED)",
+        "'$.a[0]', CAST(1 AS DECIMAL)",
+        "'$.a[0]', CAST(4294967296 AS SIGNED)",
+        "'$.a[1]', DATE'2024-01-02'",
+        "'$.a[1]', JSON_ARRAY(1.5)",
+        "'$.a[2]', 1.5",
+        "'$.big', CAST(4294967296 AS SIGNED)",
+        "'$.big', CAST(1 AS UNSIGNED)",
+        "'$.none.x', 1.5",
+        "'$.none', 1.5",
+        "'$.one[0]', 2.5",
+        "'$.one', 2.5",
+        "'$.one', JSON_OBJECT('x', 2.5)",
+        "'$.more', 1.5",
+    ]
+    rows = [f"({n}, {usual})" for n in range(300)]
+    rows += [f"({n}, JSON_SET({usual}, {change}))" for n, change in enumerate(odd, 300)]
+    move.source.sql(f"""
+        CREATE TABLE t (id INT PRIMARY KEY, doc JSON); INSERT INTO t VALUES {", ".join(rows)}""")
+    move.follow().stop()
+    listed = """SELECT id, JSON_TYPE(v) FROM t, JSON_TABLE(JSON_EXTRACT(doc, '$**.*', '$**[*]'),
+        '$[*]' COLUMNS (n FOR ORDINALITY, v JSON PATH '$')) AS j ORDER BY id, n"""
+    assert move.target.sql(listed) == move.source.sql(listed)
+
+    # One at a time, or one difference would lead to the others.
+    for n in range(300, len(rows)):
+        text = move.target.value(f"SELECT doc FROM t WHERE id = {n}")
+        move.target.sql(f"DELETE FROM t WHERE id = {n}; INSERT INTO t VALUES ({n}, %s)", [text])
+        assert differences(move.verify("--repair", settle="0s")) == [("changed", "t", [n])]
+
+
+@pytest.mark.servers(MYSQL)
+def test_changes_that_together_change_only_a_type_arrive(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY, doc JSON);
+        INSERT INTO t VALUES (1, '[1.5]'), (2, '[1]')""")
+    move.feed()
+    move.source.sql("""BEGIN;
+        UPDATE t SET doc = NULL WHERE id = 1; UPDATE t SET doc = JSON_ARRAY(1.5) WHERE id = 1;
+        DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (2, '[1.0]'); COMMIT""")
+    move.feed()
+    assert move.target.sql("SELECT JSON_TYPE(doc->'$[0]') FROM t") == [("DECIMAL",), ("DOUBLE",)]

@@ -103,3 +103,12 @@ def test_bulk_changes_pass_over_the_table_a_few_times_and_an_index_is_used(move)
         move.feed()
         assert _rows_read(move.target) - before < most
         move.assert_equal()
+
+
+@pytest.mark.servers(MARIADB)
+def test_a_table_that_looks_like_a_sequence_gets_its_rows(move):
+    move.source.sql("CREATE SEQUENCE s NOCACHE; CREATE TABLE t AS SELECT * FROM s")
+    move.follow().stop()
+    move.source.sql("DO NEXTVAL(s); INSERT INTO t SELECT * FROM s")
+    move.copy()
+    move.assert_equal(["t"])

@@ -15,6 +15,7 @@
 #include <new>
 #include <system_error>
 
+#include "base/text/text.h"
 #include "base/text/time_text.h"
 #include "connectors/mysql/client/login.h"
 
@@ -26,6 +27,9 @@ using Result = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 // ER_CLIENT_INTERACTION_TIMEOUT; MariaDB's headers give the number another name.
 constexpr unsigned mysql_idle_timeout = 4031;
 constexpr unsigned mariadb_connection_killed = 1927;
+
+// Each may take megabytes of the server's memory.
+constexpr std::size_t most_prepared = 8;
 
 bool is_cut(unsigned code) {
   switch (code) {
@@ -92,15 +96,21 @@ bool SqlError::is(std::initializer_list<Refusal> any) const {
 }
 
 void Connection::Close::operator()(st_mysql* handle) const { mysql_close(handle); }
+void Connection::Close::operator()(st_mysql_stmt* statement) const { mysql_stmt_close(statement); }
 
-Connection::Connection(const ServerAddress& address, Duration timeout, std::stop_token stop)
-    : name_{address.name()}, timeout_{timeout}, stop_{std::move(stop)} {
+Connection::Connection(const ServerAddress& address, Duration timeout, std::stop_token stop,
+                       Statements statements)
+    : name_{address.name()},
+      timeout_{timeout},
+      stop_{std::move(stop)},
+      takes_many_statements_{statements == Statements::many} {
   connect(address, timeout);
   interrupt_at_stop(mysql_get_socket(handle_.get()));
   version_ = ServerVersion::parse(mysql_get_server_info(handle_.get()));
   set_up_session(timeout);
-  identity_ = is_mariadb() ? "server_id " + value("SELECT @@GLOBAL.server_id")
-                           : "server_uuid " + value("SELECT @@GLOBAL.server_uuid");
+  unsigned long abilities = 0;
+  mariadb_get_infov(handle_.get(), MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &abilities);
+  if ((abilities & MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32) != 0) binding_ = Binding::each_row;
 }
 
 void Connection::interrupt_at_stop(int socket) {
@@ -147,7 +157,8 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
   const bool local = !address.socket.empty();
   if (mysql_real_connect(handle, local ? "localhost" : address.host.c_str(), address.user.c_str(),
                          address.password.value_or("").c_str(), nullptr, address.port,
-                         local ? address.socket.c_str() : nullptr, 0) == nullptr) {
+                         local ? address.socket.c_str() : nullptr,
+                         takes_many_statements_ ? CLIENT_MULTI_STATEMENTS : 0) == nullptr) {
     if (stop_.stop_requested()) throw Stopped{};
     guard.throw_if_refused();
     throw_not_connected(handle, address);
@@ -170,8 +181,11 @@ void Connection::set_up_session(Duration timeout) {
     sql += ", max_execution_time = 0";
     if (version() >= 80030) sql += ", show_gipk_in_create_table_and_information_schema = 1";
   }
-  execute(sql);
-  execute("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED");
+  const std::string id = is_mariadb() ? "server_id" : "server_uuid";
+  const Rows server = query_all({sql, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+                                 "SELECT @@GLOBAL." + id})
+                          .back();
+  identity_ = id + " " + server.at(0).at(0);
 }
 
 void Connection::throw_last_error() {
@@ -195,15 +209,12 @@ void Connection::fail(unsigned code, std::string_view words) {
 }
 
 void Connection::send(std::string_view sql) {
+  const Deadline start = Steady::now();
   if (mysql_real_query(handle_.get(), sql.data(), sql.size()) != 0) throw_last_error();
+  round_trip_ = std::min<Duration>(round_trip_, Steady::now() - start);
 }
 
-void Connection::execute(std::string_view sql) {
-  for_each_row(sql, [](const Fields&) {});
-}
-
-void Connection::for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use) {
-  send(sql);
+void Connection::read_rows(const std::function<void(const Fields&)>& use) {
   if (mysql_field_count(handle_.get()) == 0) return;
   const Result result{mysql_use_result(handle_.get()), mysql_free_result};
   if (!result) throw_last_error();
@@ -213,13 +224,33 @@ void Connection::for_each_row(std::string_view sql, const std::function<void(con
   if (mysql_errno(handle_.get()) != 0) throw_last_error();
 }
 
-Rows Connection::query(std::string_view sql) {
+Rows Connection::read_rows() {
   Rows rows;
-  for_each_row(sql, [&](const Fields& fields) {
+  read_rows([&](const Fields& fields) {
     std::vector<std::string>& row = rows.emplace_back();
     for (unsigned i = 0; i < mysql_field_count(handle_.get()); ++i) row.emplace_back(fields[i]);
   });
   return rows;
+}
+
+bool Connection::has_next_result() {
+  const int status = mysql_next_result(handle_.get());
+  if (status > 0) throw_last_error();
+  return status == 0;
+}
+
+void Connection::execute(std::string_view sql) {
+  for_each_row(sql, [](const Fields&) {});
+}
+
+void Connection::for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use) {
+  send(sql);
+  read_rows(use);
+}
+
+Rows Connection::query(std::string_view sql) {
+  send(sql);
+  return read_rows();
 }
 
 std::string Connection::value(std::string_view sql) {
@@ -252,19 +283,49 @@ std::uint64_t Connection::matched_rows() const {
 }
 
 std::vector<Connection::Outcome> Connection::execute_all(std::string_view sql) {
-  if (!takes_many_statements_ &&
-      mysql_set_server_option(handle_.get(), MYSQL_OPTION_MULTI_STATEMENTS_ON) != 0) {
-    throw_last_error();
-  }
-  takes_many_statements_ = true;
   send(sql);
   std::vector<Outcome> outcomes;
-  int status = 0;
   do {
     outcomes.push_back({matched_rows(), warning_count()});
-  } while ((status = mysql_next_result(handle_.get())) == 0);
-  if (status > 0) throw_last_error();
+  } while (has_next_result());
   return outcomes;
+}
+
+std::vector<Rows> Connection::query_all(const std::vector<std::string>& statements) {
+  std::vector<Rows> results;
+  if (!takes_many_statements_) {
+    for (const std::string& sql : statements) results.push_back(query(sql));
+    return results;
+  }
+  send(join(statements, ";"));
+  do {
+    results.push_back(read_rows());
+  } while (has_next_result());
+  return results;
+}
+
+std::uint32_t Connection::prepare(const std::string& sql) {
+  if (const auto found = prepared_.find(sql); found != prepared_.end())
+    return found->second->stmt_id;
+  if (prepared_.size() == most_prepared) prepared_.clear();
+  std::unique_ptr<MYSQL_STMT, Close> statement{mysql_stmt_init(handle_.get())};
+  if (!statement) throw std::bad_alloc{};
+  if (mysql_stmt_prepare(statement.get(), sql.data(), sql.size()) != 0) {
+    const unsigned code = mysql_stmt_errno(statement.get());
+    if (Refusal{code} == Refusal::too_many_prepared) binding_ = Binding::none;
+    fail(code, mysql_stmt_error(statement.get()));
+  }
+  return prepared_.emplace(sql, std::move(statement)).first->second->stmt_id;
+}
+
+// The library would want each value in a place of its own, only to pack them again.
+Connection::Outcome Connection::execute_prepared(const std::string& sql, Bytes parameters) {
+  const std::uint32_t id = prepare(sql);
+  std::string arguments{reinterpret_cast<const char*>(&id), sizeof id};
+  send_command(binding_ == Binding::each_row ? COM_STMT_BULK_EXECUTE : COM_STMT_EXECUTE,
+               arguments.append(parameters));
+  if (mysql_read_query_result(handle_.get()) != 0) throw_last_error();
+  return {matched_rows(), warning_count()};
 }
 
 std::vector<bool> Connection::json_columns(std::string_view sql) {

@@ -17,6 +17,7 @@
 #include "connectors/mysql/client/variables.h"
 
 struct st_mysql;
+struct st_mysql_stmt;
 
 namespace tailrace::mysql {
 
@@ -34,6 +35,7 @@ enum class Refusal : unsigned {
   privilege_needed = 1227,
   binlog_unreadable = 1236,
   definition_changed = 1412,
+  too_many_prepared = 1461,
   out_of_range = 1690,
   lock_not_free = 3572,
 };
@@ -71,7 +73,11 @@ using Rows = std::vector<std::vector<std::string>>;
 // except for `interrupt`. Calls throw SqlError, TransientError, or Stopped after a stop request.
 class Connection {
  public:
-  Connection(const ServerAddress& address, Duration timeout, std::stop_token stop);
+  // How many the server takes at once. With one, no text can smuggle in another.
+  enum class Statements { one, many };
+
+  Connection(const ServerAddress& address, Duration timeout, std::stop_token stop,
+             Statements statements = Statements::one);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
@@ -81,6 +87,8 @@ class Connection {
   [[nodiscard]] unsigned version() const { return version_.number; }
   // Tells this server from others, as far as it can say.
   [[nodiscard]] const std::string& identity() const { return identity_; }
+  // The least time that the server has taken to answer.
+  [[nodiscard]] Duration round_trip() const { return round_trip_; }
   // False once a call has found the connection cut.
   [[nodiscard]] bool is_usable() const { return usable_; }
   // Between statements: false if it has been cut, or the server has said goodbye. Does not wait.
@@ -102,9 +110,23 @@ class Connection {
     std::uint64_t matched_rows = 0;
     unsigned warnings = 0;
   };
-  // Runs statements that give no rows, with semicolons between, in one round trip. The first that
-  // fails ends them.
+  // Runs statements that give no rows, with semicolons between. The first that fails ends them. It
+  // needs Statements::many.
   std::vector<Outcome> execute_all(std::string_view sql);
+  // Gives each one's rows. It takes one round trip under Statements::many.
+  std::vector<Rows> query_all(const std::vector<std::string>& statements);
+
+  // How the server takes many rows for a prepared INSERT.
+  enum class Binding {
+    none,      // It has refused to prepare more.
+    values,    // All are the parameters of one run.
+    each_row,  // MariaDB runs the statement for each.
+  };
+  [[nodiscard]] Binding binding() const { return binding_; }
+  // `parameters` is what follows the statement's id in the command that `binding` calls for. The
+  // last few statements stay prepared.
+  Outcome execute_prepared(const std::string& sql, Bytes parameters);
+
   // Hands over rows as they arrive. Those before an error are good.
   void for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use);
   // Which of a query's columns MariaDB marks as JSON.
@@ -125,25 +147,34 @@ class Connection {
  private:
   struct Close {
     void operator()(st_mysql* handle) const;
+    void operator()(st_mysql_stmt* statement) const;
   };
 
   void connect(const ServerAddress& address, Duration timeout);
   void interrupt_at_stop(int socket);
   void set_up_session(Duration timeout);
   void send(std::string_view sql);
+  void read_rows(const std::function<void(const Fields&)>& use);
+  [[nodiscard]] Rows read_rows();
+  [[nodiscard]] bool has_next_result();
+  [[nodiscard]] std::uint32_t prepare(const std::string& sql);
   [[noreturn]] void throw_last_error();
 
   std::string name_;
   Duration timeout_;
   std::stop_token stop_;
+  // They outlive the handle, so that closing them asks nothing of the server.
+  std::map<std::string, std::unique_ptr<st_mysql_stmt, Close>> prepared_;
   std::unique_ptr<st_mysql, Close> handle_;
   // Our own descriptor for the socket, as the library closes its own at any error.
   std::optional<File> socket_;
   std::optional<std::stop_callback<std::function<void()>>> on_stop_;
   ServerVersion version_;
   std::string identity_;
+  Duration round_trip_ = Duration::max();
+  Binding binding_ = Binding::values;
   bool usable_ = true;
-  bool takes_many_statements_ = false;
+  bool takes_many_statements_;
 };
 
 // Holds the tables that it touches against DDL for as long as it lives.

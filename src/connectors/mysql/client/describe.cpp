@@ -10,6 +10,8 @@
 namespace tailrace::mysql {
 namespace {
 
+constexpr const char* place_sql = "SELECT CONCAT(@@hostname, @@port, @@datadir)";
+
 // The catalog rounds a FLOAT's default to six digits, and is in utf8mb3. The default of a TEXT or a
 // BLOB is an expression, which SHOW CREATE TABLE has right.
 bool has_doubtful_default(const Column& column) {
@@ -52,7 +54,7 @@ void read_exact_defaults(Connection& connection, TableSchema& table) {
 }  // namespace
 
 std::string server_of(Connection& connection) {
-  return connection.identity() + connection.value("SELECT CONCAT(@@hostname, @@port, @@datadir)");
+  return connection.identity() + connection.value(place_sql);
 }
 
 std::optional<TableDescription> describe_table(Connection& connection, const TableName& table) {
@@ -64,26 +66,30 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
                 Fix{"GRANT it what docs/copy.md lists on " + quote_name(table.database) + ".*"}};
   }
   const TableDefinition definition = read_table(connection, table).definition;
+  const std::vector<Rows> answers = connection.query_all(
+      {place_sql, "SHOW CREATE TABLE " + quote_name(table),
+       "SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
+           quote_text(table.database),
+       "SELECT ENGINE" + from_catalog("TABLES", table),
+       "SELECT DATA_TYPE, COLLATION_NAME, IFNULL(NUMERIC_SCALE, DATETIME_PRECISION), IS_NULLABLE, "
+       "GENERATION_EXPRESSION, CHARACTER_MAXIMUM_LENGTH" +
+           from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION"});
   TableDescription description{
       // Without the type's name, GCC 12 destroys it twice if a later initializer throws.
       .schema = TableSchema{.name = table, .key = definition.key},
       .flavor = connection.flavor(),
-      .server = server_of(connection),
-      .create_table = connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1),
-      .database_collation = connection.value(
-          "SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = " +
-          quote_text(table.database)),
-      .engine = connection.value("SELECT ENGINE" + from_catalog("TABLES", table)),
+      .server = connection.identity() + answers[0].at(0).at(0),
+      .create_table = answers[1].at(0).at(1),
+      .database_collation = answers[2].at(0).at(0),
+      .engine = answers[3].at(0).at(0),
       .is_versioned = !definition.row_end.empty()};
   description.has_unlogged_cascades = !cascading_keys(table, description.create_table).empty() &&
                                       !logs_cascades(read_variables(connection));
-  const Rows facts = connection.query(
-      "SELECT DATA_TYPE, COLLATION_NAME, IFNULL(NUMERIC_SCALE, DATETIME_PRECISION), IS_NULLABLE, "
-      "GENERATION_EXPRESSION" +
-      from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION");
+  const Rows& facts = answers[4];
   for (std::size_t i = 0; i < definition.columns.size(); ++i) {
     const std::vector<std::string>& row = facts.at(i);
-    description.schema.columns.push_back(definition.columns[i].column);
+    Column& column = description.schema.columns.emplace_back(definition.columns[i].column);
+    if (row[0] == "char") column.declared.length = parse_number<int>(row[5]).value();
     description.facts.push_back(
         {.data_type = row[0],
          .collation = row[1],
@@ -94,6 +100,10 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
          .has_doubtful_labels = !definition.columns[i].doubtful_labels.empty()});
   }
   read_exact_defaults(connection, description.schema);
+  description.has_django_uuids =
+      std::ranges::count(description.schema.columns, ColumnType::uuid, &Column::type) != 0 &&
+      !connection.query("SELECT 1" + from_catalog("TABLES", {table.database, django_table}))
+           .empty();
   return description;
 }
 

@@ -7,6 +7,9 @@
 
 namespace tailrace::mysql {
 
+// Django makes this table first in each of its databases.
+inline constexpr const char* django_table = "django_migrations";
+
 // Nothing if there is no such table.
 [[nodiscard]] std::optional<TableDescription> describe_table(Connection& connection,
                                                              const TableName& table);

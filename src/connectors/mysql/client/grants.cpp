@@ -35,14 +35,16 @@ std::string quote_account(std::string_view account) {
   return user + "@" + quote_name(account.substr(at + 1));
 }
 
-Grants::Grants(Connection& connection, const std::string& account)
-    : account_{account.empty() ? quote_account(connection.value("SELECT CURRENT_USER()"))
-                               : account} {
-  for (const auto& row :
-       connection.query("SHOW GRANTS" + (account.empty() ? "" : " FOR " + account)))
-    read(row.at(0));
-  if (!connection.is_mariadb() && connection.version() >= 80016)
-    has_patterns_ = connection.value("SELECT @@GLOBAL.partial_revokes + 0") == "0";
+Grants::Grants(Connection& connection, const std::string& account) {
+  const bool may_revoke_parts = !connection.is_mariadb() && connection.version() >= 80016;
+  const std::vector<Rows> answers =
+      connection.query_all({may_revoke_parts ? "SELECT CURRENT_USER(), @@GLOBAL.partial_revokes + 0"
+                                             : "SELECT CURRENT_USER(), 0",
+                            "SHOW GRANTS" + (account.empty() ? "" : " FOR " + account)});
+  const std::vector<std::string>& session = answers[0].at(0);
+  account_ = account.empty() ? quote_account(session.at(0)) : account;
+  has_patterns_ = session.at(1) == "0";
+  for (const auto& row : answers[1]) read(row.at(0));
 }
 
 // GRANT SELECT, SHOW VIEW, UPDATE (`a`) ON `db`.* TO `user`@`%` ...

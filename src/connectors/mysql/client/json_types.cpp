@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text/text.h"
@@ -14,8 +15,6 @@
 // are numbered from 1, container by container in the order in which those begin.
 namespace tailrace::mysql {
 namespace {
-
-constexpr Bytes no_hidden_types = ";;";
 
 bool is_mark(char byte) {
   return static_cast<unsigned char>(byte) >= static_cast<unsigned char>(JsonMark::decimal);
@@ -48,6 +47,16 @@ struct PlacedValue {
   std::size_t container;
   std::size_t offset;
 };
+
+void append_with_signed_integers(Buffer& out, Bytes json) {
+  const char* copied = json.data();
+  for (JsonWalk walk{json}; walk.next();) {
+    if (parse_number<std::uint64_t>(walk.value()).value_or(0) < least_parsed_as_unsigned) continue;
+    out.append({std::exchange(copied, walk.value().data()), walk.value().data()});
+    out.append(static_cast<char>(JsonMark::signed_integer));
+  }
+  out.append({copied, json.end()});
+}
 
 [[noreturn]] void throw_misplaced_type() {
   throw DecodeError{"the server listed types that do not fit the JSON document that it gave",
@@ -84,6 +93,13 @@ bool JsonWalk::next() {
   return false;
 }
 
+std::string JsonWalk::path() const {
+  std::string path = "$";
+  for (const Step& step : steps_)
+    path += step.name.empty() ? fmt::format("[{}]", step.index) : "." + std::string{step.name};
+  return path;
+}
+
 std::string json_types_sql(const std::string& column) {
   const auto listed = [&](std::string_view path) {
     return fmt::format(
@@ -98,6 +114,7 @@ std::string json_types_sql(const std::string& column) {
 
 void append_marked_json(Buffer& out, Bytes json, Bytes types) {
   if (types == no_hidden_types) return out.append(json);
+  if (types == only_signed_integers) return append_with_signed_integers(out, json);
   const std::vector<Bytes> parts = split(types, ';');
   if (parts.size() != 3) throw_misplaced_type();
   std::vector<PlacedValue> values[3];

@@ -45,6 +45,8 @@ class JsonWalk {
   [[nodiscard]] std::optional<JsonMark> mark() const { return mark_; }
   // From the root to the value.
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
+  // The same, as MySQL writes it.
+  [[nodiscard]] std::string path() const;
 
  private:
   Bytes json_;
@@ -57,6 +59,10 @@ class JsonWalk {
 
 // SQL that lists the values to mark in a JSON column, whose name is quoted.
 [[nodiscard]] std::string json_types_sql(const std::string& column);
+// What may stand for that list: if it is empty, and if it has at most integers, and all are signed.
+inline constexpr Bytes no_hidden_types = ";;";
+inline constexpr Bytes only_signed_integers = "signed";
+
 // Appends what a SELECT gave for the column, marked by what it gave for that SQL. Throws
 // DecodeError.
 void append_marked_json(Buffer& out, Bytes json, Bytes types);

@@ -20,13 +20,16 @@ struct ListedColumn {
   bool ends_row = false;
 };
 
-std::vector<ListedColumn> list_columns(Connection& connection, const TableName& table) {
+std::string columns_sql(const TableName& table) {
+  return "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, "
+         "COLUMN_KEY, GENERATION_EXPRESSION, IS_NULLABLE, COLUMN_DEFAULT IS NULL, COLUMN_DEFAULT, "
+         "EXTRA" +
+         from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION";
+}
+
+std::vector<ListedColumn> list_columns(const Rows& rows) {
   std::vector<ListedColumn> columns;
-  for (const auto& row : connection.query(
-           "SELECT COLUMN_NAME, DATA_TYPE, COLUMN_TYPE, CHARACTER_SET_NAME, COLLATION_NAME, "
-           "COLUMN_KEY, GENERATION_EXPRESSION, IS_NULLABLE, COLUMN_DEFAULT IS NULL, "
-           "COLUMN_DEFAULT, EXTRA" +
-           from_catalog("COLUMNS", table) + " ORDER BY ORDINAL_POSITION")) {
+  for (const auto& row : rows) {
     const auto default_text = row[8] == "0" ? std::optional{row[9]} : std::nullopt;
     columns.push_back({{row[0], row[1], row[2], row[3], row[7] == "YES", default_text, row[10]},
                        row[4],
@@ -42,10 +45,10 @@ struct Index {
   std::vector<std::pair<std::string, bool>> parts;  // Each column, and whether it descends.
 };
 
-std::vector<Index> unique_indexes(Connection& connection, const TableName& table) {
+std::vector<Index> unique_indexes(const Rows& shown) {
   // SHOW INDEX: Table, Non_unique, Key_name, Seq_in_index, Column_name, Collation, ... Index_type.
   std::vector<Index> indexes;
-  for (const auto& row : connection.query("SHOW INDEX FROM " + quote_name(table))) {
+  for (const auto& row : shown) {
     if (row.at(1) != "0") continue;
     if (indexes.empty() || indexes.back().name != row.at(2)) {
       indexes.push_back({row.at(2), row.at(10) == "HASH"});
@@ -154,18 +157,19 @@ Access open_table(Connection& connection, const TableName& table) {
 CatalogTable read_table(Connection& connection, const TableName& table) {
   CatalogTable result{.definition = {.name = table, .flavor = connection.flavor()}};
   TableDefinition& definition = result.definition;
-  const std::vector<ListedColumn> columns = list_columns(connection, table);
+  std::vector<std::string> questions{columns_sql(table), "SHOW INDEX FROM " + quote_name(table)};
+  if (connection.is_mariadb())
+    questions.push_back("SELECT 1" + from_catalog("TABLES", table) +
+                        " AND TABLE_TYPE = 'SYSTEM VERSIONED'");
+  const std::vector<Rows> answers = connection.query_all(questions);
+  const std::vector<ListedColumn> columns = list_columns(answers[0]);
   for (const ListedColumn& listed : columns) {
     definition.columns.push_back(define_column(listed.column, connection.flavor()));
     if (listed.ends_row) definition.row_end = listed.column.name;
   }
-  const std::vector<Index> indexes = unique_indexes(connection, table);
+  const std::vector<Index> indexes = unique_indexes(answers[1]);
   if (connection.is_mariadb()) {
-    if (definition.row_end.empty() &&
-        connection.value("SELECT TABLE_TYPE" + from_catalog("TABLES", table)) ==
-            "SYSTEM VERSIONED") {
-      definition.row_end = "row_end";
-    }
+    if (definition.row_end.empty() && !answers[2].empty()) definition.row_end = "row_end";
     definition.hash_keys = static_cast<unsigned>(std::ranges::count_if(indexes, &Index::is_hash));
     mark_json_columns(connection, definition);
   }

@@ -94,7 +94,8 @@ void ApplyWorkers::await(const std::function<bool()>& condition) {
 
 void ApplyWorkers::connect(unsigned worker) {
   std::unique_ptr<Connection>& connection = sessions_[worker].connection;
-  if (!connection) connection = target_.connect(pool_.closing().get_token());
+  if (!connection)
+    connection = target_.connect(pool_.closing().get_token(), Connection::Statements::many);
 }
 
 // A session is registered only now, when those of earlier runs have been ended.

@@ -23,7 +23,7 @@ Batch::Piece Batch::append_key_of(const RowPlan& plan, Row row) {
 Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, BatchRow::Kind kind, bool is_scanned) {
   const std::size_t start = text_.size();
   const std::size_t declared = declarations_.size();
-  Entry entry{.kind = kind, .is_scanned = is_scanned};
+  Entry entry{.kind = kind, .is_scanned = is_scanned, .is_new = kind == BatchRow::Kind::inserted};
   ++entries_;
   if (!plan.is_keyless() || !is_scanned || !plan.computed(true).empty())
     entry.key = append_key_of(plan, row);
@@ -132,7 +132,10 @@ void Batch::merge_last(Table& table) const {
     return;
   }
   Entry& earlier = table.entries[slot->second];
+  const bool was_absent = earlier.is_new;
   earlier = last;
+  earlier.is_new = was_absent;
+  earlier.replaces = !was_absent && table.plan->has_documents();
   if (earlier.kind == BatchRow::Kind::inserted) earlier.kind = BatchRow::Kind::stored;
   table.entries.pop_back();
 }
@@ -144,6 +147,7 @@ TableWriter Batch::writer_for(Connection& connection, const Table& table) const 
     if (entry.is_dropped) continue;
     rows.push_back({.kind = entry.kind,
                     .is_scanned = entry.is_scanned,
+                    .replaces = entry.replaces,
                     .zero_enums = entry.zero_enums,
                     .key = view(entry.key),
                     .values = view(entry.values),
@@ -158,6 +162,7 @@ TableWriter Batch::writer_for(Connection& connection, const Table& table) const 
 // Tables do not depend on each other, as foreign keys are off.
 void Batch::apply(Connection& connection) const {
   std::vector<std::string> statements;
+  std::vector<BoundRows> bound;
   std::vector<const Table*> together;
   for (const Table& table : tables_) {
     if (!table.purged_to.is_null())
@@ -166,13 +171,15 @@ void Batch::apply(Connection& connection) const {
     const bool is_versioned = table.plan->versions() != RowPlan::Versions::none;
     const HistorySession history{connection, is_versioned};
     const TableWriter writer = writer_for(connection, table);
-    if (!is_versioned && writer.append_statements(statements)) {
+    if (!is_versioned && writer.append_statements(statements, bound)) {
       together.push_back(&table);
     } else {
       writer.write(table.sought);
     }
   }
-  if (statements.empty() || try_together(connection, statements, most_bytes_)) return;
+  if ((statements.empty() && bound.empty()) ||
+      try_together(connection, statements, most_bytes_, bound))
+    return;
   for (const Table* table : together) writer_for(connection, *table).write(table->sought);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "sql/projection.h"
 
 namespace tailrace::mysql {
@@ -42,6 +43,7 @@ ColumnMatch match_columns(const TableSchema& from, const TableSchema& to,
 bool is_of_one_kind(const Column& from, const Column& to) {
   if (is_integer(from.type)) return is_integer(to.type);
   if (!is_textual(from.type)) return from.type == to.type;
+  if (from.type == ColumnType::uuid && holds_bare_uuids(to)) return true;
   const auto charset_of = [](const Column& column) {
     return column.type >= ColumnType::uuid || column.charset.is_utf8() ? "utf8"
                                                                        : column.charset.name();

@@ -92,15 +92,14 @@ std::string constraint_key(std::string_view type, std::string_view name) {
   return std::string{type} + " " + lower_case(name);
 }
 
-Dialect::Dialect(Connection& target)
-    : traits_{.flavor = target.flavor(),
-              .has_dynamic_rows = target.value("SELECT @@innodb_default_row_format") == "dynamic"} {
+Dialect::Dialect(Connection& target) : traits_{.flavor = target.flavor()} {
   const bool has_full_names = target.is_mariadb() && target.version() >= 101000;
-  for (auto& row : target.query(std::string{"SELECT "} + (has_full_names ? "FULL_" : "") +
-                                "COLLATION_NAME FROM "
-                                "information_schema.COLLATION_CHARACTER_SET_APPLICABILITY")) {
-    traits_.collations.insert(std::move(row.front()));
-  }
+  std::vector<Rows> answers = target.query_all(
+      {"SELECT @@innodb_default_row_format",
+       std::string{"SELECT "} + (has_full_names ? "FULL_" : "") +
+           "COLLATION_NAME FROM information_schema.COLLATION_CHARACTER_SET_APPLICABILITY"});
+  traits_.has_dynamic_rows = answers[0].at(0).at(0) == "dynamic";
+  for (auto& row : answers[1]) traits_.collations.insert(std::move(row.front()));
 }
 
 std::string Dialect::collation_for(const std::string& collation) const {

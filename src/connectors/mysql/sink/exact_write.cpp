@@ -87,7 +87,8 @@ bool is_clash(const SqlError& error) {
 
 std::optional<std::vector<std::uint64_t>> try_together(Connection& connection,
                                                        std::span<const std::string> statements,
-                                                       std::size_t most_bytes) {
+                                                       std::size_t most_bytes,
+                                                       std::span<const BoundRows> bound) {
   const std::size_t packet_bytes = std::min(most_bytes / 2, largest_packet_bytes);
   std::vector<std::uint64_t> matched;
   std::string packet{set_savepoint};
@@ -106,6 +107,10 @@ std::optional<std::vector<std::uint64_t>> try_together(Connection& connection,
       packet.append(packet.empty() ? "" : ";").append(sql);
     }
     if (is_clean) send();
+    for (const BoundRows& rows : bound) {
+      for (const std::string& run : rows.runs)
+        is_clean = is_clean && connection.execute_prepared(rows.sql, run).warnings == 0;
+    }
   } catch (const SqlError&) {
     is_clean = false;
   }

@@ -11,10 +11,12 @@
 // transaction.
 namespace tailrace::mysql {
 
-// Runs all in a few round trips, and gives the rows that each has matched. If any is refused or
-// draws a warning, undoes them all and gives nothing. `most_bytes` is the largest packet.
+// Runs the statements in a few round trips, and then the bound rows. Gives the rows that each
+// statement has matched. If anything is refused or draws a warning, undoes it all and gives
+// nothing. `most_bytes` is the largest packet.
 [[nodiscard]] std::optional<std::vector<std::uint64_t>> try_together(
-    Connection& connection, std::span<const std::string> statements, std::size_t most_bytes);
+    Connection& connection, std::span<const std::string> statements, std::size_t most_bytes,
+    std::span<const BoundRows> bound = {});
 
 // Rows meet in a unique key. The statement has had no effect.
 class KeyClash : public Error {

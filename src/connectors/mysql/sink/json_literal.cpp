@@ -107,13 +107,6 @@ bool needs_patches(Bytes json) {
   return false;
 }
 
-std::string path_of(const std::vector<JsonWalk::Step>& steps) {
-  std::string path = "$";
-  for (const JsonWalk::Step& step : steps)
-    path += step.name.empty() ? fmt::format("[{}]", step.index) : "." + std::string{step.name};
-  return path;
-}
-
 void append_patched(Buffer& out, Bytes json) {
   Buffer patches;
   for (JsonWalk walk{json}; walk.next();) {
@@ -121,7 +114,7 @@ void append_patched(Buffer& out, Bytes json) {
     if (sql.empty()) continue;
     if (walk.steps().empty()) return out.append("CAST(" + sql + " AS JSON)");
     patches.append(',');
-    append_quoted(patches, path_of(walk.steps()));
+    append_quoted(patches, walk.path());
     patches.append("," + sql);
   }
   if (!patches.empty()) out.append("JSON_REPLACE(");

@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "change/gap.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/cascades/cascade_writer.h"
 #include "connectors/mysql/sink/copyable.h"
@@ -45,11 +46,6 @@ struct MysqlOptions {
 
 constexpr OptionRule<MysqlOptions> mysql_rules[] = {
     {{"on_drop"}, read_word<&MysqlOptions::on_drop, drop_answers>}};
-
-// MariaDB logs a sequence as a table. `copy` moves its position at the cutover.
-bool is_sequence(const TableSchema& rows) {
-  return rows.key.empty() && rows.columns.front().name == "next_not_cached_value";
-}
 
 class MysqlSink final : public Sink {
  public:
@@ -179,6 +175,18 @@ class MysqlSink final : public Sink {
     job_id_ = run.job_id;
   }
 
+  // MariaDB logs a sequence as a table, which a real one may look like. `copy` moves its position
+  // at the cutover.
+  bool is_sequence(const TableSchema& rows) {
+    if (!rows.key.empty() || rows.columns.front().name != "next_not_cached_value") return false;
+    if (sequences_.contains(rows.name)) return true;
+    const std::string table = from_catalog("TABLES", target_.renames.of(rows.name));
+    if (!control().query("SELECT 1" + table + " AND TABLE_TYPE <> 'SEQUENCE'").empty())
+      return false;
+    sequences_.insert(rows.name);
+    return true;
+  }
+
   std::optional<TargetTable> open(const TableSchema& rows) {
     if (is_sequence(rows)) return std::nullopt;
     std::optional<TargetTable> table = catalog().open(rows);
@@ -200,9 +208,7 @@ class MysqlSink final : public Sink {
     if (verb == DdlVerb::on_sequence || ddl.notices.empty()) return;
     for (const Notice& notice : ddl.notices) {
       const TableName& table = notice.table.value();
-      const bool is_real = notice.schema_change.effect != SchemaChange::Effect::nothing &&
-                           !(verb == DdlVerb::rename && notice.kind == Notice::Kind::altered);
-      if (!table.table.empty() && (is_real || verb == DdlVerb::alter)) catalog().admit(table);
+      if (!table.table.empty() && may_change_table(verb, notice)) catalog().admit(table);
       forget(table);
     }
     if (verb != DdlVerb::truncate) {
@@ -228,6 +234,7 @@ class MysqlSink final : public Sink {
   // Of a table, or a whole database.
   void forget(const TableName& scope) {
     cascades_->forget(scope);
+    sequences_.clear();
     if (!scope.table.empty()) return rows_->forget(scope);
     for (const TableName& table : feed_->tables()) {
       if (table.is_within(scope)) rows_->forget(table);
@@ -239,7 +246,7 @@ class MysqlSink final : public Sink {
   }
 
   Connection& control() {
-    if (!control_) control_ = target_.connect(stop_);
+    if (!control_) control_ = target_.connect(stop_, Connection::Statements::many);
     return *control_;
   }
 
@@ -265,6 +272,7 @@ class MysqlSink final : public Sink {
   std::unique_ptr<Connection> control_;
   std::optional<TargetTables> catalog_;
   std::optional<TableKeeper> keeper_;
+  std::set<TableName> sequences_;
 
   Progress progress_;
   HeldParts held_;

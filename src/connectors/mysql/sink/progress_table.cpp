@@ -84,9 +84,9 @@ void end_sessions(Connection& connection, std::uint64_t job_id) {
 void ensure_own_table(Connection& connection, const std::string& table,
                       const std::string& columns) try {
   if (has_own_table(connection, table)) return;
-  connection.execute("CREATE DATABASE IF NOT EXISTS tailrace");
-  connection.execute("CREATE TABLE IF NOT EXISTS tailrace." + table + " " + columns +
-                     " ENGINE = InnoDB");
+  connection.query_all(
+      {"CREATE DATABASE IF NOT EXISTS tailrace",
+       "CREATE TABLE IF NOT EXISTS tailrace." + table + " " + columns + " ENGINE = InnoDB"});
 } catch (const SqlError& error) {
   throw Error{
       fmt::format("cannot create tailrace.{}, where progress is kept: {}", table, error.what()),

@@ -24,6 +24,30 @@ double largest_in(const TableDescription& table, std::size_t index) try {
   return 0;
 }
 
+std::optional<Parameter> parameter_for(ColumnType type) {
+  using enum ColumnType;
+  switch (type) {
+    case signed_integer: return Parameter::signed_integer;
+    case unsigned_integer:
+    case year:
+    case bit: return Parameter::unsigned_integer;
+    case float32:
+    case float64: return Parameter::real;
+    case decimal: return Parameter::decimal;
+    case date:
+    case datetime:
+    case timestamp: return Parameter::datetime;
+    case binary: return Parameter::bytes;
+    case text:
+    case json:
+    case time:
+    case uuid:
+    case inet4:
+    case inet6: return Parameter::text;
+    default: return std::nullopt;
+  }
+}
+
 bool have_equal_labels(const Column& a, const Column& b) {
   return std::ranges::equal(a.labels, b.labels, [&](const std::string& x, const std::string& y) {
     return a.charset.to_utf8(x) == b.charset.to_utf8(y);
@@ -64,6 +88,7 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
                            : facts.data_type == "json" ? Form::document
                            : is_in_own_charset         ? Form::stored_bytes
                                                        : Form::literal});
+    has_documents_ |= written_.back().form == Form::document;
     if (theirs.declared.unlogged.has_fixed_digits) written_.back().largest = largest_in(to, there);
     names.push_back(quote_name(column.name));
   }
@@ -212,6 +237,21 @@ unsigned RowPlan::append_values(Buffer& out, Row row, Buffer& declarations) cons
   }
   out.append(')');
   return zero_enums;
+}
+
+std::vector<Parameter> RowPlan::parameters() const {
+  // Without a key, the rows' order is all that a SELECT goes by.
+  if (is_keyless()) return {};
+  std::vector<Parameter> parameters;
+  for (const Written& each : written_) {
+    const auto parameter = each.form == Form::stored_bytes ? Parameter::bytes
+                           : each.form == Form::label_number
+                               ? Parameter::unsigned_integer
+                               : parameter_for(schema_->columns[each.index].type);
+    if (!parameter) return {};
+    parameters.push_back(*parameter);
+  }
+  return parameters;
 }
 
 std::string RowPlan::insert_sql() const {

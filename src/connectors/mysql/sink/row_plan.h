@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/bound_rows.h"
 #include "connectors/mysql/sink/keyless_rows.h"
 #include "connectors/mysql/sink/row_key.h"
 #include "connectors/mysql/sink/target_tables.h"
@@ -41,6 +42,8 @@ class RowPlan {
   [[nodiscard]] const std::vector<std::string>& generated_names() const { return generated_; }
   // Whether a key's last version says all that has happened to it.
   [[nodiscard]] bool is_merged() const { return !is_keyless() && own_columns_.empty(); }
+  // Whether the target has a column of MySQL's JSON.
+  [[nodiscard]] bool has_documents() const { return has_documents_; }
   [[nodiscard]] bool may_upsert() const { return may_upsert_; }
   // Whether rows with different keys cannot be in each other's way.
   [[nodiscard]] bool may_insert_early() const { return may_insert_early_; }
@@ -53,6 +56,8 @@ class RowPlan {
   // In parentheses. Returns how many of them are the ENUM value 0, which a strict server refuses.
   // They may name variables, which it then declares at the end of `declarations`.
   unsigned append_values(Buffer& out, Row row, Buffer& declarations) const;
+  // For those values. Empty if they must stay SQL.
+  [[nodiscard]] std::vector<Parameter> parameters() const;
   [[nodiscard]] std::span<const Computed> computed(bool is_scanned) const;
 
   [[nodiscard]] const std::string& table_sql() const { return table_; }
@@ -90,6 +95,7 @@ class RowPlan {
   std::vector<std::string> own_columns_;
   std::vector<std::string> generated_;
   bool has_other_unique_key_ = false;
+  bool has_documents_ = false;
   bool may_upsert_ = false;
   bool may_insert_early_ = false;
   mutable std::atomic<bool> has_warned_ = false;

@@ -23,8 +23,9 @@ RowWriter::RowWriter(const Target& target, unsigned connections, std::uint64_t j
       open_{std::move(open)},
       workers_{target, connections, job_id, stop} {}
 
-void RowWriter::write(const Change& change, bool is_scanned) {
-  if (change.schema != schema_ && !switch_to(change.schema)) return;
+void RowWriter::write(const Change& given, bool is_scanned) {
+  if (given.schema != schema_ && !switch_to(given.schema)) return;
+  const Change& change = uuids_->of(given);
   // A batch cannot find its scanned rows among those without a key.
   if (!is_scanned && is_batch_scanned_ && plan_->is_keyless()) send_batch();
   if (is_scanned) {
@@ -64,7 +65,7 @@ void RowWriter::note(const Change& change) {
   const VersionedPlan* versions = plan_->versioned();
   const auto note_row = [&](Row row) {
     key_.clear();
-    append_key(key_, versions != nullptr ? versions->current->schema() : *schema_, row);
+    append_key(key_, versions != nullptr ? versions->current->schema() : plan_->schema(), row);
     target_.observer->note_change(schema_->name, key_.view());
   };
   if (change.kind == Change::Kind::update && plan_->is_keyless()) note_row(change.before);
@@ -82,12 +83,13 @@ bool RowWriter::switch_to(const SchemaPtr& schema) {
   }
   Planned& table = found->second;
   if (!table.plan || (table.schema != schema && *table.schema != *schema)) {
-    auto plan = std::make_shared<const RowPlan>(schema, table.to);
+    auto plan = std::make_shared<const RowPlan>(table.uuids.of(schema), table.to);
     if (table.plan) send_batch();
     table.plan = std::move(plan);
   }
   table.schema = schema_ = schema;
   plan_ = table.plan;
+  uuids_ = &table.uuids;
   return true;
 }
 

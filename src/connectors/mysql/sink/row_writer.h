@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "connectors/mysql/sink/apply_workers.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/early_inserts.h"
 #include "connectors/mysql/sink/target_tables.h"
 
@@ -22,7 +23,7 @@ class RowWriter {
             std::size_t most_bytes, OpenTable open, const std::stop_token& stop);
 
   // Throws Refused, and has then written nothing.
-  void write(const Change& change, bool is_scanned);
+  void write(const Change& given, bool is_scanned);
   // The table may have changed on the target.
   void forget(const TableName& table);
 
@@ -39,6 +40,7 @@ class RowWriter {
  private:
   struct Planned {
     TargetTable to;
+    BareUuids uuids{to.description.schema};
     SchemaPtr schema;
     Batch::Plan plan;
   };
@@ -54,7 +56,9 @@ class RowWriter {
   OpenTable open_;
   std::map<TableName, Planned> tables_;
   SchemaPtr schema_;
-  Batch::Plan plan_;  // That of `schema_`.
+  // Those of `schema_`.
+  Batch::Plan plan_;
+  BareUuids* uuids_ = nullptr;
   EarlyInserts early_inserts_;
   Batch early_{most_bytes_};  // Is applied before `batch_`.
   Batch batch_{most_bytes_};

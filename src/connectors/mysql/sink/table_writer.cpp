@@ -27,25 +27,42 @@ constexpr std::size_t declarations_bytes = 12 << 10;
 constexpr std::size_t warning_rows = 500;
 
 bool is_removed(const BatchRow& row) { return row.kind == BatchRow::Kind::removed; }
+bool is_deleted_first(const BatchRow& row) { return is_removed(row) || row.replaces; }
 bool is_written(const BatchRow& row) { return !is_removed(row); }
 bool has_zero_enums(const BatchRow& row) { return row.zero_enums != 0; }
 
 }  // namespace
 
-bool TableWriter::append_statements(std::vector<std::string>& statements) const {
+bool TableWriter::append_statements(std::vector<std::string>& statements,
+                                    std::vector<BoundRows>& bound) const {
   const bool is_plain = plan_.is_keyless() ? std::ranges::none_of(rows_, is_removed)
                                            : plan_.is_merged() && plan_.may_upsert();
   if (!is_plain || plan_.is_in_zone() || plan_.has_warned() ||
       std::ranges::any_of(rows_, has_zero_enums)) {
     return false;
   }
-  const List removed = rows_where(is_removed);
+  const List removed = rows_where(is_deleted_first);
   for (const Part part : parts_of(removed, &BatchRow::key, keys_per_statement))
     statements.push_back(delete_sql(part));
-  const List written = rows_where(is_written);
+  const List written = bind(rows_where(is_written), bound);
   for (const Part part : parts_of(written, &BatchRow::values, SIZE_MAX))
     statements.push_back(insert_sql(part, plan_.may_upsert()));
   return true;
+}
+
+TableWriter::List TableWriter::bind(List rows, std::vector<BoundRows>& bound) const {
+  const std::vector<Parameter> columns = plan_.parameters();
+  RowBinder binder{columns, connection_.binding(), most_bytes_};
+  if (!binder.pays(rows.size(), connection_.round_trip())) return rows;
+  List taken;
+  List left;
+  for (const BatchRow* row : rows) (binder.add(row->values) ? taken : left).push_back(row);
+  // Where the two ways would take turns all through the table, its pages would end half empty.
+  if (left.size() > rows.size() / 16) return rows;
+  std::copy_n(taken.begin(), binder.left_over(), std::back_inserter(left));
+  std::ranges::sort(left);
+  bound.push_back(binder.finish(plan_.insert_sql(), plan_.upsert_sql(connection_)));
+  return left;
 }
 
 void TableWriter::write(const RowFilter& sought) const {
@@ -66,7 +83,7 @@ void TableWriter::write_merged() const {
     // An update warns of the ENUM 0 an unknown number of times.
     const bool upserts = plan_.may_upsert() && std::ranges::none_of(rows_, has_zero_enums);
     remove(rows_where([&](const BatchRow& row) {
-      return upserts ? is_removed(row) : row.kind != BatchRow::Kind::inserted;
+      return upserts ? is_deleted_first(row) : row.kind != BatchRow::Kind::inserted;
     }));
     insert(written, upserts);
   } catch (const KeyClash&) {

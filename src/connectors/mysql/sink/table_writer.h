@@ -19,6 +19,9 @@ struct BatchRow {
 
   Kind kind = Kind::inserted;
   bool is_scanned = false;
+  // The row with its key is deleted first. Several changes may together have changed only a type
+  // inside a document, and MySQL skips an update to a document that compares equal.
+  bool replaces = false;
   unsigned zero_enums = 0;
   Bytes key;     // Without a key, an expression for its digest.
   Bytes values;  // A removed row has them only if it has no key.
@@ -36,9 +39,10 @@ class TableWriter {
               std::size_t most_bytes)
       : connection_{connection}, plan_{plan}, rows_{std::move(rows)}, most_bytes_{most_bytes} {}
 
-  // Appends statements that do the same as `write`, if they all run without a warning. False if
-  // there are none such.
-  [[nodiscard]] bool append_statements(std::vector<std::string>& statements) const;
+  // Appends statements and bound rows that do the same as `write`, if they all run without a
+  // warning. False if there are none such.
+  [[nodiscard]] bool append_statements(std::vector<std::string>& statements,
+                                       std::vector<BoundRows>& bound) const;
   // Without a key, `sought` covers the rows that are removed or read back.
   void write(const RowFilter& sought) const;
 
@@ -60,6 +64,8 @@ class TableWriter {
   [[nodiscard]] std::string delete_sql(Part rows) const;
   [[nodiscard]] std::string insert_sql(Part rows, bool upserts) const;
   [[nodiscard]] std::string update_sql(const BatchRow& before, const BatchRow& after) const;
+  // Gives the rows that stay SQL.
+  [[nodiscard]] List bind(List rows, std::vector<BoundRows>& bound) const;
   void remove(Part rows) const;
   void insert(Part rows, bool upserts) const;
   void insert_part(Part rows, bool upserts) const;

@@ -47,11 +47,13 @@ TableName side_of(std::string_view text, std::string_view rule) {
 
 // Otherwise the target would add to a definition, or refuse one that the source has. MySQL lets
 // only an admin set some of these, and TargetTables tells where that matters.
-void relax_settings(Connection& connection) {
-  for (const auto& row : connection.query(
-           "SHOW VARIABLES WHERE Variable_name IN ('explicit_defaults_for_timestamp', "
-           "'innodb_strict_mode', 'restrict_fk_on_non_standard_key', 'sql_require_primary_key', "
-           "'sql_generate_invisible_primary_key')")) {
+constexpr std::string_view show_settings_to_relax =
+    "SHOW VARIABLES WHERE Variable_name IN ('explicit_defaults_for_timestamp', "
+    "'innodb_strict_mode', 'restrict_fk_on_non_standard_key', 'sql_require_primary_key', "
+    "'sql_generate_invisible_primary_key')";
+
+void relax_settings(Connection& connection, const Rows& shown) {
+  for (const auto& row : shown) {
     const std::string wanted = row.at(0) == "explicit_defaults_for_timestamp" ? "ON" : "OFF";
     try {
       if (row.at(1) != wanted) connection.execute("SET " + row[0] + " = " + wanted);
@@ -121,19 +123,21 @@ Target Target::of(Url url, bool is_foreign) {
   return target;
 }
 
-std::unique_ptr<Connection> Target::connect(const std::stop_token& stop) const {
-  auto connection = std::make_unique<Connection>(address, longest_statement, stop);
+std::unique_ptr<Connection> Target::connect(const std::stop_token& stop,
+                                            Connection::Statements statements) const {
+  auto connection = std::make_unique<Connection>(address, longest_statement, stop, statements);
   // Foreign keys are off because tables fill in any order, and so that nothing cascades twice.
   // Checks are off because MariaDB may hold rows that break them.
-  connection->execute(fmt::format(
+  std::string settings = fmt::format(
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,"
       "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, "
       "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10{}",
       connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0, "
                                  "check_constraint_checks = 0, "
                                  "system_versioning_alter_history = KEEP"
-                               : ""));
-  relax_settings(*connection);
+                               : "");
+  relax_settings(*connection,
+                 connection->query_all({settings, std::string{show_settings_to_relax}}).back());
   return connection;
 }
 

@@ -58,7 +58,9 @@ struct Target {
   [[nodiscard]] static Target of(Url url, bool is_foreign);
 
   // A session that stores values as they are given, or fails.
-  [[nodiscard]] std::unique_ptr<Connection> connect(const std::stop_token& stop) const;
+  [[nodiscard]] std::unique_ptr<Connection> connect(
+      const std::stop_token& stop,
+      Connection::Statements statements = Connection::Statements::one) const;
 };
 
 }  // namespace tailrace::mysql

@@ -14,8 +14,6 @@
 namespace tailrace::mysql {
 namespace {
 
-constexpr Refusal too_many_prepared{1461};
-
 Refused refusal_of(const TableName& table, std::string_view why, std::string fix) {
   return Refused{fmt::format("{} cannot be copied: {}", table.text(), why), Fix{std::move(fix)}};
 }

@@ -11,14 +11,23 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/literals.h"
 #include "connectors/mysql/sink/row_key.h"
 
 namespace tailrace::mysql {
 namespace {
 
+bool is_bare_uuid(const CascadeTable& table, const Column& column, const Value& value) {
+  if (column.type != ColumnType::uuid || value.is_null()) return false;
+  const TableSchema& schema = table.description.schema;
+  const std::optional<std::size_t> there = schema.find(column.name);
+  return there && holds_bare_uuids(schema.columns[*there]);
+}
+
 // A foreign key matches ENUMs and SETs by number.
-std::string key_literal(const Column& column, const Value& value) {
+std::string key_literal(const CascadeTable& table, const Column& column, const Value& value) {
+  if (is_bare_uuid(table, column, value)) return quote_text(to_hex(value.as_bytes()));
   if (!column.labels.empty() && !value.is_null()) return std::to_string(value.as_uint());
   Buffer literal;
   append_literal(literal, column, value);
@@ -39,8 +48,8 @@ std::string condition_for(const CascadeTable& table, const std::vector<Column>& 
     for (std::size_t i = 0; i < row.size(); ++i) {
       const std::string name = quote_name(columns[i].name);
       parts.push_back(is_instant(columns[i]) ? compare_instant_sql(name, '=', row[i].as_civil())
-                      : is_list              ? key_literal(columns[i], row[i])
-                                             : name + "=" + key_literal(columns[i], row[i]));
+                      : is_list              ? key_literal(table, columns[i], row[i])
+                                             : name + "=" + key_literal(table, columns[i], row[i]));
     }
     terms.push_back(join(parts, " AND "));
   }
@@ -52,15 +61,15 @@ std::string condition_for(const CascadeTable& table, const std::vector<Column>& 
 std::string new_literal(const CascadeTable& table, const Column& column, const Value& value) {
   if (value.is_null()) return "NULL";
   if (table.is_in_zone && column.type == ColumnType::timestamp)
-    return fmt::format("CONVERT_TZ({}, '+00:00', @@time_zone)", key_literal(column, value));
+    return fmt::format("CONVERT_TZ({}, '+00:00', @@time_zone)", key_literal(table, column, value));
   const std::optional<std::size_t> there = table.description.schema.find(column.name);
   if (column.declared.type != "char" || !there ||
       table.description.facts[*there].data_type != "varchar") {
-    return key_literal(column, value);
+    return key_literal(table, column, value);
   }
   std::string padded{value.as_bytes()};
   padded.resize(std::max<std::size_t>(padded.size(), std::max(column.declared.length, 0)), ' ');
-  return key_literal(column, Value::of_bytes(padded));
+  return key_literal(table, column, Value::of_bytes(padded));
 }
 
 std::string statement_for(const CascadeTable& table, const Cascade& cascade) {
@@ -139,12 +148,17 @@ void TargetStore::read(const Cascade& cascade, const std::string& condition,
   std::vector<Value> set(cascade.set_columns.size());
   unpack(cascade.set, set);
   std::map<std::size_t, Value> new_parts;
+  std::vector<std::string> digits(set.size());
   for (std::size_t i = 0; i < set.size(); ++i) {
     for (const std::size_t part : selected.key) {
       if (fold_case(selected.columns[part].name) != fold_case(cascade.set_columns[i].name))
         continue;
-      if (moved.columns[part].labels.empty()) moved.columns[part] = cascade.set_columns[i];
       new_parts[part] = set[i];
+      if (is_bare_uuid(table, cascade.set_columns[i], set[i])) {
+        new_parts[part] = Value::of_bytes(digits[i] = to_hex(set[i].as_bytes()));
+      } else if (moved.columns[part].labels.empty()) {
+        moved.columns[part] = cascade.set_columns[i];
+      }
     }
   }
 

@@ -43,12 +43,8 @@ bool leaves_no_table(const Notice& notice) { return notice.kind == Notice::Kind:
 DdlApplier::DdlApplier(const DdlStatement& ddl, Parts parts)
     : ddl_{ddl}, parts_{parts}, keeper_{parts.keeper} {
   const DdlVerb verb = verb_of(ddl);
-  const bool is_alter = verb == DdlVerb::alter;
   for (const Notice& notice : ddl.notices) {
-    // Such a name ends with the table that it began with, or with none again.
-    if (verb == DdlVerb::rename && notice.kind == Notice::Kind::altered) continue;
-    // Checks and partitions are not followed, so an ALTER may have done more than it seems.
-    if (notice.schema_change.effect != Effect::nothing || is_alter) notices_.push_back(&notice);
+    if (may_change_table(verb, notice)) notices_.push_back(&notice);
   }
 }
 

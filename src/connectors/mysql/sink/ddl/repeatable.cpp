@@ -124,6 +124,13 @@ DdlVerb verb_of(const DdlStatement& ddl) {
   return is_create && sql.at("TABLE") && !ddl.has_failed ? DdlVerb::create : DdlVerb::drop;
 }
 
+bool may_change_table(DdlVerb verb, const Notice& notice) {
+  // Such a name ends with the table that it began with, or with none again.
+  if (verb == DdlVerb::rename && notice.kind == Notice::Kind::altered) return false;
+  // Checks and partitions are not followed, so an ALTER may have done more than it seems.
+  return notice.schema_change.effect != RowEffect::nothing || verb == DdlVerb::alter;
+}
+
 Repeat judge_repeat(const DdlStatement& ddl, const RepeatFacts& facts) try {
   if (ddl.has_failed || has_any_word(ddl, {"VERSIONING", "BLACKHOLE"})) return Repeat::never;
   Repeat worst = Repeat::exact;

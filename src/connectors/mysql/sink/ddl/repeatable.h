@@ -13,6 +13,8 @@ enum class DdlVerb { create, alter, rename, truncate, drop, on_sequence };
 
 // `rename` is also an ALTER that does nothing else, and `alter` also CREATE INDEX and DROP INDEX.
 [[nodiscard]] DdlVerb verb_of(const DdlStatement& ddl);
+// For one of the statement's notices.
+[[nodiscard]] bool may_change_table(DdlVerb verb, const Notice& notice);
 
 enum class Repeat {
   exact,

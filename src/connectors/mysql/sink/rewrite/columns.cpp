@@ -2,6 +2,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/sink/rewrite/rewriter.h"
 
@@ -114,10 +115,14 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
     note("JSON is text on MariaDB, which compares and sorts it as text");
   if (!to_mysql_) return type + arguments;
 
+  if (head.type == "uuid" && !definition.has({"AS"}) && is_for_django()) {
+    note("uuid columns become char(32) and lose their dashes, as Django has them on MySQL");
+    head.is_bare_uuid = true;
+    return "char(32)";  // With the table's collation, or Django's later foreign keys would not fit.
+  }
   if (const std::string_view text = text_type_for(head.type); !text.empty()) {
     note(fmt::format("{} columns become {}, which takes any text", head.type, text));
-    if (head.type == "uuid")
-      note("a UUID keeps its dashes, and Django on MySQL looks for it without them");
+
     return std::string{text} + " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
   }
   if (head.type != "json" && (head.type != "longtext" || !becomes_json(head.name, definition)))
@@ -129,6 +134,11 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
   }
   note("JSON columns become MySQL's JSON, which keeps neither spacing nor the order of keys");
   return head.type = "json";
+}
+
+bool Rewriter::is_for_django() const {
+  if (input_.table != nullptr) return input_.table->has_django_uuids;
+  return input_.find_copy && input_.find_copy(input_.renames.of({source_.database, django_table}));
 }
 
 bool Rewriter::becomes_json(const std::string& name, Phrase attributes) const {
@@ -204,6 +214,8 @@ std::string Rewriter::column_attribute(const ColumnHead& head, Phrase& rest, con
 }
 
 std::string Rewriter::default_value(const ColumnHead& head, Phrase value) {
+  if (head.is_bare_uuid && !value.at("NULL"))
+    return "DEFAULT (replace(" + expression(value) + ", '-', ''))";
   if (head.described != nullptr) {
     const std::string exact = exact_default(*head.described, value.text());
     if (!exact.empty()) return "DEFAULT " + exact;

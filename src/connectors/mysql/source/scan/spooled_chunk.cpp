@@ -22,7 +22,7 @@ SpooledChunk::SpooledChunk(const TableDefinition& table, const TableFilter& filt
   }
 }
 
-std::string SpooledChunk::select_list(bool is_in_zone) const {
+std::string SpooledChunk::select_list(bool is_in_zone, const JsonShapes& shapes) const {
   std::vector<std::string> list;
   for (const Column& column : draft_.columns) {
     list.push_back(is_wanted_[list.size()] ? select_sql(column, is_in_zone) : "NULL");
@@ -31,7 +31,7 @@ std::string SpooledChunk::select_list(bool is_in_zone) const {
     list.push_back(label_text_sql(definition.column, quote_name(definition.column.name)));
   }
   for (const auto& [index, marked] : documents_)
-    list.push_back(json_types_sql(quote_name(draft_.columns[index].name)));
+    list.push_back(shapes.types_sql(index, quote_name(draft_.columns[index].name)));
   return join(list, ", ");
 }
 

@@ -6,6 +6,7 @@
 #include "base/io/spool.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/client/connection.h"
+#include "connectors/mysql/client/json_shapes.h"
 #include "connectors/mysql/client/table_definition.h"
 #include "feed/scanner.h"
 
@@ -19,7 +20,7 @@ class SpooledChunk final : public Chunk {
   SpooledChunk(const TableDefinition& table, const TableFilter& filter);
 
   // What `add` expects. The table's columns come first, in their order.
-  [[nodiscard]] std::string select_list(bool is_in_zone) const;
+  [[nodiscard]] std::string select_list(bool is_in_zone, const JsonShapes& shapes = {}) const;
   void add(const Fields& fields);
   // Sets `schema`, using `last` again if it is equal.
   void finish(const SchemaPtr& last);

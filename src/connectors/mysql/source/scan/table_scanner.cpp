@@ -164,6 +164,7 @@ class TableScanner final : public Scanner {
     if (!shown) return false;
     if (name != table_.definition.name || *shown != shown_) {
       table_ = read_table(*connection_, name);
+      shapes_ = JsonShapes{*connection_, table_.definition, filter_};
       shown_ = std::move(*shown);
       if (const auto period = filter_.keeps_history ? period_of(shown_) : std::nullopt) {
         add_period(table_.definition, *period);
@@ -196,9 +197,9 @@ class TableScanner final : public Scanner {
   void select(const Selection& selection, const std::string& suffix, const SpooledChunk& chunk,
               const std::function<void(const Fields&)>& use) {
     const ApplicationZone zone{*connection_, is_in_zone_};
-    connection_->for_each_row(
-        "SELECT " + chunk.select_list(is_in_zone_) + selection.rows + selection.order + suffix,
-        use);
+    connection_->for_each_row("SELECT " + chunk.select_list(is_in_zone_, shapes_) + selection.rows +
+                                  selection.order + suffix,
+                              use);
   }
 
   // A locking read waits for rows that are logged and not yet committed, so it needs no barrier.
@@ -246,6 +247,7 @@ class TableScanner final : public Scanner {
   Connection* connection_ = nullptr;  // During `read`.
   std::optional<Coordinate> visible_to_;
   CatalogTable table_;
+  JsonShapes shapes_;
   std::string shown_;
   bool is_in_zone_ = false;  // A virtual column depends on the time zone.
   SchemaPtr last_schema_;

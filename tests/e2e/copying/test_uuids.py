@@ -1,0 +1,76 @@
+"""From MariaDB to MySQL, a UUID arrives as its application will look for it there."""
+
+import pytest
+
+from copying.move import MARIADB, MYSQL, differences
+
+pytestmark = [
+    pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MYSQL)]),
+    pytest.mark.default_settings,
+]
+
+_DJANGO = "CREATE TABLE django_migrations (id INT PRIMARY KEY)"
+
+
+def uuid(number):
+    return f"'{number:08x}-e89b-42d3-a456-426614174abc'"
+
+
+def bare(number):
+    return uuid(number).strip("'").replace("-", "")
+
+
+def test_it_keeps_its_dashes_for_other_applications(move):
+    move.source.sql(f"CREATE TABLE t (id UUID PRIMARY KEY); INSERT INTO t VALUES ({uuid(1)})")
+    move.copy()
+    assert move.target.sql(f"SELECT COUNT(*) FROM t WHERE id = {uuid(1)}") == [(1,)]
+
+
+@pytest.mark.parametrize("charset", ["utf8mb4", "latin1"])
+def test_it_loses_them_for_django_in_scans_changes_cascades_and_new_columns(move, charset):
+    cascading = "ON DELETE CASCADE ON UPDATE CASCADE"
+    move.source.sql(f"""
+        ALTER DATABASE CHARACTER SET {charset}; {_DJANGO};
+        CREATE TABLE a (id UUID PRIMARY KEY, token UUID DEFAULT UUID());
+        CREATE TABLE b (id UUID PRIMARY KEY REFERENCES a (id) {cascading});
+        CREATE TABLE c (id INT PRIMARY KEY, b UUID REFERENCES b (id) {cascading});
+        CREATE TABLE bag (v UUID);
+        INSERT INTO a (id) VALUES {", ".join(f"({uuid(n)})" for n in range(1, 6))};
+        INSERT INTO b SELECT id FROM a;
+        INSERT INTO c VALUES (1, {uuid(1)}), (2, {uuid(2)}), (3, NULL);
+        INSERT INTO bag SELECT id FROM a""")
+    assert "lose their dashes" in move.copy("--dry-run").stdout
+    move.follow().stop()
+    move.source.sql(f"""
+        DELETE FROM a WHERE id = {uuid(1)};
+        UPDATE a SET id = {uuid(7)} WHERE id = {uuid(2)};
+        UPDATE a SET token = NULL WHERE id = {uuid(3)};
+        DELETE FROM bag WHERE v = {uuid(4)};
+        INSERT INTO bag VALUES ({uuid(8)}), (NULL);
+        ALTER TABLE c ADD more UUID DEFAULT {uuid(9)};
+        CREATE TABLE later (id UUID PRIMARY KEY); INSERT INTO later VALUES ({uuid(6)})""")
+    assert "anew" not in move.copy().stderr
+    move.assert_equal()
+    assert move.target.sql("SELECT b, more FROM c WHERE id = 2") == [(bare(7), bare(9))]
+    # What Django does next.
+    move.target.sql(f"""
+        INSERT INTO a (id) VALUES ('{bare(10)}');
+        CREATE TABLE d (a CHAR(32), FOREIGN KEY (a) REFERENCES a (id))""")
+
+
+def test_verify_compares_and_repairs_them_without_dashes(move):
+    move.source.sql(f"""{_DJANGO};
+        CREATE TABLE t (id UUID PRIMARY KEY, v UUID); CREATE TABLE bag (v UUID);
+        INSERT INTO t VALUES ({uuid(1)}, {uuid(1)}), ({uuid(2)}, NULL), ({uuid(3)}, NULL);
+        INSERT INTO bag SELECT id FROM t""")
+    move.follow().stop()
+    assert not move.verify().lines
+    move.target.sql(f"""
+        UPDATE t SET v = '{bare(5)}' WHERE v IS NOT NULL; DELETE FROM t WHERE id = '{bare(2)}';
+        DELETE FROM bag WHERE v = '{bare(3)}'""")
+    assert sorted(differences(move.verify("--repair", settle="0s"))) == [
+        ("changed", "t", [bare(1)]),
+        ("missing", "bag", [bare(3)]),
+        ("missing", "t", [bare(2)]),
+    ]
+    move.assert_equal()
