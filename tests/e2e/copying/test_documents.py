@@ -136,20 +136,23 @@ def test_a_type_is_seen_in_a_document_that_has_the_usual_shape_or_nearly(move, b
         "'$.one', JSON_OBJECT('x', 2.5)",
         "'$.more', 1.5",
     ]
-    rows = [f"({n}, {usual})" for n in range(300)]
-    rows += [f"({n}, JSON_SET({usual}, {change}))" for n, change in enumerate(odd, 300)]
-    move.source.sql(f"""
-        CREATE TABLE t (id INT PRIMARY KEY, doc JSON); INSERT INTO t VALUES {", ".join(rows)}""")
-    move.follow().stop()
-    listed = """SELECT id, JSON_TYPE(v) FROM t, JSON_TABLE(JSON_EXTRACT(doc, '$**.*', '$**[*]'),
-        '$[*]' COLUMNS (n FOR ORDINALITY, v JSON PATH '$')) AS j ORDER BY id, n"""
-    assert move.target.sql(listed) == move.source.sql(listed)
-
-    # One at a time, or one difference would lead to the others.
-    for n in range(300, len(rows)):
-        text = move.target.value(f"SELECT doc FROM t WHERE id = {n}")
-        move.target.sql(f"DELETE FROM t WHERE id = {n}; INSERT INTO t VALUES ({n}, %s)", [text])
-        assert differences(move.verify("--repair", settle="0s")) == [("changed", "t", [n])]
+    rows = ", ".join(f"({n}, {usual})" for n in range(300))
+    # A table each, or one difference would lead to the others.
+    tables = [f"t{number:02}" for number in range(len(odd))]
+    for table, change in zip(tables, odd, strict=True):
+        move.source.sql(f"""CREATE TABLE {table} (id INT PRIMARY KEY, doc JSON);
+            INSERT INTO {table} VALUES {rows}, (300, JSON_SET({usual}, {change}))""")
+    move.copy()
+    for table in tables:
+        listed = f"""SELECT id, JSON_TYPE(v) FROM {table}, JSON_TABLE(
+            JSON_EXTRACT(doc, '$**.*', '$**[*]'),
+            '$[*]' COLUMNS (n FOR ORDINALITY, v JSON PATH '$')) AS j ORDER BY id, n"""
+        assert move.target.sql(listed) == move.source.sql(listed)
+        text = move.target.value(f"SELECT doc FROM {table} WHERE id = 300")
+        move.target.sql(f"DELETE FROM {table} WHERE id = 300")
+        move.target.sql(f"INSERT INTO {table} VALUES (300, %s)", [text])
+    found = differences(move.verify(expect=1, settle="0s"))
+    assert found == [("changed", table, [300]) for table in tables]
 
 
 @pytest.mark.servers(MYSQL)

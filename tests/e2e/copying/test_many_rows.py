@@ -104,3 +104,15 @@ def test_a_target_that_prepares_no_statements_takes_sql(move, set_global):
     set_global(max_prepared_stmt_count=0)
     move.feed()
     move.assert_equal()
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MARIADB)])
+def test_a_user_with_few_connections_writes_on_one(move):
+    fill(move.source, f"a TEXT DEFAULT '{'x' * 2000}'")
+    move.target.sql("""
+        CREATE OR REPLACE USER few@'127.0.0.1' WITH MAX_USER_CONNECTIONS 2;
+        GRANT ALL ON *.* TO few@'127.0.0.1'""")
+    move.target_url = move.target.url(user="few", password=None)
+    assert "max_user_connections" in move.feed().stderr
+    move.target.sql("DROP USER few@'127.0.0.1'")
+    move.assert_equal()

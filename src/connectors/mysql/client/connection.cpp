@@ -80,6 +80,9 @@ int wait_while_connecting(my_socket socket, my_bool is_read, int timeout_ms) try
     throw TransientError{cause, Fix{"check ssl-mode and ssl-ca; VERIFY_IDENTITY also needs the "
                                     "host in the URL to be one that the certificate names"}};
   }
+  if (code == ER_CON_COUNT_ERROR || code == ER_TOO_MANY_USER_CONNECTIONS ||
+      code == ER_USER_LIMIT_REACHED)
+    throw TooManyConnections{cause, Fix{"raise that limit, or close other connections"}};
   if (is_cut(code)) {
     throw TransientError{cause, Fix{"check that the server is running, and the host and port or "
                                     "socket in the URL"}};

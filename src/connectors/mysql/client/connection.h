@@ -57,6 +57,12 @@ class LockError : public TransientError {
   using TransientError::TransientError;
 };
 
+// The server has as many as it allows, in all or for this user.
+class TooManyConnections : public TransientError {
+ public:
+  using TransientError::TransientError;
+};
+
 // One result row, valid for one call.
 struct Fields {
   char** values = nullptr;

@@ -4,7 +4,6 @@
 
 #include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
-#include "connectors/mysql/client/table_catalog.h"
 
 namespace tailrace::mysql {
 
@@ -21,10 +20,19 @@ ShownTable ShownTable::of(std::string create_table) {
 }
 
 // On MariaDB, a bare SHOW CREATE TABLE can deadlock another session's ALTER under LOCK TABLES.
-std::optional<ShownTable> show_table(Connection& connection, const TableName& table) {
-  const ReadTransaction transaction{connection};
-  if (try_table(connection, table) == Access::missing) return std::nullopt;
-  return ShownTable::of(connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));
+std::optional<ShownTable> show_table(Connection& connection, const TableName& table) try {
+  const std::string name = quote_name(table);
+  const std::vector<Rows> answers =
+      connection.query_all({"START TRANSACTION", "SELECT * FROM " + name + " LIMIT 0",
+                            "SHOW CREATE TABLE " + name, "ROLLBACK"});
+  return ShownTable::of(answers[2].at(0).at(1));
+} catch (const SqlError& error) {
+  connection.execute("ROLLBACK");
+  if (error.is({Refusal::no_such_database, Refusal::no_such_table})) return std::nullopt;
+  throw;
+} catch (const LockError&) {
+  connection.execute("ROLLBACK");
+  throw;
 }
 
 }  // namespace tailrace::mysql

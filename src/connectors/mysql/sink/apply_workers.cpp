@@ -92,10 +92,13 @@ void ApplyWorkers::await(const std::function<bool()>& condition) {
   }
 }
 
-void ApplyWorkers::connect(unsigned worker) {
+void ApplyWorkers::connect(unsigned worker) try {
   std::unique_ptr<Connection>& connection = sessions_[worker].connection;
   if (!connection)
     connection = target_.connect(pool_.closing().get_token(), Connection::Statements::many);
+} catch (const TooManyConnections&) {
+  if (worker != 0) *target_.is_serial = true;
+  throw;
 }
 
 // A session is registered only now, when those of earlier runs have been ended.

@@ -41,7 +41,7 @@ constexpr std::string_view drop_answers[] = {"pause", "apply"};
 
 struct MysqlOptions {
   OnDrop on_drop = OnDrop::pause;
-  unsigned connections = 1;
+  unsigned connections = 4;  // With fewer, a distant target waits for them.
 };
 
 constexpr OptionRule<MysqlOptions> mysql_rules[] = {
@@ -294,7 +294,8 @@ SinkAddress sink_address(const Target& target) {
     feed.commit_often();
     feed.sink.whole_transaction_bytes = whole_transaction_bytes;
     if (!given.contains("on_cascade")) feed.on_cascade = OnGap::deliver;
-    MysqlOptions options{.connections = feed.scan_parallelism};
+    MysqlOptions options;
+    if (given.contains("scan_parallelism")) options.connections = feed.scan_parallelism;
     read_options(mysql_rules, given, options);
     return SinkPlan{[target, options](const std::stop_token& stop) {
       return std::make_unique<MysqlSink>(target, options, stop);

@@ -21,10 +21,11 @@ bool has_own_table(Connection& connection, const std::string& table) {
 }
 
 // One statement, so that records and parts are from one snapshot.
-std::vector<Progress> select_progress(Connection& connection, const std::string& condition) {
+std::vector<Progress> select_progress(Connection& connection, const std::string& condition,
+                                      bool is_set_up = false) {
   std::string sql =
       "SELECT job_id, '', checkpoint, epoch, sequence FROM tailrace.checkpoints WHERE " + condition;
-  if (has_own_table(connection, "checkpoint_parts")) {
+  if (is_set_up || has_own_table(connection, "checkpoint_parts")) {
     sql +=
         " UNION ALL SELECT job_id, digest, content, 0, 0 FROM tailrace.checkpoint_parts JOIN "
         "tailrace.checkpoints USING (job_id) WHERE " +
@@ -127,8 +128,8 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
                   "DUPLICATE KEY UPDATE epoch = LAST_INSERT_ID(GREATEST(epoch + 1, {1}))",
                   job_id, least_epoch));
   crash_point("during-take-over");
-  std::vector<Progress> own =
-      select_progress(connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id));
+  std::vector<Progress> own = select_progress(
+      connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id), true);
   if (own.empty()) throw fenced_error(connection);
   return std::move(own.front());
 }

@@ -51,7 +51,7 @@ struct Target {
   Renames renames;
   std::string redacted;
   SinkObserver* observer = nullptr;  // Outlives every sink.
-  // Set after a lock conflict. From then on, chunks load one at a time.
+  // Set after a lock conflict, or when it takes no more connections. From then on, one writes.
   std::shared_ptr<std::atomic<bool>> is_serial = std::make_shared<std::atomic<bool>>();
 
   // The URL's database, if it has one, takes every table. Throws UsageError.

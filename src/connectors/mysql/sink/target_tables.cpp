@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "connectors/mysql/client/describe.h"
+#include "connectors/mysql/client/shown_table.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/versioning.h"
@@ -98,6 +99,16 @@ TargetTables::TargetTables(const Target& target, Connection& connection, Source&
       grants_{connection},
       server_{server_of(connection)} {}
 
+// To see that a table is as it was takes one round trip, and to describe it six.
+std::optional<TableDescription> TargetTables::describe(const TableName& copy) {
+  if (auto known = inspected_.extract(copy)) {
+    const std::optional<ShownTable> shown = show_table(connection_, copy);
+    if (shown && shown->text == ShownTable::of(known.mapped().create_table).text)
+      return std::move(known.mapped());
+  }
+  return describe_table(connection_, copy);
+}
+
 void TargetTables::claim(const TableName& table) {
   const auto [entry, is_new] = owners_.try_emplace(target_.renames.of(table), table);
   if (entry->second == table) return;
@@ -138,12 +149,13 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
   // The copy may be the source's own table, which no fix must tell the user to empty.
   if (!report.blockers.empty()) return report;
   const TableName name = target_.renames.of(table);
-  const std::optional<TableDescription> to = describe_table(connection_, name);
+  const std::optional<TableDescription> to = describe(name);
   if (!to) {
     inspect_definition(from, report);
     return report;
   }
   report.exists = true;
+  inspected_[name] = *to;
   const auto block = [&](std::string_view why, std::string fix) {
     report.blockers.push_back(refusal_of(table, why, std::move(fix)));
   };
@@ -317,7 +329,7 @@ void TargetTables::create_database(const std::string& name, const std::string& s
 
 std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {
   admit(rows.name);
-  std::optional<TableDescription> to = describe_table(connection_, target_.renames.of(rows.name));
+  std::optional<TableDescription> to = describe(target_.renames.of(rows.name));
   if (!to) return std::nullopt;
   Report report;
   inspect_target(rows.name, *to, report);

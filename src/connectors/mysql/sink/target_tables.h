@@ -56,6 +56,7 @@ class TargetTables {
   [[nodiscard]] std::optional<TargetTable> open(const TableSchema& rows);
 
  private:
+  [[nodiscard]] std::optional<TableDescription> describe(const TableName& copy);
   void claim(const TableName& table);
   [[nodiscard]] bool is_among_originals(const TableName& table);
   void inspect_source(const TableDescription& from, Report& report);
@@ -72,7 +73,9 @@ class TargetTables {
   Dialect dialect_;
   Grants grants_;
   std::string server_;
-  std::optional<bool> is_source_;          // Whether the source is that server.
+  std::optional<bool> is_source_;  // Whether the source is that server.
+  std::map<TableName, TableDescription>
+      inspected_;                          // By the target's names, until they are opened.
   std::map<TableName, TableName> owners_;  // By the target's names.
   // By the target's databases, with those of the tables that have been inspected.
   std::map<std::string, std::set<std::string>> constraints_;
