@@ -70,6 +70,9 @@ class KeylessPair final : public TablePair {
   [[nodiscard]] bool has_known_columns(const TableSchema& schema) const;
   void visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,
              int on_source, int on_target) const;
+  // The same for a row that the source's scan or log gives.
+  void visit_given(const UseRow& use, const SchemaPtr& schema, Row row, int on_source,
+                   int on_target) const;
 
   void find_uneven_buckets();
   [[nodiscard]] Census count(bool with_stopped, const std::function<bool(Bytes hash)>& is_wanted);

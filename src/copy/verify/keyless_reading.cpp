@@ -90,7 +90,7 @@ std::optional<KeylessPair::Window> KeylessPair::read_chunk(Chunk& chunk, const U
     throw Error{name().text() + " was altered or dropped while it was compared",
                 Fix{"run this again"}};
   }
-  while (const std::optional<Row> row = chunk.next()) visit(use, chunk.schema, *row, true, 1, 0);
+  while (const std::optional<Row> row = chunk.next()) visit_given(use, chunk.schema, *row, 1, 0);
   return Window{chunk.read_by.log_end, chunk.read_by.log_end};
 }
 
@@ -128,8 +128,8 @@ bool KeylessPair::read_log(Source& reader, const SourceCheckpoint& from, const W
         is_whole = false;
         continue;
       }
-      if (change->kind != insert) visit(use, change->schema, change->before, true, 0, -weight);
-      if (change->kind != remove) visit(use, change->schema, change->after, true, 0, weight);
+      if (change->kind != insert) visit_given(use, change->schema, change->before, 0, -weight);
+      if (change->kind != remove) visit_given(use, change->schema, change->after, 0, weight);
     }
   }
   return is_whole;
@@ -146,15 +146,19 @@ bool KeylessPair::has_known_columns(const TableSchema& schema) const {
                             equal_ignoring_case, &Column::name, &Column::name);
 }
 
+void KeylessPair::visit_given(const UseRow& use, const SchemaPtr& schema, Row row, int on_source,
+                              int on_target) const {
+  source_.pass_on(schema, row, [&](const SchemaPtr& as, Row values) {
+    visit(use, as, values, true, on_source, on_target);
+  });
+}
+
 void KeylessPair::visit(const UseRow& use, const SchemaPtr& schema, Row row, bool is_from_source,
                         int on_source, int on_target) const {
   if (!is_compared(is_from_source, row)) return;
-  const auto count = [&](const SchemaPtr& as, Row values) {
-    text_.clear();
-    append_values(text_, is_from_source, *as, values);
-    use({sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, as, values});
-  };
-  (is_from_source ? source_ : target_).pass_on(schema, row, count);
+  text_.clear();
+  append_values(text_, is_from_source, *schema, row);
+  use({sha256_hex(text_.view()), text_.size(), is_from_source, on_source, on_target, schema, row});
 }
 
 }  // namespace tailrace::migrate

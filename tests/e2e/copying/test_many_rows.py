@@ -116,3 +116,29 @@ def test_a_user_with_few_connections_writes_on_one(move):
     assert "max_user_connections" in move.feed().stderr
     move.target.sql("DROP USER few@'127.0.0.1'")
     move.assert_equal()
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), ALIKE)
+def test_values_are_not_converted_to_a_columns_former_type(move):
+    fill(move.source, "zip INT DEFAULT 1, at DATETIME DEFAULT '2024-01-02', span TIME DEFAULT 0")
+    running = move.follow("--with", "scan_parallelism = 1")
+    move.source.sql("ALTER TABLE t MODIFY zip CHAR(9), MODIFY at CHAR(19), MODIFY span CHAR(9)")
+    runs = prepared_runs(move.target)
+    move.source.sql("UPDATE t SET zip = '00501', at = '24/1/2', span = '1:2'")
+    move.await_target(running, "SELECT COUNT(*) FROM t WHERE zip LIKE '%501'", [(ROWS,)])
+    assert prepared_runs(move.target) > runs
+    move.assert_equal()
+
+
+@pytest.mark.parametrize(("kind", "to_kind"), ALIKE)
+def test_a_row_does_not_update_another_that_it_meets_in_a_unique_key(move):
+    fill(move.source, "place INT UNIQUE, a INT, b INT")
+    move.source.sql("UPDATE t SET place = id, a = id")
+    move.feed()
+    runs = prepared_runs(move.target)
+    move.source.sql("""BEGIN; UPDATE t SET b = 1; UPDATE t SET place = -1 WHERE id = 3000;
+        UPDATE t SET place = 3000 WHERE id = 3001; UPDATE t SET place = 3001 WHERE id = 3000;
+        COMMIT""")
+    move.feed()
+    assert prepared_runs(move.target) > runs
+    move.assert_equal()

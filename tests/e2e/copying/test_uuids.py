@@ -74,3 +74,14 @@ def test_verify_compares_and_repairs_them_without_dashes(move):
         ("missing", "t", [bare(2)]),
     ]
     move.assert_equal()
+
+
+def test_a_column_that_was_made_for_them_keeps_its_form_through_ddl(move):
+    move.target.sql("CREATE TABLE t (id CHAR(32) PRIMARY KEY)")
+    move.source.sql(f"CREATE TABLE t (id UUID PRIMARY KEY); INSERT INTO t VALUES ({uuid(1)})")
+    move.feed()
+    move.source.sql(f"""
+        ALTER TABLE t MODIFY id UUID COMMENT 'x'; ALTER TABLE t CHANGE id pk UUID;
+        UPDATE t SET pk = {uuid(2)}""")
+    move.feed()
+    assert move.target.sql("SELECT pk FROM t") == [(bare(2),)]

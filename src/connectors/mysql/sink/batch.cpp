@@ -23,7 +23,8 @@ Batch::Piece Batch::append_key_of(const RowPlan& plan, Row row) {
 Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, BatchRow::Kind kind, bool is_scanned) {
   const std::size_t start = text_.size();
   const std::size_t declared = declarations_.size();
-  Entry entry{.kind = kind, .is_scanned = is_scanned, .is_new = kind == BatchRow::Kind::inserted};
+  Entry entry{
+      .kind = kind, .is_scanned = is_scanned, .was_absent = kind == BatchRow::Kind::inserted};
   ++entries_;
   if (!plan.is_keyless() || !is_scanned || !plan.computed(true).empty())
     entry.key = append_key_of(plan, row);
@@ -132,9 +133,9 @@ void Batch::merge_last(Table& table) const {
     return;
   }
   Entry& earlier = table.entries[slot->second];
-  const bool was_absent = earlier.is_new;
+  const bool was_absent = earlier.was_absent;
   earlier = last;
-  earlier.is_new = was_absent;
+  earlier.was_absent = was_absent;
   earlier.replaces = !was_absent && table.plan->has_documents();
   if (earlier.kind == BatchRow::Kind::inserted) earlier.kind = BatchRow::Kind::stored;
   table.entries.pop_back();

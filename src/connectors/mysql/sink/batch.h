@@ -46,7 +46,7 @@ class Batch {
     BatchRow::Kind kind = BatchRow::Kind::inserted;
     bool is_scanned = false;
     bool is_dropped = false;
-    bool is_new = false;  // Its key's first change in the batch was an insert.
+    bool was_absent = false;  // Its key's first change in the batch was an insert.
     bool replaces = false;
     unsigned zero_enums = 0;
     Piece key;

@@ -5,7 +5,18 @@
 #include <chrono>
 
 #include "base/text/text.h"
+#include "connectors/mysql/client/table_definition.h"
+#include "connectors/mysql/sink/literals.h"
 
+// What follows a statement's id, as in the servers' sql_prepare.cc. Numbers are little-endian.
+//
+//   COM_STMT_EXECUTE        1 cursor flags, 4 iterations, a bit for each NULL, 1 "types follow",
+//                           2 for each value's type, and the values that are not NULL
+//   COM_STMT_BULK_EXECUTE   2 flags, 2 for each column's type, and for each value 1 "is NULL" and
+//                           then the value, if it is not
+//
+// An integer or a double takes 8 bytes, and a string or a decimal has its size before it. A time is
+// 1 for its size, 2 year, 1 each from month to second, and 4 microseconds.
 namespace tailrace::mysql {
 namespace {
 
@@ -17,31 +28,34 @@ constexpr Duration saved_for_each_value = std::chrono::nanoseconds{300};
 constexpr std::size_t most_value_bytes = 100;
 
 constexpr std::uint16_t sends_types = 128;
+constexpr std::uint8_t unsigned_flag = 0x80;
+constexpr std::size_t least_long_size = 251;
+constexpr std::uint32_t three_byte_size = 253;
+constexpr char time_bytes = 11;
 
 template <typename Number>
 void append_number(Buffer& out, Number number) {
   out.append({reinterpret_cast<const char*>(&number), sizeof number});
 }
 
-// The protocol's number for the type, and a byte that says whether it is unsigned.
-std::uint16_t type_of(Parameter parameter) {
+FieldType type_of(Parameter parameter) {
   switch (parameter) {
-    case Parameter::signed_integer: return 8;
-    case Parameter::unsigned_integer: return 8 | 0x8000;
-    case Parameter::decimal: return 246;
-    case Parameter::real: return 5;
-    case Parameter::text: return 254;
-    case Parameter::bytes: return 252;
-    case Parameter::datetime: return 12;
+    case Parameter::signed_integer:
+    case Parameter::unsigned_integer: return FieldType::long_long;
+    case Parameter::decimal: return FieldType::decimal;
+    case Parameter::real: return FieldType::float64;
+    case Parameter::text: return FieldType::string;
+    case Parameter::bytes: return FieldType::blob;
+    case Parameter::datetime: break;
   }
-  return 0;
+  return FieldType::old_datetime;  // Clients know no other.
 }
 
 void append_sized(Buffer& out, Bytes bytes) {
-  if (bytes.size() < 251) {
+  if (bytes.size() < least_long_size) {
     out.append(static_cast<char>(bytes.size()));
   } else {
-    append_number(out, static_cast<std::uint32_t>(bytes.size() << 8 | 253));
+    append_number(out, static_cast<std::uint32_t>(bytes.size() << 8 | three_byte_size));
   }
   out.append(bytes);
 }
@@ -65,16 +79,14 @@ bool bind_decimal(Buffer& out, Bytes& list) {
 
 bool bind_string(Buffer& out, Bytes& list, Bytes opening) {
   if (!list.starts_with(opening)) return false;
-  list.remove_prefix(opening.size());
-  std::size_t end = list.find('\'');
+  list.remove_prefix(opening.size() - 1);
+  const std::size_t end = list.find('\'', 1);
   if (list.substr(0, end).find('\\') == Bytes::npos) {
-    append_sized(out, list.substr(0, end));
+    append_sized(out, list.substr(1, end - 1));
+    list.remove_prefix(end + 1);
   } else {
-    std::string text;
-    for (end = 0; list.at(end) != '\''; ++end) text += list.at(list[end] == '\\' ? ++end : end);
-    append_sized(out, text);
+    append_sized(out, take_quoted(list));
   }
-  list.remove_prefix(end + 1);
   return true;
 }
 
@@ -83,19 +95,21 @@ bool bind_datetime(Buffer& out, Bytes& list) {
   const Bytes text = list.substr(0, list.find('\'', 1));
   constexpr Bytes form = "'YYYY-MM-DD hh:mm:ss.ffffff";
   if (!text.starts_with('\'') || text.size() > form.size()) return false;
-  const auto field = [&](std::size_t start, std::size_t digits) {
+  const auto field = [&](Bytes letters) {
+    const std::size_t start = form.find(letters);
     unsigned number = 0;
-    for (std::size_t at = start; at < start + digits; ++at)
+    for (std::size_t at = start; at < start + letters.size(); ++at)
       number = 10 * number + (at < text.size() ? text[at] - '0' : 0);
     return number;
   };
   using namespace std::chrono;
-  const auto years = static_cast<std::uint16_t>(field(1, 4));
-  if (years < 1000 || !(year{years} / month{field(6, 2)} / day{field(9, 2)}).ok()) return false;
-  out.append(char{11});
+  const auto years = static_cast<std::uint16_t>(field("YYYY"));
+  if (years < 1000 || !(year{years} / month{field("MM")} / day{field("DD")}).ok()) return false;
+  out.append(time_bytes);
   append_number(out, years);
-  for (const std::size_t start : {6, 9, 12, 15, 18}) out.append(static_cast<char>(field(start, 2)));
-  append_number<std::uint32_t>(out, field(21, 6));
+  for (const unsigned part : {field("MM"), field("DD"), field("hh"), field("mm"), field("ss")})
+    out.append(static_cast<char>(part));
+  append_number<std::uint32_t>(out, field("ffffff"));
   list.remove_prefix(text.size() + 1);
   return true;
 }
@@ -178,7 +192,10 @@ std::string RowBinder::run_of(std::size_t first, std::size_t end) const {
     head.append('\1');  // Types follow.
   }
   for (std::size_t row = 0; row < (is_bulk() ? 1 : end - first); ++row) {
-    for (const Parameter column : columns_) append_number(head, type_of(column));
+    for (const Parameter column : columns_) {
+      append_number(head, type_of(column));
+      append_number<std::uint8_t>(head, column == Parameter::unsigned_integer ? unsigned_flag : 0);
+    }
   }
   return std::string{head.view()}.append(
       values_.view().substr(starts_[first], starts_[end] - starts_[first]));

@@ -62,6 +62,14 @@ void append_quoted(Buffer& out, Bytes text) {
   out.advance_to(at);
 }
 
+std::string take_quoted(Bytes& sql) {
+  std::string text;
+  std::size_t at = sql.find('\'') + 1;
+  for (; at < sql.size() && sql[at] != '\''; ++at) text += sql.at(sql[at] == '\\' ? ++at : at);
+  sql.remove_prefix(std::min(at + 1, sql.size()));
+  return text;
+}
+
 void append_literal(Buffer& out, const Column& column, const Value& value) {
   if (value.is_null()) return out.append("NULL");
   const auto bare = [&](auto write, auto... what) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string>
+
 #include "base/buffer.h"
 #include "change/table_schema.h"
 #include "change/value.h"
@@ -8,6 +10,8 @@
 namespace tailrace::mysql {
 
 void append_quoted(Buffer& out, Bytes text);
+// What that was given, from the first quote in `sql`, which then begins after the last.
+[[nodiscard]] std::string take_quoted(Bytes& sql);
 
 // The literal reads alike on MySQL and MariaDB, and differs whenever the stored values do, but for
 // the types inside a document.

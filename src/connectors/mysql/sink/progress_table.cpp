@@ -22,10 +22,10 @@ bool has_own_table(Connection& connection, const std::string& table) {
 
 // One statement, so that records and parts are from one snapshot.
 std::vector<Progress> select_progress(Connection& connection, const std::string& condition,
-                                      bool is_set_up = false) {
+                                      bool has_parts) {
   std::string sql =
       "SELECT job_id, '', checkpoint, epoch, sequence FROM tailrace.checkpoints WHERE " + condition;
-  if (is_set_up || has_own_table(connection, "checkpoint_parts")) {
+  if (has_parts) {
     sql +=
         " UNION ALL SELECT job_id, digest, content, 0, 0 FROM tailrace.checkpoint_parts JOIN "
         "tailrace.checkpoints USING (job_id) WHERE " +
@@ -44,6 +44,11 @@ std::vector<Progress> select_progress(Connection& connection, const std::string&
     }
   }
   return all;
+}
+
+std::vector<Progress> find_progress(Connection& connection, const std::string& condition) {
+  if (!has_own_table(connection, "checkpoints")) return {};
+  return select_progress(connection, condition, has_own_table(connection, "checkpoint_parts"));
 }
 
 // Appends `head`, the items with commas, and `tail`, as often as their size calls for.
@@ -96,14 +101,12 @@ void ensure_own_table(Connection& connection, const std::string& table,
 }
 
 std::optional<Progress> read_progress(Connection& connection, std::uint64_t job_id) {
-  if (!has_own_table(connection, "checkpoints")) return std::nullopt;
-  std::vector<Progress> found = select_progress(connection, fmt::format("job_id = {}", job_id));
+  std::vector<Progress> found = find_progress(connection, fmt::format("job_id = {}", job_id));
   return found.empty() ? std::nullopt : std::optional{std::move(found.front())};
 }
 
 std::vector<Progress> read_all_progress(Connection& connection) {
-  if (!has_own_table(connection, "checkpoints")) return {};
-  return select_progress(connection, "sequence > 0");
+  return find_progress(connection, "sequence > 0");
 }
 
 void forget_progress(Connection& connection, std::uint64_t job_id) {
@@ -128,8 +131,9 @@ Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64
                   "DUPLICATE KEY UPDATE epoch = LAST_INSERT_ID(GREATEST(epoch + 1, {1}))",
                   job_id, least_epoch));
   crash_point("during-take-over");
-  std::vector<Progress> own = select_progress(
-      connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id), true);
+  std::vector<Progress> own =
+      select_progress(connection, fmt::format("job_id = {} AND epoch = LAST_INSERT_ID()", job_id),
+                      /*has_parts=*/true);
   if (own.empty()) throw fenced_error(connection);
   return std::move(own.front());
 }

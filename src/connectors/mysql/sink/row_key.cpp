@@ -13,21 +13,11 @@
 namespace tailrace::mysql {
 namespace {
 
-// What `append_quoted` was given.
-std::string quoted_part(std::string_view literal) {
-  std::string text;
-  for (std::size_t at = literal.find('\'') + 1; at + 1 < literal.size(); ++at) {
-    if (literal[at] == '\\') ++at;
-    text += literal[at];
-  }
-  return text;
-}
-
 // Two labels can be equal under the collation, and a server would find only the first by its text.
 std::optional<std::uint64_t> number_of_labels(const Column& column, std::string_view literal) {
   if (!literal.ends_with('\'')) return std::nullopt;
   const bool is_set = column.type == ColumnType::set;
-  const std::string text = quoted_part(literal);
+  const std::string text = take_quoted(literal);
   std::uint64_t number = 0;
   for (const std::string_view label : is_set ? split(text, ',') : std::vector{Bytes{text}}) {
     const auto found = std::ranges::find(column.labels, label);
@@ -81,7 +71,7 @@ KeyMatcher::KeyMatcher(const TableDescription& table, bool is_in_zone) {
 std::string KeyMatcher::equals(std::size_t part, std::string_view literal) const {
   const auto& [column, name, form] = parts_[part];
   if (form == Form::instant)
-    return compare_instant_sql(name, '=', parse_selected(column, quoted_part(literal)).as_civil());
+    return compare_instant_sql(name, '=', parse_selected(column, take_quoted(literal)).as_civil());
   const auto number = form == Form::label_number ? number_of_labels(column, literal) : std::nullopt;
   return name + "=" + (number ? std::to_string(*number) : std::string{literal});
 }

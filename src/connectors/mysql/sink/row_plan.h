@@ -58,6 +58,8 @@ class RowPlan {
   unsigned append_values(Buffer& out, Row row, Buffer& declarations) const;
   // For those values. Empty if they must stay SQL.
   [[nodiscard]] std::vector<Parameter> parameters() const;
+  // No other plan has it. DDL on the table always leads to a new plan.
+  [[nodiscard]] std::uint64_t number() const { return number_; }
   [[nodiscard]] std::span<const Computed> computed(bool is_scanned) const;
 
   [[nodiscard]] const std::string& table_sql() const { return table_; }
@@ -85,6 +87,9 @@ class RowPlan {
   void plan_updates(const TableDescription& to);
   void plan_exact_key(const TargetTable& target);
 
+  static inline std::atomic<std::uint64_t> plans_made_ = 0;
+
+  std::uint64_t number_ = ++plans_made_;
   SchemaPtr schema_;
   std::string table_;  // Quoted.
   Versions versions_;

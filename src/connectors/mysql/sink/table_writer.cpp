@@ -60,8 +60,11 @@ TableWriter::List TableWriter::bind(List rows, std::vector<BoundRows>& bound) co
   // Where the two ways would take turns all through the table, its pages would end half empty.
   if (left.size() > rows.size() / 16) return rows;
   std::copy_n(taken.begin(), binder.left_over(), std::back_inserter(left));
-  std::ranges::sort(left);
-  bound.push_back(binder.finish(plan_.insert_sql(), plan_.upsert_sql(connection_)));
+  std::ranges::sort(left);  // By their places in `rows_`, which is often the key's order.
+  // After DDL, MySQL would convert the parameters to the columns' former types. So each plan has a
+  // statement of its own.
+  bound.push_back(binder.finish(fmt::format("/* {} */ {}", plan_.number(), plan_.insert_sql()),
+                                plan_.upsert_sql(connection_)));
   return left;
 }
 

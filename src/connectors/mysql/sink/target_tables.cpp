@@ -49,6 +49,12 @@ void rehearse(Connection& connection, const std::string& sql) try {
     throw;
 }
 
+// The connection may take several statements at once, but the server prepares only one.
+void execute_alone(Connection& connection, const std::string& sql) {
+  rehearse(connection, sql);
+  connection.execute(sql);
+}
+
 struct TargetDatabase {
   std::string collation;
   bool is_empty = false;
@@ -298,13 +304,13 @@ void TargetTables::create(const TableDescription& source) {
     create_database(name.database, source.database_collation);
     const std::string plain = dialect_.create_table(source, target_.renames);
     try {
-      connection_.execute(plain);
+      execute_alone(connection_, plain);
     } catch (const SqlError&) {
       // To list the names of constraints, MariaDB opens every table. So that waits for a clash.
       const std::string renamed =
           dialect_.translate(source, target_.renames, constraints_in(name.database)).sql;
       if (renamed == plain) throw;
-      connection_.execute(renamed);
+      execute_alone(connection_, renamed);
     }
   } catch (const SqlError& error) {
     throw refusal_of(table, error.what(), "create " + name.text() + " on the target yourself");

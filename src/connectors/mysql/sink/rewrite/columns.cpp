@@ -4,6 +4,7 @@
 #include "base/text/typed_text.h"
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/rewrite/rewriter.h"
 
 namespace tailrace::mysql::rewrite {
@@ -79,8 +80,8 @@ std::optional<bool> checks_json(const std::string& column, Phrase condition) {
 
 }  // namespace
 
-std::string Rewriter::column(Phrase definition) {
-  ColumnHead head{definition.take_name()};
+std::string Rewriter::column(Phrase definition, std::string former_name) {
+  ColumnHead head{definition.take_name(), std::move(former_name)};
   if (input_.table != nullptr) {
     const TableSchema& schema = input_.table->schema;
     if (const auto index = schema.find(head.name)) {
@@ -115,14 +116,13 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
     note("JSON is text on MariaDB, which compares and sorts it as text");
   if (!to_mysql_) return type + arguments;
 
-  if (head.type == "uuid" && !definition.has({"AS"}) && is_for_django()) {
+  if (head.type == "uuid" && !definition.has({"AS"}) && loses_dashes(head)) {
     note("uuid columns become char(32) and lose their dashes, as Django has them on MySQL");
     head.is_bare_uuid = true;
     return "char(32)";  // With the table's collation, or Django's later foreign keys would not fit.
   }
   if (const std::string_view text = text_type_for(head.type); !text.empty()) {
     note(fmt::format("{} columns become {}, which takes any text", head.type, text));
-
     return std::string{text} + " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
   }
   if (head.type != "json" && (head.type != "longtext" || !becomes_json(head.name, definition)))
@@ -136,9 +136,14 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
   return head.type = "json";
 }
 
-bool Rewriter::is_for_django() const {
+bool Rewriter::loses_dashes(const ColumnHead& head) const {
   if (input_.table != nullptr) return input_.table->has_django_uuids;
-  return input_.find_copy && input_.find_copy(input_.renames.of({source_.database, django_table}));
+  if (!input_.find_copy) return false;
+  // A column keeps the form that its rows have.
+  const auto copy = head.former_name.empty() ? std::nullopt : input_.find_copy(target_);
+  if (const auto index = copy ? copy->schema.find(head.former_name) : std::nullopt)
+    return holds_bare_uuids(copy->schema.columns[*index]);
+  return input_.find_copy(input_.renames.of({source_.database, django_table})).has_value();
 }
 
 bool Rewriter::becomes_json(const std::string& name, Phrase attributes) const {
@@ -215,7 +220,7 @@ std::string Rewriter::column_attribute(const ColumnHead& head, Phrase& rest, con
 
 std::string Rewriter::default_value(const ColumnHead& head, Phrase value) {
   if (head.is_bare_uuid && !value.at("NULL"))
-    return "DEFAULT (replace(" + expression(value) + ", '-', ''))";
+    return "DEFAULT (lower(replace(" + expression(value) + ", '-', '')))";
   if (head.described != nullptr) {
     const std::string exact = exact_default(*head.described, value.text());
     if (!exact.empty()) return "DEFAULT " + exact;

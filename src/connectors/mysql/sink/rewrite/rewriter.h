@@ -44,15 +44,16 @@ class Rewriter {
   // columns.cpp
   struct ColumnHead {
     std::string name;
-    std::string type;  // The bare word on the target, in lower case.
+    std::string former_name;  // Of a column that is changed.
+    std::string type;         // The bare word on the target, in lower case.
     const Column* described = nullptr;
     bool is_bare_uuid = false;
   };
-  std::string column(Phrase definition);
+  std::string column(Phrase definition, std::string former_name = "");
   std::string column_type(ColumnHead& head, Phrase& definition);
   std::string column_attribute(const ColumnHead& head, Phrase& rest, const Phrase& all);
   std::string default_value(const ColumnHead& head, Phrase value);
-  [[nodiscard]] bool is_for_django() const;
+  [[nodiscard]] bool loses_dashes(const ColumnHead& head) const;
   [[nodiscard]] bool becomes_json(const std::string& name, Phrase attributes) const;
 
   // keys.cpp

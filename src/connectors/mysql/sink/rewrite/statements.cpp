@@ -153,8 +153,9 @@ std::string Rewriter::alteration(Phrase clause) {
     std::string sql = clause.take();
     clause.accept("COLUMN");
     append(sql, take_condition(clause));
+    std::string former_name = Phrase{clause}.take_name();
     if (renames) append(sql, clause.take());
-    return sql + " " + column(clause);
+    return sql + " " + column(clause, std::move(former_name));
   }
   if (clause.at("ORDER")) return clause.text();
   if (!clause.accept("RENAME")) return options(clause);
