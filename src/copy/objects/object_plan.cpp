@@ -86,6 +86,7 @@ ObjectPlan SourceObjects::plan() {
   std::ranges::stable_sort(plan.objects, {}, [](const auto& each) { return each.source.id.kind; });
   for (PlannedObject& object : plan.objects) read(object, plan);
   add_what_is_needed(plan);
+  block_dashed_uuids(plan);
   ask_primary_for_status(plan);
   plan.hidden = find_hidden(server_, grants_, options_, plan);
   return plan;

@@ -49,6 +49,8 @@ class SourceObjects {
   void list(const std::string& database, ObjectPlan& plan);
   void read(PlannedObject& object, const ObjectPlan& plan);
   void add_what_is_needed(ObjectPlan& plan);
+  // object_uuids.cpp
+  void block_dashed_uuids(ObjectPlan& plan);
   void ask_primary_for_status(ObjectPlan& plan);
   [[nodiscard]] bool is_whole(const std::string& database) const;
 

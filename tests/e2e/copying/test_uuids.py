@@ -1,8 +1,10 @@
 """From MariaDB to MySQL, a UUID arrives as its application will look for it there."""
 
+import pymysql
 import pytest
 
 from copying.move import MARIADB, MYSQL, differences
+from feed.changefeed import assert_says
 
 pytestmark = [
     pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MYSQL)]),
@@ -23,7 +25,7 @@ def bare(number):
 def test_it_keeps_its_dashes_for_other_applications(move):
     move.source.sql(f"CREATE TABLE t (id UUID PRIMARY KEY); INSERT INTO t VALUES ({uuid(1)})")
     move.copy()
-    assert move.target.sql(f"SELECT COUNT(*) FROM t WHERE id = {uuid(1)}") == [(1,)]
+    assert move.target.sql(f"SELECT id FROM t WHERE id = UPPER({uuid(1)})") == [(uuid(1)[1:-1],)]
 
 
 @pytest.mark.parametrize("charset", ["utf8mb4", "latin1"])
@@ -85,3 +87,34 @@ def test_a_column_that_was_made_for_them_keeps_its_form_through_ddl(move):
         UPDATE t SET pk = {uuid(2)}""")
     move.feed()
     assert move.target.sql("SELECT pk FROM t") == [(bare(2),)]
+
+
+def test_a_check_loses_its_dashes_and_an_object_that_has_them_is_a_blocker(move):
+    move.source.sql(f"""{_DJANGO};
+        CREATE TABLE log (id UUID PRIMARY KEY, note TEXT,
+            CHECK (id <> {uuid(0)} AND note <> {uuid(0)}));
+        CREATE TABLE t (id INT PRIMARY KEY, note TEXT);
+        CREATE TRIGGER logs AFTER INSERT ON t FOR EACH ROW INSERT INTO log (id) VALUES (UUID());
+        CREATE TRIGGER notes BEFORE INSERT ON t FOR EACH ROW SET NEW.note = UUID();
+        CREATE VIEW one AS SELECT id FROM log WHERE id = {uuid(1)}""")
+    assert_says(move.copy("--dry-run", expect=1), "it has UUIDs with dashes", "nor can 1 more")
+    move.source.sql(f"""
+        CREATE OR REPLACE TRIGGER logs AFTER INSERT ON t FOR EACH ROW
+            INSERT INTO log (id) VALUES (REPLACE(UUID(), '-', ''));
+        CREATE OR REPLACE VIEW one AS SELECT id FROM log WHERE id = '{bare(1)}'""")
+    move.copy()
+    move.target.sql(f"INSERT INTO t (id) VALUES (1); INSERT INTO log VALUES ('{bare(1)}', '')")
+    assert move.target.sql("SELECT id FROM one") == [(bare(1),)]
+    for row in (f"'{bare(0)}', ''", f"'{bare(2)}', {uuid(0)}"):
+        with pytest.raises(pymysql.MySQLError, match="Check constraint"):
+            move.target.sql(f"INSERT INTO log VALUES ({row})")
+
+
+def test_all_tables_get_one_form_when_django_comes_during_the_copy(move):
+    move.source.sql(f"CREATE TABLE t (id UUID PRIMARY KEY); INSERT INTO t VALUES ({uuid(1)})")
+    move.follow().stop()
+    move.source.sql(f"""{_DJANGO};
+        CREATE TABLE child (id INT PRIMARY KEY, t UUID REFERENCES t (id) ON DELETE CASCADE);
+        INSERT INTO child SELECT 1, id FROM t""")
+    move.copy()
+    assert move.target.sql("SELECT t.id FROM t JOIN child ON child.t = t.id") == [(bare(1),)]

@@ -1,6 +1,7 @@
 #include "connectors/mysql/sink/bare_uuids.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/text/text.h"
 
@@ -15,6 +16,14 @@ bool holds_bare_uuids(const Column& on_target) {
   const std::string_view charset = on_target.charset.name();
   return on_target.declared.type == "char" && on_target.declared.length == uuid_digits &&
          (on_target.charset.is_utf8() || charset == "latin1" || charset == "ascii");
+}
+
+bool has_dashed_uuid(Bytes text) {
+  constexpr Bytes form = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
+  const auto fits = [](unsigned char given, char wanted) {
+    return wanted == 'x' ? std::isxdigit(given) != 0 : given == '-';
+  };
+  return !std::ranges::search(text, form, fits).empty();
 }
 
 BareUuids::BareUuids(const TableSchema& on_target) {

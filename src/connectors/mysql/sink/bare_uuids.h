@@ -10,6 +10,8 @@
 namespace tailrace::mysql {
 
 [[nodiscard]] bool holds_bare_uuids(const Column& on_target);
+// Whether a UUID with its dashes is anywhere in it.
+[[nodiscard]] bool has_dashed_uuid(Bytes text);
 
 // Gives a table's rows as if the source had such columns too.
 class BareUuids {

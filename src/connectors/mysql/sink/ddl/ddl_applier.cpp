@@ -108,6 +108,12 @@ void DdlApplier::create(const Notice& notice) {
   const bool is_own = keeper_.own().has(table);
   if (is_own && keeper_.own().unchecked().contains(table)) keeper_.own().record(table, false);
   check_result(notice, is_own, is_known_empty ? why_anew_ : "it may not have begun empty");
+  if (table.table != django_table || ddl_.flavor == parts_.control.flavor()) return;
+  // The UUIDs in the database's other tables now have another form.
+  for (const TableName& other : parts_.feed.tables()) {
+    if (other.database == table.database && keeper_.own().has(other))
+      keeper_.own().record(other, false);
+  }
 }
 
 void DdlApplier::drop() {

@@ -123,7 +123,8 @@ std::string Rewriter::column_type(ColumnHead& head, Phrase& definition) {
   }
   if (const std::string_view text = text_type_for(head.type); !text.empty()) {
     note(fmt::format("{} columns become {}, which takes any text", head.type, text));
-    return std::string{text} + " CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
+    // Hex digits are equal in either case.
+    return std::string{text} + " CHARACTER SET utf8mb4 COLLATE utf8mb4_general_ci";
   }
   if (head.type != "json" && (head.type != "longtext" || !becomes_json(head.name, definition)))
     return type + arguments;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/text/text.h"
+#include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/rewrite/rewriter.h"
 
 namespace tailrace::mysql::rewrite {
@@ -39,11 +40,20 @@ std::size_t take_arrow(Phrase& sql) {
 // Spaces stay as they are, since a number or an operator may be several tokens.
 std::string Rewriter::expression(Phrase sql) {
   std::string result;
+  bool is_about_bare_uuid = false;  // The last column that was named.
   while (!sql.at_end()) {
     const Bytes token = sql.spelling();
     const bool is_name = sql.at_word() || (sql.at_quoted() && !sql.at_string());
+    if (is_name && to_mysql_ && input_.table != nullptr && input_.table->has_django_uuids) {
+      const TableSchema& schema = input_.table->schema;
+      if (const auto index = schema.find(Phrase{sql}.take_name()))
+        is_about_bare_uuid = schema.columns[*index].type == ColumnType::uuid;
+    }
     if (const std::optional<std::string> replacement = call(sql)) {
       result += *replacement;
+    } else if (is_about_bare_uuid && sql.at_string() && has_dashed_uuid(token)) {
+      std::ranges::remove_copy(lower_case(token), std::back_inserter(result), '-');
+      sql.next();
     } else if (sql.accept("COLLATE")) {
       result += "COLLATE " + collation(sql.take_name());
     } else {
