@@ -108,6 +108,15 @@ def test_the_password_itself_goes_under_tls_or_by_request(tailrace, authority, p
         assert SECRET in server.sent
 
 
+def test_without_ssl_ca_the_systems_authorities_decide(tailrace, authority, tmp_path):
+    for signer, is_trusted in ((authority, True), (Authority(tmp_path, "other"), False)):
+        certificate = signer.issue("server", address="127.0.0.1")
+        with AskingServer("mysql_clear_password", certificate=certificate) as server:
+            source = url(server.port, "ssl-mode=VERIFY_IDENTITY")
+            tailrace.run("tail", source, expect=1, env={"SSL_CERT_FILE": str(authority.path)})
+        assert (SECRET in server.sent) == is_trusted
+
+
 @pytest.mark.parametrize("mode", ["VERIFY_CA", "VERIFY_IDENTITY"])
 def test_an_untrusted_certificate_gets_not_even_the_users_name(tailrace, authority, tmp_path, mode):
     certificate = Authority(tmp_path, "other").issue("server", address="127.0.0.1")

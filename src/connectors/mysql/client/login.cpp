@@ -3,6 +3,7 @@
 #include <errmsg.h>
 #include <mysql.h>
 #include <mysql/plugin_auth.h>
+#include <openssl/ssl.h>
 #include <unistd.h>
 
 #include <array>
@@ -13,6 +14,8 @@
 
 namespace tailrace::mysql {
 namespace {
+
+thread_local bool is_in_unverified_login = false;
 
 // From libmariadb's mysql/client_plugin.h, which needs a header that Debian does not ship.
 struct AuthenticationPlugin {
@@ -111,7 +114,10 @@ LoginGuard::LoginGuard(st_mysql* handle, const ServerAddress& address)
   mysql_options(handle, MYSQL_DEFAULT_AUTH, own_plugin);
   // Without this, a server that claims to know no plugins would get past ours.
   mysql_options(handle, MARIADB_OPT_RESTRICTED_AUTH, own_plugin);
+  is_in_unverified_login = address.ssl_mode < SslMode::verify_ca;
 }
+
+LoginGuard::~LoginGuard() { is_in_unverified_login = false; }
 
 void LoginGuard::throw_if_refused() const {
   if (lacks_tls_) {
@@ -128,3 +134,11 @@ void LoginGuard::throw_if_refused() const {
 }
 
 }  // namespace tailrace::mysql
+
+// This takes the place of OpenSSL's own. libmariadb has it parse all of the system's certificates
+// at each login, also one that verifies nothing, and that is nine tenths of the login's time.
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int SSL_CTX_set_default_verify_paths(SSL_CTX* ctx) {
+  if (tailrace::mysql::is_in_unverified_login) return 1;
+  return X509_STORE_set_default_paths(SSL_CTX_get_cert_store(ctx));
+}

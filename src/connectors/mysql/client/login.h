@@ -14,6 +14,7 @@ class LoginGuard {
  public:
   // Call before mysql_real_connect. The arguments outlive this. Throws Error.
   LoginGuard(st_mysql* handle, const ServerAddress& address);
+  ~LoginGuard();
   LoginGuard(const LoginGuard&) = delete;
   LoginGuard& operator=(const LoginGuard&) = delete;
 

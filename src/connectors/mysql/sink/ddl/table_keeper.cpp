@@ -57,7 +57,7 @@ std::optional<TableDescription> TableKeeper::describe_here(const TableName& tabl
   const auto has_later_ddl = std::bind_front(&FeedControl::has_later_ddl, &parts_.feed);
   if (!parts_.source.now() || has_later_ddl(table)) return std::nullopt;
   std::optional<TableDescription> from = parts_.source.describe_table(table);
-  if (!from || has_later_ddl(table) || std::ranges::any_of(parents_of(*from), has_later_ddl))
+  if (!from || std::ranges::any_of(parents_of(*from), has_later_ddl) || has_later_ddl(table))
     return std::nullopt;
   return from;
 }

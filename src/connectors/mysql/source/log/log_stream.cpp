@@ -108,8 +108,10 @@ class LogStream final : public Stream {
   bool has_later_ddl(const TableName& table) override {
     if (live_ == nullptr) return false;
     const FileCoordinate here = boundary();
-    search_.search(here, live_->log_end());
-    return search_.of(table).last_ddl > here;
+    const auto is_known = [&] { return search_.of(table).last_ddl > here; };
+    // On a busy source each search needs a new dump, and so a login.
+    if (!is_known()) search_.search(here, live_->log_end());
+    return is_known();
   }
 
   std::shared_ptr<const CascadeGraph> cascade_graph() override {
