@@ -36,7 +36,7 @@ def assert_alike(move):
     assert_same_shapes(move, ours)
 
 
-def judge(tailrace, kinds, kills):
+def judge(tailrace, kinds, kills, kills_in_scans=0):
     print("TAILRACE_SEED =", SEED)
     rng = random.Random(f"{SEED} {kinds}")
     tally = collections.Counter()
@@ -64,7 +64,7 @@ def judge(tailrace, kinds, kills):
             tally["kills in a scan"] += "tailrace: scann" in copy.stderr
             count_new_copies(copy)
 
-        while tally["kills"] < kills:
+        while tally["kills"] < kills or tally["kills in a scan"] < kills_in_scans:
             with application:
                 kill(*["--rescan"] * (tally["kills"] % 20 == 10))
                 for _ in range(KILLS_BETWEEN_LOOKS - 1):
@@ -92,6 +92,5 @@ def test_a_few_kills(tailrace):
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("kinds", [*ALIKE, *ACROSS, (MYSQL, "mysql-9")], ids="-".join)
 def test_200_kills(tailrace, kinds):
-    tally = judge(tailrace, kinds, kills=200)
+    tally = judge(tailrace, kinds, kills=200, kills_in_scans=30)
     assert tally["online changes"] >= 3
-    assert tally["kills in a scan"] >= 30
