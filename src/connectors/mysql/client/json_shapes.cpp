@@ -17,14 +17,10 @@ constexpr std::size_t least_samples_of_shape = sampled_rows / 8;
 constexpr std::size_t most_shapes = 4;
 constexpr std::size_t most_values = 64;
 
-bool is_large_integer(Bytes text) {
-  return parse_number<std::uint64_t>(text).value_or(0) >= least_parsed_as_unsigned;
-}
-
 // A scalar that takes the place of another of its class still fits.
 std::string scalar_sql(const std::string& value, Bytes sample, bool checks_size) {
   const std::string type = "JSON_TYPE(" + value + ")";
-  if (is_large_integer(sample))
+  if (is_parsed_as_unsigned(sample))
     return fmt::format("{} = 'UNSIGNED INTEGER' AND {} >= {}", type, value,
                        least_parsed_as_unsigned);
   if (!parse_number<std::int64_t>(sample))
@@ -50,8 +46,8 @@ std::string case_sql(const std::string& column, Bytes sample) {
       scalars.emplace_back(quote_text(path), walk.value());
     }
   }
-  const bool has_unsigned =
-      std::ranges::any_of(scalars, [](const auto& each) { return is_large_integer(each.second); });
+  const bool has_unsigned = std::ranges::any_of(
+      scalars, [](const auto& each) { return is_parsed_as_unsigned(each.second); });
   std::vector<std::string> conditions;
   for (const auto& [path, length] : containers)
     conditions.push_back(fmt::format("JSON_LENGTH({}, {}) = {}", column, path, length));

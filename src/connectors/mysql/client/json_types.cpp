@@ -51,7 +51,7 @@ struct PlacedValue {
 void append_with_signed_integers(Buffer& out, Bytes json) {
   const char* copied = json.data();
   for (JsonWalk walk{json}; walk.next();) {
-    if (parse_number<std::uint64_t>(walk.value()).value_or(0) < least_parsed_as_unsigned) continue;
+    if (!is_parsed_as_unsigned(walk.value())) continue;
     out.append({std::exchange(copied, walk.value().data()), walk.value().data()});
     out.append(static_cast<char>(JsonMark::signed_integer));
   }
@@ -64,6 +64,10 @@ void append_with_signed_integers(Buffer& out, Bytes json) {
 }
 
 }  // namespace
+
+bool is_parsed_as_unsigned(Bytes scalar) {
+  return parse_number<std::uint64_t>(scalar).value_or(0) >= least_parsed_as_unsigned;
+}
 
 bool JsonWalk::next() {
   if (value_ == "{" || value_ == "[") steps_.push_back({.container = containers_++});

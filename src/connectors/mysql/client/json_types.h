@@ -25,6 +25,7 @@ enum class JsonMark : unsigned char {
 
 // MySQL's parser takes an integer from this one on as unsigned.
 inline constexpr std::uint64_t least_parsed_as_unsigned = std::uint64_t{1} << 32;
+[[nodiscard]] bool is_parsed_as_unsigned(Bytes scalar);
 
 // Visits the values of a valid document, each container before its members.
 class JsonWalk {

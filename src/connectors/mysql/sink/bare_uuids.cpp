@@ -18,6 +18,11 @@ bool holds_bare_uuids(const Column& on_target) {
          (on_target.charset.is_utf8() || charset == "latin1" || charset == "ascii");
 }
 
+bool loses_dashes(const Column& from, const TableSchema& on_target) {
+  const auto there = from.type == ColumnType::uuid ? on_target.find(from.name) : std::nullopt;
+  return there && holds_bare_uuids(on_target.columns[*there]);
+}
+
 bool has_dashed_uuid(Bytes text) {
   constexpr Bytes form = "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx";
   const auto fits = [](unsigned char given, char wanted) {

@@ -10,6 +10,8 @@
 namespace tailrace::mysql {
 
 [[nodiscard]] bool holds_bare_uuids(const Column& on_target);
+// Whether `from` is a UUID column, and its copy in that table is such a one.
+[[nodiscard]] bool loses_dashes(const Column& from, const TableSchema& on_target);
 // Whether a UUID with its dashes is anywhere in it.
 [[nodiscard]] bool has_dashed_uuid(Bytes text);
 

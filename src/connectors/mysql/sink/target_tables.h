@@ -74,8 +74,8 @@ class TargetTables {
   Grants grants_;
   std::string server_;
   std::optional<bool> is_source_;  // Whether the source is that server.
-  std::map<TableName, TableDescription>
-      inspected_;                          // By the target's names, until they are opened.
+  // By the target's names, until they are opened.
+  std::map<TableName, TableDescription> inspected_;
   std::map<TableName, TableName> owners_;  // By the target's names.
   // By the target's databases, with those of the tables that have been inspected.
   std::map<std::string, std::set<std::string>> constraints_;

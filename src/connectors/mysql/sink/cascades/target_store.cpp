@@ -19,10 +19,7 @@ namespace tailrace::mysql {
 namespace {
 
 bool is_bare_uuid(const CascadeTable& table, const Column& column, const Value& value) {
-  if (column.type != ColumnType::uuid || value.is_null()) return false;
-  const TableSchema& schema = table.description.schema;
-  const std::optional<std::size_t> there = schema.find(column.name);
-  return there && holds_bare_uuids(schema.columns[*there]);
+  return !value.is_null() && loses_dashes(column, table.description.schema);
 }
 
 // A foreign key matches ENUMs and SETs by number.
