@@ -75,6 +75,7 @@ struct Declaration {
     std::optional<ColumnDefault> default_value;
     bool is_point = false;
     bool has_fixed_digits = false;  // FLOAT(M,D)
+    std::string collation;          // Of text and labels, once a query has asked for it.
 
     friend bool operator==(const Unlogged&, const Unlogged&) = default;
   } unlogged;
@@ -89,6 +90,8 @@ struct Column {
   std::vector<std::string> labels;  // In `charset`. Values never point past them.
   unsigned bits = 0;                // Of BIT(n).
   Declaration declared;
+  // Only the key, the topic or the headers are made from it: a message's value leaves it out.
+  bool is_hidden = false;
 
   friend bool operator==(const Column&, const Column&) = default;
 };
