@@ -2,7 +2,7 @@
 #include <utility>
 #include <vector>
 
-#include "format/column_text.h"
+#include "change/text/column_text.h"
 #include "format/json/value_writer.h"
 #include "format/message.h"
 

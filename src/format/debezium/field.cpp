@@ -10,9 +10,9 @@
 #include "base/text/digits.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "format/address_text.h"
+#include "change/text/address_text.h"
+#include "change/text/temporal_text.h"
 #include "format/java/java_text.h"
-#include "format/temporal_text.h"
 #include "format/wkb.h"
 
 namespace tailrace::debezium {

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "change/text/column_text.h"
 #include "change/value.h"
-#include "format/column_text.h"
 #include "format/debezium/debezium_config.h"
 
 namespace tailrace::debezium {

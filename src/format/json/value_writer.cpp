@@ -5,7 +5,7 @@
 #include "base/byte_reader.h"
 #include "base/log.h"
 #include "base/text/text.h"
-#include "format/address_text.h"
+#include "change/text/address_text.h"
 #include "format/json/geojson.h"
 
 namespace tailrace {

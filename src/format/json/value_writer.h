@@ -9,11 +9,11 @@
 #include "base/text/digits.h"
 #include "base/text/json_text.h"
 #include "change/table_schema.h"
+#include "change/text/column_text.h"
+#include "change/text/temporal_text.h"
 #include "change/value.h"
-#include "format/column_text.h"
 #include "format/json/float_text.h"
 #include "format/json/literal.h"
-#include "format/temporal_text.h"
 
 namespace tailrace {
 

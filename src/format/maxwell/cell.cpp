@@ -4,9 +4,9 @@
 
 #include "base/digest.h"
 #include "base/text/text.h"
-#include "format/address_text.h"
+#include "change/text/address_text.h"
+#include "change/text/temporal_text.h"
 #include "format/java/java_text.h"
-#include "format/temporal_text.h"
 
 namespace tailrace::maxwell {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "base/bytes.h"
+#include "change/text/column_text.h"
 #include "change/value.h"
-#include "format/column_text.h"
 #include "format/maxwell/maxwell_config.h"
 
 namespace tailrace::maxwell {

@@ -5,9 +5,9 @@
 
 #include "base/text/digits.h"
 #include "base/text/text.h"
+#include "change/text/address_text.h"
+#include "change/text/temporal_text.h"
 #include "connectors/mysql/client/json_types.h"
-#include "format/address_text.h"
-#include "format/temporal_text.h"
 
 namespace tailrace::mysql {
 namespace {

@@ -1,4 +1,4 @@
-#include "format/address_text.h"
+#include "change/text/address_text.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "format/column_text.h"
+#include "change/text/column_text.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "format/temporal_text.h"
+#include "change/text/temporal_text.h"
 
 #include <algorithm>
 
