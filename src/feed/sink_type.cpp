@@ -14,8 +14,8 @@ namespace {
 
 // CockroachDB's options that nothing here has.
 constexpr std::string_view lacking =
-    "avro_schema_prefix confluent_schema_registry csv_header encode_json_value_null_as_object "
-    "enriched_properties execution_locality gc_protect_expires_after headers_json_column_name "
+    "csv_header "
+    "execution_locality gc_protect_expires_after headers_json_column_name "
     "hibernation_polling_frequency ignore_disable_changefeed_replication key_column "
     "lagging_ranges_polling_interval lagging_ranges_threshold metrics_label "
     "protect_data_from_gc_on_pause pubsub_sink_config range_distribution_strategy "

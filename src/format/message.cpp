@@ -5,13 +5,15 @@
 #include <algorithm>
 
 #include "base/text/text.h"
+#include "format/avro/registry.h"
 #include "format/java/java_text.h"
 
 namespace tailrace {
 namespace {
 
 // In the order of their enumeration.
-constexpr std::string_view envelopes[] = {"wrapped", "bare", "row", "key_only"};
+constexpr std::string_view envelopes[] = {"wrapped", "bare", "row", "key_only", "enriched"};
+constexpr std::string_view invalid_value_answers[] = {"pause", "null"};
 
 // The names of the formats, or of other programs' envelopes, after `names`.
 std::vector<std::string_view> format_names(bool of_envelopes,
@@ -24,14 +26,15 @@ std::vector<std::string_view> format_names(bool of_envelopes,
 
 void read_format(const Setting& option, MessageShape& shape) {
   const std::vector<std::string_view> names = format_names(false);
-  shape.format = names[read_choice(option, names, "avro experimental_avro parquet protobuf")];
+  const bool is_alias = equal_ignoring_case(option.value.value_or(""), "experimental_avro");
+  shape.format = is_alias ? "avro" : names[read_choice(option, names, "parquet protobuf")];
 }
 
 void read_envelope(const Setting& option, MessageShape& shape) {
   const auto names = format_names(true, {std::begin(envelopes), std::end(envelopes)});
   const bool is_alias = equal_ignoring_case(option.value.value_or(""), "deprecated_row");
   const std::size_t chosen =
-      is_alias ? static_cast<std::size_t>(Envelope::row) : read_choice(option, names, "enriched");
+      is_alias ? static_cast<std::size_t>(Envelope::row) : read_choice(option, names);
   if (chosen < std::size(envelopes)) {
     shape.envelope = static_cast<Envelope>(chosen);
   } else {
@@ -50,6 +53,33 @@ void read_envelope_config(const Setting& option, MessageShape& shape) {
   throw UsageError{fmt::format("the option envelope_config needs envelope = '{}'",
                                fmt::join(format_names(true), "' or '")),
                    Fix{"add that, or leave it out"}};
+}
+
+void read_properties(const Setting& option, MessageShape& shape) {
+  for (const std::string_view property : split(option.text("source,schema"), ',')) {
+    const bool is_source = equal_ignoring_case(trim(property), "source");
+    if (!is_source && !equal_ignoring_case(trim(property), "schema")) {
+      option.refuse("give 'source', 'schema' or 'source,schema'");
+    }
+    (is_source ? shape.with_source : shape.with_schema) = true;
+  }
+  if (shape.envelope == Envelope::enriched) return;
+  throw UsageError{"the option enriched_properties needs envelope = 'enriched'",
+                   Fix{"add that, or leave it out"}};
+}
+
+std::optional<std::string> spell_properties(const MessageShape& shape) {
+  if (shape.with_source) return shape.with_schema ? "source,schema" : "source";
+  return shape.with_schema ? std::optional<std::string>{"schema"} : std::nullopt;
+}
+
+void read_registry(const Setting& option, MessageShape& shape) {
+  shape.schema_registry = option.text("http://registry:8081");
+  std::ignore = avro::RegistryAddress::parse(shape.schema_registry);
+}
+
+void read_schema_prefix(const Setting& option, MessageShape& shape) {
+  shape.avro_schema_prefix = option.text("shop_");
 }
 
 template <auto member>
@@ -71,14 +101,35 @@ constexpr OptionRule<MessageShape> shape_rules[] = {
     field_rule<&MessageShape::position>("position"),
     field_rule<&MessageShape::key_in_value>("key_in_value"),
     field_rule<&MessageShape::topic_in_value>("topic_in_value"),
+    field_rule<&MessageShape::json_null_as_object>("encode_json_value_null_as_object"),
+    {{"enriched_properties", OptionName::Use::everywhere}, read_properties, spell_properties},
+    {{"confluent_schema_registry", OptionName::Use::secret}, read_registry},
+    {{"avro_schema_prefix"},
+     read_schema_prefix,
+     [](const MessageShape& shape) { return std::optional{shape.avro_schema_prefix}; }},
+    // It can be the answer to a pause, so a feed may change it.
+    {{"on_invalid_value"}, read_word<&MessageShape::on_invalid_value, invalid_value_answers>},
 };
+
+void check_format(const OptionList& given, const MessageShape& shape) {
+  const std::string setting = fmt::format("format = '{}'", shape.format);
+  if (shape.format != "json") refuse_any(given, "encode_json_value_null_as_object", setting);
+  if (shape.format != "avro") {
+    refuse_any(given, "confluent_schema_registry avro_schema_prefix on_invalid_value", setting);
+  } else if (shape.sink_kind != "kafka") {
+    throw UsageError{"format = 'avro' can only be written to Kafka",
+                     Fix{"use a kafka:// sink, or format = 'json'"}};
+  }
+  if (shape.format != "json" && !shape.compatible.empty()) refuse_any(given, "envelope", setting);
+}
 
 void fit_to_compatible(const OptionList& given, FeedOptions& feed) {
   const std::string setting =
       fmt::format("the envelopes {}", fmt::join(format_names(true), " and "));
   refuse_any(given,
              "diff updated mvcc_timestamp position key_in_value topic_in_value resolved ddl "
-             "scan_markers partition_alg",
+             "scan_markers partition_alg encode_json_value_null_as_object avro_schema_prefix "
+             "on_invalid_value",
              setting);
   feed.refuse_gap_messages(setting);
   feed.full_table_name = feed.sink.needs_before_images = feed.sink.needs_origins = true;
@@ -118,22 +169,20 @@ OptionList MessageShape::spelled(OptionList others) const {
 
 std::vector<OptionName> shape_options() { return option_names(shape_rules); }
 
-MessageShape read_shape(const OptionList& given, FeedOptions& feed) {
-  MessageShape shape;
+MessageShape read_shape(const OptionList& given, FeedOptions& feed, std::string_view sink_kind) {
+  MessageShape shape{.sink_kind = sink_kind};
   read_options(shape_rules, given, shape);
   feed.sink.needs_before_images = shape.diff;
   feed.sink.needs_position = shape.position;
   if (!shape.compatible.empty()) fit_to_compatible(given, feed);
-  if (shape.diff && shape.envelope != Envelope::wrapped) {
-    throw UsageError{"the option diff needs envelope = 'wrapped'",
+  if (shape.diff && !shape.wraps_row()) {
+    throw UsageError{"the option diff needs envelope = 'wrapped' or 'enriched'",
                      Fix{"leave out diff or envelope"}};
   }
   if (feed.initial_scan == InitialScan::only) {
     refuse_any(given, "diff updated mvcc_timestamp", "initial_scan = 'only'");
   }
-  if (shape.format != "json" && !shape.compatible.empty()) {
-    refuse_any(given, "envelope", fmt::format("format = '{}'", shape.format));
-  }
+  check_format(given, shape);
   const FormatType& type = shape.type();
   if (type.fit != nullptr) type.fit(given, shape, feed);
   const std::string setting = fmt::format("format = '{}'", shape.format);
@@ -143,6 +192,15 @@ MessageShape read_shape(const OptionList& given, FeedOptions& feed) {
   if (type.append_event == nullptr && feed.initial_scan != InitialScan::only)
     feed.refuse_gap_messages(setting);
   return shape;
+}
+
+void rethrow_from_encoder(const Error& error) {
+  if (dynamic_cast<const Refused*>(&error) != nullptr ||
+      dynamic_cast<const TransientError*>(&error) != nullptr ||
+      dynamic_cast<const FormatFault*>(&error) != nullptr) {
+    throw;
+  }
+  throw Refused{error.what(), error.fix()};
 }
 
 std::string spelling(const Properties& settings) {

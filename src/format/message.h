@@ -16,8 +16,16 @@
 namespace tailrace {
 
 struct FormatType;
+namespace avro {
+class Registry;
+}
 
-enum class Envelope { wrapped, bare, row, key_only };
+enum class Envelope { wrapped, bare, row, key_only, enriched };
+// What becomes of a value that the format has no type for, such as a zero date.
+enum class OnInvalidValue { pause, null };
+
+// Kinds of sink are called as in CockroachDB.
+inline constexpr std::string_view sinkless_kind = "sinkless buffer";
 
 // Each flag adds the field of the option with that name.
 struct MessageShape {
@@ -34,9 +42,26 @@ struct MessageShape {
   // For outputs that have only values, such as a terminal: where an envelope has a null value
   // (`key_only`, a `row` delete), write the `__crdb__` fields alone instead of nothing.
   bool never_null = false;
+  bool with_source = false;  // These two are the enriched_properties.
+  bool with_schema = false;
+  bool json_null_as_object = false;
+  std::string avro_schema_prefix;
+  std::string schema_registry;  // Its URL, which may hold a password.
+  OnInvalidValue on_invalid_value = OnInvalidValue::pause;
+
+  // The rest is not from options: the sink fills it in.
+  std::string_view sink_kind = sinkless_kind;
+  std::uint64_t job_id = 0;
+  std::shared_ptr<avro::Registry> registry;
 
   [[nodiscard]] const FormatType& type() const;
-  [[nodiscard]] bool has_null_values() const { return envelope >= Envelope::row; }
+  [[nodiscard]] bool has_null_values() const {
+    return envelope == Envelope::row || envelope == Envelope::key_only;
+  }
+  // Whether the row has a field of its own, so that other fields can stand beside it.
+  [[nodiscard]] bool wraps_row() const {
+    return envelope == Envelope::wrapped || envelope == Envelope::enriched;
+  }
   // The topics of a table's messages, in a sink that follows their Routing. `topic` is the feed's.
   [[nodiscard]] std::set<std::string> routes_of(const TableName& table,
                                                 std::string_view topic) const;
@@ -52,7 +77,18 @@ struct MessageShape {
 // For a sink's plan: the options of every sink that takes messages. Reading them also tells `feed`
 // what its rows need, and throws UsageError.
 [[nodiscard]] std::vector<OptionName> shape_options();
-[[nodiscard]] MessageShape read_shape(const OptionList& given, FeedOptions& feed);
+[[nodiscard]] MessageShape read_shape(const OptionList& given, FeedOptions& feed,
+                                      std::string_view sink_kind = sinkless_kind);
+
+// A service that a format needs has failed in a way that is not about the row at hand.
+class FormatFault : public Error {
+ public:
+  using Error::Error;
+};
+
+// For an encoder's error that has been caught: throws it again, as Refused unless it is about more
+// than the row or the event at hand.
+[[noreturn]] void rethrow_from_encoder(const Error& error);
 
 // How the program whose envelope a message has would send it to Kafka.
 struct Routing {
@@ -94,7 +130,9 @@ struct FormatType {
   std::set<std::string> (*routes_of)(const TableName&, const MessageShape&) = nullptr;
   // Throws DecodeError as a RowEncoder does.
   void (*append_event)(Buffer&, const TableEvent&, const MessageShape&) = nullptr;
-  void (*append_resolved)(Buffer&, Timestamp, const MessageShape&) = nullptr;
+  // May append nothing for an empty `topic`, which is that of a feed that has none.
+  void (*append_resolved)(Buffer&, Timestamp, std::string_view topic,
+                          const MessageShape&) = nullptr;
 };
 
 // Filled once, at the program's start.

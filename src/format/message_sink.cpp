@@ -17,7 +17,7 @@ std::size_t MessageSink::write(const RowEvent& row) {
     if (routing == nullptr || !routing->is_sent) encoder.append_value(values_, change, row.stamp);
     if (needs_keys_) encoder.append_key(key_, change);
   } catch (const Error& error) {
-    throw Refused{error.what(), error.fix()};
+    rethrow_from_encoder(error);
   }
 
   const std::size_t bytes = value().size() + 1;
@@ -43,7 +43,7 @@ std::size_t MessageSink::write(const TableEvent& event) {
   try {
     shape_.type().append_event(values_, event, shape_);
   } catch (const Error& error) {
-    throw Refused{error.what(), error.fix()};
+    rethrow_from_encoder(error);
   }
   const std::size_t bytes = value().size() + 1;
   send({event.topic.name, event.topic.schema_version, value(), {}, event.table, false});
@@ -51,9 +51,16 @@ std::size_t MessageSink::write(const TableEvent& event) {
 }
 
 void MessageSink::commit(const Commit& commit) {
+  commit_messages(commit, resolved_for(commit.topics.empty() ? "" : commit.topics.front(), commit));
+}
+
+// A commit cannot be refused and skipped as a row can.
+Bytes MessageSink::resolved_for(std::string_view topic, const Commit& commit) try {
   start_value();
-  if (commit.is_resolved) shape_.type().append_resolved(values_, commit.clock, shape_);
-  commit_messages(commit, value());
+  if (commit.is_resolved) shape_.type().append_resolved(values_, commit.clock, topic, shape_);
+  return value();
+} catch (const Refused& refusal) {
+  throw FormatFault{refusal.what(), refusal.fix()};
 }
 
 }  // namespace tailrace

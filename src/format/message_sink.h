@@ -58,6 +58,10 @@ class MessageSink : public Sink {
 
  protected:
   [[nodiscard]] const MessageShape& shape() const { return shape_; }
+  // For `recover`: some envelopes name the job.
+  void set_job(const SinkRun& run) { shape_.job_id = run.job_id; }
+  // In Avro, each topic has a resolved message of its own. Ends the view of any earlier one.
+  [[nodiscard]] Bytes resolved_for(std::string_view topic, const Commit& commit);
 
   // For a sink that writes all values as one run of lines, and so need not copy them. The first
   // keeps the value at hand. The second's result is valid until the next value is encoded.

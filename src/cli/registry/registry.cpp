@@ -25,9 +25,8 @@ void register_connectors() {
       FROM(SinkType, mysql_sink_type),
   };
   format_types() = {
-      FROM(FormatType, json_format_type),
-      FROM(FormatType, csv_format_type),
-      FROM(FormatType, debezium_format_type),
+      FROM(FormatType, json_format_type),    FROM(FormatType, csv_format_type),
+      FROM(FormatType, avro_format_type),    FROM(FormatType, debezium_format_type),
       FROM(FormatType, maxwell_format_type),
   };
 }

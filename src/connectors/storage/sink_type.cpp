@@ -26,7 +26,7 @@ auto plan_for(const StorageSettings& of_uri,
   return [=](const OptionList& given, FeedOptions& feed) {
     StorageSettings settings = of_uri;
     read_options(storage_rules, given, settings);
-    MessageShape shape = read_shape(given, feed);
+    MessageShape shape = read_shape(given, feed, "cloudstorage");
     shape.put_key_in_value(storage_title);
     feed.sink.keeps_output = true;
     return SinkPlan{[=](const std::stop_token& stop) {

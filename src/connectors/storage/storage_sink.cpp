@@ -70,6 +70,7 @@ class StorageSink final : public MessageSink {
   Timestamp least_clock(const NewFeed& feed) override { return latest_name_time(*store_, feed); }
 
   void recover(const SinkRun& run) override {
+    set_job(run);
     checkpoints_ = run.store;
     epoch_ = run.epoch;
     notes_ = StorageNotes::parse(run.notes);

@@ -64,10 +64,12 @@ constexpr OptionRule<WebhookOptions> webhook_rules[] = {
 };
 
 SinkPlan plan_webhook(const Receiver& receiver, const OptionList& given, FeedOptions& feed) {
-  WebhookOptions options{read_shape(given, feed)};
+  WebhookOptions options{read_shape(given, feed, "webhook")};
   read_options(webhook_rules, given, options);
   options.shape.put_key_in_value(webhook_title);
-  options.shape.topic_in_value = options.shape.key_in_value;
+  // An enriched message names its table in `source`.
+  if (options.shape.envelope != Envelope::enriched)
+    options.shape.topic_in_value = options.shape.key_in_value;
   feed.sink.may_repeat = true;
   feed.commit_often(options.flush.frequency);
   return {std::bind_front(make_webhook_sink, receiver, options),

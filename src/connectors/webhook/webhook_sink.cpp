@@ -30,7 +30,10 @@ class WebhookSink final : public MessageSink {
         Fix{"check its address and that it is up; give a private authority as ca_cert"}};
   }
 
-  void recover(const SinkRun& run) override { checkpoints_ = run.store; }
+  void recover(const SinkRun& run) override {
+    set_job(run);
+    checkpoints_ = run.store;
+  }
 
   void send(const Message& message) override {
     if (!message.is_row) drain();

@@ -11,17 +11,6 @@
 namespace tailrace {
 namespace {
 
-// Each value is JSON already.
-using Members = std::map<std::string_view, std::string>;
-
-std::string object_text(const Members& members) {
-  std::string text;
-  for (const auto& [name, value] : members) {
-    text += fmt::format("{}{}: {}", text.empty() ? "" : ", ", json_quoted(name), value);
-  }
-  return "{" + text + "}";
-}
-
 std::string_view gap_name(Notice::Kind kind) {
   switch (kind) {
     case Notice::Kind::truncated: return "truncate";
@@ -36,41 +25,48 @@ std::string_view gap_name(Notice::Kind kind) {
 }
 
 std::string columns_text(const TableName& table, const std::vector<ColumnValue>& values) {
-  Members members;
+  JsonMembers members;
   for (const auto& [column, value] : values) {
     Buffer text;
     JsonValueWriter{table, *column}.append(text, Literal{}, value);
     members.emplace(column->name, text.view());
   }
-  return object_text(members);
+  return json_object(members);
 }
 
 }  // namespace
 
-void append_json_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
-  Members members{{"topic", json_quoted(event.topic.name)}};
+EventFields event_fields(const TableEvent& event, const MessageShape& shape) {
+  EventFields fields{{"topic", std::string{event.topic.name}}};
   if (event.kind == TableEvent::Kind::ddl) {
-    members["ddl"] = json_quoted(event.notice->statement);
+    fields["ddl"] = event.notice->statement;
   } else if (event.kind == TableEvent::Kind::gap) {
     const Notice& gap = *event.notice;
-    members["gap"] = json_quoted(gap_name(gap.kind));
-    if (!gap.where.empty()) members["where"] = columns_text(gap.table.value(), gap.where);
-    if (!gap.set.empty()) members["set"] = columns_text(gap.table.value(), gap.set);
+    fields["gap"] = gap_name(gap.kind);
+    if (!gap.where.empty()) fields["where"] = columns_text(gap.table.value(), gap.where);
+    if (!gap.set.empty()) fields["set"] = columns_text(gap.table.value(), gap.set);
   } else {
-    members["scan"] = json_quoted(event.kind == TableEvent::Kind::scan_begin ? "begin" : "end");
+    fields["scan"] = event.kind == TableEvent::Kind::scan_begin ? "begin" : "end";
   }
-  if (shape.position) members["position"] = json_quoted(event.stamp.position);
-  if (shape.updated) members["updated"] = json_quoted(event.stamp.updated.text());
-  if (shape.envelope != Envelope::wrapped) members = {{metadata_field, object_text(members)}};
-  out.append(object_text(members));
+  if (shape.position) fields["position"] = event.stamp.position;
+  if (shape.updated) fields["updated"] = event.stamp.updated.text();
+  return fields;
+}
+
+void append_json_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
+  JsonMembers members = event_fields(event, shape);
+  for (auto& [name, value] : members) {
+    if (name != "where" && name != "set") value = json_quoted(value);
+  }
+  if (!shape.wraps_row()) members = {{metadata_field, json_object(members)}};
+  out.append(json_object(members));
 }
 
 // The one message without spaces, as in CockroachDB.
-void append_json_resolved(Buffer& out, Timestamp resolved, const MessageShape& shape) {
+void append_json_resolved(Buffer& out, Timestamp resolved, std::string_view /*topic*/,
+                          const MessageShape& shape) {
   const std::string message = fmt::format(R"({{"resolved":"{}"}})", resolved.text());
-  out.append(shape.envelope == Envelope::wrapped
-                 ? message
-                 : fmt::format(R"({{"{}":{}}})", metadata_field, message));
+  out.append(shape.wraps_row() ? message : fmt::format(R"({{"{}":{}}})", metadata_field, message));
 }
 
 }  // namespace tailrace

@@ -2,52 +2,27 @@
 
 #include <array>
 #include <cassert>
-#include <cstring>
-#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/text/digits.h"
 #include "base/text/json_text.h"
+#include "format/enriched.h"
 #include "format/json/message_plan.h"
 #include "format/json/value_writer.h"
+#include "format/timestamp_writer.h"
 
 namespace tailrace {
 namespace {
 
-// Timestamp::text in quotes. A transaction's rows share the wall part, so that is kept.
-class TimestampWriter {
- public:
-  static constexpr std::size_t room = 48;
-
-  char* write(char* out, Timestamp timestamp) {
-    if (timestamp.wall != wall_) remember(timestamp.wall);
-    std::memcpy(out, start_.data(), start_.size());
-    out = write_padded(out + start_bytes_, timestamp.logical / digit_words::past_eight, 2);
-    out = digit_words::write_eight(out, timestamp.logical % digit_words::past_eight);
-    *out = '"';
-    return out + 1;
-  }
-
- private:
-  void remember(WallTime wall) {
-    wall_ = wall;
-    char* end = write_integer(&start_[1], wall.time_since_epoch().count());
-    *end++ = '.';
-    start_bytes_ = static_cast<std::size_t>(end - start_.data());
-  }
-
-  std::optional<WallTime> wall_;
-  std::array<char, 32> start_{'"'};
-  std::size_t start_bytes_ = 0;
-};
-
 class JsonEncoder final : public RowEncoder {
  public:
   JsonEncoder(SchemaPtr schema, std::string_view topic, const MessageShape& shape)
-      : schema_{std::move(schema)} {
+      : schema_{std::move(schema)},
+        key_shape_{.envelope = shape.envelope, .with_schema = shape.with_schema} {
     writers_.reserve(schema_->columns.size());
-    for (const Column& column : schema_->columns) writers_.emplace_back(schema_->name, column);
+    for (const Column& column : schema_->columns)
+      writers_.emplace_back(schema_->name, column, shape.json_null_as_object);
     for (const auto kind : {Change::Kind::insert, Change::Kind::update, Change::Kind::remove}) {
       plans_.at(static_cast<std::size_t>(kind)) =
           with_room(plan_message(*schema_, topic, shape, kind));
@@ -61,7 +36,7 @@ class JsonEncoder final : public RowEncoder {
 
   void append_key(Buffer& out, const Change& change) override {
     Plan& plan = key_plans_.at(static_cast<std::size_t>(change.kind));
-    if (plan.steps.empty()) plan = with_room(plan_key(*schema_, change.kind));
+    if (plan.steps.empty()) plan = with_room(plan_key(*schema_, key_shape_, change.kind));
     follow(plan, out, change, {});
   }
 
@@ -113,6 +88,9 @@ class JsonEncoder final : public RowEncoder {
       } else {
         at = step.text.write(at);
         if (step.hole == Hole::updated) at = updated_.write(at, stamp.updated);
+        if (step.hole == Hole::wall)
+          at = write_integer(at, stamp.updated.wall.time_since_epoch().count());
+        if (step.hole == Hole::now) at = write_integer(at, now_in_nanoseconds());
         if (step.hole != Hole::position) continue;
         out.advance_to(at);
         append_json_string(out, stamp.position);
@@ -124,6 +102,7 @@ class JsonEncoder final : public RowEncoder {
   }
 
   SchemaPtr schema_;
+  MessageShape key_shape_;
   std::array<Plan, 3> plans_;      // By Change::Kind.
   std::array<Plan, 3> key_plans_;  // Made when first needed.
   std::vector<JsonValueWriter> writers_;

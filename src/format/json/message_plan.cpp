@@ -8,6 +8,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "format/enriched.h"
+#include "format/json/enriched_schema.h"
 #include "format/json/value_writer.h"
 
 namespace tailrace {
@@ -27,6 +29,11 @@ class Planner {
     if (null_value && !shape_.never_null) return {};
     if (null_value) {
       object({metadata_member()});
+    } else if (shape_.with_schema) {
+      object({{"payload", [this] { object(enriched_members()); }},
+              {"schema", [this] { text(enriched_schema(schema_, shape_)); }}});
+    } else if (shape_.envelope == Envelope::enriched) {
+      object(enriched_members());
     } else {
       object(shape_.envelope == Envelope::wrapped ? wrapped_members() : bare_members());
     }
@@ -35,7 +42,8 @@ class Planner {
   }
 
   MessagePlan plan_key() && {
-    key();
+    if (shape_.envelope == Envelope::enriched && schema_.key.empty()) return {};
+    shape_.with_schema ? object({{"payload", [this] { key(); }}}) : key();
     hole(Hole::none);
     return std::move(plan_);
   }
@@ -66,13 +74,28 @@ class Planner {
     text("}");
   }
 
-  void key() {
+  void updated() {
+    text("\"");
+    hole(Hole::updated);
+    text("\"");
+  }
+
+  void for_key_array(const std::function<void(std::size_t)>& add_column) {
     text("[");
     for (std::size_t i = 0; i < schema_.key.size(); ++i) {
       if (i > 0) text(", ");
-      hole(keyed_image(), schema_.key[i]);
+      add_column(schema_.key[i]);
     }
     text("]");
+  }
+
+  void key() {
+    const auto add_column = [this](std::size_t i) { hole(keyed_image(), i); };
+    if (shape_.envelope != Envelope::enriched) return for_key_array(add_column);
+    Members members;
+    for (const std::size_t i : schema_.key)
+      members.push_back({schema_.columns[i].name, [=] { add_column(i); }});
+    object(std::move(members));
   }
 
   Members columns(Hole image, bool key_alone = false) {
@@ -88,11 +111,11 @@ class Planner {
   Members metadata() {
     Members members;
     if (shape_.key_in_value) members.push_back({"key", [this] { key(); }});
-    if (shape_.mvcc_timestamp)
-      members.push_back({"mvcc_timestamp", [this] { hole(Hole::updated); }});
     if (shape_.position) members.push_back({"position", [this] { hole(Hole::position); }});
     if (shape_.topic_in_value) members.push_back({"topic", [this] { text(json_quoted(topic_)); }});
-    if (shape_.updated) members.push_back({"updated", [this] { hole(Hole::updated); }});
+    if (shape_.envelope == Envelope::enriched) return members;  // Its times are in `source`.
+    if (shape_.mvcc_timestamp) members.push_back({"mvcc_timestamp", [this] { updated(); }});
+    if (shape_.updated) members.push_back({"updated", [this] { updated(); }});
     return members;
   }
 
@@ -111,6 +134,32 @@ class Planner {
       members.push_back(image_member("before", Hole::before, kind_ != Change::Kind::insert));
     }
     return members;
+  }
+
+  Members enriched_members() {
+    Members members = wrapped_members();
+    members.push_back({"op", [this] { text(json_quoted(operation_code(kind_))); }});
+    members.push_back({"ts_ns", [this] { hole(Hole::now); }});
+    if (shape_.with_source) members.push_back({"source", [this] { source(); }});
+    return members;
+  }
+
+  void source() {
+    Members members;
+    for (const SourceField& field : source_fields(schema_, shape_)) {
+      if (field.is_present) members.push_back({field.name, [=, this] { source_value(field); }});
+    }
+    object(std::move(members));
+  }
+
+  void source_value(const SourceField& field) {
+    switch (field.kind) {
+      case SourceField::Kind::text: return text(json_quoted(field.text));
+      case SourceField::Kind::timestamp: return updated();
+      case SourceField::Kind::nanoseconds: return hole(Hole::wall);
+      case SourceField::Kind::key_names:
+        return for_key_array([this](std::size_t i) { text(json_quoted(schema_.columns[i].name)); });
+    }
   }
 
   Members bare_members() {
@@ -132,7 +181,7 @@ class Planner {
 MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
                          const MessageShape& shape, Change::Kind kind) {
   const auto clashes = [](const Column& column) { return column.name == metadata_field; };
-  if (shape.envelope != Envelope::wrapped && std::ranges::any_of(schema.columns, clashes)) {
+  if (!shape.wraps_row() && std::ranges::any_of(schema.columns, clashes)) {
     throw Error{fmt::format("table {} has a column named {}, which this envelope keeps for itself",
                             schema.name.text(), metadata_field),
                 Fix{"use envelope = 'wrapped', or leave the column out with exclude_columns"}};
@@ -140,8 +189,7 @@ MessagePlan plan_message(const TableSchema& schema, std::string_view topic,
   return Planner{schema, topic, shape, kind}.plan();
 }
 
-MessagePlan plan_key(const TableSchema& schema, Change::Kind kind) {
-  const MessageShape shape;
+MessagePlan plan_key(const TableSchema& schema, const MessageShape& shape, Change::Kind kind) {
   return Planner{schema, "", shape, kind}.plan_key();
 }
 

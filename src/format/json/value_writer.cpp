@@ -34,9 +34,10 @@ void append_vector(Buffer& out, ByteReader floats) {
 
 }  // namespace
 
-JsonValueWriter::JsonValueWriter(const TableName& table, const Column& column)
+JsonValueWriter::JsonValueWriter(const TableName& table, const Column& column, bool null_as_object)
     : type_{column.type},
       is_utf8_{column.charset.is_utf8()},
+      null_as_object_{null_as_object},
       text_{column},
       table_{table},
       column_{column} {
@@ -70,8 +71,10 @@ void JsonValueWriter::append_uncommon(Buffer& out, const Value& value) {
 // MariaDB stores the text as it was given, and its check may be switched off. The check also
 // passes `1.`, `[-]`, `[1e]` and unknown escapes. A string keeps all of those without a guess.
 void JsonValueWriter::append_document(Buffer& out, const Value& value) {
-  if (value.tag() == Value::Tag::spelled_json) return out.append(value.as_bytes());
-  const Bytes text = is_utf8_ ? value.as_bytes() : text_.of_text(value.as_bytes());
+  const bool is_spelled = value.tag() == Value::Tag::spelled_json;
+  const Bytes text = is_spelled ? value.as_bytes() : text_.of_text(value.as_bytes());
+  if (null_as_object_ && trim(text) == "null") return out.append(R"({"__crdb_json_null__": true})");
+  if (is_spelled) return out.append(text);
   if (append_respelled_json(out, text)) return;
   append_json_string(out, text);
   if (!std::exchange(warned_, true)) {
@@ -88,6 +91,14 @@ std::string json_quoted(Bytes utf8) {
   Buffer out;
   append_json_string(out, utf8);
   return std::string{out.view()};
+}
+
+std::string json_object(const JsonMembers& members) {
+  std::string text;
+  for (const auto& [name, value] : members) {
+    text += (text.empty() ? "" : ", ") + json_quoted(name) + ": " + value;
+  }
+  return "{" + text + "}";
 }
 
 }  // namespace tailrace

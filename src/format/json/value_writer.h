@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -20,7 +21,7 @@ namespace tailrace {
 // Writes one column's values as JSON. The table's name and the column must outlive it.
 class JsonValueWriter {
  public:
-  JsonValueWriter(const TableName& table, const Column& column);
+  JsonValueWriter(const TableName& table, const Column& column, bool null_as_object = false);
 
   // Appends `prefix`, then `value`. Throws DecodeError, which does not name the column.
   void append(Buffer& out, const Literal& prefix, const Value& value) {
@@ -58,8 +59,9 @@ class JsonValueWriter {
       case ColumnType::text:
         return is_utf8_ && fits() ? write_json_string(out, value.as_bytes()) : nullptr;
       case ColumnType::json:
-        return value.tag() == Value::Tag::spelled_json && fits() ? copy(out, value.as_bytes())
-                                                                 : nullptr;
+        return value.tag() == Value::Tag::spelled_json && !null_as_object_ && fits()
+                   ? copy(out, value.as_bytes())
+                   : nullptr;
       case ColumnType::enumeration:
         return value.as_uint() < labels_.size() ? labels_[value.as_uint()].write(out) : nullptr;
       case ColumnType::date: return quote(write_date(quote(out), value.as_civil()));
@@ -83,6 +85,7 @@ class JsonValueWriter {
 
   ColumnType type_;
   bool is_utf8_;
+  bool null_as_object_;  // A JSON null is to differ from SQL's.
   bool warned_ = false;
   std::size_t scalar_room_ = 64;  // For any number, time or address, or the longest label.
   std::vector<Literal> labels_;   // Of an ENUM, by index, with their quotes.
@@ -93,5 +96,9 @@ class JsonValueWriter {
 
 // `utf8` as a JSON string, for plans.
 [[nodiscard]] std::string json_quoted(Bytes utf8);
+
+// Each value is JSON already.
+using JsonMembers = std::map<std::string_view, std::string>;
+[[nodiscard]] std::string json_object(const JsonMembers& members);
 
 }  // namespace tailrace

@@ -6,6 +6,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "format/avro/binary.h"
 
 namespace tailrace::records {
 namespace {
@@ -16,23 +17,14 @@ static_assert(sync_marker.size() == 16);
 
 enum Branch { null_branch, typed_branch, overflow_branch };
 
-// Zigzag, then seven bits a byte from the lowest. An `int` is written alike.
-void append_long(Buffer& out, std::int64_t number) {
-  auto rest = static_cast<std::uint64_t>(number) << 1 ^ static_cast<std::uint64_t>(number >> 63);
-  for (; rest >= 0x80; rest >>= 7) out.append(static_cast<char>(rest | 0x80));
-  out.append(static_cast<char>(rest));
-}
-
-void append_sized(Buffer& out, Bytes bytes) {
-  append_long(out, std::ssize(bytes));
-  out.append(bytes);
-}
+using avro::append_long;
+using avro::append_sized;
 
 template <typename Real>
 bool append_real(Buffer& out, std::optional<Real> number) {
   if (!number) return false;
   append_long(out, typed_branch);
-  out.append({reinterpret_cast<const char*>(&*number), sizeof(Real)});
+  avro::append_real(out, *number);
   return true;
 }
 

@@ -118,7 +118,7 @@ TEST(NullValues, AreEmptyUnlessTheOutputHasOnlyValues) {
 
 std::string resolved(const MessageShape& shape) {
   Buffer out;
-  shape.type().append_resolved(out, test_stamp.updated, shape);
+  shape.type().append_resolved(out, test_stamp.updated, "t", shape);
   return std::string{out.view()};
 }
 

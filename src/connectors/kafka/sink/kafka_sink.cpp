@@ -8,6 +8,7 @@
 #include "change/gap.h"
 #include "connectors/kafka/sink/checkpoint_log.h"
 #include "connectors/kafka/sink/producer.h"
+#include "format/avro/registry.h"
 
 // Why a reader of committed records sees each message once:
 //
@@ -36,7 +37,9 @@ bool is_internal(const std::string& topic) {
 class KafkaSink final : public MessageSink {
  public:
   KafkaSink(Destination destination, SinkOptions options, std::stop_token stop)
-      : MessageSink{options.shape, Keys::apart},
+      : MessageSink{avro::with_registry(options.shape, stop,
+                                        std::bind_front(&Destination::topic_of, destination)),
+                    Keys::apart},
         destination_{std::move(destination)},
         options_{std::move(options)},
         stop_{std::move(stop)} {}
@@ -50,6 +53,7 @@ class KafkaSink final : public MessageSink {
   void probe() override try {
     Client client{RD_KAFKA_PRODUCER, destination_.settings, stop_};
     std::ignore = layout_of(client);
+    if (shape().registry) shape().registry->probe();
     if (options_.required_acks == 0) {
       log::warn("with RequiredAcks NONE, a broker that fails loses records unnoticed");
     }
@@ -117,6 +121,7 @@ class KafkaSink final : public MessageSink {
   }
 
   void recover(const SinkRun& run) override {
+    set_job(run);
     if (!producer_) take_over(run);
     if (!is_another_cluster_) return;
     if (run.accept_loss) return checkpoints_->save_notes(notes_text());
@@ -143,8 +148,7 @@ class KafkaSink final : public MessageSink {
     if (!may_repeat()) note_parts(commit.checkpoint);
     unless_replaced([&] {
       if (!resolved.empty()) begin();
-      if (open_since_)
-        may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit, resolved);
+      if (open_since_) may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit);
     });
     checkpoints_->save_checkpoint(commit.checkpoint, notes_text());
   }
@@ -202,19 +206,24 @@ class KafkaSink final : public MessageSink {
     open_since_ = Steady::now();
   }
 
+  void send_resolved(const Commit& commit) {
+    producer_->send_everywhere(commit.topics,
+                               [&](std::string_view topic) { return resolved_for(topic, commit); });
+  }
+
   void finish_sending(const Commit& commit, Bytes resolved) {
     producer_->flush();
     if (!resolved.empty()) {
-      producer_->send_everywhere(commit.topics, resolved);
+      send_resolved(commit);
       producer_->flush();
     }
     open_since_.reset();
   }
 
   // The checkpoint goes last: while it is uncommitted, other jobs cannot read past it.
-  void finish_transaction(const Commit& commit, Bytes resolved) {
+  void finish_transaction(const Commit& commit) {
     Client& client = producer_->client();
-    producer_->send_everywhere(commit.topics, resolved);
+    send_resolved(commit);
     producer_->flush();
     for (const auto& [digest, content] : unsent_) {
       producer_->send_plain(checkpoint_partition, fmt::format("{}/{}", job_id_, digest), content);

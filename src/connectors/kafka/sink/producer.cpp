@@ -73,8 +73,9 @@ void for_each_header(const Message& message, const SinkOptions& options, auto us
 
 std::string too_large(std::string_view table, Bytes key, std::size_t bytes,
                       std::string_view topic) {
-  return fmt::format("the record of {} with the key {} has {} bytes, too many for the topic {}",
-                     table, quoted_excerpt(key), bytes, topic);
+  return fmt::format(
+      "the record of {} with the key {} has {} bytes, too many for the topic {}", table,
+      quoted_excerpt(key.starts_with('\0') ? "0x" + to_hex(key) : std::string{key}), bytes, topic);
 }
 
 Fix make_room(std::string_view topic) {
@@ -187,11 +188,12 @@ void Producer::send(const Message& message) {
   }
 }
 
-void Producer::send_everywhere(std::span<const std::string_view> feed_topics, Bytes value) {
+void Producer::send_everywhere(std::span<const std::string_view> feed_topics,
+                               const std::function<Bytes(std::string_view)>& value_for) {
   std::set<std::string> done;
   for (const std::string_view name : feed_topics) {
     if (!done.insert(topic_for({.topic = name}).name).second) continue;
-    send({.topic = name, .value = value, .is_row = false});
+    send({.topic = name, .value = value_for(name), .is_row = false});
   }
 }
 

@@ -64,7 +64,8 @@ class Producer {
   // Throws RowRefused if `send` would for its size.
   void check(const Message& message);
   void send(const Message& message);
-  void send_everywhere(std::span<const std::string_view> feed_topics, Bytes value);
+  void send_everywhere(std::span<const std::string_view> feed_topics,
+                       const std::function<Bytes(std::string_view)>& value_for);
   void send_plain(const Partition& partition, Bytes key, Bytes value);
   // Returns once the brokers have all that was sent.
   void flush();

@@ -111,7 +111,7 @@ constexpr OptionRule<SinkOptions> rules[] = {
 };
 
 SinkPlan plan(const Destination& destination, const OptionList& given, FeedOptions& feed) {
-  SinkOptions options{read_shape(given, feed)};
+  SinkOptions options{read_shape(given, feed, "kafka")};
   // The programs whose envelopes we write use Kafka's Java client.
   if (!options.shape.compatible.empty()) options.partition_algorithm = PartitionAlgorithm::murmur2;
   read_options(rules, given, options);
