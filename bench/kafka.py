@@ -9,6 +9,7 @@ import commands
 from commands import Command, Output
 from harness import wait_until
 from harness.kafka import Kafka
+from harness.registry import Registry
 from measure import Sample, cpu_seconds, run_counted
 from source import BenchError, Source, Workload, say
 
@@ -35,13 +36,15 @@ def _new_broker() -> Kafka:
 class _Contest:
     """Each run gets an empty topic, which is read back afterwards. The first one's is kept."""
 
-    def __init__(self, source: Source, workload: Workload, broker: Kafka) -> None:
+    def __init__(
+        self, source: Source, workload: Workload, broker: Kafka, more_options: str = ""
+    ) -> None:
         self._source = source
         self._workload = workload
         self._broker = broker
         self._records = broker.folder / "records"
         self._first_bytes: int | None = None
-        options = f"updated, cursor = '{workload.since}'"
+        options = f"updated, cursor = '{workload.since}'{more_options}"
         feed = commands.run_feed(source, workload, options, f"kafka://{broker.brokers}")
         self.feed = [*feed, "--until", workload.until]
         self.bare = self._producer("send", self._records)
@@ -87,6 +90,21 @@ def measure_kafka(source: Source, workload: Workload, rounds: int) -> list[list[
             contest.run(contest.feed, MANY_PARTITIONS) for _ in range(WARMING_ROUNDS + rounds)
         ]
     return [runs[WARMING_ROUNDS:] for runs in (bare, feed, spread)]
+
+
+def measure_avro(source: Source, workload: Workload, rounds: int) -> list[list[KafkaRun]]:
+    """The runs of a feed in JSON, and of one in Avro."""
+    say(f"{source.label}: timing feeds into Kafka, in JSON and in Avro")
+    all_runs: list[list[KafkaRun]] = [[], []]
+    with _new_broker() as broker, Registry() as registry:
+        formats = ("", f", format = avro, confluent_schema_registry = '{registry.url}'")
+        contests = [_Contest(source, workload, broker, options) for options in formats]
+        turns = list(zip(all_runs, contests, strict=True))
+        for _ in range(WARMING_ROUNDS + rounds):
+            for runs, contest in turns:
+                runs.append(contest.run(contest.feed, 1))
+            turns.reverse()
+    return [runs[WARMING_ROUNDS:] for runs in all_runs]
 
 
 def measure_kafka_against(

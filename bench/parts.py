@@ -10,7 +10,7 @@ import commands
 from applying import time_applying
 from commands import Command, Output
 from harness.process import PROGRAM
-from kafka import MANY_PARTITIONS, measure_kafka
+from kafka import MANY_PARTITIONS, measure_avro, measure_kafka
 from latency import RATE, measure_latency
 from measure import MB, Sample, interleave, run_counted, run_timed
 from moving import measure_following, running_target, time_copies
@@ -124,6 +124,12 @@ def _kafka(source: Source, rounds: int) -> Iterator[Row]:
         broker = median(run.broker_cpu_seconds for run in runs)
         server = median(run.server_cpu_seconds for run in runs)
         yield [*row, f"{broker:.2f}", f"{server:.2f}"]
+
+
+def _avro(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    samples = [[run.sample for run in runs] for runs in measure_avro(source, bulk, rounds)]
+    yield from _timings(bulk, [("run, in JSON", None), ("run, in Avro", 1.0)], samples)
 
 
 def _debezium(source: Source, rounds: int) -> Iterator[Row]:
@@ -332,6 +338,7 @@ PARTS = {
     "files": Part("Streaming into files", TIME_COLUMNS, _files),
     "scan": Part("Scanning into files", TIME_COLUMNS, _scan),
     "kafka": Part("Streaming into Kafka", [*TIME_COLUMNS, "broker's CPU", "server's CPU"], _kafka),
+    "avro": Part("Avro into Kafka", TIME_COLUMNS, _avro),
     "memory": Part(
         "Memory of `run`",
         ["command", "rows", "peak MB", "at ten times the rows", "at most", "ratio", "at most"],

@@ -36,6 +36,20 @@
       </dependencies>
     </profile>
     <profile>
+      <!-- Another plug-in for it. Confluent's converter, of which this began as a copy, is not on Maven Central. -->
+      <id>avro-converter</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.apicurio</groupId><artifactId>apicurio-registry-utils-converter</artifactId><version>2.6.13.Final</version>
+          <exclusions>
+            <exclusion><groupId>org.apache.kafka</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>io.apicurio</groupId><artifactId>apicurio-registry-serdes-jsonschema-serde</artifactId></exclusion>
+            <exclusion><groupId>io.apicurio</groupId><artifactId>apicurio-registry-serdes-protobuf-serde</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
       <id>maxwell</id>
       <dependencies>
         <dependency><groupId>com.zendesk</groupId><artifactId>maxwell</artifactId><version>1.22.6</version></dependency>

@@ -1,5 +1,6 @@
-// Gives one text to both sides of MaxScale's CDC protocol, and to the reader of a stream's URL.
-// Lines that are accepted from MaxScale must come out as JSON records, which read back the same.
+// Gives one text to both sides of MaxScale's CDC protocol, and to the readers of URLs and of Avro
+// schemas. Lines that are accepted from MaxScale must come out as JSON records, which read back the
+// same.
 
 #include <cstdint>
 #include <cstdio>
@@ -9,6 +10,7 @@
 #include "compat/adopt/offsets_file.h"
 #include "compat/maxscale/line_reader.h"
 #include "compat/maxscale/table_positions.h"
+#include "format/avro/registry.h"
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
 #include "json_check.h"
@@ -81,6 +83,14 @@ void as_offsets_file(std::string_view input) {
   may_refuse([&] { std::ignore = migrate::parse_offsets_file(input); });
 }
 
+void as_registry(std::string_view input) {
+  may_refuse([&] { std::ignore = avro::RegistryAddress::parse(input); });
+  may_refuse([&] {
+    const avro::SchemaOutline outline{input};
+    std::ignore = outline.changes_since(avro::SchemaOutline{R"("long")"});
+  });
+}
+
 void as_url(const std::string& input) {
   may_refuse([&] { std::ignore = StreamRequest{{.query = input}, {}, "db"}; });
   may_refuse([&] { std::ignore = maxscale::marks_in(Position::parse(input), {&table, 1}); });
@@ -94,6 +104,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   tailrace::as_client(input);
   tailrace::as_maxscale(input);
   tailrace::as_url(input);
+  tailrace::as_registry(input);
   tailrace::as_offsets_file(input);
   return 0;
 }

@@ -14,6 +14,7 @@
 #include "connectors/mysql/binlog/values/binary_json.h"
 #include "connectors/mysql/binlog/values/collation.h"
 #include "connectors/mysql/binlog/values/decimal.h"
+#include "format/avro/column_writer.h"
 #include "format/message.h"
 #include "json_check.h"
 
@@ -92,6 +93,10 @@ void check_encoding(ByteReader in) {
         ->append_value(out, {.schema = schema, .after = {&value, 1}}, {});
     require(format == "json" ? is_json_line(out.view()) : !out.empty());
   }
+  Buffer in_avro;
+  avro::ColumnWriter{TableSchema{schema->name, {column}}, 0, OnInvalidValue::null}.append(in_avro,
+                                                                                          value);
+  require(!in_avro.empty());
   for (const char* envelope : {"debezium", "maxwell"}) {
     Buffer out;
     make_row_encoder(schema, "", {.compatible = envelope})

@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from harness.registry import Registry
 from kafka.clusters import GuardedKafka
 from kafka.mirrors import Mirror
 
@@ -15,6 +16,12 @@ def old_kafka(tmp_path_factory):
     """Kafka 3, which makes no missing topics."""
     folder = tmp_path_factory.mktemp("old-kafka")
     with GuardedKafka(folder, "kafka-3", auto_create_topics_enable="false") as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def registry():
+    with Registry() as running:
         yield running
 
 

@@ -39,7 +39,7 @@ def select_tables(db):
 
 
 def select_table(db, name):
-    columns = sorted(_columns(db, name), key=lambda column: column.name.encode())
+    columns = sorted(columns_of(db, name), key=lambda column: column.name.encode())
     key = _key(db, name)
     with db.server.session(db.name, use_unicode=False, conv={}) as session:
         rows = session.sql(
@@ -54,11 +54,11 @@ def select_table(db, name):
     return table
 
 
-def _columns(db, table):
+def columns_of(db, table):
     json_columns = _mariadb_json_columns(db, table) if db.server.is_mariadb else set()
     rows = db.server.sql(
         "SELECT column_name, data_type, numeric_precision FROM information_schema.columns"
-        " WHERE table_schema = %s AND table_name = %s",
+        " WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position",
         [db.name, table],
     )
     return [_Column(n, "json" if n in json_columns else kind, size) for n, kind, size in rows]

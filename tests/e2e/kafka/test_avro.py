@@ -1,0 +1,293 @@
+"""A changefeed in Avro, with a real registry and Confluent's deserializer."""
+
+import json
+import signal
+import time
+
+import pytest
+
+from feed.changefeed import Changefeed, add_dogs, assert_says, fill
+from harness import PASSWORD
+from harness.http_proxy import Answer, HttpProxy
+from kafka.avro_topics import AvroTopics
+from kafka.counters import Counters
+from kafka.every_type import CHANGES, TABLES
+from oracle.avro_values import select_for_avro
+from tail.test_cases import CASES
+
+pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
+
+PETEE, CARL = {"id": 1, "name": "Petee H"}, {"id": 2, "name": "Carl"}
+VALUE_CASES = (
+    "decimal-edges enum-labels enum-set floats geometry json-binary mariadb-json "
+    "mariadb-inet6-forms mariadb-uuid-inet mixed-charsets vector"
+).split()
+
+
+@pytest.fixture
+def out(kafka, name, registry):
+    return AvroTopics(kafka, name, registry)
+
+
+@pytest.fixture
+def feed(tailrace, dogs, out):
+    return Changefeed(tailrace, dogs.url(), out, out.options())
+
+
+@pytest.fixture
+def gate(feed, out, registry):
+    """The feed reaches the registry through this, with a login."""
+    with HttpProxy(registry.port) as proxy:
+        feed.options[1:] = out.options(registry.url_at(proxy.port, f"key:{PASSWORD}@"))
+        yield proxy
+
+
+def test_records_and_schemas_are_cockroachdbs(feed, dogs, out):
+    feed.options += ["diff", "updated", "mvcc_timestamp"]
+    feed.catch_up()
+    dogs.sql("UPDATE dogs SET name = NULL WHERE id = 2; DELETE FROM dogs WHERE id = 1")
+    feed.catch_up()
+    assert [(key, value["before"], value["after"]) for key, value in out.pairs()] == [
+        ({"id": 1}, None, PETEE),
+        ({"id": 2}, None, CARL),
+        ({"id": 2}, CARL, {"id": 2, "name": None}),
+        ({"id": 1}, PETEE, None),
+    ]
+    times = [value["updated"] for value in out.values()]
+    assert times == sorted(times) == [value["mvcc_timestamp"] for value in out.values()]
+    assert abs(float(times[-1]) / 1e9 - time.time()) < 600
+
+    space = out.prefix.replace("-", "_u002d_")
+    field = {"type": ["null", "long"], "name": "id", "default": None}
+    key = {"type": "record", "name": space + "dogs", "fields": [field], "namespace": space}
+    assert out.schemas("dogs-key") == [key]
+    (envelope,) = out.schemas()
+    assert envelope["name"] == space + "dogs_envelope"
+    assert [each["type"][1]["name"] for each in envelope["fields"][:2]] == ["dogs_before", "dogs"]
+
+
+@pytest.mark.parametrize(
+    ("envelope", "values"),
+    [
+        ("bare", [{"record": PETEE}, {"record": CARL}, {"record": {"id": 1, "name": None}}]),
+        ("key_only", [None] * 3),
+    ],
+)
+def test_other_envelopes(feed, dogs, out, envelope, values):
+    feed.options.append(f"envelope = {envelope}")
+    feed.catch_up()
+    dogs.sql("DELETE FROM dogs WHERE id = 1")
+    feed.catch_up()
+    assert (out.ids(), out.values()) == ([1, 2, 1], values)
+
+
+def test_enriched_says_the_same_in_avro_and_in_json(feed, dogs, out):
+    dogs.sql("RENAME TABLE dogs TO source")  # Its record's name is the envelope's own too.
+    shape = ["envelope = enriched", "enriched_properties = 'source'", "diff", "updated"]
+    shape.append(f"cursor = '{dogs.server.coordinate()}'")
+    dogs.sql("INSERT INTO source VALUES (3, 'a'); UPDATE source SET name = 'b' WHERE id = 3")
+    dogs.sql("DELETE FROM source WHERE id = 3")
+    feed.tables = "TABLE source"
+    feed.options += shape
+    feed.catch_up()
+    feed.options, feed.uri = shape, out.uri(topic_name="json")
+    feed.catch_up()
+
+    in_avro = out.pairs("source")
+    in_json = [(json.loads(r.key()), json.loads(r.value())) for r in out.records("json")]
+    for _, value in in_avro + in_json:
+        source = value["source"]
+        assert abs(value.pop("ts_ns") / 1e9 - time.time()) < 600
+        assert source.pop("ts_hlc") == f"{source.pop('ts_ns')}.0000000000"
+        assert int(source.pop("job_id")) > 0
+        assert source.pop("mvcc_timestamp", None) is None
+    assert in_avro == in_json
+    assert [(key, value["op"]) for key, value in in_avro] == [({"id": 3}, op) for op in "cud"]
+    assert {name: value for name, value in in_avro[0][1]["source"].items() if value} == {
+        "changefeed_sink": "kafka",
+        "database_name": dogs.name,
+        "origin": "mariadb",
+        "primary_keys": ["id"],
+        "schema_name": dogs.name,
+        "table_name": "source",
+    }
+
+
+def assert_avro_equals_select(tailrace, db, out, statements):
+    """Both what the log gives and what a scan does, and with one schema for the two."""
+    options = [*out.options(), "diff", "on_invalid_value = 'null'"]
+    feed = Changefeed(tailrace, db.url(), out, options, f"DATABASE {db.name}")
+    feed.options.append(f"cursor = '{db.server.coordinate()}'")
+    with db.session() as session:
+        for statement in statements:
+            session.sql(statement)
+    feed.uri = out.uri(topic_name="log")
+    feed.catch_up()
+    feed.options.pop()
+    feed.uri = out.uri(topic_name="scan")
+    feed.catch_up()
+
+    selected = [row for (table,) in db.sql("SHOW TABLES") for row in select_for_avro(db, table)]
+    assert selected
+    for topic in ("log", "scan"):
+        rows = []
+        for value in out.values(topic):
+            if value["before"]:
+                rows.remove(list(value["before"].values()))
+            if value["after"]:
+                rows.append(list(value["after"].values()))
+        assert [row for row in rows if row not in selected] == []
+        assert [row for row in selected if row not in rows] == []
+        assert len(rows) == len(selected)
+    logged, scanned = ({line[:5] for line in out.lines(topic)} for topic in ("log", "scan"))
+    assert scanned <= logged
+
+
+@pytest.mark.servers("mariadb", "mysql-8.4")
+def test_every_type_is_what_select_gives(tailrace, db, out):
+    odd_names = """
+        CREATE TABLE `long` (`1 é` INT PRIMARY KEY, `a.b` INT, `a_u002e_b` INT, `"` INT);
+        INSERT INTO `long` VALUES (1, 2, 3, 4)"""
+    assert_avro_equals_select(tailrace, db, out, [TABLES, CHANGES, odd_names])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("case", "kind"),
+    [
+        pytest.param(case, case.kinds[-1], id=case.name)
+        for case in CASES
+        if case.name in VALUE_CASES
+    ],
+)
+def test_unusual_values_are_what_select_gives(case, tailrace, db, out, set_global):
+    set_global(**case.globals)
+    assert_avro_equals_select(tailrace, db, out, case.statements)
+
+
+@pytest.mark.default_settings
+@pytest.mark.servers("mariadb", "mysql-8.4")
+def test_schemas_follow_the_table_and_keys_keep_their_bytes(feed, dogs, out):
+    feed.options.append("schema_change_policy = nobackfill")
+    process = feed.follow(2)
+    dogs.sql("""
+        ALTER TABLE dogs ADD age INT FIRST, MODIFY id BIGINT; UPDATE dogs SET age = 3 WHERE id = 1;
+        ALTER TABLE dogs MODIFY age INT AFTER name; UPDATE dogs SET age = 4 WHERE id = 1;
+        ALTER TABLE dogs DROP name; UPDATE dogs SET age = 5 WHERE id = 1""")
+    feed.wait_for_lines(process, 5).stop()
+    rows = [PETEE, CARL, PETEE | {"age": 3}, PETEE | {"age": 4}, {"id": 1, "age": 5}]
+    assert out.values() == [{"after": row} for row in rows]
+    assert len(out.schemas()) == 4
+    assert len({record.key() for record in out.records()}) == 2
+
+
+@pytest.mark.parametrize("options", [[], ["resolved", "ddl"]])
+def test_a_refused_schema_pauses_and_names_the_column(feed, dogs, out, registry, options):
+    dogs.sql("ALTER TABLE dogs ADD age INT")
+    feed.options += ["schema_change_policy = nobackfill", *options]
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    dogs.sql("ALTER TABLE dogs MODIFY age TEXT")
+    add_dogs(dogs, 4)
+    subject = out.prefix + "dogs-value"
+    change = "column age changes from long to string"
+    feed.catch_up(expect=3).assert_error(f"{dogs.name}.dogs", subject, change, fix="NONE")
+    assert out.ids() == [1, 2, 3]
+    with registry.taking_any_schema():
+        feed.catch_up()
+    assert out.ids() == [1, 2, 3, 4]
+
+
+def test_other_messages_reach_every_partition_under_their_tables_subject(feed, dogs, out):
+    fill(dogs, "cats", 1)
+    out.create("dogs", 2)
+    feed.tables = "TABLE dogs, cats"
+    feed.options += ["resolved", "scan_markers", "on_truncate = gap"]
+    feed.catch_up()
+    dogs.sql("TRUNCATE dogs")
+    feed.catch_up()
+    for partition in (0, 1):
+        own = [r.value() for r in out.records() if r.partition() == partition and not r.key()]
+        told = [{k: v for k, v in out.read(value).items() if v} for value in own]
+        events = [{"scan": "begin"}, {"scan": "end"}, {"gap": "truncate"}]
+        assert [each for each in told if "topic" in each] == [e | {"topic": "dogs"} for e in events]
+        assert list(out.read(own[-1])) == ["resolved"]
+    for topic in ("dogs", "cats"):
+        schema_id = int.from_bytes(out.lines(topic)[-1][1:5])
+        schema = json.loads(out.registry.ask("GET", f"/schemas/ids/{schema_id}")["schema"])
+        assert schema in out.schemas(f"{topic}-value")
+
+
+def test_a_zero_date_pauses_unless_it_may_be_null_and_always_in_a_key(feed, dogs, out):
+    dogs.sql("ALTER TABLE dogs ADD born DATE; CREATE TABLE days (id DATE PRIMARY KEY)")
+    feed.tables = "TABLE dogs, days"
+    feed.catch_up()
+    dogs.sql("SET sql_mode = ''; UPDATE dogs SET born = '0000-00-00' WHERE id = 1")
+    dogs.sql("SET sql_mode = ''; INSERT INTO days VALUES ('2020-00-00')")
+    feed.catch_up(expect=3).assert_error(f"column born of {dogs.name}.dogs", fix="on_invalid_value")
+    feed.options.append("on_invalid_value = 'null'")
+    feed.catch_up(expect=3).assert_error(f"column id of {dogs.name}.days", fix="never made NULL")
+    assert out.values()[2:] == [{"after": PETEE | {"born": None}}]
+
+
+@pytest.mark.parametrize("failure", [None, Answer(503), Answer(429)], ids=["cut", "503", "429"])
+def test_a_registry_that_is_down_is_waited_for_and_nothing_is_skipped(
+    feed, dogs, out, gate, failure
+):
+    feed.catch_up()
+    dogs.sql("TRUNCATE dogs")
+    add_dogs(dogs, 3, 4)
+    feed.catch_up(expect=3)
+    working, gate.intercept = gate.intercept, lambda *_: failure
+    process = feed.start("--skip").wait_for_stderr("the schema registry at", 2)
+    assert out.ids() == [1, 2]
+    gate.intercept = working
+    feed.wait_for_lines(process, 4).stop()
+    assert out.ids() == [1, 2, 3, 4]
+    assert all(request.headers["Authorization"].startswith("Basic ") for request in gate.requests)
+    feed.assert_store_has_no_secret()
+
+
+def test_a_login_that_is_refused_is_no_row_to_skip(feed, dogs, out, gate):
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    working, gate.intercept = gate.intercept, lambda *_: Answer(401)
+    feed.catch_up(expect=3).assert_error("answers 401", fix="KEY:SECRET")
+    assert feed.catch_up("--skip", expect=None).returncode != 0
+    gate.intercept = working
+    feed.catch_up()
+    assert out.ids() == [1, 2, 3]
+
+
+def test_a_new_feed_tries_its_registry(feed, out, registry, closed_port):
+    for url, cause in [
+        (registry.url_at(closed_port), "cannot reach the schema registry"),
+        (registry.url + "/wrong", "answers 404"),
+    ]:
+        feed.options[1:] = out.options(url)
+        feed.catch_up(expect=1).assert_error(cause, fix="confluent_schema_registry")
+    feed.options.pop()
+    assert_says(feed.catch_up(expect=2), "needs the option confluent_schema_registry")
+    assert out.names() == []
+
+
+def test_each_change_comes_once_through_kills(feed, dogs, out):
+    counters = Counters(dogs)
+    out.create("counters", 3)
+    feed.tables = "TABLE counters"
+    feed.catch_up()
+    with counters.writing():
+        for point in ("before-checkpoint", "after-checkpoint"):
+            feed.run(env={"TAILRACE_CRASH_AT": point}, expect=-signal.SIGKILL)
+        dogs.sql("ALTER TABLE counters COMMENT 'altered'")
+        process, count = feed.start(), len(out.lines("counters"))
+        process.wait_for(lambda: len(out.lines("counters")) > count + 50, "records")
+        process.kill()
+    feed.catch_up()
+    read = ((r, out.read(r.value())["after"]) for r in out.records("counters"))
+    counters.assert_each_once(
+        [
+            (r.partition(), r.key(), out.read(r.key())["id"], row and row["version"])
+            for r, row in read
+        ]
+    )
