@@ -75,7 +75,8 @@ struct Declaration {
     std::optional<ColumnDefault> default_value;
     bool is_point = false;
     bool has_fixed_digits = false;  // FLOAT(M,D)
-    std::string collation;          // Of text and labels, once a query has asked for it.
+    bool is_virtual = false;
+    std::string collation;  // Of text and labels, once a query has asked for it.
 
     friend bool operator==(const Unlogged&, const Unlogged&) = default;
   } unlogged;

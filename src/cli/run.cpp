@@ -1,3 +1,4 @@
+#include "base/log.h"
 #include "base/workers/retry.h"
 #include "cli/commands.h"
 #include "feed/feed.h"
@@ -31,6 +32,9 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
       open_source(arguments.source,
                   {.archive = arguments.archive, .schema_file = arguments.schema, .stop = stop});
   const Changefeed changefeed = changefeed_of(arguments, *source);
+  for (const std::string& notice : changefeed.plan.notices) log::info("notice: {}", notice);
+  if (!changefeed.options.metrics_label.empty())
+    log::info("notice: the option metrics_label has no effect: only tailrace serve has metrics");
   std::optional<PositionSpec> until;
   if (arguments.until) until = parse_position_spec(*arguments.until);
 

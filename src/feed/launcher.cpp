@@ -28,7 +28,8 @@ std::vector<TableName> tables_to_write(const Checkpoint& first, const FeedSetup&
 
 NewFeed new_feed(const Checkpoint& first, const FeedSetup& setup) {
   return {setup.durable ? tables_to_write(first, setup) : std::vector<TableName>{},
-          setup.options.full_table_name, !first.scans.empty()};
+          setup.options.full_table_name, !first.scans.empty(),
+          !setup.options.routing.topic_column.empty()};
 }
 
 // For a new feed whose first checkpoint is not stored yet, so that nothing in `sink` is its own.
@@ -64,6 +65,7 @@ Launcher::Run Launcher::launch() {
   Run run{setup_.open_sink(setup_.stop)};
   run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
   run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
+  if (stored.checkpoint.empty()) run.pump->check_routing();
   run.pump->commit_start();
   has_checkpoint_ = true;
   run.pump->start_sink();
@@ -246,6 +248,7 @@ std::unique_ptr<Stream> Launcher::open_stream() {
                                {.filter = setup_.stream_filter(),
                                 .before_images = setup_.options.sink.needs_before_images,
                                 .origins = setup_.options.sink.needs_origins,
+                                .reads_ends = setup_.options.routing.transaction_markers,
                                 .cascades = true,
                                 .repeats_changes = setup_.options.sink.applies_ddl,
                                 .schema_changes = setup_.durable || state_.backfills,

@@ -39,9 +39,12 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
                                                  : checkpoint.clock;
   }
   if (checkpoint.source) view_.position = checkpoint.source->position.text();
-  const auto& topics = checkpoint.topics;
-  if (listed_topics_ != topics.insertions() || view_.topics->size() != topics.size()) {
-    listed_topics_ = topics.insertions();
+  const auto& topics =
+      checkpoint.routed_topics.empty() ? checkpoint.topics : checkpoint.routed_topics;
+  const std::uint64_t insertions =
+      checkpoint.topics.insertions() + checkpoint.routed_topics.insertions();
+  if (listed_topics_ != insertions || view_.topics->size() != topics.size()) {
+    listed_topics_ = insertions;
     auto names = std::make_shared<std::vector<std::string>>();
     for (const auto& [name, topic] : topics) names->push_back(name);
     if (*names != *view_.topics) view_.topics = std::move(names);

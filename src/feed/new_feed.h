@@ -17,6 +17,7 @@ struct NewFeed {
   std::vector<TableName> tables;  // Names or parts of them may be `any_name`.
   bool full_table_name = false;
   bool will_be_scanned = false;
+  bool has_routed_topics = false;  // Its rows name their topics, which may be any.
 };
 
 // Topics as a destination spells them. In a topic that is added, `NewFeed::any_name` matches any

@@ -29,6 +29,15 @@ bool changes_messages(const Notice& ddl, const TableFilter& filter) {
          });
 }
 
+bool adds_sent_column(const Notice& ddl, const TableFilter& filter) {
+  const SchemaChange& change = ddl.schema_change;
+  return change.before && change.after &&
+         std::ranges::any_of(change.after->columns, [&](const Column& column) {
+           return !change.before->find(column.name) &&
+                  !filter.excludes(ddl.table.value(), column.name);
+         });
+}
+
 Reaction::Kind chosen(OnGap answer, Reaction::Kind at_gap) {
   return answer == OnGap::pause ? at_gap : answer == OnGap::gap ? gap : warn;
 }
@@ -125,7 +134,9 @@ Reaction NoticePolicy::react_to(const Notice& notice) const {
 
   const bool is_swap = notice.kind == Notice::Kind::swapped;
   if (options.schema_change_policy == SchemaChangePolicy::stop &&
-      (is_swap || notice.kind == Notice::Kind::columns_changed)) {
+      (is_swap || (notice.kind == Notice::Kind::columns_changed &&
+                   (options.schema_change_events != SchemaChangeEvents::values ||
+                    changes_messages(notice, filter))))) {
     return {halt, "a schema change occurred at this point, and schema_change_policy is 'stop'"};
   }
   const Scan rescan = options.sink.tells_gaps ? Scan::rescan : Scan::backfill;
@@ -141,7 +152,9 @@ Reaction NoticePolicy::react_to(const Notice& notice) const {
   if (may_have_lost_rows && (reaction.kind != halt || (is_swap && options.schema_change_policy)))
     return {.scan = rescan};
   if (is_swap && reaction.kind == warn) reaction = {};
-  if (changes_messages(notice, filter))
+  if (changes_messages(notice, filter) ||
+      (options.schema_change_events == SchemaChangeEvents::columns &&
+       adds_sent_column(notice, filter)))
     reaction.scan = change.changes_keys ? rescan : Scan::backfill;
   return reaction;
 }

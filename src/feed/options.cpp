@@ -20,6 +20,8 @@ constexpr std::string_view error_answers[] = {"pause", "fail"};
 constexpr std::string_view gap_answers[] = {"pause", "skip", "gap"};
 constexpr std::string_view cascade_answers[] = {"pause", "skip", "gap", "deliver"};
 constexpr std::string_view policies[] = {"nobackfill", "backfill", "stop"};
+constexpr std::string_view event_kinds[] = {"default", "column_changes"};
+constexpr std::size_t longest_label_bytes = 128;
 
 auto parse_value(const Setting& option, std::string_view example, auto parse) {
   const std::string& value = option.text(example);
@@ -104,6 +106,16 @@ void read_policy(const Setting& option, FeedOptions& options) {
       static_cast<SchemaChangePolicy>(read_choice(option, policies, "ignore"));
 }
 
+void read_events(const Setting& option, FeedOptions& options) {
+  options.schema_change_events = static_cast<SchemaChangeEvents>(read_choice(option, event_kinds));
+}
+
+void read_metrics_label(const Setting& option, FeedOptions& options) {
+  options.metrics_label = option.text("billing");
+  if (options.metrics_label.size() > longest_label_bytes)
+    option.refuse(fmt::format("give a label of up to {} bytes", longest_label_bytes));
+}
+
 using Own = FeedOptions;
 constexpr OptionName::Use everywhere = OptionName::Use::everywhere;
 
@@ -141,6 +153,8 @@ constexpr OptionRule<FeedOptions> feed_rules[] = {
     {{"on_cascade", everywhere}, read_word<&Own::on_cascade, cascade_answers>},
     {{"ignore_statements_on", everywhere}, read_tables<&Own::ignored_statement_tables>},
     {{"schema_change_policy"}, read_policy},
+    {{"schema_change_events"}, read_events},
+    {{"metrics_label"}, read_metrics_label},
 };
 
 void check_scan(const OptionList& given, const FeedOptions& options) {
@@ -150,7 +164,7 @@ void check_scan(const OptionList& given, const FeedOptions& options) {
   if (given.contains("no_initial_scan")) refuse_any(given, "initial_scan_only", "no_initial_scan");
   if (options.initial_scan != InitialScan::only) return;
 
-  refuse_any(given, "end_time resolved", "initial_scan = 'only'");
+  refuse_any(given, "end_time resolved transaction_markers", "initial_scan = 'only'");
   // CockroachDB would scan as of the cursor. Here the cursor would be ignored.
   refuse_any(given, "cursor", "initial_scan = 'only', as a scan always reads the present");
 }
@@ -171,6 +185,7 @@ FeedOptions FeedOptions::read(const OptionList& given, bool is_tail) {
   if (!is_tail && !given.contains("cursor")) options.initial_scan = InitialScan::yes;
   read_options(feed_rules, given, options);
   options.log = LogOptions::read(given, options.cursor);
+  options.routing = RouteOptions::read(given);
   check_scan(given, options);
   if (options.cursor && options.end_time)
     check_end_follows_cursor(*options.cursor, *options.end_time);
@@ -180,11 +195,12 @@ FeedOptions FeedOptions::read(const OptionList& given, bool is_tail) {
 OptionList FeedOptions::spelled() const {
   OptionList all = spell_options(feed_rules, *this);
   all.merge(log.spelled());
+  all.merge(routing.spelled());
   return all;
 }
 
 std::vector<OptionName> FeedOptions::names() {
-  return option_names(feed_rules, LogOptions::names());
+  return option_names(feed_rules, RouteOptions::names(LogOptions::names()));
 }
 
 void FeedOptions::refuse_gap_messages(std::string_view setting) {

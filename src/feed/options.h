@@ -8,6 +8,7 @@
 
 #include "change/position/log_options.h"
 #include "change/table_filter.h"
+#include "feed/routing/route_options.h"
 #include "sql/statement.h"
 
 namespace tailrace {
@@ -19,6 +20,8 @@ enum class OnError { pause, fail };
 // What a feed does where rows have changed that it cannot deliver.
 enum class OnGap { pause, skip, gap, deliver };
 enum class SchemaChangePolicy { nobackfill, backfill, stop };
+// Which DDL that policy is for: what changes rows' values, or also any new column.
+enum class SchemaChangeEvents { values, columns };
 
 // What a feed must know of its sink.
 struct SinkTraits {
@@ -33,6 +36,10 @@ struct SinkTraits {
   // A transaction is split between commits only once it has written this much.
   std::uint64_t whole_transaction_bytes = 0;
   bool tells_gaps = true;
+  bool splits_topics = false;  // Readers get each topic apart, and not one run of messages.
+  bool orders_by_key = false;
+  bool shows_keys = false;  // Readers get a key beside the value.
+  bool has_headers = false;
   bool needs_position = false;
   bool needs_before_images = false;
   bool needs_origins = false;
@@ -43,6 +50,7 @@ struct FeedOptions {
   std::string source;  // The name of one that a server knows; empty for its default.
   SinkTraits sink;
   LogOptions log;
+  RouteOptions routing;
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;
@@ -66,6 +74,9 @@ struct FeedOptions {
   OnGap on_truncate = OnGap::pause;
   OnGap on_cascade = OnGap::pause;
   std::optional<SchemaChangePolicy> schema_change_policy;  // Unset: see Checkpoint::backfills.
+  // Unset: a backfill is for `values`, and a stop for `columns`.
+  std::optional<SchemaChangeEvents> schema_change_events;
+  std::string metrics_label;
 
   // Passes over the options that are not the feed's own. Throws UsageError.
   [[nodiscard]] static FeedOptions read(const OptionList& given, bool is_tail);

@@ -42,6 +42,11 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
+  if (is_at_boundary_ || !setup.options.routing.transaction_markers) {
+    state.open_transaction.reset();
+  } else if (!state.open_transaction) {
+    state.open_transaction = OpenTransaction{.is_partial = true};
+  }
 }
 
 void Pump::start_sink() {
@@ -180,6 +185,8 @@ void Pump::deliver(Transaction& transaction) {
       end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
   const std::uint64_t limit = changes_before_end();
   bytes_at_boundary_ = writer_.written().bytes;
+  if (setup_.options.routing.transaction_markers && !is_too_late && !state_.open_transaction)
+    state_.open_transaction.emplace();
   while (const Change* change = transaction.next()) {
     if (is_too_late) {
       transaction.put_back();
@@ -195,6 +202,7 @@ void Pump::deliver(Transaction& transaction) {
       poll_inside_transaction();
     }
   }
+  if (state_.open_transaction) mark_end(transaction, wall);
   // A transaction with no watched change still moves the clock, unless its session set a false
   // time.
   if (!state_.in_transaction && ticker_.has_passed(commit_time) && !traits_.may_repeat) {
@@ -243,6 +251,20 @@ void Pump::poll_inside_transaction() {
 bool Pump::would_split_transaction() const {
   return writer_.written().bytes - bytes_at_boundary_ < traits_.whole_transaction_bytes &&
          stream_.position().is_inside_transaction();
+}
+
+// The stream's position stays inside a transaction until its end has been read, so no checkpoint
+// falls between the last change and the marker without the marker still to come.
+void Pump::mark_end(const Transaction& transaction, WallTime wall) {
+  OpenTransaction& open = state_.open_transaction.value();
+  if (open.is_partial || !open.rows.empty()) {
+    open.id = transaction.info().name();
+    if (traits_.needs_position) position_text_ = stream_.position().text();
+    const Timestamp time{wall, static_cast<std::uint32_t>(transaction.count())};
+    writer_.write_marker({time, position_text_});
+    clock_.pass_change(time);
+  }
+  state_.open_transaction.reset();
 }
 
 void Pump::end_transaction() {

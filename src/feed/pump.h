@@ -26,6 +26,8 @@ class Pump {
  public:
   Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
 
+  // For a new feed, before anything is stored.
+  void check_routing() { writer_.check_routing(); }
   // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
   void commit_start() { commit(Resolve::never); }
   // Comes next.
@@ -59,6 +61,7 @@ class Pump {
   void warn_once(std::string warning);
   void poll_inside_transaction();
   [[nodiscard]] bool would_split_transaction() const;
+  void mark_end(const Transaction& transaction, WallTime wall);
   void end_transaction();
 
   [[nodiscard]] CommitSchedule::Waiting waiting(Deadline now) const;

@@ -15,6 +15,7 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
       ddl.kind != Notice::Kind::dropped)
     return;
   guard_.follow(ddl);
+  writer_.follow_routing(ddl);
   if (!setup_.filter.excluded_columns.empty()) writer_.plan_again(table);
   const bool is_drop = ddl.kind == Notice::Kind::dropped && !ddl.schema_change.is_half_of_swap;
   // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would

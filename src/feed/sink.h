@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "change/timestamp.h"
 #include "feed/checkpoint/stored_checkpoint.h"
 #include "feed/new_feed.h"
+#include "feed/routing/open_transaction.h"
 
 namespace tailrace {
 
@@ -30,24 +32,39 @@ struct Topic {
   std::uint32_t schema_version = 1;
 };
 
+// What the options for outboxes have taken from a row.
+struct RowRoute {
+  bool has_topic = false;  // The row has named its topic, so one schema may have many.
+  SchemaPtr key_schema;    // If set, the message's key is that of this schema.
+  std::span<const std::pair<std::string, std::string>> headers;
+};
+
 // A row, after the projection. Valid for one call, but its schema may be kept.
 struct RowEvent {
   const Change& change;
   Topic topic;
   const Stamp& stamp;
   bool is_scanned = false;
+  const RowRoute* route = nullptr;
 };
 
 // What else happens to a table, in order with its rows. Valid for one call.
 struct TableEvent {
-  enum class Kind { ddl, gap, scan_begin, scan_end, cascade };
+  enum class Kind { ddl, gap, scan_begin, scan_end, cascade, transaction_end };
 
   Kind kind;
-  const TableName* table = nullptr;  // Null for a gap that may be in any.
+  const TableName* table = nullptr;  // Null for a gap that may be in any, and a transaction's end.
   const Notice* notice = nullptr;    // Of DDL, a gap and a cascade.
   bool is_rescan = false;
   Stamp stamp;
   Topic topic;
+  std::span<const Topic> destinations;           // If any, it goes to these, and not to `topic`.
+  const OpenTransaction* transaction = nullptr;  // Of its end.
+
+  // For a format, which gets the event for one destination at a time.
+  [[nodiscard]] const Topic& destination() const {
+    return destinations.empty() ? topic : destinations.front();
+  }
 };
 
 // The topic of a gap that may be in any table.
@@ -200,6 +217,8 @@ class Sink {
   // Both return how many bytes they have added to the next commit: 0 if the sink has no use for it.
   virtual std::size_t write(const RowEvent& row) = 0;
   virtual std::size_t write(const TableEvent& event) = 0;
+  // Throws Refused if `write` would, and writes nothing. Only rows with a `route` are checked.
+  virtual void check(const RowEvent& /*row*/) {}
 
   // The source has gone quiet: passes on whatever needs no commit. Returns when to call it again at
   // the latest.

@@ -12,17 +12,37 @@
 namespace tailrace {
 namespace {
 
-// CockroachDB's options that nothing here has.
-constexpr std::string_view lacking =
-    "csv_header "
-    "execution_locality gc_protect_expires_after headers_json_column_name "
-    "hibernation_polling_frequency ignore_disable_changefeed_replication key_column "
-    "lagging_ranges_polling_interval lagging_ranges_threshold metrics_label "
-    "protect_data_from_gc_on_pause pubsub_sink_config range_distribution_strategy "
-    "schema_change_events split_column_families unordered virtual_columns";
+// CockroachDB's options that mean nothing here. They are taken, so that its statements run.
+struct IdleOptions {
+  std::string_view names;
+  std::string_view reason;
+};
+
+constexpr IdleOptions idle_options[] = {
+    {"gc_protect_expires_after protect_data_from_gc_on_pause",
+     "the source alone decides how long it keeps its binlog, also while a feed is paused"},
+    {"hibernation_polling_frequency lagging_ranges_polling_interval lagging_ranges_threshold "
+     "range_distribution_strategy",
+     "a feed reads one log, and no ranges"},
+    {"execution_locality", "a job may run on any node"},
+    {"ignore_disable_changefeed_replication", "a feed gets every change that is in the binlog"},
+    {"pubsub_sink_config", "the sink is not Pub/Sub"},
+    {"split_column_families", "a table has no column families"},
+    {"unordered", "order is kept for each key, with key_column too"},
+};
+
+std::optional<std::string_view> why_idle(std::string_view name) {
+  for (const auto& [names, reason] : idle_options) {
+    if (std::ranges::count(split(names, ' '), name) != 0) return reason;
+  }
+  return std::nullopt;
+}
 
 std::vector<OptionName> known_options() {
   std::vector<OptionName> known = FeedOptions::names();
+  for (const IdleOptions& idle : idle_options) {
+    for (const std::string_view name : split(idle.names, ' ')) known.push_back({name});
+  }
   for (const SinkType& type : sink_types()) {
     for (const OptionName& option : type.options) {
       if (std::ranges::count(known, option.name, &OptionName::name) == 0) known.push_back(option);
@@ -45,7 +65,7 @@ void require_option(std::string_view name, bool is_tail) {
   std::vector<std::string> names;
   for (const OptionName& option : known_options()) {
     const bool applies = !is_tail || option.use == OptionName::Use::everywhere;
-    if (applies) names.emplace_back(option.name);
+    if (applies && !why_idle(option.name)) names.emplace_back(option.name);
     if (option.name != name) continue;
     if (applies) return;
     throw UsageError{fmt::format("the option {} does not apply to tail", name),
@@ -60,20 +80,32 @@ void require_option(std::string_view name, bool is_tail) {
                                           join(names, ", "))}};
 }
 
+void fit_routing(const OptionList& given, std::string_view title, FeedOptions& feed) {
+  SinkTraits& traits = feed.sink;
+  if (traits.applies_ddl)
+    refuse_any(given, "topic_column transaction_markers virtual_columns schema_change_events",
+               title);
+  if (!traits.orders_by_key) refuse_any(given, "key_column", title);
+  if (!traits.has_headers) refuse_any(given, "headers_json_column_name", title);
+  if (!traits.tells_gaps)
+    refuse_any(given, "transaction_markers", "a format or an envelope that has only rows");
+  // A removal is routed by its old row.
+  traits.needs_before_images |= feed.routing.names_a_column();
+  traits.needs_unlogged_facts |= feed.routing.virtual_columns != VirtualColumns::sent;
+}
+
 FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
-  for (const std::string_view name : split(lacking, ' ')) {
-    if (!given.contains(name)) continue;
-    throw UsageError{fmt::format("{} is a CockroachDB option that tailrace does not support", name),
-                     Fix{"leave it out"}};
-  }
   for (const auto& [name, value] : given) {
     require_option(name, is_tail);
+    if (why_idle(name)) continue;
     if (!find_option(FeedOptions::names(), name) && !find_option(sink.options, name)) {
       refuse_any(given, name, sink.title);
     }
   }
   FeedPlan planned{FeedOptions::read(given, is_tail)};
   planned.sink = sink.plan(given, planned.options);
+  std::ranges::move(idle_option_notices(given), std::back_inserter(planned.sink.notices));
+  fit_routing(given, sink.title, planned.options);
   if (planned.options.on_cascade == OnGap::deliver && !planned.options.sink.applies_ddl) {
     throw UsageError{fmt::format("on_cascade = 'deliver' cannot be used with {}", sink.title),
                      Fix{"choose 'pause', 'gap' or 'skip'"}};
@@ -139,6 +171,15 @@ OptionList defining_options(const SinkAddress& sink, const OptionList& given) {
     if (value == "" && (typed == given.end() || !typed->second)) value.reset();
   }
   return defining;
+}
+
+std::vector<std::string> idle_option_notices(const OptionList& given) {
+  std::vector<std::string> notices;
+  for (const auto& [name, value] : given) {
+    if (const auto reason = why_idle(name))
+      notices.push_back(fmt::format("the option {} has no effect: {}", name, *reason));
+  }
+  return notices;
 }
 
 void require_known_option(std::string_view name) { require_option(name, false); }

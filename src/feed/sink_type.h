@@ -23,6 +23,7 @@ struct SinkPlan {
   OptionList spelled;  // The sink's options, as `spell_options` gives them.
   // What the destination calls a table's topics, if it has topics.
   std::function<std::set<std::string>(const TableName&, std::string_view topic)> topics_of;
+  std::vector<std::string> notices;  // For the user: what was given, and has no effect.
 };
 
 struct SinkAddress {
@@ -71,14 +72,17 @@ struct FeedPlan {
   SinkPlan sink;
 };
 
-// Both refuse an unknown option (suggesting the nearest), one that CockroachDB has and we lack, one
-// that does not apply here, a bad value, and options that exclude each other.
+// Both refuse an unknown option (suggesting the nearest), one that does not apply here, a bad
+// value, and options that exclude each other.
 [[nodiscard]] FeedPlan plan_feed(const SinkAddress& sink, const OptionList& given);
 [[nodiscard]] FeedPlan plan_tail(const SinkAddress& sink, const OptionList& given);
 
 // The options that decide what a feed delivers, and so cannot change when it is resumed, each in
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.
 [[nodiscard]] OptionList defining_options(const SinkAddress& sink, const OptionList& given);
+
+// One for each of CockroachDB's options that mean nothing here. A plan's notices include them.
+[[nodiscard]] std::vector<std::string> idle_option_notices(const OptionList& given);
 
 void require_known_option(std::string_view name);
 [[nodiscard]] OptionList without_secrets(OptionList options);

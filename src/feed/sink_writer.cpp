@@ -23,7 +23,21 @@ void SinkWriter::write(TableEvent event) {
     const auto& [name, topic] = topics_.claim(*event.table);
     event.topic = {name, topic.version};
   }
-  count(use_sink([&](Sink& sink) { return sink.write(event); }));
+  count(use_sink([&](Sink& sink) { return router_.write(sink, event); }));
+}
+
+void SinkWriter::check_routing() {
+  if (!router_.reads_columns()) return;
+  Source& source = *setup_.source;
+  if (!source.now()) {
+    if (setup_.options.routing.virtual_columns == VirtualColumns::sent) return;
+    throw UsageError{"virtual_columns needs a server as the source, as only its catalog tells them",
+                     Fix{"name those columns in exclude_columns"}};
+  }
+  for (const TableSummary& table : source.tables(setup_.filter)) {
+    if (const SchemaPtr schema = source.schema(table.name))
+      router_.require_fit(plan_for(schema).projection.schema());
+  }
 }
 
 std::vector<TableName> SinkWriter::forget(const TableName& dropped) {
@@ -38,11 +52,7 @@ std::vector<TableName> SinkWriter::forget(const TableName& dropped) {
 }
 
 void SinkWriter::commit(Commit commit) {
-  if (commit.is_resolved) {
-    for (const auto& [name, topic] : state_.topics) {
-      if (!topic.owner.table.empty()) commit.topics.emplace_back(name);
-    }
-  }
+  if (commit.is_resolved) commit.topics = router_.topics();
   use_sink([&](Sink& sink) { sink.commit(commit); });
   has_uncommitted_ = false;
 }

@@ -5,6 +5,7 @@
 #include "change/schema_cache.h"
 #include "feed/checkpoint/topics.h"
 #include "feed/feed_setup.h"
+#include "feed/routing/router.h"
 #include "sql/projection.h"
 
 namespace tailrace {
@@ -21,7 +22,11 @@ class SinkWriter {
   };
 
   SinkWriter(const FeedSetup& setup, Sink& sink, Checkpoint& state)
-      : setup_{setup}, sink_{sink}, state_{state}, topics_{state, setup.options.full_table_name} {}
+      : setup_{setup},
+        sink_{sink},
+        state_{state},
+        topics_{state, setup.options.full_table_name},
+        router_{setup.options, state} {}
 
   void write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
     Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
@@ -30,9 +35,15 @@ class SinkWriter {
       topics_.note_columns(name, plan.columns_digest);
     }
     const RowEvent event{plan.projection.apply(row), {name, topic.version}, stamp, is_scanned};
-    if (count(use_sink([&](Sink& sink) { return sink.write(event); }))) ++written_.rows;
+    if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
   }
   void write(TableEvent event);
+  void write_marker(const Stamp& stamp) {
+    count(use_sink([&](Sink& sink) { return router_.write_marker(sink, stamp); }));
+  }
+  void follow_routing(const Notice& ddl) { router_.follow(ddl); }
+  // For a new feed: throws Error if a table lacks what the routing needs, as far as is known today.
+  void check_routing();
   // Of a table or a whole database. Returns the tables of which rows had gone out.
   std::vector<TableName> forget(const TableName& dropped);
   // Its excluded columns may have changed.
@@ -84,6 +95,7 @@ class SinkWriter {
   Sink& sink_;
   const Checkpoint& state_;
   Topics topics_;
+  Router router_;
   SchemaCache<Plan> plans_;
   Count written_;
   bool has_uncommitted_ = false;

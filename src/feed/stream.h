@@ -38,7 +38,9 @@ struct StreamOptions {
   // Every update comes as a removal and an insert, and rows have their `image_number`. A position
   // that counts such halves is of use only with this set.
   bool single_images = false;
-  bool origins = false;   // Rows have their `origin`.
+  bool origins = false;  // Rows have their `origin`.
+  // A position is inside a transaction until `next` has given null, even after its last change.
+  bool reads_ends = false;
   bool cascades = false;  // Notices tell where foreign keys may have changed watched rows.
   // The reader repeats DDL and cascades on another server. So notices have their `ddl`, and give
   // the values of ENUMs and SETs too, which a cascade matches by number.

@@ -109,11 +109,13 @@ constexpr OptionRule<MessageShape> shape_rules[] = {
      [](const MessageShape& shape) { return std::optional{shape.avro_schema_prefix}; }},
     // It can be the answer to a pause, so a feed may change it.
     {{"on_invalid_value"}, read_word<&MessageShape::on_invalid_value, invalid_value_answers>},
+    {{"csv_header"}, read_flag<&MessageShape::csv_header>, spell_flag<&MessageShape::csv_header>},
 };
 
 void check_format(const OptionList& given, const MessageShape& shape) {
   const std::string setting = fmt::format("format = '{}'", shape.format);
   if (shape.format != "json") refuse_any(given, "encode_json_value_null_as_object", setting);
+  if (shape.format != "csv") refuse_any(given, "csv_header", setting);
   if (shape.format != "avro") {
     refuse_any(given, "confluent_schema_registry avro_schema_prefix on_invalid_value", setting);
   } else if (shape.sink_kind != "kafka") {

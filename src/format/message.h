@@ -39,6 +39,7 @@ struct MessageShape {
   bool updated = false;
   bool mvcc_timestamp = false;
   bool position = false;
+  bool csv_header = false;
   // For outputs that have only values, such as a terminal: where an envelope has a null value
   // (`key_only`, a `row` delete), write the `__crdb__` fields alone instead of nothing.
   bool never_null = false;

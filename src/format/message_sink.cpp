@@ -1,34 +1,112 @@
 #include "format/message_sink.h"
 
 namespace tailrace {
+namespace {
 
-std::size_t MessageSink::write(const RowEvent& row) {
-  const Change& change = row.change;
-  const Routing* routing = nullptr;
-  start_value();
-  key_.clear();
+// The names are encoded as a row of text, so that they are quoted as values are.
+std::string header_line_of(const TableSchema& schema, const MessageShape& shape) {
+  TableSchema of_text{schema.name};
+  std::vector<Value> names;
+  for (const Column& column : schema.columns) {
+    if (column.is_hidden) continue;
+    of_text.columns.push_back({column.name, ColumnType::text});
+    names.push_back(Value::of_bytes(column.name));
+  }
+  const Change row{.schema = std::make_shared<const TableSchema>(std::move(of_text)),
+                   .after = names};
+  Buffer line;
+  make_row_encoder(row.schema, "", shape)->append_value(line, row, {});
+  return std::string{line.view()} + '\n';
+}
+
+auto refusing_errors(auto encode) {
   try {
-    RowEncoder& encoder = *encoders_.get(
-        change.schema, [&] { return make_row_encoder(change.schema, row.topic.name, shape_); });
-    if (!shape_.compatible.empty()) [[unlikely]] {
-      routing = encoder.route(change);
-      if (routing == nullptr) return 0;
-    }
-    if (routing == nullptr || !routing->is_sent) encoder.append_value(values_, change, row.stamp);
-    if (needs_keys_) encoder.append_key(key_, change);
+    return encode();
   } catch (const Error& error) {
     rethrow_from_encoder(error);
   }
+}
 
+}  // namespace
+
+MessageSink::Encoders MessageSink::make_encoders(const RowEvent& row) const {
+  Encoders encoders{make_row_encoder(row.change.schema, row.topic.name, shape_)};
+  if (row.route != nullptr && row.route->key_schema) {
+    // CSV has no keys of its own.
+    encoders.key = make_row_encoder(row.route->key_schema, row.topic.name,
+                                    shape_.format == "csv" ? MessageShape{} : shape_);
+  }
+  if (shape_.csv_header) encoders.header_line = header_line_of(*row.change.schema, shape_);
+  return encoders;
+}
+
+MessageSink::Encoders& MessageSink::encoders_for(const RowEvent& row) {
+  if (row.route == nullptr || !row.route->has_topic) [[likely]] {
+    return encoders_.get(row.change.schema, [&] { return make_encoders(row); });
+  }
+  auto& by_topic = encoders_by_topic_.get(
+      row.change.schema, [] { return std::map<std::string, Encoders, std::less<>>{}; });
+  const auto found = by_topic.find(row.topic.name);
+  if (found != by_topic.end()) return found->second;
+  return by_topic.emplace(row.topic.name, make_encoders(row)).first->second;
+}
+
+bool MessageSink::encode(const RowEvent& row, Message& message) {
+  const Change& change = row.change;
+  start_value();
+  key_.clear();
+  Encoders& encoders = encoders_for(row);
+  message.header_line = encoders.header_line;
+  if (!shape_.compatible.empty()) [[unlikely]] {
+    message.routing = encoders.row->route(change);
+    if (message.routing == nullptr) return false;
+  }
+  if (message.routing == nullptr || !message.routing->is_sent)
+    encoders.row->append_value(values_, change, row.stamp);
+  if (keys_ != Keys::in_value && !encoders.key) encoders.row->append_key(key_, change);
+  if (row.route != nullptr) [[unlikely]] {
+    add_route(row, encoders, message);
+  }
+  message.topic = row.topic.name;
+  message.schema_version = row.topic.schema_version;
+  message.value = value();
+  message.key = key_.view();
+  message.table = &change.schema->name;
+  return true;
+}
+
+// The options go before what another program's envelope would choose.
+void MessageSink::add_route(const RowEvent& row, Encoders& encoders, Message& message) {
+  const RowRoute& route = *row.route;
+  routing_ = message.routing != nullptr ? *message.routing : Routing{.topic = row.topic.name};
+  if (route.has_topic) routing_.topic = row.topic.name;
+  for (const auto& [name, text] : route.headers) routing_.headers.emplace_back(name, text);
+  message.routing = &routing_;
+  message.has_routed_topic = route.has_topic;
+  if (!encoders.key) return;
+
+  routing_.hash.reset();
+  Change keyed = row.change;
+  keyed.schema = route.key_schema;
+  encoders.key->append_key(key_, keyed);
+  if (keys_ != Keys::for_order) return;
+  primary_key_.clear();
+  encoders.row->append_key(primary_key_, row.change);
+  message.primary_key = primary_key_.view();
+}
+
+void MessageSink::check(const RowEvent& row) {
+  Message message;
+  if (refusing_errors([&] { return encode(row, message); })) check_message(message);
+}
+
+std::size_t MessageSink::write(const RowEvent& row) {
+  Message message;
+  if (!refusing_errors([&] { return encode(row, message); })) return 0;
   const std::size_t bytes = value().size() + 1;
-  Message message{.topic = row.topic.name,
-                  .schema_version = row.topic.schema_version,
-                  .value = value(),
-                  .key = key_.view(),
-                  .table = &change.schema->name,
-                  .routing = routing};
+  const Routing* routing = message.routing;
   if (routing == nullptr || !routing->is_sent) send(message);
-  if (routing != nullptr && routing->has_tombstone && needs_keys_) {
+  if (routing != nullptr && routing->has_tombstone && keys_ != Keys::in_value) {
     message.value = {};
     send(message);
   } else if (routing != nullptr && routing->is_sent) {
@@ -37,16 +115,33 @@ std::size_t MessageSink::write(const RowEvent& row) {
   return bytes;
 }
 
+Message MessageSink::encode(const TableEvent& event) {
+  start_value();
+  refusing_errors([&] { shape_.type().append_event(values_, event, shape_); });
+  const Topic& topic = event.destination();
+  return {topic.name, topic.schema_version, value(), {}, event.table, false};
+}
+
+// A refusal must come before any destination has the event.
 std::size_t MessageSink::write(const TableEvent& event) {
   if (shape_.type().append_event == nullptr) return 0;
-  start_value();
-  try {
-    shape_.type().append_event(values_, event, shape_);
-  } catch (const Error& error) {
-    rethrow_from_encoder(error);
+  if (event.destinations.size() <= 1) {
+    const Message message = encode(event);
+    send(message);
+    return message.value.size() + 1;
   }
-  const std::size_t bytes = value().size() + 1;
-  send({event.topic.name, event.topic.schema_version, value(), {}, event.table, false});
+  std::map<std::string, TableEvent> by_place;
+  for (const Topic& topic : event.destinations) {
+    TableEvent& single = by_place.emplace(place_of(topic.name), event).first->second;
+    single.destinations = {&topic, 1};
+    check_message(encode(single));
+  }
+  std::size_t bytes = 0;
+  for (const auto& [place, single] : by_place) {
+    const Message message = encode(single);
+    send(message);
+    bytes += message.value.size() + 1;
+  }
   return bytes;
 }
 

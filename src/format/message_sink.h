@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <utility>
 
@@ -18,7 +19,10 @@ struct Message {
   Bytes key;    // For a sink that needs keys. Empty for a null one.
   const TableName* table = nullptr;
   bool is_row = true;  // The others, DDL and markers, stand in order with all of a table's rows.
-  const Routing* routing = nullptr;  // In another program's envelope.
+  const Routing* routing = nullptr;  // In another program's envelope, and of a routed row.
+  bool has_routed_topic = false;
+  Bytes primary_key;  // For `Keys::for_order`, where `key` is another.
+  Bytes header_line;  // Under `csv_header`: what goes before a run of such values.
 };
 
 // When a batch of messages goes out: at the first of these that is reached. Zero is no limit.
@@ -43,18 +47,24 @@ struct FlushLimits {
 // the format cannot hold.
 class MessageSink : public Sink {
  public:
-  enum class Keys { in_value, apart };
+  enum class Keys { in_value, apart, for_order };
 
-  MessageSink(MessageShape shape, Keys keys)
-      : shape_{std::move(shape)}, needs_keys_{keys == Keys::apart} {}
+  MessageSink(MessageShape shape, Keys keys) : shape_{std::move(shape)}, keys_{keys} {}
 
   std::size_t write(const RowEvent& row) final;
   std::size_t write(const TableEvent& event) final;
+  void check(const RowEvent& row) final;
   void commit(const Commit& commit) final;
 
   // These two fail as `write` and `commit` do. `resolved` is the message, if there is to be one.
   virtual void send(const Message& message) = 0;
   virtual void commit_messages(const Commit& commit, Bytes resolved) = 0;
+  // Throws Refused if `send` would.
+  virtual void check_message(const Message& /*message*/) {}
+  // Equal for topics that the destination does not keep apart, and that get an event only once.
+  [[nodiscard]] virtual std::string place_of(std::string_view topic) const {
+    return std::string{topic};
+  }
 
  protected:
   [[nodiscard]] const MessageShape& shape() const { return shape_; }
@@ -75,16 +85,32 @@ class MessageSink : public Sink {
   [[nodiscard]] std::size_t kept_bytes() const { return kept_bytes_; }
 
  private:
+  struct Encoders {
+    std::unique_ptr<RowEncoder> row;
+    std::unique_ptr<RowEncoder> key;  // Null unless the key is another than the row's.
+    std::string header_line;
+  };
+
+  [[nodiscard]] Encoders& encoders_for(const RowEvent& row);
+  [[nodiscard]] Encoders make_encoders(const RowEvent& row) const;
+  // False if the row has no message.
+  [[nodiscard]] bool encode(const RowEvent& row, Message& message);
+  [[nodiscard]] Message encode(const TableEvent& event);
+  void add_route(const RowEvent& row, Encoders& encoders, Message& message);
+
   // Unlike truncating, clearing gives back the memory of an outsized value.
   void start_value() { kept_bytes_ == 0 ? values_.clear() : values_.truncate(kept_bytes_); }
   [[nodiscard]] Bytes value() const { return values_.view().substr(kept_bytes_); }
 
   MessageShape shape_;
-  bool needs_keys_;
-  SchemaCache<std::unique_ptr<RowEncoder>> encoders_;
+  Keys keys_;
+  SchemaCache<Encoders> encoders_;
+  SchemaCache<std::map<std::string, Encoders, std::less<>>> encoders_by_topic_;
   Buffer values_;  // The kept lines, and then the value at hand.
   std::size_t kept_bytes_ = 0;
   Buffer key_;
+  Buffer primary_key_;
+  Routing routing_;
 };
 
 }  // namespace tailrace

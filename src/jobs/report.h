@@ -41,6 +41,7 @@ struct JobReport {
   std::vector<std::string> tables;  // Patterns.
   std::vector<std::string> topics;  // On Kafka.
   std::string format;
+  std::string metrics_label;  // Only in the reports of a node's own jobs.
   WallTime created;
   WallTime modified;
   std::optional<WallTime> finished;

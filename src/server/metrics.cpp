@@ -49,7 +49,8 @@ class Metrics {
 
 void add_job(Metrics& metrics, const JobReport& job) {
   // Prometheus keeps the label `job` for itself.
-  const Labels id = with({}, "job_id", std::to_string(job.id));
+  Labels id = with({}, "job_id", std::to_string(job.id));
+  if (!job.metrics_label.empty()) id = with(id, "scope", job.metrics_label);
   metrics.add("tailrace_job_info", "Always 1; the labels say what the job reads.",
               with(with(id, "source", job.source), "tables", join(job.tables, ",")), 1);
   metrics.add("tailrace_job_status", "1 for the status that the job has.",

@@ -5,6 +5,7 @@
 //   u  a URL             o  options
 //   p  a position        s  statements
 //   t  table patterns    c  CREATE CHANGEFEED, as `run` reads it
+//   h  a row's headers, which are refused by a result
 
 #include <cstdint>
 #include <cstdio>
@@ -12,6 +13,8 @@
 
 #include "base/error.h"
 #include "base/net/url.h"
+#include "base/text/json_headers.h"
+#include "base/text/utf8.h"
 #include "change/position/position.h"
 #include "feed/sink_type.h"
 #include "format/message.h"
@@ -107,12 +110,19 @@ void check_changefeed(const CreateChangefeed& statement) {
   check_options(statement.options);
 }
 
+void check_headers(std::string_view text) {
+  RecordHeaders headers;
+  if (!add_json_headers(headers, text)) require(headers.empty(), "refused headers");
+  for (const auto& [name, value] : headers) require(is_utf8(name) && is_utf8(value), "header");
+}
+
 void parse_as(char kind, std::string_view text) {
   switch (kind) {
     case 'u': return if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
     case 'p': return if_accepted([&] { return parse_position_spec(text); }, check_position_spec);
     case 't': return if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
     case 'o': return if_accepted([&] { return option_list(text); }, check_options);
+    case 'h': return check_headers(text);
     case 'c':
       return if_accepted([&] { return parse_create_changefeed(text, "db"); }, check_changefeed);
     default: return if_accepted([&] { return parse_statements(text); }, check_statements);

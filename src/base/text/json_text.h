@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/bytes.h"
 #include "base/text/json_characters.h"
+#include "base/text/utf8.h"
 
 // The one spelling of JSON in messages: a single line, `": "` and `", "` the only white space,
 // and in strings only `\"`, `\\`, `\n`, `\r`, `\t`, `\u00xx` (lower case, for other bytes under
@@ -14,9 +15,6 @@ namespace tailrace {
 // Nesting past this is refused. MySQL itself allows 100, and MariaDB 32.
 inline constexpr int max_json_depth = 256;
 [[noreturn]] void throw_json_too_deep();
-
-// Whether a string would be written without a `\ufffd` for any byte.
-[[nodiscard]] bool is_utf8(Bytes bytes);
 
 // Appends `utf8` as a string, with its quotes.
 void append_json_string(Buffer& out, Bytes utf8);

@@ -10,6 +10,8 @@
 
 namespace tailrace {
 
+inline constexpr std::size_t longest_topic_bytes = 249;  // In Kafka.
+
 // CockroachDB's escape for the names of topics and Avro records: `_u0020_` for each character but
 // ASCII letters, digits and `punctuation`, and for each of the first `forced`. Text that reads as
 // such an escape is escaped too, so no two names become one.
@@ -34,7 +36,6 @@ namespace tailrace {
 }
 
 [[nodiscard]] inline std::string escape_topic_name(std::string_view utf8) {
-  constexpr std::size_t longest_topic_bytes = 249;
   return escape_name(utf8, "._-", utf8 == "." || utf8 == ".." ? 2 : 0)
       .substr(0, longest_topic_bytes);
 }

@@ -118,6 +118,11 @@ class MaxscaleSource final : public Source {
 
   std::unique_ptr<Stream> stream(const SourceCheckpoint& from,
                                  const StreamOptions& options) override try {
+    if (options.reads_ends) {
+      throw UsageError{
+          "transaction_markers cannot be used with MaxScale, which keeps each table apart",
+          Fix{std::string{use_the_server}}};
+    }
     if (options.origins) {
       throw UsageError{"this envelope says where a row was logged, and MaxScale does not",
                        Fix{std::string{use_the_server}}};

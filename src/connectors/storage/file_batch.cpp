@@ -55,6 +55,7 @@ FileBatch::OpenFile& FileBatch::file_for(const Message& message) {
   file.schema_version = message.schema_version;
   file.name = names_.next_data_name(message.topic, message.schema_version);
   file.due_bytes = next_due_bytes(file);
+  file.lines.append(message.header_line);
   return file;
 }
 

@@ -16,6 +16,7 @@ constexpr std::size_t names_per_folder = 250;
 
 TopicSet file_topics_of(const NewFeed& feed) {
   TopicSet topics;
+  if (feed.has_routed_topics) topics.add(NewFeed::any_name);
   for (const TableName& table : feed.tables) {
     topics.add(escape_topic(table.table));
     topics.add(escape_topic(table.text()));

@@ -28,7 +28,7 @@ auto plan_for(const StorageSettings& of_uri,
     read_options(storage_rules, given, settings);
     MessageShape shape = read_shape(given, feed, "cloudstorage");
     shape.put_key_in_value(storage_title);
-    feed.sink.keeps_output = true;
+    feed.sink.keeps_output = feed.sink.splits_topics = true;
     return SinkPlan{[=](const std::stop_token& stop) {
                       return make_storage_sink(connect(stop), settings, shape);
                     },

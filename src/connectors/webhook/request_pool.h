@@ -23,6 +23,7 @@ struct WebhookOptions {
   Compression compression = Compression::none;
   std::map<std::string, std::string> extra_headers;
   std::string authorization;
+  bool is_serial = false;  // One request at a time, so that all messages keep their order.
   Duration client_timeout = std::chrono::seconds{3};
   // From webhook_sink_config.
   FlushLimits flush{.messages = 1000, .bytes = 1 << 20};

@@ -70,7 +70,8 @@ SinkPlan plan_webhook(const Receiver& receiver, const OptionList& given, FeedOpt
   // An enriched message names its table in `source`.
   if (options.shape.envelope != Envelope::enriched)
     options.shape.topic_in_value = options.shape.key_in_value;
-  feed.sink.may_repeat = true;
+  options.is_serial = feed.routing.transaction_markers;
+  feed.sink.may_repeat = feed.sink.orders_by_key = true;
   feed.commit_often(options.flush.frequency);
   return {std::bind_front(make_webhook_sink, receiver, options),
           options.shape.spelled(spell_options(webhook_rules, options))};

@@ -12,7 +12,7 @@ constexpr std::size_t largest_batch_bytes = 16 << 20;
 class WebhookSink final : public MessageSink {
  public:
   WebhookSink(Receiver receiver, WebhookOptions options, const std::stop_token& stop)
-      : MessageSink{options.shape, Keys::apart},
+      : MessageSink{options.shape, Keys::for_order},
         receiver_{std::move(receiver)},
         options_{std::move(options)},
         stop_{stop},
@@ -36,15 +36,22 @@ class WebhookSink final : public MessageSink {
   }
 
   void send(const Message& message) override {
-    if (!message.is_row) drain();
-    const bool is_first = open_.keys.empty();
-    if (is_first) due_ = Steady::now() + limits().frequency;
+    const bool goes_alone = !message.is_row && !options_.is_serial;
+    if (goes_alone) drain();
+    if (message.header_line != header_line_) {
+      send_open();
+      header_line_ = message.header_line;
+    }
+    const bool is_first = open_messages_++ == 0;
+    if (is_first) {
+      due_ = Steady::now() + limits().frequency;
+      open_.body = header_line_;
+    }
     if (is_json()) open_.body += is_first ? R"({"payload":[)" : ",";
     open_.body += message.value;
     if (!is_json()) open_.body += '\n';
-    const std::hash<Bytes> hash;
-    open_.keys.push_back(hash(message.topic) * 31 + hash(message.key));
-    if (!message.is_row) {
+    note_keys(message);
+    if (goes_alone) {
       drain();
     } else if (is_full() || (limits().frequency != Duration{} && Steady::now() >= due_)) {
       send_open();
@@ -76,17 +83,27 @@ class WebhookSink final : public MessageSink {
   [[nodiscard]] const FlushLimits& limits() const { return options_.flush; }
   [[nodiscard]] bool is_json() const { return shape().format == "json"; }
 
+  // Under `key_column` the value still has the primary key, so a message keeps its order in both.
+  void note_keys(const Message& message) {
+    if (options_.is_serial) return open_.keys.assign(1, 0);
+    const std::hash<Bytes> hash;
+    open_.keys.push_back(hash(message.topic) * 31 + hash(message.key));
+    if (!message.primary_key.empty())
+      open_.keys.push_back(hash(message.topic) * 37 + hash(message.primary_key));
+  }
+
   [[nodiscard]] bool is_full() const {
     const auto reaches = [](std::size_t size, std::uint64_t limit) {
       return limit != 0 && size >= limit;
     };
-    return reaches(open_.keys.size(), limits().messages) ||
+    return reaches(open_messages_, limits().messages) ||
            reaches(open_.body.size(), limits().bytes) || open_.body.size() >= largest_batch_bytes;
   }
 
   void send_open() {
     if (open_.keys.empty()) return;
-    if (is_json()) open_.body += fmt::format(R"(],"length":{}}})", open_.keys.size());
+    if (is_json()) open_.body += fmt::format(R"(],"length":{}}})", open_messages_);
+    open_messages_ = 0;
     requests_.send(std::exchange(open_, {}));
   }
 
@@ -101,6 +118,8 @@ class WebhookSink final : public MessageSink {
   RequestPool requests_;
   CheckpointStore* checkpoints_ = nullptr;
   Request open_;
+  std::size_t open_messages_ = 0;
+  std::string header_line_;
   Deadline due_;
 };
 

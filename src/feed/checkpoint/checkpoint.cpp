@@ -53,6 +53,44 @@ void read_topic(Checkpoint& state, const std::string& name, const json::value& t
   }
 }
 
+json::object routed_to_json(const TopicState& topic) {
+  return {{"version", topic.version}, {"columns", topic.columns_digest}};
+}
+
+TopicState routed_of(const json::value& topic) {
+  return {{}, member<std::uint32_t>(topic, "version"), member<std::uint64_t>(topic, "columns")};
+}
+
+void write_routing(json::object& record, const Checkpoint& state) {
+  if (const auto& open = state.open_transaction; open && state.in_transaction) {
+    record["transaction"] =
+        json::object{{"rows", json::value_from(open->rows)}, {"is_partial", open->is_partial}};
+  }
+  if (state.renamed_columns.names.empty()) return;
+  json::array& renamed = record["renamed_columns"].emplace_array();
+  for (const auto& [key, names] : state.renamed_columns.names) {
+    renamed.push_back(json::object{
+        {"table", to_json(key.first)}, {"given", key.second}, {"names", json::value_from(names)}});
+  }
+}
+
+void read_routing(const json::object& record, Checkpoint& state) {
+  if (const json::value* open = record.if_contains("transaction")) {
+    state.open_transaction =
+        OpenTransaction{"", member<std::map<std::string, std::uint64_t>>(*open, "rows"),
+                        open->at("is_partial").as_bool()};
+  }
+  if (const json::value* topics = record.if_contains("routed")) {
+    for (const auto& topic : topics->as_object())
+      state.routed_topics.edit(topic.key()) = routed_of(topic.value());
+  }
+  if (!record.contains("renamed_columns")) return;
+  for (const json::value& column : record.at("renamed_columns").as_array()) {
+    state.renamed_columns.names[{table_of(column.at("table")), text_of(column.at("given"))}] =
+        member<std::vector<std::string>>(column, "names");
+  }
+}
+
 json::object guarded_to_json(const TableName& table, const GuardedTable& guarded) {
   json::object record{{"table", to_json(table)},
                       {"excluded", json::value_from(guarded.excluded)},
@@ -126,6 +164,7 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
   }
   for (const json::value& table : record.at("excused").as_array())
     state.skipped.insert(table_of(table));
+  read_routing(record, state);
 
   std::map<std::string_view, TableFacts> facts{{"source", {}}, {"resolved", {}}};
   const auto read_entry = [&](const std::string& key, const json::value& entry) {
@@ -135,6 +174,8 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
       state.scans.edit(parse_number<std::uint64_t>(name).value()) = scan_of(entry);
     } else if (section == "topic") {
       read_topic(state, name, entry);
+    } else if (section == "routed") {
+      state.routed_topics.edit(name) = routed_of(entry);
     } else if (section == "guarded") {
       state.guarded.edit(table_of(entry.at("table"))) = guarded_of(entry);
     } else {
@@ -188,6 +229,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   if (state.backfills) record["backfills"] = true;
   if (!state.dropped.hashes.empty()) record["dropped"] = to_hex(state.dropped.hashes);
   if (state.first_version != 1) record["first_version"] = state.first_version;
+  write_routing(record, state);
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();
   for (const TableName& table : state.skipped) skipped.push_back(to_json(table));
@@ -200,6 +242,10 @@ std::string whole_record(const Checkpoint& state) {
   for (const auto& [number, scan] : state.scans) scans.push_back(scan_to_json(scan));
   json::object& topics = record["topics"].emplace_object();
   for (const auto& [name, topic] : state.topics) topics[name] = topic_to_json(topic);
+  if (!state.routed_topics.empty()) {
+    json::object& routed = record["routed"].emplace_object();
+    for (const auto& [name, topic] : state.routed_topics) routed[name] = routed_to_json(topic);
+  }
   if (!state.guarded.empty()) {
     json::array& guarded = record["guarded"].emplace_array();
     for (const auto& [table, columns] : state.guarded)
@@ -249,7 +295,8 @@ StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
   Journal& journal = written.journal;
   std::string whole = journal.is_in_use() ? "" : whole_record(*this);
   if ((!journal.is_in_use() && whole.size() <= small_checkpoint_bytes) || !takes_parts()) {
-    std::ignore = std::tuple{scans.take_changed(), topics.take_changed(), guarded.take_changed()};
+    std::ignore = std::tuple{scans.take_changed(), topics.take_changed(),
+                             routed_topics.take_changed(), guarded.take_changed()};
     journal = {};
     return {whole.empty() ? whole_record(*this) : std::move(whole)};
   }
@@ -260,6 +307,9 @@ StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
   write_section(
       journal, topics, [](const std::string& name) { return "topic " + name; },
       [](const std::string&, const TopicState& topic) { return topic_to_json(topic); });
+  write_section(
+      journal, routed_topics, [](const std::string& name) { return "routed " + name; },
+      [](const std::string&, const TopicState& topic) { return routed_to_json(topic); });
   write_section(
       journal, guarded,
       [](const TableName& table) { return "guarded " + json::serialize(to_json(table)); },

@@ -10,6 +10,8 @@
 #include "change/timestamp.h"
 #include "feed/checkpoint/dropped_names.h"
 #include "feed/checkpoint/journal.h"
+#include "feed/routing/open_transaction.h"
+#include "feed/routing/renamed_columns.h"
 #include "feed/stream.h"
 
 namespace tailrace {
@@ -75,6 +77,9 @@ struct Checkpoint {
   // Above every version that a forgotten topic has had, so that a name's versions only rise.
   std::uint32_t first_version = 1;
   TrackedMap<TableName, GuardedTable> guarded;
+  TrackedMap<std::string, TopicState> routed_topics;  // Of `topic_column`. They have no owner.
+  RenamedColumns renamed_columns;
+  std::optional<OpenTransaction> open_transaction;
 
   // An operator chose to skip these tables' undeliverable changes in the transaction at the
   // position. An empty name stands for changes that name no table.

@@ -17,26 +17,23 @@ constexpr std::string_view long_type = R"("long")";
 class ChangefeedEncoder final : public RowEncoder {
  public:
   ChangefeedEncoder(SchemaPtr schema, std::string_view topic, const MessageShape& shape)
-      : schema_{std::move(schema)}, names_{shape.avro_schema_prefix, topic} {
+      : schema_{std::move(schema)},
+        names_{shape.avro_schema_prefix, topic},
+        registry_{shape.registry} {
     writers_.reserve(schema_->columns.size());
     for (std::size_t i = 0; i < schema_->columns.size(); ++i) {
       writers_.emplace_back(*schema_, i, shape.on_invalid_value);
       if (!schema_->columns[i].is_hidden) shown_.push_back(i);
     }
-    Registry& registry = *shape.registry;
-    if (!schema_->key.empty()) {
-      key_id_ = registry.id_of(names_.key_subject(), names_.key(fields_of(schema_->key)));
-    }
-    if (shape.envelope != Envelope::key_only) {
-      value_id_ = registry.id_of(names_.value_subject(), names_.envelope(plan_envelope(shape)));
-    }
+    if (shape.envelope != Envelope::key_only) value_schema_ = names_.envelope(plan_envelope(shape));
   }
 
   [[gnu::flatten]] void append_value(Buffer& out, const Change& change,
                                      const Stamp& stamp) override {
     if (steps_.empty()) return;
     const bool is_removal = change.kind == Change::Kind::remove;
-    append_header(out, value_id_);
+    if (!value_id_) register_value();
+    append_header(out, *value_id_);
     for (const Step& step : steps_) {
       switch (step.hole) {
         case Hole::before:
@@ -62,7 +59,8 @@ class ChangefeedEncoder final : public RowEncoder {
 
   void append_key(Buffer& out, const Change& change) override {
     if (schema_->key.empty()) return;
-    append_header(out, key_id_);
+    if (!key_id_) register_key();
+    append_header(out, *key_id_);
     const Row row = change.keyed_row();
     for (const std::size_t i : schema_->key) writers_[i].append(out, row[i]);
   }
@@ -74,6 +72,14 @@ class ChangefeedEncoder final : public RowEncoder {
     Hole hole;
     std::string bytes;  // Without a hole.
   };
+
+  // Each waits for its first use: under `key_column`, keys and values have an encoder each.
+  [[gnu::noinline]] void register_value() {
+    value_id_ = registry_->id_of(names_.value_subject(), value_schema_);
+  }
+  [[gnu::noinline]] void register_key() {
+    key_id_ = registry_->id_of(names_.key_subject(), names_.key(fields_of(schema_->key)));
+  }
 
   [[nodiscard]] std::vector<std::string> fields_of(const std::vector<std::size_t>& columns) const {
     std::vector<std::string> fields;
@@ -169,11 +175,13 @@ class ChangefeedEncoder final : public RowEncoder {
 
   SchemaPtr schema_;
   TopicNames names_;
+  std::shared_ptr<Registry> registry_;
+  std::string value_schema_;
   std::vector<ColumnWriter> writers_;
   std::vector<std::size_t> shown_;  // The columns of a row.
   std::vector<Step> steps_;         // None for a null value.
-  std::uint32_t key_id_ = 0;
-  std::uint32_t value_id_ = 0;
+  std::optional<std::uint32_t> key_id_;
+  std::optional<std::uint32_t> value_id_;
   TimestampWriter updated_;
 };
 

@@ -25,7 +25,10 @@ void append_control(Buffer& out, std::string_view topic, std::string_view names,
 }
 
 void append_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
-  append_control(out, event.topic.name, "ddl gap scan topic where set updated position",
+  append_control(out, event.destination().name,
+                 event.kind == TableEvent::Kind::transaction_end
+                     ? "transaction id rows updated position"
+                     : "ddl gap scan topic where set updated position",
                  event_fields(event, shape), shape);
 }
 

@@ -44,7 +44,7 @@ class CsvEncoder final : public RowEncoder {
   explicit CsvEncoder(SchemaPtr schema) : schema_{std::move(schema)} {
     for (std::size_t i = 0; i < schema_->columns.size(); ++i) {
       const Column& column = schema_->columns[i];
-      fields_.push_back({i, ColumnText{column}, {schema_->name, column}});
+      if (!column.is_hidden) fields_.push_back({i, ColumnText{column}, {schema_->name, column}});
     }
   }
 

@@ -34,11 +34,22 @@ std::string columns_text(const TableName& table, const std::vector<ColumnValue>&
   return json_object(members);
 }
 
+EventFields marker_fields(const OpenTransaction& transaction) {
+  EventFields fields{{"id", transaction.id}, {"transaction", "end"}};
+  if (transaction.is_partial) return fields;
+  JsonMembers counts;
+  for (const auto& [topic, rows] : transaction.rows) counts.emplace(topic, std::to_string(rows));
+  fields["rows"] = json_object(counts);
+  return fields;
+}
+
 }  // namespace
 
 EventFields event_fields(const TableEvent& event, const MessageShape& shape) {
   EventFields fields{{"topic", std::string{event.topic.name}}};
-  if (event.kind == TableEvent::Kind::ddl) {
+  if (event.kind == TableEvent::Kind::transaction_end) {
+    fields = marker_fields(*event.transaction);
+  } else if (event.kind == TableEvent::Kind::ddl) {
     fields["ddl"] = event.notice->statement;
   } else if (event.kind == TableEvent::Kind::gap) {
     const Notice& gap = *event.notice;
@@ -56,7 +67,7 @@ EventFields event_fields(const TableEvent& event, const MessageShape& shape) {
 void append_json_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
   JsonMembers members = event_fields(event, shape);
   for (auto& [name, value] : members) {
-    if (name != "where" && name != "set") value = json_quoted(value);
+    if (name != "where" && name != "set" && name != "rows") value = json_quoted(value);
   }
   if (!shape.wraps_row()) members = {{metadata_field, json_object(members)}};
   out.append(json_object(members));

@@ -101,6 +101,7 @@ class Planner {
   Members columns(Hole image, bool key_alone = false) {
     Members members;
     for (std::size_t i = 0; i < schema_.columns.size(); ++i) {
+      if (schema_.columns[i].is_hidden) continue;
       const bool shown = !key_alone || std::ranges::count(schema_.key, i) > 0;
       members.push_back(
           {schema_.columns[i].name, [=, this] { shown ? hole(image, i) : text("null"); }});

@@ -79,12 +79,15 @@ Result Executor::operator()(CreateChangefeed statement) const {
   }
   if (!has_sink) {
     stream_changefeed(*source, statement.tables, plan, server.options.streamable, stop);
-    return {.tag = "CREATE CHANGEFEED"};
+    return {.tag = "CREATE CHANGEFEED", .notices = plan.sink.notices};
   }
   const Changefeed feed = Changefeed::of(statement.tables, sink, statement.options);
   const std::uint64_t id =
       server.own_jobs.create(feed, statement.sink_uri, source_name, *source, stop);
-  Result result{.tag = "CREATE CHANGEFEED", .columns = {"job_id"}, .rows = {{id_cell(id)}}};
+  Result result{.tag = "CREATE CHANGEFEED",
+                .columns = {"job_id"},
+                .rows = {{id_cell(id)}},
+                .notices = feed.plan.notices};
   for (const std::string& topic : server.jobs.report(id).topics) {
     result.notices.push_back("changefeed will emit to topic " + topic);
   }
@@ -96,7 +99,9 @@ Result Executor::operator()(AlterChangefeed statement) const {
   for (AlterChangefeed::Added& added : statement.add) qualify(added.table, source);
   for (TablePattern& table : statement.drop) qualify(table, source);
   server.jobs.order(statement.job_id, {.verb = Order::Verb::alter, .alteration = statement}, stop);
-  return altered(server.jobs, statement.job_id);
+  Result result = altered(server.jobs, statement.job_id);
+  result.notices = idle_option_notices(statement.set);
+  return result;
 }
 
 Result Executor::operator()(RescanChangefeed statement) const {

@@ -78,6 +78,9 @@ JobReport ServedJob::report() const {
       .bytes = monitor_->bytes(),
       .errors = view.errors,
       .recent = {samples_.end() - std::min(std::ssize(samples_), recent_samples), samples_.end()}};
+  if (const auto label = definition_.options.find("metrics_label");
+      label != definition_.options.end())
+    job.metrics_label = label->second.value_or("");
   for (const TablePattern& table : parse_tables(record_.tables, "")) {
     job.tables.push_back(table.text());
   }

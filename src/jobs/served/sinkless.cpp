@@ -8,6 +8,8 @@
 namespace tailrace::served {
 namespace {
 
+constexpr std::string_view sinkless_title = "a changefeed that has no INTO";
+
 class RowSink final : public MessageSink {
  public:
   // `has_begun` outlasts a reconnection to the source, which replaces this object.
@@ -44,12 +46,14 @@ class RowSink final : public MessageSink {
 
 SinkAddress row_sink(RowStream& rows) {
   const auto plan = [&rows](const OptionList& given, FeedOptions& feed) {
+    refuse_any(given, "csv_header", sinkless_title);
+    feed.sink.orders_by_key = feed.sink.shows_keys = true;
     return SinkPlan{[&rows, shape = read_shape(given, feed),
                      has_begun = std::make_shared<bool>()](const std::stop_token&) {
       return std::make_unique<RowSink>(shape, rows, *has_begun);
     }};
   };
-  return {.plan = plan, .title = "a changefeed that has no INTO", .options = shape_options()};
+  return {.plan = plan, .title = sinkless_title, .options = shape_options()};
 }
 
 void stream_changefeed(Source& source, std::vector<TablePattern> tables, const FeedPlan& plan,

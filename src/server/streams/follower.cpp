@@ -119,6 +119,7 @@ void Follower::close_stream() {
 void Follower::move_to(SourceCheckpoint checkpoint) {
   close_stream();
   checkpoint_ = std::move(checkpoint);
+  owes_end_.reset();
 }
 
 void Follower::run(StreamClient& client) {
@@ -167,6 +168,8 @@ void Follower::follow(StreamClient& client) {
 void Follower::deliver(Transaction& transaction, StreamClient& client) {
   transaction_ = &transaction;
   count_at_.reset();
+  // A client that resumes inside a transaction has had its position from a message.
+  if (!owes_end_) owes_end_ = transaction.count() != 0;
   while (const Change* change = transaction.next()) {
     if (change->kind == Change::Kind::notice) {
       if (may_lack_prepared_ && transaction.info().two_phase &&
@@ -180,6 +183,7 @@ void Follower::deliver(Transaction& transaction, StreamClient& client) {
           return Projection{change->schema, subscription_.options.filter};
         });
         client.write(projection.apply(*change), transaction.info(), *this);
+        owes_end_ = true;
       } catch (const DecodeError& error) {
         throw DecodeError{placed(change->schema->name, transaction.info().name(), error.what()),
                           error.fix()};
@@ -191,6 +195,9 @@ void Follower::deliver(Transaction& transaction, StreamClient& client) {
     if (!stream_) return;
   }
   transaction_ = nullptr;
+  if (owes_end_ == true && subscription_.options.reads_ends)
+    client.write_end(transaction.info(), *this);
+  owes_end_ = false;
 }
 
 void Follower::handle(const Notice& notice, const TransactionInfo& transaction,
@@ -204,6 +211,7 @@ void Follower::handle(const Notice& notice, const TransactionInfo& transaction,
   if (!reaction.cause.empty()) log::warn("{}", describe(error));
   if (reaction.kind != Reaction::Kind::gap) return;
   client.write_gap(notice, reaction.cause.empty() ? "" : error.what(), *this);
+  owes_end_ = true;
 }
 
 void Follower::write_missing_schemas(StreamClient& client) {

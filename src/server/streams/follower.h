@@ -51,6 +51,9 @@ class StreamClient {
   virtual void write_gap(const Notice& /*notice*/, std::string_view /*warning*/,
                          Follower& /*from*/) {}
 
+  // Under `StreamOptions::reads_ends`, after a transaction of which something has been written.
+  virtual void write_end(const TransactionInfo& /*transaction*/, Follower& /*from*/) {}
+
   [[nodiscard]] virtual bool wants_schema_of(const TableName& table) const = 0;
   virtual void note_ddl(const TransactionInfo& /*transaction*/) {}
   [[nodiscard]] virtual std::size_t held_bytes() const = 0;
@@ -107,6 +110,8 @@ class Follower {
   Transaction* transaction_ = nullptr;
   SchemaCache<Projection> projections_;
   bool may_lack_prepared_ = false;
+  // Whether the open transaction has given a message. Unset until one has been read.
+  std::optional<bool> owes_end_;
   Deadline next_tick_;
   Deadline schemas_due_ = Deadline::max();
 

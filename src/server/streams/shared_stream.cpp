@@ -202,10 +202,10 @@ std::shared_ptr<SharingGroup> SharingGroups::of(const StreamRequest& request) {
     tables.insert(request.shown_name(each.first));
   }
   std::string key = fmt::format(
-      "{} {} {} {} {} {} {} {}", std::holds_alternative<StartingWith>(subscription.start),
-      request.is_sse, request.is_wrapped, subscription.options.before_images,
-      subscription.options.accept_current_schema, subscription.mode == CoordinateMode::gtid,
-      request.source.size(), request.source);
+      "{} {} {} {} {} {} {} {} {}", subscription.options.reads_ends,
+      std::holds_alternative<StartingWith>(subscription.start), request.is_sse, request.is_wrapped,
+      subscription.options.before_images, subscription.options.accept_current_schema,
+      subscription.mode == CoordinateMode::gtid, request.source.size(), request.source);
   for (const std::string& table : tables) key += "," + table;
   for (const TablePattern& table : subscription.options.filter.ignored_statement_tables)
     key += " " + table.text();

@@ -23,10 +23,11 @@ const std::vector<std::string> parameter_names{"tables",
                                                "skip_headers",
                                                "accept_current_schema",
                                                "accept_binlog_filter",
-                                               "ignore_statements_on"};
-const std::vector<std::string> feed_options{"updated",         "resolved",     "ddl",
-                                            "until",           "cursor",       "exclude_tables",
-                                            "exclude_columns", "initial_scan", "on_cascade"};
+                                               "ignore_statements_on",
+                                               "transaction_markers"};
+const std::vector<std::string> feed_options{
+    "updated",        "resolved",        "ddl",          "until",      "cursor",
+    "exclude_tables", "exclude_columns", "initial_scan", "on_cascade", "topic_column"};
 
 // Pages and proxies add parameters of their own, so only what seems meant for us is refused.
 void refuse_typos(const http::Request& request) {
@@ -126,6 +127,7 @@ StreamRequest::StreamRequest(const http::Request& request, const StreamDefaults&
   StreamOptions& options = subscription.options;
   options.single_images = !is_wrapped;
   options.before_images = choose(request, "diff", "true", "false", false);
+  options.reads_ends = choose(request, "transaction_markers", "true", "false", false);
   options.accept_current_schema = choose(request, "accept_current_schema", "true", "false", false);
 
   has_gaps = options.cascades = defaults.has_gaps || is_wrapped;

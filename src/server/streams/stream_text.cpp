@@ -1,5 +1,7 @@
 #include "server/streams/stream_text.h"
 
+#include <fmt/core.h>
+
 #include "format/json/json_encoder.h"
 #include "server/json.h"
 
@@ -46,11 +48,21 @@ void StreamText::write_gap(const Notice& notice, std::string_view warning, Follo
   const std::string topic = !table                 ? std::string{any_topic}
                             : table->table.empty() ? table->database + ".*"
                                                    : request_.shown_name(*table);
+  add_event("gap", {.kind = TableEvent::Kind::gap, .notice = &notice, .topic = {topic}}, from);
+}
+
+// A client may have resumed inside the transaction, so its rows are not counted.
+void StreamText::write_end(const TransactionInfo& transaction, Follower& from) {
+  const OpenTransaction ended{.id = transaction.name(), .is_partial = true};
+  add_event("transaction", {.kind = TableEvent::Kind::transaction_end, .transaction = &ended},
+            from);
+}
+
+void StreamText::add_event(std::string_view name, const TableEvent& event, Follower& from) {
   Buffer message;
-  append_json_event(message, {.kind = TableEvent::Kind::gap, .notice = &notice, .topic = {topic}},
-                    {});
+  append_json_event(message, event, {});
   if (request_.is_sse) {
-    held_.append("event: gap\n");
+    held_.append(fmt::format("event: {}\n", name));
     add_id(from.position_text());
     held_.append("data: ");
   }

@@ -23,6 +23,7 @@ class StreamText : public StreamClient {
   void write(const Change& row, const TransactionInfo& transaction, Follower& from) final;
   void write_schema(const SchemaPtr& schema) final { add_schema_line(schema, false); }
   void write_gap(const Notice& notice, std::string_view warning, Follower& from) final;
+  void write_end(const TransactionInfo& transaction, Follower& from) final;
   [[nodiscard]] bool wants_schema_of(const TableName& table) const final;
   void note_ddl(const TransactionInfo& transaction) final { schema_lines_.note_ddl(transaction); }
   [[nodiscard]] std::size_t held_bytes() const final { return held_.size(); }
@@ -41,6 +42,7 @@ class StreamText : public StreamClient {
   };
 
   [[nodiscard]] Plan plan_for(const SchemaPtr& schema) const;
+  void add_event(std::string_view name, const TableEvent& event, Follower& from);
   void add_id(std::string_view id);
   void add_schema_line(const SchemaPtr& schema, bool is_wide);
 

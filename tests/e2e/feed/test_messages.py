@@ -221,7 +221,7 @@ def test_scan_markers_bracket_each_table(dogs, changefeed):
     ("option", "words"),
     [
         ("updatd", "did you mean updated?"),
-        ("unordered", "a CockroachDB option that tailrace does not support"),
+        ("key_column = 'name'", "cannot be used with files"),
         ("format = 'csv'", "initial_scan = 'only'"),
         ("diff diff", "^"),
     ],

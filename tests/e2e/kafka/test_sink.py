@@ -141,12 +141,22 @@ def test_headers_and_the_producers_settings(feed, out):
     assert int.from_bytes(segment[57:61]) == 1  # The first batch's count of records.
 
 
-def test_fewer_acks_need_at_least_once_which_uses_no_transactions(feed, out):
-    feed.options.append("""kafka_sink_config = '{"RequiredAcks": "ONE"}'""")
-    feed.catch_up(expect=2).assert_error("RequiredAcks", fix="at_least_once")
-    feed.options.append("delivery = 'at_least_once'")
+@pytest.mark.parametrize(("codec", "level"), [("GZIP", -2), ("LZ4", 131072)])
+def test_cockroachdbs_levels_of_compression_are_taken(feed, out, codec, level):
+    config = {"Flush": {"MaxBytes": 100_000}, "Compression": codec, "CompressionLevel": level}
+    feed.options.append(f"kafka_sink_config = '{json.dumps(config)}'")
     feed.catch_up()
     assert out.ids() == [1, 2]
+
+
+def test_fewer_acks_need_at_least_once_which_uses_no_transactions(feed, dogs, out):
+    feed.options.append("""kafka_sink_config = '{"RequiredAcks": "ONE"}'""")
+    assert_says(feed.catch_up(), "notice: RequiredAcks has no effect", "at_least_once")
+    assert b"kafka-notes" in feed.sink_notes()
+    feed.options.append("delivery = 'at_least_once'")
+    add_dogs(dogs, 3)
+    assert "notice" not in feed.catch_up().stderr
+    assert out.ids() == [1, 2, 3]
     assert b"kafka-notes" not in feed.sink_notes()
 
 

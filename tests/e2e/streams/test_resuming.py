@@ -38,6 +38,22 @@ def test_every_id_resumes_exactly(db, serving, get, coordinates):
 
 
 @pytest.mark.servers("mariadb")
+def test_every_id_resumes_exactly_with_transaction_markers(db, serving, get):
+    db.sql("CREATE TABLE other (id INT); INSERT INTO other VALUES (1);" + MIXED)
+    options = {"envelope": "wrapped", "transaction_markers": "true"}
+    events = get(serving, "t1,t2", **options).events(14)
+    ends = [number for number, event in enumerate(events) if event.name == "transaction"]
+    assert ends == [2, 8, 10, 13]
+    db.sql("INSERT INTO t2 VALUES (5, 'last')")
+    for done, event in enumerate(events, 1):
+        resumed = get(serving, "t1,t2", {"Last-Event-ID": event.id}, **options)
+        *rest, last = resumed.events(len(events) - done + 1)
+        assert rest == events[done:]
+        assert last.data["key"] == [5]
+        resumed.close()
+
+
+@pytest.mark.servers("mariadb")
 def test_an_id_inside_a_transaction_is_refused_for_other_tables(db, serving, get, tailrace):
     db.sql("INSERT INTO t1 VALUES (1, 'a'), (2, 'b'); UPDATE t1 SET data = 'c'")
     events = get(serving, "t1").events(6)

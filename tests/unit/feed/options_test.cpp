@@ -156,18 +156,34 @@ TEST(Options, TailRefusesWhatOnlyAChangefeedHas) {
                          {"diff,envelope=row", "diff needs"}});
 }
 
-TEST(Options, NoOptionIsBothHadAndLacking) {
-  std::vector<OptionName> had = FeedOptions::names();
-  for (const SinkType& type : sink_types())
-    had.insert(had.end(), type.options.begin(), type.options.end());
-  for (const OptionName& option : had) {
-    try {
-      changefeed(option.name);
-    } catch (const UsageError& error) {
-      EXPECT_THAT(error.what(), testing::Not(testing::HasSubstr("is a CockroachDB option")));
-    }
-  }
-  expect_refusals(changefeed, {{"unordered", "is a CockroachDB option"}});
+TEST(Options, ThoseThatMeanNothingHereGiveANoticeAndDefineNothing) {
+  const SinkAddress folder = parse_sink_address("file:///feed");
+  const OptionList given{{"gc_protect_expires_after", "24h"}, {"unordered", {}}};
+  EXPECT_THAT(plan_feed(folder, given).sink.notices,
+              testing::ElementsAre(testing::HasSubstr("gc_protect_expires_after has no effect"),
+                                   testing::HasSubstr("unordered has no effect")));
+  EXPECT_TRUE(defining_options(folder, given).empty());
+}
+
+TEST(Options, RoutingIsRefusedWhereItCouldDoNothing) {
+  const auto into = [](const char* uri) {
+    return [uri](std::string_view text) {
+      OptionList given;
+      parse_option_list(text, given);
+      return plan_feed(parse_sink_address(uri), given);
+    };
+  };
+  expect_refusals(into("file:///feed"),
+                  {{"key_column=c", "cannot be used with files"},
+                   {"headers_json_column_name=c", "cannot be used with files"},
+                   {"topic_column=''", "give the name of a column"},
+                   {"topic_column=`t`.c", "without its table"},
+                   {"transaction_markers,initial_scan=only", "initial_scan = 'only'"},
+                   {"csv_header", "format = 'json'"}});
+  expect_refusals(into("kafka://broker?topic_name=all"), {{"topic_column=c", "topic_name"}});
+  expect_refusals(into("kafka://broker"),
+                  {{"transaction_markers,envelope=maxwell", "has only rows"}});
+  expect_refusals(into("mysql://root@target"), {{"topic_column=c", "cannot be used with"}});
 }
 
 TEST(DefiningOptions, LeaveOutDefaultsAndTuning) {

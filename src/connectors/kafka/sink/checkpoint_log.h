@@ -7,6 +7,11 @@ namespace tailrace::kafka {
 
 inline const Partition checkpoint_partition{"_tailrace_checkpoints", 0};
 
+[[nodiscard]] inline bool is_internal(const std::string& topic) {
+  return topic == checkpoint_partition.topic || topic == "__consumer_offsets" ||
+         topic == "__transaction_state" || topic == "__share_group_state" || topic == "_schemas";
+}
+
 // A job's record in that partition. Its key is the job's id.
 struct LoggedCheckpoint {
   std::uint64_t sequence = 0;   // One more with each transaction.

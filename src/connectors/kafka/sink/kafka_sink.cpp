@@ -29,11 +29,6 @@ constexpr std::uint64_t messages_between_time_checks = 4096;
 constexpr Duration offset_period = std::chrono::seconds{10};
 constexpr int abort_ms = 1000;
 
-bool is_internal(const std::string& topic) {
-  return topic == checkpoint_partition.topic || topic == "__consumer_offsets" ||
-         topic == "__transaction_state";
-}
-
 class KafkaSink final : public MessageSink {
  public:
   KafkaSink(Destination destination, SinkOptions options, std::stop_token stop)
@@ -66,6 +61,9 @@ class KafkaSink final : public MessageSink {
   // its records, need no ACL beyond Write.
   std::optional<std::string> find_output(const NewFeed& feed) override {
     TopicSet topics;
+    // Without a prefix, nothing tells the topics that rows may name from all others.
+    if (feed.has_routed_topics && !destination_.topic_prefix.empty())
+      topics.add(destination_.topic_of(NewFeed::any_name));
     for (const TableName& table : feed.tables) {
       for (const std::string& route :
            shape().routes_of(table, feed.full_table_name ? table.text() : table.table)) {
@@ -142,6 +140,12 @@ class KafkaSink final : public MessageSink {
       begin();
       producer_->send(message);
     });
+  }
+
+  void check_message(const Message& message) override { producer_->check(message); }
+
+  [[nodiscard]] std::string place_of(std::string_view topic) const override {
+    return destination_.topic_of(topic);
   }
 
   void commit_messages(const Commit& commit, Bytes resolved) override {

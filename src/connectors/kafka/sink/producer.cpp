@@ -5,8 +5,10 @@
 #include <cstdlib>
 #include <set>
 
+#include "base/text/name_escape.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "connectors/kafka/sink/checkpoint_log.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -85,6 +87,14 @@ Fix make_room(std::string_view topic) {
                   topic, largest_record_bytes)};
 }
 
+// An application's row must reach neither a topic that holds others' state, nor one by a cut name.
+void require_routable(const std::string& topic, const TableName& table) {
+  if (!is_internal(topic) && topic.size() < longest_topic_bytes) return;
+  throw RowRefused{fmt::format("a row of {} names the topic {}, which is {}", table.text(),
+                               quoted_excerpt(topic), is_internal(topic) ? "reserved" : "too long"),
+                   Fix{"mend what writes its topic_column, and skip the row or rescan the table"}};
+}
+
 }  // namespace
 
 std::string Destination::topic_of(std::string_view feed_topic) const {
@@ -111,8 +121,9 @@ Producer::Topic& Producer::topic_for(const Message& message) {
   auto found = topics_.find(feed_topic);
   if (found == topics_.end()) {
     Topic topic{.name = destination_.topic_of(feed_topic)};
+    if (message.has_routed_topic) require_routable(topic.name, *message.table);
     require_unshared(topic.name, feed_topic);
-    look_up(topic);
+    look_up(topic, message.has_routed_topic);
     found = topics_.emplace(feed_topic, std::move(topic)).first;
   }
   last_topic_ = &*found;
@@ -130,12 +141,14 @@ void Producer::require_unshared(const std::string& name, std::string_view feed_t
   }
 }
 
-void Producer::look_up(Topic& topic) {
+void Producer::look_up(Topic& topic, bool is_routed) {
   const std::optional<std::int32_t> partitions = partition_count(client_, topic.name);
   if (!partitions) {
-    throw Error{
-        fmt::format("{} has no topic {}, and does not make one", client_.name(), topic.name),
-        Fix{"create it, or set the broker's auto.create.topics.enable"}};
+    const std::string cause =
+        fmt::format("{} has no topic {}, and does not make one", client_.name(), topic.name);
+    const Fix fix{"create it, or set the broker's auto.create.topics.enable"};
+    if (is_routed) throw RowRefused{cause, fix};
+    throw Error{cause, fix};
   }
   const std::size_t limit =
       parse_number<std::size_t>(
@@ -155,12 +168,13 @@ void Producer::look_up(Topic& topic) {
 
 void Producer::check(const Message& message) {
   Topic& topic = topic_for(message);
-  if (topic.table.empty()) topic.table = message.table->text();
+  if (topic.table.empty() && message.table != nullptr) topic.table = message.table->text();
   std::size_t bytes = message.key.size() + message.value.size();
   for_each_header(message, options_,
                   [&](Bytes name, Bytes value) { bytes += name.size() + value.size(); });
   if (bytes + framing_bytes <= topic.most_bytes) return;
-  throw RowRefused{too_large(message.table->text(), message.key, bytes, topic.name) +
+  throw RowRefused{too_large(message.table != nullptr ? message.table->text() : "a transaction",
+                             message.key, bytes, topic.name) +
                        fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
                    make_room(topic.name)};
 }

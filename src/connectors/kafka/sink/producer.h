@@ -85,7 +85,8 @@ class Producer {
   Topic& topic_for(const Message& message);
   [[nodiscard]] std::int32_t partition_for(const Message& message, const Topic& topic) const;
   void require_unshared(const std::string& name, std::string_view feed_topic) const;
-  void look_up(Topic& topic);
+  // A row that names a missing topic is refused, as the others may well be written.
+  void look_up(Topic& topic, bool is_routed = false);
   void produce(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message);
   void enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition, const Message& message,
                      Headers headers);

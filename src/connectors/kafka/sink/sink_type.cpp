@@ -1,5 +1,6 @@
 // Kafka as a kind of sink: its URI and options.
 #include <algorithm>
+#include <bit>
 
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
@@ -71,11 +72,25 @@ int read_acks(Settings& config) {
   config.refuse("RequiredAcks", "ALL, ONE or NONE");
 }
 
+// CockroachDB's levels are those of Go's libraries, which have two more ways to count.
+std::optional<std::int64_t> level_of(std::string_view codec, std::string_view text) {
+  constexpr std::int64_t gzip_huffman_only = -2;
+  constexpr std::uint64_t lz4_level_1 = 512;
+  constexpr std::uint64_t lz4_level_9 = 131'072;
+  const auto level = parse_number<std::int64_t>(text);
+  if (codec == "gzip" && level == gzip_huffman_only) return 1;
+  const auto bit = static_cast<std::uint64_t>(level.value_or(0));
+  if (codec == "lz4" && bit >= lz4_level_1 && bit <= lz4_level_9 && std::has_single_bit(bit))
+    return std::bit_width(bit / lz4_level_1);
+  return level >= -1 && level <= 12 ? level : std::nullopt;
+}
+
 void read_config(const Setting& option, SinkOptions& options) {
   Settings config{option.text("{...}"), option.name};
   if (std::optional<Settings> flush = config.take_group("Flush")) {
     options.flush = FlushLimits::take(*flush);
     options.flush.messages = flush->take_count("MaxMessages").value_or(options.flush.messages);
+    options.flush.bytes = flush->take_count("MaxBytes").value_or(options.flush.bytes);
     flush->refuse_the_rest();
   }
   options.required_acks = read_acks(config);
@@ -84,9 +99,10 @@ void read_config(const Setting& option, SinkOptions& options) {
     config.refuse("Compression", "NONE, GZIP, SNAPPY, LZ4 or ZSTD");
   }
   if (const auto level = config.take_text("CompressionLevel")) {
-    options.compression_level = parse_number<std::int64_t>(*level);
-    if (options.compression_level < -1 || options.compression_level > 12) {
-      config.refuse("CompressionLevel", "a number from -1 to 12");
+    options.compression_level = level_of(options.compression, *level);
+    if (!options.compression_level) {
+      config.refuse("CompressionLevel",
+                    "a number from -1 to 12, or one of CockroachDB's for the codec");
     }
   }
   options.client_id = config.take_text("ClientID").value_or(options.client_id);
@@ -119,22 +135,32 @@ SinkPlan plan(const Destination& destination, const OptionList& given, FeedOptio
     refuse_any(given, "key_in_value topic_in_value", "the envelopes row and key_only");
   }
   feed.sink.may_repeat = options.delivery == Delivery::at_least_once;
+  std::vector<std::string> notices;
   if (!feed.sink.may_repeat && options.required_acks != -1) {
-    throw UsageError{"delivering exactly once needs RequiredAcks to be ALL",
-                     Fix{"leave it out of kafka_sink_config, or add delivery = 'at_least_once'"}};
+    options.required_acks = -1;
+    notices.emplace_back(
+        "RequiredAcks has no effect: delivering exactly once waits for ALL; to wait for fewer, add "
+        "delivery = 'at_least_once'");
   }
+  refuse_any(given, "csv_header", "Kafka");
+  if (!destination.topic_name.empty())
+    refuse_any(given, "topic_column", "the parameter topic_name");
+  feed.sink.splits_topics = feed.sink.has_headers = true;
+  feed.sink.orders_by_key = feed.sink.shows_keys = true;
   feed.sink.keeps_output = feed.sink.keeps_checkpoint = true;
   feed.commit_often(options.flush.frequency);
 
-  const auto topics_of = [destination, shape = options.shape](const TableName& table,
-                                                              std::string_view topic) {
+  const auto topics_of = [destination, shape = options.shape,
+                          is_routed = !feed.routing.topic_column.empty()](const TableName& table,
+                                                                          std::string_view topic) {
+    if (is_routed) return std::set{destination.topic_of(topic)};
     std::set<std::string> names;
     for (const std::string& route : shape.routes_of(table, topic))
       names.insert(destination.topic_of(route));
     return names;
   };
   return {std::bind_front(make_sink, destination, options),
-          options.shape.spelled(spell_options(rules, options)), topics_of};
+          options.shape.spelled(spell_options(rules, options)), topics_of, std::move(notices)};
 }
 
 SinkAddress sink_address(const SinkUri& uri) {

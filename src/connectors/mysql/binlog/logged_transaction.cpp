@@ -57,6 +57,7 @@ void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
   earlier_ = earlier;
   delivered_ = before_last_ = {};
   put_back_ = insert_due_ = false;
+  is_end_unread_ = options_.reads_ends;
   table_ = nullptr;
   images_ = {};
   images_read_ = rows_handed_out_ = 0;
@@ -64,8 +65,8 @@ void LoggedTransaction::open(GroupRecords& records, Delivered earlier) {
 }
 
 bool LoggedTransaction::finished() const {
-  return !put_back_ && earlier_.changes == 0 && !insert_due_ && images_.empty() &&
-         notices_.empty() && records_->spool.exhausted();
+  return !put_back_ && !is_end_unread_ && earlier_.changes == 0 && !insert_due_ &&
+         images_.empty() && notices_.empty() && records_->spool.exhausted();
 }
 
 void LoggedTransaction::put_back() {
@@ -79,7 +80,9 @@ const Change* LoggedTransaction::next() {
       pass_over_earlier();
     }
     before_last_ = delivered_;
-    return step() ? &change_ : nullptr;
+    if (step()) return &change_;
+    is_end_unread_ = false;
+    return nullptr;
   } catch (...) {
     // A record has been taken and not handed out, so an empty spool must not read as the end.
     put_back_ = true;

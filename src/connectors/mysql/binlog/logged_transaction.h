@@ -65,6 +65,7 @@ class LoggedTransaction final : public Transaction {
   Delivered before_last_;
   std::uint16_t last_digest_ = 0;
   bool put_back_ = false;
+  bool is_end_unread_ = false;
 
   LayoutCache::Entry* table_ = nullptr;
   RowDecoder* decoder_ = nullptr;

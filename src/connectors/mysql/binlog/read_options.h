@@ -17,6 +17,7 @@ struct ReadOptions {
   bool before_images = false;
   bool single_images = false;  // As in StreamOptions.
   bool origins = false;
+  bool reads_ends = false;
   bool repeats_changes = false;
   Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
   ForeignKeys* foreign_keys = nullptr;  // Null finds no cascades. Outlives the reader.

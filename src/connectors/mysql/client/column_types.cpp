@@ -191,7 +191,8 @@ ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
   }
   column.declared.unlogged = {.default_value = default_of(listed, column, flavor),
                               .is_point = known->name == "point",
-                              .has_fixed_digits = column.type == ColumnType::float32 && first != 0};
+                              .has_fixed_digits = column.type == ColumnType::float32 && first != 0,
+                              .is_virtual = listed.extra.find("VIRTUAL") != std::string::npos};
   return definition;
 }
 

@@ -42,6 +42,7 @@ class LogStream final : public Stream {
                  .before_images = options.before_images || options.single_images,
                  .single_images = options.single_images,
                  .origins = options.origins,
+                 .reads_ends = options.reads_ends,
                  .repeats_changes = options.repeats_changes,
                  .definitions = &catalog_,
                  .foreign_keys = finds_cascades_ ? &keys_ : nullptr,

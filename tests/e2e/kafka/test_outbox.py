@@ -1,0 +1,158 @@
+"""Rows that name their topic, key and headers, and transactions' markers, in Kafka."""
+
+import collections
+import json
+import re
+import signal
+
+import pytest
+
+from feed.changefeed import Changefeed, assert_says
+from harness.installs import ROOT
+from kafka.clusters import Topics
+
+pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
+
+ROUTED = ["topic_column = 'kind'", "key_column = 'WHO'", "headers_json_column_name = 'meta'"]
+
+
+@pytest.fixture
+def out(kafka, name):
+    return Topics(kafka, name)
+
+
+@pytest.fixture
+def feed(tailrace, db, out):
+    db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind VARCHAR(99), who INT, meta JSON)")
+    feed = Changefeed(tailrace, db.url(), out, ROUTED, "TABLE box")
+    feed.catch_up()
+    return feed
+
+
+def test_the_manuals_recipe(tailrace, db, out):
+    page = (ROOT / "docs/outbox.md").read_text()
+    table, statement, shown = re.findall(r"```\w*\n(.*?)\n```", page, re.DOTALL)[:3]
+    statement = statement.replace("broker:9092", out.cluster.brokers)
+    statement = statement.replace("prefix=", "prefix=" + out.prefix)
+    db.sql(table)
+    tailrace.run("run", db.url(), statement, "--until", "now")
+    expected = dict(line.split(maxsplit=1) for line in shown.splitlines())
+    (record,) = out.records(expected.pop("topic"))
+    assert expected == {
+        "key": record.key().decode(),
+        "headers": " ".join(f"{name}={value.decode()}" for name, value in record.headers()),
+        "value": record.value().decode(),
+    }
+
+
+def test_a_row_leaves_its_old_key_and_topic(feed, db, out):
+    db.sql("""
+        INSERT INTO box VALUES (1, 'a', 7, '{"n": 1.50, "s": "é"}'), (2, NULL, NULL, NULL);
+        UPDATE box SET who = 8 WHERE id = 1;
+        UPDATE box SET kind = 'b é' WHERE id = 1;
+        DELETE FROM box WHERE id = 1""")
+    assert_says(feed.catch_up(), "NULL or empty go to the topic box")
+
+    def row(kind, who):
+        return f'{{"after": {{"id": 1, "kind": "{kind}", "who": {who}}}}}'.encode()
+
+    gone, escaped = b'{"after": null}', "b_u0020__u00e9_"
+    assert out.pairs("a") == [
+        (b"[7]", row("a", 7)),
+        (b"[7]", gone),
+        (b"[8]", row("a", 8)),
+        (b"[8]", gone),
+    ]
+    assert out.pairs(escaped) == [(b"[8]", row("b é", 8)), (b"[8]", gone)]
+    assert [key for key, _ in out.pairs("box")] == [b"[null]"]
+    for record in out.records("a") + out.records(escaped):
+        assert record.headers() == [("n", b"1.50"), ("s", "é".encode())]
+
+
+def test_resolved_reaches_the_topics_of_earlier_runs_and_renames_are_followed(feed, db, out):
+    db.sql("INSERT INTO box VALUES (1, 'a', 7, NULL); ALTER TABLE box RENAME COLUMN kind TO sort")
+    feed.options += ["schema_change_policy = 'nobackfill'"]
+    feed.catch_up()
+    db.sql("ALTER TABLE box ADD kind TEXT; INSERT INTO box VALUES (2, 'b', 8, NULL, 'wrong')")
+    feed.options.append("resolved")
+    feed.catch_up()
+    assert out.names() == ["a", "b"]
+    assert (out.ids("a"), out.ids("b")) == ([7], [8])
+    assert all(b"resolved" in out.lines(topic)[-1] for topic in "ab")
+    db.sql("ALTER TABLE box DROP who; INSERT INTO box (id, sort) VALUES (3, 'a')")
+    assert_says(feed.catch_up(expect=3), "key_column names", "no such column")
+
+
+def test_bad_values_pause_and_can_be_skipped(tailrace, db, out):
+    db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind TEXT, who INT, meta JSON)")
+    feed = Changefeed(tailrace, db.url(), out, ROUTED, "TABLE box")
+    feed.uri = out.uri(topic_prefix="")
+    feed.catch_up()
+    good = out.prefix + "a"
+    db.sql(f"""
+        INSERT INTO box VALUES (1, '{good}', 1, NULL);
+        UPDATE box SET kind = '_tailrace_checkpoints';
+        INSERT INTO box VALUES (2, '{good}', 2, '[1]');
+        INSERT INTO box VALUES (3, '{good}', 3, NULL)""")
+    for _ in range(2):
+        assert_says(feed.catch_up(expect=3), "_tailrace_checkpoints", "reserved")
+    assert_says(feed.catch_up("--skip", expect=3), "box.meta is not a JSON object")
+    feed.catch_up("--skip")
+    assert out.ids("a") == [1, 3]
+
+
+@pytest.mark.parametrize("option", ["key_column = 'nobody'", "exclude_columns = 'box.who'"])
+def test_a_missing_column_fails_a_new_feed(tailrace, db, out, option):
+    db.sql("CREATE TABLE box (id INT PRIMARY KEY, who INT)")
+    options = [option] if "key_column" in option else [option, "key_column = 'who'"]
+    feed = Changefeed(tailrace, db.url(), out, options, "TABLE box")
+    feed.catch_up(expect=1).assert_error("no such column", fix="not excluded")
+
+
+def test_another_programs_envelope_is_routed_too(tailrace, db, out):
+    db.sql("""
+        CREATE TABLE box (id INT PRIMARY KEY, kind ENUM('a'), who INT NOT NULL, meta JSON);
+        INSERT INTO box VALUES (1, 'a', 7, '{"h": "v"}')""")
+    config = {"topic.prefix": "p", "key.converter.schemas.enable": "false"}
+    options = [*ROUTED, "envelope = 'debezium'", f"envelope_config = '{json.dumps(config)}'"]
+    Changefeed(tailrace, db.url(), out, options, "TABLE box").catch_up()
+    (record,) = out.records("a")
+    assert record.key() == b'{"who":7}'
+    assert record.headers()[-1] == ("h", b"v")
+    assert json.loads(record.value())["payload"]["after"] == {"id": 1, "kind": "a", "who": 7}
+
+
+def test_keys_keep_their_order_and_markers_come_once_through_kills(tailrace, db, out):
+    db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind VARCHAR(99), who INT, meta JSON)")
+    options = [*ROUTED, "transaction_markers", "key_in_value"]
+    feed = Changefeed(tailrace, db.url(), out, options, "TABLE box")
+    feed.catch_up()
+    partitions = {"a": 3, "b": 2}
+    for topic, count in partitions.items():
+        out.create(topic, count)
+    for turn, point in enumerate(["before-checkpoint", "after-checkpoint"] * 2):
+        for first in range(turn * 60, turn * 60 + 60, 20):
+            rows = (
+                f"SELECT seq, IF(seq % 4, 'a', 'b'), seq % 7, NULL FROM seq_{first}_to_{first + 19}"
+            )
+            db.sql("INSERT INTO box " + rows)
+        feed.catch_up(env={"TAILRACE_CRASH_AT": point}, expect=-signal.SIGKILL)
+    feed.catch_up()
+
+    by_key, counted = collections.defaultdict(list), collections.Counter()
+    for topic, count in partitions.items():
+        records = out.records(topic)
+        for partition in range(count):
+            ends = []
+            for record in (each for each in records if each.partition() == partition):
+                message = json.loads(record.value())
+                if record.key() is None:
+                    assert message["rows"] == {"a": 15, "b": 5}
+                    ends.append(message["id"])
+                    continue
+                assert message["key"][0] // 20 == len(ends)
+                by_key[topic, record.key()].append(message["key"][0])
+                counted[topic] += 1
+            assert len(ends) == len(set(ends)) == 12
+    assert counted == {"a": 180, "b": 60}
+    assert all(ids == sorted(set(ids)) for ids in by_key.values())
