@@ -5,6 +5,7 @@
 
 #include <memory>
 
+#include "base/error.h"
 #include "base/text/text.h"
 
 namespace tailrace {
@@ -27,6 +28,16 @@ std::string sha256_hex(Bytes bytes) {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
   SHA256(input(bytes), bytes.size(), output(digest));
   return to_hex(digest);
+}
+
+std::string digest_by(const std::string& algorithm, Bytes bytes) {
+  std::string digest(EVP_MAX_MD_SIZE, '\0');
+  std::size_t size = 0;
+  if (EVP_Q_digest(nullptr, algorithm.c_str(), nullptr, bytes.data(), bytes.size(), output(digest),
+                   &size) != 1) {
+    throw Error{"this system's OpenSSL has no " + algorithm};
+  }
+  return digest.substr(0, size);
 }
 
 std::string to_base64(Bytes bytes) {

@@ -76,6 +76,7 @@ struct Declaration {
     bool is_point = false;
     bool has_fixed_digits = false;  // FLOAT(M,D)
     bool is_virtual = false;
+    unsigned length = 0;    // Of CHAR, VARCHAR, BINARY and VARBINARY.
     std::string collation;  // Of text and labels, once a query has asked for it.
 
     friend bool operator==(const Unlogged&, const Unlogged&) = default;

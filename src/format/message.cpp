@@ -82,6 +82,10 @@ void read_schema_prefix(const Setting& option, MessageShape& shape) {
   shape.avro_schema_prefix = option.text("shop_");
 }
 
+void read_envelope_secrets(const Setting& option, MessageShape& shape) {
+  shape.envelope_secrets.merge(Settings{option.text("{...}"), "envelope_secrets"}.take_all_text());
+}
+
 template <auto member>
 constexpr OptionRule<MessageShape> field_rule(std::string_view name) {
   return {{name, OptionName::Use::everywhere}, read_flag<member>, spell_flag<member>};
@@ -95,6 +99,7 @@ constexpr OptionRule<MessageShape> shape_rules[] = {
     {{"envelope_config", OptionName::Use::everywhere},
      read_envelope_config,
      [](const MessageShape& shape) { return std::optional{spelling(shape.envelope_config)}; }},
+    {{"envelope_secrets", OptionName::Use::secret}, read_envelope_secrets},
     field_rule<&MessageShape::updated>("updated"),
     field_rule<&MessageShape::mvcc_timestamp>("mvcc_timestamp"),
     field_rule<&MessageShape::diff>("diff"),

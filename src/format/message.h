@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,8 +32,9 @@ inline constexpr std::string_view sinkless_kind = "sinkless buffer";
 struct MessageShape {
   std::string format = "json";
   Envelope envelope = Envelope::wrapped;
-  std::string compatible;      // The program whose envelope takes the place of ours, if any.
-  Properties envelope_config;  // In that program's words.
+  std::string compatible;       // The program whose envelope takes the place of ours, if any.
+  Properties envelope_config;   // In that program's words.
+  Properties envelope_secrets;  // What those name as ${secret}.
   bool diff = false;
   bool key_in_value = false;
   bool topic_in_value = false;
@@ -91,13 +93,18 @@ class FormatFault : public Error {
 // than the row or the event at hand.
 [[noreturn]] void rethrow_from_encoder(const Error& error);
 
-// How the program whose envelope a message has would send it to Kafka.
+// How a message goes to Kafka, where another program's envelope or the row itself chooses.
 struct Routing {
   std::string_view topic;
-  std::optional<std::int32_t> hash;  // Picks the partition, in the key's place.
-  std::vector<std::pair<Bytes, Bytes>> headers;
-  bool has_tombstone = false;  // The same key follows, with a null value.
-  bool is_sent = false;        // That program sent the record, and stopped before the tombstone.
+  std::optional<std::int32_t> hash;              // Picks the partition, in the key's place.
+  std::vector<std::pair<Bytes, Bytes>> headers;  // A value without an address is null.
+  const Change* change = nullptr;  // To be encoded, if the message tells only part of the change.
+  std::int64_t timestamp_ms = 0;   // Zero for the time of sending.
+  bool is_tombstone = false;       // The value is null, and is not to be encoded.
+  bool is_named_by_row = false;    // The topic is, and so may be any.
+  // These are empty, and yet not null.
+  bool has_empty_key = false;
+  bool has_empty_value = false;
 };
 
 // Turns the rows of one schema into messages, by a plan made once. Used from one thread.
@@ -111,9 +118,9 @@ class RowEncoder {
   virtual void append_value(Buffer& out, const Change& change, const Stamp& stamp) = 0;
   // Appends nothing in a format that has no keys.
   virtual void append_key(Buffer& /*out*/, const Change& /*change*/) {}
-  // Only for another program's envelope. Valid until the next call; null if the change has no
-  // message.
-  [[nodiscard]] virtual const Routing* route(const Change& /*change*/) { return nullptr; }
+  // Only for another program's envelope: the change's messages, valid until the next call. Throws
+  // as `append_value` does.
+  [[nodiscard]] virtual std::span<const Routing> route(const Change& /*change*/) { return {}; }
 };
 
 struct FormatType {

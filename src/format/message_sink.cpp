@@ -51,28 +51,27 @@ MessageSink::Encoders& MessageSink::encoders_for(const RowEvent& row) {
   return by_topic.emplace(row.topic.name, make_encoders(row)).first->second;
 }
 
-bool MessageSink::encode(const RowEvent& row, Message& message) {
-  const Change& change = row.change;
+Message MessageSink::encode(const RowEvent& row, Encoders& encoders, const Routing* routing) {
+  const Change& change =
+      routing != nullptr && routing->change != nullptr ? *routing->change : row.change;
+  Message message{.topic = row.topic.name,
+                  .schema_version = row.topic.schema_version,
+                  .table = &change.schema->name,
+                  .routing = routing,
+                  .header_line = encoders.header_line};
   start_value();
   key_.clear();
-  Encoders& encoders = encoders_for(row);
-  message.header_line = encoders.header_line;
-  if (!shape_.compatible.empty()) [[unlikely]] {
-    message.routing = encoders.row->route(change);
-    if (message.routing == nullptr) return false;
-  }
-  if (message.routing == nullptr || !message.routing->is_sent)
-    encoders.row->append_value(values_, change, row.stamp);
-  if (keys_ != Keys::in_value && !encoders.key) encoders.row->append_key(key_, change);
-  if (row.route != nullptr) [[unlikely]] {
-    add_route(row, encoders, message);
-  }
-  message.topic = row.topic.name;
-  message.schema_version = row.topic.schema_version;
+  refusing_errors([&] {
+    if (routing == nullptr || !routing->is_tombstone)
+      encoders.row->append_value(values_, change, row.stamp);
+    if (keys_ != Keys::in_value && !encoders.key) encoders.row->append_key(key_, change);
+    if (row.route != nullptr) [[unlikely]] {
+      add_route(row, encoders, message);
+    }
+  });
   message.value = value();
   message.key = key_.view();
-  message.table = &change.schema->name;
-  return true;
+  return message;
 }
 
 // The options go before what another program's envelope would choose.
@@ -82,10 +81,11 @@ void MessageSink::add_route(const RowEvent& row, Encoders& encoders, Message& me
   if (route.has_topic) routing_.topic = row.topic.name;
   for (const auto& [name, text] : route.headers) routing_.headers.emplace_back(name, text);
   message.routing = &routing_;
-  message.has_routed_topic = route.has_topic;
+  routing_.is_named_by_row |= route.has_topic;
   if (!encoders.key) return;
 
   routing_.hash.reset();
+  routing_.has_empty_key = false;
   Change keyed = row.change;
   keyed.schema = route.key_schema;
   encoders.key->append_key(key_, keyed);
@@ -96,21 +96,33 @@ void MessageSink::add_route(const RowEvent& row, Encoders& encoders, Message& me
 }
 
 void MessageSink::check(const RowEvent& row) {
-  Message message;
-  if (refusing_errors([&] { return encode(row, message); })) check_message(message);
+  Encoders& encoders = *refusing_errors([&] { return &encoders_for(row); });
+  if (shape_.compatible.empty()) return check_message(encode(row, encoders, nullptr));
+  for (const Routing& routing : refusing_errors([&] { return encoders.row->route(row.change); }))
+    check_message(encode(row, encoders, &routing));
 }
 
 std::size_t MessageSink::write(const RowEvent& row) {
-  Message message;
-  if (!refusing_errors([&] { return encode(row, message); })) return 0;
-  const std::size_t bytes = value().size() + 1;
-  const Routing* routing = message.routing;
-  if (routing == nullptr || !routing->is_sent) send(message);
-  if (routing != nullptr && routing->has_tombstone && keys_ != Keys::in_value) {
-    message.value = {};
+  Encoders& encoders = *refusing_errors([&] { return &encoders_for(row); });
+  if (!shape_.compatible.empty()) [[unlikely]] {
+    return write_compatible(row, encoders);
+  }
+  const Message message = encode(row, encoders, nullptr);
+  send(message);
+  return message.value.size() + 1;
+}
+
+std::size_t MessageSink::write_compatible(const RowEvent& row, Encoders& encoders) {
+  const auto routes = refusing_errors([&] { return encoders.row->route(row.change); });
+  // A row is refused whole, or its first messages would be sent twice.
+  for (const Routing& later : routes.subspan(routes.empty() ? 0 : 1))
+    check_message(encode(row, encoders, &later));
+  std::size_t bytes = 0;
+  for (const Routing& routing : routes) {
+    if (routing.is_tombstone && keys_ != Keys::apart) continue;
+    const Message message = encode(row, encoders, &routing);
     send(message);
-  } else if (routing != nullptr && routing->is_sent) {
-    return 0;
+    bytes += message.value.size() + 1;
   }
   return bytes;
 }

@@ -20,9 +20,12 @@ struct Message {
   const TableName* table = nullptr;
   bool is_row = true;  // The others, DDL and markers, stand in order with all of a table's rows.
   const Routing* routing = nullptr;  // In another program's envelope, and of a routed row.
-  bool has_routed_topic = false;
-  Bytes primary_key;  // For `Keys::for_order`, where `key` is another.
-  Bytes header_line;  // Under `csv_header`: what goes before a run of such values.
+  Bytes primary_key;                 // For `Keys::for_order`, where `key` is another.
+  Bytes header_line;                 // Under `csv_header`: what goes before a run of such values.
+
+  [[nodiscard]] bool has_routed_topic() const {
+    return routing != nullptr && routing->is_named_by_row;
+  }
 };
 
 // When a batch of messages goes out: at the first of these that is reached. Zero is no limit.
@@ -93,8 +96,8 @@ class MessageSink : public Sink {
 
   [[nodiscard]] Encoders& encoders_for(const RowEvent& row);
   [[nodiscard]] Encoders make_encoders(const RowEvent& row) const;
-  // False if the row has no message.
-  [[nodiscard]] bool encode(const RowEvent& row, Message& message);
+  std::size_t write_compatible(const RowEvent& row, Encoders& encoders);
+  [[nodiscard]] Message encode(const RowEvent& row, Encoders& encoders, const Routing* routing);
   [[nodiscard]] Message encode(const TableEvent& event);
   void add_route(const RowEvent& row, Encoders& encoders, Message& message);
 

@@ -160,13 +160,13 @@ std::optional<RecordId> AdoptionPlan::id_of(const Change& logged) try {
     return Encoding{projection_of(*logged.schema), encoder_for(*logged.schema)};
   });
   const Change& change = projection.apply(logged);
-  const Routing* routing = encoder->route(change);
-  if (routing == nullptr) return std::nullopt;
+  const std::span<const Routing> routes = encoder->route(change);
+  if (routes.empty()) return std::nullopt;
   Buffer key;
   Buffer value;
   encoder->append_key(key, change);
   encoder->append_value(value, change, {});
-  return RecordId::of(routing->topic, key.view(), value.view());
+  return RecordId::of(routes.front().topic, key.view(), value.view());
 } catch (const DecodeError&) {
   return std::nullopt;  // The feed will say so when it comes to that row.
 }

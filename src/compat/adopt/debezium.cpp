@@ -118,7 +118,7 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
         Fix{"give the connector's config, as properties or as the JSON of GET /connectors/NAME"}};
   }
   Settings settings = java_settings(connector);
-  const debezium::Config config = debezium::Config::read(settings);
+  const debezium::Config config = debezium::Config::read(settings, {});
   Properties envelope = asked_of(connector, settings);
   const bool is_mariadbs = settings.take_choice<bool>(
       "connector.class", {"io.debezium.connector.mysql.MySqlConnector",

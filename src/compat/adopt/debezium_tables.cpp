@@ -1,37 +1,20 @@
 #include <algorithm>
 
 #include "compat/adopt/debezium.h"
-#include "compat/connect/java_pattern.h"
+#include "format/java/java_pattern.h"
 
 namespace tailrace::migrate {
 namespace {
 
-// Debezium matches whole names, in any letter case.
-class NameList {
- public:
-  explicit NameList(const std::vector<std::string>& expressions) {
-    for (const std::string& each : expressions) {
-      compiled_.push_back(java_pattern(each, "an entry of an include or exclude list", true));
-    }
-  }
-
-  [[nodiscard]] bool has(const std::string& name) const {
-    return std::ranges::any_of(
-        compiled_, [&](const std::regex& each) { return std::regex_match(name, each); });
-  }
-  [[nodiscard]] bool allows(const std::string& name) const {
-    return compiled_.empty() || has(name);
-  }
-
- private:
-  std::vector<std::regex> compiled_;
-};
+java::NameList name_list(const std::vector<std::string>& expressions) {
+  return {expressions, "an entry of an include or exclude list"};
+}
 
 // Expressions of databases have one part, and those of tables two. `shop.*` also takes `shop_eu.t`.
 bool translate(const std::vector<std::string>& expressions, std::size_t size,
                std::vector<TablePattern>& into) {
   for (const std::string& each : expressions) {
-    auto parts = patterns_of(each);
+    auto parts = java::patterns_of(each);
     if (size == 2 && parts && parts->size() == 1 && each.ends_with(".*") &&
         std::ranges::count(each, '.') == 1) {
       parts->push_back(NamePattern::anything());
@@ -56,19 +39,6 @@ bool intersect(const std::vector<TablePattern>& databases, const std::vector<Tab
     }
   }
   return true;
-}
-
-std::optional<std::vector<ColumnPattern>> translate_columns(
-    const std::vector<std::string>& expressions) {
-  std::vector<ColumnPattern> columns;
-  for (const std::string& each : expressions) {
-    auto parts = patterns_of(each);
-    if (parts && parts->size() == 2 && each.starts_with(".*"))
-      parts->insert(parts->begin(), NamePattern::anything());
-    if (!parts || parts->size() != 3) return std::nullopt;
-    columns.push_back({{parts->at(0), parts->at(1)}, parts->at(2)});
-  }
-  return columns;
 }
 
 }  // namespace
@@ -96,13 +66,15 @@ std::optional<TableFilter> DebeziumTables::translation() const {
 }
 
 TableChoice DebeziumTables::choose(Source& source) const {
-  const NameList databases{databases_}, excluded_databases{excluded_databases_}, tables{tables_},
-      excluded_tables{excluded_tables_}, excluded_columns{excluded_columns_};
+  const java::NameList databases = name_list(databases_), tables = name_list(tables_),
+                       excluded_databases = name_list(excluded_databases_),
+                       excluded_tables = name_list(excluded_tables_),
+                       excluded_columns = name_list(excluded_columns_);
   TableChoice choice = choose_tables(source, translation(), [=](const TableName& name) {
     return databases.allows(name.database) && !excluded_databases.has(name.database) &&
            tables.allows(name.text()) && !excluded_tables.has(name.text());
   });
-  exclude_columns(source, choice, translate_columns(excluded_columns_),
+  exclude_columns(source, choice, java::column_patterns_of(excluded_columns_),
                   [&](const TableName& table, const std::string& column) {
                     return excluded_columns.has(table.text() + "." + column);
                   });

@@ -4,7 +4,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "compat/connect/java_pattern.h"
+#include "format/java/java_pattern.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -34,10 +34,10 @@ MaxwellTables::Name MaxwellTables::Name::of(const std::string& text) {
       text.size() > 1 && text.front() == text.back() && text.find_first_of("/`'\"") == 0;
   const std::string inner = is_enclosed ? text.substr(1, text.size() - 2) : text;
   if (!is_enclosed || text.front() != '/') return {NamePattern::exactly(inner)};
-  const auto parts = patterns_of((inner.starts_with('^') ? "" : ".*") + inner +
-                                 (inner.ends_with('$') ? "" : ".*"));
+  const auto parts = java::patterns_of((inner.starts_with('^') ? "" : ".*") + inner +
+                                       (inner.ends_with('$') ? "" : ".*"));
   return {parts && parts->size() == 1 ? std::optional{parts->front()} : std::nullopt,
-          java_pattern(inner, "a part of Maxwell's filter")};
+          java::pattern(inner, "a part of Maxwell's filter")};
 }
 
 bool MaxwellTables::Name::matches(const std::string& name) const {

@@ -16,30 +16,6 @@ TableFilter every_table(Source& source) {
 
 }  // namespace
 
-std::optional<std::vector<NamePattern>> patterns_of(std::string_view regex) {
-  if (regex.starts_with('^')) regex.remove_prefix(1);
-  if (regex.ends_with('$')) regex.remove_suffix(1);
-  std::vector<std::vector<std::string>> parts{{""}};
-  const auto take = [&](std::string_view token) {
-    const bool is_next = regex.starts_with(token);
-    if (is_next) regex.remove_prefix(token.size());
-    return is_next;
-  };
-  while (!regex.empty()) {
-    if (take("(.*)") || take(".*") || take(".+")) {
-      parts.back().emplace_back();
-    } else if (take("\\.") || take("[.]") || take(".")) {
-      parts.push_back({""});
-    } else if (std::string_view{"\\^$|?*+()[]{}"}.find(regex.front()) != std::string_view::npos) {
-      return std::nullopt;
-    } else {
-      parts.back().back() += regex.front();
-      regex.remove_prefix(1);
-    }
-  }
-  return std::vector<NamePattern>{parts.begin(), parts.end()};
-}
-
 TableChoice choose_tables(Source& source, std::optional<TableFilter> translation,
                           const std::function<bool(const TableName&)>& is_wanted) {
   const TableFilter everything = every_table(source);

@@ -11,9 +11,6 @@
 // it picks the same of today's tables.
 namespace tailrace::migrate {
 
-// The parts of a dotted name, if `regex` holds only plain characters, dots and `.*`.
-[[nodiscard]] std::optional<std::vector<NamePattern>> patterns_of(std::string_view regex);
-
 struct TableChoice {
   TableFilter filter;
   std::vector<TableName> tables;                    // Today's.

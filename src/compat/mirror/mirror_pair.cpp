@@ -8,8 +8,8 @@
 #include "base/settings/settings.h"
 #include "base/text/text.h"
 #include "compat/connect/connect_api.h"
-#include "compat/connect/java_pattern.h"
 #include "connectors/kafka/client/naming.h"
+#include "format/java/java_pattern.h"
 #include "format/json/value_writer.h"
 
 namespace tailrace::migrate {
@@ -29,7 +29,7 @@ std::regex topic_pattern(std::string text) {
     braces += c == '{' ? 1 : c == '}' ? -1 : 0;
     if (c == ',' && braces == 0) c = '|';
   }
-  return java_pattern(text, "--topics");
+  return java::pattern(text, "--topics");
 }
 
 }  // namespace

@@ -1,13 +1,20 @@
 #include "format/debezium/debezium_config.h"
 
 #include "base/error.h"
+#include "format/debezium/column_rules.h"
+#include "format/debezium/transforms/transform.h"
 #include "format/java/java_text.h"
 
 namespace tailrace::debezium {
 
-Config Config::read(Settings& settings) {
+Config Config::read(Settings& settings, const Properties& secrets) {
   const auto converter = [&](const std::string& side) {
-    return Converter{settings.take_boolean(side + ".converter.schemas.enable", true),
+    const auto kind = settings.take_choice<Converter::Kind>(
+        side + ".converter", {"org.apache.kafka.connect.json.JsonConverter",
+                              "org.apache.kafka.connect.storage.StringConverter"});
+    return Converter{kind,
+                     settings.take_boolean(side + ".converter.schemas.enable", true) &&
+                         kind != Converter::Kind::string,
                      settings.take_boolean(side + ".converter.replace.null.with.default", true)};
   };
   const std::optional<Flavor> connectors[] = {std::nullopt, Flavor::mysql, Flavor::mariadb};
@@ -27,7 +34,10 @@ Config Config::read(Settings& settings) {
                                                       {"adaptive_time_microseconds", "connect"}),
       .adjusts_years = settings.take_boolean("enable.time.adjuster", true),
       .boolean_columns = settings.take_list("boolean.columns"),
-      .owed_tombstone = settings.take_text("owed.tombstone").value_or("")};
+      .owed_tombstone = settings.take_text("owed.tombstone").value_or(""),
+      .sent_records = settings.take_count("owed.after.records").value_or(1)};
+  config.columns = std::make_shared<const ColumnRules>(settings, secrets);
+  read_transforms(settings, config);
   if (config.topic_prefix.empty() || java::topic_name(config.topic_prefix) != config.topic_prefix) {
     throw UsageError{"topic.prefix is empty, or holds what a topic's name cannot",
                      Fix{"use letters, digits, dots, _ and -"}};
@@ -35,9 +45,9 @@ Config Config::read(Settings& settings) {
   return config;
 }
 
-Config Config::of(const Properties& given) {
+Config Config::of(const Properties& given, const Properties& secrets) {
   Settings settings = java_settings(given);
-  Config config = read(settings);
+  Config config = read(settings, secrets);
   settings.refuse_the_rest();
   return config;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,13 +10,19 @@
 
 namespace tailrace::debezium {
 
-// The settings of Debezium and of Connect's JsonConverter that shape a record. docs/adopt.md has
-// their names.
+class ColumnRules;
+class Transform;
+
+// The settings of Debezium, and of Connect's transforms and converters, that shape a record.
+// docs/adopt.md has their names.
 struct Config {
   enum class Decimals { precise, floating, text };
   enum class Binaries { bytes, base64, hex };
 
   struct Converter {
+    enum class Kind { json, string };
+
+    Kind kind = Kind::json;
     bool has_schemas = true;
     bool replaces_null = true;  // With the column's default.
   };
@@ -31,11 +38,20 @@ struct Config {
   bool has_connect_times = false;
   bool adjusts_years = true;
   std::vector<std::string> boolean_columns;  // db.table.column
-  std::string owed_tombstone;                // Names a delete that lacks only its tombstone.
+  // Names a change whose first `sent_records` records the connector has sent, and not the rest.
+  std::string owed_tombstone;
+  std::size_t sent_records = 1;
+  std::shared_ptr<const ColumnRules> columns;
+  std::vector<std::shared_ptr<const Transform>> transforms;
+
+  // What the transforms mean for whoever would recognise a record.
+  bool keeps_envelopes = true;
+  bool has_outbox = false;
+  std::vector<std::string> unsteady_fields;  // Added ones that need not be equal when sent again.
 
   // Both throw UsageError; `of` also for a setting that is not one of these.
-  [[nodiscard]] static Config read(Settings& settings);
-  [[nodiscard]] static Config of(const Properties& given);
+  [[nodiscard]] static Config read(Settings& settings, const Properties& secrets);
+  [[nodiscard]] static Config of(const Properties& given, const Properties& secrets);
 
   [[nodiscard]] std::string topic_of(const TableName& table) const;
 };

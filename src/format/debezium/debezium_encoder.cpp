@@ -1,68 +1,25 @@
 #include <fmt/core.h>
 
-#include "base/text/text.h"
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
 #include "change/transaction.h"
-#include "format/debezium/debezium_config.h"
-#include "format/debezium/field.h"
-#include "format/java/java_text.h"
+#include "format/debezium/column_rules.h"
+#include "format/debezium/converter.h"
+#include "format/debezium/transforms/transform.h"
 #include "format/message.h"
 
 namespace tailrace::debezium {
 namespace {
 
-using std::chrono::microseconds;
+constexpr std::size_t max_route_bytes = 1000;
+constexpr std::size_t max_known_routes = 10'000;
+constexpr std::size_t most_records = 3;  // A delete, its tombstone and the new key's record.
 
-constexpr std::string_view reproduced_version = "3.2.0.Final";
-
-std::string simple_field(std::string_view name, std::string_view type, bool is_optional = false) {
-  return fmt::format(R"({{"type":"{}","optional":{},"field":"{}"}})", type, is_optional, name);
-}
-
-// `more` holds the members after the name.
-std::string struct_schema(const std::vector<std::string>& fields, bool is_optional,
-                          std::string_view name, std::string_view more = {}) {
-  return fmt::format(R"({{"type":"struct","fields":[{}],"optional":{},"name":"{}"{}}})",
-                     join(fields, ","), is_optional, name, more);
-}
-
-std::string source_schema(std::string_view connector) {
-  const std::string snapshot =
-      R"({"type":"string","optional":true,"name":"io.debezium.data.Enum","version":1,)"
-      R"("parameters":{"allowed":"true,first,first_in_data_collection,last_in_data_collection,)"
-      R"(last,false,incremental"},"default":"false","field":"snapshot"})";
-  return struct_schema(
-      {simple_field("version", "string"), simple_field("connector", "string"),
-       simple_field("name", "string"), simple_field("ts_ms", "int64"), snapshot,
-       simple_field("db", "string"), simple_field("sequence", "string", true),
-       simple_field("ts_us", "int64", true), simple_field("ts_ns", "int64", true),
-       simple_field("table", "string", true), simple_field("server_id", "int64"),
-       simple_field("gtid", "string", true), simple_field("file", "string"),
-       simple_field("pos", "int64"), simple_field("row", "int32"),
-       simple_field("thread", "int64", true), simple_field("query", "string", true)},
-      false, fmt::format("io.debezium.connector.{}.Source", connector),
-      R"(,"version":1,"field":"source")");
-}
-
-std::string envelope_schema(const std::vector<std::string>& columns, const std::string& topic,
-                            std::string_view connector) {
-  return struct_schema(
-      {struct_schema(columns, true, topic + ".Value", R"(,"field":"before")"),
-       struct_schema(columns, true, topic + ".Value", R"(,"field":"after")"),
-       source_schema(connector),
-       struct_schema({simple_field("id", "string"), simple_field("total_order", "int64"),
-                      simple_field("data_collection_order", "int64")},
-                     true, "event.block", R"(,"version":1,"field":"transaction")"),
-       simple_field("op", "string"), simple_field("ts_ms", "int64", true),
-       simple_field("ts_us", "int64", true), simple_field("ts_ns", "int64", true)},
-      false, topic + ".Envelope", R"(,"version":2)");
-}
-
-// Debezium knows the commit's time only from a MySQL GTID.
-WallTime source_time(const RowOrigin& origin) {
-  const TransactionInfo& transaction = *origin.transaction;
-  return transaction.gtid && std::holds_alternative<MysqlGtid>(*transaction.gtid)
-             ? transaction.commit_time
-             : WallTime{std::chrono::seconds{origin.event.unix_seconds}};
+// String.trim leaves nothing.
+bool is_blank(Bytes text) {
+  return std::ranges::all_of(text, [](unsigned char c) { return c <= ' '; });
 }
 
 class Encoder final : public RowEncoder {
@@ -70,141 +27,215 @@ class Encoder final : public RowEncoder {
   Encoder(SchemaPtr schema, Config config)
       : schema_{std::move(schema)},
         config_{std::move(config)},
-        connector_{config_.connector.value_or(schema_->flavor) == Flavor::mysql ? "mysql"
-                                                                                : "mariadb"},
-        topic_{config_.topic_of(schema_->name)},
-        database_{java::quoted(schema_->name.database)},
-        table_{java::quoted(schema_->name.table)},
-        routing_{.topic = topic_,
-                 .headers = {{"__debezium.context.connectorLogicalName", config_.topic_prefix},
-                             {"__debezium.context.taskId", "0"},
-                             {"__debezium.context.connectorName", connector_}}},
-        context_headers_{routing_.headers} {
-    for (const Column& column : schema_->columns) {
-      all_columns_.push_back(fields_.size());
-      fields_.emplace_back(*schema_, column, config_);
+        layout_{Layout::of(*schema_, config_)},
+        has_own_key_{layout_.key_columns != schema_->key},
+        values_{*schema_, config_} {
+    if (!layout_.misfit.empty()) return;
+    if (config_.value.kind == Config::Converter::Kind::string && !layout_.payload) {
+      throw Error{fmt::format("tailrace reproduces StringConverter only for keys and for an "
+                              "outbox's values, and not for those of {}",
+                              schema_->name.text()),
+                  Fix{"make value.converter a JsonConverter, or leave the table out"}};
     }
-    key_head_ = head(config_.key, struct_schema(schemas_of(schema_->key), false, topic_ + ".Key"));
-    value_head_ =
-        head(config_.value, envelope_schema(schemas_of(all_columns_), topic_, connector_));
+    if (layout_.key) key_ = converter_for(*layout_.key, config_.key);
+    value_ = converter_for(layout_.value, config_.value);
+    if (layout_.removal_value)
+      removal_value_ = converter_for(*layout_.removal_value, config_.value);
   }
 
   void append_value(Buffer& out, const Change& change, const Stamp& stamp) override {
-    const auto append_image = [&](Row row, bool is_present) {
-      is_present ? append_struct(out, row, all_columns_, config_.value) : out.append("null");
-    };
-    out.append(value_head_);
-    out.append(R"({"before":)");
-    append_image(change.before, change.kind != Change::Kind::insert);
-    out.append(R"(,"after":)");
-    append_image(change.after, change.kind != Change::Kind::remove);
-    append_source(out, change.origin, stamp.updated.wall);
-    const std::int64_t now = WallTime{std::chrono::system_clock::now()}.time_since_epoch().count();
-    out.append(fmt::format(R"(,"transaction":null,"op":"{}","ts_ms":{},"ts_us":{},"ts_ns":{}}})",
-                           change.origin != nullptr ? "cud"[static_cast<int>(change.kind)] : 'r',
-                           now / 1'000'000, now / 1000, now));
-    if (config_.value.has_schemas) out.append('}');
+    require_fit();
+    if (!std::exchange(has_sent_time_, false))
+      values_.set_sent_time(std::chrono::system_clock::now());
+    values_.move_to(change, stamp.updated.wall);
+    const std::string_view topic = topic_of(layout_.address.topic, change, topic_);
+    if (const std::optional<Node> expanded = expanded_value()) {
+      converter_for(*expanded, config_.value)->append(out, values_, topic);
+    } else {
+      const bool is_null = removal_value_ && change.kind == Change::Kind::remove;
+      (is_null ? removal_value_ : value_)->append(out, values_, topic);
+    }
   }
 
   void append_key(Buffer& out, const Change& change) override {
-    if (schema_->key.empty()) return;
-    out.append(key_head_);
-    append_struct(out, change.keyed_row(), schema_->key, config_.key);
-    if (config_.key.has_schemas) out.append('}');
+    if (!key_) return;
+    values_.move_to(change);
+    key_->append(out, values_, topic_of(layout_.address.topic, change, topic_));
   }
 
-  const Routing* route(const Change& change) override {
-    const bool is_removal = change.kind == Change::Kind::remove;
-    routing_.has_tombstone = is_removal && config_.has_tombstones;
-    routing_.is_sent = routing_.has_tombstone && !config_.owed_tombstone.empty() &&
-                       name_of(*change.origin) == config_.owed_tombstone;
-    routing_.headers.clear();
-    if (change.is_half_of_update) {
-      other_key_.clear();
-      append_struct(other_key_, is_removal ? change.after : change.before, schema_->key, {});
-      routing_.headers.emplace_back(is_removal ? "__debezium.newkey" : "__debezium.oldkey",
-                                    other_key_.view());
+  std::span<const Routing> route(const Change& change) override {
+    count_ = 0;
+    values_.set_sent_time(std::chrono::system_clock::now());
+    has_sent_time_ = true;
+    if (!has_own_key_ || (change.kind != Change::Kind::update && !change.is_half_of_update)) {
+      add_records(change);
+    } else {
+      add_update(change);
     }
-    routing_.headers.insert(routing_.headers.end(), context_headers_.begin(),
-                            context_headers_.end());
-    return &routing_;
+    const bool is_begun = count_ > config_.sent_records && !config_.owed_tombstone.empty() &&
+                          change.origin != nullptr &&
+                          name_of(*change.origin) == config_.owed_tombstone;
+    return std::span{routes_}.first(count_).subspan(is_begun ? config_.sent_records : 0);
   }
 
  private:
-  static std::string head(const Config::Converter& converter, const std::string& schema) {
-    return converter.has_schemas ? R"({"schema":)" + schema + R"(,"payload":)" : "";
+  static std::unique_ptr<Converter> converter_for(const Node& root, const Config::Converter& side) {
+    return side.kind == Config::Converter::Kind::string ? make_string_converter(root)
+                                                        : make_json_converter(root, side);
   }
 
-  [[nodiscard]] std::vector<std::string> schemas_of(const std::vector<std::size_t>& columns) const {
-    std::vector<std::string> schemas;
-    schemas.reserve(columns.size());
-    for (const std::size_t i : columns) schemas.push_back(fields_[i].schema());
-    return schemas;
+  [[noreturn]] void refuse(std::string_view why, std::string fix) const {
+    throw DecodeError{fmt::format("a row of {} cannot be sent: {}", schema_->name.text(), why),
+                      Fix{std::move(fix)}};
   }
 
-  void append_struct(Buffer& out, Row row, const std::vector<std::size_t>& columns,
-                     const Config::Converter& converter) {
-    out.append('{');
-    for (const std::size_t i : columns) {
-      if (i != columns.front()) out.append(',');
-      try {
-        fields_[i].append(out, row[i], converter);
-      } catch (const DecodeError& error) {
-        throw_for_column(schema_->name, schema_->columns[i], error);
-      }
+  void require_fit() const {
+    if (layout_.misfit.empty()) return;
+    refuse(layout_.misfit, "keep the transform off this table with a predicate, or leave it out");
+  }
+
+  // The source splits an update by the table's key, and Debezium by that of its records.
+  void add_update(const Change& change) {
+    const bool moves = std::ranges::any_of(
+        layout_.key_columns, [&](std::size_t i) { return change.before[i] != change.after[i]; });
+    const auto add_as = [&](Change::Kind kind) {
+      Change& part = parts_.at(static_cast<std::size_t>(kind)) = change;
+      part.kind = kind;
+      part.is_half_of_update = moves;
+      add_records(part);
+    };
+    if (moves && change.kind != Change::Kind::insert) add_as(Change::Kind::remove);
+    if (change.kind != Change::Kind::remove)
+      add_as(moves ? Change::Kind::insert : Change::Kind::update);
+  }
+
+  void add_records(const Change& change) {
+    values_.move_to(change);
+    if (change.kind == Change::Kind::remove) {
+      if (layout_.removal != Layout::Removal::dropped)
+        add_record(layout_.address, change).is_tombstone = layout_.removal != Layout::Removal::sent;
+      if (layout_.tombstone) add_record(*layout_.tombstone, change).is_tombstone = true;
+    } else if (change.kind == Change::Kind::insert || layout_.update == Layout::Update::sent) {
+      Routing& routing = add_record(layout_.address, change);
+      if (layout_.payload) route_event(routing);
+    } else if (layout_.update == Layout::Update::refused) {
+      refuse("it was updated, and the outbox has table.op.invalid.behavior = fatal", "skip it");
     }
-    out.append('}');
   }
 
-  void append_source(Buffer& out, const RowOrigin* logged, WallTime scanned_at) const {
-    const TransactionInfo nowhere;
-    const RowOrigin origin = logged != nullptr ? *logged : RowOrigin{&nowhere};
-    const TransactionInfo& transaction = *origin.transaction;
-    const WallTime time = logged != nullptr ? source_time(origin) : scanned_at;
-    const std::int64_t us = std::chrono::floor<microseconds>(time.time_since_epoch()).count();
-    // A logged row has none, and "false" is the field's default.
-    const Bytes snapshot = logged == nullptr             ? R"("true")"
-                           : config_.value.replaces_null ? R"("false")"
-                                                         : "null";
-    const bool has_thread = schema_->flavor == Flavor::mysql && transaction.thread_id != 0;
-    out.append(fmt::format(
-        R"(,"source":{{"version":"{}","connector":"{}","name":"{}","ts_ms":{},"snapshot":{},)"
-        R"("db":{},"sequence":null,"ts_us":{},"ts_ns":{},"table":{},"server_id":{},"gtid":{},)"
-        R"("file":{},"pos":{},"row":{},"thread":{},"query":null}})",
-        reproduced_version, connector_, config_.topic_prefix, us / 1000, snapshot, database_, us,
-        us * 1000, table_, transaction.server_id,
-        transaction.gtid ? '"' + to_text(*transaction.gtid) + '"' : "null",
-        java::quoted(transaction.begin.file), origin.event.offset, origin.row_in_event,
-        has_thread ? std::to_string(transaction.thread_id) : "null"));
+  Routing& add_record(const Address& address, const Change& change) {
+    require_fit();
+    Routing& routing = routes_.at(count_);
+    std::vector<std::string>& texts = texts_.at(count_++);
+    texts.resize(address.headers.size() + 2);  // Also for the topic and the changed key.
+    auto text = texts.begin();
+    routing = {.headers = std::move(routing.headers), .change = &change};
+    routing.topic = topic_of(address.topic, change, *text++);
+    routing.is_named_by_row = address.topic.by_field.has_value();
+    routing.headers.clear();
+    const auto add_header = [&](Bytes name, const Node& node) {
+      text->clear();
+      routing.headers.emplace_back(name, append_header(*text, node, values_) ? *text : Bytes{});
+      ++text;
+    };
+    if (change.is_half_of_update && layout_.changed_key) {
+      add_header(change.kind == Change::Kind::remove ? "__debezium.newkey" : "__debezium.oldkey",
+                 *layout_.changed_key);
+    }
+    for (const Node& header : address.headers) add_header(header.field, header);
+    return routing;
+  }
+
+  void route_event(Routing& routing) {
+    const Payload& payload = layout_.payload.value();
+    const Value message = values_.of(payload.node);
+    routing.has_empty_value = !message.is_null();
+    routing.is_tombstone =
+        payload.is_tombstone_if_empty &&
+        (message.is_null() || (payload.node.type == Type::string && is_blank(message.as_bytes())));
+    if (routing.is_tombstone) routing.has_empty_value = false;
+    routing.has_empty_key = !values_.of(layout_.key.value()).is_null();
+    if (layout_.timestamp) {
+      routing.timestamp_ms =
+          values_.of(*layout_.timestamp).as_int() / layout_.timestamp_units_per_ms;
+    }
+    const Value partition = layout_.partition ? values_.of(*layout_.partition) : Value{};
+    if (!partition.is_null()) routing.hash = static_cast<std::int32_t>(partition.as_int());
+    if (routing.timestamp_ms < 0 || routing.hash.value_or(0) < 0)
+      refuse("its timestamp or partition is negative", "skip it");
+  }
+
+  std::optional<Node> expanded_value() {
+    if (!layout_.payload || !layout_.payload->is_expanded) return std::nullopt;
+    const Payload& payload = *layout_.payload;
+    const Value text = values_.of(payload.node);
+    if (text.is_null() || payload.node.type != Type::string) return std::nullopt;
+    std::optional<Node> expanded = expand_payload(text.as_bytes(), payload);
+    if (!expanded || layout_.value.type != Type::structure) return expanded;
+    Node envelope = layout_.value;
+    expanded->field = envelope.children.front().field;
+    envelope.children.front() = std::move(*expanded);
+    return envelope;
+  }
+
+  // The result may be in `room`.
+  std::string_view topic_of(const Topic& topic, const Change& change, std::string& room) {
+    if (!topic.by_field) return topic.name;
+    Value value = values_.of(*topic.by_field);
+    if (value.is_null() && topic.is_filled_unless_removal && change.kind != Change::Kind::remove)
+      value = topic.by_field->default_value.value();
+    if (!topic.name.empty() && is_blank(value.as_bytes())) return topic.name;
+    if (value.is_null() || value.as_bytes().size() > max_route_bytes) {
+      refuse(fmt::format("{}, which names its topic, is NULL or has over {} bytes",
+                         topic.by_field->field, max_route_bytes),
+             "skip it");
+    }
+    if (known_routes_.size() == max_known_routes) known_routes_.clear();
+    const auto [known, is_new] = known_routes_.try_emplace(room.assign(value.as_bytes()), room);
+    if (is_new) {
+      for (const auto& rename : topic.renames) known->second = rename(known->second);
+    }
+    if (known->second.empty()) refuse("the name of its topic is empty", "skip it");
+    return room = known->second;
   }
 
   SchemaPtr schema_;
   Config config_;
-  std::string_view connector_;
+  Layout layout_;
+  bool has_own_key_;
+  Values values_;
+  std::unique_ptr<Converter> key_, value_, removal_value_;
+  bool has_sent_time_ = false;   // From `route`, so that headers and values agree.
+  std::array<Change, 3> parts_;  // By kind.
+  std::array<Routing, most_records> routes_;
+  std::array<std::vector<std::string>, most_records> texts_;  // What those point into.
+  std::size_t count_ = 0;
   std::string topic_;
-  std::string database_;  // Both in quotes.
-  std::string table_;
-  Routing routing_;
-  std::vector<std::pair<Bytes, Bytes>> context_headers_;
-  std::vector<Field> fields_;
-  std::vector<std::size_t> all_columns_;
-  std::string key_head_;
-  std::string value_head_;
-  Buffer other_key_;
+  std::unordered_map<std::string, std::string> known_routes_;
 };
+
+Config config_of(const MessageShape& shape) {
+  return Config::of(shape.envelope_config, shape.envelope_secrets);
+}
 
 std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*topic*/,
                                          const MessageShape& shape) {
-  return std::make_unique<Encoder>(std::move(schema), Config::of(shape.envelope_config));
+  return std::make_unique<Encoder>(std::move(schema), config_of(shape));
 }
 
 void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& feed) {
-  std::ignore = Config::of(shape.envelope_config);
+  const Config config = config_of(shape);
+  if (!config.columns->concealed().empty()) throw UsageError{"masks are not guarded yet"};
   feed.sink.needs_unlogged_facts = true;
 }
 
+// Those that a row's field names are not among them.
 std::set<std::string> routes_of(const TableName& table, const MessageShape& shape) {
-  return {Config::of(shape.envelope_config).topic_of(table)};
+  const Config config = config_of(shape);
+  const Layout layout = Layout::of({.name = table}, config);
+  std::set topics{layout.address.topic.name};
+  topics.erase("");
+  return topics;
 }
 
 }  // namespace
@@ -212,7 +243,7 @@ std::set<std::string> routes_of(const TableName& table, const MessageShape& shap
 
 namespace tailrace {
 
-// Records as Debezium 3.2 and Connect's JsonConverter write them.
+// Records as Debezium 3.2 and Connect's converters write them.
 FormatType debezium_format_type() {
   return {.name = "debezium",
           .is_envelope = true,

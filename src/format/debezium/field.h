@@ -3,8 +3,8 @@
 #include <string>
 
 #include "change/text/column_text.h"
-#include "change/value.h"
 #include "format/debezium/debezium_config.h"
+#include "format/debezium/node.h"
 
 namespace tailrace::debezium {
 
@@ -13,41 +13,38 @@ class Field {
  public:
   Field(const TableSchema& table, const Column& column, const Config& config);
 
-  [[nodiscard]] std::string schema() const;
-  // `"name":value`. Throws DecodeError, which does not name the column.
-  void append(Buffer& out, const Value& value, const Config::Converter& converter);
+  // For the column with that index.
+  [[nodiscard]] Node node(std::size_t index) const;
+  // The value as that node's type has it, valid until the next call. A geometry stays as stored.
+  // Throws DecodeError, which does not name the column.
+  [[nodiscard]] Value convert(const Value& value);
 
  private:
-  [[nodiscard]] std::string default_json();
+  [[nodiscard]] bool has_microseconds() const {
+    return column_.declared.scale > 3 && !config_.has_connect_times;
+  }
+  [[nodiscard]] Node bare_node() const;
+  [[nodiscard]] Constant read_default();
   [[nodiscard]] bool is_missing(const Value& value) const;
-  void append_present(Buffer& out, const Value& value);
-  void append_integer(Buffer& out, const Value& value) const;
-  void append_bits(Buffer& out, std::uint64_t bits) const;
-  void append_decimal(Buffer& out, Bytes digits) const;
-  void append_binary(Buffer& out, Bytes bytes) const;
-  void append_time(Buffer& out, std::int64_t microseconds) const;
-  void append_civil(Buffer& out, CivilTime time) const;
-  void append_geometry(Buffer& out, Bytes stored) const;
+  Value keep(std::string bytes);
+  Value convert_present(const Value& value);
+  Value convert_integer(const Value& value);
+  Value convert_bits(std::uint64_t bits);
+  Value convert_decimal(Bytes digits);
+  [[nodiscard]] Value convert_time(std::int64_t microseconds) const;
+  Value convert_civil(CivilTime time);
 
   const Column& column_;
   const Config& config_;
   Flavor flavor_;
   bool is_boolean_;
+  bool is_unsigned_bigint_;
   ColumnText text_;
-  std::string name_;     // With its quotes and colon.
-  std::string default_;  // As JSON; empty for none.
+  std::string kept_;
+  Constant default_;
 };
 
-// A Connect type, as the members of a schema before and after `optional`.
-struct ConnectType {
-  std::string type;
-  std::string logical_name;
-};
-[[nodiscard]] ConnectType connect_type_of(const Column& column, Flavor flavor,
-                                          const Config& config);
-
-[[nodiscard]] inline bool has_microseconds(const Column& datetime, const Config& config) {
-  return datetime.declared.scale > 3 && !config.has_connect_times;
-}
+// Throws DecodeError.
+[[nodiscard]] Value part_of_geometry(Bytes stored, Origin::Kind part);
 
 }  // namespace tailrace::debezium

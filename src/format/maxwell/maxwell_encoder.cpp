@@ -109,13 +109,13 @@ class Encoder final : public RowEncoder {
   }
 
   // A change of key is one update, which its second half stands for.
-  const Routing* route(const Change& change) override {
-    if (change.is_half_of_update && change.kind == Change::Kind::remove) return nullptr;
+  std::span<const Routing> route(const Change& change) override {
+    if (change.is_half_of_update && change.kind == Change::Kind::remove) return {};
     const std::string text = partition_text(change, config_.partition_by);
     routing_.topic = topics_[type_of(change)];
     routing_.hash = static_cast<std::int32_t>(config_.hashes_by_murmur3 ? murmur3(text)
                                                                         : string_hash_code(text));
-    return &routing_;
+    return {&routing_, 1};
   }
 
  private:

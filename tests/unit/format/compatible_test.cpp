@@ -82,7 +82,7 @@ TEST(Maxwell, TheDatabasePicksThePartitionAndBlanksNameTheTopic) {
                        {.compatible = "maxwell",
                         .envelope_config = {{"kafka_topic", "%{database}.%{table}.%{type}"}}});
   const Value id = Value::of_int(1);
-  const Routing* routing = encoder->route({.schema = schema, .after = {&id, 1}});
+  const Routing* routing = encoder->route({.schema = schema, .after = {&id, 1}}).data();
   EXPECT_EQ(routing->hash, -2020599460);
   EXPECT_EQ(routing->topic, "inventory.a_b.bootstrap-insert");
 }

@@ -121,9 +121,9 @@ Producer::Topic& Producer::topic_for(const Message& message) {
   auto found = topics_.find(feed_topic);
   if (found == topics_.end()) {
     Topic topic{.name = destination_.topic_of(feed_topic)};
-    if (message.has_routed_topic) require_routable(topic.name, *message.table);
+    if (message.has_routed_topic()) require_routable(topic.name, *message.table);
     require_unshared(topic.name, feed_topic);
-    look_up(topic, message.has_routed_topic);
+    look_up(topic, message.has_routed_topic());
     found = topics_.emplace(feed_topic, std::move(topic)).first;
   }
   last_topic_ = &*found;
@@ -185,15 +185,18 @@ std::int32_t Producer::partition_for(const Message& message, const Topic& topic)
     return std::abs(*message.routing->hash % topic.partitions);
   }
   // Rows without a key stay in order by sharing a partition.
-  return partition_of(message.key.empty() ? message.topic : message.key,
-                      options_.partition_algorithm, topic.partitions);
+  const bool has_key =
+      !message.key.empty() || (message.routing != nullptr && message.routing->has_empty_key);
+  return partition_of(has_key ? message.key : message.topic, options_.partition_algorithm,
+                      topic.partitions);
 }
 
 void Producer::send(const Message& message) {
   const Topic& topic = topic_for(message);
   if (!message.is_row) {
     for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message);
-  } else if (message.key == "[]") {
+  } else if (message.key == "[]" &&
+             (message.routing == nullptr || !message.routing->has_empty_key)) {
     Message keyless = message;
     keyless.key = {};
     produce(topic.handle, partition_for(keyless, topic), keyless);
@@ -258,21 +261,25 @@ void Producer::enqueue_gathered() {
 void Producer::enqueue_alone(rd_kafka_topic_t* topic, std::int32_t partition,
                              const Message& message, Headers headers) {
   enqueue_gathered();
-  const auto or_null = [](Bytes bytes) {
-    return bytes.empty() ? nullptr : const_cast<char*>(bytes.data());
+  static const Routing usual;
+  const Routing& routing = message.routing != nullptr ? *message.routing : usual;
+  const auto or_null = [](Bytes bytes, bool may_be_empty) {
+    return const_cast<char*>(!bytes.empty() ? bytes.data() : may_be_empty ? "" : nullptr);
   };
+  char* const key = or_null(message.key, routing.has_empty_key);
+  char* const value = or_null(message.value, routing.has_empty_value);
   enqueue(topic, [&] {
     // The first call is the cheaper, but only the second takes headers and returns its error.
-    if (!headers && rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, or_null(message.value),
-                                     message.value.size(), or_null(message.key), message.key.size(),
-                                     nullptr) == 0) {
+    if (!headers && rd_kafka_produce(topic, partition, RD_KAFKA_MSG_F_COPY, value,
+                                     message.value.size(), key, message.key.size(), nullptr) == 0) {
       return RD_KAFKA_RESP_ERR_NO_ERROR;
     }
     return rd_kafka_producev(
         client_.handle(), RD_KAFKA_VTYPE_RKT, topic, RD_KAFKA_VTYPE_PARTITION, partition,
-        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, or_null(message.key),
-        message.key.size(), RD_KAFKA_VTYPE_VALUE, or_null(message.value), message.value.size(),
-        headers ? RD_KAFKA_VTYPE_HEADERS : RD_KAFKA_VTYPE_END, headers.get(), RD_KAFKA_VTYPE_END);
+        RD_KAFKA_VTYPE_MSGFLAGS, RD_KAFKA_MSG_F_COPY, RD_KAFKA_VTYPE_KEY, key, message.key.size(),
+        RD_KAFKA_VTYPE_VALUE, value, message.value.size(), RD_KAFKA_VTYPE_TIMESTAMP,
+        routing.timestamp_ms, headers ? RD_KAFKA_VTYPE_HEADERS : RD_KAFKA_VTYPE_END, headers.get(),
+        RD_KAFKA_VTYPE_END);
   });
   std::ignore = headers.release();
 }

@@ -193,6 +193,8 @@ ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
                               .is_point = known->name == "point",
                               .has_fixed_digits = column.type == ColumnType::float32 && first != 0,
                               .is_virtual = listed.extra.find("VIRTUAL") != std::string::npos};
+  if (listed.data_type.ends_with("char") || listed.data_type.ends_with("binary"))
+    column.declared.unlogged.length = first;
   return definition;
 }
 
