@@ -37,8 +37,9 @@ class Feed {
       if (const auto at = committed_position()) log::info("streaming from {}", *at);
       pumping_since = setup_.runtime.now();
       has_pumped_ = true;
-      run.pump->run();
-      return true;
+      const Pump::Outcome outcome = run.pump->run(may_hold_log_);
+      may_hold_log_ &= outcome != Pump::Outcome::rewind_without_hold;
+      return outcome == Pump::Outcome::ended;
     } catch (const TransientError& error) {
       if (!launcher_.has_checkpoint()) throw;
       setup_.monitor->note_error(error);
@@ -74,6 +75,7 @@ class Feed {
   FeedSetup setup_;
   Launcher launcher_;
   bool has_pumped_ = false;
+  bool may_hold_log_ = true;
 };
 
 }  // namespace

@@ -53,7 +53,11 @@ void Pump::start_sink() {
   writer_.use_sink([&](Sink& sink) { sink.start(queue_); });
 }
 
-void Pump::run() {
+Pump::Outcome Pump::run(bool may_hold_log) {
+  if (may_hold_log && is_at_boundary_ &&
+      HeldLog::is_needed(setup_.options, state_, end_.time.has_value())) {
+    held_.emplace(setup_.options, state_, stream_.checkpoint());
+  }
   try {
     pump();
   } catch (const Stopped&) {
@@ -64,6 +68,8 @@ void Pump::run() {
     throw;
   }
   commit(Resolve::if_new);
+  if (!held_) return Outcome::ended;
+  return held_->is_given_up() ? Outcome::rewind_without_hold : Outcome::rewind;
 }
 
 void Pump::commit_if_whole(Resolve resolve) {
@@ -89,7 +95,7 @@ void Pump::pump() {
 
     // The loop blocks only after the sink has been told that the source is quiet.
     if (is_idle) wake = std::min(wake, writer_.poll());
-    report(is_idle && !(scans_ && scans_->holds_stream()));
+    report(is_idle && !held_ && !(scans_ && scans_->holds_stream()));
     setup_.source->rest();
     if (!setup_.durable) wake = std::min(wake, now + reader_check_period);
     if (scans_ && scans_->holds_stream()) {
@@ -97,8 +103,13 @@ void Pump::pump() {
       is_idle = true;
       continue;
     }
-    const Stream::Step step = stream_.advance(
-        is_idle ? std::min({wake, next_commit, now + std::chrono::hours{1}}) : Deadline{});
+    const Deadline deadline =
+        is_idle ? std::min({wake, next_commit, now + std::chrono::hours{1}}) : Deadline{};
+    if (held_) {
+      is_idle = read_ahead(deadline);
+      continue;
+    }
+    const Stream::Step step = stream_.advance(deadline);
     is_idle = step.state == idle;
     has_progress_ |= !is_idle;
     if (step.transaction != nullptr) deliver(*step.transaction);
@@ -108,6 +119,23 @@ void Pump::pump() {
                             stream_.position().text(), end_.position->text()),
                 Fix{"add the later files, or give an earlier --until"}};
   }
+}
+
+bool Pump::read_ahead(Deadline deadline) try {
+  const Stream::Step step = stream_.advance(deadline);
+  for (bool is_first = true; step.transaction != nullptr; is_first = false) {
+    const Change* change = held_->is_given_up() ? nullptr : step.transaction->next();
+    if (change == nullptr) break;
+    held_->note(*change);
+    scans_->note(*change, step.transaction->info(), is_first);
+  }
+  return step.state == Stream::Step::State::idle;
+} catch (const TransientError&) {
+  throw;
+} catch (const Error&) {
+  // A pause must be stored with the position of its cause.
+  held_->give_up("the log cannot be read past a point during the scan");
+  return false;
 }
 
 void Pump::report(bool is_idle) {
@@ -131,6 +159,7 @@ void Pump::secure_clock() {
 
 // Returns the time at which to call it again.
 Deadline Pump::between_transactions(Deadline now) {
+  if (held_) return step_scans(now);
   if (const std::optional<WallTime> time = ticker_.poll(stream_, now)) {
     pass_time(std::max(*time, state_.clock.wall + FeedClock::tick));
     secure_clock();
@@ -142,18 +171,21 @@ Deadline Pump::between_transactions(Deadline now) {
 }
 
 Deadline Pump::step_scans(Deadline now) {
-  if (!scans_) scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_);
+  if (!scans_)
+    scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_, held_ ? &*held_ : nullptr);
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
   if (state_.scans.empty()) {
     scans_.reset();
+    if (held_ && !held_->must_rewind()) held_.reset();
     commit(Resolve::if_due);
   }
   return next;
 }
 
 bool Pump::has_ended() const {
+  if (held_) return held_->is_given_up() || state_.scans.empty();
   if (!state_.scans.empty()) return false;
   if (!state_.source) return true;
   if (end_.time && !state_.in_transaction && state_.clock.wall + FeedClock::tick >= *end_.time) {
@@ -292,7 +324,7 @@ CommitSchedule::Waiting Pump::waiting(Deadline now) const {
 
 void Pump::commit(Resolve resolve, bool may_lag) {
   std::optional<SourceCheckpoint> source;
-  if (state_.source) source = stream_.checkpoint();
+  if (state_.source) source = held_ ? held_->checkpoint() : stream_.checkpoint();
   if (state_.in_transaction && !source.value().position.is_inside_transaction()) end_transaction();
 
   const Deadline now = setup_.runtime.now();

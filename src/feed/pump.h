@@ -33,14 +33,18 @@ class Pump {
   // Comes next.
   void start_sink();
 
-  // Returns at the feed's end. Commits what has been written first, and if possible also at a stop
-  // or an Error.
-  void run();
+  // After either kind of `rewind`, another pump must go on from the checkpoint: see HeldLog.
+  enum class Outcome { ended, rewind, rewind_without_hold };
+
+  // Commits what has been written before it returns, and if possible also at a stop or an Error.
+  [[nodiscard]] Outcome run(bool may_hold_log);
 
  private:
   enum class Resolve { never, if_due, if_new };
 
   void pump();
+  // Returns whether the stream is idle.
+  [[nodiscard]] bool read_ahead(Deadline deadline);
   void report(bool is_idle);
   void secure_clock();
   [[nodiscard]] Deadline between_transactions(Deadline now);
@@ -82,6 +86,7 @@ class Pump {
   FeedClock clock_;
   CommitSchedule schedule_;
   Ticker ticker_;
+  std::optional<HeldLog> held_;
   std::optional<ScanMerge> scans_;
   ScanQueue queue_;
 

@@ -85,9 +85,11 @@ std::optional<std::string> RoutePlan::topic_of(Row row) const {
   if (column.type == ColumnType::signed_integer) return std::to_string(value.as_int());
   if (column.type == ColumnType::unsigned_integer) return std::to_string(value.as_uint());
   if (column.type == ColumnType::enumeration && value.as_uint() == 0) return "";
-  std::string name = column.charset.to_utf8(column.type == ColumnType::enumeration
-                                                ? column.labels.at(value.as_uint() - 1)
-                                                : value.as_bytes());
+  const Bytes stored = column.type == ColumnType::enumeration
+                           ? Bytes{column.labels.at(value.as_uint() - 1)}
+                           : value.as_bytes();
+  std::string name =
+      column.type == ColumnType::binary ? std::string{stored} : column.charset.to_utf8(stored);
   if (name.size() > longest_topic_bytes || !is_utf8(name)) return std::nullopt;
   return name;
 }

@@ -23,6 +23,7 @@ class ChangedKeys {
  public:
   void add(const SchemaPtr& schema, Row row);
   [[nodiscard]] bool empty() const { return keys_.empty(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] bool is_full() const { return bytes_ > most_window_bytes; }
 
   // Throws Error unless `schema` has the key of the rows that were added.

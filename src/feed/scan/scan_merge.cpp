@@ -35,14 +35,14 @@ bool may_concern(const Notice& notice, const TableName& table) {
 }  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-                     ExclusionGuard& guard, FeedClock& clock)
+                     ExclusionGuard& guard, FeedClock& clock, HeldLog* held)
     : setup_{setup},
       state_{state},
       stream_{stream},
       writer_{writer},
       guard_{guard},
       clock_{clock},
-
+      held_{held},
       pace_{setup.options, setup.runtime.now()},
       readers_{setup, [&stream] { stream.wake(); }} {}
 
@@ -109,6 +109,10 @@ Deadline ScanMerge::step(Deadline now) {
   if (windows_.empty()) return next_order;
   const ChunkOrder& order = *windows_.front().order;
   const bool is_read = order.is_read;
+  if (is_read && order.chunk->needs_snapshot && held_ != nullptr) {
+    held_->give_up(order.request.table.text() + " has no key");
+    return now;
+  }
   if (is_read && order.chunk->needs_snapshot) {
     // After a snapshot has failed, the stream gets its turn.
     order.request.is_snapshot ? start_over() : order_snapshot(windows_.front().scan);
@@ -272,12 +276,15 @@ void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
 void ScanMerge::write_rows(Chunk& chunk, Window& window) {
   ChangedKeys& changed = window.changed;
   const std::string position = position_text();
-  const Stamp stamp{clock_.step(chunk.read_by.time), position};
+  ChangedKeys* since_hold = held_ != nullptr ? held_->changed_in(chunk.schema->name) : nullptr;
+  const Stamp stamp{clock_.step(held_ != nullptr ? WallTime{} : chunk.read_by.time), position};
   Change change{.schema = chunk.schema};
   for_scan_of(chunk.schema->name, [&] {
     changed.require_key_of(*chunk.schema);
+    if (since_hold != nullptr) since_hold->require_key_of(*chunk.schema);
     while (std::optional<Row> row = chunk.next()) {
       if (!changed.empty() && changed.contains(*chunk.schema, *row)) continue;
+      if (since_hold != nullptr && since_hold->contains(*chunk.schema, *row)) continue;
       if (!window.cascaded.empty()) row = window.cascaded.apply(*chunk.schema, *row);
       if (!row) continue;
       change.after = *row;
@@ -323,7 +330,8 @@ void ScanMerge::for_scan_of(const TableName& table, const std::function<void()>&
 }
 
 std::string ScanMerge::position_text() const {
-  return setup_.options.sink.needs_position && state_.source ? stream_.position().text() : "";
+  if (!setup_.options.sink.needs_position || !state_.source) return "";
+  return (held_ != nullptr ? held_->checkpoint().position : stream_.position()).text();
 }
 
 }  // namespace tailrace

@@ -11,6 +11,7 @@
 #include "feed/scan/cascaded_rows.h"
 #include "feed/scan/changed_keys.h"
 #include "feed/scan/chunk_readers.h"
+#include "feed/scan/held_log.h"
 #include "feed/scan/pace.h"
 #include "feed/scan/progress_bar.h"
 #include "feed/sink_writer.h"
@@ -21,9 +22,9 @@ namespace tailrace {
 // explains why that is correct. Used from the feed's thread.
 class ScanMerge {
  public:
-  // Only while `state.scans` is not empty. `stream` must outlive it.
+  // Only while `state.scans` is not empty. `stream` must outlive it, and `held` if there is one.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-            ExclusionGuard& guard, FeedClock& clock);
+            ExclusionGuard& guard, FeedClock& clock, HeldLog* held);
 
   // Every change from the log must pass through here. `is_first` in its transaction.
   void note(const Change& change, const TransactionInfo& transaction, bool is_first);
@@ -76,6 +77,7 @@ class ScanMerge {
   SinkWriter& writer_;
   ExclusionGuard& guard_;
   FeedClock& clock_;
+  HeldLog* held_;
 
   ScanPace pace_;
   ProgressBar progress_;

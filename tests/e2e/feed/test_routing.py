@@ -126,14 +126,14 @@ def test_csv_header_starts_each_file_and_request(dogs, changefeed):
 
 @only_mariadb
 def test_options_without_meaning_give_notices_and_a_label_reaches_the_metrics(
-    dogs, changefeed, serve
+    dogs, changefeed, serve, tmp_path
 ):
     options = ["gc_protect_expires_after = '24h'", "unordered", "metrics_label = 'a \"b'"]
     feed = changefeed(dogs, *options)
     assert_says(feed.catch_up(), "notice: the option gc_protect_expires_after", "metrics_label")
     assert feed.out.ids() == [1, 2]
 
-    serving, served = serve(dogs.url()), changefeed(dogs, *options)
+    serving, served = serve(dogs.url(), io_dir=tmp_path), changefeed(dogs, *options)
     created = serving.result(served.statement)
     assert [notice.split()[2] for notice in created["notices"]] == [
         "gc_protect_expires_after",

@@ -156,3 +156,24 @@ def test_keys_keep_their_order_and_markers_come_once_through_kills(tailrace, db,
             assert len(ends) == len(set(ends)) == 12
     assert counted == {"a": 180, "b": 60}
     assert all(ids == sorted(set(ids)) for ids in by_key.values())
+
+
+def test_new_events_wait_for_those_that_the_scan_brings(tailrace, db, out):
+    def add(first, last):
+        db.sql(f"INSERT INTO box SELECT seq, 'a', seq % 3, NULL FROM seq_{first}_to_{last}")
+
+    db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind VARCHAR(99), who INT, meta JSON)")
+    add(1, 60)
+    options = [*ROUTED, "key_in_value", "scan_chunk_rows = 10"]
+    feed = Changefeed(tailrace, db.url(), out, [*options, "scan_rate = 1"], "TABLE box")
+    running = feed.start()
+    running.wait_for(lambda: out.names() and out.lines("a"), "the first chunk")
+    add(61, 70)
+    running.kill()
+    add(71, 80)
+    db.sql("DELETE FROM box WHERE id = 75")
+    assert len(out.lines("a")) < 60
+    feed.options = options
+    feed.catch_up()
+    ids = [json.loads(line)["key"][0] for line in out.lines("a")]
+    assert ids == [*range(1, 81), 75]

@@ -90,6 +90,8 @@ TEST_F(RoutedRows, AMoveIsWrittenWholeOrNotAtAll) {
 }
 
 TEST_F(RoutedRows, ARowWithABadTopicCanBeMendedOrDeleted) {
+  schema = std::make_shared<const TableSchema>(
+      TableSchema{schema->name, {{"kind", ColumnType::binary}}});
   for (const std::string& bad : {std::string(250, 'x'), std::string{"\xff"}}) {
     EXPECT_THROW(write({}, bad), RowRefused);
     write(bad, {});

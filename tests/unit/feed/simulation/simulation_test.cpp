@@ -16,7 +16,8 @@ namespace {
 using testing::HasSubstr;
 
 // The first promise that is broken, or nothing.
-std::string judge(const World& world, std::size_t start, const Destination& destination) {
+std::string judge(const World& world, std::size_t start, const Destination& destination,
+                  bool has_key_column) {
   const bool may_repeat = destination.protocol == Protocol::repeating;
   std::vector<std::int64_t> streamed;
   std::map<Rows::key_type, Seen> latest;
@@ -38,6 +39,8 @@ std::string judge(const World& world, std::size_t start, const Destination& dest
         return "Exactly once: a row is scanned twice";
     }
     if (seen.stamp <= resolved) return "Resolved: a change at or before it follows";
+    if (has_key_column && seen.is_scanned && !streamed.empty())
+      return "Order: a logged row has overtaken a scanned one";
     latest[key] = seen;
     if (!seen.is_scanned) streamed.push_back(seen.write.version);
   }
@@ -84,6 +87,8 @@ Verdict simulate(std::uint32_t seed, const std::map<int, Fault>& faults, Flaw fl
                    .initial_scan = InitialScan::yes,
                    .scan_parallelism = static_cast<unsigned>(1 + world.below(3)),
                    .scan_chunk_rows = 2 + world.below(3)};
+  const bool has_key_column = seed % 7 >= 4;
+  if (has_key_column) setup.options.routing.key_column = "version";
   setup.filter = filter_of(parse_tables("db.*", ""), setup.options);
 
   for (;; world.is_killed = false) {
@@ -92,7 +97,9 @@ Verdict simulate(std::uint32_t seed, const std::map<int, Fault>& faults, Flaw fl
     setup.monitor = std::make_shared<FeedMonitor>();
     try {
       run_feed(setup);
-      return {judge(world, source.start, destination), world.steps};
+      // An outage may have taken the last commit of a feed that was being stopped.
+      if (setup.monitor->view().position != Position{after(world.log.size())}.text()) continue;
+      return {judge(world, source.start, destination, has_key_column), world.steps};
     } catch (const Killed&) {          // NOLINT(bugprone-empty-catch): it starts again.
     } catch (const TransientError&) {  // NOLINT(bugprone-empty-catch): as before its first commit.
     }
