@@ -83,6 +83,10 @@ void read_schema_prefix(const Setting& option, MessageShape& shape) {
 }
 
 void read_envelope_secrets(const Setting& option, MessageShape& shape) {
+  if (option.value == "redacted") {
+    throw UsageError{"the option envelope_secrets reads 'redacted'",
+                     Fix{R"(put the secrets there, like '{"salt": "..."}')"}};
+  }
   shape.envelope_secrets.merge(Settings{option.text("{...}"), "envelope_secrets"}.take_all_text());
 }
 

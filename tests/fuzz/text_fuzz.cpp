@@ -6,7 +6,10 @@
 //   p  a position        s  statements
 //   t  table patterns    c  CREATE CHANGEFEED, as `run` reads it
 //   h  a row's headers, which are refused by a result
+//   j  a Java expression, its replacement and a name, on a line each
+//   x  an outbox's payload, which expands to JSON or stays text
 
+#include <boost/json.hpp>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -14,9 +17,14 @@
 #include "base/error.h"
 #include "base/net/url.h"
 #include "base/text/json_headers.h"
+#include "base/text/typed_text.h"
 #include "base/text/utf8.h"
 #include "change/position/position.h"
 #include "feed/sink_type.h"
+#include "format/debezium/converter.h"
+#include "format/debezium/transforms/transform.h"
+#include "format/java/java_pattern.h"
+#include "format/java/wildcards.h"
 #include "format/message.h"
 #include "sql/statements.h"
 
@@ -116,6 +124,31 @@ void check_headers(std::string_view text) {
   for (const auto& [name, value] : headers) require(is_utf8(name) && is_utf8(value), "header");
 }
 
+void check_java_pattern(std::string_view text) try {
+  const Cut expression = cut(text, '\n');
+  const Cut replacement = cut(expression.after.value_or(""), '\n');
+  const std::string_view name = replacement.after.value_or("");
+  std::ignore = java::column_patterns_of({std::string{expression.before}});
+  const auto same = java::Rewrite{expression.before, "$0", "it"}.apply(name);
+  require(!same || *same == name, "whole match");
+  std::ignore = java::Rewrite{expression.before, replacement.before, "it"}.apply(name);
+} catch (const Error&) {  // It is not one that we read, or it takes too long.
+}
+
+void check_payload(std::string_view text) try {
+  const auto tree = debezium::expand_payload(text, {.keeps_nulls = text.size() % 2 == 0});
+  if (!tree) return;
+  const TableSchema table;
+  const debezium::Config config;
+  debezium::Values values{table, config};
+  Buffer out;
+  debezium::make_json_converter(*tree, {})->append(out, values, "topic");
+  boost::json::error_code error;
+  std::ignore = boost::json::parse(out.view(), error, {}, {.max_depth = 1000});
+  require(!error, "payload");
+} catch (const DecodeError&) {  // It is past a limit.
+}
+
 void parse_as(char kind, std::string_view text) {
   switch (kind) {
     case 'u': return if_accepted([&] { return parse_url(text, "the URL"); }, check_url);
@@ -123,6 +156,8 @@ void parse_as(char kind, std::string_view text) {
     case 't': return if_accepted([&] { return parse_tables(text, "db"); }, check_tables);
     case 'o': return if_accepted([&] { return option_list(text); }, check_options);
     case 'h': return check_headers(text);
+    case 'j': return check_java_pattern(text);
+    case 'x': return check_payload(text);
     case 'c':
       return if_accepted([&] { return parse_create_changefeed(text, "db"); }, check_changefeed);
     default: return if_accepted([&] { return parse_statements(text); }, check_statements);

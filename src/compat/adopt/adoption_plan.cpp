@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/digest.h"
 #include "base/log.h"
 #include "base/net/url.h"
@@ -108,7 +110,7 @@ std::set<TableName> check_backlog(Source& source, const TableChoice& choice, con
 }  // namespace
 
 AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envelope,
-                           Properties config)
+                           Properties config, const Properties& secrets)
     : source_{source},
       choice_{std::move(choice)},
       config_{std::move(config)},
@@ -120,8 +122,15 @@ AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envel
     options_["exclude_tables"] = spelling(filter.excluded_tables);
   if (!filter.excluded_columns.empty())
     options_["exclude_columns"] = spelling(filter.excluded_columns);
+  if (!secrets.empty()) options_["envelope_secrets"] = spelling(secrets);
   FeedOptions feed = plan_feed(parse_sink_address("kafka://broker"), options()).options;
   shape_ = read_shape(options(), feed);
+}
+
+void AdoptionPlan::configure(const std::string& name, const std::optional<std::string>& value) {
+  config_.erase(name);
+  if (value) config_[name] = *value;
+  shape_.envelope_config = config_;
 }
 
 // The connector has had the same blind spots, so its consumers are no worse off.
@@ -149,24 +158,41 @@ Projection AdoptionPlan::projection_of(const TableSchema& schema) const {
   return {with_unlogged_facts(schema, source_), choice_.filter};
 }
 
+std::set<std::string> AdoptionPlan::topics_of(const TableName& table) const {
+  return shape_.routes_of(table, "");
+}
+
 std::set<std::string> AdoptionPlan::topics() const {
   std::set<std::string> all;
-  for (const TableName& table : choice_.tables) all.merge(shape_.routes_of(table, ""));
+  for (const TableName& table : choice_.tables) all.merge(topics_of(table));
   return all;
 }
 
-std::optional<RecordId> AdoptionPlan::id_of(const Change& logged) try {
+std::optional<std::vector<RecordId>> AdoptionPlan::ids_of(const Change& logged,
+                                                          const RecordForm& form) try {
   auto& [projection, encoder] = encoders_.get(logged.schema, [&] {
     return Encoding{projection_of(*logged.schema), encoder_for(*logged.schema)};
   });
   const Change& change = projection.apply(logged);
-  const std::span<const Routing> routes = encoder->route(change);
-  if (routes.empty()) return std::nullopt;
-  Buffer key;
-  Buffer value;
-  encoder->append_key(key, change);
-  encoder->append_value(value, change, {});
-  return RecordId::of(routes.front().topic, key.view(), value.view());
+  std::vector<RecordId> ids;
+  for (const Routing& routing : encoder->route(change)) {
+    if (routing.is_tombstone && !ids.empty() && ids.back().is_removal) {
+      ++ids.back().records;
+      continue;
+    }
+    const Change& part = routing.change != nullptr ? *routing.change : change;
+    Buffer key;
+    Buffer value;
+    if (!routing.is_tombstone) encoder->append_value(value, part, {});
+    encoder->append_key(key, part);
+    const auto event_id = std::ranges::find(routing.headers, "id", &std::pair<Bytes, Bytes>::first);
+    std::optional<RecordId> id =
+        form.id_of({routing.topic, key.view(), value.view(),
+                    event_id != routing.headers.end() ? event_id->second : Bytes{}});
+    if (!id) return std::nullopt;
+    ids.push_back(std::move(*id));
+  }
+  return ids;
 } catch (const DecodeError&) {
   return std::nullopt;  // The feed will say so when it comes to that row.
 }
@@ -177,7 +203,7 @@ std::unique_ptr<Stream> AdoptionPlan::stream_from(const Position& start) const {
 }
 
 // A file's name and an offset do not say whose they are, and may fit a replica's binlog too.
-void AdoptionPlan::require_same_log(const RecordId& sent) {
+void AdoptionPlan::require_same_log(const RecordId& sent, const RecordForm& form) {
   std::unique_ptr<Stream> stream;
   try {
     stream = stream_from(source_.resolve(Around{sent.coordinate.value()}, CoordinateMode::file));
@@ -189,8 +215,8 @@ void AdoptionPlan::require_same_log(const RecordId& sent) {
   while (Transaction* transaction = stream->next_until(past)) {
     while (const Change* change = transaction->next()) {
       // Nothing is known of a row that can no longer be read, as after an ALTER.
-      const auto id = change->kind != Change::Kind::notice ? id_of(*change) : std::nullopt;
-      if (!id || id->hash == sent.hash) return;
+      const auto ids = change->kind != Change::Kind::notice ? ids_of(*change, form) : std::nullopt;
+      if (!ids || std::ranges::count(*ids, sent.hash, &RecordId::hash) != 0) return;
     }
   }
   throw Error{fmt::format("the connector's latest record is of a row at {}, where {} has none such",
@@ -206,7 +232,8 @@ std::set<TableName> AdoptionPlan::find_cursor(const StoredPosition& stored, Sent
   const CoordinateMode mode = stored.start.coordinate.mode();
   source_.prepare(choice_.filter, {.mode = mode, .log = {.accept_binlog_filter = true}});
   const std::optional<RecordId> newest = sent.newest();
-  if (mode == CoordinateMode::file && newest && newest->coordinate) require_same_log(*newest);
+  if (mode == CoordinateMode::file && newest && newest->coordinate)
+    require_same_log(*newest, sent.form());
 
   const Coordinate end = source_.resolve(Now{}, mode).coordinate;
   const std::unique_ptr<Stream> stream = stream_from(stored.start);
@@ -224,7 +251,7 @@ std::set<TableName> AdoptionPlan::find_cursor(const StoredPosition& stored, Sent
         const WallTime begun{std::chrono::seconds{change->origin->event.unix_seconds}};
         sent.read_back_to(std::min(committed, begun) - slowest_transaction);
       }
-      if (search.meet(*change, id_of(*change))) search.move_to(stream->position());
+      if (search.meet(*change, ids_of(*change, sent.form()))) search.move_to(stream->position());
     }
     const bool is_past_topics =
         !sent.newest() || committed - slowest_transaction > sent.newest()->time;
@@ -237,7 +264,8 @@ std::set<TableName> AdoptionPlan::find_cursor(const StoredPosition& stored, Sent
   }
   const CursorSearch::Result found = search.finish();
   options_["cursor"] = found.cursor.text();
-  if (!found.owed_tombstone.empty()) config_["owed.tombstone"] = found.owed_tombstone;
+  if (!found.begun_change.empty()) config_["owed.tombstone"] = found.begun_change;
+  if (found.begun_records > 1) config_["owed.after.records"] = std::to_string(found.begun_records);
   return check_backlog(source_, choice_, found.cursor, end);
 }
 

@@ -11,8 +11,12 @@ namespace tailrace::migrate {
 // The changefeed that takes a connector's place.
 class AdoptionPlan {
  public:
-  // `source` outlives this.
-  AdoptionPlan(Source& source, TableChoice choice, std::string envelope, Properties config);
+  // `source` outlives this. `secrets` are what `config` names as ${secret}.
+  AdoptionPlan(Source& source, TableChoice choice, std::string envelope, Properties config,
+               const Properties& secrets = {});
+
+  // Adds to the config or changes it, in a way that leaves the topics as they are.
+  void configure(const std::string& name, const std::optional<std::string>& value);
 
   // Moves the cursor to where a CursorSearch ends. Returns the tables that were altered after some
   // of the changes from there on. Throws Error if the topics are still being written, or if the
@@ -22,6 +26,8 @@ class AdoptionPlan {
   [[nodiscard]] std::unique_ptr<RowEncoder> encoder_for(const TableSchema& schema) const;
 
   [[nodiscard]] const std::vector<TableName>& tables() const { return choice_.tables; }
+  // Without those that rows name.
+  [[nodiscard]] std::set<std::string> topics_of(const TableName& table) const;
   [[nodiscard]] std::set<std::string> topics() const;
   // The statement has no secrets. Warns of each that must be filled in.
   [[nodiscard]] std::string statement(const KafkaAccess& kafka) const;
@@ -32,9 +38,10 @@ class AdoptionPlan {
   [[nodiscard]] Projection projection_of(const TableSchema& schema) const;
   void explain_blind_spots();
   [[nodiscard]] OptionList options() const;
-  [[nodiscard]] std::optional<RecordId> id_of(const Change& logged);
+  [[nodiscard]] std::optional<std::vector<RecordId>> ids_of(const Change& logged,
+                                                            const RecordForm& form);
   [[nodiscard]] std::unique_ptr<Stream> stream_from(const Position& start) const;
-  void require_same_log(const RecordId& sent);
+  void require_same_log(const RecordId& sent, const RecordForm& form);
 
   Source& source_;
   TableChoice choice_;

@@ -9,35 +9,12 @@
 #include "compat/adopt/adopt.h"
 #include "compat/adopt/connect_worker.h"
 #include "compat/adopt/foreign_config.h"
-#include "format/debezium/debezium_config.h"
+#include "format/debezium/column_rules.h"
+#include "format/debezium/layout.h"
 #include "format/java/java_text.h"
 
 namespace tailrace::migrate {
 namespace {
-
-// These settings say how the connector connects, starts and runs, and not what a row's record
-// holds.
-constexpr std::string_view harmless_to_debezium =
-    "name tasks.max tasks.max.enforce database.* driver.* connect.* schema.history.* snapshot.* "
-    "incremental.snapshot.* signal.* notification.* read.only heartbeat.* topic.heartbeat.prefix "
-    "topic.transaction topic.creation.* topic.cache.size errors.* config.action.reload "
-    "producer.override.* consumer.override.* admin.override.* exactly.once.support "
-    "transaction.boundary* offsets.storage.topic max.batch.size max.queue.size* poll.interval.ms "
-    "query.fetch.size min.row.count.to.stream.results binlog.* use.nongraceful.disconnect "
-    "retriable.restart.connector.wait.ms streaming.delay.ms custom.metric.tags "
-    "table.ignore.builtin "
-    "event.processing.failure.handling.mode event.deserialization.failure.handling.mode "
-    "event.converting.failure.handling.mode inconsistent.schema.handling.mode "
-    "include.schema.changes key.converter.schemas.cache.size value.converter.schemas.cache.size "
-    // Of these we reproduce one value only.
-    "key.converter=org.apache.kafka.connect.json.JsonConverter key.converter.decimal.format=base64 "
-    "value.converter=org.apache.kafka.connect.json.JsonConverter "
-    "value.converter.decimal.format=base64 "
-    "header.converter=org.apache.kafka.connect.storage.SimpleHeaderConverter "
-    "topic.naming.strategy=io.debezium.schema.SchemaTopicNamingStrategy topic.delimiter=. "
-    "skipped.operations=t include.query=false include.schema.comments=false "
-    "provide.transaction.metadata=false skip.messages.without.change=false "
-    "schema.name.adjustment.mode=none field.name.adjustment.mode=none gtid.source.includes=.*";
 
 void warn_of_other_topics(Settings& settings, const std::string& prefix) {
   if (settings.take_boolean("include.schema.changes", true)) {
@@ -60,20 +37,9 @@ ServerLogin debezium_login(Settings& settings) {
           settings.take_text("database.password").value_or(""), ssl_mode};
 }
 
-void rename_first_release_settings(Properties& connector) {
-  if (connector.contains("topic.prefix")) return;
-  const auto rename = [&](const std::string& from, const std::string& to) {
-    if (const auto old = connector.extract(from)) connector.emplace(to, old.mapped());
-  };
-  rename("database.server.name", "topic.prefix");
-  for (const std::string kind : {"database", "table", "column"}) {
-    rename(kind + ".whitelist", kind + ".include.list");
-    rename(kind + ".blacklist", kind + ".exclude.list");
-  }
-}
-
 // The key's schema, or else the names of its members.
 std::string form_of_key(Bytes key) {
+  if (constexpr Bytes as_text = "Struct{"; key.starts_with(as_text)) return std::string{as_text};
   if (key.starts_with(R"({"schema":{)"))
     return std::string{key.substr(0, key.find(R"(,"payload":)"))};
   boost::json::error_code error;
@@ -84,25 +50,89 @@ std::string form_of_key(Bytes key) {
   return boost::json::serialize(names);
 }
 
-// All of a key's bytes decide its partition.
-void require_same_key_forms(const AdoptionPlan& adoption, const debezium::Config& config,
-                            Source& source, const SentRecords& sent) {
-  const std::map<std::string, std::string>& keys = sent.last_keys();
+// A feed would pause at the first row of such a table.
+void require_fitting_tables(const AdoptionPlan& adoption, const debezium::Config& config,
+                            Source& source) {
   for (const TableName& table : adoption.tables()) {
-    const auto theirs = keys.find(config.topic_of(table));
-    const SchemaPtr schema = theirs != keys.end() ? source.schema(table) : nullptr;
-    if (!schema) continue;
-    const std::vector<Value> nulls(schema->columns.size());
-    Buffer ours;
-    adoption.encoder_for(*schema)->append_key(ours, {.after = nulls});
-    if (form_of_key(ours.view()) == form_of_key(theirs->second)) continue;
-    throw Error{
-        fmt::format("the last key in {} is not of the form that tailrace would write, so the "
-                    "keys of {} would move to other partitions",
-                    theirs->first, table.text()),
-        Fix{"check key.converter's settings; if the table's key has changed since, let the "
-            "connector send one more of its rows"}};
+    const SchemaPtr today = source.schema(table);
+    if (!today) continue;
+    std::ignore = adoption.encoder_for(*today);
+    const debezium::Layout layout = debezium::Layout::of(*today, config);
+    if (!layout.misfit.empty()) {
+      throw Error{fmt::format("the rows of {} could not be sent: {}", table.text(), layout.misfit),
+                  Fix{"keep the transform off this table with a predicate, or narrow "
+                      "table.include.list"}};
+    }
+    for (const std::size_t i : layout.key_columns) {
+      const std::string& column = today->columns[i].name;
+      if (layout.payload || !config.columns->conceals(table, column)) continue;
+      log::warn("{}.{} is masked or left out only in values: keys show it, as Debezium's did",
+                table.text(), column);
+    }
   }
+}
+
+// All of a key's bytes decide its partition. Several tables may share a topic.
+void require_same_key_forms(const AdoptionPlan& adoption, Source& source, const SentRecords& sent) {
+  std::map<std::string, std::set<std::string>> forms;  // By topic.
+  for (const TableName& table : adoption.tables()) {
+    for (const std::string& topic : adoption.topics_of(table)) {
+      const SchemaPtr schema = sent.last_keys().contains(topic) ? source.schema(table) : nullptr;
+      if (!schema) continue;
+      const std::vector<Value> nulls(schema->columns.size());
+      Buffer ours;
+      adoption.encoder_for(*schema)->append_key(ours, {.after = nulls});
+      forms[topic].insert(form_of_key(ours.view()));
+    }
+  }
+  for (const auto& [topic, ours] : forms) {
+    if (ours.contains(form_of_key(sent.last_keys().at(topic)))) continue;
+    throw Error{fmt::format("the last key in {} is not of the form that tailrace would write, so "
+                            "its keys would move to other partitions",
+                            topic),
+                Fix{"check key.converter's settings; if the table's key has changed since, let the "
+                    "connector send one more of its rows"}};
+  }
+}
+
+// Before 3.2, unwrapping drops deletes by default. From then on it makes them tombstones, and does
+// not read its two older settings.
+void settle_deletes(AdoptionPlan& adoption, const Properties& envelope, const SentRecords& sent) {
+  for (const auto& [name, value] : envelope) {
+    if (!name.ends_with(".type") || !value.ends_with(".ExtractNewRecordState")) continue;
+    const std::string prefix = name.substr(0, name.rfind('.') + 1);
+    const auto is_set = [&](const char* setting) {
+      return !property_or(envelope, prefix + setting, "").empty();
+    };
+    if (is_set("delete.tombstone.handling.mode")) continue;
+    const bool has_older = is_set("delete.handling.mode") || is_set("drop.tombstones");
+    if (!sent.has_context_headers()) {
+      throw Error{fmt::format("{} treats deletes as its release of Debezium does, and the topics "
+                              "have no record to tell that by",
+                              prefix.substr(0, prefix.size() - 1)),
+                  Fix{fmt::format("adopt from a copy that sets {}delete.tombstone.handling.mode; "
+                                  "the default is tombstone from 3.2 on, and drop before",
+                                  prefix)}};
+    }
+    if (*sent.has_context_headers() && has_older) {
+      log::warn(
+          "this Debezium has not read {0}delete.handling.mode or {0}drop.tombstones, and "
+          "the statement does as it did",
+          prefix);
+      for (const char* older : {"delete.handling.mode", "drop.tombstones"})
+        adoption.configure(prefix + older, std::nullopt);
+    } else if (!*sent.has_context_headers() && !has_older) {
+      adoption.configure(prefix + "delete.tombstone.handling.mode", "drop");
+    }
+  }
+}
+
+void ask_for_salts(const Properties& salts) {
+  Properties blanks = salts;
+  for (auto& [name, value] : blanks) value = "...";
+  if (blanks.empty()) return;
+  log::warn("put the salts of the masks into envelope_secrets, where it reads 'redacted', as {}",
+            spelling(blanks));
 }
 
 }  // namespace
@@ -110,7 +140,7 @@ void require_same_key_forms(const AdoptionPlan& adoption, const debezium::Config
 std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& stop) {
   const ConnectWorker worker{options.worker, stop};
   Properties connector = worker.connector_config(options.config);
-  rename_first_release_settings(connector);
+  const Properties salts = normalize_debezium(connector);
   for (const char* name : {"name", "connector.class", "topic.prefix"}) {
     if (connector.contains(name)) continue;
     throw Error{
@@ -118,14 +148,17 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
         Fix{"give the connector's config, as properties or as the JSON of GET /connectors/NAME"}};
   }
   Settings settings = java_settings(connector);
-  const debezium::Config config = debezium::Config::read(settings, {});
+  const debezium::Config config = debezium::Config::read(settings, salts);
   Properties envelope = asked_of(connector, settings);
+  std::erase_if(envelope, [](const auto& each) {
+    return each.first.ends_with(".converter") && each.second.ends_with(".JsonConverter");
+  });
   const bool is_mariadbs = settings.take_choice<bool>(
       "connector.class", {"io.debezium.connector.mysql.MySqlConnector",
                           "io.debezium.connector.mariadb.MariaDbConnector"});
   envelope["connector"] = is_mariadbs ? "mariadb" : "mysql";
   const DebeziumTables tables{settings};
-  refuse_unreproduced(connector, settings, harmless_to_debezium, options.config);
+  refuse_unknown_to_debezium(connector, settings, options.config);
   const KafkaAccess kafka = worker.producer_access(connector);
 
   worker.require_stopped(connector.at("name"), options.connect_url);
@@ -135,14 +168,21 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
   const std::unique_ptr<Source> source = open_source(
       options.source.empty() ? debezium_login(settings).url() : options.source, {.stop = stop});
   TableChoice choice = tables.choose(*source);
+  if (!envelope.contains("message.key.columns") && tables.exclude_columns(*source, choice))
+    envelope.erase("column.exclude.list");
   if (const auto booleans = boolean_columns(connector, kafka, choice.filter, stop);
       !booleans.empty()) {
     envelope["boolean.columns"] = join(booleans, ",");
   }
-  AdoptionPlan adoption{*source, std::move(choice), "debezium", envelope};
+  AdoptionPlan adoption{*source, std::move(choice), "debezium", envelope, salts};
+  require_fitting_tables(adoption, config, *source);
   KafkaCluster cluster{kafka, stop};
-  SentRecords sent{cluster, adoption.topics(), config.has_tombstones};
-  require_same_key_forms(adoption, config, *source, sent);
+  SentRecords sent{
+      cluster,
+      adoption.topics(),
+      {config.has_tombstones, config.keeps_envelopes, config.has_outbox, config.unsteady_fields}};
+  settle_deletes(adoption, envelope, sent);
+  require_same_key_forms(adoption, *source, sent);
   for (const TableName& table : adoption.find_cursor(offset.locate(*source), sent)) {
     log::warn(
         "{} was altered after changes that are still to be sent, so their records get today's "
@@ -150,6 +190,7 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
         table.text());
   }
   warn_of_other_topics(settings, config.topic_prefix);
+  ask_for_salts(salts);
   return adoption.statement(kafka);
 }
 

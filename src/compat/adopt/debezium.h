@@ -9,6 +9,13 @@
 // What a Debezium connector has been set up with, and what it has stored.
 namespace tailrace::migrate {
 
+// Gives a connector's settings their names of today, and drops those that nothing reads. A salt in
+// a name becomes ${secret}, so that no message can show it. Returns those secrets.
+[[nodiscard]] Properties normalize_debezium(Properties& connector);
+// Throws Error for a setting that `settings` was not asked for, and that may bear on a record.
+void refuse_unknown_to_debezium(const Properties& connector, const Settings& settings,
+                                const std::string& file);
+
 // A connector's include and exclude lists.
 class DebeziumTables {
  public:
@@ -16,6 +23,9 @@ class DebeziumTables {
 
   // Throws Error.
   [[nodiscard]] TableChoice choose(Source& source) const;
+  // Puts column.exclude.list into the filter, so that those columns are not even read. Returns
+  // false if wildcards cannot say the same, or if one is in a key, where Debezium keeps it.
+  [[nodiscard]] bool exclude_columns(Source& source, TableChoice& choice) const;
 
  private:
   using Expressions = std::vector<std::string>;

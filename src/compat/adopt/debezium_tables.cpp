@@ -2,6 +2,7 @@
 
 #include "compat/adopt/debezium.h"
 #include "format/java/java_pattern.h"
+#include "format/java/wildcards.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -44,11 +45,11 @@ bool intersect(const std::vector<TablePattern>& databases, const std::vector<Tab
 }  // namespace
 
 DebeziumTables::DebeziumTables(Settings& settings)
-    : databases_{settings.take_list("database.include.list")},
-      excluded_databases_{settings.take_list("database.exclude.list")},
-      tables_{settings.take_list("table.include.list")},
-      excluded_tables_{settings.take_list("table.exclude.list")},
-      excluded_columns_{settings.take_list("column.exclude.list")} {}
+    : databases_{java::take_expressions(settings, "database.include.list")},
+      excluded_databases_{java::take_expressions(settings, "database.exclude.list")},
+      tables_{java::take_expressions(settings, "table.include.list")},
+      excluded_tables_{java::take_expressions(settings, "table.exclude.list")},
+      excluded_columns_{java::take_expressions(settings, "column.exclude.list")} {}
 
 std::optional<TableFilter> DebeziumTables::translation() const {
   const auto or_all = [](const Expressions& list) {
@@ -68,17 +69,30 @@ std::optional<TableFilter> DebeziumTables::translation() const {
 TableChoice DebeziumTables::choose(Source& source) const {
   const java::NameList databases = name_list(databases_), tables = name_list(tables_),
                        excluded_databases = name_list(excluded_databases_),
-                       excluded_tables = name_list(excluded_tables_),
-                       excluded_columns = name_list(excluded_columns_);
-  TableChoice choice = choose_tables(source, translation(), [=](const TableName& name) {
+                       excluded_tables = name_list(excluded_tables_);
+  return choose_tables(source, translation(), [=](const TableName& name) {
     return databases.allows(name.database) && !excluded_databases.has(name.database) &&
            tables.allows(name.text()) && !excluded_tables.has(name.text());
   });
-  exclude_columns(source, choice, java::column_patterns_of(excluded_columns_),
-                  [&](const TableName& table, const std::string& column) {
-                    return excluded_columns.has(table.text() + "." + column);
-                  });
-  return choice;
+}
+
+bool DebeziumTables::exclude_columns(Source& source, TableChoice& choice) const {
+  const auto patterns = java::column_patterns_of(excluded_columns_);
+  if (!patterns || patterns->empty()) return false;
+  const java::NameList listed = name_list(excluded_columns_);
+  TableFilter filter = choice.filter;
+  filter.excluded_columns = *patterns;
+  for (const TableName& table : choice.tables) {
+    const SchemaPtr today = source.schema(table);
+    for (std::size_t i = 0; today && i < today->columns.size(); ++i) {
+      const std::string& column = today->columns[i].name;
+      const bool is_listed = listed.has(table.text() + "." + column);
+      if (filter.excludes(table, column) != is_listed) return false;
+      if (is_listed && std::ranges::count(today->key, i) != 0) return false;
+    }
+  }
+  choice.filter = std::move(filter);
+  return true;
 }
 
 }  // namespace tailrace::migrate

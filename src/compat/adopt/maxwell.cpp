@@ -145,7 +145,7 @@ std::string adopt_maxwell(const AdoptOptions& options, const std::stop_token& st
   const std::unique_ptr<Source> source = open_source(source_url, {.stop = stop});
   AdoptionPlan adoption{*source, tables.choose(*source), "maxwell", envelope};
   KafkaCluster cluster{kafka, stop};
-  SentRecords sent{cluster, adoption.topics(), false};
+  SentRecords sent{cluster, adoption.topics(), {}};
   state.require_stopped();
   state.refuse_unfinished_bootstrap();
   const auto [stored, gtids] = state.position(by_gtid ? "0" : server_id_of(source_url, stop));

@@ -4,7 +4,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "format/java/java_pattern.h"
+#include "format/java/wildcards.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -37,11 +37,11 @@ MaxwellTables::Name MaxwellTables::Name::of(const std::string& text) {
   const auto parts = java::patterns_of((inner.starts_with('^') ? "" : ".*") + inner +
                                        (inner.ends_with('$') ? "" : ".*"));
   return {parts && parts->size() == 1 ? std::optional{parts->front()} : std::nullopt,
-          java::pattern(inner, "a part of Maxwell's filter")};
+          java::Pattern{inner, "a part of Maxwell's filter"}};
 }
 
 bool MaxwellTables::Name::matches(const std::string& name) const {
-  return expression ? std::regex_search(name, *expression) : pattern.value().matches(name, false);
+  return expression ? expression->is_found_in(name) : pattern.value().matches(name, false);
 }
 
 MaxwellTables::MaxwellTables(Settings& settings, const std::string& own_database) {

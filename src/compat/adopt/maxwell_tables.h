@@ -1,9 +1,8 @@
 #pragma once
 
-#include <regex>
-
 #include "base/settings/settings.h"
 #include "compat/adopt/table_choice.h"
+#include "format/java/java_pattern.h"
 
 namespace tailrace::migrate {
 
@@ -19,7 +18,7 @@ class MaxwellTables {
   // `*`, a name that may be in quotes, or `/regex/`, which may match anywhere.
   struct Name {
     std::optional<NamePattern> pattern;  // If the name translates into a pattern.
-    std::optional<std::regex> expression;
+    std::optional<java::Pattern> expression;
 
     [[nodiscard]] static Name of(const std::string& text);
     [[nodiscard]] bool matches(const std::string& name) const;

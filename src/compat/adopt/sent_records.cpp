@@ -1,6 +1,7 @@
 #include "compat/adopt/sent_records.h"
 
-#include <boost/json.hpp>
+#include <algorithm>
+#include <utility>
 
 namespace tailrace::migrate {
 namespace {
@@ -9,109 +10,165 @@ constexpr std::int64_t first_tail_records = 64;
 constexpr std::int64_t longest_tail_records = 1 << 20;
 constexpr std::int64_t tail_growth = 4;
 
-}  // namespace
-
-std::optional<RecordId> RecordId::of(std::string_view topic, Bytes key, Bytes value) {
-  boost::json::error_code error;
-  // The schema is most of a record, and holds no such member.
-  constexpr Bytes payload = R"(,"payload":)";
-  if (const std::size_t at = value.find(payload);
-      value.starts_with(R"({"schema":)") && at != Bytes::npos) {
-    value = value.substr(at + payload.size(), value.size() - at - payload.size() - 1);
+// The first of that name; empty if there is none.
+Bytes header_of(const kafka::Record& record, const char* name) {
+  rd_kafka_headers_t* headers = nullptr;
+  const void* value = nullptr;
+  std::size_t size = 0;
+  if (rd_kafka_message_headers(record.message, &headers) != RD_KAFKA_RESP_ERR_NO_ERROR ||
+      rd_kafka_header_get(headers, 0, name, &value, &size) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+    return {};
   }
-  const boost::json::value record = boost::json::parse(value, error, {}, {.max_depth = 300});
-  const auto member = [&](std::string_view pointer) {
-    const boost::json::value* found = record.find_pointer(pointer, error);
-    return found != nullptr ? *found : nullptr;
-  };
-  const auto id = [&](const boost::json::array& parts, const boost::json::value& when,
-                      Duration unit) {
-    const std::int64_t most = WallTime::max().time_since_epoch() / unit;
-    const std::int64_t count =
-        std::clamp<std::int64_t>(when.is_int64() ? when.get_int64() : 0, 0, most);
-    return RecordId{std::hash<std::string>{}(boost::json::serialize(parts)), WallTime{count * unit},
-                    member("/op") == "d"};
-  };
-  if (member("/op").is_string()) {
-    const boost::json::value file = member("/source/file");
-    const boost::json::value offset = member("/source/pos");
-    RecordId found = id({topic, std::hash<Bytes>{}(key), member("/op"), member("/source/server_id"),
-                         file, offset, member("/source/row")},
-                        member("/source/ts_ms"), std::chrono::milliseconds{1});
-    if (member("/op") != "r" && file.is_string() && offset.is_int64())
-      found.coordinate = {file.get_string().c_str(),
-                          static_cast<std::uint64_t>(offset.get_int64())};
-    return found;
-  }
-  if (member("/xid").is_null() || (member("/xoffset").is_null() && member("/commit").is_null())) {
-    return std::nullopt;
-  }
-  return id({member("/database"), member("/table"), member("/type"), member("/ts"), member("/xid"),
-             member("/xoffset")},
-            member("/ts"), std::chrono::seconds{1});
+  return {static_cast<const char*>(value), size};
 }
 
+// An outbox's row may give its record any time.
+WallTime time_of(const kafka::Record& record) {
+  constexpr std::chrono::milliseconds unit{1};
+  const std::int64_t most = WallTime::max().time_since_epoch() / unit - 1;
+  return WallTime{std::clamp<std::int64_t>(record.timestamp_ms, 0, most) * unit};
+}
+
+}  // namespace
+
 SentRecords::SentRecords(KafkaCluster& cluster, const std::set<std::string>& topics,
-                         bool has_tombstones)
-    : cluster_{cluster}, has_tombstones_{has_tombstones} {
-  for (const std::string& topic : topics) spans_.merge(cluster.spans(topic));
-  tails_ = spans_;
-  for (auto& [partition, tail] : tails_)
-    tail.begin = std::max(tail.begin, tail.end - first_tail_records);
-  read_tails();
+                         RecordForm form)
+    : cluster_{cluster}, form_{std::move(form)} {
+  open(topics);
+}
+
+void SentRecords::open(const Names& names) {
+  for (const std::string& name : names) {
+    Topic& topic = topics_[name];
+    for (const auto& [partition, span] : cluster_.spans(name))
+      topic.tails[partition] = {span,
+                                {std::max(span.begin, span.end - first_tail_records), span.end}};
+  }
+  read_tails(names);
 }
 
 void SentRecords::read_back_to(WallTime since) {
-  while (lengthen_tails(since)) read_tails();
+  since_ = since;
+  Names all;
+  for (const auto& [name, topic] : topics_) all.insert(name);
+  read_back(std::move(all));
 }
 
-bool SentRecords::lengthen_tails(WallTime since) {
-  bool is_longer = false;
-  for (const auto& [partition, first_time] : first_times_) {
-    kafka::Span& tail = tails_.at(partition);
-    const std::int64_t begin = spans_.at(partition).begin;
-    const std::int64_t length = tail.end - tail.begin;
-    if (first_time < since || tail.begin == begin || length >= longest_tail_records) continue;
-    tail.begin = std::max(begin, tail.end - length * tail_growth);
-    is_longer = true;
+void SentRecords::add_topic(const std::string& topic) {
+  if (topics_.contains(topic)) return;
+  open({topic});
+  read_back({topic});
+}
+
+void SentRecords::read_back(Names names) {
+  while (!names.empty()) {
+    std::erase_if(names, [&](const std::string& name) {
+      bool is_longer = false;
+      for (auto& [partition, tail] : topics_.at(name).tails) {
+        const std::int64_t length = tail.read.end - tail.read.begin;
+        if (!tail.first_time || *tail.first_time < since_ || tail.read.begin == tail.whole.begin ||
+            length >= longest_tail_records) {
+          continue;
+        }
+        tail.read.begin = std::max(tail.whole.begin, tail.read.end - length * tail_growth);
+        is_longer = true;
+      }
+      return !is_longer;
+    });
+    read_tails(names);
   }
-  return is_longer;
 }
 
-void SentRecords::read_tails() {
-  whole_.clear();
-  first_times_.clear();
-  std::map<std::string, std::int64_t> latest_ms;  // By topic.
-  std::map<kafka::Partition, std::size_t> awaiting_tombstone;
-  cluster_.read(tails_, kafka::Isolation::committed, [&](const kafka::Record& record) {
-    if (std::int64_t& latest = latest_ms[record.partition.topic]; record.timestamp_ms >= latest) {
-      latest = record.timestamp_ms;
-      last_keys_[record.partition.topic] = record.key.value_or("");
+void SentRecords::read_tails(const Names& names) {
+  std::map<kafka::Partition, kafka::Span> spans;
+  for (const std::string& name : names) {
+    Topic& topic = topics_.at(name);
+    topic = {std::move(topic.tails)};
+    for (auto& [partition, tail] : topic.tails) {
+      tail = {tail.whole, tail.read};
+      spans[partition] = tail.read;
     }
-    const auto awaited = awaiting_tombstone.extract(record.partition);
-    if (awaited) whole_.insert(awaited.mapped());
-    const auto id =
-        RecordId::of(record.partition.topic, record.key.value_or(""), record.value.value_or(""));
-    if (!id) return;
-    first_times_.emplace(record.partition, id->time);
-    if (!newest_ || id->time >= newest_->time) newest_ = id;
-    if (id->is_removal && has_tombstones_ && record.key) {
-      awaiting_tombstone[record.partition] = id->hash;
-    } else {
-      whole_.insert(id->hash);
-    }
-  });
-  unfinished_.clear();
-  for (const auto& [partition, hash] : awaiting_tombstone) unfinished_.insert(hash);
+  }
+  if (spans.empty()) return;
+  cluster_.read(spans, kafka::Isolation::committed,
+                [&](const kafka::Record& record) { note(record); });
 }
 
-bool SentRecords::take(const RecordId& id) { return !whole_.extract(id.hash).empty(); }
+void SentRecords::note(const kafka::Record& record) {
+  const std::string& name = record.partition.topic;
+  Topic& topic = topics_.at(name);
+  Tail& tail = topic.tails.at(record.partition);
+  const WallTime sent_at = time_of(record);
+  if (sent_at >= topic.latest) {
+    topic.latest = sent_at;
+    last_keys_[name] = record.key.value_or("");
+  }
+  if (sent_at >= latest_) {
+    latest_ = sent_at;
+    has_context_headers_ = !header_of(record, "__debezium.context.connectorName").empty();
+  }
+  if (const auto awaited = std::exchange(tail.unfinished, std::nullopt)) {
+    topic.whole.insert(*awaited);
+    if (!record.value) return;
+  }
+  const auto id = form_.id_of(
+      {name, record.key.value_or(""), record.value.value_or(""), header_of(record, "id"), sent_at});
+  if (!id) return;
+  if (!tail.first_time) tail.first_time = id->time;
+  if (!newest_ || id->time >= newest_->time) newest_ = id;
+  if (!id->is_unique) {
+    topic.alike.emplace(id->hash, sent_at);
+    rd_kafka_timestamp_type_t kind{};
+    rd_kafka_message_timestamp(record.message, &kind);
+    has_producers_times_ &= kind == RD_KAFKA_TIMESTAMP_CREATE_TIME;
+  } else if (id->is_removal && form_.has_tombstones && record.key) {
+    tail.unfinished = id->hash;
+  } else {
+    topic.whole.insert(id->hash);
+  }
+}
+
+bool SentRecords::take(const RecordId& id) {
+  const auto topic = topics_.find(id.topic);
+  return topic != topics_.end() && !topic->second.whole.extract(id.hash).empty();
+}
+
+bool SentRecords::lacks_tombstone(const RecordId& id) const {
+  const auto topic = topics_.find(id.topic);
+  return topic != topics_.end() && std::ranges::any_of(topic->second.tails, [&](const auto& each) {
+           return each.second.unfinished == id.hash;
+         });
+}
+
+bool SentRecords::has_alike(const RecordId& id, WallTime since) const {
+  const auto topic = topics_.find(id.topic);
+  if (topic == topics_.end()) return false;
+  const auto first = topic->second.alike.lower_bound({id.hash, since});
+  return first != topic->second.alike.end() && first->first == id.hash;
+}
+
+std::optional<WallTime> SentRecords::take_alike(const RecordId& id, WallTime since) {
+  if (!has_alike(id, since)) return std::nullopt;
+  auto& alike = topics_.at(id.topic).alike;
+  return alike.extract(std::prev(alike.upper_bound({id.hash, WallTime::max()}))).value().second;
+}
+
+std::size_t SentRecords::count_untaken(WallTime since) const {
+  std::size_t count = 0;
+  for (const auto& [name, topic] : topics_)
+    count +=
+        std::ranges::count_if(topic.alike, [&](const auto& each) { return each.second >= since; });
+  return count;
+}
 
 bool SentRecords::has_grown() {
-  // One more may be the marker of a transaction that has just ended.
-  return std::ranges::any_of(spans_, [&](const auto& each) {
-    return span_of(cluster_.client, each.first).end > each.second.end + 1;
-  });
+  for (const auto& [name, topic] : topics_) {
+    for (const auto& [partition, tail] : topic.tails) {
+      // One more may be the marker of a transaction that has just ended.
+      if (span_of(cluster_.client, partition).end > tail.whole.end + 1) return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace tailrace::migrate

@@ -23,13 +23,13 @@ KafkaAccess access_of(const std::string& brokers, const std::string& file) {
 }
 
 // As in both MirrorMakers, it must match a whole name, and a comma separates choices.
-std::regex topic_pattern(std::string text) {
+java::Pattern topic_pattern(std::string text) {
   std::erase(text, ' ');
   for (int braces = 0; char& c : text) {
     braces += c == '{' ? 1 : c == '}' ? -1 : 0;
     if (c == ',' && braces == 0) c = '|';
   }
-  return java::pattern(text, "--topics");
+  return {text, "--topics"};
 }
 
 }  // namespace
@@ -74,11 +74,10 @@ std::set<std::string> MirrorPair::topics(const KafkaCluster::Offsets& known) con
         Fix{"check --group; an empty group's offsets expire after 7 days, and then --topics "
             "must name the topics"}};
   }
-  const std::regex pattern = topic_pattern(options.topics);
+  const java::Pattern pattern = topic_pattern(options.topics);
   for (const auto& [topic, count] : source.layout.partition_counts) {
     const bool is_mm2s = topic.starts_with("mm2-") && topic.ends_with(".internal");
-    if (std::regex_match(topic, pattern) && !topic.starts_with("__") && !is_mm2s)
-      chosen.insert(topic);
+    if (pattern.matches(topic) && !topic.starts_with("__") && !is_mm2s) chosen.insert(topic);
   }
   if (!chosen.empty()) return chosen;
   throw Error{"--topics matches no topic on " + source.client.name(),

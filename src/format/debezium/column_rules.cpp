@@ -6,6 +6,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "format/java/wildcards.h"
 
 namespace tailrace::debezium {
 namespace {
@@ -33,14 +34,14 @@ std::string full_name_of(const TableName& table, const std::string& column) {
 }  // namespace
 
 ColumnRules::ColumnRules(Settings& settings, const Properties& secrets)
-    : included_{settings.take_list("column.include.list"), "column.include.list"},
-      excluded_{settings.take_list("column.exclude.list"), "column.exclude.list"},
+    : included_{java::take_expressions(settings, "column.include.list"), "column.include.list"},
+      excluded_{java::take_expressions(settings, "column.exclude.list"), "column.exclude.list"},
       key_parts_{read_key_parts(settings)} {
   if (!included_.empty() && !excluded_.empty()) {
     throw UsageError{"column.include.list and column.exclude.list exclude each other",
                      Fix{"leave one out"}};
   }
-  conceal(settings.take_list("column.exclude.list"), "column.exclude.list");
+  conceal(java::take_expressions(settings, "column.exclude.list"), "column.exclude.list");
   for (const std::string& name : settings.rest()) {
     std::optional<Mask> mask = Mask::read(name, settings, secrets);
     if (!mask) continue;

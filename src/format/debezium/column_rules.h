@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/settings/settings.h"
+#include "change/table_filter.h"
 #include "format/debezium/node.h"
 #include "format/java/java_pattern.h"
 

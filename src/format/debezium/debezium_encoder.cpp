@@ -191,9 +191,11 @@ class Encoder final : public RowEncoder {
              "skip it");
     }
     if (known_routes_.size() == max_known_routes) known_routes_.clear();
-    const auto [known, is_new] = known_routes_.try_emplace(room.assign(value.as_bytes()), room);
-    if (is_new) {
-      for (const auto& rename : topic.renames) known->second = rename(known->second);
+    auto known = known_routes_.find(room.assign(value.as_bytes()));
+    if (known == known_routes_.end()) {
+      std::string name = room;
+      for (const auto& rename : topic.renames) name = rename(name);
+      known = known_routes_.emplace(room, std::move(name)).first;
     }
     if (known->second.empty()) refuse("the name of its topic is empty", "skip it");
     return room = known->second;

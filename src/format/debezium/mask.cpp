@@ -102,6 +102,9 @@ std::optional<Mask> Mask::read(const std::string& name, Settings& settings,
     }
     if (const auto found = secrets.find(*secret); found != secrets.end())
       mask.salt_ = found->second;
+  } else if (lower_case(name).starts_with("column.mask.hash")) {
+    throw UsageError{"a setting that starts with column.mask.hash names no algorithm and salt",
+                     Fix{"write it like column.mask.hash.v2.SHA-256.with.salt.${salt}"}};
   } else if (const auto length = parse_number<unsigned>(kept.value_or(stars.value_or("")));
              length && (kept || *length <= max_stars)) {
     mask.kind_ = kept ? Kind::truncate : Kind::stars;
@@ -110,7 +113,7 @@ std::optional<Mask> Mask::read(const std::string& name, Settings& settings,
     return std::nullopt;
   }
   mask.name_ = name;
-  mask.expressions_ = settings.take_list(name);
+  mask.expressions_ = java::take_expressions(settings, name);
   mask.columns_ = {mask.expressions_, name};
   return mask;
 }

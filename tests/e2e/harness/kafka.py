@@ -64,8 +64,7 @@ class JavaProgram:
     def __exit__(self, failure, *_):
         try:
             if not failure:
-                self._process.terminate()
-                self._process.wait(TIMEOUT_SECONDS)
+                self.stop()
         finally:
             self.kill()
 
@@ -79,6 +78,10 @@ class JavaProgram:
             return condition()
 
         return wait_until(met, lambda: f"{self._log_path.name}:\n{self.log[-6000:]}", timeout=120)
+
+    def stop(self):
+        self._process.terminate()
+        self._process.wait(TIMEOUT_SECONDS)
 
     def kill(self):
         self._process.kill()
@@ -222,6 +225,11 @@ class Kafka(Daemon):
         finally:
             consumer.close()
         return sorted(records, key=lambda each: (each.topic(), each.partition(), each.offset()))
+
+    def count(self, topic):
+        """Of its records and transaction markers, without reading them."""
+        ends = {TopicPartition(topic, p): OffsetSpec.latest() for p in range(self.topics()[topic])}
+        return sum(each.result().offset for each in self.admin.list_offsets(ends).values())
 
     def _await_markers(self, partitions):
         """A commit returns before readers see it. Gives up on a transaction that stays open."""

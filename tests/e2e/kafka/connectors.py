@@ -126,6 +126,15 @@ class Maxwell:
         )
 
 
+def streams(db, count=1):
+    return (
+        db.value(
+            "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND LIKE 'Binlog Dump%'"
+        )
+        >= count
+    )
+
+
 def run_until_now(tailrace, db, statement, store="tailrace.db"):
     """Runs a changefeed up to the log's end."""
     by_gtid = re.search(r"cursor = '(?!binlog)", statement)

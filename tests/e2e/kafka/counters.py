@@ -9,6 +9,24 @@ from threading import Event
 SEED = 9
 
 
+@contextlib.contextmanager
+def writing(step, pause_seconds=0.01):
+    """Repeats `step` in the background."""
+    done = Event()
+
+    def write():
+        while not done.wait(pause_seconds):
+            step()
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write)
+        try:
+            yield
+        finally:
+            done.set()
+        writer.result()
+
+
 class Counters:
     def __init__(self, db):
         print(f"seed {SEED}")
@@ -25,21 +43,8 @@ class Counters:
     def changes(self):
         return sum(map(len, self.history.values()))
 
-    @contextlib.contextmanager
     def writing(self):
-        done = Event()
-
-        def write():
-            while not done.wait(0.01):
-                self.change_some()
-
-        with ThreadPoolExecutor(1) as pool:
-            writer = pool.submit(write)
-            try:
-                yield
-            finally:
-                done.set()
-            writer.result()
+        return writing(self.change_some)
 
     def change_some(self):
         """One transaction, whose statements have several rows and may need several events."""

@@ -37,16 +37,25 @@ class Stopped:
         self.worker = Worker(folder, kafka, name + "connect")
         self.topic = self.connector.topic("t")
         self.producer = kafka.producer()
+        self.shape = {}
+
+    def configure(self, shape):
+        self.shape = shape
+        self.connector.settings |= shape
 
     def has_sent(self, *numbers):
-        config = {"topic.prefix": self.connector.prefix}
+        """Those records, a second apart."""
+        config = {"topic.prefix": self.connector.prefix} | self.shape
         statement = borrowing(
             self.db, self.kafka, "debezium", config, f"cursor = '{self.start}'", "all-"
         )
         run_until_now(self.tailrace, self.db, statement, store="all.db")
         records = self.kafka.records("all-" + self.topic)
-        for number in numbers:
-            self.producer.produce(self.topic, records[number].value(), records[number].key())
+        for seconds, number in enumerate(numbers):
+            record = records[number]
+            sent_at = records[0].timestamp()[1] + 1000 * seconds
+            self.producer.produce(self.topic, record.value(), record.key(), timestamp=sent_at)
+        return records
 
     def has_stored(self, **offset):
         file, position = self.start.split(":")
@@ -197,11 +206,9 @@ def test_what_would_not_be_reproduced_is_named(stopped):
     for setting, value in {
         "value.converter": "io.confluent.connect.avro.AvroConverter",
         "transforms": "unwrap",
-        "column.mask.with.5.chars": "a.b.c",
-        "column.truncate.to.9.chars": "a.b.c",
-        "column.include.list": "a.b.c",
+        "column.propagate.source.type": ".*",
+        "topic.naming.strategy": "io.debezium.schema.SchemaTopicNamingStrategy",
         "converters": "boolean",
-        "message.key.columns": "a.b:c",
         "provide.transaction.metadata": "true",
         "skipped.operations": "none",
         "time.precision.mode": "isostring",
@@ -211,8 +218,8 @@ def test_what_would_not_be_reproduced_is_named(stopped):
         stopped.connector.settings = usual | {setting: value}
         run = stopped.adopt(expect=None)
         run.assert_error(setting.removeprefix("producer.override."), "reproduce")
-    stopped.connector.settings = usual | {"include.query": "true", "transforms": "unwrap"}
-    stopped.adopt(expect=1).assert_error("include.query, transforms", fix="a copy")
+    stopped.connector.settings = usual | {"include.query": "true", "converters": "boolean"}
+    stopped.adopt(expect=1).assert_error("converters, include.query", fix="a copy")
 
 
 def test_keys_of_another_form_are_refused(stopped):
@@ -257,7 +264,82 @@ def test_filters_become_wildcards_or_todays_tables(stopped, db):
     everywhere = {"database.include.list": "", "table.include.list": f"{db.name}.*"}
     assert tables(adopt(everywhere)) == "db*.*"
     assert "exclude_columns = '*.*.secret'" in adopt({"column.exclude.list": ".*.secret"}).stdout
-    adopt({"column.exclude.list": ".*(secret|token)"}, expect=1).assert_error("wildcards")
+    by_expression = adopt({"column.exclude.list": ".*(secret|token)"}).stdout
+    assert '"column.exclude.list": ".*(secret|token)"' in by_expression
+
+
+def test_settings_that_change_no_record_are_taken(stopped):
+    stopped.has_stored()
+    usual = stopped.adopt().stdout
+    stopped.connector.settings |= {
+        "connector.class": "MariaDbConnector",
+        "key.converter": "JsonConverter",
+        "topic.naming.strategy": "io.debezium.schema.DefaultTopicNamingStrategy",
+        "gtid.source.filter.dml.events": "true",
+        "sanitize.field.names": "false",
+        "offset.flush.interval.ms": 1000,
+        "plugin.name": "pgoutput",
+        "slot.name": "unused",
+        "transforms.unlisted.type": "com.example.Anything",
+    }
+    assert stopped.adopt().stdout == usual
+
+
+UNWRAP = {"transforms": "u", "transforms.u.type": "io.debezium.transforms.ExtractNewRecordState"}
+DELETES = "transforms.u.delete.tombstone.handling.mode"
+
+
+def keys_and_values(records):
+    return [(record.key(), record.value()) for record in records]
+
+
+@pytest.mark.parametrize(
+    ("sent", "offset", "rest"),
+    [
+        pytest.param([*range(4)], {"event": 4, "row": 1}, 4, id="before a tombstone"),
+        pytest.param([*range(8)], {"event": 6, "row": 2}, 8, id="before a row changes back"),
+        pytest.param([*range(10)], {"event": 2, "row": 1}, 10, id="killed after sending more"),
+        pytest.param([*range(10), 8, 9], {"event": 6, "row": 2}, 8, id="killed twice"),
+    ],
+)
+def test_an_unwrapped_record_is_not_taken_for_an_equal_one(stopped, db, sent, offset, rest):
+    for value in (0, 1, 0):
+        db.sql(f"UPDATE t SET v = {value} WHERE id = 2")
+    stopped.configure(UNWRAP | {DELETES: "rewrite-with-tombstone"})
+    records = stopped.has_sent(*sent)
+    assert records[1].value() == records[8].value() == records[10].value()
+    stopped.has_stored(**offset)
+    adopted = stopped.adopt()
+    run_until_now(stopped.tailrace, db, adopted.stdout)
+    expected = [records[number] for number in sent] + records[rest:]
+    assert keys_and_values(stopped.kafka.records(stopped.topic)) == keys_and_values(expected)
+    assert len(expected) == len(records) or "will be sent again" in adopted.stderr
+
+
+def test_an_update_of_a_chosen_key_is_finished(stopped, db):
+    stopped.configure({"message.key.columns": f"{db.name}.t:v"})
+    records = stopped.has_sent(*range(6))
+    stopped.has_stored(event=6, row=1)
+    adopted = stopped.adopt().stdout
+    assert '"owed.after.records": "2"' in adopted
+    run_until_now(stopped.tailrace, db, adopted)
+    assert [r.key() for r in stopped.kafka.records(stopped.topic)] == [r.key() for r in records]
+
+
+def test_the_records_tell_which_release_has_unwrapped_them(stopped):
+    stopped.configure(UNWRAP)
+    stopped.has_stored(event=2, row=1)
+    stopped.adopt(expect=1).assert_error("no record to tell", fix=DELETES)
+    stopped.has_sent(0)  # Without the headers of 3.2.
+    stopped.has_stored(event=2, row=1)
+    assert f'"{DELETES}": "drop"' in stopped.adopt().stdout
+
+
+def test_a_transform_that_does_not_fit_a_table_is_refused(stopped, db):
+    stopped.has_stored()
+    router = "io.debezium.transforms.outbox.EventRouter"
+    stopped.configure({"transforms": "o", "transforms.o.type": router})
+    stopped.adopt(expect=1).assert_error(f"{db.name}.t", "aggregatetype", fix="predicate")
 
 
 def test_the_names_of_debezium_1(stopped, db):

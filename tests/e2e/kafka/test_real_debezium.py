@@ -9,7 +9,15 @@ import urllib.request
 import pytest
 
 from harness import wait_until
-from kafka.connectors import PARTITIONS, Debezium, Worker, borrowing, payload, run_until_now
+from kafka.connectors import (
+    PARTITIONS,
+    Debezium,
+    Worker,
+    borrowing,
+    payload,
+    run_until_now,
+    streams,
+)
 from kafka.counters import Counters
 from kafka.every_type import CHANGES, TABLE_NAMES, TABLES, assert_same
 
@@ -45,15 +53,6 @@ def comparable(records):
         )
         for record in records
     ]
-
-
-def streams(db, count=1):
-    return (
-        db.value(
-            "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND LIKE 'Binlog Dump%'"
-        )
-        >= count
-    )
 
 
 def test_every_type_is_as_debezium_writes_it(tailrace, fresh_server, kafka, name, tmp_path):

@@ -1,7 +1,10 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/json.hpp>
 #include <boost/json/basic_parser_impl.hpp>
 
+#include "base/error.h"
 #include "base/text/text.h"
 #include "format/debezium/transforms/transform.h"
 
@@ -11,6 +14,7 @@ namespace {
 namespace json = boost::json;
 
 constexpr std::size_t max_payload_depth = 300;
+constexpr std::size_t max_tree_bytes = 256 << 20;
 
 // Boost's own parser gets the last digits of some doubles wrong.
 struct ExactDocument {
@@ -73,72 +77,99 @@ bool is_same_schema(const Node& a, const Node& b) {
          std::ranges::equal(a.children, b.children, is_same_schema);
 }
 
-// The objects of an array get the fields of all. A type wins over the bytes that stand for a null.
-void merge_schema(Node& merged, const Node& other) {
-  merged.is_optional = false;
-  for (const Node& field : other.children) {
-    const auto known = std::ranges::find(merged.children, field.field, &Node::field);
-    if (known == merged.children.end()) {
-      merged.children.push_back(field);
-    } else if (known->type == Type::bytes) {
-      *known = field;
+[[noreturn]] void refuse_payload(const std::string& why) {
+  throw DecodeError{"an outbox's payload cannot be expanded, as it " + why,
+                    Fix{"skip the row, or turn table.expand.json.payload off"}};
+}
+
+// Each object of an array gets the fields of all, so the tree can grow as the square of the text.
+class Expansion {
+ public:
+  explicit Expansion(bool keeps_nulls) : keeps_nulls_{keeps_nulls} {}
+
+  // Nothing for what Debezium leaves out.
+  std::optional<Node> schema_of(const std::string& name, const json::value& value) {
+    if (value.is_null() && !keeps_nulls_) return std::nullopt;
+    spend(sizeof(Node) + name.size());
+    Node node{.type = type_of(value), .is_optional = true};
+    if (const json::array* items = value.if_array()) {
+      if (items->empty()) return std::nullopt;
+      node.children.push_back(schema_of_items(name, *items));
+    } else if (const json::object* members = value.if_object()) {
+      node.name = name;
+      for (const auto& member : *members) {
+        const std::string field{member.key()};
+        auto child = schema_of(name.empty() ? field : name + "." + field, member.value());
+        if (child) node.children.emplace_back(std::move(*child)).field = field;
+      }
+    }
+    return node;
+  }
+
+  void fill(Node& node, const json::value& value) {
+    if (value.is_null() ? !node.is_optional : type_of(value) != node.type) throw Unexpandable{};
+    Value held = value.is_null() ? Value{} : Value::of_int(1);
+    if (value.is_bool()) held = Value::of_int(value.get_bool() ? 1 : 0);
+    if (value.is_int64()) held = Value::of_int(value.get_int64());
+    if (value.is_double()) held = Value::of_double(value.get_double());
+    if (value.is_string()) held = Value::of_bytes(value.get_string());
+    node.origin.constant = Constant{held};
+    if (const json::array* items = value.if_array()) {
+      spend(items->size() * bytes_of(node.children.front()));
+      node.elements.assign(items->size(), node.children.front());
+      for (std::size_t i = 0; i < items->size(); ++i) fill(node.elements[i], (*items)[i]);
+    } else if (const json::object* members = value.if_object()) {
+      for (Node& child : node.children) {
+        if (const json::value* member = members->if_contains(child.field)) fill(child, *member);
+      }
     }
   }
-}
 
-std::optional<Node> schema_of(const std::string& name, const json::value& value, bool keeps_nulls);
-
-Node schema_of_items(const std::string& name, const json::array& items, bool keeps_nulls) {
-  const auto* sample = std::ranges::find_if_not(items, &json::value::is_null);
-  if (sample == items.end()) sample = items.begin();
-  std::optional<Node> merged = schema_of(sample->is_object() ? name : "", *sample, keeps_nulls);
-  if (!merged) throw Unexpandable{};
-  for (const json::value& item : items) {
-    if (item.is_null() || &item == sample) continue;
-    if (type_of(item) != merged->type) throw Unexpandable{};
-    if (!item.is_object()) continue;
-    const Node other = schema_of(name, item, keeps_nulls).value();
-    if (!is_same_schema(*merged, other)) merge_schema(*merged, other);
+ private:
+  static std::size_t bytes_of(const Node& schema) {
+    std::size_t bytes = sizeof(Node) + schema.field.size() + schema.name.size();
+    for (const Node& child : schema.children) bytes += bytes_of(child);
+    return bytes;
   }
-  return std::move(*merged);
-}
 
-// Nothing for what Debezium leaves out.
-std::optional<Node> schema_of(const std::string& name, const json::value& value, bool keeps_nulls) {
-  if (value.is_null() && !keeps_nulls) return std::nullopt;
-  Node node{.type = type_of(value), .is_optional = true};
-  if (const json::array* items = value.if_array()) {
-    if (items->empty()) return std::nullopt;
-    node.children.push_back(schema_of_items(name, *items, keeps_nulls));
-  } else if (const json::object* members = value.if_object()) {
-    node.name = name;
-    for (const auto& member : *members) {
-      const std::string field{member.key()};
-      auto child =
-          schema_of(name.empty() ? field : name + "." + field, member.value(), keeps_nulls);
-      if (child) node.children.emplace_back(std::move(*child)).field = field;
+  void spend(std::size_t bytes) {
+    spent_bytes_ += bytes;
+    if (spent_bytes_ > max_tree_bytes)
+      refuse_payload(fmt::format("would take over {} MiB", max_tree_bytes >> 20));
+  }
+
+  Node schema_of_items(const std::string& name, const json::array& items) {
+    const auto* sample = std::ranges::find_if_not(items, &json::value::is_null);
+    if (sample == items.end()) sample = items.begin();
+    std::optional<Node> merged = schema_of(sample->is_object() ? name : "", *sample);
+    if (!merged) throw Unexpandable{};
+    for (const json::value& item : items) {
+      if (item.is_null() || &item == sample) continue;
+      if (type_of(item) != merged->type) throw Unexpandable{};
+      if (!item.is_object()) continue;
+      const Node other = schema_of(name, item).value();
+      if (!is_same_schema(*merged, other)) merge_schema(*merged, other);
+    }
+    return std::move(*merged);
+  }
+
+  // A type wins over the bytes that stand for a null.
+  void merge_schema(Node& merged, const Node& other) {
+    merged.is_optional = false;
+    for (const Node& field : other.children) {
+      spend(merged.children.size());  // For the time of the search.
+      const auto known = std::ranges::find(merged.children, field.field, &Node::field);
+      if (known == merged.children.end()) {
+        merged.children.push_back(field);
+      } else if (known->type == Type::bytes) {
+        *known = field;
+      }
     }
   }
-  return node;
-}
 
-void fill(Node& node, const json::value& value) {
-  if (value.is_null() ? !node.is_optional : type_of(value) != node.type) throw Unexpandable{};
-  Value held = value.is_null() ? Value{} : Value::of_int(1);
-  if (value.is_bool()) held = Value::of_int(value.get_bool() ? 1 : 0);
-  if (value.is_int64()) held = Value::of_int(value.get_int64());
-  if (value.is_double()) held = Value::of_double(value.get_double());
-  if (value.is_string()) held = Value::of_bytes(value.get_string());
-  node.origin.constant = Constant{held};
-  if (const json::array* items = value.if_array()) {
-    for (const json::value& item : *items)
-      fill(node.elements.emplace_back(node.children.front()), item);
-  } else if (const json::object* members = value.if_object()) {
-    for (Node& child : node.children) {
-      if (const json::value* member = members->if_contains(child.field)) fill(child, *member);
-    }
-  }
-}
+  bool keeps_nulls_;
+  std::size_t spent_bytes_ = 0;
+};
 
 }  // namespace
 
@@ -147,10 +178,13 @@ std::optional<Node> expand_payload(Bytes text, const Payload& payload) try {
   json::basic_parser<ExactDocument> parser{json::parse_options{.max_depth = max_payload_depth}};
   json::error_code error;
   parser.write_some(false, text.data(), text.size(), error);
+  if (error == json::error::too_deep)
+    refuse_payload(fmt::format("has over {} levels", max_payload_depth));
   if (error) return std::nullopt;
   const json::value document = parser.handler().stack.release();
-  std::optional<Node> tree = schema_of(payload.node.field, document, payload.keeps_nulls);
-  fill(tree.value(), document);
+  Expansion expansion{payload.keeps_nulls};
+  std::optional<Node> tree = expansion.schema_of(payload.node.field, document);
+  expansion.fill(tree.value(), document);
   return tree;
 } catch (const Unexpandable&) {
   return std::nullopt;

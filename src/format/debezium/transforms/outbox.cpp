@@ -58,6 +58,9 @@ class OutboxRouter final : public Transform {
     payload_.keeps_nulls =
         settings.choice("table.json.payload.null.behavior", {"ignore", "optional_bytes"}) == 1;
     payload_.is_tombstone_if_empty = settings.flag("route.tombstone.on.empty.payload", false);
+    std::ignore = settings.choice("field.name.adjustment.mode", {"none"});
+    for (const char* name : {"span.context.field", "operation.name", "with.context.field.only"})
+      std::ignore = settings.text(std::string{"tracing."} + name);
     // Debezium reads the first and never uses it. The second shows only in an envelope's schema.
     std::ignore = settings.text("table.field.event.type");
     std::ignore = settings.text("table.field.event.schema.version");

@@ -29,7 +29,7 @@ Predicate read_predicate(const TransformSettings& transform) {
   std::ignore = own.required("type");
   std::ignore =
       own.choice("type", {"org.apache.kafka.connect.transforms.predicates.TopicNameMatches"});
-  return {java::pattern(own.required("pattern"), own.prefix + "pattern"), is_negated};
+  return {java::Pattern{own.required("pattern"), own.prefix + "pattern"}, is_negated};
 }
 
 }  // namespace

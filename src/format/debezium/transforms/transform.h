@@ -1,12 +1,13 @@
 #pragma once
 
 #include <memory>
-#include <regex>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/settings/settings.h"
 #include "format/debezium/layout.h"
+#include "format/java/java_pattern.h"
 
 // Connect's transforms. Each does to a table's Layout what the real one does to every record.
 namespace tailrace::debezium {
@@ -31,11 +32,11 @@ struct TransformSettings {
 
 // TopicNameMatches, or no predicate.
 struct Predicate {
-  std::optional<std::regex> topic;
+  std::optional<java::Pattern> topic;
   bool is_negated = false;
 
   [[nodiscard]] bool holds_for(const std::string& name) const {
-    return !topic || std::regex_match(name, *topic) != is_negated;
+    return !topic || topic->matches(name) != is_negated;
   }
 };
 
@@ -70,7 +71,7 @@ void read_transforms(Settings& settings, Config& config);
 [[nodiscard]] TransformPtr read_table_router(const TransformSettings& settings, Config& config);
 
 // The tree of constants that the outbox router makes of a JSON object. Nothing for other text, and
-// for an object that it could not expand.
+// for an object that it could not expand. Throws DecodeError for one that is too deep or too large.
 [[nodiscard]] std::optional<Node> expand_payload(Bytes text, const Payload& payload);
 
 }  // namespace tailrace::debezium
