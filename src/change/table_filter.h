@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -72,6 +73,8 @@ struct ColumnPattern {
 // `table`. Empty for any other.
 [[nodiscard]] std::string_view shadowed_name(std::string_view table);
 
+using ColumnTest = std::function<bool(const TableName&, std::string_view column)>;
+
 // Which tables and columns a reader wants.
 struct TableFilter {
   enum class Verdict {
@@ -96,6 +99,8 @@ struct TableFilter {
   bool keeps_history = false;     // A versioned table has its past rows, with their end in the key.
   // A watched table's working tables are watched too, unless it may have excluded columns.
   bool watches_shadows = false;
+  // If set: the columns that are read, and masked later. They are guarded as excluded ones are.
+  ColumnTest masks;
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;
@@ -111,6 +116,10 @@ struct TableFilter {
 
   [[nodiscard]] bool excludes(const TableName& table) const;
   [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const;
+  [[nodiscard]] bool conceals(const TableName& table, std::string_view column) const {
+    return excludes(table, column) || (masks && masks(table, column));
+  }
+  [[nodiscard]] bool conceals_columns() const { return !excluded_columns.empty() || masks; }
 };
 
 // A reader has named a table that does not exist, or that it may not read.

@@ -94,6 +94,8 @@ struct Column {
   Declaration declared;
   // Only the key, the topic or the headers are made from it: a message's value leaves it out.
   bool is_hidden = false;
+  // Under `SinkTraits::masks`: each db.table.column that it has been, whose masks hold for it too.
+  std::vector<std::string> former_names;
 
   friend bool operator==(const Column&, const Column&) = default;
 };

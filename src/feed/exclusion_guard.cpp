@@ -65,12 +65,13 @@ bool ExclusionGuard::has_excluded_values(const Notice& cascade) const {
 }
 
 void ExclusionGuard::learn_tables() {
-  if (filter_.excluded_columns.empty()) return;
+  if (!filter_.conceals_columns()) return;
   for (const TableSummary& table : source_.tables(filter_)) {
     const auto concerns = [&](const ColumnPattern& pattern) {
       return pattern.table.matches(table.name, true);
     };
-    if (guarded_.contains(table.name) || std::ranges::none_of(filter_.excluded_columns, concerns)) {
+    if (guarded_.contains(table.name) ||
+        (!filter_.masks && std::ranges::none_of(filter_.excluded_columns, concerns))) {
       continue;
     }
     const SchemaPtr today = source_.schema(table.name);
@@ -218,12 +219,13 @@ void ExclusionGuard::require_no_copied_column(const TableSchema& schema) const {
 }
 
 void ExclusionGuard::admit(const Notice& ddl, bool is_filled) const {
-  if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
+  if (!filter_.conceals_columns() && filter_.excluded_tables.empty()) return;
   const TableName& table = ddl.table.value();
   const TableName& old_name = ddl.renaming.old_name ? *ddl.renaming.old_name : table;
   const auto known = guarded_.find(table);
   if (known != guarded_.end() && known->second.is_accepted) return;
   if (old_name != table) require_covered(old_name, table);
+  if (filter_.masks && at_rename_ != AtRename::follow) require_still_masked(old_name, ddl);
   for (const auto& [from, to] : ddl.renaming.columns) {
     const auto stops = [&, &from = from](const ColumnPattern& pattern) {
       return pattern.matches(old_name, from) && stops_at_loss_of(table, pattern);
@@ -247,6 +249,21 @@ void ExclusionGuard::admit(const Notice& ddl, bool is_filled) const {
   }
 }
 
+// A mask need not match anything, so nothing would tell a later run of the rename.
+void ExclusionGuard::require_still_masked(const TableName& old_name, const Notice& ddl) const {
+  const TableName& table = ddl.table.value();
+  const auto require = [&](const std::string& from, const std::string& to) {
+    if (!filter_.masks(old_name, from) || filter_.conceals(table, to)) return;
+    throw_exposure(
+        table,
+        fmt::format("the masked column {}.{} is now its column {}", old_name.text(), from, to),
+        "mask it under that name too");
+  };
+  for (const auto& [from, to] : ddl.renaming.columns) require(from, to);
+  if (old_name == table || !guarded_.contains(old_name)) return;
+  for (const std::string& column : guarded_.at(old_name).excluded) require(column, column);
+}
+
 // A later run refuses a pattern that matches nothing, which tells its user of the rename.
 bool ExclusionGuard::stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const {
   if (at_rename_ != AtRename::follow_for_now) return at_rename_ == AtRename::stop;
@@ -266,7 +283,7 @@ bool ExclusionGuard::stops_at_loss_of(const TableName& table, const ColumnPatter
 }
 
 void ExclusionGuard::follow(const Notice& ddl) {
-  if (filter_.excluded_columns.empty() && filter_.excluded_tables.empty()) return;
+  if (!filter_.conceals_columns() && filter_.excluded_tables.empty()) return;
   const TableName& table = ddl.table.value();
   const Renaming& renaming = ddl.renaming;
   const std::optional<GuardedTable> known =

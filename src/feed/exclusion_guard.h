@@ -11,7 +11,8 @@ namespace tailrace {
 
 // Exclusions match by name, so a rename could expose excluded data. The guard follows what is
 // excluded through DDL that renames it. It stops a feed at rows that look as if DDL had done so
-// unseen, as during a gap. Its state is the checkpoint's `guarded`.
+// unseen, as during a gap. Its state is the checkpoint's `guarded`. A masked column counts as
+// excluded here.
 //
 // Each `admit` throws a TableError of the kind `exposure`, and then changes nothing.
 class ExclusionGuard {
@@ -39,7 +40,7 @@ class ExclusionGuard {
 
   // Before any row of that schema.
   void admit(const SchemaPtr& schema) {
-    if (schema != last_ && (!filter_.excluded_columns.empty() || !guarded_.empty())) check(schema);
+    if (schema != last_ && (filter_.conceals_columns() || !guarded_.empty())) check(schema);
   }
   // Before a rescan's rows: the gap that it makes up for may have held any DDL.
   void admit_after_gap(const SchemaPtr& schema);
@@ -54,6 +55,7 @@ class ExclusionGuard {
  private:
   void check(const SchemaPtr& schema);
   [[nodiscard]] bool stops_at_loss_of(const TableName& table, const ColumnPattern& pattern) const;
+  void require_still_masked(const TableName& old_name, const Notice& ddl) const;
   void require_no_copied_column(const TableSchema& schema) const;
 
   [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;

@@ -56,8 +56,10 @@ struct FeedSetup {
 
 [[nodiscard]] inline TableFilter filter_of(std::vector<TablePattern> tables,
                                            const FeedOptions& options) {
-  return {std::move(tables), options.excluded_tables, options.excluded_columns,
-          options.ignored_statement_tables};
+  TableFilter filter{std::move(tables), options.excluded_tables, options.excluded_columns,
+                     options.ignored_statement_tables};
+  filter.masks = options.sink.masks;
+  return filter;
 }
 
 }  // namespace tailrace

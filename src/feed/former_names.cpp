@@ -1,32 +1,61 @@
 #include "feed/former_names.h"
 
 #include <algorithm>
+#include <span>
+#include <vector>
 
 namespace tailrace {
 
+namespace {
+
+using ColumnName = std::pair<TableName, std::string>;
+
+// The column's own name comes first, with each that its table has had.
+std::vector<ColumnName> all_names_of(const Checkpoint& state, const TableName& table,
+                                     const std::string& column) {
+  std::vector<ColumnName> names{{table, column}};
+  const auto known = state.guarded.find(table);
+  if (known == state.guarded.end()) return names;
+  for (const TableName& former : known->second.former_tables) names.emplace_back(former, column);
+  const auto former = known->second.former_columns.find(fold_case(column));
+  if (former == known->second.former_columns.end()) return names;
+  for (const ColumnName& name : std::vector{names}) names.emplace_back(name.first, former->second);
+  return names;
+}
+
+}  // namespace
+
 std::optional<std::string> excluded_as(const TableFilter& filter, const Checkpoint& state,
                                        const TableName& table, const std::string& column) {
-  if (filter.excludes(table, column)) return column;
-  const auto known = state.guarded.find(table);
-  if (known == state.guarded.end()) return std::nullopt;
-  const auto is_matched = [&](const std::string& name) {
-    return filter.excludes(table, name) ||
-           std::ranges::any_of(known->second.former_tables, [&](const TableName& former) {
-             return filter.excludes(former, name);
-           });
-  };
-  if (is_matched(column)) return column;
-  const auto former = known->second.former_columns.find(fold_case(column));
-  if (former != known->second.former_columns.end() && is_matched(former->second))
-    return former->second;
+  const std::vector<ColumnName> names = all_names_of(state, table, column);
+  // An exclusion goes before a mask, as it shows less.
+  for (const auto& [its_table, name] : names) {
+    if (filter.excludes(its_table, name)) return name;
+  }
+  // The oldest name goes first, so that no renames weaken the mask that the values began with.
+  for (auto each = names.rbegin(); filter.masks && each != names.rend(); ++each) {
+    if (filter.masks(each->first, each->second)) return each->second;
+  }
   return std::nullopt;
+}
+
+SchemaPtr with_former_names(TableSchema schema, const Checkpoint& state) {
+  for (Column& column : schema.columns) {
+    const std::vector<ColumnName> names = all_names_of(state, schema.name, column.name);
+    for (const auto& [table, name] : std::span{names}.subspan(1))
+      column.former_names.push_back(table.text() + "." + name);
+  }
+  return std::make_shared<const TableSchema>(std::move(schema));
 }
 
 TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
                                      const TableSchema& schema) {
   std::vector<ColumnPattern> followed;
   for (const Column& column : schema.columns) {
-    if (excluded_as(filter, state, schema.name, column.name))
+    const auto is_excluded = [&](const ColumnName& name) {
+      return filter.excludes(name.first, name.second);
+    };
+    if (std::ranges::any_of(all_names_of(state, schema.name, column.name), is_excluded))
       followed.push_back(
           {{NamePattern::exactly(schema.name.database), NamePattern::exactly(schema.name.table)},
            NamePattern::exactly(column.name)});
@@ -49,7 +78,8 @@ void inherit_former_names(const TableFilter& filter, Checkpoint& state, const Ta
   GuardedTable inherited = state.guarded.contains(old_name)
                                ? former_names_of(state.guarded.at(old_name))
                                : GuardedTable{};
-  if (std::ranges::any_of(filter.excluded_columns, [&](const ColumnPattern& pattern) {
+  if (filter.masks ||
+      std::ranges::any_of(filter.excluded_columns, [&](const ColumnPattern& pattern) {
         return pattern.table.matches(old_name, true) && !pattern.table.matches(table, true);
       })) {
     inherited.former_tables.insert(old_name);

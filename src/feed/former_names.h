@@ -11,7 +11,7 @@
 // the column and of its table, and today's patterns are tried on those too.
 namespace tailrace {
 
-// The name under which a pattern matches the column, if any does.
+// The name under which a pattern or a mask matches the column, if any does.
 [[nodiscard]] std::optional<std::string> excluded_as(const TableFilter& filter,
                                                      const Checkpoint& state,
                                                      const TableName& table,
@@ -20,6 +20,8 @@ namespace tailrace {
 // `filter`, with just those of `schema`'s columns excluded.
 [[nodiscard]] TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
                                                    const TableSchema& schema);
+
+[[nodiscard]] SchemaPtr with_former_names(TableSchema schema, const Checkpoint& state);
 
 [[nodiscard]] bool has_former_names(const GuardedTable& table);
 // With nothing but those.

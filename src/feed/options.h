@@ -44,6 +44,7 @@ struct SinkTraits {
   bool needs_before_images = false;
   bool needs_origins = false;
   bool needs_unlogged_facts = false;  // See Declaration::Unlogged.
+  ColumnTest masks;  // If set: the columns that the format itself masks or leaves out.
 };
 
 struct FeedOptions {

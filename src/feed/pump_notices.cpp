@@ -16,7 +16,7 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
     return;
   guard_.follow(ddl);
   writer_.follow_routing(ddl);
-  if (!setup_.filter.excluded_columns.empty()) writer_.plan_again(table);
+  if (setup_.filter.conceals_columns()) writer_.plan_again(table);
   const bool is_drop = ddl.kind == Notice::Kind::dropped && !ddl.schema_change.is_half_of_swap;
   // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would
   // take its rows for the new table's.

@@ -11,6 +11,7 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
   if (setup_.options.sink.needs_unlogged_facts) {
     described = use_sink([&](Sink&) { return with_unlogged_facts(*schema, *setup_.source); });
   }
+  if (setup_.filter.masks) described = with_former_names(*described, state_);
   Projection projection{std::move(described),
                         with_followed_exclusions(setup_.filter, state_, *schema)};
   const std::uint64_t digest = columns_digest(*projection.schema());

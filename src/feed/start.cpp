@@ -78,7 +78,7 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
   }
   if (options.end_time) state.end_time = time_of(*options.end_time, *setup.source);
   if (!setup.durable && options.initial_scan == InitialScan::no &&
-      options.excluded_columns.empty()) {
+      !setup.filter.conceals_columns()) {
     return state;
   }
 

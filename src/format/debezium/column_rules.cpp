@@ -6,7 +6,6 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "format/java/wildcards.h"
 
 namespace tailrace::debezium {
 namespace {
@@ -27,8 +26,8 @@ std::vector<java::NameList> read_key_parts(Settings& settings) {
   return parts;
 }
 
-std::string full_name_of(const TableName& table, const std::string& column) {
-  return table.text() + "." + column;
+std::string full_name_of(const TableName& table, std::string_view column) {
+  return fmt::format("{}.{}", table.text(), column);
 }
 
 }  // namespace
@@ -41,22 +40,9 @@ ColumnRules::ColumnRules(Settings& settings, const Properties& secrets)
     throw UsageError{"column.include.list and column.exclude.list exclude each other",
                      Fix{"leave one out"}};
   }
-  conceal(java::take_expressions(settings, "column.exclude.list"), "column.exclude.list");
   for (const std::string& name : settings.rest()) {
-    std::optional<Mask> mask = Mask::read(name, settings, secrets);
-    if (!mask) continue;
-    conceal(mask->expressions_, name);
-    masks_.push_back(std::move(*mask));
+    if (auto mask = Mask::read(name, settings, secrets)) masks_.push_back(std::move(*mask));
   }
-}
-
-void ColumnRules::conceal(const std::vector<std::string>& expressions, std::string_view setting) {
-  const auto patterns = java::column_patterns_of(expressions);
-  if (!patterns) {
-    throw UsageError{fmt::format("the columns of {} do not go into wildcards", setting),
-                     Fix{"name them as db.table.column, with .* and (a|b) at most"}};
-  }
-  concealed_.insert(concealed_.end(), patterns->begin(), patterns->end());
 }
 
 std::vector<std::size_t> ColumnRules::key_of(const TableSchema& schema) const {
@@ -72,31 +58,45 @@ std::vector<std::size_t> ColumnRules::key_of(const TableSchema& schema) const {
   return key.empty() ? schema.key : key;
 }
 
-bool ColumnRules::is_listed(const TableName& table, const std::string& column) const {
-  const std::string name = full_name_of(table, column);
-  return included_.allows(name) && !excluded_.has(name);
+bool ColumnRules::is_listed(const TableName& table, const Column& column) const {
+  const std::string name = full_name_of(table, column.name);
+  const auto is_excluded = [&](const std::string& each) { return excluded_.has(each); };
+  return included_.allows(name) && !is_excluded(name) &&
+         std::ranges::none_of(column.former_names, is_excluded);
 }
 
-bool ColumnRules::conceals(const TableName& table, const std::string& column) const {
+bool ColumnRules::conceals(const TableName& table, std::string_view column) const {
   const std::string name = full_name_of(table, column);
   return excluded_.has(name) ||
          std::ranges::any_of(masks_, [&](const Mask& mask) { return mask.columns_.has(name); });
 }
 
 // Of two masks Debezium applies one, which may be the weaker.
-void ColumnRules::mask(const TableName& table, const Column& column, bool has_schemas,
-                       Node& node) const {
-  const std::string name = full_name_of(table, column.name);
+const Mask* ColumnRules::mask_of(const std::string& full_name) const {
   const Mask* first = nullptr;
   for (const Mask& each : masks_) {
-    if (!each.columns_.has(name)) continue;
+    if (!each.columns_.has(full_name)) continue;
     if (first != nullptr) {
-      throw Error{fmt::format("both {} and {} match {}", first->name_, each.name_, name),
+      throw Error{fmt::format("both {} and {} match {}", first->name_, each.name_, full_name),
                   Fix{"narrow one of them"}};
     }
     first = &each;
   }
-  if (first != nullptr) first->fit(name, column, has_schemas, node);
+  return first;
+}
+
+void ColumnRules::mask(const TableName& table, const Column& column, bool has_schemas,
+                       Node& node) const {
+  const std::string name = full_name_of(table, column.name);
+  const Mask* strictest = mask_of(name);
+  for (const std::string& former : column.former_names) {
+    const Mask* other = mask_of(former);
+    if (other == nullptr) continue;
+    if (strictest == nullptr ||
+        std::pair{other->kind_, strictest->length_} > std::pair{strictest->kind_, other->length_})
+      strictest = other;
+  }
+  if (strictest != nullptr) strictest->fit(name, column, has_schemas, node);
 }
 
 }  // namespace tailrace::debezium

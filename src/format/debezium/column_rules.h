@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/settings/settings.h"
-#include "change/table_filter.h"
+#include "change/table_schema.h"
 #include "format/debezium/node.h"
 #include "format/java/java_pattern.h"
 
@@ -26,14 +26,14 @@ class Mask {
 
  private:
   friend class ColumnRules;
-  enum class Kind { truncate, stars, hash_of_object, hash_of_text };
+  // Each shows less than those before it.
+  enum class Kind { truncate, hash_of_object, hash_of_text, stars };
 
   std::string name_;
   Kind kind_ = Kind::truncate;
   std::size_t length_ = 0;
   std::string algorithm_;
   std::optional<std::string> salt_;
-  std::vector<std::string> expressions_;
   java::NameList columns_;
 };
 
@@ -47,23 +47,22 @@ class ColumnRules {
   ColumnRules(Settings& settings, const Properties& secrets);
 
   [[nodiscard]] std::vector<std::size_t> key_of(const TableSchema& schema) const;
-  [[nodiscard]] bool is_listed(const TableName& table, const std::string& column) const;
+  // This and `mask` go by the column's former names too.
+  [[nodiscard]] bool is_listed(const TableName& table, const Column& column) const;
   // Puts the column's mask, if it has one, on its node. Throws Error.
   void mask(const TableName& table, const Column& column, bool has_schemas, Node& node) const;
 
-  // Whether a mask or the exclude list names the column; and patterns that say the same, by which
-  // the feed guards it against renames.
-  [[nodiscard]] bool conceals(const TableName& table, const std::string& column) const;
-  [[nodiscard]] const std::vector<ColumnPattern>& concealed() const { return concealed_; }
+  // Whether a mask or the exclude list names the column.
+  [[nodiscard]] bool conceals(const TableName& table, std::string_view column) const;
+  [[nodiscard]] bool conceals_any() const { return !excluded_.empty() || !masks_.empty(); }
 
  private:
-  void conceal(const std::vector<std::string>& expressions, std::string_view setting);
+  [[nodiscard]] const Mask* mask_of(const std::string& full_name) const;
 
   java::NameList included_;
   java::NameList excluded_;
   std::vector<java::NameList> key_parts_;
   std::vector<Mask> masks_;
-  std::vector<ColumnPattern> concealed_;
 };
 
 }  // namespace tailrace::debezium

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <unordered_map>
 
 #include "change/transaction.h"
@@ -227,7 +228,8 @@ std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*to
 
 void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& feed) {
   const Config config = config_of(shape);
-  if (!config.columns->concealed().empty()) throw UsageError{"masks are not guarded yet"};
+  if (config.columns->conceals_any())
+    feed.sink.masks = std::bind_front(&ColumnRules::conceals, config.columns);
   feed.sink.needs_unlogged_facts = true;
 }
 

@@ -104,7 +104,7 @@ Layout Layout::of(const TableSchema& schema, const Config& config) {
   std::vector<Node> columns;
   for (std::size_t i = 0; i < schema.columns.size(); ++i) {
     const Column& column = schema.columns[i];
-    if (column.is_hidden || !config.columns->is_listed(schema.name, column.name)) continue;
+    if (column.is_hidden || !config.columns->is_listed(schema.name, column)) continue;
     config.columns->mask(schema.name, column, config.value.has_schemas,
                          columns.emplace_back(node_of(i)));
   }

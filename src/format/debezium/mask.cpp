@@ -35,6 +35,14 @@ std::size_t length_of(const Column& column) {
   return column.declared.unlogged.length;
 }
 
+bool is_within(const Column& column, std::size_t length) {
+  return length_of(column) != 0 && length_of(column) <= length;
+}
+
+std::size_t count_characters(Bytes utf8) {
+  return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
 // What ObjectOutputStream writes for a String: AC ED 00 05, then 74 and a length of 2 bytes or 7C
 // and one of 8, then each UTF-16 unit in the form of UTF-8, with two bytes for a zero.
 std::string serialized(Bytes utf8) {
@@ -113,8 +121,7 @@ std::optional<Mask> Mask::read(const std::string& name, Settings& settings,
     return std::nullopt;
   }
   mask.name_ = name;
-  mask.expressions_ = java::take_expressions(settings, name);
-  mask.columns_ = {mask.expressions_, name};
+  mask.columns_ = {java::take_expressions(settings, name), name};
   return mask;
 }
 
@@ -134,8 +141,11 @@ void Mask::fit(const std::string& full_name, const Column& column, bool has_sche
     }
     node.parameters.emplace_back("masked", "true");
   } else if (is_text || column.type == ColumnType::json || column.type == ColumnType::binary) {
-    if (length_of(column) != 0 && length_of(column) <= length_) return;
-    node.parameters.emplace_back("truncateLength", std::to_string(length_));
+    if (!is_within(column, length_)) {
+      node.parameters.emplace_back("truncateLength", std::to_string(length_));
+    } else if (has_labels(column)) {
+      return;
+    }
   } else if (has_schemas || node.type == Type::string) {
     throw misfit("whose type tailrace cannot truncate as Debezium does");
   } else {
@@ -150,9 +160,10 @@ Value Mask::apply(const Column& column, const Value& value, std::string& room,
   if (value.is_null()) return value;
   const Bytes bytes = value.as_bytes();
   if (kind_ == Kind::truncate) {
-    return Value::of_bytes(column.type == ColumnType::binary
-                               ? bytes.substr(0, length_)
-                               : first_units(bytes, length_, room, half_pair));
+    if (column.type == ColumnType::binary) return Value::of_bytes(bytes.substr(0, length_));
+    // Debezium leaves a short column alone, but the row may be from when it was longer.
+    if (is_within(column, length_) && count_characters(bytes) <= length_) return value;
+    return Value::of_bytes(first_units(bytes, length_, room, half_pair));
   }
   const std::string text = kind_ == Kind::hash_of_text ? std::string{bytes} : serialized(bytes);
   room = to_hex(digest_by(algorithm_, salt_.value() + text));

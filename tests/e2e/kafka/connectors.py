@@ -6,7 +6,7 @@ import re
 
 from harness import PASSWORD, free_port
 from harness.installs import CACHE
-from harness.kafka import JavaProgram, java, write_properties
+from harness.kafka import QUICK_JVM, JavaProgram, java, write_properties
 from harness.server import READER
 
 JSON_CONVERTER = "org.apache.kafka.connect.json.JsonConverter"
@@ -76,7 +76,10 @@ class Worker:
         mode = "Distributed" if self.offsets_topic else "Standalone"
         files = [self.save(), *(each.save(self.folder) for each in connectors)]
         command = java(
-            ["kafka-3", "debezium"], f"org.apache.kafka.connect.cli.Connect{mode}", *files
+            ["kafka-3", "debezium"],
+            f"org.apache.kafka.connect.cli.Connect{mode}",
+            *files,
+            options=[*QUICK_JVM, "-Dfile.encoding=UTF-8"],  # Masks hash text in that charset.
         )
         return JavaProgram(command, self.folder / "connect.log")
 

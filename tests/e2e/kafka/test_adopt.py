@@ -342,6 +342,19 @@ def test_a_transform_that_does_not_fit_a_table_is_refused(stopped, db):
     stopped.adopt(expect=1).assert_error(f"{db.name}.t", "aggregatetype", fix="predicate")
 
 
+def test_a_masked_key_is_warned_of_and_stays_out_of_errors(stopped, db, kafka):
+    db.sql("CREATE TABLE cards (pan VARCHAR(20) PRIMARY KEY, scan TEXT)")
+    kafka.create_topic(stopped.connector.topic("cards"), max_message_bytes=20_000)
+    stopped.has_stored()
+    stopped.configure({f"column.mask.hash.MD5.with.salt.{PASSWORD}": ".*[.]pan"})
+    adopted = stopped.adopt()
+    assert "cards.pan is masked or left out only in values" in adopted.stderr
+    stopped.tailrace.run("run", db.url(), adopted.stdout, expect=2).assert_error("'redacted'")
+    db.sql(f"INSERT INTO cards VALUES ('{PASSWORD}', REPEAT('x', 30000))")
+    statement = adopted.stdout.replace("redacted", '{"salt": "s"}')
+    assert "too many" in stopped.tailrace.run("run", db.url(), statement, expect=3).stderr
+
+
 def test_the_names_of_debezium_1(stopped, db):
     stopped.has_stored()
     settings = stopped.connector.settings

@@ -73,8 +73,9 @@ void for_each_header(const Message& message, const SinkOptions& options, auto us
   for (const auto& [name, value] : options.extra_headers) use(name, value);
 }
 
-std::string too_large(std::string_view table, Bytes key, std::size_t bytes,
-                      std::string_view topic) {
+std::string too_large(std::string_view table, Bytes key, std::size_t bytes, std::string_view topic,
+                      const SinkOptions& options) {
+  if (options.hides_keys) key = "redacted";
   return fmt::format(
       "the record of {} with the key {} has {} bytes, too many for the topic {}", table,
       quoted_excerpt(key.starts_with('\0') ? "0x" + to_hex(key) : std::string{key}), bytes, topic);
@@ -90,9 +91,10 @@ Fix make_room(std::string_view topic) {
 // An application's row must reach neither a topic that holds others' state, nor one by a cut name.
 void require_routable(const std::string& topic, const TableName& table) {
   if (!is_internal(topic) && topic.size() < longest_topic_bytes) return;
-  throw RowRefused{fmt::format("a row of {} names the topic {}, which is {}", table.text(),
-                               quoted_excerpt(topic), is_internal(topic) ? "reserved" : "too long"),
-                   Fix{"mend what writes its topic_column, and skip the row or rescan the table"}};
+  throw RowRefused{
+      fmt::format("a row of {} names the topic {}, which is {}", table.text(),
+                  quoted_excerpt(topic), is_internal(topic) ? "reserved" : "too long"),
+      Fix{"mend what writes the column that names it, and skip the row or rescan the table"}};
 }
 
 }  // namespace
@@ -174,7 +176,7 @@ void Producer::check(const Message& message) {
                   [&](Bytes name, Bytes value) { bytes += name.size() + value.size(); });
   if (bytes + framing_bytes <= topic.most_bytes) return;
   throw RowRefused{too_large(message.table != nullptr ? message.table->text() : "a transaction",
-                             message.key, bytes, topic.name) +
+                             message.key, bytes, topic.name, options_) +
                        fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
                    make_room(topic.name)};
 }
@@ -332,7 +334,7 @@ void Producer::require_delivered() {
     if (topic.name == lost->topic) tables.push_back(topic.table);
   }
   throw Error{too_large(tables.empty() ? "the checkpoint" : join(tables, " or "), lost->key,
-                        lost->bytes, lost->topic),
+                        lost->bytes, lost->topic, options_),
               make_room(lost->topic)};
 }
 

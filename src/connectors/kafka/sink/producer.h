@@ -17,6 +17,7 @@ struct SinkOptions {
   Delivery delivery = Delivery::exactly_once;
   PartitionAlgorithm partition_algorithm = PartitionAlgorithm::fnv1a;
   std::map<std::string, std::string> extra_headers;
+  bool hides_keys = false;  // From errors, as a key may have a column that values mask.
   // From kafka_sink_config.
   FlushLimits flush;
   int required_acks = -1;

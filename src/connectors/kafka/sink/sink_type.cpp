@@ -131,6 +131,7 @@ SinkPlan plan(const Destination& destination, const OptionList& given, FeedOptio
   // The programs whose envelopes we write use Kafka's Java client.
   if (!options.shape.compatible.empty()) options.partition_algorithm = PartitionAlgorithm::murmur2;
   read_options(rules, given, options);
+  options.hides_keys = feed.sink.masks != nullptr;
   if (options.shape.has_null_values()) {
     refuse_any(given, "key_in_value topic_in_value", "the envelopes row and key_only");
   }

@@ -77,7 +77,7 @@ void add_shadow_renames(const TableEffect& effect, const TableFilter& filter,
   TableName table = effect.table;
   table.table.resize(table.table.size() - ending_bytes);
   const auto exposes = [&](const Renaming::ColumnRename& column) {
-    return filter.excludes(table, column.from) && !filter.excludes(table, column.to);
+    return filter.conceals(table, column.from) && !filter.conceals(table, column.to);
   };
   // pt-online-schema-change adds underscores until it has a free name.
   while (table.table.starts_with('_')) {

@@ -243,6 +243,10 @@ TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) 
     const bool hidden = draft.hidden.contains(i);
     logged.slot = hidden ? next_hidden_slot++ : schema.columns.size();
     logged.column.declared = declaration_of(logged.column.type, logged.mapped);
+    if (const std::string& word = logged.column.declared.type; word.ends_with("char")) {
+      logged.column.declared.unlogged.length =
+          logged.mapped.width / logged.column.charset.max_bytes_per_character();
+    }
     if (has_history && i == draft.row_end) logged.column.declared.type = row_end_type;
     logged.is_wanted = !hidden && !filter.excludes(schema.name, logged.column.name);
     if (!hidden) schema.columns.push_back(logged.column);
