@@ -5,11 +5,14 @@
 #include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "format/avro/registry.h"
 
 namespace tailrace::served {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view registry_option = "confluent_schema_registry";
 
 // With links followed, as far as the path exists.
 bool is_inside(const fs::path& path, const fs::path& root) {
@@ -63,6 +66,35 @@ void Connections::reload() {
 
 bool Connections::is_source(std::string_view uri) { return source_type_of(uri) != nullptr; }
 
+bool Connections::is_registry(std::string_view uri) {
+  const std::string scheme = lower_case(cut(trim_typed(uri), ':').before);
+  return scheme == "http" || scheme == "https";
+}
+
+std::vector<std::uint64_t> Connections::jobs_with_registry(const std::string& name) const {
+  std::vector<std::uint64_t> ids;
+  for (const Job& job : store_.jobs()) {
+    const auto given = job.definition.options.find(registry_option);
+    if (given != job.definition.options.end() && given->second == std::string{external_scheme} + name)
+      ids.push_back(job.id);
+  }
+  return ids;
+}
+
+OptionList Connections::with_registry_url(OptionList options) const {
+  const auto given = options.find(registry_option);
+  const std::string url = given != options.end() ? given->second.value_or("") : "";
+  if (!url.starts_with(external_scheme)) return options;
+  const std::lock_guard lock{mutex_};
+  const auto found = entries_.find(url.substr(external_scheme.size()));
+  if (found == entries_.end() || !is_registry(found->second.uri)) {
+    throw UsageError{"confluent_schema_registry names no external connection to a registry",
+                     Fix{"CREATE EXTERNAL CONNECTION name AS 'https://...'"}};
+  }
+  given->second = found->second.uri;
+  return options;
+}
+
 Connections::Entry Connections::entry_of(const std::string& name, const std::string& uri,
                                          bool is_configured) const {
   Entry entry{.listed = {.name = name, .is_source = is_configured || is_source(uri)},
@@ -71,6 +103,8 @@ Connections::Entry Connections::entry_of(const std::string& name, const std::str
   if (entry.listed.is_source) {
     entry.share = std::make_shared<SourceShare>();
     entry.listed.shown_uri = shown_source_uri(uri, *open(entry, {}));
+  } else if (is_registry(uri)) {
+    entry.listed.shown_uri = avro::RegistryAddress::parse(uri).url;
   } else {
     entry.listed.shown_uri = parse_sink_address(uri, options_.external_io_dir.string()).redacted;
   }
@@ -126,6 +160,9 @@ std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) 
 
 SinkAddress Connections::confined_sink(std::string_view uri) const {
   SinkAddress address = parse_sink_address(uri, options_.external_io_dir.string(), true);
+  address.plan = [this, plan = address.plan](const OptionList& given, FeedOptions& feed) {
+    return plan(with_registry_url(given), feed);
+  };
   if (const auto refusal = refusal_to_sign(address)) {
     address.plan = [refusal, plan = address.plan](const OptionList& given, FeedOptions& feed) {
       SinkPlan planned = plan(given, feed);
@@ -191,6 +228,12 @@ void Connections::put(const std::string& name, const std::string& uri,
   Entry entry = entry_of(name, uri, false);
   if (entry.listed.is_source) {
     std::ignore = open(entry, stop)->time();
+  } else if (is_registry(uri)) {
+    try {
+      avro::Registry{avro::RegistryAddress::parse(uri), stop}.probe();
+    } catch (const TransientError& error) {
+      throw Error{error.what(), error.fix()};
+    }
   } else {
     plan_feed(confined_sink(uri), {}).sink.open(stop)->probe();
   }

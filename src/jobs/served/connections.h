@@ -15,7 +15,7 @@ namespace tailrace::served {
 inline constexpr std::string_view default_source = "default";
 inline constexpr std::string_view external_scheme = "external://";
 
-// The names of sources and sinks: those of the server's options, and its external connections. Safe
+// The names of sources, sinks and schema registries: those of the server's options, and its external connections. Safe
 // from any thread. An invalid name or URI is a UsageError.
 class Connections {
  public:
@@ -29,7 +29,7 @@ class Connections {
 
   [[nodiscard]] std::unique_ptr<Source> source(const std::string& name,
                                                const std::stop_token& stop) const;
-  // Takes `external://name` too. Refuses a folder outside the external I/O directory.
+  // Takes `external://name` too, and so does the plan for a registry. Refuses a folder outside the external I/O directory.
   // An endpoint that may not have AUTH=implicit is refused only when the sink is opened, so that a
   // job can be moved off it.
   [[nodiscard]] SinkAddress sink(std::string_view uri) const;
@@ -50,6 +50,9 @@ class Connections {
   void reload();
 
   [[nodiscard]] static bool is_source(std::string_view uri);
+  [[nodiscard]] static bool is_registry(std::string_view uri);
+  // The jobs whose confluent_schema_registry is `external://name`.
+  [[nodiscard]] std::vector<std::uint64_t> jobs_with_registry(const std::string& name) const;
 
  private:
   struct Entry {
@@ -65,6 +68,7 @@ class Connections {
   [[nodiscard]] std::unique_ptr<Source> open(const Entry& entry, const std::stop_token& stop) const;
   [[nodiscard]] SinkAddress confined_sink(std::string_view uri) const;
   [[nodiscard]] std::optional<UsageError> refusal_to_sign(const SinkAddress& sink) const;
+  [[nodiscard]] OptionList with_registry_url(OptionList options) const;
   void refuse_configured(const std::string& name) const;
 
   JobStore& store_;

@@ -12,7 +12,7 @@ Cell id_cell(std::uint64_t id) { return static_cast<std::int64_t>(id); }
 
 std::vector<std::uint64_t> jobs_using(const ServerParts& server,
                                       const Connections::Listed& connection) {
-  std::vector<std::uint64_t> ids;
+  std::vector<std::uint64_t> ids = server.connections.jobs_with_registry(connection.name);
   for (const auto& [id, record] : server.jobs.records()) {
     // An ended job keeps its sink until its last commit is published.
     if (record.sink_uri == std::string{external_scheme} + connection.name ||
@@ -33,13 +33,15 @@ Result altered(Jobs& jobs, std::uint64_t job_id) {
 void require_same_destination(const ServerParts& server, const Connections::Listed& old,
                               const std::string& uri, std::uint64_t user) {
   const Connections& connections = server.connections;
-  if (old.is_source == Connections::is_source(uri) &&
-      (old.is_source || connections.sink(uri).identity ==
+  const bool is_registry = Connections::is_registry(old.shown_uri);
+  const bool is_sink = !old.is_source && !is_registry;
+  if (old.is_source == Connections::is_source(uri) && is_registry == Connections::is_registry(uri) &&
+      (!is_sink || connections.sink(uri).identity ==
                             connections.sink(std::string{external_scheme} + old.name).identity)) {
     return;
   }
   throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}", user,
-                               old.name, old.is_source ? "kind of thing" : "folder"),
+                               old.name, is_sink ? "folder" : "kind of thing"),
                    Fix{"to move a job, pause it and use ALTER CHANGEFEED id SET sink = 'uri'"}};
 }
 

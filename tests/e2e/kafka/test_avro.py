@@ -1,6 +1,7 @@
 """A changefeed in Avro, with a real registry and Confluent's deserializer."""
 
 import json
+import re
 import signal
 import time
 
@@ -18,10 +19,7 @@ from tail.test_cases import CASES
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
 
 PETEE, CARL = {"id": 1, "name": "Petee H"}, {"id": 2, "name": "Carl"}
-VALUE_CASES = (
-    "decimal-edges enum-labels enum-set floats geometry json-binary mariadb-json "
-    "mariadb-inet6-forms mariadb-uuid-inet mixed-charsets vector"
-).split()
+VALUE_CASES = "decimal|enum|floats|geometry|json-binary|mariadb-(json|inet|uuid)|mixed-char|vector"
 
 
 @pytest.fixture
@@ -157,7 +155,7 @@ def test_every_type_is_what_select_gives(tailrace, db, out):
     [
         pytest.param(case, case.kinds[-1], id=case.name)
         for case in CASES
-        if case.name in VALUE_CASES
+        if re.match(VALUE_CASES, case.name)
     ],
 )
 def test_unusual_values_are_what_select_gives(case, tailrace, db, out, set_global):
@@ -269,6 +267,24 @@ def test_a_new_feed_tries_its_registry(feed, out, registry, closed_port):
     feed.options.pop()
     assert_says(feed.catch_up(expect=2), "needs the option confluent_schema_registry")
     assert out.names() == []
+
+
+def test_a_served_job_names_its_registry_by_a_connection(serve, dogs, out, gate, registry):
+    serving = serve(dogs.url())
+    url = registry.url_at(gate.port, f"key:{PASSWORD}@")
+    options = ", ".join(out.options("external://schemas"))
+    create = f"CREATE CHANGEFEED FOR TABLE dogs INTO '{out.uri()}' WITH {options}"
+    assert "names no external connection" in serving.refusal(create)
+    serving.sql(f"CREATE EXTERNAL CONNECTION schemas AS '{url}'")
+    serving.create(create)
+    serving.process.wait_for(lambda: out.ids() == [1, 2], "the scan")
+    assert registry.url_at(gate.port) in str(serving.sql("SHOW EXTERNAL CONNECTIONS"))
+    assert "uses schemas" in serving.refusal("DROP EXTERNAL CONNECTION schemas")
+    serving.sql(f"ALTER EXTERNAL CONNECTION schemas AS '{registry.url}'")
+    gate.intercept = lambda *_: None
+    dogs.sql("ALTER TABLE dogs ADD age INT")
+    add_dogs(dogs, 3)
+    serving.process.wait_for(lambda: 3 in out.ids(), "a row of the new schema")
 
 
 def test_each_change_comes_once_through_kills(feed, dogs, out):
