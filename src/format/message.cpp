@@ -131,7 +131,9 @@ void check_format(const OptionList& given, const MessageShape& shape) {
     throw UsageError{"format = 'avro' can only be written to Kafka",
                      Fix{"use a kafka:// sink, or format = 'json'"}};
   }
-  if (shape.format != "json" && !shape.compatible.empty()) refuse_any(given, "envelope", setting);
+  const bool is_convertible = shape.format == "avro" && shape.compatible == "debezium";
+  if (shape.format != "json" && !shape.compatible.empty() && !is_convertible)
+    refuse_any(given, "envelope", setting);
 }
 
 void fit_to_compatible(const OptionList& given, FeedOptions& feed) {

@@ -1,6 +1,6 @@
 // Gives one text to both sides of MaxScale's CDC protocol, and to the readers of URLs and of Avro
-// schemas. Lines that are accepted from MaxScale must come out as JSON records, which read back the
-// same.
+// schemas and records. Lines that are accepted from MaxScale must come out as JSON records, which
+// read back the same.
 
 #include <cstdint>
 #include <cstdio>
@@ -10,6 +10,7 @@
 #include "compat/adopt/offsets_file.h"
 #include "compat/maxscale/line_reader.h"
 #include "compat/maxscale/table_positions.h"
+#include "format/avro/record_reader.h"
 #include "format/avro/registry.h"
 #include "format/records/avro_records.h"
 #include "format/records/json_records.h"
@@ -84,6 +85,9 @@ void as_offsets_file(std::string_view input) {
 }
 
 void as_registry(std::string_view input) {
+  const Cut schema = cut(input, '\n');
+  may_refuse(
+      [&] { std::ignore = avro::RecordReader{schema.before}.json_of(schema.after.value_or("")); });
   may_refuse([&] { std::ignore = avro::RegistryAddress::parse(input); });
   may_refuse([&] {
     const avro::SchemaOutline outline{input};

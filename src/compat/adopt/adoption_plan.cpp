@@ -110,8 +110,10 @@ std::set<TableName> check_backlog(Source& source, const TableChoice& choice, con
 }  // namespace
 
 AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envelope,
-                           Properties config, const Properties& secrets)
+                           Properties config, const Properties& secrets,
+                           const AvroRegistry* registry)
     : source_{source},
+      registry_{registry},
       choice_{std::move(choice)},
       config_{std::move(config)},
       // Neither program tells its consumers of a TRUNCATE or a cascade.
@@ -123,8 +125,10 @@ AdoptionPlan::AdoptionPlan(Source& source, TableChoice choice, std::string envel
   if (!filter.excluded_columns.empty())
     options_["exclude_columns"] = spelling(filter.excluded_columns);
   if (!secrets.empty()) options_["envelope_secrets"] = spelling(secrets);
+  if (registry_ != nullptr) options_["format"] = "avro";
   FeedOptions feed = plan_feed(parse_sink_address("kafka://broker"), options()).options;
-  shape_ = read_shape(options(), feed);
+  shape_ = read_shape(options(), feed, "kafka");
+  if (registry_ != nullptr) shape_.registry = registry_->client();
 }
 
 void AdoptionPlan::configure(const std::string& name, const std::optional<std::string>& value) {
@@ -278,8 +282,11 @@ OptionList AdoptionPlan::options() const {
 std::string AdoptionPlan::statement(const KafkaAccess& kafka) const {
   std::vector<std::string> tables;
   for (const TablePattern& pattern : choice_.filter.tables) tables.push_back(pattern.text());
+  std::string with = to_text(options());
+  if (registry_ != nullptr)
+    with += ", confluent_schema_registry = " + string_literal(registry_->shown_url());
   return fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {} WITH {};", join(tables, ", "),
-                     string_literal(sink_uri(kafka)), to_text(options()));
+                     string_literal(sink_uri(kafka)), with);
 }
 
 }  // namespace tailrace::migrate

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "change/schema_cache.h"
+#include "compat/adopt/avro_registry.h"
 #include "compat/adopt/cursor_search.h"
 #include "compat/adopt/table_choice.h"
 #include "format/message.h"
@@ -11,9 +12,9 @@ namespace tailrace::migrate {
 // The changefeed that takes a connector's place.
 class AdoptionPlan {
  public:
-  // `source` outlives this. `secrets` are what `config` names as ${secret}.
+  // `source` and `registry` outlive this. `secrets` are what `config` names as ${secret}.
   AdoptionPlan(Source& source, TableChoice choice, std::string envelope, Properties config,
-               const Properties& secrets = {});
+               const Properties& secrets = {}, const AvroRegistry* registry = nullptr);
 
   // Adds to the config or changes it, in a way that leaves the topics as they are.
   void configure(const std::string& name, const std::optional<std::string>& value);
@@ -44,6 +45,7 @@ class AdoptionPlan {
   void require_same_log(const RecordId& sent, const RecordForm& form);
 
   Source& source_;
+  const AvroRegistry* registry_;
   TableChoice choice_;
   Properties config_;
   OptionList options_;  // All but envelope_config, which is `config_`.

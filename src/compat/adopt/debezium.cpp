@@ -9,6 +9,7 @@
 #include "compat/adopt/adopt.h"
 #include "compat/adopt/connect_worker.h"
 #include "compat/adopt/foreign_config.h"
+#include "format/avro/binary.h"
 #include "format/debezium/column_rules.h"
 #include "format/debezium/layout.h"
 #include "format/java/java_text.h"
@@ -39,6 +40,7 @@ ServerLogin debezium_login(Settings& settings) {
 
 // The key's schema, or else the names of its members.
 std::string form_of_key(Bytes key) {
+  if (key.starts_with('\0')) return std::string{key.substr(0, avro::header_bytes)};
   if (constexpr Bytes as_text = "Struct{"; key.starts_with(as_text)) return std::string{as_text};
   if (key.starts_with(R"({"schema":{)"))
     return std::string{key.substr(0, key.find(R"(,"payload":)"))};
@@ -81,7 +83,12 @@ void require_same_key_forms(const AdoptionPlan& adoption, Source& source, const 
       if (!schema) continue;
       const std::vector<Value> nulls(schema->columns.size());
       Buffer ours;
-      adoption.encoder_for(*schema)->append_key(ours, {.after = nulls});
+      try {
+        adoption.encoder_for(*schema)->append_key(ours, {.after = nulls});
+      } catch (const DecodeError&) {
+        // Avro has no null for a required field, but the id of its schema comes first.
+        if (!ours.view().starts_with('\0')) throw;
+      }
       forms[topic].insert(form_of_key(ours.view()));
     }
   }
@@ -127,6 +134,16 @@ void settle_deletes(AdoptionPlan& adoption, const Properties& envelope, const Se
   }
 }
 
+RecordForm form_of_records(const debezium::Config& config, AvroRegistry* registry) {
+  RecordForm form{config.has_tombstones, config.keeps_envelopes, config.has_outbox,
+                  config.unsteady_fields};
+  constexpr auto in_avro = debezium::Config::Converter::Kind::avro;
+  const auto as_json = [registry](Bytes record) { return registry->json_of(record); };
+  if (config.key.kind == in_avro) form.key_as_json = as_json;
+  if (config.value.kind == in_avro) form.value_as_json = as_json;
+  return form;
+}
+
 void ask_for_salts(const Properties& salts) {
   Properties blanks = salts;
   for (auto& [name, value] : blanks) value = "...";
@@ -153,6 +170,14 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
   std::erase_if(envelope, [](const auto& each) {
     return each.first.ends_with(".converter") && each.second.ends_with(".JsonConverter");
   });
+  std::optional<AvroRegistry> registry;
+  if (config.has_avro()) {
+    registry.emplace(settings, config);
+    // With format = avro, these would have other defaults than Debezium's.
+    for (const char* side : {"key.converter", "value.converter"})
+      envelope.emplace(side, "org.apache.kafka.connect.json.JsonConverter");
+    envelope.emplace("schema.name.adjustment.mode", "none");
+  }
   const bool is_mariadbs = settings.take_choice<bool>(
       "connector.class", {"io.debezium.connector.mysql.MySqlConnector",
                           "io.debezium.connector.mariadb.MariaDbConnector"});
@@ -174,13 +199,12 @@ std::string adopt_debezium(const AdoptOptions& options, const std::stop_token& s
       !booleans.empty()) {
     envelope["boolean.columns"] = join(booleans, ",");
   }
-  AdoptionPlan adoption{*source, std::move(choice), "debezium", envelope, salts};
+  if (registry) registry->connect(stop);
+  AvroRegistry* const avro = registry ? &*registry : nullptr;
+  AdoptionPlan adoption{*source, std::move(choice), "debezium", envelope, salts, avro};
   require_fitting_tables(adoption, config, *source);
   KafkaCluster cluster{kafka, stop};
-  SentRecords sent{
-      cluster,
-      adoption.topics(),
-      {config.has_tombstones, config.keeps_envelopes, config.has_outbox, config.unsteady_fields}};
+  SentRecords sent{cluster, adoption.topics(), form_of_records(config, avro)};
   settle_deletes(adoption, envelope, sent);
   require_same_key_forms(adoption, *source, sent);
   for (const TableName& table : adoption.find_cursor(offset.locate(*source), sent)) {

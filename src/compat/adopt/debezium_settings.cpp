@@ -39,8 +39,7 @@ constexpr std::string_view harmless_to_debezium =
     "topic.naming.strategy=io.debezium.schema.DefaultTopicNamingStrategy topic.delimiter=. "
     "skipped.operations=t include.query=false include.schema.comments=false "
     "include.unknown.datatypes=false provide.transaction.metadata=false "
-    "skip.messages.without.change=false schema.name.adjustment.mode=none "
-    "field.name.adjustment.mode=none sanitize.field.names=false source.struct.version=v2 "
+    "skip.messages.without.change=false sanitize.field.names=false source.struct.version=v2 "
     "extended.headers.enabled=true openlineage.integration.enabled=false gtid.source.includes=.* "
     "sourceinfo.struct.maker=io.debezium.connector.mysql.MySqlSourceInfoStructMaker "
     "sourceinfo.struct.maker=io.debezium.connector.mariadb.MariaDbSourceInfoStructMaker";

@@ -55,7 +55,11 @@ std::optional<RecordId> id_of_maxwells(const boost::json::value& record) {
 
 }  // namespace
 
-std::optional<RecordId> RecordForm::id_of(const RecordParts& record) const {
+std::optional<RecordId> RecordForm::id_of(RecordParts record) const {
+  std::string key_json;
+  std::string value_json;
+  if (key_as_json) record.key = key_json = key_as_json(record.key);
+  if (value_as_json) record.value = value_json = value_as_json(record.value);
   const Bytes value = without_schema(record.value);
   boost::json::error_code error;
   boost::json::value parsed = boost::json::parse(value, error, {}, {.max_depth = max_record_depth});

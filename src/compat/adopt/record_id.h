@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -38,9 +39,11 @@ struct RecordForm {
   bool keeps_envelopes = true;
   bool has_outbox = false;
   std::vector<std::string> unsteady_fields;  // They need not be equal when a row is sent again.
+  // Set for a side that is in Avro.
+  std::function<std::string(Bytes)> key_as_json, value_as_json;
 
   // Nothing for a record that is no row's, or that we could not know again.
-  [[nodiscard]] std::optional<RecordId> id_of(const RecordParts& record) const;
+  [[nodiscard]] std::optional<RecordId> id_of(RecordParts record) const;
 };
 
 }  // namespace tailrace::migrate

@@ -9,6 +9,7 @@
 namespace tailrace::avro {
 
 inline constexpr std::size_t max_long_bytes = 10;
+inline constexpr std::size_t header_bytes = 5;
 
 // Zigzag, then seven bits a byte from the lowest. An `int` and a union's branch are written alike.
 [[gnu::always_inline]] inline char* write_long(char* out, std::int64_t number) {
@@ -43,7 +44,7 @@ inline void append_present(Buffer& out) { out.append('\2'); }
 
 // A zero, then the schema's id in 4 big-endian bytes.
 inline void append_header(Buffer& out, std::uint32_t schema_id) {
-  char* at = out.room(5);
+  char* at = out.room(header_bytes);
   *at++ = 0;
   for (int shift = 24; shift >= 0; shift -= 8) *at++ = static_cast<char>(schema_id >> shift);
   out.advance_to(at);

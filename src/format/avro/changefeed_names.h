@@ -11,6 +11,14 @@
 // The names and the schemas' text of CockroachDB's Avro. docs/avro.md has the rules.
 namespace tailrace::avro {
 
+// The fields of the messages that are not rows.
+inline constexpr std::string_view resolved_fields = "resolved";
+inline constexpr std::string_view table_event_fields =
+    "ddl gap scan topic where set updated position";
+inline constexpr std::string_view transaction_fields = "transaction id rows updated position";
+inline constexpr std::string_view control_envelopes[] = {resolved_fields, table_event_fields,
+                                                         transaction_fields};
+
 // With `is_taken`, the name is one that is not free, so its first character is escaped.
 [[nodiscard]] inline std::string avro_name(std::string_view name, bool is_taken = false) {
   return escape_name(name, "_", is_taken || (!name.empty() && is_digit(name.front())) ? 1 : 0);

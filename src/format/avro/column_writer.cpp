@@ -189,13 +189,18 @@ void ColumnWriter::append_civil(Buffer& out, CivilTime time) const {
   append_present_long(out, whole.count());
 }
 
-// A reader would put the point where the schema says, so digits of another scale go as text.
+// A reader would put the point where the schema says, and may round to its precision. So digits
+// that do not fit those go as text.
 void ColumnWriter::append_decimal(Buffer& out, Bytes digits) const {
   const std::size_t scale = column_.declared.scale;
   const bool has_scale = scale == 0
                              ? digits.find('.') == Bytes::npos
                              : digits.size() > scale && digits[digits.size() - scale - 1] == '.';
-  if (has_scale) return append_present_sized(out, Unscaled{digits}.bytes());
+  const std::size_t whole = digits.size() - (scale == 0 ? 0 : scale + 1);  // With any sign.
+  const bool is_short =
+      has_scale && whole - std::min(whole, digits.find_first_not_of("-0")) + scale <=
+                       std::max(column_.declared.precision, column_.declared.scale);
+  if (is_short) return append_present_sized(out, Unscaled{digits}.bytes());
   append_long(out, decimal_as_text_branch);
   append_sized(out, digits);
 }

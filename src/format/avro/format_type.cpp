@@ -25,17 +25,16 @@ void append_control(Buffer& out, std::string_view topic, std::string_view names,
 }
 
 void append_event(Buffer& out, const TableEvent& event, const MessageShape& shape) {
-  append_control(out, event.destination().name,
-                 event.kind == TableEvent::Kind::transaction_end
-                     ? "transaction id rows updated position"
-                     : "ddl gap scan topic where set updated position",
-                 event_fields(event, shape), shape);
+  append_control(
+      out, event.destination().name,
+      event.kind == TableEvent::Kind::transaction_end ? transaction_fields : table_event_fields,
+      event_fields(event, shape), shape);
 }
 
 void append_resolved(Buffer& out, Timestamp resolved, std::string_view topic,
                      const MessageShape& shape) {
   if (!topic.empty())
-    append_control(out, topic, "resolved", {{"resolved", resolved.text()}}, shape);
+    append_control(out, topic, resolved_fields, {{"resolved", resolved.text()}}, shape);
 }
 
 void fit(const OptionList& given, const MessageShape& shape, FeedOptions& /*feed*/) {

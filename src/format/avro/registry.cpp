@@ -6,15 +6,18 @@
 #include <boost/json.hpp>
 
 #include "base/digest.h"
+#include "base/log.h"
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "format/avro/changefeed_names.h"
 
 namespace tailrace::avro {
 namespace {
 
 constexpr std::size_t most_kept_ids = 100'000;
-// Under one subject: that of resolved messages and that of table events, and a gap for each.
+constexpr std::uint32_t first_unregistered_id = 1U << 31;  // A registry's are Java's ints.
+// Under one subject: each of the `control_envelopes`, and some versions that were deleted.
 constexpr int most_versions_passed = 8;
 
 const Fix check_address{"check confluent_schema_registry; Apicurio's ends in /apis/ccompat/v7"};
@@ -93,6 +96,14 @@ std::uint32_t Registry::id_of(const std::string& subject, const std::string& sch
   }
 }
 
+std::string Registry::schema_of(std::uint32_t id) {
+  if (id >= first_unregistered_id && id - first_unregistered_id < unregistered_.size())
+    return unregistered_[id - first_unregistered_id];
+  return read_answer(
+      address_, ask(fmt::format("/schemas/ids/{}", id), "", {}),
+      [](const auto& answer) { return std::string{answer.at("schema").as_string()}; });
+}
+
 std::optional<std::uint32_t> Registry::find(const std::string& subject, const std::string& schema) {
   const HttpResponse response = ask(path_of(subject), schema, {404, 422});
   if (response.status != 200) return std::nullopt;
@@ -103,6 +114,11 @@ std::optional<std::uint32_t> Registry::find(const std::string& subject, const st
 // A registry compares a new schema with the subject's latest. If that is for resolved messages, it
 // has no columns and any change would pass, so we ask about the last one for rows.
 std::uint32_t Registry::add(const std::string& subject, const std::string& schema, Use use) {
+  if (is_read_only_) {
+    unregistered_.push_back(schema);
+    return first_unregistered_id + static_cast<std::uint32_t>(unregistered_.size() - 1);
+  }
+  if (use == Use::registered) throw unregistered(subject, schema);
   const std::optional<Version> last = use == Use::rows ? last_for_rows(subject) : std::nullopt;
   if (last && !last->is_latest && !is_compatible(subject, schema, *last)) {
     throw incompatible(subject, schema, last);
@@ -137,9 +153,8 @@ std::optional<Registry::Version> Registry::last_for_rows(const std::string& subj
         return Version{answer.at("version").to_number<std::int32_t>(), outline_in(answer),
                        passed == 0};
       });
-      const SchemaOutline& outline = version.outline;
-      const bool is_control = outline.has_field("resolved") || outline.has_field("gap");
-      if (!is_control) return version;
+      const auto fits = [&](std::string_view names) { return version.outline.has_only(names); };
+      if (std::ranges::none_of(control_envelopes, fits)) return version;
       next = version.number;
     }
     --next;
@@ -171,6 +186,16 @@ Refused Registry::incompatible(const std::string& subject, const std::string& sc
       Fix{fmt::format("once its readers are ready, set the compatibility of the subject {} to NONE "
                       "and let the feed go on, which loses nothing",
                       subject)}};
+}
+
+Refused Registry::unregistered(const std::string& subject, const std::string& schema) {
+  const std::optional<Version> last = last_for_rows(subject);
+  const std::string changes = last ? SchemaOutline{schema}.changes_since(last->outline) : "";
+  log::warn("the subject {} needs this schema: {}", subject, schema);
+  return Refused{fmt::format("the schema registry at {} lacks the new schema of {}, and the "
+                             "converter is set to register none{}",
+                             address_.name, subject, changes.empty() ? "" : ": " + changes),
+                 Fix{"register the schema that the log shows, and let the feed go on"}};
 }
 
 HttpResponse Registry::ask(const std::string& path, std::string_view schema,

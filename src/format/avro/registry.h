@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/net/http_client.h"
 #include "format/avro/schema_outline.h"
@@ -34,8 +35,9 @@ class Registry {
  public:
   // What the sink calls one of the feed's topics.
   using TopicNamer = std::function<std::string(std::string_view)>;
-  // Resolved messages and table events share the subject of their table's rows.
-  enum class Use { rows, control };
+  // Resolved messages and table events share the subject of their table's rows. A `registered`
+  // schema is one for rows that somebody else has to register.
+  enum class Use { rows, control, registered };
 
   Registry(RegistryAddress address, std::stop_token stop, TopicNamer topic_of = {});
 
@@ -45,9 +47,11 @@ class Registry {
   // Registers `schema`, unless the subject has it.
   [[nodiscard]] std::uint32_t id_of(const std::string& subject, const std::string& schema,
                                     Use use = Use::rows);
-  // Registers nothing.
-  [[nodiscard]] std::optional<std::uint32_t> find(const std::string& subject,
-                                                  const std::string& schema);
+  [[nodiscard]] std::string schema_of(std::uint32_t id);
+
+  // From now on, a schema that the registry lacks is not registered. It gets an id that no registry
+  // gives, and that only `schema_of` knows.
+  void keep_unchanged() { is_read_only_ = true; }
 
   [[nodiscard]] std::string topic_of(std::string_view feed_topic) const {
     return topic_of_ ? topic_of_(feed_topic) : std::string{feed_topic};
@@ -60,7 +64,10 @@ class Registry {
     bool is_latest = true;
   };
 
+  [[nodiscard]] std::optional<std::uint32_t> find(const std::string& subject,
+                                                  const std::string& schema);
   [[nodiscard]] std::uint32_t add(const std::string& subject, const std::string& schema, Use use);
+  [[nodiscard]] Refused unregistered(const std::string& subject, const std::string& schema);
   [[nodiscard]] std::optional<Version> last_for_rows(const std::string& subject);
   [[nodiscard]] bool is_compatible(const std::string& subject, const std::string& schema,
                                    const Version& with);
@@ -75,6 +82,8 @@ class Registry {
   RegistryAddress address_;
   HttpClient http_;
   TopicNamer topic_of_;
+  bool is_read_only_ = false;
+  std::vector<std::string> unregistered_;  // Of a read-only client, in the order of their ids.
   // By a digest of the subject and the schema.
   std::map<std::string, std::uint32_t> ids_;
   // Each row of a transaction that is skipped would ask again.

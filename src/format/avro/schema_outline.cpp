@@ -41,7 +41,11 @@ std::string describe_type(const json::value& type, const std::string& path, Fiel
     }
   }
   const json::value* logical = members.if_contains("logicalType");
-  if (logical == nullptr) return word;
+  if (logical == nullptr) {
+    // Only this tells Debezium's milliseconds from its microseconds.
+    const json::value* named = word == "record" ? nullptr : members.if_contains("connect.name");
+    return named == nullptr ? word : std::string{named->as_string()};
+  }
   if (*logical != "decimal") return std::string{logical->as_string()};
   const json::value* scale = members.if_contains("scale");
   return fmt::format("decimal({},{})", json::serialize(members.at("precision")),
@@ -82,8 +86,12 @@ SchemaOutline::SchemaOutline(std::string_view text) try {
   throw DecodeError{"a schema is not valid Avro"};
 }
 
-bool SchemaOutline::has_field(std::string_view name) const {
-  return counterpart(fields_, {"/", std::string{name}, ""}) != nullptr;
+bool SchemaOutline::has_only(std::string_view names) const {
+  const std::vector<std::string_view> allowed = split(names, ' ');
+  return fields_.size() > 1 &&
+         std::all_of(fields_.begin() + 1, fields_.end(), [&](const Field& field) {
+           return std::ranges::count(allowed, field.name) != 0;
+         });
 }
 
 // A changed type comes first, as registries refuse little else by default.

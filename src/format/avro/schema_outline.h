@@ -12,7 +12,8 @@ class SchemaOutline {
   // Throws DecodeError unless `json` is an Avro schema, nested at most 64 deep.
   explicit SchemaOutline(std::string_view json);
 
-  [[nodiscard]] bool has_field(std::string_view name) const;
+  // Whether it is a record with no other fields than `names`, which have spaces between them.
+  [[nodiscard]] bool has_only(std::string_view names) const;
   // What has become of the columns of `earlier`, as in "column n changes from long to string".
   // Empty if nothing has.
   [[nodiscard]] std::string changes_since(const SchemaOutline& earlier) const;

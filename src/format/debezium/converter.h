@@ -22,6 +22,10 @@ class Converter {
                                                              const Config::Converter& settings);
 // Throws Error for a type whose toString tells nothing of its value.
 [[nodiscard]] std::unique_ptr<Converter> make_string_converter(const Node& root);
+// Throws DecodeError for names that Avro does not take. Its `append` also fails as the registry
+// does.
+[[nodiscard]] std::unique_ptr<Converter> make_avro_converter(const Node& root,
+                                                             const AvroSettings& settings);
 
 // As SimpleHeaderConverter writes it. Returns false for a null.
 bool append_header(std::string& out, const Node& node, Values& values);

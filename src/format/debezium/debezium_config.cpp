@@ -1,5 +1,7 @@
 #include "format/debezium/debezium_config.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "format/debezium/column_rules.h"
 #include "format/debezium/transforms/transform.h"
@@ -9,13 +11,20 @@ namespace tailrace::debezium {
 
 Config Config::read(Settings& settings, const Properties& secrets) {
   const auto converter = [&](const std::string& side) {
-    const auto kind = settings.take_choice<Converter::Kind>(
+    const std::size_t named = settings.take_choice(
         side + ".converter", {"org.apache.kafka.connect.json.JsonConverter",
-                              "org.apache.kafka.connect.storage.StringConverter"});
-    return Converter{kind,
-                     settings.take_boolean(side + ".converter.schemas.enable", true) &&
-                         kind != Converter::Kind::string,
-                     settings.take_boolean(side + ".converter.replace.null.with.default", true)};
+                              "org.apache.kafka.connect.storage.StringConverter",
+                              confluent_converter, apicurio_converter});
+    const auto kind = std::min(static_cast<Converter::Kind>(named), Converter::Kind::avro);
+    Converter read{kind,
+                   settings.take_boolean(side + ".converter.schemas.enable", true) &&
+                       kind != Converter::Kind::string,
+                   settings.take_boolean(side + ".converter.replace.null.with.default", true)};
+    if (kind == Converter::Kind::avro) {
+      read.has_schemas = true;
+      read.avro = AvroSettings::read(settings, side, named != static_cast<std::size_t>(kind));
+    }
+    return read;
   };
   const std::optional<Flavor> connectors[] = {std::nullopt, Flavor::mysql, Flavor::mariadb};
   Config config{
@@ -33,9 +42,13 @@ Config Config::read(Settings& settings, const Properties& secrets) {
       .has_connect_times = settings.take_choice<bool>("time.precision.mode",
                                                       {"adaptive_time_microseconds", "connect"}),
       .adjusts_years = settings.take_boolean("enable.time.adjuster", true),
+      .schema_names = take_adjustment(settings, "schema.name.adjustment.mode"),
+      .field_names = take_adjustment(settings, "field.name.adjustment.mode"),
       .boolean_columns = settings.take_list("boolean.columns"),
       .owed_tombstone = settings.take_text("owed.tombstone").value_or(""),
       .sent_records = settings.take_count("owed.after.records").value_or(1)};
+  if (config.has_avro() && config.field_names == NameAdjustment::none)
+    config.field_names = NameAdjustment::avro;  // As in Debezium.
   config.columns = std::make_shared<const ColumnRules>(settings, secrets);
   read_transforms(settings, config);
   if (config.topic_prefix.empty() || java::topic_name(config.topic_prefix) != config.topic_prefix) {

@@ -7,6 +7,8 @@
 
 #include "base/settings/settings.h"
 #include "change/table_schema.h"
+#include "format/debezium/avro/avro_settings.h"
+#include "format/debezium/avro/name_adjustment.h"
 
 namespace tailrace::debezium {
 
@@ -20,11 +22,12 @@ struct Config {
   enum class Binaries { bytes, base64, hex };
 
   struct Converter {
-    enum class Kind { json, string };
+    enum class Kind { json, string, avro };
 
     Kind kind = Kind::json;
     bool has_schemas = true;
     bool replaces_null = true;  // With the column's default.
+    AvroSettings avro;
   };
 
   std::string topic_prefix;
@@ -37,6 +40,8 @@ struct Config {
   bool is_bigint_precise = false;
   bool has_connect_times = false;
   bool adjusts_years = true;
+  NameAdjustment schema_names = NameAdjustment::none;
+  NameAdjustment field_names = NameAdjustment::none;
   std::vector<std::string> boolean_columns;  // db.table.column
   // Names a change whose first `sent_records` records the connector has sent, and not the rest.
   std::string owed_tombstone;
@@ -53,6 +58,9 @@ struct Config {
   [[nodiscard]] static Config read(Settings& settings, const Properties& secrets);
   [[nodiscard]] static Config of(const Properties& given, const Properties& secrets);
 
+  [[nodiscard]] bool has_avro() const {
+    return key.kind == Converter::Kind::avro || value.kind == Converter::Kind::avro;
+  }
   [[nodiscard]] std::string topic_of(const TableName& table) const;
 };
 

@@ -81,6 +81,7 @@ class Encoder final : public RowEncoder {
 
  private:
   static std::unique_ptr<Converter> converter_for(const Node& root, const Config::Converter& side) {
+    if (side.kind == Config::Converter::Kind::avro) return make_avro_converter(root, side.avro);
     return side.kind == Config::Converter::Kind::string ? make_string_converter(root)
                                                         : make_json_converter(root, side);
   }
@@ -218,7 +219,19 @@ class Encoder final : public RowEncoder {
 };
 
 Config config_of(const MessageShape& shape) {
-  return Config::of(shape.envelope_config, shape.envelope_secrets);
+  Properties given = shape.envelope_config;
+  if (shape.format == "avro") {
+    given.emplace("key.converter", confluent_converter);
+    given.emplace("value.converter", confluent_converter);
+    given.emplace("schema.name.adjustment.mode", "avro");
+  }
+  Config config = Config::of(given, shape.envelope_secrets);
+  if (config.has_avro() != (shape.format == "avro")) {
+    throw UsageError{"format = 'avro' goes with an Avro converter in envelope_config",
+                     Fix{"give both, or only the format, or neither"}};
+  }
+  config.key.avro.registry = config.value.avro.registry = shape.registry;
+  return config;
 }
 
 std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*topic*/,

@@ -86,8 +86,11 @@ Layout Layout::of(const TableSchema& schema, const Config& config) {
   const std::string connector =
       config.connector.value_or(schema.flavor) == Flavor::mysql ? "mysql" : "mariadb";
   const auto node_of = [&](std::size_t i) {
-    return Field{schema, schema.columns[i], config}.node(i);
+    Node node = Field{schema, schema.columns[i], config}.node(i);
+    node.field = adjusted_field_name(node.field, config.field_names);
+    return node;
   };
+  const std::string space = adjusted_schema_name(topic, config.schema_names);
   Layout layout{.key_columns = config.columns->key_of(schema)};
   layout.address.topic.name = topic;
   layout.address.headers = {
@@ -97,7 +100,7 @@ Layout Layout::of(const TableSchema& schema, const Config& config) {
   if (config.has_tombstones) layout.tombstone = layout.address;
 
   if (!layout.key_columns.empty()) {
-    Node& key = layout.key.emplace(structure(topic + ".Key", {}));
+    Node& key = layout.key.emplace(structure(space + ".Key", {}));
     for (const std::size_t i : layout.key_columns) key.children.push_back(node_of(i));
     read_from(layout.changed_key.emplace(key), Origin::Image::other);
   }
@@ -108,7 +111,7 @@ Layout Layout::of(const TableSchema& schema, const Config& config) {
     config.columns->mask(schema.name, column, config.value.has_schemas,
                          columns.emplace_back(node_of(i)));
   }
-  layout.value = envelope_node(topic, columns, source_node(schema.name, connector, config));
+  layout.value = envelope_node(space, columns, source_node(schema.name, connector, config));
   for (const auto& transform : config.transforms) transform->apply(layout);
   return layout;
 }

@@ -75,7 +75,8 @@ std::vector<std::uint64_t> Connections::jobs_with_registry(const std::string& na
   std::vector<std::uint64_t> ids;
   for (const Job& job : store_.jobs()) {
     const auto given = job.definition.options.find(registry_option);
-    if (given != job.definition.options.end() && given->second == std::string{external_scheme} + name)
+    if (given != job.definition.options.end() &&
+        given->second == std::string{external_scheme} + name)
       ids.push_back(job.id);
   }
   return ids;

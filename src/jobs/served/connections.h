@@ -15,8 +15,8 @@ namespace tailrace::served {
 inline constexpr std::string_view default_source = "default";
 inline constexpr std::string_view external_scheme = "external://";
 
-// The names of sources, sinks and schema registries: those of the server's options, and its external connections. Safe
-// from any thread. An invalid name or URI is a UsageError.
+// The names of sources, sinks and schema registries: those of the server's options, and its
+// external connections. Safe from any thread. An invalid name or URI is a UsageError.
 class Connections {
  public:
   struct Listed {
@@ -29,9 +29,9 @@ class Connections {
 
   [[nodiscard]] std::unique_ptr<Source> source(const std::string& name,
                                                const std::stop_token& stop) const;
-  // Takes `external://name` too, and so does the plan for a registry. Refuses a folder outside the external I/O directory.
-  // An endpoint that may not have AUTH=implicit is refused only when the sink is opened, so that a
-  // job can be moved off it.
+  // Takes `external://name` too, and so does the plan for a registry. Refuses a folder outside the
+  // external I/O directory. An endpoint that may not have AUTH=implicit is refused only when the
+  // sink is opened, so that a job can be moved off it.
   [[nodiscard]] SinkAddress sink(std::string_view uri) const;
   // As `sink`, but refuses such an endpoint at once.
   [[nodiscard]] SinkAddress usable_sink(std::string_view uri) const;

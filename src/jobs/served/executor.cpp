@@ -35,9 +35,10 @@ void require_same_destination(const ServerParts& server, const Connections::List
   const Connections& connections = server.connections;
   const bool is_registry = Connections::is_registry(old.shown_uri);
   const bool is_sink = !old.is_source && !is_registry;
-  if (old.is_source == Connections::is_source(uri) && is_registry == Connections::is_registry(uri) &&
+  if (old.is_source == Connections::is_source(uri) &&
+      is_registry == Connections::is_registry(uri) &&
       (!is_sink || connections.sink(uri).identity ==
-                            connections.sink(std::string{external_scheme} + old.name).identity)) {
+                       connections.sink(std::string{external_scheme} + old.name).identity)) {
     return;
   }
   throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}", user,

@@ -75,6 +75,7 @@ class JavaProgram:
     def wait_for(self, condition):
         def met():
             assert self._process.poll() is None, self.log[-6000:]
+            assert "Task is being killed" not in self.log, self.log[-6000:]
             return condition()
 
         return wait_until(met, lambda: f"{self._log_path.name}:\n{self.log[-6000:]}", timeout=120)

@@ -53,6 +53,7 @@ class Worker:
     def __init__(self, folder, cluster, group=None, settings=()):
         self.folder = folder
         self.url = f"http://127.0.0.1:{free_port()}"
+        self.profiles = ["kafka-3", "debezium"]
         self.offsets_topic = group and f"{group}-offset"
         self.settings = {
             "bootstrap.servers": cluster.brokers,
@@ -76,7 +77,7 @@ class Worker:
         mode = "Distributed" if self.offsets_topic else "Standalone"
         files = [self.save(), *(each.save(self.folder) for each in connectors)]
         command = java(
-            ["kafka-3", "debezium"],
+            self.profiles,
             f"org.apache.kafka.connect.cli.Connect{mode}",
             *files,
             options=[*QUICK_JVM, "-Dfile.encoding=UTF-8"],  # Masks hash text in that charset.

@@ -204,7 +204,7 @@ def test_what_would_not_be_reproduced_is_named(stopped):
     stopped.has_stored()
     usual = stopped.connector.settings
     for setting, value in {
-        "value.converter": "io.confluent.connect.avro.AvroConverter",
+        "value.converter": "io.confluent.connect.protobuf.ProtobufConverter",
         "transforms": "unwrap",
         "column.propagate.source.type": ".*",
         "topic.naming.strategy": "io.debezium.schema.SchemaTopicNamingStrategy",
@@ -220,6 +220,26 @@ def test_what_would_not_be_reproduced_is_named(stopped):
         run.assert_error(setting.removeprefix("producer.override."), "reproduce")
     stopped.connector.settings = usual | {"include.query": "true", "converters": "boolean"}
     stopped.adopt(expect=1).assert_error("converters, include.query", fix="a copy")
+
+
+def test_an_avro_converter_needs_one_registry_that_answers(stopped, closed_port):
+    stopped.has_stored()
+    converter = "io.confluent.connect.avro.AvroConverter"
+    url, address = "value.converter.schema.registry.url", f"127.0.0.1:{closed_port}"
+    usual = stopped.connector.settings | {
+        "value.converter": converter,
+        url: f"http://key:{PASSWORD}@{address}/",
+    }
+    of_keys = {"key.converter": converter, "key.converter.schema.registry.url": f"http://{address}"}
+    for settings, cause in [
+        ({}, f"cannot reach the schema registry at {address}"),
+        ({url: ""}, f"{url} is not set"),
+        ({url: "${env:REGISTRY}"}, "placeholder"),
+        (of_keys, "different registries"),
+        ({"value.converter.bearer.auth.token": PASSWORD}, "bearer.auth.token"),
+    ]:
+        stopped.connector.settings = usual | settings
+        stopped.adopt(expect=1).assert_error(cause)
 
 
 def test_keys_of_another_form_are_refused(stopped):

@@ -307,3 +307,39 @@ def test_each_change_comes_once_through_kills(feed, dogs, out):
             for r, row in read
         ]
     )
+
+
+def in_debeziums_envelope(feed, out, config):
+    config = json.dumps(config | {"topic.prefix": "shop"})
+    feed.options = [each for each in out.options() if "prefix" not in each]
+    feed.options += ["envelope = debezium", f"envelope_config = '{config}'"]
+
+
+def test_debeziums_envelope_keeps_nulls_if_asked_and_pauses_at_a_refused_schema(feed, dogs, out):
+    dogs.sql("ALTER TABLE dogs ADD age INT DEFAULT 5; UPDATE dogs SET age = NULL WHERE id = 2")
+    strategy = "io.confluent.kafka.serializers.subject.TopicRecordNameStrategy"
+    config = {
+        "key.converter": "org.apache.kafka.connect.storage.StringConverter",
+        "value.converter.ignore.default.for.nullables": "true",
+        "value.converter.value.subject.name.strategy": strategy,
+    }
+    in_debeziums_envelope(feed, out, config)
+    feed.catch_up()
+    topic = f"shop.{dogs.name}.dogs"
+    assert [(r.key(), out.read(r.value())["after"]) for r in out.records(topic)] == [
+        (b"Struct{id=1}", PETEE | {"age": 5}),
+        (b"Struct{id=2}", CARL | {"age": None}),
+    ]
+    dogs.sql("ALTER TABLE dogs ADD legs INT NOT NULL; UPDATE dogs SET legs = 4")
+    subject = f"{out.prefix}{topic}-{topic}.Envelope"
+    feed.catch_up(expect=3).assert_error(subject, "column legs is new", fix="NONE")
+
+
+def test_a_converter_that_may_not_register_goes_on_once_its_schema_is_there(feed, dogs, out):
+    in_debeziums_envelope(feed, out, {"key.converter.auto.register.schemas": "false"})
+    paused = feed.catch_up(expect=3)
+    paused.assert_error("is set to register none", fix="register the schema")
+    subject, schema = re.search(r"subject (\S+) needs this schema: (.*)", paused.stderr).groups()
+    out.registry.ask("POST", f"/subjects/{subject}/versions", {"schema": schema})
+    feed.catch_up()
+    assert out.ids(f"shop.{dogs.name}.dogs") == [1, 2]

@@ -3,6 +3,7 @@
 #include "base/text/text.h"
 #include "format/avro/changefeed_names.h"
 #include "format/avro/column_writer.h"
+#include "format/avro/record_reader.h"
 #include "format/avro/registry.h"
 #include "format/encoding.h"
 #include "format/unscaled.h"
@@ -38,10 +39,14 @@ TEST(Avro, AnUnscaledDecimalIsAsShortAsItCanBe) {
   EXPECT_THROW(Unscaled{std::string(96, '9')}, DecodeError);
 }
 
-TEST(Avro, ADecimalOfAnotherScaleThanItsColumnsIsText) {
+TEST(Avro, ADecimalThatDoesNotFitItsColumnsDigitsIsText) {
   const Column money{.type = ColumnType::decimal, .declared = {.precision = 6, .scale = 2}};
   EXPECT_EQ(avro_hex(money, Value::of_bytes("12.34")), "020404d2");
   EXPECT_EQ(avro_hex(money, Value::of_bytes("1.5")), "0406" + to_hex("1.5"));
+  EXPECT_EQ(avro_hex(money, Value::of_bytes("-9999.99")), "0206f0bdc1");
+  EXPECT_EQ(avro_hex(money, Value::of_bytes("10000.00")), "0410" + to_hex("10000.00"));
+  const Column part{.type = ColumnType::decimal, .declared = {.precision = 2, .scale = 2}};
+  EXPECT_EQ(avro_hex(part, Value::of_bytes("-0.01")), "0202ff");
 }
 
 TEST(Avro, TextThatIsNotUtf8IsRefusedWhereverTheBadByteIs) {
@@ -98,6 +103,36 @@ TEST(Avro, AnOutlineHasWhatDecidesTheBytes) {
   for (const std::string& text : {std::string{"7"}, std::string{"{}"}, std::string(100, '[')}) {
     EXPECT_THROW(SchemaOutline{text}, DecodeError) << text;
   }
+}
+
+TEST(Avro, AnOutlineTellsDebeziumsUnitsApartAndRowsFromOtherMessages) {
+  const auto time = [](std::string_view unit) {
+    return outline_of(
+        {optional_field("at", fmt::format(R"({{"type":"long","connect.name":"{}"}})", unit))});
+  };
+  EXPECT_EQ(time("Micro").changes_since(time("Milli")), "column at changes from Milli to Micro");
+  const std::string resolved = optional_field("resolved", R"("string")");
+  const TopicNames names{"", "t"};
+  EXPECT_TRUE(SchemaOutline{names.envelope({resolved})}.has_only(resolved_fields));
+  EXPECT_FALSE(
+      SchemaOutline{names.envelope({resolved, optional_field("id", R"("long")")})}.has_only(
+          resolved_fields));
+}
+
+TEST(Avro, ARecordIsReadAsJsonUnlessItDoesNotFit) {
+  const RecordReader reader{R"({"type":"record","name":"R","namespace":"n","fields":[
+      {"name":"a","type":["null",{"type":"record","name":"V","fields":[{"name":"s","type":"string"}]}]},
+      {"name":"b","type":"n.V"},{"name":"c","type":{"type":"array","items":"long"}}]})"};
+  const auto read = [&](std::string_view hex) { return reader.json_of(from_hex(hex).value()); };
+  EXPECT_EQ(read("020278000304018001"
+                 "00"),
+            R"({"a":{"s":"x"},"b":{"s":""},"c":[-1,64]})");
+  for (const char* hex : {"", "04", "0001", "00000000", "0000ffffffffffffffffffffff"})
+    EXPECT_THROW(read(hex), DecodeError) << hex;
+  const RecordReader nulls{R"({"type":"array","items":"null"})"};
+  EXPECT_THROW(std::ignore = nulls.json_of("\xfe\xff\xff\xff\xff\x7f"), DecodeError);
+  const RecordReader endless{R"({"type":"record","name":"R","fields":[{"name":"r","type":"R"}]})"};
+  EXPECT_THROW(std::ignore = endless.json_of(std::string(1000, 'a')), DecodeError);
 }
 
 TEST(Avro, ARegistrysAddressKeepsItsLoginApart) {

@@ -39,8 +39,9 @@ class TableRouter final : public Transform {
         topic_{settings.required("topic.regex"), settings.required("topic.replacement"),
                settings.prefix + "topic.regex"},
         adds_key_field_{settings.flag("key.enforce.uniqueness", true)},
-        key_field_{settings.text("key.field.name", "__dbz__physicalTableIdentifier")} {
-    std::ignore = settings.choice("schema.name.adjustment.mode", {"none"});
+        key_field_{settings.text("key.field.name", "__dbz__physicalTableIdentifier")},
+        schema_names_{
+            take_adjustment(settings.all, settings.prefix + "schema.name.adjustment.mode")} {
     std::ignore = settings.text("logical.table.cache.size");
     std::ignore = settings.text("key.field.replacement");
     if (const std::string regex = settings.text("key.field.regex"); !regex.empty()) {
@@ -57,8 +58,9 @@ class TableRouter final : public Transform {
     layout.address.topic.name = topic;
     if (layout.tombstone) layout.tombstone->topic.name = topic;
     layout.shares_headers = false;
+    const std::string space = adjusted_schema_name(topic, schema_names_);
     if (layout.key) {
-      rename(*layout.key, topic + ".Key");
+      rename(*layout.key, space + ".Key");
       if (adds_key_field_) {
         if (layout.key->child(key_field_) != nullptr) refuse(layout, "repeats a field of the key");
         layout.key->children.push_back(constant_text(
@@ -66,9 +68,9 @@ class TableRouter final : public Transform {
       }
     }
     if (!layout.is_envelope) return;
-    layout.value.name = topic + ".Envelope";
+    layout.value.name = space + ".Envelope";
     for (Node& part : layout.value.children) {
-      if (part.origin.kind == Origin::Kind::image) rename(part, topic + ".Value");
+      if (part.origin.kind == Origin::Kind::image) rename(part, space + ".Value");
     }
   }
 
@@ -82,6 +84,7 @@ class TableRouter final : public Transform {
   java::Rewrite topic_;
   bool adds_key_field_;
   std::string key_field_;
+  NameAdjustment schema_names_;
   std::optional<java::Rewrite> key_value_;
 };
 
