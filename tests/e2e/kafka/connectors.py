@@ -73,6 +73,11 @@ class Worker:
     def save(self):
         return write_properties(self.folder / "worker.properties", self.settings)
 
+    def stored_positions(self):
+        """Of a standalone worker."""
+        file = self.settings["offset.storage.file.filename"]
+        return file.read_bytes() if file.exists() else b""
+
     def start(self, *connectors):
         mode = "Distributed" if self.offsets_topic else "Standalone"
         files = [self.save(), *(each.save(self.folder) for each in connectors)]

@@ -346,6 +346,15 @@ def test_an_update_of_a_chosen_key_is_finished(stopped, db):
     assert [r.key() for r in stopped.kafka.records(stopped.topic)] == [r.key() for r in records]
 
 
+def test_updates_of_a_chosen_key_are_known_after_a_kill(stopped):
+    stopped.configure({"message.key.columns": ".*:v,id"})
+    records = stopped.has_sent(*range(12))
+    stopped.has_stored(event=2, row=1)
+    seen, adopted = stopped.carry_on()
+    assert len(seen) == len(records)
+    assert "sent again" not in adopted.stderr
+
+
 def test_the_records_tell_which_release_has_unwrapped_them(stopped):
     stopped.configure(UNWRAP)
     stopped.has_stored(event=2, row=1)

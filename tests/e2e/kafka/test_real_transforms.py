@@ -22,16 +22,25 @@ def comparable(record, has_own_time):
     return record.partition(), record.key(), record.headers(), value, time
 
 
+def is_subsequence(part, whole):
+    rest = iter(whole)
+    return all(each in rest for each in part)
+
+
 @pytest.mark.parametrize(
-    ("kind", "cases"),
+    ("kind", "cases", "ending"),
     [
-        pytest.param("mysql-8.4", USUAL, id="mysql-usual"),
-        pytest.param("mysql-8.4", RARE, id="mysql-rare", marks=pytest.mark.long),
-        pytest.param("mariadb", USUAL | RARE, id="mariadb-all", marks=pytest.mark.long),
+        pytest.param("mysql-8.4", USUAL, "stop", id="mysql-usual"),
+        pytest.param("mysql-8.4", RARE, "stop", id="mysql-rare", marks=pytest.mark.long),
+        pytest.param("mariadb", USUAL | RARE, "stop", id="mariadb-all", marks=pytest.mark.long),
+        pytest.param("mariadb", USUAL | RARE, "kill", id="mariadb-killed", marks=pytest.mark.long),
     ],
 )
-def test_the_switch_leaves_no_trace(tailrace, fresh_server, cases, kafka, name, tmp_path):
-    """Debezium's records, and ours after them, are those that we alone would have written."""
+def test_the_switch_leaves_no_trace(tailrace, fresh_server, cases, ending, kafka, name, tmp_path):
+    """Debezium's records, and ours after them, are those that we alone would have written.
+
+    After a kill some may repeat, but only with a warning.
+    """
     db = fresh_server("--default-time-zone=+00:00").database()
     db.sql(TABLES)
     start = db.server.coordinate("gtid")
@@ -47,7 +56,7 @@ def test_the_switch_leaves_no_trace(tailrace, fresh_server, cases, kafka, name, 
     def counts():
         return [kafka.count(names[0]) for names in topics.values()]
 
-    worker = Worker(tmp_path, kafka)
+    worker = Worker(tmp_path, kafka, settings={"offset.flush.interval.ms": 3000})
     steps = rounds(db.session())
     with worker.start(*topics) as program:
         program.wait_for(lambda: streams(db, len(topics)))
@@ -56,15 +65,20 @@ def test_the_switch_leaves_no_trace(tailrace, fresh_server, cases, kafka, name, 
         program.wait_for(lambda: min(counts()) > ROUNDS_OF_ALL_KINDS)
         early = counts()
         with writing(lambda: next(steps), pause_seconds=0.1):
+            if ending == "kill":
+                program.wait_for(lambda: worker.stored_positions().count(b'"row"') == len(topics))
+                early = counts()
             program.wait_for(lambda: all(map(int.__gt__, counts(), early)))
-            program.stop()
+            getattr(program, ending)()
             adopted = {each: worker.adopt(tailrace, each) for each in topics}
     theirs = counts()
     next(steps)
 
     sides = {}
     for connector, names in topics.items():
-        assert not any("cursor" in w or "again" in w for w in adopted[connector].warnings)
+        if doubts := [w for w in adopted[connector].warnings if "cursor" in w or "again" in w]:
+            assert ending == "kill", doubts
+            print(connector.prefix, doubts)
         statement = adopted[connector].stdout.replace("redacted", json.dumps({"salt": SALT}))
         run_until_now(tailrace, db, statement, store=connector.prefix)
         alone = re.sub("cursor = '[^']*'", f"cursor = '{start}'", statement)
@@ -72,9 +86,13 @@ def test_the_switch_leaves_no_trace(tailrace, fresh_server, cases, kafka, name, 
         run_until_now(tailrace, db, alone, store=connector.prefix + "-alone")
         has_own_time = "event.timestamp" in statement
         for topic in names:
-            sides[topic] = [
+            switched, ours = (
                 [comparable(record, has_own_time) for record in kafka.records(side + topic)]
                 for side in ("", "ours-")
-            ]
+            )
+            if doubts:
+                assert is_subsequence(ours, switched), topic
+            else:
+                sides[topic] = switched, ours
     assert_same(sides)
     assert all(map(int.__gt__, counts(), theirs))
