@@ -1,7 +1,11 @@
 #include "base/digest.h"
 
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
 #include <openssl/sha.h>
+#define ZLIB_CONST
+#include <zlib.h>
 
 #include <memory>
 
@@ -38,6 +42,22 @@ std::string digest_by(const std::string& algorithm, Bytes bytes) {
     throw Error{"this system's OpenSSL has no " + algorithm};
   }
   return digest.substr(0, size);
+}
+
+std::string hmac_sha256(Bytes key, Bytes bytes) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), input(bytes), bytes.size(),
+       output(digest), nullptr);
+  return digest;
+}
+
+std::uint32_t crc32_of(Bytes bytes) { return crc32_z(0, input(bytes), bytes.size()); }
+
+std::string random_key() {
+  std::string key(SHA256_DIGEST_LENGTH, '\0');
+  if (RAND_bytes(output(key), SHA256_DIGEST_LENGTH) != 1)
+    throw Error{"OpenSSL has no random bytes"};
+  return to_hex(key);
 }
 
 std::string to_base64(Bytes bytes) {

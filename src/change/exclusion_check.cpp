@@ -46,7 +46,7 @@ void ExclusionCheck::note_near(Exclusion& each, const TableName& table,
       each.meant = fmt::format("{}.{}", table.text(), column);
     }
   } else if (!each.is_of_tables && !each.has_table && each.meant.empty() &&
-             pattern.column.matches(column, true) && !filter_.excludes(table, column)) {
+             pattern.column.matches(column, true) && !filter_.conceals(table, column)) {
     each.meant = fmt::format("{}.{}", table.text(), column);
   }
 }
@@ -60,7 +60,7 @@ std::optional<Error> ExclusionCheck::failure() const {
     if (each.matches_watched || (each.matches_unwatched && each.meant.empty())) continue;
     const std::string text = each.is_of_tables ? each.pattern.table.text() : each.pattern.text();
     return Error{fmt::format("{} has {}, which matches nothing in the watched tables",
-                             each.is_of_tables ? "exclude_tables" : "exclude_columns", text),
+                             each.is_of_tables ? "exclude_tables" : each.pattern.option(), text),
                  Fix{fmt::format("{} If it need not match now, end it with a question mark: {}?",
                                  each.meant.empty() ? "check its spelling."
                                                     : "perhaps you mean " + each.meant + ".",

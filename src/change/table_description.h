@@ -1,11 +1,23 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "change/table_schema.h"
 
 namespace tailrace {
+
+// What only a catalog knows of how expressions read a column.
+struct ColumnTraits {
+  std::string collation;                // Empty if it has none, or that is unknown.
+  std::optional<unsigned> fixed_scale;  // Of FLOAT(M,D) and DOUBLE(M,D).
+  bool is_zerofill = false;
+
+  friend bool operator==(const ColumnTraits&, const ColumnTraits&) = default;
+};
+using TableTraits = std::map<std::string, ColumnTraits>;  // By names in lower case.
 
 // What it takes to make a table anew on another server, and to tell whether one there will do.
 struct TableDescription {

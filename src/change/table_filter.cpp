@@ -192,10 +192,12 @@ bool TableFilter::excludes(const TableName& table) const {
   });
 }
 
-bool TableFilter::excludes(const TableName& table, std::string_view column) const {
-  return std::ranges::any_of(excluded_columns, [&](const ColumnPattern& pattern) {
-    return pattern.matches(table, column);
-  });
+std::optional<Mask> TableFilter::mask_of(const TableName& table, std::string_view column) const {
+  std::optional<Mask> strongest;
+  for (const ColumnPattern& pattern : excluded_columns) {
+    if (strongest < pattern.mask && pattern.matches(table, column)) strongest = pattern.mask;
+  }
+  return strongest;
 }
 
 std::string NamePattern::text() const {

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,12 +51,19 @@ struct TablePattern {
   [[nodiscard]] std::string text() const { return database.text() + "." + table.text(); }
 };
 
+// What becomes of a column, from what shows the most of it.
+enum class Mask { last4, hash, null, exclude };
+
 // Matches in any letter case, so that a wrong case cannot let an excluded value out.
 struct ColumnPattern {
   TablePattern table;
   NamePattern column;
   bool must_match = false;
+  Mask mask = Mask::exclude;
 
+  [[nodiscard]] const char* option() const {
+    return mask == Mask::exclude ? "exclude_columns" : "mask_columns";
+  }
   [[nodiscard]] bool matches(const TableName& name, std::string_view column_name) const {
     return table.matches(name, true) && column.matches(column_name, true);
   }
@@ -86,7 +94,7 @@ struct TableFilter {
 
   std::vector<TablePattern> tables;
   std::vector<TablePattern> excluded_tables;
-  std::vector<ColumnPattern> excluded_columns;
+  std::vector<ColumnPattern> excluded_columns;  // And those of `mask_columns`.
   // DML on these, when it is logged as a statement, is known to write no other watched table.
   std::vector<TablePattern> ignored_statement_tables;
   bool ignore_case = false;  // For databases and tables. Column names always ignore case.
@@ -101,6 +109,8 @@ struct TableFilter {
   bool watches_shadows = false;
   // If set: the columns that are read, and masked later. They are guarded as excluded ones are.
   ColumnTest masks;
+  // In lower case: columns that a predicate needs, so that they are read even if excluded.
+  std::set<std::string> judged_columns;
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;
@@ -115,9 +125,17 @@ struct TableFilter {
   [[nodiscard]] bool is_in_bounds(const TableName& name) const;
 
   [[nodiscard]] bool excludes(const TableName& table) const;
-  [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const;
+  // The strongest that any pattern gives it.
+  [[nodiscard]] std::optional<Mask> mask_of(const TableName& table, std::string_view column) const;
+  [[nodiscard]] bool excludes(const TableName& table, std::string_view column) const {
+    return mask_of(table, column) == Mask::exclude;
+  }
+  // Whether a source may give NULL for it.
+  [[nodiscard]] bool skips(const TableName& table, std::string_view column) const {
+    return excludes(table, column) && !judged_columns.contains(fold_case(column));
+  }
   [[nodiscard]] bool conceals(const TableName& table, std::string_view column) const {
-    return excludes(table, column) || (masks && masks(table, column));
+    return mask_of(table, column) || (masks && masks(table, column));
   }
   [[nodiscard]] bool conceals_columns() const { return !excluded_columns.empty() || masks; }
 };

@@ -76,8 +76,7 @@ struct Declaration {
     bool is_point = false;
     bool has_fixed_digits = false;  // FLOAT(M,D)
     bool is_virtual = false;
-    unsigned length = 0;    // Of CHAR, VARCHAR, BINARY and VARBINARY.
-    std::string collation;  // Of text and labels, once a query has asked for it.
+    unsigned length = 0;  // Of CHAR, VARCHAR, BINARY and VARBINARY.
 
     friend bool operator==(const Unlogged&, const Unlogged&) = default;
   } unlogged;
@@ -94,6 +93,7 @@ struct Column {
   Declaration declared;
   // Only the key, the topic or the headers are made from it: a message's value leaves it out.
   bool is_hidden = false;
+  bool is_of_event = false;  // A query makes it of the change, so a removal shows it too.
   // Under `SinkTraits::masks`: each db.table.column that it has been, whose masks hold for it too.
   std::vector<std::string> former_names;
 
@@ -107,6 +107,7 @@ struct TableSchema {
   std::vector<std::size_t> key;  // Indexes into `columns`, in key order. Empty without a key.
   unsigned version = 0;          // If the source numbers a table's schemas.
   Flavor flavor = Flavor::mysql;
+  bool is_query = false;  // These are a query's columns, among which the key need not show.
 
   // The index of the column with that name, in any letter case.
   [[nodiscard]] std::optional<std::size_t> find(std::string_view column) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <optional>
 #include <stop_token>
@@ -114,6 +115,12 @@ struct AdoptArguments {
   migrate::AdoptOptions options;
 };
 [[nodiscard]] ExitStatus adopt(const AdoptArguments& arguments, const std::stop_token& stop);
+
+// The environment keeps the key off the command line.
+inline void add_hash_key(OptionList& options) {
+  const char* key = std::getenv("TAILRACE_HASH_KEY");
+  if (key != nullptr && *key != '\0') options.try_emplace("hash_key", key);
+}
 
 // No TABLE means `*.*`.
 [[nodiscard]] inline std::vector<TablePattern> tables_of(const std::vector<std::string>& arguments,

@@ -9,7 +9,7 @@ namespace tailrace::cli {
 namespace {
 
 Changefeed changefeed_of(const RunArguments& arguments, const Source& source) {
-  const CreateChangefeed statement =
+  CreateChangefeed statement =
       parse_create_changefeed(arguments.statement, source.default_database());
   if (statement.sink_uri.empty()) {
     throw UsageError{"the statement has no INTO",
@@ -20,6 +20,7 @@ Changefeed changefeed_of(const RunArguments& arguments, const Source& source) {
     throw UsageError{"the option source is for tailrace serve",
                      Fix{"leave it out: run reads the SOURCE on its command line"}};
   }
+  add_hash_key(statement.options);
   return Changefeed::of(statement.tables,
                         parse_sink_address(statement.sink_uri, arguments.external_io_dir),
                         statement.options);
@@ -31,7 +32,7 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
   const std::unique_ptr<Source> source =
       open_source(arguments.source,
                   {.archive = arguments.archive, .schema_file = arguments.schema, .stop = stop});
-  const Changefeed changefeed = changefeed_of(arguments, *source);
+  Changefeed changefeed = changefeed_of(arguments, *source);
   for (const std::string& notice : changefeed.plan.notices) log::info("notice: {}", notice);
   if (!changefeed.options.metrics_label.empty())
     log::info("notice: the option metrics_label has no effect: only tailrace serve has metrics");

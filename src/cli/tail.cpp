@@ -64,20 +64,24 @@ CoordinateMode parse_mode(std::string_view text) {
 ExitStatus tail(const TailArguments& arguments, const std::stop_token& stop) {
   OptionList given;
   for (const std::string& text : arguments.options) parse_option_list(text, given);
+  add_hash_key(given);
   auto [options, sink] = plan_tail({.plan = plan_stdout, .options = shape_options()}, given);
   if (arguments.since) options.cursor = parse_position_spec(*arguments.since);
   if (arguments.coordinates) options.log.coordinates = parse_mode(*arguments.coordinates);
 
   const std::unique_ptr<Source> source =
       open_source(arguments.source, {.schema_file = arguments.schema, .stop = stop});
+  std::vector<std::string> tables = arguments.tables;
+  if (const auto& query = options.transform.query; query && tables.empty())
+    tables = {query->table.database.name().empty() ? query->table.table.text()
+                                                   : query->table.text()};
   MemoryStore store;
-  FeedSetup setup{
-      .source = source.get(),
-      .store = &store,
-      .open_sink = sink.open,
-      .options = options,
-      .filter = filter_of(tables_of(arguments.tables, source->default_database()), options),
-      .stop = stop};
+  FeedSetup setup{.source = source.get(),
+                  .store = &store,
+                  .open_sink = sink.open,
+                  .options = options,
+                  .filter = filter_of(tables_of(tables, source->default_database()), options),
+                  .stop = stop};
   if (arguments.until) setup.until = parse_position_spec(*arguments.until);
   try {
     run_feed(std::move(setup));

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
+#include "feed/feed_setup.h"
 #include "feed/former_names.h"
 #include "feed/pause.h"
 #include "sql/projection.h"
@@ -28,11 +29,6 @@ TablePattern pattern_of(const TableName& table) {
   return {NamePattern::exactly(table.database), NamePattern::exactly(table.table)};
 }
 
-std::string add_exclusion(const TableName& table, const NamePattern& column, bool is_there = true) {
-  return fmt::format("add {}{} to exclude_columns", ColumnPattern{pattern_of(table), column}.text(),
-                     is_there ? "" : "?");
-}
-
 ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
   ColumnNames rest;
   std::ranges::set_difference(names, others, std::inserter(rest, rest.end()));
@@ -40,6 +36,16 @@ ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
 }
 
 }  // namespace
+
+std::string ExclusionGuard::add_exclusion(const TableName& table, const NamePattern& column,
+                                          bool is_there) const {
+  const bool has_masks =
+      std::ranges::any_of(filter_.excluded_columns,
+                          [](const ColumnPattern& each) { return each.mask != Mask::exclude; });
+  return fmt::format("add {}{} to {}exclude_columns",
+                     ColumnPattern{pattern_of(table), column}.text(), is_there ? "" : "?",
+                     has_masks ? "mask_columns or " : "");
+}
 
 GuardedTable ExclusionGuard::columns_of(const TableSchema& schema) const {
   GuardedTable columns =
@@ -173,11 +179,12 @@ void ExclusionGuard::require_patterns_match(const TableSchema& schema) const {
         })) {
       continue;
     }
-    throw_exposure(
-        schema.name,
-        fmt::format("exclude_columns has {}, which matches none of its columns", pattern.text()),
-        "if that column has another name, add it to exclude_columns; if it is gone, end "
-        "the pattern with a question mark");
+    throw_exposure(schema.name,
+                   fmt::format("{} has {}, which matches none of its columns", pattern.option(),
+                               pattern.text()),
+                   fmt::format("if that column has another name, add it to {}; if it is gone, end "
+                               "the pattern with a question mark",
+                               pattern.option()));
   }
 }
 
@@ -230,7 +237,8 @@ void ExclusionGuard::admit(const Notice& ddl, bool is_filled) const {
     const auto stops = [&, &from = from](const ColumnPattern& pattern) {
       return pattern.matches(old_name, from) && stops_at_loss_of(table, pattern);
     };
-    if (filter_.excludes(table, to) || std::ranges::none_of(filter_.excluded_columns, stops))
+    if (filter_.mask_of(table, to) >= filter_.mask_of(old_name, from) ||
+        std::ranges::none_of(filter_.excluded_columns, stops))
       continue;
     throw_exposure(table, fmt::format("its excluded column {} has been renamed to {}", from, to),
                    add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
@@ -330,7 +338,7 @@ void ExclusionGuard::require_covered(const TableName& old_name, const TableName&
   }
   for (const ColumnPattern& old : filter_.excluded_columns) {
     const auto covers = [&](const ColumnPattern& pattern) {
-      return pattern.matches(table, old.column.example("*"));
+      return pattern.mask >= old.mask && pattern.matches(table, old.column.example("*"));
     };
     if (!old.table.matches(old_name, true) ||
         std::ranges::any_of(filter_.excluded_columns, covers) || !stops_at_loss_of(table, old)) {
@@ -346,8 +354,7 @@ void ExclusionGuard::require_covered(const TableName& old_name, const TableName&
 
 void check_new_exclusions(TableFilter& filter, const FeedOptions& before, Source& source) {
   TableFilter added = filter;
-  waive_matching(added, {.excluded_tables = before.excluded_tables,
-                         .excluded_columns = before.excluded_columns});
+  waive_matching(added, filter_of({}, before));
   source.prepare(added, {.streams = false, .is_new = false, .has_new_exclusions = true});
   filter.ignore_case = added.ignore_case;
 }

@@ -58,6 +58,8 @@ class ExclusionGuard {
   void require_still_masked(const TableName& old_name, const Notice& ddl) const;
   void require_no_copied_column(const TableSchema& schema) const;
 
+  [[nodiscard]] std::string add_exclusion(const TableName& table, const NamePattern& column,
+                                          bool is_there = true) const;
   [[nodiscard]] GuardedTable columns_of(const TableSchema& schema) const;
   void require_still_excluded(const TableSchema& schema, const GuardedTable& known) const;
   void require_patterns_match(const TableSchema& schema) const;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "base/workers/retry.h"
 #include "feed/launcher.h"
@@ -11,7 +12,12 @@ namespace {
 
 class Feed {
  public:
-  explicit Feed(FeedSetup setup) : setup_{std::move(setup)}, launcher_{setup_} {}
+  explicit Feed(FeedSetup setup) : setup_{std::move(setup)}, launcher_{setup_} {
+    Transform& transform = setup_.options.transform;
+    if (setup_.durable || !transform.needs_hash_key() || !transform.hash_key.empty()) return;
+    transform.hash_key = random_key();
+    log::warn("with no hash_key, these hashes hold for this run alone");
+  }
 
   void run() {
     try {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <iterator>
 #include <memory>
 #include <optional>
 #include <stop_token>
@@ -47,9 +49,11 @@ struct FeedSetup {
   Runtime runtime;
 
   // A sink that keeps tables repeats an online schema change, and so needs its working tables.
+  // Those would hold what a predicate or a query leaves out.
   [[nodiscard]] TableFilter stream_filter() const {
     TableFilter watched = filter;
-    watched.watches_shadows = options.sink.applies_ddl;
+    watched.watches_shadows = options.sink.applies_ddl && !options.transform.query &&
+                              options.transform.predicates.empty();
     return watched;
   }
 };
@@ -59,6 +63,12 @@ struct FeedSetup {
   TableFilter filter{std::move(tables), options.excluded_tables, options.excluded_columns,
                      options.ignored_statement_tables};
   filter.masks = options.sink.masks;
+  const Transform& transform = options.transform;
+  std::ranges::copy(transform.masks, std::back_inserter(filter.excluded_columns));
+  for (const TablePredicate& each : transform.predicates)
+    filter.judged_columns.merge(column_names_in(each.condition));
+  if (transform.query && transform.query->where)
+    filter.judged_columns.merge(column_names_in(*transform.query->where));
   return filter;
 }
 

@@ -23,15 +23,23 @@ std::vector<ColumnName> all_names_of(const Checkpoint& state, const TableName& t
   return names;
 }
 
+// With the name under which it matches.
+std::pair<std::optional<Mask>, std::string> strongest_mask(const TableFilter& filter,
+                                                           const std::vector<ColumnName>& names) {
+  std::pair<std::optional<Mask>, std::string> strongest;
+  for (const auto& [table, name] : names) {
+    if (const auto mask = filter.mask_of(table, name); mask > strongest.first)
+      strongest = {mask, name};
+  }
+  return strongest;
+}
+
 }  // namespace
 
 std::optional<std::string> excluded_as(const TableFilter& filter, const Checkpoint& state,
                                        const TableName& table, const std::string& column) {
   const std::vector<ColumnName> names = all_names_of(state, table, column);
-  // An exclusion goes before a mask, as it shows less.
-  for (const auto& [its_table, name] : names) {
-    if (filter.excludes(its_table, name)) return name;
-  }
+  if (const auto [mask, name] = strongest_mask(filter, names); mask) return name;
   // The oldest name goes first, so that no renames weaken the mask that the values began with.
   for (auto each = names.rbegin(); filter.masks && each != names.rend(); ++each) {
     if (filter.masks(each->first, each->second)) return each->second;
@@ -52,13 +60,13 @@ TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state
                                      const TableSchema& schema) {
   std::vector<ColumnPattern> followed;
   for (const Column& column : schema.columns) {
-    const auto is_excluded = [&](const ColumnName& name) {
-      return filter.excludes(name.first, name.second);
-    };
-    if (std::ranges::any_of(all_names_of(state, schema.name, column.name), is_excluded))
-      followed.push_back(
-          {{NamePattern::exactly(schema.name.database), NamePattern::exactly(schema.name.table)},
-           NamePattern::exactly(column.name)});
+    const auto [mask, name] = strongest_mask(filter, all_names_of(state, schema.name, column.name));
+    if (!mask) continue;
+    followed.push_back(
+        {{NamePattern::exactly(schema.name.database), NamePattern::exactly(schema.name.table)},
+         NamePattern::exactly(column.name),
+         false,
+         *mask});
   }
   filter.excluded_columns = std::move(followed);
   return filter;

@@ -17,7 +17,7 @@ namespace tailrace {
                                                      const TableName& table,
                                                      const std::string& column);
 
-// `filter`, with just those of `schema`'s columns excluded.
+// `filter`, with just those of `schema`'s columns excluded or masked.
 [[nodiscard]] TableFilter with_followed_exclusions(TableFilter filter, const Checkpoint& state,
                                                    const TableSchema& schema);
 

@@ -108,6 +108,7 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
   if (setup_.durable && state_.clock == Timestamp{}) {
     state_.clock.wall = std::max(stream->lower_time_bound() - FeedClock::tick, WallTime{});
   }
+  Selector{setup_.options, setup_.filter, state_, *setup_.source}.check_tables();
   const NewFeed feed = new_feed(state_, setup_);
   if (setup_.durable) {
     refuse_used_destination(sink, feed, setup_.options);
@@ -246,7 +247,9 @@ std::unique_ptr<Stream> Launcher::open_stream() {
 
   return setup_.source->stream(*state_.source,
                                {.filter = setup_.stream_filter(),
-                                .before_images = setup_.options.sink.needs_before_images,
+                                .before_images = setup_.options.sink.needs_before_images ||
+                                                 setup_.options.transform.filters_any() ||
+                                                 setup_.options.transform.asks_for_events(),
                                 .origins = setup_.options.sink.needs_origins,
                                 .reads_ends = setup_.options.routing.transaction_markers,
                                 .cascades = true,

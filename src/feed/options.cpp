@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 namespace {
@@ -116,6 +117,34 @@ void read_metrics_label(const Setting& option, FeedOptions& options) {
     option.refuse(fmt::format("give a label of up to {} bytes", longest_label_bytes));
 }
 
+void read_query(const Setting& option, FeedOptions& options) {
+  Transform& transform = options.transform;
+  transform.query_text = trim_typed(option.text("SELECT id FROM shop.orders"));
+  transform.query = parse_query(transform.query_text);
+}
+
+void read_predicates(const Setting& option, FeedOptions& options) {
+  Transform& transform = options.transform;
+  transform.predicates_text = trim_typed(option.text("tenant_id = 1"));
+  transform.predicates = parse_predicates(transform.predicates_text);
+}
+
+void read_masks(const Setting& option, FeedOptions& options) {
+  options.transform.masks = parse_value(option, "users.email=hash, *.note=null", parse_masks);
+}
+
+void read_hash_key(const Setting& option, FeedOptions& options) {
+  options.transform.hash_key = trim_typed(option.value.value_or(""));
+  if (options.transform.hash_key.empty())
+    throw UsageError{"the option hash_key is empty",
+                     Fix{"give a long random text, or leave it out"}};
+}
+
+template <std::string (Transform::*spell)() const>
+Spelling spell_transform(const FeedOptions& options) {
+  return (options.transform.*spell)();
+}
+
 using Own = FeedOptions;
 constexpr OptionName::Use everywhere = OptionName::Use::everywhere;
 
@@ -131,6 +160,10 @@ constexpr OptionRule<FeedOptions> feed_rules[] = {
      read_tables<&Own::excluded_tables>,
      spell_patterns<&Own::excluded_tables>},
     {{"exclude_columns", everywhere}, read_columns, spell_patterns<&Own::excluded_columns>},
+    {{"query", everywhere}, read_query, spell_transform<&Transform::spelled_query>},
+    {{"where", everywhere}, read_predicates, spell_transform<&Transform::spelled_predicates>},
+    {{"mask_columns", everywhere}, read_masks, spell_transform<&Transform::spelled_masks>},
+    {{"hash_key", OptionName::Use::secret_everywhere}, read_hash_key},
 
     // Where the feed starts and ends.
     {{"source"}, read_source},
@@ -224,7 +257,7 @@ std::string spelling(const std::vector<TablePattern>& tables) {
 
 std::string spelling(const std::vector<ColumnPattern>& columns) {
   std::set<std::string> sorted;
-  for (const auto& [table, column, must_match] : columns) {
+  for (const auto& [table, column, must_match, mask] : columns) {
     sorted.insert(table.text() + "." + lower_case(column.text()) + (must_match ? "" : "?"));
   }
   return fmt::to_string(fmt::join(sorted, ", "));

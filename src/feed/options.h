@@ -10,6 +10,7 @@
 #include "change/table_filter.h"
 #include "feed/routing/route_options.h"
 #include "sql/statement.h"
+#include "sql/transform.h"
 
 namespace tailrace {
 
@@ -52,6 +53,7 @@ struct FeedOptions {
   SinkTraits sink;
   LogOptions log;
   RouteOptions routing;
+  Transform transform;
   bool full_table_name = false;
   bool ddl = false;
   bool scan_markers = false;

@@ -11,6 +11,7 @@ namespace {
 
 // How much is written between two looks at the time and at the request to stop.
 constexpr std::uint64_t bytes_between_polls = 64 << 10;
+constexpr std::uint64_t changes_between_polls = 1 << 16;  // A predicate may leave them all out.
 // So that a quiet feed that is not durable notices that its reader has gone.
 constexpr Duration reader_check_period = std::chrono::milliseconds{250};
 // While there is more to read, commits are put off until they take a tenth of the time.
@@ -38,10 +39,11 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       clock_{state, [this] { secure_clock(); }},
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
-      queue_{setup, state, stream, scans_, [this] { commit(Resolve::never); }},
+      queue_{setup, state, stream, scans_, writer_.selector(), [this] { commit(Resolve::never); }},
       committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
+  for (const TableName& table : writer_.selector().take_changed_tables()) rescan_selected(table);
   if (is_at_boundary_ || !setup.options.routing.transaction_markers) {
     state.open_transaction.reset();
   } else if (!state.open_transaction) {
@@ -230,7 +232,8 @@ void Pump::deliver(Transaction& transaction) {
     clock_.pass_change(time);
     is_at_boundary_ = false;
     if (count >= limit && state_.scans.empty()) return;
-    if (writer_.written().bytes - reported_.bytes >= bytes_between_polls) {
+    if (writer_.written().bytes - reported_.bytes >= bytes_between_polls ||
+        count % changes_between_polls == 0) {
       poll_inside_transaction();
     }
   }
@@ -253,13 +256,15 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
   if (traits_.needs_position) position_text_ = stream_.position().text();
   const Stamp stamp{time, position_text_};
   guard(change, transaction);
-  if (scans_) scans_->note(change, transaction.info(), is_at_boundary_);
+  // An event that a query leaves out says nothing of its row, which the scan must then bring.
+  if (scans_) scans_->note(change, transaction.info(), is_at_boundary_, !is_of_events_);
   const bool is_notice = change.kind == Change::Kind::notice;
   try {
     if (is_notice) {
       handle(change, transaction, stamp);
     } else if (state_.scans.empty() || queue_.takes_rows(*change.schema)) [[likely]] {
-      writer_.write(change, stamp);
+      if (writer_.write(change, stamp) && scans_ && is_of_events_)
+        scans_->note(change, transaction.info(), false);
     }
   } catch (const TableError&) {
     throw;

@@ -59,6 +59,7 @@ class Pump {
   void write_gap(const Notice& notice, const Stamp& stamp);
   void pass_ddl(const Notice& ddl, const Stamp& stamp);
   void apply(const Notice& notice, const Stamp& stamp);
+  void rescan_selected(const TableName& table);
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
@@ -93,6 +94,7 @@ class Pump {
   std::string committed_record_;
   Timestamp committed_clock_;
   bool is_at_boundary_;
+  bool is_of_events_ = setup_.options.transform.asks_for_events();
   bool has_progress_ = false;
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
   bool may_be_lagging_ = false;

@@ -16,7 +16,9 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
     return;
   guard_.follow(ddl);
   writer_.follow_routing(ddl);
-  if (setup_.filter.conceals_columns()) writer_.plan_again(table);
+  if (writer_.selector().follow(ddl)) rescan_selected(table);
+  if (setup_.filter.conceals_columns() || !setup_.options.transform.is_empty())
+    writer_.plan_again(table);
   const bool is_drop = ddl.kind == Notice::Kind::dropped && !ddl.schema_change.is_half_of_swap;
   // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would
   // take its rows for the new table's.
@@ -37,6 +39,13 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
   }
 }
 
+// What is chosen of the table has changed, so rows may have come or gone.
+void Pump::rescan_selected(const TableName& table) {
+  if (is_of_events_ || !setup_.durable || !(policy_.backfills({}) || traits_.applies_ddl)) return;
+  log::info("{} will be read anew, as what is sent of it has changed", table.text());
+  queue_.schedule({.table = table, .is_rescan = true});
+}
+
 // No rescan makes up for an exposure, as it would send the same values.
 void Pump::guard(const Change& change, Transaction& transaction) try {
   if (change.kind != Change::Kind::notice) {
@@ -53,6 +62,8 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
 void Pump::handle(const Change& change, Transaction& transaction, const Stamp& stamp) {
   const Notice& notice = *change.notice;
   const TableName* table = notice.table ? &*notice.table : nullptr;
+  if (const auto misfit = notice.is_ddl() ? writer_.selector().objection_to(notice) : std::nullopt)
+    halt_unless_skipped(change, *misfit, transaction);
   const Reaction reaction = policy_.react_to(notice);
   switch (reaction.kind) {
     case Reaction::Kind::none: break;
@@ -67,7 +78,9 @@ void Pump::handle(const Change& change, Transaction& transaction, const Stamp& s
       halt_unless_skipped(change, Error{reaction.cause, reaction.fix}, transaction);
       break;
   }
-  if (reaction.scan != Reaction::Scan::none)
+  const bool is_needless =
+      reaction.scan == Reaction::Scan::backfill && writer_.selector().is_unmoved_by(notice);
+  if (reaction.scan != Reaction::Scan::none && !is_needless)
     queue_.schedule(
         {.table = notice.table.value(), .is_rescan = reaction.scan == Reaction::Scan::rescan});
   if (!notice.is_ddl()) return;
@@ -104,9 +117,14 @@ void Pump::apply(const Notice& notice, const Stamp& stamp) {
 
 void Pump::write_gap(const Notice& notice, const Stamp& stamp) {
   const Notice bare{.kind = notice.kind, .table = notice.table};
+  // A cascade's values may be of rows or columns that are not chosen.
+  const Transform& transform = setup_.options.transform;
+  const bool is_hidden = guard_.has_excluded_values(notice) || transform.query ||
+                         (notice.table && transform.filters(*notice.table)) ||
+                         transform.filters(notice.parent);
   writer_.write({.kind = TableEvent::Kind::gap,
                  .table = notice.table ? &*notice.table : nullptr,
-                 .notice = guard_.has_excluded_values(notice) ? &bare : &notice,
+                 .notice = is_hidden ? &bare : &notice,
                  .stamp = stamp});
 }
 

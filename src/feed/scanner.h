@@ -5,7 +5,9 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "base/text/time_text.h"
 #include "change/position/coordinate.h"
@@ -19,6 +21,13 @@ namespace tailrace {
 struct Watermark {
   WallTime time;
   Coordinate log_end;
+};
+
+// SQL that a scanner may use to leave out rows which the feed would not send.
+struct ScanCondition {
+  std::string sql;
+  std::set<std::string> columns;
+  bool is_range = false;  // It holds one column to constants, so an index serves it.
 };
 
 struct ChunkRequest {
@@ -36,6 +45,7 @@ struct ChunkRequest {
   // any of them.
   std::vector<TableName> companions;
   std::vector<TableName> ancestors;
+  std::vector<ScanCondition> conditions;  // On `table`.
 };
 
 // One range of a table's keys, as a single statement or a few saw it. Memory does not grow with

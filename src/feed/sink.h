@@ -113,6 +113,8 @@ class FeedControl {
   // As Stream's.
   [[nodiscard]] virtual bool has_later_ddl(const TableName& table) = 0;
   [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> cascade_graph() = 0;
+  // Which of the table's rows the feed sends, under its columns' present names. Empty for all.
+  [[nodiscard]] virtual std::string predicate_sql(const TableName& table) = 0;
 
   enum class Scan { none, first_queued, rescan_queued, in_chunks, in_snapshot };
   [[nodiscard]] virtual Scan scan_of(const TableName& table) = 0;

@@ -58,13 +58,14 @@ std::optional<OptionName> find_option(std::span<const OptionName> among, std::st
 
 bool is_secret(std::string_view name) {
   const std::optional<OptionName> option = find_option(known_options(), name);
-  return !option || option->use == OptionName::Use::secret;
+  return !option || option->use == OptionName::Use::secret ||
+         option->use == OptionName::Use::secret_everywhere;
 }
 
 void require_option(std::string_view name, bool is_tail) {
   std::vector<std::string> names;
   for (const OptionName& option : known_options()) {
-    const bool applies = !is_tail || option.use == OptionName::Use::everywhere;
+    const bool applies = !is_tail || option.use >= OptionName::Use::everywhere;
     if (applies && !why_idle(option.name)) names.emplace_back(option.name);
     if (option.name != name) continue;
     if (applies) return;

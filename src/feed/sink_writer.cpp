@@ -12,8 +12,7 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
     described = use_sink([&](Sink&) { return with_unlogged_facts(*schema, *setup_.source); });
   }
   if (setup_.filter.masks) described = with_former_names(*described, state_);
-  Projection projection{std::move(described),
-                        with_followed_exclusions(setup_.filter, state_, *schema)};
+  Projection projection = selector_.projection_for(std::move(described));
   const std::uint64_t digest = columns_digest(*projection.schema());
   return {std::move(projection), &topic, digest};
 }

@@ -6,6 +6,7 @@
 #include "feed/checkpoint/topics.h"
 #include "feed/feed_setup.h"
 #include "feed/routing/router.h"
+#include "feed/selector.h"
 #include "sql/projection.h"
 
 namespace tailrace {
@@ -26,16 +27,22 @@ class SinkWriter {
         sink_{sink},
         state_{state},
         topics_{state, setup.options.full_table_name},
-        router_{setup.options, state} {}
+        router_{setup.options, state},
+        selector_{setup.options, setup.filter, state, *setup.source,
+                  [this] { is_broken_ = true; }} {}
 
-  void write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
+  // False if the row is not chosen.
+  bool write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
     Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
+    const Change* chosen = plan.projection.choose(row, stamp.updated);
+    if (chosen == nullptr) return false;
     const auto& [name, topic] = *plan.topic;
     if (topic.columns_digest != plan.columns_digest) [[unlikely]] {
       topics_.note_columns(name, plan.columns_digest);
     }
-    const RowEvent event{plan.projection.apply(row), {name, topic.version}, stamp, is_scanned};
+    const RowEvent event{*chosen, {name, topic.version}, stamp, is_scanned};
     if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
+    return true;
   }
   void write(TableEvent event);
   void write_marker(const Stamp& stamp) {
@@ -46,7 +53,8 @@ class SinkWriter {
   void check_routing();
   // Of a table or a whole database. Returns the tables of which rows had gone out.
   std::vector<TableName> forget(const TableName& dropped);
-  // Its excluded columns may have changed.
+  [[nodiscard]] Selector& selector() { return selector_; }
+  // Its excluded columns, or what its query names, may have changed.
   void plan_again(const TableName& table) { plans_.forget(table); }
 
   // Returns when to call it again at the latest.
@@ -96,6 +104,7 @@ class SinkWriter {
   const Checkpoint& state_;
   Topics topics_;
   Router router_;
+  Selector selector_;
   SchemaCache<Plan> plans_;
   Count written_;
   bool has_uncommitted_ = false;

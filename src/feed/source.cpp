@@ -12,6 +12,11 @@ std::optional<TableDescription> Source::describe_table(const TableName& table) {
               Fix{"give a MySQL or MariaDB server as the source"}};
 }
 
+std::string Source::evaluate(const std::string& /*expression*/) {
+  throw Error{"only a server can say what this expression gives, and " + name() + " is none",
+              Fix{"give the server as the source, with these files as its --archive"}};
+}
+
 SchemaPtr with_unlogged_facts(TableSchema schema, Source& source) {
   if (const SchemaPtr today = source.schema(schema.name)) {
     for (Column& column : schema.columns) {

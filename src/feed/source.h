@@ -69,6 +69,10 @@ class Source {
   [[nodiscard]] virtual SchemaPtr schema(const TableName& /*table*/) { return nullptr; }
   // Nothing if there is no such table. Throws Error unless the source is a server.
   [[nodiscard]] virtual std::optional<TableDescription> describe_table(const TableName& table);
+  // Empty if there is no such table, or no catalog.
+  [[nodiscard]] virtual TableTraits column_traits(const TableName& /*table*/) { return {}; }
+  // As sql::Dialect::Ask. Throws DecodeError, which quotes no value, if the server refuses.
+  [[nodiscard]] virtual std::string evaluate(const std::string& expression);
   // What its sessions mean by the time zone SYSTEM. Empty if that is unknown.
   [[nodiscard]] virtual std::string system_time_zone() { return ""; }
 

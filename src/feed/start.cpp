@@ -68,9 +68,9 @@ CoordinateMode mode_of(const FeedSetup& setup, const Checkpoint* stored) {
 
 Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
   const FeedOptions& options = setup.options;
-  // Other programs' envelopes have their own ideas of a snapshot.
-  Checkpoint state{.backfills =
-                       options.initial_scan == InitialScan::yes && options.sink.tells_gaps};
+  // Other programs' envelopes have their own ideas of a snapshot, and a backfill is no event.
+  Checkpoint state{.backfills = options.initial_scan == InitialScan::yes &&
+                                options.sink.tells_gaps && !options.transform.asks_for_events()};
   if (options.initial_scan == InitialScan::only) {
     state.clock.wall = setup.source->time();
   } else {

@@ -136,6 +136,19 @@ void check_format(const OptionList& given, const MessageShape& shape) {
     refuse_any(given, "envelope", setting);
 }
 
+// As in CockroachDB, a query's rows are bare, and have only what it selects.
+void fit_to_query(const OptionList& given, MessageShape& shape, FeedOptions& feed) {
+  if (!given.contains("envelope") && !shape.diff && shape.format != "csv")
+    shape.envelope = Envelope::bare;
+  shape.adds_key = shape.envelope != Envelope::bare;
+  feed.transform.json_writer = [](const SchemaPtr& schema) -> Transform::RowWriter {
+    const std::shared_ptr encoder = make_row_encoder(schema, "", {.envelope = Envelope::bare});
+    return [encoder, schema](Buffer& out, Row row) {
+      encoder->append_value(out, {.schema = schema, .after = row}, {});
+    };
+  };
+}
+
 void fit_to_compatible(const OptionList& given, FeedOptions& feed) {
   const std::string setting =
       fmt::format("the envelopes {}", fmt::join(format_names(true), " and "));
@@ -172,7 +185,7 @@ void MessageShape::put_key_in_value(std::string_view sink) {
     throw UsageError{fmt::format("the envelopes row and key_only cannot be written to {}", sink),
                      Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
   }
-  key_in_value = format == "json";
+  key_in_value = format == "json" && (adds_key || key_in_value);
 }
 
 OptionList MessageShape::spelled(OptionList others) const {
@@ -185,6 +198,7 @@ std::vector<OptionName> shape_options() { return option_names(shape_rules); }
 MessageShape read_shape(const OptionList& given, FeedOptions& feed, std::string_view sink_kind) {
   MessageShape shape{.sink_kind = sink_kind};
   read_options(shape_rules, given, shape);
+  if (feed.transform.query) fit_to_query(given, shape, feed);
   feed.sink.needs_before_images = shape.diff;
   feed.sink.needs_position = shape.position;
   if (!shape.compatible.empty()) fit_to_compatible(given, feed);

@@ -53,6 +53,7 @@ struct MessageShape {
   OnInvalidValue on_invalid_value = OnInvalidValue::pause;
 
   // The rest is not from options: the sink fills it in.
+  bool adds_key = true;  // False for the bare rows of a query.
   std::string_view sink_kind = sinkless_kind;
   std::uint64_t job_id = 0;
   std::shared_ptr<avro::Registry> registry;

@@ -4,19 +4,30 @@
 #include <iterator>
 #include <set>
 
+#include "base/digest.h"
 #include "base/log.h"
 #include "base/text/text.h"
 #include "feed/checkpoint/checkpoint.h"
 #include "feed/exclusion_guard.h"
 #include "feed/options.h"
+#include "feed/selector.h"
 
 namespace tailrace {
 namespace {
 
 std::string into(const SinkAddress& sink) { return " INTO " + sink.identity; }
 
-// After a pause at a rename, the user may change the exclusions. The feed itself guards excluded
-// columns, but excluded tables must stay so: they would get no scan.
+std::string statement_of(const std::string& tables, const SinkAddress& sink, OptionList options,
+                         const Transform& transform) {
+  options.erase("query");
+  const std::string rest = fmt::format("INTO {}{}{}", string_literal(sink.redacted),
+                                       options.empty() ? "" : " WITH ", to_text(options));
+  return transform.query ? fmt::format("CREATE CHANGEFEED {} AS {}", rest, transform.query_text)
+                         : fmt::format("CREATE CHANGEFEED FOR TABLE {} {}", tables, rest);
+}
+
+// After a pause, the user may change the exclusions, the masks and the query. The feed itself
+// guards excluded columns, but excluded tables must stay so: they would get no scan.
 bool may_change_exclusions(const Job& job, const FeedOptions& before, const FeedOptions& now) {
   const auto is_kept = [&](const TablePattern& table) {
     return std::ranges::count(now.excluded_tables, table.text(), &TablePattern::text) != 0;
@@ -34,7 +45,10 @@ void require_same_messages(const Job& job, const Changefeed& given, Source& sour
   if (may_change_exclusions(job, earlier, given.options)) {
     TableFilter filter = filter_of(given.tables, given.options);
     check_new_exclusions(filter, earlier, source);
-    for (const char* name : {"exclude_tables", "exclude_columns"}) {
+    Checkpoint state = Checkpoint::parse(job.checkpoint);
+    Selector{given.options, filter, state, source}.check_tables();
+    for (const char* name :
+         {"exclude_tables", "exclude_columns", "mask_columns", "query", "where"}) {
       before.erase(name);
       now.erase(name);
     }
@@ -76,25 +90,33 @@ std::string table_list(const std::vector<TablePattern>& tables) {
 Changefeed Changefeed::of(std::vector<TablePattern> tables, SinkAddress sink,
                           const OptionList& options) {
   const std::string names = table_list(tables);
-  JobDefinition definition{
-      .identity = names + into(sink),
-      .description = fmt::format("CREATE CHANGEFEED FOR TABLE {} INTO {}{}{}", names,
-                                 string_literal(sink.redacted), options.empty() ? "" : " WITH ",
-                                 to_text(options)),
-      .options = options};
   FeedPlan planned = plan_feed(sink, options);
-  return {std::move(tables), std::move(planned.options), std::move(sink), std::move(planned.sink),
-          std::move(definition)};
+  Transform& transform = planned.options.transform;
+  JobDefinition definition{.identity = names + into(sink),
+                           .description = statement_of(names, sink, options, transform),
+                           .options = options};
+  const bool makes_key = transform.needs_hash_key() && transform.hash_key.empty();
+  if (makes_key) definition.options["hash_key"] = transform.hash_key = random_key();
+  return {std::move(tables),       std::move(planned.options), std::move(sink),
+          std::move(planned.sink), std::move(definition),      makes_key};
 }
 
-std::uint64_t Changefeed::register_in(JobStore& store, Source& source) const {
+std::uint64_t Changefeed::register_in(JobStore& store, Source& source) {
   JobDefinition stored = definition;
   stored.options = without_secrets(stored.options);
+  if (has_made_key) stored.options["hash_key"] = options.transform.hash_key;
   std::vector<Job> started = store.jobs();
   std::erase_if(started, [](const Job& job) { return job.checkpoint.empty(); });
   const auto own = std::ranges::find_if(
       started, [&](const Job& job) { return job.definition.identity == definition.identity; });
   if (own != started.end()) {
+    // A key that was made for the job is the only secret that `run` stores, and it is never lost.
+    if (const auto key = own->definition.options.find("hash_key");
+        key != own->definition.options.end()) {
+      stored.options["hash_key"] = key->second;
+      if (has_made_key) options.transform.hash_key = key->second.value();
+    }
+    require_same_hash_key(options.transform, Checkpoint::parse(own->checkpoint));
     require_same_messages(*own, *this, source);
     return store.define(stored);
   }

@@ -16,14 +16,16 @@ struct Changefeed {
   SinkAddress sink;
   SinkPlan plan;
   JobDefinition definition;
+  bool has_made_key = false;  // It needs a hash_key, and was given none.
 
   // Throws UsageError.
   [[nodiscard]] static Changefeed of(std::vector<TablePattern> tables, SinkAddress sink,
                                      const OptionList& options);
 
-  // Finds this statement's job, or makes it, and returns its id. Throws UsageError if the job has
-  // started with options that would give other messages, and as `refuse_tables_of` does.
-  [[nodiscard]] std::uint64_t register_in(JobStore& store, Source& source) const;
+  // Finds this statement's job, or makes it, takes over its hash_key, and returns its id. Throws
+  // UsageError if the job has started with options that would give other messages, and as
+  // `refuse_tables_of` does.
+  [[nodiscard]] std::uint64_t register_in(JobStore& store, Source& source);
 
   // For a new feed: throws Error if `other`, a job with the same destination, has one of its
   // tables. The checkpoint of `other` tells, even while the destination is empty. The error's fix

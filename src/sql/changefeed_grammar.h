@@ -3,11 +3,27 @@
 #include <set>
 
 #include "base/text/text.h"
+#include "sql/expression/syntax.h"
 #include "sql/statement.h"
 #include "sql/tokens.h"
 
 // Lists of tables, lists of options, and CREATE CHANGEFEED.
 namespace tailrace::sql {
+
+struct query_after_tables : custom<query_after_tables> {
+  static bool at(std::string_view rest) {
+    throw Problem{rest.data(), "a query names its own table", Fix{"leave out FOR and its tables"}};
+  }
+};
+
+struct query_text {
+  using rule_t = query_text;
+  using subs_t = empty_list;
+  static bool match(auto& in) {
+    in.bump(parse_select({in.current(), in.size()}).bytes);
+    return true;
+  }
+};
 
 // clang-format off
 // Tables. change/table_filter.h gives the matched text its meaning.
@@ -33,7 +49,7 @@ struct with : seq<WITH, sor<seq<OPTIONS, mark<'('>, options, expect<mark<')'>, "
                             options>> {};
 
 // `End` is what follows a statement.
-struct no_query : opt<at<AS>, lacking<"AS SELECT", "name tables with FOR, and choose columns with exclude_columns">> {};
+struct no_query : opt<at<AS>, query_after_tables> {};
 template <typename End, Literal cause> struct ending : seq<no_query, expect<End, cause>> {};
 struct sink_uri : string_literal {};
 struct into : seq<INTO, expect<token<sink_uri>, "expected the sink's URI in single quotes">> {};
@@ -43,14 +59,16 @@ template <typename End>
 struct after_targets
     : sor<seq<into, sor<with_to_end<End>, ending<End, "expected WITH or the end of the statement">>>,
           with_to_end<End>, ending<End, "expected a comma, INTO, WITH or the end of the statement">> {};
-struct query_ahead : at<opt<into>, opt<with>, no_query> {};
 template <typename End>
-struct changefeed_body
-    : seq<expect<sor<FOR, seq<query_ahead, failure>>, "expected FOR">, targets, after_targets<End>> {};
+struct with_query : seq<at<sor<INTO, WITH, AS>>, opt<into>, opt<with>, expect<AS, "expected AS SELECT">,
+                        token<query_text>, expect<End, "expected the end of the statement">> {};
+template <typename End>
+struct changefeed_body : sor<with_query<End>, seq<expect<FOR, "expected FOR">, targets, after_targets<End>>> {};
 // clang-format on
 
 inline constexpr std::string_view create_changefeed_form =
-    "write CREATE CHANGEFEED FOR TABLE db.a, db.b INTO 'uri' WITH option, option = 'value'";
+    "write CREATE CHANGEFEED FOR TABLE db.a, db.b INTO 'uri' WITH option, option = 'value'; or "
+    "CREATE CHANGEFEED INTO 'uri' WITH option AS SELECT column FROM db.a WHERE condition";
 
 struct ChangefeedBuilder {
   std::string_view form = create_changefeed_form;
@@ -96,6 +114,12 @@ struct ChangefeedBuilder {
                        Fix{"give it once"}};
     }
     value = &entry->second;
+  }
+  void take(query_text /*rule*/, std::string_view text) {
+    take(option_name{}, "query");
+    *value = text;
+    const TablePattern named = parse_select(text).table;
+    feed.tables = {named.database.name().empty() ? named_table({named.table.text()}) : named};
   }
   void take(quoted_value /*rule*/, std::string_view text) { *value = unquote(text); }
   void take(word_value /*rule*/, std::string_view text) { *value = text; }

@@ -113,8 +113,10 @@ std::string line_and_column(std::string_view sql, std::size_t offset) {
                      count_characters(before.substr(line_start(sql, offset))) + 1);
 }
 
-std::string masked_excerpt(std::string_view sql, std::size_t offset) {
-  const std::vector<bool> hidden = SecretFinder{sql}.find();
+std::string masked_excerpt(std::string_view sql, std::size_t offset, std::string_view plain) {
+  std::vector<bool> hidden = SecretFinder{sql}.find();
+  if (!plain.empty() && plain.find("://") == npos && !has_secret_parameter(plain))
+    std::fill_n(hidden.begin() + (plain.data() - sql.data()), plain.size(), false);
   const std::size_t start = line_start(sql, offset);
   const std::size_t end = std::min(sql.find_first_of("\r\n", offset), sql.size());
   std::string before;

@@ -30,7 +30,7 @@ UsageError to_error(const Problem& problem, std::string_view text, std::string_v
     return UsageError{fmt::format("{}: {}", where, problem.cause), problem.fix};
   }
   const std::string cause =
-      fmt::format("{}: {}\n{}", where, problem.cause, masked_excerpt(text, offset));
+      fmt::format("{}: {}\n{}", where, problem.cause, masked_excerpt(text, offset, problem.plain));
   if (problem.kind == Problem::Kind::meaning) return UsageError{cause, problem.fix};
   return UsageError{"syntax error " + cause, Fix{std::string{form}}};
 }

@@ -16,6 +16,7 @@ struct Problem {
   std::string cause;
   Fix fix = {};
   Kind kind = Kind::meaning;
+  std::string_view plain = {};  // A part of the text that is known to be a query, and no secret.
 };
 
 // `text` as a grammar takes it. Throws UsageError if it is too long or not UTF-8. `role` is what
@@ -30,7 +31,9 @@ struct Problem {
 [[nodiscard]] std::string line_and_column(std::string_view sql, std::size_t offset);
 
 // Two indented lines: the text around `offset`, and a caret under it. Whatever could be a secret
-// reads `***`: strings, values, comments, and all that follows a mistake in the quoting.
-[[nodiscard]] std::string masked_excerpt(std::string_view sql, std::size_t offset);
+// reads `***`: strings, values, comments, and all that follows a mistake in the quoting; but not
+// `plain`, which is a part of `sql`.
+[[nodiscard]] std::string masked_excerpt(std::string_view sql, std::size_t offset,
+                                         std::string_view plain = {});
 
 }  // namespace tailrace::sql

@@ -19,7 +19,7 @@ enum class Answer { none, rescan, skip };
 struct CreateChangefeed {
   std::vector<TablePattern> tables;  // `FOR DATABASE d` is `d.*`.
   std::string sink_uri;              // May hold secrets. Empty without INTO.
-  OptionList options;
+  OptionList options;                // `AS SELECT ...` is the option `query`.
 };
 
 // Both throw UsageError, which points at the mistake and never shows a sink URI's secrets.

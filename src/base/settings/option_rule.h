@@ -17,7 +17,8 @@ namespace tailrace {
 using OptionList = std::map<std::string, std::optional<std::string>, std::less<>>;
 
 struct OptionName {
-  enum class Use { changefeed, secret, everywhere };  // Only the last is for `tail` too.
+  // Only the last two are for `tail` too.
+  enum class Use { changefeed, secret, everywhere, secret_everywhere };
 
   std::string_view name;
   Use use = Use::changefeed;

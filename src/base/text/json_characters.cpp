@@ -47,14 +47,6 @@ std::optional<char32_t> read_code_point(const char*& in, const char* end) {
   return 0x10000 + ((*first & 0x3ff) << 10 | (*second & 0x3ff));
 }
 
-char* write_code_point(char* out, char32_t code) {
-  constexpr std::uint8_t lead_bits[] = {0x00, 0xc0, 0xe0, 0xf0};
-  int following = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
-  *out++ = static_cast<char>(lead_bits[following] | code >> 6 * following);
-  while (following-- > 0) *out++ = static_cast<char>(0x80 | (code >> 6 * following & 0x3f));
-  return out;
-}
-
 }  // namespace
 
 char* write_ascii(char* out, char character) {
@@ -96,7 +88,7 @@ char* copy_non_ascii(char* out, const char*& in, const char* stop, const char* e
   if (end - in < 2) return nullptr;
   if (in[1] == 'u') {
     const auto code = read_code_point(in, end);
-    return code ? write_code_point(out, *code) : nullptr;
+    return code ? write_utf8(out, *code) : nullptr;
   }
   const std::size_t index = letters.find(in[1]);
   if (index == std::string_view::npos) return nullptr;

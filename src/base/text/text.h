@@ -40,6 +40,15 @@ char* write_hex(char* out, Bytes bytes);
   return code;
 }
 
+// Needs room for four bytes, and returns their end.
+inline char* write_utf8(char* out, char32_t code) {
+  constexpr std::uint8_t lead_bits[] = {0x00, 0xc0, 0xe0, 0xf0};
+  int following = int{code >= 0x80} + int{code >= 0x800} + int{code >= 0x10000};
+  *out++ = static_cast<char>(lead_bits[following] | code >> 6 * following);
+  while (following-- > 0) *out++ = static_cast<char>(0x80 | (code >> 6 * following & 0x3f));
+  return out;
+}
+
 // The candidate that `typed` is most likely a slip for, if any is close.
 [[nodiscard]] std::optional<std::string> nearest(std::string_view typed,
                                                  std::span<const std::string> candidates);

@@ -159,20 +159,6 @@ const CodeTable& table_of(const Definition& definition) {
   return *lazy.table;
 }
 
-char* write_utf8(char* out, char32_t code_point) {
-  if (code_point < 0x80) {
-    *out++ = static_cast<char>(code_point);
-    return out;
-  }
-  const int continuations = code_point < 0x800 ? 1 : code_point < 0x10000 ? 2 : 3;
-  constexpr char32_t lead_marks[] = {0, 0xc0, 0xe0, 0xf0};
-  *out++ = static_cast<char>(lead_marks[continuations] | code_point >> (6 * continuations));
-  for (int shift = 6 * (continuations - 1); shift >= 0; shift -= 6) {
-    *out++ = static_cast<char>(0x80 | (code_point >> shift & 0x3f));
-  }
-  return out;
-}
-
 char32_t big_endian(Bytes bytes) {
   char32_t number = 0;
   for (const char byte : bytes) number = number << 8 | static_cast<std::uint8_t>(byte);

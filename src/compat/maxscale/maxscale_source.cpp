@@ -55,7 +55,7 @@ void check_exclusions(const TableFilter& filter, const std::vector<TableName>& t
     };
     if (!pattern.must_match || std::ranges::any_of(tables, is_named)) continue;
     throw Error{
-        "exclude_columns has " + pattern.text() + ", which names none of the tables",
+        pattern.option() + (" has " + pattern.text()) + ", which names none of the tables",
         Fix{"write it as table.column; or, if it need not match, end it with a question mark"}};
   }
 }

@@ -120,6 +120,29 @@ GuardedTable guarded_of(const json::value& guarded) {
   return table;
 }
 
+json::object selected_to_json(const TableName& table, const SelectedTable& selected) {
+  json::object columns;
+  for (const auto& [name, traits] : selected.traits) {
+    json::object& column = columns[name].emplace_object();
+    if (!traits.collation.empty()) column["collation"] = traits.collation;
+    if (traits.fixed_scale) column["scale"] = *traits.fixed_scale;
+    if (traits.is_zerofill) column["is_zerofill"] = true;
+  }
+  return {{"table", to_json(table)}, {"digest", selected.digest}, {"columns", columns}};
+}
+
+SelectedTable selected_of(const json::value& selected) {
+  SelectedTable table{member<std::uint64_t>(selected, "digest")};
+  for (const auto& column : selected.at("columns").as_object()) {
+    const json::object& given = column.value().as_object();
+    ColumnTraits& traits = table.traits[column.key()];
+    if (given.contains("collation")) traits.collation = text_of(given.at("collation"));
+    if (given.contains("scale")) traits.fixed_scale = given.at("scale").to_number<unsigned>();
+    traits.is_zerofill = given.contains("is_zerofill");
+  }
+  return table;
+}
+
 Timestamp timestamp_of(const json::value& text) { return Timestamp::parse(text_of(text)).value(); }
 
 // In a record of version 1, the facts stand in the lists of the source's details.
@@ -165,6 +188,8 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
   for (const json::value& table : record.at("excused").as_array())
     state.skipped.insert(table_of(table));
   read_routing(record, state);
+  if (const json::value* check = record.if_contains("hash_key_check"))
+    state.hash_key_check = text_of(*check);
 
   std::map<std::string_view, TableFacts> facts{{"source", {}}, {"resolved", {}}};
   const auto read_entry = [&](const std::string& key, const json::value& entry) {
@@ -176,6 +201,8 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
       read_topic(state, name, entry);
     } else if (section == "routed") {
       state.routed_topics.edit(name) = routed_of(entry);
+    } else if (section == "selected") {
+      state.selected.edit(table_of(entry.at("table"))) = selected_of(entry);
     } else if (section == "guarded") {
       state.guarded.edit(table_of(entry.at("table"))) = guarded_of(entry);
     } else {
@@ -188,8 +215,10 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
     for (const json::value& scan : record.at("scans").as_array()) state.add_scan(scan_of(scan));
     for (const auto& topic : record.at("topics").as_object())
       read_topic(state, topic.key(), topic.value());
-    if (const json::value* tables = record.if_contains("guarded")) {
-      for (const json::value& table : tables->as_array()) read_entry("guarded ", table);
+    for (const std::string section : {"guarded", "selected"}) {
+      if (!record.contains(section)) continue;
+      for (const json::value& table : record.at(section).as_array())
+        read_entry(section + " ", table);
     }
   }
 
@@ -230,6 +259,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   if (!state.dropped.hashes.empty()) record["dropped"] = to_hex(state.dropped.hashes);
   if (state.first_version != 1) record["first_version"] = state.first_version;
   write_routing(record, state);
+  if (!state.hash_key_check.empty()) record["hash_key_check"] = state.hash_key_check;
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();
   for (const TableName& table : state.skipped) skipped.push_back(to_json(table));
@@ -245,6 +275,11 @@ std::string whole_record(const Checkpoint& state) {
   if (!state.routed_topics.empty()) {
     json::object& routed = record["routed"].emplace_object();
     for (const auto& [name, topic] : state.routed_topics) routed[name] = routed_to_json(topic);
+  }
+  if (!state.selected.empty()) {
+    json::array& selected = record["selected"].emplace_array();
+    for (const auto& [table, each] : state.selected)
+      selected.push_back(selected_to_json(table, each));
   }
   if (!state.guarded.empty()) {
     json::array& guarded = record["guarded"].emplace_array();
@@ -295,8 +330,9 @@ StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
   Journal& journal = written.journal;
   std::string whole = journal.is_in_use() ? "" : whole_record(*this);
   if ((!journal.is_in_use() && whole.size() <= small_checkpoint_bytes) || !takes_parts()) {
-    std::ignore = std::tuple{scans.take_changed(), topics.take_changed(),
-                             routed_topics.take_changed(), guarded.take_changed()};
+    std::ignore =
+        std::tuple{scans.take_changed(), topics.take_changed(), routed_topics.take_changed(),
+                   guarded.take_changed(), selected.take_changed()};
     journal = {};
     return {whole.empty() ? whole_record(*this) : std::move(whole)};
   }
@@ -314,6 +350,10 @@ StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
       journal, guarded,
       [](const TableName& table) { return "guarded " + json::serialize(to_json(table)); },
       guarded_to_json);
+  write_section(
+      journal, selected,
+      [](const TableName& table) { return "selected " + json::serialize(to_json(table)); },
+      selected_to_json);
   write_facts(journal, "source ", written.source_facts, source ? &*source : nullptr);
   write_facts(journal, "resolved ", written.resolved_facts, resolved ? &resolved->source : nullptr);
 

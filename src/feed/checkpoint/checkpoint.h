@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/tracked_map.h"
+#include "change/table_description.h"
 #include "change/timestamp.h"
 #include "feed/checkpoint/dropped_names.h"
 #include "feed/checkpoint/journal.h"
@@ -58,6 +59,14 @@ struct GuardedTable {
   friend bool operator==(const GuardedTable&, const GuardedTable&) = default;
 };
 
+// A table that a query, a predicate or a mask applies to.
+struct SelectedTable {
+  std::uint64_t digest = 0;  // Of those, so that a change to them is noticed.
+  TableTraits traits;        // Of the columns that they name, under the names that they use.
+
+  friend bool operator==(const SelectedTable&, const SelectedTable&) = default;
+};
+
 // All that a feed needs to go on exactly where it was. docs/store.md gives the stored form.
 struct Checkpoint {
   struct Resolved {
@@ -79,6 +88,8 @@ struct Checkpoint {
   TrackedMap<TableName, GuardedTable> guarded;
   TrackedMap<std::string, TopicState> routed_topics;  // Of `topic_column`. They have no owner.
   RenamedColumns renamed_columns;
+  TrackedMap<TableName, SelectedTable> selected;
+  std::string hash_key_check;  // Tells whether a key is the one that the feed has used.
   std::optional<OpenTransaction> open_transaction;
 
   // An operator chose to skip these tables' undeliverable changes in the transaction at the

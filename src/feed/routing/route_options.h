@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/settings/option_rule.h"
+#include "change/table_filter.h"
 
 namespace tailrace {
 
@@ -22,6 +23,11 @@ struct RouteOptions {
   [[nodiscard]] OptionList spelled() const;
   [[nodiscard]] static std::vector<OptionName> names(std::vector<OptionName> others = {});
 
+  // `column` is in lower case.
+  [[nodiscard]] bool routes_by(const std::string& column) const {
+    return column == fold_case(key_column) || column == fold_case(topic_column) ||
+           column == fold_case(headers_column);
+  }
   [[nodiscard]] bool names_a_column() const {
     return !key_column.empty() || !topic_column.empty() || !headers_column.empty();
   }

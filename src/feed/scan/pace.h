@@ -37,10 +37,14 @@ class ScanPace {
   void slow_down() { rows_ = std::max<std::uint64_t>(rows_ / 2, 1); }
 
   void learn(const ChunkRequest& request, const Chunk& chunk) {
-    if (rate_ && chunk.rows < request.rows) next_ -= time_for(request.rows - chunk.rows);
-    if (request.table != table_ || chunk.rows == 0) return;
+    // Rows that a condition has left out were read all the same.
+    const bool is_filtered = !request.conditions.empty();
+    if (rate_ && chunk.rows < request.rows && !is_filtered)
+      next_ -= time_for(request.rows - chunk.rows);
+    if (request.table != table_ || (chunk.rows == 0 && !is_filtered)) return;
     // The size grows by steps, as the first rows may be far smaller than the rest.
-    const std::uint64_t fitting = target_bytes / (chunk.bytes / chunk.rows + 1);
+    const std::uint64_t fitting =
+        target_bytes / (chunk.bytes / std::max<std::uint64_t>(chunk.rows, 1) + 1);
     rows_ = std::clamp<std::uint64_t>(fitting, 1, request.rows * 8);
   }
 

@@ -46,7 +46,8 @@ ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, 
       pace_{setup.options, setup.runtime.now()},
       readers_{setup, [&stream] { stream.wake(); }} {}
 
-void ScanMerge::note(const Change& change, const TransactionInfo& transaction, bool is_first) {
+void ScanMerge::note(const Change& change, const TransactionInfo& transaction, bool is_first,
+                     bool replaces_row) {
   const bool is_notice = change.kind == Change::Kind::notice;
   if (transaction.two_phase && !is_notice) touched_by_xa_.insert(change.schema->name);
   if (!is_caught_up_) return;
@@ -67,7 +68,7 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
         return start_over();
       }
       window.may_be_stale = true;
-    } else if (change.schema->name == table) {
+    } else if (replaces_row && change.schema->name == table) {
       window.changed.add(change.schema, change.keyed_row());
       if (window.changed.is_full()) return start_over();
     }
@@ -186,12 +187,14 @@ Deadline ScanMerge::order_chunks(Deadline now) {
       order_snapshot(number);
       return now;
     }
-    windows_.push_back({readers_.order({.table = scan.table,
-                                        .cursor = cursor != nullptr ? *cursor : scan.cursor,
-                                        .rows = pace_.take(scan.table, now),
-                                        .visible_to = visible_to_,
-                                        .after_two_phase = touched_by_xa_.contains(scan.table)}),
-                        number});
+    windows_.push_back(
+        {readers_.order({.table = scan.table,
+                         .cursor = cursor != nullptr ? *cursor : scan.cursor,
+                         .rows = pace_.take(scan.table, now),
+                         .visible_to = visible_to_,
+                         .after_two_phase = touched_by_xa_.contains(scan.table),
+                         .conditions = writer_.selector().scan_conditions(scan.table)}),
+         number});
   }
   return Deadline::max();
 }
@@ -206,7 +209,8 @@ void ScanMerge::order_snapshot(std::uint64_t number) {
   }
   ChunkRequest request{.table = scan.table,
                        .after_two_phase = touched_by_xa_.contains(scan.table),
-                       .is_snapshot = true};
+                       .is_snapshot = true,
+                       .conditions = writer_.selector().scan_conditions(scan.table)};
   std::vector<std::uint64_t> companions;
   if (graph_) {
     const std::set<TableName> cycle = cycle_of(scan.table, *graph_);

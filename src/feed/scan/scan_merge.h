@@ -27,7 +27,8 @@ class ScanMerge {
             ExclusionGuard& guard, FeedClock& clock, HeldLog* held);
 
   // Every change from the log must pass through here. `is_first` in its transaction.
-  void note(const Change& change, const TransactionInfo& transaction, bool is_first);
+  void note(const Change& change, const TransactionInfo& transaction, bool is_first,
+            bool replaces_row = true);
   // So must each cascade that the sink has applied to a table whose scan has begun.
   void note(const Cascade& cascade);
 

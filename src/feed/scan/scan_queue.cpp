@@ -6,12 +6,14 @@
 namespace tailrace {
 
 ScanQueue::ScanQueue(const FeedSetup& setup, Checkpoint& state, Stream& stream,
-                     std::optional<ScanMerge>& merge, std::function<void()> commit)
+                     std::optional<ScanMerge>& merge, Selector& selector,
+                     std::function<void()> commit)
     : keeps_tables_{setup.options.sink.applies_ddl},
       filter_{setup.stream_filter()},
       state_{state},
       stream_{stream},
       merge_{merge},
+      selector_{selector},
       commit_{std::move(commit)} {}
 
 const TableScan* ScanQueue::find(const TableName& table) {

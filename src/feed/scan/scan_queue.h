@@ -14,7 +14,7 @@ class ScanQueue final : public FeedControl {
  public:
   // All of these outlive it. `merge` has a value while it works on the scans.
   ScanQueue(const FeedSetup& setup, Checkpoint& state, Stream& stream,
-            std::optional<ScanMerge>& merge, std::function<void()> commit);
+            std::optional<ScanMerge>& merge, Selector& selector, std::function<void()> commit);
 
   // As Checkpoint::schedule.
   void schedule(TableScan scan);
@@ -28,6 +28,9 @@ class ScanQueue final : public FeedControl {
   [[nodiscard]] std::vector<TableName> tables() const override;
   bool has_later_ddl(const TableName& table) override { return stream_.has_later_ddl(table); }
   std::shared_ptr<const CascadeGraph> cascade_graph() override { return stream_.cascade_graph(); }
+  std::string predicate_sql(const TableName& table) override {
+    return selector_.predicate_sql(table);
+  }
   Scan scan_of(const TableName& table) override;
   void copy_anew(const TableName& table) override { schedule({.table = table, .is_rescan = true}); }
   void copy_in_snapshot(const TableName& table) override {
@@ -45,6 +48,7 @@ class ScanQueue final : public FeedControl {
   Checkpoint& state_;
   Stream& stream_;
   std::optional<ScanMerge>& merge_;
+  Selector& selector_;
   std::function<void()> commit_;
 
   std::map<TableName, std::uint64_t> numbers_;  // Of the scans, and of some that have ended.

@@ -102,7 +102,8 @@ class Planner {
     Members members;
     for (std::size_t i = 0; i < schema_.columns.size(); ++i) {
       if (schema_.columns[i].is_hidden) continue;
-      const bool shown = !key_alone || std::ranges::count(schema_.key, i) > 0;
+      const bool shown =
+          !key_alone || schema_.columns[i].is_of_event || std::ranges::count(schema_.key, i) > 0;
       members.push_back(
           {schema_.columns[i].name, [=, this] { shown ? hole(image, i) : text("null"); }});
     }
@@ -111,6 +112,9 @@ class Planner {
 
   Members metadata() {
     Members members;
+    // A query's row may be all NULLs, or lack the key.
+    if (schema_.is_query && is_removal() && shape_.envelope == Envelope::bare)
+      members.push_back({"deleted", [this] { text("true"); }});
     if (shape_.key_in_value) members.push_back({"key", [this] { key(); }});
     if (shape_.position) members.push_back({"position", [this] { hole(Hole::position); }});
     if (shape_.topic_in_value) members.push_back({"topic", [this] { text(json_quoted(topic_)); }});

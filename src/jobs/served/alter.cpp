@@ -7,6 +7,7 @@
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
 #include "feed/exclusion_guard.h"
+#include "feed/selector.h"
 #include "jobs/served/job.h"
 
 namespace tailrace::served {
@@ -33,6 +34,11 @@ void forget_file_cursor(OptionList& options) {
 }
 
 OptionList altered_options(OptionList options, const AlterChangefeed& statement) {
+  if (options.contains("hash_key") && (statement.set.contains("hash_key") ||
+                                       std::ranges::count(statement.unset, "hash_key") != 0)) {
+    throw UsageError{"the option hash_key cannot be altered, as every pseudonym would change",
+                     Fix{"create another job, into another destination"}};
+  }
   for (const std::string& name : statement.unset) {
     require_changeable(name);
     if (name == "sink") throw UsageError{"the sink cannot be unset", Fix{"SET sink = 'uri'"}};
@@ -171,6 +177,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   };
   const bool changes_tables =
       !statement.add.empty() || !statement.drop.empty() || changes("exclude_tables");
+  const bool changes_columns = changes("exclude_columns") || changes("mask_columns");
   const bool switches = statement.set.contains("coordinates");
   if (feed.sink.title != old_sink.title) {
     throw UsageError{"a job's sink must stay of its kind",
@@ -179,8 +186,8 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
   if (uri) feed.plan.open(stop)->probe();
   // A sink's notes are of no use at another destination. And a sink that keeps the checkpoint may
   // be ahead of the store, and would then override the edited checkpoint.
-  if (moves || ((changes_tables || switches || changes("exclude_columns")) &&
-                feed.options.sink.keeps_checkpoint)) {
+  if (moves ||
+      ((changes_tables || switches || changes_columns) && feed.options.sink.keeps_checkpoint)) {
     settle_output(plan_feed(moves ? old_sink : feed.sink, job.definition.options).sink, store,
                   job_id, stop);
   }
@@ -198,11 +205,14 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
       state.clock = std::max(state.clock, Timestamp{source->time()});
     }
   }
-  if (changes_tables || changes("exclude_columns")) {
+  if (changes_tables || changes_columns || changes("query") || changes("where")) {
     const std::unique_ptr<Source> source = connections.source(record.source, stop);
     TableFilter filter = filter_of(feed.tables, feed.options);
     check_new_exclusions(filter, plan_feed(old_sink, job.definition.options).options, *source);
     ExclusionGuard{state, filter, *source}.release_columns();
+    // The job's next run must still find out what has changed.
+    Checkpoint trial = state;
+    Selector{feed.options, filter, trial, *source}.check_tables();
   }
 
   if (uri) {

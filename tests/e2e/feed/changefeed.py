@@ -26,18 +26,21 @@ def fill(db, table, count):
 class Changefeed:
     """Its attributes may be changed between runs."""
 
-    def __init__(self, tailrace, source, destination, options=(), tables="TABLE dogs"):
+    def __init__(self, tailrace, source, destination, options=(), tables="TABLE dogs", query=None):
         self._tailrace = tailrace
         self.source = source
         self.out = destination
         self.uri = destination.uri()
         self.options = [QUICK, *options]
         self.tables = tables
+        self.query = query
         self.store = tailrace.folder / "tailrace.db"
 
     @property
     def statement(self):
         options = " WITH " + ", ".join(self.options) if self.options else ""
+        if self.query:
+            return f"CREATE CHANGEFEED INTO '{self.uri}'{options} AS {self.query}"
         return f"CREATE CHANGEFEED FOR {self.tables} INTO '{self.uri}'{options}"
 
     def start(self, *flags, **how):

@@ -77,7 +77,8 @@ void add_shadow_renames(const TableEffect& effect, const TableFilter& filter,
   TableName table = effect.table;
   table.table.resize(table.table.size() - ending_bytes);
   const auto exposes = [&](const Renaming::ColumnRename& column) {
-    return filter.conceals(table, column.from) && !filter.conceals(table, column.to);
+    return (filter.conceals(table, column.from) && !filter.conceals(table, column.to)) ||
+           filter.mask_of(table, column.from) > filter.mask_of(table, column.to);
   };
   // pt-online-schema-change adds underscores until it has a free name.
   while (table.table.starts_with('_')) {

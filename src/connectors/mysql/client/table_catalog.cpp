@@ -125,6 +125,19 @@ std::string from_catalog(std::string_view view, const TableName& table) {
                      view, quote_text(table.database), quote_text(table.table));
 }
 
+TableTraits read_column_traits(Connection& connection, const TableName& table) {
+  TableTraits traits;
+  for (const auto& row :
+       connection.query("SELECT COLUMN_NAME, COLLATION_NAME, DATA_TYPE, NUMERIC_SCALE, "
+                        "COLUMN_TYPE LIKE '%zerofill'" +
+                        from_catalog("COLUMNS", table))) {
+    const bool is_real = row[2] == "float" || row[2] == "double";
+    traits[fold_case(row[0])] = {row[1], is_real ? parse_number<unsigned>(row[3]) : std::nullopt,
+                                 row[4] == "1"};
+  }
+  return traits;
+}
+
 bool has_database(Connection& connection, const std::string& database) {
   const std::string sql = "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = ";
   return !connection.query(sql + quote_text(database)).empty();

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "change/table_description.h"
 #include "connectors/mysql/client/connection.h"
 #include "connectors/mysql/client/table_definition.h"
 #include "connectors/mysql/ddl/foreign_key.h"
@@ -78,5 +79,7 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
 // The statements that replace them with keys that only restrict.
 [[nodiscard]] std::string restrict_cascades_sql(const TableName& table,
                                                 const std::vector<ForeignKey>& keys);
+
+[[nodiscard]] TableTraits read_column_traits(Connection& connection, const TableName& table);
 
 }  // namespace tailrace::mysql

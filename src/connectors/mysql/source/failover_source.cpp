@@ -86,6 +86,12 @@ class FailoverSource final : public BinlogSource {
   std::optional<TableDescription> describe_table(const TableName& table) override {
     return ask([&](Source& server) { return server.describe_table(table); });
   }
+  TableTraits column_traits(const TableName& table) override {
+    return ask([&](Source& server) { return server.column_traits(table); });
+  }
+  std::string evaluate(const std::string& expression) override {
+    return ask([&](Source& server) { return server.evaluate(expression); });
+  }
   std::string system_time_zone() override {
     return ask([](Source& server) { return server.system_time_zone(); });
   }

@@ -80,6 +80,23 @@ class ServerSource final : public BinlogSource {
     return mysql::describe_table(link_.control(), table);
   }
 
+  TableTraits column_traits(const TableName& table) override {
+    const ServerLink::Visit visit{link_};
+    return read_column_traits(link_.control(), table);
+  }
+
+  std::string evaluate(const std::string& expression) override {
+    const ServerLink::Visit visit{link_};
+    Connection& connection = link_.control();
+    try {
+      return connection.value("SELECT " + expression);
+    } catch (const SqlError& error) {
+      // The server's own words may quote the row.
+      throw DecodeError{
+          fmt::format("the source's own SELECT fails on this value, with error {}", error.code())};
+    }
+  }
+
   std::string system_time_zone() override {
     const ServerLink::Visit visit{link_};
     return link_.control().value("SELECT @@system_time_zone");

@@ -1,8 +1,6 @@
 #include "connectors/storage/s3/sigv4.h"
 
 #include <fmt/core.h>
-#include <openssl/hmac.h>
-#include <openssl/sha.h>
 
 #include <vector>
 
@@ -13,14 +11,6 @@
 
 namespace tailrace {
 namespace {
-
-std::string hmac(Bytes key, Bytes text) {
-  std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
-       reinterpret_cast<const unsigned char*>(text.data()), text.size(),
-       reinterpret_cast<unsigned char*>(digest.data()), nullptr);
-  return digest;
-}
 
 struct UrlParts {
   std::string_view host, path, query;
@@ -61,9 +51,9 @@ void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::stri
                                             url.query, header_lines, signed_names, body_hash);
   const std::string scope = fmt::format("{}/{}/s3/aws4_request", date, region);
   std::string key = "AWS4" + credentials.secret;
-  for (const std::string_view part : split(scope, '/')) key = hmac(key, part);
-  const std::string signature =
-      hmac(key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256_hex(canonical)));
+  for (const std::string_view part : split(scope, '/')) key = hmac_sha256(key, part);
+  const std::string signature = hmac_sha256(
+      key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256_hex(canonical)));
   headers["authorization"] =
       fmt::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
                   credentials.key_id, scope, signed_names, to_hex(signature));

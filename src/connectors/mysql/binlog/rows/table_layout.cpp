@@ -248,7 +248,7 @@ TableLayout finish(Draft draft, const TableMap& map, const TableFilter& filter) 
           logged.mapped.width / logged.column.charset.max_bytes_per_character();
     }
     if (has_history && i == draft.row_end) logged.column.declared.type = row_end_type;
-    logged.is_wanted = !hidden && !filter.excludes(schema.name, logged.column.name);
+    logged.is_wanted = !hidden && !filter.skips(schema.name, logged.column.name);
     if (!hidden) schema.columns.push_back(logged.column);
   }
   // Every current row has the same end, so that column tells none apart.

@@ -189,7 +189,7 @@ Selection KeyOrder::select(const KeyRange& range, bool is_in_zone, const Key& pr
   }
   const Bound after = bound(range.after, prefix.size(), true, is_in_zone);
   const Bound through = bound(range.through, prefix.size(), false, is_in_zone);
-  rows += after.sql + " AND " + through.sql;
+  rows += after.sql + " AND " + through.sql + conditions_;
   // Under FORCE INDEX, MySQL measures a list's ranges only in a statement that has a subquery.
   if (has_list_ && !connection_.is_mariadb()) rows += " AND EXISTS (SELECT 1)";
   return {std::move(rows), order_by(std::max(after.fixed_parts, through.fixed_parts), false)};
@@ -261,7 +261,10 @@ std::optional<Key> KeyOrder::key_among(const Key& prefix, const KeyRange& range,
   return std::nullopt;
 }
 
-std::optional<Key> KeyOrder::last_key() { return key_in({from(), order_by(0, true)}, 0); }
+std::optional<Key> KeyOrder::last_key() {
+  return key_in(
+      {from() + (conditions_.empty() ? "" : " WHERE TRUE" + conditions_), order_by(0, true)}, 0);
+}
 
 std::string KeyOrder::order_digest() const {
   std::uint32_t crc = 0;

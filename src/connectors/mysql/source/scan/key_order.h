@@ -34,6 +34,9 @@ class KeyOrder {
   KeyOrder(const CatalogTable& table, Connection& connection, Reads reads = Reads::committed)
       : table_{table}, connection_{connection}, reads_{reads} {}
 
+  // From now on only rows count that meet `conditions`, each of which has ` AND ` before it.
+  void narrow(std::string conditions) { conditions_ = std::move(conditions); }
+
   // The key that has `offset` others before it in the range.
   [[nodiscard]] std::optional<Key> key_at(const KeyRange& range, std::size_t offset);
   [[nodiscard]] std::optional<Key> last_key();
@@ -76,6 +79,7 @@ class KeyOrder {
   const CatalogTable& table_;
   Connection& connection_;
   Reads reads_;
+  std::string conditions_;
   std::map<Key, Numbers> present_;      // By the parts before the labels.
   std::optional<bool> lists_negative_;  // The one sign of the selection being made, if any.
   bool has_list_ = false;               // In that selection.

@@ -15,7 +15,7 @@ SpooledChunk::SpooledChunk(const TableDefinition& table, const TableFilter& filt
   for (std::size_t i = 0; i < table.columns.size(); ++i) {
     const ColumnDefinition& each = table.columns[i];
     draft_.columns.push_back(each.column);
-    is_wanted_.push_back(!filter.excludes(table.name, each.column.name));
+    is_wanted_.push_back(!filter.skips(table.name, each.column.name));
     if (is_wanted_[i] && !each.doubtful_labels.empty()) doubtful_.emplace_back(i, each);
     if (is_wanted_[i] && filter.keeps_json_types && each.logged_as == FieldType::json)
       documents_.emplace_back(i, Buffer{});

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "connectors/mysql/client/shown_table.h"
 #include "connectors/mysql/client/sql_text.h"
@@ -61,13 +63,15 @@ class TableScanner final : public Scanner {
       chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
       KeyOrder order{table_, *connection_,
                      needs_locks ? KeyOrder::Reads::locking : KeyOrder::Reads::committed};
+      order.narrow(conditions_sql(request, Conditions::on_key));
       const KeyRange range = plan(order, request, !needs_locks, on_planned);
       if (needs_locks) {
         transaction.reset();
         select_under_locks(order, range, *chunk);
       } else {
-        select(order.select(range, is_in_zone_), "", *chunk,
-               [&](const Fields& row) { chunk->add(row); });
+        Selection selection = order.select(range, is_in_zone_);
+        selection.rows += conditions_sql(request, Conditions::others);
+        select(selection, "", *chunk, [&](const Fields& row) { chunk->add(row); });
       }
       chunk->finish(last_schema_);
       last_schema_ = chunk->schema;
@@ -81,6 +85,27 @@ class TableScanner final : public Scanner {
   }
 
  private:
+  // Only a condition on the key's first column can shorten the search for a chunk's end. Any other
+  // might make one statement read the whole table.
+  enum class Conditions { on_key, others };
+
+  // Each has ` AND ` before it. They are written for UTC, and for the table as the feed knows it.
+  [[nodiscard]] std::string conditions_sql(const ChunkRequest& request, Conditions wanted) const {
+    if (request.conditions.empty() || is_in_zone_) return "";
+    const TableSchema schema = table_.definition.schema();
+    std::string sql;
+    for (const auto& [text, columns, is_range] : request.conditions) {
+      if (!std::ranges::all_of(
+              columns, [&](const std::string& name) { return schema.find(name).has_value(); }))
+        continue;
+      const bool is_on_key = is_range && !request.is_snapshot &&
+                             schema.find(*columns.begin()) == table_.key[0].column &&
+                             schema.columns[table_.key[0].column].labels.empty();
+      if (is_on_key == (wanted == Conditions::on_key)) sql += " AND " + text;
+    }
+    return sql;
+  }
+
   [[nodiscard]] bool has_transactions() const {
     return shown_.find("\n) ENGINE=InnoDB") != std::string::npos ||
            shown_.find("*/ ENGINE=InnoDB") != std::string::npos;
@@ -97,7 +122,9 @@ class TableScanner final : public Scanner {
     const Snapshots::Reader reader{
         [&] { return show_table(request.table) == shown_ && show_companions() == shown; },
         [&](const std::function<void()>& on_first_row) {
-          chunk = select_all(on_first_row);
+          // Without transactions, the first row must come while the SELECT holds up writers.
+          chunk = select_all(on_first_row,
+                             has_transactions() ? conditions_sql(request, Conditions::others) : "");
           for (const TableName& table : request.companions) {
             chunk->companions.push_back(load_definition(table) ? select_all([] {})
                                                                : std::make_unique<SpooledChunk>());
@@ -127,12 +154,15 @@ class TableScanner final : public Scanner {
     return chunk;
   }
 
-  std::unique_ptr<SpooledChunk> select_all(const std::function<void()>& on_first_row) {
+  std::unique_ptr<SpooledChunk> select_all(const std::function<void()>& on_first_row,
+                                           const std::string& conditions = "") {
     auto chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
-    select({" FROM " + rows_sql(table_.definition)}, "", *chunk, [&](const Fields& row) {
-      if (chunk->rows == 0) on_first_row();
-      chunk->add(row);
-    });
+    select({" FROM " + rows_sql(table_.definition) +
+            (conditions.empty() ? "" : " WHERE TRUE" + conditions)},
+           "", *chunk, [&](const Fields& row) {
+             if (chunk->rows == 0) on_first_row();
+             chunk->add(row);
+           });
     chunk->finish(last_schema_);
     return chunk;
   }

@@ -1,0 +1,147 @@
+// Functions that give one of their operands: CASE, IF, COALESCE, GREATEST and their kind.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "sql/expression/call.h"
+
+namespace tailrace::sql {
+namespace {
+
+Typed merge_numbers(std::span<Typed> choices, Typed result, const Scope& scope) {
+  const auto all = [&](auto test) {
+    return std::ranges::all_of(
+        choices, [&](const Typed& each) { return each.type == Type::null || test(each); });
+  };
+  if (all([](const Typed& each) { return each.type == Type::unsigned_integer; })) {
+    result.type = Type::unsigned_integer;
+  } else if (all([](const Typed& each) {
+               return each.type == Type::integer ||
+                      (each.is_whole() && each.digits <= narrow_digits);
+             })) {
+    result.type = Type::integer;
+  } else {
+    const bool is_exact = all([](const Typed& each) { return each.is_exact(); });
+    result.type = is_exact ? Type::decimal : Type::real;
+    if (!is_exact) result.scale = std::min(result.scale, free_scale);
+    for (Typed& each : choices) each = is_exact ? as_decimal(each, scope) : as_real(each);
+  }
+  return result;
+}
+
+// Gives all `choices` one type, and returns it.
+Typed merge_types(std::span<Typed> choices, const Scope& scope) {
+  Typed result{.digits = 0, .is_timestamp = true};
+  const Typed* first = nullptr;
+  const Typed* odd_one = nullptr;
+  bool has_string = false;
+  for (const Typed& each : choices) {
+    if (each.type == Type::null) continue;
+    if (each.type >= Type::address || each.is_from(ColumnType::bit) ||
+        each.is_from(ColumnType::year)) {
+      refuse(each.offset, "a choice of this column's type", "CAST it AS CHAR, or AS UNSIGNED");
+    }
+    if (first == nullptr) first = &each;
+    const bool is_alike = each.type == first->type || (each.is_number() && first->is_number()) ||
+                          (each.has_date() && first->has_date());
+    if (!is_alike) odd_one = &each;
+    has_string |= each.is_string();
+    result.type = std::max(result.type, each.type);
+    result.scale = std::max(result.scale, each.scale);
+    result.digits = std::max(result.digits, each.digits);
+    result.is_timestamp &= each.is_timestamp;
+  }
+  if (first == nullptr) return {};
+  const bool has_json = std::ranges::count(choices, Type::json, &Typed::type) != 0;
+  if (odd_one != nullptr && (!has_string || has_json)) {
+    refuse(odd_one->offset,
+           fmt::format("a choice between {} and {}", type_name(*first), type_name(*odd_one)),
+           has_json ? "take text out of JSON with ->> or JSON_VALUE" : "CAST them to one type");
+  }
+  if (has_string) return unify_strings(choices, scope);
+  if (has_json) result.coercion = unify_strings(choices, scope).coercion;
+  return first->is_number() ? merge_numbers(choices, result, scope) : result;
+}
+
+Typed bind_coalesce(Call& call) {
+  Typed result = merge_types(call.operands, call.scope);
+  result.eval = [choices = call.operands](const Frame& frame) {
+    for (const Typed& each : choices) {
+      if (const Value value = each.eval(frame); !value.is_null()) return value;
+    }
+    return Value{};
+  };
+  return result;
+}
+
+// The operands are the value if there is one, each WHEN and THEN, and the ELSE.
+Typed bind_case(Call& call) {
+  const bool has_value = call.name() == "case value";
+  std::vector<Typed> tests;
+  std::vector<Typed> choices;
+  for (std::size_t i = 0; i < call.operands.size(); ++i) {
+    const bool is_choice =
+        i + 1 == call.operands.size() || (i != 0 && i % 2 == (has_value ? 0U : 1U));
+    (is_choice ? choices : tests).push_back(is_choice || has_value ? call[i] : as_truth(call[i]));
+  }
+  const Order order = has_value ? make_comparable(tests, true, call.scope) : nullptr;
+  Typed result = merge_types(choices, call.scope);
+  result.eval = [=](const Frame& frame) {
+    const Value value = has_value ? tests.front().eval(frame) : of_truth(true);
+    for (std::size_t i = 0; i + 1 < choices.size() && !value.is_null(); ++i) {
+      const Value test = tests[i + (has_value ? 1 : 0)].eval(frame);
+      if (!test.is_null() && (has_value ? order(value, test) == 0 : test.as_uint() != 0))
+        return choices[i].eval(frame);
+    }
+    return choices.back().eval(frame);
+  };
+  return result;
+}
+
+Typed bind_nullif(Call& call) {
+  Typed chosen = call[0];
+  Typed result = merge_types({&chosen, 1}, call.scope);
+  // The operand is evaluated once, or nested calls would double the work at each level.
+  const auto held = std::make_shared<Value>();
+  if (!chosen.is_constant) call[0].eval = [held](const Frame&) { return *held; };
+  const Order order = order_of_pair(call, true);
+  result.eval = [=, compared = call[0].eval, other = call[1].eval](const Frame& frame) {
+    const Value value = *held = chosen.eval(frame);
+    const Value second = value.is_null() ? value : other(frame);
+    return !second.is_null() && order(compared(frame), second) == 0 ? Value{} : value;
+  };
+  return result;
+}
+
+Typed bind_extreme(Call& call) {
+  Typed result = merge_types(call.operands, call.scope);
+  // Among texts that compare as equal, each server has its own favourite.
+  if (result.is_string() || result.type == Type::json)
+    refuse(call.expr.offset, call.name() + " of text",
+           "use CASE, or CAST the operands to a number or a date");
+  const Order order = make_comparable(call.operands, false, call.scope);
+  result.eval = [order, choices = call.operands,
+                 wants_least = call.name() == "least"](const Frame& frame) {
+    Value best;
+    for (const Typed& each : choices) {
+      const Value value = each.eval(frame);
+      if (value.is_null()) return value;
+      if (best.is_null() || (wants_least ? order(value, best) : order(best, value)) < 0)
+        best = value;
+    }
+    return best;
+  };
+  return result;
+}
+
+}  // namespace
+
+std::span<const Function> choice_functions() {
+  static constexpr Function all[] = {
+      {"coalesce", 1, many, bind_coalesce},    {"ifnull", 2, 2, bind_coalesce},
+      {"case,case value", 3, many, bind_case}, {"if", 3, 3, bind_case},
+      {"nullif", 2, 2, bind_nullif},           {"greatest,least", 2, many, bind_extreme}};
+  return all;
+}
+
+}  // namespace tailrace::sql
