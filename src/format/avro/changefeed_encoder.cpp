@@ -24,6 +24,8 @@ class ChangefeedEncoder final : public RowEncoder {
     for (std::size_t i = 0; i < schema_->columns.size(); ++i) {
       writers_.emplace_back(*schema_, i, shape.on_invalid_value);
       if (!schema_->columns[i].is_hidden) shown_.push_back(i);
+      is_in_bare_removal_.push_back(schema_->columns[i].is_of_event ||
+                                    std::ranges::count(schema_->key, i) != 0);
     }
     if (shape.envelope != Envelope::key_only) value_schema_ = names_.envelope(plan_envelope(shape));
   }
@@ -43,10 +45,11 @@ class ChangefeedEncoder final : public RowEncoder {
           if (is_before ? change.kind != Change::Kind::insert : !is_removal) {
             append_row(out, is_before ? change.before : change.after);
           } else {
-            step.hole == Hole::record ? append_key_alone(out, change.before) : append_null(out);
+            step.hole == Hole::record ? append_bare_removal(out, change.before) : append_null(out);
           }
           break;
         }
+        case Hole::deleted: out.append(is_removal ? Bytes{"\2\1"} : Bytes{"\0", 1}); break;
         case Hole::updated: append_updated(out, stamp.updated); break;
         case Hole::position: append_string(out, stamp.position); break;
         case Hole::operation: append_string(out, operation_code(change.kind)); break;
@@ -66,7 +69,7 @@ class ChangefeedEncoder final : public RowEncoder {
   }
 
  private:
-  enum class Hole { before, after, record, updated, position, operation, wall, now, none };
+  enum class Hole { before, after, record, deleted, updated, position, operation, wall, now, none };
 
   struct Step {
     Hole hole;
@@ -105,7 +108,10 @@ class ChangefeedEncoder final : public RowEncoder {
     if (shape.envelope != Envelope::bare) add("after", row, Hole::after);
     if (shape.updated && !is_enriched) add("updated", string_type, Hole::updated);
     if (shape.mvcc_timestamp && !is_enriched) add("mvcc_timestamp", string_type, Hole::updated);
-    if (shape.envelope == Envelope::bare) add("record", row, Hole::record);
+    if (shape.envelope == Envelope::bare) {
+      add("record", row, Hole::record);
+      add("deleted", R"("boolean")", Hole::deleted);  // A row may have only NULLs beside its key.
+    }
     if (shape.with_source) fields.push_back(optional_field("source", plan_source(shape)));
     if (is_enriched) {
       add("ts_ns", long_type, Hole::now);
@@ -151,10 +157,10 @@ class ChangefeedEncoder final : public RowEncoder {
     for (const std::size_t i : shown_) writers_[i].append(out, row[i]);
   }
 
-  [[gnu::noinline]] void append_key_alone(Buffer& out, Row row) {
+  [[gnu::noinline]] void append_bare_removal(Buffer& out, Row row) {
     append_present(out);
     for (const std::size_t i : shown_) {
-      writers_[i].append(out, std::ranges::count(schema_->key, i) != 0 ? row[i] : Value{});
+      writers_[i].append(out, is_in_bare_removal_[i] ? row[i] : Value{});
     }
   }
 
@@ -178,8 +184,9 @@ class ChangefeedEncoder final : public RowEncoder {
   std::shared_ptr<Registry> registry_;
   std::string value_schema_;
   std::vector<ColumnWriter> writers_;
-  std::vector<std::size_t> shown_;  // The columns of a row.
-  std::vector<Step> steps_;         // None for a null value.
+  std::vector<std::size_t> shown_;        // The columns of a row.
+  std::vector<bool> is_in_bare_removal_;  // By column. The others are null there.
+  std::vector<Step> steps_;               // None for a null value.
   std::optional<std::uint32_t> key_id_;
   std::optional<std::uint32_t> value_id_;
   TimestampWriter updated_;

@@ -9,8 +9,8 @@ namespace tailrace::avro {
 // All that decides how a record's bytes are read, however its schema is spelled.
 class SchemaOutline {
  public:
-  // Throws DecodeError unless `json` is an Avro schema, nested at most 64 deep.
-  explicit SchemaOutline(std::string_view json);
+  // Throws DecodeError unless `text` is an Avro schema, nested at most 64 deep.
+  explicit SchemaOutline(std::string_view text);
 
   // Whether it is a record with no other fields than `names`, which have spaces between them.
   [[nodiscard]] bool has_only(std::string_view names) const;

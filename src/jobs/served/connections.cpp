@@ -232,8 +232,9 @@ void Connections::put(const std::string& name, const std::string& uri,
   } else if (is_registry(uri)) {
     try {
       avro::Registry{avro::RegistryAddress::parse(uri), stop}.probe();
-    } catch (const TransientError& error) {
-      throw Error{error.what(), error.fix()};
+    } catch (const Error& error) {
+      throw Error{error.what(), Fix{"check the registry's URL and login; a webhook's URI starts "
+                                    "with webhook-https://"}};
     }
   } else {
     plan_feed(confined_sink(uri), {}).sink.open(stop)->probe();

@@ -22,6 +22,10 @@ PETEE, CARL = {"id": 1, "name": "Petee H"}, {"id": 2, "name": "Carl"}
 VALUE_CASES = "decimal|enum|floats|geometry|json-binary|mariadb-(json|inet|uuid)|mixed-char|vector"
 
 
+def bare(record, deleted=None):
+    return {"record": record, "deleted": deleted}
+
+
 @pytest.fixture
 def out(kafka, name, registry):
     return AvroTopics(kafka, name, registry)
@@ -67,7 +71,7 @@ def test_records_and_schemas_are_cockroachdbs(feed, dogs, out):
 @pytest.mark.parametrize(
     ("envelope", "values"),
     [
-        ("bare", [{"record": PETEE}, {"record": CARL}, {"record": {"id": 1, "name": None}}]),
+        ("bare", [bare(PETEE), bare(CARL), bare({"id": 1, "name": None}, True)]),
         ("key_only", [None] * 3),
     ],
 )
@@ -343,3 +347,99 @@ def test_a_converter_that_may_not_register_goes_on_once_its_schema_is_there(feed
     out.registry.ask("POST", f"/subjects/{subject}/versions", {"schema": schema})
     feed.catch_up()
     assert out.ids(f"shop.{dogs.name}.dogs") == [1, 2]
+
+
+def test_computed_columns_have_their_types_and_the_sources_values(feed, dogs, out):
+    dogs.sql("""
+        ALTER TABLE dogs ADD price DECIMAL(6,2) DEFAULT -9999.99, ADD doc JSON DEFAULT '{"a": "é"}',
+          ADD seen DATETIME(3) DEFAULT '2024-02-28 03:04:05.678', ADD f FLOAT DEFAULT 1.1""")
+    computed = {
+        "id * 3": "long",
+        "name LIKE 'C%'": "long",
+        "CAST(-id AS UNSIGNED)": "decimal",
+        "price * price": "decimal",
+        "price / 7": "decimal",
+        "CASE WHEN id = 1 THEN id ELSE price END": "decimal",
+        "f * 2": "double",
+        "UPPER(name)": "string",
+        "JSON_UNQUOTE(JSON_EXTRACT(doc, '$.a'))": "string",
+        "CAST(name AS BINARY)": "bytes",
+        "DATE(seen)": "date",
+        "seen + INTERVAL 1 DAY": "timestamp-micros",
+        "NULLIF(id, id)": "long",
+    }
+    items = ", ".join(f"{each} AS c{i}" for i, each in enumerate(computed))
+    feed.query = f"SELECT {items} FROM dogs"
+    feed.catch_up()
+    dogs.sql("INSERT INTO dogs (id, name, price) VALUES (3, 'é', 0.01)")
+    feed.catch_up()
+
+    (envelope,) = out.schemas()
+    types = [field["type"][1] for field in envelope["fields"][0]["type"][1]["fields"]]
+    assert [t["logicalType"] if isinstance(t, dict) else t for t in types] == [*computed.values()]
+    dogs.sql(f"SET sql_mode = ''; CREATE TABLE selected {feed.query} ORDER BY id")
+    rows = [list(value["record"].values()) for value in out.values()]
+    assert rows == select_for_avro(dogs, "selected")
+
+
+def test_a_bare_delete_is_no_row_of_nulls_and_a_hidden_key_is_in_no_value(feed, dogs, out):
+    feed.query = "SELECT name, event_op() AS op, (cdc_prev).name AS was FROM dogs WHERE id = 2"
+    feed.catch_up()
+    dogs.sql("UPDATE dogs SET name = NULL; UPDATE dogs SET name = 'Rex'; DELETE FROM dogs")
+    feed.catch_up()
+    assert out.ids() == [2] * 4
+    assert out.values()[1:] == [
+        bare({"name": None, "op": "update", "was": "Carl"}),
+        bare({"name": "Rex", "op": "update", "was": None}),
+        bare({"name": None, "op": "delete", "was": "Rex"}, True),
+    ]
+
+
+@pytest.mark.parametrize("form", ["avro", "json", "debezium"])
+def test_a_query_with_masks_shows_its_key_in_no_row_and_a_masked_value_nowhere(
+    feed, dogs, out, form
+):
+    dogs.sql("ALTER TABLE dogs ADD pin INT NOT NULL DEFAULT 7654321")
+    topic, read = "dogs", out.read
+    if form == "debezium":
+        in_debeziums_envelope(feed, out, {})
+        topic = f"shop.{dogs.name}.dogs"
+    else:
+        feed.options += ["envelope = enriched", "diff"]
+    if form == "json":
+        feed.options[1:4] = ["enriched_properties = 'schema'"]
+
+        def read(data):
+            return json.loads(data)["payload"]
+
+    feed.options += ["mask_columns = 'dogs.id=hash, dogs.name=last4, *.pin=null'"]
+    feed.options += [f"hash_key = '{PASSWORD}'"]
+    feed.query = "SELECT name, pin, pin IS NULL AS is_masked FROM dogs WHERE id = 1"
+    feed.catch_up()
+    dogs.sql("DELETE FROM dogs")
+    feed.catch_up()
+
+    records = [record for record in out.records(topic) if record.value()]
+    (key,) = {read(record.key())["id"] for record in records}
+    assert re.fullmatch("[0-9a-f]{32,}", key)
+    first, second = (read(record.value()) for record in records)
+    assert first["after"] == second["before"]
+    assert first["after"].pop("name").endswith("ee H")
+    assert (first["after"], second["after"]) == ({"pin": None, "is_masked": 1}, None)
+    sent = repr([record.value() for record in records])
+    if form != "json":
+        sent += json.dumps(out.schemas(f"{topic}-value"))
+    assert not re.search(rf"Petee|7654321|{key}", sent)
+    assert form == "debezium" or '"id"' not in sent  # Debezium's transaction block has one.
+
+
+def test_an_outboxs_keys_topics_and_markers_are_avro_too(feed, dogs, out):
+    dogs.sql("ALTER TABLE dogs ADD kind TEXT DEFAULT 'pets'")
+    feed.options += ["key_column = 'name'", "topic_column = 'kind'", "transaction_markers"]
+    feed.options.append("no_initial_scan")
+    feed.catch_up()
+    add_dogs(dogs, 3)
+    feed.catch_up()
+    (key, row), (no_key, marker) = out.pairs("pets")
+    assert (key, row["after"]["id"], no_key) == ({"name": "dog 3"}, 3, None)
+    assert (marker["transaction"], json.loads(marker["rows"])) == ("end", {"pets": 1})

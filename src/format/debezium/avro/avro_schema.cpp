@@ -102,7 +102,7 @@ class SchemaWriter {
 
   // `space` is the namespace of the record that the node is in.
   std::string type_of(const Node& node, bool is_union, std::string_view space) {
-    const std::string bare = bare_type_of(node, space);
+    std::string bare = bare_type_of(node, space);
     if (!is_union) return bare;
     return has_null_first(node) ? R"(["null",)" + bare + "]" : "[" + bare + R"(,"null"])";
   }
