@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "compat/adopt/offsets_file.h"
 #include "compat/maxscale/line_reader.h"
 #include "compat/maxscale/table_positions.h"

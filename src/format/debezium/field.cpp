@@ -9,6 +9,7 @@
 #include "change/text/address_text.h"
 #include "change/text/temporal_text.h"
 #include "format/java/java_text.h"
+#include "format/unscaled.h"
 #include "format/wkb.h"
 
 namespace tailrace::debezium {
@@ -17,26 +18,7 @@ namespace {
 constexpr CivilTime epoch{.day = 1, .month = 1, .year = 1970};
 constexpr std::int64_t microseconds_per_day = 86'400'000'000;
 
-// BigInteger.toByteArray of the digits: big-endian two's complement, as short as it can be.
-std::string unscaled_bytes(Bytes decimal) {
-  std::string bytes(decimal.size() / 2 + 2, '\0');
-  const auto each_byte = [&](unsigned carry, auto next) {
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte, carry >>= 8) {
-      carry += next(static_cast<std::uint8_t>(*byte));
-      *byte = static_cast<char>(carry);
-    }
-  };
-  for (const char digit : decimal) {
-    if (is_digit(digit)) each_byte(digit - '0', [](unsigned byte) { return byte * 10; });
-  }
-  if (decimal.starts_with('-')) each_byte(1, [](unsigned byte) { return byte ^ 0xffU; });
-  std::size_t start = 0;
-  while (start + 1 < bytes.size() &&
-         bytes[start] == ((bytes[start + 1] & 0x80) != 0 ? '\xff' : '\0')) {
-    ++start;
-  }
-  return bytes.substr(start);
-}
+std::string unscaled_bytes(Bytes decimal) { return std::string{Unscaled{decimal}.bytes()}; }
 
 bool is_civil(ColumnType type) {
   return type == ColumnType::date || type == ColumnType::datetime || type == ColumnType::timestamp;
