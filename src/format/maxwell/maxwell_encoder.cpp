@@ -161,7 +161,7 @@ class Encoder final : public RowEncoder {
   void append_members(Buffer& out, Bytes opening, Row row, auto is_wanted) {
     out.append(opening);
     for (std::size_t i = 0; i < row.size(); ++i) {
-      if (!is_wanted(i)) continue;
+      if (!is_wanted(i) || schema_->columns[i].is_hidden) continue;
       if (!config_.output.nulls && cells_[i].is_null(row[i])) continue;
       out.append(names_[i]);
       out.append(':');

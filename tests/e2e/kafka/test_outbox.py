@@ -122,6 +122,16 @@ def test_another_programs_envelope_is_routed_too(tailrace, db, out):
     assert json.loads(record.value())["payload"]["after"] == {"id": 1, "kind": "a", "who": 7}
 
 
+def test_maxwells_envelope_leaves_out_the_headers_column(tailrace, db, out):
+    db.sql("""
+        CREATE TABLE box (id INT PRIMARY KEY, kind TEXT, who INT, meta JSON);
+        INSERT INTO box VALUES (1, 'a', 7, '{"h": "v"}')""")
+    Changefeed(tailrace, db.url(), out, [*ROUTED, "envelope = 'maxwell'"], "TABLE box").catch_up()
+    (record,) = out.records("a")
+    assert record.headers() == [("h", b"v")]
+    assert json.loads(record.value())["data"] == {"id": 1, "kind": "a", "who": 7}
+
+
 def test_keys_keep_their_order_and_markers_come_once_through_kills(tailrace, db, out):
     db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind VARCHAR(99), who INT, meta JSON)")
     options = [*ROUTED, "transaction_markers", "key_in_value"]
