@@ -186,7 +186,15 @@ std::optional<Pause> Launcher::pause_to_answer(const StoredFeed& stored) {
   }
 }
 
-SinkRun Launcher::run_of(const StoredFeed& stored) const {
+Derive Launcher::derive() {
+  const Transform& transform = setup_.options.transform;
+  if (!transform.query && transform.masks.empty()) return {};
+  return [this](const SchemaPtr& schema) {
+    return Selector{setup_.options, setup_.filter, state_, *setup_.source}.derivation_of(schema);
+  };
+}
+
+SinkRun Launcher::run_of(const StoredFeed& stored) {
   return {.job_id = setup_.store->job_id(),
           .epoch = stored.epoch,
           .store = setup_.store,
@@ -195,7 +203,8 @@ SinkRun Launcher::run_of(const StoredFeed& stored) const {
           .clock = state_.clock,
           .accept_loss = accepts_loss_,
           .source = setup_.source,
-          .filter = &setup_.filter};
+          .filter = &setup_.filter,
+          .derive = derive()};
 }
 
 void Launcher::recover(const StoredFeed& stored, Sink& sink) {

@@ -34,7 +34,8 @@ class Launcher {
   [[nodiscard]] std::unique_ptr<Stream> resume(StoredFeed& stored, Sink& sink);
 
   void load(StoredFeed& stored, Sink& sink);
-  [[nodiscard]] SinkRun run_of(const StoredFeed& stored) const;
+  [[nodiscard]] SinkRun run_of(const StoredFeed& stored);
+  [[nodiscard]] Derive derive();
   void answer(const StoredFeed& stored);
   [[nodiscard]] std::optional<Pause> pause_to_answer(const StoredFeed& stored);
   void recover(const StoredFeed& stored, Sink& sink);

@@ -128,8 +128,10 @@ bool Pump::read_ahead(Deadline deadline) try {
   for (bool is_first = true; step.transaction != nullptr; is_first = false) {
     const Change* change = held_->is_given_up() ? nullptr : step.transaction->next();
     if (change == nullptr) break;
-    held_->note(*change);
-    scans_->note(*change, step.transaction->info(), is_first);
+    const bool replaces_row = !is_of_events_ || change->kind == Change::Kind::notice ||
+                              change->kind == Change::Kind::insert || writer_.would_send(*change);
+    held_->note(*change, replaces_row);
+    scans_->note(*change, step.transaction->info(), is_first, replaces_row);
   }
   return step.state == Stream::Step::State::idle;
 } catch (const TransientError&) {

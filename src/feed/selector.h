@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "change/derivation.h"
 #include "feed/checkpoint/checkpoint.h"
 #include "feed/options.h"
 #include "feed/source.h"
@@ -33,6 +34,8 @@ class Selector {
   // Throws Error if the Transform does not fit.
   [[nodiscard]] Projection projection_for(SchemaPtr schema);
   [[nodiscard]] std::vector<ScanCondition> scan_conditions(const TableName& table) const;
+  // As SinkRun::derive.
+  [[nodiscard]] std::optional<Derivation> derivation_of(const SchemaPtr& schema);
   // As FeedControl's.
   [[nodiscard]] std::string predicate_sql(const TableName& table) const;
 

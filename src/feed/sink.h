@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/workers/wait.h"
 #include "change/change.h"
+#include "change/derivation.h"
 #include "change/timestamp.h"
 #include "feed/checkpoint/stored_checkpoint.h"
 #include "feed/new_feed.h"
@@ -149,6 +150,7 @@ struct SinkRun {
   Source* source = nullptr;
   const TableFilter* filter = nullptr;
   Stream* stream = nullptr;  // Only for `begin_feed`.
+  Derive derive;             // Empty in a feed without a query or masks.
 };
 
 struct Commit {

@@ -44,6 +44,10 @@ class SinkWriter {
     if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
     return true;
   }
+  [[nodiscard]] bool would_send(const Change& row) {
+    Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
+    return plan.projection.choose(row, state_.clock) != nullptr;
+  }
   void write(TableEvent event);
   void write_marker(const Stamp& stamp) {
     count(use_sink([&](Sink& sink) { return router_.write_marker(sink, stamp); }));

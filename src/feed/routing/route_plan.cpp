@@ -19,7 +19,9 @@ std::optional<std::size_t> column_for(std::string_view option, const std::string
                                       std::initializer_list<ColumnType> types = {},
                                       std::string_view type_names = {}) {
   if (name.empty()) return std::nullopt;
-  const std::optional<std::size_t> found = renamed.find(schema, name);
+  // A query names its own columns, whatever becomes of the table's.
+  std::optional<std::size_t> found = schema.is_query ? schema.find(name) : std::nullopt;
+  if (!found) found = renamed.find(schema, name);
   if (!found) {
     throw Refused{fmt::format("{} names {}, and the feed has no such column of {}", option,
                               quoted_excerpt(name), schema.name.text()),

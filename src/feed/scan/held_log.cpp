@@ -26,7 +26,7 @@ bool HeldLog::may_change_scanned_rows(const Notice& notice) const {
   });
 }
 
-void HeldLog::note(const Change& change) {
+void HeldLog::note(const Change& change, bool replaces_row) {
   has_passed_changes_ = true;
   if (change.kind == Change::Kind::notice) {
     if (may_change_scanned_rows(*change.notice))
@@ -34,7 +34,7 @@ void HeldLog::note(const Change& change) {
     return;
   }
   const auto found = changed_.find(change.schema->name);
-  if (found == changed_.end()) return;
+  if (!replaces_row || found == changed_.end()) return;
   ChangedKeys& keys = found->second;
   key_bytes_ -= keys.bytes();
   keys.add(change.schema, change.keyed_row());

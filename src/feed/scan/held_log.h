@@ -33,8 +33,9 @@ class HeldLog {
 
   [[nodiscard]] const SourceCheckpoint& checkpoint() const { return at_; }
 
-  // Every change that is read ahead.
-  void note(const Change& change);
+  // Every change that is read ahead. Unless it `replaces_row`, as an event that a query leaves out
+  // does not, the scan must still bring its row.
+  void note(const Change& change, bool replaces_row);
   // Null if no row of that table has changed.
   [[nodiscard]] ChangedKeys* changed_in(const TableName& table);
 

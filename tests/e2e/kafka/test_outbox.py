@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from feed.changefeed import Changefeed, assert_says
+from feed.changefeed import QUICK, Changefeed, assert_says
 from harness.installs import ROOT
 from kafka.clusters import Topics
 
@@ -43,6 +43,46 @@ def test_the_manuals_recipe(tailrace, db, out):
         "headers": " ".join(f"{name}={value.decode()}" for name, value in record.headers()),
         "value": record.value().decode(),
     }
+
+
+def test_the_manuals_query_sends_events_that_were_deleted_at_once(tailrace, db, out):
+    page = (ROOT / "docs/outbox.md").read_text()
+    table, _, _, statement = re.findall(r"```\w*\n(.*?)\n```", page, re.DOTALL)[:4]
+    statement = statement.replace("broker:9092", out.cluster.brokers)
+    statement = statement.replace("prefix=", "prefix=" + out.prefix)
+    create, insert, _ = table.split(";")
+    db.sql(create)
+    tailrace.run("run", db.url(), statement, "--until", "now")
+    db.sql(f"BEGIN; {insert}; UPDATE outbox SET topic = 'other'; DELETE FROM outbox; COMMIT")
+    tailrace.run("run", db.url(), statement, "--until", "now")
+    assert out.names() == ["events.orders.v1"]
+    (record,) = out.records("events.orders.v1")
+    assert (record.key(), record.headers()) == (b'["o-17"]', [("type", b"OrderPlaced")])
+    assert json.loads(record.value()) == {
+        "aggregate_id": "o-17",
+        "payload": {"total": 25},
+        "topic": "orders.v1",
+    }
+
+
+def test_masked_values_do_not_leak_through_a_key_a_topic_or_headers(tailrace, db, out):
+    db.sql("""
+        CREATE TABLE box (id INT PRIMARY KEY, kind TEXT, who TEXT, meta JSON);
+        INSERT INTO box VALUES (1, 'hush-kind', 'hush-who', '{"h": "hush"}')""")
+    masks = "mask_columns = 'box.kind=hash, box.who=last4, box.meta=null'"
+    options = [*ROUTED, masks, "hash_key = 'a key of some thirty-two letters'", "diff"]
+    feed = Changefeed(tailrace, db.url(), out, options, "TABLE box")
+    said = feed.catch_up().stderr
+    db.sql("UPDATE box SET who = 'hush-else'; ALTER TABLE box RENAME COLUMN who TO whom")
+    db.sql("DELETE FROM box")
+    feed.options.append("schema_change_policy = 'nobackfill'")
+    said += feed.catch_up().stderr
+    (topic,) = out.names()
+    assert re.fullmatch("[0-9a-f]{64}", topic)
+    records = out.records(topic)
+    assert [record.key() for record in records] == [b'["****-who"]'] * 2 + [b'["*****else"]'] * 2
+    assert not any(record.headers() or b"hush" in record.value() for record in records)
+    assert "hush" not in said
 
 
 def test_a_row_leaves_its_old_key_and_topic(feed, db, out):
@@ -168,22 +208,28 @@ def test_keys_keep_their_order_and_markers_come_once_through_kills(tailrace, db,
     assert all(ids == sorted(set(ids)) for ids in by_key.values())
 
 
-def test_new_events_wait_for_those_that_the_scan_brings(tailrace, db, out):
+@pytest.mark.parametrize("only_inserts", [False, True])
+def test_new_events_wait_for_those_that_the_scan_brings(tailrace, db, out, only_inserts):
     def add(first, last):
         db.sql(f"INSERT INTO box SELECT seq, 'a', seq % 3, NULL FROM seq_{first}_to_{last}")
 
     db.sql("CREATE TABLE box (id INT PRIMARY KEY, kind VARCHAR(99), who INT, meta JSON)")
     add(1, 60)
-    options = [*ROUTED, "key_in_value", "scan_chunk_rows = 10"]
-    feed = Changefeed(tailrace, db.url(), out, [*options, "scan_rate = 1"], "TABLE box")
-    running = feed.start()
+    options = ", ".join(
+        [*ROUTED, QUICK, "envelope = 'wrapped', key_in_value, scan_chunk_rows = 10"]
+    )
+    statement = f"CREATE CHANGEFEED FOR box INTO '{out.uri()}' WITH {options}"
+    if only_inserts:
+        statement = (
+            statement.replace("FOR box", "") + " AS SELECT * FROM box WHERE event_op() = 'insert'"
+        )
+    running = tailrace.start("run", db.url(), statement.replace("WITH", "WITH scan_rate = 1,"))
     running.wait_for(lambda: out.names() and out.lines("a"), "the first chunk")
     add(61, 70)
     running.kill()
     add(71, 80)
-    db.sql("DELETE FROM box WHERE id = 75")
+    db.sql("DELETE FROM box WHERE id = 75; UPDATE box SET meta = '{}' WHERE id = 59")
     assert len(out.lines("a")) < 60
-    feed.options = options
-    feed.catch_up()
+    tailrace.run("run", db.url(), statement, "--until", "now")
     ids = [json.loads(line)["key"][0] for line in out.lines("a")]
-    assert ids == [*range(1, 81), 75]
+    assert ids == ([*range(1, 81)] if only_inserts else [*range(1, 59), *range(60, 81), 75, 59])

@@ -35,7 +35,7 @@ std::vector<Error> missing_middle_tables(const std::vector<TableName>& tables,
   return errors;
 }
 
-void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog) {
+void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog, bool is_query) {
   using Contents = TargetTables::Contents;
   std::vector<Error> blockers;
   for (const TableName& table : feed.tables) {
@@ -49,8 +49,17 @@ void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog
     }
     std::ranges::move(found, std::back_inserter(blockers));
   }
-  if (const std::shared_ptr<const CascadeGraph> graph = stream.cascade_graph())
-    std::ranges::move(missing_middle_tables(feed.tables, *graph), std::back_inserter(blockers));
+  if (const std::shared_ptr<const CascadeGraph> graph = stream.cascade_graph()) {
+    catalog.derived().warn_of_cascades(*graph, feed.tables);
+    for (Error& missing : missing_middle_tables(feed.tables, *graph)) {
+      // A query has one table, so it can include no other.
+      if (is_query) {
+        log::warn("the feed will pause if one comes: {}", missing.what());
+      } else {
+        blockers.push_back(std::move(missing));
+      }
+    }
+  }
   if (blockers.empty()) return;
   for (const Error& blocker : std::span{blockers}.subspan(1)) log::warn("{}", describe(blocker));
   throw Refused{blockers[0].what(), blockers[0].fix()};

@@ -10,6 +10,6 @@ namespace tailrace::mysql {
                                                        const CascadeGraph& graph);
 
 // Writes nothing. Throws Refused, with all that stands in the way of a new feed.
-void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog);
+void require_copyable(const NewFeed& feed, Stream& stream, TargetTables& catalog, bool is_query);
 
 }  // namespace tailrace::mysql

@@ -42,6 +42,7 @@ constexpr std::string_view drop_answers[] = {"pause", "apply"};
 struct MysqlOptions {
   OnDrop on_drop = OnDrop::pause;
   unsigned connections = 4;  // With fewer, a distant target waits for them.
+  bool is_query = false;
 };
 
 constexpr OptionRule<MysqlOptions> mysql_rules[] = {
@@ -57,6 +58,7 @@ class MysqlSink final : public Sink {
   }
 
   void widen(TableFilter& filter) override {
+    if (options_.is_query) return;  // It reads what a SELECT would.
     filter.keeps_json_types = !control().is_mariadb();
     filter.keeps_history = takes_history(control());
   }
@@ -113,7 +115,7 @@ class MysqlSink final : public Sink {
   void begin_feed(const NewFeed& feed, const SinkRun& run) override {
     attach(run);
     is_new_ = true;
-    if (run.source->now()) require_copyable(feed, *run.stream, catalog());
+    if (run.source->now()) require_copyable(feed, *run.stream, catalog(), options_.is_query);
   }
 
   void start(FeedControl& feed) override {
@@ -163,7 +165,7 @@ class MysqlSink final : public Sink {
     using enum TableEvent::Kind;
     has_uncommitted_ |= event.notice != nullptr || event.is_rescan;
     if (event.kind == gap && event.table != nullptr) note_reload(*event.table);
-    if (event.kind == cascade) cascades_->add(*event.notice);
+    if (event.kind == cascade) add_cascade(*event.notice);
     if (event.kind == ddl && event.notice->ddl) apply_ddl(*event.notice->ddl);
     return event.notice != nullptr || event.is_rescan ? 1 : 0;
   }
@@ -173,6 +175,16 @@ class MysqlSink final : public Sink {
     source_ = run.source;
     filter_ = run.filter;
     job_id_ = run.job_id;
+    derive_ = run.derive;
+  }
+
+  void add_cascade(const Notice& cascade) {
+    catalog().derived().require_followable(cascade.path, [&](const TableName& table) {
+      const FeedControl::Scan scan = feed_->scan_of(table);
+      return filter_->watches(table) &&
+             (scan == FeedControl::Scan::none || scan == FeedControl::Scan::in_chunks);
+    });
+    cascades_->add(cascade);
   }
 
   // MariaDB logs a sequence as a table, which a real one may look like. `copy` moves its position
@@ -235,6 +247,7 @@ class MysqlSink final : public Sink {
   void forget(const TableName& scope) {
     cascades_->forget(scope);
     sequences_.clear();
+    catalog().derived().forget();
     if (!scope.table.empty()) return rows_->forget(scope);
     for (const TableName& table : feed_->tables()) {
       if (table.is_within(scope)) rows_->forget(table);
@@ -251,7 +264,7 @@ class MysqlSink final : public Sink {
   }
 
   TargetTables& catalog() {
-    if (!catalog_) catalog_.emplace(target_, control(), *source_, *filter_);
+    if (!catalog_) catalog_.emplace(target_, control(), *source_, *filter_, derive_);
     return *catalog_;
   }
 
@@ -262,6 +275,7 @@ class MysqlSink final : public Sink {
   std::stop_token stop_;
   Source* source_ = nullptr;
   const TableFilter* filter_ = nullptr;
+  Derive derive_;
   CheckpointStore* checkpoints_ = nullptr;
   FeedControl* feed_ = nullptr;
   std::uint64_t job_id_ = 0;
@@ -297,6 +311,13 @@ SinkAddress sink_address(const Target& target) {
     MysqlOptions options;
     if (given.contains("scan_parallelism")) options.connections = feed.scan_parallelism;
     read_options(mysql_rules, given, options);
+    options.is_query = feed.transform.query.has_value();
+    if (feed.transform.has(&sql::Expr::depends_on_event)) {
+      throw UsageError{
+          "a table on a MySQL target holds rows, and this query asks for events or their times",
+          Fix{"leave out cdc_prev, event_op() and crdb_internal_mvcc_timestamp, or send it to "
+              "Kafka, files or a webhook"}};
+    }
     return SinkPlan{[target, options](const std::stop_token& stop) {
       return std::make_unique<MysqlSink>(target, options, stop);
     }};

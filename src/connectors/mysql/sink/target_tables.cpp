@@ -96,13 +96,14 @@ std::optional<std::string> find_trigger(Connection& connection, const TableName&
 }
 
 TargetTables::TargetTables(const Target& target, Connection& connection, Source& source,
-                           const TableFilter& filter)
+                           const TableFilter& filter, Derive derive)
     : target_{target},
       connection_{connection},
       source_{source},
       filter_{filter},
       dialect_{connection},
       grants_{connection},
+      derived_{source, std::move(derive)},
       server_{server_of(connection)} {}
 
 // To see that a table is as it was takes one round trip, and to describe it six.
@@ -148,7 +149,7 @@ void TargetTables::release(const TableName& table) {
 TargetTables::Report TargetTables::inspect(const TableName& table, Contents contents) {
   claim(table);
   Report report;
-  const std::optional<TableDescription> today = source_.describe_table(table);
+  const std::optional<TableDescription> today = derived_.describe(table);
   if (!today) return report;  // It has been dropped or renamed since it was listed.
   const TableDescription& from = *today;
   inspect_source(from, report);

@@ -5,6 +5,7 @@
 #include "change/table_description.h"
 #include "connectors/mysql/client/grants.h"
 #include "connectors/mysql/sink/column_match.h"
+#include "connectors/mysql/sink/derived/derived_tables.h"
 #include "connectors/mysql/sink/dialect.h"
 #include "connectors/mysql/sink/target.h"
 #include "feed/source.h"
@@ -36,9 +37,10 @@ class TargetTables {
 
   // All of these outlive it.
   TargetTables(const Target& target, Connection& connection, Source& source,
-               const TableFilter& filter);
+               const TableFilter& filter, Derive derive = {});
 
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
+  [[nodiscard]] DerivedTables& derived() { return derived_; }
 
   // Writes nothing.
   [[nodiscard]] Report inspect(const TableName& table, Contents contents);
@@ -72,6 +74,7 @@ class TargetTables {
   const TableFilter& filter_;
   Dialect dialect_;
   Grants grants_;
+  DerivedTables derived_;
   std::string server_;
   std::optional<bool> is_source_;  // Whether the source is that server.
   // By the target's names, until they are opened.

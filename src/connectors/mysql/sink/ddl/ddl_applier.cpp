@@ -64,7 +64,13 @@ void DdlApplier::apply() try {
                 Fix{"mend that on the target, or make the same change there for a skip"}};
 }
 
+bool DdlApplier::is_on_derived_table() const {
+  return std::ranges::any_of(
+      notices_, [&](const Notice* notice) { return parts_.catalog.derived().has(*notice); });
+}
+
 std::optional<std::string> DdlApplier::translate() try {
+  if (is_on_derived_table()) throw Error{"the table has a query or masks"};
   return parts_.catalog.dialect().statement(
       ddl_.text, context_of(ddl_), ddl_.utf8mb4_collation, parts_.target.renames,
       [this](const TableName& copy) { return describe_table(parts_.control, copy); });
@@ -210,11 +216,17 @@ void DdlApplier::change(bool only_renames) {
   for (const auto& [old_name, new_name] : new_names) parts_.catalog.release(old_name);
   for (const Notice* notice : notices_) {
     if (is_own) own.record(notice->table.value(), false);
-    if (!leaves_no_table(*notice)) check_result(*notice, is_own, why_anew_);
+    if (leaves_no_table(*notice)) continue;
+    check_result(*notice, is_own,
+                 why_anew_.empty() ? parts_.catalog.derived().why_anew(ddl_, *notice) : why_anew_);
   }
 }
 
 void DdlApplier::alter(DdlIntent& intent, bool is_own) {
+  if (is_on_derived_table()) {
+    if (notices_.size() > 1) why_anew_ = "its DDL names a table with a query or masks";
+    return;
+  }
   const TableName& table = notices_.front()->table.value();
   Repeat repeat = judge_repeat(ddl_, {parts_.control.flavor(), has_time_zone_, is_own});
   const bool moves_rows = notices_.front()->kind == Notice::Kind::truncated ||
@@ -308,7 +320,7 @@ void DdlApplier::check_result(const Notice& notice, bool is_own, std::string why
       (notice.renaming.old_name ? verb_of(ddl_) == DdlVerb::alter : change.changes_keys)) {
     why = "its key may have changed during its scan";
   }
-  if (why.empty() && is_own && change.after) {
+  if (why.empty() && is_own && change.after && !parts_.catalog.derived().has(notice)) {
     try {
       std::ignore = RowPlan{change.after, parts_.catalog.open(*change.after).value()};
     } catch (const Refused& refusal) {

@@ -32,6 +32,7 @@ class DdlApplier {
   void drop_table(const TableName& table);
   void alter(DdlIntent& intent, bool is_own);
   void rename(DdlIntent& intent);
+  [[nodiscard]] bool is_on_derived_table() const;
   [[nodiscard]] std::optional<std::string> translate();
   void require_nothing_lost(const Notice& notice);
   void check_result(const Notice& notice, bool is_own, std::string why);

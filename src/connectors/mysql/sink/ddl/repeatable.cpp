@@ -24,18 +24,6 @@ bool has_any_word(const DdlStatement& ddl, std::initializer_list<std::string_vie
   return !sql.at_end();
 }
 
-// Nothing for an index's own statement. Throws CannotFollow.
-std::optional<TableEdit> edit_of(const DdlStatement& ddl) {
-  const SqlContext context = context_of(ddl);
-  SqlTokens sql = first_word(ddl, context);
-  if (!sql.accept("ALTER")) return std::nullopt;
-  sql.skip_past("TABLE");
-  std::ignore = syntax::accept_if_exists(sql);
-  const TableName table = syntax::take_table_name(sql);
-  skip_lock_timeout(sql);
-  return read_alter_table(sql, table);
-}
-
 // It has no function but a few harmless ones, and nothing of its session but the time.
 bool is_fixed_expression(const std::string& expression) {
   const SqlContext context;
@@ -99,6 +87,17 @@ SqlContext context_of(const DdlStatement& ddl) {
           .sql_mode = ddl.sql_mode,
           .flavor = ddl.flavor,
           .explicit_defaults = ddl.explicit_defaults};
+}
+
+std::optional<TableEdit> edit_of(const DdlStatement& ddl) {
+  const SqlContext context = context_of(ddl);
+  SqlTokens sql = first_word(ddl, context);
+  if (!sql.accept("ALTER")) return std::nullopt;
+  sql.skip_past("TABLE");
+  std::ignore = syntax::accept_if_exists(sql);
+  const TableName table = syntax::take_table_name(sql);
+  skip_lock_timeout(sql);
+  return read_alter_table(sql, table);
 }
 
 DdlVerb verb_of(const DdlStatement& ddl) {

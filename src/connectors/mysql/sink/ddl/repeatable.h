@@ -1,6 +1,7 @@
 #pragma once
 
 #include "change/ddl_statement.h"
+#include "connectors/mysql/ddl/schema/table_edit.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 // What a statement of DDL is, and whether another server would make the same rows with it.
@@ -8,6 +9,9 @@ namespace tailrace::mysql {
 
 // `ddl` outlives it.
 [[nodiscard]] SqlContext context_of(const DdlStatement& ddl);
+
+// Of an ALTER TABLE; nothing for an index's own statement. Throws CannotFollow.
+[[nodiscard]] std::optional<TableEdit> edit_of(const DdlStatement& ddl);
 
 enum class DdlVerb { create, alter, rename, truncate, drop, on_sequence };
 

@@ -56,7 +56,7 @@ bool TableKeeper::has_any_row(const TableName& table) {
 std::optional<TableDescription> TableKeeper::describe_here(const TableName& table) {
   const auto has_later_ddl = std::bind_front(&FeedControl::has_later_ddl, &parts_.feed);
   if (!parts_.source.now() || has_later_ddl(table)) return std::nullopt;
-  std::optional<TableDescription> from = parts_.source.describe_table(table);
+  std::optional<TableDescription> from = parts_.catalog.derived().describe(table);
   if (!from || std::ranges::any_of(parents_of(*from), has_later_ddl) || has_later_ddl(table))
     return std::nullopt;
   return from;
@@ -201,8 +201,10 @@ void TableKeeper::check_definitions() {
     if (!own_.has(table)) {
       own_.forget(table);
     } else if (const auto difference =
-                   find_difference(*from, parts_.control, parts_.catalog.dialect(),
-                                   parts_.target.renames, parts_.job_id)) {
+                   parts_.catalog.derived().has(table)  // No DDL has run on it.
+                       ? std::nullopt
+                       : find_difference(*from, parts_.control, parts_.catalog.dialect(),
+                                         parts_.target.renames, parts_.job_id)) {
       copy_anew(table, *difference);
     } else {
       own_.record(table, true);
