@@ -87,7 +87,7 @@ def test_a_table_without_a_key_is_a_multiset_of_results(move):
     move.query(select)
     move.source.sql("DELETE FROM t WHERE b = 1; UPDATE t SET b = 9 WHERE a = 2; UPDATE t SET a = 4")
     move.query(select)
-    assert move.target.sql("SELECT * FROM t") == ((8,),)
+    assert move.target.sql("SELECT * FROM t") == [(8,)]
 
 
 @every_route
@@ -119,11 +119,11 @@ def test_masked_values_reach_neither_rows_nor_definitions_nor_the_targets_log(mo
         INSERT INTO later VALUES (1, 'hush@a'); ALTER TABLE later ADD n INT""")
     move.feed(options=options)
 
-    assert move.target.sql("SELECT card, illness, age, town FROM users ORDER BY age") == (
+    assert move.target.sql("SELECT card, illness, age, town FROM users ORDER BY age") == [
         ("******4321", None, 1, "Rome"),
         ("******1111", None, 30, "Rome"),
-    )
-    assert move.target.sql("SELECT age FROM users JOIN later USING (email)") == ((1,),)
+    ]
+    assert move.target.sql("SELECT age FROM users JOIN later USING (email)") == [(1,)]
     move.assert_equal(["plain"])
     if move.target.server is not move.source.server:
         name = move.target.server.sql("SHOW BINARY LOGS")[-1][0]
@@ -132,6 +132,53 @@ def test_masked_values_reach_neither_rows_nor_definitions_nor_the_targets_log(mo
         assert b"Rome" in logged
         assert b"hush" not in logged
         assert b"777000" not in logged
+
+
+@every_route
+@pytest.mark.parametrize("mask", ["", "null", "hash", "last4"])
+def test_every_type_is_passed_on_or_masked(move, mask):
+    values = {
+        "TINYINT UNSIGNED ZEROFILL": "7",
+        "BIGINT UNSIGNED": "18446744073709551615",
+        "YEAR": "2020",
+        "BIT(9)": "257",
+        "FLOAT": "1.25",
+        "DOUBLE": "1e-7",
+        "DECIMAL(65, 30)": "-1.5",
+        "CHAR(3) CHARACTER SET latin1": "'é'",
+        "TEXT CHARACTER SET utf16": "'😀 and more'",
+        "BINARY(3)": "X'ff'",
+        "BLOB": "X'00'",
+        "ENUM('a', 'b,c''d')": "2",
+        "SET('a', 'b')": "3",
+        "DATE": "'2020-01-02'",
+        "TIME(2)": "'-01:02:03.04'",
+        "DATETIME(6)": "'2020-01-02 03:04:05.000006'",
+        "TIMESTAMP(1) NULL": "'2020-01-02 03:04:05.6'",
+        "JSON": "'[1, 2]'",
+        "POINT": "POINT(1, 2)",
+    }
+    if move.source.server.is_mariadb:
+        values |= {"UUID": "'123e4567-e89b-12d3-a456-426655440000'", "INET6": "'::1'"}
+    columns = ", ".join(f"c{number} {kind}" for number, kind in enumerate(values))
+    row = ", ".join(values.values())
+
+    def catch_up():
+        if mask:
+            move.feed(options=f"WITH mask_columns = 't.c*={mask}', {KEYED}")
+        else:
+            move.query("SELECT * FROM t")
+            move.assert_equal()
+
+    move.source.sql(f"""
+        CREATE TABLE t (id INT PRIMARY KEY, {columns}, KEY (c8(3), c0));
+        INSERT INTO t VALUES (1, {row})""")
+    catch_up()
+    move.source.sql(f"INSERT INTO t VALUES (2, {row})")
+    catch_up()
+    scanned, logged = (row[1:] for row in move.target.sql("SELECT * FROM t"))
+    assert scanned == logged
+    assert {value is None for value in logged} == {mask == "null"}
 
 
 FAMILY = """
@@ -148,7 +195,7 @@ def test_a_cascade_is_repeated_where_the_table_has_its_columns(move):
     assert "pause" not in move.query(select).stderr
     move.source.sql("DELETE FROM p WHERE id = 1; UPDATE p SET id = 7 WHERE id = 2")
     move.query(select)
-    assert move.target.sql("SELECT * FROM t") == ((2, 7, 4), (3, 3, 6))
+    assert move.target.sql("SELECT * FROM t") == [(2, 7, 4), (3, 3, 6)]
 
 
 @one_server
@@ -176,4 +223,4 @@ def test_what_no_table_can_hold_is_refused_at_creation(move):
         move.query(select, expect=2).assert_error("events", fix="Kafka")
     options = "WITH mask_columns = 't.v=null', where = 'v = 1'"
     move.feed(options=options, expect=1).assert_error("masked")
-    assert move.target.sql("SHOW TABLES") == ()
+    assert move.target.sql("SHOW TABLES") == []
