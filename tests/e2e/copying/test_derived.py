@@ -134,7 +134,7 @@ def test_masked_values_reach_neither_rows_nor_definitions_nor_the_targets_log(mo
         assert b"777000" not in logged
 
 
-@every_route
+@pytest.mark.parametrize(("kind", "to_kind"), ACROSS[:1] + only_if_long(ACROSS[1:] + ALIKE))
 @pytest.mark.parametrize("mask", ["", "null", "hash", "last4"])
 def test_every_type_is_passed_on_or_masked(move, mask):
     values = {

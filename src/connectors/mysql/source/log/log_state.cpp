@@ -81,12 +81,14 @@ LogState LogState::of(const SourceCheckpoint& at) {
   return read("record of its source", [&] { return state_of(at); });
 }
 
-void KeptFacts::set_table(const TableName& name, const KnownTable* table) {
+void KeptFacts::set_table(const TableName& name, const KnownTable* table,
+                          const TableFilter& filter) {
   const bool is_undeclared = table != nullptr && table->definition && !table->declared();
   set(fact_key("tables", name),
       is_undeclared ? json::serialize(table_to_json(*table->definition)) : "");
-  set(fact_key("definitions", name),
-      table != nullptr && !is_undeclared ? json::serialize(known_to_json(name, *table)) : "");
+  set(fact_key("definitions", name), table != nullptr && !is_undeclared
+                                         ? json::serialize(known_to_json(name, *table, filter))
+                                         : "");
 }
 
 void KeptFacts::set_charset(const std::string& database, const std::string& charset) {

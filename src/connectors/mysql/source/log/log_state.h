@@ -33,7 +33,7 @@ struct LogState {
 // A checkpoint's `tables`, as a stream keeps them up to date. Null takes a fact away.
 class KeptFacts {
  public:
-  void set_table(const TableName& name, const KnownTable* table);
+  void set_table(const TableName& name, const KnownTable* table, const TableFilter& filter);
   void set_charset(const std::string& database, const std::string& charset);
   void set_listed(const std::string& filter);
   void set_keys(const TableName& table, const TableKeys* keys);

@@ -282,7 +282,7 @@ bool Catalog::is_needed(const TableName& table) const {
 
 void Catalog::report_changes() {
   for (const TableName& name : tables_.take_changed())
-    parts_.facts.set_table(name, is_needed(name) ? find(name) : nullptr);
+    parts_.facts.set_table(name, is_needed(name) ? find(name) : nullptr, filter_);
   for (const std::string& name : charsets_.take_changed()) {
     parts_.facts.set_charset(name,
                              filter_.may_watch_in(name) ? KnownTables::database_charset(name) : "");

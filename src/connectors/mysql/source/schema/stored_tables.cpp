@@ -227,13 +227,17 @@ ForeignKey key_from_json(const json::value& key) {
 }
 
 // Binary labels need not be UTF-8, so all are stored in hex.
-json::value known_to_json(const TableName& name, const KnownTable& table) {
+json::value known_to_json(const TableName& name, const KnownTable& table,
+                          const TableFilter& filter) {
   json::object record{{"table", to_json(name)}};
   if (!table.doubt.empty()) record["doubt"] = table.doubt;
   if (!table.declared()) return record;
   DeclaredTable declared = *table.declared();
   for (DeclaredColumn& column : declared.columns) {
     for (std::string& label : column.labels) label = to_hex(label);
+    if (column.default_kind != DeclaredColumn::Default::expression &&
+        filter.conceals(name, column.name))
+      column.default_text.clear();
   }
   record["declared"] = packed(declared);
   if (table.is_followed) record["is_followed"] = true;

@@ -11,8 +11,10 @@ namespace tailrace::mysql {
 [[nodiscard]] boost::json::value table_to_json(const TableDefinition& table);
 [[nodiscard]] TableDefinition table_from_json(const boost::json::value& record);
 
-// Any other table.
-[[nodiscard]] boost::json::value known_to_json(const TableName& name, const KnownTable& table);
+// Any other table. A column that `filter` conceals loses the text of a literal default, as a sink
+// may keep the checkpoint. No later DDL needs that text.
+[[nodiscard]] boost::json::value known_to_json(const TableName& name, const KnownTable& table,
+                                               const TableFilter& filter = {});
 [[nodiscard]] KnownTable known_from_json(const boost::json::value& record);
 
 [[nodiscard]] boost::json::value key_to_json(const ForeignKey& key);
