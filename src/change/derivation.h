@@ -17,6 +17,7 @@ struct Derivation {
   // For each of its columns: the table's that it passes on as it is, or else nothing.
   std::vector<std::string> origins;
   std::set<std::string> inputs;  // Those that the other columns, or a WHERE, are computed from.
+  std::set<std::string> masked;
   std::set<std::string> predicate_columns;  // Of the option `where`.
   bool is_query = false;
   bool has_where = false;

@@ -77,7 +77,7 @@ Reaction to_rowless_ddl(const Notice& notice, const FeedOptions& options, const 
 }
 
 // A table further down needs nothing of its own, as the sink walks to it.
-Reaction to_applied_cascade(const Notice& notice) {
+Reaction to_applied_cascade(const Notice& notice, bool is_query) {
   const CascadePath& path = notice.path;
   // A scan makes up for keys that were unknown, unless they are hidden and will stay so; and
   // for a working table on the way, which is about to go.
@@ -89,7 +89,8 @@ Reaction to_applied_cascade(const Notice& notice) {
     return {halt,
             fmt::format("a cascade has come to it through {}, which is not copied",
                         path.unwatched->text()),
-            Fix{"include that table"}};
+            Fix{is_query ? "to leave such rows as they are, set on_cascade to 'skip'"
+                         : "include that table"}};
   }
   if (path.link == nullptr) return {};
   if (!notice.where.empty()) return {Reaction::Kind::apply};
@@ -101,7 +102,8 @@ Reaction to_applied_cascade(const Notice& notice) {
 // A schema that cascades does so all the time, so 'skip' and 'gap' give no warnings.
 Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durable) {
   if (options.on_cascade == OnGap::skip) return {};
-  if (options.on_cascade == OnGap::deliver) return to_applied_cascade(notice);
+  if (options.on_cascade == OnGap::deliver)
+    return to_applied_cascade(notice, options.transform.query.has_value());
   if (options.on_cascade == OnGap::gap || (!durable && options.sink.tells_gaps)) return {gap};
   if (!durable) return {warn, notice.cause, notice.fix};
   return {

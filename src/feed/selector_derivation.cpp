@@ -13,9 +13,10 @@ std::optional<Derivation> Selector::derivation_of(const SchemaPtr& schema) {
   const TableFilter followed = with_followed_exclusions(filter_, state_, table);
   for (const Column& column : table.columns) {
     if (followed.mask_of(table.name, column.name).value_or(Mask::exclude) != Mask::exclude)
-      derivation.inputs.insert(fold_case(column.name));
+      derivation.masked.insert(fold_case(column.name));
   }
-  if (!query && derivation.inputs.empty()) return std::nullopt;
+  if (!query && derivation.masked.empty()) return std::nullopt;
+  derivation.inputs = derivation.masked;
 
   const auto known = state_.selected.find(table.name);
   TableTraits traits = known != state_.selected.end() ? known->second.traits : TableTraits{};

@@ -125,11 +125,11 @@ class Move:
         arguments = ("run", self.source_url, statement, "--until", "now", *flags)
         return self._tailrace.run(*arguments, expect=expect)
 
-    def query(self, select, *flags, options="", expect=0):
+    def query(self, select, *flags, options="", **how):
         """The same for a changefeed of a query."""
         statement = f"CREATE CHANGEFEED INTO '{self.target_url}' {options} AS {select}"
         arguments = ("run", self.source_url, statement, "--until", "now", *flags)
-        return self._tailrace.run(*arguments, expect=expect)
+        return self._tailrace.run(*arguments, **how)
 
     def source_tables(self):
         return [row[0] for row in self.source.sql("SHOW FULL TABLES") if row[1] != "VIEW"]

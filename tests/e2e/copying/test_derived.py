@@ -1,6 +1,7 @@
 """Queries and masks into the MySQL sink."""
 
 import pathlib
+import signal
 
 import pytest
 
@@ -218,9 +219,48 @@ def test_any_other_cascade_pauses_until_a_rescan(move, select, write):
 
 @one_server
 def test_what_no_table_can_hold_is_refused_at_creation(move):
-    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
+    move.source.sql("CREATE TABLE t (id INT PRIMARY KEY, v INT, w INT AS (v + 1))")
     for select in ["SELECT id, event_op() AS op FROM t", "SELECT id FROM t WHERE (cdc_prev).v > 1"]:
         move.query(select, expect=2).assert_error("events", fix="Kafka")
-    options = "WITH mask_columns = 't.v=null', where = 'v = 1'"
-    move.feed(options=options, expect=1).assert_error("masked")
+    move.query(f"SELECT v AS {'v' * 65} FROM t", expect=1).assert_error("too long", fix="AS")
+    options = "WITH mask_columns = 't.v=null'"
+    move.feed(options=options, expect=1).assert_error("t.w is generated from v")
+    move.feed(options=options + ", where = 'v = 1'", expect=1).assert_error("option where")
     assert move.target.sql("SHOW TABLES") == []
+
+
+@one_server
+def test_a_query_survives_kills_an_online_change_and_a_table_that_was_made_by_hand(move):
+    move.source.sql("""
+        CREATE TABLE t (id INT PRIMARY KEY, v INT, pin TEXT);
+        INSERT INTO t SELECT seq, seq, 'hush' FROM seq_1_to_50""")
+    move.target.sql("CREATE TABLE t (id INT PRIMARY KEY, w SMALLINT)")
+    select = "SELECT id, v * 2 AS w FROM t WHERE v % 3 = 0"
+    chunks = "WITH scan_chunk_rows = 5"
+    for point in ["before-checkpoint", "after-checkpoint"] * 2:
+        move.source.sql("UPDATE t SET v = v + 1")
+        crash = {"TAILRACE_CRASH_AT": point}
+        move.query(select, options=chunks, env=crash, expect=-signal.SIGKILL)
+    move.query(select)
+    assert_holds(move, "t", select)
+    move.source.sql("""
+        CREATE TABLE _t_new LIKE t; ALTER TABLE _t_new ADD n INT;
+        INSERT INTO _t_new SELECT *, 1 FROM t WHERE id > 9;
+        RENAME TABLE t TO _t_old, _t_new TO t; DROP TABLE _t_old; UPDATE t SET v = v + 1""")
+    move.query(select)
+    assert_holds(move, "t", select)
+    assert move.target.sql("SHOW TABLES") == [("t",)]
+
+
+@one_server
+def test_a_query_pauses_at_a_cascade_through_another_table(move):
+    move.source.sql(f"""{FAMILY};
+        CREATE TABLE u (id INT PRIMARY KEY, t INT,
+                        FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE);
+        INSERT INTO u VALUES (1, 1), (2, 2)""")
+    select = "SELECT id, t FROM u"
+    assert_says(move.query(select), "will pause")
+    move.source.sql("DELETE FROM p WHERE id = 1")
+    assert_says(move.query(select, expect=3), "through", "on_cascade")
+    move.query(select, "--rescan")
+    assert_holds(move, "u", select)

@@ -155,9 +155,11 @@ void DdlApplier::require_nothing_lost(const Notice& notice) {
   const TableName copy = copy_of(notice.table.value());
   if (!before || keeper_.own().has(notice.table.value())) return;
   const std::optional<TableDescription> there = describe_table(parts_.control, copy);
+  const std::optional<Derivation> derived = parts_.catalog.derived().derive(before);
   for (const Column& column : there ? there->schema.columns : std::vector<Column>{}) {
     const SchemaPtr& after = notice.schema_change.after;
     if (before->find(column.name) || (after && after->find(column.name))) continue;
+    if (derived && derived->schema->find(column.name)) continue;
     throw left_to_owner(
         copy, "a RENAME has replaced it, which would lose the target's column " + column.name);
   }

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text/text.h"
+#include "base/text/typed_text.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/sink/rewrite/phrase.h"
+#include "feed/sink.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -17,6 +20,7 @@ using rewrite::Phrase;
 
 // A longer text goes outside the row, whose size is limited.
 constexpr int longest_varchar = 255;
+constexpr int longest_name_characters = 64;
 
 std::string computed_text_type(const Column& column) {
   const int length = column.declared.length;
@@ -68,15 +72,26 @@ std::string take_bare_type(Phrase& definition) {
   }
 }
 
-bool names_another_column(Phrase definition, const std::string& own) {
+std::set<std::string> other_columns_in(Phrase definition, const std::string& own) {
+  std::set<std::string> names;
   while (!definition.at_end()) {
-    if (!definition.at_quoted() || definition.at_string()) {
+    if (definition.at_quoted() && !definition.at_string()) {
+      names.insert(fold_case(definition.take_name()));
+    } else {
       definition.next();
-    } else if (fold_case(definition.take_name()) != own) {
-      return true;
     }
   }
-  return false;
+  names.erase(own);
+  return names;
+}
+
+void require_short_name(const std::string& name) {
+  if (std::ranges::count_if(name, [](char byte) { return (byte & 0xc0) != 0x80; }) <=
+      longest_name_characters)
+    return;
+  throw Refused{
+      fmt::format("the query's column {} has too long a name for a table", quoted_excerpt(name)),
+      Fix{"give it a shorter one with AS"}};
 }
 
 class DerivedDefinition {
@@ -107,6 +122,7 @@ class DerivedDefinition {
     to_.is_versioned = false;
     std::vector<std::string> lines;
     for (std::size_t i = 0; i < to_.schema.columns.size(); ++i) {
+      require_short_name(to_.schema.columns[i].name);
       const std::string name = quote_name(to_.schema.columns[i].name);
       lines.push_back(name + " " + (derivation_.origins[i].empty() ? computed(i) : passed(i)));
     }
@@ -118,6 +134,16 @@ class DerivedDefinition {
   }
 
  private:
+  void require_unmasked(const std::string& generated, const std::set<std::string>& inputs) const {
+    for (const std::string& input : inputs) {
+      if (!derivation_.masked.contains(input)) continue;
+      throw Refused{
+          fmt::format("{}.{} is generated from {}, which is masked, and may show its values",
+                      from_.schema.name.text(), generated, input),
+          Fix{"mask or exclude it too, or name it in a query"}};
+    }
+  }
+
   [[nodiscard]] bool is_in_key(std::size_t index) const {
     return std::ranges::count(to_.schema.key, index) != 0;
   }
@@ -142,9 +168,11 @@ class DerivedDefinition {
     to_.facts.back().is_generated = false;
 
     Phrase definition = columns_.at(origin);
+    const std::set<std::string> others = other_columns_in(definition, origin);
+    if (from_.facts[there].is_generated && derivation_.takes_new_columns)
+      require_unmasked(origin, others);
     const bool leads_key = !to_.schema.key.empty() && to_.schema.key.front() == index;
-    if (!derivation_.is_query && !from_.facts[there].is_generated &&
-        !names_another_column(definition, origin) &&
+    if (!derivation_.is_query && !from_.facts[there].is_generated && others.empty() &&
         (leads_key || !definition.has({"AUTO_INCREMENT"}))) {
       return definition.text();
     }

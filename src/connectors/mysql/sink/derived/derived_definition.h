@@ -11,6 +11,7 @@
 // the key, and plain indexes. Under masks, a column that names no other also keeps its attributes.
 namespace tailrace::mysql {
 
+// Throws Refused for a column that no table can have, or that would show a masked value.
 [[nodiscard]] TableDescription derived_description(const TableDescription& from,
                                                    const Derivation& derivation);
 

@@ -30,6 +30,9 @@ class DerivedTables {
   // query or the masks do not fit today's table.
   [[nodiscard]] std::optional<TableDescription> describe(const TableName& table) const;
 
+  // Throws Refused if they do not fit that schema.
+  [[nodiscard]] std::optional<Derivation> derive(const SchemaPtr& schema) const;
+
   // Today.
   [[nodiscard]] bool has(const TableName& table);
   // Before that DDL or after it, and under an earlier name too.
@@ -54,7 +57,6 @@ class DerivedTables {
     bool has_generated_input = false;
   };
 
-  [[nodiscard]] std::optional<Derivation> derive(const SchemaPtr& schema) const;
   [[nodiscard]] const Today& today(const TableName& table);
   [[nodiscard]] std::optional<Refused> obstacle_to(
       const CascadeGraph& graph, CascadeGraph::Step step,
