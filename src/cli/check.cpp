@@ -31,7 +31,7 @@ ExitStatus print_findings(const std::vector<Finding>& findings) {
 
 ExitStatus check_copy(CopyArguments arguments, const std::stop_token& stop) {
   if (arguments.move.tables.empty()) arguments.move.tables = {"*"};
-  const migrate::Findings findings = plan_copy(copy_options(arguments), stop).findings;
+  const migrate::Findings findings = plan_copy(copy_options(arguments, stop), stop).findings;
   for (const std::string& change : findings.changes())
     fmt::print("{:<8}{}\n", "change", log::printable(change));
   const ExitStatus status = print_findings(findings.all());

@@ -75,6 +75,8 @@ struct MoveArguments {
   std::string target;
   std::vector<std::string> tables;
   std::vector<std::string> renames;
+  std::vector<std::string> where;
+  std::vector<std::string> joined;
   std::vector<std::string> options;
 };
 

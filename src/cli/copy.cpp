@@ -30,9 +30,36 @@ migrate::TableMove move_of(const MoveArguments& arguments) {
   return move;
 }
 
+void choose_rows(migrate::TableMove& move, std::string where) {
+  move.target.choose_rows(
+      plan_feed(mysql::sink_address(move.target), {{"where", where}}).options.transform);
+  move.where = std::move(where);
+}
+
+void apply_predicates(migrate::TableMove& move, const MoveArguments& arguments) {
+  if (move.sharding && !(arguments.where.empty() && arguments.joined.empty())) {
+    throw UsageError{"a Ghostferry file with a ShardingKey chooses the rows itself",
+                     Fix{"leave out --where and --joined"}};
+  }
+  std::vector<std::string> entries;
+  for (const std::string& text : arguments.where) {
+    entries.emplace_back(trim_typed(text));
+    // An empty variable in a script must not widen a tenant's move to every row.
+    if (entries.back().empty())
+      throw UsageError{"--where has no predicate", Fix{"write it like --where 'tenant_id = 7'"}};
+  }
+  // The line break ends any comment.
+  if (!entries.empty()) choose_rows(move, join(entries, "\n; "));
+  if (entries.empty() && !arguments.joined.empty())
+    throw UsageError{"--joined is for a tenant's move",
+                     Fix{"add --where, or copy the table whole"}};
+  for (const std::string& text : arguments.joined) move.add_joined(text);
+}
+
 // Returns the options as typed.
 OptionList apply_renames_and_options(migrate::TableMove& move, const MoveArguments& arguments) {
   for (const std::string& rename : arguments.renames) move.target.renames.add(rename);
+  apply_predicates(move, arguments);
   OptionList options;
   for (const std::string& text : arguments.options) parse_option_list(text, options);
   const std::vector<std::string> allowed{"exclude_tables",           "exclude_columns",
@@ -107,6 +134,19 @@ void check_hooks(const migrate::CopyOptions& options, const CopyArguments& argum
   }
 }
 
+void refuse_what_hurts_other_tenants(const migrate::CopyOptions& options) {
+  if (options.keeps_engines) {
+    throw UsageError{"--keep-engines would convert tables that other tenants may share",
+                     Fix{"leave it out"}};
+  }
+  if (options.lock.is_read_only()) {
+    throw UsageError{
+        "--lock read-only would stop every tenant of the source, and stay on after the cutover",
+        Fix{"give a command or a URL that stops this tenant's writes alone; once you have stopped "
+            "them yourself, --lock none"}};
+  }
+}
+
 void apply_setting(migrate::CopyOptions& options, const std::string& flag,
                    const std::string& value) {
   if (flag == "--cutover") {
@@ -121,7 +161,10 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
   if (flag == "--rate") options.feed_options["scan_rate"] = value;
   if (flag == "--max-pause") options.max_pause = duration_of(flag, value);
   if (flag == "--max-lag") options.max_lag = duration_of(flag, value);
-  if (flag == "--lag-of") options.watched_replica = server_of(flag, value);
+  if (flag == "--lag-of") {
+    options.watched_replica = server_of(flag, value);
+    options.lag_query.clear();
+  }
   if (flag == "--primary") options.primary = server_of(flag, value);
   if (flag == "--definer") options.definer = definer_of(value);
   if (flag == "--listen") options.listen = value;
@@ -129,7 +172,7 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
 
 }  // namespace
 
-migrate::CopyOptions copy_options(const CopyArguments& arguments) {
+migrate::CopyOptions copy_options(const CopyArguments& arguments, const std::stop_token& stop) {
   const auto file = arguments.settings.find("--ghostferry-config");
   if (file != arguments.settings.end() && !arguments.move.source.empty()) {
     throw UsageError{"a Ghostferry file names the servers and the tables itself",
@@ -155,12 +198,15 @@ migrate::CopyOptions copy_options(const CopyArguments& arguments) {
   options.keeps_engines = arguments.keep_engines;
   options.trusts_target_log = arguments.trust_target_binlog;
   options.accepts_target_ddl = arguments.accept_target_ddl;
+  migrate::TableMove& move = options.move;
+  if (move.sharding || move.target.is_shared()) refuse_what_hurts_other_tenants(options);
+  if (move.sharding) choose_rows(move, move.sharding->choose_tables(move, stop));
   return options;
 }
 
 ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
   if (arguments.dry_run) {
-    const migrate::Plan plan = plan_copy(copy_options(arguments), stop);
+    const migrate::Plan plan = plan_copy(copy_options(arguments, stop), stop);
     std::string text = shell::result_text(plan.tables, {});
     for (const std::string& change : plan.findings.changes())
       text += "change: " + log::printable(change) + "\n";
@@ -168,7 +214,7 @@ ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
     plan.findings.report();
     log::info("{}", plan.findings.summary());
   } else {
-    copy_tables(copy_options(arguments), stop);
+    copy_tables(copy_options(arguments, stop), stop);
   }
   return done;
 }

@@ -5,7 +5,8 @@
 
 namespace tailrace::cli {
 
-// Throws UsageError.
-[[nodiscard]] migrate::CopyOptions copy_options(const CopyArguments& arguments);
+// Reads the source only for a file of `ghostferry-sharding`. Throws Error.
+[[nodiscard]] migrate::CopyOptions copy_options(const CopyArguments& arguments,
+                                                const std::stop_token& stop);
 
 }  // namespace tailrace::cli

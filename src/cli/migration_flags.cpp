@@ -14,6 +14,12 @@ void add_move_flags(CLI::App& command, MoveArguments& arguments) {
   add_option(command, "--rename", "OLD=NEW", arguments.renames,
              "db.t=db2.t2, t=t2 or db.*=db2.*; may be repeated")
       ->allow_extra_args(false);
+  add_option(command, "--where", "[TABLE:]PREDICATE", arguments.where,
+             "Only these rows, beside others' on the target; may be repeated")
+      ->allow_extra_args(false);
+  add_option(command, "--joined", "TABLE=TABLE.COLUMN", arguments.joined,
+             "With --where: of this table, the rows that such a column refers to")
+      ->allow_extra_args(false);
   add_option(command, "--with", "OPTION=VALUE,...", arguments.options,
              "exclude_tables=PATTERN, exclude_columns=PATTERN")
       ->allow_extra_args(false);
@@ -58,12 +64,12 @@ void add_copy_flags(CLI::App& command, CopyArguments& arguments) {
   add_setting("--max-lag", "DURATION", "The lag that it may have; 1s by default");
   add_setting("--listen", "HOST:PORT", "Show the copy on a web page, with a cutover button");
   add_setting("--ghostferry-config", "FILE",
-              "Take the servers, tables and hooks from ghostferry-copydb's file");
+              "Take the servers, tables and hooks from Ghostferry's copydb or sharding file");
   CLI::Option* rescan =
       command.add_flag("--rescan", arguments.rescan, "Answer a pause by copying the table anew");
   command.add_flag("--skip", arguments.skip, "Answer a pause by going on")->excludes(rescan);
   command.add_flag("--restart", arguments.restart,
-                   "Forget the progress; the target's tables must be empty");
+                   "Forget the progress; the copied rows must be gone from the target");
   command.add_flag("--keep-engines", arguments.keep_engines,
                    "At the cutover, convert MyISAM, Aria and MEMORY tables back from InnoDB");
   command.add_flag("--trust-target-binlog", arguments.trust_target_binlog,

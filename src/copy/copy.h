@@ -20,7 +20,7 @@ void copy_tables(CopyOptions options, const std::stop_token& stop);
 // Throws Error if a wildcard may match a table that the user cannot list, and so cannot verify.
 void require_all_visible(TableFilter filter, Source& source);
 
-// Equal for the same tables and renames, whatever the servers' addresses.
+// Equal for the same tables, rows and renames, whatever the servers' addresses.
 [[nodiscard]] std::string identity_of(const TableMove& move);
 
 }  // namespace tailrace::migrate

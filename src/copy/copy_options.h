@@ -43,6 +43,7 @@ struct CopyOptions {
   Duration max_pause = std::chrono::seconds{10};
   std::optional<mysql::ServerAddress> primary;
   std::optional<mysql::ServerAddress> watched_replica;
+  std::string lag_query;  // If given, its one value is the lag, in seconds.
   Duration max_lag = std::chrono::seconds{1};
   std::string listen;
   Answer answer = Answer::none;
@@ -54,12 +55,13 @@ struct CopyOptions {
   [[nodiscard]] FeedPlan plan() const {
     OptionList given = feed_options;
     given.try_emplace("on_drop", "apply");
+    if (!move.where.empty()) given["where"] = move.where;
     return plan_feed(mysql::sink_address(move.target), given);
   }
 };
 
-// Reads a `ghostferry-copydb` file. Warns of each key that is known to make no difference to what
-// arrives, and throws UsageError for any other that it cannot honour.
+// Reads a file of `ghostferry-copydb` or `ghostferry-sharding`. Warns of each key that is known to
+// make no difference to what arrives, and throws UsageError for any other that it cannot honour.
 [[nodiscard]] CopyOptions read_ghostferry_config(const std::string& path);
 
 }  // namespace tailrace::migrate

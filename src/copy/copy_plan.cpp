@@ -12,7 +12,9 @@
 #include "copy/copy_watch.h"
 #include "copy/objects/object_report.h"
 #include "copy/objects/object_stages.h"
+#include "copy/shared_counters.h"
 #include "copy/target_grants.h"
+#include "copy/verify/joined_pair.h"
 #include "jobs/changefeed.h"
 
 namespace tailrace::migrate {
@@ -41,6 +43,8 @@ class Planner {
     const std::vector<TableSummary> tables = list_tables();
     check_tables(tables);
     findings.attempt([&] { check_cascades(tables); });
+    if (sides_.is_shared())
+      findings.attempt([&] { warn_of_shared_counters(tables, sides_, findings); });
     // These block only the cutover, so a copy that is to wait for that may begin.
     if (purpose_ == Purpose::dry_run || options_.cuts_over)
       findings.attempt([&] { check_objects(); });
@@ -83,11 +87,12 @@ class Planner {
 
   void check_tables(const std::vector<TableSummary>& tables) {
     mysql::TargetTables catalog{move_.target, sides_.target(), *source_, move_.filter};
-    TargetGrants grants{sides_.target()};
+    TargetGrants grants{sides_.target(), !sides_.is_shared()};
     for (const TableSummary& table : tables) {
       const TableName copy = move_.target.renames.of(table.name);
       std::string action = "blocked";
-      grants.need(copy, {"INSERT", "UPDATE", "DELETE", "ALTER"});
+      grants.need(copy, {"INSERT", "UPDATE", "DELETE"});
+      if (!sides_.is_shared()) grants.need(copy, {"ALTER"});
       if (grants.need(copy, {"SELECT"})) {
         plan_.findings.attempt([&] { action = check_table(table.name, catalog, grants); });
       } else {
@@ -95,6 +100,19 @@ class Planner {
       }
       plan_.tables.rows.push_back({table.name.text(), copy.text(),
                                    static_cast<std::int64_t>(table.estimated_rows), action});
+    }
+    catalog.ignore_predicates();
+    for (const JoinedTable& table : move_.joined) {
+      const TableName copy = move_.target.renames.of(table.name);
+      std::string action = "blocked";
+      if (grants.need(copy, {"SELECT", "INSERT", "UPDATE", "DELETE"})) {
+        plan_.findings.attempt([&] {
+          require_joinable(sides_, table, move_.filter);
+          std::ignore = catalog.check(table.name, mysql::TargetTables::Contents::any);
+          action = "add the rows that are referred to";
+        });
+      }
+      plan_.tables.rows.push_back({table.name.text(), copy.text(), Cell{}, action});
     }
     grants.report(plan_.findings);
   }
@@ -127,6 +145,8 @@ class Planner {
     const mysql::TargetTables::Report report = catalog.inspect(table, is_resumed_ ? ours : empty);
     grants.need(move_.target.renames.of(table), report.privileges);
     for (const std::string& change : report.changes) plan_.findings.change(table.text(), change);
+    if (sides_.is_shared() && move_.target.tenant->predicate_of(table) == nullptr)
+      plan_.findings.change(table.text(), "it gets every tenant's rows, as no --where is for it");
     if (options_.keeps_engines && report.can_restore_engine)
       plan_.findings.change(table.text(), "its engine is converted back while writes are stopped");
     for (const std::string& change : report.database_changes)
@@ -152,7 +172,10 @@ std::string identity_of(const TableMove& move) {
   const TableFilter& filter = move.filter;
   std::string identity = table_list(filter.tables);
   if (filter.bounds) identity += " in " + table_list(*filter.bounds);
+  if (move.sharding)
+    return identity + " with " + move.sharding->text() + " as " + move.target.renames.text();
   if (!filter.excluded_tables.empty()) identity += " but " + table_list(filter.excluded_tables);
+  if (move.target.is_shared()) identity += " where " + move.target.tenant->spelled_predicates();
   return identity + " as " + move.target.renames.text();
 }
 

@@ -9,6 +9,7 @@
 #include "copy/copy.h"
 #include "copy/copy_plan.h"
 #include "copy/engines.h"
+#include "copy/joined_tables.h"
 #include "copy/objects/object_stages.h"
 #include "copy/verify/verify.h"
 #include "feed/pause.h"
@@ -34,7 +35,8 @@ bool is_all_empty(const std::vector<TableSummary>& tables, Sides& sides) {
 // A copy that has rows and no stored definitions was begun by release 52203d1. That release
 // computed stored columns and indexes in UTC, and no comparison shows a wrong index.
 void mend_released_copy(CopyStore& store, const std::vector<TableSummary>& tables, Sides& sides) {
-  if (!store.definitions().empty() || store.begin_epoch().checkpoint.empty()) return;
+  if (sides.is_shared() || !store.definitions().empty() || store.begin_epoch().checkpoint.empty())
+    return;
   for (const TableSummary& table : tables) {
     const TableName copy = sides.renames().of(table.name);
     mysql::Connection& target = sides.target();
@@ -52,34 +54,43 @@ void mend_released_copy(CopyStore& store, const std::vector<TableSummary>& table
 // The way on from a pause may be DDL on the target, as may the preparation for a rescan.
 void accept_expected_ddl(const CopyOptions& options, CopyStore& store) {
   const std::string pause = store.begin_epoch().pause;
-  const std::optional<TableName> table = pause.empty() ? std::nullopt : Pause::parse(pause).table;
-  if (table && !table->table.empty() && !options.accepts_target_ddl) {
-    store.forget_definitions(table);
+  const Pause cause = pause.empty() ? Pause{} : Pause::parse(pause);
+  if (cause.table && !cause.table->table.empty() && !options.accepts_target_ddl) {
+    store.forget_definitions(cause.table);
+    for (const TableName& sibling : cause.siblings) store.forget_definitions(sibling);
   } else if (!pause.empty() || options.answer == Answer::rescan || options.accepts_target_ddl) {
     store.forget_definitions();
   }
 }
 
-// Whether the tables may have changed after `from`.
+// Whether the tables may have changed after `from`. A tenant's own cascade shows by its parent row.
 bool has_changed_since(const SourceCheckpoint& from, const TableFilter& filter, Sides& sides,
                        Source& source) try {
   const Coordinate end{mysql::log_end(sides.source())};
-  const std::unique_ptr<Stream> stream = source.stream(from, {.filter = filter, .cascades = true});
+  const std::unique_ptr<Stream> stream =
+      source.stream(from, {.filter = filter, .before_images = sides.is_shared(), .cascades = true});
   while (Transaction* transaction = stream->next_until(end)) {
-    if (transaction->next() != nullptr) return true;
+    while (const Change* change = transaction->next()) {
+      if (change->kind != Change::Kind::notice) {
+        if (sides.tenant(change->schema->name).is_changed_by(*change) != false) return true;
+      } else if (!sides.is_shared() || change->notice->kind != Notice::Kind::cascade) {
+        return true;
+      }
+    }
   }
   return false;
 } catch (const GapError&) {
   return true;
 }
 
-[[noreturn]] void refuse_to_unlock() {
+[[noreturn]] void refuse_to_unlock(const TableMove& move) {
   throw Error{
       "the source or the target has been written since the last run recorded its cutover, so "
       "--unlock was not run",
       Fix{"if the application has not moved, stop its writes, run tailrace verify --repair "
           "--delete-extra --despite-cutover, and run this again; if it has, carry any later rows "
-          "of the source over by hand; to copy anew, empty the target's tables and add --restart"}};
+          "of the source over by hand; to copy anew, " +
+          move.emptying() + " and add --restart"}};
 }
 
 // Runs --unlock for a cutover that an earlier run has recorded. That run's lock may have ended with
@@ -88,14 +99,14 @@ void finish_cutover(const CopyOptions& options, Sides& sides, Source& source, Wr
   const TableFilter& filter = options.move.filter;
   log::info("either server may have been written since the cutover, so the tables are compared");
   const SourceCheckpoint equal_at{source.resolve(Now{}, CoordinateMode::file)};
-  if (!are_equal(sides, source.tables(filter), filter)) refuse_to_unlock();
+  if (!are_equal(sides, source.tables(filter), options.move)) refuse_to_unlock(options.move);
   const CopyStore::Stage stage = gate.stage_for_locking();
   try {
     const Deadline deadline = Steady::now() + options.max_pause;
     // A hook's lock outlasts its process.
     if (options.lock.is_read_only()) gate.lock(deadline);
     gate.await_primary(sides.source(), CoordinateMode::file, deadline);
-    if (has_changed_since(equal_at, filter, sides, source)) refuse_to_unlock();
+    if (has_changed_since(equal_at, filter, sides, source)) refuse_to_unlock(options.move);
     gate.check_last(sides);
   } catch (...) {
     gate.undo_read_only(stage);
@@ -135,8 +146,8 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
       throw Error{
           "tables of these names have been, or were being, cut over to this target from another "
           "server",
-          Fix{"check SOURCE; to copy this one, empty or rename the target's tables and add "
-              "--restart"}};
+          Fix{"check SOURCE; to copy this one, give --rename, or " + move.emptying() +
+              " and add --restart"}};
     }
   } else if (stage == unlocking && starts_anew) {
     log::warn("the last run's --unlock is left out, as its tables are to be copied anew");
@@ -148,6 +159,7 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
       throw;
     }
     store->save_stage(done, server);
+    release_joined_rows(move, sides.source_address());
     start_events(move.target, store->job_id());
     log::info("the last run's cutover is now finished, with its --unlock");
     return nullptr;
@@ -169,12 +181,13 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
     mend_released_copy(*store, tables, sides);
     accept_expected_ddl(options, *store);
     begin_objects(options, sides.source_address(), store->job_id(), stop);
+    make_joined_tables(move, sides, *source);
     return store;
   }
   const Error over{"this copy has been cut over already, so nothing was copied",
-                   Fix{"to copy anew, empty the target's tables and add --restart"}};
+                   Fix{"to copy anew, " + move.emptying() + " and add --restart"}};
   // Status 0 would tell a script to switch the application.
-  const bool has_differences = options.cuts_over && !are_equal(sides, tables, move.filter);
+  const bool has_differences = options.cuts_over && !are_equal(sides, tables, move);
   start_events(move.target, store->job_id());
   if (has_differences) {
     throw Error{std::string{over.what()} + ", and the tables have come to differ", over.fix()};

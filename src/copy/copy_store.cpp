@@ -8,6 +8,7 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/mysql_sink.h"
 #include "connectors/mysql/sink/progress_table.h"
+#include "connectors/mysql/sink/tenants/tenant_table.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -103,11 +104,13 @@ void CopyStore::hand_over(const std::string& source, const std::vector<TableName
   mysql::Connection& target = connection();
   const mysql::ReadTransaction transaction{target};
   record_cutover(target, tables);
+  if (target_.is_shared()) mysql::record_tenant_cutover(target, id_);
   target.execute(update_sql(stage_sql(Stage::unlocking, source)));
   target.execute("COMMIT");
 }
 
 void CopyStore::take_back(const std::vector<TableName>& tables) {
+  if (target_.is_shared()) return;  // They are still the other tenants' application's.
   const std::lock_guard lock{mutex_};
   forget_cutover(connection(), tables);
 }

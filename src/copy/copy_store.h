@@ -68,7 +68,9 @@ void ensure_cutover_table(mysql::Connection& target);
 void record_cutover(mysql::Connection& target, const std::vector<TableName>& tables);
 void forget_cutover(mysql::Connection& target, const std::vector<TableName>& tables);
 
-// Throws Error if the table is listed, or if this user may not see whether it is.
-void require_not_cut_over(mysql::Connection& target, const TableName& table);
+// Throws Error if the table is listed, or if this user may not see whether it is. A tenant that is
+// still being moved may have its own rows repaired, by the `predicate` of that move, and no others.
+void require_not_cut_over(mysql::Connection& target, const TableName& table,
+                          const std::string& predicate);
 
 }  // namespace tailrace::migrate

@@ -89,6 +89,15 @@ void CopyWatch::note_reload(const TableName& table) {
 void CopyWatch::expect_ddl(mysql::Connection& target, const std::vector<TableName>& names,
                            bool are_sequences, const std::stop_token& stop) {
   if (are_sequences) return follow_sequences(options_, job_id_, stop);
+  const std::optional<Sharding>& sharding = options_.move.sharding;
+  for (const TableName& name : names) {
+    if (!sharding || name.table.empty() || !options_.move.filter.watches(name) ||
+        sharding->takes(name.table, target))
+      continue;
+    throw Refused{"it is new, and the Ghostferry file leaves it out",
+                  Fix{"run this again as it is, which leaves the table out; if that pauses too, "
+                      "the table is gone"}};
+  }
   make_way_for(names, options_.move.target, target, job_id_, stop);
 }
 
@@ -103,6 +112,7 @@ void CopyWatch::watch_ddl(mysql::Connection& target, const std::vector<TableName
 void CopyWatch::check_replica(const std::stop_token& stop) try {
   if (options_.watched_replica) std::ignore = is_replica_behind(stop);
 } catch (const mysql::SqlError& error) {
+  if (!options_.lag_query.empty()) throw Error{error.what(), Fix{"check Throttle.Query"}};
   throw Error{error.what(),
               Fix{"give the user of --lag-of REPLICATION CLIENT, or on MariaDB SLAVE MONITOR"}};
 }
@@ -111,6 +121,11 @@ bool CopyWatch::is_replica_behind(const std::stop_token& stop) {
   const mysql::ServerAddress& address = options_.watched_replica.value();
   if (!replica_ || !replica_->is_usable())
     replica_ = std::make_unique<mysql::Connection>(address, address.timeout, stop);
+  if (!options_.lag_query.empty()) {
+    const mysql::Rows lag = replica_->query(options_.lag_query);
+    const auto seconds = lag.empty() ? std::nullopt : parse_number<double>(lag[0][0]);
+    return !seconds || std::chrono::duration<double>{*seconds} > options_.max_lag;
+  }
   auto channels = replica_status(*replica_);
   if (channels.empty()) throw Error{address.name() + " is not a replica", Fix{"check --lag-of"}};
   // A channel that has stopped gives no lag, and is falling behind.

@@ -7,6 +7,7 @@
 #include "base/crash_point.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/server_link.h"
+#include "copy/joined_tables.h"
 #include "copy/table_state.h"
 
 namespace tailrace::migrate {
@@ -41,12 +42,15 @@ Cutover::Ends Cutover::run(CoordinateMode mode, Deadline deadline) try {
 Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   gate.lock(deadline);
   crash_point("after-lock");
-  gate.require_no_prepared();
+  gate.require_no_prepared(deadline);
   gate.await_primary(sides.source(), mode, deadline);
   std::ignore = drain(mode, deadline);
   const std::uint64_t changes = watch.changes();
   const std::vector<TableName> names = tables();
-  carry_over_counters(names);
+  // A shared table's counter is not the tenant's, and to set it would stop the others' writes.
+  if (!sides.is_shared()) carry_over_counters(names);
+  if (!bring_joined_rows(options.move, sides, true, deadline))
+    throw out_of_time(options, "the rows of joined tables were copied");
   objects.finish(deadline);
   verify(names, deadline);
   crash_point("after-verification");
@@ -54,6 +58,7 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
   // Other tables may go on changing, but a write to ours would now be left behind.
   gate.await_primary(sides.source(), mode, deadline);
   Ends ends{drain(mode, deadline), target_end(mode)};
+  await_search(deadline);
   if (!guard.require_untouched(names, deadline))
     throw out_of_time(options, "the target's binlog was read");
   if (watch.changes() != changes) {
@@ -70,12 +75,36 @@ Cutover::Ends Cutover::take_steps(CoordinateMode mode, Deadline deadline) {
 // too, since gtid_executed can trail a commit that has just been acknowledged.
 Coordinate Cutover::drain(CoordinateMode mode, Deadline deadline) {
   Coordinate stop = source.resolve(Now{}, mode).coordinate;
-  for (const Coordinate& end : {stop, Coordinate{mysql::log_end(sides.source())}}) {
-    const std::optional<Position> reached = waiters.await(end, deadline, sides.stop());
-    if (!reached) throw out_of_time(options, "the last changes were applied");
-    if (reached->xa_from) throw_prepared();
+  const Coordinate file_end{mysql::log_end(sides.source())};
+  std::ignore = await(stop, deadline);
+  Position reached = await(file_end, deadline);
+  // What is prepared from here on is another tenant's, as this one's writes have stopped.
+  for (const Coordinate drained = reached.coordinate;
+       reached.xa_from && !reached.xa_from->has_reached(drained);) {
+    if (!sides.is_shared() || Steady::now() + 10 * cutover_look_period >= deadline)
+      throw_prepared();
+    sleep_for(cutover_look_period, sides.stop());
+    reached = await(Coordinate{mysql::log_end(sides.source())}, deadline);
   }
   return stop;
+}
+
+Position Cutover::await(const Coordinate& end, Deadline deadline) {
+  std::optional<Position> reached = waiters.await(end, deadline, sides.stop());
+  if (!reached) throw out_of_time(options, "the last changes were applied");
+  return std::move(*reached);
+}
+
+// What it finds counts as a change of the table.
+void Cutover::await_search(Deadline deadline) {
+  using Search = mysql::SinkObserver::Search;
+  Search due = Search::due;
+  watch.search.compare_exchange_strong(due, Search::awaited);
+  while (watch.search == Search::awaited) {
+    if (Steady::now() >= deadline)
+      throw out_of_time(options, "other tenants' cascades were checked");
+    sleep_for(cutover_look_period, sides.stop());
+  }
 }
 
 void Cutover::verify(const std::vector<TableName>& names, Deadline deadline) {

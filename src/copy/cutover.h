@@ -30,6 +30,8 @@ struct Cutover {
  private:
   [[nodiscard]] Ends take_steps(CoordinateMode mode, Deadline deadline);
   [[nodiscard]] Coordinate drain(CoordinateMode mode, Deadline deadline);
+  [[nodiscard]] Position await(const Coordinate& end, Deadline deadline);
+  void await_search(Deadline deadline);
   void verify(const std::vector<TableName>& names, Deadline deadline);
   void carry_over_counters(const std::vector<TableName>& names);
   [[nodiscard]] std::optional<Coordinate> target_end(CoordinateMode mode);

@@ -1,21 +1,14 @@
 #include <fmt/core.h>
 
 #include "base/text/text.h"
-#include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/progress_table.h"
+#include "connectors/mysql/sink/tenants/tenant_table.h"
 #include "copy/copy_store.h"
 
 namespace tailrace::migrate {
-namespace {
 
-// One text for all the spellings that the server takes for this table.
-std::string listed_name(const TableName& table) {
-  return fmt::format("IF(@@lower_case_table_names = 0, {0}, LOWER({0}))",
-                     mysql::quote_text(mysql::quote_name(table)));
-}
-
-}  // namespace
+using mysql::listed_name;
 
 void ensure_cutover_table(mysql::Connection& target) {
   mysql::ensure_own_table(target, "cutovers",
@@ -36,7 +29,12 @@ void forget_cutover(mysql::Connection& target, const std::vector<TableName>& tab
   target.execute("DELETE FROM tailrace.cutovers WHERE name IN (" + join(names, ", ") + ")");
 }
 
-void require_not_cut_over(mysql::Connection& target, const TableName& table) {
+void require_not_cut_over(mysql::Connection& target, const TableName& table,
+                          const std::string& predicate) {
+  const std::vector<mysql::TenantJob> jobs = mysql::tenant_jobs(target, table, predicate);
+  if (std::ranges::any_of(jobs,
+                          [](auto& job) { return job.has_same_predicate && !job.is_cut_over; }))
+    return;
   const mysql::Access access = mysql::open_table(target, {"tailrace", "cutovers"});
   if (access == mysql::Access::missing) return;
   if (access == mysql::Access::denied) {
@@ -47,6 +45,12 @@ void require_not_cut_over(mysql::Connection& target, const TableName& table) {
   }
   const mysql::Rows times =
       target.query("SELECT cut_over_at FROM tailrace.cutovers WHERE name = " + listed_name(table));
+  if (times.empty() && predicate.empty() && !jobs.empty()) {
+    throw Error{fmt::format("a tenant has been moved into {} on {}, and a repair of all its rows "
+                            "would replace other tenants'",
+                            table.text(), target.name()),
+                Fix{"give that tenant's --where; if no others are there, add --despite-cutover"}};
+  }
   if (times.empty()) return;
   throw Error{fmt::format("{} on {} was cut over at {} UTC, so a repair would replace the "
                           "application's newer rows with the source's stale ones",

@@ -159,20 +159,83 @@ constexpr std::string_view compare_all =
     "take it out: every column is copied and compared as it is stored";
 
 void refuse_what_narrows(Settings& config) {
-  refuse_keys(config,
-              "ShardingKey ShardingValue ShardingValues JoinedTables PrimaryKeyTables "
-              "ShardedCopyFilterConfig CopyFilter",
-              "move a tenant with ghostferry-sharding: tailrace copies every row of a table");
-  refuse_keys(
-      config, "SourceDB TargetDB IncludedTables IgnoredTables TableFilter",
-      "choose and rename with the Whitelist, Blacklist and Rewrites of Databases and Tables");
+  refuse_keys(config, "ShardingValues", "move one tenant with each file, by its ShardingValue");
+  refuse_keys(config, "CopyFilter TableFilter", "take it out: no file can set it");
   refuse_keys(config,
               "IgnoredColumnsForVerification CompressedColumnsForVerification "
               "IgnoredVerificationTables IgnoredVerificationColumns",
               compare_all);
   refuse_keys(config, "StateToResumeFrom",
               "finish that run with Ghostferry, or empty the target and take the key out");
-  refuse_keys(config, "Throttle", "take it out, and give --lag-of and --max-lag, or --rate");
+}
+
+void read_throttle(Settings& config, CopyOptions& options) {
+  std::optional<Settings> throttle = config.take_group("Throttle");
+  if (!throttle || throttle->rest().empty()) return;
+  options.watched_replica = mysql::parse_server_address(server_url(*throttle, "Connection"));
+  options.lag_query = throttle->take_text("Query").value_or("");
+  if (options.lag_query.empty()) throttle->refuse("Query", "a SELECT of the lag in seconds");
+  const std::optional<Setting> lag = throttle->take("MaxLag");
+  options.max_lag =
+      std::chrono::seconds{std::max<std::uint64_t>(lag ? lag->count(0, 86'400) : 0, 1)};
+  warn_or_refuse_the_rest(*throttle, "UpdateInterval");
+}
+
+std::string take_name(Settings& settings, std::string_view key, std::string_view wanted) {
+  std::string name = settings.take_text(key).value_or("");
+  if (name.empty()) settings.refuse(key, wanted);
+  return name;
+}
+
+void read_joined_tables(Settings& config, const std::string& database, TableMove& move) {
+  std::optional<Settings> joined = config.take_group("JoinedTables");
+  if (!joined) return;
+  for (auto& [table, references] : joined->take_all_lists_of_groups()) {
+    if (references.empty()) joined->refuse(table, "a list of {TableName, JoinColumn}");
+    for (Settings& each : references) {
+      TableName referrer{database, take_name(each, "TableName", "a table that refers to it")};
+      std::string column = take_name(each, "JoinColumn", "the column that holds its key");
+      each.refuse_the_rest();
+      move.add_joined({database, table}, {std::move(referrer), std::move(column)});
+    }
+  }
+}
+
+// False for a file of copydb, which would pass over these keys and copy more than was meant.
+bool read_sharding(Settings& config, TableMove& move) {
+  Sharding sharding{.key = config.take_text("ShardingKey").value_or("")};
+  if (sharding.key.empty()) {
+    refuse_keys(config,
+                "ShardingValue SourceDB TargetDB IncludedTables IgnoredTables JoinedTables "
+                "PrimaryKeyTables",
+                "add ShardingKey, to move a tenant; or choose and rename with the Whitelist, "
+                "Blacklist and Rewrites of Databases and Tables");
+    return false;
+  }
+  refuse_keys(config, "Databases Tables DatabaseRewrites",
+              "with ShardingKey, use SourceDB, TargetDB, and IncludedTables or IgnoredTables");
+  const auto value = parse_number<std::int64_t>(config.take_text("ShardingValue").value_or(""));
+  // To Ghostferry, -1 says that there is none.
+  if (!value || value == -1) config.refuse("ShardingValue", "the tenant's ShardingKey, an integer");
+  sharding.value = *value;
+  sharding.database = take_name(config, "SourceDB", "the database that has this ShardingKey");
+  move.filter.tables = {{NamePattern::exactly(sharding.database), NamePattern::anything()}};
+  move.target.renames.add({sharding.database, ""},
+                          {take_name(config, "TargetDB", "the database on the target"), ""});
+  if (std::optional<Settings> rewrites = config.take_group("TableRewrites")) {
+    for (const auto& [from, to] : rewrites->take_all_text())
+      move.target.renames.add({"", from}, {"", to});
+  }
+  sharding.expressions = config.take_list("IncludedTables");
+  sharding.includes = !sharding.expressions.empty();
+  if (std::vector<std::string> ignored = config.take_list("IgnoredTables"); !ignored.empty()) {
+    if (sharding.includes) config.refuse("IgnoredTables", "either that or IncludedTables");
+    sharding.expressions = std::move(ignored);
+  }
+  sharding.primary_key_tables = config.take_list("PrimaryKeyTables");
+  read_joined_tables(config, sharding.database, move);
+  move.sharding = std::move(sharding);
+  return true;
 }
 
 // Each of these bounds a part of the pause, so the least of them serves for the whole.
@@ -206,7 +269,8 @@ constexpr std::string_view harmless_keys =
     "DumpStateToStdoutOnError EnablePProf EnableRowBatchSize ErrorCallback "
     "ForceIndexForVerification LogBackend LogLevel MaxCutoverRetries ProgressCallback "
     "ProgressReportFrequency ReplicatedMasterGTIDQuery ReplicatedMasterPositionQuery "
-    "SkipBinlogRowImageCheck SkipForeignKeyConstraintsCheck SkipTargetVerification "
+    "ShardedCopyFilterConfig SkipBinlogRowImageCheck SkipForeignKeyConstraintsCheck "
+    "SkipTargetVerification "
     "SourceReplicationMaster StateCallback StateReportFrequency StatsDAddress "
     "TablesToBeCreatedFirst UpdatableConfig VerifierIterationConcurrency VerifierType WebBasedir";
 
@@ -225,8 +289,10 @@ CopyOptions read_ghostferry_config(const std::string& path) {
   }
   move.sources = {mysql::parse_server_address(source_url)};
   move.target = mysql::Target::of(parse_url(server_url(config, "Target"), "the target"), false);
-  read_tables(config, move);
-  options.cuts_over = config.take_flag("AutomaticCutover").value_or(false);
+  const bool is_sharding = read_sharding(config, move);
+  if (!is_sharding) read_tables(config, move);
+  options.cuts_over = config.take_flag("AutomaticCutover").value_or(is_sharding);
+  read_throttle(config, options);
   options.lock = read_hook(config, "CutoverLock");
   options.unlock = read_hook(config, "CutoverUnlock");
   read_max_pause(config, options);

@@ -55,9 +55,22 @@ bool has_lasting_lock(mysql::Connection& source, const TableName& table) {
   }
 }
 
+// In place of that, where it would wait for other tenants' rows too.
+bool has_uncommitted_rows(mysql::Connection& source, TablePair& pair) {
+  const ComparedTable::Sum committed = pair.sum_of_source();
+  const DirtyReads dirty{source};
+  const ComparedTable::Sum written = pair.sum_of_source();
+  return written.rows != committed.rows || written.digests != committed.digests;
+}
+
 }  // namespace
 
-Fix mend_the_target() {
+Fix mend_the_target(const Sides& sides) {
+  if (sides.is_shared()) {
+    return {
+        "see that nothing else writes the tenant's rows on the target, and mend them with "
+        "tailrace verify --repair --delete-extra and this copy's --where"};
+  }
   return {
       "see that nothing else writes to the target, and mend the rows with tailrace verify --repair "
       "--delete-extra"};
@@ -92,7 +105,9 @@ bool LiveCheck::compare_some(const std::vector<TableName>& loaded) {
       if (!catch_up(Steady::now() + catch_up_wait)) return true;
       std::unique_ptr<TablePair> pair = pair_of(name);
       if (!pair->has_key()) watch_.ignore_keys(name);
-      std::string time = update_times(sides_.target(), {sides_.renames().of(name)}).at(0);
+      std::optional<std::string> time;
+      if (!sides_.shares(name))
+        time = update_times(sides_.target(), {sides_.renames().of(name)}).at(0);
       found = tables_.emplace(name, Table{std::move(pair), std::move(time)}).first;
     }
     Table& table = found->second;
@@ -149,8 +164,11 @@ void LiveCheck::forget_all() {
 
 // A key that an open transaction has changed differs in every such look, until that has ended.
 void LiveCheck::recheck_uncommitted(Table& table) {
-  if (table.may_be_locked)
-    table.may_be_locked = has_lasting_lock(sides_.source(), table.pair->name());
+  if (table.may_be_locked) {
+    table.may_be_locked = sides_.shares(table.pair->name())
+                              ? has_uncommitted_rows(sides_.source(), *table.pair)
+                              : has_lasting_lock(sides_.source(), table.pair->name());
+  }
   CopyWatch::Keys& keys = table.maybe_uncommitted;
   if (keys.empty()) return;
   const DirtyReads dirty{sides_.source()};
@@ -221,7 +239,7 @@ void LiveCheck::require_no_differences() const {
   if (copies.empty()) return;
   throw WrongTarget{fmt::format("{} rows differ between the source and {} on the target",
                                 differences(), listed(copies)),
-                    mend_the_target()};
+                    mend_the_target(sides_)};
 }
 
 std::optional<TableName> LiveCheck::uncommitted() const {

@@ -14,7 +14,7 @@ class WrongTarget : public Error {
   using Error::Error;
 };
 
-[[nodiscard]] Fix mend_the_target();
+[[nodiscard]] Fix mend_the_target(const Sides& sides);
 
 // Verifies a copy while it runs: each table once in full, and after that the keys that change. Used
 // from one thread. After a TransientError it can go on.

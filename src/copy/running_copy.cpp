@@ -4,6 +4,7 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/source/server_link.h"
 #include "connectors/mysql/source/server_source.h"
+#include "copy/joined_tables.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -111,6 +112,8 @@ bool RunningCopy::step(const FeedMonitor::View& view) {
     show(is_loaded ? Stage::verifying : Stage::copying);
     return false;
   }
+  if (is_loaded && !has_joined_rows_)
+    has_joined_rows_ = bring_joined_rows(options_.move, sides_, false);
   const Deadline began = Steady::now();
   const bool has_caught_up = is_loaded && check_.recheck(began + options_.max_pause / 2);
   const Duration took = Steady::now() - began;

@@ -72,6 +72,7 @@ class RunningCopy {
   std::uint64_t settled_ddl_ = 0;  // So many statements can no longer explain an error.
   Deadline started_ = Steady::now();
   bool has_loaded_ = false;
+  bool has_joined_rows_ = false;
   std::optional<Deadline> compared_at_;  // The last range.
   bool has_rechecked_ = false;           // Since then.
   // The first comparison runs straight into the cutover, and so need not be repeated.

@@ -6,6 +6,7 @@
 #include "copy/copy.h"
 #include "copy/engines.h"
 #include "copy/enter_key.h"
+#include "copy/joined_tables.h"
 #include "copy/objects/object_stages.h"
 #include "copy/running_copy.h"
 #include "server/json.h"
@@ -97,6 +98,8 @@ bool RunningCopy::try_cutover(const FeedMonitor::View& view) {
   // A table made since the last listing must be verified before writes stop, not while they are.
   if (check_.compare_some(tables_.list()) || !are_objects_ready(objects_.prepare()) || !may_lock())
     return false;
+  has_joined_rows_ = false;  // If that fails, the copy is not ready until it has been mended.
+  has_joined_rows_ = bring_joined_rows(options_.move, sides_, false);
   drop_stalled_request(feed_.monitor().view());
   if (!is_wanted_ || watch_.ddl_count() != ddl_count) return false;
   show(Stage::cutting_over);
@@ -206,6 +209,7 @@ void RunningCopy::finish(const Cutover::Ends& ends, Deadline began) {
     log::warn("another run would call --unlock again, as its end could not be stored: {}",
               error.what());
   }
+  release_joined_rows(options_.move, sides_.source_address());
   crash_point("before-events");
   try {
     start_events(options_.move.target, store_.job_id());

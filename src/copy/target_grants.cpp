@@ -6,7 +6,8 @@
 
 namespace tailrace::migrate {
 
-TargetGrants::TargetGrants(mysql::Connection& target) : target_{target}, grants_{target} {}
+TargetGrants::TargetGrants(mysql::Connection& target, bool drops_tables)
+    : target_{target}, grants_{target}, drops_tables_{drops_tables} {}
 
 bool TargetGrants::need(const TableName& table, const std::vector<std::string>& privileges) {
   bool has_all = true;
@@ -15,7 +16,7 @@ bool TargetGrants::need(const TableName& table, const std::vector<std::string>& 
     lacking_[table.database].insert(privilege);
     has_all = false;
   }
-  if (!grants_.has("DROP", table)) without_drop_.insert(table.database);
+  if (drops_tables_ && !grants_.has("DROP", table)) without_drop_.insert(table.database);
   return has_all;
 }
 

@@ -12,7 +12,7 @@ namespace tailrace::migrate {
 class TargetGrants {
  public:
   // `target` outlives it.
-  explicit TargetGrants(mysql::Connection& target);
+  TargetGrants(mysql::Connection& target, bool drops_tables);
 
   // By the target's names. Returns whether the user has them all.
   bool need(const TableName& table, const std::vector<std::string>& privileges);
@@ -24,6 +24,7 @@ class TargetGrants {
 
   mysql::Connection& target_;
   mysql::Grants grants_;
+  bool drops_tables_;
   std::map<std::string, std::set<std::string>> lacking_;  // By database.
   std::set<std::string> without_drop_;
 };

@@ -15,6 +15,8 @@
 //      many as there is time for. A table that we have not written must have kept its UPDATE_TIME.
 //   4. Definitions are stored when first seen and after our own DDL, and compared in the last step.
 //      A table is compared anew after any DDL that may have changed its rows.
+//
+// In a shared table only the tenant's rows count, and UPDATE_TIME tells nothing.
 namespace tailrace::migrate {
 
 TargetGuard::TargetGuard(const CopyOptions& options, Sides& sides, KnownDefinitions& definitions,
@@ -80,7 +82,7 @@ void TargetGuard::refuse_written(const std::set<TableName>& tables) {
   for (const TableName& table : tables) check_.forget(table);
   throw WrongTarget{fmt::format("someone else has written to {} on the target",
                                 listed(copies_of({tables.begin(), tables.end()}))),
-                    mend_the_target()};
+                    mend_the_target(sides_)};
 }
 
 std::vector<TableName> TargetGuard::copies_of(const std::vector<TableName>& tables) const {

@@ -67,6 +67,7 @@ bool TargetLog::read_to(const FileCoordinate& end, const std::vector<TableName>&
     if (Transaction* transaction = stream_->advance(deadline).transaction)
       read_transaction(*transaction);
   }
+  written_.merge(cascades_.take_hits());
   failures_ = 0;
   return true;
 } catch (const TransientError& error) {
@@ -85,9 +86,11 @@ void TargetLog::open(const std::vector<TableName>& tables) {
     filter.tables.push_back(only(copy));
   }
   tables_ = tables;
-  // No value but the job's id is looked at, so it does no harm to misread one.
-  stream_ = source_->stream(checkpoint_.value(),
-                            {.filter = filter, .cascades = true, .accept_current_schema = true});
+  // No values are looked at but the job's id and a tenant's, and DDL on its tables stops a cutover.
+  stream_ = source_->stream(checkpoint_.value(), {.filter = filter,
+                                                  .before_images = sides_.is_shared(),
+                                                  .cascades = true,
+                                                  .accept_current_schema = true});
 }
 
 void TargetLog::close() {
@@ -97,14 +100,13 @@ void TargetLog::close() {
 
 void TargetLog::read_transaction(Transaction& transaction) {
   bool is_ours = false;
-  for (SchemaPtr last; const Change* change = transaction.next();) {
+  while (const Change* change = transaction.next()) {
     if (change->kind != Change::Kind::notice) {
       if (change->schema->name == checkpoints_table()) {
         is_ours |= change->keyed_row().front().as_uint() == job_id_;
-      } else if (change->schema != last) {
-        note_write(change->schema->name);
+      } else {
+        note_row(*change);
       }
-      last = change->schema;
       continue;
     }
     const Notice& notice = *change->notice;
@@ -113,20 +115,42 @@ void TargetLog::read_transaction(Transaction& transaction) {
     } else if (notice.table == checkpoints_table()) {
       if (notice.kind == Notice::Kind::rows_unreadable) throw Error{notice.cause};
     } else if (!notice.is_ddl()) {
-      note_write(*notice.table);
+      note_rowless(notice);
     } else if (notice.kind != Notice::Kind::created && notice.kind != Notice::Kind::altered) {
       // DDL does not show whose it is. Those two kinds change no row.
-      const auto found = originals_.find(folded(*notice.table));
-      if (found != originals_.end()) redefined_.insert(found->second);
+      if (const TableName* table = original_of(*notice.table)) redefined_.insert(*table);
     }
   }
   if (!is_ours) written_.merge(in_transaction_);
   in_transaction_.clear();
 }
 
-void TargetLog::note_write(const TableName& copy) {
-  const auto found = originals_.find(folded(copy));
-  if (found != originals_.end()) in_transaction_.insert(found->second);
+const TableName* TargetLog::original_of(const TableName& copy) const {
+  const auto found = ignores_case_ ? originals_.find(folded(copy)) : originals_.find(copy);
+  return found == originals_.end() ? nullptr : &found->second;
+}
+
+void TargetLog::note_row(const Change& change) {
+  const TableName* table = original_of(change.schema->name);
+  if (table == nullptr || in_transaction_.contains(*table)) return;
+  const std::optional<bool> is_own = sides_.tenant(*table).is_changed_by(change);
+  if (!is_own)
+    note_doubt("it does not tell whose rows of " + change.schema->name.text() + " change");
+  if (is_own == true) in_transaction_.insert(*table);
+}
+
+// A cascade reaches a table further down by way of one whose own notice tells whose rows it met.
+void TargetLog::note_rowless(const Notice& notice) {
+  const TableName* table = original_of(notice.table.value());
+  if (table == nullptr) return;
+  if (!sides_.shares(*table)) {
+    in_transaction_.insert(*table);
+  } else if (!notice.where.empty()) {
+    cascades_.add(*table, notice);
+    if (cascades_.is_full()) written_.merge(cascades_.take_hits());
+  } else if (!notice.path.graph || notice.path.link != nullptr || notice.path.unwatched) {
+    note_doubt(notice.cause);
+  }
 }
 
 void TargetLog::note_doubt(std::string why) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "copy/foreign_cascades.h"
 #include "copy/verify/table_pair.h"
 
 namespace tailrace::migrate {
@@ -32,7 +33,9 @@ class TargetLog {
   void open(const std::vector<TableName>& tables);
   void close();
   void read_transaction(Transaction& transaction);
-  void note_write(const TableName& copy);
+  void note_row(const Change& change);
+  void note_rowless(const Notice& notice);
+  [[nodiscard]] const TableName* original_of(const TableName& copy) const;
   void note_doubt(std::string why);
   [[nodiscard]] TableName folded(const TableName& copy) const;
 
@@ -49,6 +52,7 @@ class TargetLog {
   bool ignores_case_ = false;
   std::map<TableName, TableName> originals_;  // By the folded names of their copies.
   std::set<TableName> in_transaction_;        // Outlasts a stream that is cut inside one.
+  ForeignCascades cascades_{sides_};
   std::set<TableName> written_;
   std::set<TableName> redefined_;
 };

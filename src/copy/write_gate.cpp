@@ -223,8 +223,14 @@ void throw_prepared() {
 }
 
 // The feed knows only of the XA transactions that were prepared since the copy began.
-void WriteGate::require_no_prepared() {
-  if (sees_prepared_ && !primary().query("XA RECOVER").empty()) throw_prepared();
+void WriteGate::require_no_prepared(Deadline deadline) {
+  if (!sees_prepared_) return;
+  for (mysql::Rows open = primary().query("XA RECOVER"); !open.empty();) {
+    if (!options_.move.target.is_shared() || Steady::now() >= deadline) throw_prepared();
+    sleep_for(cutover_look_period, {});
+    const mysql::Rows now = primary().query("XA RECOVER");
+    std::erase_if(open, [&](const auto& xid) { return std::ranges::count(now, xid) == 0; });
+  }
 }
 
 void WriteGate::unlock() {

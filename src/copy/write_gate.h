@@ -31,8 +31,9 @@ class WriteGate {
   void await_primary(mysql::Connection& source, CoordinateMode mode, Deadline deadline);
   // Whether this user may list the prepared XA transactions, as of `check`.
   [[nodiscard]] bool sees_prepared() const { return sees_prepared_; }
-  // Sees only the transactions that this user may list.
-  void require_no_prepared();
+  // Sees only the transactions that this user may list. Other tenants go on preparing theirs, so
+  // with predicates it only waits for those that are prepared now.
+  void require_no_prepared(Deadline deadline);
   // With writes stopped: throws if `read-only` has been undone, or if replication may have kept a
   // change from the source's binlog.
   void check_last(Sides& sides);
@@ -67,6 +68,8 @@ class WriteGate {
 // Throws Error if a change to the copied tables may not get from `primary`, which is that of
 // `options`, into the binlog of the source of `sides`.
 void require_unfiltered(const CopyOptions& options, Sides& sides, mysql::Connection& primary);
+
+inline constexpr Duration cutover_look_period = std::chrono::milliseconds{10};
 
 [[noreturn]] void throw_prepared();
 [[nodiscard]] UsageError no_lock();

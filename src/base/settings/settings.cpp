@@ -168,6 +168,23 @@ std::map<std::string, std::string> Settings::take_all_text() {
   return all;
 }
 
+std::map<std::string, std::vector<Settings>> Settings::take_all_lists_of_groups() {
+  std::map<std::string, std::vector<Settings>> all;
+  for (const auto& member : members_->object) {
+    const std::string name{member.key()};
+    if (!members_->taken.insert(name).second) continue;
+    if (!member.value().is_array()) refuse(name, "a list of objects");
+    std::vector<Settings>& groups = all[name];
+    for (const boost::json::value& element : member.value().get_array()) {
+      if (!element.is_object()) refuse(name, "a list of objects");
+      Settings& group = groups.emplace_back(Properties{}, owner_, "");
+      group.path_ = fmt::format("{}{}.", path_, name);
+      group.members_->object = element.get_object();
+    }
+  }
+  return all;
+}
+
 bool Settings::discard(std::string_view name) {
   const std::string text = boost::json::serialize(members_->take(name, true));
   return std::ranges::count(split(R"(null false 0 "" [] {})", ' '), text) == 0;

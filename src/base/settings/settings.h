@@ -63,6 +63,8 @@ class Settings {
   [[nodiscard]] std::vector<std::string> take_list(std::string_view name);
   [[nodiscard]] std::optional<Settings> take_group(std::string_view name);
   [[nodiscard]] std::map<std::string, std::string> take_all_text();
+  // For an object whose members are arrays of objects.
+  [[nodiscard]] std::map<std::string, std::vector<Settings>> take_all_lists_of_groups();
   // Returns whether it was there, and not empty, false or zero.
   bool discard(std::string_view name);
 

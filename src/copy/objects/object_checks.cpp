@@ -6,6 +6,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/progress_table.h"
+#include "connectors/mysql/sink/target_tables.h"
 #include "copy/objects/target_objects.h"
 
 namespace tailrace::migrate {
@@ -96,10 +97,44 @@ class ObjectChecker {
  private:
   mysql::Connection& server() { return target_.session().connection(); }
 
+  // Nothing that they may use is replaced, and nothing is made that would act on their rows. False
+  // if the object is settled by that.
+  bool fits_other_tenants(PlannedObject& object, TargetObjects::State state) {
+    using enum TargetObjects::State;
+    const StoredObject& copy = object.copy;
+    if (copy.id.kind >= ObjectKind::trigger && state != missing) {
+      object.stays = "the target has its own of that name, for all tenants";
+    } else if (copy.id.kind == ObjectKind::trigger) {
+      object.block("it would fire for other tenants' rows too",
+                   fmt::format("create it on the target, and {}", mysql::guard_the_trigger));
+    } else if (copy.id.kind == ObjectKind::event) {
+      object.block("it would act on other tenants' rows too", "create it on the target");
+    } else if (state == outdated || state == different) {
+      object.block("the target has another of that name, which other tenants may use",
+                   "make the two equal");
+    } else if (state == missing && needs_other_collation(copy)) {
+      object.block("its database would need another collation for a moment",
+                   "create it on the target");
+    }
+    return object.moves();
+  }
+
+  bool needs_other_collation(const StoredObject& copy) {
+    const std::string& wanted = copy.context.database_collation;
+    return !wanted.empty() &&
+           !server()
+                .query(fmt::format(
+                    "SELECT 1 FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = {} "
+                    "AND DEFAULT_COLLATION_NAME <> {}",
+                    mysql::quote_text(copy.id.name.database), mysql::quote_text(wanted)))
+                .empty();
+  }
+
   bool is_to_be_made(PlannedObject& object) {
     using enum TargetObjects::State;
     const ObjectId& id = object.copy.id;
     const TargetObjects::State state = target_.state_of(object.copy);
+    if (options_.move.target.is_shared() && !fits_other_tenants(object, state)) return false;
     // Once the copy has begun, that table may be one that the feed is about to drop.
     if (is_like_table(id.kind) && !has_begun_ && target_.has_table(id.name)) {
       object.block("the target has a table " + id.name.text(), "drop that");

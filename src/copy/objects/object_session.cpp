@@ -10,7 +10,10 @@ namespace tailrace::migrate {
 
 ObjectSession::ObjectSession(const mysql::Target& target, std::uint64_t job_id,
                              const std::stop_token& stop)
-    : connection_{target.connect(stop)}, job_id_{job_id}, ledger_{job_id} {}
+    : connection_{target.connect(stop)},
+      is_shared_{target.is_shared()},
+      job_id_{job_id},
+      ledger_{job_id} {}
 
 void ObjectSession::take_turn(const std::function<void()>& work) {
   const std::string lock = fmt::format("'tailrace.objects.{}'", job_id_);

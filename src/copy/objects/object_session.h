@@ -20,6 +20,7 @@ class ObjectSession {
   [[nodiscard]] mysql::Connection& connection();
   [[nodiscard]] ObjectLedger& ledger() { return ledger_; }
   [[nodiscard]] std::uint64_t job_id() const { return job_id_; }
+  [[nodiscard]] bool is_shared() const { return is_shared_; }  // As Target's.
   [[nodiscard]] Flavor flavor() const { return connection_->flavor(); }
 
   // Leaves the session with these settings, until `connection` is called.
@@ -37,6 +38,7 @@ class ObjectSession {
   void enter(const std::string& database, const std::string& collation);
 
   std::unique_ptr<mysql::Connection> connection_;
+  bool is_shared_;
   std::uint64_t job_id_;
   std::string any_database_;
   ObjectLedger ledger_;

@@ -44,7 +44,8 @@ void carry_over_sequences(const ObjectPlan& plan, mysql::Connection& source,
     const TableName& copy = object.copy.id.name;
     const std::string name = mysql::quote_name(copy);
     session.connection().execute(
-        session.ledger().entries().contains({name_of(ObjectKind::sequence), copy})
+        !session.is_shared() &&
+                session.ledger().entries().contains({name_of(ObjectKind::sequence), copy})
             ? fmt::format("INSERT INTO {} VALUES ({})", name, join(row, ", "))
             : fmt::format("DO SETVAL({}, {}, 0, {})", name, row.front(), row.back()));
   }

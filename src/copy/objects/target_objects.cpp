@@ -88,6 +88,7 @@ std::vector<ObjectId> TargetObjects::ours() const {
 
 void TargetObjects::put(const StoredObject& copy, const ObjectPlan& plan) {
   const State state = state_of(copy);
+  if (state == State::outdated && session_.is_shared()) return;
   if (state == State::outdated) drop(copy.id);
   if (state != State::outdated && state != State::missing) return;
   const std::string& database = copy.id.name.database;
@@ -116,7 +117,8 @@ bool TargetObjects::is_touched(const ObjectId& id) {
 }
 
 void TargetObjects::drop(const ObjectId& id) {
-  if (const StoredObject* there = find(id)) {
+  // Other tenants may have come to use it.
+  if (const StoredObject* there = session_.is_shared() ? nullptr : find(id)) {
     const ObjectId gone = there->id;
     // MariaDB knows packages only in that mode.
     const bool is_package = id.kind == ObjectKind::package || id.kind == ObjectKind::package_body;

@@ -7,6 +7,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/client/versioning.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "connectors/mysql/source/scan/spooled_chunk.h"
 
 namespace tailrace::migrate {
@@ -54,33 +55,55 @@ void ComparedTable::pass_on(const SchemaPtr& schema, Row row, const UseRow& use)
   uuids_ ? use(uuids_->of(schema), uuids_->of(schema, row)) : use(schema, row);
 }
 
+mysql::Selection ComparedTable::chosen(mysql::Selection selection) const {
+  if (!predicate_.empty()) selection.rows += " AND " + predicate_;
+  return selection;
+}
+
 std::string ComparedTable::all_rows() const {
-  return " FROM " + mysql::rows_sql(catalog_.definition);
+  return " FROM " + mysql::rows_sql(catalog_.definition) + " WHERE " +
+         mysql::within(predicate_, "TRUE");
 }
 
 std::string ComparedTable::rows_with(std::span<const std::string_view> keys) const {
   return fmt::format(" FROM {} FORCE INDEX ({}) WHERE {}", mysql::rows_sql(catalog_.definition),
-                     mysql::quote_name(catalog_.key_index), key_.matching(keys));
+                     mysql::quote_name(catalog_.key_index),
+                     mysql::within(predicate_, key_.matching(keys)));
+}
+
+void ComparedTable::list(mysql::Connection& connection, std::span<const std::size_t> columns,
+                         const std::string& rows,
+                         const std::function<void(std::string_view)>& use) const {
+  mysql::TableDefinition only_key{.name = name(), .flavor = description_.flavor};
+  for (const std::size_t index : columns) {
+    only_key.key.push_back(only_key.columns.size());
+    only_key.columns.push_back(catalog_.definition.columns[index]);
+  }
+  Buffer text;
+  const UseRow as_key = [&](const SchemaPtr& schema, Row row) {
+    text.clear();
+    mysql::append_key(text, *schema, row);
+    use(text.view());
+  };
+  read_rows(connection, only_key, {}, rows, false,
+            [&](const SchemaPtr& schema, Row row) { pass_on(schema, row, as_key); });
 }
 
 std::vector<std::string> ComparedTable::keys_in(mysql::Connection& connection,
                                                 const mysql::KeyRange& range) const {
-  mysql::TableDefinition only_key{.name = name(), .flavor = description_.flavor};
-  for (const std::size_t index : catalog_.definition.key) {
-    only_key.key.push_back(only_key.columns.size());
-    only_key.columns.push_back(catalog_.definition.columns[index]);
-  }
   std::vector<std::string> keys;
-  Buffer text;
-  const UseRow list = [&](const SchemaPtr& schema, Row row) {
-    text.clear();
-    mysql::append_key(text, *schema, row);
-    keys.emplace_back(text.view());
-  };
-  read_rows(connection, only_key, {},
-            mysql::KeyOrder{catalog_, connection}.select(range, false).rows, false,
-            [&](const SchemaPtr& schema, Row row) { pass_on(schema, row, list); });
+  list(connection, catalog_.definition.key,
+       chosen(mysql::KeyOrder{catalog_, connection}.select(range, false)).rows,
+       [&](std::string_view key) { keys.emplace_back(key); });
   return keys;
+}
+
+void ComparedTable::list_values(mysql::Connection& connection, const std::string& column,
+                                const std::function<void(std::string_view)>& use) const {
+  const std::size_t columns[] = {description_.schema.find(column).value()};
+  list(connection, columns,
+       fmt::format("{0} AND {1} IS NOT NULL GROUP BY {1}", all_rows(), mysql::quote_name(column)),
+       use);
 }
 
 void ComparedTable::read(mysql::Connection& connection, const std::string& rows,

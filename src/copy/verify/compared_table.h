@@ -68,10 +68,19 @@ class ComparedTable {
   // Does that for a row that was read elsewhere.
   void pass_on(const SchemaPtr& schema, Row row, const UseRow& use) const;
 
+  // From now on it has only the rows for which this holds, if it is not empty.
+  void choose_rows(std::string predicate) { predicate_ = std::move(predicate); }
+  [[nodiscard]] const std::string& predicate() const { return predicate_; }
+  // Those rows among a selection's.
+  [[nodiscard]] mysql::Selection chosen(mysql::Selection selection) const;
+
   [[nodiscard]] std::string all_rows() const;
   [[nodiscard]] std::string rows_with(std::span<const std::string_view> keys) const;
   [[nodiscard]] std::vector<std::string> keys_in(mysql::Connection& connection,
                                                  const mysql::KeyRange& range) const;
+  // Each of the column's values but NULL, as the text of a key.
+  void list_values(mysql::Connection& connection, const std::string& column,
+                   const std::function<void(std::string_view)>& use) const;
   void read(mysql::Connection& connection, const std::string& rows, const TableFilter& filter,
             const UseRow& use) const;
   // `digest` is one of a DigestSql's expressions.
@@ -79,7 +88,11 @@ class ComparedTable {
                         const std::string& rows) const;
 
  private:
+  void list(mysql::Connection& connection, std::span<const std::size_t> columns,
+            const std::string& rows, const std::function<void(std::string_view)>& use) const;
+
   TableDescription description_;
+  std::string predicate_;
   mysql::CatalogTable catalog_;
   bool is_in_zone_;
   mysql::KeyMatcher key_;

@@ -8,6 +8,7 @@
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/batch.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "connectors/mysql/sink/versioned_rows.h"
 #include "format/json/json_encoder.h"
 
@@ -72,10 +73,10 @@ RowDigests KeyedPair::compare_range() {
   const mysql::KeyRange& range = *range_;
   mysql::Connection& source = sides_.source();
   mysql::Connection& target = sides_.target();
-  const mysql::Selection ours =
-      mysql::KeyOrder{source_.catalog(), source}.select(range, source_.is_in_zone());
+  const mysql::Selection ours = source_.chosen(
+      mysql::KeyOrder{source_.catalog(), source}.select(range, source_.is_in_zone()));
   const mysql::Selection theirs =
-      mysql::KeyOrder{target_order_, target}.select(range, target_.is_in_zone());
+      target_.chosen(mysql::KeyOrder{target_order_, target}.select(range, target_.is_in_zone()));
   auto pending = std::async(std::launch::async,
                             [&] { return target_.sum(target, digest_.on_target, theirs.rows); });
   const ComparedTable::Sum our_sum = source_.sum(source, digest_.on_source, ours.rows);
@@ -96,14 +97,9 @@ RowDigests KeyedPair::compare_range() {
   return found;
 }
 
-// A range of one server's keys is scattered over the other's. So the source's keys are looked up
-// one by one, and then the target's, which finds its extra rows.
-RowDigests KeyedPair::compare_listed_keys() {
+RowDigests KeyedPair::compare_keys(const std::vector<std::string>& keys) {
   mysql::Connection& source = sides_.source();
   mysql::Connection& target = sides_.target();
-  const ComparedTable& listed = is_listing_target_ ? target_ : source_;
-  mysql::Connection& lister = is_listing_target_ ? target : source;
-  const std::vector<std::string> keys = listed.keys_in(lister, *range_);
   RowDigests found;
   in_statements(keys, [&](std::span<const std::string> texts) {
     const std::vector<std::string_view> some{texts.begin(), texts.end()};
@@ -113,6 +109,18 @@ RowDigests KeyedPair::compare_listed_keys() {
     const ComparedTable::Sum ours = source_.sum(source, digest_.on_source, source_.rows_with(some));
     if (!ours.matches(pending.get())) found.merge(look_at(some));
   });
+  return found;
+}
+
+// A range of one server's keys is scattered over the other's. So the source's keys are looked up
+// one by one, and then the target's, which finds its extra rows.
+RowDigests KeyedPair::compare_listed_keys() {
+  mysql::Connection& source = sides_.source();
+  mysql::Connection& target = sides_.target();
+  const ComparedTable& listed = is_listing_target_ ? target_ : source_;
+  mysql::Connection& lister = is_listing_target_ ? target : source;
+  const std::vector<std::string> keys = listed.keys_in(lister, *range_);
+  RowDigests found = compare_keys(keys);
   if (is_listing_target_)
     std::erase_if(found, [](const auto& entry) { return entry.second.source.has_value(); });
 
@@ -196,22 +204,9 @@ void KeyedPair::require_no_key_collision(std::span<const std::string_view> some,
   }
 }
 
-void KeyedPair::repair(const std::vector<std::string_view>& keys,
-                       const std::function<void()>& confirm) {
-  const std::size_t most_bytes = prepare_repair();
+void KeyedPair::insert_rows(const std::vector<std::string_view>& keys,
+                            const mysql::TargetTable& table, std::size_t most_bytes) {
   mysql::Connection& target = sides_.target();
-  const TableName& copy = target_.name();
-  const mysql::ReadTransaction transaction{target};
-  const mysql::TargetTable table{target_.description()};
-  // All the rows are deleted first, as the rows may have swapped unique values.
-  const bool is_in_zone = mysql::zone_use_of(table.description.create_table).affects_writes();
-  const mysql::KeyMatcher matcher{table.description, is_in_zone};
-  in_statements(keys, [&](std::span<const std::string_view> some) {
-    require_no_key_collision(some, keys);
-    const mysql::ApplicationZone zone{target, is_in_zone};
-    const mysql::HistorySession history{target, target_.period().has_value()};
-    target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " + matcher.matching(some));
-  });
   in_statements(keys, [&](std::span<const std::string_view> some) {
     mysql::Batch batch{most_bytes};
     mysql::Batch::Plan plan;
@@ -223,6 +218,26 @@ void KeyedPair::repair(const std::vector<std::string_view>& keys,
     });
     batch.apply(target);
   });
+}
+
+void KeyedPair::repair(const std::vector<std::string_view>& keys,
+                       const std::function<void()>& confirm) {
+  const std::size_t most_bytes = prepare_repair();
+  mysql::Connection& target = sides_.target();
+  const TableName& copy = target_.name();
+  const mysql::ReadTransaction transaction{target};
+  const mysql::TargetTable table = written_table();
+  // All the rows are deleted first, as the rows may have swapped unique values.
+  const bool is_in_zone = mysql::zone_use_of(table.description.create_table).affects_writes();
+  const mysql::KeyMatcher matcher{table.description, is_in_zone};
+  in_statements(keys, [&](std::span<const std::string_view> some) {
+    require_no_key_collision(some, keys);
+    const mysql::ApplicationZone zone{target, is_in_zone};
+    const mysql::HistorySession history{target, target_.period().has_value()};
+    target.execute("DELETE FROM " + mysql::quote_name(copy) + " WHERE " +
+                   mysql::within(table.predicate, matcher.matching(some)));
+  });
+  insert_rows(keys, table, most_bytes);
   confirm();
   target.execute("COMMIT");
 }

@@ -5,7 +5,7 @@
 namespace tailrace::migrate {
 
 // Compares a range of keys at a time.
-class KeyedPair final : public TablePair {
+class KeyedPair : public TablePair {
  public:
   KeyedPair(Sides& sides, ComparedTable source, ComparedTable target, const TableFilter& filter);
 
@@ -13,6 +13,12 @@ class KeyedPair final : public TablePair {
   RowDigests look_at(const std::vector<std::string_view>& keys) override;
   void repair(const std::vector<std::string_view>& keys,
               const std::function<void()>& confirm) override;
+
+ protected:
+  [[nodiscard]] RowDigests compare_keys(const std::vector<std::string>& keys);
+  // Writes the source's rows with these keys, in the open transaction.
+  void insert_rows(const std::vector<std::string_view>& keys, const mysql::TargetTable& table,
+                   std::size_t most_bytes);
 
  private:
   [[nodiscard]] bool are_keys_ordered_alike() const;

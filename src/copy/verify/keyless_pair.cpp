@@ -166,7 +166,7 @@ void KeylessPair::repair(const std::vector<std::string_view>& keys,
   }
   mysql::Connection& target = sides_.target();
   const mysql::ReadTransaction transaction{target};
-  const mysql::TargetTable table{target_.description()};
+  const mysql::TargetTable table = written_table();
   // Deletes come first, as a unique key may stand in the way of an insert.
   for (const bool deletes : {true, false}) {
     std::map<SchemaPtr, std::vector<std::pair<const Twins*, std::int64_t>>> by_schema;

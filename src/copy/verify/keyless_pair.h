@@ -80,6 +80,7 @@ class KeylessPair final : public TablePair {
   [[nodiscard]] std::string shown(const Twins& twins) const;
 
   ReadFeeds feeds_;
+  TenantFilter& tenant_ = sides_.tenant(name());
   Deadline search_again_at_;
   mutable Buffer text_;
   // The buckets whose sums differed, and whose rows are yet to be named, each with its bytes.

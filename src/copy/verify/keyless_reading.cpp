@@ -26,6 +26,11 @@ constexpr Duration wait_between_snapshots = std::chrono::milliseconds{20};
 // A search for an instant that fails takes a second, which a copy would count towards its pause.
 constexpr Duration wait_between_searches = std::chrono::minutes{1};
 
+Error altered_meanwhile(const TableName& table) {
+  return Error{table.text() + " was altered or dropped while it was compared",
+               Fix{"run this again"}};
+}
+
 }  // namespace
 
 KeylessPair::Match KeylessPair::read_both(bool with_stopped, const UseRow& use) {
@@ -86,10 +91,7 @@ std::unique_ptr<Chunk> KeylessPair::read_source(Source& reader, const std::stop_
 }
 
 std::optional<KeylessPair::Window> KeylessPair::read_chunk(Chunk& chunk, const UseRow& use) const {
-  if (!chunk.schema || !has_known_columns(*chunk.schema)) {
-    throw Error{name().text() + " was altered or dropped while it was compared",
-                Fix{"run this again"}};
-  }
+  if (!chunk.schema || !has_known_columns(*chunk.schema)) throw altered_meanwhile(name());
   while (const std::optional<Row> row = chunk.next()) visit_given(use, chunk.schema, *row, 1, 0);
   return Window{chunk.read_by.log_end, chunk.read_by.log_end};
 }
@@ -148,6 +150,9 @@ bool KeylessPair::has_known_columns(const TableSchema& schema) const {
 
 void KeylessPair::visit_given(const UseRow& use, const SchemaPtr& schema, Row row, int on_source,
                               int on_target) const {
+  const std::optional<bool> is_own = tenant_.has(schema, row);
+  if (!is_own) throw altered_meanwhile(name());
+  if (!*is_own) return;
   source_.pass_on(schema, row, [&](const SchemaPtr& as, Row values) {
     visit(use, as, values, true, on_source, on_target);
   });

@@ -53,6 +53,19 @@ void Sides::use_reader(const std::function<void(Source&, const std::stop_token&)
   throw TransientError{"the time for it has run out"};
 }
 
+// DDL on a predicate's columns pauses a copy, so one binding does for a whole run.
+TenantFilter& Sides::tenant(const TableName& table) {
+  if (shares(table) && !tenants_.contains(table)) {
+    if (!predicates_source_)
+      predicates_source_ = mysql::open_server_source(source_address_, {.stop = stop_});
+    std::optional<Predicate> predicate =
+        bind_predicate(*target_.tenant, table, *predicates_source_);
+    if (!predicate) throw Error{source_address_.name() + " has no table " + table.text()};
+    tenants_.emplace(table, TenantFilter{std::move(*predicate)});
+  }
+  return tenants_[table];
+}
+
 void Sides::cut_off() {
   const std::lock_guard lock{mutex_};
   is_cut_off_ = true;

@@ -6,6 +6,7 @@
 #include <mutex>
 
 #include "connectors/mysql/sink/target.h"
+#include "copy/tenant_filter.h"
 
 namespace tailrace::migrate {
 
@@ -20,6 +21,11 @@ class Sides {
   [[nodiscard]] mysql::Connection& target();
   // Lends the source as a feed reads it: its log, and its tables at a known coordinate.
   void use_reader(const std::function<void(Source&, const std::stop_token&)>& work);
+  // For a table of the source. It lasts as long as this. Throws Error if the predicate does not
+  // fit.
+  [[nodiscard]] TenantFilter& tenant(const TableName& table);
+  [[nodiscard]] bool is_shared() const { return target_.is_shared(); }
+  [[nodiscard]] bool shares(const TableName& table) const { return target_.shares(table); }
   // From any thread: fails the current calls, and all others until `reopen`.
   void cut_off();
   void reopen() { is_cut_off_ = false; }
@@ -41,6 +47,8 @@ class Sides {
   std::unique_ptr<mysql::Connection> target_connection_;
   std::stop_source reader_stop_;
   std::unique_ptr<Source> reader_;
+  std::unique_ptr<Source> predicates_source_;  // `reader_` would not outlive them.
+  std::map<TableName, TenantFilter> tenants_;
 };
 
 }  // namespace tailrace::migrate

@@ -9,6 +9,7 @@
 #include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/sink/json_meaning.h"
 #include "connectors/mysql/sink/literals.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "copy/verify/keyed_pair.h"
 #include "copy/verify/keyless_pair.h"
 
@@ -38,6 +39,15 @@ std::unique_ptr<TablePair> TablePair::of(Sides& sides, const TableName& table,
   ComparedTable source{sides.source(), table};
   ComparedTable target{sides.target(), sides.renames().of(table)};
   source.match_uuids(target);
+  if (const std::string& predicate = sides.tenant(table).sql(); !predicate.empty()) {
+    for (const Error& misfit :
+         mysql::predicate_misfits(predicate, source.description(), &target.description(), filter,
+                                  mysql::Dialect{sides.target()})) {
+      throw Error{misfit};
+    }
+    source.choose_rows(predicate);
+    target.choose_rows(predicate);
+  }
   if (source.description().is_versioned && target.description().is_versioned) {
     source.add_history();
     target.add_history();
@@ -86,6 +96,13 @@ RowDigests TablePair::look_again(const RowDigests& earlier) {
   return look_at(keys);
 }
 
+ComparedTable::Sum TablePair::sum_of_source() {
+  mysql::Connection& source = sides_.source();
+  const DigestSql digest = digest_of(source_.description(), target_.description(), columns_,
+                                     {source, source_.catalog().definition, filter_});
+  return source_.sum(source, digest.on_source, source_.all_rows());
+}
+
 bool TablePair::is_compared(bool on_source, Row row) const {
   const auto& period = (on_source ? source_ : target_).period();
   return !period || mysql::is_earlier(row[period->first], row[period->second]);
@@ -132,15 +149,18 @@ void TablePair::read(bool on_source, const std::string& rows, const ComparedTabl
 }
 
 std::size_t TablePair::prepare_repair() {
+  if (has_every_column_) return prepare_writes();
+  throw Error{
+      "a repair would reset the columns of " + target_.name().text() + " that are not compared",
+      Fix{"mend the rows by hand"}};
+}
+
+std::size_t TablePair::prepare_writes() {
   mysql::Connection& target = sides_.target();
   const TableName& copy = target_.name();
-  const Fix by_hand{"mend the rows by hand"};
-  if (!has_every_column_) {
-    throw Error{"a repair would reset the columns of " + copy.text() + " that are not compared",
-                by_hand};
-  }
   if (const std::optional<std::string> trigger = mysql::find_trigger(target, copy)) {
-    throw Error{"a repair would fire the trigger " + *trigger + " of " + copy.text(), by_hand};
+    throw Error{"a repair would fire the trigger " + *trigger + " of " + copy.text(),
+                Fix{fmt::format("mend the rows by hand, or {}", mysql::guard_the_trigger)}};
   }
   return parse_number<std::size_t>(target.value("SELECT @@max_allowed_packet")).value();
 }

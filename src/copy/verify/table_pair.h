@@ -52,6 +52,9 @@ class TablePair {
   [[nodiscard]] virtual RowDigests look_at(const std::vector<std::string_view>& keys) = 0;
   [[nodiscard]] RowDigests look_again(const RowDigests& earlier);
 
+  // Of all the source's rows, as its session sees them.
+  [[nodiscard]] ComparedTable::Sum sum_of_source();
+
   // Copies the source's rows for these sorted keys to the target, and deletes those that the source
   // lacks. They are among those of the last look. `confirm` is called last before the commit, and
   // may throw.
@@ -68,6 +71,11 @@ class TablePair {
   void read(bool on_source, const std::string& rows, const ComparedTable::UseRow& use);
   // Throws Error if a repair would do harm. Returns the longest statement that the target takes.
   [[nodiscard]] std::size_t prepare_repair();
+  // The same, for rows that only we have written.
+  [[nodiscard]] std::size_t prepare_writes();
+  [[nodiscard]] mysql::TargetTable written_table() const {
+    return {.description = target_.description(), .predicate = target_.predicate()};
+  }
 
   Sides& sides_;
   ComparedTable source_;

@@ -7,8 +7,10 @@
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/progress_table.h"
+#include "connectors/mysql/sink/tenants/tenant_table.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy_store.h"
+#include "copy/verify/joined_pair.h"
 #include "copy/verify/suspects.h"
 #include "feed/scan/progress_bar.h"
 #include "format/json/value_writer.h"
@@ -44,6 +46,7 @@ class Verifier {
   Verifier(const TableMove& move, const VerifyOptions& options, const std::stop_token& stop)
       : options_{options},
         target_address_{move.target.address},
+        joined_{move.joined},
         filter_{move.filter},
         sides_{move.choose_source(stop), move.target, stop},
         source_{mysql::open_server_source(sides_.source_address(), {.stop = stop})} {}
@@ -64,7 +67,14 @@ class Verifier {
       require_repairable(table.name);
     }
     SuspectQueue suspects;
-    for (const TableSummary& table : tables) compare(table, suspects);
+    for (const TableSummary& table : tables) {
+      compare(table,
+              TablePair::of(sides_, table.name, filter_,
+                            std::bind_front(&Verifier::read_feeds, this, table.name)),
+              suspects);
+    }
+    for (const JoinedTable& table : joined_)
+      compare({table.name}, std::make_unique<JoinedPair>(sides_, table, filter_), suspects);
     while (!suspects.was_empty()) {
       suspects = look_at_all(suspects);
       if (!suspects.was_empty()) sleep_for(options_.settle / (steady_looks - 1), sides_.stop());
@@ -102,12 +112,14 @@ class Verifier {
 
   void require_repairable(const TableName& table) {
     if (!options_.repairs || options_.is_despite_cutover) return;
-    require_not_cut_over(sides_.target(), sides_.renames().of(table));
+    // A joined table's rows go with those that refer to them.
+    const auto joined = std::ranges::find(joined_, table, &JoinedTable::name);
+    const TableName& copied = joined == joined_.end() ? table : joined->references.front().table;
+    require_not_cut_over(sides_.target(), sides_.renames().of(copied), sides_.tenant(copied).sql());
   }
 
-  void compare(const TableSummary& table, SuspectQueue& suspects) {
-    std::unique_ptr<TablePair> owned =
-        TablePair::of(sides_, table.name, filter_, std::bind_front(&Verifier::read_feeds, this));
+  void compare(const TableSummary& table, std::unique_ptr<TablePair> owned,
+               SuspectQueue& suspects) {
     TablePair& pair = *owned;
     if (!pair.has_key()) await_feeds(table.name);
     bool has_suspects = false;
@@ -197,9 +209,21 @@ class Verifier {
     table.pair->repair(keys, [&] { require_repairable(table.pair->name()); });
   }
 
-  // A feed that has been cut over never goes on.
-  std::vector<mysql::Progress> read_feeds(bool with_stopped) {
+  // Without those that write other tenants' rows, perhaps from other servers.
+  std::vector<mysql::Progress> feeds_into(const TableName& table) {
     std::vector<mysql::Progress> feeds = mysql::read_all_progress(sides_.target());
+    if (!filter_.watches(table) || !sides_.shares(table)) return feeds;
+    for (const mysql::TenantJob& job : mysql::tenant_jobs(
+             sides_.target(), sides_.renames().of(table), sides_.tenant(table).sql())) {
+      if (job.has_same_predicate) continue;
+      std::erase_if(feeds, [&](const mysql::Progress& feed) { return feed.job_id == job.job_id; });
+    }
+    return feeds;
+  }
+
+  // A feed that has been cut over never goes on.
+  std::vector<mysql::Progress> read_feeds(const TableName& table, bool with_stopped) {
+    std::vector<mysql::Progress> feeds = feeds_into(table);
     if (with_stopped && !options_.is_despite_cutover) return feeds;
     std::erase_if(feeds,
                   [&](const auto& feed) { return stalled_.contains(feed.checkpoint.record); });
@@ -213,7 +237,7 @@ class Verifier {
     for (Deadline give_up = Steady::now() + stalled_after; Steady::now() < give_up;
          sleep_for(50ms, sides_.stop())) {
       std::string behind;
-      for (const mysql::Progress& progress : mysql::read_all_progress(sides_.target())) {
+      for (const mysql::Progress& progress : feeds_into(table)) {
         const Checkpoint state = Checkpoint::parse(progress.checkpoint);
         const auto topic = state.topics.find(table.text());
         if (!state.source || topic == state.topics.end() ||
@@ -232,6 +256,7 @@ class Verifier {
 
   const VerifyOptions& options_;
   const mysql::ServerAddress& target_address_;
+  const std::vector<JoinedTable>& joined_;
   TableFilter filter_;
   Sides sides_;
   std::unique_ptr<Source> source_;
@@ -248,15 +273,25 @@ bool verify_tables(const TableMove& move, const VerifyOptions& options,
   return Verifier{move, options, stop}.run();
 }
 
-bool are_equal(Sides& sides, const std::vector<TableSummary>& tables, const TableFilter& filter) {
-  for (const TableSummary& table : tables) {
-    const TableName copy = sides.renames().of(table.name);
-    if (mysql::try_table(sides.target(), copy) == mysql::Access::missing) return false;
-    for (const auto pair = TablePair::of(sides, table.name, filter); !pair->is_done();) {
+bool are_equal(Sides& sides, const std::vector<TableSummary>& tables, const TableMove& move) {
+  const auto has_copy = [&](const TableName& table) {
+    return mysql::try_table(sides.target(), sides.renames().of(table)) != mysql::Access::missing;
+  };
+  const auto is_equal = [](const std::unique_ptr<TablePair>& pair) {
+    while (!pair->is_done()) {
       if (!pair->compare_next().empty()) return false;
     }
-  }
-  return true;
+    return true;
+  };
+  return std::ranges::all_of(tables,
+                             [&](const TableSummary& table) {
+                               return has_copy(table.name) &&
+                                      is_equal(TablePair::of(sides, table.name, move.filter));
+                             }) &&
+         std::ranges::all_of(move.joined, [&](const JoinedTable& table) {
+           return has_copy(table.name) &&
+                  is_equal(std::make_unique<JoinedPair>(sides, table, move.filter));
+         });
 }
 
 void print_difference(const TableName& table, const RowDigest& digest) {

@@ -18,7 +18,7 @@ struct VerifyOptions {
 
 // For tables that nothing writes. Ends at the first difference, and prints none.
 [[nodiscard]] bool are_equal(Sides& sides, const std::vector<TableSummary>& tables,
-                             const TableFilter& filter);
+                             const TableMove& move);
 
 // One line of JSON.
 void print_difference(const TableName& table, const RowDigest& digest);

@@ -2,12 +2,14 @@
 
 import contextlib
 import gzip
+import json
 import subprocess
 
 import pymysql
 import pytest
 
 from applications.moving import move_under_writes, routes
+from copying.move import MARIADB, PAGE, press_button
 from harness.installs import application_files
 
 # Above the ids of what Zabbix ships.
@@ -74,3 +76,56 @@ def test_zabbix_moves_under_writes(move, tailrace):
     assert move.target.value(f"SELECT name_upper FROM hosts WHERE hostid = {host}") == "HÔTE"
     move.target.sql(f"DELETE FROM hosts WHERE hostid = {host}")
     assert not move.target.sql(f"SELECT 1 FROM item_tag WHERE itemid = {host}")
+
+
+@pytest.mark.long
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize(("kind", "to_kind"), [(MARIADB, MARIADB)])
+def test_one_host_moves_into_another_zabbix_by_a_sharding_file(move, tailrace):
+    source, target = move.source, move.target.server.database(move.target.name)
+    host, tables = FIRST_ID + 1, ["hosts", "items", "hosts_groups", "hostmacro", "hstgrp"]
+    for db in (source, target):
+        install(db)
+    for name, event, table, body, timing, *_ in target.sql("SHOW TRIGGERS"):
+        target.sql(f"""
+            DROP TRIGGER {name}; CREATE TRIGGER {name} {timing} {event} ON {table} FOR EACH ROW
+            IF @tailrace_copy IS NULL THEN {body}; END IF""")
+    monitor(source, 1)
+    source.sql(f"""
+        INSERT INTO hstgrp (groupid, name) VALUES ({host}, 'racks');
+        INSERT INTO hosts_groups VALUES ({host}, {host}, {host}), ({host} + 1, {host}, 2)""")
+
+    def rows(db, test):
+        found = {
+            t: db.sql(f"SELECT * FROM {t} WHERE hostid {test} ORDER BY 1") for t in tables[:-1]
+        }
+        return found | {"groups": db.sql(f"SELECT * FROM hstgrp WHERE groupid {test} ORDER BY 1")}
+
+    shipped = rows(target, f"< {FIRST_ID}")
+    config = {
+        side: {"Host": "127.0.0.1", "Port": db.server.port, "User": "root"}
+        for side, db in (("Source", source), ("Target", target))
+    }
+    config |= {"SourceDB": source.name, "TargetDB": target.name, "AutomaticCutover": False}
+    config |= {"ShardingKey": "hostid", "ShardingValue": host}
+    config["JoinedTables"] = {"hstgrp": [{"TableName": "hosts_groups", "JoinColumn": "groupid"}]}
+    (tailrace.folder / "ferry.json").write_text(json.dumps(config))
+    running = tailrace.start("copy", "--ghostferry-config", "ferry.json", *PAGE, "--lock", "none")
+    running.wait_for_stderr("streaming from")
+    for number in range(100, 108):
+        monitor(source, number)
+        monitor(target, 1000 + number)
+        source.sql(f"""
+            INSERT INTO hostmacro (hostmacroid, hostid, macro)
+                VALUES ({host + number}, {host}, '{number}');
+            UPDATE items SET name = 'load {number}' WHERE hostid = {host}""")
+    delete_a_template(source)
+    running.wait_for_stderr("ready to cut over")
+    press_button(running).wait()
+    print(running.stderr)
+    assert rows(target, f"= {host}") == rows(source, f"= {host}")
+    assert all(rows(target, f"= {host}").values())
+    assert rows(target, f"< {FIRST_ID}") == shipped
+    others = target.sql(f"SELECT hostid - {FIRST_ID} FROM hosts WHERE hostid > {host} ORDER BY 1")
+    assert others == [(1105,), (1106,), (1107,)]
+    target.drop()

@@ -7,9 +7,11 @@ import threading
 import pytest
 
 from copying.move import MARIADB
+from copying.shards import PAUSED, Shards
 from feed.changefeed import DOGS, assert_says
 
 one_server = pytest.mark.servers(MARIADB)
+SHARDING = {"ShardingKey": "tenant_id", "ShardingValue": 7, "SourceDB": "a", "TargetDB": "b"}
 
 
 @pytest.fixture
@@ -83,11 +85,65 @@ def test_a_ghostferry_file_is_followed_and_what_is_not_is_named(move, hooks, run
     ]
 
 
+def sharding_file(move, hooks):
+    server = {"Host": "127.0.0.1", "Port": move.source.server.port, "User": "root"}
+    return SHARDING | {
+        "Source": server,
+        "Target": server,
+        "SourceDB": move.source.name,
+        "TargetDB": move.target.name,
+        "PrimaryKeyTables": ["tenants"],
+        "JoinedTables": {"files": [{"TableName": "orders", "JoinColumn": "file_id"}]},
+        "IgnoredTables": ["^scratch_\\d+$"],
+        "CutoverLock": {"URI": f"{hooks.url}/lock"},
+        "CutoverUnlock": {"URI": f"{hooks.url}/unlock"},
+    }
+
+
+def test_a_sharding_file_moves_its_tenant(move, hooks, run):
+    shards = Shards(move)
+    move.source.sql("CREATE TABLE scratch_1 (tenant_id INT); INSERT INTO scratch_1 VALUES (7)")
+    config = sharding_file(move, hooks)
+    config["Throttle"] = {"Connection": config["Target"], "Query": "SELECT 0", "MaxLag": 2}
+    run(json.dumps(config | {"IgnoredTables": ["("]}), expect=2).assert_error("regular expression")
+    run(json.dumps(config | {"ShardingKey": "tenant"}), expect=1).assert_error("tenant")
+    run(json.dumps(config | {"PrimaryKeyTables": ["gone"]}), expect=1).assert_error("gone")
+
+    assert_says(run(json.dumps(config)), "no column tenant_id", "countries")
+    shards.assert_moved(7)
+    assert not move.target.sql("SHOW TABLES LIKE 'scratch_1'")
+    assert [path for path, *_ in hooks.calls] == ["/lock", "/unlock"]
+
+
+@one_server
+@pytest.mark.parametrize("table", ["scratch_2 (tenant_id INT)", "colours (id INT)"])
+def test_a_new_table_that_a_sharding_file_leaves_out_is_not_moved(
+    table, move, hooks, run, tailrace
+):
+    shards, name = Shards(move), table.split()[0]
+    (tailrace.folder / "ferry.json").write_text(config := json.dumps(sharding_file(move, hooks)))
+    running = tailrace.start("copy", "--ghostferry-config", "ferry.json", "--cutover", "manual")
+    running.wait_for_stderr("ready to cut over")
+    move.source.sql(f"CREATE TABLE {table}; INSERT INTO {name} VALUES (7)")
+    running.wait(PAUSED).assert_error(name)
+    run(config)
+    shards.assert_moved(7)
+    if move.target.sql("SHOW TABLES LIKE %s", [name]):  # Only its first row shows that it is unfit.
+        assert not move.target.sql(f"SELECT 1 FROM {name}")
+
+
 @pytest.mark.parametrize(
     ("keys", "named"),
     [
-        ({"ShardingKey": "tenant_id", "ShardingValue": 0}, "ShardingKey"),
-        ({"shardingkey": "tenant_id"}, "ShardingKey"),
+        ({"ShardingKey": "tenant_id", "ShardingValue": 0}, "SourceDB"),
+        ({"shardingkey": "tenant_id"}, "ShardingValue"),
+        (SHARDING | {"ShardingValue": -1}, "ShardingValue"),
+        (SHARDING | {"ShardingValue": "7 OR 1"}, "ShardingValue"),
+        (SHARDING | {"ShardingValues": [7, 8]}, "ShardingValues"),
+        (SHARDING | {"IncludedTables": ["a"], "IgnoredTables": ["b"]}, "IgnoredTables"),
+        (SHARDING | {"Tables": {"Whitelist": ["t"]}}, "Tables"),
+        (SHARDING | {"JoinedTables": {"t": [{"TableName": "u"}]}}, "JoinColumn"),
+        (SHARDING | {"JoinedTables": {"t": "u"}}, "JoinedTables"),
         ({"ShardingKey": "", "SHARDINGKEY": "tenant_id"}, "SHARDINGKEY"),
         ({"\u017fhardingKey": "tenant_id"}, "hardingKey"),  # Go folds a long s too.
         ({"ShardingValue": 7}, "ShardingValue"),

@@ -27,6 +27,11 @@ class Table:
     def key(self):
         return ", ".join(self.key_types)
 
+    @property
+    def create_sql(self):
+        key = ", ".join(f"{name} {kind}" for name, kind in self.key_types.items())
+        return f"CREATE TABLE {self.name} ({key}, {VALUES}, PRIMARY KEY ({self.key}))"
+
     def image(self, row):
         return f"JSON_ARRAY({self.key_json.format(row)}), {_VERSION.format(row)}"
 
@@ -104,8 +109,7 @@ class WatchedTables:
         )
 
     def _create(self, table):
-        key = ", ".join(f"{name} {kind}" for name, kind in table.key_types.items())
-        self._db.sql(f"CREATE TABLE {table.name} ({key}, {VALUES}, PRIMARY KEY ({table.key}))")
+        self._db.sql(table.create_sql)
         rows = (
             f"({', '.join(table.key_at(n))}, 0, {n} / 4, 'first')"
             for n in range(0, self.key_count, 2)

@@ -86,6 +86,15 @@ class CopyTrial:
         self.flags = ["--coordinates", mode, "--with", "scan_chunk_rows=40"]
         self.process = None
 
+    def copied(self):
+        return _versions(self.move.target)
+
+    def steps(self, db):
+        return _steps(db)
+
+    def assert_equal(self):
+        self.move.assert_equal()
+
     def checkpoint(self):
         with contextlib.suppress(Exception):
             return json.loads(self.move.target.value("SELECT checkpoint FROM tailrace.checkpoints"))
@@ -104,7 +113,7 @@ class CopyTrial:
         target.sql("START TRANSACTION WITH CONSISTENT SNAPSHOT")
         checkpoint = self.checkpoint()
         is_whole = not checkpoint["scans"] and not checkpoint["in_transaction"]
-        self.snapshots.append((_versions(target), list(_steps(target)) if is_whole else None))
+        self.snapshots.append((self.copied(), list(self.steps(target)) if is_whole else None))
         target.sql("COMMIT")
         self.tally["kills"] += 1
         self.tally["kills in the scan" if checkpoint["scans"] else "kills after it"] += 1
@@ -153,10 +162,37 @@ class CopyTrial:
             self.writers.check()
 
 
-def judge(tailrace, kinds, mode, kills, restarts):
+class TenantTrial(CopyTrial):
+    """The tenant has the rows whose amount is not negative, so most writes move one in or out."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.flags += ["--where", "history: TRUE; amount >= 0", "--leave", "triggers"]
+        target = self.move.target
+        for table in TABLES:
+            target.sql(table.create_sql)
+            keys = (", ".join(table.key_at(n)) for n in range(3 * ROWS, 3 * ROWS + 200))
+            rows = ", ".join(f"({key}, 0, -1, 'theirs')" for key in keys)
+            target.sql(f"INSERT INTO {table.name} VALUES {rows}")
+        self.others = _versions(target)
+
+    def copied(self):
+        versions = _versions(self.move.target)
+        assert self.others.items() <= versions.items(), "another tenant's row was touched"
+        return {row: version for row, version in versions.items() if row not in self.others}
+
+    def steps(self, db):
+        return ((row, None if new and " -" in new else new) for row, new in _steps(db))
+
+    def assert_equal(self):
+        versions = _versions(self.move.source).items()
+        assert self.copied() == {row: version for row, version in versions if " -" not in version}
+
+
+def judge(tailrace, kinds, mode, kills, restarts, make_trial=CopyTrial):
     print("TAILRACE_SEED =", SEED)
     with contextlib.ExitStack() as stack:
-        trial = CopyTrial(stack, tailrace, kinds, mode)
+        trial = make_trial(stack, tailrace, kinds, mode)
         slow = [trial.restart_a_server] * restarts
         trial.flags += ["--rate", "400"]
         trial.start()
@@ -170,8 +206,8 @@ def judge(tailrace, kinds, mode, kills, restarts):
             trial.await_progress()
         trial.process.stop()
         trial.move.copy(*trial.flags)
-        trial.move.assert_equal()
-        steps = _steps(trial.move.source)
+        trial.assert_equal()
+        steps = trial.steps(trial.move.source)
         assert_kept(snapshot_breaches(trial.first, steps, trial.snapshots))
     print(dict(sorted(trial.tally.items())))
     return trial.tally
@@ -191,6 +227,15 @@ def test_200_kills(tailrace, kinds, mode):
     tally = judge(tailrace, kinds, mode, kills=194, restarts=1)
     assert tally["kills"] >= 200
     assert tally["kills in the scan"] >= 50
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(("kinds", "mode"), list(zip(ACROSS, ["gtid", "file"], strict=True)))
+def test_a_tenants_move_is_killed(tailrace, kinds, mode):
+    tally = judge(tailrace, kinds, mode, kills=20, restarts=0, make_trial=TenantTrial)
+    assert tally["kills in the scan"]
+    assert tally["kills after it"]
 
 
 @pytest.mark.parametrize(

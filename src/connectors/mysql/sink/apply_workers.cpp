@@ -2,6 +2,7 @@
 
 #include "base/crash_point.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/exact_write.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 constexpr std::size_t most_queued_bytes = 16 << 20;
 // How long the last commit may take after a stop request.
 constexpr Duration grace = std::chrono::seconds{10};
+constexpr Duration clash_patience = std::chrono::seconds{3};
 
 }  // namespace
 
@@ -75,6 +77,9 @@ void ApplyWorkers::submit(Work work, Turn turn) {
     } catch (const LockError&) {
       *target_.is_serial = true;
       throw;
+    } catch (const KeyClash& clash) {
+      if (may_pass(worker)) throw TransientError{clash.what()};
+      throw;
     }
     pool_.update([&] {
       --queued_;
@@ -83,6 +88,15 @@ void ApplyWorkers::submit(Work work, Turn turn) {
     });
   };
   pool_.post(std::move(task), current_);
+}
+
+// A row may have come from a tenant whose own job has yet to delete it there.
+bool ApplyWorkers::may_pass(unsigned worker) {
+  if (!target_.is_shared() || !has_other_writers(connection_of(worker), job_id_)) return false;
+  std::atomic<Deadline>& first = *target_.clashed_at;
+  const Deadline now = Steady::now();
+  if (now > first.load() + 10 * clash_patience) first = now;
+  return now < first.load() + clash_patience;
 }
 
 void ApplyWorkers::await(const std::function<bool()>& condition) {

@@ -47,6 +47,7 @@ class ApplyWorkers {
 
   void connect(unsigned worker);
   void submit(Work work, Turn turn);
+  [[nodiscard]] bool may_pass(unsigned worker);
   void await(const std::function<bool()>& condition);
   [[nodiscard]] Connection& connection_of(unsigned worker);
 

@@ -75,9 +75,14 @@ bool is_clash(const SqlError& error) {
                                        "user the right to write it")};
   }
   // The server's words quote the row.
+  const std::string key = words.substr(std::min(words.rfind(" for key"), words.size()));
+  if (!plan.predicate().empty()) {
+    throw KeyClash{cause + "another tenant has the same value on the target" + key,
+                   Fix{"change that value in the other tenant's row there, or change it on the "
+                       "source and add --rescan"}};
+  }
   throw KeyClash{
-      cause + "the target finds a duplicate entry" +
-          words.substr(std::min(words.rfind(" for key"), words.size())),
+      cause + "the target finds a duplicate entry" + key,
       fix_for(
           plan,
           "make that key no stricter than the source's, and see that nothing else writes there")};

@@ -7,13 +7,15 @@
 #include "change/gap.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
-#include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/sink/cascades/cascade_writer.h"
 #include "connectors/mysql/sink/copyable.h"
 #include "connectors/mysql/sink/ddl/ddl_applier.h"
 #include "connectors/mysql/sink/ddl/repeatable.h"
 #include "connectors/mysql/sink/row_writer.h"
 #include "connectors/mysql/sink/target_tables.h"
+#include "connectors/mysql/sink/tenants/shared_ddl.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
+#include "connectors/mysql/sink/tenants/tenant_table.h"
 #include "connectors/mysql/sink/versioned_rows.h"
 
 // Why the target always holds part of one state of the source, and in the end all of it:
@@ -26,6 +28,8 @@
 //   4. DDL runs once (ddl/ddl_intent.h), on the rows that the source had. A table for which that
 //      is not enough takes no rows until a scan has begun it anew.
 //   5. Cascades run in their transaction, on tables that are whole (feed/cascade/scan_order.h).
+//
+// With predicates, all of that is said of one tenant's rows (tenants/tenant_rows.h).
 namespace tailrace::mysql {
 namespace {
 
@@ -121,17 +125,22 @@ class MysqlSink final : public Sink {
   void start(FeedControl& feed) override {
     feed_ = &feed;
     TableFilter watched = *filter_;
-    watched.watches_shadows = true;
-    cascades_.emplace(target_, control(), *rows_, feed, std::move(watched));
+    watched.watches_shadows = !target_.is_shared();
+    catalog().follow(feed);
+    if (target_.is_shared()) ensure_tenant_table(control());
+    cascades_.emplace(target_, control(), catalog(), *rows_, feed, std::move(watched));
     keeper_.emplace(parts());
     keeper_->make_missing(is_new_);
+    if (!is_new_) cascades_->resume();
   }
 
   bool prepare_scan(const TableName& table, bool is_rescan) override {
-    bool has_rows = false;
+    if (is_rescan) require_same_tenant(table);
+    bool has_old_rows = false;
     forget(table);
-    if (!keeper_->prepare_scan(table, is_rescan, has_rows)) return false;
-    if (has_rows) empty_table(table);
+    if (!keeper_->prepare_scan(table, is_rescan, has_old_rows)) return false;
+    if (has_old_rows) empty_table(table);
+    note_tenant(table);
     note_reload(table);
     return true;
   }
@@ -140,8 +149,8 @@ class MysqlSink final : public Sink {
   // copied.
   Deadline poll() override {
     const Deadline now = Steady::now();
-    if (has_uncommitted_ || now < next_check_ || keeper_->own().unchecked().empty())
-      return Deadline::max();
+    if (has_uncommitted_) return Deadline::max();
+    if (now < next_check_ || keeper_->own().unchecked().empty()) return cascades_->poll();
     keeper_->check_definitions();
     next_check_ = Steady::now() + std::max<Duration>(check_period, 10 * (Steady::now() - now));
     return now;
@@ -199,9 +208,29 @@ class MysqlSink final : public Sink {
     return true;
   }
 
+  // A rescan deletes the rows of today's predicate, which may be other tenants' if that has
+  // changed.
+  void require_same_tenant(const TableName& table) {
+    const TableName copy = target_.renames.of(table);
+    for (const TenantJob& job : tenant_jobs(control(), copy, catalog().predicate_of(table))) {
+      if (job.job_id != job_id_ || job.has_same_predicate) continue;
+      throw Refused{
+          "this feed has written " + copy.text() +
+              " on the target under another predicate, and other tenants may share that table",
+          Fix{"put the option where back; or delete this feed's rows there, and create a new "
+              "feed"}};
+    }
+  }
+
+  void note_tenant(const TableName& table) {
+    if (!target_.is_shared() || !keeper_->is_there(table)) return;
+    record_tenant(control(), job_id_, target_.renames.of(table), catalog().predicate_of(table));
+  }
+
   std::optional<TargetTable> open(const TableSchema& rows) {
     if (is_sequence(rows)) return std::nullopt;
     std::optional<TargetTable> table = catalog().open(rows);
+    note_tenant(rows.name);
     if (table) return table;
     if (is_scanned_) {
       throw Refused{"the target no longer has " + target_.renames.of(rows.name).text(),
@@ -218,6 +247,7 @@ class MysqlSink final : public Sink {
     if (target_.observer != nullptr && verb != DdlVerb::truncate)
       target_.observer->expect_ddl(control(), names, verb == DdlVerb::on_sequence, stop_);
     if (verb == DdlVerb::on_sequence || ddl.notices.empty()) return;
+    if (target_.is_shared() && !may_repeat_when_shared(ddl, parts(), keeper_->own())) return;
     for (const Notice& notice : ddl.notices) {
       const TableName& table = notice.table.value();
       if (!table.table.empty() && may_change_table(verb, notice)) catalog().admit(table);
@@ -235,12 +265,9 @@ class MysqlSink final : public Sink {
     for (const Notice& notice : ddl.notices) note_reload(notice.table.value());
   }
 
-  // Unlike TRUNCATE, DELETE commits with the checkpoint.
   void empty_table(const TableName& table) {
-    rows_->run([copy = target_.renames.of(table)](Connection& to) {
-      const ApplicationZone zone{to};
-      delete_all_rows(to, copy);
-    });
+    rows_->run([copy = target_.renames.of(table), predicate = catalog().predicate_of(table)](
+                   Connection& to) { delete_rows(to, copy, predicate); });
   }
 
   // Of a table, or a whole database.
@@ -318,8 +345,10 @@ SinkAddress sink_address(const Target& target) {
           Fix{"leave out cdc_prev, event_op() and crdb_internal_mvcc_timestamp, or send it to "
               "Kafka, files or a webhook"}};
     }
-    return SinkPlan{[target, options](const std::stop_token& stop) {
-      return std::make_unique<MysqlSink>(target, options, stop);
+    Target chosen = target;
+    chosen.choose_rows(feed.transform);
+    return SinkPlan{[chosen, options](const std::stop_token& stop) {
+      return std::make_unique<MysqlSink>(chosen, options, stop);
     }};
   };
   return {.redacted = target.redacted,

@@ -45,9 +45,10 @@ void TableWriter::write_multiset(const RowFilter& sought) const {
     if (count.removed != 0) gone.push_back({count.row->key, count.removed});
   }
   const std::string digest = plan_.digester().stored_sql();
+  const std::string own = plan_.predicate().empty() ? "" : plan_.predicate() + " AND ";
   remove_twins(connection_,
                {.name = plan_.table_sql(),
-                .condition = sought.sql(plan_.digester()) + digest,
+                .condition = own + sought.sql(plan_.digester()) + digest,
                 .digest = digest,
                 .may_restore = [&] { return !holds_own_values(); },
                 .remove = [&](const std::string& sql) { remove_rows(connection_, plan_, sql); }},

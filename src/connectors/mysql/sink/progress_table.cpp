@@ -38,7 +38,8 @@ std::vector<Progress> select_progress(Connection& connection, const std::string&
     if (row[1].empty()) {
       all.push_back({parse_number<std::uint64_t>(row[3]).value(),
                      parse_number<std::uint64_t>(row[4]).value(),
-                     {std::move(row[2]), own}});
+                     {std::move(row[2]), own},
+                     parse_number<std::uint64_t>(row[0]).value()});
     } else {
       own->push_back({std::move(row[1]), std::move(row[2])});
     }
@@ -87,6 +88,11 @@ void end_sessions(Connection& connection, std::uint64_t job_id) {
 
 }  // namespace
 
+std::string listed_name(const TableName& table) {
+  return fmt::format("IF(@@lower_case_table_names = 0, {0}, LOWER({0}))",
+                     quote_text(quote_name(table)));
+}
+
 void ensure_own_table(Connection& connection, const std::string& table,
                       const std::string& columns) try {
   if (has_own_table(connection, table)) return;
@@ -115,6 +121,14 @@ void forget_progress(Connection& connection, std::uint64_t job_id) {
       fmt::format("UPDATE tailrace.checkpoints SET epoch = epoch + 1, sequence = 0, checkpoint = "
                   "'' WHERE job_id = {}",
                   job_id));
+}
+
+bool has_other_writers(Connection& connection, std::uint64_t job_id) {
+  return !connection
+              .query(fmt::format("SELECT 1 FROM tailrace.checkpoints WHERE job_id <> {} AND "
+                                 "IS_USED_LOCK(CONCAT('tailrace.', job_id, '.0')) LIMIT 1",
+                                 job_id))
+              .empty();
 }
 
 Progress take_progress(Connection& connection, std::uint64_t job_id, std::uint64_t least_epoch) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "change/table_schema.h"
 #include "connectors/mysql/client/connection.h"
 #include "feed/checkpoint/stored_checkpoint.h"
 
@@ -14,7 +15,11 @@ struct Progress {
   std::uint64_t epoch = 0;
   std::uint64_t sequence = 0;  // One more with each commit; 0 before the first.
   StoredCheckpoint checkpoint;
+  std::uint64_t job_id = 0;
 };
+
+// SQL for one text for all the spellings that the server takes for this table.
+[[nodiscard]] std::string listed_name(const TableName& table);
 
 // `columns` is in parentheses. Needs the right to create only if the table is missing.
 void ensure_own_table(Connection& connection, const std::string& table, const std::string& columns);
@@ -22,6 +27,9 @@ void ensure_own_table(Connection& connection, const std::string& table, const st
 [[nodiscard]] std::optional<Progress> read_progress(Connection& connection, std::uint64_t job_id);
 [[nodiscard]] std::vector<Progress> read_all_progress(Connection& connection);
 void forget_progress(Connection& connection, std::uint64_t job_id);
+
+// Whether another job has a session that writes there.
+[[nodiscard]] bool has_other_writers(Connection& connection, std::uint64_t job_id);
 
 // Ends the sessions of the job's earlier runs, and fails any commit that they might still try.
 [[nodiscard]] Progress take_progress(Connection& connection, std::uint64_t job_id,

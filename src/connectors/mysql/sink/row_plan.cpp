@@ -9,6 +9,7 @@
 #include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/ddl/schema/follow.h"
 #include "connectors/mysql/sink/literals.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "connectors/mysql/sink/versioned_rows.h"
 #include "feed/sink.h"
 
@@ -59,6 +60,7 @@ bool have_equal_labels(const Column& a, const Column& b) {
 RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
     : schema_{std::move(schema)},
       table_{quote_name(target.description.schema.name)},
+      predicate_{target.predicate},
       versions_{versions} {
   if (find_row_end(*schema_)) {
     versioned_ = std::make_shared<const VersionedPlan>(*schema_, target);
@@ -66,8 +68,10 @@ RowPlan::RowPlan(SchemaPtr schema, const TargetTable& target, Versions versions)
   }
   const TableDescription& to = target.description;
   const auto refuse = [&](const std::string& problem) {
-    return Refused{fmt::format("{} on the target {}", to.schema.name.text(), problem),
-                   Fix{"alter it to match the source, or drop it before a rescan"}};
+    return Refused{
+        fmt::format("{} on the target {}", to.schema.name.text(), problem),
+        Fix{predicate_.empty() ? "alter it to match the source, or drop it before a rescan"
+                               : "alter it to match the source"}};
   };
   std::vector<std::string> names;
   const ColumnMatch match = match_columns(*schema_, to.schema);
@@ -160,6 +164,9 @@ void RowPlan::plan_updates(const TableDescription& to) {
   };
   may_insert_early_ = may_upsert_ && std::ranges::all_of(schema_->key, is_integer) && is_merged() &&
                       !has_other_unique_key_ && !is_in_zone_;
+  has_integer_key_ = !is_keyless() && std::ranges::all_of(schema_->key, is_integer);
+  deletes_by_join_ =
+      may_insert_early_ || (!predicate_.empty() && has_integer_key_ && has("\n  PRIMARY KEY ("));
 }
 
 void RowPlan::plan_exact_key(const TargetTable& target) {
@@ -260,12 +267,14 @@ std::string RowPlan::insert_sql() const {
 }
 
 // The server updates whichever row it meets first, in any unique key. If that has another key than
-// ours, an overflow stops it: unlike most errors, that is one in a lenient session too.
+// ours, or is another tenant's, an overflow stops it: unlike most errors, that is one in a lenient
+// session too.
 std::string RowPlan::upsert_sql(const Connection& target) const {
   const bool has_alias = !target.is_mariadb() && target.version() >= 80019;
   const auto name_of = [&](std::size_t index) { return quote_name(schema_->columns[index].name); };
+  // The new row's columns get other names, or the predicate's would be ambiguous.
   const auto given = [&](std::size_t index) {
-    return has_alias ? "`new row`." + name_of(index) : "VALUES(" + name_of(index) + ")";
+    return has_alias ? fmt::format("`new {}`", index) : "VALUES(" + name_of(index) + ")";
   };
   std::vector<std::string> differences;
   bool may_meet_others = has_other_unique_key_;
@@ -278,8 +287,9 @@ std::string RowPlan::upsert_sql(const Connection& target) const {
     };
     differences.push_back(exact(table_ + "." + name_of(index)) + "<>" + exact(given(index)));
   }
+  if (!predicate_.empty()) differences.push_back("(" + predicate_ + " IS NOT TRUE)");
   std::vector<std::string> parts;
-  if (may_meet_others) {
+  if (may_meet_others || !predicate_.empty()) {
     // This leaves a column as it is, and a number best survives that.
     const auto number = std::ranges::find_if(written_, [&](const Written& each) {
       return schema_->columns[each.index].type <= ColumnType::unsigned_integer;
@@ -288,9 +298,13 @@ std::string RowPlan::upsert_sql(const Connection& target) const {
     parts.push_back(fmt::format("{0}=IF(~0+({1}),{2}.{0},{2}.{0})", name,
                                 fmt::join(differences, " OR "), table_));
   }
-  for (const Written& each : written_)
-    parts.push_back(name_of(each.index) + "=" + given(each.index));
-  return fmt::format("{} ON DUPLICATE KEY UPDATE {}", has_alias ? " AS `new row`" : "",
+  std::vector<std::string> aliases;
+  for (const Written& each : written_) {
+    aliases.push_back(given(each.index));
+    parts.push_back(name_of(each.index) + "=" + aliases.back());
+  }
+  return fmt::format("{} ON DUPLICATE KEY UPDATE {}",
+                     has_alias ? " AS `new row` (" + join(aliases, ",") + ")" : "",
                      fmt::join(parts, ","));
 }
 
@@ -306,7 +320,8 @@ std::string RowPlan::assignments(Bytes values) const {
 }
 
 std::string RowPlan::matching(std::span<const std::string_view> keys) const {
-  return exact_key_.empty() ? key_->matching(keys) : fmt::to_string(fmt::join(keys, " OR "));
+  return within(predicate_, exact_key_.empty() ? key_->matching(keys)
+                                               : fmt::to_string(fmt::join(keys, " OR ")));
 }
 
 std::string with_variables(std::string_view declarations, std::string_view insert) {

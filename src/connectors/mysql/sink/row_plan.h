@@ -47,6 +47,10 @@ class RowPlan {
   [[nodiscard]] bool may_upsert() const { return may_upsert_; }
   // Whether rows with different keys cannot be in each other's way.
   [[nodiscard]] bool may_insert_early() const { return may_insert_early_; }
+  // Whether a DELETE must look at no rows but those with its keys, and can.
+  [[nodiscard]] bool deletes_by_join() const { return deletes_by_join_; }
+  [[nodiscard]] bool has_integer_key() const { return has_integer_key_; }
+  [[nodiscard]] const std::string& predicate() const { return predicate_; }  // As TargetTable's.
   // Whether the table has shown that it warns of rows that are right. Safe from any thread.
   [[nodiscard]] bool has_warned() const { return has_warned_; }
   void note_warning() const { has_warned_ = true; }
@@ -73,6 +77,7 @@ class RowPlan {
   [[nodiscard]] std::size_t most_framing_bytes() const {
     return 3 * columns_.size() + 32 * written_.size() + 4096;
   }
+  // Of the rows that may be changed.
   [[nodiscard]] std::string matching(std::span<const std::string_view> keys) const;
 
  private:
@@ -92,6 +97,7 @@ class RowPlan {
   std::uint64_t number_ = ++plans_made_;
   SchemaPtr schema_;
   std::string table_;  // Quoted.
+  std::string predicate_;
   Versions versions_;
   std::shared_ptr<const VersionedPlan> versioned_;
   std::string columns_;
@@ -103,6 +109,8 @@ class RowPlan {
   bool has_documents_ = false;
   bool may_upsert_ = false;
   bool may_insert_early_ = false;
+  bool deletes_by_join_ = false;
+  bool has_integer_key_ = false;
   mutable std::atomic<bool> has_warned_ = false;
   RowDigester digester_;
   std::vector<Computed> computed_;

@@ -10,6 +10,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/sink/exact_write.h"
 #include "connectors/mysql/sink/literals.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 
 // Where we write all that a row holds, only each key's last version is kept. It is inserted, or
 // else updates the row with its key, and never another that it meets in a unique key.
@@ -163,8 +164,9 @@ std::vector<TableWriter::Part> TableWriter::parts_of(Part rows, Bytes BatchRow::
 
 std::string TableWriter::condition(Part rows) const {
   if (plan_.is_keyless()) {
-    return fmt::format("{}{} = {} LIMIT 1", rows[0]->filter, plan_.digester().stored_sql(),
-                       rows[0]->key);
+    return within(plan_.predicate(), fmt::format("{}{} = {}", rows[0]->filter,
+                                                 plan_.digester().stored_sql(), rows[0]->key)) +
+           " LIMIT 1";
   }
   std::vector<std::string_view> keys;
   for (const BatchRow* row : rows) keys.push_back(row->key);
@@ -172,25 +174,26 @@ std::string TableWriter::condition(Part rows) const {
 }
 
 // Given a list of keys, the servers may pass over a small table, whatever the hints. They would
-// then wait for rows that a later transaction has inserted early. A join looks only at those keys.
+// then wait for rows that a later transaction has inserted early, or that another tenant is
+// writing. A join looks only at those keys.
 std::string TableWriter::delete_sql(Part rows) const {
   const std::string& table = plan_.table_sql();
-  if (!plan_.may_insert_early() || rows.size() == 1)
+  if (!plan_.deletes_by_join() || rows.size() == 1)
     return fmt::format("DELETE FROM {} WHERE {}", table, condition(rows));
   const TableSchema& schema = plan_.schema();
   std::string_view first = rows[0]->key;
   std::vector<std::string> named;
   std::vector<std::string> equal;
   for (const std::size_t index : schema.key) {
-    named.push_back(fmt::format("{} k{}", take_literal(first), index));
+    named.push_back(fmt::format("{} `old {}`", take_literal(first), index));
     equal.push_back(
-        fmt::format("{}.{}=`old rows`.k{}", table, quote_name(schema.columns[index].name), index));
+        fmt::format("{}.{}=`old {}`", table, quote_name(schema.columns[index].name), index));
   }
   std::string keys = join(named, ",");
   for (const BatchRow* row : rows.subspan(1)) keys.append(" UNION ALL SELECT ").append(row->key);
   return fmt::format(
       "DELETE {0} FROM (SELECT {1}) `old rows` STRAIGHT_JOIN {0} FORCE INDEX (PRIMARY) ON {2}",
-      table, keys, join(equal, " AND "));
+      table, keys, within(plan_.predicate(), join(equal, " AND ")));
 }
 
 std::string TableWriter::insert_sql(Part rows, bool upserts) const {
@@ -233,6 +236,16 @@ void TableWriter::insert_part(Part rows, bool upserts) const try {
   write_exactly(connection_, plan_, insert_sql(rows, upserts), zero_enums);
 } catch (const TooManyWarnings&) {
   if (rows.size() == 1) throw;
+  insert_halves(rows, upserts);
+} catch (const KeyClash& clash) {
+  // The user must find the two rows. A key of text may be personal data, so it is not shown.
+  if (upserts || plan_.predicate().empty() || !plan_.has_integer_key()) throw;
+  if (rows.size() > 1) return insert_halves(rows, upserts);
+  throw KeyClash{fmt::format("{}, at the row with the key ({})", clash.what(), rows[0]->key),
+                 clash.fix()};
+}
+
+void TableWriter::insert_halves(Part rows, bool upserts) const {
   insert_part(rows.first(rows.size() / 2), upserts);
   insert_part(rows.subspan(rows.size() / 2), upserts);
 }

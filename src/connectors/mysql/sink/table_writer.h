@@ -69,6 +69,7 @@ class TableWriter {
   void remove(Part rows) const;
   void insert(Part rows, bool upserts) const;
   void insert_part(Part rows, bool upserts) const;
+  void insert_halves(Part rows, bool upserts) const;
 
   void write_merged() const;
   void require_computed_alike(bool is_scanned, const RowFilter& sought) const;

@@ -123,6 +123,16 @@ Target Target::of(Url url, bool is_foreign) {
   return target;
 }
 
+void Target::choose_rows(const Transform& transform) {
+  tenant = transform.predicates.empty() ? nullptr : std::make_shared<const Transform>(transform);
+}
+
+bool Target::shares(const TableName& table) const {
+  const sql::Expr* predicate = tenant ? tenant->predicate_of(table) : nullptr;
+  return predicate != nullptr &&
+         (predicate->kind != sql::Expr::Kind::number || predicate->text != "1");
+}
+
 std::unique_ptr<Connection> Target::connect(const std::stop_token& stop,
                                             Connection::Statements statements) const {
   auto connection = std::make_unique<Connection>(address, longest_statement, stop, statements);
@@ -131,7 +141,7 @@ std::unique_ptr<Connection> Target::connect(const std::stop_token& stop,
   std::string settings = fmt::format(
       "SET sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,"
       "NO_ENGINE_SUBSTITUTION', foreign_key_checks = 0, unique_checks = 1, sql_safe_updates = 0, "
-      "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10{}",
+      "sql_notes = 1, innodb_lock_wait_timeout = 10, lock_wait_timeout = 10, @tailrace_copy = 1{}",
       connection->is_mariadb() ? ", in_predicate_conversion_threshold = 0, "
                                  "check_constraint_checks = 0, "
                                  "system_versioning_alter_history = KEEP"

@@ -7,6 +7,7 @@
 #include "change/table_schema.h"
 #include "connectors/mysql/client/connection.h"
 #include "feed/source.h"
+#include "sql/transform.h"
 
 namespace tailrace::mysql {
 
@@ -43,6 +44,11 @@ class SinkObserver {
                          const std::function<void()>& run) = 0;
   // May block, to slow the feed down.
   virtual void after_commit(const std::stop_token& stop) = 0;
+
+  // Whether rows may be stale until the sink's next search (cascades/hidden_cascades.h). Another
+  // thread may turn `due` into `awaited`, which brings the search forward.
+  enum class Search { none, due, awaited };
+  std::atomic<Search> search = Search::none;
 };
 
 // A server that tables are copied to.
@@ -53,6 +59,16 @@ struct Target {
   SinkObserver* observer = nullptr;  // Outlives every sink.
   // Set after a lock conflict, or when it takes no more connections. From then on, one writes.
   std::shared_ptr<std::atomic<bool>> is_serial = std::make_shared<std::atomic<bool>>();
+  // Its predicates choose the rows that are copied. Null without any.
+  std::shared_ptr<const Transform> tenant;
+  // When a key of another tenant was last met for the first time in a while.
+  std::shared_ptr<std::atomic<Deadline>> clashed_at = std::make_shared<std::atomic<Deadline>>();
+
+  void choose_rows(const Transform& transform);
+  // Whether other tenants may use the tables there; see tenants/tenant_rows.h.
+  [[nodiscard]] bool is_shared() const { return tenant != nullptr; }
+  // Whether that table of the source has a predicate, other than TRUE.
+  [[nodiscard]] bool shares(const TableName& table) const;
 
   // The URL's database, if it has one, takes every table. Throws UsageError.
   [[nodiscard]] static Target of(Url url, bool is_foreign);

@@ -9,7 +9,9 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/versioning.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "connectors/mysql/sink/versioned_rows.h"
+#include "feed/predicates.h"
 #include "feed/sink.h"
 
 namespace tailrace::mysql {
@@ -90,7 +92,8 @@ Refused onto_itself(const TableName& table) {
 std::optional<std::string> find_trigger(Connection& connection, const TableName& table) {
   const Rows triggers = connection.query(fmt::format(
       "SELECT TRIGGER_NAME FROM information_schema.TRIGGERS WHERE EVENT_OBJECT_SCHEMA = {} AND "
-      "EVENT_OBJECT_TABLE = {}",
+      "EVENT_OBJECT_TABLE = {} AND IFNULL(CONVERT(ACTION_STATEMENT USING utf8mb4), '') NOT REGEXP "
+      "'(?i)^IF[[:space:](]+@tailrace_copy[[:space:]]+IS[[:space:]]+NULL[[:space:])]+THEN'",
       quote_text(table.database), quote_text(table.table)));
   return triggers.empty() ? std::nullopt : std::optional{triggers[0][0]};
 }
@@ -114,6 +117,20 @@ std::optional<TableDescription> TargetTables::describe(const TableName& copy) {
       return std::move(known.mapped());
   }
   return describe_table(connection_, copy);
+}
+
+std::string TargetTables::predicate_of(const TableName& table) {
+  if (!has_predicates_ || !target_.shares(table)) return "";
+  std::string sql;
+  if (feed_ != nullptr) {
+    sql = feed_->predicate_sql(table);
+  } else if (const std::optional<Predicate> bound =
+                 bind_predicate(*target_.tenant, table, source_)) {
+    sql = bound->sql();
+  }
+  if (!sql.empty()) return sql;
+  throw refusal_of(table, "without its definition, its rows cannot be told from other tenants'",
+                   "delete the tenant's rows on the target yourself, if they are to go");
 }
 
 void TargetTables::claim(const TableName& table) {
@@ -157,6 +174,8 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
   if (!report.blockers.empty()) return report;
   const TableName name = target_.renames.of(table);
   const std::optional<TableDescription> to = describe(name);
+  report.blockers = inspect_sharing(from, to ? &*to : nullptr);
+  const bool is_predicate_usable = report.blockers.empty();
   if (!to) {
     inspect_definition(from, report);
     return report;
@@ -176,14 +195,22 @@ TargetTables::Report TargetTables::inspect(const TableName& table, Contents cont
     report.changes.emplace_back("it gets only its current rows, as the target's is not versioned");
   if (contents == Contents::ours) return report;
   for (const std::string& why : misfits(from, *to, filter_, dialect_))
-    block(why, "alter " + name.text() + " on the target, or drop it");
-  if (contents == Contents::empty &&
-      !connection_
-           .query("SELECT 1 FROM " + quote_name(name) +
-                  (to->is_versioned ? " FOR SYSTEM_TIME ALL" : "") + " LIMIT 1")
-           .empty()) {
+    block(why,
+          "alter " + name.text() + " on the target" + (target_.is_shared() ? "" : ", or drop it"));
+  if (contents != Contents::empty || !is_predicate_usable) return report;
+  if (target_.shares(table)) {
+    if (has_rows(connection_, name, predicate_of(table))) {
+      block(name.text() + " on the target has rows that the predicate holds for already",
+            "check the predicate; to resume a copy, give its tables and --where as they were; if "
+            "the rows are left from an earlier move, delete them there");
+    }
+  } else if (!connection_
+                  .query("SELECT 1 FROM " + quote_name(name) +
+                         (to->is_versioned ? " FOR SYSTEM_TIME ALL" : "") + " LIMIT 1")
+                  .empty()) {
     block(name.text() + " on the target is not empty",
-          "empty or drop it there, or rename the copy");
+          target_.is_shared() ? "give it a predicate, or leave it out with exclude_tables"
+                              : "empty or drop it there, or rename the copy");
   }
   return report;
 }
@@ -230,8 +257,14 @@ void TargetTables::inspect_target(const TableName& table, const TableDescription
   if (const std::optional<std::string> trigger = find_trigger(connection_, name)) {
     report.blockers.push_back(refusal_of(
         table, fmt::format("the trigger {} on the target would fire for the copied rows", *trigger),
-        "drop it, and create it again after the cutover"));
+        std::string{target_.is_shared() ? guard_the_trigger
+                                        : "drop it, and create it again after the cutover"}));
   }
+}
+
+std::vector<Error> TargetTables::inspect_sharing(const TableDescription& from,
+                                                 const TableDescription* to) {
+  return predicate_misfits(predicate_of(from.schema.name), from, to, filter_, dialect_);
 }
 
 void TargetTables::inspect_definition(const TableDescription& from, Report& report) {
@@ -314,6 +347,8 @@ void TargetTables::create(const TableDescription& source) {
       execute_alone(connection_, renamed);
     }
   } catch (const SqlError& error) {
+    // Another tenant's job has been quicker.
+    if (target_.is_shared() && try_table(connection_, name) == Access::granted) return;
     throw refusal_of(table, error.what(), "create " + name.text() + " on the target yourself");
   }
   log::info("created {} on {}", name.text(), connection_.name());
@@ -340,6 +375,14 @@ std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {
   if (!to) return std::nullopt;
   Report report;
   inspect_target(rows.name, *to, report);
+  std::string predicate = predicate_of(rows.name);
+  if (!predicate.empty()) {
+    // Rows do not tell their collations, so today's table stands in for theirs.
+    const auto today = source_.now() ? source_.describe_table(rows.name) : std::nullopt;
+    TableDescription from = today.value_or(*to);
+    from.schema.name = rows.name;
+    std::ranges::move(inspect_sharing(from, &*to), std::back_inserter(report.blockers));
+  }
   throw_first(report);
   for (const Column& column : rows.columns) {
     const auto there = to->schema.find(column.name);
@@ -351,7 +394,7 @@ std::optional<TargetTable> TargetTables::open(const TableSchema& rows) {
                      "give it as many digits there");
   }
   const bool may_confuse = may_confuse_keys(rows.name, *to);
-  return TargetTable{std::move(*to), may_confuse};
+  return TargetTable{std::move(*to), may_confuse, std::move(predicate)};
 }
 
 // Rows do not tell their collations. Where the source's of today cannot, the safe answer is slower.

@@ -8,6 +8,7 @@
 #include "connectors/mysql/sink/derived/derived_tables.h"
 #include "connectors/mysql/sink/dialect.h"
 #include "connectors/mysql/sink/target.h"
+#include "feed/sink.h"
 #include "feed/source.h"
 
 namespace tailrace::mysql {
@@ -16,6 +17,7 @@ struct TargetTable {
   TableDescription description;
   // Its key has another collation than the source's, so two different keys may compare equal.
   bool may_confuse_keys = true;
+  std::string predicate;  // Of the rows that may be changed. Empty if all may.
 };
 
 // Checks and makes the target's tables. What cannot be made right is a Refused. Tables go by their
@@ -42,6 +44,13 @@ class TargetTables {
   [[nodiscard]] const Dialect& dialect() const { return dialect_; }
   [[nodiscard]] DerivedTables& derived() { return derived_; }
 
+  // From now on, predicates are the feed's, and not for today's tables. `feed` outlives it.
+  void follow(FeedControl& feed) { feed_ = &feed; }
+  // For tables that no feed writes.
+  void ignore_predicates() { has_predicates_ = false; }
+  // As in tenants/tenant_rows.h. Never empty for a table that is shared.
+  [[nodiscard]] std::string predicate_of(const TableName& table);
+
   // Writes nothing.
   [[nodiscard]] Report inspect(const TableName& table, Contents contents);
   // Throws the first blocker. Returns whether the target has the table.
@@ -63,6 +72,8 @@ class TargetTables {
   [[nodiscard]] bool is_among_originals(const TableName& table);
   void inspect_source(const TableDescription& from, Report& report);
   void inspect_target(const TableName& table, const TableDescription& to, Report& report);
+  [[nodiscard]] std::vector<Error> inspect_sharing(const TableDescription& from,
+                                                   const TableDescription* to);
   void inspect_definition(const TableDescription& from, Report& report);
   void inspect_database(const TableDescription& from, Report& report);
   [[nodiscard]] std::set<std::string> constraints_in(const std::string& database);
@@ -72,6 +83,8 @@ class TargetTables {
   Connection& connection_;
   Source& source_;
   const TableFilter& filter_;
+  FeedControl* feed_ = nullptr;
+  bool has_predicates_ = true;
   Dialect dialect_;
   Grants grants_;
   DerivedTables derived_;
@@ -88,8 +101,11 @@ class TargetTables {
 void create_database(Connection& target, const Dialect& dialect, const std::string& name,
                      const std::string& source_collation);
 
-// The name of one of the table's triggers, if this user can see any.
+// The name of one of the table's triggers that would act on our rows, if this user can see any.
 [[nodiscard]] std::optional<std::string> find_trigger(Connection& connection,
                                                       const TableName& table);
+
+inline constexpr std::string_view guard_the_trigger =
+    "make its whole body one IF @tailrace_copy IS NULL THEN ... END IF";
 
 }  // namespace tailrace::mysql

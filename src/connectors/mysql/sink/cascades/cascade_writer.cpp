@@ -4,11 +4,14 @@
 #include <utility>
 
 #include "base/log.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 
 namespace tailrace::mysql {
 namespace {
 
 constexpr std::size_t most_reported_values = 50'000;
+// A cutover that awaits a search cannot wake the feed.
+constexpr Duration awaited_look_period = std::chrono::milliseconds{50};
 
 }  // namespace
 
@@ -23,18 +26,93 @@ void CascadeWriter::add(const Notice& cascade) {
   auto [entry, is_new] = reaches_.try_emplace(step);
   Reach& reach = entry->second;
   if (is_new) reach = {graph_->reach({step}), graph_->commutes(step)};
+  if (target_.is_shared()) rescan_if_tenants_change(cascade, step, reach);
   if (held_steps_.insert(step).second) hold(reach);
 
   held_.add(step, cascade.where, cascade.set, path.is_delete && reach.commutes);
   if (held_.is_full()) flush();
+  if (!target_.is_shared()) return;
+  for (const CascadeGraph::Step each : reach.steps)
+    hidden_.doubt_children_of(each.link->child, *graph_);
+  if (Steady::now() < hidden_.next_search()) return;
+  flush();
+  rescan_after_hidden([&](const std::function<void(Connection&)>& work) {
+    rows_.run(work);
+    rows_.drain();
+  });
+}
+
+const std::shared_ptr<const CascadeTable>& CascadeWriter::known(const TableName& table) {
+  if (!known_.contains(table)) {
+    known_[table] =
+        CascadeTable::read(control_, target_.renames.of(table), catalog_.predicate_of(table));
+  }
+  return known_[table];
+}
+
+// Rows that a cascade gives to the tenant are not on the target, and those that it takes away must
+// not become another's there. A table that is to be scanned anew takes no cascades.
+void CascadeWriter::rescan_if_tenants_change(const Notice& cascade, CascadeGraph::Step first,
+                                             const Reach& reach) {
+  for (const CascadeGraph::Step step : reach.steps) {
+    const TableName& table = step.link->child;
+    if (step.deletes || !watched_.watches(table) || !target_.shares(table)) continue;
+    const FeedControl::Scan scan = feed_.scan_of(table);
+    if ((scan != FeedControl::Scan::none && scan != FeedControl::Scan::in_chunks) || !known(table))
+      continue;
+    const CascadeTable& copy = *known(table);
+    std::vector<std::string> changed;
+    if (step != first) changed = step.link->key.columns;
+    for (const ColumnValue& set : cascade.set) {
+      if (step == first) changed.push_back(set.column->name);
+    }
+    const TableDescription& description = copy.description;
+    for (std::size_t i = 0; i < description.facts.size(); ++i) {
+      if (description.facts[i].is_generated) changed.push_back(description.schema.columns[i].name);
+    }
+    if (std::ranges::none_of(changed,
+                             [&](auto& name) { return names_column(copy.predicate, name); }))
+      continue;
+    flush();
+    copy_anew(table, "a cascade may have changed whose its rows are");
+    for (const TableName& lower : graph_->below(step)) {
+      if (lower != table && watched_.watches(lower))
+        copy_anew(lower, "a cascade has come through that table");
+    }
+  }
+}
+
+void CascadeWriter::rescan_after_hidden(
+    const std::function<void(const std::function<void(Connection&)>&)>& use) {
+  for (const TableName& table : hidden_.search(*graph_, use))
+    copy_anew(table, "a cascade may have come to it through another tenant's rows");
+  hidden_.report_if_done();
+}
+
+void CascadeWriter::resume() {
+  if (!target_.is_shared()) return;
+  graph_ = feed_.cascade_graph();
+  for (const TableName& table : feed_.tables()) {
+    if (graph_ && !graph_->above(table).empty()) hidden_.doubt_children_of(table, *graph_);
+  }
+  hidden_.report_if_done();
+  std::ignore = poll();
+}
+
+Deadline CascadeWriter::poll() {
+  const Deadline now = Steady::now();
+  if (const Deadline next = hidden_.next_search(); now < next)
+    return next == Deadline::max() ? next : std::min(next, now + awaited_look_period);
+  rows_.drain();
+  rescan_after_hidden([&](const std::function<void(Connection&)>& work) { work(control_); });
+  return now;
 }
 
 void CascadeWriter::hold(const Reach& reach) {
   for (const CascadeGraph::Step step : reach.steps) {
     const TableName& table = step.link->child;
     if (!watched_.watches(table)) continue;
-    if (!known_.contains(table))
-      known_[table] = CascadeTable::read(control_, target_.renames.of(table));
+    std::ignore = known(table);
     const FeedControl::Scan scan = feed_.scan_of(table);
     if (scan == FeedControl::Scan::none && !known_[table]) {
       copy_anew(table, "the target does not have it");

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "connectors/mysql/sink/cascades/hidden_cascades.h"
 #include "connectors/mysql/sink/cascades/target_store.h"
 #include "connectors/mysql/sink/row_writer.h"
 #include "feed/sink.h"
@@ -13,10 +14,11 @@ namespace tailrace::mysql {
 class CascadeWriter {
  public:
   // All of these outlive it.
-  CascadeWriter(const Target& target, Connection& control, RowWriter& rows, FeedControl& feed,
-                TableFilter watched)
+  CascadeWriter(const Target& target, Connection& control, TargetTables& catalog, RowWriter& rows,
+                FeedControl& feed, TableFilter watched)
       : target_{target},
         control_{control},
+        catalog_{catalog},
         rows_{rows},
         feed_{feed},
         watched_{std::move(watched)} {}
@@ -31,6 +33,10 @@ class CascadeWriter {
   void flush();
   // As Sink::report_cascades.
   void report();
+  // For a feed that goes on: its last run may have ended with hidden cascades to look for.
+  void resume();
+  // With nothing uncommitted. Returns when to call it again.
+  [[nodiscard]] Deadline poll();
   // That table, or those of that database, may have changed on the target.
   void forget(const TableName& scope);
 
@@ -41,15 +47,21 @@ class CascadeWriter {
     bool commutes = false;
   };
 
+  [[nodiscard]] const std::shared_ptr<const CascadeTable>& known(const TableName& table);
   void hold(const Reach& reach);
+  void rescan_if_tenants_change(const Notice& cascade, CascadeGraph::Step first,
+                                const Reach& reach);
+  void rescan_after_hidden(const std::function<void(const std::function<void(Connection&)>&)>& use);
   void copy_anew(const TableName& table, std::string_view why);
   [[nodiscard]] bool moves_keys(CascadeGraph::Step step) const;
 
   const Target& target_;
   Connection& control_;
+  TargetTables& catalog_;
   RowWriter& rows_;
   FeedControl& feed_;
   TableFilter watched_;
+  HiddenCascades hidden_{target_, catalog_, feed_, watched_};
 
   std::shared_ptr<const CascadeGraph> graph_;
   std::map<CascadeGraph::Step, Reach> reaches_;  // In that graph.

@@ -14,6 +14,7 @@
 #include "connectors/mysql/sink/bare_uuids.h"
 #include "connectors/mysql/sink/literals.h"
 #include "connectors/mysql/sink/row_key.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -87,10 +88,11 @@ std::string statement_for(const CascadeTable& table, const Cascade& cascade) {
 }  // namespace
 
 std::shared_ptr<const CascadeTable> CascadeTable::read(Connection& connection,
-                                                       const TableName& name) {
+                                                       const TableName& name,
+                                                       std::string predicate) {
   std::optional<TableDescription> description = describe_table(connection, name);
   if (!description) return nullptr;
-  CascadeTable table{std::move(*description)};
+  CascadeTable table{.description = std::move(*description), .predicate = std::move(predicate)};
   table.is_in_zone = zone_use_of(table.description.create_table).affects_writes();
   for (auto& row : connection.query("SELECT COLUMN_NAME" + from_catalog("COLUMNS", name) +
                                     " AND LOWER(EXTRA) LIKE '%on update%'")) {
@@ -110,7 +112,8 @@ void TargetStore::apply(const Cascade& cascade, std::span<const std::size_t> col
   const std::string statement = statement_for(table, cascade);
   const ApplicationZone zone{connection_, table.is_in_zone};
   in_statements(cascade.where, [&](std::span<const std::string> where) {
-    const std::string condition = condition_for(table, cascade.columns, where);
+    const std::string condition =
+        within(table.predicate, condition_for(table, cascade.columns, where));
     if (!columns.empty() || observer_ != nullptr) read(cascade, condition, columns, use);
     connection_.execute(statement + " WHERE " + condition);
   });

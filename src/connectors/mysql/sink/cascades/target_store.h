@@ -14,10 +14,12 @@ struct CascadeTable {
   TableDescription description;
   std::vector<std::string> self_updating;  // Columns with ON UPDATE, which a cascade leaves alone.
   bool is_in_zone = false;
+  std::string predicate;  // As TargetTable's.
 
   // Null if the target has no table `name`. The connection is outside a transaction.
   [[nodiscard]] static std::shared_ptr<const CascadeTable> read(Connection& connection,
-                                                                const TableName& name);
+                                                                const TableName& name,
+                                                                std::string predicate);
 };
 
 // By the source's names.

@@ -93,7 +93,8 @@ void DdlApplier::create(const Notice& notice) {
     if (keeper_.has_any_row(table)) {
       if (!is_shadow(table.table) || !keeper_.own().has(table)) {
         throw Refused{copy_of(table).text() + " on the target is not empty",
-                      Fix{"empty or drop it there"}};
+                      Fix{parts_.target.is_shared() ? "see that it has the new definition there"
+                                                    : "empty or drop it there"}};
       }
       drop_table(table);
     }
@@ -260,7 +261,8 @@ void DdlApplier::alter(DdlIntent& intent, bool is_own) {
       if (is_own) return;
       // Rows that are about to be replaced must not stand in the way.
       const bool is_stale = parts_.feed.scan_of(table) == FeedControl::Scan::rescan_queued;
-      if (is_emptied || !is_stale) throw left_to_owner(copy_of(table), why_anew_);
+      if (is_emptied || !is_stale || parts_.target.is_shared())
+        throw left_to_owner(copy_of(table), why_anew_);
       parts_.control.execute("DELETE FROM " + quote_name(copy_of(table)));
     }
   }

@@ -10,6 +10,7 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 #include "connectors/mysql/sink/ddl/same_definition.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -48,8 +49,8 @@ bool TableKeeper::is_there(const TableName& table) {
 }
 
 bool TableKeeper::has_any_row(const TableName& table) {
-  const std::string copy = quote_name(parts_.target.renames.of(table));
-  return !parts_.control.query("SELECT 1 FROM " + copy + " LIMIT 1").empty();
+  return mysql::has_rows(parts_.control, parts_.target.renames.of(table),
+                         parts_.catalog.predicate_of(table));
 }
 
 // DDL on a parent changes its children's definitions.
@@ -97,6 +98,10 @@ void TableKeeper::create(const TableDescription& from) {
 }
 
 void TableKeeper::drop(const TableName& table) {
+  if (parts_.target.is_shared()) {
+    throw Refused{"other tenants may share " + parts_.target.renames.of(table).text(),
+                  Fix{"drop it on the target yourself, if that is right for all of them"}};
+  }
   run_ddl({table}, [&] {
     parts_.control.execute("DROP TABLE IF EXISTS " + quote_name(parts_.target.renames.of(table)));
   });
@@ -107,7 +112,10 @@ void TableKeeper::drop(const TableName& table) {
 bool TableKeeper::prepare_scan(const TableName& table, bool is_rescan, bool& has_rows) {
   using Contents = TargetTables::Contents;
   const bool is_present = is_there(table);
-  const bool is_own = is_present && own_.has(table);
+  // A table that others may share is never made anew, so it keeps whatever definition it has.
+  const bool is_shared = parts_.target.is_shared();
+  if (is_shared && is_rescan && own_.unchecked().contains(table)) own_.forget(table);
+  const bool is_own = is_present && !is_shared && own_.has(table);
   const bool is_kept = is_present && (!is_own || (!is_rescan && !own_.unchecked().contains(table)));
   if (is_kept && is_own && !has_any_row(table)) return true;
   if (is_kept) {
@@ -141,7 +149,7 @@ bool TableKeeper::prepare_scan(const TableName& table, bool is_rescan, bool& has
     // A child's key may name the columns as they were before DDL that we could not repeat.
     std::vector<TableName> children = children_of(table);
     std::erase_if(children, [&](const TableName& child) { return !own_.has(child); });
-    if (children.empty() || !is_rescan) throw;
+    if (children.empty() || !is_rescan || is_shared) throw;
     for (const TableName& child : children) {
       drop(child);
       copy_anew(child, "its parent cannot be made beside it");

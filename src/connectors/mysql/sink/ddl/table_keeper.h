@@ -27,7 +27,7 @@ class TableKeeper {
 
   [[nodiscard]] OwnTables& own() { return own_; }
   [[nodiscard]] bool is_there(const TableName& table);
-  [[nodiscard]] bool has_any_row(const TableName& table);
+  [[nodiscard]] bool has_any_row(const TableName& table);  // Not counting other tenants'.
 
   // Calls `run`, which may change the definitions of `tables`.
   void run_ddl(const std::vector<TableName>& tables, const std::function<void()>& run);
