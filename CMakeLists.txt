@@ -48,9 +48,11 @@ target_link_libraries(tailrace PRIVATE tailrace_cli)
 include(packaging/install.cmake)
 include(packaging/debian/package.cmake)
 
-# The end-to-end tests hold its output against the servers' catalogs.
+# The end-to-end tests hold their output against the servers' catalogs and results.
 add_executable(definitions EXCLUDE_FROM_ALL tests/e2e/schemas/definitions.cpp)
 target_link_libraries(definitions PRIVATE tailrace_connectors_mysql_source)
+add_executable(expressions EXCLUDE_FROM_ALL tests/e2e/queries/expressions.cpp)
+target_link_libraries(expressions PRIVATE tailrace_connectors_mysql_source tailrace_format)
 
 add_subdirectory(bench)
 

@@ -199,7 +199,7 @@ class Binder {
 Typed bind(const Expr& expr, const Scope& scope) { return Binder{scope}.bind(expr); }
 
 Eval bind_condition(const Expr& expr, const Scope& scope) {
-  return as_truth(Binder{scope}.bind_term(expr)).eval;
+  return as_truth(Binder{scope}.bind_term(expr), scope).eval;
 }
 
 std::size_t find_column(const Expr& expr, const Scope& scope) {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <utility>
 
 #include "base/text/text.h"
 #include "change/text/temporal_text.h"
@@ -14,16 +15,30 @@ namespace {
 
 constexpr std::size_t most_strict_operands = 4;
 
+// MySQL's functions refuse the 31st of February in a literal, though not in a column.
+std::string date_sql(const Typed& typed, CivilTime time) {
+  const std::string text = datetime_text(time, ' ', typed.scale);
+  const bool is_date = typed.type == Type::date;
+  const std::string sql =
+      time.month != 0 && time.day != 0 && typed.column == nullptr
+          ? fmt::format("CAST('{}' AS {})", text,
+                        is_date ? "DATE" : fmt::format("DATETIME({})", typed.scale))
+          : fmt::format("{}'{}'", is_date ? "DATE" : "TIMESTAMP",
+                        text.substr(0, is_date ? 10 : text.size()));
+  return typed.is_extreme ? fmt::format("LEAST({0}, {0})", sql) : sql;
+}
+
 std::string literal_sql(const Typed& typed, const Value& value) {
   const Coercion& coercion = typed.coercion;
   switch (typed.type) {
     case Type::integer: return std::to_string(value.as_int());
     case Type::unsigned_integer: return fmt::format("CAST({} AS UNSIGNED)", value.as_uint());
-    case Type::decimal: return std::string{value.as_bytes()};
+    case Type::decimal:  // Without a point it would be an integer.
+      return fmt::format("{}{}", value.as_bytes(),
+                         value.as_bytes().find('.') == Bytes::npos ? "." : "");
     case Type::real: return fmt::format("{:.17e}", value.as_double());
-    case Type::date: return "DATE'" + datetime_text(value.as_civil(), ' ', 0).substr(0, 10) + "'";
-    case Type::datetime:
-      return "TIMESTAMP'" + datetime_text(value.as_civil(), ' ', typed.scale) + "'";
+    case Type::date:
+    case Type::datetime: return date_sql(typed, value.as_civil());
     case Type::time: return "TIME'" + time_text(value.as_int(), typed.scale) + "'";
     case Type::text:
     case Type::json:
@@ -57,12 +72,20 @@ Computed parse_answer(Type type, const std::string& text, Dialect& dialect) {
 // Has the source make the same call, on literals.
 Value ask_source(Expr call, std::span<const Typed> operands, Operands values, Type type,
                  Dialect& dialect) {
+  std::vector<std::string> columns;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     Expr& argument = call.arguments[i];
-    if (argument.kind != Expr::Kind::word)
-      argument = {Expr::Kind::word, literal_sql(operands[i], values[i])};
+    if (argument.kind == Expr::Kind::word) continue;
+    argument = {Expr::Kind::word, literal_sql(operands[i], values[i])};
+    // An odd date in a column is not read as one in a literal is.
+    if (operands[i].column == nullptr || !operands[i].has_date()) continue;
+    const std::string name = fmt::format("c{}", i);
+    columns.push_back(std::exchange(argument.text, name) + " AS " + name);
   }
-  const std::optional<std::string> answer = dialect.ask_value(to_sql(call), type == Type::binary);
+  const std::string sql = columns.empty() ? to_sql(call)
+                                          : fmt::format("(SELECT {} FROM (SELECT {} LIMIT 1) AS t)",
+                                                        to_sql(call), join(columns, ", "));
+  const std::optional<std::string> answer = dialect.ask_value(sql, type == Type::binary);
   if (!answer) return {};
   if (const Computed value = parse_answer(type, *answer, dialect)) return *value;
   throw DecodeError{fmt::format("the source's result of {} has an unexpected form", call.text)};

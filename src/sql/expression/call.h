@@ -67,12 +67,12 @@ inline constexpr std::size_t many = SIZE_MAX;
 // `to`, evaluated by `convert` unless `from` is NULL.
 [[nodiscard]] Typed converted(const Typed& from, Typed to,
                               std::function<Value(const Value&)> convert);
-[[nodiscard]] Typed as_truth(const Typed& value);
+[[nodiscard]] Typed as_truth(const Typed& value, const Scope& scope);
 // A signed integer. What does not fit becomes the nearest that does.
 [[nodiscard]] Typed as_count(const Typed& value, const Scope& scope);
 [[nodiscard]] Typed as_decimal(const Typed& value, const Scope& scope);
 [[nodiscard]] Typed as_real(const Typed& value);
-// A decimal or a real without the digits that its scale hides.
+// Without the digits that its scale hides.
 [[nodiscard]] Typed as_shown(const Typed& value, const Scope& scope);
 // Text, unless it is binary.
 [[nodiscard]] Typed as_string(const Typed& value, const Scope& scope);
@@ -80,17 +80,23 @@ inline constexpr std::size_t many = SIZE_MAX;
 [[nodiscard]] Typed as_binary(const Typed& value, const Scope& scope);
 // A date or a datetime, also from constant text.
 [[nodiscard]] Typed as_dated(const Typed& value, const Scope& scope);
+// For a function that counts days: a date with a zero in it becomes NULL.
+[[nodiscard]] Typed as_counted(const Typed& date);
+void require_readable_date(const Typed& value);
 [[nodiscard]] Typed cast_to(const Typed& value, Type type, unsigned scale, const Scope& scope);
 
 // Makes all `operands` text, or all binary, and gives the type of a result that is made of them.
 [[nodiscard]] Typed unify_strings(std::span<Typed> operands, const Scope& scope);
 [[nodiscard]] Collation& collation_of(const Typed& string, const Scope& scope);
 
-// Gives all `operands` the type in which the first is compared with the others.
 using Order = std::function<int(const Value&, const Value&)>;
-[[nodiscard]] Order make_comparable(std::span<Typed> operands, bool only_for_equality,
-                                    const Scope& scope);
+enum class Comparing { order, equality, list };
+
+// Gives all `operands` the type in which the first is compared with the others.
+[[nodiscard]] Order make_comparable(std::span<Typed> operands, Comparing how, const Scope& scope);
 // The same for `=` and its kind, which have rules that lists and ranges lack.
-[[nodiscard]] Order order_of_pair(Call& call, bool only_for_equality);
+[[nodiscard]] Order order_of_pair(Call& call, Comparing how);
+// Two reals with at most this scale are equal if they differ by less.
+[[nodiscard]] double tolerance_at(unsigned scale);
 
 }  // namespace tailrace::sql

@@ -87,9 +87,10 @@ std::int64_t fit_seconds(std::int64_t microseconds, unsigned scale, bool rounds)
 
 Typed cast_to_temporal(Call& call, Type type, unsigned scale) {
   const Type from = call[0].type;
+  require_readable_date(call[0]);
   if (from != Type::text && from != Type::null && !call[0].has_date() && from != type)
     refuse_cast(call);
-  return call.strict(
+  Typed cast = call.strict(
       {type, {}, scale}, [=, rounds = !call.scope.is_mariadb()](Operands values) -> Computed {
         constexpr std::int64_t day = 86'400'000'000;
         if (type == Type::time && (from == Type::time || from == Type::text)) {
@@ -108,16 +109,25 @@ Typed cast_to_temporal(Call& call, Type type, unsigned scale) {
         const std::optional<CivilTime> fitted = civil_of(*date + std::chrono::microseconds{time});
         return fitted ? Computed{Value::of_civil(*fitted)} : std::nullopt;
       });
+  cast.has_doubtful_cast = call[0].has_doubtful_cast || call[0].when_compared;
+  if (from != Type::text || !call.scope.is_mariadb()) return cast;
+  cast.when_compared = [text = call[0].eval, date = cast.eval](const Frame& frame) {
+    const Value value = date(frame);
+    return value.is_null() && !text(frame).is_null() ? Value::of_uint(0) : value;
+  };
+  return cast;
 }
 
 // Also for CONVERT.
 Typed cast_to_text(Call& call) {
   const std::int64_t most = call.operands.size() > 2 ? call.number(2) : INT64_MAX;
+  const bool is_of_time = call[0].has_date() || call[0].type == Type::time;
   call[0] = as_string(call[0], call.scope);
   const bool is_binary = call[0].type == Type::binary;
   return call.strict(
       {.type = Type::text,
-       .coercion = {.level = Coercion::Level::column, .is_ascii = call[0].coercion.is_ascii}},
+       .coercion = {.level = Coercion::Level::column, .is_ascii = call[0].coercion.is_ascii},
+       .is_misread_as_number = is_of_time && call.scope.is_mariadb()},
       [=](Operands values) -> Computed {
         const Bytes text = values[0].as_bytes();
         if (is_binary && !is_utf8(text)) return std::nullopt;
@@ -203,6 +213,11 @@ Typed bind_typed_literal(Call& call) {
 }
 
 }  // namespace
+
+void require_readable_date(const Typed& value) {
+  if (value.is_misread_as_date)
+    refuse(value.offset, "NULLIF inside a function of dates", "write it with IF or CASE");
+}
 
 Typed cast_to(const Typed& value, Type type, unsigned scale, const Scope& scope) {
   const char* name = type == Type::integer ? "signed"

@@ -50,6 +50,8 @@ Typed merge_types(std::span<Typed> choices, const Scope& scope) {
     result.scale = std::max(result.scale, each.scale);
     result.digits = std::max(result.digits, each.digits);
     result.is_timestamp &= each.is_timestamp;
+    result.has_odd_text |= each.has_odd_text;
+    result.has_doubtful_cast |= each.has_doubtful_cast || each.when_compared;
   }
   if (first == nullptr) return {};
   const bool has_json = std::ranges::count(choices, Type::json, &Typed::type) != 0;
@@ -63,15 +65,30 @@ Typed merge_types(std::span<Typed> choices, const Scope& scope) {
   return first->is_number() ? merge_numbers(choices, result, scope) : result;
 }
 
-Typed bind_coalesce(Call& call) {
-  Typed result = merge_types(call.operands, call.scope);
-  result.eval = [choices = call.operands](const Frame& frame) {
-    for (const Typed& each : choices) {
-      if (const Value value = each.eval(frame); !value.is_null()) return value;
-    }
-    return Value{};
-  };
+// `choose` makes the result's Eval from those of the choices.
+Typed choice_among(std::vector<Typed> choices, const Scope& scope,
+                   const std::function<Eval(const std::vector<Eval>&)>& choose) {
+  Typed result = merge_types(choices, scope);
+  std::vector<Eval> evals;
+  std::vector<Eval> counted;
+  for (const Typed& each : choices) {
+    evals.push_back(each.eval);
+    if (result.has_date()) counted.push_back(as_counted(each).eval);
+  }
+  result.eval = choose(evals);
+  if (result.has_date() && !scope.is_mariadb()) result.when_counted = choose(counted);
   return result;
+}
+
+Typed bind_coalesce(Call& call) {
+  return choice_among(call.operands, call.scope, [](const std::vector<Eval>& choices) -> Eval {
+    return [choices](const Frame& frame) {
+      for (const Eval& each : choices) {
+        if (const Value value = each(frame); !value.is_null()) return value;
+      }
+      return Value{};
+    };
+  });
 }
 
 // The operands are the value if there is one, each WHEN and THEN, and the ELSE.
@@ -82,29 +99,40 @@ Typed bind_case(Call& call) {
   for (std::size_t i = 0; i < call.operands.size(); ++i) {
     const bool is_choice =
         i + 1 == call.operands.size() || (i != 0 && i % 2 == (has_value ? 0U : 1U));
-    (is_choice ? choices : tests).push_back(is_choice || has_value ? call[i] : as_truth(call[i]));
+    (is_choice ? choices : tests)
+        .push_back(is_choice || has_value ? call[i] : as_truth(call[i], call.scope));
   }
-  const Order order = has_value ? make_comparable(tests, true, call.scope) : nullptr;
-  Typed result = merge_types(choices, call.scope);
-  result.eval = [=](const Frame& frame) {
-    const Value value = has_value ? tests.front().eval(frame) : of_truth(true);
-    for (std::size_t i = 0; i + 1 < choices.size() && !value.is_null(); ++i) {
-      const Value test = tests[i + (has_value ? 1 : 0)].eval(frame);
-      if (!test.is_null() && (has_value ? order(value, test) == 0 : test.as_uint() != 0))
-        return choices[i].eval(frame);
-    }
-    return choices.back().eval(frame);
-  };
+  const Order order = has_value ? make_comparable(tests, Comparing::list, call.scope) : nullptr;
+  Typed result = choice_among(choices, call.scope, [&](const std::vector<Eval>& evals) -> Eval {
+    return [=](const Frame& frame) {
+      const Value value = has_value ? tests.front().eval(frame) : of_truth(true);
+      for (std::size_t i = 0; i + 1 < evals.size() && !value.is_null(); ++i) {
+        const Value test = tests[i + (has_value ? 1 : 0)].eval(frame);
+        if (!test.is_null() && (has_value ? order(value, test) == 0 : test.as_uint() != 0))
+          return evals[i](frame);
+      }
+      return evals.back()(frame);
+    };
+  });
+  // As text, MySQL's result has the digits of the operand that is chosen.
+  result.has_odd_text |= !call.scope.is_mariadb() && result.type == Type::decimal &&
+                         std::ranges::any_of(choices, [&](const Typed& each) {
+                           return each.type != Type::null && each.scale != result.scale;
+                         });
   return result;
 }
 
 Typed bind_nullif(Call& call) {
+  if (call[0].type == Type::time && !call.scope.is_mariadb())
+    refuse(call[0].offset, "NULLIF of a time", "write it with IF or CASE");
   Typed chosen = call[0];
   Typed result = merge_types({&chosen, 1}, call.scope);
   // The operand is evaluated once, or nested calls would double the work at each level.
   const auto held = std::make_shared<Value>();
+  if (chosen.when_compared) call[0].has_doubtful_cast = true;
   if (!chosen.is_constant) call[0].eval = [held](const Frame&) { return *held; };
-  const Order order = order_of_pair(call, true);
+  const Order order = order_of_pair(call, Comparing::equality);
+  result.is_misread_as_date = !call.scope.is_mariadb();
   result.eval = [=, compared = call[0].eval, other = call[1].eval](const Frame& frame) {
     const Value value = *held = chosen.eval(frame);
     const Value second = value.is_null() ? value : other(frame);
@@ -119,7 +147,11 @@ Typed bind_extreme(Call& call) {
   if (result.is_string() || result.type == Type::json)
     refuse(call.expr.offset, call.name() + " of text",
            "use CASE, or CAST the operands to a number or a date");
-  const Order order = make_comparable(call.operands, false, call.scope);
+  for (Typed& each : call.operands) {
+    if (each.type == Type::time) each.when_compared = {};
+  }
+  const Order order = make_comparable(call.operands, Comparing::order, call.scope);
+  result.is_extreme = true;
   result.eval = [order, choices = call.operands,
                  wants_least = call.name() == "least"](const Frame& frame) {
     Value best;

@@ -142,7 +142,7 @@ Typed column_value(std::size_t index, bool is_previous, const ColumnTraits& trai
 }
 
 Output output_of(const Typed& value, const Scope& scope) {
-  if (value.type == Type::address || value.type == Type::opaque || value.has_odd_text)
+  if (value.type == Type::address || value.type == Type::opaque)
     refuse(value.offset, fmt::format("{} here", type_name(value)),
            "select the column itself, or CAST it");
   Output output{column_for(value), as_shown(value, scope).eval};

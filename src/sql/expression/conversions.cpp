@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <cmath>
 #include <unordered_map>
 
 #include "base/text/text.h"
 #include "change/text/address_text.h"
 #include "change/text/temporal_text.h"
+#include "sql/expression/calendar.h"
 #include "sql/expression/call.h"
 #include "sql/expression/decimal.h"
 
@@ -49,12 +51,20 @@ Typed converted(const Typed& from, Typed to, std::function<Value(const Value&)> 
   return from.is_constant ? constant(to, to.value()) : to;
 }
 
-Typed as_truth(const Typed& value) {
+Typed as_truth(const Typed& value, const Scope& scope) {
   if (value.is_whole() || value.type == Type::null) return value;
   if (!value.is_number()) refuse_use(value, "a condition", "compare it with something");
-  return converted(value, whole_type(1), [is_real = value.type == Type::real](const Value& number) {
-    return of_truth(is_real ? number.as_double() != 0 : !decimal::is_zero(number.as_bytes()));
-  });
+  if (value.type == Type::decimal) {
+    return converted(value, whole_type(1), [](const Value& number) {
+      return of_truth(!decimal::is_zero(number.as_bytes()));
+    });
+  }
+  // MySQL compares it with zero.
+  return converted(
+      value, whole_type(1),
+      [least = scope.is_mariadb() ? 0 : tolerance_at(value.scale)](const Value& number) {
+        return of_truth(number.as_double() != 0 && std::abs(number.as_double()) >= least);
+      });
 }
 
 Typed as_count(const Typed& value, const Scope& scope) {
@@ -82,6 +92,8 @@ Typed as_decimal(const Typed& value, const Scope& scope) {
 Typed as_real(const Typed& value) {
   if (value.type == Type::real) return value;
   const bool has_labels = value.column != nullptr && !value.column->labels.empty();
+  if (value.is_misread_as_number)
+    refuse(value.offset, "a time's text that is used as a number", "use YEAR, HOUR and the like");
   if (has_labels)
     refuse(value.offset, "an ENUM or a SET that is used as a number", "use its labels");
   if (!value.is_number() && value.type != Type::text && value.type != Type::null)
@@ -107,6 +119,15 @@ Typed as_shown(const Typed& value, const Scope& scope) {
       return Value::of_double(leading_real(fmt::format("{:.{}f}", number.as_double(), scale)));
     });
   }
+  if (value.type == Type::datetime && value.column == nullptr && value.scale < max_second_digits) {
+    const auto step =
+        static_cast<unsigned>(std::lround(std::pow(10, max_second_digits - value.scale)));
+    return converted(value, value, [step](const Value& each) {
+      CivilTime time = each.as_civil();
+      time.microsecond = time.microsecond / step * step;
+      return Value::of_civil(time);
+    });
+  }
   if (value.type != Type::decimal || value.column != nullptr) return value;
   return converted(value, value, [scale, &dialect = scope.dialect](const Value& number) {
     return Value::of_bytes(
@@ -120,7 +141,7 @@ Typed as_string(const Typed& value, const Scope& scope) {
   if (value.is_string()) return value;
   if (value.type == Type::json) return text;
   if (value.has_odd_text)
-    refuse(value.offset, "this number as text", "write it as ... + 0, or CAST it AS DECIMAL");
+    refuse(value.offset, "this number as text", "CAST it AS DECIMAL(20, 2), or AS UNSIGNED");
   if (value.type == Type::real || value.type == Type::opaque)
     refuse_use(value, "text",
                value.type == Type::real ? "write CAST(... AS DECIMAL(20, 6))"
@@ -160,6 +181,14 @@ Typed as_binary(const Typed& value, const Scope& scope) {
   });
 }
 
+Typed as_counted(const Typed& date) {
+  Typed counted = date;
+  if (date.when_counted) counted.eval = date.when_counted;
+  return converted(counted, counted, [](const Value& value) {
+    return value.as_civil().month == 0 || value.as_civil().day == 0 ? Value{} : value;
+  });
+}
+
 Typed as_dated(const Typed& value, const Scope& scope) {
   if (value.has_date()) return value;
   if (value.type != Type::null && (value.type != Type::text || !value.is_constant)) {
@@ -168,8 +197,7 @@ Typed as_dated(const Typed& value, const Scope& scope) {
                    ? "write CAST(... AS DATETIME)"
                    : "write a date in quotes, as in '2024-01-31', or use FROM_UNIXTIME");
   }
-  constexpr unsigned microsecond_digits = 6;
-  const Typed dated = cast_to(value, Type::datetime, microsecond_digits, scope);
+  const Typed dated = cast_to(value, Type::datetime, max_second_digits, scope);
   if (dated.value().is_null() && !value.value().is_null())
     throw Misfit{value.offset, "this is not a date", Fix{"write it as in '2024-01-31 12:00:00'"}};
   return constant(dated, dated.value());

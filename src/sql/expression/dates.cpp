@@ -8,6 +8,7 @@
 #include "base/text/typed_text.h"
 #include "sql/expression/calendar.h"
 #include "sql/expression/call.h"
+#include "sql/expression/decimal.h"
 
 namespace tailrace::sql {
 namespace {
@@ -35,6 +36,11 @@ const Unit& unit_named(std::string_view name) {
 Computed of_moment(Moment moment) {
   const std::optional<CivilTime> time = civil_of(moment);
   return time ? Computed{Value::of_civil(*time)} : std::nullopt;
+}
+
+Typed date_operand(const Typed& operand, const Scope& scope) {
+  require_readable_date(operand);
+  return as_dated(operand, scope);
 }
 
 chrono::sys_days day_of(Moment moment) { return chrono::floor<chrono::days>(moment); }
@@ -81,7 +87,9 @@ Typed bind_part(Call& call) {
       return Value::of_int(std::abs(values[0].as_int()) / size % limit);
     });
   }
-  operand = as_dated(operand, call.scope);
+  operand = date_operand(operand, call.scope);
+  if (name == "dayofweek" || name == "weekday" || name == "dayofyear")
+    operand = as_counted(operand);
   return call.strict(whole_type(6), [part](Operands values) -> Computed {
     const std::optional<Moment> moment = moment_of(values.back().as_civil());
     if (!moment) return std::nullopt;
@@ -106,19 +114,21 @@ Typed bind_shift(Call& call) {
     refuse(call[0].offset, fmt::format("an INTERVAL after {}", type_name(call[0])),
            "write DATE '2024-01-31', TIMESTAMP '2024-01-31 12:00:00' or CAST(... AS DATETIME)");
   }
-  call[1] = as_count(call[1], call.scope);
+  if (!call[1].is_whole()) call[1] = as_count(call[1], call.scope);
+  call[0] = as_counted(date_operand(call[0], call.scope));
   const Unit& unit = unit_named(call.word(2));
   const bool keeps_date = unit.months != 0 || unit.microseconds >= unit_named("day").microseconds;
   return call.strict(
       {keeps_date ? call[0].type : Type::datetime,
        {},
        unit.microseconds == 1 ? max_second_digits : call[0].scale},
-      [&unit, sign = call.name() == "date_add" ? 1 : -1](Operands values) -> Computed {
+      [&unit, is_unsigned = call[1].type == Type::unsigned_integer,
+       sign = call.name() == "date_add" ? 1 : -1](Operands values) -> Computed {
         const std::optional<Moment> moment = moment_of(values[0].as_civil());
         const std::int64_t count = values[1].as_int();
         const std::int64_t most =
             std::min<std::int64_t>(INT32_MAX, INT64_MAX / 2 / (unit.microseconds + 1));
-        if (!moment || count < -most || count > most) return std::nullopt;
+        if (!moment || count < (is_unsigned ? 0 : -most) || count > most) return std::nullopt;
         if (unit.months != 0) return add_months(values[0].as_civil(), sign * count * unit.months);
         return of_moment(*moment + chrono::microseconds{sign * count * unit.microseconds});
       });
@@ -134,7 +144,8 @@ std::int64_t whole_months(CivilTime from, CivilTime to) {
 
 Typed bind_difference(Call& call) {
   const Unit* unit = call.name() == "timestampdiff" ? &unit_named(call.word(0)) : nullptr;
-  for (Typed& each : std::span{call.operands}.last(2)) each = as_dated(each, call.scope);
+  for (Typed& each : std::span{call.operands}.last(2))
+    each = as_counted(date_operand(each, call.scope));
   return call.strict(whole_type(narrow_digits), [unit](Operands values) -> Computed {
     const CivilTime a = values[values.size() - 2].as_civil();
     const CivilTime b = values.back().as_civil();
@@ -149,7 +160,7 @@ Typed bind_difference(Call& call) {
 }
 
 Typed bind_last_day(Call& call) {
-  call[0] = as_dated(call[0], call.scope);
+  call[0] = date_operand(call[0], call.scope);
   return call.strict({Type::date}, [](Operands values) -> Computed {
     CivilTime date = date_of(values[0].as_civil());
     if (!moment_of(date)) return std::nullopt;
@@ -159,12 +170,14 @@ Typed bind_last_day(Call& call) {
 }
 
 Typed bind_unix_timestamp(Call& call) {
-  const bool is_text =
-      call[0].type == Type::text && call[0].is_constant && !call[0].value().is_null();
-  const unsigned scale = is_text
-                             ? parse_civil(call[0].value().as_bytes()).value_or(ParsedCivil{}).scale
-                             : call[0].scale;
-  call[0] = as_dated(call[0], call.scope);
+  unsigned scale = call[0].scale;
+  if (call[0].type == Type::text && call[0].is_constant && !call[0].value().is_null()) {
+    const std::optional<ParsedCivil> parsed = parse_civil(call[0].value().as_bytes());
+    if (!parsed)
+      refuse(call[0].offset, "a date in this spelling", "write it as in '2024-01-31 12:00:00'");
+    scale = parsed->scale;
+  }
+  call[0] = date_operand(call[0], call.scope);
   call[0].scale = scale;
   return call.strict(
       {scale == 0 ? Type::integer : Type::decimal, {}, scale, 12},
@@ -212,7 +225,7 @@ std::optional<std::string> format_date(Bytes format, Moment moment, unsigned mic
 }
 
 Typed bind_date_format(Call& call) {
-  call[0] = as_dated(call[0], call.scope);
+  call[0] = date_operand(call[0], call.scope);
   const Typed& format = call[1];
   if (format.type != Type::text || !format.is_constant || format.value().is_null() ||
       format.value().as_bytes().empty() || format.coercion.level != Coercion::Level::literal ||
@@ -239,6 +252,7 @@ Typed bind_from_unixtime(Call& call) {
   const Typed time =
       conversion.strict({Type::datetime, {}, scale}, [scale](Operands values) -> Computed {
         const auto [whole, fraction] = cut(values[0].as_bytes(), '.');
+        if (whole.starts_with('-') && decimal::is_zero(values[0].as_bytes())) return Value{};
         std::string digits{fraction.value_or("")};
         const auto seconds = parse_number<std::uint32_t>(whole);
         if (!seconds || *seconds >= last_unix_second ||

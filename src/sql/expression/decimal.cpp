@@ -107,7 +107,6 @@ int compare(Bytes a, Bytes b) {
   const bool is_negative = a.starts_with('-');
   if (is_negative == b.starts_with('-'))
     return is_negative ? compare_sizes(b.substr(1), a.substr(1)) : compare_sizes(a, b);
-  if (is_zero(a) && is_zero(b)) return 0;
   return is_negative ? -1 : 1;
 }
 

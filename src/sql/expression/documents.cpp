@@ -114,8 +114,7 @@ Typed bind_json_value(Call& call) {
   constexpr std::size_t longest_in_mysql = 512;
   const bool is_mariadb = call.scope.is_mariadb();
   Typed result{.type = Type::text, .coercion = call[0].coercion};
-  if (!is_mariadb)
-    result.coercion = {.collation = "utf8mb4_0900_bin", .level = Coercion::Level::column};
+  if (!is_mariadb) result.coercion = {.collation = "utf8mb4_0900_bin"};
   const bool is_narrow = result.coercion.charset != Charset{};
   return call.strict(
       result,

@@ -23,10 +23,11 @@ Typed bind_digest(Call& call) {
     algorithm = fmt::format("sha{}", bits == 0 ? 256 : bits);
   }
   call[0] = as_binary(call[0], call.scope);
-  return call.strict(ascii_type(2 * static_cast<unsigned>(digest_by(algorithm, "").size())),
-                     [algorithm, &dialect = call.scope.dialect](Operands values) {
-                       return dialect.keep(to_hex(digest_by(algorithm, values[0].as_bytes())));
-                     });
+  Typed result = ascii_type(2 * static_cast<unsigned>(digest_by(algorithm, "").size()));
+  result.coercion.is_ascii = !call.scope.is_mariadb();  // It does not know that of its own hashes.
+  return call.strict(result, [algorithm, &dialect = call.scope.dialect](Operands values) {
+    return dialect.keep(to_hex(digest_by(algorithm, values[0].as_bytes())));
+  });
 }
 
 Typed bind_crc32(Call& call) {

@@ -10,7 +10,7 @@ Typed truth_by(Eval eval) { return {Type::integer, std::move(eval), 0, 1}; }
 
 Typed bind_chain(Call& call) {
   std::vector<Eval> terms;
-  for (const Typed& each : call.operands) terms.push_back(as_truth(each).eval);
+  for (const Typed& each : call.operands) terms.push_back(as_truth(each, call.scope).eval);
   return truth_by([terms, decides = call.name() == "or"](const Frame& frame) {
     Value result = of_truth(!decides);
     for (const Eval& term : terms) {
@@ -28,7 +28,7 @@ Typed bind_chain(Call& call) {
 // NOT is an XOR with TRUE.
 Typed bind_xor(Call& call) {
   std::vector<Eval> terms;
-  for (const Typed& each : call.operands) terms.push_back(as_truth(each).eval);
+  for (const Typed& each : call.operands) terms.push_back(as_truth(each, call.scope).eval);
   return truth_by([terms](const Frame& frame) {
     bool is_odd = terms.size() == 1;
     for (const Eval& term : terms) {
@@ -46,18 +46,19 @@ Typed bind_is_null(Call& call) {
 }
 
 Typed bind_is(Call& call) {
-  return truth_by(
-      [eval = as_truth(call[0]).eval, wanted = call.name() == "is true"](const Frame& frame) {
-        const Value value = eval(frame);
-        return of_truth(!value.is_null() && (value.as_uint() != 0) == wanted);
-      });
+  return truth_by([eval = as_truth(call[0], call.scope).eval,
+                   wanted = call.name() == "is true"](const Frame& frame) {
+    const Value value = eval(frame);
+    return of_truth(!value.is_null() && (value.as_uint() != 0) == wanted);
+  });
 }
 
 Typed bind_comparison(Call& call) {
   const std::string& name = call.name();
   const bool is_safe = name == "<=>";
   const auto has = [&](char sign) { return name.find(sign) != std::string::npos; };
-  const Order order = order_of_pair(call, is_safe || name == "=" || name == "<>");
+  const Order order = order_of_pair(
+      call, is_safe || name == "=" || name == "<>" ? Comparing::equality : Comparing::order);
   return truth_by([order, is_safe, left = call[0].eval, right = call[1].eval,
                    if_less = !is_safe && has('<'), if_equal = has('='),
                    if_greater = !is_safe && has('>')](const Frame& frame) {
@@ -78,7 +79,7 @@ Typed bind_in(Call& call) {
     Call pair{equality, call.scope, call.operands};
     return bind_comparison(pair);
   }
-  const Order order = make_comparable(call.operands, true, call.scope);
+  const Order order = make_comparable(call.operands, Comparing::list, call.scope);
   const auto is_less = [order](const Value& a, const Value& b) { return order(a, b) < 0; };
   std::vector<Value> sorted;
   std::vector<Eval> owners;
@@ -105,7 +106,7 @@ Typed bind_in(Call& call) {
 }
 
 Typed bind_between(Call& call) {
-  const Order order = make_comparable(call.operands, false, call.scope);
+  const Order order = make_comparable(call.operands, Comparing::order, call.scope);
   return truth_by(
       [order, tested = call[0].eval, low = call[1].eval, high = call[2].eval](const Frame& frame) {
         const Value value = tested(frame);

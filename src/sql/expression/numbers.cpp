@@ -45,9 +45,11 @@ Typed whole_arithmetic(Call& call, char sign) {
   const Type b = call[1].type;
   const Type type = sign == '%' ? a : std::max(a, b);
   return call.strict({type, {}, 0, std::min(result_digits(sign, call[0], call[1]), 20U)},
-                     [=](Operands values) {
+                     [=](Operands values) -> Computed {
                        const Wide x = widen(values[0], a);
                        const Wide y = widen(values[1], b);
+                       if (sign == '-' && x == 0 && y == INT64_MIN)
+                         return std::nullopt;  // Some versions miss this overflow.
                        if (sign == '+' || sign == '-')
                          return narrow(sign == '+' ? x + y : x - y, type);
                        if (sign != '*')
@@ -69,6 +71,9 @@ Typed decimal_arithmetic(Call& call, char sign) {
   const unsigned scale = sign == '*'   ? a.scale + b.scale
                          : sign == '/' ? a.scale + increment
                                        : std::max(a.scale, b.scale);
+  // On MariaDB, that remainder is a zero which is less than 0.
+  const bool keeps_sign =
+      sign == '%' && call.scope.is_mariadb() && call.scope.dialect.ask("-5.0 % 5 < 0") == "1";
   // Hidden digits can make a divisor smaller than its scale says.
   const bool is_known = sign != '/' || b.column != nullptr || b.scale == 0;
   return call.strict(
@@ -81,8 +86,11 @@ Typed decimal_arithmetic(Call& call, char sign) {
         if (sign == '-') return Value::of_bytes(decimal::subtract(x, y, arena));
         if (sign == '*') return Value::of_bytes(decimal::multiply(x, y, most, arena));
         if (decimal::is_zero(y)) return Value{};
-        return Value::of_bytes(sign == '%' ? decimal::remainder(x, y, arena)
-                                           : decimal::divide(x, y, increment, arena));
+        if (sign == '/') return Value::of_bytes(decimal::divide(x, y, increment, arena));
+        const Bytes rest = decimal::remainder(x, y, arena);
+        const bool is_negative_zero =
+            keeps_sign && x.starts_with('-') && !decimal::is_zero(x) && decimal::is_zero(rest);
+        return is_negative_zero ? dialect.keep("-" + std::string{rest}) : Value::of_bytes(rest);
       });
 }
 
@@ -128,9 +136,10 @@ Typed bind_bits(Call& call) {
       each = cast_to(as_decimal(each, call.scope), Type::integer, 0, call.scope);
   }
   return call.strict({Type::unsigned_integer, {}, 0, 20},
-                     [sign = call.name().front()](Operands values) {
+                     [sign = call.name().front()](Operands values) -> Computed {
                        const std::uint64_t x = values[0].as_uint();
                        const std::uint64_t y = values[1].as_uint();
+                       if ((sign == '<' || sign == '>') && y > UINT32_MAX) return std::nullopt;
                        if (sign == '<' || sign == '>')
                          return Value::of_uint(y >= 64 ? 0 : sign == '<' ? x << y : x >> y);
                        return Value::of_uint(sign == '&' ? x & y : sign == '|' ? x | y : x ^ y);
@@ -215,6 +224,9 @@ Typed bind_round(Call& call) {
     places = static_cast<int>(result.scale);
   result.scale = std::max(places, 0);
   result.digits = bounded(result.digits + 1);
+  if (result.is_whole() && result.digits > narrow_digits && rounding == Rounding::nearest &&
+      call.scope.is_mariadb())
+    result.type = Type::decimal;
   if (rounding >= Rounding::down && result.digits < narrow_digits) result.type = Type::integer;
   call[0] = as_decimal(call[0], call.scope);
   return call.strict(result, [=, &dialect = call.scope.dialect](Operands values) {

@@ -47,7 +47,7 @@ bool is_constant_text(const Typed& value) { return is_text(value) && value.is_co
                                         : "CAST all of them to one type");
 }
 
-Order order_exactly(Compared operands, const Scope& scope) {
+Order order_exactly(Compared operands, Comparing how, const Scope& scope) {
   const auto is_signed = [](const Typed& each) {
     return each.type == Type::integer || (each.is_whole() && each.digits <= narrow_digits);
   };
@@ -57,6 +57,9 @@ Order order_exactly(Compared operands, const Scope& scope) {
   };
   if (all_are(operands, is_signed)) return order_as<std::int64_t>;
   if (all_are(operands, is_unsigned)) return order_as<std::uint64_t>;
+  if (how == Comparing::list && all_are(operands, &Typed::is_whole))
+    refuse(operands.front().offset, "a list of signed and unsigned integers",
+           "CAST them AS DECIMAL(20)");
   for (Typed& each : operands) each = as_decimal(each, scope);
   return
       [](const Value& a, const Value& b) { return decimal::compare(a.as_bytes(), b.as_bytes()); };
@@ -97,10 +100,10 @@ void require_whole_years(Compared operands) {
          "write the year in four digits, or the column as ... + 0");
 }
 
-Order order_numbers(Compared operands, const Scope& scope) {
+Order order_numbers(Compared operands, Comparing how, const Scope& scope) {
   read_quoted_numbers(operands, scope);
   require_whole_years(operands);
-  if (all_are(operands, &Typed::is_exact)) return order_exactly(operands, scope);
+  if (all_are(operands, &Typed::is_exact)) return order_exactly(operands, how, scope);
   // A list is compared pair by pair, and each pair must then be one of doubles.
   const Typed& first = operands.front();
   const auto makes_doubles = [&](const Typed& each) {
@@ -120,68 +123,25 @@ Order order_numbers(Compared operands, const Scope& scope) {
             return Value::of_bytes(decimal::comparable(text.as_bytes(), dialect.room_for()));
           });
     }
-    return order_exactly(operands, scope);
+    return order_exactly(operands, how, scope);
   }
   for (Typed& each : operands) each = as_real(each);
   return order_as<double>;
 }
 
-Order order_times(Compared operands) {
-  if (!all_are(operands,
-               [](const Typed& each) { return each.type == Type::time || is_constant_text(each); }))
-    refuse_types(operands);
-  for (Typed& each : operands) {
-    if (!is_text(each)) continue;
-    each = converted(each, {Type::time}, [offset = each.offset](const Value& text) {
-      if (const auto time = parse_duration(text.as_bytes())) return Value::of_int(*time);
-      throw Misfit{offset, "this is not a time", Fix{"write it as in '23:59:00'"}};
-    });
-  }
-  return order_as<std::int64_t>;
-}
-
-// Equal addresses have equal text, once the source has respelled a constant.
-Order order_addresses(Compared operands, const Scope& scope) {
-  const Column& column = *std::ranges::find(operands, Type::address, &Typed::type)->column;
-  if (!all_are(operands, [&](const Typed& each) {
-        return each.is_from(column.type) || is_constant_text(each);
-      }))
-    refuse_types(operands);
-  const char* type = column.type == ColumnType::uuid    ? "UUID"
-                     : column.type == ColumnType::inet4 ? "INET4"
-                                                        : "INET6";
-  for (Typed& each : operands) {
-    if (!is_text(each)) {
-      each = as_string(each, scope);
-      continue;
-    }
-    each = converted(each, ascii_type(), [&](const Value& text) {
-      if (const auto spelled = scope.dialect.ask_value(
-              fmt::format("CAST({} AS {})", string_sql(text.as_bytes()), type)))
-        return scope.dialect.keep(*spelled);
-      throw Misfit{each.offset, fmt::format("this is no {}", type),
-                   Fix{"write it as the source shows one"}};
-    });
-  }
-  return [](const Value& a, const Value& b) { return a.as_bytes().compare(b.as_bytes()); };
-}
-
-}  // namespace
-
-Order make_comparable(Compared operands, bool only_for_equality, const Scope& scope) {
-  if (operands.front().type == Type::null) return order_as<std::int64_t>;
-  if (all_are(operands, &Typed::is_string)) {
-    return [&collation = collation_of(unify_strings(operands, scope), scope)](const Value& a,
-                                                                              const Value& b) {
-      return collation.compare(a.as_bytes(), b.as_bytes());
-    };
-  }
-  if (all_are(operands, [](const Typed& each) { return each.is_number() || is_text(each); }))
-    return order_numbers(operands, scope);
-  if (has_type(operands, Type::time)) return order_times(operands);
-  if (has_type(operands, Type::address) && only_for_equality)
-    return order_addresses(operands, scope);
-  // Two texts in a list would be compared as texts.
+Order order_times(Compared operands, Comparing how, const Scope& scope) {
+  if (!scope.is_mariadb() && how == Comparing::list)
+    refuse(operands.front().offset, "a list of times", "write = for each");
+  // MySQL reads text as a time only beside a column, and then rounds it to that column's digits.
+  const auto column = std::ranges::find_if(
+      operands, [](const Typed& each) { return each.is_from(ColumnType::time); });
+  const auto fits_column = [&](const Typed& each) {
+    return !is_constant_text(each) || each.value().is_null() ||
+           (column != operands.end() &&
+            cut(each.value().as_bytes(), '.').after.value_or("").size() <= column->scale);
+  };
+  if (!scope.is_mariadb() && !all_are(operands, fits_column))
+    refuse(operands.front().offset, "this comparison of a time with text", "write TIME '12:00:00'");
   if (!all_are(operands, [](const Typed& each) { return each.has_date() || is_text(each); }) ||
       (is_text(operands.front()) && has_type(operands.subspan(1), Type::text))) {
     refuse_types(operands);
@@ -190,11 +150,15 @@ Order make_comparable(Compared operands, bool only_for_equality, const Scope& sc
   return order_as<std::uint64_t>;  // CivilTime has its fields in that order.
 }
 
-Order order_of_pair(Call& call, bool only_for_equality) {
-  const Order order = make_comparable(call.operands, only_for_equality, call.scope);
+double tolerance_at(unsigned scale) {
+  return scale < free_scale ? 5 / std::pow(10.0, scale + 1) : 0;
+}
+
+Order order_of_pair(Call& call, Comparing how) {
+  const Order order = make_comparable(call.operands, how, call.scope);
   const unsigned scale = std::max(call[0].scale, call[1].scale);
   if (call[0].type == Type::real && scale < free_scale) {
-    return [order, tolerance = 5 / std::pow(10.0, scale + 1)](const Value& a, const Value& b) {
+    return [order, tolerance = tolerance_at(scale)](const Value& a, const Value& b) {
       return std::abs(a.as_double() - b.as_double()) < tolerance ? 0 : order(a, b);
     };
   }

@@ -7,6 +7,7 @@
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "base/text/utf8.h"
 
 namespace tailrace::sql {
 namespace {
@@ -75,10 +76,12 @@ bool Expr::depends_on_event() const {
          });
 }
 
-// Any other string is in hex, which no sql_mode or charset can make the server misread.
+// A string that would need an escape is in hex, which no sql_mode can make the server misread.
 std::string string_sql(std::string_view utf8) {
-  return is_made_of(utf8, " !#$%&()*+,-./:<=>?@[]^_{|}~") ? fmt::format("'{}'", utf8)
-                                                          : "_utf8mb4 X'" + to_hex(utf8) + "'";
+  const auto is_special = [](unsigned char c) { return c < ' ' || c == '\'' || c == '\\'; };
+  return is_utf8(utf8) && std::ranges::none_of(utf8, is_special)
+             ? fmt::format("'{}'", utf8)
+             : "_utf8mb4 X'" + to_hex(utf8) + "'";
 }
 
 std::string to_sql(const Expr& expr,

@@ -44,6 +44,7 @@ Typed alike_strings(Call& call, std::size_t first, std::size_t second) {
            "write CONVERT(... USING utf8mb4) around both");
   call[first] = pair[0];
   call[second] = pair[1];
+  call[second].coercion = pair[0].coercion;  // The source, if asked, gets them as named ones.
   return result;
 }
 
@@ -245,23 +246,41 @@ Typed bind_locate(Call& call) {
       });
 }
 
+// From 1; or 0.
+std::int64_t place_among(const std::vector<Bytes>& members, Bytes sought, Collation& collation) {
+  const auto found = std::ranges::find_if(
+      members, [&](Bytes each) { return collation.compare(each, sought) == 0; });
+  return found == members.end() ? 0 : found - members.begin() + 1;
+}
+
 Typed bind_find_in_set(Call& call) {
   const Typed type = strings_of(call, 2);
+  const bool is_in_labels = call[1].is_from(ColumnType::set) && call[0].is_constant;
+  if (is_in_labels && !call[0].coercion.is_ascii)
+    refuse(call[0].offset, "a SET's label that is not ASCII",
+           "write CONCAT(...) around the column");
   for (Typed& each : call.operands) each.coercion = type.coercion;
-  return call.strict(
-      whole_type(10), [&collation = collation_of(type, call.scope)](Operands values) -> Computed {
-        const Bytes sought = values[0].as_bytes();
-        const Bytes list = values[1].as_bytes();
-        if (sought.empty() || sought.ends_with(' ') || list.ends_with(' ') ||
-            list.find(" ,") != Bytes::npos || !is_searched_alike(collation, sought) ||
-            !is_searched_alike(collation, list)) {
-          return std::nullopt;
-        }
-        const std::vector<Bytes> members = split(list, ',');
-        const auto found = std::ranges::find_if(
-            members, [&](Bytes each) { return collation.compare(each, sought) == 0; });
-        return Value::of_int(found == members.end() ? 0 : found - members.begin() + 1);
-      });
+  Collation& collation = collation_of(type, call.scope);
+  const Typed place = call.strict(whole_type(10), [&collation](Operands values) -> Computed {
+    const Bytes sought = values[0].as_bytes();
+    const Bytes list = values[1].as_bytes();
+    if (sought.empty() || sought.ends_with(' ') || list.ends_with(' ') ||
+        list.find(" ,") != Bytes::npos || !is_searched_alike(collation, sought) ||
+        !is_searched_alike(collation, list)) {
+      return std::nullopt;
+    }
+    return Value::of_int(place_among(split(list, ','), sought, collation));
+  });
+  if (!is_in_labels || !call.scope.is_mariadb() || call[0].value().is_null()) return place;
+  // MariaDB gives the label's place in the column's definition.
+  std::vector<std::string> labels;
+  for (const std::string& label : call[1].column->labels)
+    labels.push_back(call[1].column->charset.to_utf8(label));
+  const std::int64_t number =
+      place_among({labels.begin(), labels.end()}, call[0].value().as_bytes(), collation);
+  return converted(place, place, [number](const Value& found) {
+    return found.as_int() == 0 ? found : Value::of_int(number);
+  });
 }
 
 }  // namespace

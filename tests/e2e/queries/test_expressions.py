@@ -1,0 +1,164 @@
+"""Right or stopped: random expressions over random rows give what the servers' own SELECT does.
+
+TAILRACE_SEED=N tries others.
+"""
+
+import collections
+import json
+import os
+import random
+import re
+import subprocess
+from decimal import Decimal
+
+import pymysql
+import pytest
+from pymysql.constants import FIELD_TYPE
+
+from harness.process import PROGRAM
+from queries import sample_table
+from queries.random_expressions import expression
+
+pytestmark = pytest.mark.default_settings
+
+SEED = os.environ.get("TAILRACE_SEED", "1")
+ROWS = 12
+EXPRESSIONS_FOR_THE_SAME_ROWS = 500
+# A value is out of range, or is not the document or the text that a function needs.
+FAILURES_AT_A_ROW = {1690, 3141, 3854}
+
+
+class Oracle:
+    def __init__(self, db, kind):
+        print("TAILRACE_SEED =", SEED)
+        self.db = db
+        self.rng = random.Random(f"{SEED} {kind}")
+        self.families = sample_table.columns_of(kind)
+        self.session = db.session(conv={}, use_unicode=False)
+        self.session.sql("SET time_zone = '+00:00', sql_mode = 'ALLOW_INVALID_DATES'")
+        sample_table.create(self.session, self.families)
+        self.tally = collections.Counter()
+
+    def fill(self):
+        sample_table.fill(self.session, self.families, self.rng, ROWS)
+
+    def evaluate(self, count, kind="any"):
+        """That many new expressions, each with what we make of it."""
+        texts = [expression(self.rng, self.families, kind) for _ in range(count)]
+        command = [PROGRAM.parent / "expressions", self.db.url(), self.db.name, "t"]
+        lines = "".join(text + "\n" for text in texts).encode()
+        output = subprocess.run(command, input=lines, stdout=subprocess.PIPE, check=True).stdout
+        return list(zip(texts, map(json.loads, output.splitlines()), strict=True))
+
+    def select(self, text, where="TRUE"):
+        """The values and their type. A row on which the SELECT fails has its error."""
+        with self.session.connection.cursor() as cursor:
+            try:
+                cursor.execute(f"SELECT {text} FROM t WHERE {where} ORDER BY id")
+                return [(value, cursor.description[0][1]) for (value,) in cursor.fetchall()]
+            except pymysql.MySQLError as error:
+                if where != "TRUE" or error.args[0] not in FAILURES_AT_A_ROW:
+                    return [(error, None)] * (ROWS if where == "TRUE" else 1)
+        return [self.select(text, f"id = {number}")[0] for number in range(ROWS)]
+
+    def differences(self, text, ours):
+        if "refusal" in ours:
+            assert "^" in ours["refusal"], f"this does not point at a place: {ours}"
+            self.tally["refused"] += 1
+            return
+        self.tally["compared"] += 1
+        for message, (theirs, field_type) in zip(ours["messages"], self.select(text), strict=True):
+            if isinstance(theirs, Exception):
+                self.tally["values on which the server fails"] += 1
+                is_equal = theirs.args[0] in FAILURES_AT_A_ROW
+            else:
+                self.tally["NULLs" if theirs is None else "other values"] += 1
+                is_equal = isinstance(message, str) and equals(
+                    value_in(message), ours["type"], theirs, field_type
+                )
+            if not is_equal:
+                yield f"{text}\n    we give {message} as {ours['type']}, and the server {theirs!r}"
+                return
+
+
+def value_in(message):
+    return json.loads(message, parse_float=Decimal)["v"]
+
+
+def equals(ours, our_type, theirs, field_type):
+    if theirs is None or (ours is None and our_type != "json"):
+        return ours is theirs
+    if our_type == "json":
+        return ours == json.loads(theirs, parse_float=Decimal)
+    if our_type in ("longblob", "varbinary"):
+        return ours == "\\x" + theirs.hex()
+    text = theirs.decode()
+    if field_type == FIELD_TYPE.FLOAT:  # Shown with six digits.
+        return float(ours) == pytest.approx(float(text), rel=1e-5)
+    if field_type == FIELD_TYPE.DOUBLE:
+        return float(ours) == float(text)
+    if not isinstance(ours, str):
+        return ours == Decimal(text)
+    if our_type in ("datetime", "timestamp", "time"):
+        return ours.rstrip("Z").replace("T", " ") == re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", text)
+    return ours == text
+
+
+def assert_equal_to_the_server(oracle, count):
+    found = []
+    while oracle.tally["compared"] < count:
+        oracle.fill()
+        for text, ours in oracle.evaluate(EXPRESSIONS_FOR_THE_SAME_ROWS):
+            found += oracle.differences(text, ours)
+    print(dict(oracle.tally))
+    assert not found, f"{len(found)} differ:\n" + "\n".join(sorted(found, key=len)[:60])
+    assert oracle.tally["refused"] < count / 4
+    assert oracle.tally["other values"] > count * ROWS / 2
+
+
+def test_two_thousand(db, kind):
+    assert_equal_to_the_server(Oracle(db, kind), int(os.environ.get("N", 2000)))
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+def test_a_hundred_thousand(db, kind):
+    assert_equal_to_the_server(Oracle(db, kind), 100_000)
+
+
+def test_rows_from_the_log_give_the_same_results(db, kind, tailrace):
+    oracle = Oracle(db, kind)
+    since = db.server.coordinate()
+    oracle.fill()
+    taken = [
+        (text, ours["messages"])
+        for text, ours in oracle.evaluate(400)
+        if all(isinstance(each, str) for each in ours.get("messages", [None]))
+    ]
+    assert len(taken) > 250
+    items = ", ".join(f"{text} AS v{number}" for number, (text, _) in enumerate(taken))
+    query = f"SELECT {items} FROM t".replace("'", "''")
+    flags = ("--since", since, "--until", "now", "--with", f"query='{query}'")
+    rows = [
+        json.loads(line, parse_float=Decimal)
+        for line in tailrace.run("tail", db.url(), *flags).lines
+    ]
+    for number, (text, messages) in enumerate(taken):
+        assert [row[f"v{number}"] for row in rows] == list(map(value_in, messages)), text
+
+
+def test_a_scan_chooses_the_rows_that_the_log_would(db, kind, changefeed):
+    oracle = Oracle(db, kind)
+    oracle.fill()
+    tried = 0
+    for text, ours in oracle.evaluate(25, "truth"):
+        if "refusal" in ours or any(
+            isinstance(value, Exception) for value, _ in oracle.select(text)
+        ):
+            continue
+        feed = changefeed(db, "initial_scan_only", query=f"SELECT id FROM t WHERE {text}")
+        feed.run()
+        chosen = [number for number, each in enumerate(ours["messages"]) if value_in(each)]
+        assert [each["id"] for each in feed.out.messages()] == chosen, text
+        tried += 1
+    assert tried > 12
