@@ -5,6 +5,7 @@
 //   u  a URL             o  options
 //   p  a position        s  statements
 //   t  table patterns    c  CREATE CHANGEFEED, as `run` reads it
+//   q  a query, which is bound and evaluated too; or predicates, or masks
 //   h  a row's headers, which are refused by a result
 //   j  a Java expression, its replacement and a name, on a line each
 //   x  an outbox's payload, which expands to JSON or stays text
@@ -26,6 +27,7 @@
 #include "format/java/java_pattern.h"
 #include "format/java/wildcards.h"
 #include "format/message.h"
+#include "query_check.h"
 #include "sql/statements.h"
 
 namespace tailrace {
@@ -160,6 +162,7 @@ void parse_as(char kind, std::string_view text) {
     case 'x': return check_payload(text);
     case 'c':
       return if_accepted([&] { return parse_create_changefeed(text, "db"); }, check_changefeed);
+    case 'q': return check_query(text);
     default: return if_accepted([&] { return parse_statements(text); }, check_statements);
   }
 }

@@ -117,8 +117,11 @@ int Collation::compare_padded(Bytes a, Bytes b, Bytes space) const {
 int Collation::compare(Bytes a, Bytes b) {
   if (a == b) return 0;
   if (method_ == Method::bytes) return compare_padded(a, b, " ");
-  if (must_ask(a) || must_ask(b))
-    return parse_number<int>(dialect_.ask(fmt::format("STRCMP({}, {})", sql(a), sql(b)))).value();
+  if (must_ask(a) || must_ask(b)) {
+    const std::string order = dialect_.ask(fmt::format("STRCMP({}, {})", sql(a), sql(b)));
+    if (order.empty()) throw DecodeError{"the source cannot compare this text under " + name_};
+    return order == "0" ? 0 : order == "1" ? 1 : -1;
+  }
   const Bytes first = weigh(weighed_[0], a);
   const Bytes second = weigh(weighed_[1], b);
   return compare_padded(first, second, weights_[' ']);

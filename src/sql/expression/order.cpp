@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
@@ -142,6 +143,67 @@ Order order_times(Compared operands, Comparing how, const Scope& scope) {
   };
   if (!scope.is_mariadb() && !all_are(operands, fits_column))
     refuse(operands.front().offset, "this comparison of a time with text", "write TIME '12:00:00'");
+  if (!all_are(operands,
+               [](const Typed& each) { return each.type == Type::time || is_constant_text(each); }))
+    refuse_types(operands);
+  for (Typed& each : operands) {
+    if (!is_text(each)) continue;
+    each = converted(each, {Type::time}, [offset = each.offset](const Value& text) {
+      if (const auto time = parse_duration(text.as_bytes())) return Value::of_int(*time);
+      throw Misfit{offset, "this is not a time", Fix{"write it as in '23:59:00'"}};
+    });
+  }
+  return order_as<std::int64_t>;
+}
+
+// Equal addresses have equal text, once the source has respelled a constant.
+Order order_addresses(Compared operands, const Scope& scope) {
+  const Column& column = *std::ranges::find(operands, Type::address, &Typed::type)->column;
+  if (!all_are(operands, [&](const Typed& each) {
+        return each.is_from(column.type) || is_constant_text(each);
+      }))
+    refuse_types(operands);
+  const char* type = column.type == ColumnType::uuid    ? "UUID"
+                     : column.type == ColumnType::inet4 ? "INET4"
+                                                        : "INET6";
+  for (Typed& each : operands) {
+    if (!is_text(each)) {
+      each = as_string(each, scope);
+      continue;
+    }
+    each = converted(each, ascii_type(), [&](const Value& text) {
+      if (const auto spelled = scope.dialect.ask_value(
+              fmt::format("CAST({} AS {})", string_sql(text.as_bytes()), type)))
+        return scope.dialect.keep(*spelled);
+      throw Misfit{each.offset, fmt::format("this is no {}", type),
+                   Fix{"write it as the source shows one"}};
+    });
+  }
+  return [](const Value& a, const Value& b) { return a.as_bytes().compare(b.as_bytes()); };
+}
+
+}  // namespace
+
+Order make_comparable(Compared operands, Comparing how, const Scope& scope) {
+  if (operands.front().type == Type::null) return order_as<std::int64_t>;
+  if (all_are(operands, &Typed::is_string)) {
+    return [&collation = collation_of(unify_strings(operands, scope), scope)](const Value& a,
+                                                                              const Value& b) {
+      return collation.compare(a.as_bytes(), b.as_bytes());
+    };
+  }
+  if (all_are(operands, [](const Typed& each) { return each.is_number() || is_text(each); }))
+    return order_numbers(operands, how, scope);
+  for (Typed& each : operands) {
+    if (each.has_doubtful_cast)
+      refuse(each.offset, "a comparison of what is made of text that may be no date",
+             "compare the CAST itself");
+    if (each.when_compared) each.eval = std::exchange(each.when_compared, {});
+  }
+  if (has_type(operands, Type::time)) return order_times(operands, how, scope);
+  if (has_type(operands, Type::address) && how != Comparing::order)
+    return order_addresses(operands, scope);
+  // Two texts in a list would be compared as texts.
   if (!all_are(operands, [](const Typed& each) { return each.has_date() || is_text(each); }) ||
       (is_text(operands.front()) && has_type(operands.subspan(1), Type::text))) {
     refuse_types(operands);

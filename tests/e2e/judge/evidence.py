@@ -88,6 +88,7 @@ class Evidence:
     scan_requests: list  # Oldest first.
     may_repeat_chunks: bool = False
     backfills: bool = False  # Every Ddl changes the rows, and so asks for a scan.
+    has_predicate: bool = False  # `changes` lacks some of each transaction's.
 
     @functools.cached_property
     def scan_numbers(self):

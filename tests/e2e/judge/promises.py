@@ -202,7 +202,8 @@ def transactions_stay_whole(evidence):
         if None in times:
             continue  # Reported as lost.
         wall = times[0].wall
-        if times != [(wall, logical) for logical in range(len(times))]:
+        counts = sorted({t.logical for t in times}) if evidence.has_predicate else range(len(times))
+        if times != [(wall, logical) for logical in counts]:
             yield Breach(EXACTLY_ONCE, f"transaction {transaction} is stamped {times[:20]}")
         if owners.setdefault(wall, transaction) != transaction:
             yield Breach(EXACTLY_ONCE, f"transaction {transaction} shares {wall}: {owners[wall]}")

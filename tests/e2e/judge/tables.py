@@ -13,6 +13,7 @@ from judge.evidence import Change, Ddl, Evidence, Version
 from oracle import select_table
 
 VALUES = "stamp BIGINT NOT NULL, amount DECIMAL(12, 2) NOT NULL, note MEDIUMTEXT NOT NULL"
+EVERY_ROW = "TRUE"
 _VERSION = "CONCAT_WS(' ', {0}.stamp, {0}.amount, CRC32({0}.note))"
 
 
@@ -32,8 +33,10 @@ class Table:
         key = ", ".join(f"{name} {kind}" for name, kind in self.key_types.items())
         return f"CREATE TABLE {self.name} ({key}, {VALUES}, PRIMARY KEY ({self.key}))"
 
-    def image(self, row):
-        return f"JSON_ARRAY({self.key_json.format(row)}), {_VERSION.format(row)}"
+    def image(self, row, predicate):
+        """Two NULLs for a row that `predicate` leaves out."""
+        parts = f"JSON_ARRAY({self.key_json.format(row)})", _VERSION.format(row)
+        return ", ".join(f"IF({predicate.format(f'{row}.')}, {part}, NULL)" for part in parts)
 
 
 TABLES = [
@@ -59,10 +62,14 @@ def _version(text):
 
 
 class WatchedTables:
-    """Each starts with `row_count` rows, under every other one of the first `key_count` keys."""
+    """Each starts with `row_count` rows, under every other one of the first `key_count` keys.
 
-    def __init__(self, db, row_count):
+    Only rows that meet `predicate` count. It has `{0}` before each column.
+    """
+
+    def __init__(self, db, row_count, predicate=EVERY_ROW):
         self._db = db
+        self._predicate = predicate
         self.key_count = 2 * row_count
         self._ddl = []
         self._added = {table.name: {} for table in TABLES}
@@ -101,11 +108,15 @@ class WatchedTables:
             first_rows=self._first_rows,
             changes=list(self._changes()),
             ddl=self._ddl,
-            last_rows={table.name: select_table(self._db, table.name) for table in TABLES},
+            last_rows={
+                table.name: select_table(self._db, table.name, self._predicate.format(""))
+                for table in TABLES
+            },
             messages=feed.sink.in_order(feed.messages),
             scan_requests=feed.scan_requests,
             may_repeat_chunks=feed.sink.may_repeat_chunks,
             backfills=feed.backfills,
+            has_predicate=self._predicate != EVERY_ROW,
         )
 
     def _create(self, table):
@@ -115,9 +126,11 @@ class WatchedTables:
             for n in range(0, self.key_count, 2)
         )
         self._db.sql(f"INSERT INTO {table.name} VALUES {', '.join(rows)}")
-        for key, version in self._db.sql(f"SELECT {table.image('t')} FROM {table.name} t"):
+        old, new, first = (table.image(row, self._predicate) for row in ("OLD", "NEW", "t"))
+        chosen = f"SELECT {first} FROM {table.name} t WHERE {self._predicate.format('')}"
+        for key, version in self._db.sql(chosen):
             self._first_rows[table.name, tuple(json.loads(key))] = _version(version)
-        old, new, neither = table.image("OLD"), table.image("NEW"), "NULL, NULL"
+        neither = "NULL, NULL"
         images = {"INSERT": (neither, new), "UPDATE": (old, new), "DELETE": (old, neither)}
         for event, (before, after) in images.items():
             self._db.sql(

@@ -19,6 +19,8 @@ HOSTS = {"run": Run, "serve": Serve}
 STATEMENTS = {"run": [], "serve": EVERY_STATEMENT}
 SEED = os.environ.get("TAILRACE_SEED", "1")
 SLOW_SCAN_RATE = 100
+# Updates move rows in and out, and the source must say how it compares letters.
+PREDICATE = "{0}amount BETWEEN -40 AND 700.5 AND {0}note NOT LIKE 'E%7'"
 
 
 @pytest.fixture
@@ -78,6 +80,40 @@ def test_a_few_of_each_fault(trial):
         functools.partial(faults.strike, kills=1, share=0.6, also=late),
     )
     assert trial.tally["hold_commits in the scan"]
+
+
+@pytest.mark.parametrize(("host", "sink", "kind", "mode"), [("run", "file", "mysql-8.4", "file")])
+def test_a_few_faults_with_a_predicate(trial):
+    trial.choose_rows(PREDICATE)
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=2, share=0.4, also=[faults.alter]),
+        functools.partial(faults.strike, kills=1, share=0.4, also=[faults.restart_source]),
+    )
+    assert trial.tally["kills in the scan"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    ("host", "sink", "mode"),
+    [
+        ("run", "file", "file"),
+        ("serve", "s3", "gtid"),
+        ("run", "kafka", "gtid"),
+        ("run", "webhook", "file"),
+    ],
+)
+def test_200_kills_with_a_predicate(host, trial):
+    """Twenty-five or more for each server and sink."""
+    trial.choose_rows(PREDICATE)
+    slow = [faults.restart_source, faults.hold_commits, *STATEMENTS[host]]
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=10, also=slow),
+        functools.partial(faults.strike, kills=15, also=slow),
+    )
+    assert trial.tally["kills"] >= 25
 
 
 @pytest.mark.parametrize("host", ["serve"])

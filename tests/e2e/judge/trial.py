@@ -15,7 +15,7 @@ from judge.disk import Disk
 from judge.feed import Feed
 from judge.hosts import Run
 from judge.storage import FileSink
-from judge.tables import WatchedTables
+from judge.tables import EVERY_ROW, WatchedTables
 from judge.writers import Writer, Writers
 
 _SERVER_OPTIONS = [
@@ -49,6 +49,7 @@ class Trial:
             self.feeds.append(Feed(FileSink(folder, f"{seed} {number}"), mode))
         self.messages = self.feeds[0].messages
         self.process = None  # The latest.
+        self._predicate = EVERY_ROW
         self._host_type = host
         self._tailrace = tailrace
         self._kind = kind
@@ -71,7 +72,7 @@ class Trial:
             self.db = self.server.database()
             self.source_url = self.db.url(port=self.proxy.port, timeout="2s", ssl_mode="DISABLED")
             self.host = self._host_type(self, self._tailrace)
-            self.tables = WatchedTables(self.db, self._row_count)
+            self.tables = WatchedTables(self.db, self._row_count, self._predicate)
             self.writers = Writers(self.db, self.tables.key_count, self._seed)
             self.own_writer = Writer(self.db, self.tables.key_count, 0, self._seed)
             stack.callback(lambda: self.process and self.process.kill())
@@ -80,6 +81,12 @@ class Trial:
 
     def __exit__(self, *failure):
         self._stack.__exit__(*failure)
+
+    def choose_rows(self, predicate):
+        """Before the `with` block. `predicate` is as WatchedTables takes it."""
+        self._predicate = predicate
+        for feed in self.feeds:
+            feed.options["where"] = predicate.format("").replace("'", "''")
 
     @property
     def is_scanning(self):

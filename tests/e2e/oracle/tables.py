@@ -38,13 +38,14 @@ def select_tables(db):
     return {f"{db.name}.{name}": select_table(db, name) for (name,) in names}
 
 
-def select_table(db, name):
+def select_table(db, name, where="TRUE"):
     columns = sorted(columns_of(db, name), key=lambda column: column.name.encode())
     key = _key(db, name)
     with db.server.session(db.name, use_unicode=False, conv={}) as session:
         rows = session.sql(
             "SET time_zone = '+00:00', sql_mode = '';"
             f"SELECT {', '.join(column.expression for column in columns)} FROM {quote_name(name)}"
+            f" WHERE {where}"
         )
     table = Table()
     for row in rows:
