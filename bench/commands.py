@@ -4,7 +4,7 @@ import enum
 import os
 import shutil
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from harness import CACHE, PASSWORD, READER, ROOT
@@ -81,6 +81,12 @@ def tail(
         output,
         workload.changes,
     )
+
+
+def tail_with_query(source: Source, workload: Workload, label: str, query: str) -> Command:
+    """The query must choose every row, so that the count of its messages is known."""
+    fields = "updated,query='" + query.replace("'", "''") + "'"
+    return replace(tail(source, workload, fields=fields), label=label)
 
 
 def mysqlbinlog(source: Source, workload: Workload) -> Command | None:

@@ -29,6 +29,19 @@ TABLE_COUNTS = (500, 5000)
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
 TAIL_LIMITS = {"bulk": 2, "oltp": 1.25, "wide": None, "sysbench": None}
+# Every row passes, which costs the most.
+FILTER = "customer >= 0 AND status IN ('new', 'paid')"
+PROJECTIONS = [
+    ("filter, 5 columns", "id, customer, status, total, email", 1.3),
+    ("filter, all columns", "*", 1.3),
+    (
+        "filter, 2 columns and 3 expressions",
+        "id, status, total * quantity AS sum, LOWER(email) AS email, "
+        "attributes->>'$.channel' AS channel",
+        1.3,
+    ),
+    ("filter, a keyed hash", "id, keyed_hash(email) AS who", None),
+]
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,20 @@ def _tail(source: Source, rounds: int) -> Iterator[Row]:
         workload = source.workload(name)
         drain, tail = commands.drain(source, workload), commands.tail(source, workload)
         yield from _compare(source, workload, rounds, (drain, None), (tail, limit))
+
+
+def _query(source: Source, rounds: int) -> Iterator[Row]:
+    bulk = source.workload("bulk")
+    queries = (
+        (
+            commands.tail_with_query(
+                source, bulk, label, f"SELECT {items} FROM orders WHERE {FILTER}"
+            ),
+            limit,
+        )
+        for label, items, limit in PROJECTIONS
+    )
+    yield from _compare(source, bulk, rounds, (commands.tail(source, bulk), None), *queries)
 
 
 def _mysqlbinlog(source: Source, rounds: int) -> Iterator[Row]:
@@ -318,6 +345,7 @@ def tables_part(few: int, many: int, other: Path | None = None) -> Part:
 
 PARTS = {
     "tail": Part("`tail` against the drain", TIME_COLUMNS, _tail),
+    "query": Part("`tail` with a query, against without", TIME_COLUMNS, _query),
     "mysqlbinlog": Part("`mysqlbinlog -v` against `tail`", TIME_COLUMNS, _mysqlbinlog),
     "debezium": Part(
         "Debezium against `tail`",

@@ -28,6 +28,7 @@ struct TableDescription {
     bool is_nullable = false;
     bool is_generated = false;
     bool has_doubtful_labels = false;
+    std::string generated_as;  // With its columns in backticks.
   };
 
   TableSchema schema;

@@ -67,7 +67,8 @@ void add_tail(CLI::App& app, Chosen& chosen) {
   add_value(command, "--schema", "FILE", arguments.schema, schema_help);
   add_option(command, "--with", "OPTION[=VALUE],...", arguments.options,
              "updated, diff, position, ddl, resolved=1s, envelope=bare,\n"
-             "exclude_tables=PATTERN, exclude_columns=PATTERN")
+             "exclude_tables=PATTERN, exclude_columns=PATTERN,\n"
+             "where=PREDICATE, mask_columns=PATTERN=hash, query='SELECT ...'")
       ->allow_extra_args(false);
   command.footer(coordinate_help);
 }

@@ -171,6 +171,31 @@ BoundTransform Selector::bind(SchemaPtr schema, const RenamedColumns& renamed,
        [&](const std::string& name) { return renamed.find(table, name); }, traits_of});
 }
 
+// To name such a column in a query is to say that it may go out.
+void Selector::require_no_generated_copy(const TableSchema& schema) {
+  const TableFilter followed = with_followed_exclusions(filter_, state_, schema);
+  const auto is_masked = [](const ColumnPattern& each) { return each.mask != Mask::exclude; };
+  if (std::ranges::none_of(followed.excluded_columns, is_masked) ||
+      !transform_.selects_all_columns())
+    return;
+  const auto today = ask_source(
+      [&] { return source_.now() ? source_.describe_table(schema.name) : std::nullopt; });
+  for (std::size_t i = 0; today && i < today->facts.size(); ++i) {
+    const std::string& name = today->schema.columns[i].name;
+    if (!schema.find(name) || followed.conceals(schema.name, name)) continue;
+    for (const ColumnPattern& input : followed.excluded_columns) {
+      if (!is_masked(input) ||
+          fold_case(today->facts[i].generated_as)
+                  .find(fold_case(sql::name_sql(input.column.name()))) == std::string::npos)
+        continue;
+      throw Error{
+          fmt::format("{}.{} is generated from {}, which is masked, and may show its values",
+                      schema.name.text(), name, input.column.name()),
+          Fix{"mask or exclude it too, or name it in a query"}};
+    }
+  }
+}
+
 Projection Selector::projection_for(SchemaPtr schema) {
   const TableFilter followed = with_followed_exclusions(filter_, state_, *schema);
   const TableName table = schema->name;
@@ -181,6 +206,7 @@ Projection Selector::projection_for(SchemaPtr schema) {
           std::ssize(followed.excluded_columns)) {
     return {std::move(schema), followed};
   }
+  if (!state_.selected.contains(table)) require_no_generated_copy(*schema);
   SelectedTable known =
       state_.selected.contains(table) ? state_.selected.at(table) : SelectedTable{digest};
   BoundTransform bound = bind(std::move(schema), state_.renamed_columns, known.traits);
@@ -233,6 +259,7 @@ void Selector::check_tables() {
   for (const TableSummary& table : tables) {
     const SchemaPtr today = digest_of(table.name) != 0 ? source_.schema(table.name) : nullptr;
     try {
+      if (today && state_.selected.contains(table.name)) require_no_generated_copy(*today);
       if (today) std::ignore = projection_for(today);
     } catch (const Error& error) {
       if (has_outage_) throw;
@@ -341,9 +368,7 @@ bool Selector::is_unmoved_by(const Notice& ddl) const {
   const SchemaChange& change = ddl.schema_change;
   return transform_.query && ddl.kind == Notice::Kind::columns_changed && change.after &&
          change.effect != SchemaChange::Effect::unknown && !change.changes_keys &&
-         std::ranges::none_of(
-             transform_.query->list,
-             [](const sql::SelectItem& item) { return item.value.text.empty(); }) &&
+         !transform_.selects_all_columns() &&
          !has_any(renamed_after(ddl), *change.after, used_names(change.after->name),
                   columns_with_new_values(ddl));
 }

@@ -59,6 +59,7 @@ class Selector {
                                                const RenamedColumns& renamed);
   [[nodiscard]] bool refresh_traits(const Notice& ddl);
   [[nodiscard]] std::string present_name(const TableName& table, const std::string& given) const;
+  void require_no_generated_copy(const TableSchema& schema);
   void require_named_tables(const std::vector<TableSummary>& tables) const;
 
   template <typename Call>

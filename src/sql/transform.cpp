@@ -163,6 +163,12 @@ bool Transform::asks_for_events() const {
                    }));
 }
 
+bool Transform::selects_all_columns() const {
+  return !query || std::ranges::any_of(query->list, [](const sql::SelectItem& item) {
+    return item.is_star || (item.value.kind == Expr::Kind::previous && item.value.text.empty());
+  });
+}
+
 bool Transform::needs_hash_key() const {
   return std::ranges::count(masks, Mask::hash, &ColumnPattern::mask) != 0 ||
          has([](const Expr& part) { return part.is_call("keyed_hash"); });

@@ -40,6 +40,8 @@ struct Transform {
   [[nodiscard]] bool filters_any() const { return !predicates.empty() || (query && query->where); }
   // Each change is then judged by itself, and the output is no longer a copy of rows.
   [[nodiscard]] bool asks_for_events() const;
+  // Also those that it does not name, as a `*` does.
+  [[nodiscard]] bool selects_all_columns() const;
   [[nodiscard]] bool needs_hash_key() const;
   // Whether `test` holds for any part of any expression.
   [[nodiscard]] bool has(const std::function<bool(const sql::Expr&)>& test) const;

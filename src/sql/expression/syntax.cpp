@@ -14,12 +14,6 @@ namespace {
 
 using Parts = std::span<const std::string>;
 
-std::string name_sql(std::string_view name) {
-  std::string quoted = "`";
-  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
-  return quoted + "`";
-}
-
 std::string case_sql(Parts parts) {
   std::string sql = "CASE";
   std::size_t i = 0;
@@ -74,6 +68,12 @@ bool Expr::depends_on_event() const {
   return asks_for_event() || has([](const Expr& part) {
            return part.kind == Kind::column && equal_ignoring_case(part.text, change_time_column);
          });
+}
+
+std::string name_sql(std::string_view name) {
+  std::string quoted = "`";
+  for (const char c : name) quoted.append(c == '`' ? 2 : 1, c);
+  return quoted + "`";
 }
 
 // A string that would need an escape is in hex, which no sql_mode can make the server misread.

@@ -72,6 +72,7 @@ struct Select {
 // strings that need no escape. `name_of` gives a column's name there.
 [[nodiscard]] std::string to_sql(
     const Expr& expr, const std::function<std::string(const std::string&)>& name_of = {});
+[[nodiscard]] std::string name_sql(std::string_view name);
 [[nodiscard]] std::string string_sql(std::string_view utf8);
 
 }  // namespace tailrace::sql

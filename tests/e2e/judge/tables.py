@@ -33,7 +33,7 @@ class Table:
         key = ", ".join(f"{name} {kind}" for name, kind in self.key_types.items())
         return f"CREATE TABLE {self.name} ({key}, {VALUES}, PRIMARY KEY ({self.key}))"
 
-    def image(self, row, predicate):
+    def image(self, row, predicate=EVERY_ROW):
         """Two NULLs for a row that `predicate` leaves out."""
         parts = f"JSON_ARRAY({self.key_json.format(row)})", _VERSION.format(row)
         return ", ".join(f"IF({predicate.format(f'{row}.')}, {part}, NULL)" for part in parts)

@@ -117,7 +117,7 @@ def assert_equal_to_the_server(oracle, count):
 
 
 def test_two_thousand(db, kind):
-    assert_equal_to_the_server(Oracle(db, kind), int(os.environ.get("N", 2000)))
+    assert_equal_to_the_server(Oracle(db, kind), 2000)
 
 
 @pytest.mark.long

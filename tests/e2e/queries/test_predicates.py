@@ -2,11 +2,13 @@
 
 import hashlib
 import hmac
+import re
 
 import pytest
 
 from feed.changefeed import assert_pauses, assert_says
-from harness import PASSWORD
+from feed.destinations import Folder
+from harness import PASSWORD, ROOT
 
 pytestmark = [pytest.mark.default_settings, pytest.mark.servers("mariadb")]
 
@@ -117,6 +119,33 @@ def test_a_copy_of_a_masked_column_pauses(db, shop):
     db.sql("ALTER TABLE users ADD COLUMN bin CHAR(6) AS (LEFT(pan, 6)) STORED")
     assert_says(feed.catch_up(expect=3), "is computed from", "to mask_columns or exclude_columns")
     assert "411111" not in "".join(feed.out.lines())
+    shop(*feed.options[1:]).run(expect=2).assert_error("users.bin is generated from pan")
+
+
+def test_a_new_table_with_a_copy_of_a_masked_column_pauses(db, shop):
+    feed = shop(MASKS)
+    feed.catch_up()
+    db.sql(f"""
+        CREATE TABLE leads (id INT PRIMARY KEY, email TEXT, sorted TEXT AS (LOWER(email)) STORED);
+        INSERT INTO leads (id, email) VALUES (1, '{EMAIL}')""")
+    assert_says(feed.catch_up(expect=3), "leads.sorted is generated from email")
+    assert feed.out.lines("leads") == []
+
+
+def test_the_manuals_recipe_for_pseudonyms(db, tailrace, tmp_path):
+    db.sql(SHOP)
+    page = (ROOT / "docs/queries.md").read_text()
+    statement = re.search(r'tailrace run \S+ "(.*?)"', page, re.DOTALL)[1]
+    out = Folder(tmp_path / "analytics")
+    statement = statement.replace("file:///var/analytics", out.uri())
+    tailrace.run("run", db.url(), statement, "--until", "now", env={"TAILRACE_HASH_KEY": KEY})
+    users = {row["email"]: row for row in out.rows("users")}
+    assert users[out.rows("orders")[0]["email"]] == {
+        "email": hashed(EMAIL),
+        "tenant_id": 1,
+        "pan": "************1234",
+        "note": None,
+    }
 
 
 def test_a_feed_without_a_key_makes_one_and_keeps_it(db, shop):

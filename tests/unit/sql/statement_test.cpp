@@ -95,10 +95,7 @@ TEST(Statement, RefusesWhatParsesButCannotBeMeant) {
 
 TEST(Statement, NamesCockroachFeaturesThatWeLack) {
   expect_refusals(parse,
-                  {{"CREATE CHANGEFEED AS SELECT * FROM t", "AS SELECT is a CockroachDB feature"},
-                   {"CREATE CHANGEFEED INTO 's3://hunter' WITH diff AS SELECT 1", "AS SELECT is a"},
-                   {"CREATE CHANGEFEED FOR t INTO 'x' AS SELECT 1", "AS SELECT is a"},
-                   {"CREATE CHANGEFEED FOR t FAMILY f", "FAMILY is a CockroachDB feature"},
+                  {{"CREATE CHANGEFEED FOR t FAMILY f", "FAMILY is a CockroachDB feature"},
                    {"experimental changefeed for t", "EXPERIMENTAL CHANGEFEED is a CockroachDB"}});
 }
 

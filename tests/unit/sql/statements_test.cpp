@@ -125,7 +125,7 @@ TEST(Statements, SayWhatIsWrongAndShowNoSecret) {
        {"ALTER CHANGEFEED 1 SET sink = s3://b?K=hunter", "expected the end"},
        {"EXPERIMENTAL CHANGEFEED FOR t INTO 's3://hunter'", "expected the end"},
        {"CREATE CHANGEFEED FOR a.b.c", "has 3 parts"},
-       {"CREATE CHANGEFEED AS SELECT * FROM t", "AS SELECT is a CockroachDB feature"},
+       {"CREATE CHANGEFEED FOR t FAMILY f", "FAMILY is a CockroachDB feature"},
        {"CREATE EXTERNAL CONNECTION 'mysql://u:hunter@h'", "cannot be a connection's name"},
        {"CREATE EXTERNAL CONNECTION a AS mysql://u:hunter@h", "in single quotes"},
        {"SET CLUSTER SETTING enterprise.license = 'hunter", "never closed"},

@@ -97,7 +97,8 @@ std::optional<TableDescription> describe_table(Connection& connection, const Tab
          .scale = parse_number<unsigned>(row[2]).value_or(UINT_MAX),
          .is_nullable = row[3] == "YES",
          .is_generated = !row[4].empty(),
-         .has_doubtful_labels = !definition.columns[i].doubtful_labels.empty()});
+         .has_doubtful_labels = !definition.columns[i].doubtful_labels.empty(),
+         .generated_as = row[4]});
   }
   read_exact_defaults(connection, description.schema);
   description.has_django_uuids =
