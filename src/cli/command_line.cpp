@@ -1,4 +1,6 @@
 #include "cli/command_line.h"
+#include "sql/statement.h"
+#include "sql/transform.h"
 
 #include <pthread.h>
 
@@ -57,10 +59,35 @@ std::string refuse_url_unless_position(const std::string& argument) try {
   return refuse_url(argument);
 }
 
+// An expression may well be about URLs, addresses or a column named password.
+std::string refuse_url_unless_predicate(const std::string& argument) try {
+  std::ignore = parse_predicates(argument);
+  return "";
+} catch (const UsageError&) {
+  return refuse_url(argument);
+}
+
+std::string refuse_url_in_options(const std::string& argument) try {
+  OptionList options;
+  parse_option_list(argument, options);
+  const auto own = std::erase_if(options, [](const auto& option) {
+    return std::ranges::count(split("query where mask_columns hash_key", ' '), option.first) != 0;
+  });
+  if (own == 0) return refuse_url(argument);
+  std::string rest;
+  for (const auto& [name, value] : options) rest += fmt::format(",{}={}", name, value.value_or(""));
+  return refuse_url(rest);
+} catch (const UsageError&) {
+  return refuse_url(argument);
+}
+
 void refuse_misplaced_urls(CLI::App& command) {
   for (CLI::Option* option : command.get_options()) {
     if (takes_secrets(*option)) continue;
-    option->check(option->get_type_name() == "C" ? refuse_url_unless_position : refuse_url);
+    option->check(option->get_type_name() == "C"    ? refuse_url_unless_position
+                  : option->get_name() == "--where" ? refuse_url_unless_predicate
+                  : option->get_name() == "--with"  ? refuse_url_in_options
+                                                    : refuse_url);
   }
 }
 

@@ -27,6 +27,9 @@ void require_number_or_text(Call& call) {
 }
 
 Typed cast_to_whole(Call& call, Type type) {
+  if (call[0].type == Type::real && call.expr.arguments[0].is_call("cast") &&
+      !call.scope.is_mariadb())
+    refuse(call[0].offset, "a cast of a cast to DOUBLE", "leave the inner one out");
   require_number_or_text(call);
   return call.strict(
       {type, {}, 0, 20},

@@ -15,9 +15,11 @@ Typed merge_numbers(std::span<Typed> choices, Typed result, const Scope& scope) 
   };
   if (all([](const Typed& each) { return each.type == Type::unsigned_integer; })) {
     result.type = Type::unsigned_integer;
-  } else if (all([](const Typed& each) {
-               return each.type == Type::integer ||
-                      (each.is_whole() && each.digits <= narrow_digits);
+  } else if (all([](const Typed& each) { return each.type == Type::integer; }) ||
+             all([&](const Typed& each) {
+               return each.is_whole() && (result.digits <= narrow_digits ||
+                                          (!scope.is_mariadb() && (each.type == Type::integer ||
+                                                                   each.digits <= narrow_digits)));
              })) {
     result.type = Type::integer;
   } else {
@@ -35,8 +37,12 @@ Typed merge_types(std::span<Typed> choices, const Scope& scope) {
   const Typed* first = nullptr;
   const Typed* odd_one = nullptr;
   bool has_string = false;
-  for (const Typed& each : choices) {
+  for (Typed& each : choices) {
     if (each.type == Type::null) continue;
+    result.is_misread_as_date |= each.is_misread_as_date;
+    result.is_misread_as_number |= each.is_misread_as_number;
+    // MySQL's NULLIF gives a date as text.
+    if (each.is_misread_as_date && each.has_date()) each = as_string(each, scope);
     if (each.type >= Type::address || each.is_from(ColumnType::bit) ||
         each.is_from(ColumnType::year)) {
       refuse(each.offset, "a choice of this column's type", "CAST it AS CHAR, or AS UNSIGNED");
@@ -60,7 +66,12 @@ Typed merge_types(std::span<Typed> choices, const Scope& scope) {
            fmt::format("a choice between {} and {}", type_name(*first), type_name(*odd_one)),
            has_json ? "take text out of JSON with ->> or JSON_VALUE" : "CAST them to one type");
   }
-  if (has_string) return unify_strings(choices, scope);
+  if (has_string) {
+    Typed string = unify_strings(choices, scope);
+    string.is_misread_as_date = result.is_misread_as_date;
+    string.is_misread_as_number = result.is_misread_as_number;
+    return string;
+  }
   if (has_json) result.coercion = unify_strings(choices, scope).coercion;
   return first->is_number() ? merge_numbers(choices, result, scope) : result;
 }
@@ -76,7 +87,7 @@ Typed choice_among(std::vector<Typed> choices, const Scope& scope,
     if (result.has_date()) counted.push_back(as_counted(each).eval);
   }
   result.eval = choose(evals);
-  if (result.has_date() && !scope.is_mariadb()) result.when_counted = choose(counted);
+  if (result.has_date()) result.when_counted = choose(counted);
   return result;
 }
 
@@ -103,7 +114,7 @@ Typed bind_case(Call& call) {
         .push_back(is_choice || has_value ? call[i] : as_truth(call[i], call.scope));
   }
   const Order order = has_value ? make_comparable(tests, Comparing::list, call.scope) : nullptr;
-  Typed result = choice_among(choices, call.scope, [&](const std::vector<Eval>& evals) -> Eval {
+  const auto choose = [&](const std::vector<Eval>& evals) -> Eval {
     return [=](const Frame& frame) {
       const Value value = has_value ? tests.front().eval(frame) : of_truth(true);
       for (std::size_t i = 0; i + 1 < evals.size() && !value.is_null(); ++i) {
@@ -113,12 +124,13 @@ Typed bind_case(Call& call) {
       }
       return evals.back()(frame);
     };
-  });
-  // As text, MySQL's result has the digits of the operand that is chosen.
-  result.has_odd_text |= !call.scope.is_mariadb() && result.type == Type::decimal &&
-                         std::ranges::any_of(choices, [&](const Typed& each) {
-                           return each.type != Type::null && each.scale != result.scale;
-                         });
+  };
+  Typed result = choice_among(choices, call.scope, choose);
+  if (call.scope.is_mariadb() || result.type != Type::decimal) return result;
+  std::vector<Eval> shown;
+  for (const Typed& each : choices)
+    shown.push_back(as_shown(as_decimal(each, call.scope), call.scope).eval);
+  result.when_shown = choose(shown);
   return result;
 }
 
@@ -142,7 +154,11 @@ Typed bind_nullif(Call& call) {
 }
 
 Typed bind_extreme(Call& call) {
+  const bool is_of_wholes = std::ranges::all_of(call.operands, &Typed::is_whole);
   Typed result = merge_types(call.operands, call.scope);
+  if (is_of_wholes && !result.is_whole())
+    refuse(call.expr.offset, call.name() + " of signed and unsigned BIGINTs",
+           "CAST them AS DECIMAL(20)");
   // Among texts that compare as equal, each server has its own favourite.
   if (result.is_string() || result.type == Type::json)
     refuse(call.expr.offset, call.name() + " of text",

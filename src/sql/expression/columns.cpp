@@ -26,6 +26,7 @@ Typed string_value(Typed stored, const Column& column, const ColumnTraits& trait
   Coercion& coercion = stored.coercion;
   coercion.charset = has_labels && charset ? *charset : column.charset;
   coercion.collation = traits.collation.empty() ? Coercion::unknown : traits.collation;
+  stored.is_misread_as_number = has_labels;
   coercion.is_ascii = coercion.charset.name() == "ascii";
   stored.type = column.type == ColumnType::json ? Type::json
                 : column.charset.is_binary()    ? Type::binary
@@ -145,7 +146,8 @@ Output output_of(const Typed& value, const Scope& scope) {
   if (value.type == Type::address || value.type == Type::opaque)
     refuse(value.offset, fmt::format("{} here", type_name(value)),
            "select the column itself, or CAST it");
-  Output output{column_for(value), as_shown(value, scope).eval};
+  Output output{column_for(value),
+                as_shown(value.when_shown ? as_shown(value, scope) : value, scope).eval};
   if (value.type != Type::decimal) return output;
   // A sink with types has room for just so many digits.
   output.eval = converted({.eval = output.eval}, {},

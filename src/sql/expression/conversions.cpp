@@ -91,11 +91,9 @@ Typed as_decimal(const Typed& value, const Scope& scope) {
 
 Typed as_real(const Typed& value) {
   if (value.type == Type::real) return value;
-  const bool has_labels = value.column != nullptr && !value.column->labels.empty();
   if (value.is_misread_as_number)
-    refuse(value.offset, "a time's text that is used as a number", "use YEAR, HOUR and the like");
-  if (has_labels)
-    refuse(value.offset, "an ENUM or a SET that is used as a number", "use its labels");
+    refuse(value.offset, "an ENUM, a SET or a time's text that is used as a number",
+           "compare it with text in quotes");
   if (!value.is_number() && value.type != Type::text && value.type != Type::null)
     refuse_use(value, "a number",
                value.type == Type::binary
@@ -113,6 +111,7 @@ Typed as_real(const Typed& value) {
 }
 
 Typed as_shown(const Typed& value, const Scope& scope) {
+  if (value.when_shown) return {value.type, value.when_shown, value.scale, value.digits};
   const int scale = static_cast<int>(value.scale);
   if (value.type == Type::real && value.scale < free_scale) {
     return converted(value, value, [scale](const Value& number) {

@@ -114,6 +114,8 @@ Typed bind_shift(Call& call) {
     refuse(call[0].offset, fmt::format("an INTERVAL after {}", type_name(call[0])),
            "write DATE '2024-01-31', TIMESTAMP '2024-01-31 12:00:00' or CAST(... AS DATETIME)");
   }
+  if (call[1].type == Type::decimal && call[1].digits > narrow_digits)
+    refuse(call[1].offset, "so wide a number as an INTERVAL", "write CAST(... AS SIGNED)");
   if (!call[1].is_whole()) call[1] = as_count(call[1], call.scope);
   call[0] = as_counted(date_operand(call[0], call.scope));
   const Unit& unit = unit_named(call.word(2));
@@ -178,6 +180,7 @@ Typed bind_unix_timestamp(Call& call) {
     scale = parsed->scale;
   }
   call[0] = date_operand(call[0], call.scope);
+  if (call.scope.is_mariadb()) call[0] = as_counted(call[0]);
   call[0].scale = scale;
   return call.strict(
       {scale == 0 ? Type::integer : Type::decimal, {}, scale, 12},

@@ -27,6 +27,12 @@ Value narrow(Wide number, Type type) {
   return Value::of_uint(static_cast<std::uint64_t>(number));
 }
 
+Value whole_of(Bytes digits, Type type) {
+  const bool is_negative = digits.starts_with('-');
+  const auto size = parse_number<std::uint64_t>(digits.substr(is_negative ? 1 : 0));
+  return narrow(!size ? Wide{UINT64_MAX} + 1 : is_negative ? -Wide{*size} : Wide{*size}, type);
+}
+
 Value finite(double number) {
   if (!std::isfinite(number)) throw DecodeError{"a DOUBLE is out of range"};
   return Value::of_double(number);
@@ -71,9 +77,9 @@ Typed decimal_arithmetic(Call& call, char sign) {
   const unsigned scale = sign == '*'   ? a.scale + b.scale
                          : sign == '/' ? a.scale + increment
                                        : std::max(a.scale, b.scale);
-  // On MariaDB, that remainder is a zero which is less than 0.
-  const bool keeps_sign =
-      sign == '%' && call.scope.is_mariadb() && call.scope.dialect.ask("-5.0 % 5 < 0") == "1";
+  // On MariaDB, such a result can be a zero which is less than 0.
+  const bool keeps_sign = (sign == '%' || sign == '/') && call.scope.is_mariadb() &&
+                          call.scope.dialect.ask("-5.0 % 5 < 0") == "1";
   // Hidden digits can make a divisor smaller than its scale says.
   const bool is_known = sign != '/' || b.column != nullptr || b.scale == 0;
   return call.strict(
@@ -86,11 +92,13 @@ Typed decimal_arithmetic(Call& call, char sign) {
         if (sign == '-') return Value::of_bytes(decimal::subtract(x, y, arena));
         if (sign == '*') return Value::of_bytes(decimal::multiply(x, y, most, arena));
         if (decimal::is_zero(y)) return Value{};
-        if (sign == '/') return Value::of_bytes(decimal::divide(x, y, increment, arena));
-        const Bytes rest = decimal::remainder(x, y, arena);
-        const bool is_negative_zero =
-            keeps_sign && x.starts_with('-') && !decimal::is_zero(x) && decimal::is_zero(rest);
-        return is_negative_zero ? dialect.keep("-" + std::string{rest}) : Value::of_bytes(rest);
+        const Bytes result =
+            sign == '/' ? decimal::divide(x, y, increment, arena) : decimal::remainder(x, y, arena);
+        const bool is_negative = x.starts_with('-') != (sign == '/' && y.starts_with('-'));
+        if (keeps_sign && is_negative && !decimal::is_zero(x) && decimal::is_zero(result) &&
+            result != "0")
+          return dialect.keep("-" + std::string{result});
+        return Value::of_bytes(result);
       });
 }
 
@@ -120,14 +128,14 @@ Typed bind_div(Call& call) {
   const bool is_unsigned = std::ranges::any_of(
       call.operands, [](const Typed& each) { return each.type == Type::unsigned_integer; });
   for (Typed& each : call.operands) each = as_decimal(each, call.scope);
-  return call.strict({is_unsigned ? Type::unsigned_integer : Type::integer, {}, 0, 20},
-                     [=, &dialect = call.scope.dialect](Operands values) -> Computed {
-                       if (decimal::is_zero(values[1].as_bytes())) return Value{};
-                       const auto quotient = parse_number<std::int64_t>(decimal::quotient(
-                           values[0].as_bytes(), values[1].as_bytes(), dialect.room_for()));
-                       if (!quotient || (is_unsigned && *quotient < 0)) return std::nullopt;
-                       return Value::of_int(*quotient);
-                     });
+  const Type type = is_unsigned ? Type::unsigned_integer : Type::integer;
+  return call.strict(
+      {type, {}, 0, 20}, [=, &dialect = call.scope.dialect](Operands values) -> Computed {
+        if (decimal::is_zero(values[1].as_bytes())) return Value{};
+        return whole_of(
+            decimal::quotient(values[0].as_bytes(), values[1].as_bytes(), dialect.room_for()),
+            type);
+      });
 }
 
 Typed bind_bits(Call& call) {
@@ -231,12 +239,7 @@ Typed bind_round(Call& call) {
   call[0] = as_decimal(call[0], call.scope);
   return call.strict(result, [=, &dialect = call.scope.dialect](Operands values) {
     const Bytes text = decimal::round(values[0].as_bytes(), places, rounding, dialect.room_for());
-    if (result.type == Type::decimal) return Value::of_bytes(text);
-    const auto size = parse_number<std::uint64_t>(text.substr(text.starts_with('-') ? 1 : 0));
-    return narrow(!size                   ? Wide{UINT64_MAX} + 1
-                  : text.starts_with('-') ? -Wide{*size}
-                                          : Wide{*size},
-                  result.type);
+    return result.type == Type::decimal ? Value::of_bytes(text) : whole_of(text, result.type);
   });
 }
 

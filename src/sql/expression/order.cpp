@@ -68,9 +68,10 @@ Order order_exactly(Compared operands, Comparing how, const Scope& scope) {
 
 // Beside a column of numbers, a number in quotes is not made a double, which would lose digits.
 void read_quoted_numbers(Compared operands, const Scope& scope) {
-  if (std::ranges::none_of(
-          operands, [](const Typed& each) { return each.is_exact() && each.column != nullptr; }))
-    return;
+  const auto keeps_digits = [&](const Typed& each) {
+    return each.is_exact() && (each.column != nullptr || scope.is_mariadb());
+  };
+  if (std::ranges::none_of(operands, keeps_digits)) return;
   for (Typed& each : operands) {
     if (!is_constant_text(each) || each.value().is_null()) continue;
     const Bytes text = each.value().as_bytes();

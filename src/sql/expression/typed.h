@@ -99,11 +99,13 @@ struct Typed {
   // MariaDB's CAST takes text that is no date for NULL; but for a zero date if that is compared.
   Eval when_compared;
   bool has_doubtful_cast = false;  // Such a CAST is in it, and may be affected likewise.
-  // Where days are counted, MySQL's COALESCE passes over zero dates.
+  // Where days are counted, COALESCE passes over zero dates.
   Eval when_counted;
-  bool is_misread_as_date = false;    // MySQL's NULLIF: functions get its value as a number.
-  bool is_misread_as_number = false;  // MariaDB's CAST of a time AS CHAR, which keeps its scale.
-  bool is_extreme = false;            // GREATEST and LEAST have their own ideas of a zero date.
+  Eval when_shown;  // MySQL's IF and CASE show the digits of the operand that they choose.
+  bool is_misread_as_date = false;  // MySQL's NULLIF: functions get its value as a number.
+  // As a number, this text is not what it spells: an ENUM's label, or on MariaDB a time's CAST.
+  bool is_misread_as_number = false;
+  bool is_extreme = false;  // GREATEST and LEAST have their own ideas of a zero date.
 
   [[nodiscard]] bool is_whole() const {
     return type == Type::integer || type == Type::unsigned_integer;

@@ -26,6 +26,8 @@ ROWS = 12
 EXPRESSIONS_FOR_THE_SAME_ROWS = 500
 # A value is out of range, or is not the document or the text that a function needs.
 FAILURES_AT_A_ROW = {1690, 3141, 3854}
+# The servers refuse some mixes of charsets in which one side can only be ASCII. We take those.
+ILLEGAL_MIXES = {1267, 1270, 1271}
 
 
 class Oracle:
@@ -66,8 +68,12 @@ class Oracle:
             assert "^" in ours["refusal"], f"this does not point at a place: {ours}"
             self.tally["refused"] += 1
             return
+        selected = self.select(text)
+        if getattr(selected[0][0], "args", [None])[0] in ILLEGAL_MIXES:
+            self.tally["refused by the server alone"] += 1
+            return
         self.tally["compared"] += 1
-        for message, (theirs, field_type) in zip(ours["messages"], self.select(text), strict=True):
+        for message, (theirs, field_type) in zip(ours["messages"], selected, strict=True):
             if isinstance(theirs, Exception):
                 self.tally["values on which the server fails"] += 1
                 is_equal = theirs.args[0] in FAILURES_AT_A_ROW
@@ -100,7 +106,8 @@ def equals(ours, our_type, theirs, field_type):
     if not isinstance(ours, str):
         return ours == Decimal(text)
     if our_type in ("datetime", "timestamp", "time"):
-        return ours.rstrip("Z").replace("T", " ") == re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", text)
+        text = re.sub(r"\.0*$|(\.\d*?)0+$", r"\1", text)
+        return ours.rstrip("Z").replace("T", " ") == re.sub("^-00:00:00$", "00:00:00", text)
     return ours == text
 
 
@@ -112,7 +119,8 @@ def assert_equal_to_the_server(oracle, count):
             found += oracle.differences(text, ours)
     print(dict(oracle.tally))
     assert not found, f"{len(found)} differ:\n" + "\n".join(sorted(found, key=len)[:60])
-    assert oracle.tally["refused"] < count / 4
+    assert oracle.tally["refused"] < count / 10
+    assert oracle.tally["refused by the server alone"] < count / 500
     assert oracle.tally["other values"] > count * ROWS / 2
 
 

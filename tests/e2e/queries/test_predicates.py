@@ -82,7 +82,14 @@ def test_a_gap_does_not_tell_of_other_tenants_rows(db, tailrace):
         INSERT INTO a VALUES (4711, 2); INSERT INTO b VALUES (4711, 2)""")
     since = db.server.coordinate()
     db.sql("DELETE FROM a")
-    flags = ("--since", since, "--until", "now", "--with", "where=tenant_id = 1")
+    flags = (
+        "--since",
+        since,
+        "--until",
+        "now",
+        "--with",
+        "where=tenant_id = 1 OR 'https://a@b' = ''",
+    )
     tail = tailrace.run("tail", db.url(), f"{db.name}.*", *flags)
     assert tail.messages == [{"gap": "cascade", "topic": f"{db.name}.b"}]
 

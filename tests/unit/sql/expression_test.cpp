@@ -100,7 +100,7 @@ TEST_F(Choosing, WorkDoesNotDoubleWithEachLevel) {
 }
 
 TEST_F(Choosing, ConstantsAreBounded) {
-  EXPECT_THAT(refusal<Error>([&] { return bound("SELECT REPEAT('x', 50000000) FROM t"); }),
+  EXPECT_THAT(refusal<Error>([&] { return bound("SELECT REPEAT('0123456789', 500000) FROM t"); }),
               HasSubstr("constants may take up 4 MiB"));
 }
 

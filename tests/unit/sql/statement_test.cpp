@@ -66,7 +66,7 @@ TEST(Statement, SaysWhatWasExpected) {
   expect_refusals(parse, {{"", "line 1, column 1: expected CREATE CHANGEFEED"},
                           {"SELECT 1", "expected CREATE CHANGEFEED"},
                           {"CREATE TABLE t", "column 8: expected CHANGEFEED"},
-                          {"CREATE CHANGEFEED INTO 'x'", "column 19: expected FOR"},
+                          {"CREATE CHANGEFEED INTO 'x'", "column 27: expected AS SELECT"},
                           {std::string{"C\0R\0", 4}, "UTF-16"}});
   expect_refusals(parse_for, {{"TABLE INTO 'x'", "expected a table's name"},
                               {"a, ", "expected a table's name"},
