@@ -42,14 +42,24 @@ Typed string_value(Typed stored, const Column& column, const ColumnTraits& trait
                    });
 }
 
-// For a sink that is MySQL, a document may have marks: bytes that UTF-8 never has.
+// The text that a SELECT gives. The log's has our own spelling of two escapes, and for a sink that
+// is MySQL either may have marks: bytes that UTF-8 never has.
 Typed mysql_document(Typed stored, Dialect& dialect) {
   stored.coercion.collation = "utf8mb4_bin";
   return converted(stored, stored, [&dialect](const Value& value) {
     const auto is_mark = [](unsigned char byte) { return byte >= 0xf8; };
-    if (std::ranges::none_of(value.as_bytes(), is_mark)) return value;
-    std::string text{value.as_bytes()};
-    std::erase_if(text, is_mark);
+    Bytes rest = value.as_bytes();
+    if (std::ranges::none_of(rest, is_mark) && rest.find("\\u000") == Bytes::npos)
+      return Value::of_bytes(rest);
+    std::string text;
+    while (!rest.empty()) {
+      const Bytes own = rest.starts_with("\\u0008")   ? "\\b"
+                        : rest.starts_with("\\u000c") ? "\\f"
+                                                      : "";
+      const Bytes taken = rest.substr(0, !own.empty() ? 6 : rest.starts_with('\\') ? 2 : 1);
+      if (!is_mark(taken.front())) text += own.empty() ? taken : own;
+      rest.remove_prefix(taken.size());
+    }
     return dialect.keep(text);
   });
 }

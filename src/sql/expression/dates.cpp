@@ -117,6 +117,7 @@ Typed bind_shift(Call& call) {
   if (call[1].type == Type::decimal && call[1].digits > narrow_digits)
     refuse(call[1].offset, "so wide a number as an INTERVAL", "write CAST(... AS SIGNED)");
   if (!call[1].is_whole()) call[1] = as_count(call[1], call.scope);
+  if (call.scope.is_mariadb()) call[0].when_counted = {};
   call[0] = as_counted(date_operand(call[0], call.scope));
   const Unit& unit = unit_named(call.word(2));
   const bool keeps_date = unit.months != 0 || unit.microseconds >= unit_named("day").microseconds;
