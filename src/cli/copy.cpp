@@ -31,6 +31,8 @@ migrate::TableMove move_of(const MoveArguments& arguments) {
 }
 
 void choose_rows(migrate::TableMove& move, std::string where) {
+  for (const migrate::JoinedTable& table : move.joined)
+    where.insert(0, mysql::quote_name(table.name) + ": FALSE; ");
   move.target.choose_rows(
       plan_feed(mysql::sink_address(move.target), {{"where", where}}).options.transform);
   move.where = std::move(where);
@@ -48,12 +50,12 @@ void apply_predicates(migrate::TableMove& move, const MoveArguments& arguments) 
     if (entries.back().empty())
       throw UsageError{"--where has no predicate", Fix{"write it like --where 'tenant_id = 7'"}};
   }
+  for (const std::string& text : arguments.joined) move.add_joined(text);
   // The line break ends any comment.
   if (!entries.empty()) choose_rows(move, join(entries, "\n; "));
   if (entries.empty() && !arguments.joined.empty())
     throw UsageError{"--joined is for a tenant's move",
                      Fix{"add --where, or copy the table whole"}};
-  for (const std::string& text : arguments.joined) move.add_joined(text);
 }
 
 // Returns the options as typed.
@@ -124,7 +126,7 @@ void check_hooks(const migrate::CopyOptions& options, const CopyArguments& argum
     if (!hook->is_given() || hook->is_callable()) continue;
     throw UsageError{hook->text + " is a value of --lock alone", Fix{"give a command or a URL"}};
   }
-  if (options.cuts_over && !options.lock.is_given()) throw migrate::no_lock();
+  if (options.cuts_over && !options.lock.is_given()) throw migrate::no_lock(options);
   // A Ghostferry file has no such key, and its CutoverUnlock has never undone a lock.
   if (options.lock.is_callable() && arguments.settings.contains("--unlock") &&
       !options.give_back.is_given()) {

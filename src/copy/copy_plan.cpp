@@ -101,19 +101,8 @@ class Planner {
       plan_.tables.rows.push_back({table.name.text(), copy.text(),
                                    static_cast<std::int64_t>(table.estimated_rows), action});
     }
-    catalog.ignore_predicates();
-    for (const JoinedTable& table : move_.joined) {
-      const TableName copy = move_.target.renames.of(table.name);
-      std::string action = "blocked";
-      if (grants.need(copy, {"SELECT", "INSERT", "UPDATE", "DELETE"})) {
-        plan_.findings.attempt([&] {
-          require_joinable(sides_, table, move_.filter);
-          std::ignore = catalog.check(table.name, mysql::TargetTables::Contents::any);
-          action = "add the rows that are referred to";
-        });
-      }
-      plan_.tables.rows.push_back({table.name.text(), copy.text(), Cell{}, action});
-    }
+    for (const JoinedTable& table : move_.joined)
+      plan_.findings.attempt([&] { require_joinable(sides_, table, move_.filter); });
     grants.report(plan_.findings);
   }
 
@@ -134,8 +123,11 @@ class Planner {
         graph.add(child, key);
       }
     }
-    for (const Error& error : mysql::missing_middle_tables(copied, graph))
-      plan_.findings.block(error);
+    for (const Error& error : mysql::missing_middle_tables(copied, graph)) {
+      const std::string also =
+          sides_.is_shared() ? "; with --where 'TABLE: FALSE', none of its rows is copied" : "";
+      plan_.findings.block(Error{error.what(), Fix{error.fix().text + also}});
+    }
   }
 
   // Returns what would be done with it.
@@ -154,6 +146,7 @@ class Planner {
     for (const Error& blocker : report.blockers) plan_.findings.block(blocker);
     if (!report.blockers.empty()) return "blocked";
     if (is_resumed_) return "resume, unless cut over";
+    if (move_.joins(table)) return "add the rows that are referred to";
     return report.exists ? "copy" : "create and copy";
   }
 

@@ -181,7 +181,6 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
     mend_released_copy(*store, tables, sides);
     accept_expected_ddl(options, *store);
     begin_objects(options, sides.source_address(), store->job_id(), stop);
-    make_joined_tables(move, sides, *source);
     return store;
   }
   const Error over{"this copy has been cut over already, so nothing was copied",

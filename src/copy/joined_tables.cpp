@@ -23,17 +23,6 @@ RowDigests mend_next(JoinedPair& pair) {
 
 }  // namespace
 
-void make_joined_tables(const TableMove& move, Sides& sides, Source& source) {
-  if (move.joined.empty()) return;
-  mysql::TargetTables catalog{move.target, sides.target(), source, move.filter};
-  catalog.ignore_predicates();
-  for (const JoinedTable& table : move.joined) {
-    require_joinable(sides, table, move.filter);
-    if (!catalog.check(table.name, mysql::TargetTables::Contents::any))
-      catalog.create(source.describe_table(table.name).value());
-  }
-}
-
 bool bring_joined_rows(const TableMove& move, Sides& sides, bool is_locked, Deadline deadline) try {
   for (const JoinedTable& table : move.joined) {
     for (JoinedPair pair{sides, table, move.filter}; !pair.is_done();) {

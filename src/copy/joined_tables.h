@@ -3,12 +3,9 @@
 #include "copy/table_move.h"
 #include "copy/verify/sides.h"
 
-// A joined table has no predicate, so no feed can follow it. Its rows are brought over before the
-// cutover, and again while the tenant's writes are stopped.
+// No predicate tells a tenant's rows of a joined table, so the feed takes none. Its rows are
+// brought over before the cutover, and again while the tenant's writes are stopped.
 namespace tailrace::migrate {
-
-// Makes those that the target lacks. Throws Error for one that will not do.
-void make_joined_tables(const TableMove& move, Sides& sides, Source& source);
 
 // Writes the rows that the tenant refers to, and compares them. Unless the tenant `is_locked`, only
 // a difference that no write can explain counts. False if the deadline came first. Throws

@@ -21,7 +21,7 @@ void RunningCopy::show(Stage stage) {
                     .error = outage      ? outage
                              : obstacle_ ? obstacle_
                                          : failure_};
-  if (!options_.lock.is_given()) report.refusal = no_lock();
+  if (!options_.lock.is_given()) report.refusal = no_lock(options_);
   if (!options_.listen.empty()) report.tables = table_reports(view);
   status_.show(std::move(report));
 }

@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
+
 #include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/mysql/client/describe.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_catalog.h"
 #include "copy/table_move.h"
 
 namespace tailrace::migrate {
@@ -26,6 +30,23 @@ std::map<std::string, bool> tables_with(mysql::Connection& source, const std::st
     if (tables.contains(row[0])) tables[row[0]] = true;
   }
   return tables;
+}
+
+// The tables that a cascade may come from, or pass through, on its way to one of `below`.
+std::set<std::string> tables_above(mysql::Connection& source, const std::string& database,
+                                   std::vector<std::string> below) {
+  std::set<std::string> found;
+  while (!below.empty()) {
+    const std::string child = std::move(below.back());
+    below.pop_back();
+    const auto keys =
+        mysql::read_cascading_keys(source, {database, child}, /*waits_for_locks=*/false);
+    for (const ForeignKey& key : keys.value_or(std::vector<ForeignKey>{})) {
+      const std::string& parent = key.parent.table;
+      if (key.parent.database == database && found.insert(parent).second) below.push_back(parent);
+    }
+  }
+  return found;
 }
 
 std::string only_key_of(mysql::Connection& source, const TableName& table) {
@@ -81,12 +102,21 @@ std::string Sharding::choose_tables(TableMove& move, const std::stop_token& stop
   for (const JoinedTable& table : move.joined) require_taken("JoinedTables", table.name.table);
 
   std::vector<TableName> without_key;
-  bool has_any = false;
+  std::vector<std::string> taken = primary_key_tables;
   for (const auto& [table, has_key] : tables) {
-    const bool is_taken = takes(table, source);
-    has_any |= is_taken && has_key;
-    if (is_taken && has_key) continue;
-    if (is_taken) without_key.push_back({database, table});
+    if (!takes(table, source)) continue;
+    has_key ? taken.push_back(table) : without_key.push_back({database, table});
+  }
+  for (const std::string& table : taken) tables.erase(table);
+  const bool has_any = taken.size() > primary_key_tables.size();
+  for (const JoinedTable& table : move.joined) taken.push_back(table.name.table);
+  const std::set<std::string> passed = tables_above(source, database, std::move(taken));
+  for (const auto& [table, has_key] : tables) {
+    // The feed must hear of its cascades, but takes none of its rows.
+    if (passed.contains(table)) {
+      where += mysql::quote_name({database, table}) + ": FALSE; ";
+      continue;
+    }
     move.filter.excluded_tables.push_back(
         {NamePattern::exactly(database), NamePattern::exactly(table)});
   }

@@ -34,8 +34,9 @@ void TableMove::add_joined(const TableName& table, JoinedTable::Reference refere
   auto found = std::ranges::find(joined, table, &JoinedTable::name);
   if (found == joined.end()) {
     found = joined.insert(found, {table});
-    filter.excluded_tables.push_back(
-        {NamePattern::exactly(table.database), NamePattern::exactly(table.table)});
+    if (!filter.watches(table))
+      filter.tables.push_back(
+          {NamePattern::exactly(table.database), NamePattern::exactly(table.table)});
   }
   found->references.push_back(std::move(reference));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 #include <vector>
 
@@ -26,12 +27,15 @@ struct TableMove {
   mysql::Target target;
   TableFilter filter;
   std::string where;                // The feed's option. Empty for all rows.
-  std::vector<JoinedTable> joined;  // `filter` excludes them.
+  std::vector<JoinedTable> joined;  // The feed has them, but none of their rows.
   std::optional<Sharding> sharding;
 
   // `text` is `joined=table.column`, with more references after commas. Throws UsageError.
   void add_joined(std::string_view text);
   void add_joined(const TableName& table, JoinedTable::Reference reference);
+  [[nodiscard]] bool joins(const TableName& table) const {
+    return std::ranges::count(joined, table, &JoinedTable::name) != 0;
+  }
   // What to do on the target before a copy can start anew.
   [[nodiscard]] std::string emptying() const {
     return where.empty() ? "empty the target's tables" : "delete the tenant's rows on the target";

@@ -29,10 +29,13 @@ bool may_list_prepared(mysql::Connection& server) try {
 
 }  // namespace
 
-UsageError no_lock() {
-  return UsageError{"there is no cutover without --lock, as nothing would stop the writes",
-                    Fix{"give --lock read-only, or a command or a URL that stops them; once you "
-                        "have stopped them yourself, --lock none"}};
+UsageError no_lock(const CopyOptions& options) {
+  return UsageError{
+      "there is no cutover without --lock, as nothing would stop the writes",
+      Fix{fmt::format(
+          "give --lock {}a command or a URL that stops them; once you have stopped them yourself, "
+          "--lock none",
+          options.move.target.is_shared() || options.move.sharding ? "" : "read-only, or ")}};
 }
 
 const mysql::ServerAddress& WriteGate::primary_address() const {
@@ -57,7 +60,7 @@ void WriteGate::check(Sides& sides) {
   if (options_.lock.is_read_only()) check_read_only(sides);
   sees_prepared_ = may_list_prepared(primary());
   if (!options_.lock.is_given()) {
-    log::warn("{}", describe(no_lock()));
+    log::warn("{}", describe(no_lock(options_)));
   } else if (options_.lock.is_callable() && !options_.give_back.is_given()) {
     log::warn("without --give-back, writes stay stopped after a cutover that fails");
   }

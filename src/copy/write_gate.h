@@ -72,6 +72,6 @@ void require_unfiltered(const CopyOptions& options, Sides& sides, mysql::Connect
 inline constexpr Duration cutover_look_period = std::chrono::milliseconds{10};
 
 [[noreturn]] void throw_prepared();
-[[nodiscard]] UsageError no_lock();
+[[nodiscard]] UsageError no_lock(const CopyOptions& options);
 
 }  // namespace tailrace::migrate

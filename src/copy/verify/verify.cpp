@@ -68,6 +68,7 @@ class Verifier {
     }
     SuspectQueue suspects;
     for (const TableSummary& table : tables) {
+      if (std::ranges::count(joined_, table.name, &JoinedTable::name) != 0) continue;
       compare(table,
               TablePair::of(sides_, table.name, filter_,
                             std::bind_front(&Verifier::read_feeds, this, table.name)),

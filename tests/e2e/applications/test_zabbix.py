@@ -116,8 +116,8 @@ def test_one_host_moves_into_another_zabbix_by_a_sharding_file(move, tailrace):
         monitor(source, number)
         monitor(target, 1000 + number)
         source.sql(f"""
-            INSERT INTO hostmacro (hostmacroid, hostid, macro)
-                VALUES ({host + number}, {host}, '{number}');
+            INSERT INTO hostmacro (hostmacroid, hostid, macro, description)
+                VALUES ({host + number}, {host}, '{number}', '');
             UPDATE items SET name = 'load {number}' WHERE hostid = {host}""")
     delete_a_template(source)
     running.wait_for_stderr("ready to cut over")

@@ -13,7 +13,8 @@ SCHEMA = """
     CREATE TABLE files (id INT PRIMARY KEY, body VARCHAR(40));
     CREATE TABLE tenants (id INT PRIMARY KEY, name VARCHAR(40));
     CREATE TABLE orders (id INT PRIMARY KEY, tenant_id INT NOT NULL, code VARCHAR(20) UNIQUE,
-        file_id INT, FOREIGN KEY (tenant_id) REFERENCES tenants (id) ON DELETE CASCADE);
+        file_id INT, FOREIGN KEY (file_id) REFERENCES files (id) ON DELETE SET NULL,
+        FOREIGN KEY (tenant_id) REFERENCES tenants (id) ON DELETE CASCADE);
     CREATE TABLE items (id INT PRIMARY KEY, tenant_id INT, order_id INT,
         FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE CASCADE);
     CREATE TABLE visits (tenant_id INT, page VARCHAR(20));

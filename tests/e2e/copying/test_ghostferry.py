@@ -132,6 +132,29 @@ def test_a_new_table_that_a_sharding_file_leaves_out_is_not_moved(
         assert not move.target.sql(f"SELECT 1 FROM {name}")
 
 
+@one_server
+def test_a_cascade_through_a_table_without_the_sharding_key_is_followed(move, hooks, tailrace):
+    shards = Shards(move)
+    for db in (move.source, move.target):
+        db.sql("""
+            CREATE TABLE regions (id INT PRIMARY KEY);
+            CREATE TABLE depots (id INT PRIMARY KEY, region INT,
+                FOREIGN KEY (region) REFERENCES regions (id) ON DELETE CASCADE);
+            CREATE TABLE stock (id INT PRIMARY KEY, tenant_id INT, depot INT,
+                FOREIGN KEY (depot) REFERENCES depots (id) ON DELETE CASCADE);
+            INSERT INTO regions VALUES (1), (2); INSERT INTO depots VALUES (1, 1), (2, 2)""")
+    move.source.sql("INSERT INTO stock VALUES (17, 7, 1), (27, 7, 2)")
+    (tailrace.folder / "ferry.json").write_text(json.dumps(sharding_file(move, hooks)))
+    running = tailrace.start("copy", "--ghostferry-config", "ferry.json", "--cutover", "manual")
+    running.wait_for_stderr("ready to cut over")
+    move.source.sql("DELETE FROM regions WHERE id = 1")
+    move.await_target(running, "SELECT id FROM stock", [(27,)])
+    running.stop()
+    tailrace.run("copy", "--ghostferry-config", "ferry.json")
+    shards.assert_moved(7)
+    assert move.target.sql("SELECT id FROM depots") == [(1,), (2,)]
+
+
 @pytest.mark.parametrize(
     ("keys", "named"),
     [

@@ -70,6 +70,8 @@ def test_changes_reach_only_the_tenants_rows(shards, move):
         DELETE FROM visits WHERE tenant_id = 7 AND page = '/' LIMIT 1;
         UPDATE files SET body = 'edited' WHERE id = 17;
         DELETE FROM orders WHERE id IN (17, 18);
+        INSERT INTO files VALUES (27, ''); UPDATE orders SET file_id = 27 WHERE id = 38;
+        DELETE FROM files WHERE id = 27;
         -- Another tenant of the source has the same keys as that of the target.
         INSERT INTO orders VALUES (11, 8, 'a1', NULL), (21, 8, NULL, NULL);
         UPDATE orders SET code = 'z' WHERE id = 21; DELETE FROM orders WHERE id IN (11, 21);

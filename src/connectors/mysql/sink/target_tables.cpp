@@ -120,7 +120,7 @@ std::optional<TableDescription> TargetTables::describe(const TableName& copy) {
 }
 
 std::string TargetTables::predicate_of(const TableName& table) {
-  if (!has_predicates_ || !target_.shares(table)) return "";
+  if (!target_.shares(table)) return "";
   std::string sql;
   if (feed_ != nullptr) {
     sql = feed_->predicate_sql(table);

@@ -46,8 +46,6 @@ class TargetTables {
 
   // From now on, predicates are the feed's, and not for today's tables. `feed` outlives it.
   void follow(FeedControl& feed) { feed_ = &feed; }
-  // For tables that no feed writes.
-  void ignore_predicates() { has_predicates_ = false; }
   // As in tenants/tenant_rows.h. Never empty for a table that is shared.
   [[nodiscard]] std::string predicate_of(const TableName& table);
 
@@ -84,7 +82,6 @@ class TargetTables {
   Source& source_;
   const TableFilter& filter_;
   FeedControl* feed_ = nullptr;
-  bool has_predicates_ = true;
   Dialect dialect_;
   Grants grants_;
   DerivedTables derived_;
