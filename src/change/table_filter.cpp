@@ -192,6 +192,11 @@ bool TableFilter::excludes(const TableName& table) const {
   });
 }
 
+bool TableFilter::has_mask_columns() const {
+  return std::ranges::any_of(excluded_columns,
+                             [](const ColumnPattern& each) { return each.mask != Mask::exclude; });
+}
+
 std::optional<Mask> TableFilter::mask_of(const TableName& table, std::string_view column) const {
   std::optional<Mask> strongest;
   for (const ColumnPattern& pattern : excluded_columns) {

@@ -137,6 +137,7 @@ struct TableFilter {
   [[nodiscard]] bool conceals(const TableName& table, std::string_view column) const {
     return mask_of(table, column) || (masks && masks(table, column));
   }
+  [[nodiscard]] bool has_mask_columns() const;
   [[nodiscard]] bool conceals_columns() const { return !excluded_columns.empty() || masks; }
 };
 

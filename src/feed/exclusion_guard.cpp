@@ -39,12 +39,9 @@ ColumnNames without(const ColumnNames& names, const ColumnNames& others) {
 
 std::string ExclusionGuard::add_exclusion(const TableName& table, const NamePattern& column,
                                           bool is_there) const {
-  const bool has_masks =
-      std::ranges::any_of(filter_.excluded_columns,
-                          [](const ColumnPattern& each) { return each.mask != Mask::exclude; });
   return fmt::format("add {}{} to {}exclude_columns",
                      ColumnPattern{pattern_of(table), column}.text(), is_there ? "" : "?",
-                     has_masks ? "mask_columns or " : "");
+                     filter_.has_mask_columns() ? "mask_columns or " : "");
 }
 
 GuardedTable ExclusionGuard::columns_of(const TableSchema& schema) const {
@@ -244,6 +241,8 @@ void ExclusionGuard::admit(const Notice& ddl, bool is_filled) const {
                    add_exclusion(table, NamePattern::exactly(to), has_column(table, to)));
   }
   for (const auto& [input, column] : ddl.schema_change.computed) {
+    // With exclusions alone, a new table is taken as it is, like those at the feed's start.
+    if (ddl.kind == Notice::Kind::created && !filter_.has_mask_columns()) break;
     if (!excluded_as(filter_, state_, table, input) || excluded_as(filter_, state_, table, column))
       continue;
     throw_exposure(

@@ -220,6 +220,9 @@ FeedOptions FeedOptions::read(const OptionList& given, bool is_tail) {
   options.log = LogOptions::read(given, options.cursor);
   options.routing = RouteOptions::read(given);
   check_scan(given, options);
+  // An event's old row may be one that `where` leaves out.
+  if (options.transform.asks_for_events())
+    refuse_any(given, "where", "a query for events, which has its own WHERE");
   if (options.cursor && options.end_time)
     check_end_follows_cursor(*options.cursor, *options.end_time);
   return options;

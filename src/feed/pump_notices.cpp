@@ -53,6 +53,7 @@ void Pump::guard(const Change& change, Transaction& transaction) try {
   } else if (change.notice->is_ddl()) {
     guard_.admit(*change.notice, change.notice->kind == Notice::Kind::created &&
                                      transaction.delivered_so_far().changes != 0);
+    writer_.selector().admit(*change.notice);
   }
 } catch (...) {
   transaction.put_back();

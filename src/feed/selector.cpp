@@ -9,6 +9,7 @@
 #include "base/text/typed_text.h"
 #include "feed/checkpoint/stable_hash.h"
 #include "feed/former_names.h"
+#include "feed/pause.h"
 
 namespace tailrace {
 namespace {
@@ -172,28 +173,67 @@ BoundTransform Selector::bind(SchemaPtr schema, const RenamedColumns& renamed,
 }
 
 // To name such a column in a query is to say that it may go out.
-void Selector::require_no_generated_copy(const TableSchema& schema) {
-  const TableFilter followed = with_followed_exclusions(filter_, state_, schema);
-  const auto is_masked = [](const ColumnPattern& each) { return each.mask != Mask::exclude; };
-  if (std::ranges::none_of(followed.excluded_columns, is_masked) ||
-      !transform_.selects_all_columns())
-    return;
-  const auto today = ask_source(
-      [&] { return source_.now() ? source_.describe_table(schema.name) : std::nullopt; });
-  for (std::size_t i = 0; today && i < today->facts.size(); ++i) {
+std::optional<Error> Selector::generated_copy_in(const TableName& table) {
+  if (!filter_.has_mask_columns() || !transform_.selects_all_columns()) return std::nullopt;
+  const auto today =
+      ask_source([&] { return source_.now() ? source_.describe_table(table) : std::nullopt; });
+  if (!today) return std::nullopt;
+  const TableFilter followed = with_followed_exclusions(filter_, state_, today->schema);
+  std::vector<std::string> telling;
+  for (const ColumnPattern& each : followed.excluded_columns) {
+    if (each.mask != Mask::exclude) telling.push_back(each.column.name());
+  }
+  for (std::size_t i = 0; i < today->facts.size(); ++i) {
     const std::string& name = today->schema.columns[i].name;
-    if (!schema.find(name) || followed.conceals(schema.name, name)) continue;
-    for (const ColumnPattern& input : followed.excluded_columns) {
-      if (!is_masked(input) ||
-          fold_case(today->facts[i].generated_as)
-                  .find(fold_case(sql::name_sql(input.column.name()))) == std::string::npos)
-        continue;
-      throw Error{
-          fmt::format("{}.{} is generated from {}, which is masked, and may show its values",
-                      schema.name.text(), name, input.column.name()),
-          Fix{"mask or exclude it too, or name it in a query"}};
+    const auto input = std::ranges::find_if(telling, [&](const std::string& each) {
+      return fold_case(today->facts[i].generated_as).find(fold_case(sql::name_sql(each))) !=
+             std::string::npos;
+    });
+    if (input == telling.end()) continue;
+    if (!followed.conceals(table, name)) {
+      return Error{fmt::format("{}.{} is generated from {}, and may show masked values",
+                               table.text(), name, *input),
+                   Fix{"mask or exclude it too, or name it in a query"}};
+    }
+    telling.push_back(name);
+  }
+  return std::nullopt;
+}
+
+// A predicate that names the table itself is the operator's word on it.
+std::optional<Error> Selector::lost_predicate_at(const Notice& ddl) const {
+  const TableName& table = ddl.table.value();
+  if (!ddl.renaming.old_name) return std::nullopt;
+  TableName origin = *ddl.renaming.old_name;
+  if (is_shadow(origin.table)) origin.table = std::string{shadowed_name(origin.table)};
+  const Expr* before = filter_.watches(origin) ? transform_.predicate_of(origin) : nullptr;
+  if (before == nullptr || before == transform_.predicate_of(table) || sql::to_sql(*before) == "1")
+    return std::nullopt;
+  for (const TablePredicate& predicate : transform_.predicates) {
+    if (std::ranges::any_of(predicate.tables, [&](const TablePattern& pattern) {
+          return !pattern.table.has_wildcard() && pattern.matches(table, true);
+        })) {
+      return std::nullopt;
     }
   }
+  return Error{fmt::format("{} has been given this name, under which it loses its predicate",
+                           ddl.renaming.old_name->text()),
+               Fix{"name it in the option where, or in exclude_tables"}};
+}
+
+void Selector::admit(const Notice& ddl) {
+  const TableName& table = ddl.table.value();
+  if (transform_.is_empty() ||
+      (state_.guarded.contains(table) && state_.guarded.at(table).is_accepted))
+    return;
+  std::optional<Error> exposure = lost_predicate_at(ddl);
+  const std::optional<TableName>& origin = ddl.renaming.old_name;
+  if (!exposure && ddl.kind == Notice::Kind::arrived && origin && !filter_.watches(*origin) &&
+      !is_shadow(origin->table))
+    exposure = generated_copy_in(table);
+  if (exposure)
+    throw TableError{{Pause::Kind::exposure, table, table.text() + ": " + exposure->what()},
+                     exposure->fix()};
 }
 
 Projection Selector::projection_for(SchemaPtr schema) {
@@ -201,12 +241,10 @@ Projection Selector::projection_for(SchemaPtr schema) {
   const TableName table = schema->name;
   const std::uint64_t digest = digest_of(table);
   // A mask may also have come with a rename.
-  if (digest == 0 &&
-      std::ranges::count(followed.excluded_columns, Mask::exclude, &ColumnPattern::mask) ==
-          std::ssize(followed.excluded_columns)) {
+  if (digest == 0 && !followed.has_mask_columns()) {
     return {std::move(schema), followed};
   }
-  if (!state_.selected.contains(table)) require_no_generated_copy(*schema);
+
   SelectedTable known =
       state_.selected.contains(table) ? state_.selected.at(table) : SelectedTable{digest};
   BoundTransform bound = bind(std::move(schema), state_.renamed_columns, known.traits);
@@ -259,7 +297,8 @@ void Selector::check_tables() {
   for (const TableSummary& table : tables) {
     const SchemaPtr today = digest_of(table.name) != 0 ? source_.schema(table.name) : nullptr;
     try {
-      if (today && state_.selected.contains(table.name)) require_no_generated_copy(*today);
+      if (const auto copy = today ? generated_copy_in(table.name) : std::nullopt)
+        throw Error{*copy};
       if (today) std::ignore = projection_for(today);
     } catch (const Error& error) {
       if (has_outage_) throw;
@@ -347,13 +386,6 @@ std::optional<Error> Selector::misfit_of(const SchemaPtr& schema,
 // A table that never fitted is left to its first row, as a migration may be about to complete it.
 std::optional<Error> Selector::objection_to(const Notice& ddl) {
   const TableName& table = ddl.table.value();
-  const std::optional<TableName>& old_name = ddl.renaming.old_name;
-  if (old_name && !is_shadow(old_name->table) && filter_.watches(*old_name) &&
-      transform_.filters(*old_name) && !transform_.filters(table)) {
-    return Error{fmt::format("{} has been given this name, under which it has no predicate",
-                             old_name->text()),
-                 Fix{"name it in the option where, or in exclude_tables"}};
-  }
   const SchemaChange& change = ddl.schema_change;
   if (!change.before || !change.after || change.after->name != table || digest_of(table) == 0)
     return std::nullopt;
@@ -404,10 +436,21 @@ bool Selector::follow(const Notice& ddl) {
     if (change.after && is_retaken(state_.renamed_columns, *change.after, name))
       state_.renamed_columns.names.erase({table, name});
   }
+  bool is_new = false;
   if (ddl.kind == Notice::Kind::created ||
       (ddl.kind == Notice::Kind::dropped && !change.is_half_of_swap))
     state_.selected.erase(table);
-  if (!state_.selected.contains(table) || ddl.kind == Notice::Kind::truncated ||
+  // A table of which no row is chosen must be known too, for a change of the predicate.
+  if (change.after || ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived) {
+    if (const std::uint64_t digest = digest_of(table);
+        digest != 0 && !state_.selected.contains(table)) {
+      state_.selected.edit(table).digest = digest;
+      is_new = true;
+    }
+  }
+  // Without exclusions, nothing else uses up the operator's word.
+  if (!filter_.conceals_columns() && filter_.excluded_tables.empty()) state_.guarded.erase(table);
+  if (is_new || !state_.selected.contains(table) || ddl.kind == Notice::Kind::truncated ||
       change.is_half_of_swap)
     return false;
   const bool has_new_traits = refresh_traits(ddl);

@@ -39,7 +39,9 @@ class Selector {
   // As FeedControl's.
   [[nodiscard]] std::string predicate_sql(const TableName& table) const;
 
-  // Before DDL is delivered: why the Transform cannot go on past it.
+  // Before DDL is delivered, as ExclusionGuard::admit.
+  void admit(const Notice& ddl);
+  // Then: why the Transform cannot go on past it.
   [[nodiscard]] std::optional<Error> objection_to(const Notice& ddl);
   // Whether the rows of the query stay as they were, although the table's do not.
   [[nodiscard]] bool is_unmoved_by(const Notice& ddl) const;
@@ -59,7 +61,8 @@ class Selector {
                                                const RenamedColumns& renamed);
   [[nodiscard]] bool refresh_traits(const Notice& ddl);
   [[nodiscard]] std::string present_name(const TableName& table, const std::string& given) const;
-  void require_no_generated_copy(const TableSchema& schema);
+  [[nodiscard]] std::optional<Error> generated_copy_in(const TableName& table);
+  [[nodiscard]] std::optional<Error> lost_predicate_at(const Notice& ddl) const;
   void require_named_tables(const std::vector<TableSummary>& tables) const;
 
   template <typename Call>

@@ -34,7 +34,7 @@ class SinkWriter {
   // False if the row is not chosen.
   bool write(const Change& row, const Stamp& stamp, bool is_scanned = false) {
     Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
-    const Change* chosen = plan.projection.choose(row, stamp.updated);
+    const Change* chosen = choose(plan.projection, row, stamp);
     if (chosen == nullptr) return false;
     const auto& [name, topic] = *plan.topic;
     if (topic.columns_digest != plan.columns_digest) [[unlikely]] {
@@ -96,6 +96,13 @@ class SinkWriter {
   };
 
   [[nodiscard]] Plan plan_for(const SchemaPtr& schema);
+
+  static const Change* choose(Projection& projection, const Change& row, const Stamp& stamp) try {
+    return projection.choose(row, stamp.updated);
+  } catch (const DecodeError& error) {
+    throw RowRefused{error.what(),
+                     Fix{"change the expression to allow for such values, as with IF or CAST"}};
+  }
 
   bool count(std::size_t bytes) {
     written_.bytes += bytes;

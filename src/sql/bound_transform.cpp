@@ -54,6 +54,10 @@ class ListBinder {
       std::optional<std::size_t>& place = stand_ins_[sql::find_column(value.arguments[0], scope_)];
       if (!place) place = sources_.size() - 1;
     }
+    std::ignore = value.has([&](const Expr& part) {
+      if (part.is_call("keyed_hash")) hashed_.merge(column_names_in(part));
+      return false;
+    });
   }
 
   void finish(BoundTransform& bound) {
@@ -65,6 +69,7 @@ class ListBinder {
                     Fix{"mask it with hash, which keeps rows apart, or narrow the pattern"}};
       }
       if (!stand_ins_[part]) {
+        require_unhashed(part, mask);
         std::string name = from_.columns[part].name;
         while (names_.contains(fold_case(name))) name.insert(0, "_");
         add_column(part, false, name, 0);
@@ -78,6 +83,15 @@ class ListBinder {
   }
 
  private:
+  void require_unhashed(std::size_t part, std::optional<Mask> mask) const {
+    for (const std::string& name : hashed_) {
+      if (mask || scope_.find(name) != part) continue;
+      throw Error{
+          fmt::format("the query hashes {}, which the message's key would show as it is", name),
+          Fix{fmt::format("also select keyed_hash({}), which then becomes the key", name)}};
+    }
+  }
+
   static bool is_column(const Expr& value) {
     return value.kind == Expr::Kind::previous ||
            (value.kind == Expr::Kind::column && !value.depends_on_event());
@@ -163,6 +177,7 @@ class ListBinder {
   std::vector<std::size_t> kept_;
   std::vector<std::optional<std::size_t>> stand_ins_;  // For each column: where it is selected.
   std::set<std::string> names_;
+  std::set<std::string> hashed_;
   TableSchema schema_;
   std::vector<BoundTransform::Source> sources_;
 };

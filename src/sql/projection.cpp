@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "change/text/column_text.h"
+
 namespace tailrace {
 
 std::vector<std::size_t> kept_columns(const TableSchema& schema, const TableFilter& filter) {
@@ -78,7 +80,11 @@ Row Projection::image_of(const sql::Frame& frame, std::size_t room, bool is_whol
   const std::size_t size = bound_.sources.size();
   for (std::size_t i = 0; i < size; ++i) {
     const auto& [column, eval] = bound_.sources[i];
-    image[i] = !eval ? frame.row[column] : is_whole || is_in_bare_[i] ? eval(frame) : Value{};
+    try {
+      image[i] = !eval ? frame.row[column] : is_whole || is_in_bare_[i] ? eval(frame) : Value{};
+    } catch (const DecodeError& error) {
+      throw_for_column(bound_.schema->name, bound_.schema->columns[i], error);
+    }
   }
   return {image, size};
 }

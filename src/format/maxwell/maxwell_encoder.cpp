@@ -212,8 +212,12 @@ std::unique_ptr<RowEncoder> make_encoder(SchemaPtr schema, std::string_view /*to
   return std::make_unique<Encoder>(std::move(schema), Config::of(shape.envelope_config));
 }
 
-void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& /*feed*/) {
-  std::ignore = Config::of(shape.envelope_config);
+void fit(const OptionList& /*given*/, const MessageShape& shape, FeedOptions& feed) {
+  if (!Config::of(shape.envelope_config).output.commit_info || !feed.transform.filters_any())
+    return;
+  throw UsageError{
+      "Maxwell's `commit` marks a transaction's last row, which a predicate may leave out",
+      Fix{R"(add envelope_config = '{"output_commit_info": "false"}')"}};
 }
 
 std::set<std::string> routes_of(const TableName& table, const MessageShape& shape) {

@@ -27,7 +27,8 @@ const std::vector<std::string> parameter_names{"tables",
                                                "transaction_markers"};
 const std::vector<std::string> feed_options{
     "updated",        "resolved",        "ddl",          "until",      "cursor",
-    "exclude_tables", "exclude_columns", "initial_scan", "on_cascade", "topic_column"};
+    "exclude_tables", "exclude_columns", "initial_scan", "on_cascade", "topic_column",
+    "query",          "where",           "mask_columns", "hash_key"};
 
 // Pages and proxies add parameters of their own, so only what seems meant for us is refused.
 void refuse_typos(const http::Request& request) {

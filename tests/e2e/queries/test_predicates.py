@@ -66,12 +66,34 @@ def test_a_table_that_it_does_not_fit_is_refused(db, shop):
     assert feed.out.ids("orders") == [1]
 
 
-def test_a_table_cannot_be_renamed_out_of_its_predicate(db, shop):
-    feed = shop("where = 'orders: tenant_id = 1'")
+@pytest.mark.parametrize(
+    ("where", "renames"),
+    [
+        ("orders: tenant_id = 1", "orders TO archive"),
+        ("tenants, arch*?: TRUE; tenant_id = 1", "orders TO archive"),
+        ("orders: tenant_id = 1", "orders TO _orders_del; RENAME TABLE _orders_del TO archive"),
+    ],
+)
+def test_a_table_cannot_be_renamed_out_of_its_predicate(db, shop, where, renames):
+    feed = shop(f"where = '{where}'")
     feed.catch_up()
-    db.sql("RENAME TABLE orders TO archive")
-    assert_pauses(feed, "under which it has no predicate")
+    db.sql(f"RENAME TABLE {renames}")
+    for flags in (["--rescan"], [], ["--rescan"]):
+        assert_says(feed.catch_up(*flags, expect=3), "under which it loses its predicate")
     assert feed.out.ids("archive") == []
+    feed.options[-1] = f"where = 'archive: tenant_id = 1; {where.replace('orders', 'orders?')}'"
+    feed.catch_up()
+    assert set(feed.out.ids("archive")) == {1}
+
+
+def test_a_wider_predicate_reaches_a_table_of_which_nothing_was_chosen(db, shop):
+    feed = shop("where = 'tenants: TRUE; tenant_id = 3'")
+    feed.catch_up()
+    db.sql("RENAME TABLE orders TO archive; ALTER TABLE users DROP tenant_id")
+    feed.catch_up(expect=3)
+    feed.options[-1] = "where = 'tenants, users: TRUE; tenant_id IN (1, 3)'"
+    feed.catch_up()
+    assert feed.out.ids("archive") == [1]
 
 
 def test_a_gap_does_not_tell_of_other_tenants_rows(db, tailrace):
@@ -123,10 +145,13 @@ def test_a_mask_must_match_and_may_not_merge_keys(shop):
 def test_a_copy_of_a_masked_column_pauses(db, shop):
     feed = shop("mask_columns = 'users.pan=last4'")
     feed.catch_up()
-    db.sql("ALTER TABLE users ADD COLUMN bin CHAR(6) AS (LEFT(pan, 6)) STORED")
+    db.sql("ALTER TABLE users ADD COLUMN bin VARCHAR(6) AS (LEFT(pan, 6)) STORED")
     assert_says(feed.catch_up(expect=3), "is computed from", "to mask_columns or exclude_columns")
     assert "411111" not in "".join(feed.out.lines())
     shop(*feed.options[1:]).run(expect=2).assert_error("users.bin is generated from pan")
+    db.sql("ALTER TABLE users ADD COLUMN brand CHAR(1) AS (LEFT(TRIM(bin), 1)) STORED")
+    chained = shop(*feed.options[1:], "exclude_columns = bin")
+    chained.run(expect=2).assert_error("users.brand is generated from bin")
 
 
 def test_a_new_table_with_a_copy_of_a_masked_column_pauses(db, shop):
@@ -134,8 +159,8 @@ def test_a_new_table_with_a_copy_of_a_masked_column_pauses(db, shop):
     feed.catch_up()
     db.sql(f"""
         CREATE TABLE leads (id INT PRIMARY KEY, email TEXT, sorted TEXT AS (LOWER(email)) STORED);
-        INSERT INTO leads (id, email) VALUES (1, '{EMAIL}')""")
-    assert_says(feed.catch_up(expect=3), "leads.sorted is generated from email")
+        INSERT INTO leads (id, email) VALUES (1, '{EMAIL}'); DROP TABLE leads""")
+    assert_says(feed.catch_up(expect=3), "sorted is computed from the excluded column email")
     assert feed.out.lines("leads") == []
 
 
@@ -185,3 +210,14 @@ def test_a_query_sees_masks_and_its_pseudonym_becomes_the_key(db, changefeed):
     ]
     excluded = changefeed(db, "exclude_columns = pan", query=query)
     excluded.run(expect=2).assert_error("exclude_columns matches this column")
+    by_key = changefeed(db, query="SELECT keyed_hash(LOWER(email)) FROM users")
+    by_key.run(expect=2).assert_error("key would show", fix="keyed_hash(email)")
+
+
+def test_what_a_predicate_cannot_hold_for_is_refused(db, shop, changefeed, serve):
+    changefeed(db, ONE_TENANT, query="SELECT cdc_prev FROM orders").run(expect=2).assert_error(
+        "for events"
+    )
+    shop(ONE_TENANT, "envelope = maxwell").run(expect=2).assert_error("`commit`")
+    reply = serve(db.url()).request("GET", "/?tables=users&mask_columns=pan%3Dlast4")
+    assert "no parameter mask_columns" in str(reply.refusal(400))

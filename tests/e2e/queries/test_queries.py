@@ -172,6 +172,9 @@ def test_a_value_on_which_select_would_fail_pauses(db, changefeed):
     db.sql("INSERT INTO t VALUES (1, 0); INSERT INTO t VALUES (2, 1)")
     assert_pauses(feed, "BIGINT UNSIGNED is out of range")
     assert news(feed, "--skip") == [{"id": 2, "less": 0}]
+    scan = changefeed(db, query=feed.query)
+    assert_says(scan.catch_up(expect=3), "in the scan of", "column less")
+    assert news(scan, "--skip") == [{"id": 2, "less": 0}]
 
 
 @on_mariadb

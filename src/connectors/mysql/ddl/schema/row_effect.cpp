@@ -129,6 +129,12 @@ void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool 
                       : SchemaChange::Effect::rows_kept;
 }
 
+void note_generated(const DeclaredTable& table, SchemaChange& change) {
+  for (const DeclaredColumn& column : table.columns) {
+    if (!column.generated.empty()) note_inputs(column, table, change);
+  }
+}
+
 Renaming renaming_since_creation(const DeclaredTable& working) {
   Renaming renaming;
   for (std::size_t i = 0; i < working.first_names.size(); ++i) {

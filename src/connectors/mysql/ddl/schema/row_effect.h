@@ -10,6 +10,9 @@ namespace tailrace::mysql {
 void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool is_strict,
                   SchemaChange& change);
 
+// For a new table: fills in what its generated columns are computed from.
+void note_generated(const DeclaredTable& table, SchemaChange& change);
+
 // What has become of the columns that a working table was created with.
 [[nodiscard]] Renaming renaming_since_creation(const DeclaredTable& working);
 

@@ -189,6 +189,7 @@ void KnownTables::describe_change(const TableEffect& effect, const DdlOutcome& o
   SchemaChange& change = described.change = {schema_of(old), schema_of(now)};
   if (effect.kind == Notice::Kind::created || effect.kind == Notice::Kind::dropped) {
     change.effect = effect_on_missing(effect, name);
+    if (after && !before) note_generated(*after, change);
   } else if (origin && old == nullptr && !table(resolve(*origin, false)).may_exist) {
     change.effect = nothing;  // A view has been renamed.
   } else if (before && after && (!effect.moves() || is_known_copy)) {
