@@ -121,7 +121,7 @@ struct AdoptArguments {
 // The environment keeps the key off the command line.
 inline void add_hash_key(OptionList& options) {
   const char* key = std::getenv("TAILRACE_HASH_KEY");
-  if (key != nullptr && *key != '\0') options.try_emplace("hash_key", key);
+  if (key != nullptr) options.try_emplace("hash_key", key);
 }
 
 // No TABLE means `*.*`.

@@ -50,6 +50,7 @@ SinkPlan plan_stdout(const OptionList& given, FeedOptions& feed) {
   }
   MessageShape shape = read_shape(given, feed);
   shape.key_in_value = shape.topic_in_value = shape.never_null = feed.full_table_name = true;
+  feed.sink.omits_keys = false;
   return {[shape](const std::stop_token&) { return std::make_unique<StdoutSink>(shape); }};
 }
 

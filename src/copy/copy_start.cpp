@@ -4,6 +4,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/time_zone.h"
+#include "connectors/mysql/sink/tenants/tenant_rows.h"
 #include "connectors/mysql/source/server_link.h"
 #include "connectors/mysql/source/server_source.h"
 #include "copy/copy.h"
@@ -30,6 +31,19 @@ bool is_all_empty(const std::vector<TableSummary>& tables, Sides& sides) {
     return mysql::try_table(sides.target(), copy) == mysql::Access::missing ||
            sides.target().query("SELECT 1 FROM " + mysql::quote_name(copy) + " LIMIT 1").empty();
   });
+}
+
+// A mistyped tenant would be found equal, and cut over.
+void require_tenants_rows(const std::vector<TableSummary>& tables, Sides& sides) {
+  bool has_predicate = false;
+  for (const TableSummary& table : tables) {
+    const std::string predicate = sides.tenant(table.name).sql();
+    if (predicate.empty() || predicate == "1") continue;
+    if (mysql::has_rows(sides.source(), table.name, predicate)) return;
+    has_predicate = true;
+  }
+  if (has_predicate)
+    throw Error{"the source has no row that --where chooses", Fix{"check the tenant's id"}};
 }
 
 // A copy that has rows and no stored definitions was begun by release 52203d1. That release
@@ -135,6 +149,7 @@ std::unique_ptr<CopyStore> begin_copy(CopyOptions& options, WriteGate& gate,
   const auto source = mysql::open_server_source(sides.source_address(), {.stop = stop});
   source->prepare(move.filter, {.streams = false, .is_new = false});
   const std::vector<TableSummary> tables = tables_to_copy(move, *source);
+  if (is_new && sides.is_shared()) require_tenants_rows(tables, sides);
   const bool has_no_copies = is_all_gone(move, tables, sides);
   if (!is_new) gate.check(sides);
   auto store = std::make_unique<CopyStore>(move.target, identity_of(move));

@@ -135,8 +135,8 @@ void read_masks(const Setting& option, FeedOptions& options) {
 
 void read_hash_key(const Setting& option, FeedOptions& options) {
   options.transform.hash_key = trim_typed(option.value.value_or(""));
-  if (options.transform.hash_key.empty())
-    throw UsageError{"the option hash_key is empty",
+  if (options.transform.hash_key.empty() && options.transform.needs_hash_key())
+    throw UsageError{"hash_key or TAILRACE_HASH_KEY is empty",
                      Fix{"give a long random text, or leave it out"}};
 }
 

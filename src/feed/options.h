@@ -41,6 +41,7 @@ struct SinkTraits {
   bool orders_by_key = false;
   bool shows_keys = false;  // Readers get a key beside the value.
   bool has_headers = false;
+  bool omits_keys = false;  // A value has only the columns that a query selects.
   bool needs_position = false;
   bool needs_before_images = false;
   bool needs_origins = false;

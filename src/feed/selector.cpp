@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "feed/checkpoint/stable_hash.h"
@@ -36,10 +37,10 @@ void add_terms(const Expr& condition, std::vector<const Expr*>& terms) {
   for (const Expr& each : condition.arguments) add_terms(each, terms);
 }
 
-// MD5 and SHA1 are missing from the newest MySQL, and BIN_TO_UUID from MariaDB.
+// MD5 and SHA1 are missing from the newest MySQL, and those for UUIDs from MariaDB.
 bool is_known_to_servers(const Expr& term) {
   return !term.depends_on_event() && !term.has([](const Expr& part) {
-    return std::ranges::any_of(split("keyed_hash md5 sha sha1 bin_to_uuid", ' '),
+    return std::ranges::any_of(split("keyed_hash md5 sha sha1 bin_to_uuid uuid_to_bin", ' '),
                                [&](std::string_view name) { return part.is_call(name); });
   });
 }
@@ -299,7 +300,14 @@ void Selector::check_tables() {
     try {
       if (const auto copy = today ? generated_copy_in(table.name) : std::nullopt)
         throw Error{*copy};
-      if (today) std::ignore = projection_for(today);
+      const SchemaPtr sent = today ? projection_for(today).schema() : nullptr;
+      if (sent && options_.sink.omits_keys && !options_.sink.shows_keys &&
+          options_.initial_scan != InitialScan::only && !transform_.asks_for_events() &&
+          std::ranges::any_of(sent->columns, &Column::is_hidden)) {
+        log::warn(
+            "the query leaves out part of the key, so a delete will not say which row has gone; "
+            "select the key, or add key_in_value");
+      }
     } catch (const Error& error) {
       if (has_outage_) throw;
       throw UsageError{error.what(), error.fix()};

@@ -141,6 +141,7 @@ void fit_to_query(const OptionList& given, MessageShape& shape, FeedOptions& fee
   if (!given.contains("envelope") && !shape.diff && shape.format != "csv")
     shape.envelope = Envelope::bare;
   shape.adds_key = shape.envelope != Envelope::bare;
+  feed.sink.omits_keys = !shape.adds_key && !shape.key_in_value;
   feed.transform.json_writer = [](const SchemaPtr& schema) -> Transform::RowWriter {
     const std::shared_ptr encoder = make_row_encoder(schema, "", {.envelope = Envelope::bare});
     return [encoder, schema](Buffer& out, Row row) {

@@ -55,7 +55,14 @@ class ListBinder {
       if (!place) place = sources_.size() - 1;
     }
     std::ignore = value.has([&](const Expr& part) {
-      if (part.is_call("keyed_hash")) hashed_.merge(column_names_in(part));
+      if (!part.is_call("keyed_hash")) return false;
+      for (const std::string& name : column_names_in(part)) {
+        const std::optional<std::size_t> index = scope_.find(name);
+        if (index && mask_of(*index))
+          throw Misfit{part.offset, name + " is masked, so this would be a hash of its mask",
+                       Fix{"leave out the mask, or this hash"}};
+        hashed_.insert(name);
+      }
       return false;
     });
   }
@@ -69,7 +76,7 @@ class ListBinder {
                     Fix{"mask it with hash, which keeps rows apart, or narrow the pattern"}};
       }
       if (!stand_ins_[part]) {
-        require_unhashed(part, mask);
+        require_unhashed(part);
         std::string name = from_.columns[part].name;
         while (names_.contains(fold_case(name))) name.insert(0, "_");
         add_column(part, false, name, 0);
@@ -83,9 +90,9 @@ class ListBinder {
   }
 
  private:
-  void require_unhashed(std::size_t part, std::optional<Mask> mask) const {
+  void require_unhashed(std::size_t part) const {
     for (const std::string& name : hashed_) {
-      if (mask || scope_.find(name) != part) continue;
+      if (scope_.find(name) != part) continue;
       throw Error{
           fmt::format("the query hashes {}, which the message's key would show as it is", name),
           Fix{fmt::format("also select keyed_hash({}), which then becomes the key", name)}};
@@ -202,8 +209,17 @@ BoundTransform bind_transform(SchemaPtr schema, const TableFilter& filter,
                        .is_of_events = transform.asks_for_events(),
                        .dialect = &scope.dialect};
   if (const Expr* predicate = transform.predicate_of(scope.schema.name)) {
-    pointing_into(transform.predicates_text, "the predicate",
-                  [&] { bound.conditions.push_back(sql::bind_condition(*predicate, scope)); });
+    pointing_into(transform.predicates_text, "the predicate", [&] {
+      for (const std::string& name : column_names_in(*predicate)) {
+        if (scope.find(name)) continue;
+        throw Error{fmt::format("{} has no column {}, which its predicate names",
+                                scope.schema.name.text(), name),
+                    Fix{fmt::format("check its spelling; or give that table a predicate of its "
+                                    "own, as in {}: TRUE; or leave it out with exclude_tables",
+                                    scope.schema.name.table)}};
+      }
+      bound.conditions.push_back(sql::bind_condition(*predicate, scope));
+    });
   }
   ListBinder list{filter, transform, scope};
   pointing_into(transform.query_text, "the query", [&] {

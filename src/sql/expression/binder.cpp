@@ -41,6 +41,11 @@ const std::map<std::string, Function, std::less<>>& all_functions() {
         call.offset, "this function would give another result each time that a row is sent",
         Fix{fmt::format("write a constant; {} is the time of the change", change_time_column)}};
   }
+  if (is_any("event_schema_timestamp changefeed_creation_timestamp")) {
+    throw Misfit{
+        call.offset, "tailrace lacks this function of CockroachDB's",
+        Fix{fmt::format("write a constant; {} is the time of the change", change_time_column)}};
+  }
   if (is_any("count sum avg min max group_concat")) {
     throw Misfit{call.offset, "a changefeed's query looks at one row at a time",
                  Fix{"leave out aggregates"}};
@@ -50,8 +55,8 @@ const std::map<std::string, Function, std::less<>>& all_functions() {
   const std::optional<std::string> meant = nearest(call.text, names);
   throw Misfit{
       call.offset, "tailrace has no function " + call.text,
-      Fix{meant ? "did you mean " + *meant + "?"
-                : "docs/queries.md lists those that it has; a generated column can use any"}};
+      Fix{(meant && meant->size() + 1 >= call.text.size() ? "did you mean " + *meant + "? " : "") +
+          "docs/queries.md lists those that it has; a generated column can use any"}};
 }
 
 Typed number_literal(const Expr& literal, const Scope& scope) {

@@ -3,7 +3,9 @@
 
 #include <algorithm>
 
+#include "base/text/typed_text.h"
 #include "sql/expression/call.h"
+#include "sql/expression/decimal.h"
 
 namespace tailrace::sql {
 namespace {
@@ -83,7 +85,7 @@ Typed choice_among(std::vector<Typed> choices, const Scope& scope,
   std::vector<Eval> evals;
   std::vector<Eval> counted;
   for (const Typed& each : choices) {
-    evals.push_back(each.eval);
+    evals.push_back(as_passed_on(each, scope).eval);
     if (result.has_date()) counted.push_back(as_counted(each).eval);
   }
   result.eval = choose(evals);
@@ -179,7 +181,14 @@ Typed bind_extreme(Call& call) {
     }
     return best;
   };
-  return result;
+  if (result.type != Type::decimal || call.scope.is_mariadb()) return result;
+  // MySQL fills in the digits of the result's scale.
+  return converted(
+      result, result, [scale = result.scale, &dialect = call.scope.dialect](const Value& best) {
+        if (cut(best.as_bytes(), '.').after.value_or("").size() >= scale) return best;
+        return Value::of_bytes(decimal::round(best.as_bytes(), static_cast<int>(scale),
+                                              decimal::Rounding::nearest, dialect.room_for()));
+      });
 }
 
 }  // namespace

@@ -191,8 +191,10 @@ Typed bind_unix_timestamp(Call& call) {
         const std::int64_t seconds = count / microseconds_in_second;
         if (seconds < 1 || seconds > last_unix_second) return std::nullopt;
         if (scale == 0) return Value::of_int(seconds);
-        const std::string text = fmt::format("{}.{:06}", seconds, count % microseconds_in_second);
-        return dialect.keep(Bytes{text}.substr(0, text.size() - max_second_digits + scale));
+        // The digits that it has bear on those of a quotient.
+        const std::int64_t fraction = count % microseconds_in_second;
+        return dialect.keep(fraction == 0 ? std::to_string(seconds)
+                                          : fmt::format("{}.{:06}", seconds, fraction));
       });
 }
 

@@ -75,6 +75,25 @@ Typed bind_bin_to_uuid(Call& call) {
   });
 }
 
+Typed bind_uuid_to_bin(Call& call) {
+  const bool is_swapped = call.operands.size() == 2 && call.number(1) != 0;
+  call[0] = as_binary(call[0], call.scope);
+  return call.strict(
+      {Type::binary}, [is_swapped, &dialect = call.scope.dialect](Operands values) -> Computed {
+        std::string digits{values[0].as_bytes()};
+        std::erase(digits, '-');
+        std::optional<std::string> bytes = from_hex(digits);
+        if (!bytes || bytes->size() != 16 ||
+            (digits != values[0].as_bytes() &&
+             !equal_ignoring_case(address_text(ColumnType::uuid, *bytes), values[0].as_bytes()))) {
+          return std::nullopt;
+        }
+        if (is_swapped)
+          bytes->replace(0, 8, bytes->substr(6, 2) + bytes->substr(4, 2) + bytes->substr(0, 4));
+        return dialect.keep(*bytes);
+      });
+}
+
 Typed bind_keyed_hash(Call& call) { return keyed_hash(call[0], call.scope); }
 
 Bytes without_final_zeros(Bytes number) {
@@ -132,11 +151,14 @@ Typed last_four(const Typed& value, const Scope& scope) {
 }
 
 std::span<const Function> hash_functions() {
-  static constexpr Function all[] = {
-      {"md5,sha,sha1", 1, 1, bind_digest},  {"sha2", 2, 2, bind_digest},
-      {"crc32", 1, 1, bind_crc32},          {"hex", 1, 1, bind_hex},
-      {"unhex", 1, 1, bind_unhex},          {"bin_to_uuid", 1, 2, bind_bin_to_uuid},
-      {"keyed_hash", 1, 1, bind_keyed_hash}};
+  static constexpr Function all[] = {{"md5,sha,sha1", 1, 1, bind_digest},
+                                     {"sha2", 2, 2, bind_digest},
+                                     {"crc32", 1, 1, bind_crc32},
+                                     {"hex", 1, 1, bind_hex},
+                                     {"unhex", 1, 1, bind_unhex},
+                                     {"bin_to_uuid", 1, 2, bind_bin_to_uuid},
+                                     {"uuid_to_bin", 1, 2, bind_uuid_to_bin},
+                                     {"keyed_hash", 1, 1, bind_keyed_hash}};
   return all;
 }
 

@@ -54,8 +54,9 @@ Typed whole_arithmetic(Call& call, char sign) {
                      [=](Operands values) -> Computed {
                        const Wide x = widen(values[0], a);
                        const Wide y = widen(values[1], b);
-                       if (sign == '-' && x == 0 && y == INT64_MIN)
-                         return std::nullopt;  // Some versions miss this overflow.
+                       // Some versions miss the overflow of negating this.
+                       if ((x == INT64_MIN && y == -1) || (y == INT64_MIN && (x == 0 || x == -1)))
+                         return std::nullopt;
                        if (sign == '+' || sign == '-')
                          return narrow(sign == '+' ? x + y : x - y, type);
                        if (sign != '*')
@@ -140,6 +141,8 @@ Typed bind_div(Call& call) {
 
 Typed bind_bits(Call& call) {
   for (Typed& each : call.operands) {
+    if (each.type == Type::decimal && each.digits > narrow_digits)
+      refuse(each.offset, "the bits of so wide a number", "write CAST(... AS UNSIGNED)");
     if (!each.is_whole())
       each = cast_to(as_decimal(each, call.scope), Type::integer, 0, call.scope);
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "sql/expression/calendar.h"
@@ -106,6 +107,12 @@ Order order_numbers(Compared operands, Comparing how, const Scope& scope) {
   read_quoted_numbers(operands, scope);
   require_whole_years(operands);
   if (all_are(operands, &Typed::is_exact)) return order_exactly(operands, how, scope);
+  const Column* text = is_text(operands.front()) ? operands.front().column : nullptr;
+  if (text != nullptr && operands.back().is_constant &&
+      log::is_first_time("text as a number: " + text->name))
+    log::warn(
+        "the text in {} is compared as a number, so that '7up' equals 7; put the number in quotes",
+        text->name);
   // A list is compared pair by pair, and each pair must then be one of doubles.
   const Typed& first = operands.front();
   const auto makes_doubles = [&](const Typed& each) {
@@ -138,12 +145,15 @@ Order order_times(Compared operands, Comparing how, const Scope& scope) {
   const auto column = std::ranges::find_if(
       operands, [](const Typed& each) { return each.is_from(ColumnType::time); });
   const auto fits_column = [&](const Typed& each) {
+    if (each.type == Type::time && each.is_constant && column != operands.end())
+      return each.scale <= column->scale;
     return !is_constant_text(each) || each.value().is_null() ||
            (column != operands.end() &&
             cut(each.value().as_bytes(), '.').after.value_or("").size() <= column->scale);
   };
   if (!scope.is_mariadb() && !all_are(operands, fits_column))
-    refuse(operands.front().offset, "this comparison of a time with text", "write TIME '12:00:00'");
+    refuse(operands.front().offset, "this comparison of times",
+           "write TIME '12:00:00', with no more digits than the column has");
   if (!all_are(operands,
                [](const Typed& each) { return each.type == Type::time || is_constant_text(each); }))
     refuse_types(operands);
@@ -209,7 +219,10 @@ Order make_comparable(Compared operands, Comparing how, const Scope& scope) {
       (is_text(operands.front()) && has_type(operands.subspan(1), Type::text))) {
     refuse_types(operands);
   }
-  for (Typed& each : operands) each = as_dated(each, scope);
+  for (Typed& each : operands) {
+    if (each.has_date()) require_readable_date(each);
+    each = as_dated(each, scope);
+  }
   return order_as<std::uint64_t>;  // CivilTime has its fields in that order.
 }
 

@@ -267,6 +267,8 @@ class Parser {
     if (in_.sees("select") || in_.sees("exists")) refuse_clause();
     if (in_.take("(")) {
       Expr inner = expression();
+      if (in_.sees(","))
+        in_.fail("rows cannot be compared as a whole", Fix{"write (a = 1 AND b = 2) OR ..."});
       in_.expect(")");
       const bool is_row = inner.kind == Expr::Kind::previous && inner.text.empty();
       if (is_row && in_.take(".")) inner.text = field(at);
@@ -277,6 +279,10 @@ class Parser {
       if (ahead.take("(")) {
         in_ = ahead;
         return function(name, at);
+      }
+      if ((name == "b" || name == "n" || name.starts_with('_')) && ahead.sees("'")) {
+        in_.fail("a string cannot have this prefix here",
+                 Fix{name == "b" ? "write the number in decimal digits" : "leave it out"});
       }
       if ((name == "date" || name == "time" || name == "timestamp") && ahead.sees("'")) {
         in_ = ahead;

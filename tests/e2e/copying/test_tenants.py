@@ -104,6 +104,7 @@ def test_a_truncate_and_a_rescan_delete_only_the_tenants_rows(shards, move):
 
 @one_server
 def test_a_new_copy_refuses_rows_that_are_there(shards, move):
+    move.copy(*flags_for(77), expect=1).assert_error("no row that --where chooses")
     move.copy(*SEVEN)
     move.target.sql("UPDATE orders SET code = 'live' WHERE id = 17")
     live = rows_of(move.target, 7)

@@ -93,7 +93,7 @@ FORMS = {
             "HEX({whole})",
         ],
         *["MD5({string})", "SHA1({exact})", "SHA2({string}, 256)", "CAST({exact} AS CHAR)"],
-        *["CAST({text} AS CHAR(3))", "CAST({date} AS CHAR)", "CONVERT({string} USING utf8mb4)"],
+        *["CAST({text} AS CHAR(3))", "CAST({dated} AS CHAR)", "CONVERT({string} USING utf8mb4)"],
         *["(CONVERT({text} USING utf8mb4) COLLATE {collation})", "DATE_FORMAT({date}, {format})"],
         *[
             "FROM_UNIXTIME({whole}, {format})",
@@ -131,6 +131,8 @@ UNIONS = {
 }
 WORDS = {
     "relation": ["=", "=", "<>", "!=", "<", "<=", ">", ">=", "<=>"],
+    # MySQL 8.4 may write over the text of a DATE literal that is cast AS CHAR.
+    "dated": ["day", "dt", "dt6", "ts"],
     "not": ["", "NOT "],
     "sign": ["+", "-", "*"],
     "bit": ["&", "|", "^", "<<", ">>"],

@@ -170,3 +170,21 @@ def test_a_scan_chooses_the_rows_that_the_log_would(db, kind, changefeed):
         assert [each["id"] for each in feed.out.messages()] == chosen, text
         tried += 1
     assert tried > 12
+
+
+def test_uuids_and_addresses(db, kind, changefeed):
+    uuid = "6ccd780c-baba-1026-9564-5b8c656024db"
+    if kind == "mariadb":
+        db.sql("CREATE TABLE t (id INT PRIMARY KEY, u UUID, a INET6)")
+        db.sql(f"INSERT INTO t VALUES (1, '{uuid}', '::1'), (2, UUID(), '::1'), (3, NULL, NULL)")
+        query = (
+            f"SELECT CONCAT(u, a) v FROM t WHERE u = '{uuid.upper()}' AND a IN ('0::0:1', '::2')"
+        )
+    else:
+        db.sql("CREATE TABLE t (id INT PRIMARY KEY, u BINARY(16))")
+        db.sql(f"INSERT INTO t VALUES (1, UUID_TO_BIN('{uuid}', 1)), (2, UUID_TO_BIN('{uuid}'))")
+        query = f"SELECT BIN_TO_UUID(u, 1) v FROM t WHERE u = UUID_TO_BIN('{uuid}', 1)"
+    feed = changefeed(db, "initial_scan_only", query=query)
+    feed.run()
+    assert [(each["v"],) for each in feed.out.messages()] == db.sql(query)
+    assert feed.out.messages()[0]["v"].startswith(uuid)

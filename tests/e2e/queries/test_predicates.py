@@ -192,6 +192,7 @@ def test_a_feed_without_a_key_makes_one_and_keeps_it(db, shop):
 
 def test_a_feed_refuses_another_key(shop):
     feed = shop(MASKS)
+    feed.catch_up(expect=2, env={"TAILRACE_HASH_KEY": ""}).assert_error("is empty")
     feed.catch_up(env={"TAILRACE_HASH_KEY": KEY})
     feed.catch_up(expect=2).assert_error("another hash_key", fix="TAILRACE_HASH_KEY")
     feed.catch_up(env={"TAILRACE_HASH_KEY": KEY})
@@ -210,6 +211,8 @@ def test_a_query_sees_masks_and_its_pseudonym_becomes_the_key(db, changefeed):
     ]
     excluded = changefeed(db, "exclude_columns = pan", query=query)
     excluded.run(expect=2).assert_error("exclude_columns matches this column")
+    twice = changefeed(db, "mask_columns = 'email=hash'", query=query)
+    twice.run(expect=2).assert_error("a hash of its mask")
     by_key = changefeed(db, query="SELECT keyed_hash(LOWER(email)) FROM users")
     by_key.run(expect=2).assert_error("key would show", fix="keyed_hash(email)")
 
