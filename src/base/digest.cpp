@@ -1,7 +1,6 @@
 #include "base/digest.h"
 
 #include <openssl/evp.h>
-#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 #define ZLIB_CONST
@@ -44,10 +43,24 @@ std::string digest_by(const std::string& algorithm, Bytes bytes) {
   return digest.substr(0, size);
 }
 
-std::string hmac_sha256(Bytes key, Bytes bytes) {
+Hmac::Hmac(Bytes key) {
+  const std::unique_ptr<EVP_MAC, decltype(&EVP_MAC_free)> mac{
+      EVP_MAC_fetch(nullptr, "HMAC", nullptr), EVP_MAC_free};
+  context_.reset(mac ? EVP_MAC_CTX_new(mac.get()) : nullptr, EVP_MAC_CTX_free);
+  std::string digest = "SHA256";
+  const OSSL_PARAM parameters[] = {OSSL_PARAM_construct_utf8_string("digest", digest.data(), 0),
+                                   OSSL_PARAM_construct_end()};
+  if (!context_ || EVP_MAC_init(context_.get(), input(key), key.size(), parameters) != 1)
+    throw Error{"this system's OpenSSL has no HMAC-SHA256"};
+}
+
+std::string Hmac::of(Bytes bytes) const {
   std::string digest(SHA256_DIGEST_LENGTH, '\0');
-  HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()), input(bytes), bytes.size(),
-       output(digest), nullptr);
+  if (EVP_MAC_init(context_.get(), nullptr, 0, nullptr) != 1 ||
+      EVP_MAC_update(context_.get(), input(bytes), bytes.size()) != 1 ||
+      EVP_MAC_final(context_.get(), output(digest), nullptr, digest.size()) != 1) {
+    throw Error{"OpenSSL could not compute an HMAC"};
+  }
   return digest;
 }
 

@@ -19,7 +19,7 @@ using sql::Expr;
 
 std::string key_check_of(const Transform& transform) {
   constexpr std::size_t check_bytes = 4;  // Enough to catch a mistake, and too few to find the key.
-  return to_hex(hmac_sha256(transform.hash_key, "hash_key").substr(0, check_bytes));
+  return to_hex(Hmac{transform.hash_key}.of("hash_key").substr(0, check_bytes));
 }
 
 // The catalog gives labels in UTF-8, whatever their charset.

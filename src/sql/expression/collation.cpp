@@ -24,7 +24,9 @@ bool may_join(std::uint32_t code) {
          (code >= 0xaa80 && code <= 0xaadf) || (code >= 0x11000 && code <= 0x16fff);
 }
 
+// `test` holds for nothing in ASCII.
 bool has_code(Bytes text, auto test) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return false;
   while (!text.empty()) {
     if (test(take_code_point(text))) return true;
   }
@@ -90,8 +92,8 @@ bool Collation::must_ask(Bytes text) const {
          (method_ == Method::weights_unless_joined && has_code(text, may_join));
 }
 
-std::uint32_t Collation::take(Bytes& text) const {
-  if (static_cast<std::uint8_t>(text.front()) >= 0x80 && name_ != "binary")
+inline std::uint32_t Collation::take(Bytes& text) const {
+  if (static_cast<std::uint8_t>(text.front()) >= 0x80 && name_ != "binary") [[unlikely]]
     return take_code_point(text);
   const auto byte = static_cast<std::uint8_t>(text.front());
   text.remove_prefix(1);
@@ -121,6 +123,15 @@ int Collation::compare(Bytes a, Bytes b) {
     const std::string order = dialect_.ask(fmt::format("STRCMP({}, {})", sql(a), sql(b)));
     if (order.empty()) throw DecodeError{"the source cannot compare this text under " + name_};
     return order == "0" ? 0 : order == "1" ? 1 : -1;
+  }
+  // Most texts are told apart by the first characters in which they differ.
+  for (Bytes x = a, y = b; !x.empty() && !y.empty();) {
+    const Bytes p = weights_[take(x)];
+    const Bytes q = weights_[take(y)];
+    if (p.size() != q.size()) break;
+    for (std::size_t i = 0; i < p.size(); ++i) {
+      if (p[i] != q[i]) return static_cast<std::uint8_t>(p[i]) - static_cast<std::uint8_t>(q[i]);
+    }
   }
   const Bytes first = weigh(weighed_[0], a);
   const Bytes second = weigh(weighed_[1], b);
@@ -167,12 +178,14 @@ bool Collation::like(Bytes text, Bytes pattern, char escape) {
 
 bool Collation::append_in_case(Buffer& out, Bytes text, Case wanted) {
   Table& table = wanted == Case::lower ? lower_ : upper_;
+  char* end = out.room(text.size());
   while (!text.empty()) {
     const std::size_t before = text.size();
     const Bytes changed = table[take(text)];
     if (changed.size() != before - text.size()) return false;
-    out.append(changed);
+    for (const char byte : changed) *end++ = byte;
   }
+  out.advance_to(end);
   return true;
 }
 

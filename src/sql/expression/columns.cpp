@@ -163,6 +163,7 @@ Output output_of(const Typed& value, const Scope& scope) {
   output.eval = converted({.eval = output.eval}, {},
                           [most = output.column.declared.precision](const Value& number) {
                             const Bytes text = number.as_bytes();
+                            if (text.size() <= most) return number;
                             const Bytes digits =
                                 text.substr(std::min(text.find_first_not_of("-0"), text.size()));
                             if (std::ranges::count_if(digits, is_digit) <= std::ptrdiff_t{most})

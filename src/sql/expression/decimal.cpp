@@ -82,6 +82,46 @@ struct Number {
   }
 };
 
+// Most numbers are short enough for the machine's own arithmetic.
+struct Short {
+  std::int64_t units = 0;
+  int scale = 0;
+
+  // So many characters leave room for a product, or for a sum at another's scale.
+  static bool fit(Bytes a, Bytes b) { return a.size() + b.size() <= quick_digits; }
+
+  static Short of(Bytes text) {
+    Short number;
+    for (std::size_t i = 0; i < text.size(); ++i) {
+      if (text[i] == '.') number.scale = static_cast<int>(text.size() - i - 1);
+      if (is_digit(text[i])) number.units = number.units * 10 + (text[i] - '0');
+    }
+    if (text.starts_with('-')) number.units = -number.units;
+    return number;
+  }
+
+  [[nodiscard]] Bytes text(Arena& arena) const {
+    constexpr std::size_t room = quick_digits + 4;
+    char* const end = arena.allocate(room) + room;
+    char* begin = end;
+    std::int64_t rest = std::abs(units);
+    for (int place = 0; rest != 0 || place <= scale; ++place, rest /= 10) {
+      if (place == scale && scale != 0) *--begin = '.';
+      *--begin = static_cast<char>('0' + rest % 10);
+    }
+    if (units < 0) *--begin = '-';
+    return {begin, end};
+  }
+};
+
+Bytes short_sum(Bytes a, Bytes b, int sign, Arena& arena) {
+  Short x = Short::of(a);
+  Short y = Short::of(b);
+  for (; x.scale < y.scale; ++x.scale) x.units *= 10;
+  for (; y.scale < x.scale; ++y.scale) y.units *= 10;
+  return Short{x.units + sign * y.units, x.scale}.text(arena);
+}
+
 // Gives `combine` both in units of the finer scale.
 Number aligned(Bytes a, Bytes b, auto combine) {
   const Number x = Number::of(a);
@@ -115,8 +155,12 @@ std::size_t whole_digits(Bytes a) {
   return whole.size() - std::min(whole.find_first_not_of("-0"), whole.size());
 }
 
-Bytes add(Bytes a, Bytes b, Arena& arena) { return aligned(a, b, std::plus{}).text(arena); }
-Bytes subtract(Bytes a, Bytes b, Arena& arena) { return aligned(a, b, std::minus{}).text(arena); }
+Bytes add(Bytes a, Bytes b, Arena& arena) {
+  return Short::fit(a, b) ? short_sum(a, b, 1, arena) : aligned(a, b, std::plus{}).text(arena);
+}
+Bytes subtract(Bytes a, Bytes b, Arena& arena) {
+  return Short::fit(a, b) ? short_sum(a, b, -1, arena) : aligned(a, b, std::minus{}).text(arena);
+}
 Bytes remainder(Bytes a, Bytes b, Arena& arena) {
   return aligned(a, b, std::modulus{}).text(arena);
 }
@@ -125,6 +169,11 @@ Bytes quotient(Bytes a, Bytes b, Arena& arena) {
 }
 
 Bytes multiply(Bytes a, Bytes b, unsigned max_scale, Arena& arena) {
+  if (Short::fit(a, b)) {
+    const Short x = Short::of(a);
+    const Short y = Short::of(b);
+    return Short{x.units * y.units, x.scale + y.scale}.text(arena);
+  }
   const Number x = Number::of(a);
   const Number y = Number::of(b);
   const Number product{x.units * y.units, x.scale + y.scale};

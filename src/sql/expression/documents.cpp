@@ -15,6 +15,8 @@ namespace {
 
 constexpr int least_depth_limit = 31;
 
+bool is_container(Bytes value) { return value.starts_with('[') || value.starts_with('{'); }
+
 // Nothing if it has an escape that stands for no character.
 std::optional<std::string> string_content(Bytes quoted) {
   std::string text(quoted.size() + json::slack_bytes, '\0');
@@ -29,8 +31,11 @@ std::optional<std::string> string_content(Bytes quoted) {
 
 bool is_plain_document(Bytes text, Buffer& scratch) {
   scratch.clear();
-  const auto brackets = std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; });
-  return (brackets < least_depth_limit || spaced_json(text).depth < least_depth_limit) &&
+  const auto brackets = [&] {
+    return std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; });
+  };
+  return (text.size() < std::size_t{2} * least_depth_limit || brackets() < least_depth_limit ||
+          spaced_json(text).depth < least_depth_limit) &&
          append_respelled_json(scratch, text);
 }
 
@@ -83,8 +88,8 @@ Typed bind_extract(Call& call) {
         const std::optional<Bytes> value = read(values[0].as_bytes());
         if (!value) return std::nullopt;
         if (value->empty()) return Value{};
-        return value->find_first_of("[{") == 0 ? dialect.keep(spaced_json(*value).text)
-                                               : Value::of_bytes(*value);
+        return is_container(*value) ? dialect.keep(spaced_json(*value).text)
+                                    : Value::of_bytes(*value);
       });
 }
 
@@ -99,6 +104,10 @@ Typed bind_unquote(Call& call) {
         const Bytes value = values[0].as_bytes();
         std::optional<std::string> content;
         if (value.size() >= 2 && value.starts_with('"') && value.ends_with('"')) {
+          const Bytes inside = value.substr(1, value.size() - 2);
+          if (std::ranges::all_of(
+                  inside, [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; }))
+            return Value::of_bytes(inside);
           if (!(content = string_content(value))) return std::nullopt;
         } else if (value.find('"') < value.find_first_of("[{")) {
           return std::nullopt;
@@ -129,8 +138,8 @@ Typed bind_json_value(Call& call) {
         }
         if (value->find_first_of("[{tfn") != 0) return Value::of_bytes(*value);
         // Versions differ on these, but not from one document to the next.
-        if (!is_mariadb && value->find_first_of("[{") == 0) return std::nullopt;
-        const Bytes sample = value->find_first_of("[{") == 0 ? "[]" : *value;
+        if (!is_mariadb && is_container(*value)) return std::nullopt;
+        const Bytes sample = is_container(*value) ? "[]" : *value;
         const auto answer = dialect.ask_value(fmt::format("JSON_VALUE('[{}]', '$[0]')", sample));
         return answer ? dialect.keep(*answer) : Value{};
       });

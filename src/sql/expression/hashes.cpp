@@ -127,8 +127,8 @@ Typed plain_text(Typed value, const Scope& scope) {
 
 Typed keyed_hash(const Typed& value, const Scope& scope) {
   return converted(plain_text(value, scope), ascii_type(sha256_hex_digits),
-                   [key = scope.hash_key, &dialect = scope.dialect](const Value& text) {
-                     return dialect.keep(to_hex(hmac_sha256(key, text.as_bytes())));
+                   [hmac = Hmac{scope.hash_key}, &dialect = scope.dialect](const Value& text) {
+                     return dialect.keep(to_hex(hmac.of(text.as_bytes())));
                    });
 }
 

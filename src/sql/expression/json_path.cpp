@@ -1,6 +1,7 @@
 #include "sql/expression/json_path.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
@@ -8,23 +9,30 @@
 namespace tailrace::sql {
 namespace {
 
+bool is_between_tokens(char c) {
+  return c == ',' || c == ':' || c == ' ' || c == '\n' || c == '\t' || c == '\r';
+}
+
+int depth_change(Bytes token) {
+  const char c = token.empty() ? ' ' : token.front();
+  return c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+}
+
 // A string, a bracket, or another scalar. Skips what stands between them.
 Bytes take_json_token(Bytes& rest) {
-  rest.remove_prefix(std::min(rest.find_first_not_of(" \t\r\n,:"), rest.size()));
+  while (!rest.empty() && is_between_tokens(rest.front())) rest.remove_prefix(1);
   std::size_t end = 1;
-  if (rest.starts_with('"')) {
+  if (!rest.empty() && rest.front() == '"') {
     while (end < rest.size() && rest[end] != '"') end += rest[end] == '\\' ? 2 : 1;
     ++end;
-  } else if (rest.find_first_of("[]{}") != 0) {
-    end = rest.find_first_of(" \t\r\n,:]}");
+  } else if (depth_change(rest) == 0) {
+    while (end < rest.size() && !is_between_tokens(rest[end]) && rest[end] != ']' &&
+           rest[end] != '}')
+      ++end;
   }
   const Bytes token = rest.substr(0, end);
   rest.remove_prefix(token.size());
   return token;
-}
-
-int depth_change(Bytes token) {
-  return token == "[" || token == "{" ? 1 : token == "]" || token == "}" ? -1 : 0;
 }
 
 // Empty at the end of a container.
@@ -64,7 +72,8 @@ std::optional<JsonPath> JsonPath::parse(Bytes text) {
 }
 
 JsonPath::Found JsonPath::find(Bytes document) const {
-  Found found{trim(document)};
+  Found found{steps_.empty() ? trim(document) : document};
+  const bool has_escapes = document.find('\\') != Bytes::npos;
   for (const auto& [name, index] : steps_) {
     Bytes rest = std::exchange(found.value, {});
     if (rest.empty()) break;
@@ -75,7 +84,8 @@ JsonPath::Found JsonPath::find(Bytes document) const {
     for (Bytes member; name && !(member = take_json_value(rest)).empty();) {
       const Bytes value = take_json_value(rest);
       const bool is_sought = member == *name;
-      found.is_doubtful |= is_sought ? !found.value.empty() : member.find('\\') != Bytes::npos;
+      found.is_doubtful |=
+          is_sought ? !found.value.empty() : has_escapes && member.find('\\') != Bytes::npos;
       if (is_sought) found.value = value;
     }
   }

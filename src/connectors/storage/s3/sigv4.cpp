@@ -51,9 +51,9 @@ void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::stri
                                             url.query, header_lines, signed_names, body_hash);
   const std::string scope = fmt::format("{}/{}/s3/aws4_request", date, region);
   std::string key = "AWS4" + credentials.secret;
-  for (const std::string_view part : split(scope, '/')) key = hmac_sha256(key, part);
-  const std::string signature = hmac_sha256(
-      key, fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256_hex(canonical)));
+  for (const std::string_view part : split(scope, '/')) key = Hmac{key}.of(part);
+  const std::string signature =
+      Hmac{key}.of(fmt::format("AWS4-HMAC-SHA256\n{}\n{}\n{}", time, scope, sha256_hex(canonical)));
   headers["authorization"] =
       fmt::format("AWS4-HMAC-SHA256 Credential={}/{}, SignedHeaders={}, Signature={}",
                   credentials.key_id, scope, signed_names, to_hex(signature));
