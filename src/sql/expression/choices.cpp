@@ -3,9 +3,7 @@
 
 #include <algorithm>
 
-#include "base/text/typed_text.h"
 #include "sql/expression/call.h"
-#include "sql/expression/decimal.h"
 
 namespace tailrace::sql {
 namespace {
@@ -170,25 +168,20 @@ Typed bind_extreme(Call& call) {
   }
   const Order order = make_comparable(call.operands, Comparing::order, call.scope);
   result.is_extreme = true;
-  result.eval = [order, choices = call.operands,
+  // Of equal decimals, which may differ in their digits, MySQL's GREATEST takes the last.
+  const int limit = call.name() == "greatest" && !call.scope.is_mariadb() ? 1 : 0;
+  result.eval = [order, limit, choices = call.operands,
                  wants_least = call.name() == "least"](const Frame& frame) {
     Value best;
     for (const Typed& each : choices) {
       const Value value = each.eval(frame);
       if (value.is_null()) return value;
-      if (best.is_null() || (wants_least ? order(value, best) : order(best, value)) < 0)
+      if (best.is_null() || (wants_least ? order(value, best) : order(best, value)) < limit)
         best = value;
     }
     return best;
   };
-  if (result.type != Type::decimal || call.scope.is_mariadb()) return result;
-  // MySQL fills in the digits of the result's scale.
-  return converted(
-      result, result, [scale = result.scale, &dialect = call.scope.dialect](const Value& best) {
-        if (cut(best.as_bytes(), '.').after.value_or("").size() >= scale) return best;
-        return Value::of_bytes(decimal::round(best.as_bytes(), static_cast<int>(scale),
-                                              decimal::Rounding::nearest, dialect.room_for()));
-      });
+  return result;
 }
 
 }  // namespace
