@@ -10,7 +10,6 @@
 #include "base/text/typed_text.h"
 #include "feed/checkpoint/stable_hash.h"
 #include "feed/former_names.h"
-#include "feed/pause.h"
 
 namespace tailrace {
 namespace {
@@ -20,72 +19,6 @@ using sql::Expr;
 std::string key_check_of(const Transform& transform) {
   constexpr std::size_t check_bytes = 4;  // Enough to catch a mistake, and too few to find the key.
   return to_hex(Hmac{transform.hash_key}.of("hash_key").substr(0, check_bytes));
-}
-
-// The catalog gives labels in UTF-8, whatever their charset.
-bool has_charset_of(const ColumnTraits& traits, const Column& column) {
-  if (!column.labels.empty()) return !traits.collation.empty() || column.charset.is_binary();
-  if (column.type != ColumnType::text && column.type != ColumnType::json)
-    return traits.collation.empty();
-  if (traits.collation.empty()) return column.type == ColumnType::json;
-  const auto charset = Charset::named(cut(traits.collation, '_').before, Flavor::mysql);
-  return charset && charset->name() == column.charset.name();
-}
-
-void add_terms(const Expr& condition, std::vector<const Expr*>& terms) {
-  if (!condition.is_call("and")) return terms.push_back(&condition);
-  for (const Expr& each : condition.arguments) add_terms(each, terms);
-}
-
-// MD5 and SHA1 are missing from the newest MySQL, and those for UUIDs from MariaDB.
-bool is_known_to_servers(const Expr& term) {
-  return !term.depends_on_event() && !term.has([](const Expr& part) {
-    return std::ranges::any_of(split("keyed_hash md5 sha sha1 bin_to_uuid uuid_to_bin", ' '),
-                               [&](std::string_view name) { return part.is_call(name); });
-  });
-}
-
-bool is_column_range(const Expr& term) {
-  const auto is_literal = [](const Expr& each) {
-    return each.kind == Expr::Kind::number || each.kind == Expr::Kind::string;
-  };
-  return term.kind == Expr::Kind::call &&
-         std::ranges::count(split("= < <= > >= in between", ' '), term.text) != 0 &&
-         term.arguments[0].kind == Expr::Kind::column &&
-         std::all_of(term.arguments.begin() + 1, term.arguments.end(), is_literal);
-}
-
-// In lower case, by their new names. A rename alone changes no value.
-std::set<std::string> columns_with_new_values(const Notice& ddl) {
-  const SchemaChange& change = ddl.schema_change;
-  std::set<std::string> names;
-  for (const std::string& name : change.changed_columns) {
-    const auto renamed = std::ranges::find(ddl.renaming.columns, name, &Renaming::ColumnRename::to);
-    if (renamed != ddl.renaming.columns.end() && change.before && change.after) {
-      const auto before = change.before->find(renamed->from);
-      const auto after = change.after->find(name);
-      Column old = before ? change.before->columns[*before] : Column{};
-      old.name = name;
-      if (after && old == change.after->columns[*after]) continue;
-    }
-    names.insert(fold_case(name));
-  }
-  return names;
-}
-
-bool has_any(const RenamedColumns& renamed, const TableSchema& schema,
-             const std::set<std::string>& given, const std::set<std::string>& columns) {
-  return std::ranges::any_of(given, [&](const std::string& name) {
-    const std::optional<std::size_t> index = renamed.find(schema, name);
-    return !index || columns.contains(fold_case(schema.columns[*index].name));
-  });
-}
-
-// The column that had this name has been renamed, and another has taken it.
-bool is_retaken(const RenamedColumns& renamed, const TableSchema& schema,
-                const std::string& given) {
-  const std::optional<std::size_t> own = schema.find(given);
-  return own && renamed.find(schema, given) != own;
 }
 
 }  // namespace
@@ -110,6 +43,23 @@ Selector::Selector(const FeedOptions& options, const TableFilter& filter, Checkp
       dialect_{[this](const std::string& expression) {
         return ask_source([&] { return source_.evaluate(expression); });
       }} {}
+
+// The catalog gives labels in UTF-8, whatever their charset.
+bool Selector::has_charset_of(const ColumnTraits& traits, const Column& column) {
+  if (!column.labels.empty()) return !traits.collation.empty() || column.charset.is_binary();
+  if (column.type != ColumnType::text && column.type != ColumnType::json)
+    return traits.collation.empty();
+  if (traits.collation.empty()) return column.type == ColumnType::json;
+  const auto charset = Charset::named(cut(traits.collation, '_').before, Flavor::mysql);
+  return charset && charset->name() == column.charset.name();
+}
+
+// The column that had this name has been renamed, and another has taken it.
+bool Selector::is_retaken(const RenamedColumns& renamed, const TableSchema& schema,
+                          const std::string& given) {
+  const std::optional<std::size_t> own = schema.find(given);
+  return own && renamed.find(schema, given) != own;
+}
 
 std::uint64_t Selector::digest_of(const TableName& table) const {
   Transform own{.query = transform_.query};
@@ -201,58 +151,19 @@ std::optional<Error> Selector::generated_copy_in(const TableName& table) {
   return std::nullopt;
 }
 
-// A predicate that names the table itself is the operator's word on it.
-std::optional<Error> Selector::lost_predicate_at(const Notice& ddl) const {
-  const TableName& table = ddl.table.value();
-  if (!ddl.renaming.old_name) return std::nullopt;
-  TableName origin = *ddl.renaming.old_name;
-  if (is_shadow(origin.table)) origin.table = std::string{shadowed_name(origin.table)};
-  const Expr* before = filter_.watches(origin) ? transform_.predicate_of(origin) : nullptr;
-  if (before == nullptr || before == transform_.predicate_of(table) || sql::to_sql(*before) == "1")
-    return std::nullopt;
-  for (const TablePredicate& predicate : transform_.predicates) {
-    if (std::ranges::any_of(predicate.tables, [&](const TablePattern& pattern) {
-          return !pattern.table.has_wildcard() && pattern.matches(table, true);
-        })) {
-      return std::nullopt;
-    }
-  }
-  return Error{fmt::format("{} has been given this name, under which it loses its predicate",
-                           ddl.renaming.old_name->text()),
-               Fix{"name it in the option where, or in exclude_tables"}};
-}
-
-void Selector::admit(const Notice& ddl) {
-  const TableName& table = ddl.table.value();
-  if (transform_.is_empty() ||
-      (state_.guarded.contains(table) && state_.guarded.at(table).is_accepted))
-    return;
-  std::optional<Error> exposure = lost_predicate_at(ddl);
-  const std::optional<TableName>& origin = ddl.renaming.old_name;
-  if (!exposure && ddl.kind == Notice::Kind::arrived && origin && !filter_.watches(*origin) &&
-      !is_shadow(origin->table))
-    exposure = generated_copy_in(table);
-  if (exposure)
-    throw TableError{{Pause::Kind::exposure, table, table.text() + ": " + exposure->what()},
-                     exposure->fix()};
-}
-
 Projection Selector::projection_for(SchemaPtr schema) {
   const TableFilter followed = with_followed_exclusions(filter_, state_, *schema);
   const TableName table = schema->name;
   const std::uint64_t digest = digest_of(table);
   // A mask may also have come with a rename.
-  if (digest == 0 && !followed.has_mask_columns()) {
-    return {std::move(schema), followed};
-  }
+  if (digest == 0 && !followed.has_mask_columns()) return {std::move(schema), followed};
 
   SelectedTable known =
       state_.selected.contains(table) ? state_.selected.at(table) : SelectedTable{digest};
   BoundTransform bound = bind(std::move(schema), state_.renamed_columns, known.traits);
   if (!state_.selected.contains(table) || state_.selected.at(table) != known)
     state_.selected.edit(table) = known;
-  // CockroachDB tells the two apart only where it has the old row, but a query that names them
-  // must.
+  // CockroachDB tells inserts from updates only under `diff`. Here, naming either is enough.
   const bool tells_updates =
       options_.sink.needs_before_images || transform_.has([](const Expr& part) {
         return part.kind == Expr::Kind::previous ||
@@ -350,124 +261,6 @@ std::vector<TableName> Selector::take_changed_tables() {
 std::string Selector::present_name(const TableName& table, const std::string& given) const {
   const auto known = state_.renamed_columns.names.find({table, fold_case(given)});
   return known == state_.renamed_columns.names.end() ? given : known->second.front();
-}
-
-std::vector<ScanCondition> Selector::scan_conditions(const TableName& table) const {
-  std::vector<const Expr*> terms;
-  for (const Expr* condition : transform_.conditions_of(table)) add_terms(*condition, terms);
-  const auto name_of = std::bind_front(&Selector::present_name, this, table);
-  std::vector<ScanCondition> conditions;
-  for (const Expr* term : terms) {
-    if (!is_known_to_servers(*term)) continue;
-    conditions.push_back({sql::to_sql(*term, name_of), {}, is_column_range(*term)});
-    for (const std::string& name : column_names_in(*term))
-      conditions.back().columns.insert(name_of(name));
-  }
-  return conditions;
-}
-
-std::string Selector::predicate_sql(const TableName& table) const {
-  const Expr* predicate = transform_.predicate_of(table);
-  return predicate == nullptr
-             ? ""
-             : sql::to_sql(*predicate, std::bind_front(&Selector::present_name, this, table));
-}
-
-RenamedColumns Selector::renamed_after(const Notice& ddl) const {
-  RenamedColumns renamed = state_.renamed_columns;
-  for (const std::string& name : used_names(ddl.table.value())) renamed.follow(ddl, name);
-  return renamed;
-}
-
-std::optional<Error> Selector::misfit_of(const SchemaPtr& schema,
-                                         const RenamedColumns& renamed) try {
-  TableTraits traits = state_.selected.contains(schema->name)
-                           ? state_.selected.at(schema->name).traits
-                           : TableTraits{};
-  std::ignore = bind(schema, renamed, traits);
-  return std::nullopt;
-} catch (const Error& error) {
-  if (has_outage_) throw;
-  return error;
-}
-
-// A table that never fitted is left to its first row, as a migration may be about to complete it.
-std::optional<Error> Selector::objection_to(const Notice& ddl) {
-  const TableName& table = ddl.table.value();
-  const SchemaChange& change = ddl.schema_change;
-  if (!change.before || !change.after || change.after->name != table || digest_of(table) == 0)
-    return std::nullopt;
-  const std::optional<Error> misfit = misfit_of(change.after, renamed_after(ddl));
-  if (!misfit || misfit_of(change.before, state_.renamed_columns)) return std::nullopt;
-  return Error{fmt::format("this DDL breaks what the feed selects: {}", misfit->what()),
-               Fix{"change the query or the option to fit the new table, and resume; or " +
-                   misfit->fix().text}};
-}
-
-bool Selector::is_unmoved_by(const Notice& ddl) const {
-  const SchemaChange& change = ddl.schema_change;
-  return transform_.query && ddl.kind == Notice::Kind::columns_changed && change.after &&
-         change.effect != SchemaChange::Effect::unknown && !change.changes_keys &&
-         !transform_.selects_all_columns() &&
-         !has_any(renamed_after(ddl), *change.after, used_names(change.after->name),
-                  columns_with_new_values(ddl));
-}
-
-// The log has no collations, so the catalog stands in. It may be ahead, which a rescan makes up
-// for.
-bool Selector::refresh_traits(const Notice& ddl) {
-  const TableName& table = ddl.table.value();
-  const SchemaPtr& after = ddl.schema_change.after;
-  if (state_.selected.at(table).traits.empty()) return false;
-  const TableTraits today = ask_source([&] { return source_.column_traits(table); });
-  bool has_changed = false;
-  for (auto& [given, traits] : state_.selected.edit(table).traits) {
-    const auto found = today.find(fold_case(present_name(table, given)));
-    const std::optional<std::size_t> index =
-        after ? state_.renamed_columns.find(*after, given) : std::nullopt;
-    if (found == today.end() || found->second == traits ||
-        (index && !has_charset_of(found->second, after->columns[*index])))
-      continue;
-    traits = found->second;
-    has_changed = true;
-  }
-  return has_changed;
-}
-
-bool Selector::follow(const Notice& ddl) {
-  const TableName& table = ddl.table.value();
-  const SchemaChange& change = ddl.schema_change;
-  if (transform_.is_empty() || table.table.empty()) return false;
-  for (const std::string& name : used_names(table)) {
-    if (!options_.routing.routes_by(name)) state_.renamed_columns.follow(ddl, name);
-    // The operator has passed the pause at this DDL, so the name means the new column.
-    if (change.after && is_retaken(state_.renamed_columns, *change.after, name))
-      state_.renamed_columns.names.erase({table, name});
-  }
-  bool is_new = false;
-  if (ddl.kind == Notice::Kind::created ||
-      (ddl.kind == Notice::Kind::dropped && !change.is_half_of_swap))
-    state_.selected.erase(table);
-  // A table of which no row is chosen must be known too, for a change of the predicate.
-  if (change.after || ddl.kind == Notice::Kind::created || ddl.kind == Notice::Kind::arrived) {
-    if (const std::uint64_t digest = digest_of(table);
-        digest != 0 && !state_.selected.contains(table)) {
-      state_.selected.edit(table).digest = digest;
-      is_new = true;
-    }
-  }
-  // Without exclusions, nothing else uses up the operator's word.
-  if (!filter_.conceals_columns() && filter_.excluded_tables.empty()) state_.guarded.erase(table);
-  if (is_new || !state_.selected.contains(table) || ddl.kind == Notice::Kind::truncated ||
-      change.is_half_of_swap)
-    return false;
-  const bool has_new_traits = refresh_traits(ddl);
-  if (!transform_.filters(table)) return has_new_traits;
-  if (change.effect == SchemaChange::Effect::unknown)
-    return has_new_traits || ddl.kind == Notice::Kind::columns_changed;
-  return has_new_traits ||
-         (change.after && has_any(state_.renamed_columns, *change.after, judged_names(table),
-                                  columns_with_new_values(ddl)));
 }
 
 }  // namespace tailrace

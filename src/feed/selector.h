@@ -51,6 +51,9 @@ class Selector {
  private:
   using Names = std::set<std::string>;
 
+  [[nodiscard]] static bool has_charset_of(const ColumnTraits& traits, const Column& column);
+  [[nodiscard]] static bool is_retaken(const RenamedColumns& renamed, const TableSchema& schema,
+                                       const std::string& given);
   [[nodiscard]] std::uint64_t digest_of(const TableName& table) const;
   [[nodiscard]] Names judged_names(const TableName& table) const;
   [[nodiscard]] Names used_names(const TableName& table) const;
