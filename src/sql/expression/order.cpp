@@ -107,12 +107,12 @@ Order order_numbers(Compared operands, Comparing how, const Scope& scope) {
   read_quoted_numbers(operands, scope);
   require_whole_years(operands);
   if (all_are(operands, &Typed::is_exact)) return order_exactly(operands, how, scope);
-  const Column* text = is_text(operands.front()) ? operands.front().column : nullptr;
-  if (text != nullptr && operands.back().is_constant &&
-      log::is_first_time("text as a number: " + text->name))
+  const Column* column = is_text(operands.front()) ? operands.front().column : nullptr;
+  if (column != nullptr && operands.back().is_constant &&
+      log::is_first_time("text as a number: " + column->name))
     log::warn(
         "the text in {} is compared as a number, so that '7up' equals 7; put the number in quotes",
-        text->name);
+        column->name);
   // A list is compared pair by pair, and each pair must then be one of doubles.
   const Typed& first = operands.front();
   const auto makes_doubles = [&](const Typed& each) {

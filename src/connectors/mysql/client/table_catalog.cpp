@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "change/table_filter.h"
 #include "connectors/mysql/client/sql_text.h"
 
 namespace tailrace::mysql {
