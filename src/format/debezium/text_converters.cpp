@@ -54,7 +54,7 @@ std::string date_text(const Node& node, std::int64_t number) {
   using namespace std::chrono;
   const milliseconds time = node.name.ends_with(".Date") ? days{number} : milliseconds{number};
   const std::tm civil = fmt::gmtime(static_cast<std::time_t>(floor<seconds>(time).count()));
-  const auto clock = fmt::format("{:%T}.{:03}Z", civil, (time - floor<seconds>(time)).count());
+  auto clock = fmt::format("{:%T}.{:03}Z", civil, (time - floor<seconds>(time)).count());
   if (time < days{1}) return clock;
   return fmt::format("{:%F}", civil) + (time == floor<days>(time) ? "" : "T" + clock);
 }

@@ -167,14 +167,14 @@ std::optional<Expr> Cursor::take_literal() {
 }
 
 void Cursor::fail(const std::string& cause, const Fix& fix) const {
-  Problem problem{rest().data(), cause, fix};
-  problem.plain = text_.substr(start_, offset_ - start_);
+  const std::string_view plain = text_.substr(start_, offset_ - start_);
   if (const auto name = lookalike_at(rest())) {
-    problem.cause = fmt::format("this is {}", *name);
-    problem.fix = {"type it again in plain characters, with straight quotes (')"};
+    throw Problem{rest().data(), fmt::format("this is {}", *name),
+                  Fix{"type it again in plain characters, with straight quotes (')"},
+                  Problem::Kind::meaning, plain};
   }
-  if (problem.fix.text.empty()) problem.kind = Problem::Kind::syntax;
-  throw problem;
+  throw Problem{rest().data(), cause, fix,
+                fix.text.empty() ? Problem::Kind::syntax : Problem::Kind::meaning, plain};
 }
 
 }  // namespace tailrace::sql

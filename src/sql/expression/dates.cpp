@@ -255,19 +255,18 @@ Typed bind_from_unixtime(Call& call) {
   const Expr alone{Expr::Kind::call, call.name(), {Expr{}}};
   const Call conversion{alone, call.scope, {as_decimal(call[0], call.scope)}};
   const unsigned scale = std::min(conversion.operands[0].scale, max_second_digits);
-  const Typed time =
-      conversion.strict({Type::datetime, {}, scale}, [scale](Operands values) -> Computed {
-        const auto [whole, fraction] = cut(values[0].as_bytes(), '.');
-        if (whole.starts_with('-') && decimal::is_zero(values[0].as_bytes())) return Value{};
-        std::string digits{fraction.value_or("")};
-        const auto seconds = parse_number<std::uint32_t>(whole);
-        if (!seconds || *seconds >= last_unix_second ||
-            digits.find_first_not_of('0', scale) != std::string::npos)
-          return std::nullopt;
-        digits.resize(max_second_digits, '0');
-        return of_moment(Moment{chrono::seconds{*seconds} +
-                                chrono::microseconds{parse_number<int>(digits).value()}});
-      });
+  Typed time = conversion.strict({Type::datetime, {}, scale}, [scale](Operands values) -> Computed {
+    const auto [whole, fraction] = cut(values[0].as_bytes(), '.');
+    if (whole.starts_with('-') && decimal::is_zero(values[0].as_bytes())) return Value{};
+    std::string digits{fraction.value_or("")};
+    const auto seconds = parse_number<std::uint32_t>(whole);
+    if (!seconds || *seconds >= last_unix_second ||
+        digits.find_first_not_of('0', scale) != std::string::npos)
+      return std::nullopt;
+    digits.resize(max_second_digits, '0');
+    return of_moment(Moment{chrono::seconds{*seconds} +
+                            chrono::microseconds{parse_number<int>(digits).value()}});
+  });
   if (call.operands.size() == 1) return time;
   const Expr formatting{Expr::Kind::call, "date_format", {Expr{}, Expr{}}};
   Call formatted{formatting, call.scope, {time, call[1]}};

@@ -116,7 +116,7 @@ Typed plain_text(Typed value, const Scope& scope) {
                                        : fmt::format("{}", real));
         });
   }
-  const Typed text = as_string(value, scope);
+  Typed text = as_string(value, scope);
   if (value.scale == 0) return text;
   return converted(text, text, [](const Value& each) {
     return Value::of_bytes(without_final_zeros(each.as_bytes()));

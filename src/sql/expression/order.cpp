@@ -231,7 +231,7 @@ double tolerance_at(unsigned scale) {
 }
 
 Order order_of_pair(Call& call, Comparing how) {
-  const Order order = make_comparable(call.operands, how, call.scope);
+  Order order = make_comparable(call.operands, how, call.scope);
   const unsigned scale = std::max(call[0].scale, call[1].scale);
   if (call[0].type == Type::real && scale < free_scale) {
     return [order, tolerance = tolerance_at(scale)](const Value& a, const Value& b) {

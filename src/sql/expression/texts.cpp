@@ -38,7 +38,7 @@ Typed strings_of(Call& call, std::size_t count) {
 Typed alike_strings(Call& call, std::size_t first, std::size_t second) {
   Typed pair[] = {call[first], call[second]};
   Typed own = as_string(pair[0], call.scope);
-  const Typed result = unify_strings(pair, call.scope);
+  Typed result = unify_strings(pair, call.scope);
   if (result.type != own.type || result.coercion.charset != own.coercion.charset)
     refuse(call[second].offset, "texts of different charsets here",
            "write CONVERT(... USING utf8mb4) around both");
@@ -261,7 +261,7 @@ Typed bind_find_in_set(Call& call) {
            "write CONCAT(...) around the column");
   for (Typed& each : call.operands) each.coercion = type.coercion;
   Collation& collation = collation_of(type, call.scope);
-  const Typed place = call.strict(whole_type(10), [&collation](Operands values) -> Computed {
+  Typed place = call.strict(whole_type(10), [&collation](Operands values) -> Computed {
     const Bytes sought = values[0].as_bytes();
     const Bytes list = values[1].as_bytes();
     if (sought.empty() || sought.ends_with(' ') || list.ends_with(' ') ||
