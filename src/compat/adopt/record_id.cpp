@@ -16,6 +16,17 @@ Bytes without_schema(Bytes value) {
   return value.substr(at + payload.size(), value.size() - at - payload.size() - 1);
 }
 
+// Debezium's truncation can leave half of a surrogate pair, which the parser would refuse. Ours and
+// theirs get the same other character in its place.
+std::string without_surrogates(Bytes value) {
+  std::string text{value};
+  for (std::size_t at = 0; (at = text.find("\\u", at)) != std::string::npos;) {
+    at += 2;
+    if (text[at] == 'D' || text[at] == 'd') text[at] = '0';
+  }
+  return text;
+}
+
 boost::json::value member_at(const boost::json::value& record, std::string_view pointer) {
   boost::json::error_code error;
   const boost::json::value* found = record.find_pointer(pointer, error);
@@ -60,7 +71,7 @@ std::optional<RecordId> RecordForm::id_of(RecordParts record) const {
   std::string value_json;
   if (key_as_json) record.key = key_json = key_as_json(record.key);
   if (value_as_json) record.value = value_json = value_as_json(record.value);
-  const Bytes value = without_schema(record.value);
+  const std::string value = without_surrogates(without_schema(record.value));
   boost::json::error_code error;
   boost::json::value parsed = boost::json::parse(value, error, {}, {.max_depth = max_record_depth});
   const bool is_event = has_outbox && !record.event_id.empty();

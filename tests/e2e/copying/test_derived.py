@@ -224,8 +224,9 @@ def test_what_no_table_can_hold_is_refused_at_creation(move):
         move.query(select, expect=2).assert_error("events", fix="Kafka")
     move.query(f"SELECT v AS {'v' * 65} FROM t", expect=1).assert_error("too long", fix="AS")
     options = "WITH mask_columns = 't.v=null'"
-    move.feed(options=options, expect=1).assert_error("t.w is generated from v")
-    move.feed(options=options + ", where = 'v = 1'", expect=1).assert_error("option where")
+    move.feed(options=options, expect=2).assert_error("t.w is generated from v")
+    options += ", exclude_columns = w, where = 'v = 1'"
+    move.feed(options=options, expect=1).assert_error("option where")
     assert move.target.sql("SHOW TABLES") == []
 
 

@@ -207,8 +207,9 @@ def test_a_cascade_that_changes_whose_a_row_is_has_its_table_copied_anew(move):
             CREATE TABLE orders (id INT PRIMARY KEY, tenant_id INT,
                 FOREIGN KEY (tenant_id) REFERENCES tenants (id) ON UPDATE CASCADE);
             INSERT INTO tenants VALUES ({owner}); INSERT INTO orders VALUES ({owner}, {owner})""")
+    move.source.sql("INSERT INTO tenants VALUES (7)")
     running = move.follow(*SEVEN[:4])
-    move.source.sql("UPDATE tenants SET id = 7")
+    move.source.sql("DELETE FROM tenants WHERE id = 7; UPDATE tenants SET id = 7")
     move.await_target(running, "SELECT * FROM orders ORDER BY id", [(1, 1), (8, 7)])
     move.source.sql("UPDATE tenants SET id = 1")
     move.await_target(running, "SELECT * FROM orders", [(1, 1)])
