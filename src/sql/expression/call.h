@@ -74,8 +74,6 @@ inline constexpr std::size_t many = SIZE_MAX;
 [[nodiscard]] Typed as_real(const Typed& value);
 // Without the digits that its scale hides.
 [[nodiscard]] Typed as_shown(const Typed& value, const Scope& scope);
-// Inside a choice or a text, MySQL's GREATEST and LEAST give NULL for the 31st of February.
-[[nodiscard]] Typed as_passed_on(const Typed& value, const Scope& scope);
 // Text, unless it is binary.
 [[nodiscard]] Typed as_string(const Typed& value, const Scope& scope);
 // Text becomes its bytes in its own charset.

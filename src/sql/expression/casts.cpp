@@ -124,13 +124,12 @@ Typed cast_to_temporal(Call& call, Type type, unsigned scale) {
 // Also for CONVERT.
 Typed cast_to_text(Call& call) {
   const std::int64_t most = call.operands.size() > 2 ? call.number(2) : INT64_MAX;
-  const bool has_scale = call[0].has_date() || call[0].type == Type::time || most != INT64_MAX;
   call[0] = as_string(call[0], call.scope);
   const bool is_binary = call[0].type == Type::binary;
   return call.strict(
       {.type = Type::text,
        .coercion = {.level = Coercion::Level::column, .is_ascii = call[0].coercion.is_ascii},
-       .is_misread_as_number = has_scale && call.scope.is_mariadb()},
+       .is_misread_as_number = call.scope.is_mariadb()},
       [=](Operands values) -> Computed {
         const Bytes text = values[0].as_bytes();
         if (is_binary && !is_utf8(text)) return std::nullopt;

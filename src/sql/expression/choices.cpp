@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "sql/expression/calendar.h"
 #include "sql/expression/call.h"
 
 namespace tailrace::sql {
@@ -83,7 +84,7 @@ Typed choice_among(std::vector<Typed> choices, const Scope& scope,
   std::vector<Eval> evals;
   std::vector<Eval> counted;
   for (const Typed& each : choices) {
-    evals.push_back(as_passed_on(each, scope).eval);
+    evals.push_back(each.eval);
     if (result.has_date()) counted.push_back(as_counted(each).eval);
   }
   result.eval = choose(evals);
@@ -153,8 +154,19 @@ Typed bind_nullif(Call& call) {
   return result;
 }
 
+// Whether the servers give such a day or NULL depends on all that stands around the call.
+Value require_possible_day(const Value& date) {
+  CivilTime time = date.as_civil();
+  time.year = time.year % 400 + 2000;
+  if (time.month == 0 || time.day == 0 || moment_of(time)) return date;
+  throw DecodeError{"GREATEST or LEAST has chosen a day that its month does not have"};
+}
+
 Typed bind_extreme(Call& call) {
   const bool is_of_wholes = std::ranges::all_of(call.operands, &Typed::is_whole);
+  const bool has_mixed_signs =
+      is_of_wholes &&
+      std::ranges::count(call.operands, call[0].type, &Typed::type) != std::ssize(call.operands);
   Typed result = merge_types(call.operands, call.scope);
   if (is_of_wholes && !result.is_whole())
     refuse(call.expr.offset, call.name() + " of signed and unsigned BIGINTs",
@@ -181,7 +193,8 @@ Typed bind_extreme(Call& call) {
     }
     return best;
   };
-  return result;
+  if (result.has_date()) return converted(result, result, require_possible_day);
+  return has_mixed_signs && call.scope.is_mariadb() ? as_decimal(result, call.scope) : result;
 }
 
 }  // namespace

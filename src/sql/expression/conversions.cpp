@@ -92,7 +92,7 @@ Typed as_decimal(const Typed& value, const Scope& scope) {
 Typed as_real(const Typed& value) {
   if (value.type == Type::real) return value;
   if (value.is_misread_as_number)
-    refuse(value.offset, "an ENUM, a SET or this CAST as a number",
+    refuse(value.offset, "an ENUM, a SET or this function's text as a number",
            "compare it with text in quotes");
   if (!value.is_number() && value.type != Type::text && value.type != Type::null)
     refuse_use(value, "a number",
@@ -134,15 +134,6 @@ Typed as_shown(const Typed& value, const Scope& scope) {
   });
 }
 
-Typed as_passed_on(const Typed& value, const Scope& scope) {
-  if (!value.is_extreme || !value.has_date() || scope.is_mariadb()) return value;
-  return converted(value, value, [](const Value& date) {
-    CivilTime time = date.as_civil();
-    time.year = time.year % 400 + 2000;
-    return time.month == 0 || time.day == 0 || moment_of(time) ? date : Value{};
-  });
-}
-
 Typed as_string(const Typed& value, const Scope& scope) {
   Typed text = value;
   text.type = Type::text;
@@ -156,7 +147,7 @@ Typed as_string(const Typed& value, const Scope& scope) {
                                         : "select the column itself");
   text = ascii_type();
   text.coercion.level = Coercion::Level::number;
-  return converted(as_shown(as_passed_on(value, scope), scope), text,
+  return converted(as_shown(value, scope), text,
                    [value, &dialect = scope.dialect](const Value& each) {
                      return dialect.keep(text_of(value, each));
                    });

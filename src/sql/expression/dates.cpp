@@ -183,7 +183,7 @@ Typed bind_unix_timestamp(Call& call) {
   call[0] = date_operand(call[0], call.scope);
   if (call.scope.is_mariadb()) call[0] = as_counted(call[0]);
   call[0].scale = scale;
-  return call.strict(
+  Typed result = call.strict(
       {scale == 0 ? Type::integer : Type::decimal, {}, scale, 12},
       [scale, &dialect = call.scope.dialect](Operands values) -> Computed {
         const std::int64_t count =
@@ -191,11 +191,14 @@ Typed bind_unix_timestamp(Call& call) {
         const std::int64_t seconds = count / microseconds_in_second;
         if (seconds < 1 || seconds > last_unix_second) return std::nullopt;
         if (scale == 0) return Value::of_int(seconds);
-        // The digits that it has bear on those of a quotient.
-        const std::int64_t fraction = count % microseconds_in_second;
-        return dialect.keep(fraction == 0 ? std::to_string(seconds)
-                                          : fmt::format("{}.{:06}", seconds, fraction));
+        return dialect.keep(fmt::format("{}.{:06}", seconds, count % microseconds_in_second));
       });
+  if (scale == 0) return result;
+  // The digits that it has bear on those of a quotient.
+  return converted(result, result, [](const Value& number) {
+    const auto [whole, fraction] = cut(number.as_bytes(), '.');
+    return decimal::is_zero(fraction.value_or("")) ? Value::of_bytes(whole) : number;
+  });
 }
 
 // fmt's field for each of the servers' specifiers; `-` drops leading zeros.
@@ -242,7 +245,9 @@ Typed bind_date_format(Call& call) {
     refuse(format.offset, "dates in the language of its lc_time_names",
            "use YEAR, MONTH and the like");
   return call.strict(
-      {.type = Type::text, .coercion = {.is_ascii = format.coercion.is_ascii}},
+      {.type = Type::text,
+       .coercion = {.is_ascii = format.coercion.is_ascii},
+       .is_misread_as_number = call.scope.is_mariadb()},
       [&dialect = call.scope.dialect](Operands values) -> Computed {
         const CivilTime time = values[0].as_civil();
         const std::optional<Moment> moment = moment_of(time);

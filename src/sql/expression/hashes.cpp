@@ -15,6 +15,9 @@ namespace {
 constexpr unsigned sha256_hex_digits = 64;
 
 Typed bind_digest(Call& call) {
+  // MySQL would then search by bytes.
+  if (call.expr.arguments[0].is_call("locate") || call.expr.arguments[0].is_call("instr"))
+    refuse(call[0].offset, "the hash of a search", "CAST it AS CHAR");
   std::string algorithm = call.name() == "md5" ? "md5" : "sha1";
   if (call.name() == "sha2") {
     const std::int64_t bits = call.number(1);
@@ -43,7 +46,9 @@ Typed bind_hex(Call& call) {
     refuse(call[0].offset, fmt::format("the HEX of {}", type_name(call[0])),
            "CAST it AS CHAR or AS SIGNED");
   if (!is_number) call[0] = as_binary(call[0], call.scope);
-  return call.strict(ascii_type(), [is_number, &dialect = call.scope.dialect](Operands values) {
+  Typed result = ascii_type();
+  result.is_misread_as_number = call.scope.is_mariadb();
+  return call.strict(result, [is_number, &dialect = call.scope.dialect](Operands values) {
     std::string text =
         is_number ? fmt::format("{:x}", values[0].as_uint()) : to_hex(values[0].as_bytes());
     for (char& digit : text) digit = digit >= 'a' ? static_cast<char>(digit - 'a' + 'A') : digit;

@@ -85,7 +85,7 @@ Typed decimal_arithmetic(Call& call, char sign) {
   const bool is_known = sign != '/' || b.column != nullptr || b.scale == 0;
   return call.strict(
       {Type::decimal, {}, std::min(scale, most), is_known ? result_digits(sign, a, b) : any_digits},
-      [=, &dialect = call.scope.dialect](Operands values) {
+      [=, &dialect = call.scope.dialect](Operands values) -> Computed {
         const Bytes x = values[0].as_bytes();
         const Bytes y = values[1].as_bytes();
         Arena& arena = dialect.room_for();
@@ -96,9 +96,8 @@ Typed decimal_arithmetic(Call& call, char sign) {
         const Bytes result =
             sign == '/' ? decimal::divide(x, y, increment, arena) : decimal::remainder(x, y, arena);
         const bool is_negative = x.starts_with('-') != (sign == '/' && y.starts_with('-'));
-        if (keeps_sign && is_negative && !decimal::is_zero(x) && decimal::is_zero(result) &&
-            result != "0")
-          return dialect.keep("-" + std::string{result});
+        if (keeps_sign && is_negative && !decimal::is_zero(x) && decimal::is_zero(result))
+          return result == "0" ? std::nullopt : Computed{dialect.keep("-" + std::string{result})};
         return Value::of_bytes(result);
       });
 }

@@ -59,7 +59,11 @@ Order order_exactly(Compared operands, Comparing how, const Scope& scope) {
   };
   if (all_are(operands, is_signed)) return order_as<std::int64_t>;
   if (all_are(operands, is_unsigned)) return order_as<std::uint64_t>;
-  if (how == Comparing::list && all_are(operands, &Typed::is_whole))
+  const auto has_whole_unless = [&](auto test) {
+    return std::ranges::any_of(operands,
+                               [&](const Typed& each) { return each.is_whole() && !test(each); });
+  };
+  if (how == Comparing::list && has_whole_unless(is_signed) && has_whole_unless(is_unsigned))
     refuse(operands.front().offset, "a list of signed and unsigned integers",
            "CAST them AS DECIMAL(20)");
   for (Typed& each : operands) each = as_decimal(each, scope);
@@ -119,10 +123,13 @@ Order order_numbers(Compared operands, Comparing how, const Scope& scope) {
     return first.type == Type::real || each.type == Type::real || is_text(first) != is_text(each);
   };
   if (!all_are(operands.subspan(1), makes_doubles)) refuse_types(operands);
-  // MariaDB compares an integer with text as decimals.
-  if (scope.is_mariadb() && std::ranges::any_of(operands, &Typed::is_whole) &&
-      has_type(operands, Type::text)) {
-    if (!all_are(operands, [](const Typed& each) { return each.is_whole() || is_text(each); }))
+  // MariaDB compares text as a decimal with an integer, and constant text with any exact number.
+  const bool has_only_constant_text = all_are(
+      operands, [](const Typed& each) { return each.is_exact() || is_constant_text(each); });
+  if (scope.is_mariadb() && has_type(operands, Type::text) &&
+      (has_only_constant_text || std::ranges::any_of(operands, &Typed::is_whole))) {
+    if (!has_only_constant_text &&
+        !all_are(operands, [](const Typed& each) { return each.is_whole() || is_text(each); }))
       refuse_types(operands);
     for (Typed& each : operands) {
       if (!is_text(each)) continue;

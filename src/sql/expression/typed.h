@@ -103,7 +103,8 @@ struct Typed {
   Eval when_counted;
   Eval when_shown;  // MySQL's IF and CASE show the digits of the operand that they choose.
   bool is_misread_as_date = false;  // MySQL's NULLIF: functions get its value as a number.
-  // As a number, this text is not what it spells: an ENUM's label, or some of MariaDB's CASTs.
+  // As a number, this text is not what it spells: an ENUM's label, or on MariaDB what is given no
+  // digits after the point.
   bool is_misread_as_number = false;
   bool is_extreme = false;  // GREATEST and LEAST have their own ideas of a zero date.
 

@@ -77,6 +77,9 @@ class Oracle:
             if isinstance(theirs, Exception):
                 self.tally["values on which the server fails"] += 1
                 is_equal = theirs.args[0] in FAILURES_AT_A_ROW
+            elif may_stop(message, theirs):
+                self.tally["values at which we stop"] += 1
+                is_equal = True
             else:
                 self.tally["NULLs" if theirs is None else "other values"] += 1
                 is_equal = isinstance(message, str) and equals(
@@ -85,6 +88,14 @@ class Oracle:
             if not is_equal:
                 yield f"{text}\n    we give {message} as {ours['type']}, and the server {theirs!r}"
                 return
+
+
+def may_stop(message, theirs):
+    """In the two cases that the manual names."""
+    error = "" if isinstance(message, str) else message["error"]
+    if "a DECIMAL is out of range" in error:
+        return len(re.findall(rb"\d", theirs or b"")) > 65
+    return "a day that its month does not have" in error
 
 
 def value_in(message):
@@ -121,6 +132,7 @@ def assert_equal_to_the_server(oracle, count):
     assert not found, f"{len(found)} differ:\n" + "\n".join(sorted(found, key=len)[:60])
     assert oracle.tally["refused"] < count / 10
     assert oracle.tally["refused by the server alone"] < count / 500
+    assert oracle.tally["values at which we stop"] < count * ROWS / 1000
     assert oracle.tally["other values"] > count * ROWS / 2
 
 
