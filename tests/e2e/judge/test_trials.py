@@ -20,7 +20,7 @@ STATEMENTS = {"run": [], "serve": EVERY_STATEMENT}
 SEED = os.environ.get("TAILRACE_SEED", "1")
 SLOW_SCAN_RATE = 100
 # Updates move rows in and out, and the source must say how it compares letters.
-PREDICATE = "{0}amount BETWEEN -40 AND 700.5 AND {0}note NOT LIKE 'E%7'"
+PREDICATE = "{0}amount BETWEEN -40 AND 700.5 AND LEFT({0}note, 1) IN ('E', 'F')"
 
 
 @pytest.fixture

@@ -68,7 +68,9 @@ class Writer:
         self._sql("BEGIN")
         for table in TABLES:
             chosen = f"CRC32(CONCAT({table.key}, '{self._count}')) % {every} = 0"
-            self._sql(f"UPDATE {table.name} SET {self._new_values(note_bytes)} WHERE {chosen}")
+            # Faults wait for these rows, so their amounts are ones that a predicate lets through.
+            values = self._new_values(note_bytes, least_cents=0)
+            self._sql(f"UPDATE {table.name} SET {values} WHERE {chosen}")
         if commit:
             self.commit()
 
@@ -140,10 +142,11 @@ class Writer:
         key = table.key_at(self._rng.randrange(0, self._key_count + 100, step))
         return [f"{name} = {value}" for name, value in zip(table.key_types, key, strict=True)]
 
-    def _new_values(self, note_bytes=0):
+    def _new_values(self, note_bytes=0, least_cents=-9999):
         stamp = self.last_stamp = next(_stamps)
         note = f"""CONCAT('é"\\n{stamp}', REPEAT('x', {note_bytes}))"""
-        return f"stamp = {stamp}, amount = {self._rng.randint(-9999, 9999)} / 100, note = {note}"
+        cents = self._rng.randint(least_cents, 9999)
+        return f"stamp = {stamp}, amount = {cents} / 100, note = {note}"
 
 
 class Writers:
