@@ -30,10 +30,17 @@ Typed cast_to_whole(Call& call, Type type) {
   if (call[0].type == Type::real && call.expr.arguments[0].is_call("cast") &&
       !call.scope.is_mariadb())
     refuse(call[0].offset, "a cast of a cast to DOUBLE", "leave the inner one out");
+  if (call[0].when_shown && call[0].scale == 0 && call[0].digits > narrow_digits)
+    refuse(call[0].offset, "a cast of a choice between such wide numbers", "CAST each of them");
+  // MySQL gives whole seconds where it is asked for a signed integer.
+  const auto rounding = type == Type::integer && call.expr.arguments[0].is_call("unix_timestamp") &&
+                                !call.scope.is_mariadb()
+                            ? decimal::Rounding::toward_zero
+                            : decimal::Rounding::nearest;
   require_number_or_text(call);
   return call.strict(
       {type, {}, 0, 20},
-      [type, from = call[0], &dialect = call.scope.dialect](Operands values) -> Computed {
+      [type, rounding, from = call[0], &dialect = call.scope.dialect](Operands values) -> Computed {
         if (from.is_whole()) return values[0];
         std::optional<std::int64_t> number;
         if (from.type == Type::real) {
@@ -41,8 +48,8 @@ Typed cast_to_whole(Call& call, Type type) {
           if (std::abs(values[0].as_double()) < most_exact)
             number = std::llrint(values[0].as_double());
         } else if (from.type == Type::decimal) {
-          number = parse_number<std::int64_t>(decimal::round(
-              values[0].as_bytes(), 0, decimal::Rounding::nearest, dialect.room_for()));
+          number = parse_number<std::int64_t>(
+              decimal::round(values[0].as_bytes(), 0, rounding, dialect.room_for()));
         } else {
           Bytes text = decimal::leading_number(values[0].as_bytes());
           text = text.substr(0, text.find_first_of(".eE"));

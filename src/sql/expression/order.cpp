@@ -78,7 +78,7 @@ void read_quoted_numbers(Compared operands, const Scope& scope) {
   };
   if (std::ranges::none_of(operands, keeps_digits)) return;
   for (Typed& each : operands) {
-    if (!is_constant_text(each) || each.value().is_null()) continue;
+    if (!is_constant_text(each) || each.value().is_null() || each.is_misread_as_number) continue;
     const Bytes text = each.value().as_bytes();
     if (text.empty() || text != decimal::leading_number(text) ||
         text.find_first_of("eE") != Bytes::npos)

@@ -271,8 +271,8 @@ Typed bind_find_in_set(Call& call) {
     }
     return Value::of_int(place_among(split(list, ','), sought, collation));
   });
-  if (!is_in_labels || !call.scope.is_mariadb() || call[0].value().is_null()) return place;
-  // MariaDB gives the label's place in the column's definition.
+  if (!is_in_labels || call[0].value().is_null()) return place;
+  // The servers give the label's place in the column's definition.
   std::vector<std::string> labels;
   for (const std::string& label : call[1].column->labels)
     labels.push_back(call[1].column->charset.to_utf8(label));

@@ -46,7 +46,9 @@ class Oracle:
 
     def evaluate(self, count, kind="any"):
         """That many new expressions, each with what we make of it."""
-        texts = [expression(self.rng, self.families, kind) for _ in range(count)]
+        return self.evaluate_all([expression(self.rng, self.families, kind) for _ in range(count)])
+
+    def evaluate_all(self, texts):
         command = [PROGRAM.parent / "expressions", self.db.url(), self.db.name, "t"]
         lines = "".join(text + "\n" for text in texts).encode()
         output = subprocess.run(command, input=lines, stdout=subprocess.PIPE, check=True).stdout
@@ -138,6 +140,17 @@ def assert_equal_to_the_server(oracle, count):
 
 def test_two_thousand(db, kind):
     assert_equal_to_the_server(Oracle(db, kind), 2000)
+
+
+def test_what_chance_seldom_finds(db, kind):
+    oracle = Oracle(db, kind)
+    oracle.fill()
+    db.sql("UPDATE t SET tags = 'B,c', ts = '2024-01-31 12:30:45.6', price = -5 WHERE id = 0")
+    texts = ["FIND_IN_SET('b', tags)", "price % 5 = 0"]
+    texts += [f"CAST(UNIX_TIMESTAMP(ts) AS {sign}SIGNED)" for sign in ("", "UN")]
+    for text, ours in oracle.evaluate_all(texts):
+        assert list(oracle.differences(text, ours)) == []
+    assert oracle.tally["compared"] == len(texts)
 
 
 @pytest.mark.long
