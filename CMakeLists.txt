@@ -24,6 +24,7 @@ foreach(connector IN LISTS connectors)
 endforeach()
 get_property(connectors GLOBAL PROPERTY TAILRACE_CONNECTORS)
 
+include(src/lake/layers.cmake)
 tailrace_layer(compat/maxscale USES feed)
 tailrace_layer(jobs USES format LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 tailrace_layer(server USES jobs compat/maxscale
@@ -33,7 +34,7 @@ tailrace_layer(copy USES server connectors/mysql/source connectors/mysql/sink)
 tailrace_layer(compat/connect USES connectors/kafka/client)
 tailrace_layer(compat/adopt USES compat/connect format connectors/mysql/client)
 tailrace_layer(compat/mirror USES compat/connect format LIBRARIES SQLite::SQLite3)
-tailrace_layer(cli/registry USES format compat/maxscale ${connectors})
+tailrace_layer(cli/registry USES format lake/catalog compat/maxscale ${connectors})
 tailrace_layer(cli USES cli/registry copy compat/adopt compat/mirror
   LIBRARIES CLI11::CLI11 PkgConfig::edit)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")

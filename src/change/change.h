@@ -45,9 +45,12 @@ struct SchemaChange {
   SchemaPtr after;
   Effect effect = Effect::unknown;
   std::vector<std::string> changed_columns;  // By their new names; dropped ones by their last.
+  // Those of them that are still there, and have more than a new name.
+  std::vector<std::string> rewritten_columns;
   std::vector<Renaming::ColumnRename>
       computed;               // Columns with a new expression, by each of its inputs.
   bool changes_keys = false;  // Rows may be known by other keys from now on.
+  bool is_emptied = false;  // By a TRUNCATE of all of it.
   // An online schema change takes the table away, to put its copy there with the next statement.
   bool is_half_of_swap = false;
 };

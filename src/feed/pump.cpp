@@ -207,9 +207,10 @@ void Pump::pass_time(WallTime time) {
   has_progress_ = true;
 }
 
-// At the destination, DDL would wait for the locks of the sink's own open transaction.
+// On a server, DDL would wait for the locks of the sink's own open transaction. In a lake, the rows
+// before it have another schema.
 void Pump::commit_before_ddl() {
-  if (traits_.applies_ddl && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
+  if (traits_.keeps_tables && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
 }
 
 void Pump::deliver(Transaction& transaction) {
@@ -353,6 +354,7 @@ void Pump::commit(Resolve resolve, bool may_lag) {
     committed_record_ = stored.record;
     writer_.commit({.checkpoint = std::move(stored),
                     .clock = state_.clock,
+                    .position = state_.source ? &state_.source->position : nullptr,
                     .is_resolved = held.resolved,
                     .may_lag = may_lag});
     may_be_lagging_ = may_lag && traits_.commits_in_background;

@@ -41,7 +41,7 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
 
 // What is chosen of the table has changed, so rows may have come or gone.
 void Pump::rescan_selected(const TableName& table) {
-  if (is_of_events_ || !setup_.durable || !(policy_.backfills({}) || traits_.applies_ddl)) return;
+  if (is_of_events_ || !setup_.durable || !(policy_.backfills({}) || traits_.keeps_tables)) return;
   log::info("{} will be read anew, as what is sent of it has changed", table.text());
   queue_.schedule({.table = table, .is_rescan = true});
 }

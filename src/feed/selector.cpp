@@ -171,7 +171,7 @@ Projection Selector::projection_for(SchemaPtr schema) {
                 (part.text == "insert" || part.text == "update"));
       });
   return {std::move(bound),
-          {options_.sink.needs_before_images || options_.sink.applies_ddl, tells_updates}};
+          {options_.sink.needs_before_images || options_.sink.keeps_tables, tells_updates}};
 }
 
 void Selector::require_named_tables(const std::vector<TableSummary>& tables) const {

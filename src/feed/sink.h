@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <span>
@@ -13,6 +14,7 @@
 #include "base/workers/wait.h"
 #include "change/change.h"
 #include "change/derivation.h"
+#include "change/position/position.h"
 #include "change/timestamp.h"
 #include "feed/checkpoint/stored_checkpoint.h"
 #include "feed/new_feed.h"
@@ -61,6 +63,9 @@ struct TableEvent {
   Topic topic;
   std::span<const Topic> destinations;           // If any, it goes to these, and not to `topic`.
   const OpenTransaction* transaction = nullptr;  // Of its end.
+  // For a sink that keeps tables and repeats no DDL, after DDL and at a scan's end: the schema that
+  // the table's rows now have. Null if that is unknown, or there is no such table.
+  SchemaPtr schema;
 
   // For a format, which gets the event for one destination at a time.
   [[nodiscard]] const Topic& destination() const {
@@ -96,6 +101,9 @@ class CheckpointStore {
   virtual void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) = 0;
   // False while a release that cannot read a checkpoint's parts may get the job.
   [[nodiscard]] virtual bool takes_parts() { return true; }
+  // This job's own, on this machine, for what can be made again. It need not be there yet. Empty if
+  // the job ends with the process.
+  [[nodiscard]] virtual std::filesystem::path cache_folder() const { return {}; }
 };
 
 class Source;
@@ -158,6 +166,7 @@ struct Commit {
   // No message so far is later, and all to come are. The clock rises with each commit that has
   // messages or `resolved`.
   Timestamp clock;
+  const Position* position = nullptr;  // That checkpoint's. Null in a feed that only scans.
   bool is_resolved = false;              // Readers are to be told of `clock`.
   std::vector<std::string_view> topics;  // If so: all that the feed has now.
   // A scan goes on, and nobody waits for this commit. So the sink may finish it in the background.

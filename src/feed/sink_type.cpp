@@ -83,7 +83,7 @@ void require_option(std::string_view name, bool is_tail) {
 
 void fit_routing(const OptionList& given, std::string_view title, FeedOptions& feed) {
   SinkTraits& traits = feed.sink;
-  if (traits.applies_ddl)
+  if (traits.keeps_tables)
     refuse_any(given, "topic_column transaction_markers virtual_columns schema_change_events",
                title);
   if (!traits.orders_by_key) refuse_any(given, "key_column", title);

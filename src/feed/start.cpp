@@ -137,7 +137,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
                        Fix{"name tables that it watches, or none to rescan them all"}};
     }
   }
-  if (!setup.options.sink.applies_ddl) {
+  if (!setup.options.sink.keeps_tables) {
     log::warn("a rescan cannot take back rows that were deleted in the gap; {}",
               setup.options.sink.tells_gaps
                   ? "consumers can sweep those that have no message between the scan markers"

@@ -8,7 +8,7 @@ namespace tailrace {
 ScanQueue::ScanQueue(const FeedSetup& setup, Checkpoint& state, Stream& stream,
                      std::optional<ScanMerge>& merge, Selector& selector,
                      std::function<void()> commit)
-    : keeps_tables_{setup.options.sink.applies_ddl},
+    : keeps_tables_{setup.options.sink.keeps_tables},
       filter_{setup.stream_filter()},
       state_{state},
       stream_{stream},

@@ -331,7 +331,8 @@ SinkAddress sink_address(const Target& target) {
     refuse_any(given, "resolved ddl scan_markers schema_change_policy", title);
     feed.refuse_gap_messages(title);
     feed.full_table_name = feed.scan_markers = true;
-    feed.sink.keeps_checkpoint = feed.sink.commits_in_background = feed.sink.applies_ddl = true;
+    feed.sink.keeps_checkpoint = feed.sink.commits_in_background = true;
+    feed.sink.keeps_tables = feed.sink.applies_ddl = true;
     feed.commit_often();
     feed.sink.whole_transaction_bytes = whole_transaction_bytes;
     if (!given.contains("on_cascade")) feed.on_cascade = OnGap::deliver;

@@ -1,0 +1,1 @@
+tailrace_layer(lake/catalog USES connectors/storage)
