@@ -16,6 +16,7 @@ import pytest
 from feed.changefeed import DOGS
 from feed.destinations import Prefix
 from harness import DEFAULT_SETTINGS, KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
+from harness.catalog import RestCatalog
 from harness.etcd import Etcd
 from harness.http_proxy import HttpProxy
 from harness.installs import NOT_INSTALLED, flavor_of
@@ -175,6 +176,12 @@ def etcd():
 @pytest.fixture
 def key_prefix():
     return f"test{next(_prefixes)}"
+
+
+@pytest.fixture(scope="session")
+def catalog():
+    with RestCatalog() as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,1 @@
+"""Iceberg tables and Parquet files, as real engines read them."""
