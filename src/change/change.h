@@ -50,7 +50,7 @@ struct SchemaChange {
   std::vector<Renaming::ColumnRename>
       computed;               // Columns with a new expression, by each of its inputs.
   bool changes_keys = false;  // Rows may be known by other keys from now on.
-  bool is_emptied = false;  // By a TRUNCATE of all of it.
+  bool is_emptied = false;    // No row is left for certain, after a TRUNCATE, DROP or RENAME.
   // An online schema change takes the table away, to put its copy there with the next statement.
   bool is_half_of_swap = false;
 };

@@ -165,7 +165,8 @@ void Launcher::answer(const StoredFeed& stored) {
     setup_.store->save_checkpoint(state_.store([&] { return setup_.store->takes_parts(); }),
                                   stored.sink_notes);
     log::info("recorded: {}", decision);
-    accepts_loss_ = pause && pause->kind == Pause::Kind::lost_output;
+    accepts_loss_ =
+        pause && (pause->kind == Pause::Kind::lost_output || pause->kind == Pause::Kind::disputed);
   }
   setup_.answer = Answer::none;
 }

@@ -122,16 +122,19 @@ bool NoticePolicy::backfills(const Notice& ddl) const {
          (!ddl.schema_change.after || !ddl.schema_change.after->key.empty());
 }
 
+bool NoticePolicy::is_for_sink(const Notice& ddl) const {
+  return options.sink.keeps_tables &&
+         (ddl.kind != Notice::Kind::truncated || options.on_truncate != OnGap::skip);
+}
+
 Reaction NoticePolicy::react_to(const Notice& notice) const {
   using Scan = Reaction::Scan;
   if (notice.kind == Notice::Kind::cascade) return to_cascade(notice, options, durable);
   if (notice.kind == Notice::Kind::rows_unreadable) return {halt, notice.cause, notice.fix};
   if (!notice.is_ddl()) return {durable ? halt : gap, notice.cause, notice.fix};
   const SchemaChange& change = notice.schema_change;
-  if (options.sink.applies_ddl &&
-      (notice.kind != Notice::Kind::truncated || options.on_truncate != OnGap::skip)) {
-    return {Reaction::Kind::apply};
-  }
+  // A sink that repeats no DDL hears of it afterwards, with the schema that it has led to.
+  if (is_for_sink(notice)) return {options.sink.applies_ddl ? Reaction::Kind::apply : none};
   if (change.effect == Effect::nothing) return {};
 
   const bool is_swap = notice.kind == Notice::Kind::swapped;

@@ -34,6 +34,8 @@ struct NoticePolicy {
   bool durable = false;
   bool backfills_by_default = false;
 
+  // Whether the sink itself sees to that DDL.
+  [[nodiscard]] bool is_for_sink(const Notice& ddl) const;
   [[nodiscard]] Reaction react_to(const Notice& notice) const;
   // Whether the table that this DDL leaves is scanned if consumers' rows of it are stale.
   [[nodiscard]] bool backfills(const Notice& ddl) const;

@@ -31,6 +31,7 @@ struct Pause {
     lost_output,
     exposure,         // Something of `table` that has been excluded would go out.
     refused_in_scan,  // The sink refuses a scanned row of `table`.
+    disputed,         // Someone else has changed the sink's copy of `table`.
     fault,            // Nothing is missing: once it is mended, the feed just goes on.
   };
 

@@ -207,10 +207,9 @@ void Pump::pass_time(WallTime time) {
   has_progress_ = true;
 }
 
-// On a server, DDL would wait for the locks of the sink's own open transaction. In a lake, the rows
-// before it have another schema.
+// At the destination, DDL would wait for the locks of the sink's own open transaction.
 void Pump::commit_before_ddl() {
-  if (traits_.keeps_tables && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
+  if (traits_.applies_ddl && (writer_.has_uncommitted() || may_be_lagging_)) commit(Resolve::never);
 }
 
 void Pump::deliver(Transaction& transaction) {

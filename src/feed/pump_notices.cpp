@@ -19,6 +19,13 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
   if (writer_.selector().follow(ddl)) rescan_selected(table);
   if (setup_.filter.conceals_columns() || !setup_.options.transform.is_empty())
     writer_.plan_again(table);
+  if (!traits_.applies_ddl && policy_.is_for_sink(ddl)) {
+    writer_.write({.kind = TableEvent::Kind::ddl,
+                   .table = &table,
+                   .notice = &ddl,
+                   .stamp = stamp,
+                   .schema = ddl.schema_change.after});
+  }
   const bool is_drop = ddl.kind == Notice::Kind::dropped && !ddl.schema_change.is_half_of_swap;
   // A table that leaves a wildcard pauses nothing. But if its name is used again, consumers would
   // take its rows for the new table's.

@@ -23,7 +23,19 @@ void SinkWriter::write(TableEvent event) {
     const auto& [name, topic] = topics_.claim(*event.table);
     event.topic = {name, topic.version};
   }
+  const SinkTraits& traits = setup_.options.sink;
+  event.schema = event.schema && traits.keeps_tables && !traits.applies_ddl
+                     ? sent_schema(event.schema, event.kind == TableEvent::Kind::ddl)
+                     : nullptr;
   count(use_sink([&](Sink& sink) { return router_.write(sink, event); }));
+}
+
+// DDL counts as delivered by now, so a table that does not fit is left to its first row.
+SchemaPtr SinkWriter::sent_schema(const SchemaPtr& schema, bool may_be_unknown) try {
+  return plan_for(schema).projection.schema();
+} catch (const Error&) {
+  if (is_broken_ || !may_be_unknown) throw;
+  return nullptr;
 }
 
 void SinkWriter::check_routing() {

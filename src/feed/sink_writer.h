@@ -48,6 +48,7 @@ class SinkWriter {
     Plan& plan = plans_.get(row.schema, [&] { return plan_for(row.schema); });
     return plan.projection.choose(row, state_.clock) != nullptr;
   }
+  // Its `schema` is the table's own.
   void write(TableEvent event);
   void write_marker(const Stamp& stamp) {
     count(use_sink([&](Sink& sink) { return router_.write_marker(sink, stamp); }));
@@ -96,6 +97,7 @@ class SinkWriter {
   };
 
   [[nodiscard]] Plan plan_for(const SchemaPtr& schema);
+  [[nodiscard]] SchemaPtr sent_schema(const SchemaPtr& schema, bool may_be_unknown);
 
   static const Change* choose(Projection& projection, const Change& row, const Stamp& stamp) try {
     return projection.choose(row, stamp.updated);

@@ -148,6 +148,10 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
 }
 
 std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) {
+  if (pause.kind == Pause::Kind::disputed) {
+    throw UsageError{"this pause cannot be skipped, as the sink's table would stay wrong",
+                     pause.ways_on({}, setup.commands)};
+  }
   if (pause.kind == Pause::Kind::change) {
     skip_change(state, pause);
   } else if (pause.kind == Pause::Kind::scan) {

@@ -1,1 +1,2 @@
 tailrace_layer(lake/catalog USES connectors/storage)
+tailrace_layer(lake USES lake/catalog LIBRARIES OpenSSL::Crypto PkgConfig::deflate)

@@ -273,7 +273,7 @@ void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
   if (order.next_cursor) {
     state_.scans.edit(number).cursor = *order.next_cursor;
   } else {
-    finish_table(number);
+    finish_table(number, chunk.schema);
   }
 }
 
@@ -308,9 +308,10 @@ void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
   log::warn("skipped: {}", cause);
 }
 
-void ScanMerge::finish_table(std::uint64_t number) {
+void ScanMerge::finish_table(std::uint64_t number, const SchemaPtr& schema) {
   const TableScan& scan = state_.scans.at(number);
-  if (has_markers(scan)) write_event({TableEvent::Kind::scan_end, &scan.table});
+  if (has_markers(scan))
+    write_event({.kind = TableEvent::Kind::scan_end, .table = &scan.table, .schema = schema});
   log::show_status("");
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
   state_.scans.erase(number);

@@ -67,7 +67,7 @@ class ScanMerge {
   void deliver(Chunk& chunk, Window& window, std::uint64_t number);
   void write_rows(Chunk& chunk, Window& window);
   void write_row(const Change& change, const Stamp& stamp);
-  void finish_table(std::uint64_t number);
+  void finish_table(std::uint64_t number, const SchemaPtr& schema);
   void write_event(TableEvent event);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
   [[nodiscard]] std::string position_text() const;

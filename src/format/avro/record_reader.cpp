@@ -12,20 +12,6 @@ constexpr std::size_t max_record_depth = 256;
 // Nulls and empty records take no bytes, so an array could claim any number of them.
 constexpr std::size_t most_steps_per_byte = 64;
 
-std::int64_t read_long(ByteReader& bytes) {
-  std::uint64_t zigzag = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const std::uint8_t byte = bytes.u8();
-    zigzag |= std::uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return static_cast<std::int64_t>(zigzag >> 1 ^ -(zigzag & 1));
-  }
-  throw DecodeError{"an Avro number is too long"};
-}
-
-Bytes read_sized(ByteReader& bytes) {
-  return bytes.bytes(static_cast<std::uint64_t>(read_long(bytes)));
-}
-
 std::string qualified_name(std::string_view name, std::string_view space) {
   if (space.empty() || name.find('.') != std::string_view::npos) return std::string{name};
   return std::string{space}.append(".").append(name);
@@ -43,6 +29,20 @@ std::string namespace_of(const std::string& name) {
 }
 
 }  // namespace
+
+std::int64_t read_long(ByteReader& bytes) {
+  std::uint64_t zigzag = 0;
+  for (unsigned shift = 0; shift < 64; shift += 7) {
+    const std::uint8_t byte = bytes.u8();
+    zigzag |= std::uint64_t{byte & 0x7fU} << shift;
+    if (byte < 0x80) return static_cast<std::int64_t>(zigzag >> 1 ^ -(zigzag & 1));
+  }
+  throw DecodeError{"an Avro number is too long"};
+}
+
+Bytes read_sized(ByteReader& bytes) {
+  return bytes.bytes(static_cast<std::uint64_t>(read_long(bytes)));
+}
 
 RecordReader::RecordReader(std::string_view schema) try
     : schema_(boost::json::parse(schema, {}, {.max_depth = max_record_depth})) {
@@ -64,12 +64,17 @@ void RecordReader::note_records(const boost::json::value& type, const std::strin
   }
 }
 
-std::string RecordReader::json_of(Bytes body) const try {
+std::string RecordReader::json_of(Bytes body) const {
   if (schema_ == "bytes") return '"' + to_hex(body) + '"';  // Confluent leaves out the length.
-  Reading from{ByteReader{body}, (body.size() + 1) * most_steps_per_byte};
-  const boost::json::value record = read(schema_, "", from, 0);
-  if (!from.bytes.empty()) throw DecodeError{"bytes are left over"};
+  ByteReader bytes{body};
+  const boost::json::value record = take(bytes);
+  if (!bytes.empty()) throw DecodeError{"a record does not fit its Avro schema"};
   return boost::json::serialize(record);
+}
+
+boost::json::value RecordReader::take(ByteReader& bytes) const try {
+  Reading from{bytes, (bytes.remaining() + 1) * most_steps_per_byte};
+  return read(schema_, "", from, 0);
 } catch (const std::exception&) {
   throw DecodeError{"a record does not fit its Avro schema"};
 }

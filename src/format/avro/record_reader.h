@@ -9,18 +9,24 @@
 
 namespace tailrace::avro {
 
-// Reads records of one schema, which has only the types that Connect's converters write for
-// Debezium: no enum, fixed or map. Both calls throw DecodeError.
+// Both throw DecodeError.
+[[nodiscard]] std::int64_t read_long(ByteReader& bytes);
+[[nodiscard]] Bytes read_sized(ByteReader& bytes);
+
+// Reads records of one schema, which has only the types of Debezium's records and of Iceberg's
+// manifests: no enum, fixed or map. Calls throw DecodeError.
 class RecordReader {
  public:
   explicit RecordReader(std::string_view schema);
 
   // `body` follows Confluent's header. A union gives its branch's value, and bytes are in hex.
   [[nodiscard]] std::string json_of(Bytes body) const;
+  // The same for the next of several records.
+  [[nodiscard]] boost::json::value take(ByteReader& bytes) const;
 
  private:
   struct Reading {
-    ByteReader bytes;
+    ByteReader& bytes;
     std::size_t steps_left = 0;
   };
 

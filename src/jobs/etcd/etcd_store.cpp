@@ -79,11 +79,17 @@ class Access {
   std::shared_ptr<const NodeLease> node;  // Set before any job is touched, or never.
 };
 
+// In the working folder, where a store of this machine would be too.
+std::filesystem::path cache_of(std::uint64_t job_id) {
+  return std::filesystem::absolute("tailrace-cache") / std::to_string(job_id);
+}
+
 class EtcdFeedStore final : public FeedStore {
  public:
   EtcdFeedStore(Access& access, std::uint64_t id) : access_{access}, id_{id} {}
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
+  [[nodiscard]] std::filesystem::path cache_folder() const override { return cache_of(id_); }
 
   StoredFeed begin_epoch() override {
     for (;;) {
@@ -234,6 +240,8 @@ class EtcdStore final : public JobStore {
     access_.run_as_owner(job_id, {.erases = {key, keys::state(job_id), keys::part(job_id),
                                              keys::in(keys::owners, job_id),
                                              identity_key(unpack_definition(entry.value))}});
+    std::error_code ignored;
+    std::filesystem::remove_all(cache_of(job_id), ignored);
   }
 
   std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {

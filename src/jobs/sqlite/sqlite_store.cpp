@@ -25,11 +25,18 @@ std::string as_typed(const OptionList& options) {
   return join(parts, ", ");
 }
 
+std::filesystem::path cache_of(const Database& database, std::uint64_t job_id) {
+  return std::filesystem::path{database.path().string() + "-cache"} / std::to_string(job_id);
+}
+
 class SqliteFeedStore final : public FeedStore {
  public:
   SqliteFeedStore(Database& database, std::uint64_t id) : database_{database}, id_{id} {}
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
+  [[nodiscard]] std::filesystem::path cache_folder() const override {
+    return cache_of(database_, id_);
+  }
 
   StoredFeed begin_epoch() override {
     StoredFeed stored;
@@ -172,6 +179,8 @@ class SqliteStore final : public JobStore {
       database_.run("DELETE FROM checkpoint_parts WHERE job_id = ?", {job_id});
       database_.run("DELETE FROM jobs WHERE id = ?", {job_id});
     });
+    std::error_code ignored;
+    std::filesystem::remove_all(cache_of(database_, job_id), ignored);
   }
 
   std::map<std::string, std::string> connections() override { return read_connections(database_); }

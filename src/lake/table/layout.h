@@ -20,7 +20,7 @@ struct Layout {
                                     int last_id);
   [[nodiscard]] boost::json::object schema() const;
 
-  // The key's fields, or else all. In the order of their ids.
+  // The key's fields, or else all in the order of their ids.
   [[nodiscard]] std::vector<parquet::Field> identifying_fields() const;
   // The same names, types and key, whatever their ids.
   [[nodiscard]] bool is_like(const Layout& other) const;

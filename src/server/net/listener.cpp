@@ -4,7 +4,6 @@
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/log.h"
@@ -19,14 +18,6 @@ constexpr std::size_t max_surplus_connections = 64;
 constexpr Duration drain_grace_period = std::chrono::seconds{1};
 constexpr Duration wait_for_resources = std::chrono::milliseconds{500};
 
-// The usual soft limit, 1024, is less than our connections need.
-void raise_open_file_limit() {
-  if (rlimit limit{}; getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
 }  // namespace
 
 Listener::Listener(File listener, Serve serve)
@@ -35,7 +26,6 @@ Listener::Listener(File listener, Serve serve)
       poller_{File::adopt(epoll_create1(EPOLL_CLOEXEC), "an epoll instance")},
       closing_{File::adopt(eventfd(0, EFD_CLOEXEC), "an eventfd")},
       next_id_{first_client_id} {
-  raise_open_file_limit();
   watch(listener_, EPOLLIN, listener_id);
   watch(closing_, EPOLLIN, closing_id);
   watcher_ = std::thread{&Listener::watch_events, this};

@@ -236,7 +236,7 @@ std::optional<Statement> classify_ddl(SqlTokens& sql) {
   if (sql.accept("RENAME")) return rename(sql);
   if (!sql.accept("TRUNCATE")) return std::nullopt;
   sql.accept("TABLE");
-  return on_next_table(sql, {.kind = truncated});
+  return on_next_table(sql, {.kind = truncated, .empties = true});
 }
 
 }  // namespace tailrace::mysql

@@ -45,6 +45,7 @@ struct TableEffect {
   std::vector<std::string> moved_columns;  // By FIRST or AFTER. New ones are not among them.
   // A table is made here, and has just the `added_keys`.
   bool is_new_table = false;
+  bool empties = false;  // All of its rows go, and not only a partition's.
   std::vector<ForeignKey> added_keys;
   std::vector<std::string> dropped_keys;  // Names of constraints, which need not be foreign keys.
 

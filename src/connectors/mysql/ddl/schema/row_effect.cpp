@@ -115,13 +115,16 @@ void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool 
                                      : keeps_values(*old.mapped(), column, after.flavor, is_strict);
     if (!is_kept || (!old.empty() && old.mapped()->name != column.name))
       change.changed_columns.push_back(column.name);
+    if (!is_kept) change.rewritten_columns.push_back(column.name);
     change.changes_keys |= !is_kept && std::ranges::count(key, column.id) != 0;
     has_new_values |= !is_kept && !old.empty();
     if (!is_kept) note_inputs(column, after, change);
   }
   // An expression may be over a column whose values have changed.
   for (const DeclaredColumn& column : after.columns) {
-    if (has_new_values && !column.generated.empty()) change.changed_columns.push_back(column.name);
+    if (!has_new_values || column.generated.empty()) continue;
+    change.changed_columns.push_back(column.name);
+    change.rewritten_columns.push_back(column.name);
   }
   for (const auto& [id, column] : gone) change.changed_columns.push_back(column->name);
   change.effect = change.changes_keys || !change.changed_columns.empty()

@@ -202,6 +202,9 @@ void KnownTables::describe_change(const TableEffect& effect, const DdlOutcome& o
   }
   if (effect.kind == Notice::Kind::truncated || effect.kind == Notice::Kind::rewritten)
     change.effect = rows_gone;
+  change.is_emptied =
+      outcome.failure.empty() &&
+      (effect.empties || (effect.kind == Notice::Kind::dropped && change.effect == rows_gone));
   if (outcome.may_do_nothing && before && after && *before == *after) change.effect = nothing;
 }
 
