@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/buffer.h"
+#include "base/error.h"
 
 namespace tailrace {
 namespace {
@@ -14,6 +15,7 @@ namespace {
 constexpr std::size_t step_bytes = 64 << 10;
 // The feed waits for the compressor, and higher levels gain little on rows.
 constexpr int level = 1;
+constexpr int gzip_wrapper = 16;
 
 class Uncompressed final : public Compressor {
  public:
@@ -24,7 +26,6 @@ class Uncompressed final : public Compressor {
 class Gzip final : public Compressor {
  public:
   Gzip() {
-    constexpr int gzip_wrapper = 16;
     constexpr int memory_level = 8;
     if (deflateInit2(&stream_, level, Z_DEFLATED, MAX_WBITS + gzip_wrapper, memory_level,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
@@ -89,6 +90,25 @@ Codec codec_for(Compression compression) {
   if (compression == Compression::gzip) return {".gz", 640 << 10, start<Gzip>};
   if (compression == Compression::zstd) return {".zst", 1664 << 10, start<Zstd>};
   return {"", 0, start<Uncompressed>};
+}
+
+std::string gunzip(Bytes packed, std::size_t max_bytes) {
+  z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
+                  .avail_in = static_cast<uInt>(packed.size())};
+  if (inflateInit2(&stream, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc{};
+  const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner{&stream, inflateEnd};
+  std::string text;
+  int status = Z_OK;
+  while (status == Z_OK && stream.total_out <= max_bytes) {
+    text.resize(stream.total_out + step_bytes);
+    stream.next_out = reinterpret_cast<Bytef*>(text.data() + stream.total_out);
+    stream.avail_out = step_bytes;
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  if (stream.total_out > max_bytes) throw DecodeError{"it is too large once unpacked"};
+  if (status != Z_STREAM_END) throw DecodeError{"its gzip data is damaged or cut short"};
+  text.resize(stream.total_out);
+  return text;
 }
 
 }  // namespace tailrace

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "base/bytes.h"
@@ -28,5 +29,8 @@ struct Codec {
 };
 
 [[nodiscard]] Codec codec_for(Compression compression);
+
+// Throws DecodeError unless `packed` starts with a whole gzip member of at most `max_bytes`.
+[[nodiscard]] std::string gunzip(Bytes packed, std::size_t max_bytes);
 
 }  // namespace tailrace

@@ -25,6 +25,7 @@ struct Transfer {
   CURL* curl;
   HttpReceiver* receiver;
   bool wants_body;
+  std::size_t max_answer_bytes;
   Duration timeout;
   std::stop_token stop;
   HttpResponse response;
@@ -62,7 +63,7 @@ std::size_t on_body(char* data, std::size_t, std::size_t size, Transfer* transfe
   }
   if (!transfer->wants_body) return size;
   std::string& body = transfer->response.body;
-  if (body.size() + size > HttpClient::max_body_bytes) return CURL_WRITEFUNC_ERROR;
+  if (body.size() + size > transfer->max_answer_bytes) return CURL_WRITEFUNC_ERROR;
   body.append(data, size);
   return size;
 }
@@ -162,7 +163,7 @@ void set_callbacks(CURL* curl, Transfer& transfer) {
       cause = "no answer for " + to_text(transfer.timeout);
       break;
     case CURLE_WRITE_ERROR:
-      throw Error{fmt::format("the answer is over {} MiB", HttpClient::max_body_bytes >> 20)};
+      throw Error{fmt::format("the answer is over {} MiB", transfer.max_answer_bytes >> 20)};
     case CURLE_PEER_FAILED_VERIFICATION:
     case CURLE_SSL_CACERT_BADFILE: throw HttpUntrusted{cause};
     case CURLE_SSL_CERTPROBLEM:
@@ -186,6 +187,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   Transfer transfer{.curl = curl,
                     .receiver = request.receiver,
                     .wants_body = request.wants_body,
+                    .max_answer_bytes = request.max_answer_bytes,
                     .timeout = request.timeout,
                     .stop = stop_};
   // Resetting keeps the connection, and drops the pointers into this frame.

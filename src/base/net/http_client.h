@@ -57,6 +57,7 @@ struct HttpRequest {
   HttpReceiver* receiver = nullptr;
   bool wants_body = true;
   bool only_connects = false;  // Nothing is sent, and the status is 0.
+  std::size_t max_answer_bytes = 4 << 20;
 };
 
 struct HttpResponse {
@@ -73,7 +74,6 @@ struct HttpResponse {
 // loopback. Used from one thread.
 class HttpClient {
  public:
-  static constexpr std::size_t max_body_bytes = 4 << 20;
   // After a stop, requests that keep moving still finish, so that a last commit can.
   static constexpr std::chrono::seconds silence_after_stop{2};
 

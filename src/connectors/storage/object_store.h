@@ -51,6 +51,8 @@ class ObjectStore {
     std::optional<std::string> topic;  // As in a file's name, if that can be told.
   };
 
+  static constexpr std::size_t whole_file = SIZE_MAX;  // As the size of a read.
+
   // Returns whether to go on.
   using NameVisitor = std::function<bool(const std::string& name)>;
 
@@ -69,15 +71,29 @@ class ObjectStore {
   // The data files that any job has staged here, as far as the store can tell.
   [[nodiscard]] virtual std::vector<Unpublished> list_staged() = 0;
 
-  // Says on whose behalf the calls below are made.
+  // A new file, without staging: it is there once `finish` has returned, and part of it may be
+  // there before. The Upload must not outlive this.
+  [[nodiscard]] virtual std::unique_ptr<Upload> create(const std::string& name) = 0;
+  // Up to `size` bytes: fewer only at the file's end. Nothing if there is no such file.
+  [[nodiscard]] virtual std::optional<std::string> read(const std::string& name,
+                                                        std::uint64_t offset, std::size_t size) = 0;
+  // Shows a small file in one step, unless one of that name is there. Returns whether it did.
+  virtual bool put(const std::string& name, Bytes contents) = 0;
+  // Shows a small file in one step, in the place of any other.
+  virtual void replace(const std::string& name, Bytes contents) = 0;
+  // The file need not be there.
+  virtual void remove(const std::string& name) = 0;
+  // Drops, as far as the store can tell, what the calls above left out of sight when they were
+  // killed, for the names that start with `stem`.
+  virtual void abandon(const std::string& stem) = 0;
+
+  // Says on whose behalf files are staged and put from now on.
   virtual void begin_run(std::uint64_t job_id, std::uint64_t epoch) = 0;
 
   [[nodiscard]] virtual std::unique_ptr<Upload> stage(const std::string& name) = 0;
   // Shows the file in one step, and never replaces another. May be repeated.
   [[nodiscard]] virtual Outcome publish(const StagedFile& file) = 0;
-  // Shows a small file in one step, unless one of that name is there.
-  virtual void put(const std::string& name, Bytes contents) = 0;
-  // Makes all that was finished, published or put so far survive a power cut.
+  // Makes all that was finished, published, put or replaced so far survive a power cut.
   virtual void sync() = 0;
 
   // Drops what this job staged in epochs up to `last_epoch`; `names` has all of that if the store

@@ -8,6 +8,7 @@
 #include "connectors/storage/s3/s3_client.h"
 #include "connectors/storage/s3/s3_settings.h"
 #include "connectors/storage/storage_sink.h"
+#include "connectors/storage/store_address.h"
 #include "feed/sink_type.h"
 
 namespace tailrace {
@@ -38,25 +39,13 @@ auto plan_for(const StorageSettings& of_uri,
 
 namespace fs = std::filesystem;
 
-bool has_login_or_port(const Url& url) { return !url.user.empty() || url.password || url.port; }
-
 SinkAddress folder_address(Url url, const fs::path& path) {
   refuse_unknown_parameters(url, storage_parameters, "file sink");
-  const fs::path folder = (fs::absolute(path) / "").lexically_normal().parent_path();
-  SinkAddress address{
-      .redacted = redacted_uri(url), .identity = "file://" + folder.string(), .folder = folder};
+  SinkAddress address = address_of_folder(url, path);
+  const fs::path folder = *address.folder;
   address.plan =
       plan_for(take_storage_settings(url), [folder](auto&) { return make_local_store(folder); });
   return address;
-}
-
-SinkAddress file_address(const Url& url) {
-  const bool here = url.host.empty() || equal_ignoring_case(url.host, "localhost");
-  if (!here || has_login_or_port(url) || url.path.empty()) {
-    throw UsageError{"a file:// sink needs a full path, so its URI starts with three slashes",
-                     Fix{"write it like file:///var/lib/feeds/orders"}};
-  }
-  return folder_address(url, url.path);
 }
 
 SinkAddress nodelocal_address(const Url& url, std::string_view external_io_dir) {
@@ -75,21 +64,14 @@ SinkAddress s3_address(const Url& url) {
   Url rest = url;
   const S3Settings s3 = take_s3_settings(rest);
   const StorageSettings storage = take_storage_settings(rest);
-  std::string identity = fmt::format("s3://{}/{}", s3.bucket, percent_encode(s3.prefix, "/"));
-  if (!s3.service.empty()) identity += " at " + s3.service;
-  SinkAddress address{.redacted = redacted_uri(url, s3_secret_parameters),
-                      .identity = std::move(identity)};
+  SinkAddress address = address_of_bucket(url, s3);
   address.plan = plan_for(storage, std::bind_front(make_s3_store, s3));
-  if (!s3.credentials && !s3.is_amazon) {
-    // Unless the bucket is in the path, it is part of the host.
-    address.implicit_auth_endpoint = s3.is_path_style ? s3.endpoint : s3.bucket_url;
-  }
   return address;
 }
 
 SinkAddress storage_address(const SinkUri& uri) {
   const Url url = parse_url(uri.text, "the sink URI");
-  if (url.scheme == "file") return file_address(url);
+  if (url.scheme == "file") return folder_address(url, path_of_file_url(url));
   return url.scheme == "nodelocal" ? nodelocal_address(url, uri.external_io_dir) : s3_address(url);
 }
 

@@ -1,1 +1,82 @@
+// The `iceberg+` URIs.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/net/uri_parameters.h"
+#include "connectors/storage/local/local_store.h"
+#include "connectors/storage/s3/s3_client.h"
+#include "connectors/storage/store_address.h"
 #include "lake/catalog/catalog.h"
+#include "lake/catalog/folder_catalog.h"
+#include "lake/catalog/store_files.h"
+
+namespace tailrace::lake {
+namespace {
+
+// A table names its files by URIs that are not encoded, and that readers parse or expand.
+std::string checked_location(std::string location) {
+  const auto is_unsafe = [](unsigned char c) {
+    return c < ' ' || c == 0x7f || c == '#' || c == '?' || c == '%' || c == '*';
+  };
+  if (std::ranges::any_of(location, is_unsafe)) {
+    throw UsageError{"the sink URI's path has a #, ?, %, * or control character, with which "
+                     "Iceberg's readers would not find the files",
+                     Fix{"choose a path without it"}};
+  }
+  if (location.ends_with('/')) location.pop_back();
+  return location;
+}
+
+Reach local_reach(const SinkUri& uri) {
+  Reach reach{.has_local_files = true};
+  if (uri.is_foreign) reach.only_folder = std::filesystem::absolute(uri.external_io_dir);
+  return reach;
+}
+
+CatalogAddress folder_catalog_address(const Url& url, const SinkUri& uri) {
+  if (!url.parameters.empty()) {
+    throw UsageError{"an iceberg+file:// sink takes no query parameters",
+                     Fix{"put its options after WITH"}};
+  }
+  const SinkAddress sink = address_of_folder(url, path_of_file_url(url));
+  const std::string location = checked_location("file://" + sink.folder->string());
+  return {.sink = sink,
+          .open = [folder = *sink.folder, location,
+                   reach = local_reach(uri)](const std::stop_token& stop) {
+            return make_folder_catalog(make_local_store(folder), location,
+                                       make_files(stores_within(reach, stop)));
+          }};
+}
+
+CatalogAddress bucket_catalog_address(const Url& url, const SinkUri& uri) {
+  Url rest = url;
+  const S3Settings s3 = take_s3_settings(rest, {});
+  const SinkAddress sink = address_of_bucket(url, s3);
+  const std::string location = checked_location(fmt::format("s3://{}/{}", s3.bucket, s3.prefix));
+  Reach reach{.s3 = url};
+  // Another bucket would be another host than the one that `serve` has allowed.
+  if (uri.is_foreign && sink.implicit_auth_endpoint && !s3.is_path_style) {
+    reach.only_bucket = s3.bucket;
+  }
+  return {.sink = sink, .open = [s3, location, reach](const std::stop_token& stop) {
+            return make_folder_catalog(make_s3_store(s3, stop), location,
+                                       make_files(stores_within(reach, stop)));
+          }};
+}
+
+}  // namespace
+
+CatalogAddress CatalogAddress::parse(const SinkUri& uri) {
+  const Url url = parse_url(uri.text, "the sink URI");
+  if (url.scheme != "iceberg+file" && url.scheme != "iceberg+s3") {
+    throw UsageError{fmt::format("tailrace has no catalog for {}://", url.scheme),
+                     Fix{"use iceberg+file:///folder or iceberg+s3://bucket/prefix"}};
+  }
+  CatalogAddress address = url.scheme == "iceberg+file" ? folder_catalog_address(url, uri)
+                                                        : bucket_catalog_address(url, uri);
+  address.sink.identity.insert(0, "iceberg+");
+  return address;
+}
+
+}  // namespace tailrace::lake

@@ -66,6 +66,22 @@ class MemoryUpload final : public Upload {
   std::string name_;
 };
 
+class MemoryFile final : public Upload {
+ public:
+  MemoryFile(Memory& memory, std::string name) : memory_{memory}, name_{std::move(name)} {}
+
+  void append(Bytes bytes) override { contents_ += bytes; }
+  std::string finish() override {
+    memory_.published[name_] = {contents_};
+    return "";
+  }
+
+ private:
+  Memory& memory_;
+  std::string name_;
+  std::string contents_;
+};
+
 class MemoryStore final : public ObjectStore {
  public:
   MemoryStore(Memory& live, Memory& durable) : live_{live}, durable_{durable} {}
@@ -108,10 +124,32 @@ class MemoryStore final : public ObjectStore {
     return Outcome::published;
   }
 
-  void put(const std::string& name, Bytes contents) override {
-    live_.published.emplace(name, Object{std::string{contents}});
+  std::unique_ptr<Upload> create(const std::string& name) override {
+    return std::make_unique<MemoryFile>(live_, name);
+  }
+
+  std::optional<std::string> read(const std::string& name, std::uint64_t offset,
+                                  std::size_t size) override {
+    const auto found = live_.published.find(name);
+    if (found == live_.published.end()) return std::nullopt;
+    const std::string& contents = found->second.contents;
+    return contents.substr(std::min(offset, contents.size()), size);
+  }
+
+  void replace(const std::string& name, Bytes contents) override {
+    live_.published[name] = {std::string{contents}};
+  }
+  void remove(const std::string& name) override {
+    live_.published.erase(name);
+    durable_.published.erase(name);
+  }
+  void abandon(const std::string&) override {}
+
+  bool put(const std::string& name, Bytes contents) override {
+    const bool is_new = live_.published.emplace(name, Object{std::string{contents}}).second;
     // A disk may keep a later write and lose an earlier one.
     durable_.published[name] = live_.published[name];
+    return is_new;
   }
 
   void sync() override { durable_ = live_; }

@@ -71,9 +71,19 @@ class WatchedStore final : public ObjectStore {
   Outcome publish(const StagedFile& file) override {
     return Steps{watcher_, "publish"}, real_->publish(file);
   }
-  void put(const std::string& name, Bytes contents) override {
-    Steps{watcher_, "put"}, real_->put(name, contents);
+  std::unique_ptr<Upload> create(const std::string& name) override { return real_->create(name); }
+  std::optional<std::string> read(const std::string& name, std::uint64_t offset,
+                                  std::size_t size) override {
+    return real_->read(name, offset, size);
   }
+  bool put(const std::string& name, Bytes contents) override {
+    return Steps{watcher_, "put"}, real_->put(name, contents);
+  }
+  void replace(const std::string& name, Bytes contents) override {
+    Steps{watcher_, "replace"}, real_->replace(name, contents);
+  }
+  void remove(const std::string& name) override { Steps{watcher_, "remove"}, real_->remove(name); }
+  void abandon(const std::string& stem) override { real_->abandon(stem); }
   void sync() override { Steps{watcher_, "sync"}, real_->sync(); }
   bool discard(std::uint64_t last_epoch, std::span<const std::string> names) override {
     return Steps{watcher_, "discard"}, real_->discard(last_epoch, names);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <optional>
@@ -30,6 +31,10 @@ constexpr std::uint64_t writeback_bytes = 2 << 20;
 constexpr std::string_view staging_prefix = ".tailrace-";
 constexpr std::string_view staging_suffix = ".tmp";
 constexpr std::size_t staging_ids = 3;
+// Outside a job's run, a small file is written as `.NAME.RANDOM.tailrace-tmp`, and then renamed.
+constexpr std::string_view temporary_suffix = ".tailrace-tmp";
+// Another process's `abandon` may take a temporary file away from under us.
+constexpr int max_temporary_tries = 5;
 
 bool is_there(const fs::path& path) {
   struct stat status {};
@@ -78,11 +83,38 @@ bool rename_without_replacing(const fs::path& from, const fs::path& to) {
   throw_errno(fmt::format("rename {} to {}", from.string(), to.string()));
 }
 
+// The same, but of two that race only one wins on NFS too. It may leave `from` as well.
+bool claim_name(const fs::path& from, const fs::path& to) {
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno == EINVAL && ::link(from.c_str(), to.c_str()) == 0) return true;
+  if (errno == EEXIST) return false;
+  throw_errno(fmt::format("rename {} to {}", from.string(), to.string()));
+}
+
+bool take_name(const fs::path& from, const fs::path& to) {
+  if (::rename(from.c_str(), to.c_str()) == 0) return true;
+  throw_errno(fmt::format("rename {} to {}", from.string(), to.string()));
+}
+
+void write_durably(const fs::path& path, Bytes contents) {
+  const File file{path, O_WRONLY | O_CREAT | O_EXCL};
+  file.write_at(0, contents);
+  file.sync();
+}
+
+// The temporary files for a name, or for all that start with it, start with this.
+std::string temporary_stem(const std::string& name) {
+  const std::size_t start = name.rfind('/') + 1;
+  return name.substr(0, start) + "." + name.substr(start);
+}
+
 // Staged files are opened for each use, so that any number can be under way.
 File reopen_staged(const fs::path& path) {
   if (!is_there(path)) {
+    const bool is_hidden = path.filename().string().starts_with(staging_prefix);
     throw TransientError{path.string() + " was removed before it was committed",
-                         Fix{"have whatever cleans that folder leave .tailrace-* files alone"}};
+                         Fix{fmt::format("have whatever cleans that folder leave {} files alone",
+                                         is_hidden ? ".tailrace-*" : "new")}};
   }
   return File{path, O_WRONLY};
 }
@@ -189,12 +221,51 @@ class LocalStore final : public ObjectStore {
     return Outcome::published;
   }
 
-  void put(const std::string& name, Bytes contents) override {
+  std::unique_ptr<Upload> create(const std::string& name) override {
+    const fs::path path = root_ / name;
+    make_folders(path.parent_path());
+    auto upload = std::make_unique<LocalUpload>(path);
+    unsynced_files_.push_back(path);
+    unsynced_folders_.insert(path.parent_path());
+    return upload;
+  }
+
+  std::optional<std::string> read(const std::string& name, std::uint64_t offset,
+                                  std::size_t size) override {
+    const fs::path path = root_ / name;
+    const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 && errno == ENOENT) return std::nullopt;
+    const File file = File::adopt(descriptor, path.string());
+    const std::uint64_t end = file.size();
+    std::string bytes(std::min<std::uint64_t>(size, end - std::min(offset, end)), '\0');
+    bytes.resize(file.read_at(offset, bytes.data(), bytes.size()));
+    return bytes;
+  }
+
+  bool put(const std::string& name, Bytes contents) override {
+    if (job_prefix_.empty()) return write_beside(name, contents, claim_name);
+    // A job's file is staged where `discard` finds it.
     const fs::path staged = new_staging_path(name);
-    const File file{staged, O_WRONLY | O_CREAT | O_EXCL};
-    file.write_at(0, contents);
-    file.sync();
-    if (!show(staged, name)) remove_file(staged);
+    write_durably(staged, contents);
+    if (show(staged, name)) return true;
+    remove_file(staged);
+    return false;
+  }
+
+  void replace(const std::string& name, Bytes contents) override {
+    write_beside(name, contents, take_name);
+  }
+
+  void remove(const std::string& name) override {
+    std::erase(unsynced_files_, (root_ / name).string());
+    remove_file(root_ / name);
+  }
+
+  void abandon(const std::string& stem) override {
+    list(temporary_stem(stem), [&](const std::string& name) {
+      if (name.ends_with(temporary_suffix)) remove_file(root_ / name);
+      return true;
+    });
   }
 
   // Contents before the names that lead to them.
@@ -222,6 +293,25 @@ class LocalStore final : public ObjectStore {
   [[nodiscard]] fs::path new_staging_path(const std::string& name) const {
     return root_ / fmt::format("{}{}-{}-{}{}", job_prefix_, epoch_, random_id(),
                                topic_in(name).value_or(""), staging_suffix);
+  }
+
+  bool write_beside(const std::string& name, Bytes contents,
+                    bool (*rename)(const fs::path&, const fs::path&)) {
+    const fs::path target = root_ / name;
+    unsynced_folders_.insert(target.parent_path());
+    for (int tries = 1;; ++tries) {
+      make_folders(target.parent_path());
+      const fs::path temporary =
+          root_ / fmt::format("{}.{}{}", temporary_stem(name), random_id(), temporary_suffix);
+      try {
+        write_durably(temporary, contents);
+        const bool is_shown = rename(temporary, target);
+        remove_file(temporary);
+        return is_shown;
+      } catch (const Error&) {
+        if (::unlink(temporary.c_str()) == 0 || tries == max_temporary_tries) throw;
+      }
+    }
   }
 
   // Of a name that starts with `job_prefix_`.

@@ -12,6 +12,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t max_object_bytes = 1 << 30;  // In one read.
+
 std::string url_of(const S3Settings& settings, const S3Request& request) {
   std::string url = settings.bucket_url + "/" + percent_encode(request.key, "/");
   char separator = '?';
@@ -30,20 +32,22 @@ S3Client::S3Client(S3Settings settings, const std::stop_token& stop)
       http_{stop, {.ca_file = environment_variable("AWS_CA_BUNDLE")}} {}
 
 S3Reply S3Client::send(const S3Request& request) {
-  const Deadline deadline = Steady::now() + patience_.retrying;
+  // The run probably ends after a failure, and its clearing up should not wait as long again.
+  const Patience patience = has_given_up_ ? Patience{.retrying = 0s, .silence = 2s} : patience_;
+  const Deadline deadline = Steady::now() + patience.retrying;
   Backoff backoff{50ms, 2s};
   bool renewed = false;
   for (int earlier_tries = 0;; ++earlier_tries) {
     try {
-      S3Reply reply = send_once(request);
+      S3Reply reply = send_once(request, patience.silence);
+      has_given_up_ = false;
       reply.http.times_sent += earlier_tries;
       const bool has_new_keys =
           reply.refuses_credentials() && !std::exchange(renewed, true) && credentials_.renew();
       if (!has_new_keys) return reply;
     } catch (const TransientError&) {
       if (Steady::now() >= deadline) {
-        // The run ends here, and its clearing up should not wait as long again.
-        patience_ = {.retrying = 0s, .silence = 2s};
+        has_given_up_ = true;
         throw;
       }
       sleep_for(backoff.next(), stop_);
@@ -66,13 +70,14 @@ std::string S3Client::place_of(std::string_view key) const {
   return fmt::format("s3://{}/{}", settings_.bucket, key);
 }
 
-S3Reply S3Client::send_once(const S3Request& request) {
+S3Reply S3Client::send_once(const S3Request& request, Duration silence) {
   const Credentials& used = credentials_.current();
   HttpRequest http{.method = request.method,
                    .url = url_of(settings_, request),
                    .headers = request.headers,
                    .body = request.body,
-                   .timeout = patience_.silence};
+                   .timeout = silence};
+  if (request.reads_object) http.max_answer_bytes = max_object_bytes;
   sign_for_s3(http, used, settings_.region, std::chrono::system_clock::now());
 
   const std::string check_endpoint = "check that an S3 server answers at " + settings_.endpoint +
@@ -86,7 +91,7 @@ S3Reply S3Client::send_once(const S3Request& request) {
     throw Error{failure(request, error.what()),
                 Fix{check_endpoint + "; for a private authority's certificate, set AWS_CA_BUNDLE"}};
   }
-  S3Reply reply{std::move(response)};
+  S3Reply reply{std::move(response), request.reads_object};
   if (reply.worth_retrying()) {
     throw TransientError{failure(request, reply.summary(used)), reply.fix(settings_, used)};
   }

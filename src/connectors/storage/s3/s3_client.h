@@ -23,6 +23,7 @@ struct S3Request {
   HttpHeaders headers;
   Bytes body;
   std::string_view answer;  // The XML element that success comes with, if any.
+  bool reads_object = false;  // A success brings an object, which may be large and is not S3's XML.
 };
 
 // An HTTP answer, with the <Error> document read that it may hold, even under status 200.
@@ -33,7 +34,7 @@ struct S3Reply {
   std::string message;
   std::string region;  // Where the server says that the bucket is, if it does.
 
-  explicit S3Reply(HttpResponse response);
+  explicit S3Reply(HttpResponse response, bool reads_object = false);
 
   [[nodiscard]] bool ok() const { return http.status / 100 == 2 && root != "Error"; }
   [[nodiscard]] bool worth_retrying() const;
@@ -61,12 +62,15 @@ class S3Client {
   S3Reply call(const S3Request& request);
   [[noreturn]] void throw_refusal(const S3Request& request, const S3Reply& reply);
 
-  void set_patience(Patience patience) { patience_ = patience; }
+  void set_patience(Patience patience) {
+    patience_ = patience;
+    has_given_up_ = false;
+  }
   [[nodiscard]] const S3Settings& settings() const { return settings_; }
   [[nodiscard]] std::string place_of(std::string_view key) const;
 
  private:
-  S3Reply send_once(const S3Request& request);
+  S3Reply send_once(const S3Request& request, Duration silence);
   [[nodiscard]] std::string failure(const S3Request& request, std::string_view cause) const;
 
   S3Settings settings_;
@@ -74,6 +78,7 @@ class S3Client {
   CredentialSource credentials_;
   HttpClient http_;
   Patience patience_;
+  bool has_given_up_ = false;  // And has had no answer since.
 };
 
 // A prefix in a bucket. A file is staged as a multipart upload, and published by completing that.

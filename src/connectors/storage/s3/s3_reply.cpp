@@ -34,7 +34,8 @@ std::string shown(std::string text, const Credentials& used) {
 
 }  // namespace
 
-S3Reply::S3Reply(HttpResponse response) : http{std::move(response)} {
+S3Reply::S3Reply(HttpResponse response, bool reads_object) : http{std::move(response)} {
+  if (reads_object && http.status / 100 == 2) return;
   pugi::xml_document document;
   if (document.load_buffer(http.body.data(), http.body.size())) {
     root = document.document_element().name();
@@ -86,7 +87,8 @@ Fix S3Reply::fix(const S3Settings& settings, const Credentials& used) const {
   if (http.status == 403) {
     return {
         fmt::format("allow the key in {} s3:PutObject, s3:GetObject, s3:AbortMultipartUpload, "
-                    "s3:ListBucket and s3:ListBucketMultipartUploads on the bucket {}",
+                    "s3:ListBucket and s3:ListBucketMultipartUploads on the bucket {}; for "
+                    "Iceberg tables also s3:DeleteObject",
                     used.origin, settings.bucket)};
   }
   if (settings.object_headers.contains("x-amz-server-side-encryption") &&

@@ -10,26 +10,12 @@
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "connectors/storage/storage_settings.h"
 
 namespace tailrace {
 namespace {
 
 // A key may have 1,024 bytes, of which the partition and the file's name can take 269.
 constexpr std::size_t max_prefix_bytes = 750;
-
-std::vector<std::string> known_parameters() {
-  std::vector<std::string> names{"AUTH",
-                                 "AWS_REGION",
-                                 "AWS_ENDPOINT",
-                                 "AWS_USE_PATH_STYLE",
-                                 "AWS_SERVER_ENC_MODE",
-                                 "AWS_SERVER_KMS_ID",
-                                 "S3_STORAGE_CLASS"};
-  names.insert(names.end(), s3_secret_parameters.begin(), s3_secret_parameters.end());
-  names.insert(names.end(), storage_parameters.begin(), storage_parameters.end());
-  return names;
-}
 
 [[noreturn]] void throw_wrong(std::string_view part, std::string fix) {
   throw UsageError{fmt::format("{} in the sink URI is not valid", part), Fix{std::move(fix)}};
@@ -160,13 +146,27 @@ void take_endpoint(Url& url, S3Settings& settings) {
 
 }  // namespace
 
-S3Settings take_s3_settings(Url& url) {
+std::vector<std::string> s3_parameters() {
+  std::vector<std::string> names{"AUTH",
+                                 "AWS_REGION",
+                                 "AWS_ENDPOINT",
+                                 "AWS_USE_PATH_STYLE",
+                                 "AWS_SERVER_ENC_MODE",
+                                 "AWS_SERVER_KMS_ID",
+                                 "S3_STORAGE_CLASS"};
+  names.insert(names.end(), s3_secret_parameters.begin(), s3_secret_parameters.end());
+  return names;
+}
+
+S3Settings take_s3_settings(Url& url, std::span<const std::string> others) {
   if (url.take("ASSUME_ROLE")) {
     throw UsageError{"tailrace does not support ASSUME_ROLE",
                      Fix{"use AUTH=implicit, and a profile whose credential_process assumes the "
                          "role, such as: aws configure export-credentials --profile ROLE_PROFILE"}};
   }
-  refuse_unknown_parameters(url, known_parameters(), "S3");
+  std::vector<std::string> known = s3_parameters();
+  known.insert(known.end(), others.begin(), others.end());
+  refuse_unknown_parameters(url, known, "S3");
   S3Settings settings{.bucket = bucket_of(url),
                       .prefix = prefix_of(url.path),
                       .region = take_word(url, "AWS_REGION", "-_"),

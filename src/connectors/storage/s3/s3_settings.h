@@ -1,12 +1,14 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "base/net/http_client.h"
 #include "base/net/url.h"
 #include "connectors/storage/s3/credentials.h"
+#include "connectors/storage/storage_settings.h"
 
 namespace tailrace {
 
@@ -27,8 +29,11 @@ struct S3Settings {
 inline const std::vector<std::string> s3_secret_parameters{
     "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"};
 
-// Takes S3's parameters out of `url`, leaving those of every storage sink. Throws UsageError,
-// which quotes no value, for those that are wrong or unknown.
-[[nodiscard]] S3Settings take_s3_settings(Url& url);
+[[nodiscard]] std::vector<std::string> s3_parameters();
+
+// Takes S3's parameters out of `url`, leaving `others`. Throws UsageError, which quotes no value,
+// for those that are wrong or unknown.
+[[nodiscard]] S3Settings take_s3_settings(Url& url,
+                                          std::span<const std::string> others = storage_parameters);
 
 }  // namespace tailrace

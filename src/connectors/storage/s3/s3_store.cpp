@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <pugixml.hpp>
 #include <set>
 #include <sstream>
@@ -126,6 +127,37 @@ class S3Upload final : public Upload {
   Buffer part_;
 };
 
+// A file that needs no staging: one PUT, or a multipart upload once it outgrows a part.
+class DirectUpload final : public Upload {
+ public:
+  DirectUpload(ObjectStore& store, std::string name) : store_{store}, name_{std::move(name)} {}
+
+  void append(Bytes bytes) override {
+    if (!parts_ && start_.size() + bytes.size() > part_bytes) {
+      parts_ = store_.stage(name_);
+      parts_->append(std::exchange(start_, {}).view());
+    }
+    if (parts_) return parts_->append(bytes);
+    start_.append(bytes);
+  }
+
+  std::string finish() override {
+    if (!parts_) {
+      store_.replace(name_, start_.view());
+    } else if (store_.publish({name_, parts_->finish()}) != ObjectStore::Outcome::published) {
+      throw TransientError{
+          fmt::format("the upload of {} was removed before it was whole", store_.place_of(name_))};
+    }
+    return "";
+  }
+
+ private:
+  ObjectStore& store_;
+  std::string name_;
+  Buffer start_;
+  std::unique_ptr<Upload> parts_;
+};
+
 class S3Store final : public ObjectStore {
  public:
   S3Store(const S3Settings& settings, const std::stop_token& stop) : client_{settings, stop} {}
@@ -220,12 +252,63 @@ class S3Store final : public ObjectStore {
     return *owner == owner_ ? Outcome::published : Outcome::taken;
   }
 
-  void put(const std::string& name, Bytes contents) override {
-    S3Request request{.action = "publish", .method = "PUT", .key = key_of(name), .body = contents};
-    request.headers = new_object_headers(request.key);
+  std::unique_ptr<Upload> create(const std::string& name) override {
+    return std::make_unique<DirectUpload>(*this, name);
+  }
+
+  std::optional<std::string> read(const std::string& name, std::uint64_t offset,
+                                  std::size_t size) override {
+    S3Request request{.action = "read", .method = "GET", .key = key_of(name), .reads_object = true};
+    if (size != whole_file) {
+      // No range is empty.
+      request.headers["range"] =
+          fmt::format("bytes={}-{}", offset, offset + std::max<std::size_t>(size, 1) - 1);
+    } else if (offset > 0) {
+      request.headers["range"] = fmt::format("bytes={}-", offset);
+    }
+    S3Reply reply = client_.send(request);
+    if (reply.code == "NoSuchKey") return std::nullopt;
+    if (reply.http.status == 416) return "";
+    if (!reply.ok()) client_.throw_refusal(request, reply);
+    std::string& bytes = reply.http.body;
+    if (reply.http.status != 206) bytes.erase(0, offset);  // The server has ignored the range.
+    if (bytes.size() > size) bytes.resize(size);
+    return std::move(bytes);
+  }
+
+  bool put(const std::string& name, Bytes contents) override {
+    S3Request request = put_request("publish", name, contents);
     request.headers["if-none-match"] = "*";
     const S3Reply reply = client_.send(request);
-    if (!reply.ok() && reply.http.status != 412) client_.throw_refusal(request, reply);
+    if (reply.ok()) return true;
+    if (reply.http.status != 412) client_.throw_refusal(request, reply);
+    // The name may have been taken by a try of ours whose answer was lost.
+    return reply.http.times_sent > 1 && read(name, 0, whole_file) == contents;
+  }
+
+  void replace(const std::string& name, Bytes contents) override {
+    client_.call(put_request("write", name, contents));
+  }
+
+  void remove(const std::string& name) override {
+    const S3Request request{.action = "remove", .method = "DELETE", .key = key_of(name)};
+    const S3Reply reply = client_.send(request);
+    if (!reply.ok() && reply.code != "NoSuchKey") client_.throw_refusal(request, reply);
+  }
+
+  // Amazon finds them by the stem, and MinIO in the whole bucket. Credentials for one table may
+  // allow neither.
+  void abandon(const std::string& stem) override {
+    for (const std::string& prefix : {key_of(stem), std::string{}}) {
+      const S3Reply reply = client_.send(uploads_request(prefix));
+      if (!reply.ok()) continue;
+      const pugi::xml_document listing = xml_of(reply);
+      for (const pugi::xml_node upload : listing.document_element().children("Upload")) {
+        const std::string key = upload.child_value("Key");
+        if (key.starts_with(key_of(stem))) abort_upload(key, upload.child_value("UploadId"));
+      }
+      if (client_.settings().is_amazon) return;
+    }
   }
 
   void sync() override {}  // S3 answers once a write is durable.
@@ -254,6 +337,16 @@ class S3Store final : public ObjectStore {
     headers["content-type"] = content_type_of(key);
     if (!owner_.empty()) headers[owner_header] = owner_;
     return headers;
+  }
+
+  [[nodiscard]] S3Request put_request(std::string_view action, const std::string& name,
+                                      Bytes contents) const {
+    const std::string key = key_of(name);
+    return {.action = action,
+            .method = "PUT",
+            .key = key,
+            .headers = new_object_headers(key),
+            .body = contents};
   }
 
   std::string create_upload(const std::string& key) {
