@@ -16,6 +16,7 @@ target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads
 tailrace_layer(change ONE_UNIT USES base)
 tailrace_layer(sql USES change LIBRARIES taocpp::pegtl)
 tailrace_layer(feed ONE_UNIT USES sql)
+include(cmake/parquet.cmake)
 tailrace_layer(format USES feed LIBRARIES dragonbox::dragonbox)
 
 file(GLOB connectors CONFIGURE_DEPENDS src/connectors/*/layers.cmake)
@@ -30,7 +31,7 @@ tailrace_layer(jobs USES format LIBRARIES SQLite::SQLite3 PkgConfig::zstd)
 tailrace_layer(server USES jobs compat/maxscale
   LIBRARIES OpenSSL::SSL PkgConfig::yaml PkgConfig::prometheus)
 tailrace_embed(tailrace_server src/server/web/page web_files.inc)
-tailrace_layer(copy USES server connectors/mysql/source connectors/mysql/sink)
+tailrace_layer(copy USES server lake connectors/mysql/source connectors/mysql/sink)
 tailrace_layer(compat/connect USES connectors/kafka/client)
 tailrace_layer(compat/adopt USES compat/connect format connectors/mysql/client)
 tailrace_layer(compat/mirror USES compat/connect format LIBRARIES SQLite::SQLite3)
@@ -46,6 +47,7 @@ endforeach()
 
 add_executable(tailrace src/main.cpp)
 target_link_libraries(tailrace PRIVATE tailrace_cli)
+add_dependencies(tailrace_cli tailrace_parquet)
 include(packaging/install.cmake)
 include(packaging/debian/package.cmake)
 

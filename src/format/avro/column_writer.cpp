@@ -3,13 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
-#include "base/byte_reader.h"
 #include "base/text/digits.h"
 #include "base/text/json_text.h"
 #include "change/text/address_text.h"
 #include "format/avro/binary.h"
+#include "format/typed_values.h"
 #include "format/unscaled.h"
 
 namespace tailrace::avro {
@@ -26,21 +25,6 @@ bool may_pass_long(const Column& column) {
 std::string decimal_type(unsigned precision, unsigned scale) {
   return fmt::format(R"({{"type":"bytes","logicalType":"decimal","precision":{},"scale":{}}})",
                      std::max({precision, scale, 1U}), scale);
-}
-
-bool is_ascii(Bytes bytes) {
-  std::uint64_t seen = 0;
-  std::uint64_t word = 0;
-  if (bytes.size() < sizeof word) {
-    for (const char byte : bytes) seen |= static_cast<std::uint8_t>(byte);
-  } else {
-    for (std::size_t at = 0; at + sizeof word < bytes.size(); at += sizeof word) {
-      std::memcpy(&word, bytes.data() + at, sizeof word);
-      seen |= word;
-    }
-    std::memcpy(&word, bytes.data() + bytes.size() - sizeof word, sizeof word);
-  }
-  return ((seen | word) & 0x8080808080808080) == 0;
 }
 
 void append_present_long(Buffer& out, std::int64_t number) {
@@ -62,30 +46,9 @@ void append_bits(Buffer& out, std::uint64_t bits, unsigned count) {
 }
 
 void append_floats(Buffer& out, Bytes floats) {
-  if (floats.size() % sizeof(float) != 0) throw DecodeError{"a vector ends in part of a number"};
   append_present_long(out, static_cast<std::int64_t>(floats.size() / sizeof(float)));
   out.append(floats);
   if (!floats.empty()) append_long(out, 0);
-}
-
-// The servers store a little-endian SRID before the WKB. EWKB has it after the kind, in the WKB's
-// byte order, and a flag in the kind's top byte says so.
-void append_ewkb(Buffer& out, Bytes stored) {
-  constexpr char has_srid = 0x20;
-  if (stored.empty()) return append_present_sized(out, stored);
-  ByteReader reader{stored};
-  const bool needs_srid = reader.u32le() != 0;
-  if (!needs_srid) return append_present_sized(out, stored.substr(4));
-  const bool is_big_endian = reader.u8() == 0;
-  std::ignore = reader.u32le();
-  append_present_long(out, std::ssize(stored));
-  char* head = out.room(9);
-  std::memcpy(head, stored.data() + 4, 5);
-  std::memcpy(head + 5, stored.data(), 4);
-  head[is_big_endian ? 1 : 4] |= has_srid;
-  if (is_big_endian) std::reverse(head + 5, head + 9);
-  out.advance_to(head + 9);
-  out.append(stored.substr(9));
 }
 
 void append_address(Buffer& out, char* (*write)(char*, Bytes), Bytes stored) {
@@ -166,8 +129,11 @@ void ColumnWriter::append_uncommon(Buffer& out, const Value& value) {
   switch (type_) {
     case ColumnType::set: return append_text(out, text_.of_set(value.as_uint()));
     case ColumnType::bit: return append_bits(out, value.as_uint(), column_.bits);
-    case ColumnType::geometry: return append_ewkb(out, value.as_bytes());
-    case ColumnType::vector: return append_floats(out, value.as_bytes());
+    case ColumnType::geometry: {
+      Buffer scratch;
+      return append_present_sized(out, ewkb_of(value.as_bytes(), scratch));
+    }
+    case ColumnType::vector: return append_floats(out, whole_floats(value.as_bytes()));
     case ColumnType::uuid: return append_address(out, write_uuid, value.as_bytes());
     case ColumnType::inet4: return append_address(out, write_inet4, value.as_bytes());
     default: return append_address(out, write_inet6, value.as_bytes());
@@ -175,18 +141,10 @@ void ColumnWriter::append_uncommon(Buffer& out, const Value& value) {
 }
 
 void ColumnWriter::append_civil(Buffer& out, CivilTime time) const {
-  using namespace std::chrono;
-  const year_month_day date{year{static_cast<int>(time.year % 10'000)},
-                            month{static_cast<unsigned>(time.month)},
-                            day{static_cast<unsigned>(time.day)}};
-  if (!date.ok() || time.year > 9999) [[unlikely]] {
-    return append_invalid(out, "a date that is zero or not on the calendar");
-  }
-  const days since_epoch = sys_days{date}.time_since_epoch();
-  if (type_ == ColumnType::date) return append_present_long(out, since_epoch.count());
-  const microseconds whole = since_epoch + hours{time.hour} + minutes{time.minute} +
-                             seconds{time.second} + microseconds{time.microsecond};
-  append_present_long(out, whole.count());
+  const std::optional<std::int64_t> days = days_since_epoch(time);
+  if (!days) return append_invalid(out, "a date that is zero or not on the calendar");
+  append_present_long(out,
+                      type_ == ColumnType::date ? *days : microseconds_since_epoch(*days, time));
 }
 
 // A reader would put the point where the schema says, and may round to its precision. So digits
@@ -212,12 +170,7 @@ void ColumnWriter::append_text(Buffer& out, Bytes utf8) const {
 
 void ColumnWriter::append_invalid(Buffer& out, std::string_view what) const {
   if (on_invalid_ == OnInvalidValue::null && !is_key_) return append_null(out);
-  throw RowRefused{
-      fmt::format("column {} of {} has {}, which Avro cannot hold", column_.name, table_.text(),
-                  what),
-      Fix{is_key_ ? "correct the row, as a key is never made NULL"
-                  : "to send NULL for such values, go on WITH on_invalid_value = 'null'; or "
-                    "correct the row"}};
+  refuse_value(table_, column_, is_key_, what, "Avro");
 }
 
 }  // namespace tailrace::avro

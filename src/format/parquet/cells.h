@@ -22,7 +22,23 @@ class CellWriter {
   void append(Buffer& out, const Value& value);
 
  private:
+  void append_integer(Buffer& out, const Value& value) const;
+  void append_decimal(Buffer& out, Bytes digits) const;
+  void append_civil(Buffer& out, CivilTime time) const;
+  void append_document(Buffer& out, const Value& value);
+  void append_text(Buffer& out, Bytes utf8) const;
+  void append_uncommon(Buffer& out, const Value& value);
+  void append_invalid(Buffer& out, std::string_view what) const;
+
   Field field_;
+  TableName table_;
+  Column column_;
+  ColumnText text_;
+  bool is_utf8_;
+  bool is_key_;
+  Typing typing_;
+  OnInvalidValue on_invalid_;
+  Buffer scratch_;
 };
 
 }  // namespace tailrace::parquet
