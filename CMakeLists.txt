@@ -35,7 +35,7 @@ tailrace_layer(copy USES server lake connectors/mysql/source connectors/mysql/si
 tailrace_layer(compat/connect USES connectors/kafka/client)
 tailrace_layer(compat/adopt USES compat/connect format connectors/mysql/client)
 tailrace_layer(compat/mirror USES compat/connect format LIBRARIES SQLite::SQLite3)
-tailrace_layer(cli/registry USES format lake/catalog compat/maxscale ${connectors})
+tailrace_layer(cli/registry USES format lake compat/maxscale ${connectors})
 tailrace_layer(cli USES cli/registry copy compat/adopt compat/mirror
   LIBRARIES CLI11::CLI11 PkgConfig::edit)
 target_compile_definitions(tailrace_cli PRIVATE TAILRACE_VERSION="${PROJECT_VERSION}")

@@ -20,6 +20,7 @@ void register_connectors() {
   };
   sink_types() = {
       FROM(SinkType, storage_sink_type),
+      FROM(SinkType, iceberg_sink_type),
       FROM(SinkType, kafka_sink_type),
       FROM(SinkType, webhook_sink_type),
       FROM(SinkType, mysql_sink_type),
