@@ -43,6 +43,10 @@ class Changefeed:
             return f"CREATE CHANGEFEED INTO '{self.uri}'{options} AS {self.query}"
         return f"CREATE CHANGEFEED FOR {self.tables} INTO '{self.uri}'{options}"
 
+    @property
+    def cache(self):
+        return self.store.with_name(f"{self.store.name}-cache")
+
     def start(self, *flags, **how):
         arguments = ("run", self.source, self.statement, "--store", self.store, *flags)
         return self._tailrace.start(*arguments, **how)
@@ -76,7 +80,7 @@ class Changefeed:
 
     def assert_store_has_no_secret(self):
         for path in self.store.parent.glob(self.store.name + "*"):
-            assert PASSWORD.encode() not in path.read_bytes()
+            assert path.is_dir() or PASSWORD.encode() not in path.read_bytes()
 
 
 def assert_says(process, *phrases):

@@ -26,3 +26,8 @@ def lake(request, tmp_path):
     if place == "catalog":
         return CatalogLake(fixture("catalog"), fixture("catalog_proxy").port)
     return FolderLake(tmp_path / "lake")
+
+
+@pytest.fixture
+def another_lake(tmp_path):
+    return FolderLake(tmp_path / "another")

@@ -4,6 +4,7 @@ A table is named by its database's name and its own.
 """
 
 import contextlib
+import re
 import shutil
 from urllib.parse import quote, urlencode
 
@@ -14,6 +15,12 @@ from pyiceberg.table import StaticTable
 from lake.engines import duck, identifier, literal
 
 FILE_IO = {"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"}
+
+
+def _folder_of(database, table):
+    unsafe = r"[^\w$. \x80-\U0010ffff-]|^[. ]|[. ]$"
+    names = (re.sub(unsafe, lambda sign: f"~{ord(sign[0]):02x}", n) for n in (database, table))
+    return "/".join(names)
 
 
 class Lake:
@@ -43,7 +50,13 @@ class _LakeWithoutServer(Lake):
         if version is None:
             return None
         path = f"{self.location(database, table)}/metadata/v{int(version)}.metadata.json"
-        return StaticTable.from_metadata(path, self.properties)
+        try:
+            return StaticTable.from_metadata(path, self.properties)
+        except FileNotFoundError:
+            # A running feed keeps only the last few.
+            if self._hint(database, table) == version:
+                raise
+            return self.load(database, table)
 
     def in_duck(self, database, table):
         return f"iceberg_scan({literal(self.location(database, table))})"
@@ -68,17 +81,23 @@ class FolderLake(_LakeWithoutServer):
         return f"iceberg+file://{quote(str(self.path))}{query}"
 
     def location(self, database, table):
-        return str(self.path / database / table)
+        return str(self.path / _folder_of(database, table))
+
+    def names(self, database):
+        folders = (path.name for path in (self.path / database).iterdir())
+        return sorted(re.sub("~(..)", lambda code: chr(int(code[1], 16)), f) for f in folders)
 
     def files(self, database, table):
-        return _files_under(self.path / database / table)
+        return _files_under(self.path / _folder_of(database, table))
 
     def drop(self, database, table):
-        shutil.rmtree(self.path / database / table)
+        shutil.rmtree(self.path / _folder_of(database, table))
 
     def _hint(self, database, table):
         with contextlib.suppress(FileNotFoundError):
-            return (self.path / database / table / "metadata/version-hint.text").read_bytes()
+            return (
+                self.path / _folder_of(database, table) / "metadata/version-hint.text"
+            ).read_bytes()
         return None
 
 
@@ -99,7 +118,7 @@ class BucketLake(_LakeWithoutServer):
         return "iceberg+" + self.bucket.uri(self.prefix, **parameters)
 
     def location(self, database, table):
-        return f"s3://{self.bucket.name}/{self.prefix}/{database}/{table}"
+        return f"s3://{self.bucket.name}/{self.prefix}/{_folder_of(database, table)}"
 
     def in_duck(self, database, table):
         minio = self.bucket.minio
@@ -111,15 +130,15 @@ class BucketLake(_LakeWithoutServer):
         return super().in_duck(database, table)
 
     def files(self, database, table):
-        found = self.bucket.files(f"{self.prefix}/{database}/{table}")
+        found = self.bucket.files(f"{self.prefix}/{_folder_of(database, table)}")
         return {f"{self.location(database, table)}/{name}": found[name] for name in found}
 
     def drop(self, database, table):
-        for key in self.bucket.keys(f"{self.prefix}/{database}/{table}/"):
+        for key in self.bucket.keys(f"{self.prefix}/{_folder_of(database, table)}/"):
             self.bucket.delete(key)
 
     def _hint(self, database, table):
-        key = f"{self.prefix}/{database}/{table}/metadata/version-hint.text"
+        key = f"{self.prefix}/{_folder_of(database, table)}/metadata/version-hint.text"
         with contextlib.suppress(self.bucket.minio.client.exceptions.NoSuchKey):
             return self.bucket.read(key)
         return None
@@ -148,6 +167,9 @@ class CatalogLake(Lake):
             ATTACH '' AS lake (
                 TYPE iceberg, ENDPOINT {literal(self.catalog.url)}, AUTHORIZATION_TYPE 'none')""")
         return f"lake.{identifier(database)}.{identifier(table)}"
+
+    def names(self, database):
+        return sorted(name for _, name in self.client.list_tables(database))
 
     def files(self, database, table):
         return _files_under(self.catalog.warehouse / database / table)

@@ -5,22 +5,17 @@ import decimal
 import re
 import struct
 
-from harness import quote_name
-from oracle.tables import columns_of
+from oracle.tables import columns_of, select_raw
 
 
 def select_for_avro(db, table):
     """Each row's values in the table's order. None stands for what Avro cannot hold."""
     columns = columns_of(db, table)
-    with db.server.session(db.name, use_unicode=False, conv={}) as session:
-        rows = session.sql(
-            "SET time_zone = '+00:00', sql_mode = '';"
-            f"SELECT {', '.join(column.expression for column in columns)} FROM {quote_name(table)}"
-        )
-    return [[_value(*pair) for pair in zip(columns, row, strict=True)] for row in rows]
+    rows = select_raw(db, table, columns)
+    return [[avro_value(*pair) for pair in zip(columns, row, strict=True)] for row in rows]
 
 
-def _value(column, raw):
+def avro_value(column, raw):
     if raw is None:
         return None
     match column.type:

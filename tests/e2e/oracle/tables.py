@@ -20,6 +20,8 @@ class _Column:
     name: str
     type: str
     precision: int
+    scale: int
+    is_unsigned: bool
 
     @property
     def expression(self):
@@ -41,28 +43,33 @@ def select_tables(db):
 def select_table(db, name, where="TRUE"):
     columns = sorted(columns_of(db, name), key=lambda column: column.name.encode())
     key = _key(db, name)
-    with db.server.session(db.name, use_unicode=False, conv={}) as session:
-        rows = session.sql(
-            "SET time_zone = '+00:00', sql_mode = '';"
-            f"SELECT {', '.join(column.expression for column in columns)} FROM {quote_name(name)}"
-            f" WHERE {where}"
-        )
     table = Table()
-    for row in rows:
+    for row in select_raw(db, name, columns, where):
         values = {c.name: _value(c, raw) for c, raw in zip(columns, row, strict=True)}
         key_values = [values[part] for part in key if part in values]
         table.rows.append((spell(key_values), spell(Members(values.items()))))
     return table
 
 
+def select_raw(db, name, columns, where="TRUE"):
+    """Each value is the bytes that the server sends, or None."""
+    with db.server.session(db.name, use_unicode=False, conv={}) as session:
+        return session.sql(
+            "SET time_zone = '+00:00', sql_mode = '';"
+            f"SELECT {', '.join(column.expression for column in columns)} FROM {quote_name(name)}"
+            f" WHERE {where}"
+        )
+
+
 def columns_of(db, table):
     json_columns = _mariadb_json_columns(db, table) if db.server.is_mariadb else set()
     rows = db.server.sql(
-        "SELECT column_name, data_type, numeric_precision FROM information_schema.columns"
+        "SELECT column_name, data_type, numeric_precision, numeric_scale,"
+        " column_type LIKE '%% unsigned%%' FROM information_schema.columns"
         " WHERE table_schema = %s AND table_name = %s ORDER BY ordinal_position",
         [db.name, table],
     )
-    return [_Column(n, "json" if n in json_columns else kind, size) for n, kind, size in rows]
+    return [_Column(n, "json" if n in json_columns else kind, *rest) for n, kind, *rest in rows]
 
 
 def _mariadb_json_columns(db, table):
