@@ -98,7 +98,7 @@ struct CopyArguments {
 
 struct VerifyArguments {
   MoveArguments move;
-  std::string settle = "3s";
+  std::optional<std::string> settle;
   bool repair = false;
   bool delete_extra = false;
   bool despite_cutover = false;

@@ -11,6 +11,7 @@
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/source/failover_source.h"
 #include "copy/copy_plan.h"
+#include "copy/verify/lake/verify_lake.h"
 #include "copy/verify/verify.h"
 #include "copy/write_gate.h"
 #include "sql/statement.h"
@@ -18,11 +19,15 @@
 namespace tailrace::cli {
 namespace {
 
-migrate::TableMove move_of(const MoveArguments& arguments) {
+void require_positionals(const MoveArguments& arguments) {
   if (arguments.source.empty() || arguments.target.empty() || arguments.tables.empty()) {
     throw UsageError{"a SOURCE, a TARGET and at least one TABLE are needed",
                      Fix{"for a whole database, write 'shop.*'"}};
   }
+}
+
+migrate::TableMove move_of(const MoveArguments& arguments) {
+  require_positionals(arguments);
   migrate::TableMove move{
       .sources = mysql::parse_servers(arguments.source, false),
       .target = mysql::Target::of(parse_url(arguments.target, "the target URL"), false)};
@@ -38,11 +43,8 @@ void choose_rows(migrate::TableMove& move, std::string where) {
   move.where = std::move(where);
 }
 
-void apply_predicates(migrate::TableMove& move, const MoveArguments& arguments) {
-  if (move.sharding && !(arguments.where.empty() && arguments.joined.empty())) {
-    throw UsageError{"a Ghostferry file with a ShardingKey chooses the rows itself",
-                     Fix{"leave out --where and --joined"}};
-  }
+// As the feed's option. Empty for all rows.
+std::string where_of(const MoveArguments& arguments) {
   std::vector<std::string> entries;
   for (const std::string& text : arguments.where) {
     entries.emplace_back(trim_typed(text));
@@ -50,10 +52,19 @@ void apply_predicates(migrate::TableMove& move, const MoveArguments& arguments) 
     if (entries.back().empty())
       throw UsageError{"--where has no predicate", Fix{"write it like --where 'tenant_id = 7'"}};
   }
-  for (const std::string& text : arguments.joined) move.add_joined(text);
   // The line break ends any comment.
-  if (!entries.empty()) choose_rows(move, join(entries, "\n; "));
-  if (entries.empty() && !arguments.joined.empty())
+  return join(entries, "\n; ");
+}
+
+void apply_predicates(migrate::TableMove& move, const MoveArguments& arguments) {
+  if (move.sharding && !(arguments.where.empty() && arguments.joined.empty())) {
+    throw UsageError{"a Ghostferry file with a ShardingKey chooses the rows itself",
+                     Fix{"leave out --where and --joined"}};
+  }
+  const std::string where = where_of(arguments);
+  for (const std::string& text : arguments.joined) move.add_joined(text);
+  if (!where.empty()) choose_rows(move, where);
+  if (where.empty() && !arguments.joined.empty())
     throw UsageError{"--joined is for a tenant's move",
                      Fix{"add --where, or copy the table whole"}};
 }
@@ -172,6 +183,53 @@ void apply_setting(migrate::CopyOptions& options, const std::string& flag,
   if (flag == "--listen") options.listen = value;
 }
 
+void refuse_server_flags(const VerifyArguments& arguments) {
+  if (arguments.repair) {
+    throw UsageError{"--repair cannot be used with a lake, which only its feed may write",
+                     Fix{"leave it out; to mend a table, run the feed with --rescan"}};
+  }
+  if (!arguments.move.renames.empty()) {
+    throw UsageError{"--rename cannot be used with a lake, whose tables have the source's names",
+                     Fix{"leave it out"}};
+  }
+  if (!arguments.move.joined.empty()) {
+    throw UsageError{"--joined cannot be used with a lake, as it is for a tenant's move",
+                     Fix{"leave it out, and give the feed's predicates with --where"}};
+  }
+}
+
+OptionList lake_options_of(const MoveArguments& arguments) {
+  OptionList options;
+  for (const std::string& text : arguments.options) parse_option_list(text, options);
+  const std::string where = where_of(arguments);
+  if (!where.empty() && !options.try_emplace("where", where).second)
+    throw UsageError{"both --where and the option where are given", Fix{"give one of the two"}};
+  add_hash_key(options);
+  return options;
+}
+
+migrate::LakeCheck lake_check_of(const VerifyArguments& arguments, const std::stop_token& stop) {
+  const MoveArguments& move = arguments.move;
+  require_positionals(move);
+  refuse_server_flags(arguments);
+  const OptionList options = lake_options_of(move);
+  migrate::LakeCheck check{.feed = plan_feed(parse_sink_address(move.target), options).options};
+  if (check.feed.transform.needs_hash_key() && check.feed.transform.hash_key.empty()) {
+    throw UsageError{"hashed columns can be compared only with the feed's hash_key",
+                     Fix{"put it into TAILRACE_HASH_KEY, or add it to --with"}};
+  }
+  if (const auto given = options.find("on_invalid_value"); given != options.end()) {
+    if (equal_ignoring_case(trim_typed(given->second.value_or("")), "null"))
+      check.on_invalid_value = OnInvalidValue::null;
+  }
+  if (arguments.settle) check.settle = duration_of("--settle", *arguments.settle);
+  check.lake = lake::CatalogAddress::parse({move.target});
+  const migrate::TableMove servers{.sources = mysql::parse_servers(move.source, false)};
+  check.tables = tables_of(move.tables, servers.sources.front().database);
+  check.source = servers.choose_source(stop);
+  return check;
+}
+
 }  // namespace
 
 migrate::CopyOptions copy_options(const CopyArguments& arguments, const std::stop_token& stop) {
@@ -222,10 +280,14 @@ ExitStatus copy(const CopyArguments& arguments, const std::stop_token& stop) {
 }
 
 ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop) try {
+  if (lower_case(trim_typed(arguments.move.target)).starts_with("iceberg"))
+    return verify_lake(lake_check_of(arguments, stop), stop) ? done : failed;
   migrate::TableMove move = move_of(arguments.move);
   apply_renames_and_options(move, arguments.move);
-  const migrate::VerifyOptions options{duration_of("--settle", arguments.settle), arguments.repair,
-                                       arguments.delete_extra, arguments.despite_cutover};
+  migrate::VerifyOptions options{.repairs = arguments.repair,
+                                 .deletes_extra = arguments.delete_extra,
+                                 .is_despite_cutover = arguments.despite_cutover};
+  if (arguments.settle) options.settle = duration_of("--settle", *arguments.settle);
   return verify_tables(move, options, stop) ? done : failed;
 } catch (const Stopped&) {
   // Status 0 would say that the tables are equal.

@@ -97,9 +97,15 @@ void add_verify(CLI::App& app, Chosen& chosen) {
       .add_flag("--despite-cutover", arguments.despite_cutover,
                 "Repair tables that have been cut over, undoing any writes to them since")
       ->needs(repair);
-  add_option(command, "--settle", "DURATION", arguments.settle,
-             "How long a difference must last; more than the target's lag")
-      ->capture_default_str();
+  command
+      .add_option_function<std::string>(
+          "--settle", [&arguments](const std::string& text) { arguments.settle = text; },
+          "More than the target's lag; 3s by default, and 3m for a lake")
+      ->type_name("DURATION");
+  command.footer(
+      "TARGET may be a lake, by the iceberg+ URI of its feed. Then give --with the feed's "
+      "options,\n"
+      "such as mask_columns=PATTERN=hash or query='SELECT ...'.");
 }
 
 void add_mirror(CLI::App& app, Chosen& chosen) {

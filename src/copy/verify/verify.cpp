@@ -296,7 +296,12 @@ bool are_equal(Sides& sides, const std::vector<TableSummary>& tables, const Tabl
 }
 
 void print_difference(const TableName& table, const RowDigest& digest) {
-  print_line(table, digest.difference(), digest, false);
+  print_difference(table, digest.difference(), digest);
+}
+
+void print_difference(const TableName& table, std::string_view difference,
+                      const RowDigest& digest) {
+  print_line(table, difference, digest, false);
 }
 
 }  // namespace tailrace::migrate

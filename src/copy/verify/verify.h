@@ -22,5 +22,6 @@ struct VerifyOptions {
 
 // One line of JSON.
 void print_difference(const TableName& table, const RowDigest& digest);
+void print_difference(const TableName& table, std::string_view difference, const RowDigest& digest);
 
 }  // namespace tailrace::migrate
