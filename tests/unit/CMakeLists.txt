@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 # One program for each folder. All know every connector.
-foreach(folder base change sql feed format mysql sinks jobs compat)
+foreach(folder base change sql feed format mysql sinks lake jobs compat)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_test ${sources} main.cpp)
   target_include_directories(${folder}_test PRIVATE .)
