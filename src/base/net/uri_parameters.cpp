@@ -86,6 +86,26 @@ std::string redacted_uri(const Url& url, std::span<const std::string> secrets) {
   return text;
 }
 
+std::string fit_to_show(std::string text, const std::vector<std::string>& secrets) {
+  constexpr std::size_t max_shown_bytes = 400;
+  constexpr std::string_view mask = "redacted";
+  for (const std::string& secret : secrets) {
+    for (std::size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != text.npos;
+         at += mask.size()) {
+      text.replace(at, secret.size(), mask);
+    }
+  }
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
+  std::size_t size = std::min(text.size(), max_shown_bytes);
+  while (size > 0 && (text[size] & 0xc0) == 0x80) --size;  // Not inside a UTF-8 character.
+  return text.substr(0, size);
+}
+
+bool is_header_word(std::string_view text) {
+  return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c < 0x7f; });
+}
+
 std::map<std::string, std::string> parse_extra_headers(std::string_view json) {
   std::map<std::string, std::string> headers = Settings{json, "extra_headers"}.take_all_text();
   for (const auto& [name, value] : headers) {
@@ -134,12 +154,15 @@ std::vector<std::string> parse_endpoint_list(std::string_view text) try {
                    Fix{"write each like http://minio:9000 or https://*.s3.example.com"}};
 }
 
-bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoint) {
-  const std::size_t host = endpoint.find("://") + 3;
-  const std::size_t label_end = std::min(endpoint.find_first_of(".:/", host), endpoint.size());
-  const std::string wildcard =
-      fmt::format("{}*{}", endpoint.substr(0, host), endpoint.substr(label_end));
-  return contains(list, endpoint) || contains(list, wildcard);
+bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoints) {
+  return std::ranges::all_of(split(endpoints, ','), [&](std::string_view endpoint) {
+    endpoint = trim(endpoint);
+    const std::size_t host = endpoint.find("://") + 3;
+    const std::size_t label_end = std::min(endpoint.find_first_of(".:/", host), endpoint.size());
+    const std::string wildcard =
+        fmt::format("{}*{}", endpoint.substr(0, host), endpoint.substr(label_end));
+    return contains(list, endpoint) || contains(list, wildcard);
+  });
 }
 
 }  // namespace tailrace

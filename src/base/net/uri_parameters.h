@@ -17,6 +17,12 @@ void refuse_unknown_parameters(const Url& url, std::span<const std::string> know
 // `url` as text, with `redacted` for the value of each parameter in `secrets`.
 [[nodiscard]] std::string redacted_uri(const Url& url, std::span<const std::string> secrets = {});
 
+// A server's words for a message: short, on one line, and with `redacted` for each of `secrets`.
+[[nodiscard]] std::string fit_to_show(std::string text, const std::vector<std::string>& secrets);
+
+// Whether `text` is one or more visible ASCII characters, as a token in a header must be.
+[[nodiscard]] bool is_header_word(std::string_view text);
+
 // These two throw UsageError. The second takes `tls_parameters`, whose files come as base64.
 [[nodiscard]] bool take_flag(Url& url, std::string_view name);
 [[nodiscard]] TlsSettings take_tls(Url& url);
@@ -32,7 +38,8 @@ inline const std::vector<std::string> tls_parameters{"ca_cert", "client_cert", "
 // Endpoints with commas between them, each as in AWS_ENDPOINT. `https://*.host` stands for that
 // host's buckets under AWS_USE_PATH_STYLE=false. Throws UsageError.
 [[nodiscard]] std::vector<std::string> parse_endpoint_list(std::string_view text);
-// Whether such a list has `endpoint`, which is a SinkAddress's `implicit_auth_endpoint`.
-[[nodiscard]] bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoint);
+// Whether such a list has all of a SinkAddress's `implicit_auth_endpoint`, which may name several,
+// with commas between them.
+[[nodiscard]] bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoints);
 
 }  // namespace tailrace

@@ -1,32 +1,16 @@
 // The `iceberg+` URIs.
 #include <fmt/core.h>
 
-#include <algorithm>
-
-#include "base/net/uri_parameters.h"
 #include "connectors/storage/local/local_store.h"
 #include "connectors/storage/s3/s3_client.h"
 #include "connectors/storage/store_address.h"
 #include "lake/catalog/catalog.h"
 #include "lake/catalog/folder_catalog.h"
+#include "lake/catalog/rest/rest_catalog.h"
 #include "lake/catalog/store_files.h"
 
 namespace tailrace::lake {
 namespace {
-
-// A table names its files by URIs that are not encoded, and that readers parse or expand.
-std::string checked_location(std::string location) {
-  const auto is_unsafe = [](unsigned char c) {
-    return c < ' ' || c == 0x7f || c == '#' || c == '?' || c == '%' || c == '*';
-  };
-  if (std::ranges::any_of(location, is_unsafe)) {
-    throw UsageError{"the sink URI's path has a #, ?, %, * or control character, with which "
-                     "Iceberg's readers would not find the files",
-                     Fix{"choose a path without it"}};
-  }
-  if (location.ends_with('/')) location.pop_back();
-  return location;
-}
 
 Reach local_reach(const SinkUri& uri) {
   Reach reach{.has_local_files = true};
@@ -65,16 +49,30 @@ CatalogAddress bucket_catalog_address(const Url& url, const SinkUri& uri) {
           }};
 }
 
+CatalogAddress rest_catalog_address(const Url& url, const SinkUri& uri) {
+  const RestSettings settings = RestSettings::of(url);
+  Reach reach = local_reach(uri);
+  if (settings.has_aws_login) reach.s3 = settings.s3;
+  return {.sink = settings.sink,
+          .keeps_itself = settings.signing && settings.signing->service == "s3tables",
+          .open = std::bind_front(make_rest_catalog, settings, reach)};
+}
+
+CatalogAddress address_by_scheme(const Url& url, const SinkUri& uri) {
+  if (url.scheme == "iceberg+file") return folder_catalog_address(url, uri);
+  if (url.scheme == "iceberg+s3") return bucket_catalog_address(url, uri);
+  if (url.scheme == "iceberg+http" || url.scheme == "iceberg+https") {
+    return rest_catalog_address(url, uri);
+  }
+  throw UsageError{fmt::format("tailrace has no catalog for {}://", url.scheme),
+                   Fix{"use iceberg+file:///folder, iceberg+s3://bucket/prefix or "
+                       "iceberg+https://host/path"}};
+}
+
 }  // namespace
 
 CatalogAddress CatalogAddress::parse(const SinkUri& uri) {
-  const Url url = parse_url(uri.text, "the sink URI");
-  if (url.scheme != "iceberg+file" && url.scheme != "iceberg+s3") {
-    throw UsageError{fmt::format("tailrace has no catalog for {}://", url.scheme),
-                     Fix{"use iceberg+file:///folder or iceberg+s3://bucket/prefix"}};
-  }
-  CatalogAddress address = url.scheme == "iceberg+file" ? folder_catalog_address(url, uri)
-                                                        : bucket_catalog_address(url, uri);
+  CatalogAddress address = address_by_scheme(parse_url(uri.text, "the sink URI"), uri);
   address.sink.identity.insert(0, "iceberg+");
   return address;
 }

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
 #include <chrono>
 #include <map>
@@ -27,7 +26,6 @@ namespace json = boost::json;
 constexpr std::size_t max_folder_name_bytes = 200;
 constexpr std::size_t name_hash_digits = 32;
 constexpr std::size_t max_unpacked_bytes = 256 << 20;
-constexpr std::size_t max_metadata_depth = 256;
 // For steps that only others' progress can undo.
 constexpr int max_race_tries = 5;
 
@@ -69,12 +67,9 @@ std::string metadata_folder(const TableName& table) { return table_folder(table)
 
 json::object parse_metadata(std::string text) {
   if (text.starts_with("\x1f\x8b")) text = gunzip(text, max_unpacked_bytes);
-  json::error_code error;
-  json::parse_options options;
-  options.max_depth = max_metadata_depth;
-  json::value document = json::parse(text, error, {}, options);
-  if (error || !document.is_object()) throw DecodeError{"it is not a JSON object"};
-  json::object& metadata = document.get_object();
+  std::optional<json::object> document = member::parse(text);
+  if (!document) throw DecodeError{"it is not a JSON object"};
+  json::object& metadata = *document;
   std::ignore = member::number(metadata, "format-version");
   std::ignore = member::text(metadata, "location");
   std::ignore = member::text_or_empty(metadata, "table-uuid");

@@ -2,16 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <boost/json/parse.hpp>
 #include <boost/json/value.hpp>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/error.h"
 
-// The members of JSON that others have written. A member that is null counts as absent. All of
-// these throw DecodeError, which names the member and quotes no value.
+// The members of JSON that others have written. A member that is null counts as absent. One that
+// is wrong gives a DecodeError, which names the member and quotes no value.
 namespace tailrace::lake::member {
+
+// Nothing unless `text` is an object.
+[[nodiscard]] inline std::optional<boost::json::object> parse(std::string_view text) {
+  boost::json::parse_options options;
+  options.max_depth = 256;  // Nested types take several levels each.
+  boost::json::error_code error;
+  boost::json::value document = boost::json::parse(text, error, {}, options);
+  if (error || !document.is_object()) return std::nullopt;
+  return std::move(document.get_object());
+}
 
 [[noreturn]] inline void throw_wrong(std::string_view name, std::string_view kind) {
   throw DecodeError{fmt::format("its `{}` is missing or is not {}", name, kind)};

@@ -87,8 +87,7 @@ void check_local_file(const Reach& reach, const FileUri& file) {
   if (!climbs && lies_in("/" + file.name, *reach.only_folder)) return;
   throw Error{fmt::format("the table's file {} is outside this server's --external-io-dir, {}",
                           file.text(), reach.only_folder->string()),
-              Fix{"keep the tables inside that folder, or name a REST catalog among the "
-                  "connections of the server's config"}};
+              Fix{"keep the tables inside that folder, or restart the server with another"}};
 }
 
 }  // namespace
@@ -124,6 +123,19 @@ FileUri FileUri::parse(const std::string& uri) {
   }
   file.name = path;
   return file;
+}
+
+std::string checked_location(std::string location) {
+  const auto is_unsafe = [](unsigned char c) {
+    return c < ' ' || c == 0x7f || c == '#' || c == '?' || c == '%' || c == '*';
+  };
+  if (std::ranges::any_of(location, is_unsafe)) {
+    throw UsageError{"a path in the sink URI has a #, ?, %, * or control character, with which "
+                     "Iceberg's readers would not find the files",
+                     Fix{"choose a path without it"}};
+  }
+  if (location.ends_with('/')) location.pop_back();
+  return location;
 }
 
 std::shared_ptr<Files> make_files(StoreFinder find) {

@@ -24,6 +24,10 @@ struct FileUri {
   [[nodiscard]] std::string text() const { return scheme + "://" + bucket + "/" + name; }
 };
 
+// A location for new tables, without its last slash. Throws UsageError if readers, which parse or
+// expand their files' URIs, would not find them there.
+[[nodiscard]] std::string checked_location(std::string location);
+
 // Gives the store in which a file's `name` counts, or throws Error if it may not be used.
 using StoreFinder = std::function<std::shared_ptr<ObjectStore>(const FileUri&)>;
 

@@ -22,7 +22,7 @@ TEST(SigV4, SignsAsBotocoreDoes) {
       .method = "PUT",
       .url = "http://minio:9000/b/a%20b%2B%3D%25/%E7%8A%AC?partNumber=1&uploadId=x%2Fy",
       .body = "line\n"};
-  sign_for_s3(part, {"id", "se+cr/et"}, "us-east-1", now);
+  sign_request(part, {"id", "se+cr/et"}, {"s3", "us-east-1"}, now);
   EXPECT_EQ(part.headers["authorization"],
             "AWS4-HMAC-SHA256 Credential=id/20231127/us-east-1/s3/aws4_request, "
             "SignedHeaders=host;x-amz-content-sha256;x-amz-date, "
@@ -32,7 +32,7 @@ TEST(SigV4, SignsAsBotocoreDoes) {
                      .url = "https://b.example.com/k?uploads=",
                      .headers = {{"x-amz-server-side-encryption", "aws:kms"},
                                  {"x-amz-server-side-encryption-aws-kms-key-id", "key"}}};
-  sign_for_s3(create, {"id", "se+cr/et", "token"}, "eu-west-1", now);
+  sign_request(create, {"id", "se+cr/et", "token"}, {"s3", "eu-west-1"}, now);
   EXPECT_THAT(create.headers["authorization"],
               EndsWith("fb4155f310c9b27ca4f00146f96d92ca4d9175acb2f31d90d1beaa10f4635d7b"));
 }

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "connectors/storage/s3/aws_profile.h"
 
@@ -87,8 +88,7 @@ void check_credentials(const Credentials& credentials) {
                     credentials.key_id.empty() ? "AWS_ACCESS_KEY_ID" : "AWS_SECRET_ACCESS_KEY"),
         Fix{"give both the access key id and the secret"}};
   }
-  const auto is_visible = [](char c) { return c > ' ' && c < 0x7f; };
-  if (!std::ranges::all_of(credentials.key_id + credentials.session_token, is_visible)) {
+  if (!is_header_word(credentials.key_id + credentials.session_token)) {
     throw UsageError{fmt::format("the access key id or session token in {} holds a space, a "
                                  "control character or one that is not ASCII",
                                  credentials.origin),
@@ -103,8 +103,21 @@ Credentials find_implicit_credentials(const std::stop_token& stop) {
   return found;
 }
 
-CredentialSource::CredentialSource(std::optional<Credentials> specified, std::stop_token stop)
-    : implicit_{!specified}, credentials_{std::move(specified)}, stop_{std::move(stop)} {}
+std::optional<WallTime> renewal_time(std::optional<WallTime> expiration) {
+  if (!expiration) return std::nullopt;
+  const Duration lifetime = *expiration - std::chrono::system_clock::now();
+  return *expiration - std::min(renewal_margin, lifetime / 2);
+}
+
+CredentialSource::CredentialSource(std::optional<Credentials> specified,
+                                   const std::stop_token& stop, Renewal renewal)
+    : renewal_{std::move(renewal)}, credentials_{std::move(specified)} {
+  if (!credentials_) {
+    renewal_ = [stop] { return find_implicit_credentials(stop); };
+  } else if (renewal_) {
+    renew_at_ = renewal_time(credentials_->expiration);
+  }
+}
 
 const Credentials& CredentialSource::current() {
   if (!credentials_ || (renew_at_ && std::chrono::system_clock::now() >= *renew_at_)) fetch();
@@ -112,18 +125,15 @@ const Credentials& CredentialSource::current() {
 }
 
 bool CredentialSource::renew() {
-  if (!implicit_) return false;
+  if (!renewal_) return false;
   const auto refused = credentials_;
   fetch();
   return credentials_ != refused;
 }
 
 void CredentialSource::fetch() {
-  credentials_ = find_implicit_credentials(stop_);
-  renew_at_ = credentials_->expiration;
-  if (!renew_at_) return;
-  const Duration lifetime = *renew_at_ - std::chrono::system_clock::now();
-  *renew_at_ -= std::min(renewal_margin, lifetime / 2);
+  credentials_ = renewal_();
+  renew_at_ = renewal_time(credentials_->expiration);
 }
 
 }  // namespace tailrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -25,11 +26,18 @@ void check_credentials(const Credentials& credentials);
 // files. Throws Error, or what `run_credential_process` does.
 [[nodiscard]] Credentials find_implicit_credentials(const std::stop_token& stop);
 
+// When to replace a key or a token that has just been got.
+[[nodiscard]] std::optional<WallTime> renewal_time(std::optional<WallTime> expiration);
+
 // The credentials for each request of one client.
 class CredentialSource {
  public:
-  // Without `specified`, looks for implicit credentials when first asked.
-  CredentialSource(std::optional<Credentials> specified, std::stop_token stop);
+  using Renewal = std::function<Credentials()>;
+
+  // Without `specified`, looks for implicit credentials when first asked. Those that are specified
+  // change only by `renewal`.
+  CredentialSource(std::optional<Credentials> specified, const std::stop_token& stop,
+                   Renewal renewal = {});
 
   // Renews the credentials before they expire.
   [[nodiscard]] const Credentials& current();
@@ -39,10 +47,9 @@ class CredentialSource {
  private:
   void fetch();
 
-  bool implicit_;
+  Renewal renewal_;
   std::optional<Credentials> credentials_;
   std::optional<WallTime> renew_at_;
-  std::stop_token stop_;
 };
 
 // Empty if it is not set.

@@ -28,7 +28,7 @@ std::string url_of(const S3Settings& settings, const S3Request& request) {
 S3Client::S3Client(S3Settings settings, const std::stop_token& stop)
     : settings_{std::move(settings)},
       stop_{stop},
-      credentials_{settings_.credentials, stop},
+      credentials_{settings_.credentials, stop, settings_.renew_credentials},
       http_{stop, {.ca_file = environment_variable("AWS_CA_BUNDLE")}} {}
 
 S3Reply S3Client::send(const S3Request& request) {
@@ -78,7 +78,7 @@ S3Reply S3Client::send_once(const S3Request& request, Duration silence) {
                    .body = request.body,
                    .timeout = silence};
   if (request.reads_object) http.max_answer_bytes = max_object_bytes;
-  sign_for_s3(http, used, settings_.region, std::chrono::system_clock::now());
+  sign_request(http, used, {"s3", settings_.region}, std::chrono::system_clock::now());
 
   const std::string check_endpoint = "check that an S3 server answers at " + settings_.endpoint +
                                      " (AWS_ENDPOINT and AWS_REGION choose it)";

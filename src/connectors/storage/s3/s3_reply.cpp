@@ -1,35 +1,23 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <initializer_list>
 #include <pugixml.hpp>
 #include <utility>
 
+#include "base/net/uri_parameters.h"
 #include "connectors/storage/s3/s3_client.h"
 
 namespace tailrace {
 namespace {
 
-constexpr std::size_t max_summary_bytes = 400;
-
 bool is_one_of(std::string_view code, std::initializer_list<std::string_view> codes) {
   return std::ranges::find(codes, code) != codes.end();
 }
 
-// A server's words, made fit for a terminal.
 std::string shown(std::string text, const Credentials& used) {
   // The id last, since a secret may begin with it.
-  for (const std::string& secret : {used.session_token, used.secret, used.key_id}) {
-    constexpr std::string_view mask = "redacted";
-    for (std::size_t at = 0; !secret.empty() && (at = text.find(secret, at)) != text.npos;
-         at += mask.size()) {
-      text.replace(at, secret.size(), mask);
-    }
-  }
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return text.substr(0, max_summary_bytes);
+  return fit_to_show(std::move(text), {used.session_token, used.secret, used.key_id});
 }
 
 }  // namespace

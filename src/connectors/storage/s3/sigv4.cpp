@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/digest.h"
+#include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "change/timestamp.h"
@@ -25,7 +26,7 @@ UrlParts split_url(std::string_view url) {
 
 }  // namespace
 
-void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::string_view region,
+void sign_request(HttpRequest& request, const Credentials& credentials, const SigningScope& to,
                  WallTime now) {
   const std::string digits = Timestamp{now}.sortable_text();
   const std::string date = digits.substr(0, 8);
@@ -47,9 +48,11 @@ void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::stri
     names.push_back(name);
   }
   const std::string signed_names = join(names, ";");
-  const std::string canonical = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", request.method, url.path,
+  // Every service but S3 encodes the path once more.
+  const std::string path = to.service == "s3" ? std::string{url.path} : percent_encode(url.path, "/");
+  const std::string canonical = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", request.method, path,
                                             url.query, header_lines, signed_names, body_hash);
-  const std::string scope = fmt::format("{}/{}/s3/aws4_request", date, region);
+  const std::string scope = fmt::format("{}/{}/{}/aws4_request", date, to.region, to.service);
   std::string key = "AWS4" + credentials.secret;
   for (const std::string_view part : split(scope, '/')) key = Hmac{key}.of(part);
   const std::string signature =

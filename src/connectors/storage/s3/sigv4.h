@@ -1,6 +1,6 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 
 #include "base/net/http_client.h"
 #include "base/text/time_text.h"
@@ -8,12 +8,17 @@
 
 namespace tailrace {
 
-// Signs `request` for S3 with AWS Signature Version 4, over its body and all of its headers, and
+struct SigningScope {
+  std::string service;
+  std::string region;
+};
+
+// Signs `request` with AWS Signature Version 4, over its body and all of its headers, and
 // adds `host`, `authorization` and the `x-amz-` headers that go with that. Its URL must already be
 // canonical: a path, everything encoded by `percent_encode`, parameters sorted and each with `=`.
 //
 // libcurl can sign too, but 7.88 misorders a header whose name begins another's, as KMS's do.
-void sign_for_s3(HttpRequest& request, const Credentials& credentials, std::string_view region,
+void sign_request(HttpRequest& request, const Credentials& credentials, const SigningScope& to,
                  WallTime now);
 
 }  // namespace tailrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/net/http_client.h"
+#include "base/net/url.h"
+#include "connectors/storage/s3/credentials.h"
+#include "connectors/storage/s3/sigv4.h"
+#include "feed/sink_type.h"
+
+namespace tailrace::lake {
+
+struct OAuthSettings {
+  std::string token_url;
+  std::string client_id;
+  std::string client_secret;
+  std::string scope;
+};
+
+// What an iceberg+http:// or iceberg+https:// URI says.
+struct RestSettings {
+  std::string url;  // Encoded, and without `/v1` or a last slash.
+  std::string warehouse;
+  std::string location;  // Where new tables go. If it is empty, the catalog chooses.
+  TlsSettings tls;
+
+  // At most one of these three is set.
+  std::string token;
+  std::optional<OAuthSettings> oauth;
+  std::optional<SigningScope> signing;
+
+  Url s3;  // Only its parameters count, which are those of an s3:// sink.
+  bool has_aws_login = false;
+  std::optional<Credentials> aws_keys;  // Nothing under AUTH=implicit.
+  bool wants_vending = false;
+
+  SinkAddress sink;
+
+  // Throws UsageError, which quotes no value.
+  [[nodiscard]] static RestSettings of(Url url);
+};
+
+}  // namespace tailrace::lake
