@@ -35,10 +35,25 @@ std::optional<std::size_t> column_for(std::string_view option, const std::string
                 Fix{"name another column, or compute one with AS SELECT"}};
 }
 
+// The format masks a message's value, and never sees its topic or its headers.
+void require_unmasked(const TableSchema& schema, const Column& column, const ColumnTest& masks) {
+  const auto was_masked = [&](std::string_view full_name) {
+    const auto [database, rest] = cut(full_name, '.');
+    const auto [table, name] = cut(rest.value_or(""), '.');
+    return masks({std::string{database}, std::string{table}}, name.value_or(""));
+  };
+  if (!masks(schema.name, column.name) && std::ranges::none_of(column.former_names, was_masked))
+    return;
+  throw Refused{
+      fmt::format("{}.{} would show in topics or headers, and envelope_config masks or excludes it",
+                  schema.name.text(), column.name),
+      Fix{"route by another column, or mask this one with mask_columns"}};
+}
+
 }  // namespace
 
 RoutePlan::RoutePlan(const SchemaPtr& schema, const RouteOptions& options,
-                     const RenamedColumns& renamed) {
+                     const RenamedColumns& renamed, const ColumnTest& masks) {
   using enum ColumnType;
   key_ = column_for("key_column", options.key_column, *schema, renamed);
   topic_ = column_for("topic_column", options.topic_column, *schema, renamed,
@@ -46,6 +61,9 @@ RoutePlan::RoutePlan(const SchemaPtr& schema, const RouteOptions& options,
                       "text, an ENUM or an integer");
   headers_ = column_for("headers_json_column_name", options.headers_column, *schema, renamed,
                         {json, text, binary}, "JSON or text");
+  for (const std::optional<std::size_t> index : {topic_, headers_}) {
+    if (index && masks) require_unmasked(*schema, schema->columns[*index], masks);
+  }
 
   TableSchema shown = *schema;
   for (std::size_t i = 0; i < shown.columns.size(); ++i) {

@@ -15,8 +15,10 @@ namespace tailrace {
 // encoders get, so that no format need know of these options. Used from one thread.
 class RoutePlan {
  public:
-  // Throws Refused if a column is missing, or of a type that will not do.
-  RoutePlan(const SchemaPtr& schema, const RouteOptions& options, const RenamedColumns& renamed);
+  // Throws Refused if a column is missing, of a type that will not do, or one that the format
+  // `masks`.
+  RoutePlan(const SchemaPtr& schema, const RouteOptions& options, const RenamedColumns& renamed,
+            const ColumnTest& masks);
 
   // `row` as its value shows it. Valid as long as `row` is, and until the next call.
   [[nodiscard]] Change shown(const Change& row);

@@ -16,7 +16,9 @@ Router::Router(const FeedOptions& options, Checkpoint& state)
 }
 
 RoutePlan& Router::plan_for(const SchemaPtr& schema) {
-  return plans_.get(schema, [&] { return RoutePlan{schema, options_, state_.renamed_columns}; });
+  return plans_.get(schema, [&] {
+    return RoutePlan{schema, options_, state_.renamed_columns, traits_.masks};
+  });
 }
 
 std::optional<std::string> Router::topic_of(const RoutePlan& plan, const RowEvent& row,

@@ -109,3 +109,12 @@ def test_tail_stops_at_a_rename_that_its_next_run_would_not_know(tailrace, db, d
     tail = tailrace.follow(db.url(), "--with", f"envelope=debezium,envelope_config='{config}'")
     db.sql(ddl)
     tail.wait(expect=None).assert_error("the masked column", fix="that name")
+
+
+def test_a_masked_column_cannot_name_the_topic(db, changefeed):
+    db.sql(USERS)
+    add_user(db, 1)
+    secrets = f"envelope_secrets = '{json.dumps({'salt': SALT})}'"
+    feed = changefeed(db, options(db), secrets, "topic_column = 'email'", tables="TABLE users")
+    assert_says(feed.catch_up(expect=1), "would show in topics or headers")
+    assert feed.out.lines() == []
