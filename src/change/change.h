@@ -45,7 +45,7 @@ struct SchemaChange {
   SchemaPtr after;
   Effect effect = Effect::unknown;
   std::vector<std::string> changed_columns;  // By their new names; dropped ones by their last.
-  // Those of them that are still there, and have more than a new name.
+  // Those of them that are still there, and hold other values.
   std::vector<std::string> rewritten_columns;
   std::vector<Renaming::ColumnRename>
       computed;               // Columns with a new expression, by each of its inputs.

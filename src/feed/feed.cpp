@@ -43,7 +43,7 @@ class Feed {
       if (const auto at = committed_position()) log::info("streaming from {}", *at);
       pumping_since = setup_.runtime.now();
       has_pumped_ = true;
-      const Pump::Outcome outcome = run.pump->run(may_hold_log_);
+      const Pump::Outcome outcome = run.pump->run(may_hold_log_, commit_before_);
       may_hold_log_ &= outcome != Pump::Outcome::rewind_without_hold;
       return outcome == Pump::Outcome::ended;
     } catch (const TransientError& error) {
@@ -82,6 +82,7 @@ class Feed {
   Launcher launcher_;
   bool has_pumped_ = false;
   bool may_hold_log_ = true;
+  std::optional<FileCoordinate> commit_before_;
 };
 
 }  // namespace

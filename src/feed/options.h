@@ -38,12 +38,14 @@ struct SinkTraits {
   bool applies_ddl = false;
   // A transaction is split between commits only once it has written this much.
   std::uint64_t whole_transaction_bytes = 0;
+  bool shows_whole_transactions = false;  // Even then, readers see none before its end.
   bool tells_gaps = true;
   bool splits_topics = false;  // Readers get each topic apart, and not one run of messages.
   bool orders_by_key = false;
   bool shows_keys = false;  // Readers get a key beside the value.
   bool has_headers = false;
-  bool omits_keys = false;  // A value has only the columns that a query selects.
+  bool omits_keys = false;            // A value has only the columns that a query selects.
+  bool shows_declared_types = false;  // INT and BIGINT differ, as do DECIMALs of two precisions.
   bool needs_position = false;
   bool needs_before_images = false;
   bool needs_origins = false;

@@ -55,7 +55,8 @@ void Pump::start_sink() {
   writer_.use_sink([&](Sink& sink) { sink.start(queue_); });
 }
 
-Pump::Outcome Pump::run(bool may_hold_log) {
+Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate>& commit_before) {
+  commit_before_ = commit_before;
   if (may_hold_log && is_at_boundary_ &&
       HeldLog::is_needed(setup_.options, state_, end_.time.has_value())) {
     held_.emplace(setup_.options, state_, stream_.checkpoint());
@@ -66,12 +67,23 @@ Pump::Outcome Pump::run(bool may_hold_log) {
     if (!would_split_transaction()) commit_if_whole(Resolve::if_new);
     throw;
   } catch (const Error&) {  // After anything else, the position may count a change not written.
+    if (would_withhold_transactions()) {
+      commit_before = after_uncommitted_;
+      return Outcome::rewind;
+    }
     commit_if_whole(Resolve::if_due);
     throw;
   }
   commit(Resolve::if_new);
   if (!held_) return Outcome::ended;
   return held_->is_given_up() ? Outcome::rewind_without_hold : Outcome::rewind;
+}
+
+// A sink that shows only whole transactions shows nothing of a commit inside one. So that a pause
+// comes after all earlier ones, the next pump reads them again, and commits at their end.
+bool Pump::would_withhold_transactions() const {
+  return after_uncommitted_ && after_uncommitted_ != commit_before_ && !writer_.is_broken() &&
+         stream_.position().is_inside_transaction();
 }
 
 void Pump::commit_if_whole(Resolve resolve) {
@@ -214,6 +226,10 @@ void Pump::commit_before_ddl() {
 
 void Pump::deliver(Transaction& transaction) {
   if (transaction.info().has_ddl) commit_before_ddl();
+  if (traits_.shows_whole_transactions && writer_.has_uncommitted() && is_at_boundary_) {
+    after_uncommitted_ = transaction.info().begin;
+    if (after_uncommitted_ == commit_before_) commit(Resolve::never);
+  }
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
   if (!writer_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
@@ -361,6 +377,7 @@ void Pump::commit(Resolve resolve, bool may_lag) {
   if (!may_be_lagging_ || !state_.scans.empty())
     setup_.monitor->note_commit(state_, std::exchange(has_started_, true));
   committed_clock_ = state_.clock;
+  after_uncommitted_.reset();
   has_progress_ = false;
   const Deadline done = setup_.runtime.now();
   schedule_.note_commit(held, done);

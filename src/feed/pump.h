@@ -37,7 +37,8 @@ class Pump {
   enum class Outcome { ended, rewind, rewind_without_hold };
 
   // Commits what has been written before it returns, and if possible also at a stop or an Error.
-  [[nodiscard]] Outcome run(bool may_hold_log);
+  // `commit_before` passes from pump to pump: it is where a transaction begins that has failed.
+  [[nodiscard]] Outcome run(bool may_hold_log, std::optional<FileCoordinate>& commit_before);
 
  private:
   enum class Resolve { never, if_due, if_new };
@@ -75,6 +76,7 @@ class Pump {
   void commit(Resolve resolve, bool may_lag = false);
   void commit_if_whole(Resolve resolve);
   void commit_before_ddl();
+  [[nodiscard]] bool would_withhold_transactions() const;
 
   const FeedSetup& setup_;
   const SinkTraits& traits_;
@@ -100,6 +102,9 @@ class Pump {
   bool may_be_lagging_ = false;
   bool has_cascaded_ = false;  // In this transaction.
   std::uint64_t bytes_at_boundary_ = 0;
+  // Where this transaction begins, if rows of earlier ones are uncommitted.
+  std::optional<FileCoordinate> after_uncommitted_;
+  std::optional<FileCoordinate> commit_before_;
   Deadline busy_until_;
   Deadline lag_until_;
   SinkWriter::Count reported_;

@@ -6,6 +6,7 @@
 
 #include "base/crash_point.h"
 #include "change/schema_cache.h"
+#include "change/sequence.h"
 #include "feed/pause.h"
 #include "feed/source.h"
 #include "lake/sink/ddl_effect.h"
@@ -67,6 +68,7 @@ class IcebergSink final : public Sink {
 
   void recover(const SinkRun& run) override {
     store_ = run.store;
+    source_ = run.source;
     filter_ = run.filter;
     derive_ = run.derive;
     run_.job = run.job_id;
@@ -94,6 +96,7 @@ class IcebergSink final : public Sink {
   std::size_t write(const RowEvent& row) override try {
     const Change& change = row.change;
     Plan& plan = plans_.get(change.schema, [&] { return plan_for(*change.schema); });
+    if (plan.table == nullptr) return 0;
     TableWriter& table = *plan.table;
     if (plan.version != table.version()) [[unlikely]] {
       table.admit(plan.rows.layout());
@@ -175,7 +178,7 @@ class IcebergSink final : public Sink {
 
  private:
   struct Plan {
-    TableWriter* table = nullptr;
+    TableWriter* table = nullptr;  // Null for a sequence.
     std::uint64_t version = 0;
     RecordWriter rows;
     // A row that is removed may have been written under another `on_invalid_value`.
@@ -186,8 +189,13 @@ class IcebergSink final : public Sink {
     return tables_.try_emplace(name, run_, name, TableNotes{}).first->second;
   }
 
+  bool is_sequence(const TableSchema& schema) {
+    return looks_like_sequence(schema) && source_->now() && !source_->describe_table(schema.name);
+  }
+
   Plan plan_for(const TableSchema& schema) {
-    return {&writer_of(schema.name), 0, RecordWriter{schema, run_.options.on_invalid_value},
+    return {is_sequence(schema) ? nullptr : &writer_of(schema.name), 0,
+            RecordWriter{schema, run_.options.on_invalid_value},
             RecordWriter{schema, OnInvalidValue::null}};
   }
 
@@ -225,7 +233,7 @@ class IcebergSink final : public Sink {
       layout.reset();
     }
     DdlEffect effect = effect_of(ddl, layout ? sent.get() : nullptr, derivation);
-    if (effect == DdlEffect::none) return;
+    if (effect == DdlEffect::none || (sent && is_sequence(*sent))) return;
     TableWriter& table = writer_of(name);
     const FeedControl::Scan scan = feed_->scan_of(name);
     if (effect == DdlEffect::emptied || effect == DdlEffect::dropped) {
@@ -307,6 +315,7 @@ class IcebergSink final : public Sink {
   LakeRun run_;
   GatherLimits limits_;
   CheckpointStore* store_ = nullptr;
+  Source* source_ = nullptr;
   const TableFilter* filter_ = nullptr;
   Derive derive_;
   FeedControl* feed_ = nullptr;

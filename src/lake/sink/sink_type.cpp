@@ -34,7 +34,7 @@ SinkPlan plan_iceberg(const CatalogAddress& address, const OptionList& given, Fe
   }
   feed.refuse_gap_messages(iceberg_title);
   feed.full_table_name = feed.scan_markers = true;
-  feed.sink.keeps_output = feed.sink.keeps_tables = true;
+  feed.sink.keeps_output = feed.sink.keeps_tables = feed.sink.shows_whole_transactions = true;
   feed.sink.whole_transaction_bytes = unsplit_transaction_bytes;
   if (!feed.min_checkpoint_frequency) feed.min_checkpoint_frequency = default_commit_gap;
 

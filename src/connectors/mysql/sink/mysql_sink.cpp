@@ -5,6 +5,7 @@
 #include "base/crash_point.h"
 #include "base/text/text.h"
 #include "change/gap.h"
+#include "change/sequence.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/sink/cascades/cascade_writer.h"
@@ -196,10 +197,9 @@ class MysqlSink final : public Sink {
     cascades_->add(cascade);
   }
 
-  // MariaDB logs a sequence as a table, which a real one may look like. `copy` moves its position
-  // at the cutover.
+  // `copy` moves a sequence's position at the cutover.
   bool is_sequence(const TableSchema& rows) {
-    if (!rows.key.empty() || rows.columns.front().name != "next_not_cached_value") return false;
+    if (!looks_like_sequence(rows)) return false;
     if (sequences_.contains(rows.name)) return true;
     const std::string table = from_catalog("TABLES", target_.renames.of(rows.name));
     if (!control().query("SELECT 1" + table + " AND TABLE_TYPE <> 'SEQUENCE'").empty())

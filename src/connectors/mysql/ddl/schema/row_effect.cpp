@@ -73,6 +73,14 @@ bool keeps_values(const DeclaredColumn& old, const DeclaredColumn& now, Flavor f
          (now.generated.empty() || old.generated == now.generated) && keeps_type(old, now, flavor);
 }
 
+// Each number stays exactly the same, although it is then shown with more digits.
+bool only_widens_float(DeclaredColumn old, const DeclaredColumn& now, Flavor flavor,
+                       bool is_strict) {
+  if (old.type != "float" || old.length != 0 || !old.generated.empty()) return false;
+  old.type = "double";
+  return keeps_values(old, now, flavor, is_strict);
+}
+
 bool is_all_null(const DeclaredColumn& added) {
   return !added.not_null && added.default_kind == DeclaredColumn::Default::none &&
          added.generated.empty() && !added.is_auto_increment;
@@ -115,7 +123,9 @@ void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool 
                                      : keeps_values(*old.mapped(), column, after.flavor, is_strict);
     if (!is_kept || (!old.empty() && old.mapped()->name != column.name))
       change.changed_columns.push_back(column.name);
-    if (!is_kept) change.rewritten_columns.push_back(column.name);
+    if (!is_kept &&
+        (old.empty() || !only_widens_float(*old.mapped(), column, after.flavor, is_strict)))
+      change.rewritten_columns.push_back(column.name);
     change.changes_keys |= !is_kept && std::ranges::count(key, column.id) != 0;
     has_new_values |= !is_kept && !old.empty();
     if (!is_kept) note_inputs(column, after, change);
