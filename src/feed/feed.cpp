@@ -44,6 +44,7 @@ class Feed {
       pumping_since = setup_.runtime.now();
       has_pumped_ = true;
       const Pump::Outcome outcome = run.pump->run(may_hold_log_, commit_before_);
+      commit_before_ = run.pump->commit_before();
       may_hold_log_ &= outcome != Pump::Outcome::rewind_without_hold;
       return outcome == Pump::Outcome::ended;
     } catch (const TransientError& error) {

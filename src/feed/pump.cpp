@@ -55,8 +55,8 @@ void Pump::start_sink() {
   writer_.use_sink([&](Sink& sink) { sink.start(queue_); });
 }
 
-Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate>& commit_before) {
-  commit_before_ = commit_before;
+Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate> commit_before) {
+  commit_before_ = std::move(commit_before);
   if (may_hold_log && is_at_boundary_ &&
       HeldLog::is_needed(setup_.options, state_, end_.time.has_value())) {
     held_.emplace(setup_.options, state_, stream_.checkpoint());
@@ -68,7 +68,7 @@ Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate>& commit
     throw;
   } catch (const Error&) {  // After anything else, the position may count a change not written.
     if (would_withhold_transactions()) {
-      commit_before = after_uncommitted_;
+      commit_before_ = after_uncommitted_;
       return Outcome::rewind;
     }
     commit_if_whole(Resolve::if_due);

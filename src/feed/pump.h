@@ -37,8 +37,11 @@ class Pump {
   enum class Outcome { ended, rewind, rewind_without_hold };
 
   // Commits what has been written before it returns, and if possible also at a stop or an Error.
-  // `commit_before` passes from pump to pump: it is where a transaction begins that has failed.
-  [[nodiscard]] Outcome run(bool may_hold_log, std::optional<FileCoordinate>& commit_before);
+  [[nodiscard]] Outcome run(bool may_hold_log, std::optional<FileCoordinate> commit_before = {});
+  // After a rewind, for the next pump: where a transaction begins that has failed.
+  [[nodiscard]] const std::optional<FileCoordinate>& commit_before() const {
+    return commit_before_;
+  }
 
  private:
   enum class Resolve { never, if_due, if_new };

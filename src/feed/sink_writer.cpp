@@ -13,7 +13,8 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
   }
   if (setup_.filter.masks) described = with_former_names(*described, state_);
   Projection projection = selector_.projection_for(std::move(described));
-  const std::uint64_t digest = columns_digest(*projection.schema());
+  const std::uint64_t digest =
+      columns_digest(*projection.schema(), setup_.options.sink.shows_declared_types);
   return {std::move(projection), &topic, digest};
 }
 

@@ -47,12 +47,18 @@ void Topics::release_if(const std::function<bool(const TableName&)>& is_gone) {
   });
 }
 
-std::uint64_t columns_digest(const TableSchema& schema) {
+std::uint64_t columns_digest(const TableSchema& schema, bool shows_declared_types) {
   StableHash hash;
   for (const Column& column : schema.columns) {
     hash.add(column.name);
     hash.add(std::uint8_t{0});
     hash.add(static_cast<std::uint8_t>(column.type));
+    if (!shows_declared_types) continue;
+    hash.add(static_cast<std::uint8_t>(column.is_hidden));
+    const Declaration& declared = column.declared;
+    if (column.type <= ColumnType::unsigned_integer) hash.add(declared.type);
+    if (column.type == ColumnType::decimal)
+      hash.add(fmt::format("{},{}", declared.precision, declared.scale));
   }
   return hash.value | 1;
 }

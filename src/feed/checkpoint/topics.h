@@ -36,6 +36,7 @@ class Topics {
 }
 
 // Differs when the rows' messages would have other fields or types. Never 0.
-[[nodiscard]] std::uint64_t columns_digest(const TableSchema& schema);
+[[nodiscard]] std::uint64_t columns_digest(const TableSchema& schema,
+                                           bool shows_declared_types = false);
 
 }  // namespace tailrace

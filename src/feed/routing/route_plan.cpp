@@ -53,7 +53,7 @@ void require_unmasked(const TableSchema& schema, const Column& column, const Col
 }  // namespace
 
 RoutePlan::RoutePlan(const SchemaPtr& schema, const RouteOptions& options,
-                     const RenamedColumns& renamed, const ColumnTest& masks) {
+                     const RenamedColumns& renamed, const SinkTraits& sink) {
   using enum ColumnType;
   key_ = column_for("key_column", options.key_column, *schema, renamed);
   topic_ = column_for("topic_column", options.topic_column, *schema, renamed,
@@ -62,7 +62,7 @@ RoutePlan::RoutePlan(const SchemaPtr& schema, const RouteOptions& options,
   headers_ = column_for("headers_json_column_name", options.headers_column, *schema, renamed,
                         {json, text, binary}, "JSON or text");
   for (const std::optional<std::size_t> index : {topic_, headers_}) {
-    if (index && masks) require_unmasked(*schema, schema->columns[*index], masks);
+    if (index && sink.masks) require_unmasked(*schema, schema->columns[*index], sink.masks);
   }
 
   TableSchema shown = *schema;
@@ -76,7 +76,7 @@ RoutePlan::RoutePlan(const SchemaPtr& schema, const RouteOptions& options,
     column.declared.is_nullable = true;
     nulled_.push_back(i);
   }
-  digest_ = columns_digest(shown);
+  digest_ = columns_digest(shown, sink.shows_declared_types);
   schema_ = std::make_shared<const TableSchema>(shown);
   if (!key_) return;
   shown.key = {*key_};

@@ -18,7 +18,7 @@ class RoutePlan {
   // Throws Refused if a column is missing, of a type that will not do, or one that the format
   // `masks`.
   RoutePlan(const SchemaPtr& schema, const RouteOptions& options, const RenamedColumns& renamed,
-            const ColumnTest& masks);
+            const SinkTraits& sink);
 
   // `row` as its value shows it. Valid as long as `row` is, and until the next call.
   [[nodiscard]] Change shown(const Change& row);

@@ -17,7 +17,7 @@ Router::Router(const FeedOptions& options, Checkpoint& state)
 
 RoutePlan& Router::plan_for(const SchemaPtr& schema) {
   return plans_.get(schema, [&] {
-    return RoutePlan{schema, options_, state_.renamed_columns, traits_.masks};
+    return RoutePlan{schema, options_, state_.renamed_columns, traits_};
   });
 }
 
