@@ -11,7 +11,7 @@ import zstandard
 NAME = re.compile(
     r"(?P<partition>(?:\d{4}-\d\d-\d\d/(?:\d\d/)?)?)(?P<time>\d{33})(?:\.RESOLVED|"
     r"-(?P<run>[0-9a-f]{16})-1-(?P<epoch>\d+)-(?P<counter>[0-9a-f]{8})-(?P<topic>[^/]+)"
-    r"-(?P<version>[0-9a-f]+)(?P<extension>\.(?:ndjson|csv)(?:\.gz|\.zst)?))"
+    r"-(?P<version>[0-9a-f]+)(?P<extension>\.(?:ndjson|csv)(?:\.gz|\.zst)?|\.parquet))"
 )
 
 

@@ -17,7 +17,7 @@ def select_for_iceberg(db, table, where="TRUE"):
     """Dicts. None stands also for what Iceberg cannot hold."""
     columns = columns_of(db, table)
     return [
-        {column.name: _value(column, raw) for column, raw in zip(columns, row, strict=True)}
+        {column.name: iceberg_value(column, raw) for column, raw in zip(columns, row, strict=True)}
         for row in select_raw(db, table, columns, where)
     ]
 
@@ -47,7 +47,7 @@ def _type(column):
             return "binary" if is_binary else "string"
 
 
-def _value(column, raw):
+def iceberg_value(column, raw):
     value = avro_value(column, raw)
     if value is None:
         return None
