@@ -40,6 +40,7 @@ inline const std::vector<std::string> tls_parameters{"ca_cert", "client_cert", "
 [[nodiscard]] std::vector<std::string> parse_endpoint_list(std::string_view text);
 // Whether such a list has all of a SinkAddress's `implicit_auth_endpoint`, which may name several,
 // with commas between them.
-[[nodiscard]] bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoints);
+[[nodiscard]] bool is_listed_endpoint(std::span<const std::string> list,
+                                      std::string_view endpoints);
 
 }  // namespace tailrace

@@ -75,7 +75,8 @@ class UrlParser {
     if (has_secret_parameter(path)) {
       fail("has parameters in its path", "start them with ?; in a path, write = as %3D");
     }
-    const bool has_login = authority.empty() && !url_.scheme.ends_with("file") && path.find('@') != npos;
+    const bool has_login =
+        authority.empty() && !url_.scheme.ends_with("file") && path.find('@') != npos;
     if (has_login || path.find(":/") != npos) {
       fail("has a login or another URL in its path",
            "write two slashes after the scheme; in a path, write : as %3A and @ as %40");

@@ -1,5 +1,6 @@
 #include "jobs/served/connections.h"
 
+#include "base/io/paths.h"
 #include "base/log.h"
 #include "base/net/uri_parameters.h"
 #include "base/net/url.h"
@@ -13,16 +14,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view registry_option = "confluent_schema_registry";
-
-// With links followed, as far as the path exists.
-bool is_inside(const fs::path& path, const fs::path& root) {
-  std::error_code path_error;
-  std::error_code root_error;
-  const fs::path relative =
-      fs::weakly_canonical(path, path_error)
-          .lexically_relative(fs::weakly_canonical(fs::absolute(root), root_error));
-  return !path_error && !root_error && !relative.empty() && *relative.begin() != "..";
-}
 
 std::string shown_source_uri(const std::string& uri, const Source& source) {
   if (!Connections::is_source(uri)) return source.name();

@@ -58,8 +58,8 @@ class Catalog {
 
 // An `iceberg+` URI. Parsing does no I/O, and throws UsageError.
 struct CatalogAddress {
-  SinkAddress sink;            // All but its plan, title and options.
-  bool keeps_itself = false;   // The service compacts and expires, as S3 Tables does.
+  SinkAddress sink;           // All but its plan, title and options.
+  bool keeps_itself = false;  // The service compacts and expires, as S3 Tables does.
   std::function<std::unique_ptr<Catalog>(const std::stop_token&)> open;
 
   [[nodiscard]] static CatalogAddress parse(const SinkUri& uri);

@@ -48,7 +48,8 @@ struct Version {
 
   // Of two with one number, the plain one is the later: Java looks for it first.
   friend bool operator<(const Version& a, const Version& b) {
-    return std::tuple{a.number, b.name.size(), a.name} < std::tuple{b.number, a.name.size(), b.name};
+    return std::tuple{a.number, b.name.size(), a.name} <
+           std::tuple{b.number, a.name.size(), b.name};
   }
 };
 
@@ -220,12 +221,11 @@ class FolderCatalog final : public Catalog {
       return count(ours.number) == 1 && (ours.number == 1 || count(ours.number - 1) > 0);
     }
     const std::optional<LoadedTable> newest = load(table);
-    return newest && std::ranges::any_of(
-                         member::objects(newest->metadata, "metadata-log"),
-                         [&](const json::value& entry) {
-                           return member::text(entry.get_object(), "metadata-file")
-                               .ends_with(ours.name.substr(ours.name.rfind('/')));
-                         });
+    return newest && std::ranges::any_of(member::objects(newest->metadata, "metadata-log"),
+                                         [&](const json::value& entry) {
+                                           return member::text(entry.get_object(), "metadata-file")
+                                               .ends_with(ours.name.substr(ours.name.rfind('/')));
+                                         });
   }
 
   // Clears up after other writers: the temporary files of killed ones, and the checksum that Hadoop

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/io/paths.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/storage/local/local_store.h"
@@ -15,8 +16,6 @@
 
 namespace tailrace::lake {
 namespace {
-
-namespace fs = std::filesystem;
 
 class StoreFiles final : public Files {
  public:
@@ -67,15 +66,6 @@ class StoreFiles final : public Files {
   std::set<std::shared_ptr<ObjectStore>> written_;  // Kept for their Uploads too.
 };
 
-// Links are followed, so that none leads out.
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  std::error_code error;
-  const fs::path real = fs::weakly_canonical(path, error);
-  if (error) return false;
-  const fs::path relative = real.lexically_relative(fs::weakly_canonical(folder, error));
-  return !error && !relative.empty() && *relative.begin() != "..";
-}
-
 void check_local_file(const Reach& reach, const FileUri& file) {
   if (!reach.has_local_files) {
     throw Error{fmt::format("a table in a bucket names the local file {}", file.text()),
@@ -84,7 +74,7 @@ void check_local_file(const Reach& reach, const FileUri& file) {
   if (!reach.only_folder) return;
   // `missing/../link` would pass for a path without links.
   const bool climbs = std::ranges::count(split(file.name, '/'), "..") != 0;
-  if (!climbs && lies_in("/" + file.name, *reach.only_folder)) return;
+  if (!climbs && is_inside("/" + file.name, *reach.only_folder)) return;
   throw Error{fmt::format("the table's file {} is outside this server's --external-io-dir, {}",
                           file.text(), reach.only_folder->string()),
               Fix{"keep the tables inside that folder, or restart the server with another"}};
@@ -130,9 +120,10 @@ std::string checked_location(std::string location) {
     return c < ' ' || c == 0x7f || c == '#' || c == '?' || c == '%' || c == '*';
   };
   if (std::ranges::any_of(location, is_unsafe)) {
-    throw UsageError{"a path in the sink URI has a #, ?, %, * or control character, with which "
-                     "Iceberg's readers would not find the files",
-                     Fix{"choose a path without it"}};
+    throw UsageError{
+        "a path in the sink URI has a #, ?, %, * or control character, with which "
+        "Iceberg's readers would not find the files",
+        Fix{"choose a path without it"}};
   }
   if (location.ends_with('/')) location.pop_back();
   return location;
@@ -144,9 +135,10 @@ std::shared_ptr<Files> make_files(StoreFinder find) {
 
 S3Settings Reach::settings_for(const std::string& bucket) const {
   if (!s3) {
-    throw Error{fmt::format("a table has files in the bucket {}, for which there are no keys", bucket),
-                Fix{"use iceberg+s3://, or a REST catalog that vends credentials or has "
-                    "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AUTH=implicit, in its URI"}};
+    throw Error{
+        fmt::format("a table has files in the bucket {}, for which there are no keys", bucket),
+        Fix{"use iceberg+s3://, or a REST catalog that vends credentials or has "
+            "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AUTH=implicit, in its URI"}};
   }
   if (only_bucket && bucket != only_bucket) {
     throw Error{fmt::format("a table in the bucket {} has files in {}, where this server will not "
@@ -165,7 +157,8 @@ StoreFinder stores_within(Reach reach, const std::stop_token& stop) {
     if (is_local) check_local_file(reach, file);
     std::shared_ptr<ObjectStore>& store = (*by_bucket)[file.bucket];
     if (!store) {
-      store = is_local ? make_local_store("/") : make_s3_store(reach.settings_for(file.bucket), stop);
+      store =
+          is_local ? make_local_store("/") : make_s3_store(reach.settings_for(file.bucket), stop);
     }
     return store;
   };

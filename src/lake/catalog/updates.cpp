@@ -59,7 +59,8 @@ bool meets(const json::object& table, const json::object& requirement) {
     return member::number(requirement, required) == member::number(table, actual);
   };
   if (type == "assert-table-uuid") {
-    return equal_ignoring_case(member::text(requirement, "uuid"), member::text(table, "table-uuid"));
+    return equal_ignoring_case(member::text(requirement, "uuid"),
+                               member::text(table, "table-uuid"));
   }
   if (type == "assert-ref-snapshot-id") {
     return snapshot_id_in(requirement, "snapshot-id") ==
@@ -183,7 +184,8 @@ class MetadataEditor {
     object_at("refs")[name] = std::move(ref);
     if (name != "main" || snapshot_of_ref(table_, name) == id) return;
     table_["current-snapshot-id"] = id;
-    list_at("snapshot-log").push_back(json::object{{"timestamp-ms", time_ms_}, {"snapshot-id", id}});
+    list_at("snapshot-log")
+        .push_back(json::object{{"timestamp-ms", time_ms_}, {"snapshot-id", id}});
   }
 
   void remove_snapshots(const json::array& listed) {

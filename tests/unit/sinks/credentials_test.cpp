@@ -37,6 +37,25 @@ TEST(SigV4, SignsAsBotocoreDoes) {
               EndsWith("fb4155f310c9b27ca4f00146f96d92ca4d9175acb2f31d90d1beaa10f4635d7b"));
 }
 
+// These are of botocore 1.45's SigV4Auth.
+TEST(SigV4, EncodesThePathTwiceForOtherServices) {
+  const auto signature = [](const char* method, const std::string& target, Bytes body = "") {
+    HttpRequest request{.method = method,
+                        .url = "https://s3tables.eu-west-1.amazonaws.com/iceberg/v1/" + target,
+                        .body = body};
+    sign_request(request, {"id", "se+cr/et", "token"}, {"s3tables", "eu-west-1"},
+                 *parse_time("2023-11-27T16:24:56Z"));
+    return request.headers["authorization"];
+  };
+  const std::string arn = "arn%3Aaws%3As3tables%3Aeu-west-1%3A123%3Abucket%2Fb";
+  EXPECT_THAT(signature("POST", arn + "/namespaces/a%20b/tables/%E7%8A%AC", "{}"),
+              EndsWith("0d23b28e030f734598b1163bb7b1b34c00ad217284bfd1585e813022671457f7"));
+  EXPECT_THAT(signature("GET", "config?warehouse=" + arn),
+              EndsWith("7f77af96130fc1bc4e27578a61a159a30e34a0ba6c798b268687ac230fc1c5b1"));
+  EXPECT_THAT(signature("GET", "catalogs/123:s3tablescatalog/b/namespaces"),
+              EndsWith("f41717747edf7563c80c077a496490dff0595a7641b6f1e921549fab8e5ec425"));
+}
+
 class ImplicitCredentials : public testing::Test {
  protected:
   ImplicitCredentials() {

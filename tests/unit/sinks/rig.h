@@ -48,7 +48,7 @@ class WatchedUpload final : public Upload {
   const Watcher& watcher_;
 };
 
-class WatchedStore final : public ObjectStore {
+class WatchedStore : public ObjectStore {
  public:
   WatchedStore(std::unique_ptr<ObjectStore> real, const Watcher& watcher)
       : real_{std::move(real)}, watcher_{watcher} {}
@@ -112,7 +112,9 @@ struct Job {
     }
     // The checkpoint is a number, and the clock that many seconds.
     void commit(int number, Bytes resolved = {}) const {
-      sink->commit_messages({{std::to_string(number)}, clock_at(number), !resolved.empty()},
+      sink->commit_messages({.checkpoint = {std::to_string(number)},
+                             .clock = clock_at(number),
+                             .is_resolved = !resolved.empty()},
                             resolved);
     }
 

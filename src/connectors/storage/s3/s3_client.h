@@ -22,7 +22,7 @@ struct S3Request {
   std::map<std::string, std::string> query;
   HttpHeaders headers;
   Bytes body;
-  std::string_view answer;  // The XML element that success comes with, if any.
+  std::string_view answer;    // The XML element that success comes with, if any.
   bool reads_object = false;  // A success brings an object, which may be large and is not S3's XML.
 };
 

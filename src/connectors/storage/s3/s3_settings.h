@@ -22,9 +22,9 @@ struct S3Settings {
   std::string service;
   bool is_amazon = false;  // Requests surely go to Amazon's S3, encrypted.
   bool is_path_style = true;
-  std::optional<Credentials> credentials;  // Nothing under AUTH=implicit.
+  std::optional<Credentials> credentials;       // Nothing under AUTH=implicit.
   CredentialSource::Renewal renew_credentials;  // Set if they were lent for a time.
-  HttpHeaders object_headers;              // Encryption and storage class.
+  HttpHeaders object_headers;                   // Encryption and storage class.
 };
 
 inline const std::vector<std::string> s3_secret_parameters{

@@ -27,7 +27,7 @@ UrlParts split_url(std::string_view url) {
 }  // namespace
 
 void sign_request(HttpRequest& request, const Credentials& credentials, const SigningScope& to,
-                 WallTime now) {
+                  WallTime now) {
   const std::string digits = Timestamp{now}.sortable_text();
   const std::string date = digits.substr(0, 8);
   const std::string time = date + "T" + digits.substr(8, 6) + "Z";
@@ -49,7 +49,8 @@ void sign_request(HttpRequest& request, const Credentials& credentials, const Si
   }
   const std::string signed_names = join(names, ";");
   // Every service but S3 encodes the path once more.
-  const std::string path = to.service == "s3" ? std::string{url.path} : percent_encode(url.path, "/");
+  const std::string path =
+      to.service == "s3" ? std::string{url.path} : percent_encode(url.path, "/");
   const std::string canonical = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", request.method, path,
                                             url.query, header_lines, signed_names, body_hash);
   const std::string scope = fmt::format("{}/{}/{}/aws4_request", date, to.region, to.service);

@@ -19,6 +19,6 @@ struct SigningScope {
 //
 // libcurl can sign too, but 7.88 misorders a header whose name begins another's, as KMS's do.
 void sign_request(HttpRequest& request, const Credentials& credentials, const SigningScope& to,
-                 WallTime now);
+                  WallTime now);
 
 }  // namespace tailrace

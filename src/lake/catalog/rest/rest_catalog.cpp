@@ -83,11 +83,11 @@ class RestCatalog final : public Catalog {
                                     const json::array& updates) override {
     const json::object identifier{{"namespace", namespace_of(base.name.database)},
                                   {"name", catalog_name(base.name.table)}};
-    const RestRequest request{.action = "commit to " + place_of(base.name),
-                              .path = path_of(base.name),
-                              .body = json::object{{"identifier", identifier},
-                                                   {"requirements", requirements},
-                                                   {"updates", updates}}};
+    const RestRequest request{
+        .action = "commit to " + place_of(base.name),
+        .path = path_of(base.name),
+        .body = json::object{
+            {"identifier", identifier}, {"requirements", requirements}, {"updates", updates}}};
     const RestReply reply = client_.send(request);
     if (reply.status == 409 || says_absent(request, reply)) return std::nullopt;
     return table_in(request, reply, base.name, Vends::no);
@@ -131,10 +131,14 @@ class RestCatalog final : public Catalog {
     const RestReply reply = client_.send(request);
     if (!reply.ok()) client_.throw_refusal(request, reply);
     try {
-      if (!reply.body || (!reply.body->contains("defaults") && !reply.body->contains("overrides"))) {
+      if (!reply.body ||
+          (!reply.body->contains("defaults") && !reply.body->contains("overrides"))) {
         throw DecodeError{"it has neither `defaults` nor `overrides`"};
       }
       config_ = member::object(*reply.body, "defaults");
+      if (const std::string& given = client_.settings().prefix; !given.empty()) {
+        config_["prefix"] = percent_encode(given, "/");
+      }
       for (const auto& [name, value] : member::object(*reply.body, "overrides")) {
         config_[name] = value;
       }
@@ -151,7 +155,8 @@ class RestCatalog final : public Catalog {
 
   void make_namespace(const std::string& database) {
     const std::string what = fmt::format("the namespace {} in {}", catalog_name(database), place());
-    if (client_.send({.action = "look for " + what, .path = path_of(database)}).status != 404) return;
+    if (client_.send({.action = "look for " + what, .path = path_of(database)}).status != 404)
+      return;
     const RestRequest request{.action = "create " + what,
                               .path = root() + "/namespaces",
                               .body = json::object{{"namespace", namespace_of(database)},

@@ -76,7 +76,8 @@ RestReply RestClient::send(const RestRequest& request) {
 void RestClient::throw_refusal(const RestRequest& request, const RestReply& reply) const {
   const std::string cause = fmt::format("cannot {}: {}", request.action, reason(reply));
   if (reply.status / 100 == 3) {
-    throw Error{cause, Fix{"put the catalog's own address in the sink URI: no redirect is followed"}};
+    throw Error{cause,
+                Fix{"put the catalog's own address in the sink URI: no redirect is followed"}};
   }
   if (refuses_token(reply.status)) {
     throw Error{cause, Fix{settings_.signing ? "check the AWS keys and sigv4_service"
@@ -87,7 +88,8 @@ void RestClient::throw_refusal(const RestRequest& request, const RestReply& repl
     throw Error{cause, Fix{"check the login, and allow it to make namespaces and to make, load and "
                            "update tables"}};
   }
-  throw Error{cause, Fix{"check the sink URI's path, warehouse and location, and the catalog's log"}};
+  throw Error{cause,
+              Fix{"check the sink URI's path, warehouse and location, and the catalog's log"}};
 }
 
 RestReply RestClient::send_once(const RestRequest& request) {
@@ -146,8 +148,9 @@ bool RestClient::renew_login() {
 
 void RestClient::fetch_token() {
   const OAuthSettings& oauth = settings_.oauth.value();
-  std::string form = fmt::format("grant_type=client_credentials&client_id={}&client_secret={}",
-                                 percent_encode(oauth.client_id), percent_encode(oauth.client_secret));
+  std::string form =
+      fmt::format("grant_type=client_credentials&client_id={}&client_secret={}",
+                  percent_encode(oauth.client_id), percent_encode(oauth.client_secret));
   if (!oauth.scope.empty()) form += "&scope=" + percent_encode(oauth.scope);
   const std::string action = "get a token from " + oauth.token_url;
   const WallTime asked_at = std::chrono::system_clock::now();

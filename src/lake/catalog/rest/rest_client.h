@@ -12,8 +12,8 @@
 namespace tailrace::lake {
 
 struct RestRequest {
-  std::string action;  // For messages: it follows "cannot".
-  std::string path;    // Encoded, from `/v1` on.
+  std::string action;                       // For messages: it follows "cannot".
+  std::string path;                         // Encoded, from `/v1` on.
   std::optional<boost::json::object> body;  // With one, it is a POST.
   Duration silence = std::chrono::seconds{30};
 };

@@ -17,10 +17,9 @@ namespace tailrace::lake {
 namespace {
 
 std::vector<std::string> rest_parameters() {
-  std::vector<std::string> names{"warehouse", "location",      "token",
-                                 "client_id", "client_secret", "token_url",
-                                 "scope",     "sigv4_service", "sigv4_region",
-                                 "vended_credentials"};
+  std::vector<std::string> names{"warehouse",     "prefix",        "location",          "token",
+                                 "client_id",     "client_secret", "token_url",         "scope",
+                                 "sigv4_service", "sigv4_region",  "vended_credentials"};
   names.insert(names.end(), tls_parameters.begin(), tls_parameters.end());
   std::ranges::move(s3_parameters(), std::back_inserter(names));
   return names;
@@ -62,8 +61,9 @@ Url plain_endpoint(Url url, std::string scheme) {
 // Only for Amazon's own catalogs, reached with encryption.
 std::optional<SigningScope> amazon_scope(const Url& endpoint) {
   constexpr std::size_t max_host_bytes = 253;
-  static const std::regex hosts{R"((glue|s3tables)(?:-fips)?\.([a-z]{2,4}(?:-[a-z]+){1,2}-[0-9]{1,2}))"
-                                R"(\.amazonaws\.com(?:\.cn)?)"};
+  static const std::regex hosts{
+      R"((glue|s3tables)(?:-fips)?\.([a-z]{2,4}(?:-[a-z]+){1,2}-[0-9]{1,2}))"
+      R"(\.amazonaws\.com(?:\.cn)?)"};
   std::smatch parts;
   if (endpoint.scheme != "https" || endpoint.port || endpoint.host.size() > max_host_bytes ||
       !std::regex_match(endpoint.host, parts, hosts)) {
@@ -119,9 +119,10 @@ std::optional<OAuthSettings> take_oauth(Url& url, const std::string& catalog_url
 std::string take_token(Url& url) {
   const std::optional<std::string> token = url.take("token");
   if (token && !is_header_word(*token)) {
-    throw UsageError{"the token in the sink URI is empty, or holds a space, a control character "
-                     "or one that is not ASCII",
-                     Fix{"copy it again, without the word Bearer"}};
+    throw UsageError{
+        "the token in the sink URI is empty, or holds a space, a control character "
+        "or one that is not ASCII",
+        Fix{"copy it again, without the word Bearer"}};
   }
   return token.value_or("");
 }
@@ -139,10 +140,10 @@ std::string take_location(Url& url) {
 // Checks S3's parameters, for any bucket. Gives the endpoint that `serve` has to allow.
 std::optional<std::string> read_s3_parameters(RestSettings& settings) {
   Url any{.scheme = "s3", .host = "bucket", .parameters = settings.s3.parameters};
-  settings.has_aws_login =
-      any.parameters.contains("AUTH") ||
-      std::ranges::any_of(s3_secret_parameters,
-                          [&](const std::string& name) { return any.parameters.contains(name); });
+  settings.has_aws_login = any.parameters.contains("AUTH") ||
+                           std::ranges::any_of(s3_secret_parameters, [&](const std::string& name) {
+                             return any.parameters.contains(name);
+                           });
   // Vended credentials go with the endpoint and the encryption of the URI too.
   if (!settings.has_aws_login) any.parameters["AUTH"] = "implicit";
   S3Settings s3 = take_s3_settings(any, {});
@@ -157,8 +158,9 @@ void check_one_login(const RestSettings& settings) {
   if (int{!settings.token.empty()} + int{settings.oauth.has_value()} +
           int{settings.signing.has_value()} >
       1) {
-    throw UsageError{"the sink URI has more than one way to log in to the catalog",
-                     Fix{"keep one of token, client_secret and SigV4, which Amazon's catalogs use"}};
+    throw UsageError{
+        "the sink URI has more than one way to log in to the catalog",
+        Fix{"keep one of token, client_secret and SigV4, which Amazon's catalogs use"}};
   }
   if (settings.signing && !settings.has_aws_login) {
     throw UsageError{"the sink URI has no credentials to sign the catalog's requests with",
@@ -166,10 +168,13 @@ void check_one_login(const RestSettings& settings) {
   }
 }
 
-std::string identity_of(Url endpoint, const std::string& warehouse) {
+std::string identity_of(Url endpoint, const RestSettings& settings) {
   if (endpoint.host == "127.0.0.1" || endpoint.host == "::1") endpoint.host = "localhost";
-  return "rest://" + without_scheme(endpoint) +
-         (warehouse.empty() ? "" : "?warehouse=" + percent_encode(warehouse, ":/"));
+  std::string identity = "rest://" + without_scheme(endpoint);
+  if (!settings.warehouse.empty())
+    identity += " warehouse " + percent_encode(settings.warehouse, ":/");
+  if (!settings.prefix.empty()) identity += " prefix " + percent_encode(settings.prefix, ":/");
+  return identity;
 }
 
 }  // namespace
@@ -188,7 +193,8 @@ RestSettings RestSettings::of(Url url) {
   settings.url = endpoint.scheme + "://" + without_scheme(endpoint);
   settings.sink.redacted = redacted_uri(url, rest_secrets());
   settings.warehouse = url.take("warehouse").value_or("");
-  settings.sink.identity = identity_of(endpoint, settings.warehouse);
+  settings.prefix = url.take("prefix").value_or("");
+  settings.sink.identity = identity_of(endpoint, settings);
   settings.location = take_location(url);
   settings.tls = take_tls(url);
   settings.token = take_token(url);

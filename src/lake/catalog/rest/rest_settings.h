@@ -22,6 +22,7 @@ struct OAuthSettings {
 struct RestSettings {
   std::string url;  // Encoded, and without `/v1` or a last slash.
   std::string warehouse;
+  std::string prefix;    // Of its paths, for a catalog that does not say.
   std::string location;  // Where new tables go. If it is empty, the catalog chooses.
   TlsSettings tls;
 

@@ -67,7 +67,10 @@ std::string plain_prefix(std::string prefix) {
 
 VendedStores::VendedStores(const RestSettings& settings, StoreFinder own,
                            std::function<void()> reload, std::stop_token stop)
-    : settings_{settings}, own_{std::move(own)}, reload_{std::move(reload)}, stop_{std::move(stop)} {}
+    : settings_{settings},
+      own_{std::move(own)},
+      reload_{std::move(reload)},
+      stop_{std::move(stop)} {}
 
 void VendedStores::learn(const json::object& catalog_config, const json::object& answer) {
   const json::object config = overlaid(catalog_config, member::object(answer, "config"));
@@ -136,11 +139,13 @@ S3Settings VendedStores::settings_for(const std::string& bucket, const json::obj
                 Fix{"correct them in the catalog, or give that parameter in the sink URI"}};
   }
   s3.credentials = credentials;
-  if (s3.endpoint.starts_with("http:") && settings_.url.starts_with("https:") && !has_own_endpoint) {
-    throw Error{fmt::format("the catalog would have its credentials and the rows sent to {} "
-                            "without encryption",
-                            s3.endpoint),
-                Fix{fmt::format("to allow that, put AWS_ENDPOINT={} in the sink URI", s3.endpoint)}};
+  if (s3.endpoint.starts_with("http:") && settings_.url.starts_with("https:") &&
+      !has_own_endpoint) {
+    throw Error{
+        fmt::format("the catalog would have its credentials and the rows sent to {} "
+                    "without encryption",
+                    s3.endpoint),
+        Fix{fmt::format("to allow that, put AWS_ENDPOINT={} in the sink URI", s3.endpoint)}};
   }
   return s3;
 }

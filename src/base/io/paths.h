@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <system_error>
+
+namespace tailrace {
+
+// Whether the full path `path` is `root` or lies in it. Links are followed, so that none leads out.
+[[nodiscard]] inline bool is_inside(const std::filesystem::path& path,
+                                    const std::filesystem::path& root) {
+  namespace fs = std::filesystem;
+  std::error_code path_error;
+  std::error_code root_error;
+  const fs::path relative =
+      fs::weakly_canonical(path, path_error)
+          .lexically_relative(fs::weakly_canonical(fs::absolute(root), root_error));
+  return !path_error && !root_error && !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace tailrace
