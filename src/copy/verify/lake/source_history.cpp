@@ -1,6 +1,7 @@
 #include "copy/verify/lake/source_history.h"
 
 #include <condition_variable>
+#include <stdexcept>
 #include <thread>
 
 #include "base/log.h"
@@ -36,7 +37,8 @@ FeedOptions recording_options(const FeedOptions& feed) {
 void run_until_now(FeedSetup& setup) {
   const log::QuietRepeats quiet;
   Launcher launcher{setup};
-  std::ignore = launcher.launch().pump->run(false);
+  if (launcher.launch().pump->run(false) != Pump::Outcome::ended)
+    throw std::logic_error{"a recording was to be rewound"};
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ constexpr Duration first_poll_gap = 100ms;
 constexpr Duration longest_poll_gap = 2s;
 // An idle table's position may be weeks old, and a running feed is quicker than reading all that.
 constexpr Duration longest_look_back = 30s;
-constexpr int most_reads = 5;
+constexpr int most_reads = 10;
 
 class LakeVerifier {
  public:
@@ -57,15 +57,14 @@ class LakeVerifier {
  private:
   // One that is not yet known to be equal or to differ.
   struct Table {
-    std::optional<lake::LoadedTable> loaded;
+    // The lake's side. It holds while the view and the source's scan are the same.
+    unsigned scan = 0;
     lake::TableView view;
     std::optional<Position> position;  // The view's, if the source's log has come that far.
-
-    // The last comparison. It holds while the view and the source's scan are the same.
-    bool is_compared = false;
-    unsigned scan = 0;
-    std::optional<Error> misfit;  // If set, the rest is not.
+    std::optional<Error> misfit;       // If set, no rows are compared.
     RowLog rows;
+
+    bool is_compared = false;
     RowComparison::Totals totals;
     RowHash equal_at = 0;  // The source's drift.
     bool is_behind = false;
@@ -81,15 +80,32 @@ class LakeVerifier {
                 Fix{"give the URI that the feed has, once the feed has ended its first scan"}};
   }
 
-  // True if it must be compared anew.
+  // True if it has changed. The rows are read at once, as a snapshot may soon expire.
   bool load(const TableName& name, Table& table) {
-    table.loaded = catalog_->load(name);
-    lake::TableView view = table.loaded ? lake::view_of(*table.loaded) : lake::TableView{};
-    table.is_compared &= view.snapshot_id == table.view.snapshot_id &&
-                         view.layout.fields == table.view.layout.fields;
-    table.view = std::move(view);
-    if (!table.is_compared) table.position = logged_position(table.view.position);
-    return !table.is_compared;
+    const RecordedTable& recorded = source_.tables().at(name);
+    if (!recorded.layout) {
+      throw Error{name.text() + " has gone from the source during the check", Fix{"run it again"}};
+    }
+    std::exception_ptr failure;
+    for (int reads = 0; reads < most_reads; ++reads) {
+      const std::optional<lake::LoadedTable> loaded = catalog_->load(name);
+      lake::TableView view = loaded ? lake::view_of(*loaded) : lake::TableView{};
+      if (table.scan == recorded.scans && view.snapshot_id == table.view.snapshot_id &&
+          view.layout.fields == table.view.layout.fields) {
+        if (failure) break;
+        return false;
+      }
+      table = {.scan = recorded.scans, .view = std::move(view)};
+      table.misfit = misfit_in(name, table.view, *recorded.layout);
+      try {
+        if (!table.misfit) read(loaded.value(), table, *recorded.layout);
+        table.position = logged_position(table.view.position);
+        return true;
+      } catch (const Error&) {
+        failure = std::current_exception();
+      }
+    }
+    std::rethrow_exception(failure);
   }
 
   std::optional<Position> logged_position(const std::string& text) try {
@@ -107,14 +123,18 @@ class LakeVerifier {
     for (const TableName& name : open_names()) {
       Table& table = open_.at(name);
       RecordedTable& recorded = source_.tables().at(name);
-      if (table.scan != 0 && table.scan != recorded.scans) {
+      if (table.scan != recorded.scans) {
         deadline_ = Steady::now() + check_.settle;
-        is_last &= check_.settle == 0s;
-      }
-      const bool is_news = !table.is_compared || table.scan != recorded.scans;
-      if (is_news && !compare(name, table, recorded)) {
         is_last = false;
-      } else if (!table.misfit && recorded.rows.has_had_drift(table.equal_at)) {
+        continue;
+      }
+      const bool is_news = !table.is_compared;
+      table.is_compared = true;
+      if (is_news && !table.misfit) {
+        table.totals = comparison_of(name).run();
+        table.equal_at = recorded.rows.drift() - table.totals.surplus;
+      }
+      if (!table.misfit && recorded.rows.has_had_drift(table.equal_at)) {
         close(name, table.totals.source_rows, 0);
       } else if (is_news && table.position) {
         suspects[table.position->text()].push_back(name);
@@ -136,50 +156,28 @@ class LakeVerifier {
     return names;
   }
 
-  // False if the snapshot has expired meanwhile.
-  bool compare(const TableName& name, Table& table, RecordedTable& recorded) {
-    if (!recorded.layout) {
-      throw Error{name.text() + " has gone from the source during the check", Fix{"run it again"}};
-    }
-    table.scan = recorded.scans;
-    table.is_behind = false;
-    table.misfit = misfit_in(name, table, *recorded.layout);
-    table.is_compared = table.misfit || read(name, table, *recorded.layout);
-    if (table.misfit || !table.is_compared) return table.is_compared;
-    table.totals = comparison_of(name).run();
-    table.equal_at = recorded.rows.drift() - table.totals.surplus;
-    return true;
-  }
-
-  [[nodiscard]] std::optional<Error> misfit_in(const TableName& name, const Table& table,
+  [[nodiscard]] std::optional<Error> misfit_in(const TableName& name, const lake::TableView& view,
                                                const lake::Layout& wanted) const {
     const std::string place = catalog_->place_of(name);
-    if (!table.view.snapshot_id) {
+    if (!view.snapshot_id) {
       return Error{fmt::format("{}: {} {}", name.text(), place,
-                               table.loaded ? "has no snapshot" : "is not there"),
+                               view.layout.fields.empty() ? "is not there" : "has no snapshot"),
                    Fix{"see that a feed has this table, and has ended its first scan"}};
     }
-    const std::string cause = misfit_of(wanted, table.view.layout);
+    const std::string cause = misfit_of(wanted, view.layout);
     if (cause.empty()) return std::nullopt;
     return Error{fmt::format("{}: {} {}", name.text(), place, cause),
                  Fix{"give --with the feed's query, exclude_columns and mask_columns; if you have, "
                      "run the feed with --rescan"}};
   }
 
-  bool read(const TableName& name, Table& table, const lake::Layout& wanted) try {
-    table.rows = {};
+  void read(const lake::LoadedTable& loaded, Table& table, const lake::Layout& wanted) {
     RecordHasher hasher{wanted, table.view.layout, source_.hmac()};
-    lake::read_rows(table.loaded.value(), [&](Bytes record) {
+    lake::read_rows(loaded, [&](Bytes record) {
       if (stop_.stop_requested()) throw Stopped{};
       const auto [key, hash] = hasher.of(record);
       table.rows.state(key, hash);
     });
-    return true;
-  } catch (const Error&) {
-    const std::optional<lake::LoadedTable> now = catalog_->load(name);
-    const bool has_moved = !now || lake::view_of(*now).snapshot_id != table.view.snapshot_id;
-    if (!has_moved || ++failed_reads_[name] == most_reads) throw;
-    return false;
   }
 
   RowComparison comparison_of(const TableName& name) {
@@ -193,7 +191,8 @@ class LakeVerifier {
   void judge_at_position(const TableName& name, RowLog& changes) {
     Table& table = open_.at(name);
     if (table.misfit) return fail(name, *table.misfit);
-    table.is_behind = changes.drift() == table.totals.surplus;
+    // Any later instant will do too, as another server's position may by chance be one of this log.
+    table.is_behind = changes.has_had_drift(changes.drift() - table.totals.surplus);
     if (table.is_behind) return;
     RowComparison comparison = comparison_of(name);
     comparison.undone = &changes;
@@ -267,7 +266,6 @@ class LakeVerifier {
   std::unique_ptr<lake::Catalog> catalog_;
   SourceHistory source_;
   std::map<TableName, Table> open_;
-  std::map<TableName, int> failed_reads_;
   Deadline deadline_;
   bool is_equal_ = true;
 };
