@@ -7,6 +7,9 @@ _OPTIONS = ["updated", "diff", "resolved", "ddl", "scan_markers", "min_checkpoin
 
 
 class Feed:
+    tables = tuple(table.name for table in TABLES)
+    common_options = _OPTIONS
+
     def __init__(self, sink, mode):
         self.sink = sink
         self.options = {"coordinates": mode}
@@ -20,7 +23,7 @@ class Feed:
 
     def option_list(self):
         own = (f"{name} = '{value}'" for name, value in self.options.items())
-        return [*_OPTIONS, *self.sink.options, *own]
+        return [*self.common_options, *self.sink.options, *own]
 
     def poll(self):
         new = [Message(*delivery) for delivery in self.sink.poll()]

@@ -4,12 +4,11 @@ import abc
 import time
 
 from harness import Serving
-from judge.tables import TABLES
 
 
 def statement_for(feed):
     return (
-        f"CREATE CHANGEFEED FOR TABLE {', '.join(table.name for table in TABLES)}"
+        f"CREATE CHANGEFEED FOR TABLE {', '.join(feed.tables)}"
         f" INTO '{feed.sink.uri}' WITH {', '.join(feed.option_list())}"
     )
 

@@ -73,7 +73,7 @@ class WatchedTables:
         self.key_count = 2 * row_count
         self._ddl = []
         self._added = {table.name: {} for table in TABLES}
-        self._first_rows = {}
+        self.first_rows = {}
         db.sql(
             "CREATE TABLE history (number BIGINT AUTO_INCREMENT PRIMARY KEY, topic TEXT,"
             " writer INT, writers_count INT, old_key TEXT, old TEXT, new_key TEXT, new TEXT)"
@@ -105,8 +105,8 @@ class WatchedTables:
     def evidence(self, feed):
         return Evidence(
             columns={t.name: {*t.key_types, "stamp", "amount", "note"} for t in TABLES},
-            first_rows=self._first_rows,
-            changes=list(self._changes()),
+            first_rows=self.first_rows,
+            changes=list(self.changes()),
             ddl=self._ddl,
             last_rows={
                 table.name: select_table(self._db, table.name, self._predicate.format(""))
@@ -129,7 +129,7 @@ class WatchedTables:
         old, new, first = (table.image(row, self._predicate) for row in ("OLD", "NEW", "t"))
         chosen = f"SELECT {first} FROM {table.name} t WHERE {self._predicate.format('')}"
         for key, version in self._db.sql(chosen):
-            self._first_rows[table.name, tuple(json.loads(key))] = _version(version)
+            self.first_rows[table.name, tuple(json.loads(key))] = _version(version)
         neither = "NULL, NULL"
         images = {"INSERT": (neither, new), "UPDATE": (old, new), "DELETE": (old, neither)}
         for event, (before, after) in images.items():
@@ -139,8 +139,8 @@ class WatchedTables:
                 f" {before}, {after})"
             )
 
-    def _changes(self):
-        current = dict(self._first_rows)
+    def changes(self):
+        current = dict(self.first_rows)
         history = self._db.sql("SELECT * FROM history ORDER BY number")
         for _, topic, writer, count, old_key, old, new_key, new in history:
             before, after = old and _version(old), new and _version(new)

@@ -178,7 +178,7 @@ class Trial:
         for feed, count in zip(self.feeds, caught_up, strict=True):
             self._after_catching_up += [m for m in feed.messages[count:] if not m.is_resolved]
 
-    def breaches(self):
+    def _delivery_breaches(self):
         for feed in self.feeds:
             evidence = self.tables.evidence(feed)
             self.tally["changes"] = len(evidence.changes)
@@ -186,15 +186,18 @@ class Trial:
             self.tally["scans"] += sum(m.fields.get("scan") == "begin" for m in feed.messages)
             for promise, what in (*promises.delivery_breaches(evidence), *feed.sink.breaches()):
                 yield promises.Breach(promise, f"feed {self.feeds.index(feed)}: {what}")
-        self.tally["peak resident MB"] = self._peak_resident_bytes // 10**6
         for message in self._after_catching_up:
             yield promises.Breach(promises.NO_SILENT_GAP, f"it seemed caught up before {message}")
+
+    def breaches(self):
+        yield from self._delivery_breaches()
+        self.tally["peak resident MB"] = self._peak_resident_bytes // 10**6
         if b"san_init" not in PROGRAM.read_bytes():  # A sanitizer's memory is not the feed's.
             yield from promises.memory_is_bounded(self._peak_resident_bytes)
         general_log = (self.server.data_folder / "sql").read_text(errors="replace")
         yield from promises.source_is_only_read(general_log, self._oldest_snapshot_seconds)
         yield from promises.secrets_stay_in(
-            {path.name: path.read_bytes() for path in self.disk.path.iterdir()}
+            {path.name: path.read_bytes() for path in self.disk.path.rglob("*") if path.is_file()}
             | {"the output": "".join(p.stdout + p.stderr for p in self._processes).encode()}
             | {"the sink": "".join(m.line for f in self.feeds for m in f.messages).encode()}
         )

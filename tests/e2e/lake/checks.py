@@ -56,14 +56,16 @@ def assert_equal(lake, db, *names, like=None, where="TRUE"):
         assert_well_formed(table)
 
 
-def await_equal(process, lake, db, *names):
+def await_equal(process, lake, db, *names, where="TRUE"):
     """With no more writes to come."""
 
     def is_equal(name):
         table = lake.load(db.name, name)
         if not table or not table.current_snapshot() or columns(table) != iceberg_columns(db, name):
             return False
-        return counted(table.scan().to_arrow().to_pylist()) == counted(select_for_iceberg(db, name))
+        return counted(table.scan().to_arrow().to_pylist()) == counted(
+            select_for_iceberg(db, name, where)
+        )
 
     for name in names or table_names(db):
         process.wait_for(lambda name=name: is_equal(name), f"{name} to be equal")
@@ -127,4 +129,4 @@ def assert_no_stray_files(lake, db, *names):
 
 
 def was_read_anew(process):
-    return "anew" in process.stderr
+    return "read anew" in process.stderr

@@ -162,11 +162,12 @@ class CatalogLake(Lake):
         return None
 
     def in_duck(self, database, table):
+        # After a DETACH, DuckDB may send another catalog's requests down the old connection.
+        name = f"lake{self.catalog.port}"
         duck().execute(f"""
-            DETACH DATABASE IF EXISTS lake;
-            ATTACH '' AS lake (
+            ATTACH IF NOT EXISTS '{name}' AS {name} (
                 TYPE iceberg, ENDPOINT {literal(self.catalog.url)}, AUTHORIZATION_TYPE 'none')""")
-        return f"lake.{identifier(database)}.{identifier(table)}"
+        return f"{name}.{identifier(database)}.{identifier(table)}"
 
     def names(self, database):
         return sorted(name for _, name in self.client.list_tables(database))
