@@ -45,8 +45,8 @@ SinkPlan plan_stdout(const OptionList& given, FeedOptions& feed) {
   const auto format = given.find("format");
   if (format != given.end() &&
       !equal_ignoring_case(trim(format->second.value_or("json")), "json")) {
-    throw UsageError{"tail writes only JSON",
-                     Fix{"for CSV, `run` a changefeed WITH format = 'csv', initial_scan = 'only'"}};
+    throw UsageError{"tail writes only JSON", Fix{"`run` a changefeed WITH format = 'parquet', or "
+                                                  "WITH format = 'csv', initial_scan = 'only'"}};
   }
   MessageShape shape = read_shape(given, feed);
   shape.key_in_value = shape.topic_in_value = shape.never_null = feed.full_table_name = true;

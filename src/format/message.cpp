@@ -27,7 +27,7 @@ std::vector<std::string_view> format_names(bool of_envelopes,
 void read_format(const Setting& option, MessageShape& shape) {
   const std::vector<std::string_view> names = format_names(false);
   const bool is_alias = equal_ignoring_case(option.value.value_or(""), "experimental_avro");
-  shape.format = is_alias ? "avro" : names[read_choice(option, names, "parquet protobuf")];
+  shape.format = is_alias ? "avro" : names[read_choice(option, names, "protobuf")];
 }
 
 void read_envelope(const Setting& option, MessageShape& shape) {
@@ -126,7 +126,8 @@ void check_format(const OptionList& given, const MessageShape& shape) {
   if (shape.format != "json") refuse_any(given, "encode_json_value_null_as_object", setting);
   if (shape.format != "csv") refuse_any(given, "csv_header", setting);
   if (shape.format != "avro") {
-    refuse_any(given, "confluent_schema_registry avro_schema_prefix on_invalid_value", setting);
+    refuse_any(given, "confluent_schema_registry avro_schema_prefix", setting);
+    if (shape.format != "parquet") refuse_any(given, "on_invalid_value", setting);
   } else if (shape.sink_kind != "kafka") {
     throw UsageError{"format = 'avro' can only be written to Kafka",
                      Fix{"use a kafka:// sink, or format = 'json'"}};
@@ -186,7 +187,7 @@ void MessageShape::put_key_in_value(std::string_view sink) {
     throw UsageError{fmt::format("the envelopes row and key_only cannot be written to {}", sink),
                      Fix{"use envelope = 'wrapped' or envelope = 'bare'"}};
   }
-  key_in_value = format == "json" && (adds_key || key_in_value);
+  if (format == "json" && adds_key) key_in_value = true;
 }
 
 OptionList MessageShape::spelled(OptionList others) const {
@@ -202,6 +203,7 @@ MessageShape read_shape(const OptionList& given, FeedOptions& feed, std::string_
   if (feed.transform.query) fit_to_query(given, shape, feed);
   feed.sink.needs_before_images = shape.diff;
   feed.sink.needs_position = shape.position;
+  shape.has_many_events = feed.on_cascade == OnGap::gap || feed.routing.transaction_markers;
   if (!shape.compatible.empty()) fit_to_compatible(given, feed);
   if (shape.diff && !shape.wraps_row()) {
     throw UsageError{"the option diff needs envelope = 'wrapped' or 'enriched'",

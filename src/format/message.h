@@ -20,6 +20,12 @@ struct FormatType;
 namespace avro {
 class Registry;
 }
+namespace parquet {
+struct Field;
+}
+
+// The columns of a format whose values are records for Parquet files, and not lines.
+using RecordLayout = std::shared_ptr<const std::vector<parquet::Field>>;
 
 enum class Envelope { wrapped, bare, row, key_only, enriched };
 // What becomes of a value that the format has no type for, such as a zero date.
@@ -27,6 +33,7 @@ enum class OnInvalidValue { pause, null };
 
 // Kinds of sink are called as in CockroachDB.
 inline constexpr std::string_view sinkless_kind = "sinkless buffer";
+inline constexpr std::string_view storage_kind = "cloudstorage";
 
 // Each flag adds the field of the option with that name.
 struct MessageShape {
@@ -53,7 +60,8 @@ struct MessageShape {
   OnInvalidValue on_invalid_value = OnInvalidValue::pause;
 
   // The rest is not from options: the sink fills it in.
-  bool adds_key = true;  // False for the bare rows of a query.
+  bool adds_key = true;          // False for the bare rows of a query.
+  bool has_many_events = false;  // Any transaction may have one.
   std::string_view sink_kind = sinkless_kind;
   std::uint64_t job_id = 0;
   std::shared_ptr<avro::Registry> registry;
@@ -122,6 +130,7 @@ class RowEncoder {
   // Only for another program's envelope: the change's messages, valid until the next call. Throws
   // as `append_value` does.
   [[nodiscard]] virtual std::span<const Routing> route(const Change& /*change*/) { return {}; }
+  [[nodiscard]] virtual RecordLayout layout() const { return nullptr; }
 };
 
 struct FormatType {
@@ -142,6 +151,10 @@ struct FormatType {
   // May append nothing for an empty `topic`, which is that of a feed that has none.
   void (*append_resolved)(Buffer&, Timestamp, std::string_view topic,
                           const MessageShape&) = nullptr;
+  // Only in a format of records.
+  RecordLayout (*event_layout)(const MessageShape&) = nullptr;
+
+  [[nodiscard]] bool has_records() const { return event_layout != nullptr; }
 };
 
 // Filled once, at the program's start.

@@ -37,6 +37,7 @@ MessageSink::Encoders MessageSink::make_encoders(const RowEvent& row) const {
                                     shape_.format == "csv" ? MessageShape{} : shape_);
   }
   if (shape_.csv_header) encoders.header_line = header_line_of(*row.change.schema, shape_);
+  encoders.layout = encoders.row->layout();
   return encoders;
 }
 
@@ -58,7 +59,8 @@ Message MessageSink::encode(const RowEvent& row, Encoders& encoders, const Routi
                   .schema_version = row.topic.schema_version,
                   .table = &change.schema->name,
                   .routing = routing,
-                  .header_line = encoders.header_line};
+                  .header_line = encoders.header_line,
+                  .layout = &encoders.layout};
   start_value();
   key_.clear();
   refusing_errors([&] {
@@ -131,7 +133,11 @@ Message MessageSink::encode(const TableEvent& event) {
   start_value();
   refusing_errors([&] { shape_.type().append_event(values_, event, shape_); });
   const Topic& topic = event.destination();
-  return {topic.name, topic.schema_version, value(), {}, event.table, false};
+  Message message{topic.name, topic.schema_version, value(), {}, event.table, false};
+  if (!event_layout_ && shape_.type().has_records())
+    event_layout_ = shape_.type().event_layout(shape_);
+  message.layout = &event_layout_;
+  return message;
 }
 
 // A refusal must come before any destination has the event.

@@ -22,6 +22,7 @@ struct Message {
   const Routing* routing = nullptr;  // In another program's envelope, and of a routed row.
   Bytes primary_key;                 // For `Keys::for_order`, where `key` is another.
   Bytes header_line;                 // Under `csv_header`: what goes before a run of such values.
+  const RecordLayout* layout = nullptr;  // In a format of records.
 
   [[nodiscard]] bool has_routed_topic() const {
     return routing != nullptr && routing->is_named_by_row;
@@ -92,6 +93,7 @@ class MessageSink : public Sink {
     std::unique_ptr<RowEncoder> row;
     std::unique_ptr<RowEncoder> key;  // Null unless the key is another than the row's.
     std::string header_line;
+    RecordLayout layout;
   };
 
   [[nodiscard]] Encoders& encoders_for(const RowEvent& row);
@@ -114,6 +116,7 @@ class MessageSink : public Sink {
   Buffer key_;
   Buffer primary_key_;
   Routing routing_;
+  RecordLayout event_layout_;
 };
 
 }  // namespace tailrace

@@ -19,16 +19,14 @@ void register_connectors() {
       FROM(SourceType, maxscale_source_type),
   };
   sink_types() = {
-      FROM(SinkType, storage_sink_type),
-      FROM(SinkType, iceberg_sink_type),
-      FROM(SinkType, kafka_sink_type),
-      FROM(SinkType, webhook_sink_type),
+      FROM(SinkType, storage_sink_type), FROM(SinkType, iceberg_sink_type),
+      FROM(SinkType, kafka_sink_type),   FROM(SinkType, webhook_sink_type),
       FROM(SinkType, mysql_sink_type),
   };
   format_types() = {
       FROM(FormatType, json_format_type),    FROM(FormatType, csv_format_type),
       FROM(FormatType, avro_format_type),    FROM(FormatType, debezium_format_type),
-      FROM(FormatType, maxwell_format_type),
+      FROM(FormatType, maxwell_format_type), FROM(FormatType, parquet_format_type),
   };
 }
 

@@ -7,29 +7,23 @@
 #include "base/crash_point.h"
 
 namespace tailrace {
-namespace {
 
-// Large enough to make a system call cheap, small enough to still be in the processor's cache.
-constexpr std::size_t block_bytes = 256 << 10;
-
-}  // namespace
-
-FileBatch::FileBatch(ObjectStore& store, FileNames& names, StorageSettings settings, Codec codec,
-                     Announce announce)
+FileBatch::FileBatch(ObjectStore& store, FileNames& names, StorageSettings settings,
+                     FileEncoding encoding, Announce announce)
     : store_{store},
       names_{names},
       settings_{std::move(settings)},
-      codec_{codec},
+      block_bytes_{encoding.block_bytes},
       announce_{std::move(announce)},
-      bytes_per_upload_{store.traits().upload_bytes + codec.memory_bytes} {}
+      bytes_per_upload_{store.traits().upload_bytes + encoding.memory_bytes} {}
 
 void FileBatch::write(const Message& message) {
   const bool same_file = last_written_ != nullptr && last_written_->topic == message.topic &&
-                         last_written_->schema_version == message.schema_version;
+                         last_written_->schema_version == message.schema_version &&
+                         (!last_written_->layout || last_written_->layout == *message.layout);
   if (!same_file) last_written_ = &file_for(message);
   OpenFile& file = *last_written_;
-  file.lines.append(message.value);
-  file.lines.append('\n');
+  gather(file.lines, file.layout, message);
 
   const std::size_t size = file.lines.size();
   if (size > file.held_bytes) held_bytes_ += size - std::exchange(file.held_bytes, size);
@@ -47,12 +41,18 @@ std::vector<StagedFile> FileBatch::finish() {
 
 FileBatch::OpenFile& FileBatch::file_for(const Message& message) {
   if (const auto found = open_.find(message.topic); found != open_.end()) {
-    if (found->second.schema_version == message.schema_version) return found->second;
-    close(found->second);
+    OpenFile& file = found->second;
+    if (file.schema_version == message.schema_version && can_hold(file.layout, message)) {
+      // A new encoder's layout may be equal, which is slower to tell.
+      if (file.layout && message.is_row) file.layout = *message.layout;
+      return file;
+    }
+    close(file);
   }
   OpenFile& file = open_[std::string{message.topic}];
   file.topic = message.topic;
   file.schema_version = message.schema_version;
+  if (message.layout != nullptr) file.layout = *message.layout;
   file.name = names_.next_data_name(message.topic, message.schema_version);
   file.due_bytes = next_due_bytes(file);
   file.lines.append(message.header_line);
@@ -67,8 +67,9 @@ bool FileBatch::can_stage(const OpenFile& file) const {
 std::size_t FileBatch::next_due_bytes(const OpenFile& file) const {
   std::uint64_t room = settings_.file_bytes + 1 - file.staged_bytes;
   // Ever smaller steps towards the limit would compress badly.
-  if (!codec_.extension.empty()) room = std::max(room, settings_.file_bytes / 8);
-  return std::min<std::uint64_t>(file.lines.size() + block_bytes, room);
+  if (settings_.compression != Compression::none || file.layout)
+    room = std::max(room, settings_.file_bytes / 8);
+  return std::min<std::uint64_t>(file.lines.size() + block_bytes_, room);
 }
 
 void FileBatch::pass_on(OpenFile& file) {
@@ -115,18 +116,13 @@ void FileBatch::stage_lines(OpenFile& file, bool last) {
   if (!file.upload) {
     announce(std::array{&file});
     file.upload = store_.stage(file.name);
-    file.compressor = codec_.start();
+    file.encoder = make_file_encoder(file.layout, settings_.compression, [&file](Bytes output) {
+      file.upload->append(output);
+      file.staged_bytes += output.size();
+    });
     ++uploads_;
   }
-  Bytes rest = file.lines.view();
-  do {
-    // Blocks end a line past their size, and that line should not need a call of its own.
-    const Bytes block = rest.size() < 2 * block_bytes ? rest : rest.substr(0, block_bytes);
-    rest.remove_prefix(block.size());
-    const Bytes output = file.compressor->compress(block, last && rest.empty());
-    if (!output.empty()) file.upload->append(output);
-    file.staged_bytes += output.size();
-  } while (!rest.empty());
+  file.encoder->encode(file.lines.view(), last);
   file.lines.clear();
 }
 

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/buffer.h"
-#include "base/io/compressor.h"
+#include "connectors/storage/file_encoder.h"
 #include "connectors/storage/file_names.h"
 #include "connectors/storage/object_store.h"
 #include "connectors/storage/storage_settings.h"
@@ -19,7 +19,7 @@
 namespace tailrace {
 
 // Sorts messages into the files of the next commit, and stages those. A topic has one open file
-// at a time, whose lines gather in memory and go to the store a block at a time.
+// at a time, whose lines, or records, gather in memory and go to the store a block at a time.
 //
 // Staging a file can itself take memory (a compressor, an S3 part), so only so many are staged at
 // once, and the others keep gathering. When their lines reach the bound, the largest close early.
@@ -29,7 +29,7 @@ class FileBatch {
   using Announce = std::function<void(std::span<const std::string>)>;
 
   // `store` and `names` outlive it.
-  FileBatch(ObjectStore& store, FileNames& names, StorageSettings settings, Codec codec,
+  FileBatch(ObjectStore& store, FileNames& names, StorageSettings settings, FileEncoding encoding,
             Announce announce);
 
   void write(const Message& message);
@@ -43,6 +43,7 @@ class FileBatch {
   struct OpenFile {
     std::string topic;
     std::uint32_t schema_version = 0;
+    RecordLayout layout;
     std::string name;
     bool announced = false;
 
@@ -51,7 +52,7 @@ class FileBatch {
     std::size_t due_bytes = 0;   // The size of `lines` at which to call `pass_on`.
 
     std::unique_ptr<Upload> upload;  // Null until staging begins.
-    std::unique_ptr<Compressor> compressor;
+    std::unique_ptr<FileEncoder> encoder;
     std::uint64_t staged_bytes = 0;
   };
 
@@ -68,7 +69,7 @@ class FileBatch {
   ObjectStore& store_;
   FileNames& names_;
   StorageSettings settings_;
-  Codec codec_;
+  std::size_t block_bytes_;
   Announce announce_;
   std::size_t bytes_per_upload_;
 

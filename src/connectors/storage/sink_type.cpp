@@ -27,7 +27,8 @@ auto plan_for(const StorageSettings& of_uri,
   return [=](const OptionList& given, FeedOptions& feed) {
     StorageSettings settings = of_uri;
     read_options(storage_rules, given, settings);
-    MessageShape shape = read_shape(given, feed, "cloudstorage");
+    MessageShape shape = read_shape(given, feed, storage_kind);
+    if (shape.type().has_records()) settings.line_memory_bytes = record_memory_bytes;
     shape.put_key_in_value(storage_title);
     feed.sink.keeps_output = feed.sink.splits_topics = true;
     return SinkPlan{[=](const std::stop_token& stop) {

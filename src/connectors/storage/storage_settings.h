@@ -23,6 +23,9 @@ struct StorageSettings {
   std::size_t staging_memory_bytes = 20 << 20;
 };
 
+// In the place of `line_memory_bytes`. Small Parquet files are slow to query.
+inline constexpr std::size_t record_memory_bytes = 64 << 20;
+
 // The URI parameters of every storage sink.
 inline const std::vector<std::string> storage_parameters{"file_size", "partition_format"};
 

@@ -13,6 +13,7 @@
 #include "connectors/storage/file_batch.h"
 #include "connectors/storage/notes.h"
 #include "connectors/storage/output_search.h"
+#include "format/parquet/file.h"
 
 // A commit stages its files out of sight, stores the checkpoint, and then publishes them.
 //
@@ -49,7 +50,9 @@ class StorageSink final : public MessageSink {
   StorageSink(std::unique_ptr<ObjectStore> store, StorageSettings settings, MessageShape shape)
       : MessageSink{std::move(shape), Keys::in_value},
         store_{std::move(store)},
-        settings_{std::move(settings)} {}
+        settings_{std::move(settings)} {
+    if (this->shape().type().has_records()) parquet::require_library();
+  }
 
   ~StorageSink() override {
     if (!has_uncommitted_files_) return;
@@ -79,10 +82,13 @@ class StorageSink final : public MessageSink {
     finish_last_commit(run.accept_loss);
     discard_earlier_runs();
 
-    const Codec codec = codec_for(settings_.compression);
+    // Parquet compresses inside the file.
+    const bool has_records = shape().type().has_records();
+    const Codec codec = codec_for(has_records ? Compression::none : settings_.compression);
     names_.emplace(settings_.partition_format,
                    fmt::format("{}{}", shape().type().extension, codec.extension), run.epoch);
-    batch_.emplace(*store_, *names_, settings_, codec, [this](auto names) { record(names); });
+    batch_.emplace(*store_, *names_, settings_, file_encoding(has_records, settings_.compression),
+                   [this](auto names) { record(names); });
     move_clock(run.clock);
   }
 

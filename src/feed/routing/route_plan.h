@@ -6,6 +6,7 @@
 
 #include "base/text/json_headers.h"
 #include "change/change.h"
+#include "feed/options.h"
 #include "feed/routing/renamed_columns.h"
 #include "feed/routing/route_options.h"
 
@@ -15,8 +16,8 @@ namespace tailrace {
 // encoders get, so that no format need know of these options. Used from one thread.
 class RoutePlan {
  public:
-  // Throws Refused if a column is missing, of a type that will not do, or one that the format
-  // `masks`.
+  // Throws Refused if a column is missing, of a type that will not do, or one that the sink
+  // masks.
   RoutePlan(const SchemaPtr& schema, const RouteOptions& options, const RenamedColumns& renamed,
             const SinkTraits& sink);
 

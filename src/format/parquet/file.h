@@ -36,6 +36,8 @@ class Writer {
 
   virtual void write(Bytes record) = 0;
   [[nodiscard]] virtual FileSummary close() = 0;
+  // Ends the row group early, and sends it. The writer then holds only what its footer needs.
+  virtual void flush() = 0;
 };
 
 // Memory does not grow with the file or its row groups.
@@ -62,8 +64,9 @@ void require_library();
                                                   Compression compression,
                                                   std::function<void(Bytes)> output);
 
-// Reads any engine's file as records of `fields`, which are found by their ids. One that the file
-// lacks is NULL, and one that it has in a narrower type is widened. Throws DecodeError.
+// Reads any engine's file as records of `fields`, which are found by their ids, or without one by
+// name. One that the file lacks is NULL, and one that it has in a narrower type is widened. Throws
+// DecodeError.
 [[nodiscard]] std::unique_ptr<Reader> make_reader(std::vector<Field> fields, Input input);
 
 }  // namespace tailrace::parquet

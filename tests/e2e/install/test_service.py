@@ -71,6 +71,22 @@ def assert_serves_a_changefeed(tailrace, dogs, program, arguments, example):
     service.wait_for(lambda: out.ids() == [1, 2, 3], "the change, after a restart")
 
 
+def test_the_package_has_what_parquet_needs(root, dogs, tailrace):
+    out = Folder(tailrace.folder / "out")
+    statement = f"CREATE CHANGEFEED FOR dogs INTO '{out.uri()}' WITH format = 'parquet'"
+    how = {"executable": root / "usr/bin/tailrace", "env": {"LD_DEBUG": "files"}}
+    run = tailrace.run("run", dogs.url(), statement, "--until", "now", **how)
+    assert out.data_names()
+    loaded = re.findall(r"calling init: (.*(?:parquet|arrow)\.so.*)", run.stderr)
+    assert {Path(path).resolve() for path in loaded} == {*(root / "usr/lib/tailrace").iterdir()}
+    assert (root / "usr/share/doc/tailrace/apache-arrow/NOTICE.txt").exists()
+
+    (root / "usr/lib/tailrace/libtailrace_parquet.so").write_text("damaged")
+    del how["env"]
+    run = tailrace.run("run", dogs.url(), statement, "--store", "another.db", expect=1, **how)
+    run.assert_error("cannot load the Parquet module", fix="install tailrace")
+
+
 def test_the_package_runs_a_changefeed(root, dogs, tailrace):
     if not shutil.which("systemd-sysusers"):
         leave_out("systemd-sysusers")

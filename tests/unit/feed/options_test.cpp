@@ -117,7 +117,7 @@ TEST(Options, RefusesBadNamesAndValues) {
                    {"colour=hunter", "unknown option 'colour'"},
                    {"webhook_auth_header=Basic hunter", "cannot be used with files or S3"},
                    {"format=Avro", "can only be written to Kafka"},
-                   {"format=parquet", "format = 'parquet' is a CockroachDB feature"},
+                   {"format=protobuf", "format = 'protobuf' is a CockroachDB feature"},
                    {"schema_change_policy=ignore", "CockroachDB feature"},
                    {"format=xml", "choose one of json, csv"},
                    {"format", "needs a value"},

@@ -290,6 +290,12 @@ class FileWriter final : public Writer {
     throw_unwritten(error);
   }
 
+  void flush() override {
+    end_row_group();
+    send(1);
+    stream_->held = {};
+  }
+
  private:
   void end_row_group() try {
     if (std::exchange(gathered_bytes_, 0) == 0) return;

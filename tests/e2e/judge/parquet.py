@@ -1,0 +1,64 @@
+"""Parquet files in folders and S3 as sinks under test.
+
+The judge reads JSON, so pyarrow reads each file, and its rows are spelled as those messages.
+"""
+
+import decimal
+import io
+
+import pyarrow.parquet
+
+from feed.destinations import Destination, topic_of
+from judge.storage import FileSink, S3Sink
+from judge.tables import TABLES
+from oracle.exact_json import Number, parse, sorted_members, spell
+
+_KEYS = {table.name: [*table.key_types] for table in TABLES}
+
+
+def _as_json(value):
+    if isinstance(value, bytes):
+        return "\\x" + value.hex()
+    return Number(f"{value:f}") if isinstance(value, decimal.Decimal) else value
+
+
+def _message(topic, row):
+    own = {name.removeprefix("__crdb__"): row.pop(name) for name in [*row] if "__crdb__" in name}
+    if "resolved" in own:
+        return own
+    if own["event_type"] not in ("c", "u", "d"):
+        return dict(parse(own["event"]), updated=own["updated"])
+    assert (own["event_type"] == "c") == (own["before"] is None), own
+    values = {name: _as_json(value) for name, value in row.items()}
+    return {
+        "after": None if own["event_type"] == "d" else sorted_members(**values),
+        "before": own["before"] and parse(own["before"]),
+        "key": [values[name] for name in _KEYS[topic]],
+        "updated": own["updated"],
+    }
+
+
+class _AsLines(Destination):
+    def __init__(self, real):
+        self._real = real
+        self.uri, self.names, self.leftovers = real.uri, real.names, real.leftovers
+
+    def read(self, name):
+        file = pyarrow.parquet.ParquetFile(io.BytesIO(self._real.read(name)))
+        rows = file.read(use_threads=False).to_pylist()
+        lines = (spell(sorted_members(**_message(topic_of(name), row))) + "\n" for row in rows)
+        return "".join(lines).encode()
+
+
+class _InParquet:
+    def _open(self):
+        self.options.append("format = 'parquet'")
+        return _AsLines(super()._open())
+
+
+class ParquetFileSink(_InParquet, FileSink):
+    pass
+
+
+class ParquetS3Sink(_InParquet, S3Sink):
+    pass
