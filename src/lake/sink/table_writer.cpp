@@ -33,6 +33,7 @@ bool TableWriter::load() {
 
 void TableWriter::require_token() {
   if (table_.token() == notes_.token) return;
+  if (!table_.metadata().current) dispute("it has been made anew");
   if (table_.is_ours()) dispute("it has other batches of this job than the store knows of");
   if (table_.metadata().progress) dispute("another feed has written to it");
   dispute(notes_.token.empty() ? "it has rows that no feed has written" : "it has been made anew");
