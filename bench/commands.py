@@ -33,6 +33,7 @@ class Command:
     output: Output
     expected: int
     count: Callable[[Iterable[bytes]], int] = count_lines
+    count_rows: Callable[[], int] | None = None  # For output that is not lines.
 
 
 def _url(source: Source, database: str, tls: bool = False) -> str:
@@ -112,7 +113,7 @@ def mysqlbinlog(source: Source, workload: Workload) -> Command | None:
 
 def run_feed(source: Source, workload: Workload, options: str, sink: str = "") -> list[str]:
     sink = sink or (source.scratch / "files").as_uri()
-    statement = f"CREATE CHANGEFEED FOR TABLE orders INTO '{sink}' WITH {options}"
+    statement = f"CREATE CHANGEFEED FOR TABLE {workload.table} INTO '{sink}' WITH {options}"
     store = ["--store", str(source.scratch / "tailrace.db")]
     return [str(PROGRAM), "run", _url(source, workload.name), statement, *store]
 

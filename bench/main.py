@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 import commands
+import lakes
 from against import parts_against
 from chart import draw_race
 from harness import KINDS, PASSWORD
@@ -108,6 +109,9 @@ def print_commands(source: Source) -> None:
     print(f"\n# {source.label}, feeds: empty {source.scratch} before each, or it resumes")
     for feed in (commands.stream_into_files, commands.scan, commands.scan_only):
         print(shlex.join(feed(source, bulk).arguments))
+    for lake_feed in (lakes.stream, lakes.scan):
+        for sink in lakes.SINKS:
+            print(shlex.join(lake_feed(source, bulk, sink).arguments))
     print(shlex.join(commands.select_all(source, bulk).arguments), ">/dev/null")
 
 

@@ -66,7 +66,8 @@ def _run(source: Source, command: Command, stdout: Path) -> Sample:
 
 
 def require_all(command: Command, files: Sequence[Path]) -> None:
-    if (count := command.count(_lines(files))) != command.expected:
+    count = command.count_rows() if command.count_rows else command.count(_lines(files))
+    if count != command.expected:
         raise BenchError(f"{command.label} delivered {count}, not {command.expected}")
 
 

@@ -1,12 +1,14 @@
 """The parts of the benchmark. Each gives the rows of one table, for one server."""
 
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import commands
+import lakes
 from applying import time_applying
 from commands import Command, Output
 from harness.process import PROGRAM
@@ -16,7 +18,7 @@ from measure import MB, Sample, interleave, run_counted, run_timed
 from moving import measure_following, running_target, time_copies
 from race import race
 from serving import COMMITS_PER_SECOND, measure_crowd, measure_idle, measure_stall
-from source import Source, Workload, say
+from source import MANY_TABLES, TABLES, Source, Workload, say
 from streams import CHANGES_PER_SECOND, CatchUp, measure_fan_out
 from tables import measure_tables
 
@@ -25,6 +27,7 @@ LATENCY_SECONDS = 10
 SERVE_SECONDS = 20
 MANY_JOBS = 100
 MANY_CLIENTS = 1000
+LAKE_COMMITS = 1000
 TABLE_COUNTS = (500, 5000)
 # What counts as the same peak: allocators and thread timing move it by a few percent.
 SAME_MEMORY_RATIO = 1.1
@@ -220,6 +223,38 @@ def _memory(source: Source, _rounds: int) -> Iterator[Row]:
         ]
 
 
+def _lake(source: Source, rounds: int) -> Iterator[Row]:
+    def ratio(what: str, seconds: float, base: str, base_seconds: float, limit: float) -> Row:
+        factor = seconds / base_seconds
+        against = f"{base}, {base_seconds:.3f} s"
+        return [what, f"{seconds:.3f} s", against, f"{factor:.2f}", _verdict(factor, limit)]
+
+    bulk = source.workload("bulk")
+    peaks: dict[str, float] = {}
+    for feed, baseline, limits in (
+        (lakes.stream, commands.tail(source, bulk), (3, 8)),
+        (lakes.scan, commands.scan(source, bulk), (2, 2)),
+    ):
+        ours = [feed(source, bulk, sink) for sink in lakes.SINKS]
+        base, *others = interleave(source, [baseline, *ours], rounds)
+        base_seconds = median(sample.seconds for sample in base)
+        for command, samples, limit in zip(ours, others, limits, strict=True):
+            seconds = median(sample.seconds for sample in samples)
+            yield ratio(command.label, seconds, baseline.label, base_seconds, limit)
+            peaks[command.label] = max(sample.resident_bytes for sample in samples) / MB
+
+    commits = max(10, round(LAKE_COMMITS * source.scale))
+    aged, fresh = lakes.time_query(source, commits)
+    yield ratio(f"a query after {commits:,} commits", aged, "on a fresh copy", fresh, 2)
+
+    for name, size in ((MANY_TABLES, f"{TABLES} tables"), ("bulk_x10", "ten times the rows")):
+        for feed, sink in itertools.product((lakes.stream, lakes.scan), lakes.SINKS):
+            command = feed(source, source.workload(name), sink)
+            peaks[f"{command.label}, {size}"] = _peak_mb(source, command)
+    for label, peak in peaks.items():
+        yield [f"memory: {label}", f"{peak:.0f} MB", "", "", _verdict(peak, 250, " MB")]
+
+
 def _serve_commits(source: Source) -> int:
     return max(50, round(COMMITS_PER_SECOND * SERVE_SECONDS * source.scale))
 
@@ -367,6 +402,9 @@ PARTS = {
     "scan": Part("Scanning into files", TIME_COLUMNS, _scan),
     "kafka": Part("Streaming into Kafka", [*TIME_COLUMNS, "broker's CPU", "server's CPU"], _kafka),
     "avro": Part("Avro into Kafka", TIME_COLUMNS, _avro),
+    "lake": Part(
+        "Parquet and Iceberg", ["measure", "figure", "against", "ratio", "at most"], _lake
+    ),
     "memory": Part(
         "Memory of `run`",
         ["command", "rows", "peak MB", "at ten times the rows", "at most", "ratio", "at most"],

@@ -48,6 +48,10 @@ MORE_COLUMNS = [
     ("DATE", "IF({k} % 3 = 0, NULL, '2020-01-01' + INTERVAL {k} % 2003 DAY)"),
 ]
 
+MANY_TABLES = "many_tables"
+TABLES = 200
+TABLE_BATCHES = 5
+
 SYSBENCH = "sysbench"
 SYSBENCH_ROWS = 100_000
 SYSBENCH_TRANSACTIONS = 100_000
@@ -68,7 +72,7 @@ class Workload:
 
     @property
     def table(self) -> str:
-        return "sbtest1" if self.name == SYSBENCH else "orders"
+        return {SYSBENCH: "sbtest1", MANY_TABLES: "orders_*"}.get(self.name, "orders")
 
 
 def say(progress: str) -> None:
@@ -110,7 +114,8 @@ class Source:
         self.scratch.mkdir()
 
     def _load(self, name: str) -> Workload:
-        workload = self._load_sysbench() if name == SYSBENCH else self._load_orders(name)
+        loaders = {SYSBENCH: self._load_sysbench, MANY_TABLES: self._load_many_tables}
+        workload = loaders[name]() if name in loaders else self._load_orders(name)
         self.server.rotate()
         # A clean restart finishes the flushing and purging that would compete with what is timed.
         self.server.sql("SET GLOBAL innodb_fast_shutdown = 0")
@@ -138,6 +143,26 @@ class Source:
             updates=updates * recipe.batch_rows,
             rows=(inserts - deletes) * recipe.batch_rows,
         )
+
+    def _load_many_tables(self) -> Workload:
+        """The tables take turns to get 1,000 rows, so that all are busy at once."""
+        batches = max(1, round(TABLE_BATCHES * self.scale))
+        self.create_empty(MANY_TABLES)
+        with self.server.session(MANY_TABLES) as session:
+            for table in range(TABLES):
+                session.sql(f"CREATE TABLE orders_{table} LIKE orders")
+
+            def write() -> None:
+                for batch in range(batches * TABLES):
+                    first = batch * 1000 + 1
+                    session.sql(
+                        f"SET sql_log_bin = 0; DELETE FROM orders; CALL add_orders({first}, 1000);"
+                        f"SET sql_log_bin = 1; INSERT orders_{batch % TABLES} SELECT * FROM orders"
+                    )
+
+            logged = self._logged(write)
+        rows = batches * TABLES * 1000
+        return Workload(MANY_TABLES, *logged, batches * TABLES, changes=rows, updates=0, rows=rows)
 
     def _load_sysbench(self) -> Workload:
         """Each transaction updates two rows, deletes one and inserts it again."""
