@@ -71,6 +71,7 @@ def assert_serves_a_changefeed(tailrace, dogs, program, arguments, example):
     service.wait_for(lambda: out.ids() == [1, 2, 3], "the change, after a restart")
 
 
+@pytest.mark.parametrize("kind", ["mariadb"])
 def test_the_package_has_what_parquet_needs(root, dogs, tailrace):
     out = Folder(tailrace.folder / "out")
     statement = f"CREATE CHANGEFEED FOR dogs INTO '{out.uri()}' WITH format = 'parquet'"
