@@ -289,6 +289,8 @@ ExitStatus verify(const VerifyArguments& arguments, const std::stop_token& stop)
                                  .is_despite_cutover = arguments.despite_cutover};
   if (arguments.settle) options.settle = duration_of("--settle", *arguments.settle);
   return verify_tables(move, options, stop) ? done : failed;
+} catch (const OutputClosed&) {
+  return failed;  // Only differences are printed.
 } catch (const Stopped&) {
   // Status 0 would say that the tables are equal.
   throw Error{"stopped before the end", Fix{"run it again"}};

@@ -200,7 +200,9 @@ class LakeVerifier {
     table.is_behind = comparison.run().differences == 0;
     if (table.is_behind) return;
     report(name, comparison, false);
-    log::info("{}: that is not lag; to mend it, run the feed with --rescan", name.text());
+    log::info(
+        "{}: that is not lag; if --with has all the feed's options, run the feed with --rescan",
+        name.text());
   }
 
   void announce_wait(const TableName& name) const {
