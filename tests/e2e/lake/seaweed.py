@@ -1,4 +1,4 @@
-"""SeaweedFS on loopback: a second REST catalog, which checks SigV4, and its S3."""
+"""SeaweedFS on loopback: a second REST catalog, which wants SigV4, and its S3."""
 
 import contextlib
 import json
@@ -19,6 +19,7 @@ from harness.waiting import free_port, wait_until
 from lake.lakes import FILE_IO
 
 BUCKET = "tables"
+PLAIN_BUCKET = "files"  # A table bucket takes only the names that Java gives to its manifests.
 
 
 class Seaweed(Daemon):
@@ -32,7 +33,7 @@ class Seaweed(Daemon):
         names = [f"{part}.port{kind}" for part in parts for kind in ("", ".grpc")]
         self._ports = {name: free_port() for name in (*names, "s3.port.iceberg")}
         self._s3 = f"http://127.0.0.1:{self._ports['s3.port']}"
-        self._catalog = f"http://127.0.0.1:{self._ports['s3.port.iceberg']}"
+        self.url = f"http://127.0.0.1:{self._ports['s3.port.iceberg']}"
 
     def start(self):
         keys = [{"accessKey": KEY_ID, "secretKey": SECRET}]
@@ -53,6 +54,7 @@ class Seaweed(Daemon):
         flags = (f"-{name}={value}" for name, value in settings.items())
         self._launch([self._program, "server", *flags], {"HOME": str(self.folder)})
         wait_until(self._makes_bucket, "SeaweedFS to start")
+        self._connect("s3").create_bucket(Bucket=PLAIN_BUCKET)
         return self
 
     def remove(self):
@@ -64,16 +66,17 @@ class Seaweed(Daemon):
     def uri(self, **parameters):
         usual = {
             "prefix": BUCKET,
+            "location": f"s3://{PLAIN_BUCKET}",
             "sigv4_service": "s3",
             "AWS_ACCESS_KEY_ID": KEY_ID,
             "AWS_SECRET_ACCESS_KEY": SECRET,
             "AWS_ENDPOINT": self._s3,
         }
-        return f"iceberg+{self._catalog}?{urlencode(usual | parameters)}"
+        return f"iceberg+{self.url}?{urlencode(usual | parameters)}"
 
     def load(self, database, table):
         settings = FILE_IO | {
-            "uri": self._catalog,
+            "uri": self.url,
             "prefix": BUCKET,
             "rest.sigv4-enabled": "true",
             "rest.signing-name": "s3",
@@ -86,19 +89,21 @@ class Seaweed(Daemon):
         }
         return RestClient("tests", **settings).load_table((database, table))
 
-    def _makes_bucket(self):
-        if self._process.poll() is not None:
-            raise RuntimeError(f"SeaweedFS did not start:\n{(self.folder / 'log').read_text()}")
-        client = boto3.client(
-            "s3tables",
+    def _connect(self, service):
+        return boto3.client(
+            service,
             endpoint_url=self._s3,
             region_name="us-east-1",
             aws_access_key_id=KEY_ID,
             aws_secret_access_key=SECRET,
             config=botocore.config.Config(retries={"total_max_attempts": 1}, proxies={}),
         )
+
+    def _makes_bucket(self):
+        if self._process.poll() is not None:
+            raise RuntimeError(f"SeaweedFS did not start:\n{(self.folder / 'log').read_text()}")
         with contextlib.suppress(
             botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError
         ):
-            return client.create_table_bucket(name=BUCKET)
+            return self._connect("s3tables").create_table_bucket(name=BUCKET)
         return None

@@ -1,14 +1,18 @@
 """Buckets, logins and vended credentials. Each secret holds PASSWORD, which no output may show."""
 
 import base64
+import hashlib
 import json
 import re
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, quote
 
 import pytest
+from botocore.auth import SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from pyiceberg.table import StaticTable
 
-from feed.changefeed import add_dogs
+from feed.changefeed import QUICK, add_dogs
 from harness import PASSWORD
 from harness.catalog import CatalogProxy, adds_snapshot, catalog_error
 from harness.http_proxy import Answer, s3_error
@@ -53,7 +57,9 @@ def test_a_large_file_goes_in_parts_and_is_read_back(db, changefeed, lake, s3_pr
         INSERT INTO t SELECT seq, RANDOM_BYTES(1000) FROM seq_1_to_6000""")
     feed = changefeed(db, into=lake, tables="t")
     feed.uri = lake.uri(port=s3_proxy.port)
+    feed.options.remove(QUICK)  # Each checkpoint ends a file.
     feed.catch_up()
+    feed.options.append(QUICK)
     assert any("partNumber=2" in request.target for request in s3_proxy.requests)
     db.sql("DELETE FROM t WHERE id % 3 = 0")  # Enough to have the file compacted.
     process = feed.start()
@@ -185,6 +191,41 @@ def test_oauth_tokens_are_renewed(dogs, changefeed, lake, catalog_proxy):
     assert_equal(lake, dogs)
 
 
+def is_signed_as_by_botocore(request):
+    given = re.search(r"SignedHeaders=(.*), Signature=(.*)", request.headers["Authorization"])
+    headers = {name: request.headers[name] for name in given[1].split(";")}
+    copy = AWSRequest(request.method, f"http://{headers['host']}{request.target}", headers)
+    copy.context["timestamp"] = headers["x-amz-date"]
+    signer = SigV4Auth(Credentials("id", PASSWORD), "s3tables", "eu-west-1")
+    signature = signer.signature(signer.string_to_sign(copy, signer.canonical_request(copy)), copy)
+    body_hash = hashlib.sha256(request.body).hexdigest()
+    return (given[2], headers["x-amz-content-sha256"]) == (signature, body_hash)
+
+
+@in_a_catalog
+def test_sigv4_with_an_arn_as_the_prefix(dogs, changefeed, lake, catalog_proxy):
+    arn = "arn:aws:s3tables:eu-west-1:123456789012:bucket/lake"
+    prefix = quote(arn, safe="")
+
+    def as_s3_tables(request, forward):
+        if not is_signed_as_by_botocore(request):
+            return Answer(403, b'{"message": "The signature does not match"}')
+        if request.target == f"/v1/config?warehouse={prefix}":
+            return Answer(200, json.dumps({"defaults": {"prefix": prefix}}).encode())
+        request.target = "/v1" + request.target.removeprefix(f"/v1/{prefix}")
+        return forward()
+
+    catalog_proxy.intercept = as_s3_tables
+    feed = changefeed(dogs, into=lake)
+    signing = {"sigv4_service": "s3tables", "sigv4_region": "eu-west-1", "AUTH": "implicit"}
+    feed.uri = lake.uri(warehouse=arn, **signing)
+    keys = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": PASSWORD}
+    wrong = keys | {"AWS_SECRET_ACCESS_KEY": PASSWORD + "2"}
+    feed.catch_up(env=wrong, expect=1).assert_error("403: The signature does not match")
+    feed.catch_up(env=keys)
+    assert_equal(lake, dogs)
+
+
 class Vendor:
     """An `intercept` that moves the catalog's tables into a bucket, and lends MinIO's keys for it.
 
@@ -276,7 +317,7 @@ def test_a_server_keeps_a_callers_catalog_from_its_files_and_keys(dogs, serve, l
 
 
 @pytest.mark.long
-def test_sigv4_in_a_second_catalog(dogs, changefeed):
+def test_a_second_catalog_with_sigv4_and_its_own_s3(dogs, changefeed):
     with Seaweed() as seaweed:
         feed = changefeed(dogs, "keep_snapshots = 2", into=seaweed)
         feed.catch_up()
@@ -287,9 +328,6 @@ def test_sigv4_in_a_second_catalog(dogs, changefeed):
             dogs.sql(f"{change}; DELETE FROM dogs LIMIT 1; INSERT INTO dogs (id) VALUES ({number})")
             feed.catch_up()
         assert_dogs_are(seaweed.load(dogs.name, "dogs"), dogs)
-
-        feed.uri = seaweed.uri(AWS_SECRET_ACCESS_KEY=PASSWORD + "wrong")
-        print(feed.start().wait_for_stderr("HTTP status").stderr)
 
 
 @pytest.mark.long
@@ -310,7 +348,6 @@ def test_spark_commits_in_a_folder_too(dogs, changefeed, lake, spark, codec):  #
         dogs.sql(f"DELETE FROM dogs LIMIT 1; ALTER TABLE dogs ADD c{turn} INT")
         assert not was_read_anew(feed.catch_up())
         assert_equal_in_spark(spark, dogs, "dogs", table)
-        spark.sql(
-            f"CALL {codec}.system.rewrite_data_files('{table}', options => map('rewrite-all', 'true'))"
-        )
+        every_file = "options => map('rewrite-all', 'true')"
+        spark.sql(f"CALL {codec}.system.rewrite_data_files(table => '{table}', {every_file})")
     assert_equal_in_spark(spark, dogs, "dogs", table)
