@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <random>
 #include <set>
 
 #include "base/crash_point.h"
@@ -73,6 +74,8 @@ class IcebergSink final : public Sink {
     derive_ = run.derive;
     run_.job = run.job_id;
     run_.epoch = run.epoch;
+    // A store from a backup repeats epochs, and a name must never be used twice.
+    run_.last_file = std::random_device{}();
     run_.cache = store_->cache_folder() / "iceberg";
     saved_ = LakeNotes::parse(run.notes);
     for (const auto& [name, notes] : saved_.tables) {

@@ -4,11 +4,17 @@
 
 #include "base/digest.h"
 #include "base/log.h"
-#include "base/text/text.h"
-#include "connectors/storage/file_names.h"
 #include "lake/sink/expiry.h"
 
 namespace tailrace::lake {
+namespace {
+
+// It sorts as the number does.
+std::string in_halves(std::uint64_t number) {
+  return fmt::format("{:04x}-{:04x}", number >> 16 & UINT16_MAX, number & UINT16_MAX);
+}
+
+}  // namespace
 
 std::string identity_of(const Layout& layout) {
   std::string identity;
@@ -55,13 +61,18 @@ std::string LakeTable::token() const {
   return sha256_hex(table.uuid + (table.progress ? table.progress->step : "")).substr(0, 16);
 }
 
+std::string LakeTable::stem(std::string_view folder) const {
+  return fmt::format("{}/{}/{:08x}-", metadata().location, folder, run_.job & UINT32_MAX);
+}
+
 std::string LakeTable::stem(std::string_view folder, std::uint64_t round) const {
-  return fmt::format("{}/{}/{}-{}-", metadata().location, folder, run_.job, round);
+  return stem(folder) + in_halves(round) + '-';
 }
 
 std::string LakeTable::new_uri(std::string_view folder, std::string_view extension) const {
   const std::uint64_t round = metadata().progress ? metadata().progress->round : 0;
-  return fmt::format("{}{}-{}{}", stem(folder, round), run_.epoch, random_id(), extension);
+  return fmt::format("{}{}{:08x}{}", stem(folder, round), in_halves(run_.epoch), ++run_.last_file,
+                     extension);
 }
 
 std::string LakeTable::write_metadata_file(std::string_view extension, Bytes bytes) {
@@ -113,12 +124,12 @@ void LakeTable::remove_leftovers() {
   if (snapshot == nullptr) return;
   contents_.load(loaded_.files, snapshot);
   const std::set<std::string> used = files_in(*snapshot, contents_);
+  const std::string epoch = in_halves(run_.epoch);
   for (const std::string_view folder : {"data", "metadata"}) {
     const std::string of_round = stem(folder, progress.round - 1);
     for (const std::string& uri : files().list(of_round)) {
-      const auto epoch =
-          parse_number<std::uint64_t>(split(Bytes{uri}.substr(of_round.size()), '-').front());
-      if (epoch && *epoch <= run_.epoch && !used.contains(uri)) files().remove(uri);
+      const bool is_of_later_run = uri.compare(of_round.size(), epoch.size(), epoch) > 0;
+      if (!is_of_later_run && !used.contains(uri)) files().remove(uri);
     }
   }
 }
@@ -138,9 +149,7 @@ void LakeTable::clear_up() {
   }
 }
 
-void LakeTable::abandon_uploads() {
-  files().abandon(fmt::format("{}/data/{}-", metadata().location, run_.job));
-}
+void LakeTable::abandon_uploads() { files().abandon(stem("data")); }
 
 void LakeTable::tidy_index() try {
   const auto& data = contents().data();

@@ -26,6 +26,7 @@ struct LakeRun {
   std::uint64_t job = 0;
   std::uint64_t epoch = 0;
   std::filesystem::path cache;
+  mutable std::uint32_t last_file = 0;
 };
 
 // What one snapshot does.
@@ -40,8 +41,9 @@ struct Edit {
 
 // One table of the lake as it was last loaded, with its index.
 //
-// A file of ours is named JOB-ROUND-EPOCH-RANDOM, where ROUND counts the commits that feeds had
-// made to the table when it was written.
+// Table buckets take only names like Java's, so ours have the shape of a UUID. Its four quarters
+// are the job, the round, the epoch and a serial number. The round counts the commits that feeds
+// had made to the table when the file was written.
 class LakeTable {
  public:
   // `run` outlives it.
@@ -83,6 +85,7 @@ class LakeTable {
 
  private:
   void take(LoadedTable loaded);
+  [[nodiscard]] std::string stem(std::string_view folder) const;
   [[nodiscard]] std::string stem(std::string_view folder, std::uint64_t round) const;
   [[nodiscard]] std::string new_uri(std::string_view folder, std::string_view extension) const;
   [[nodiscard]] ContentFile write_parquet(const std::vector<parquet::Field>& fields,

@@ -177,7 +177,7 @@ std::vector<Contents::ManifestPtr> LakeTable::write_manifests(const Edit& edit,
     }
     if (next.entries.empty()) continue;
     const std::string bytes = manifest_file(next, schema);
-    next.path = write_metadata_file("-m.avro", bytes);
+    next.path = write_metadata_file("-m0.avro", bytes);
     next.bytes = bytes.size();
     manifests.push_back(std::make_shared<const Manifest>(std::move(next)));
   }
@@ -194,7 +194,7 @@ bool LakeTable::commit(const Edit& edit) {
   listed.reserve(manifests.size());
   for (const Contents::ManifestPtr& manifest : manifests) listed.push_back(manifest.get());
   snapshot.manifest_list =
-      write_metadata_file("-snap.avro", manifest_list_file(listed, snapshot.id, snapshot.sequence));
+      write_metadata_file(".avro", manifest_list_file(listed, snapshot.id, snapshot.sequence));
 
   const Expiry expiry = run_.options.has_upkeep
                             ? plan_expiry(table, run_.options.kept_snapshots, snapshot.time_ms)

@@ -175,7 +175,8 @@ void TableWriter::stage() {
   gathered_.reset();
   net.added = {};
   if (!step.replaces) step.removed = std::move(net.removed);
-  notes_.step = table_.write_metadata_file(".step", step.bytes());
+  // Table buckets take no other ending for a file that is not Iceberg's own.
+  notes_.step = table_.write_metadata_file(".step.stats", step.bytes());
   is_synced_ = false;
   crash_point("file-staged");
 }

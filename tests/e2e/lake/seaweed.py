@@ -19,7 +19,6 @@ from harness.waiting import free_port, wait_until
 from lake.lakes import FILE_IO
 
 BUCKET = "tables"
-PLAIN_BUCKET = "files"  # A table bucket takes only the names that Java gives to its manifests.
 
 
 class Seaweed(Daemon):
@@ -54,7 +53,6 @@ class Seaweed(Daemon):
         flags = (f"-{name}={value}" for name, value in settings.items())
         self._launch([self._program, "server", *flags], {"HOME": str(self.folder)})
         wait_until(self._makes_bucket, "SeaweedFS to start")
-        self._connect("s3").create_bucket(Bucket=PLAIN_BUCKET)
         return self
 
     def remove(self):
@@ -66,7 +64,6 @@ class Seaweed(Daemon):
     def uri(self, **parameters):
         usual = {
             "prefix": BUCKET,
-            "location": f"s3://{PLAIN_BUCKET}",
             "sigv4_service": "s3",
             "AWS_ACCESS_KEY_ID": KEY_ID,
             "AWS_SECRET_ACCESS_KEY": SECRET,

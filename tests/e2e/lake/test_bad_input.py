@@ -211,7 +211,7 @@ def test_an_older_copy_of_the_store_repeats_nothing(db, feed, lake, tmp_path):
     assert_pauses_until_a_rescan(db, feed, lake, "other batches")
 
 
-@pytest.mark.parametrize("lost", [".step", ".parquet"])
+@pytest.mark.parametrize("lost", [".step.stats", ".parquet"])
 def test_a_staged_file_that_is_removed_loses_no_row(db, feed, lake, lost):
     before = lake.files(db.name, "t")
     write(db)

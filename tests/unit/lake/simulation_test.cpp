@@ -167,7 +167,7 @@ class Simulation {
       used.merge(files_in(snapshot, contents));
     }
     std::set<std::string> there;
-    for (const char* folder : {"/data/7-", "/metadata/7-"}) {
+    for (const char* folder : {"/data/00000007-", "/metadata/00000007-"}) {
       for (const std::string& uri : table.files->list(metadata.location + folder))
         there.insert(uri);
     }

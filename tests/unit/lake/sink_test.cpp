@@ -186,7 +186,7 @@ TEST_F(LakeSink, RescansWhenAStagedFileIsGone) {
     run.commit_at(true);
   }
   for (const auto& entry : std::filesystem::directory_iterator{lake.folder() / "metadata"}) {
-    if (entry.path().extension() == ".step") std::filesystem::remove(entry);
+    if (entry.path().extension() == ".stats") std::filesystem::remove(entry);
   }
   EXPECT_THROW(Lake::Run{lake}.commit(), TransientError);
   EXPECT_EQ(Lake::Run{lake}.at.scan, Scan::rescan_queued);
