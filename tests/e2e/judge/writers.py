@@ -16,9 +16,10 @@ from random_sql import run_allowing_conflicts
 _WRITERS = 3
 _HOT_KEYS = 30
 # After these a writer connects again. 1614 is XA's deadlock, and 1927 MariaDB's "was killed".
+# MySQL may fail a commit with 3100 while it shuts down.
 _EXPECTED_ERRORS = {
     *(CR.CR_CONN_HOST_ERROR, CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN),
-    *(ER.QUERY_INTERRUPTED, ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT, 1614, 1927),
+    *(ER.QUERY_INTERRUPTED, ER.LOCK_DEADLOCK, ER.LOCK_WAIT_TIMEOUT, 1614, 1927, 3100),
 }
 _stamps = itertools.count(1)
 
