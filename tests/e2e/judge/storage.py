@@ -164,7 +164,8 @@ class S3Sink(_StorageSink):
         if self._rng.random() < 0.5:
             forward()  # It takes effect, but the feed is not told so.
         errors = [(503, "SlowDown"), (500, "InternalError")]
-        if request.method != "HEAD":  # Its answer has no body, so a 200 can only mean success.
+        # To HEAD, or to the GET of an object, a 200 can only mean success.
+        if request.method != "HEAD" and (request.method != "GET" or "?" in request.target):
             errors.append((200, "InternalError"))
         return self._rng.choice([None, *(s3_error(*error) for error in errors)])
 

@@ -17,10 +17,21 @@ from lake.engines import duck, identifier, literal
 FILE_IO = {"py-io-impl": "pyiceberg.io.pyarrow.PyArrowFileIO"}
 
 
-def _folder_of(database, table):
+def _escaped(name):
     unsafe = r"[^\w$. \x80-\U0010ffff-]|^[. ]|[. ]$"
-    names = (re.sub(unsafe, lambda sign: f"~{ord(sign[0]):02x}", n) for n in (database, table))
-    return "/".join(names)
+    return re.sub(unsafe, lambda sign: f"~{ord(sign[0]):02x}", name)
+
+
+def _unescaped(name):
+    return re.sub("~(..)", lambda code: chr(int(code[1], 16)), name)
+
+
+def name_in_catalog(name):
+    return _escaped(name) if re.search(r"^\.\.?$|[\x00-\x1f\x7f/\\%#?:*~]", name) else name
+
+
+def _folder_of(database, table):
+    return f"{_escaped(database)}/{_escaped(table)}"
 
 
 class Lake:
@@ -84,8 +95,7 @@ class FolderLake(_LakeWithoutServer):
         return str(self.path / _folder_of(database, table))
 
     def names(self, database):
-        folders = (path.name for path in (self.path / database).iterdir())
-        return sorted(re.sub("~(..)", lambda code: chr(int(code[1], 16)), f) for f in folders)
+        return sorted(_unescaped(path.name) for path in (self.path / database).iterdir())
 
     def files(self, database, table):
         return _files_under(self.path / _folder_of(database, table))
@@ -158,7 +168,7 @@ class CatalogLake(Lake):
 
     def load(self, database, table):
         with contextlib.suppress(NoSuchTableError):
-            return self.client.load_table((database, table))
+            return self.client.load_table((database, name_in_catalog(table)))
         return None
 
     def in_duck(self, database, table):
@@ -167,10 +177,10 @@ class CatalogLake(Lake):
         duck().execute(f"""
             ATTACH IF NOT EXISTS '{name}' AS {name} (
                 TYPE iceberg, ENDPOINT {literal(self.catalog.url)}, AUTHORIZATION_TYPE 'none')""")
-        return f"{name}.{identifier(database)}.{identifier(table)}"
+        return f"{name}.{identifier(database)}.{identifier(name_in_catalog(table))}"
 
     def names(self, database):
-        return sorted(name for _, name in self.client.list_tables(database))
+        return sorted(_unescaped(name) for _, name in self.client.list_tables(database))
 
     def files(self, database, table):
         return _files_under(self.catalog.warehouse / database / table)

@@ -1,5 +1,6 @@
 """Spark as a third reader, and as the engine that compacts and expires beside a feed."""
 
+import functools
 import importlib
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ import pytest
 from harness import CACHE, leave_out, quote_name
 from lake.checks import assert_equal, assert_same_rows, await_equal, table_names, was_read_anew
 from lake.conftest import in_a_catalog
+from lake.lakes import name_in_catalog
 from lake.test_cases import ANY_DATE, stream_case
 from oracle.iceberg_values import select_for_iceberg
 from tail.test_cases import every_case
@@ -16,6 +18,11 @@ from tail.test_cases import every_case
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("spark")]
 
 JARS = CACHE / "jars/iceberg-spark"
+MAINTENANCE = [
+    "rewrite_data_files(table => {}, options => map('rewrite-all', 'true'))",
+    "rewrite_manifests(table => {})",
+    "expire_snapshots(table => {}, retain_last => 5, older_than => TIMESTAMP '2999-01-01')",
+]
 
 
 @pytest.fixture(scope="module")
@@ -49,7 +56,7 @@ def spark(catalog, tmp_path_factory):
 
 
 def assert_equal_in_spark(spark, db, name, path=None):
-    table = path or f"lake.{db.name}.{quote_name(name)}"
+    table = path or f"lake.{db.name}.{quote_name(name_in_catalog(name))}"
     rows = spark.read.format("iceberg").load(table).toArrow().to_pylist()
     assert_same_rows(rows, select_for_iceberg(db, name), f"{name} in Spark")
 
@@ -76,7 +83,7 @@ def test_it_compacts_and_expires_while_the_feed_runs(db, changefeed, lake, spark
     feed = changefeed(db, f"upkeep = '{upkeep}'", into=lake, tables="*")
     process = feed.start()
     await_equal(process, lake, db)
-    done = threading.Event()
+    done, compactions = threading.Event(), 0
 
     def write(session):
         turn = 0
@@ -93,16 +100,17 @@ def test_it_compacts_and_expires_while_the_feed_runs(db, changefeed, lake, spark
         writing = pool.submit(write, db.session())
         try:
             for name in ("t", "heap") * 4:
-                table = f"table => '{db.name}.{name}'"
-                process.wait_for(lambda table=table: rewrite(spark, table), "a compaction", 200)
-                spark.sql(f"CALL lake.system.rewrite_manifests({table})")
-                spark.sql(
-                    f"CALL lake.system.expire_snapshots({table}, retain_last => 5,"
-                    " older_than => TIMESTAMP '2999-01-01')"
-                )
+                for call in MAINTENANCE:
+                    statement = "CALL lake.system." + call.format(f"'lake.{db.name}.{name}'")
+                    process.wait_for(functools.partial(commits, spark, statement), statement, 200)
+                    summaries = (each.summary for each in lake.load(db.name, name).snapshots())
+                    compactions += any(
+                        s["engine-name"] and s["added-data-files"] for s in summaries
+                    )
         finally:
             done.set()
         writing.result()
+    assert compactions
     await_equal(process, lake, db)
     assert not was_read_anew(process.stop()), process
     assert_equal(lake, db)
@@ -110,12 +118,12 @@ def test_it_compacts_and_expires_while_the_feed_runs(db, changefeed, lake, spark
         assert_equal_in_spark(spark, db, name)
 
 
-def rewrite(spark, table):
-    """False if Spark gives up, as it must where the feed has deleted from a file meanwhile."""
-    call = f"CALL lake.system.rewrite_data_files({table}, options => map('rewrite-all', 'true'))"
+def commits(spark, statement):
+    """False if Spark gives up, as it must where the feed has changed the same files meanwhile."""
     try:
-        return spark.sql(call).first().rewritten_data_files_count
+        spark.sql(statement).collect()
     except Exception as error:
         if "ValidationException" not in str(error) and "CommitFailedException" not in str(error):
             raise
         return False
+    return True
