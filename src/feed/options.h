@@ -51,6 +51,9 @@ struct SinkTraits {
   bool needs_origins = false;
   bool needs_unlogged_facts = false;  // See Declaration::Unlogged.
   ColumnTest masks;  // If set: the columns that the format itself masks or leaves out.
+
+  // It goes by the schema that DDL has led to, and has a scan replace a table when it ends.
+  [[nodiscard]] bool rebuilds_tables() const { return keeps_tables && !applies_ddl; }
 };
 
 struct FeedOptions {

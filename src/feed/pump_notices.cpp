@@ -19,7 +19,7 @@ void Pump::pass_ddl(const Notice& ddl, const Stamp& stamp) {
   if (writer_.selector().follow(ddl)) rescan_selected(table);
   if (setup_.filter.conceals_columns() || !setup_.options.transform.is_empty())
     writer_.plan_again(table);
-  if (!traits_.applies_ddl && policy_.is_for_sink(ddl)) {
+  if (traits_.rebuilds_tables() && policy_.is_for_sink(ddl)) {
     writer_.write({.kind = TableEvent::Kind::ddl,
                    .table = &table,
                    .notice = &ddl,

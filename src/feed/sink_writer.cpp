@@ -24,8 +24,7 @@ void SinkWriter::write(TableEvent event) {
     const auto& [name, topic] = topics_.claim(*event.table);
     event.topic = {name, topic.version};
   }
-  const SinkTraits& traits = setup_.options.sink;
-  event.schema = event.schema && traits.keeps_tables && !traits.applies_ddl
+  event.schema = event.schema && setup_.options.sink.rebuilds_tables()
                      ? sent_schema(event.schema, event.kind == TableEvent::Kind::ddl)
                      : nullptr;
   count(use_sink([&](Sink& sink) { return router_.write(sink, event); }));

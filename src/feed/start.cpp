@@ -152,6 +152,10 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
     throw UsageError{"this pause cannot be skipped, as the sink's table would stay wrong",
                      pause.ways_on({}, setup.commands)};
   }
+  if (pause.kind == Pause::Kind::scan && setup.options.sink.rebuilds_tables()) {
+    throw UsageError{"this scan cannot be skipped, as the sink's table would lack rows for good",
+                     Fix{"mend the cause and resume, or leave the table out with exclude_tables"}};
+  }
   if (pause.kind == Pause::Kind::change) {
     skip_change(state, pause);
   } else if (pause.kind == Pause::Kind::scan) {

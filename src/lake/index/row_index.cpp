@@ -1,6 +1,7 @@
 #include "lake/index/row_index.h"
 
 #include <algorithm>
+#include <optional>
 #include <queue>
 
 #include "base/log.h"
@@ -55,6 +56,17 @@ Run write_run(const std::filesystem::path& folder, std::span<const IndexEntry> s
   RunWriter out{folder};
   for (const IndexEntry& entry : sorted) out.add(entry);
   return out.finish(std::move(identity), std::move(files));
+}
+
+// For each of the run's files, null if it does not count. Empty if none does.
+std::vector<const std::size_t*> numbers_in(const Run& run, const RowIndex::Numbers& files) {
+  std::vector<const std::size_t*> numbers;
+  for (const Run::Covered& file : run.files) {
+    const auto number = files.find(file.path);
+    numbers.push_back(number == files.end() ? nullptr : &number->second);
+  }
+  if (std::ranges::count(numbers, nullptr) == std::ssize(numbers)) numbers.clear();
+  return numbers;
 }
 
 // Each side skips ahead to the other, so ranges that do not overlap cost next to nothing.
@@ -176,13 +188,34 @@ void RowIndex::find(const std::string& identity, std::span<const IndexEntry> sor
     if (run.identity != identity || run.greatest_lead < sorted.front().id.lead ||
         run.least_lead > sorted.back().id.lead)
       continue;
-    std::vector<const std::size_t*> numbers;
-    for (const Run::Covered& file : run.files) {
-      const auto number = files.find(file.path);
-      numbers.push_back(number == files.end() ? nullptr : &number->second);
+    const std::vector<const std::size_t*> numbers = numbers_in(run, files);
+    if (!numbers.empty()) find_in(run, sorted, numbers, found);
+  }
+} catch (const DamagedRun& damage) {
+  forget(damage);
+}
+
+void RowIndex::find_superseded(const std::string& identity, const Numbers& files,
+                               const std::function<void(std::size_t, std::uint32_t)>& found) try {
+  std::vector<Runs::iterator> runs;
+  for (auto run = runs_.begin(); run != runs_.end(); ++run) {
+    if (run->identity == identity && !numbers_in(*run, files).empty()) runs.push_back(run);
+  }
+  if (runs.empty()) return;
+  if (runs.size() > 1) merge(runs);
+  const Run& run = runs.size() > 1 ? runs_.back() : *runs.front();
+  const std::vector<const std::size_t*> numbers = numbers_in(run, files);
+  RunReader reader{run};
+  std::optional<IndexEntry> latest;
+  for (std::uint64_t i = 0; i < run.entries; ++i) {
+    IndexEntry entry = reader.at(i);
+    if (numbers[entry.file] == nullptr) continue;
+    if (!latest || latest->id != entry.id) {
+      latest = entry;
+      continue;
     }
-    if (std::ranges::count(numbers, nullptr) != std::ssize(numbers))
-      find_in(run, sorted, numbers, found);
+    if (*numbers[entry.file] > *numbers[latest->file]) std::swap(entry, *latest);
+    found(*numbers[entry.file], entry.position);
   }
 } catch (const DamagedRun& damage) {
   forget(damage);

@@ -50,6 +50,11 @@ class RowIndex {
   void find(const std::string& identity, std::span<const IndexEntry> sorted, const Numbers& files,
             const Found& found);
 
+  // Finds the rows of `files` whose id is also in one with a higher number. It merges their runs
+  // for that, so that later lookups in them cost as much as in one.
+  void find_superseded(const std::string& identity, const Numbers& files,
+                       const std::function<void(std::size_t file, std::uint32_t position)>& found);
+
   // Drops all but what it has of the files that count, and merges runs so that there are few. Never
   // throws IndexDamaged.
   void tidy(const std::string& identity, const std::function<bool(const std::string&)>& counts);

@@ -1,7 +1,6 @@
 #include "lake/sink/batch.h"
 
 #include <algorithm>
-#include <deque>
 
 #include "base/log.h"
 
@@ -15,22 +14,35 @@ class Resolver {
 
   void start_from(Contents& contents) {
     contents_ = &contents;
-    for (const auto& [path, file] : contents.data()) add_target(file.entry->file, &file);
+    for (const auto& [path, file] : contents.data()) {
+      numbers_[path] = targets_.size();
+      targets_.push_back({&file.entry->file, &file});
+    }
   }
 
-  void apply(const Step& step) {
-    const bool has_key = !step.layout.key.empty();
-    const bool replaces_rows = has_key && step.data;
-    if (!targets_.empty() && (replaces_rows || !step.removed.empty())) {
-      const std::string identity = identity_of(step.layout);
-      for (const Target& target : targets_) cover(*target.file, step.layout, identity);
-      remove(identity, step.removed, has_key);
-      if (replaces_rows) {
-        cover(*step.data, step.layout, identity);
-        remove_all(identity, table_.index().entries_of(identity, step.data->path));
-      }
+  // The order of rows comes from their files' numbers, so the work need not go step by step. For a
+  // long scan, that would look up each step's rows in all before it.
+  void apply(const std::vector<Batch::Link>& links) {
+    const Layout& layout = links.back().step.layout;  // A batch has one key.
+    const std::size_t published = targets_.size();
+    RowIndex::Numbers staged;
+    for (const Batch::Link& link : links) {
+      if (!link.step.data) continue;
+      staged[link.step.data->path] = targets_.size();
+      targets_.push_back({&*link.step.data});
     }
-    if (step.data) add_target(staged_.emplace_back(*step.data), nullptr);
+    if (!layout.key.empty() && !staged.empty() && targets_.size() > 1) replace_rows(layout, staged);
+    numbers_.merge(staged);
+
+    std::size_t earlier = published;
+    for (const Batch::Link& link : links) {
+      if (link.removes && earlier != 0) {
+        const std::optional<Step> step = read_step(table_.files(), link.uri);
+        if (!step) throw BadFile{link.uri};
+        remove_rows(*step, earlier);
+      }
+      if (link.step.data) ++earlier;
+    }
   }
 
   // A data file has one delete file, with all that is deleted of it.
@@ -56,11 +68,6 @@ class Resolver {
     bool has_new_deletes = false;
   };
 
-  void add_target(const ContentFile& file, const Contents::DataFile* published) {
-    numbers_[file.path] = targets_.size();
-    targets_.push_back({&file, published});
-  }
-
   // Another engine has written the file, or the index is new on this machine.
   void cover(const ContentFile& file, const Layout& layout, const std::string& identity) {
     if (table_.index().has(identity, file.path)) return;
@@ -85,36 +92,46 @@ class Resolver {
     return is_new;
   }
 
-  void remove_all(const std::string& identity, std::span<const IndexEntry> sorted) {
-    table_.index().find(identity, sorted, numbers_,
-                        [&](std::size_t, std::size_t file, std::uint32_t position) {
-                          delete_row(file, position);
-                          return true;
-                        });
+  // Only the published files have their numbers so far.
+  void replace_rows(const Layout& layout, const RowIndex::Numbers& staged) {
+    const std::string identity = identity_of(layout);
+    RowIndex& index = table_.index();
+    for (const Target& target : targets_) cover(*target.file, layout, identity);
+    for (const auto& [path, number] : staged) {
+      if (numbers_.empty()) break;
+      index.find(identity, index.entries_of(identity, path), numbers_,
+                 [&](std::size_t, std::size_t file, std::uint32_t position) {
+                   delete_row(file, position);
+                   return true;
+                 });
+    }
+    if (staged.size() > 1)
+      index.find_superseded(identity, staged, std::bind_front(&Resolver::delete_row, this));
   }
 
-  // Without a key, each id removes one of the equal rows.
-  void remove(const std::string& identity, const std::vector<RowId>& ids, bool has_key) {
+  // From the first `earlier` files. Without a key, each id removes one of the equal rows.
+  void remove_rows(const Step& step, std::size_t earlier) {
+    const std::string identity = identity_of(step.layout);
+    for (std::size_t i = 0; i < earlier; ++i) cover(*targets_[i].file, step.layout, identity);
     std::vector<IndexEntry> wanted;
     std::vector<std::size_t> left;
-    for (const RowId& id : ids) {
+    for (const RowId& id : step.removed) {
       if (wanted.empty() || wanted.back().id != id) {
         wanted.push_back({id});
         left.push_back(0);
       }
       ++left.back();
     }
-    if (has_key) return remove_all(identity, wanted);
-    table_.index().find(identity, wanted, numbers_,
-                        [&](std::size_t i, std::size_t file, std::uint32_t position) {
-                          if (left[i] != 0 && delete_row(file, position)) --left[i];
-                          return left[i] != 0;
-                        });
+    const bool has_key = !step.layout.key.empty();
+    table_.index().find(
+        identity, wanted, numbers_, [&](std::size_t i, std::size_t file, std::uint32_t position) {
+          if (left[i] != 0 && file < earlier && delete_row(file, position) && !has_key) --left[i];
+          return left[i] != 0;
+        });
   }
 
   LakeTable& table_;
   Contents* contents_ = nullptr;
-  std::deque<ContentFile> staged_;
   std::vector<Target> targets_;
   RowIndex::Numbers numbers_;
   bool has_indexed_ = false;
@@ -125,9 +142,7 @@ void remove_every_file(LakeTable& table, Edit& edit) try {
   for (const Contents::ManifestPtr& manifest : table.contents().manifests()) {
     for (const ManifestEntry& entry : manifest->entries) edit.removed.insert(entry.file.path);
   }
-} catch (const TransientError&) {
-  throw;
-} catch (const Error& error) {
+} catch (const BadFile& error) {
   log::warn("{}; the rescan of {} goes on without it", error.what(), table.name().text());
   table.disown_contents();
 }
@@ -136,39 +151,38 @@ void remove_every_file(LakeTable& table, Edit& edit) try {
 
 std::optional<Step> read_step(Files& files, const std::string& uri) {
   const std::optional<std::string> bytes = files.read(uri);
-  return bytes ? std::optional{Step::parse(*bytes)} : std::nullopt;
+  try {
+    return bytes ? std::optional{Step::parse(*bytes)} : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 std::optional<Batch> Batch::ending_in(const std::string& step, Files& files) {
   Batch batch;
   for (std::string uri = step; !uri.empty();) {
-    const std::optional<Step> read = read_step(files, uri);
+    std::optional<Step> read = read_step(files, uri);
     if (!read) return std::nullopt;
     if (read->data && files.read(read->data->path, read->data->bytes - 1, 1).value_or("").empty())
       return std::nullopt;
-    batch.steps.push_back(std::exchange(uri, read->previous));
-    batch.replaces = read->replaces;
+    const bool removes = !std::exchange(read->removed, {}).empty();
+    batch.links.push_back({std::exchange(uri, read->previous), std::move(*read), removes});
   }
-  std::ranges::reverse(batch.steps);
+  std::ranges::reverse(batch.links);
   return batch;
 }
 
 Edit Batch::resolve(LakeTable& table) const {
-  Edit edit{.step = steps.back()};
+  Edit edit{.layout = links.back().step.layout, .step = links.back().uri};
   Resolver resolver{table};
-  if (replaces) {
+  if (replaces()) {
     remove_every_file(table, edit);
   } else {
     resolver.start_from(table.contents());
     for (const ManifestEntry* deletes : table.contents().dangling())
       edit.removed.insert(deletes->file.path);
   }
-  for (const std::string& uri : steps) {
-    const std::optional<Step> step = read_step(table.files(), uri);
-    if (!step) throw MissingFile{uri};
-    resolver.apply(*step);
-    edit.layout = step->layout;
-  }
+  resolver.apply(links);
   resolver.finish(edit);
   return edit;
 }

@@ -117,8 +117,6 @@ bool compact(LakeTable& table, const std::string& token) try {
   if (!table.commit(edit)) return false;
   table.tidy_index();
   return true;
-} catch (const MissingFile&) {
-  return false;  // Another engine was faster. If the table lacks that file, a batch will say so.
 } catch (const IndexDamaged&) {
   return false;
 }

@@ -17,7 +17,7 @@ struct FileLoad {
 [[nodiscard]] std::vector<std::size_t> choose_compaction(const std::vector<FileLoad>& files);
 
 // Makes one such rewrite, unless the table is not as this job left it under `token`. Returns
-// whether there may be more to do.
+// whether there may be more to do. Throws BadFile.
 bool compact(LakeTable& table, const std::string& token);
 
 }  // namespace tailrace::lake

@@ -21,6 +21,7 @@ bool changes_derived_rows(const SchemaChange& change, const Derivation& derivati
     return is_input(name) || std::ranges::count(derivation.origins, fold_case(name)) != 0;
   };
   return std::ranges::any_of(change.after->columns, is_redeclared_input) ||
+         std::ranges::any_of(change.changed_columns, is_input) ||
          std::ranges::any_of(
              derivation.is_query ? change.changed_columns : change.rewritten_columns, is_read);
 }

@@ -94,7 +94,7 @@ void remove_expired(const std::shared_ptr<Files>& files, const Metadata& table,
             uri.find("/../") == std::string::npos)
           files->remove(uri);
       }
-    } catch (const MissingFile&) {  // NOLINT(bugprone-empty-catch): that has been done.
+    } catch (const BadFile&) {  // NOLINT(bugprone-empty-catch): that has been done.
     }
   }
 }

@@ -12,6 +12,7 @@
 #include "feed/source.h"
 #include "lake/sink/ddl_effect.h"
 #include "lake/sink/table_writer.h"
+#include "sql/statement.h"
 
 // A commit stages each table's batch, stores the checkpoint, and then publishes the batches.
 //
@@ -91,7 +92,9 @@ class IcebergSink final : public Sink {
     feed_ = &feed;
     for (auto& [name, table] : tables_) {
       if (table.notes().is_scanning && feed.scan_of(name) == FeedControl::Scan::none)
-        table.cut_scan();
+        table.make_stale("its scan was cut short");
+      if (!table.notes().token.empty() && has_other_exclusions(name))
+        table.make_stale("other columns of it are excluded now");
       rescan_if_stale(name, table);
     }
   }
@@ -113,7 +116,14 @@ class IcebergSink final : public Sink {
     const bool adds = change.kind != Change::Kind::remove;
     if (adds) encode(plan, change.after);
     const bool removes = !adds || (change.kind == Change::Kind::update && !has_key);
-    if (removes && encode_identity(plan, change.before)) table.remove(identity_.view());
+    if (removes && encode_identity(plan, change.before)) {
+      table.remove(identity_.view());
+    } else if (removes && !has_key) {
+      // It was skipped, or else written with NULLs under another option.
+      table.make_stale("a row with an invalid value has gone, which the lake may have or not");
+      rescan_if_stale(change.schema->name, table);
+      return 1;
+    }
     if (adds) table.add(record_.view());
 
     const std::size_t bytes = adds ? record_.size() : sizeof(RowId);
@@ -125,7 +135,7 @@ class IcebergSink final : public Sink {
     }
     return bytes;
   } catch (const Disputed& dispute) {
-    pause_for(dispute);
+    pause_for({dispute});
   }
 
   std::size_t write(const TableEvent& event) override try {
@@ -151,7 +161,7 @@ class IcebergSink final : public Sink {
     }
     return 1;
   } catch (const Disputed& dispute) {
-    pause_for(dispute);
+    pause_for({dispute});
   }
 
   Deadline poll() override {
@@ -167,6 +177,7 @@ class IcebergSink final : public Sink {
       saved_.tables[name] = table.notes();
     }
     gathered_ = {0, 0};
+    if (feed_ != nullptr) saved_.exclusions = run_.options.exclusions;
     saved_.position = commit.position != nullptr ? commit.position->text() : "";
     const bool has_batches =
         std::ranges::any_of(saved_.tables, [](const auto& table) { return table.second.is_ready; });
@@ -184,12 +195,25 @@ class IcebergSink final : public Sink {
     TableWriter* table = nullptr;  // Null for a sequence.
     std::uint64_t version = 0;
     RecordWriter rows;
-    // A row that is removed may have been written under another `on_invalid_value`.
-    RecordWriter old_rows;
   };
 
   TableWriter& writer_of(const TableName& name) {
     return tables_.try_emplace(name, run_, name, TableNotes{}).first->second;
+  }
+
+  bool has_other_exclusions(const TableName& name) {
+    if (saved_.exclusions == run_.options.exclusions) return false;
+    const auto filter_of = [&](const std::string& text) {
+      TableFilter filter{.ignore_case = filter_->ignore_case};
+      if (!text.empty()) filter.excluded_columns = parse_excluded_columns(text);
+      return filter;
+    };
+    const TableFilter old = filter_of(saved_.exclusions);
+    const TableFilter now = filter_of(run_.options.exclusions);
+    const SchemaPtr schema = source_->schema(name);
+    return schema && std::ranges::any_of(schema->columns, [&](const Column& column) {
+             return old.excludes(name, column.name) != now.excludes(name, column.name);
+           });
   }
 
   bool is_sequence(const TableSchema& schema) {
@@ -198,8 +222,7 @@ class IcebergSink final : public Sink {
 
   Plan plan_for(const TableSchema& schema) {
     return {is_sequence(schema) ? nullptr : &writer_of(schema.name), 0,
-            RecordWriter{schema, run_.options.on_invalid_value},
-            RecordWriter{schema, OnInvalidValue::null}};
+            RecordWriter{schema, run_.options.on_invalid_value}};
   }
 
   static Layout layout_of(const TableSchema& schema) {
@@ -213,10 +236,10 @@ class IcebergSink final : public Sink {
     throw RowRefused{error.what(), error.fix()};
   }
 
-  // False for a row that the table cannot hold, and so does not have.
+  // False for a row that the table cannot hold.
   bool encode_identity(Plan& plan, Row row) try {
     identity_.clear();
-    plan.old_rows.append_identity(identity_, row);
+    plan.rows.append_identity(identity_, row);
     return true;
   } catch (const RowRefused&) {
     return false;
@@ -239,16 +262,18 @@ class IcebergSink final : public Sink {
     if (effect == DdlEffect::none || (sent && is_sequence(*sent))) return;
     TableWriter& table = writer_of(name);
     const FeedControl::Scan scan = feed_->scan_of(name);
+    if (scan == rescan_queued) return;  // It may also have to make up for a gap that is to come.
     if (effect == DdlEffect::emptied || effect == DdlEffect::dropped) {
       feed_->move_scans({{name, std::nullopt}});
       return table.empty(layout, effect == DdlEffect::dropped);
     }
-    if (scan == first_queued || scan == rescan_queued) return;
+    if (scan == first_queued) return;
     // CREATE TABLE IF NOT EXISTS is logged also where it does nothing.
     if (effect == DdlEffect::created && scan == none && layout && table.is_empty()) {
       table.empty(layout, false);
     } else if (effect == DdlEffect::altered) {
-      table.alter(layout.value(), derivation && derivation->is_query ? Renaming{} : ddl.renaming);
+      table.alter(layout.value(), derivation && derivation->is_query ? Renaming{} : ddl.renaming,
+                  *ddl.schema_change.before);
     } else {
       table.make_stale("DDL has changed its rows without logging them");
     }
@@ -274,7 +299,7 @@ class IcebergSink final : public Sink {
   // A table that is disputed holds up no other.
   std::vector<TableName> publish_batches() {
     std::vector<TableName> published;
-    std::optional<Disputed> first_dispute;
+    std::vector<Disputed> disputes;
     const std::map<TableName, TableNotes> before = saved_.tables;
     for (auto& [name, table] : tables_) {
       try {
@@ -285,17 +310,16 @@ class IcebergSink final : public Sink {
         }
         saved_.tables[name] = table.notes();
       } catch (const Disputed& dispute) {
-        saved_.tables[name].is_disputed = true;
-        if (!first_dispute) first_dispute = dispute;
+        disputes.push_back(dispute);
       }
     }
-    if (first_dispute) pause_for(*first_dispute);
+    if (!disputes.empty()) pause_for(disputes);
     if (!published.empty()) crash_point("after-publish");
     if (saved_.tables != before) store_->save_notes(saved_.bytes());
     return published;
   }
 
-  void keep_up(const TableName& name) {
+  void keep_up(const TableName& name) try {
     TableWriter& table = tables_.at(name);
     if (run_.options.has_upkeep && table.keep_up()) {
       unkept_.insert(name);
@@ -306,12 +330,23 @@ class IcebergSink final : public Sink {
     plans_.forget(name);
     saved_.tables.erase(name);
     tables_.erase(name);
+  } catch (const Disputed& dispute) {
+    pause_for({dispute});
   }
 
-  [[noreturn]] void pause_for(const Disputed& dispute) {
-    saved_.tables[dispute.table].is_disputed = true;
+  // An answer holds for the tables that the pause names, and no others.
+  [[noreturn]] void pause_for(const std::vector<Disputed>& disputes) {
+    for (auto& [name, notes] : saved_.tables) notes.is_disputed = false;
+    Pause pause{Pause::Kind::disputed, disputes.front().table, disputes.front().what()};
+    for (const Disputed& dispute : disputes) {
+      saved_.tables[dispute.table].is_disputed = true;
+      if (!pause.siblings.empty())
+        pause.cause += (pause.siblings.size() == 1 ? "; others have also changed " : ", ") +
+                       dispute.table.text();
+      pause.siblings.push_back(dispute.table);
+    }
     store_->save_notes(saved_.bytes());
-    throw TableError{{Pause::Kind::disputed, dispute.table, dispute.what()}, {}};
+    throw TableError{std::move(pause), {}};
   }
 
   std::unique_ptr<Catalog> catalog_;

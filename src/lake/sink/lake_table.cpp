@@ -156,7 +156,7 @@ void LakeTable::tidy_index() try {
   if (!metadata().layout) return;
   index().tidy(identity_of(*metadata().layout),
                [&](const std::string& file) { return data.contains(file); });
-} catch (const MissingFile&) {  // NOLINT(bugprone-empty-catch): the table has moved on.
+} catch (const BadFile&) {  // NOLINT(bugprone-empty-catch): the table has moved on.
 }
 
 void LakeTable::rest() {

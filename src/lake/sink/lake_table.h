@@ -17,6 +17,7 @@ struct LakeOptions {
   bool has_upkeep = true;
   std::uint64_t kept_snapshots = 100;
   bool may_reuse = false;  // The feed may take over tables that another has filled.
+  std::string exclusions;  // The option exclude_columns, in one spelling.
 };
 
 // What the tables of one run share.

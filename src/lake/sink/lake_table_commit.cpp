@@ -132,6 +132,7 @@ Progress next_progress(const Metadata& table, const Edit& edit, const Snapshot& 
   progress.snapshot = snapshot.id;
   progress.sequence = snapshot.sequence;
   progress.key = edit.layout.key;
+  progress.last_id = std::max(edit.layout.last_id, table.last_used_id);
   progress.layout = digest_of(edit.layout);
   if (edit.step.empty()) return progress;
   ++progress.batch;

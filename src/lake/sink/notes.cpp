@@ -2,7 +2,8 @@
 
 #include "feed/checkpoint/stored_record.h"
 
-// {"version": 1, "position": "...", "tables": [[[database, table], token, step, flags], ...]}
+// {"version": 1, "position": "...", "exclusions": "...",
+//  "tables": [[[database, table], token, step, flags], ...]}
 namespace tailrace::lake {
 namespace {
 
@@ -17,7 +18,8 @@ constexpr std::pair<char, bool TableNotes::*> note_flags[] = {{'r', &TableNotes:
 LakeNotes LakeNotes::parse(Bytes bytes) {
   if (bytes.empty()) return {};
   return stored::parse("record of its sink", bytes, [](const boost::json::object& record) {
-    LakeNotes notes{.position = stored::text_of(record.at("position"))};
+    LakeNotes notes{.position = stored::text_of(record.at("position")),
+                    .exclusions = stored::text_of(record.at("exclusions"))};
     for (const boost::json::value& each : record.at("tables").as_array()) {
       TableNotes& table = notes.tables[stored::table_of(each.at(0))];
       table = {stored::text_of(each.at(1)), stored::text_of(each.at(2))};
@@ -36,8 +38,10 @@ std::string LakeNotes::bytes() const {
     for (const auto& [letter, flag] : note_flags) flags.append(table.*flag ? 1 : 0, letter);
     list.push_back(boost::json::array{stored::to_json(name), table.token, table.step, flags});
   }
-  return boost::json::serialize(boost::json::object{
-      {"version", stored::format_version}, {"position", position}, {"tables", std::move(list)}});
+  return boost::json::serialize(boost::json::object{{"version", stored::format_version},
+                                                    {"position", position},
+                                                    {"exclusions", exclusions},
+                                                    {"tables", std::move(list)}});
 }
 
 }  // namespace tailrace::lake

@@ -23,7 +23,8 @@ struct TableNotes {
 // What the Iceberg sink keeps in the CheckpointStore.
 struct LakeNotes {
   std::map<TableName, TableNotes> tables;
-  std::string position;  // Of the batches that are ready.
+  std::string position;    // Of the batches that are ready.
+  std::string exclusions;  // As LakeOptions had them when the tables got their rows.
 
   // Throws Error.
   [[nodiscard]] static LakeNotes parse(Bytes bytes);

@@ -93,7 +93,7 @@ void TableWriter::replace_rows(const Layout& wanted) {
   const bool is_scanning = notes_.is_scanning;
   drop_batch();
   notes_ = {.token = table_.token(), .is_scanning = is_scanning};
-  set_layout(evolve(table.layout.value_or(Layout{.last_id = table.last_column_id}), wanted).layout);
+  set_layout(evolve(table.layout.value_or(Layout{.last_id = table.last_used_id}), wanted).layout);
   gathered();
   replaces_ = is_known_empty_ = true;
   table_.rest();
@@ -111,9 +111,9 @@ void TableWriter::admit(const Layout& rows) {
   notes_.is_dropped = false;
 }
 
-void TableWriter::alter(const Layout& wanted, const Renaming& renaming) {
+void TableWriter::alter(const Layout& wanted, const Renaming& renaming, const TableSchema& before) {
   if (!open()) return;
-  Evolution next = evolve(*layout_, wanted, renaming);
+  Evolution next = evolve(*layout_, wanted, renaming, before);
   if (!next.keeps_rows) return make_stale("Iceberg cannot convert its rows to the new columns");
   if (next.layout.schema() == layout_->schema()) return;
   stage();
@@ -173,7 +173,7 @@ void TableWriter::stage() {
     table_.index().add(identity_of(step.layout), step.data->path, net.added);
   }
   gathered_.reset();
-  net.added = {};
+  net.added = std::vector<IndexEntry>{};
   if (!step.replaces) step.removed = std::move(net.removed);
   // Table buckets take no other ending for a file that is not Iceberg's own.
   notes_.step = table_.write_metadata_file(".step.stats", step.bytes());
@@ -185,6 +185,12 @@ void TableWriter::seal(bool is_between_transactions) {
   stage();
   if (!std::exchange(is_synced_, true)) table_.files().sync();
   notes_.is_ready = !notes_.step.empty() && is_between_transactions && !notes_.is_scanning;
+}
+
+// Another engine may just have compacted the file away, and expired it.
+void TableWriter::require_newer_snapshot(const BadFile& bad) {
+  const std::optional<std::int64_t> base = table_.metadata().current;
+  if (table_.reload() && table_.metadata().current == base) dispute(bad.what());
 }
 
 // True once there is nothing left to publish.
@@ -203,17 +209,16 @@ bool TableWriter::try_to_publish(const std::string& position) {
     make_stale(lost_batch);
     return true;
   }
-  if (!batch->replaces && !has_our_rows()) return true;
-  const std::optional<std::int64_t> base = table_.metadata().current;
+  if (!batch->replaces() && !has_our_rows()) return true;
   try {
     Edit edit = batch->resolve(table_);
     edit.position = position;
     return table_.commit(edit);
   } catch (const IndexDamaged&) {
     return false;
-  } catch (const MissingFile& missing) {
-    if (!table_.reload() || table_.metadata().current != base) return false;
-    dispute(missing.what());
+  } catch (const BadFile& bad) {
+    require_newer_snapshot(bad);
+    return false;
   }
 }
 
@@ -231,12 +236,15 @@ void TableWriter::publish(const std::string& position) {
   table_.rest();
 }
 
-bool TableWriter::keep_up() {
+bool TableWriter::keep_up() try {
   if (notes_.token.empty() || notes_ != TableNotes{.token = notes_.token} || replaces_)
     return false;
   const bool has_more = compact(table_, notes_.token);
   table_.rest();
   return has_more;
+} catch (const BadFile& bad) {
+  require_newer_snapshot(bad);
+  return false;
 }
 
 }  // namespace tailrace::lake

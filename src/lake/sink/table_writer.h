@@ -39,7 +39,7 @@ class TableWriter {
   void remove(Bytes record) { gathered().remove(ids_->of(record)); }
 
   // For DDL that keeps each row's values.
-  void alter(const Layout& wanted, const Renaming& renaming);
+  void alter(const Layout& wanted, const Renaming& renaming, const TableSchema& before);
   // The source's table has no rows now. Without `wanted`, the columns stay.
   void empty(const std::optional<Layout>& wanted, bool is_dropped);
   [[nodiscard]] bool is_empty();
@@ -48,8 +48,6 @@ class TableWriter {
   void begin_scan();
   // Nothing if the source has no such table.
   void end_scan(const std::optional<Layout>& found);
-  // The operator has cut the scan short. What it has brought is all that there will be.
-  void cut_scan() { notes_.is_scanning = false; }
   // The operator has allowed a rescan to overwrite whatever is there.
   void settle_dispute();
 
@@ -72,6 +70,7 @@ class TableWriter {
   void require_token();
   [[nodiscard]] bool has_our_rows();
   [[nodiscard]] bool try_to_publish(const std::string& position);
+  void require_newer_snapshot(const BadFile& bad);
   [[noreturn]] void dispute(std::string_view cause) const;
 
   LakeTable table_;

@@ -15,13 +15,12 @@ constexpr std::size_t kept_delete_bytes = 1 << 20;
 auto decoding(const std::string& uri, auto decode) try {
   return decode();
 } catch (const DecodeError& error) {
-  throw Error{fmt::format("cannot read {}: {}", uri, error.what()),
-              Fix{"restore it, or rescan that table"}};
+  throw BadFile{uri, fmt::format("cannot be read: {}", error.what())};
 }
 
 std::string whole_file(Files& files, const std::string& uri) {
   std::optional<std::string> bytes = files.read(uri);
-  if (!bytes) throw MissingFile{uri};
+  if (!bytes) throw BadFile{uri};
   return std::move(*bytes);
 }
 
@@ -62,7 +61,7 @@ void read_records(Files& files, const ContentFile& file, const std::vector<parqu
                   const std::function<void(std::uint64_t, Bytes)>& visit) {
   const auto read = [&](std::uint64_t offset, std::size_t size) {
     std::optional<std::string> bytes = files.read(file.path, offset, size);
-    if (!bytes) throw MissingFile{file.path};
+    if (!bytes) throw BadFile{file.path};
     if (bytes->size() != size) throw DecodeError{"it is shorter than its manifest says"};
     return std::move(*bytes);
   };
@@ -129,10 +128,8 @@ void Contents::remember(const ContentFile& deletes, Positions positions) {
 
 const Contents::PositionsByFile& Contents::read_deletes(const ContentFile& file) {
   if (const auto known = deletes_.find(file.path); known != deletes_.end()) return known->second;
-  if (file.content != ContentFile::Content::positions) {
-    throw Error{file.path + " has equality deletes, which another program has written",
-                Fix{"rescan that table"}};
-  }
+  if (file.content != ContentFile::Content::positions)
+    throw BadFile{file.path, "has equality deletes, which another program has written"};
   PositionsByFile found;
   auto last = found.end();
   std::uint64_t rows = 0;  // Of the data file at hand.

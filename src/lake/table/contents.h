@@ -13,11 +13,11 @@
 
 namespace tailrace::lake {
 
-// A file that the table names is not there. Another engine may just have expired it.
-class MissingFile : public Error {
+// A file that the table names is not there, or cannot be read.
+class BadFile : public Error {
  public:
-  explicit MissingFile(const std::string& uri)
-      : Error{uri + " is missing", Fix{"restore it, or rescan that table"}} {}
+  explicit BadFile(const std::string& uri, const std::string& fault = "is missing")
+      : Error{uri + " " + fault, Fix{"restore it, or rescan that table"}} {}
 };
 
 // Some rows of one data file, by position.
@@ -40,7 +40,7 @@ class Positions {
 };
 
 // The files of one snapshot. What it has read is kept for the next, as files never change. Calls
-// throw MissingFile, and Error for a file that cannot be read.
+// throw BadFile.
 class Contents {
  public:
   using ManifestPtr = std::shared_ptr<const Manifest>;

@@ -137,7 +137,8 @@ bool Layout::is_like(const Layout& other) const {
          });
 }
 
-Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming) {
+Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming,
+                 const TableSchema& before) {
   Evolution next{{.key = wanted.key, .last_id = from.last_id}};
   Layout& layout = next.layout;
   for (Field& field : wanted.fields) {
@@ -151,7 +152,9 @@ Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming) {
     }
     const bool is_kept = old != nullptr && reads_as(*old, field) &&
                          std::ranges::count(layout.fields, old->id, &Field::id) == 0;
-    next.keeps_rows &= is_kept || (old == nullptr && former.value_or(field.name) == field.name);
+    const bool is_new =
+        !former || (old == nullptr && *former == field.name && !before.find(field.name));
+    next.keeps_rows &= is_kept || is_new;
     const int id = is_kept ? old->id : ++layout.last_id;
     if (field.type == Type::float_list)
       field.element_id = is_kept ? old->element_id : ++layout.last_id;

@@ -32,8 +32,10 @@ struct Evolution {
   bool keeps_rows = true;  // The files that it has are right under that.
 };
 
-// Fields keep their ids through `renaming` and Iceberg's promotions.
-[[nodiscard]] Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming = {});
+// Fields keep their ids through `renaming` and Iceberg's promotions. `before` is the source's table
+// as it was: a new field that it had already is not one of NULLs.
+[[nodiscard]] Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming = {},
+                               const TableSchema& before = {});
 
 // As Iceberg spells it, such as `decimal(10, 2)`.
 [[nodiscard]] std::string type_name(const parquet::Field& field);

@@ -45,6 +45,7 @@ Progress progress_of(const json::value& record) {
           member<std::int64_t>(record, "snapshot"),
           member<std::int64_t>(record, "sequence"),
           member<std::vector<int>>(record, "key"),
+          member<int>(record, "last_id"),
           member<std::string>(record, "layout"),
           member<std::string>(record, "position"),
           member<std::vector<std::string>>(record, "expired")};
@@ -88,13 +89,14 @@ void read_metadata(const json::object& from, Metadata& into) {
     if (name != "main") into.pinned.push_back(reference.at("snapshot-id").as_int64());
   }
 
+  into.last_used_id = std::max(into.last_column_id, into.progress ? into.progress->last_id : 0);
   into.schema_id = from.at("current-schema-id").to_number<int>();
   for (const json::value& schema : from.at("schemas").as_array())
     into.schemas[member<int>(schema, "schema-id")] = schema.as_object();
   try {
     into.layout =
         Layout::parse(into.schemas.at(into.schema_id),
-                      into.progress ? into.progress->key : std::vector<int>{}, into.last_column_id);
+                      into.progress ? into.progress->key : std::vector<int>{}, into.last_used_id);
   } catch (const DecodeError&) {
     into.layout.reset();
   }
@@ -111,6 +113,7 @@ std::string Progress::text() const {
                                       {"snapshot", snapshot},
                                       {"sequence", sequence},
                                       {"key", json::value_from(key)},
+                                      {"last_id", last_id},
                                       {"layout", layout},
                                       {"position", position},
                                       {"expired", json::value_from(expired)}});

@@ -32,6 +32,7 @@ struct Progress {
   std::int64_t snapshot = 0;
   std::int64_t sequence = 0;
   std::vector<int> key;
+  int last_id = 0;  // Files may have a column that came and went in one batch, and so in no schema.
   std::string layout;  // As `digest_of` gives it.
   std::string position;
   // The manifest lists of the snapshots that this commit has expired, oldest first, and of the
@@ -56,6 +57,7 @@ struct Metadata {
   std::string location;  // Without a last slash.
   int spec_id = 0;
   int last_column_id = 0;
+  int last_used_id = 0;  // By any schema or file.
   std::int64_t last_sequence = 0;
   std::int64_t last_updated_ms = 0;
   bool may_delete_files = true;

@@ -137,6 +137,55 @@ TEST_F(LakeSink, PausesAtALostManifest) {
   expect_pause("is missing");
 }
 
+TEST_F(LakeSink, PausesWhenCompactionFindsADataFileLost) {
+  fill();
+  std::filesystem::remove(*std::filesystem::directory_iterator{lake.folder() / "data"});
+  Lake::Run run{lake};
+  insert(run, 3);
+  EXPECT_THAT(refusal<TableError>([&] { insert(run, 4); }), HasSubstr("is missing"));
+  Lake::Run answered{lake, true};
+  answered.scan(schema, rows);
+  answered.commit();
+  EXPECT_EQ(lake.rows(), rows);
+}
+
+TEST_F(LakeSink, AColumnThatCameAndWentInOneBatchDoesNotShowInTheNext) {
+  const auto alter = [&](Lake::Run& run, const SchemaPtr& after) {
+    const Notice ddl{
+        .kind = Notice::Kind::columns_changed,
+        .schema_change = {std::exchange(schema, after), after, SchemaChange::Effect::rows_kept}};
+    run.tell(TableEvent::Kind::ddl, after, &ddl);
+  };
+  {
+    Lake::Run run{lake};
+    insert(run, 1);
+    alter(run, schema_of({"id", "v", "secret"}, true));
+    run.write(schema, Numbers{1, 0, -1}, Numbers{1, 0, 42});
+    alter(run, schema_of({"id", "v"}, true));
+    run.commit();
+  }
+  Lake::Run run{lake};
+  alter(run, schema_of({"id", "v", "note"}, true));
+  run.commit();
+  EXPECT_EQ(lake.rows(), (Rows{{1, 0, -1}}));
+}
+
+TEST_F(LakeSink, RowsOfTheLogAndOfAScanComeOnceThroughManySteps) {
+  lake.limits.changes = 2;
+  Lake::Run run{lake};
+  const Rows scanned{{1, 1}, {2, 1}, {3, 1}, {4, 1}, {5, 1}, {6, 1}};
+  run.scan(schema, scanned, 2);
+  run.write(schema, Numbers{5, 0}, Numbers{5, 1});
+  run.write(schema, Numbers{1, 1}, std::nullopt);
+  run.write(schema, Numbers{2, 1}, std::nullopt);
+  run.scan(schema, scanned, 2);
+  run.write(schema, std::nullopt, Numbers{2, 2});
+  run.write(schema, Numbers{3, 1}, Numbers{3, 2});
+  run.scan(schema, scanned);
+  run.commit();
+  EXPECT_EQ(lake.rows(), (Rows{{2, 2}, {3, 2}, {4, 1}, {5, 1}, {6, 1}}));
+}
+
 TEST_F(LakeSink, AScanDoesNotOverwriteAnotherJobsTable) {
   fill();
   lake.job = 8;

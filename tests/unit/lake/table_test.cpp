@@ -48,6 +48,8 @@ TEST(Evolve, KeepsNoRowsThroughWhatIcebergCannotDo) {
     EXPECT_THAT(ids_of(next), ElementsAre(1, 3));
   }
   EXPECT_FALSE(evolve(old, layout_of({{"id"}, {"b"}}), {.columns = {{"unsent", "b"}}}).keeps_rows);
+  EXPECT_FALSE(
+      evolve(old, layout_of({{"id"}, {"unsent"}}), {}, *schema_of({"unsent"}, false)).keeps_rows);
   EXPECT_FALSE(evolve(old, {old.fields, {2}}).keeps_rows);
 }
 
