@@ -20,8 +20,8 @@ class _Column:
     name: str
     type: str
     precision: int
-    scale: int
-    is_unsigned: bool
+    scale: int = 0
+    is_unsigned: bool = False
 
     @property
     def expression(self):
