@@ -11,7 +11,7 @@ namespace {
 // Large enough to make a system call cheap, small enough to still be in the processor's cache.
 constexpr std::size_t line_block_bytes = 256 << 10;
 // The memory is for the footer, which grows with each row group.
-constexpr FileEncoding record_encoding{.block_bytes = 8 << 20, .memory_bytes = 1 << 20};
+constexpr FileEncoding record_encoding{.block_bytes = 4 << 20, .memory_bytes = 1 << 20};
 
 class LineEncoder final : public FileEncoder {
  public:

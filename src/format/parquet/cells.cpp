@@ -193,7 +193,8 @@ void CellWriter::append_civil(Buffer& out, CivilTime time) const {
 void CellWriter::append_document(Buffer& out, const Value& value) {
   const bool is_spelled = value.tag() == Value::Tag::spelled_json;
   const Bytes text = is_spelled || is_utf8_ ? value.as_bytes() : text_.of_text(value.as_bytes());
-  if (is_spelled || field_.type != Type::json || !is_utf8(text)) return append_text(out, text);
+  if (is_spelled || field_.type != Type::json || !(is_ascii(text) || is_utf8(text)))
+    return append_text(out, text);
   scratch_.clear();
   if (!append_respelled_json(scratch_, text)) append_json_string(scratch_, text);
   append_sized_cell(out, scratch_.view());

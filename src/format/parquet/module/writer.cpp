@@ -100,10 +100,14 @@ class ColumnChunk {
       default: write_arrays<apache::FLBAType>(out, between);
     }
     // The next row group may be heavy in other columns.
+    last_bytes_ = values_.size();
     values_ = {};
     definitions_ = {};
     repetitions_ = {};
   }
+
+  // Saves the copies that growing would take.
+  void reserve() { std::ignore = values_.room(last_bytes_ + last_bytes_ / 8); }
 
   [[nodiscard]] std::uint64_t nulls() const { return nulls_; }
 
@@ -165,6 +169,7 @@ class ColumnChunk {
   std::int16_t present_;  // The definition level of a value.
   bool is_required_;
   std::uint64_t nulls_ = 0;
+  std::size_t last_bytes_ = 0;
   Buffer values_;  // In Parquet's plain encoding.
   Buffer definitions_;
   Buffer repetitions_;
@@ -232,10 +237,11 @@ std::shared_ptr<apache::WriterProperties> properties_for(const std::vector<Field
       ->disable_write_page_index()
       ->set_size_statistics_level(apache::SizeStatisticsLevel::None)
       ->data_pagesize(page_bytes)
-      ->enable_page_checksum()
       ->disable_dictionary();
   for (const Field& field : fields) {
     if (field.has_few_values) builder.enable_dictionary(field.name);
+    // A table's files are read back and rewritten, which would spread any damage.
+    if (field.id >= 0) builder.enable_page_checksum();
   }
   if (compression != Compression::none) {
     builder.compression(compression == Compression::zstd ? arrow::Compression::ZSTD
@@ -265,6 +271,7 @@ class FileWriter final : public Writer {
   }
 
   void write(Bytes record) override {
+    if (gathered_bytes_ == 0) std::ranges::for_each(chunks_, &ColumnChunk::reserve);
     gathered_bytes_ += record.size() + chunks_.size();
     for (ColumnChunk& chunk : chunks_) {
       if (chunk.take(record)) continue;

@@ -164,7 +164,8 @@ TEST(ParquetFile, BoundsLeaveOutNanAndCoverBothZeros) {
 }
 
 TEST(ParquetFile, DamageIsAnErrorAndNeverOtherValues) {
-  const std::vector<Field> fields{{"a", Type::int64}, {"b"}};
+  const std::vector<Field> fields{{.name = "a", .type = Type::int64, .id = 1},
+                                  {.name = "b", .id = 2}};
   const Records records{integer_cell(1) + sized_cell("first"),
                         integer_cell(2) + sized_cell("middle"),
                         integer_cell(3) + sized_cell("zenith")};
