@@ -168,7 +168,8 @@ SinkAddress Connections::confined_sink(std::string_view uri) const {
   throw UsageError{
       fmt::format("{} is outside this server's --external-io-dir, {}", address.folder->string(),
                   fs::absolute(options_.external_io_dir).string()),
-      Fix{"use nodelocal://1/folder, which is inside it, or restart the server with another"}};
+      Fix{"use a folder inside it, as nodelocal://1/folder is for files, or restart the server "
+          "with another"}};
 }
 
 SinkAddress Connections::sink(std::string_view uri) const {

@@ -50,16 +50,9 @@ class IcebergSink final : public Sink {
     throw Error{error.what(), error.fix()};
   }
 
-  std::optional<std::string> find_output(const NewFeed& feed) override {
-    for (const TableName& name : feed.tables) {
-      const std::optional<LoadedTable> table = catalog_->load(name);
-      if (table && Metadata{*table}.current) return "the table " + catalog_->place_of(name);
-    }
-    return std::nullopt;
-  }
-
-  // A query that cannot make a table should be refused now, and not at its first row.
   void begin_feed(const NewFeed& feed, const SinkRun& run) override {
+    if (!run_.options.may_reuse) refuse_filled_tables(feed);
+    // A query that cannot make a table should be refused now, and not at its first row.
     if (!run.derive || !run.source->now()) return;
     for (const TableName& name : feed.tables) {
       const SchemaPtr schema = run.source->schema(name);
@@ -90,13 +83,20 @@ class IcebergSink final : public Sink {
 
   void start(FeedControl& feed) override {
     feed_ = &feed;
+    std::vector<Disputed> disputes;
     for (auto& [name, table] : tables_) {
       if (table.notes().is_scanning && feed.scan_of(name) == FeedControl::Scan::none)
         table.make_stale("its scan was cut short");
       if (!table.notes().token.empty() && has_other_exclusions(name))
         table.make_stale("other columns of it are excluded now");
+      try {
+        if (feed.scan_of(name) == FeedControl::Scan::none) table.check();
+      } catch (const Disputed& dispute) {
+        disputes.push_back(dispute);
+      }
       rescan_if_stale(name, table);
     }
+    if (!disputes.empty()) pause_for(disputes);
   }
 
   std::size_t write(const RowEvent& row) override try {
@@ -196,6 +196,20 @@ class IcebergSink final : public Sink {
     std::uint64_t version = 0;
     RecordWriter rows;
   };
+
+  // With a cursor too: unlike a folder of messages, a table cannot have two writers, nor a hole.
+  void refuse_filled_tables(const NewFeed& feed) {
+    for (const TableName& name : feed.tables) {
+      const std::optional<LoadedTable> table = catalog_->load(name);
+      if (!table || !Metadata{*table}.current) continue;
+      throw Error{
+          fmt::format("this feed is new, and {} has another feed's output, or another program's",
+                      catalog_->place_of(name)),
+          Fix{"to resume that feed, give its store with --store (by default tailrace.db in the "
+              "folder where it ran); to take the table over, stop that feed and add WITH "
+              "reuse_sink"}};
+    }
+  }
 
   TableWriter& writer_of(const TableName& name) {
     return tables_.try_emplace(name, run_, name, TableNotes{}).first->second;

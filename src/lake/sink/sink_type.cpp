@@ -39,7 +39,7 @@ SinkPlan plan_iceberg(const CatalogAddress& address, const OptionList& given, Fe
   if (!feed.min_checkpoint_frequency) feed.min_checkpoint_frequency = default_commit_gap;
 
   LakeOptions options{.has_upkeep = !address.keeps_itself,
-                      .may_reuse = may_reuse_destination(feed),
+                      .may_reuse = feed.reuse_sink,
                       .exclusions = spelling(feed.excluded_columns)};
   read_options(iceberg_rules, given, options);
   return {[open = address.open, options](const std::stop_token& stop) {

@@ -99,6 +99,10 @@ void TableWriter::replace_rows(const Layout& wanted) {
   table_.rest();
 }
 
+void TableWriter::check() {
+  if (!notes_.token.empty() && open()) table_.rest();
+}
+
 void TableWriter::admit(const Layout& rows) {
   if (!open()) {
     if (!notes_.is_stale) replace_rows(rows);

@@ -30,6 +30,8 @@ class TableWriter {
   // Changes when rows that were admitted must be admitted again.
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
+  // Sees that the table is as this job left it, even if there is nothing to write.
+  void check();
   // Comes before rows of that layout.
   void admit(const Layout& rows);
   void add(Bytes record) {

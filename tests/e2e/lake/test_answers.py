@@ -86,3 +86,13 @@ def test_other_exclusions_rescan_a_quiet_table_and_no_other(db, serve, lake):
     serving.sql(f"ALTER CHANGEFEED {job} SET exclude_columns = '*.u'; RESUME JOB {job}")
     await_rows("t", [{"id": 1, "s": 2}])
     assert len(lake.load(db.name, "a").snapshots()) == 1
+
+
+def test_a_lake_that_has_gone_pauses_a_feed_with_nothing_to_write(db, changefeed, lake):
+    db.sql(TWO_TABLES)
+    feed = changefeed(db, into=lake, tables="a, t")
+    feed.catch_up()
+    shutil.rmtree(lake.path)
+    assert_says(feed.catch_up(expect=3), "dropped", f"{db.name}.a", f"{db.name}.t")
+    feed.catch_up("--rescan")
+    assert_equal(lake, db)

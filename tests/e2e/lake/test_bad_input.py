@@ -197,7 +197,9 @@ def test_a_new_feed_takes_over_a_table_only_when_told_to(db, feed, lake, changef
 def test_a_new_feed_goes_on_from_the_position_of_a_snapshot(db, feed, lake, changefeed):
     position = lake.load(db.name, "t").current_snapshot().summary["tailrace.position"]
     write(db)
-    second = changefeed(db, f"cursor = '{position}'", into=lake, tables="t")
+    refused = changefeed(db, f"cursor = '{position}'", into=lake, tables="t").catch_up(expect=1)
+    refused.assert_error("another feed's output", fix="reuse_sink")
+    second = changefeed(db, f"cursor = '{position}'", "reuse_sink", into=lake, tables="t")
     assert not was_read_anew(second.catch_up())
     assert_equal(lake, db)
 

@@ -229,15 +229,13 @@ TEST_F(LakeSink, RescansWhereExpiryHidesWhatOthersHaveDone) {
 
 TEST_F(LakeSink, RescansWhenAStagedFileIsGone) {
   fill();
-  {
-    Lake::Run run{lake};
-    run.write(schema, std::nullopt, Numbers{3, 0});
-    run.commit_at(true);
-  }
+  Lake::Run run{lake};
+  run.write(schema, std::nullopt, Numbers{3, 0});
+  run.commit_at(true);
   for (const auto& entry : std::filesystem::directory_iterator{lake.folder() / "metadata"}) {
     if (entry.path().extension() == ".stats") std::filesystem::remove(entry);
   }
-  EXPECT_THROW(Lake::Run{lake}.commit(), TransientError);
+  EXPECT_THROW(run.commit(), TransientError);
   EXPECT_EQ(Lake::Run{lake}.at.scan, Scan::rescan_queued);
 }
 
