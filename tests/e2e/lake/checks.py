@@ -44,13 +44,13 @@ def table_names(db):
     return [name for name, kind in db.sql("SHOW FULL TABLES") if kind not in ("VIEW", "SEQUENCE")]
 
 
-def assert_equal(lake, db, *names, like=None, where="TRUE"):
-    """These tables of `db`, or all. `like` is the table or view that the one should equal."""
+def assert_equal(lake, db, *names, where="TRUE"):
+    """These tables of `db`, or all."""
     for name in names or table_names(db):
         table = lake.load(db.name, name)
         assert table, f"the lake has no {name}"
-        assert columns(table) == iceberg_columns(db, like or name)
-        selected = select_for_iceberg(db, like or name, where)
+        assert columns(table) == iceberg_columns(db, name)
+        selected = select_for_iceberg(db, name, where)
         assert_same_rows(table.scan().to_arrow().to_pylist(), selected, f"{name} in pyiceberg")
         assert_same_rows(lake.duck_rows(db.name, name), selected, f"{name} in DuckDB")
         assert_well_formed(table)

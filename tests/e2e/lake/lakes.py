@@ -95,7 +95,7 @@ class FolderLake(_LakeWithoutServer):
         return str(self.path / _folder_of(database, table))
 
     def names(self, database):
-        return sorted(_unescaped(path.name) for path in (self.path / database).iterdir())
+        return sorted(_unescaped(path.name) for path in (self.path / database).glob("*"))
 
     def files(self, database, table):
         return _files_under(self.path / _folder_of(database, table))

@@ -17,19 +17,19 @@ _MAY_REWRITE = re.compile(r"\b(ALTER|RENAME|OR REPLACE)\b", re.IGNORECASE)
 _VALUE_CASES = re.compile("decimal|floats|mixed-char|signedness|temporal|fixed-width")
 
 
+def usual_kind(case):
+    return min(case.kinds, key=lambda kind: (kind != "mariadb", kind != "mysql-8.4"))
+
+
 def _on_one_server(cases):
     """The other servers need --long."""
-    return pytest.mark.parametrize(
-        ("case", "kind"),
-        [
-            pytest.param(
-                case, kind, id=f"{case.name}-{kind}", marks=[pytest.mark.long] * (kind != usual)
-            )
-            for case in cases
-            for usual in [min(case.kinds, key=lambda k: (k != "mariadb", k != "mysql-8.4"))]
-            for kind in case.kinds
-        ],
-    )
+    runs = [
+        pytest.param(case, kind, id=f"{case.name}-{kind}", marks=[pytest.mark.long] * is_other)
+        for case in cases
+        for kind in case.kinds
+        for is_other in [kind != usual_kind(case)]
+    ]
+    return pytest.mark.parametrize(("case", "kind"), runs)
 
 
 def stream_case(case, db, changefeed, lake):

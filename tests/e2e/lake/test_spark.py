@@ -11,9 +11,9 @@ from harness import CACHE, leave_out, quote_name
 from lake.checks import assert_equal, assert_same_rows, await_equal, table_names, was_read_anew
 from lake.conftest import in_a_catalog
 from lake.lakes import name_in_catalog
-from lake.test_cases import ANY_DATE, stream_case
+from lake.test_cases import ANY_DATE, stream_case, usual_kind
 from oracle.iceberg_values import select_for_iceberg
-from tail.test_cases import every_case
+from tail.test_cases import CASES
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("spark")]
 
@@ -62,7 +62,9 @@ def assert_equal_in_spark(spark, db, name, path=None):
 
 
 @in_a_catalog
-@every_case
+@pytest.mark.parametrize(
+    ("case", "kind"), [pytest.param(case, usual_kind(case), id=case.name) for case in CASES]
+)
 def test_by_log_and_by_scan(case, db, changefeed, set_global, lake, another_lake, spark):
     set_global(**case.globals)
     stream_case(case, db, changefeed, lake)

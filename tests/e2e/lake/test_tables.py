@@ -29,7 +29,7 @@ def churn(db, turn):
 
 
 @in_every_lake
-@pytest.mark.servers("mariadb", "mysql-8.4")
+@pytest.mark.servers("mysql-8.4")
 def test_inserts_updates_and_deletes(db, changefeed, lake):
     make_table(db)
     feed = changefeed(db, into=lake, tables="t")

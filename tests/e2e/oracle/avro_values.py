@@ -39,6 +39,8 @@ def avro_value(column, raw):
         case "vector":
             return [number for (number,) in struct.iter_unpack("<f", raw)]
         case shape if re.search("geom|point|linestring|polygon", shape):
+            if not raw:  # ALTER leaves this in a new NOT NULL column.
+                return raw
             srid, _, kind = struct.unpack_from("<IBI", raw)
             return struct.pack("<BII", 1, kind | 1 << 29, srid) + raw[9:] if srid else raw[4:]
         case _:
