@@ -5,14 +5,11 @@
 #include <random>
 #include <set>
 
-#include "base/crash_point.h"
 #include "change/schema_cache.h"
 #include "change/sequence.h"
-#include "feed/pause.h"
 #include "feed/source.h"
 #include "lake/sink/ddl_effect.h"
-#include "lake/sink/table_writer.h"
-#include "sql/statement.h"
+#include "lake/sink/table_set.h"
 
 // A commit stages each table's batch, stores the checkpoint, and then publishes the batches.
 //
@@ -62,7 +59,6 @@ class IcebergSink final : public Sink {
   }
 
   void recover(const SinkRun& run) override {
-    store_ = run.store;
     source_ = run.source;
     filter_ = run.filter;
     derive_ = run.derive;
@@ -70,33 +66,14 @@ class IcebergSink final : public Sink {
     run_.epoch = run.epoch;
     // A store from a backup repeats epochs, and a name must never be used twice.
     run_.last_file = std::random_device{}();
-    run_.cache = store_->cache_folder() / "iceberg";
-    saved_ = LakeNotes::parse(run.notes);
-    for (const auto& [name, notes] : saved_.tables) {
-      const bool is_watched = filter_ == nullptr || filter_->watches(name);
-      TableWriter& table =
-          tables_.try_emplace(name, run_, name, is_watched ? notes : TableNotes{}).first->second;
-      if (notes.is_disputed && is_watched && run.accept_loss) table.settle_dispute();
-    }
-    publish_batches();
+    run_.cache = run.store->cache_folder() / "iceberg";
+    tables_.emplace(run_, run);
   }
 
   void start(FeedControl& feed) override {
     feed_ = &feed;
-    std::vector<Disputed> disputes;
-    for (auto& [name, table] : tables_) {
-      if (table.notes().is_scanning && feed.scan_of(name) == FeedControl::Scan::none)
-        table.make_stale("its scan was cut short");
-      if (!table.notes().token.empty() && has_other_exclusions(name))
-        table.make_stale("other columns of it are excluded now");
-      try {
-        if (feed.scan_of(name) == FeedControl::Scan::none) table.check();
-      } catch (const Disputed& dispute) {
-        disputes.push_back(dispute);
-      }
-      rescan_if_stale(name, table);
-    }
-    if (!disputes.empty()) pause_for(disputes);
+    tables_->check(feed, *filter_, source_);
+    for (const auto& [name, table] : tables_->writers()) rescan_if_stale(name, table);
   }
 
   std::size_t write(const RowEvent& row) override try {
@@ -107,7 +84,7 @@ class IcebergSink final : public Sink {
     if (plan.version != table.version()) [[unlikely]] {
       table.admit(plan.rows.layout());
       plan.version = table.version();
-      if (row.is_scanned) restart_if_stale(change.schema->name, table);
+      if (row.is_scanned) tables_->restart_if_stale(change.schema->name);
       rescan_if_stale(change.schema->name, table);
     }
     if (table.notes().is_stale) return 1;
@@ -130,22 +107,22 @@ class IcebergSink final : public Sink {
     gathered_.changes += int{adds} + int{removes};
     gathered_.bytes += bytes;
     if (gathered_.changes >= limits_.changes || gathered_.bytes >= limits_.bytes) {
-      for (auto& [name, each] : tables_) each.stage();
+      for (auto& [name, each] : tables_->writers()) each.stage();
       gathered_ = {0, 0};
     }
     return bytes;
   } catch (const Disputed& dispute) {
-    pause_for({dispute});
+    tables_->pause_for({dispute});
   }
 
   std::size_t write(const TableEvent& event) override try {
     using enum TableEvent::Kind;
     if (event.kind == scan_begin) {
-      writer_of(*event.table).begin_scan();
+      tables_->writer_of(*event.table).begin_scan();
     } else if (event.kind == scan_end) {
-      TableWriter& table = writer_of(*event.table);
+      TableWriter& table = tables_->writer_of(*event.table);
       table.end_scan(event.schema ? std::optional{layout_of(*event.schema)} : std::nullopt);
-      restart_if_stale(*event.table, table);
+      tables_->restart_if_stale(*event.table);
     } else if (event.kind != ddl) {
       return 0;
     } else if (!event.table->table.empty()) {
@@ -153,7 +130,7 @@ class IcebergSink final : public Sink {
     } else if (event.notice->kind == Notice::Kind::dropped) {
       std::set<TableName> names;
       for (const TableName& name : feed_->tables()) names.insert(name);
-      for (const auto& [name, table] : tables_) names.insert(name);
+      for (const auto& [name, table] : tables_->writers()) names.insert(name);
       for (const TableName& name : names) {
         if (name.is_within(*event.table) && filter_->watches(name))
           follow(name, *event.notice, nullptr);
@@ -161,33 +138,19 @@ class IcebergSink final : public Sink {
     }
     return 1;
   } catch (const Disputed& dispute) {
-    pause_for({dispute});
+    tables_->pause_for({dispute});
   }
 
   Deadline poll() override {
-    if (unkept_.empty()) return Deadline::max();
-    keep_up(TableName{*unkept_.begin()});
-    return Steady::now();
+    const bool has_worked = tables_->keep_up();
+    forget_plans();
+    return has_worked ? Steady::now() : Deadline::max();
   }
 
   void commit(const Commit& commit) override {
-    const bool is_between = commit.position == nullptr || !commit.position->is_inside_transaction();
-    for (auto& [name, table] : tables_) {
-      table.seal(is_between);
-      saved_.tables[name] = table.notes();
-    }
+    tables_->commit(commit);
     gathered_ = {0, 0};
-    if (feed_ != nullptr) saved_.exclusions = run_.options.exclusions;
-    saved_.position = commit.position != nullptr ? commit.position->text() : "";
-    const bool has_batches =
-        std::ranges::any_of(saved_.tables, [](const auto& table) { return table.second.is_ready; });
-    if (has_batches) crash_point("before-checkpoint");
-    store_->save_checkpoint(commit.checkpoint, saved_.bytes());
-    if (!has_batches) return;
-    crash_point("after-checkpoint");
-    const std::vector<TableName> published = publish_batches();
-    for (const TableName& name : published) restart_if_stale(name, tables_.at(name));
-    for (const TableName& name : published) keep_up(name);
+    forget_plans();
   }
 
  private:
@@ -211,23 +174,8 @@ class IcebergSink final : public Sink {
     }
   }
 
-  TableWriter& writer_of(const TableName& name) {
-    return tables_.try_emplace(name, run_, name, TableNotes{}).first->second;
-  }
-
-  bool has_other_exclusions(const TableName& name) {
-    if (saved_.exclusions == run_.options.exclusions) return false;
-    const auto filter_of = [&](const std::string& text) {
-      TableFilter filter{.ignore_case = filter_->ignore_case};
-      if (!text.empty()) filter.excluded_columns = parse_excluded_columns(text);
-      return filter;
-    };
-    const TableFilter old = filter_of(saved_.exclusions);
-    const TableFilter now = filter_of(run_.options.exclusions);
-    const SchemaPtr schema = source_->schema(name);
-    return schema && std::ranges::any_of(schema->columns, [&](const Column& column) {
-             return old.excludes(name, column.name) != now.excludes(name, column.name);
-           });
+  void forget_plans() {
+    for (const TableName& name : tables_->take_forgotten()) plans_.forget(name);
   }
 
   bool is_sequence(const TableSchema& schema) {
@@ -235,7 +183,7 @@ class IcebergSink final : public Sink {
   }
 
   Plan plan_for(const TableSchema& schema) {
-    return {is_sequence(schema) ? nullptr : &writer_of(schema.name), 0,
+    return {is_sequence(schema) ? nullptr : &tables_->writer_of(schema.name), 0,
             RecordWriter{schema, run_.options.on_invalid_value}};
   }
 
@@ -272,9 +220,9 @@ class IcebergSink final : public Sink {
     } catch (const Refused&) {
       layout.reset();
     }
-    DdlEffect effect = effect_of(ddl, layout ? sent.get() : nullptr, derivation);
+    const DdlEffect effect = effect_of(ddl, layout ? sent.get() : nullptr, derivation);
     if (effect == DdlEffect::none || (sent && is_sequence(*sent))) return;
-    TableWriter& table = writer_of(name);
+    TableWriter& table = tables_->writer_of(name);
     const FeedControl::Scan scan = feed_->scan_of(name);
     if (scan == rescan_queued) return;  // It may also have to make up for a gap that is to come.
     if (effect == DdlEffect::emptied || effect == DdlEffect::dropped) {
@@ -301,80 +249,15 @@ class IcebergSink final : public Sink {
       feed_->copy_anew(name);
   }
 
-  // Where the feed's scans cannot be changed, the next run asks for the rescan.
-  void restart_if_stale(const TableName& name, const TableWriter& table) {
-    if (!table.notes().is_stale) return;
-    TableNotes& saved = saved_.tables[name];
-    saved = {.token = saved.token.empty() ? table.notes().token : saved.token, .is_stale = true};
-    store_->save_notes(saved_.bytes());
-    throw TransientError{"the feed starts again, to read " + name.text() + " anew"};
-  }
-
-  // A table that is disputed holds up no other.
-  std::vector<TableName> publish_batches() {
-    std::vector<TableName> published;
-    std::vector<Disputed> disputes;
-    const std::map<TableName, TableNotes> before = saved_.tables;
-    for (auto& [name, table] : tables_) {
-      try {
-        if (table.notes().is_ready) {
-          table.publish(saved_.position);
-          published.push_back(name);
-          crash_point("after-first-publish");
-        }
-        saved_.tables[name] = table.notes();
-      } catch (const Disputed& dispute) {
-        disputes.push_back(dispute);
-      }
-    }
-    if (!disputes.empty()) pause_for(disputes);
-    if (!published.empty()) crash_point("after-publish");
-    if (saved_.tables != before) store_->save_notes(saved_.bytes());
-    return published;
-  }
-
-  void keep_up(const TableName& name) try {
-    TableWriter& table = tables_.at(name);
-    if (run_.options.has_upkeep && table.keep_up()) {
-      unkept_.insert(name);
-      return;
-    }
-    unkept_.erase(name);
-    if (table.notes() != TableNotes{}) return;
-    plans_.forget(name);
-    saved_.tables.erase(name);
-    tables_.erase(name);
-  } catch (const Disputed& dispute) {
-    pause_for({dispute});
-  }
-
-  // An answer holds for the tables that the pause names, and no others.
-  [[noreturn]] void pause_for(const std::vector<Disputed>& disputes) {
-    for (auto& [name, notes] : saved_.tables) notes.is_disputed = false;
-    Pause pause{Pause::Kind::disputed, disputes.front().table, disputes.front().what()};
-    for (const Disputed& dispute : disputes) {
-      saved_.tables[dispute.table].is_disputed = true;
-      if (!pause.siblings.empty())
-        pause.cause += (pause.siblings.size() == 1 ? "; others have also changed " : ", ") +
-                       dispute.table.text();
-      pause.siblings.push_back(dispute.table);
-    }
-    store_->save_notes(saved_.bytes());
-    throw TableError{std::move(pause), {}};
-  }
-
   std::unique_ptr<Catalog> catalog_;
   LakeRun run_;
   GatherLimits limits_;
-  CheckpointStore* store_ = nullptr;
   Source* source_ = nullptr;
   const TableFilter* filter_ = nullptr;
   Derive derive_;
   FeedControl* feed_ = nullptr;
 
-  LakeNotes saved_;  // As they go with the stored checkpoint.
-  std::map<TableName, TableWriter> tables_;
-  std::set<TableName> unkept_;  // Those with compaction left to do.
+  std::optional<TableSet> tables_;
   SchemaCache<Plan> plans_;
   GatherLimits gathered_{0, 0};
   Buffer record_;
