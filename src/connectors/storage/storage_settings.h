@@ -24,7 +24,7 @@ struct StorageSettings {
 };
 
 // In the place of `line_memory_bytes`. Small Parquet files are slow to query.
-inline constexpr std::size_t record_memory_bytes = 64 << 20;
+inline constexpr std::size_t record_memory_bytes = 32 << 20;
 
 // The URI parameters of every storage sink.
 inline const std::vector<std::string> storage_parameters{"file_size", "partition_format"};
