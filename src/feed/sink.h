@@ -166,7 +166,7 @@ struct Commit {
   // No message so far is later, and all to come are. The clock rises with each commit that has
   // messages or `resolved`.
   Timestamp clock;
-  const Position* position = nullptr;  // That checkpoint's. Null in a feed that only scans.
+  const Position* position = nullptr;    // That checkpoint's. Null in a feed that only scans.
   bool is_resolved = false;              // Readers are to be told of `clock`.
   std::vector<std::string_view> topics;  // If so: all that the feed has now.
   // A scan goes on, and nobody waits for this commit. So the sink may finish it in the background.

@@ -13,7 +13,6 @@ namespace {
 
 // In the order of their enumeration.
 constexpr std::string_view envelopes[] = {"wrapped", "bare", "row", "key_only", "enriched"};
-constexpr std::string_view invalid_value_answers[] = {"pause", "null"};
 
 // The names of the formats, or of other programs' envelopes, after `names`.
 std::vector<std::string_view> format_names(bool of_envelopes,

@@ -30,6 +30,7 @@ using RecordLayout = std::shared_ptr<const std::vector<parquet::Field>>;
 enum class Envelope { wrapped, bare, row, key_only, enriched };
 // What becomes of a value that the format has no type for, such as a zero date.
 enum class OnInvalidValue { pause, null };
+inline constexpr std::string_view invalid_value_answers[] = {"pause", "null"};
 
 // Kinds of sink are called as in CockroachDB.
 inline constexpr std::string_view sinkless_kind = "sinkless buffer";

@@ -14,11 +14,10 @@ constexpr std::uint64_t unsplit_transaction_bytes = 256 << 20;
 constexpr std::uint64_t most_kept_snapshots = 10'000;
 
 constexpr std::string_view upkeep_answers[] = {"off", "on"};
-constexpr std::string_view invalid_answers[] = {"pause", "null"};
 
 // None of them decides what a feed delivers, so it may change them.
 constexpr OptionRule<LakeOptions> iceberg_rules[] = {
-    {{"on_invalid_value"}, read_word<&LakeOptions::on_invalid_value, invalid_answers>},
+    {{"on_invalid_value"}, read_word<&LakeOptions::on_invalid_value, invalid_value_answers>},
     {{"upkeep"}, read_word<&LakeOptions::has_upkeep, upkeep_answers>},
     {{"keep_snapshots"}, [](const Setting& option, LakeOptions& options) {
        options.kept_snapshots = option.count(2, most_kept_snapshots);

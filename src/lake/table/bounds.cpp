@@ -36,7 +36,8 @@ std::optional<std::string> number_bound(const parquet::Field& field, Bytes value
 std::u32string take_units(Bytes& value, bool is_text) {
   std::u32string units;
   while (!value.empty() && units.size() < bound_characters) {
-    units += is_text ? take_code_point(value) : static_cast<std::uint8_t>(value.front());
+    units += static_cast<char32_t>(is_text ? take_code_point(value)
+                                           : static_cast<std::uint8_t>(value.front()));
     if (!is_text) value.remove_prefix(1);
   }
   return units;

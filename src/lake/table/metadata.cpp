@@ -21,9 +21,9 @@ std::optional<std::int64_t> snapshot_id_in(const json::object& object, std::stri
 }
 
 // Empty if it is left out.
-json::value part_of(const json::object& object, std::string_view name, json::value empty) {
+json::value part_of(const json::object& object, std::string_view name, const json::value& empty) {
   const json::value* part = object.if_contains(name);
-  return part == nullptr || part->is_null() ? std::move(empty) : *part;
+  return part == nullptr || part->is_null() ? empty : *part;
 }
 
 Snapshot snapshot_of(const json::value& record) {

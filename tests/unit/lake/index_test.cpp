@@ -46,7 +46,7 @@ TEST(RowIndex, FindsWhatAMapFindsThroughMergesAndReopening) {
   std::optional<RowIndex> index{std::in_place, scratch.path, 700};
   std::map<std::string, std::vector<RowId>, std::less<>> files;
   for (int round = 0; round < 60; ++round) {
-    const std::string name = std::to_string(round);
+    std::string name = std::to_string(round);
     std::vector<RowId>& ids = files[name];
     ids.resize(1 + random() % (round % 10 == 0 ? 3000 : 200));
     for (RowId& id : ids) id = {random() % 2000, {random() % 2}};

@@ -130,8 +130,8 @@ RestReply RestClient::exchange(const std::string& action, const HttpRequest& req
   } catch (const Error& error) {
     throw Error{failure(error.what()), check_server};
   }
-  const RestReply reply{response.status,
-                        response.body.empty() ? json::object{} : member::parse(response.body)};
+  RestReply reply{response.status,
+                  response.body.empty() ? json::object{} : member::parse(response.body)};
   const bool is_unclear =
       request.method == "POST" && response.times_sent > 1 && !reply.ok() && reply.status != 409;
   if (reply.status >= 500 || reply.status == 408 || reply.status == 429 || is_unclear) {
