@@ -31,10 +31,10 @@ struct SinkTraits {
   bool keeps_output = false;           // A new feed could write again what is there.
   bool keeps_checkpoint = false;       // Its checkpoint may be later than the store's.
   bool commits_in_background = false;  // It makes use of `Commit::may_lag`.
-  // The sink keeps tables equal to the source's. It gets all DDL, after a commit, and asks for the
-  // scans that it needs.
+  // The sink keeps tables equal to the source's. It gets all DDL, and asks for the scans it needs.
   bool keeps_tables = false;
-  // It does so by repeating DDL and cascades, and refuses what it cannot apply.
+  // It does so by repeating DDL and cascades, and refuses what it cannot apply. That DDL would wait
+  // for the sink's own open transaction.
   bool applies_ddl = false;
   // A transaction is split between commits only once it has written this much.
   std::uint64_t whole_transaction_bytes = 0;

@@ -151,7 +151,8 @@ struct SinkRun {
   StoredCheckpoint checkpoint;
   // That checkpoint's clock. Every message of this run is later.
   Timestamp clock;
-  // An operator chose to go on without what GapError::Kind::lost_output reported.
+  // An operator chose to go on without what GapError::Kind::lost_output reported, or to have a
+  // disputed table replaced.
   bool accept_loss = false;
 
   // For a sink that makes tables. Both outlive the run, and are null in a run that writes nothing.
