@@ -92,10 +92,12 @@ Codec codec_for(Compression compression) {
   return {"", 0, start<Uncompressed>};
 }
 
-std::string gunzip(Bytes packed, std::size_t max_bytes) {
+std::string inflate_all(Bytes packed, DeflateWrapper wrapper, std::size_t max_bytes) {
+  const bool is_gzip = wrapper == DeflateWrapper::gzip;
   z_stream stream{.next_in = reinterpret_cast<const Bytef*>(packed.data()),
                   .avail_in = static_cast<uInt>(packed.size())};
-  if (inflateInit2(&stream, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc{};
+  if (inflateInit2(&stream, is_gzip ? MAX_WBITS + gzip_wrapper : -MAX_WBITS) != Z_OK)
+    throw std::bad_alloc{};
   const std::unique_ptr<z_stream, decltype(&inflateEnd)> owner{&stream, inflateEnd};
   std::string text;
   int status = Z_OK;
@@ -106,7 +108,9 @@ std::string gunzip(Bytes packed, std::size_t max_bytes) {
     status = inflate(&stream, Z_NO_FLUSH);
   }
   if (stream.total_out > max_bytes) throw DecodeError{"it is too large once unpacked"};
-  if (status != Z_STREAM_END) throw DecodeError{"its gzip data is damaged or cut short"};
+  if (status != Z_STREAM_END)
+    throw DecodeError{std::string{"its "} + (is_gzip ? "gzip" : "deflate") +
+                      " data is damaged or cut short"};
   text.resize(stream.total_out);
   return text;
 }

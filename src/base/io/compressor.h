@@ -30,7 +30,9 @@ struct Codec {
 
 [[nodiscard]] Codec codec_for(Compression compression);
 
-// Throws DecodeError unless `packed` starts with a whole gzip member of at most `max_bytes`.
-[[nodiscard]] std::string gunzip(Bytes packed, std::size_t max_bytes);
+enum class DeflateWrapper { none, gzip };
+
+// Throws DecodeError unless `packed` starts with a whole stream of at most `max_bytes`.
+[[nodiscard]] std::string inflate_all(Bytes packed, DeflateWrapper wrapper, std::size_t max_bytes);
 
 }  // namespace tailrace

@@ -67,7 +67,8 @@ std::string table_folder(const TableName& table) {
 std::string metadata_folder(const TableName& table) { return table_folder(table) + "/metadata/"; }
 
 json::object parse_metadata(std::string text) {
-  if (text.starts_with("\x1f\x8b")) text = gunzip(text, max_unpacked_bytes);
+  if (text.starts_with("\x1f\x8b"))
+    text = inflate_all(text, DeflateWrapper::gzip, max_unpacked_bytes);
   std::optional<json::object> document = member::parse(text);
   if (!document) throw DecodeError{"it is not a JSON object"};
   json::object& metadata = *document;

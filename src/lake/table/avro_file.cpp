@@ -1,11 +1,8 @@
 #include "lake/table/avro_file.h"
 
-#include <libdeflate.h>
-
-#include <memory>
-
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/io/compressor.h"
 #include "format/avro/binary.h"
 #include "format/avro/record_reader.h"
 
@@ -15,21 +12,6 @@ namespace {
 constexpr Bytes avro_magic = "Obj\1";
 constexpr std::size_t marker_bytes = 16;
 constexpr std::size_t largest_block_bytes = 1 << 30;
-
-std::string inflated(Bytes block) {
-  const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater{
-      libdeflate_alloc_decompressor(), libdeflate_free_decompressor};
-  for (std::size_t room = 8 * block.size() + 64; room < largest_block_bytes; room *= 4) {
-    std::string bytes(room, '\0');
-    std::size_t size = 0;
-    const libdeflate_result result = libdeflate_deflate_decompress(
-        inflater.get(), block.data(), block.size(), bytes.data(), room, &size);
-    bytes.resize(size);
-    if (result == LIBDEFLATE_SUCCESS) return bytes;
-    if (result != LIBDEFLATE_INSUFFICIENT_SPACE) break;
-  }
-  throw DecodeError{"a block of it cannot be inflated"};
-}
 
 }  // namespace
 
@@ -75,7 +57,9 @@ void read_avro_file(Bytes file, const std::function<void(const boost::json::obje
     const std::int64_t count = avro::read_long(in);
     const Bytes stored = avro::read_sized(in);
     if (in.bytes(marker_bytes) != marker) throw DecodeError{"a block of it has no end"};
-    const std::string block = codec == "null" ? std::string{stored} : inflated(stored);
+    const std::string block = codec == "null"
+                                  ? std::string{stored}
+                                  : inflate_all(stored, DeflateWrapper::none, largest_block_bytes);
     ByteReader records{block};
     if (count > std::ssize(block)) throw DecodeError{"a block of it is too short"};
     for (std::int64_t i = 0; i < count; ++i) visit(reader.take(records).as_object());

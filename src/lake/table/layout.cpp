@@ -51,11 +51,6 @@ bool reads_as(const Field& old, const Field& now) {
   return old.type == now.type && old.scale == now.scale && old.precision <= now.precision;
 }
 
-const Field* find_field(const Layout& layout, std::string_view name) {
-  const auto found = std::ranges::find(layout.fields, name, &Field::name);
-  return found == layout.fields.end() ? nullptr : &*found;
-}
-
 std::vector<std::string> key_names(const Layout& layout) {
   std::vector<std::string> names;
   if (layout.key.empty()) return names;
@@ -119,6 +114,11 @@ json::object Layout::schema() const {
   return schema;
 }
 
+const Field* Layout::find(std::string_view name) const {
+  const auto found = std::ranges::find(fields, name, &Field::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
 std::vector<Field> Layout::identifying_fields() const {
   std::vector<Field> chosen = key.empty() ? fields : std::vector<Field>{};
   std::ranges::sort(chosen, {}, &Field::id);
@@ -143,7 +143,7 @@ Evolution evolve(const Layout& from, Layout wanted, const Renaming& renaming,
   Layout& layout = next.layout;
   for (Field& field : wanted.fields) {
     const std::optional<std::string> former = former_name(field.name, renaming);
-    const Field* old = former ? find_field(from, *former) : nullptr;
+    const Field* old = former ? from.find(*former) : nullptr;
     if (former && old == nullptr) {
       // DDL may spell a name in another letter case.
       const auto alike = std::ranges::find(from.fields, fold_case(*former),

@@ -20,6 +20,8 @@ struct Layout {
                                     int last_id);
   [[nodiscard]] boost::json::object schema() const;
 
+  // Null if no field has exactly that name.
+  [[nodiscard]] const parquet::Field* find(std::string_view name) const;
   // The key's fields, or else all in the order of their ids.
   [[nodiscard]] std::vector<parquet::Field> identifying_fields() const;
   // The same names, types and key, whatever their ids.

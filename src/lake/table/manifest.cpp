@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text/text.h"
 #include "format/avro/binary.h"
+#include "lake/catalog/members.h"
 #include "lake/table/avro_file.h"
 #include "lake/table/bounds.h"
 
@@ -126,18 +127,13 @@ void encode(ContentFile& file, const Metrics& metrics) {
   file.encoded = out.view();
 }
 
-const json::value* member_if_set(const json::object& record, std::string_view name) {
-  const json::value* value = record.if_contains(name);
-  return value == nullptr || value->is_null() ? nullptr : value;
-}
-
 std::int64_t number_or(const json::object& record, std::string_view name, std::int64_t absent) {
-  const json::value* value = member_if_set(record, name);
+  const json::value* value = member::find(record, name);
   return value != nullptr ? value->as_int64() : absent;
 }
 
 void for_items(const json::object& record, std::string_view name, auto visit) {
-  if (const json::value* items = member_if_set(record, name))
+  if (const json::value* items = member::find(record, name))
     std::ranges::for_each(items->as_array(), visit);
 }
 
@@ -163,7 +159,7 @@ ContentFile file_of(const json::object& record) {
   bounds("upper_bounds", metrics.upper);
   for_items(record, "split_offsets",
             [&](const json::value& offset) { metrics.splits.push_back(offset.as_int64()); });
-  if (const json::value* referenced = member_if_set(record, "referenced_data_file")) {
+  if (const json::value* referenced = member::find(record, "referenced_data_file")) {
     file.referenced = referenced->as_string();
   } else if (metrics.lower.contains(path_field_id) && metrics.upper.contains(path_field_id) &&
              metrics.lower[path_field_id] == metrics.upper[path_field_id]) {

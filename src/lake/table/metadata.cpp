@@ -5,50 +5,45 @@
 #include "base/digest.h"
 #include "base/text/text.h"
 #include "feed/checkpoint/stored_record.h"
+#include "lake/catalog/members.h"
 
 namespace tailrace::lake {
 namespace {
 
 namespace json = boost::json;
-using stored::member;
 
 constexpr int progress_version = 1;
 
 std::optional<std::int64_t> snapshot_id_in(const json::object& object, std::string_view name) {
-  const json::value* id = object.if_contains(name);
-  if (id == nullptr || id->is_null() || *id == -1) return std::nullopt;
+  const json::value* id = member::find(object, name);
+  if (id == nullptr || *id == -1) return std::nullopt;
   return id->as_int64();
 }
 
-// Empty if it is left out.
-json::value part_of(const json::object& object, std::string_view name, const json::value& empty) {
-  const json::value* part = object.if_contains(name);
-  return part == nullptr || part->is_null() ? empty : *part;
-}
-
 Snapshot snapshot_of(const json::value& record) {
-  return {member<std::int64_t>(record, "snapshot-id"),
+  const json::value* sequence = member::find(record.as_object(), "sequence-number");
+  return {stored::member<std::int64_t>(record, "snapshot-id"),
           snapshot_id_in(record.as_object(), "parent-snapshot-id"),
-          part_of(record.as_object(), "sequence-number", 0).as_int64(),
-          member<std::int64_t>(record, "timestamp-ms"),
-          member<std::string>(record.at("summary"), "operation"),
-          member<std::string>(record, "manifest-list")};
+          sequence != nullptr ? sequence->as_int64() : 0,
+          stored::member<std::int64_t>(record, "timestamp-ms"),
+          stored::member<std::string>(record.at("summary"), "operation"),
+          stored::member<std::string>(record, "manifest-list")};
 }
 
 Progress progress_of(const json::value& record) {
   if (record.at("version") != progress_version)
     throw Error{"a later tailrace has written it", Fix{"use that release"}};
   return {parse_number<std::uint64_t>(record.at("job").as_string()).value(),
-          member<std::uint64_t>(record, "batch"),
-          member<std::uint64_t>(record, "round"),
-          member<std::string>(record, "step"),
-          member<std::int64_t>(record, "snapshot"),
-          member<std::int64_t>(record, "sequence"),
-          member<std::vector<int>>(record, "key"),
-          member<int>(record, "last_id"),
-          member<std::string>(record, "layout"),
-          member<std::string>(record, "position"),
-          member<std::vector<std::string>>(record, "expired")};
+          stored::member<std::uint64_t>(record, "batch"),
+          stored::member<std::uint64_t>(record, "round"),
+          stored::member<std::string>(record, "step"),
+          stored::member<std::int64_t>(record, "snapshot"),
+          stored::member<std::int64_t>(record, "sequence"),
+          stored::member<std::vector<int>>(record, "key"),
+          stored::member<int>(record, "last_id"),
+          stored::member<std::string>(record, "layout"),
+          stored::member<std::string>(record, "position"),
+          stored::member<std::vector<std::string>>(record, "expired")};
 }
 
 void require_plain_table(const json::object& metadata) {
@@ -69,30 +64,26 @@ void read_metadata(const json::object& from, Metadata& into) {
   into.last_sequence = from.at("last-sequence-number").as_int64();
   into.last_updated_ms = from.at("last-updated-ms").as_int64();
 
-  const json::object properties = part_of(from, "properties", json::object{}).as_object();
-  into.may_delete_files =
-      equal_ignoring_case(part_of(properties, "gc.enabled", "true").as_string(), "true");
+  const json::object& properties = member::object(from, "properties");
+  const json::value* gc = member::find(properties, "gc.enabled");
+  into.may_delete_files = gc == nullptr || equal_ignoring_case(gc->as_string(), "true");
   if (const json::value* progress = properties.if_contains(Progress::property))
     into.progress = progress_of(json::parse(progress->as_string()));
 
   into.current = snapshot_id_in(from, "current-snapshot-id");
-  if (const json::value* snapshots = from.if_contains("snapshots");
-      snapshots && snapshots->is_array()) {
-    for (const json::value& record : snapshots->as_array()) {
-      Snapshot snapshot = snapshot_of(record);
-      into.snapshots[snapshot.id] = std::move(snapshot);
-    }
+  for (const json::value& record : member::list(from, "snapshots")) {
+    Snapshot snapshot = snapshot_of(record);
+    into.snapshots[snapshot.id] = std::move(snapshot);
   }
   if (into.current) std::ignore = into.snapshots.at(*into.current);
-  const json::value references = part_of(from, "refs", json::object{});
-  for (const auto& [name, reference] : references.as_object()) {
+  for (const auto& [name, reference] : member::object(from, "refs")) {
     if (name != "main") into.pinned.push_back(reference.at("snapshot-id").as_int64());
   }
 
   into.last_used_id = std::max(into.last_column_id, into.progress ? into.progress->last_id : 0);
   into.schema_id = from.at("current-schema-id").to_number<int>();
   for (const json::value& schema : from.at("schemas").as_array())
-    into.schemas[member<int>(schema, "schema-id")] = schema.as_object();
+    into.schemas[stored::member<int>(schema, "schema-id")] = schema.as_object();
   try {
     into.layout =
         Layout::parse(into.schemas.at(into.schema_id),
@@ -131,13 +122,18 @@ std::string digest_of(const Layout& layout) {
 
 Metadata::Metadata(const LoadedTable& table) {
   const std::string cannot = fmt::format("cannot use the Iceberg table {}: ", table.name.text());
+  const auto malformed = [&] {
+    return Error{fmt::format("{}{} is malformed", cannot, table.metadata_location),
+                 Fix{"restore it; or drop that table in the lake, and let a rescan make it anew"}};
+  };
   try {
     read_metadata(table.metadata, *this);
+  } catch (const DecodeError&) {
+    throw malformed();
   } catch (const Error& error) {
     throw Error{cannot + error.what(), error.fix()};
   } catch (const std::exception&) {  // Boost.JSON throws several kinds.
-    throw Error{fmt::format("{}{} is malformed", cannot, table.metadata_location),
-                Fix{"restore it; or drop that table in the lake, and let a rescan make it anew"}};
+    throw malformed();
   }
 }
 

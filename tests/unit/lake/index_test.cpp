@@ -41,7 +41,7 @@ TEST(RowId, KeepsItsFormatAndTheOrderOfNumbers) {
 }
 
 TEST(RowIndex, FindsWhatAMapFindsThroughMergesAndReopening) {
-  const Scratch scratch;
+  const ScratchFolder scratch;
   std::mt19937_64 random{1};
   std::optional<RowIndex> index{std::in_place, scratch.path, 700};
   std::map<std::string, std::vector<RowId>, std::less<>> files;

@@ -11,18 +11,9 @@
 #include "change/table_filter.h"
 #include "lake/sink/iceberg_sink.h"
 #include "lake/table/table_rows.h"
+#include "scratch_folder.h"
 
 namespace tailrace::lake {
-
-struct Scratch {
-  Scratch() {
-    std::string name = std::filesystem::temp_directory_path() / "tailrace-lake-XXXXXX";
-    path = ::mkdtemp(name.data());
-  }
-  ~Scratch() { std::filesystem::remove_all(path); }
-
-  std::filesystem::path path;
-};
 
 // Called around each step that changes something durable. It may throw.
 using Watcher = std::function<void(std::string_view step)>;
@@ -209,7 +200,7 @@ struct Lake {
                                boost::json::array(updates.begin(), updates.end())));
   }
 
-  Scratch scratch;
+  ScratchFolder scratch;
   std::unique_ptr<Catalog> reader = connect();
   LakeOptions options;
   GatherLimits limits;

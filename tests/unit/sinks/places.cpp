@@ -195,21 +195,6 @@ class MemoryPlace final : public Place {
 
 }  // namespace
 
-ScratchFolder::ScratchFolder() {
-  // In memory, as thousands of runs sync their files.
-  std::string pattern = "/dev/shm/tailrace-test-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr) throw_errno("create " + pattern);
-  path = pattern;
-}
-
-ScratchFolder::~ScratchFolder() { fs::remove_all(path); }
-
-fs::path ScratchFolder::write(const std::string& name, const std::string& contents) const {
-  fs::create_directories((path / name).parent_path());
-  std::ofstream{path / name} << contents;
-  return path / name;
-}
-
 std::unique_ptr<Place> local_place() { return std::make_unique<LocalPlace>(); }
 std::unique_ptr<Place> memory_place() { return std::make_unique<MemoryPlace>(); }
 

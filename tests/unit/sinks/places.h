@@ -7,20 +7,11 @@
 #include <string>
 
 #include "connectors/storage/object_store.h"
+#include "scratch_folder.h"
 
 namespace tailrace {
 
 using Files = std::map<std::string, std::string>;  // Contents by name.
-
-// A new folder, removed with this.
-struct ScratchFolder {
-  ScratchFolder();
-  ~ScratchFolder();
-
-  std::filesystem::path write(const std::string& name, const std::string& contents) const;
-
-  std::filesystem::path path;
-};
 
 // A destination as it outlives any one sink, and as a reader or an accident meets it.
 class Place {

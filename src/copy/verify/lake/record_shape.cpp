@@ -18,16 +18,11 @@ using parquet::Field;
 
 constexpr std::int64_t microseconds_per_day = 86'400'000'000;
 
-const Field* field_named(const lake::Layout& layout, const std::string& name) {
-  const auto found = std::ranges::find(layout.fields, name, &Field::name);
-  return found == layout.fields.end() ? nullptr : &*found;
-}
-
 std::vector<std::size_t> places_in(const lake::Layout& layout, const std::vector<Field>& fields) {
   std::vector<std::size_t> places;
   places.reserve(fields.size());
   for (const Field& field : fields)
-    places.push_back(field_named(layout, field.name) - layout.fields.data());
+    places.push_back(layout.find(field.name) - layout.fields.data());
   return places;
 }
 
@@ -95,7 +90,7 @@ void append_shown_cell(Buffer& out, const Field& field, const parquet::Cell& cel
 std::string misfit_of(const lake::Layout& source, const lake::Layout& lake) {
   std::vector<std::string> causes;
   for (const Field& field : source.fields) {
-    const Field* copy = field_named(lake, field.name);
+    const Field* copy = lake.find(field.name);
     if (copy == nullptr) {
       causes.push_back("lacks the column " + field.name);
     } else if (lake::type_name(*copy) != lake::type_name(field)) {
@@ -104,7 +99,7 @@ std::string misfit_of(const lake::Layout& source, const lake::Layout& lake) {
     }
   }
   for (const Field& field : lake.fields) {
-    if (field_named(source, field.name) == nullptr || field_named(lake, field.name) != &field)
+    if (source.find(field.name) == nullptr || lake.find(field.name) != &field)
       causes.push_back("has an extra column " + field.name);
   }
   return join(causes, ", ");
