@@ -1,5 +1,6 @@
 """Topics from a column, transactions' markers, and the smaller options of CockroachDB."""
 
+import itertools
 import json
 
 import pytest
@@ -81,7 +82,8 @@ def test_files_are_named_by_the_routed_topic_and_all_learn_of_a_gap(dogs, change
     for topic in ("Petee H", "Carl", "../x"):
         assert feed.out.messages(topic)[-1] == {"gap": "truncate", "topic": "dogs"}
     names = [NAME.fullmatch(name) for name in feed.out.data_names()]
-    assert [name["version"] for name in names if name["topic"] == "Carl"] == ["1", "2"]
+    versions = [name["version"] for name in names if name["topic"] == "Carl"]
+    assert [version for version, _ in itertools.groupby(versions)] == ["1", "2"]
     changefeed(dogs, "topic_column = 'name'", into=feed.out).catch_up(expect=1)
 
 

@@ -27,7 +27,7 @@ def test_one_answer_mends_the_tables_that_the_pause_names(db, changefeed, lake):
     db.sql(TWO_TABLES)
     feed = changefeed(db, into=lake, tables="a, t")
     feed.catch_up()
-    db.sql("INSERT INTO a VALUES (2); INSERT INTO t VALUES (2)")
+    db.sql("BEGIN; INSERT INTO a VALUES (2); INSERT INTO t VALUES (2); COMMIT")
     feed.catch_up(env={"TAILRACE_CRASH_AT": "after-checkpoint"}, expect=-9)
     shutil.rmtree(lake.path / db.name)
     assert_says(feed.catch_up(expect=3), f"{db.name}.a", f"also changed {db.name}.t")
