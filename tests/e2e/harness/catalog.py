@@ -3,7 +3,6 @@
 import contextlib
 import json
 import re
-import shutil
 import tempfile
 import urllib.request
 from pathlib import Path
@@ -34,18 +33,9 @@ class RestCatalog(Daemon):
         wait_until(self._answers, "the catalog to start", timeout=180)
         return self
 
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
-
     def restart(self):
         self.kill()
         self.start()
-
-    def remove(self):
-        if self._process:
-            self.kill()
-        shutil.rmtree(self.folder)
 
     def ask(self, method, path, body=None):
         """`path` follows /v1. A refusal raises urllib's HTTPError."""

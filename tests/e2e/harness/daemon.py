@@ -1,5 +1,6 @@
 """What the harness's servers have in common."""
 
+import shutil
 import subprocess
 
 
@@ -17,6 +18,15 @@ class Daemon:
 
     def __exit__(self, *_):
         self.remove()
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def remove(self):
+        if self._process:
+            self.kill()
+        shutil.rmtree(self.folder)
 
     def _launch(self, command, environment=None):
         with open(self.folder / "log", "ab") as log:

@@ -161,15 +161,9 @@ class Kafka(Daemon):
         self._process.terminate()
         self._process.wait(TIMEOUT_SECONDS)
 
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
-
     def remove(self):
         self.admin = None
-        if self._process:
-            self.kill()
-        shutil.rmtree(self.folder)
+        super().remove()
 
     def topics(self):
         """Each topic's number of partitions."""

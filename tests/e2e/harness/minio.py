@@ -65,15 +65,6 @@ class Minio(Daemon):
         wait_until(self._answers, "MinIO to start")
         return self
 
-    def kill(self):
-        self._process.kill()
-        self._process.wait()
-
-    def remove(self):
-        if self._process:
-            self.kill()
-        shutil.rmtree(self.folder)
-
     def bucket(self, name=None):
         return Bucket(self, name or f"bucket{next(_numbers)}")
 

@@ -36,12 +36,6 @@ class Registry(Daemon):
         self.ask("PUT", "/config", {"compatibility": "BACKWARD"})
         return self
 
-    def remove(self):
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-        shutil.rmtree(self.folder)
-
     def ask(self, method, path, body=None):
         request = urllib.request.Request(
             self.url + path,

@@ -102,8 +102,7 @@ class Server(Daemon):
         self._process.wait()
 
     def kill(self):
-        self._process.kill()
-        self._process.wait()
+        super().kill()
         if self._session:
             self._session.close()
 
@@ -111,11 +110,6 @@ class Server(Daemon):
         self.stop()
         self.options += more_options
         self.start()
-
-    def remove(self):
-        if self._process:
-            self.kill()
-        shutil.rmtree(self.folder)
 
     @property
     def pid(self):

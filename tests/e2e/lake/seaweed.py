@@ -55,12 +55,6 @@ class Seaweed(Daemon):
         wait_until(self._makes_bucket, "SeaweedFS to start")
         return self
 
-    def remove(self):
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-        shutil.rmtree(self.folder)
-
     def uri(self, **parameters):
         usual = {
             "prefix": BUCKET,
