@@ -11,7 +11,8 @@ include(cmake/headers.cmake)
 include(cmake/layers.cmake)
 
 # Each layer sees only the headers of those it USES, and of what they use.
-tailrace_layer(base ONE_UNIT LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB PkgConfig::zstd)
+tailrace_layer(base ONE_UNIT
+  LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB PkgConfig::deflate PkgConfig::zstd)
 target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads)
 tailrace_layer(change ONE_UNIT USES base)
 tailrace_layer(sql USES change LIBRARIES taocpp::pegtl)

@@ -1,10 +1,9 @@
 #include "base/digest.h"
 
+#include <libdeflate.h>
 #include <openssl/evp.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
-#define ZLIB_CONST
-#include <zlib.h>
 
 #include <memory>
 
@@ -64,7 +63,7 @@ std::string Hmac::of(Bytes bytes) const {
   return digest;
 }
 
-std::uint32_t crc32_of(Bytes bytes) { return crc32_z(0, input(bytes), bytes.size()); }
+std::uint32_t crc32_of(Bytes bytes) { return libdeflate_crc32(0, bytes.data(), bytes.size()); }
 
 std::string random_key() {
   std::string key(SHA256_DIGEST_LENGTH, '\0');

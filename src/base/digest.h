@@ -9,7 +9,7 @@
 
 struct evp_mac_ctx_st;
 
-// Hashes, keys and base64, by OpenSSL and zlib.
+// Hashes, keys and base64, by OpenSSL and libdeflate.
 namespace tailrace {
 
 [[nodiscard]] std::string sha1(Bytes bytes);

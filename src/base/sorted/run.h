@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "base/error.h"
+#include "base/io/file.h"
+#include "base/sorted/entry.h"
+
+// A run is a file of sorted entries that never changes. It is a B-tree, written leaves first:
+//
+//   a block    its level in 1 byte, about 4 KiB of entries, and a CRC-32 in 4
+//   the end    the root block's offset in 8 bytes
+//
+// Above level 0, an entry has a block's last key, and as its value that block's offset and size.
+namespace tailrace::sorted {
+
+// A file is gone, or not as it was written.
+class Damaged : public TransientError {
+ public:
+  explicit Damaged(std::filesystem::path path)
+      : TransientError{path.string() + " is missing or damaged"}, path_{std::move(path)} {}
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+class RunWriter {
+ public:
+  explicit RunWriter(const std::filesystem::path& path);
+
+  // In the order of their keys, which differ.
+  void add(const Entry& entry) { add(0, entry); }
+  // Syncs the file, and returns its size.
+  [[nodiscard]] std::uint64_t finish();
+
+ private:
+  struct Level {
+    Buffer block;
+    std::size_t last_entry = 0;  // Its offset in `block`.
+    std::size_t entries = 0;
+  };
+
+  void add(std::size_t level, const Entry& entry);
+  void close_block(std::size_t level);
+  std::uint64_t write_block(Buffer& block);
+
+  File file_;
+  std::vector<Level> levels_;
+  Buffer unwritten_;
+  std::uint64_t written_ = 0;
+};
+
+// Holds one block of each level, so keys that are sought in order cost little. Throws Damaged.
+class RunCursor final : public Cursor {
+ public:
+  RunCursor(const std::filesystem::path& path, std::uint64_t size);
+
+  const Entry* seek(Bytes key) override;
+  const Entry* next() override;
+
+ private:
+  struct Block {
+    std::uint64_t offset = UINT64_MAX;
+    Buffer bytes;
+    std::vector<Entry> entries;
+    std::size_t at = 0;
+  };
+
+  void load(Block& block, std::uint64_t offset, std::uint64_t size);
+  void load_child(std::size_t depth);
+
+  File file_;
+  std::uint64_t size_;
+  std::vector<Block> path_;  // From the root down.
+};
+
+}  // namespace tailrace::sorted
