@@ -34,6 +34,8 @@ class CascadeGraph {
   void add_doubt(const TableName& table) { doubts_.insert(table); }
 
   [[nodiscard]] bool empty() const { return children_.empty(); }
+  // By their parents.
+  [[nodiscard]] const std::map<TableName, std::vector<Link>>& links() const { return children_; }
   // In the order of their names.
   [[nodiscard]] std::span<const Link> children_of(const TableName& parent) const;
   [[nodiscard]] const std::set<TableName>& doubts() const { return doubts_; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -47,6 +48,8 @@ struct SchemaChange {
   std::vector<std::string> changed_columns;  // By their new names; dropped ones by their last.
   // Those of them that are still there, and hold other values.
   std::vector<std::string> rewritten_columns;
+  // For those of them that are new, if it is known: the one value of every row, as a packed row.
+  std::map<std::string, std::string> added_values;
   std::vector<Renaming::ColumnRename>
       computed;               // Columns with a new expression, by each of its inputs.
   bool changes_keys = false;  // Rows may be known by other keys from now on.
@@ -70,6 +73,7 @@ struct CascadePath {
   const CascadeLink* link = nullptr;          // Of `graph`. Null for a table further down.
   bool is_delete = false;                     // What happened to the logged row.
   std::optional<TableName> unwatched;         // A table on the way.
+  bool may_have_twins = false;                // The parent's columns are no unique key.
 };
 
 // Something in the log that bears on a watched table, and is not a row that we can read.
@@ -155,7 +159,9 @@ struct Change {
   // If the reader asked for single images: this image's number in the transaction, from 1, counting
   // those of unwatched tables.
   std::uint64_t image_number = 0;
-  const RowOrigin* origin = nullptr;  // If the reader asked for origins. A scanned row has none.
+  // If the reader asked for origins. A scanned row has none, and a cascade always has its parent's.
+  const RowOrigin* origin = nullptr;
+  bool is_unchecked = false;  // It was written with foreign keys off.
 
   // The image that holds this row's key.
   [[nodiscard]] Row keyed_row() const { return kind == Kind::remove ? before : after; }

@@ -155,6 +155,7 @@ bool NamePattern::matches(std::string_view name, bool ignore_case) const {
 std::string NamePattern::example(std::string_view filler) const { return join(pieces_, filler); }
 
 TableFilter::Verdict TableFilter::judge(const TableName& name) const {
+  if (middle_tables.contains(name)) return Verdict::wildcard;
   if (excludes(name)) return Verdict::unwatched;
   const Verdict verdict = select(tables, name, ignore_case);
   if (watches_shadows && verdict < Verdict::wildcard && !shadowed_name(name.table).empty()) {
@@ -182,8 +183,9 @@ bool TableFilter::may_watch_in(std::string_view database) const {
   const auto selects = [&](const TablePattern& pattern) {
     return selects_database(pattern.database, database, ignore_case);
   };
-  return std::ranges::any_of(tables, selects) &&
-         std::ranges::none_of(excluded_tables, excludes_all);
+  return (std::ranges::any_of(tables, selects) &&
+          std::ranges::none_of(excluded_tables, excludes_all)) ||
+         std::ranges::count(middle_tables, database, &TableName::database) != 0;
 }
 
 bool TableFilter::excludes(const TableName& table) const {

@@ -109,8 +109,10 @@ struct TableFilter {
   bool watches_shadows = false;
   // If set: the columns that are read, and masked later. They are guarded as excluded ones are.
   ColumnTest masks;
-  // In lower case: columns that a predicate needs, so that they are read even if excluded.
+  // In lower case: columns that a predicate or a key needs, so that they are read even if excluded.
   std::set<std::string> judged_columns;
+  // Watched whatever the patterns say, as cascades pass through them.
+  std::set<TableName> middle_tables;
 
   // A wildcard in the database part never matches the server's own schemas or `tailrace`.
   [[nodiscard]] Verdict judge(const TableName& name) const;

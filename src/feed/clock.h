@@ -25,8 +25,15 @@ class FeedClock {
                                  : std::max(state_.clock.wall + tick, commit_time);
   }
 
+  // For the change with that number in its transaction, from 0. The rows of a cascade are not
+  // counted there, and take stamps too.
+  [[nodiscard]] Timestamp stamp_for(WallTime wall, std::uint64_t number) const {
+    const std::uint64_t least = state_.in_transaction ? state_.clock.logical + 1 : 0;
+    return {wall, static_cast<std::uint32_t>(std::max(number, least))};
+  }
+
   void pass_change(Timestamp stamp) {
-    state_.clock = stamp;
+    state_.clock = std::max(state_.clock, stamp);
     state_.in_transaction = true;
   }
 

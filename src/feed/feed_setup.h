@@ -48,6 +48,12 @@ struct FeedSetup {
   std::stop_token stop_at_boundary;
   Runtime runtime;
 
+  // Whether the feed works out the rows of cascades, in an index of its own.
+  [[nodiscard]] bool derives_cascades() const {
+    return options.on_cascade == OnGap::deliver && !options.sink.applies_ddl && durable &&
+           !store->shared_folder().empty();
+  }
+
   // A sink that keeps tables repeats an online schema change, and so needs its working tables.
   // Those would hold what a predicate or a query leaves out.
   [[nodiscard]] TableFilter stream_filter() const {

@@ -62,9 +62,11 @@ void follow_earlier_output(Sink& sink, const NewFeed& feed, Checkpoint& first,
 
 Launcher::Run Launcher::launch() {
   StoredFeed stored = retry(setup_.stop, [&] { return setup_.store->begin_epoch(); });
+  is_indexed_ = [](const TableName&) { return false; };
   Run run{setup_.open_sink(setup_.stop)};
   run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
-  run.pump = std::make_unique<Pump>(setup_, end(), state_, *run.stream, *run.sink);
+  run.pump = std::make_unique<Pump>(setup_, end(), stored.epoch, state_, *run.stream, *run.sink);
+  is_indexed_ = std::bind_front(&Pump::is_indexed, run.pump.get());
   if (stored.checkpoint.empty()) run.pump->check_routing();
   run.pump->commit_start();
   has_checkpoint_ = true;
@@ -148,8 +150,10 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);
   // A table may have been excluded in answer to a pause.
-  const TableFilter filter = setup_.stream_filter();
+  const TableFilter filter = read_filter(setup_, state_);
   state_.scans.erase_if([&](auto, const TableScan& scan) { return !filter.watches(scan.table); });
+  if (state_.source && !state_.source->position.is_inside_transaction())
+    start_index(state_, setup_);
   return open_stream();
 }
 
@@ -241,6 +245,7 @@ void Launcher::prepare(const Checkpoint* stored) {
       until_.time = time_of(*until, source);
     } else {
       until_.position = source.resolve(*until, mode);
+      until_.may_be_passed = std::holds_alternative<Now>(*until);
     }
   }
   is_prepared_ = true;
@@ -248,6 +253,7 @@ void Launcher::prepare(const Checkpoint* stored) {
 
 FeedEnd Launcher::end() const {
   FeedEnd end = until_;
+  end.may_be_passed &= !state_.end_time;
   if (state_.end_time) end.time = std::min(*state_.end_time, end.time.value_or(WallTime::max()));
   return end;
 }
@@ -256,14 +262,16 @@ std::unique_ptr<Stream> Launcher::open_stream() {
   if (!state_.source) return std::make_unique<NoStream>();
 
   return setup_.source->stream(*state_.source,
-                               {.filter = setup_.stream_filter(),
+                               {.filter = read_filter(setup_, state_),
                                 .before_images = setup_.options.sink.needs_before_images ||
                                                  setup_.options.transform.filters_any() ||
                                                  setup_.options.transform.asks_for_events(),
+                                .needs_before_images = std::cref(is_indexed_),
                                 .origins = setup_.options.sink.needs_origins,
                                 .reads_ends = setup_.options.routing.transaction_markers,
                                 .cascades = true,
                                 .repeats_changes = setup_.options.sink.applies_ddl,
+                                .derives_cascades = state_.index.has_value(),
                                 .schema_changes = setup_.durable || state_.backfills,
                                 .accept_current_schema = setup_.options.log.accept_current_schema,
                                 .durable = setup_.durable});

@@ -47,6 +47,8 @@ class Launcher {
   FeedSetup& setup_;
   FeedEnd until_;
   Checkpoint state_;
+  // For the stream, which is opened before the pump that knows.
+  std::function<bool(const TableName&)> is_indexed_ = [](const TableName&) { return false; };
   bool has_checkpoint_ = false;
   bool is_prepared_ = false;
   bool is_probed_ = false;

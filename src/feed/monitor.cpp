@@ -33,7 +33,7 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
   note_scans(checkpoint);
   const std::lock_guard lock{mutex_};
   view_.clock = checkpoint.clock;
-  if (checkpoint.scans.empty()) {
+  if (!checkpoint.is_scanning()) {
     // The rest of an open transaction shares its wall time, and must be later than `high_water`.
     view_.high_water = checkpoint.in_transaction ? Timestamp{checkpoint.clock.wall - Duration{1}}
                                                  : checkpoint.clock;

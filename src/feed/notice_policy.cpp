@@ -102,15 +102,13 @@ Reaction to_applied_cascade(const Notice& notice, bool is_query) {
 // A schema that cascades does so all the time, so 'skip' and 'gap' give no warnings.
 Reaction to_cascade(const Notice& notice, const FeedOptions& options, bool durable) {
   if (options.on_cascade == OnGap::skip) return {};
-  if (options.on_cascade == OnGap::deliver)
+  if (options.on_cascade == OnGap::deliver && options.sink.applies_ddl)
     return to_applied_cascade(notice, options.transform.query.has_value());
   if (options.on_cascade == OnGap::gap || (!durable && options.sink.tells_gaps)) return {gap};
   if (!durable) return {warn, notice.cause, notice.fix};
-  return {
-      halt, notice.cause,
-      Fix{fmt::format("{}{}to go on for good, set on_cascade to 'skip', or to 'gap' where the sink "
-                      "can take a message in place of the rows; or keep 'pause'",
-                      notice.fix.text, notice.fix.text.empty() ? "" : "; ")}};
+  return {halt, notice.cause,
+          Fix{fmt::format("{}{}to get such rows from now on, leave on_cascade at 'deliver'",
+                          notice.fix.text, notice.fix.text.empty() ? "" : "; ")}};
 }
 
 }  // namespace

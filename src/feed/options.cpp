@@ -216,6 +216,7 @@ void check_end_follows_cursor(const PositionSpec& start, const PositionSpec& end
 FeedOptions FeedOptions::read(const OptionList& given, bool is_tail) {
   FeedOptions options;
   if (!is_tail && !given.contains("cursor")) options.initial_scan = InitialScan::yes;
+  if (!is_tail) options.on_cascade = OnGap::deliver;
   read_options(feed_rules, given, options);
   options.log = LogOptions::read(given, options.cursor);
   options.routing = RouteOptions::read(given);

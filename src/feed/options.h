@@ -94,6 +94,10 @@ struct FeedOptions {
   [[nodiscard]] OptionList spelled() const;
   [[nodiscard]] static std::vector<OptionName> names();
 
+  // Whether a message may show what a row was.
+  [[nodiscard]] bool shows_old_rows() const {
+    return sink.needs_before_images || transform.asks_for_events();
+  }
   // For a sink's plan. `setting` names what has no gap message.
   void refuse_gap_messages(std::string_view setting);
   // For a sink that readers watch. A commit sends the open batch, so commits are at least

@@ -11,9 +11,9 @@ namespace {
 
 using namespace stored;
 
-constexpr std::array<std::string_view, 11> kind_names{
+constexpr std::array<std::string_view, 12> kind_names{
     "change",      "scan",     "purged",          "foreign_log", "damaged_log", "unrelayed",
-    "lost_output", "exposure", "refused_in_scan", "disputed",    "fault"};
+    "lost_output", "exposure", "refused_in_scan", "disputed",    "lost_index",  "fault"};
 
 Pause::Kind kind_of(GapError::Kind gap) {
   switch (gap) {
@@ -93,6 +93,7 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
       return {fmt::format("{}{}, or {} to send it", after_mending("; then "), commands.resume,
                           commands.skip)};
     case Kind::lost_output: return either("", "without what is lost");
+    case Kind::lost_index: return either("", "without those changes");
     case Kind::disputed:
       return {fmt::format("{} to read {} anew, which replaces all that the sink has of it",
                           commands.rescan, rescanned)};

@@ -32,6 +32,7 @@ struct Pause {
     exposure,         // Something of `table` that has been excluded would go out.
     refused_in_scan,  // The sink refuses a scanned row of `table`.
     disputed,         // Someone else has changed the sink's copy of `table`.
+    lost_index,       // And with it, which rows of `table` a cascade has left out of date.
     fault,            // Nothing is missing: once it is mended, the feed just goes on.
   };
 

@@ -24,7 +24,8 @@ constexpr std::uint64_t no_limit = UINT64_MAX;
 
 }  // namespace
 
-Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink)
+Pump::Pump(const FeedSetup& setup, FeedEnd end, std::uint64_t epoch, Checkpoint& state,
+           Stream& stream, Sink& sink)
     : setup_{setup},
       traits_{setup.options.sink},
       end_{std::move(end)},
@@ -40,6 +41,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& strea
       schedule_{setup.options, setup.durable, setup_.runtime.now()},
       ticker_{setup, state.source ? schedule_.tick_period() : std::nullopt, end_.time},
       queue_{setup, state, stream, scans_, writer_.selector(), [this] { commit(Resolve::never); }},
+      index_{setup, epoch, state, stream, queue_, writer_.selector()},
       committed_clock_{state.clock},
       is_at_boundary_{!stream.position().is_inside_transaction()} {
   guard_.learn_tables();
@@ -57,17 +59,24 @@ void Pump::start_sink() {
 
 Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate> commit_before) {
   commit_before_ = std::move(commit_before);
-  if (may_hold_log && is_at_boundary_ &&
-      HeldLog::is_needed(setup_.options, state_, end_.time.has_value())) {
-    held_.emplace(setup_.options, state_, stream_.checkpoint());
-  }
   try {
-    pump();
+    // The keys come first, as a held log cannot follow them.
+    must_reopen_stream_ = is_at_boundary_ && !follow_keys();
+    if (may_hold_log && is_at_boundary_ && !must_reopen_stream_ &&
+        HeldLog::is_needed(setup_.options, state_, end_.time.has_value())) {
+      held_.emplace(setup_.options, state_, stream_.checkpoint());
+    }
+    if (!must_reopen_stream_) pump();
   } catch (const Stopped&) {
     if (!would_split_transaction()) commit_if_whole(Resolve::if_new);
     throw;
   } catch (const Error&) {  // After anything else, the position may count a change not written.
-    if (would_withhold_transactions()) {
+    // No commit can be made now, so the next pump makes one just before this transaction.
+    if (inside_cascade_ && inside_cascade_ != commit_before_ && !writer_.is_broken()) {
+      commit_before_ = inside_cascade_;
+      return Outcome::rewind;
+    }
+    if (!inside_cascade_ && would_withhold_transactions()) {
       commit_before_ = after_uncommitted_;
       return Outcome::rewind;
     }
@@ -75,7 +84,7 @@ Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate> commit_
     throw;
   }
   commit(Resolve::if_new);
-  if (!held_) return Outcome::ended;
+  if (!held_) return must_reopen_stream_ ? Outcome::rewind : Outcome::ended;
   return held_->is_given_up() ? Outcome::rewind_without_hold : Outcome::rewind;
 }
 
@@ -87,14 +96,17 @@ bool Pump::would_withhold_transactions() const {
 }
 
 void Pump::commit_if_whole(Resolve resolve) {
-  if (!writer_.is_broken() && !(scans_ && scans_->is_inside_chunk())) commit(resolve);
+  if (!writer_.is_broken() && !inside_cascade_ && !(scans_ && scans_->is_inside_chunk()))
+    commit(resolve);
 }
 
 void Pump::pump() {
   using enum Stream::Step::State;
   const std::stop_callback wake_on_stop{setup_.stop, [&] { stream_.wake(); }};
   const PositionWaiters::Attachment attachment{*setup_.waiters, stream_};
-  for (bool is_idle = false; !has_ended();) {
+  for (bool is_idle = false;;) {
+    must_reopen_stream_ = is_at_boundary_ && !held_ && !follow_keys();
+    if (must_reopen_stream_ || has_ended()) return;
     if (setup_.stop.stop_requested()) throw Stopped{};
     const Deadline now = setup_.runtime.now();
     Deadline wake = is_at_boundary_ ? between_transactions(now) : Deadline::max();
@@ -103,7 +115,7 @@ void Pump::pump() {
     if ((now >= next_commit && (is_idle || now >= busy_until_)) || writer_.wants_commit()) {
       const bool is_catching_up =
           traits_.commits_in_background && now < lag_until_ && (!is_idle || writer_.wants_commit());
-      commit(Resolve::if_due, !state_.scans.empty() || is_catching_up);
+      commit(Resolve::if_due, state_.is_scanning() || is_catching_up);
       wake = now;
     }
 
@@ -188,7 +200,8 @@ Deadline Pump::between_transactions(Deadline now) {
 
 Deadline Pump::step_scans(Deadline now) {
   if (!scans_)
-    scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_, held_ ? &*held_ : nullptr);
+    scans_.emplace(setup_, state_, stream_, writer_, guard_, clock_, index_,
+                   held_ ? &*held_ : nullptr);
   const Deadline next = scans_->step(now);
   has_progress_ = true;
   setup_.monitor->note_scans(state_);
@@ -200,9 +213,13 @@ Deadline Pump::step_scans(Deadline now) {
   return next;
 }
 
+bool Pump::waits_for_scans() const {
+  return end_.may_be_passed ? !state_.scans.empty() : state_.is_scanning();
+}
+
 bool Pump::has_ended() const {
   if (held_) return held_->is_given_up() || state_.scans.empty();
-  if (!state_.scans.empty()) return false;
+  if (waits_for_scans()) return false;
   if (!state_.source) return true;
   if (end_.time && !state_.in_transaction && state_.clock.wall + FeedClock::tick >= *end_.time) {
     return true;
@@ -214,7 +231,7 @@ bool Pump::has_ended() const {
 }
 
 void Pump::pass_time(WallTime time) {
-  const bool is_bound = end_.time && state_.scans.empty();
+  const bool is_bound = end_.time && !waits_for_scans();
   clock_.pass_time(is_bound ? std::min(time, *end_.time - FeedClock::tick) : time);
   has_progress_ = true;
 }
@@ -226,15 +243,15 @@ void Pump::commit_before_ddl() {
 
 void Pump::deliver(Transaction& transaction) {
   if (transaction.info().has_ddl) commit_before_ddl();
-  if (traits_.shows_whole_transactions && writer_.has_uncommitted() && is_at_boundary_) {
+  if (traits_.shows_whole_transactions && writer_.has_uncommitted() && is_at_boundary_)
     after_uncommitted_ = transaction.info().begin;
-    if (after_uncommitted_ == commit_before_) commit(Resolve::never);
-  }
+  if (is_at_boundary_ && transaction.info().begin == commit_before_) commit(Resolve::never);
+  if (traits_.needs_position && index_.is_on()) position_text_ = stream_.position().text();
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);
   if (!writer_.has_uncommitted()) setup_.monitor->note_behind_since(wall);
   const bool is_too_late =
-      end_.time && wall >= *end_.time && !state_.in_transaction && state_.scans.empty();
+      end_.time && wall >= *end_.time && !state_.in_transaction && !waits_for_scans();
   const std::uint64_t limit = changes_before_end();
   bytes_at_boundary_ = writer_.written().bytes;
   if (setup_.options.routing.transaction_markers && !is_too_late && !state_.open_transaction)
@@ -245,11 +262,11 @@ void Pump::deliver(Transaction& transaction) {
       return pass_time(wall);
     }
     const std::uint64_t count = transaction.count();
-    const Timestamp time{wall, static_cast<std::uint32_t>(count - 1)};
+    const Timestamp time = clock_.stamp_for(wall, count - 1);
     deliver_change(*change, transaction, time);
     clock_.pass_change(time);
     is_at_boundary_ = false;
-    if (count >= limit && state_.scans.empty()) return;
+    if (count >= limit && !waits_for_scans()) return;
     if (writer_.written().bytes - reported_.bytes >= bytes_between_polls ||
         count % changes_between_polls == 0) {
       poll_inside_transaction();
@@ -271,19 +288,23 @@ std::uint64_t Pump::changes_before_end() const {
 }
 
 void Pump::deliver_change(const Change& change, Transaction& transaction, Timestamp time) {
-  if (traits_.needs_position) position_text_ = stream_.position().text();
+  if (traits_.needs_position)
+    position_before_ = std::exchange(position_text_, stream_.position().text());
   const Stamp stamp{time, position_text_};
-  guard(change, transaction);
+  const bool is_notice = change.kind == Change::Kind::notice;
+  const bool is_middle = is_notice ? change.notice->table && index_.is_middle(*change.notice->table)
+                                   : index_.is_middle(change.schema->name);
+  if (!is_middle) guard(change, transaction);
   // An event that a query leaves out says nothing of its row, which the scan must then bring.
   if (scans_) scans_->note(change, transaction.info(), is_at_boundary_, !is_of_events_);
-  const bool is_notice = change.kind == Change::Kind::notice;
+  if (index_.is_on()) {
+    if (is_notice && change.notice->kind == Notice::Kind::cascade)
+      return derive(change, transaction, time);
+    if (writer_.use_sink([&](Sink&) { return index_.is_repeat(change); })) return;
+  }
+  if (is_middle) return index(change, transaction.info());
   try {
-    if (is_notice) {
-      handle(change, transaction, stamp);
-    } else if (state_.scans.empty() || queue_.takes_rows(*change.schema)) [[likely]] {
-      if (writer_.write(change, stamp) && scans_ && is_of_events_)
-        scans_->note(change, transaction.info(), false);
-    }
+    is_notice ? handle(change, transaction, stamp) : write_row(change, stamp, transaction.info());
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
@@ -291,6 +312,12 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
     halt_unless_skipped(change, error, transaction);
   }
   if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice, stamp);
+  index(change, transaction.info());
+}
+
+void Pump::write_row(const Change& row, const Stamp& stamp, const TransactionInfo& transaction) {
+  if (!state_.scans.empty() && !queue_.takes_rows(*row.schema)) return;
+  if (writer_.write(row, stamp) && scans_ && is_of_events_) scans_->note(row, transaction, false);
 }
 
 void Pump::poll_inside_transaction() {
@@ -315,7 +342,7 @@ void Pump::mark_end(const Transaction& transaction, WallTime wall) {
   if (open.is_partial || !open.rows.empty()) {
     open.id = transaction.info().name();
     if (traits_.needs_position) position_text_ = stream_.position().text();
-    const Timestamp time{wall, static_cast<std::uint32_t>(transaction.count())};
+    const Timestamp time = clock_.stamp_for(wall, transaction.count());
     writer_.write_marker({time, position_text_});
     clock_.pass_change(time);
   }
@@ -332,7 +359,7 @@ void Pump::end_transaction() {
 }
 
 bool Pump::can_resolve() const {
-  return setup_.options.resolved && is_at_boundary_ && state_.scans.empty();
+  return setup_.options.resolved && is_at_boundary_ && !state_.is_scanning();
 }
 
 bool Pump::has_unsettled_rows() const {
@@ -363,6 +390,7 @@ void Pump::commit(Resolve resolve, bool may_lag) {
   }
 
   state_.source = std::move(source);
+  writer_.use_sink([&](Sink&) { index_.sync(); });
   StoredCheckpoint stored = state_.store([this] { return writer_.takes_parts(); });
   report(false);
   if (!has_started_ || held.messages || may_be_lagging_ || stored.record != committed_record_) {
@@ -374,6 +402,7 @@ void Pump::commit(Resolve resolve, bool may_lag) {
                     .may_lag = may_lag});
     may_be_lagging_ = may_lag && traits_.commits_in_background;
   }
+  index_.release();
   if (!may_be_lagging_ || !state_.scans.empty())
     setup_.monitor->note_commit(state_, std::exchange(has_started_, true));
   committed_clock_ = state_.clock;

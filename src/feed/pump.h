@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "feed/cascade/index/cascade_index.h"
 #include "feed/clock.h"
 #include "feed/commit_schedule.h"
 #include "feed/exclusion_guard.h"
@@ -18,14 +19,17 @@ namespace tailrace {
 struct FeedEnd {
   std::optional<Position> position;
   std::optional<WallTime> time;  // Nothing stamped with it or later is delivered.
+  bool may_be_passed = false;    // It is only `now`, so it waits for the index's scans too.
 };
 
 // Moves changes from one stream into one sink, until the end or the first failure. The pump keeps
 // `state` up to date, except that `state.source` moves only with a commit.
 class Pump {
  public:
-  Pump(const FeedSetup& setup, FeedEnd end, Checkpoint& state, Stream& stream, Sink& sink);
+  Pump(const FeedSetup& setup, FeedEnd end, std::uint64_t epoch, Checkpoint& state, Stream& stream,
+       Sink& sink);
 
+  [[nodiscard]] bool is_indexed(const TableName& table) const { return index_.has(table); }
   // For a new feed, before anything is stored.
   void check_routing() { writer_.check_routing(); }
   // Stores the checkpoint as it is, so that a new feed's start is never chosen twice.
@@ -33,7 +37,8 @@ class Pump {
   // Comes next.
   void start_sink();
 
-  // After either kind of `rewind`, another pump must go on from the checkpoint: see HeldLog.
+  // After either kind of `rewind`, another pump must go on from the checkpoint: see HeldLog, and
+  // CascadeIndex::follow_keys.
   enum class Outcome { ended, rewind, rewind_without_hold };
 
   // Commits what has been written before it returns, and if possible also at a stop or an Error.
@@ -53,6 +58,7 @@ class Pump {
   void secure_clock();
   [[nodiscard]] Deadline between_transactions(Deadline now);
   [[nodiscard]] Deadline step_scans(Deadline now);
+  [[nodiscard]] bool waits_for_scans() const;
   [[nodiscard]] bool has_ended() const;
   void pass_time(WallTime time);
 
@@ -60,6 +66,7 @@ class Pump {
   [[nodiscard]] std::uint64_t changes_before_end() const;
   void deliver_change(const Change& change, Transaction& transaction, Timestamp time);
   void handle(const Change& change, Transaction& transaction, const Stamp& stamp);
+  void write_row(const Change& row, const Stamp& stamp, const TransactionInfo& transaction);
   void write_gap(const Notice& notice, const Stamp& stamp);
   void pass_ddl(const Notice& ddl, const Stamp& stamp);
   void apply(const Notice& notice, const Stamp& stamp);
@@ -69,6 +76,13 @@ class Pump {
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
   void warn_once(std::string warning);
   void poll_inside_transaction();
+
+  // In pump_cascades.cpp.
+  [[nodiscard]] bool follow_keys();
+  void index(const Change& change, const TransactionInfo& transaction);
+  void derive(const Change& cascade, Transaction& transaction, Timestamp time);
+  void halt_unless_known(const Change& cascade, Transaction& transaction);
+
   [[nodiscard]] bool would_split_transaction() const;
   void mark_end(const Transaction& transaction, WallTime wall);
   void end_transaction();
@@ -95,6 +109,7 @@ class Pump {
   std::optional<HeldLog> held_;
   std::optional<ScanMerge> scans_;
   ScanQueue queue_;
+  CascadeIndex index_;
 
   std::string committed_record_;
   Timestamp committed_clock_;
@@ -104,6 +119,9 @@ class Pump {
   bool has_started_ = false;  // The first commit writes no output, so it shows nothing of the sink.
   bool may_be_lagging_ = false;
   bool has_cascaded_ = false;  // In this transaction.
+  // Where this transaction begins, while only a part of one cascade's rows has been written.
+  std::optional<FileCoordinate> inside_cascade_;
+  bool must_reopen_stream_ = false;
   std::uint64_t bytes_at_boundary_ = 0;
   // Where this transaction begins, if rows of earlier ones are uncommitted.
   std::optional<FileCoordinate> after_uncommitted_;
@@ -112,6 +130,7 @@ class Pump {
   Deadline lag_until_;
   SinkWriter::Count reported_;
   std::string position_text_;
+  std::string position_before_;  // Of the change at hand.
   std::string last_warning_;
 };
 

@@ -127,7 +127,8 @@ void Pump::write_gap(const Notice& notice, const Stamp& stamp) {
   const Notice bare{.kind = notice.kind, .table = notice.table};
   // A cascade's values may be of rows or columns that are not chosen.
   const Transform& transform = setup_.options.transform;
-  const bool is_hidden = guard_.has_excluded_values(notice) || transform.query ||
+  // A stream that was opened for an index hides none of them itself.
+  const bool is_hidden = guard_.has_excluded_values(notice) || transform.query || state_.index ||
                          (notice.table && transform.filters(*notice.table)) ||
                          transform.filters(notice.parent);
   writer_.write({.kind = TableEvent::Kind::gap,

@@ -90,6 +90,29 @@ Selector::Names Selector::used_names(const TableName& table) const {
   return names;
 }
 
+std::set<std::size_t> Selector::columns_named(const Names& names, const TableSchema& schema) const {
+  std::set<std::size_t> columns;
+  for (const std::string& name : names) {
+    if (const auto found = state_.renamed_columns.find(schema, name)) columns.insert(*found);
+  }
+  return columns;
+}
+
+std::set<std::size_t> Selector::judged_columns(const TableSchema& schema) const {
+  return columns_named(judged_names(schema.name), schema);
+}
+
+std::set<std::size_t> Selector::read_columns(const TableSchema& schema) const {
+  if (!transform_.selects_all_columns() && filter_.watches(schema.name))
+    return columns_named(used_names(schema.name), schema);
+  std::set<std::size_t> columns = judged_columns(schema);
+  const TableFilter followed = with_followed_exclusions(filter_, state_, schema);
+  for (std::size_t i = 0; i < schema.columns.size(); ++i) {
+    if (!followed.excludes(schema.name, schema.columns[i].name)) columns.insert(i);
+  }
+  return columns;
+}
+
 BoundTransform Selector::bind(SchemaPtr schema, const RenamedColumns& renamed,
                               TableTraits& traits) {
   const TableSchema& table = *schema;

@@ -34,6 +34,12 @@ class Selector {
   // Throws Error if the Transform does not fit.
   [[nodiscard]] Projection projection_for(SchemaPtr schema);
   [[nodiscard]] std::vector<ScanCondition> scan_conditions(const TableName& table) const;
+  // The columns that decide whether a row is sent; and all that its message is made of.
+  [[nodiscard]] std::set<std::size_t> judged_columns(const TableSchema& schema) const;
+  [[nodiscard]] std::set<std::size_t> read_columns(const TableSchema& schema) const;
+  [[nodiscard]] sql::Dialect& dialect() { return dialect_; }
+  // Whether today's `traits` can be those of the column.
+  [[nodiscard]] static bool has_charset_of(const ColumnTraits& traits, const Column& column);
   // As SinkRun::derive.
   [[nodiscard]] std::optional<Derivation> derivation_of(const SchemaPtr& schema);
   // As FeedControl's.
@@ -51,12 +57,13 @@ class Selector {
  private:
   using Names = std::set<std::string>;
 
-  [[nodiscard]] static bool has_charset_of(const ColumnTraits& traits, const Column& column);
   [[nodiscard]] static bool is_retaken(const RenamedColumns& renamed, const TableSchema& schema,
                                        const std::string& given);
   [[nodiscard]] std::uint64_t digest_of(const TableName& table) const;
   [[nodiscard]] Names judged_names(const TableName& table) const;
   [[nodiscard]] Names used_names(const TableName& table) const;
+  [[nodiscard]] std::set<std::size_t> columns_named(const Names& names,
+                                                    const TableSchema& schema) const;
   [[nodiscard]] RenamedColumns renamed_after(const Notice& ddl) const;
   [[nodiscard]] BoundTransform bind(SchemaPtr schema, const RenamedColumns& renamed,
                                     TableTraits& traits);

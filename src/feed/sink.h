@@ -104,6 +104,8 @@ class CheckpointStore {
   // This job's own, on this machine, for what can be made again. It need not be there yet. Empty if
   // the job ends with the process.
   [[nodiscard]] virtual std::filesystem::path cache_folder() const { return {}; }
+  // The same, for what the job should take along to another node.
+  [[nodiscard]] virtual std::filesystem::path shared_folder() const { return cache_folder(); }
 };
 
 class Source;

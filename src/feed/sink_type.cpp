@@ -107,14 +107,20 @@ FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
   planned.sink = sink.plan(given, planned.options);
   std::ranges::move(idle_option_notices(given), std::back_inserter(planned.sink.notices));
   fit_routing(given, sink.title, planned.options);
-  if (planned.options.on_cascade == OnGap::deliver && !planned.options.sink.applies_ddl) {
-    throw UsageError{fmt::format("on_cascade = 'deliver' cannot be used with {}", sink.title),
-                     Fix{"choose 'pause', 'gap' or 'skip'"}};
-  }
+  if (is_tail) refuse_delivered_cascades(given, planned.options, sink.title);
   return planned;
 }
 
 }  // namespace
+
+void refuse_delivered_cascades(const OptionList& given, const FeedOptions& options,
+                               std::string_view title) {
+  if (options.on_cascade != OnGap::deliver || !given.contains("on_cascade")) return;
+  throw UsageError{fmt::format("on_cascade = 'deliver' cannot be used with {}, which keeps no "
+                               "index of the rows",
+                               title),
+                   Fix{"choose 'gap' or 'skip', or make a changefeed with a sink"}};
+}
 
 SinkAddress SinkType::own(SinkAddress address) const {
   address.title = title;

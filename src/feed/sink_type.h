@@ -76,6 +76,9 @@ struct FeedPlan {
 // value, and options that exclude each other.
 [[nodiscard]] FeedPlan plan_feed(const SinkAddress& sink, const OptionList& given);
 [[nodiscard]] FeedPlan plan_tail(const SinkAddress& sink, const OptionList& given);
+// For a feed without a store. Throws UsageError.
+void refuse_delivered_cascades(const OptionList& given, const FeedOptions& options,
+                               std::string_view title);
 
 // The options that decide what a feed delivers, and so cannot change when it is resumed, each in
 // one spelling and with defaults left out. The others (`resolved`, `on_error`, rates) may.

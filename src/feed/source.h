@@ -71,6 +71,8 @@ class Source {
   [[nodiscard]] virtual std::optional<TableDescription> describe_table(const TableName& table);
   // Empty if there is no such table, or no catalog.
   [[nodiscard]] virtual TableTraits column_traits(const TableName& /*table*/) { return {}; }
+  // Whether its log has the rows that foreign keys change, as far as its settings tell.
+  [[nodiscard]] virtual bool logs_cascades() { return false; }
   // As sql::Dialect::Ask. Throws DecodeError, which quotes no value, if the server refuses.
   [[nodiscard]] virtual std::string evaluate(const std::string& expression);
   // What its sessions mean by the time zone SYSTEM. Empty if that is unknown.

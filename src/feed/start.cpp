@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text/text.h"
+#include "feed/cascade/index/cascade_index.h"
 #include "feed/checkpoint/topics.h"
 
 namespace tailrace {
@@ -33,6 +34,7 @@ void move_to(Checkpoint& state, Position position) {
   state.in_transaction &= position.is_inside_transaction();
   state.skipped.clear();
   state.source = {std::move(position)};
+  if (state.index) state.index->has_gap = true;
 }
 
 void move_to_end(Checkpoint& state, Source& source) {
@@ -42,6 +44,11 @@ void move_to_end(Checkpoint& state, Source& source) {
 void move_past_purge(Checkpoint& state, Source& source) {
   const Position old = state.source.value().position;
   move_to(state, old.not_before(source.resolve(Earliest{}, old.coordinate.mode()).coordinate));
+}
+
+void pass_unrelayed(Checkpoint& state, Source& source) {
+  state.source = source.past_unrelayed(state.source.value());
+  if (state.index) state.index->has_gap = true;
 }
 
 void skip_change(Checkpoint& state, const Pause& pause) {
@@ -76,6 +83,7 @@ Checkpoint first_checkpoint(const FeedSetup& setup, CoordinateMode mode) {
   } else {
     choose_start(state, setup, mode);
   }
+  start_index(state, setup);
   if (options.end_time) state.end_time = time_of(*options.end_time, *setup.source);
   if (!setup.durable && options.initial_scan == InitialScan::no &&
       !setup.filter.conceals_columns()) {
@@ -106,8 +114,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
     source.prepare(readable, {.streams = false, .scans = true, .is_new = false});
   }
   if (pause && is_about_the_log(pause->kind)) move_to_end(state, source);
-  if (pause && pause->kind == Pause::Kind::unrelayed)
-    state.source = setup.source->past_unrelayed(state.source.value());
+  if (pause && pause->kind == Pause::Kind::unrelayed) pass_unrelayed(state, source);
   if (pause && pause->kind == Pause::Kind::change) skip_change(state, *pause);
 
   const std::optional<TableName> only =
@@ -126,7 +133,7 @@ std::string rescan(Checkpoint& state, const std::optional<Pause>& pause, const F
   }
   // A table that has gone since gets its markers all the same.
   if (only && !only->table.empty() && setup.options.sink.tells_gaps &&
-      std::ranges::count(names, only->text()) == 0) {
+      setup.filter.watches(*only) && std::ranges::count(names, only->text()) == 0) {
     state.schedule({.table = *only, .is_rescan = true});
   }
   for (const TablePattern& pattern : chosen.tables) {
@@ -161,6 +168,9 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
   } else if (pause.kind == Pause::Kind::scan) {
     state.scans.erase_if([&](auto, const TableScan& scan) { return scan.table == pause.table; });
     state.awaits_full_rescan &= !state.scans.empty();
+    if (state.index) state.index->given_up.insert(pause.table.value());
+  } else if (pause.kind == Pause::Kind::lost_index) {
+    if (state.index) state.index->doubted.clear();
   } else if (pause.kind == Pause::Kind::refused_in_scan) {
     for (const auto& [number, scan] : state.scans) {
       if (scan.table == pause.table) state.scans.edit(number).skips_refused = true;
@@ -168,7 +178,7 @@ std::string skip(Checkpoint& state, const Pause& pause, const FeedSetup& setup) 
   } else if (pause.kind == Pause::Kind::exposure) {
     state.guarded.edit(pause.table.value()).is_accepted = true;
   } else if (pause.kind == Pause::Kind::unrelayed) {
-    state.source = setup.source->past_unrelayed(state.source.value());
+    pass_unrelayed(state, *setup.source);
   } else if (pause.kind == Pause::Kind::purged) {
     move_past_purge(state, *setup.source);
   } else if (is_about_the_log(pause.kind)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -35,6 +36,9 @@ struct SourceCheckpoint {
 struct StreamOptions {
   TableFilter filter;
   bool before_images = false;
+  // If set: the tables whose changes have them in any case. Its answers may change between
+  // transactions.
+  std::function<bool(const TableName&)> needs_before_images;
   // Every update comes as a removal and an insert, and rows have their `image_number`. A position
   // that counts such halves is of use only with this set.
   bool single_images = false;
@@ -45,6 +49,9 @@ struct StreamOptions {
   // The reader repeats DDL and cascades on another server. So notices have their `ddl`, and give
   // the values of ENUMs and SETs too, which a cascade matches by number.
   bool repeats_changes = false;
+  // The reader works out the rows of cascades. So notices give all values, excluded ones too. Where
+  // a table is below itself, each of its rows is followed by its own notices.
+  bool derives_cascades = false;
   // Notices should tell what DDL did to rows, even where rows can be read without a definition.
   bool schema_changes = false;
   // For a source that keeps a table's history in numbered versions: the one to start with.
@@ -92,6 +99,8 @@ class Stream {
   [[nodiscard]] virtual bool has_later_ddl(const TableName& /*table*/) { return false; }
   // The keys that hold after the current transaction. May be null if none acts.
   [[nodiscard]] virtual std::shared_ptr<const CascadeGraph> cascade_graph() { return nullptr; }
+  // That of the table's rows in the current transaction, or after it. Null if it is unknown.
+  [[nodiscard]] virtual SchemaPtr schema_of(const TableName& /*table*/) { return nullptr; }
 
   // Waits for the next transaction. Null once `end` is reached, which the log must have.
   [[nodiscard]] Transaction* next_until(const Coordinate& end) {

@@ -23,6 +23,13 @@ struct Cascade {
   [[nodiscard]] const TableName& table() const { return step.link->child; }
 };
 
+// A table on the way of that cascade which the source does not let us read.
+[[nodiscard]] std::optional<TableName> hidden_table_of(const Notice& cascade);
+
+// The bytes that a column of the child gets from its parent's. InnoDB copies a CHAR with its
+// padding, which a VARCHAR then keeps.
+[[nodiscard]] std::string copied_bytes(const Column& from, const Column& to, const Value& value);
+
 // Cascades in their order. Those of deletes are merged by key where the order does not matter.
 class CascadeList {
  public:

@@ -1,6 +1,7 @@
 #include "feed/cascade/walker.h"
 
 #include <algorithm>
+#include <list>
 
 #include "base/error.h"
 #include "base/io/spool.h"
@@ -84,9 +85,13 @@ class Parents {
                                          [](const Column& each) { return fold_case(each.name); });
       const bool is_set = set != cascade_.set_columns.end();
       next.columns.emplace_back(own).name = key.columns[i];
-      next.set_columns.emplace_back(is_set ? *set : own).name = key.columns[i];
-      next.new_values.push_back(is_set ? std::optional{set_[set - cascade_.set_columns.begin()]}
-                                       : std::nullopt);
+      std::optional<Value>& value = next.new_values.emplace_back();
+      if (is_set) value = set_[set - cascade_.set_columns.begin()];
+      // Text goes on down as this table has stored it.
+      const bool is_text = is_set && value->has_bytes() && set->type == ColumnType::text &&
+                           own.type == ColumnType::text && set->charset == own.charset;
+      if (is_text) value = Value::of_bytes(texts_.emplace_back(copied_bytes(*set, own, *value)));
+      next.set_columns.emplace_back(is_set && !is_text ? *set : own).name = key.columns[i];
     }
     return next;
   }
@@ -106,6 +111,7 @@ class Parents {
   const Cascade& cascade_;
   const TableSchema& schema_;
   std::vector<Value> set_;
+  std::list<std::string> texts_;  // Which new values point to.
   std::vector<NextStep> next_;
   std::vector<std::size_t> referenced_;
 };

@@ -22,6 +22,9 @@ json::object scan_to_json(const TableScan& scan) {
                       {"cursor", to_hex(scan.cursor)}, {"rows", scan.rows}};
   if (scan.skips_refused) record["skips_refused"] = true;
   if (scan.is_snapshot) record["is_snapshot"] = true;
+  if (!scan.delivers())
+    record[scan.purpose == TableScan::Purpose::repair ? "repairs" : "fills"] = true;
+  if (scan.owes_end) record["owes_end"] = true;
   return record;
 }
 
@@ -33,13 +36,19 @@ TableScan scan_of(const json::value& scan) {
           .cursor = from_hex(text_of(scan.at("cursor"))).value(),
           .rows = member<std::uint64_t>(scan, "rows"),
           .skips_refused = scan.as_object().contains("skips_refused"),
-          .is_snapshot = scan.as_object().contains("is_snapshot")};
+          .is_snapshot = scan.as_object().contains("is_snapshot"),
+          .purpose = scan.as_object().contains("repairs") ? TableScan::Purpose::repair
+                     : scan.as_object().contains("fills") ? TableScan::Purpose::fill
+                                                          : TableScan::Purpose::deliver,
+          .owes_end = scan.as_object().contains("owes_end")};
 }
 
 json::object topic_to_json(const TopicState& topic) {
-  return {{"owner", to_json(topic.owner)},
-          {"version", topic.version},
-          {"columns", topic.columns_digest}};
+  json::object record{{"owner", to_json(topic.owner)},
+                      {"version", topic.version},
+                      {"columns", topic.columns_digest}};
+  if (topic.is_unscanned) record["is_unscanned"] = true;
+  return record;
 }
 
 void read_topic(Checkpoint& state, const std::string& name, const json::value& topic) {
@@ -49,7 +58,8 @@ void read_topic(Checkpoint& state, const std::string& name, const json::value& t
     state.first_version = std::max(state.first_version, version + 1);
   } else {
     state.topics.edit(name) = {table_of(topic.at("owner")), version,
-                               member<std::uint64_t>(topic, "columns")};
+                               member<std::uint64_t>(topic, "columns"),
+                               topic.as_object().contains("is_unscanned")};
   }
 }
 
@@ -188,6 +198,7 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
   for (const json::value& table : record.at("excused").as_array())
     state.skipped.insert(table_of(table));
   read_routing(record, state);
+  if (const json::value* index = record.if_contains("index")) state.index = IndexState::of(*index);
   if (const json::value* check = record.if_contains("hash_key_check"))
     state.hash_key_check = text_of(*check);
 
@@ -259,6 +270,7 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   if (!state.dropped.hashes.empty()) record["dropped"] = to_hex(state.dropped.hashes);
   if (state.first_version != 1) record["first_version"] = state.first_version;
   write_routing(record, state);
+  if (state.index) record["index"] = state.index->to_json();
   if (!state.hash_key_check.empty()) record["hash_key_check"] = state.hash_key_check;
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();
@@ -370,13 +382,18 @@ std::optional<SourceCheckpoint> Checkpoint::source_at(Timestamp time) const {
   return std::nullopt;
 }
 
+bool Checkpoint::is_scanning() const {
+  return std::ranges::any_of(
+      scans, [](const auto& scan) { return scan.second.purpose != TableScan::Purpose::fill; });
+}
+
 void Checkpoint::add_scan(TableScan scan) {
   scans.edit(scans.empty() ? 1 : std::prev(scans.end())->first + 1) = std::move(scan);
 }
 
 void Checkpoint::schedule(TableScan scan) {
   scans.erase_if([&](std::uint64_t, const TableScan& other) {
-    scan.is_rescan |= other.is_rescan && other.table == scan.table;
+    scan.is_rescan |= (other.is_rescan || other.owes_end) && other.table == scan.table;
     return other.table == scan.table;
   });
   add_scan(std::move(scan));

@@ -10,6 +10,7 @@
 #include "change/table_description.h"
 #include "change/timestamp.h"
 #include "feed/checkpoint/dropped_names.h"
+#include "feed/checkpoint/index_state.h"
 #include "feed/checkpoint/journal.h"
 #include "feed/routing/open_transaction.h"
 #include "feed/routing/renamed_columns.h"
@@ -19,6 +20,13 @@ namespace tailrace {
 
 // A scan that is not finished.
 struct TableScan {
+  // The last two are for the index of cascades.
+  enum class Purpose {
+    deliver,  // It sends every row.
+    repair,   // It sends the rows that differ from the index.
+    fill,     // It sends nothing, so nobody waits for it.
+  };
+
   TableName table;
   std::uint64_t estimated_rows = 0;
   bool is_rescan = false;  // It makes up for a gap, so rows may have gone.
@@ -27,7 +35,10 @@ struct TableScan {
   std::uint64_t rows = 0;
   bool skips_refused = false;  // An operator chose to skip the rows that the sink refuses.
   bool is_snapshot = false;    // It is read at one instant, as if it had no key.
+  Purpose purpose = Purpose::deliver;
+  bool owes_end = false;  // This repair ends a scan that has delivered, and sends its marker.
 
+  [[nodiscard]] bool delivers() const { return purpose == Purpose::deliver; }
   // For a sink that keeps tables: whether the table's logged rows go to it meanwhile.
   [[nodiscard]] bool takes_rows() const { return begun && !is_snapshot; }
 
@@ -38,6 +49,7 @@ struct TopicState {
   TableName owner;
   std::uint32_t version = 1;
   std::uint64_t columns_digest = 0;  // 0 until the first row.
+  bool is_unscanned = false;         // The table was added to the feed without a scan.
 
   friend bool operator==(const TopicState&, const TopicState&) = default;
 };
@@ -100,6 +112,7 @@ struct Checkpoint {
   // Without a schema_change_policy it is `backfill`. This is decided when the feed is created.
   bool backfills = false;
   DroppedNames dropped;
+  std::optional<IndexState> index;  // If the feed works out the rows of cascades.
 
   // What `store` has written so far. Only `store` and `parse` use this.
   struct Written {
@@ -119,6 +132,8 @@ struct Checkpoint {
   // Where the stream stood when the high-water mark was `time`, if that is still known.
   [[nodiscard]] std::optional<SourceCheckpoint> source_at(Timestamp time) const;
 
+  // Whether a scan may still send rows.
+  [[nodiscard]] bool is_scanning() const;
   // Both queue the scan last. `schedule` also replaces an unfinished scan of the same table,
   // and stands for any gap that this was to make up for.
   void add_scan(TableScan scan);

@@ -37,11 +37,12 @@ void rethrow_for_scan(const TableName& table) {
   }
 }
 
-ChunkReaders::ChunkReaders(const FeedSetup& setup, std::function<void()> on_news)
+ChunkReaders::ChunkReaders(const FeedSetup& setup, const TableFilter& filter,
+                           std::function<void()> on_news)
     : on_news_{std::move(on_news)}, pool_{setup.options.scan_parallelism, setup.runtime.scheduler} {
   pool_.on_failure = on_news_;
   while (scanners_.size() < setup.options.scan_parallelism) {
-    scanners_.push_back(setup.source->scanner(setup.filter, pool_.closing().get_token()));
+    scanners_.push_back(setup.source->scanner(filter, pool_.closing().get_token()));
   }
 }
 

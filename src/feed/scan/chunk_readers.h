@@ -24,7 +24,7 @@ struct ChunkOrder {
 class ChunkReaders {
  public:
   // `on_news` is called from those threads whenever an order has moved on, or failed.
-  ChunkReaders(const FeedSetup& setup, std::function<void()> on_news);
+  ChunkReaders(const FeedSetup& setup, const TableFilter& filter, std::function<void()> on_news);
 
   // Dropping the result cancels an order that no thread has taken yet.
   [[nodiscard]] std::shared_ptr<ChunkOrder> order(ChunkRequest request);

@@ -8,8 +8,9 @@
 namespace tailrace {
 
 bool HeldLog::is_needed(const FeedOptions& options, const Checkpoint& state, bool has_end_time) {
-  return !options.routing.key_column.empty() && state.source && !state.scans.empty() &&
-         !has_end_time && !state.awaits_full_rescan && state.skipped.empty() &&
+  return !options.routing.key_column.empty() && state.source && state.is_scanning() &&
+         (!state.index || state.index->doubted.empty()) && !has_end_time &&
+         !state.awaits_full_rescan && state.skipped.empty() &&
          std::ranges::none_of(state.scans, [](const auto& scan) { return scan.second.is_rescan; });
 }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "feed/cascade/index/cascade_index.h"
 #include "feed/cascade/scan_order.h"
 
 // A chunk is ordered at a coordinate P of the stream, and delivered at a later one, E.
@@ -16,8 +17,8 @@
 // delivered the latest version. No key ever goes back. DDL or an unlogged change in (P, E] would
 // break 3, so the chunk is then read again. Cascades may never stop coming. So a feed that sends
 // gap events applies a cascade to the chunk where it can. After any other cascade it reads again
-// only once, and then delivers the chunk with a gap event after it. A sink that applies cascades
-// reports the values that they met, and a chunk with one of those is read again.
+// only once, and then delivers the chunk with a gap event after it. A sink or an index that applies
+// cascades reports the values that they met, and a chunk with one of those is read again.
 //
 // A table without a key is one chunk, a snapshot at a known coordinate S. The stream waits while
 // it is read, and it is delivered exactly at S. The table's logged rows before S are in it, and so
@@ -35,16 +36,17 @@ bool may_concern(const Notice& notice, const TableName& table) {
 }  // namespace
 
 ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-                     ExclusionGuard& guard, FeedClock& clock, HeldLog* held)
+                     ExclusionGuard& guard, FeedClock& clock, CascadeIndex& index, HeldLog* held)
     : setup_{setup},
       state_{state},
       stream_{stream},
       writer_{writer},
       guard_{guard},
       clock_{clock},
+      index_{index},
       held_{held},
       pace_{setup.options, setup.runtime.now()},
-      readers_{setup, [&stream] { stream.wake(); }} {}
+      readers_{setup, read_filter(setup, state), [&stream] { stream.wake(); }} {}
 
 void ScanMerge::note(const Change& change, const TransactionInfo& transaction, bool is_first,
                      bool replaces_row) {
@@ -60,7 +62,7 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
       if (!may_concern(*change.notice, table)) continue;
       const bool is_cascade = change.notice->kind == Notice::Kind::cascade;
       const OnGap answer = setup_.options.on_cascade;
-      if (is_cascade && (answer == OnGap::skip || answer == OnGap::deliver)) continue;
+      if (is_cascade && (answer == OnGap::skip || delivers_cascades())) continue;
       const bool sends_gap = is_cascade && (answer == OnGap::gap || !setup_.durable);
       if (sends_gap && !window.may_be_stale && window.cascaded.add(*change.notice)) continue;
       if (!sends_gap || !has_met_cascade_) {
@@ -68,9 +70,10 @@ void ScanMerge::note(const Change& change, const TransactionInfo& transaction, b
         return start_over();
       }
       window.may_be_stale = true;
-    } else if (replaces_row && change.schema->name == table) {
-      window.changed.add(change.schema, change.keyed_row());
-      if (window.changed.is_full()) return start_over();
+    } else if (change.schema->name == table && (replaces_row || index_.has(table))) {
+      ChangedKeys& keys = replaces_row ? window.changed : window.unsent;
+      keys.add(change.schema, change.keyed_row());
+      if (keys.is_full()) return start_over();
     }
   }
 }
@@ -104,7 +107,7 @@ Deadline ScanMerge::step(Deadline now) {
   readers_.check();
   is_holding_ = false;
   if (!has_caught_up()) return Deadline::max();
-  if (setup_.options.on_cascade == OnGap::deliver) follow_graph();
+  if (delivers_cascades()) follow_graph();
 
   const Deadline next_order = order_chunks(now);
   if (windows_.empty()) return next_order;
@@ -129,7 +132,21 @@ Deadline ScanMerge::step(Deadline now) {
   }
   deliver(windows_.front());
   windows_.pop_front();
+  // The tables below must wait for these too.
+  if (!following_.empty()) windows_.clear();
+  for (TableScan& scan : std::exchange(following_, {})) state_.add_scan(std::move(scan));
   return now;
+}
+
+bool ScanMerge::delivers_cascades() const {
+  return index_.is_on() ||
+         (setup_.options.on_cascade == OnGap::deliver && setup_.options.sink.applies_ddl);
+}
+
+// A cascade may pass through a row that is not sent, or change it so that it is.
+std::vector<ScanCondition> ScanMerge::conditions_of(const TableName& table) const {
+  if (index_.has(table) || index_.is_middle(table)) return {};
+  return writer_.selector().scan_conditions(table);
 }
 
 // Sorting renumbers the scans, so it waits until no chunk is on order.
@@ -159,8 +176,9 @@ bool ScanMerge::prepare(std::uint64_t number) {
   if (scan.begun) return true;
   bool is_ready = false;
   for_scan_of(scan.table, [&] {
-    is_ready =
-        writer_.use_sink([&](Sink& sink) { return sink.prepare_scan(scan.table, scan.is_rescan); });
+    is_ready = !scan.delivers() || writer_.use_sink([&](Sink& sink) {
+      return sink.prepare_scan(scan.table, scan.is_rescan);
+    });
   });
   is_ready ? begin(number) : start_over();
   return is_ready;
@@ -187,14 +205,13 @@ Deadline ScanMerge::order_chunks(Deadline now) {
       order_snapshot(number);
       return now;
     }
-    windows_.push_back(
-        {readers_.order({.table = scan.table,
-                         .cursor = cursor != nullptr ? *cursor : scan.cursor,
-                         .rows = pace_.take(scan.table, now),
-                         .visible_to = visible_to_,
-                         .after_two_phase = touched_by_xa_.contains(scan.table),
-                         .conditions = writer_.selector().scan_conditions(scan.table)}),
-         number});
+    windows_.push_back({readers_.order({.table = scan.table,
+                                        .cursor = cursor != nullptr ? *cursor : scan.cursor,
+                                        .rows = pace_.take(scan.table, now),
+                                        .visible_to = visible_to_,
+                                        .after_two_phase = touched_by_xa_.contains(scan.table),
+                                        .conditions = conditions_of(scan.table)}),
+                        number});
   }
   return Deadline::max();
 }
@@ -203,14 +220,14 @@ void ScanMerge::order_snapshot(std::uint64_t number) {
   windows_.clear();
   const TableScan& scan = state_.scans.at(number);
   // Rows without a key cannot replace earlier ones, so consumers must be told to let those go.
-  if (!has_markers(scan) && has_sent_rows(state_, scan.table)) {
+  if (scan.delivers() && !has_markers(scan) && has_sent_rows(state_, scan.table)) {
     state_.scans.edit(number).is_rescan = true;
     begin(number);
   }
   ChunkRequest request{.table = scan.table,
                        .after_two_phase = touched_by_xa_.contains(scan.table),
                        .is_snapshot = true,
-                       .conditions = writer_.selector().scan_conditions(scan.table)};
+                       .conditions = conditions_of(scan.table)};
   std::vector<std::uint64_t> companions;
   if (graph_) {
     const std::set<TableName> cycle = cycle_of(scan.table, *graph_);
@@ -229,6 +246,7 @@ void ScanMerge::order_snapshot(std::uint64_t number) {
 }
 
 bool ScanMerge::has_markers(const TableScan& scan) const {
+  if (!scan.delivers()) return false;
   return setup_.options.scan_markers || (scan.is_rescan && setup_.options.sink.tells_gaps);
 }
 
@@ -237,9 +255,11 @@ void ScanMerge::begin(std::uint64_t number) {
 
   if (has_markers(scan))
     write_event({TableEvent::Kind::scan_begin, &scan.table, nullptr, scan.is_rescan});
+  index_.begin_scan(scan);
   state_.scans.edit(number).begun = true;
-  state_.awaits_full_rescan = false;
-  log::info("scanning {}", scan.table.text());
+  state_.awaits_full_rescan &= !scan.delivers();
+  log::info("scanning {}{}", scan.table.text(),
+            scan.delivers() ? "" : " for the index of cascades");
 }
 
 void ScanMerge::deliver(Window& window) {
@@ -255,13 +275,14 @@ void ScanMerge::deliver(Window& window) {
 void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
   const ChunkOrder& order = *window.order;
   const TableScan& scan = state_.scans.at(number);
-  if (chunk.schema) {
+  if (chunk.schema && scan.purpose != TableScan::Purpose::fill) {
     for_scan_of(scan.table, [&] {
       scan.is_rescan ? guard_.admit_after_gap(chunk.schema) : guard_.admit(chunk.schema);
     });
   }
   is_inside_chunk_ = true;
-  if (chunk.schema) write_rows(chunk, window);
+  if (order.request.is_snapshot) index_.begin_snapshot(scan);
+  if (chunk.schema) write_rows(chunk, window, scan);
   if (window.may_be_stale || window.cascaded.has_doubt()) {
     const Notice gap{Notice::Kind::cascade, scan.table};
     write_event({TableEvent::Kind::gap, &scan.table, &gap});
@@ -277,11 +298,36 @@ void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
   }
 }
 
-void ScanMerge::write_rows(Chunk& chunk, Window& window) {
-  ChangedKeys& changed = window.changed;
+void ScanMerge::write_rows(Chunk& chunk, Window& window, const TableScan& scan) {
+  const bool is_indexed = index_.has(scan.table);
+  const bool may_send = scan.purpose != TableScan::Purpose::fill && !index_.is_middle(scan.table);
+  const auto is_newer_in_index = [&](const Change& row) {
+    return !window.unsent.empty() && window.unsent.contains(*row.schema, row.after);
+  };
+  // The step of the clock commits these.
+  if (is_indexed && may_send && setup_.options.sink.may_repeat) {
+    for_each_row(chunk, window, [&](const Change& row) {
+      if (!is_newer_in_index(row)) writer_.use_sink([&](Sink&) { index_.foresee(scan, row); });
+    });
+    chunk.rewind();
+  }
   const std::string position = position_text();
+  const Stamp stamp{
+      may_send ? clock_.step(held_ != nullptr ? WallTime{} : chunk.read_by.time) : Timestamp{},
+      position};
+  for_each_row(chunk, window, [&](const Change& row) {
+    const Change* sent = scan.delivers() ? &row : nullptr;
+    if (is_indexed && !is_newer_in_index(row))
+      sent = writer_.use_sink([&](Sink&) { return index_.take(scan, row); });
+    if (sent != nullptr && may_send)
+      sent == &row ? write_row(row, stamp) : write_difference(*sent, stamp);
+  });
+}
+
+void ScanMerge::for_each_row(Chunk& chunk, Window& window,
+                             const std::function<void(const Change&)>& use) {
+  ChangedKeys& changed = window.changed;
   ChangedKeys* since_hold = held_ != nullptr ? held_->changed_in(chunk.schema->name) : nullptr;
-  const Stamp stamp{clock_.step(held_ != nullptr ? WallTime{} : chunk.read_by.time), position};
   Change change{.schema = chunk.schema};
   for_scan_of(chunk.schema->name, [&] {
     changed.require_key_of(*chunk.schema);
@@ -292,13 +338,24 @@ void ScanMerge::write_rows(Chunk& chunk, Window& window) {
       if (!window.cascaded.empty()) row = window.cascaded.apply(*chunk.schema, *row);
       if (!row) continue;
       change.after = *row;
-      write_row(change, stamp);
+      use(change);
     }
   });
 }
 
+// To other programs' envelopes, a change without an origin is a scanned row.
+void ScanMerge::write_difference(Change change, const Stamp& stamp) {
+  const TransactionInfo transaction{.commit_time = stamp.updated.wall};
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(stamp.updated.wall);
+  const RowOrigin origin{.transaction = &transaction,
+                         .event = {.unix_seconds = seconds.time_since_epoch().count()},
+                         .ends_transaction = true};
+  if (setup_.options.sink.needs_origins) change.origin = &origin;
+  write_row(change, stamp);
+}
+
 void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
-  writer_.write(change, stamp, true);
+  writer_.write(change, stamp, change.kind == Change::Kind::insert);
 } catch (const RowRefused& refusal) {
   const std::string cause =
       fmt::format("in the scan of {}: {}", change.schema->name.text(), refusal.what());
@@ -310,8 +367,24 @@ void ScanMerge::write_row(const Change& change, const Stamp& stamp) try {
 
 void ScanMerge::finish_table(std::uint64_t number, const SchemaPtr& schema) {
   const TableScan& scan = state_.scans.at(number);
-  if (has_markers(scan))
+  const std::string position = position_text();
+  const bool sends = !index_.is_middle(scan.table);
+  // Its step may commit, which must not be in the middle of the deletes.
+  const Stamp stamp{sends && index_.may_find_gone(scan.table) ? clock_.step() : Timestamp{},
+                    position};
+  std::optional<TableScan> next;
+  for_scan_of(scan.table, [&] {
+    next = index_.end_scan(scan, [&](const Change& gone) {
+      if (sends) write_difference(gone, stamp);
+    });
+  });
+  const bool owes_end = has_markers(scan) || scan.owes_end;
+  if (next && next->purpose == TableScan::Purpose::repair) {
+    next->owes_end = owes_end;
+  } else if (owes_end) {
     write_event({.kind = TableEvent::Kind::scan_end, .table = &scan.table, .schema = schema});
+  }
+  if (next) following_.push_back(std::move(*next));
   log::show_status("");
   log::info("scanned {}: {} rows", scan.table.text(), scan.rows);
   state_.scans.erase(number);

@@ -18,18 +18,20 @@
 
 namespace tailrace {
 
+class CascadeIndex;
+
 // Works through a checkpoint's scans, and merges their chunks into the stream. The source file
 // explains why that is correct. Used from the feed's thread.
 class ScanMerge {
  public:
   // Only while `state.scans` is not empty. `stream` must outlive it, and `held` if there is one.
   ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, SinkWriter& writer,
-            ExclusionGuard& guard, FeedClock& clock, HeldLog* held);
+            ExclusionGuard& guard, FeedClock& clock, CascadeIndex& index, HeldLog* held);
 
   // Every change from the log must pass through here. `is_first` in its transaction.
   void note(const Change& change, const TransactionInfo& transaction, bool is_first,
             bool replaces_row = true);
-  // So must each cascade that the sink has applied to a table whose scan has begun.
+  // So must each cascade that was applied to a table whose scan has begun.
   void note(const Cascade& cascade);
 
   // Forgets the chunks on order. Call it before any change to `state.scans`.
@@ -50,23 +52,28 @@ class ScanMerge {
     std::shared_ptr<ChunkOrder> order;
     std::uint64_t scan = 0;  // Its key in the checkpoint.
     ChangedKeys changed;
+    ChangedKeys unsent;  // Of changes that replace their row in the index alone.
     CascadedRows cascaded;
     bool may_be_stale = false;  // Other cascades may have changed its rows after they were read.
     std::vector<std::uint64_t> companions;  // The scans of the request's.
   };
 
   [[nodiscard]] bool has_caught_up();
+  [[nodiscard]] bool delivers_cascades() const;
   void follow_graph();
   [[nodiscard]] Deadline order_chunks(Deadline now);
   [[nodiscard]] bool must_wait(const TableScan& scan) const;
   [[nodiscard]] bool prepare(std::uint64_t number);
   void order_snapshot(std::uint64_t number);
+  [[nodiscard]] std::vector<ScanCondition> conditions_of(const TableName& table) const;
   [[nodiscard]] bool has_markers(const TableScan& scan) const;
   void begin(std::uint64_t number);
   void deliver(Window& window);
   void deliver(Chunk& chunk, Window& window, std::uint64_t number);
-  void write_rows(Chunk& chunk, Window& window);
+  void write_rows(Chunk& chunk, Window& window, const TableScan& scan);
+  void for_each_row(Chunk& chunk, Window& window, const std::function<void(const Change&)>& use);
   void write_row(const Change& change, const Stamp& stamp);
+  void write_difference(Change change, const Stamp& stamp);
   void finish_table(std::uint64_t number, const SchemaPtr& schema);
   void write_event(TableEvent event);
   void for_scan_of(const TableName& table, const std::function<void()>& work) const;
@@ -78,6 +85,7 @@ class ScanMerge {
   SinkWriter& writer_;
   ExclusionGuard& guard_;
   FeedClock& clock_;
+  CascadeIndex& index_;
   HeldLog* held_;
 
   ScanPace pace_;
@@ -85,7 +93,7 @@ class ScanMerge {
 
   std::deque<Window> windows_;  // In delivery order.
 
-  std::shared_ptr<const CascadeGraph> graph_;  // If the sink applies cascades.
+  std::shared_ptr<const CascadeGraph> graph_;  // If cascades are delivered.
   std::optional<Coordinate> visible_to_;
   std::optional<Coordinate> catch_up_to_;
   std::optional<std::uint64_t> sorted_at_;  // The count of insertions into the scans.
@@ -94,6 +102,7 @@ class ScanMerge {
   std::set<TableName> touched_by_xa_;
   bool is_inside_chunk_ = false;
   bool is_holding_ = false;
+  std::vector<TableScan> following_;  // To be queued once the chunk at hand is delivered.
   ChunkReaders readers_;
 };
 

@@ -33,10 +33,23 @@ void ScanQueue::schedule(TableScan scan) {
   state_.schedule(std::move(scan));
 }
 
+void ScanQueue::make_repair(const TableName& table) {
+  if (find(table) != nullptr)
+    state_.scans.edit(numbers_.at(table)).purpose = TableScan::Purpose::repair;
+}
+
+void ScanQueue::end_index_scans(const std::function<bool(const TableName&)>& is_chosen) {
+  std::map<TableName, std::optional<TableName>> ended;
+  for (const auto& [number, scan] : state_.scans) {
+    if (!scan.delivers() && !scan.owes_end && is_chosen(scan.table)) ended[scan.table];
+  }
+  if (!ended.empty()) move_scans(ended);
+}
+
 bool ScanQueue::takes_rows(const TableSchema& schema) {
   if (!schema.key.empty() && !keeps_tables_) return true;
   const TableScan* scan = find(schema.name);
-  return scan == nullptr || (!schema.key.empty() && scan->takes_rows());
+  return scan == nullptr || !scan->delivers() || (!schema.key.empty() && scan->takes_rows());
 }
 
 std::vector<TableName> ScanQueue::rescan_below(const CascadePath& path) {
@@ -64,6 +77,7 @@ std::vector<TableName> ScanQueue::tables() const {
 FeedControl::Scan ScanQueue::scan_of(const TableName& table) {
   const TableScan* scan = find(table);
   if (scan == nullptr) return Scan::none;
+  if (!scan->delivers()) return scan->owes_end ? Scan::in_chunks : Scan::none;
   if (scan->begun) return scan->is_snapshot ? Scan::in_snapshot : Scan::in_chunks;
   return scan->is_rescan ? Scan::rescan_queued : Scan::first_queued;
 }

@@ -18,6 +18,11 @@ class ScanQueue final : public FeedControl {
 
   // As Checkpoint::schedule.
   void schedule(TableScan scan);
+  [[nodiscard]] const TableScan* find(const TableName& table);
+  // The table's scan, which was to fill the index, may now send rows.
+  void make_repair(const TableName& table);
+  // Ends the scans of these tables that are only for the index.
+  void end_index_scans(const std::function<bool(const TableName&)>& is_chosen);
   // Whether logged rows go to the sink now. If not, the table's scan will bring them.
   [[nodiscard]] bool takes_rows(const TableSchema& schema);
   // Before a cascade is applied: see feed/cascade/scan_order.h. Returns the tables.
@@ -41,8 +46,6 @@ class ScanQueue final : public FeedControl {
   void commit() override { commit_(); }
 
  private:
-  [[nodiscard]] const TableScan* find(const TableName& table);
-
   bool keeps_tables_;
   TableFilter filter_;
   Checkpoint& state_;

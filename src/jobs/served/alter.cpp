@@ -116,9 +116,10 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
                            .scans = scan,
                            .log = {.accept_binlog_filter = true}});
     for (const TableSummary& found : source.tables(added)) {
-      topics.claim(found.name);
-      if (scan && !(table.has_wildcard() && kept.watches(found.name)))
-        state.schedule({found.name, found.estimated_rows});
+      const std::string& topic = topics.claim(found.name).first;
+      if (table.has_wildcard() && kept.watches(found.name)) continue;
+      state.topics.edit(topic).is_unscanned = !scan;
+      if (scan) state.schedule({found.name, found.estimated_rows});
     }
   }
 }

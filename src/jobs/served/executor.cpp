@@ -81,6 +81,7 @@ Result Executor::operator()(CreateChangefeed statement) const {
     throw UsageError{table.text() + " is listed twice", Fix{"list it once"}};
   }
   if (!has_sink) {
+    refuse_delivered_cascades(statement.options, options, sink.title);
     stream_changefeed(*source, statement.tables, plan, server.options.streamable, stop);
     return {.tag = "CREATE CHANGEFEED", .notices = plan.sink.notices};
   }

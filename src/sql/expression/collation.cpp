@@ -138,6 +138,19 @@ int Collation::compare(Bytes a, Bytes b) {
   return compare_padded(first, second, weights_[' ']);
 }
 
+void Collation::append_weights(Buffer& out, Bytes text) {
+  if (pads_) text = text.substr(0, text.find_last_not_of(' ') + 1);
+  if (method_ == Method::bytes) return out.append(text);
+  const std::string asked =
+      must_ask(text) ? dialect_.ask_value("WEIGHT_STRING(" + sql(text) + ")", true).value_or("")
+                     : "";
+  Bytes weights = must_ask(text) ? asked : weigh(weighed_[0], text);
+  // Other characters may weigh as a space does.
+  const Bytes space = pads_ ? weights_[' '] : Bytes{};
+  while (!space.empty() && weights.ends_with(space)) weights.remove_suffix(space.size());
+  out.append(weights);
+}
+
 // After a mismatch only the last `%` takes another character, so the time is at most the product
 // of the lengths.
 bool Collation::like(Bytes text, Bytes pattern, char escape) {

@@ -29,6 +29,8 @@ class Collation {
   Collation(std::string name, Dialect& dialect);
 
   [[nodiscard]] int compare(Bytes a, Bytes b);
+  // Appends bytes that are equal exactly for equal texts.
+  void append_weights(Buffer& out, Bytes text);
   [[nodiscard]] bool like(Bytes text, Bytes pattern, char escape);
   // False if a character changes its size, at which some versions cut the text short.
   [[nodiscard]] bool append_in_case(Buffer& out, Bytes text, Case wanted);

@@ -79,28 +79,13 @@ Bytes GroupBody::description_of(const Mapped& table) const {
 void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
   const RowsHead head = parse_rows_head(event.body, records_.format.flavor);
   const auto mapped = std::ranges::find(mapped_, head.table_id, &Mapped::table_id);
+  origin.unix_seconds = event.header.timestamp;
+  records_.last_event = origin;
   if (mapped != mapped_.end()) {
     mapped->has_rows = true;
-    if (cascades_ != nullptr && head.hides_cascades) find_cascades(*mapped, event);
-  }
-
-  if (mapped == mapped_.end()) {
-    if ((head.table_id & no_table) != no_table) {
-      throw DecodeError{fmt::format("rows of table id {} come without a table map", head.table_id)};
-    }
-  } else if (mapped->is_watched) {
-    record_passed_images();
-    if (spooled_table_id_ != head.table_id) {
-      records_.add_table_map(head.table_id, description_of(*mapped));
-      spooled_table_id_ = head.table_id;
-    }
-    if (options_.origins) {
-      origin.unix_seconds = event.header.timestamp;
-      records_.add(GroupRecords::origin, {reinterpret_cast<const char*>(&origin), sizeof origin});
-    }
-    records_.add(event.header.type, event.body);
-  } else if (options_.single_images) {
-    passed_images_ += counter_.count(description_of(*mapped), records_.format, event);
+    add_mapped_rows(*mapped, event, cascades_ != nullptr && head.hides_cascades);
+  } else if ((head.table_id & no_table) != no_table) {
+    throw DecodeError{fmt::format("rows of table id {} come without a table map", head.table_id)};
   }
 
   if (!head.ends_statement) return;
@@ -108,12 +93,30 @@ void GroupBody::add_rows(const Event& event, RowOrigin::Event origin) {
   end_statement();
 }
 
-void GroupBody::find_cascades(const Mapped& table, const Event& event) {
+void GroupBody::add_mapped_rows(const Mapped& table, const Event& event, bool hides_cascades) {
+  const auto begin_rows = [&] {
+    record_passed_images();
+    if (spooled_table_id_ != table.table_id) {
+      records_.add_table_map(table.table_id, description_of(table));
+      spooled_table_id_ = table.table_id;
+    }
+    if (!options_.origins) return;
+    const RowOrigin::Event& origin = records_.last_event;
+    records_.add(GroupRecords::origin, {reinterpret_cast<const char*>(&origin), sizeof origin});
+  };
   const Change::Kind change = rows_kind(event.header.type).value().change;
-  if (change == Change::Kind::insert || table.size == 0) return;
-  may_cascade_ = true;
-  has_deletes_ |= change == Change::Kind::remove;
-  cascades_->read_rows(description_of(table), table.table_id, event, records_);
+  if (hides_cascades && change != Change::Kind::insert && table.size != 0) {
+    may_cascade_ = true;
+    has_deletes_ |= change == Change::Kind::remove;
+    if (cascades_->read_rows(description_of(table), table.table_id, event, records_, begin_rows))
+      return;
+  }
+  if (table.is_watched) {
+    begin_rows();
+    records_.add(event.header.type, event.body);
+  } else if (options_.single_images) {
+    passed_images_ += counter_.count(description_of(table), records_.format, event);
+  }
 }
 
 void GroupBody::find_hinted_cascades() {

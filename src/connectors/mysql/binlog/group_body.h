@@ -61,7 +61,7 @@ class GroupBody {
 
   bool is_watched(Bytes names);
   [[nodiscard]] Bytes description_of(const Mapped& table) const;
-  void find_cascades(const Mapped& table, const Event& event);
+  void add_mapped_rows(const Mapped& table, const Event& event, bool hides_cascades);
   void find_hinted_cascades();
   void end_statement();
   void record_passed_images();

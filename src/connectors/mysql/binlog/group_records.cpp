@@ -2,6 +2,7 @@
 //
 //   size  field
 //   8     the address of its CascadeNotice
+//   24    its RowOrigin::Event
 //   1     how many `where` values follow; the rest are `set`
 //   rest  for each value: its column's index in 1, the Value in 16, and any bytes that it points to
 
@@ -32,6 +33,7 @@ void GroupRecords::add_cascade(const std::shared_ptr<CascadeNotice>& common,
   cascades_.try_emplace(address, common);
   std::string record{static_cast<char>(cascade)};
   record.append(reinterpret_cast<const char*>(&address), sizeof address);
+  record.append(reinterpret_cast<const char*>(&last_event), sizeof last_event);
   record += static_cast<char>(where.size());
   for (const std::span<const ColumnValue> values : {where, set}) {
     for (const auto& [column, value] : values) {
@@ -48,6 +50,7 @@ void GroupRecords::add_cascade(const std::shared_ptr<CascadeNotice>& common,
 const Notice& GroupRecords::read_cascade(Bytes body) {
   ByteReader record{body};
   auto& [notice, columns] = *cascades_.at(record.uint_le(sizeof(std::uintptr_t)));
+  std::memcpy(&last_event, record.bytes(sizeof last_event).data(), sizeof last_event);
   notice.where.clear();
   notice.set.clear();
   for (const std::size_t where_count = record.u8(); !record.empty();) {

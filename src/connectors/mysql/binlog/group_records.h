@@ -27,7 +27,9 @@ class GroupRecords {
  public:
   static constexpr std::size_t memory_bytes = 16 << 20;
 
-  // Record types of our own. The first is for `read_cascade`.
+  // Record types of our own. This one is a rows event's type in 1 byte, then one row's images.
+  static constexpr EventType single_row{250};
+  // For `read_cascade`.
   static constexpr EventType cascade{251};
   // Comes before a rows event. The body is a RowOrigin::Event.
   static constexpr EventType origin{252};
@@ -39,6 +41,7 @@ class GroupRecords {
 
   Spool spool{memory_bytes};
   LogFormat format;
+  RowOrigin::Event last_event;  // The rows event that cascades are added for, or were read for.
   // Of its DDL, which its record does not hold.
   std::uint32_t ddl_seconds = 0;
   bool is_ddl_rewritten = false;  // The server has written it, for CREATE ... SELECT.
@@ -56,6 +59,12 @@ class GroupRecords {
     std::array<char, 1 + sizeof table_id> head{static_cast<char>(EventType::table_map)};
     std::memcpy(&head[1], &table_id, sizeof table_id);
     spool.append({head.data(), head.size()}, description);
+  }
+
+  void add_single_row(EventType type, Bytes images) {
+    const std::array head{static_cast<char>(single_row), static_cast<char>(type)};
+    spool.append({head.data(), head.size()}, images);
+    trailing_cascade_bytes_ = 0;
   }
 
   // The values' columns are among those of `common`.

@@ -127,7 +127,7 @@ bool LoggedTransaction::step() {
           open_record(type, record->substr(1));
           continue;
         }
-        hand_out(records_->read_cascade(record->substr(1)));
+        hand_out_cascade(record->substr(1));
       }
     } catch (const DecodeError& error) {
       report_unreadable(error);
@@ -142,6 +142,14 @@ void LoggedTransaction::hand_out(const Notice& notice) {
   change_.kind = Change::Kind::notice;
   change_.notice = &notice;
   last_digest_ = notice.is_inferred ? 1 : 0;
+}
+
+void LoggedTransaction::hand_out_cascade(Bytes record) {
+  hand_out(records_->read_cascade(record));
+  cascade_origin_.event = records_->last_event;
+  cascade_origin_.row_in_transaction = rows_handed_out_;
+  cascade_origin_.ends_transaction = records_->has_only_cascades_left();
+  change_.origin = &cascade_origin_;
 }
 
 Delivered LoggedTransaction::with_last_change(Delivered so_far) const {
@@ -167,6 +175,12 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
     if (table_->failure) throw DecodeError{*table_->failure};
     kind_ = *kind;
     images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
+    change_.is_unchecked = parse_rows_head(body, records_->format.flavor).is_unchecked;
+  } else if (type == GroupRecords::single_row) {
+    if (table_->failure) throw DecodeError{*table_->failure};
+    kind_ = rows_kind(static_cast<EventType>(body.front())).value();
+    images_ = ByteReader{body.substr(1)};
+    change_.is_unchecked = false;
   } else if (type == EventType::table_map) {
     open_table(body.substr(sizeof(std::uint64_t)), ByteReader{body}.u64le());
   } else if (type == GroupRecords::origin) {
@@ -213,6 +227,8 @@ void LoggedTransaction::open_table(Bytes description, std::uint64_t table_id) {
   table_ =
       &layouts_.find(description, table_id, records_->format, info_.begin.file, info_.end_offset);
   decoder_ = table_->decoder ? &*table_->decoder : nullptr;
+  reads_before_images_ = options_.before_images || (options_.needs_before_images &&
+                                                    options_.needs_before_images(table_->table));
   if (decoder_ == nullptr || change_.schema == decoder_->layout().schema) return;
   change_.schema = decoder_->layout().schema;
   before_.resize(decoder_->slots());
@@ -254,6 +270,7 @@ bool LoggedTransaction::read_change() {
   images_read_ += kind_.change == update ? 2 : 1;
   change_.image_number = images_read_ - (was && kind_.change == update ? 1 : 0);
   change_.kind = !was ? insert : !is || insert_due_ ? remove : update;
+  change_.origin = nullptr;
   if (options_.origins) note_origin(was || is);
   return was || is;
 }
@@ -270,7 +287,7 @@ void LoggedTransaction::read_images() {
   row_arena_.reset();
   const ByteReader before_image = images_;
   if (kind_.change != Change::Kind::insert) {
-    if (options_.before_images) {
+    if (reads_before_images_) {
       decoder_->read(images_, before_, row_arena_);
     } else {
       decoder_->read_key(images_, before_, row_arena_);

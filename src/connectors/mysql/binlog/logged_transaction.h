@@ -45,6 +45,7 @@ class LoggedTransaction final : public Transaction {
   void pass_over_earlier();
   bool step();
   void hand_out(const Notice& notice);
+  void hand_out_cascade(Bytes record);
   [[nodiscard]] Delivered with_last_change(Delivered so_far) const;
   void open_record(EventType type, Bytes body);
   void open_query(EventType type, Bytes body);
@@ -69,6 +70,7 @@ class LoggedTransaction final : public Transaction {
 
   LayoutCache::Entry* table_ = nullptr;
   RowDecoder* decoder_ = nullptr;
+  bool reads_before_images_ = false;
   RowsKind kind_;
   ByteReader images_;
   bool insert_due_ = false;  // The second half of an update that comes in two.
@@ -77,6 +79,7 @@ class LoggedTransaction final : public Transaction {
   std::string ddl_;  // The statement that `notices_` share.
 
   RowOrigin origin_{&info_};
+  RowOrigin cascade_origin_{&info_};
   std::uint64_t rows_of_event_ = 0;
   std::uint64_t rows_handed_out_ = 0;
 

@@ -15,10 +15,12 @@ struct ReadOptions {
   TableFilter filter;
   bool rows = true;  // Without them, only notices come out.
   bool before_images = false;
-  bool single_images = false;  // As in StreamOptions.
+  std::function<bool(const TableName&)> needs_before_images;  // As in StreamOptions.
+  bool single_images = false;
   bool origins = false;
   bool reads_ends = false;
   bool repeats_changes = false;
+  bool derives_cascades = false;
   Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
   ForeignKeys* foreign_keys = nullptr;  // Null finds no cascades. Outlives the reader.
   // If set, gets all DDL once its group has ended at `end`, and before its changes come out.

@@ -335,7 +335,6 @@ SinkAddress sink_address(const Target& target) {
     feed.sink.keeps_tables = feed.sink.applies_ddl = true;
     feed.commit_often();
     feed.sink.whole_transaction_bytes = whole_transaction_bytes;
-    if (!given.contains("on_cascade")) feed.on_cascade = OnGap::deliver;
     MysqlOptions options;
     if (given.contains("scan_parallelism")) options.connections = feed.scan_parallelism;
     read_options(mysql_rules, given, options);

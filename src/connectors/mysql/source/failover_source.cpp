@@ -89,6 +89,9 @@ class FailoverSource final : public BinlogSource {
   TableTraits column_traits(const TableName& table) override {
     return ask([&](Source& server) { return server.column_traits(table); });
   }
+  bool logs_cascades() override {
+    return ask([&](Source& server) { return server.logs_cascades(); });
+  }
   std::string evaluate(const std::string& expression) override {
     return ask([&](Source& server) { return server.evaluate(expression); });
   }

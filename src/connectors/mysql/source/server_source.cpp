@@ -85,6 +85,11 @@ class ServerSource final : public BinlogSource {
     return read_column_traits(link_.control(), table);
   }
 
+  bool logs_cascades() override {
+    const ServerLink::Visit visit{link_};
+    return mysql::logs_cascades(read_variables(link_.control()));
+  }
+
   std::string evaluate(const std::string& expression) override {
     const ServerLink::Visit visit{link_};
     Connection& connection = link_.control();

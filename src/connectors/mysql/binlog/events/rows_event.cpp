@@ -62,6 +62,7 @@ RowsHead parse_rows_head(Bytes body, Flavor flavor) {
   const std::uint16_t flags = reader.u16le();
   return {.table_id = table_id,
           .ends_statement = (flags & 1) != 0,
+          .is_unchecked = (flags & 0x02) != 0,
           .hides_cascades = (flags & (flavor == Flavor::mysql ? 0x12 : 0x02)) == 0};
 }
 

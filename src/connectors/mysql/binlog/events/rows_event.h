@@ -24,6 +24,7 @@ struct RowsKind {
 struct RowsHead {
   std::uint64_t table_id = 0;
   bool ends_statement = false;  // The statement's table maps lapse after this event.
+  bool is_unchecked = false;    // Foreign keys were off.
   // Foreign keys were on, and the server has not logged what they did.
   bool hides_cascades = false;
 };

@@ -52,18 +52,14 @@ std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLay
                                   const ReadOptions& options) {
   const TableSchema& parent = *layout.schema;
   const TableFilter& filter = options.filter;
-  if (slots.size() != link.key.columns.size() || !filter.is_in_bounds(parent.name) ||
-      filter.excludes(parent.name)) {
-    return {};
-  }
+  if (slots.size() != link.key.columns.size()) return {};
+  bool is_hidden = !filter.is_in_bounds(parent.name) || filter.excludes(parent.name);
   std::vector<Column> columns;
   for (std::size_t i = 0; i < slots.size(); ++i) {
     Column column = parent.columns[slots[i]];
-    if ((!column.labels.empty() && !options.repeats_changes) ||
-        filter.excludes(parent.name, column.name) ||
-        filter.excludes(link.child, link.key.columns[i])) {
-      return {};
-    }
+    is_hidden |= (!column.labels.empty() && !options.repeats_changes) ||
+                 filter.excludes(parent.name, column.name) ||
+                 filter.excludes(link.child, link.key.columns[i]);
     column.name = link.key.columns[i];
     // InnoDB copies a CHAR with its padding.
     const auto logged = std::ranges::find(layout.columns, slots[i], &LoggedColumn::slot);
@@ -73,7 +69,17 @@ std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLay
     }
     columns.push_back(std::move(column));
   }
-  return columns;
+  return is_hidden && !options.derives_cascades ? std::vector<Column>{} : columns;
+}
+
+bool has_unique_key(const TableDefinition* table, const std::vector<std::string>& columns) {
+  if (table == nullptr || !table->declared) return false;
+  const auto is_among = [&](const DeclaredIndex::Part& part) {
+    return std::ranges::count(columns, fold_case(part.column), fold_case) != 0;
+  };
+  return std::ranges::any_of(table->declared->indexes, [&](const DeclaredIndex& index) {
+    return index.is_unique() && std::ranges::all_of(index.parts, is_among);
+  });
 }
 
 }  // namespace
@@ -81,16 +87,17 @@ std::vector<Column> shown_columns(const CascadeGraph::Link& link, const TableLay
 CascadeFinder::CascadeFinder(const ReadOptions& options)
     : options_{options}, parent_options_{.definitions = options.definitions} {}
 
-void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const Event& event,
-                              GroupRecords& records) {
-  if (!options_.foreign_keys->has_parents()) return;
+bool CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const Event& event,
+                              GroupRecords& records, const std::function<void()>& begin_rows) {
+  if (!options_.foreign_keys->has_parents()) return false;
   const TableName parent = parse_table_name(description);
-  if (!options_.foreign_keys->may_be_parent(parent)) return;
+  if (!options_.foreign_keys->may_be_parent(parent)) return false;
 
   Plan& plan = plan_for(description, parent, records.format);
   const RowsKind kind = rows_kind(event.header.type).value();
   const bool is_update = kind.change == Change::Kind::update;
-  if (plan.steps.empty() || (is_update && !plan.has_update_steps && !plan.may_be_versioned)) return;
+  if (plan.steps.empty() || (is_update && !plan.has_update_steps && !plan.may_be_versioned))
+    return false;
 
   bool is_read = false;
   for (Step& step : plan.steps) step.has_fired = false;
@@ -99,7 +106,15 @@ void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const E
                                                     coordinate_->file, coordinate_->offset);
     if (table.decoder) {
       fit(plan, table.decoder->layout());
-      read_images(plan, kind, event.body, records);
+      if (plan.splits_rows) {
+        // The event must be sound, or its own record would repeat the rows before the fault.
+        read_images(plan, kind, event.body, [](Bytes) {});
+        begin_rows();
+      }
+      read_images(plan, kind, event.body, [&](Bytes images) {
+        if (plan.splits_rows) records.add_single_row(event.header.type, images);
+        fire_steps(plan, is_update, records);
+      });
       is_read = true;
     }
   } catch (const DecodeError&) {  // NOLINT(bugprone-empty-catch): every rule then counts as fired.
@@ -115,6 +130,7 @@ void CascadeFinder::read_rows(Bytes description, std::uint64_t table_id, const E
     if (!is_read || (step.direct && step.direct->columns.empty())) add_once(step.direct);
     std::ranges::for_each(step.below, add_once);
   }
+  return is_read && plan.splits_rows;
 }
 
 CascadeFinder::Plan& CascadeFinder::plan_for(Bytes description, const TableName& parent,
@@ -138,6 +154,7 @@ CascadeFinder::Plan& CascadeFinder::plan_for(Bytes description, const TableName&
 void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delete) const {
   std::set<TableName> reached = graph_->below(parent, is_delete, {});
   keep_watched(reached, options_.filter);
+  plan.splits_rows |= options_.derives_cascades && reached.contains(parent);
   const std::string cause = fmt::format(
       "{} {} may have cascaded into it through a foreign key, and the binlog leaves out the rows "
       "that a cascade changes",
@@ -165,7 +182,8 @@ void CascadeFinder::add_steps(Plan& plan, const TableName& parent, bool is_delet
       step.below.push_back(notice);
     }
     for (const CascadeGraph::Step& middle : graph_->reach({first})) {
-      if (!options_.repeats_changes || options_.filter.watches(middle.link->child)) continue;
+      if (!options_.repeats_changes && !options_.derives_cascades) break;
+      if (options_.filter.watches(middle.link->child)) continue;
       for (const TableName& table : graph_->below(middle)) {
         if (reached.contains(table)) further.at(table)->notice.path.unwatched = middle.link->child;
       }
@@ -197,6 +215,9 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
     notice.parent_columns.clear();
     for (const std::size_t slot : step.slots)
       notice.parent_columns.push_back(layout.schema->columns[slot].name);
+    notice.path.may_have_twins =
+        options_.derives_cascades && step.slots != layout.schema->key &&
+        !has_unique_key(options_.definitions->latest(notice.parent), notice.parent_columns);
   }
   TableLayout narrow = layout;
   for (LoggedColumn& column : narrow.columns) column.is_wanted = referenced.contains(column.slot);
@@ -204,7 +225,7 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
 }
 
 void CascadeFinder::read_images(Plan& plan, const RowsKind& kind, Bytes body,
-                                GroupRecords& records) {
+                                const std::function<void(Bytes images)>& use) {
   RowDecoder& decoder = plan.decoder.value();
   before_.resize(decoder.slots());
   after_.resize(decoder.slots());
@@ -217,19 +238,22 @@ void CascadeFinder::read_images(Plan& plan, const RowsKind& kind, Bytes body,
     row_arena.reset();
     const ByteReader before_image = images;
     decoder.read(images, before_, row_arena);
-    const bool is_update = kind.change == Change::Kind::update;
     if (kind.partial_json) {
       decoder.read_partial(before_image, images, after_, row_arena);
-    } else if (is_update) {
+    } else if (kind.change == Change::Kind::update) {
       decoder.read(images, after_, row_arena);
     }
+    use(ByteReader{before_image}.bytes(before_image.remaining() - images.remaining()));
+  }
+}
 
-    // A versioned table's delete is logged as an update of the row's end.
-    if (!decoder.layout().is_current(before_)) continue;
-    const bool is_delete = !is_update || !decoder.layout().is_current(after_);
-    for (Step& step : plan.steps) {
-      if (step.is_delete == is_delete) fire(step, records);
-    }
+// A versioned table's delete is logged as an update of the row's end.
+void CascadeFinder::fire_steps(Plan& plan, bool is_update, GroupRecords& records) {
+  const TableLayout& layout = plan.decoder.value().layout();
+  if (!layout.is_current(before_)) return;
+  const bool is_delete = !is_update || !layout.is_current(after_);
+  for (Step& step : plan.steps) {
+    if (step.is_delete == is_delete) fire(step, records);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -25,9 +26,11 @@ class CascadeFinder {
 
   // `coordinate` is where the next group begins, and lasts until that ends.
   void begin(const FileCoordinate& coordinate) { coordinate_ = &coordinate; }
-  // For an event that may cascade, before its own record.
-  void read_rows(Bytes description, std::uint64_t table_id, const Event& event,
-                 GroupRecords& records);
+  // For an event that may cascade, before its own record. Returns true if it needs none: a row's
+  // cascade may have changed the event's later rows, so each was recorded apart, after
+  // `begin_rows`.
+  [[nodiscard]] bool read_rows(Bytes description, std::uint64_t table_id, const Event& event,
+                               GroupRecords& records, const std::function<void()>& begin_rows);
 
   // The next two are for the end of a statement that had such an event. They cover tables whose
   // keys are unknown, by the hints that each server gives.
@@ -58,6 +61,7 @@ class CascadeFinder {
     std::vector<Step> steps;
     bool has_update_steps = false;
     bool may_be_versioned = false;
+    bool splits_rows = false;
     SchemaPtr schema;  // For which the slots and the decoder were made.
     std::optional<RowDecoder> decoder;
   };
@@ -65,7 +69,9 @@ class CascadeFinder {
   Plan& plan_for(Bytes description, const TableName& parent, const LogFormat& format);
   void add_steps(Plan& plan, const TableName& parent, bool is_delete) const;
   void fit(Plan& plan, const TableLayout& layout) const;
-  void read_images(Plan& plan, const RowsKind& kind, Bytes body, GroupRecords& records);
+  void read_images(Plan& plan, const RowsKind& kind, Bytes body,
+                   const std::function<void(Bytes images)>& use);
+  void fire_steps(Plan& plan, bool is_update, GroupRecords& records);
   void fire(Step& step, GroupRecords& records);
   void add_doubt(const TableName& table, bool is_delete, GroupRecords& records);
 

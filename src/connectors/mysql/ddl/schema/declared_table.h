@@ -77,6 +77,7 @@ struct DeclaredIndex {
   bool is_implicit = false;  // Made for a foreign key. It goes when another index covers that.
   bool is_hash = false;      // MariaDB's USING HASH, or its long unique key.
 
+  [[nodiscard]] bool is_unique() const { return kind == Kind::primary || kind == Kind::unique; }
   friend bool operator==(const DeclaredIndex&, const DeclaredIndex&) = default;
 };
 

@@ -104,10 +104,6 @@ void note_inputs(const DeclaredColumn& column, const DeclaredTable& table, Schem
   }
 }
 
-bool is_unique_index(const DeclaredIndex& index) {
-  return index.kind == DeclaredIndex::Kind::primary || index.kind == DeclaredIndex::Kind::unique;
-}
-
 }  // namespace
 
 void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool is_strict,
@@ -184,9 +180,8 @@ bool has_new_unique_key(const DeclaredTable& before, const DeclaredTable& after)
     return parts;
   };
   return std::ranges::any_of(after.indexes, [&](const DeclaredIndex& index) {
-    return is_unique_index(index) &&
-           std::ranges::none_of(before.indexes, [&](const DeclaredIndex& old) {
-             return is_unique_index(old) &&
+    return index.is_unique() && std::ranges::none_of(before.indexes, [&](const DeclaredIndex& old) {
+             return old.is_unique() &&
                     std::ranges::includes(parts_of(after, index), parts_of(before, old));
            });
   });

@@ -40,10 +40,12 @@ class LogStream final : public Stream {
                  .follow = true},
                 {.filter = filter_,
                  .before_images = options.before_images || options.single_images,
+                 .needs_before_images = options.needs_before_images,
                  .single_images = options.single_images,
                  .origins = options.origins,
                  .reads_ends = options.reads_ends,
                  .repeats_changes = options.repeats_changes,
+                 .derives_cascades = options.derives_cascades,
                  .definitions = &catalog_,
                  .foreign_keys = finds_cascades_ ? &keys_ : nullptr,
                  .on_ddl = std::bind_front(&Catalog::follow, &catalog_)},
@@ -118,6 +120,11 @@ class LogStream final : public Stream {
   std::shared_ptr<const CascadeGraph> cascade_graph() override {
     if (!reader_.decoder().is_delivering()) follow_keys();
     return finds_cascades_ && keys_.has_parents() ? keys_.at(boundary()) : nullptr;
+  }
+
+  SchemaPtr schema_of(const TableName& table) override {
+    const TableDefinition* found = catalog_.find_at(table, boundary());
+    return found != nullptr ? std::make_shared<const TableSchema>(found->schema()) : nullptr;
   }
 
  private:

@@ -46,6 +46,9 @@ class Catalog final : public binlog::Definitions, private KnownTables {
   // The tables that the last DDL has changed, and whose declarations are known.
   [[nodiscard]] std::map<TableName, DeclaredPtr> last_changed() const;
 
+  // As `at`, without rows to check it against. Null if it is unknown.
+  [[nodiscard]] const TableDefinition* find_at(const TableName& table,
+                                               const FileCoordinate& coordinate);
   [[nodiscard]] DeclaredPtr declared(const TableName& name) { return table(name).declared; }
   [[nodiscard]] bool may_exist(const TableName& name) { return table(name).may_exist; }
 

@@ -97,6 +97,12 @@ const TableDefinition& Catalog::at(const binlog::TableMap& map, const FileCoordi
   throw unknown_columns(table, coordinate);
 }
 
+const TableDefinition* Catalog::find_at(const TableName& table, const FileCoordinate& coordinate) {
+  if (in_force(resolve(table, false)) == nullptr && latest(table) != nullptr)
+    prove_reading(table, coordinate);
+  return in_force(resolve(table, false));
+}
+
 DecodeError Catalog::unknown_columns(const TableName& table, const FileCoordinate& coordinate) {
   const KnownTable* known = find(resolve(table, false));
   const std::string doubt =

@@ -1,0 +1,320 @@
+// How the index follows rows, doubts and scans.
+#include "feed/cascade/index/cascade_index.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "feed/cascade/scan_order.h"
+
+namespace tailrace {
+
+void start_index(Checkpoint& state, const FeedSetup& setup) {
+  if (!state.index && state.source && setup.derives_cascades()) state.index.emplace();
+}
+
+TableFilter read_filter(const FeedSetup& setup, const Checkpoint& state) {
+  TableFilter filter = setup.stream_filter();
+  if (!state.index) return filter;
+  const auto& [tables, columns] = state.index->reads;
+  filter.middle_tables = tables;
+  filter.judged_columns.insert(columns.begin(), columns.end());
+  return filter;
+}
+
+CascadeIndex::CascadeIndex(const FeedSetup& setup, std::uint64_t epoch, Checkpoint& state,
+                           Stream& stream, ScanQueue& scans, Selector& selector)
+    : setup_{setup},
+      epoch_{epoch},
+      state_{state},
+      stream_{stream},
+      scans_{scans},
+      selector_{selector},
+      is_on_{state.index && setup.derives_cascades()},
+      has_resumed_inside_{state.in_transaction} {
+  if (!state.index) return;
+  const bool has_gap = std::exchange(state.index->has_gap, false);
+  if (!state.index->files.empty()) open();
+  if (!is_on_) scans.end_index_scans([](const TableName&) { return true; });
+  if (!store_) return;
+  store_->tables.erase_if([&](const TableName& table, auto&) {
+    return !is_on_ || (!is_watched(table) && !is_middle(table));
+  });
+  if (has_gap) doubt_all();
+  std::vector<TableName> rescanned;
+  for (const auto& [number, scan] : state.scans) {
+    if (scan.is_rescan && !scan.begun) rescanned.push_back(scan.table);
+  }
+  for (const TableName& table : rescanned) doubt(table);
+}
+
+const IndexedTable* CascadeIndex::find(const TableName& table) const {
+  if (!store_) return nullptr;
+  const auto found = store_->tables.find(table);
+  return found == store_->tables.end() ? nullptr : &found->second;
+}
+
+bool CascadeIndex::is_live() {
+  if (!is_live_) is_live_ = setup_.source->now().has_value();
+  return *is_live_;
+}
+
+std::vector<TableName> CascadeIndex::lost_doubts() {
+  std::vector<TableName> lost;
+  if (!is_on_ || has_followed_keys_) return lost;
+  std::erase_if(state_.index.value().doubted, [&](const TableName& table) {
+    if (has(table)) return false;
+    const TableScan* scan = scans_.find(table);
+    if (!is_watched(table) || (scan != nullptr && scan->is_rescan && !scan->begun)) return true;
+    lost.push_back(table);
+    return false;
+  });
+  return lost;
+}
+
+// A table is written again only if it has changed.
+void CascadeIndex::edit(const TableName& table, const std::function<void(IndexedTable&)>& change) {
+  const IndexedTable* old = find(table);
+  if (old == nullptr) return;
+  IndexedTable edited = *old;
+  change(edited);
+  if (edited == *old) return;
+  if (edited.is_lost) return drop(table);
+  if (edited.must_compare && is_watched(table)) {
+    state_.index.value().doubted.insert(table);
+  } else {
+    state_.index.value().doubted.erase(table);
+  }
+  const bool has_new_layout =
+      edited.slots != old->slots ||
+      !std::ranges::equal(edited.links, old->links, {}, &IndexedTable::Link::space,
+                          &IndexedTable::Link::space);
+  store_->tables.edit(table) = std::move(edited);
+  exact_steps_.clear();
+  if (has_new_layout) forget_plans(table);
+}
+
+void CascadeIndex::drop(const TableName& table) {
+  if (store_) store_->tables.erase(table);
+  forget_plans(table);
+}
+
+void CascadeIndex::forget_plans(const TableName& table) {
+  plans_.forget(table);
+  exact_steps_.clear();
+  has_followed_keys_ = false;
+}
+
+CascadeIndex::Plan& CascadeIndex::plan_of(const SchemaPtr& schema) {
+  return plans_.get(schema, [&] {
+    Plan plan;
+    fit(*schema);
+    const IndexedTable* table = find(schema->name);
+    if (table == nullptr) return plan;
+    schemas_[schema->name] = schema;
+    plan.rows.emplace(*store_, *table, schema, selector_.dialect());
+    if (!is_watched(schema->name)) return plan;
+    plan.judged = selector_.judged_columns(*schema);
+    plan.in_delete =
+        setup_.options.shows_old_rows() ? selector_.read_columns(*schema) : plan.judged;
+    return plan;
+  });
+}
+
+CascadeIndex::Plan& CascadeIndex::plan_for_row(const SchemaPtr& schema) {
+  Plan& plan = plan_of(schema);
+  if (!std::exchange(plan.has_seen_rows, true)) {
+    empty_tables_.erase(schema->name);
+    new_columns_.erase(schema->name);
+  }
+  return plan;
+}
+
+SchemaPtr CascadeIndex::schema_of(const TableName& table) {
+  const auto known = schemas_.find(table);
+  return known != schemas_.end() ? known->second : stream_.schema_of(table);
+}
+
+CascadeIndex::Plan* CascadeIndex::plan_of(const TableName& table) {
+  const SchemaPtr schema = has(table) ? schema_of(table) : nullptr;
+  Plan* const plan = schema ? &plan_of(schema) : nullptr;
+  return plan != nullptr && plan->rows ? plan : nullptr;
+}
+
+void CascadeIndex::follow(const Change& row, const TransactionInfo& transaction) {
+  std::optional<TableRows>& rows = plan_for_row(row.schema).rows;
+  if (!rows) return;
+  if (row.kind == Change::Kind::remove) return rows->remove(row.before);
+  const auto committed = std::chrono::floor<std::chrono::seconds>(transaction.commit_time);
+  const RowMark mark{.generation = rows->table().generation,
+                     .committed = static_cast<std::uint64_t>(committed.time_since_epoch().count()),
+                     .is_unchecked = row.is_unchecked};
+  if (row.kind == Change::Kind::insert) return rows->add(row.after, mark);
+  if (rows->table().needs_scan() || !rows->are_equal(row.before, row.after))
+    rows->update(row.before, row.after, mark);
+}
+
+void CascadeIndex::follow(const Notice& notice) {
+  if (notice.is_ddl()) return follow_ddl(notice);
+  empty_tables_.clear();
+  new_columns_.clear();
+  doubt_all(notice.table);
+}
+
+bool CascadeIndex::is_repeat(const Change& row) {
+  if (row.kind != Change::Kind::remove || row.is_half_of_update ||
+      (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
+    return false;
+  std::optional<TableRows>& rows = plan_of(row.schema).rows;
+  return rows && rows->table().is_whole && rows->find(row.before) == nullptr;
+}
+
+void CascadeIndex::doubt(const TableName& table) {
+  edit(table, [](IndexedTable& doubted) {
+    if (std::exchange(doubted.has_current_rows, false)) ++doubted.generation;
+    doubted.must_compare |= doubted.has_rows();
+    doubted.is_whole = doubted.scan_is_clean = false;
+  });
+  require_scan(table);
+}
+
+void CascadeIndex::doubt_all(const std::optional<TableName>& scope) {
+  if (!store_) return;
+  for (const auto& [name, table] : store_->tables) {
+    if (!scope || name.is_within(*scope)) doubt(name);
+  }
+}
+
+std::optional<TableScan> CascadeIndex::scan_for(const TableName& table) const {
+  const IndexedTable* found = find(table);
+  if (found == nullptr || !found->needs_scan()) return std::nullopt;
+  const bool sends = found->must_compare && is_watched(table);
+  // In chunks, each table of a cycle would bring the others into doubt again.
+  return TableScan{
+      .table = table,
+      .is_snapshot = found->must_compare && graph_ && !cycle_of(table, *graph_).empty(),
+      .purpose = sends ? TableScan::Purpose::repair : TableScan::Purpose::fill};
+}
+
+void CascadeIndex::require_scan(const TableName& table) {
+  const IndexedTable* found = find(table);
+  if (found == nullptr || !found->needs_scan()) return;
+  if (const TableScan* queued = scans_.find(table)) {
+    if (queued->purpose == TableScan::Purpose::fill && found->must_compare && is_watched(table))
+      scans_.make_repair(table);
+  } else if (is_live() && !state_.index.value().given_up.contains(table)) {
+    scans_.schedule(scan_for(table).value());
+  } else if (found->must_compare) {
+    drop(table);  // Nothing will mend it, so the feed must pause.
+  }
+}
+
+// Consumers then keep nothing that the index has not seen.
+bool CascadeIndex::is_replaced_by(const TableScan& scan) const {
+  return scan.delivers() && !scan.begun &&
+         (scan.is_rescan || setup_.options.sink.keeps_tables || !has_sent_rows(state_, scan.table));
+}
+
+void CascadeIndex::begin_scan(const TableScan& scan) {
+  if (state_.index && scan.delivers()) state_.index->given_up.erase(scan.table);
+  edit(scan.table, [&](IndexedTable& table) {
+    table.scan_covers = table.scan_is_clean = true;
+    if (is_replaced_by(scan)) table.cover();
+  });
+}
+
+void CascadeIndex::begin_snapshot(const TableScan& scan) {
+  edit(scan.table, [&](IndexedTable& table) {
+    table.scan_covers = table.scan_is_clean = true;
+    // Rows without a key are counted anew.
+    if (table.key.empty() && std::exchange(table.has_current_rows, false)) ++table.generation;
+  });
+}
+
+void CascadeIndex::foresee(const TableScan& scan, const Change& row) {
+  std::optional<TableRows>& rows = plan_for_row(row.schema).rows;
+  if (!rows || row.schema->key.empty()) return;
+  const IndexedTable& table = rows->table();
+  if (table.must_compare
+          ? (scan.delivers() || table.is_covering) && rows->find(row.after) == nullptr
+          : scan.delivers())
+    rows->put(row.after, {.generation = table.generation, .is_unsent = table.must_compare});
+}
+
+const Change* CascadeIndex::take(const TableScan& scan, const Change& row) {
+  std::optional<TableRows>& rows = plan_for_row(row.schema).rows;
+  const Change* const if_same = scan.delivers() ? &row : nullptr;
+  if (!rows) return if_same;
+  const IndexedTable& table = rows->table();
+  const Change* const if_new = table.must_compare && table.is_covering ? &row : if_same;
+  RowMark mark{.generation = table.generation};
+  const IndexedRow* old = table.must_compare || table.key.empty() ? rows->find(row.after) : nullptr;
+  if (old == nullptr) {
+    rows->put(row.after, mark);
+    return if_new;
+  }
+  if (table.key.empty()) {
+    const bool is_first = old->mark.generation != table.generation;
+    const std::uint64_t unseen = old->mark.unseen + (is_first ? old->mark.count : 0);
+    mark.count += is_first ? 0 : old->mark.count;
+    mark.unseen = unseen - std::min<std::uint64_t>(unseen, 1);
+    rows->put(row.after, mark);
+    return unseen == 0 ? if_new : if_same;
+  }
+
+  const bool is_same = rows->are_equal(old->values, row.after, old->unknown);
+  rows->update(old->values, row.after, mark);
+  if (old->mark.is_unsent) return &row;
+  if (is_same) return if_same;
+  if (!old->unknown.empty() && setup_.options.shows_old_rows()) return &row;
+  difference_ = {Change::Kind::update, row.schema, old->values, row.after};
+  return &difference_;
+}
+
+bool CascadeIndex::may_find_gone(const TableName& table) const {
+  const IndexedTable* found = find(table);
+  return found != nullptr && (found->must_compare || found->key.empty());
+}
+
+std::optional<TableScan> CascadeIndex::end_scan(const TableScan& scan, const Send& send) {
+  const IndexedTable* const table = find(scan.table);
+  if (table == nullptr) return std::nullopt;
+  Plan* const plan = plan_of(scan.table);
+  if (!has(scan.table)) return std::nullopt;
+  const bool is_done = table->scan_covers && table->scan_is_clean;
+  if (is_done && may_find_gone(scan.table) && plan != nullptr) {
+    TableRows& rows = plan->rows.value();
+    const auto gone_of = [&](const RowMark& mark) {
+      return mark.unseen + (mark.generation != table->generation ? mark.count : 0);
+    };
+    // A scan of a table without a key replaces what consumers have.
+    const bool sends = !table->key.empty() || !scan.delivers();
+    rows.for_each(gone_of, [&](IndexedRow& row) {
+      for (std::uint64_t left = sends ? gone_of(row.mark) : 0; left != 0; --left)
+        send({.kind = Change::Kind::remove, .schema = rows.schema(), .before = row.values});
+      row.mark.unseen = 0;
+      row.mark.generation == table->generation ? rows.put(row.values, row.mark)
+                                               : rows.erase(row.values);
+    });
+  }
+  edit(scan.table, [&](IndexedTable& scanned) {
+    if (!scanned.scan_covers) return;
+    scanned.cover();
+    scanned.lacks_values = false;
+    // Rows that were moved while it was read may be missing.
+    scanned.must_compare = !is_done;
+    scanned.is_whole |= is_done;
+  });
+  std::optional<TableScan> next = scan_for(scan.table);
+  if (next && !scan.delivers() && table->scan_covers) next->is_snapshot = true;
+  return next;
+}
+
+void CascadeIndex::sync() {
+  if (store_ && state_.index) store_->sync();
+}
+
+void CascadeIndex::release() {
+  if (store_) store_->release();
+}
+
+}  // namespace tailrace

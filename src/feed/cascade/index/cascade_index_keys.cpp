@@ -1,0 +1,260 @@
+// Which tables, columns and links the index has: those that the foreign keys call for.
+#include <algorithm>
+
+#include "base/text/typed_text.h"
+#include "feed/cascade/index/cascade_index.h"
+#include "feed/cascade/index/stored_value.h"
+#include "feed/former_names.h"
+
+namespace tailrace {
+namespace {
+
+constexpr Duration unused_link_life = std::chrono::hours{24};
+
+// Nothing if one is unknown.
+std::optional<std::vector<std::string>> collations_of(const TableSchema& schema,
+                                                      const std::vector<std::string>& columns,
+                                                      const auto& traits) {
+  std::vector<std::string> collations;
+  for (const std::string& name : columns) {
+    const Column& column = schema.columns[schema.find(name).value()];
+    std::string& collation = collations.emplace_back();
+    if (column.type != ColumnType::text) continue;
+    const auto found = traits().find(fold_case(name));
+    if (found == traits().end() || !Selector::has_charset_of(found->second, column))
+      return std::nullopt;
+    collation = found->second.collation;
+  }
+  return collations;
+}
+
+}  // namespace
+
+// What the keys need of one table.
+struct CascadeIndex::Wish {
+  std::set<std::vector<std::string>> links;
+  std::set<std::string> referenced;
+  bool keeps_rows = false;
+};
+
+void CascadeIndex::open() {
+  if (!store_)
+    store_ = std::make_unique<IndexStore>(setup_.store->shared_folder() / "cascades", epoch_,
+                                          state_.index.value());
+  const bool conceals = setup_.filter.conceals_columns() || !setup_.options.transform.is_empty();
+  if (conceals && store_->cipher() == nullptr) store_->start_encrypting();
+}
+
+bool CascadeIndex::follow_keys() {
+  has_resumed_inside_ = false;
+  if (!cascaded_.empty()) cascaded_.clear();
+  if (!is_on_) {
+    if (state_.index.has_value() == (state_.source && setup_.derives_cascades())) return true;
+    sync();
+    state_.index.reset();
+    return false;
+  }
+  std::shared_ptr<const CascadeGraph> graph = stream_.cascade_graph();
+  if (has_followed_keys_ && graph == graph_) return true;
+  graph_ = std::move(graph);
+  renamed_.clear();
+  arrived_.clear();
+
+  std::map<TableName, Wish> wished = wishes();
+  if (!wished.empty()) open();
+  if (store_) {
+    for (const auto& [name, table] : store_->tables) wished.try_emplace(name);
+  }
+  for (const auto& [name, wish] : wished) grant(name, wish);
+  scans_.end_index_scans([&](const TableName& table) { return !has(table); });
+  altered_.clear();
+  has_followed_keys_ = true;
+
+  IndexState::Reads needed = reads();
+  return std::exchange(state_.index->reads, needed) == needed;
+}
+
+std::map<TableName, CascadeIndex::Wish> CascadeIndex::wishes() {
+  std::map<TableName, Wish> wished;
+  if (!graph_ || graph_->empty()) return wished;
+  if (!source_logs_cascades_) source_logs_cascades_ = setup_.source->logs_cascades();
+  if (*source_logs_cascades_ && !state_.index.value().has_met_cascade) return wished;
+
+  std::vector<const CascadeLink*> used;
+  for (const auto& [parent, links] : graph_->links()) {
+    for (const CascadeLink& link : links) {
+      for (const bool is_delete : {true, false}) {
+        if ((is_delete ? link.key.on_delete : link.key.on_update) == ForeignKey::Rule::none)
+          continue;
+        const CascadeGraph::Step step = CascadeGraph::step_of(link, is_delete);
+        if (!is_watched(link.child) &&
+            std::ranges::none_of(graph_->below(step), [&](auto& each) { return is_watched(each); }))
+          continue;
+        Wish& wish = wished[link.child];
+        if (!link.key.columns.empty()) wish.links.insert(link.key.columns);
+        wish.keeps_rows |= !step.deletes;
+        used.push_back(&link);
+      }
+    }
+  }
+  for (const CascadeLink* link : used) {
+    if (const auto parent = wished.find(link->key.parent); parent != wished.end()) {
+      parent->second.referenced.insert(link->key.parent_columns.begin(),
+                                       link->key.parent_columns.end());
+    }
+  }
+  return wished;
+}
+
+void CascadeIndex::grant(const TableName& name, const Wish& wish) {
+  retire_links(name, wish);
+  const SchemaPtr schema = wish.links.empty() ? nullptr : schema_of(name);
+  if (schema) fit(*schema);
+  if (schema && !has(name)) {
+    const bool is_empty = empty_tables_.contains(name);
+    const Topics::Entry* topic = topic_of(state_, name);
+    // The table has been scanned, or is newer than the feed, and has shown no row.
+    const bool seems_empty = setup_.options.initial_scan == InitialScan::yes &&
+                             scans_.find(name) == nullptr && !has_sent_rows(state_, name) &&
+                             !setup_.options.transform.filters(name) &&
+                             (topic == nullptr || !topic->second.is_unscanned);
+    IndexedTable table{.space = store_->new_space(),
+                       .is_covering = is_empty || seems_empty || !is_watched(name),
+                       .is_whole = is_empty};
+    for (const std::size_t column : schema->key)
+      table.key.push_back(add_slot(table, *schema, column));
+    store_->tables.edit(name) = std::move(table);
+    forget_plans(name);
+  }
+  if (schema) {
+    edit(name, [&](IndexedTable& table) {
+      table.keeps_rows |= wish.keeps_rows;
+      for (const std::string& column : wish.referenced) {
+        if (const auto found = schema->find(column)) add_slot(table, *schema, *found);
+      }
+    });
+    fit(*schema);
+    std::optional<TableTraits> traits;
+    for (const std::vector<std::string>& columns : wish.links) add_link(schema, columns, traits);
+  }
+  if (const TableScan* scan = scans_.find(name); scan != nullptr && is_replaced_by(*scan))
+    edit(name, &IndexedTable::cover);
+  if (has(name) && find(name)->links.empty()) drop(name);
+  require_scan(name);
+}
+
+void CascadeIndex::retire_links(const TableName& name, const Wish& wish) {
+  edit(name, [&](IndexedTable& table) {
+    for (IndexedTable::Link& link : table.links) {
+      const bool is_used = std::ranges::any_of(
+          wish.links, [&](const auto& columns) { return table.link_on(columns) == &link; });
+      if (is_used) link.unused_since.reset();
+      if (!is_used && !link.unused_since) link.unused_since = state_.clock.wall;
+    }
+    std::erase_if(table.links, [&](const IndexedTable::Link& link) {
+      return link.unused_since && state_.clock.wall - *link.unused_since > unused_link_life;
+    });
+  });
+}
+
+// The catalog has today's collations. While the log has DDL to come, those that we had are
+// likelier.
+void CascadeIndex::add_link(const SchemaPtr& schema, const std::vector<std::string>& columns,
+                            std::optional<TableTraits>& traits) {
+  const TableName& name = schema->name;
+  const auto is_there = [&](const std::string& column) { return schema->find(column).has_value(); };
+  if (!has(name) || !std::ranges::all_of(columns, is_there)) return;
+  const IndexedTable::Link* const old = find(name)->link_on(columns);
+  if (old != nullptr &&
+      (!altered_.contains(name) || !old->has_text() || stream_.has_later_ddl(name)))
+    return;
+  const auto collations = collations_of(*schema, columns, [&]() -> const TableTraits& {
+    return traits ? *traits : traits.emplace(setup_.source->column_traits(name));
+  });
+  if (!collations || (old != nullptr && old->collations == *collations)) return;
+
+  IndexedTable::Link link{.space = store_->new_space(), .collations = *collations};
+  bool is_all_null = false;
+  edit(name, [&](IndexedTable& table) {
+    if (old != nullptr) std::erase(table.links, *old);
+    for (const std::string& column : columns) {
+      link.slots.push_back(add_slot(table, *schema, schema->find(column).value()));
+      is_all_null |= new_value_of(name, column) == indexed(Value{});
+    }
+    table.links.push_back(link);
+  });
+  Plan* const plan = plan_of(name);
+  if (plan == nullptr) return;
+  TableRows& rows = plan->rows.value();
+  link.is_known = is_all_null || rows.table().is_covering;
+  if (!is_all_null) {
+    rows.for_each([](const RowMark&) { return true; },
+                  [&](const IndexedRow& row) {
+                    for (const std::string& column : columns)
+                      link.is_known &= !row.unknown.contains(schema->find(column).value());
+                    rows.add_to(link, row.values);
+                  });
+  }
+  edit(name, [&](IndexedTable& table) {
+    table.links.back() = link;
+    if (!link.is_known) table.lack_values();
+  });
+}
+
+// It follows any schema, so a change that no DDL has told of makes values unknown and never wrong.
+void CascadeIndex::fit(const TableSchema& schema) {
+  edit(schema.name, [&](IndexedTable& table) {
+    for (std::size_t i = 0; i < table.slots.size(); ++i) {
+      const IndexedTable::Slot& slot = table.slots[i];
+      const std::optional<std::size_t> column = schema.find(slot.column);
+      if (!slot.column.empty() && (!column || form_of(schema.columns[*column]) != slot.form))
+        table.retire(i);
+    }
+    const auto slot_of = [&](std::size_t i) { return table.slot_of(schema.columns[i].name); };
+    table.is_lost |= !std::ranges::equal(table.key, schema.key, std::equal_to{}, {}, slot_of);
+
+    const bool is_sent = is_watched(schema.name);
+    std::set<std::size_t> kept;
+    if (schema.key.empty() || (is_sent && (table.keeps_rows || setup_.options.shows_old_rows()))) {
+      kept = selector_.read_columns(schema);
+    } else if (is_sent) {
+      kept = selector_.judged_columns(schema);
+    }
+    for (const std::size_t column : kept) add_slot(table, schema, column);
+  });
+}
+
+std::string CascadeIndex::new_value_of(const TableName& table, const std::string& column) const {
+  const auto columns = new_columns_.find(table);
+  if (columns == new_columns_.end()) return std::string{unknown_value};
+  const auto found = columns->second.find(fold_case(column));
+  return found == columns->second.end() ? std::string{unknown_value} : found->second;
+}
+
+std::size_t CascadeIndex::add_slot(IndexedTable& table, const TableSchema& schema,
+                                   std::size_t column) const {
+  const Column& added = schema.columns[column];
+  if (const std::optional<std::size_t> slot = table.slot_of(added.name)) return *slot;
+  table.slots.push_back(
+      {fold_case(added.name), form_of(added), new_value_of(schema.name, added.name)});
+  const std::string& absent = table.slots.back().absent;
+  if (table.has_rows() && absent == unknown_value) table.lack_values();
+  // A row without a key is known by all of its values.
+  table.is_lost |= table.has_rows() && table.key.empty() && absent != indexed(Value{});
+  return table.slots.size() - 1;
+}
+
+IndexState::Reads CascadeIndex::reads() const {
+  IndexState::Reads needed;
+  if (!store_) return needed;
+  for (const auto& [name, table] : store_->tables) {
+    if (!is_watched(name)) needed.middle_tables.insert(name);
+    for (const IndexedTable::Slot& slot : table.slots) {
+      if (!slot.column.empty() && setup_.filter.skips(name, slot.column))
+        needed.columns.insert(slot.column);
+    }
+  }
+  return needed;
+}
+
+}  // namespace tailrace

@@ -1,0 +1,336 @@
+// How a cascade is walked through the index, and becomes rows.
+#include <algorithm>
+
+#include "base/log.h"
+#include "change/packed_row.h"
+#include "feed/cascade/index/cascade_index.h"
+#include "feed/cascade/index/stored_value.h"
+#include "feed/cascade/walker.h"
+#include "sql/expression/syntax.h"
+
+namespace tailrace {
+namespace {
+
+bool have_any_in_common(const std::set<std::size_t>& a, const std::set<std::size_t>& b) {
+  return std::ranges::any_of(a, [&](std::size_t each) { return b.contains(each); });
+}
+
+// A versioned table's period changes with any column.
+std::multimap<std::size_t, std::size_t> dependents_of(const TableSchema& schema, Source& source) {
+  std::multimap<std::size_t, std::size_t> dependents;
+  const std::optional<TableDescription> today =
+      source.now() ? source.describe_table(schema.name) : std::nullopt;
+  for (std::size_t i = 0; today && i < today->facts.size(); ++i) {
+    const std::string expression = fold_case(today->facts[i].generated_as);
+    const std::optional<std::size_t> generated = schema.find(today->schema.columns[i].name);
+    if (expression.empty() || !generated) continue;
+    for (std::size_t input = 0; input < schema.columns.size(); ++input) {
+      if (expression == "row start" ||
+          expression.find(fold_case(sql::name_sql(schema.columns[input].name))) != Bytes::npos)
+        dependents.emplace(input, *generated);
+    }
+  }
+  return dependents;
+}
+
+// Gives rows to `send` one late, so that the last can say that it ends its transaction.
+class LastRowMarker {
+ public:
+  LastRowMarker(const CascadeIndex::Send& send, const RowOrigin* origin) : send_{send} {
+    if (origin != nullptr) origin_ = *origin;
+    holds_ = origin_ && std::exchange(origin_->ends_transaction, false);
+  }
+
+  void add(Change row) {
+    if (origin_) row.origin = &*origin_;
+    if (!holds_) return send_(row);
+    flush();
+    images_ = {pack(row.before), pack(row.after)};
+    held_ = std::move(row);
+  }
+  void finish() {
+    if (holds_) origin_.value().ends_transaction = true;
+    flush();
+  }
+
+ private:
+  void flush() {
+    if (!held_) return;
+    before_.resize(held_->before.size());
+    after_.resize(held_->after.size());
+    unpack(images_.first, before_);
+    unpack(images_.second, after_);
+    held_->before = before_;
+    held_->after = after_;
+    send_(*held_);
+  }
+
+  const CascadeIndex::Send& send_;
+  std::optional<RowOrigin> origin_;
+  bool holds_ = false;
+  std::optional<Change> held_;
+  std::pair<std::string, std::string> images_;
+  std::vector<Value> before_;
+  std::vector<Value> after_;
+};
+
+}  // namespace
+
+class CascadeIndex::Walk final : public CascadeStore {
+ public:
+  Walk(CascadeIndex& index, const Change& cascade, const Send& send, const Refuse& refuse)
+      : index_{index},
+        path_{cascade.notice->path},
+        started_{cascade.origin != nullptr ? cascade.origin->event.unix_seconds : INT64_MAX},
+        out_{send, index.setup_.options.sink.needs_origins ? cascade.origin : nullptr},
+        refuse_{refuse} {}
+
+  const TableSchema* schema(const TableName& table) override {
+    const Plan* const plan = index_.plan_of(table);
+    return plan == nullptr ? nullptr : schemas_.emplace_back(plan->rows.value().schema()).get();
+  }
+
+  void apply(const Cascade& cascade, std::span<const std::size_t> columns,
+             const UseRow& use) override {
+    const IndexedTable::Link* const link = index_.link_of(cascade.step);
+    if (link == nullptr) return;  // It leads to no watched table.
+    plan_ = index_.plan_of(cascade.table());
+    TableRows& rows = plan_->rows.value();
+    is_sent_ = index_.is_watched(cascade.table());
+    if (!cascade.step.deletes) plan_update(cascade);
+    const bool may_have_twins = cascade.step.link == path_.link && path_.may_have_twins;
+
+    std::vector<Value> where(cascade.columns.size());
+    std::vector<Value> referenced(columns.size());
+    for (const std::string& packed : cascade.where) {
+      unpack(packed, where);
+      rows.for_each_match(*link, cascade.columns, where, [&](IndexedRow& row) {
+        if (row.mark.generation != rows.table().generation) return;
+        // Under READ COMMITTED, such a row may have been written behind the cascade.
+        if ((row.mark.is_unchecked || may_have_twins) &&
+            static_cast<std::int64_t>(row.mark.committed) >= started_)
+          rechecked_.insert(cascade.table());
+        for (std::size_t i = 0; i < columns.size(); ++i) {
+          referenced[i] = row.values[columns[i]];
+          if (row.unknown.contains(columns[i])) lost_below_.insert(cascade.table());
+        }
+        use(referenced);
+        cascade.step.deletes ? remove(row) : update(row);
+      });
+    }
+    if (!rows.table().needs_scan() && !unsent_.contains(cascade.table())) return;
+    index_.scans_.note_cascade(cascade);
+    // A row that the scan has yet to bring may now be behind it.
+    if (!cascade.step.deletes && moves_ && !rows.table().is_whole) reread_.insert(cascade.table());
+  }
+
+  void finish() {
+    out_.finish();
+    for (const TableName& table : lost_below_)
+      std::ranges::for_each(path_.graph->below(table), [&](auto& each) { index_.doubt(each); });
+    for (const TableName& table : doubted_) index_.doubt(table);
+    for (const TableName& table : std::set{rechecked_}) rechecked_.merge(path_.graph->below(table));
+    for (const std::set<TableName>* tables : {&unsent_, &reread_, &rechecked_}) {
+      for (const TableName& table : *tables) {
+        index_.edit(table, [&](IndexedTable& changed) {
+          changed.must_compare = true;
+          changed.scan_is_clean &= tables == &unsent_;
+          changed.is_whole &= tables != &rechecked_;
+        });
+        index_.require_scan(table);
+      }
+    }
+  }
+
+ private:
+  struct Assignment {
+    std::size_t column = 0;
+    Value value;
+    std::string bytes;  // Of a value that has any.
+  };
+
+  void plan_update(const Cascade& cascade) {
+    const TableRows& rows = plan_->rows.value();
+    const TableSchema& schema = *rows.schema();
+    std::vector<Value> values(cascade.set_columns.size());
+    unpack(cascade.set, values);
+    if (!plan_->dependents) plan_->dependents = dependents_of(schema, *index_.setup_.source);
+    set_.clear();
+    changed_.clear();
+    outdated_.clear();
+    is_unreadable_ = false;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const std::size_t column = schema.find(cascade.set_columns[i].name).value();
+      set_.push_back({column, values[i],
+                      copied_bytes(cascade.set_columns[i], schema.columns[column], values[i])});
+      note_change(column);
+      is_unreadable_ |= !has_label(schema.columns[column], values[i]);
+    }
+    std::erase_if(outdated_, [&](std::size_t column) { return !rows.keeps(column); });
+    moves_ = std::ranges::any_of(schema.key, [&](std::size_t i) { return changed_.contains(i); });
+  }
+
+  void note_change(std::size_t column) {
+    if (!changed_.insert(column).second) return;
+    const auto [first, last] = plan_->dependents.value().equal_range(column);
+    for (auto each = first; each != last; ++each) {
+      outdated_.insert(each->second);
+      note_change(each->second);
+    }
+  }
+
+  void send_removal(const IndexedRow& row) {
+    if (!is_sent_) return;
+    const SchemaPtr& schema = plan_->rows.value().schema();
+    if (have_any_in_common(row.unknown, plan_->in_delete)) {
+      return refuse_(schema,
+                     Error{"a cascade has deleted a row whose old values are unknown, as DDL has "
+                           "changed them and no scan has read them since"});
+    }
+    for (std::uint64_t left = row.mark.count; left != 0; --left)
+      out_.add({.kind = Change::Kind::remove, .schema = schema, .before = row.values});
+  }
+
+  void remove(const IndexedRow& row) {
+    TableRows& rows = plan_->rows.value();
+    send_removal(row);
+    rows.erase(row.values);
+    if (has_removed_from_ != &rows.table()) index_.cascaded_.insert(rows.schema()->name);
+    has_removed_from_ = &rows.table();
+  }
+
+  void update(IndexedRow& row) {
+    TableRows& rows = plan_->rows.value();
+    after_ = row.values;
+    for (const auto& [column, value, bytes] : set_)
+      after_[column] = value.has_bytes() ? Value::of_bytes(bytes) : value;
+    if (rows.are_equal(row.values, after_)) return;
+    const TableName& name = rows.schema()->name;
+    if (is_unreadable_ || (rows.schema()->key.empty() && !outdated_.empty())) {
+      doubted_.insert(name);
+      return;
+    }
+    const bool moves = !rows.have_same_key(row.values, after_);
+    if (is_sent_ && (!row.unknown.empty() || !outdated_.empty() || row.mark.is_unsent)) {
+      // The scan that brings the row cannot take back its old key, or say that it is left out now.
+      if (moves || have_any_in_common(changed_, plan_->judged)) send_removal(row);
+      // A row with unknown values is ahead of the scan, unless it is this cascade that makes it so.
+      (moves || row.unknown.empty() || !outdated_.empty() ? reread_ : unsent_).insert(name);
+      unsent_.insert(name);
+      row.mark.is_unsent = true;
+    } else if (is_sent_) {
+      send_update(row, moves);
+    }
+    row.unknown.insert(outdated_.begin(), outdated_.end());
+    if (!moves) return rows.update(row.values, after_, row.mark, row.unknown);
+    rows.erase(row.values);
+    rows.put(after_, row.mark, row.unknown);
+  }
+
+  void send_update(const IndexedRow& row, bool moves) {
+    Change change{moves ? Change::Kind::remove : Change::Kind::update, plan_->rows.value().schema(),
+                  row.values, after_};
+    change.is_half_of_update = moves;
+    for (std::uint64_t left = row.mark.count; left != 0; --left) out_.add(change);
+    change.kind = Change::Kind::insert;
+    if (moves) out_.add(change);
+  }
+
+  CascadeIndex& index_;
+  const CascadePath& path_;
+  std::int64_t started_;  // When the parent's statement began.
+  LastRowMarker out_;
+  const Refuse& refuse_;
+  std::vector<SchemaPtr> schemas_;
+  const IndexedTable* has_removed_from_ = nullptr;
+
+  // Of the cascade at hand.
+  Plan* plan_ = nullptr;
+  bool is_sent_ = false;
+  std::vector<Assignment> set_;
+  std::set<std::size_t> changed_;
+  std::set<std::size_t> outdated_;  // Generated columns, which only the source can compute.
+  bool moves_ = false;
+  bool is_unreadable_ = false;
+  std::vector<Value> after_;
+
+  // Tables that need a scan after this walk:
+  std::set<TableName> unsent_;      // It has rows to send.
+  std::set<TableName> reread_;      // One that has begun will not do.
+  std::set<TableName> rechecked_;   // Rows may have been taken that are still there.
+  std::set<TableName> doubted_;     // Rows were left as they were.
+  std::set<TableName> lost_below_;  // The tables below these.
+};
+
+const IndexedTable::Link* CascadeIndex::link_of(CascadeGraph::Step step) const {
+  const IndexedTable* table = find(step.link->child);
+  if (table == nullptr || (!step.deletes && !table->keeps_rows)) return nullptr;
+  const IndexedTable::Link* link = table->link_on(step.link->key.columns);
+  return link != nullptr && link->is_known ? link : nullptr;
+}
+
+bool CascadeIndex::is_exact(const Notice& cascade) {
+  if (cascade.path.graph != exact_graph_) exact_steps_.clear();
+  exact_graph_ = cascade.path.graph;
+  return cascade.path.link != nullptr && !cascade.where.empty() &&
+         exact_steps_.contains(CascadeGraph::step_of(*cascade.path.link, cascade.path.is_delete));
+}
+
+std::vector<TableName> CascadeIndex::unknown_below(const Notice& cascade) {
+  if (is_exact(cascade)) return {};
+  if (!std::exchange(state_.index.value().has_met_cascade, true)) has_followed_keys_ = false;
+  const CascadePath& path = cascade.path;
+  const TableName& table = cascade.table.value();
+  std::set<TableName> unknown;
+  // A table further down needs nothing of its own, if the walk can come to it.
+  if (!path.graph || (path.unwatched && !(has(table) && find(table)->is_covering)))
+    unknown.insert(table);
+  if (path.link != nullptr) {
+    // Scans would never end if every change to the parent were to call for one.
+    const bool is_hidden = hidden_table_of(cascade).has_value();
+    for (const CascadeGraph::Step step :
+         path.graph->reach({CascadeGraph::step_of(*path.link, path.is_delete)})) {
+      const TableName& child = step.link->child;
+      if (is_hidden || plan_of(child) == nullptr || link_of(step) == nullptr) unknown.insert(child);
+    }
+  }
+  std::erase_if(unknown, [&](const TableName& each) { return !is_watched(each); });
+  return {unknown.begin(), unknown.end()};
+}
+
+// Rule 3. False if there is nothing to walk.
+bool CascadeIndex::prepare_walk(const Notice& cascade) {
+  if (is_exact(cascade)) return true;
+  const CascadePath& path = cascade.path;
+  if (path.link == nullptr) {
+    if (!path.graph || path.unwatched) doubt(cascade.table.value());
+    return false;
+  }
+  const CascadeGraph::Step first = CascadeGraph::step_of(*path.link, path.is_delete);
+  const std::set<CascadeGraph::Step> steps = path.graph->reach({first});
+  const bool is_blind = cascade.where.empty() || std::ranges::any_of(steps, [](auto step) {
+                          return step.link->key.columns.empty();
+                        });
+  std::set<TableName> doubted;
+  for (const CascadeGraph::Step step : steps) {
+    const TableName& child = step.link->child;
+    const bool is_lost = is_blind || plan_of(child) == nullptr || link_of(step) == nullptr;
+    if (is_lost) doubted.insert(child);
+    if (is_lost || !find(child)->is_whole) doubted.merge(path.graph->below(step));
+  }
+  std::erase_if(doubted, [&](const TableName& table) { return !has(table); });
+  for (const TableName& table : doubted) doubt(table);
+  if (doubted.empty() && !is_blind) exact_steps_.insert(first);
+  return !is_blind;
+}
+
+void CascadeIndex::derive(const Change& cascade, const Send& send, const Refuse& refuse) {
+  const Notice& notice = *cascade.notice;
+  if (!prepare_walk(notice)) return;
+  const CascadeGraph::Step first = CascadeGraph::step_of(*notice.path.link, notice.path.is_delete);
+  Walk walk{*this, cascade, send, refuse};
+  walk_cascade(*notice.path.graph, Cascade::of(first, notice.where, notice.set), walk);
+  walk.finish();
+}
+
+}  // namespace tailrace

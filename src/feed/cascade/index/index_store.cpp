@@ -1,0 +1,93 @@
+#include "feed/cascade/index/index_store.h"
+
+#include <algorithm>
+
+#include "base/crash_point.h"
+#include "base/log.h"
+#include "base/text/text.h"
+#include "feed/checkpoint/stored_record.h"
+
+namespace tailrace {
+namespace {
+
+constexpr Bytes space_zero{"\0", 1};
+
+std::string key_of_table(const TableName& table) {
+  return std::string{space_zero} + stored::json::serialize(stored::to_json(table));
+}
+
+}  // namespace
+
+IndexStore::IndexStore(const std::filesystem::path& folder, std::uint64_t epoch, IndexState& state)
+    : state_{state} {
+  try {
+    map_.emplace(folder, epoch, state.files, sorted::SortedMap::Limits{});
+    load();
+  } catch (const sorted::Damaged& damage) {
+    log::warn("the index of cascades will be built anew, as {}", damage.what());
+    tables = {};
+    state.files.clear();
+    map_.emplace(folder, epoch, state.files, sorted::SortedMap::Limits{});
+  }
+  if (!state.key.empty()) use_key();
+  std::ignore = tables.take_changed();
+  keep_live_spaces();
+}
+
+void IndexStore::load() {
+  map_->scan(space_zero, {}, [&](Bytes key, Bytes value) {
+    const Bytes name = key.substr(space_zero.size());
+    if (name.empty()) {
+      last_space_ = parse_number<std::uint64_t>(value).value();
+    } else {
+      tables.edit(stored::table_of(stored::parse_json(name))) = IndexedTable::parse(value);
+    }
+    return true;
+  });
+}
+
+void IndexStore::use_key() {
+  cipher_.emplace(from_hex(state_.key).value_or(""));
+  hmac_ = Hmac{state_.key};
+}
+
+void IndexStore::start_encrypting() {
+  tables = {};
+  map_->clear();
+  state_.key = random_key();
+  use_key();
+}
+
+// A space that is given out later is live too.
+void IndexStore::keep_live_spaces() {
+  std::vector<std::uint64_t> live{0};
+  for (const auto& [name, table] : tables) {
+    live.push_back(table.space);
+    for (const IndexedTable::Link& link : table.links) live.push_back(link.space);
+  }
+  std::ranges::sort(live);
+  map_->keep_only([live = std::move(live), last = last_space_](Bytes key) {
+    ByteReader in{key};
+    const std::uint64_t space = sorted::read_ordered(in);
+    return space > last || std::ranges::binary_search(live, space);
+  });
+}
+
+void IndexStore::sync() {
+  const std::set<TableName> changed = tables.take_changed();
+  for (const TableName& name : changed) {
+    tables.contains(name) ? map_->put(key_of_table(name), tables.at(name).bytes())
+                          : map_->erase(key_of_table(name));
+  }
+  if (!changed.empty()) {
+    map_->put(space_zero, std::to_string(last_space_));
+    keep_live_spaces();
+  }
+  if (tables.empty()) map_->clear();
+  if (std::vector<sorted::RunFile> files = map_->sync(); files != state_.files) {
+    state_.files = std::move(files);
+    crash_point("index-synced");
+  }
+}
+
+}  // namespace tailrace

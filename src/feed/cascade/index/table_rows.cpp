@@ -1,0 +1,296 @@
+#include "feed/cascade/index/table_rows.h"
+
+#include <algorithm>
+
+#include "feed/cascade/index/stored_value.h"
+
+namespace tailrace {
+namespace {
+
+constexpr std::size_t batch_entries = 2048;
+constexpr std::size_t batch_bytes = 2 << 20;
+
+enum MarkFlag : std::uint8_t { is_logged = 1, is_unchecked = 2, is_unsent = 4, is_counted = 8 };
+
+//   1       MarkFlags
+//   packed  the generation
+//   4       if it is_logged: the commit's time
+//   packed  twice, if it is_counted
+void append_mark(Buffer& out, const RowMark& mark) {
+  const bool counts = mark.count != 1 || mark.unseen != 0;
+  out.append(static_cast<char>((mark.committed != 0 ? is_logged : 0) |
+                               (mark.is_unchecked ? is_unchecked : 0) |
+                               (mark.is_unsent ? is_unsent : 0) | (counts ? is_counted : 0)));
+  sorted::append_packed(out, mark.generation);
+  if (mark.committed != 0) out.append({reinterpret_cast<const char*>(&mark.committed), 4});
+  if (!counts) return;
+  sorted::append_packed(out, mark.count);
+  sorted::append_packed(out, mark.unseen);
+}
+
+RowMark read_mark(ByteReader& in) {
+  const std::uint8_t flags = in.u8();
+  RowMark mark{.generation = in.packed(),
+               .committed = (flags & is_logged) != 0 ? in.u32le() : 0,
+               .is_unchecked = (flags & is_unchecked) != 0,
+               .is_unsent = (flags & is_unsent) != 0};
+  if ((flags & is_counted) == 0) return mark;
+  mark.count = in.packed();
+  mark.unseen = in.packed();
+  return mark;
+}
+
+// Entries that were copied out of the map, so that it may change while they are used.
+class EntryBatch {
+ public:
+  // Returns whether there is room for more.
+  bool add(Bytes key, std::optional<Bytes> value) {
+    sorted::Entry{key, value}.append_to(bytes_);
+    return !is_full(++count_);
+  }
+  [[nodiscard]] bool is_full() const { return is_full(count_); }
+  // Returns the first key after them.
+  std::string for_each(auto use) const {
+    Bytes last;
+    for (ByteReader in{bytes_.view()}; !in.empty();) {
+      const sorted::Entry entry = sorted::Entry::read(in);
+      last = entry.key;
+      if (!use(entry)) break;
+    }
+    return std::string{last} + '\0';
+  }
+
+ private:
+  [[nodiscard]] bool is_full(std::size_t count) const {
+    return count >= batch_entries || bytes_.size() >= batch_bytes;
+  }
+
+  Buffer bytes_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace
+
+TableRows::TableRows(IndexStore& store, const IndexedTable& table, SchemaPtr schema,
+                     sql::Dialect& dialect)
+    : store_{&store}, table_{&table}, schema_{std::move(schema)} {
+  for (const IndexedTable::Slot& slot : table.slots)
+    columns_.push_back(slot.column.empty() ? no_column : schema_->find(slot.column).value());
+  for (const IndexedTable::Link& link : table.links) {
+    Finder& finder = finders_.emplace_back(Finder{link.space});
+    for (const std::size_t slot : link.slots) finder.columns.push_back(columns_[slot]);
+    for (const std::string& name : link.collations)
+      finder.collations.push_back(name.empty() ? nullptr : &dialect.collation(name));
+  }
+  sorted::append_ordered(key_, table.space);
+  space_bytes_ = key_.size();
+}
+
+bool TableRows::keeps(std::size_t column) const {
+  return std::ranges::count(columns_, column) != 0;
+}
+
+bool TableRows::are_equal(Row a, Row b, const std::set<std::size_t>& ignored) const {
+  return std::ranges::all_of(columns_, [&](std::size_t column) {
+    return column == no_column || a[column] == b[column] || ignored.contains(column);
+  });
+}
+
+bool TableRows::have_same_key(Row a, Row b) const {
+  return std::ranges::all_of(schema_->key, [&](std::size_t i) { return a[i] == b[i]; });
+}
+
+const TableRows::Finder& TableRows::finder_of(const IndexedTable::Link& link) const {
+  return *std::ranges::find(finders_, link.space, &Finder::space);
+}
+
+// Without a key, NULLs are left out: so a new column of them changes no row's digest.
+Bytes TableRows::key_of(Row row) {
+  key_.truncate(space_bytes_);
+  for (const std::size_t column : schema_->key) append_indexed_key(key_, row[column]);
+  if (!schema_->key.empty()) return key_.view();
+  scratch_.clear();
+  for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
+    if (columns_[slot] == no_column || row[columns_[slot]].is_null()) continue;
+    sorted::append_packed(scratch_, slot);
+    append_indexed_key(scratch_, row[columns_[slot]]);
+  }
+  key_.append(store_->digest_of(scratch_.view()));
+  return key_.view();
+}
+
+void TableRows::append_match(Buffer& out, sql::Collation* collation, const Column& column,
+                             Value value) {
+  if (collation != nullptr) {
+    utf8_.clear();
+    column.charset.append_utf8(utf8_, value.as_bytes());
+    scratch_.clear();
+    collation->append_weights(scratch_, utf8_.view());
+    value = Value::of_bytes(scratch_.view());
+  }
+  append_indexed_key(out, value);
+}
+
+Bytes TableRows::link_key_of(const Finder& finder, Row row) {
+  link_key_.clear();
+  sorted::append_ordered(link_key_, finder.space);
+  for (std::size_t i = 0; i < finder.columns.size(); ++i) {
+    const std::size_t column = finder.columns[i];
+    if (row[column].is_null()) return {};
+    append_match(link_key_, finder.collations[i], schema_->columns[column], row[column]);
+  }
+  link_key_.append(key_.view().substr(space_bytes_));
+  return link_key_.view();
+}
+
+void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown) {
+  const Bytes key = key_of(row);
+  entry_.clear();
+  scratch_.clear();
+  append_mark(entry_, mark);
+  Cipher* const cipher = store_->cipher();
+  Buffer& plain = cipher != nullptr ? scratch_ : entry_;
+  for (const std::size_t column : columns_) {
+    if (!unknown.empty() && unknown.contains(column)) {
+      plain.append(unknown_value);
+    } else {
+      append_indexed(plain, column == no_column ? Value{} : row[column]);
+    }
+  }
+  if (cipher != nullptr) cipher->encrypt(entry_, scratch_.view());
+  store_->map().put(key, entry_.view());
+  if (!table_->has_current_rows) store_->tables.edit(schema_->name).has_current_rows = true;
+}
+
+void TableRows::read(Bytes entry, IndexedRow& row) {
+  ByteReader in{entry};
+  row.mark = read_mark(in);
+  row.bytes.clear();
+  Cipher* const cipher = store_->cipher();
+  cipher != nullptr ? cipher->decrypt(row.bytes, in.rest()) : row.bytes.append(in.rest());
+  row.values.assign(schema_->columns.size(), {});
+  row.unknown.clear();
+  in = ByteReader{row.bytes.view()};
+  for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
+    ByteReader absent{table_->slots[slot].absent};
+    const std::optional<Value> value = read_indexed(in.empty() ? absent : in);
+    const std::size_t column = columns_[slot];
+    if (column == no_column) continue;
+    if (value && has_label(schema_->columns[column], *value)) {
+      row.values[column] = *value;
+    } else {
+      row.unknown.insert(column);
+    }
+  }
+}
+
+void TableRows::put(Row row, const RowMark& mark, const std::set<std::size_t>& unknown) {
+  write(row, mark, unknown);
+  for (const Finder& finder : finders_) {
+    if (const Bytes key = link_key_of(finder, row); !key.empty()) store_->map().put(key, {});
+  }
+}
+
+void TableRows::erase(Row row) {
+  store_->map().erase(key_of(row));
+  for (const Finder& finder : finders_) {
+    if (const Bytes key = link_key_of(finder, row); !key.empty()) store_->map().erase(key);
+  }
+}
+
+void TableRows::add_to(const IndexedTable::Link& link, Row row) {
+  std::ignore = key_of(row);
+  if (const Bytes key = link_key_of(finder_of(link), row); !key.empty()) store_->map().put(key, {});
+}
+
+void TableRows::add(Row row, RowMark mark, const std::set<std::size_t>& unknown) {
+  if (const IndexedRow* twin = schema_->key.empty() ? find(row) : nullptr) {
+    mark.count += twin->mark.count;
+    mark.generation = twin->mark.generation;
+  }
+  put(row, mark, unknown);
+}
+
+void TableRows::remove(Row row, std::uint64_t count) {
+  IndexedRow* twin = schema_->key.empty() ? find(row) : nullptr;
+  if (twin == nullptr || twin->mark.count <= count) return erase(row);
+  twin->mark.count -= count;
+  write(row, twin->mark, {});
+}
+
+void TableRows::update(Row before, Row after, const RowMark& mark,
+                       const std::set<std::size_t>& unknown) {
+  if (schema_->key.empty()) {
+    remove(before, mark.count);
+    return add(after, mark);
+  }
+  write(after, mark, unknown);
+  for (const Finder& finder : finders_) {
+    const bool is_kept = std::ranges::all_of(
+        finder.columns, [&](std::size_t column) { return before[column] == after[column]; });
+    // A row that a scan has yet to bring may have no hint.
+    if (is_kept && !table_->needs_scan()) continue;
+    if (const Bytes key = is_kept ? Bytes{} : link_key_of(finder, before); !key.empty())
+      store_->map().erase(key);
+    if (const Bytes key = link_key_of(finder, after); !key.empty()) store_->map().put(key, {});
+  }
+}
+
+IndexedRow* TableRows::find(Row row) {
+  const std::optional<Bytes> entry = store_->map().find(key_of(row));
+  if (!entry) return nullptr;
+  read(*entry, found_);
+  return &found_;
+}
+
+void TableRows::for_each(const std::function<bool(const RowMark&)>& is_wanted, const Use& use) {
+  const std::string space{key_.view().substr(0, space_bytes_)};
+  IndexedRow row;
+  for (std::string from;;) {
+    EntryBatch batch;
+    store_->map().scan(space, from, [&](Bytes key, Bytes entry) {
+      ByteReader in{entry};
+      return !is_wanted(read_mark(in)) || batch.add(key, entry);
+    });
+    from = batch.for_each([&](const sorted::Entry& entry) {
+      read(entry.value.value(), row);
+      use(row);
+      return true;
+    });
+    if (!batch.is_full()) return;
+  }
+}
+
+// Reads come in batches, since each read after a write has to sort that write in.
+void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const Column> columns,
+                               Row values, const Use& use) {
+  const Finder& finder = finder_of(link);
+  Buffer prefix;
+  sorted::append_ordered(prefix, finder.space);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    append_match(prefix, finder.collations[i], columns[i], values[i]);
+
+  sorted::SortedMap& map = store_->map();
+  IndexedRow row;
+  for (std::string from;;) {
+    EntryBatch hints;
+    map.scan(prefix.view(), from, [&](Bytes key, Bytes) { return hints.add(key, {}); });
+    EntryBatch rows;
+    from = hints.for_each([&](const sorted::Entry& hint) {
+      key_.truncate(space_bytes_);
+      key_.append(hint.key.substr(prefix.size()));
+      return rows.add(hint.key, map.find(key_.view()));
+    });
+    rows.for_each([&](const sorted::Entry& entry) {
+      if (entry.value) {
+        read(*entry.value, row);
+        std::ignore = key_of(row.values);
+      }
+      entry.value&& link_key_of(finder, row.values) == entry.key ? use(row) : map.erase(entry.key);
+      return true;
+    });
+    if (!rows.is_full()) return;
+  }
+}
+
+}  // namespace tailrace

@@ -1,0 +1,96 @@
+// The pump's side of the index of cascades.
+#include <fmt/core.h>
+
+#include "base/log.h"
+#include "feed/pause.h"
+#include "feed/pump.h"
+
+namespace tailrace {
+
+bool Pump::follow_keys() {
+  if (const std::vector<TableName> lost = index_.lost_doubts(); !lost.empty()) {
+    const std::string cause = fmt::format(
+        "cascades may have changed rows of {} during a scan, and the index that would tell which "
+        "is lost",
+        listed(lost));
+    if (!traits_.rebuilds_tables())
+      throw TableError{{Pause::Kind::lost_index, lost[0], cause, lost}, {}};
+    log::info("{}, so they are read anew", cause);
+    for (const TableName& table : lost) queue_.copy_anew(table);
+  }
+  return writer_.use_sink([&](Sink&) { return index_.follow_keys(); });
+}
+
+void Pump::index(const Change& change, const TransactionInfo& transaction) {
+  if (!index_.is_on()) return;
+  writer_.use_sink([&](Sink&) {
+    change.kind == Change::Kind::notice ? index_.follow(*change.notice)
+                                        : index_.follow(change, transaction);
+  });
+}
+
+void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
+  const Notice& notice = *cascade.notice;
+  std::vector<TableName> unknown =
+      writer_.use_sink([&](Sink&) { return index_.unknown_below(notice); });
+  if (unknown.empty()) return;
+  if (scans_) scans_->start_over();
+  const CascadePath& path = notice.path;
+  const std::optional<TableName> hidden = hidden_table_of(notice);
+  if (traits_.rebuilds_tables() && !hidden) {
+    for (const TableName& table : unknown) {
+      if (const TableScan* scan = queue_.find(table); scan && scan->delivers() && !scan->begun)
+        continue;
+      log::info("{} will be read anew, as a cascade has come before its index", table.text());
+      queue_.copy_anew(table);
+    }
+    return;
+  }
+
+  Error error{notice.cause, notice.fix};
+  if (path.graph && hidden) {
+    error = Error{notice.cause + ", and the rows of that table cannot be read",
+                  Fix{"if this user may not SELECT from " + hidden->text() + ", grant that"}};
+  } else if (path.graph) {
+    error =
+        Error{notice.cause + ". The index from which such rows are delivered was not built yet"};
+  }
+  if (!path.graph && notice.siblings) {
+    std::ranges::copy_if(*notice.siblings, std::back_inserter(unknown), [&](const TableName& each) {
+      return each != notice.table && !index_.is_middle(each);
+    });
+  }
+  Notice halted{.kind = notice.kind,
+                .siblings = std::make_shared<const std::vector<TableName>>(unknown)};
+  for (const TableName& table : unknown) {
+    halted.table = table;
+    halt_unless_skipped({.kind = Change::Kind::notice, .notice = &halted}, error, transaction);
+  }
+}
+
+// A position cannot be inside a cascade, so its rows have the one before it.
+void Pump::derive(const Change& cascade, Transaction& transaction, Timestamp time) {
+  halt_unless_known(cascade, transaction);
+  const auto refuse = [&](const SchemaPtr& schema, const Error& error) {
+    halt_unless_skipped({.schema = schema}, error, transaction);
+  };
+  const auto send = [&](const Change& row) {
+    if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
+    try {
+      guard_.admit(row.schema);
+      write_row(row, {time, position_before_}, transaction.info());
+    } catch (const TableError&) {
+      throw;
+    } catch (const Error& error) {
+      if (writer_.is_broken()) throw;
+      refuse(row.schema, error);
+    }
+    clock_.pass_change(time);
+    time = clock_.stamp_for(time.wall, 0);
+  };
+  inside_cascade_ = transaction.info().begin;
+  index_.derive(cascade, send, refuse);
+  inside_cascade_.reset();
+}
+
+}  // namespace tailrace

@@ -1,0 +1,3 @@
+from feed.conftest import changefeed
+
+__all__ = ["changefeed"]
