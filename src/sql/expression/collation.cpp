@@ -68,19 +68,23 @@ std::string collated_sql(Bytes utf8, const std::string& collation) {
                      cut(collation, '_').before, collation);
 }
 
+std::vector<std::string> Collation::ask_each(const std::vector<std::string>& calls) const {
+  const std::string answer = dialect_.ask(
+      fmt::format("CONCAT_WS(',', IFNULL(HEX({}), ''))", join(calls, "), ''), IFNULL(HEX(")));
+  const std::vector<std::string_view> entries = split(answer, ',');
+  if (entries.size() != calls.size()) throw Error{"the source did not describe " + name_};
+  std::vector<std::string> results;
+  for (const Bytes entry : entries) results.push_back(from_hex(entry).value_or(""));
+  return results;
+}
+
 void Collation::Table::turn_to(std::uint32_t number) {
   if (!pages_.contains(number)) {
     Page page;
     std::vector<std::string> calls;
-    for (std::uint32_t i = 0; i < page.size(); ++i) {
-      const std::string call =
-          fmt::format(fmt::runtime(form_), owner_.sql(utf8_of(number << 8 | i)));
-      calls.push_back("IFNULL(HEX(" + call + "), '')");
-    }
-    const std::string answer = owner_.dialect_.ask("CONCAT_WS(',', " + join(calls, ", ") + ")");
-    const std::vector<std::string_view> entries = split(answer, ',');
-    if (entries.size() != page.size()) throw Error{"the source did not describe " + owner_.name_};
-    for (std::size_t i = 0; i < page.size(); ++i) page[i] = from_hex(entries[i]).value_or("");
+    for (std::uint32_t i = 0; i < page.size(); ++i)
+      calls.push_back(fmt::format(fmt::runtime(form_), owner_.sql(utf8_of(number << 8 | i))));
+    std::ranges::move(owner_.ask_each(calls), page.begin());
     pages_.emplace(number, std::move(page));
   }
   last_ = &pages_.at(number);
@@ -138,13 +142,31 @@ int Collation::compare(Bytes a, Bytes b) {
   return compare_padded(first, second, weights_[' ']);
 }
 
+Bytes Collation::unpadded(Bytes text) const {
+  return pads_ ? text.substr(0, text.find_last_not_of(' ') + 1) : text;
+}
+
+void Collation::fetch_weights(std::span<const Bytes> texts) {
+  // The answer may have a dozen times the bytes, and must fit a packet.
+  constexpr std::size_t most_question_bytes = 128 << 10;
+  decltype(fetched_) fetched;
+  for (const Bytes text : texts) fetched.try_emplace(std::string{unpadded(text)});
+  for (auto next = fetched.begin(); next != fetched.end();) {
+    auto first = next;
+    std::vector<std::string> calls;
+    for (std::size_t bytes = 0; next != fetched.end() && bytes < most_question_bytes; ++next)
+      bytes += calls.emplace_back("WEIGHT_STRING(" + sql(next->first) + ")").size();
+    for (std::string& weights : ask_each(calls)) first++->second = std::move(weights);
+  }
+  fetched_ = std::move(fetched);
+}
+
 void Collation::append_weights(Buffer& out, Bytes text) {
-  if (pads_) text = text.substr(0, text.find_last_not_of(' ') + 1);
+  text = unpadded(text);
   if (method_ == Method::bytes) return out.append(text);
-  const std::string asked =
-      must_ask(text) ? dialect_.ask_value("WEIGHT_STRING(" + sql(text) + ")", true).value_or("")
-                     : "";
-  Bytes weights = must_ask(text) ? asked : weigh(weighed_[0], text);
+  const bool is_asked = must_ask(text);
+  if (is_asked && !fetched_.contains(text)) fetch_weights({&text, 1});
+  Bytes weights = is_asked ? Bytes{fetched_.find(text)->second} : weigh(weighed_[0], text);
   // Other characters may weigh as a space does.
   const Bytes space = pads_ ? weights_[' '] : Bytes{};
   while (!space.empty() && weights.ends_with(space)) weights.remove_suffix(space.size());

@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/buffer.h"
 #include "base/bytes.h"
@@ -31,6 +33,8 @@ class Collation {
   [[nodiscard]] int compare(Bytes a, Bytes b);
   // Appends bytes that are equal exactly for equal texts.
   void append_weights(Buffer& out, Bytes text);
+  // Spares `append_weights` a round trip for each of these, until the next call.
+  void fetch_weights(std::span<const Bytes> texts);
   [[nodiscard]] bool like(Bytes text, Bytes pattern, char escape);
   // False if a character changes its size, at which some versions cut the text short.
   [[nodiscard]] bool append_in_case(Buffer& out, Bytes text, Case wanted);
@@ -38,6 +42,7 @@ class Collation {
   // Texts are equal only if their bytes are, but for spaces at the end.
   [[nodiscard]] bool is_exact() const { return method_ == Method::bytes; }
   [[nodiscard]] bool weighs_characters() const { return method_ != Method::asked; }
+  [[nodiscard]] bool must_ask(Bytes text) const;
 
  private:
   enum class Method { bytes, weights, weights_unless_joined, asked };
@@ -64,7 +69,9 @@ class Collation {
   };
 
   [[nodiscard]] std::string sql(Bytes text) const { return collated_sql(text, name_); }
-  [[nodiscard]] bool must_ask(Bytes text) const;
+  // The bytes of each expression, in one round trip. NULL gives none.
+  [[nodiscard]] std::vector<std::string> ask_each(const std::vector<std::string>& calls) const;
+  [[nodiscard]] Bytes unpadded(Bytes text) const;
   [[nodiscard]] int compare_padded(Bytes a, Bytes b, Bytes space) const;
   [[nodiscard]] Bytes weigh(Buffer& out, Bytes text);
   [[nodiscard]] std::uint32_t take(Bytes& text) const;
@@ -76,6 +83,7 @@ class Collation {
   Table weights_{*this, "WEIGHT_STRING({})"};
   Table lower_{*this, "CONVERT(LOWER({}) USING utf8mb4)"};
   Table upper_{*this, "CONVERT(UPPER({}) USING utf8mb4)"};
+  std::map<std::string, std::string, std::less<>> fetched_;  // Weights, by unpadded text.
   std::array<Buffer, 2> weighed_;
 };
 

@@ -29,6 +29,7 @@ IndexStore::IndexStore(const std::filesystem::path& folder, std::uint64_t epoch,
     state.files.clear();
     map_.emplace(folder, epoch, state.files, sorted::SortedMap::Limits{});
   }
+  hints_.emplace(*map_);
   if (!state.key.empty()) use_key();
   std::ignore = tables.take_changed();
   keep_live_spaces();
@@ -74,6 +75,7 @@ void IndexStore::keep_live_spaces() {
 }
 
 void IndexStore::sync() {
+  hints_->flush();
   const std::set<TableName> changed = tables.take_changed();
   for (const TableName& name : changed) {
     tables.contains(name) ? map_->put(key_of_table(name), tables.at(name).bytes())

@@ -7,6 +7,7 @@
 #include "base/digest.h"
 #include "base/sorted/sorted_map.h"
 #include "base/tracked_map.h"
+#include "feed/cascade/index/hint_writer.h"
 #include "feed/cascade/index/indexed_table.h"
 #include "feed/checkpoint/index_state.h"
 
@@ -33,6 +34,7 @@ class IndexStore {
   void release() { map_->release(); }
 
   [[nodiscard]] sorted::SortedMap& map() { return *map_; }
+  [[nodiscard]] HintWriter& hints() { return *hints_; }
   [[nodiscard]] Cipher* cipher() { return cipher_ ? &*cipher_ : nullptr; }
   // Stands for a row that has no key.
   [[nodiscard]] std::string digest_of(Bytes row) const { return hmac_.of(row).substr(0, 16); }
@@ -46,6 +48,7 @@ class IndexStore {
 
   IndexState& state_;
   std::optional<sorted::SortedMap> map_;
+  std::optional<HintWriter> hints_;
   std::optional<Cipher> cipher_;
   Hmac hmac_{"tailrace"};
   std::uint64_t last_space_ = 0;

@@ -119,28 +119,43 @@ Bytes TableRows::key_of(Row row) {
   return key_.view();
 }
 
-void TableRows::append_match(Buffer& out, sql::Collation* collation, const Column& column,
-                             Value value) {
-  if (collation != nullptr) {
-    utf8_.clear();
-    column.charset.append_utf8(utf8_, value.as_bytes());
-    scratch_.clear();
-    collation->append_weights(scratch_, utf8_.view());
-    value = Value::of_bytes(scratch_.view());
-  }
-  append_indexed_key(out, value);
+Bytes TableRows::utf8_of(const Column& column, Value text) {
+  utf8_.clear();
+  column.charset.append_utf8(utf8_, text.as_bytes());
+  return utf8_.view();
 }
 
-Bytes TableRows::link_key_of(const Finder& finder, Row row) {
+void TableRows::append_match(Buffer& out, sql::Collation* collation, const Column& column,
+                             Value value) {
+  collation != nullptr ? append_indexed_text(out, *collation, utf8_of(column, value), scratch_)
+                       : append_indexed_key(out, value);
+}
+
+bool TableRows::has_hint(const Finder& finder, Row row, Bytes hint) {
   link_key_.clear();
   sorted::append_ordered(link_key_, finder.space);
   for (std::size_t i = 0; i < finder.columns.size(); ++i) {
     const std::size_t column = finder.columns[i];
-    if (row[column].is_null()) return {};
+    if (row[column].is_null()) return false;
     append_match(link_key_, finder.collations[i], schema_->columns[column], row[column]);
   }
-  link_key_.append(key_.view().substr(space_bytes_));
-  return link_key_.view();
+  return hint.starts_with(link_key_.view());
+}
+
+void TableRows::write_hint(const Finder& finder, Row row, bool is_there) {
+  if (std::ranges::any_of(finder.columns, [&](std::size_t i) { return row[i].is_null(); })) return;
+  HintWriter& hints = store_->hints();
+  sorted::append_ordered(hints.key(), finder.space);
+  for (std::size_t i = 0; i < finder.columns.size(); ++i) {
+    const std::size_t column = finder.columns[i];
+    if (sql::Collation* const collation = finder.collations[i]) {
+      hints.append_text(*collation, utf8_of(schema_->columns[column], row[column]));
+    } else {
+      append_indexed_key(hints.key(), row[column]);
+    }
+  }
+  hints.key().append(key_.view().substr(space_bytes_));
+  hints.finish(is_there);
 }
 
 void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown) {
@@ -186,21 +201,17 @@ void TableRows::read(Bytes entry, IndexedRow& row) {
 
 void TableRows::put(Row row, const RowMark& mark, const std::set<std::size_t>& unknown) {
   write(row, mark, unknown);
-  for (const Finder& finder : finders_) {
-    if (const Bytes key = link_key_of(finder, row); !key.empty()) store_->map().put(key, {});
-  }
+  for (const Finder& finder : finders_) write_hint(finder, row, true);
 }
 
 void TableRows::erase(Row row) {
   store_->map().erase(key_of(row));
-  for (const Finder& finder : finders_) {
-    if (const Bytes key = link_key_of(finder, row); !key.empty()) store_->map().erase(key);
-  }
+  for (const Finder& finder : finders_) write_hint(finder, row, false);
 }
 
 void TableRows::add_to(const IndexedTable::Link& link, Row row) {
   std::ignore = key_of(row);
-  if (const Bytes key = link_key_of(finder_of(link), row); !key.empty()) store_->map().put(key, {});
+  write_hint(finder_of(link), row, true);
 }
 
 void TableRows::add(Row row, RowMark mark, const std::set<std::size_t>& unknown) {
@@ -230,9 +241,8 @@ void TableRows::update(Row before, Row after, const RowMark& mark,
         finder.columns, [&](std::size_t column) { return before[column] == after[column]; });
     // A row that a scan has yet to bring may have no hint.
     if (is_kept && !table_->needs_scan()) continue;
-    if (const Bytes key = is_kept ? Bytes{} : link_key_of(finder, before); !key.empty())
-      store_->map().erase(key);
-    if (const Bytes key = link_key_of(finder, after); !key.empty()) store_->map().put(key, {});
+    if (!is_kept) write_hint(finder, before, false);
+    write_hint(finder, after, true);
   }
 }
 
@@ -273,6 +283,7 @@ void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const C
   sorted::SortedMap& map = store_->map();
   IndexedRow row;
   for (std::string from;;) {
+    store_->hints().flush();
     EntryBatch hints;
     map.scan(prefix.view(), from, [&](Bytes key, Bytes) { return hints.add(key, {}); });
     EntryBatch rows;
@@ -282,11 +293,9 @@ void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const C
       return rows.add(hint.key, map.find(key_.view()));
     });
     rows.for_each([&](const sorted::Entry& entry) {
-      if (entry.value) {
-        read(*entry.value, row);
-        std::ignore = key_of(row.values);
-      }
-      entry.value&& link_key_of(finder, row.values) == entry.key ? use(row) : map.erase(entry.key);
+      if (entry.value) read(*entry.value, row);
+      const bool is_true = entry.value && has_hint(finder, row.values, entry.key);
+      is_true ? use(row) : map.erase(entry.key);
       return true;
     });
     if (!rows.is_full()) return;

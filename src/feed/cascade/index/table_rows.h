@@ -73,8 +73,11 @@ class TableRows {
   [[nodiscard]] const Finder& finder_of(const IndexedTable::Link& link) const;
   [[nodiscard]] Bytes key_of(Row row);
   void append_match(Buffer& out, sql::Collation* collation, const Column& column, Value value);
-  // After `key_of`. Empty if the row has a NULL there.
-  [[nodiscard]] Bytes link_key_of(const Finder& finder, Row row);
+  [[nodiscard]] Bytes utf8_of(const Column& column, Value text);
+  // `hint` ends in the row's key.
+  [[nodiscard]] bool has_hint(const Finder& finder, Row row, Bytes hint);
+  // After `key_of`.
+  void write_hint(const Finder& finder, Row row, bool is_there);
   void write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown);
   void read(Bytes entry, IndexedRow& row);
 
