@@ -1,5 +1,6 @@
 """An application at work on a random graph of foreign keys, with its migrations."""
 
+import abc
 import collections
 import itertools
 import random
@@ -29,8 +30,19 @@ _FIXED = """
     CREATE TABLE old (id INT PRIMARY KEY, v INT, up INT) ENGINE = MyISAM"""
 
 
-class Application:
-    """In a `with` block it writes and migrates, on two threads. The server may refuse anything."""
+def attempt(session, statement):
+    """False if the server refuses it for what it would do."""
+    try:
+        session.sql(statement)
+    except pymysql.DatabaseError as error:
+        if 2000 <= error.args[0] < 3000 or error.args[0] == 1064:
+            raise
+        return False
+    return True
+
+
+class Workload(abc.ABC):
+    """In a `with` block it repeats each of its steps on a thread. It may be entered again."""
 
     def __init__(self, db, seed):
         self.db = db
@@ -38,28 +50,12 @@ class Application:
         self._rng = random.Random(seed)
         self._seed = seed
         self._numbers = itertools.count()
-        self._graph = [f"t{i}" for i in range(6)]
-        self._scratch = []
-        for i, table in enumerate(self._graph):
-            keys = [self._key(column, self._graph[:i]) for column in ("up", "side")[:i]]
-            db.sql(
-                f"CREATE TABLE {table} (id INT PRIMARY KEY, v INT, up INT, side INT{''.join(keys)})"
-            )
-        db.sql(_FIXED)
-        self._written = [*self._graph, "tree", "hen", "egg", "line", "heap", "old"]
-        with db.session() as session:
-            for table in self._written:
-                for _ in range(4):
-                    self._try(session, self._insert(self._rng, table, IDS // 2))
         self._stop = threading.Event()
         self._failure = None
 
     def __enter__(self):
         self._stop.clear()
-        self._threads = [
-            threading.Thread(target=self._repeat, args=work)
-            for work in ((self._write, 0.004), (self._migrate, 0.7))
-        ]
+        self._threads = [threading.Thread(target=self._repeat, args=work) for work in self._steps()]
         for thread in self._threads:
             thread.start()
         return self
@@ -68,6 +64,9 @@ class Application:
         self._stop.set()
         for thread in self._threads:
             thread.join()
+        self.check()
+
+    def check(self):
         if self._failure:
             raise self._failure
 
@@ -80,14 +79,32 @@ class Application:
         except Exception as error:
             self._failure = error
 
-    def _try(self, session, statement):
-        try:
-            session.sql(statement)
-        except pymysql.DatabaseError as error:
-            if 2000 <= error.args[0] < 3000 or error.args[0] == 1064:
-                raise
-            return False
-        return True
+    @abc.abstractmethod
+    def _steps(self):
+        """Each as step(rng, session), with the seconds between its calls."""
+
+
+class Application(Workload):
+    """It writes and migrates. The server may refuse anything."""
+
+    def __init__(self, db, seed):
+        super().__init__(db, seed)
+        self._graph = [f"t{i}" for i in range(6)]
+        self._scratch = []
+        for i, table in enumerate(self._graph):
+            keys = [self._key(column, self._graph[:i]) for column in ("up", "side")[:i]]
+            db.sql(
+                f"CREATE TABLE {table} (id INT PRIMARY KEY, v INT, up INT, side INT{''.join(keys)})"
+            )
+        db.sql(_FIXED)
+        self._written = [*self._graph, "tree", "hen", "egg", "line", "heap", "old"]
+        with db.session() as session:
+            for table in self._written:
+                for _ in range(4):
+                    attempt(session, self._insert(self._rng, table, IDS // 2))
+
+    def _steps(self):
+        return (self._write, 0.004), (self._migrate, 0.7)
 
     def _key(self, column, parents):
         on_delete, on_update = self._rng.choices(_RULES, k=2)
@@ -120,7 +137,7 @@ class Application:
                 f"DELETE FROM {table} WHERE id IN ({one}, {other})": 1,
                 f"REPLACE INTO {table} (id, v) VALUES ({one}, 0)": 0.5,
             }
-            self._try(session, *rng.choices(list(statements), list(statements.values())))
+            attempt(session, *rng.choices(list(statements), list(statements.values())))
         session.sql("ROLLBACK" if rng.random() < 0.05 else "COMMIT")
         self.tally["transactions"] += 1
 
@@ -143,24 +160,24 @@ class Application:
             changes = [f"DROP {extra}" for extra in extras]
         if extras:
             changes += [f"RENAME COLUMN {extras[0]} TO {name}", f"ADD INDEX ({extras[-1]})"]
-        self.tally["DDL"] += self._try(session, f"ALTER TABLE {table} {rng.choice(changes)}")
+        self.tally["DDL"] += attempt(session, f"ALTER TABLE {table} {rng.choice(changes)}")
         return None
 
     def _change_scratch_tables(self, rng, session, model, name):
         if len(self._scratch) < 3:
             statement = rng.choice([f"LIKE {model}", "(PRIMARY KEY (id)) SELECT * FROM t0"])
-            if self._try(session, f"CREATE TABLE {name} {statement}"):
+            if attempt(session, f"CREATE TABLE {name} {statement}"):
                 self._scratch.append(name)
         elif rng.random() < 0.5:
             a, b = rng.sample(self._scratch, 2)
-            self._try(session, f"RENAME TABLE {a} TO spare, {b} TO {a}, spare TO {b}")
+            attempt(session, f"RENAME TABLE {a} TO spare, {b} TO {a}, spare TO {b}")
         elif rng.random() < 0.3:
-            self._try(session, f"TRUNCATE {rng.choice(self._scratch)}")
+            attempt(session, f"TRUNCATE {rng.choice(self._scratch)}")
         elif rng.random() < 0.5:
-            if self._try(session, f"RENAME TABLE {self._scratch[0]} TO {name}"):
+            if attempt(session, f"RENAME TABLE {self._scratch[0]} TO {name}"):
                 self._scratch[0] = name
         else:
-            self._try(session, f"DROP TABLE {self._scratch.pop(0)}")
+            attempt(session, f"DROP TABLE {self._scratch.pop(0)}")
         self.tally["DDL"] += 1
 
     def _change_online(self, table, clause):

@@ -63,8 +63,14 @@ class Message:
         self.is_resolved = "resolved" in self.fields
         self.time = parse_timestamp(self.fields["resolved" if self.is_resolved else "updated"])
         self.key = tuple(self.fields["key"]) if "key" in self.fields else None
-        self.before = version_of(self.fields.get("before"))
-        self.after = version_of(self.fields.get("after"))
+
+    @functools.cached_property
+    def before(self):
+        return version_of(self.fields.get("before"))
+
+    @functools.cached_property
+    def after(self):
+        return version_of(self.fields.get("after"))
 
     @property
     def rank(self):

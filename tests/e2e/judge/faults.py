@@ -135,9 +135,11 @@ def maybe_kill(trial):
         trial.linger(0.2)
 
 
-def _everything(trial):
+_PLAIN = (cut_connections, rotate, alter, alter_while_dead, large_transaction, limit_file_size)
+
+
+def _everything(trial, plain):
     """Each fault but the slowest, as (name, function)."""
-    plain = [cut_connections, rotate, alter, alter_while_dead, large_transaction, limit_file_size]
     outages = [("sink outage", spoiled) for spoiled in trial.sink.outages]
     outages += [("full store disk", trial.disk.full)] if trial.disk.can_fill else []
     return [
@@ -147,9 +149,9 @@ def _everything(trial):
     ]
 
 
-def strike(trial, kills, share=1.0, also=()):
+def strike(trial, kills, share=1.0, also=(), plain=_PLAIN):
     """Deals `share` of all the faults and those in `also`, among at least `kills` kills."""
-    faults = _everything(trial)
+    faults = _everything(trial, plain)
     faults = trial.rng.sample(faults, round(len(faults) * share))
     faults += [(fault.__name__, fault) for fault in [*also, *[kill] * kills]]
     trial.rng.shuffle(faults)

@@ -128,7 +128,7 @@ class InCatalog(_Tables, FileSink):
             self._catalog.restart()
 
 
-class _TableFeed(Feed):
+class TableFeed(Feed):
     tables = tuple(_KEYS)
     common_options = ("min_checkpoint_frequency = '50ms'",)
 
@@ -148,17 +148,19 @@ class LakeTrial(Trial):
 
     def __init__(self, *arguments, row_count=400, **options):
         super().__init__(*arguments, row_count=row_count, **options)
-        self.feeds = [_TableFeed(self.sink, self.mode)]
-        self._unscanned = set(_KEYS)
-        self._snapshots = {name: {} for name in _KEYS}
+        self.feeds = [self._feed()]
+        self._unscanned = set(self.feeds[0].tables)
+        self._snapshots = {name: {} for name in self.feeds[0].tables}
         self._found = []
         self._evolutions = {name: self._evolution(name) for name in _KEYS}
 
-    def __enter__(self):
-        super().__enter__()
+    def _feed(self):
+        return TableFeed(self.sink, self.mode)
+
+    def _create_tables(self):
+        super()._create_tables()
         for statement in _HEAP_SQL:
             self.db.sql(statement)
-        return self
 
     @property
     def is_scanning(self):

@@ -18,10 +18,6 @@ from judge import faults
 from judge.evidence import Message
 from judge.promises import EXACTLY_ONCE, RESOLVED, Breach
 from judge.sink import SinkUnderTest
-from judge.tables import TABLES
-
-_PARTITION_COUNTS = dict(zip((table.name for table in TABLES), (3, 2, 1), strict=True))
-_PARTITIONS = [(topic, n) for topic, count in _PARTITION_COUNTS.items() for n in range(count)]
 
 
 class KafkaSink(SinkUnderTest):
@@ -40,20 +36,21 @@ class KafkaSink(SinkUnderTest):
         config = {"Compression": random.Random(f"sink {seed}").choice(["NONE", "LZ4"])}
         self.options = ["key_in_value", f"kafka_sink_config = '{json.dumps(config)}'"]
         self._query = ""
-        self._records = {partition: [] for partition in _PARTITIONS}
         self._copies = collections.Counter()
         self._unpolled = []
 
     def __enter__(self):
+        self._counts = dict(zip(dict(self.keys), itertools.cycle((3, 2, 1))))
+        self._records = {(t, n): [] for t, count in self._counts.items() for n in range(count)}
         with contextlib.ExitStack() as stack:
             self.broker = stack.enter_context(Kafka())
-            for topic, count in _PARTITION_COUNTS.items():
+            for topic, count in self._counts.items():
                 self.broker.create_topic(topic, count)
             self._consumer = self.broker.consumer(
                 fetch_wait_max_ms=100, reconnect_backoff_max_ms=500, fetch_error_backoff_ms=100
             )
             stack.callback(self._consumer.close)
-            self._consumer.assign([TopicPartition(*each, OFFSET_BEGINNING) for each in _PARTITIONS])
+            self._consumer.assign([TopicPartition(*each, OFFSET_BEGINNING) for each in self._records])
             self._stack = stack.pop_all()
         return self
 
@@ -73,7 +70,7 @@ class KafkaSink(SinkUnderTest):
         return new
 
     def settle(self):
-        asked = {TopicPartition(*each): OffsetSpec.latest() for each in _PARTITIONS}
+        asked = {TopicPartition(*each): OffsetSpec.latest() for each in self._records}
         ends = self.broker.admin.list_offsets(
             asked, isolation_level=IsolationLevel.READ_UNCOMMITTED
         )
@@ -100,9 +97,9 @@ class KafkaSink(SinkUnderTest):
 
     def _take(self, topic, partition, key, line):
         self._records[topic, partition].append((key, line))
-        copies = 1 if key else _PARTITION_COUNTS[topic]
+        copies = 1 if key else self._counts[topic]
         if line.startswith('{"resolved"'):
-            topic, copies = None, len(_PARTITIONS)
+            topic, copies = None, len(self._records)
         self._copies[topic, line] += 1
         if self._copies[topic, line] % copies == 0:
             self._unpolled.append((topic, line))

@@ -10,10 +10,7 @@ import pyarrow.parquet
 
 from feed.destinations import Destination, topic_of
 from judge.storage import FileSink, S3Sink
-from judge.tables import TABLES
 from oracle.exact_json import Number, parse, sorted_members, spell
-
-_KEYS = {table.name: [*table.key_types] for table in TABLES}
 
 
 def _as_json(value):
@@ -22,7 +19,7 @@ def _as_json(value):
     return Number(f"{value:f}") if isinstance(value, decimal.Decimal) else value
 
 
-def _message(topic, row):
+def _message(key, row):
     own = {name.removeprefix("__crdb__"): row.pop(name) for name in [*row] if "__crdb__" in name}
     if "resolved" in own:
         return own
@@ -33,27 +30,29 @@ def _message(topic, row):
     return {
         "after": None if own["event_type"] == "d" else sorted_members(**values),
         "before": own["before"] and parse(own["before"]),
-        "key": [values[name] for name in _KEYS[topic]],
+        "key": [values[name] for name in key],
         "updated": own["updated"],
     }
 
 
 class _AsLines(Destination):
-    def __init__(self, real):
+    def __init__(self, real, keys):
         self._real = real
+        self._keys = keys
         self.uri, self.names, self.leftovers = real.uri, real.names, real.leftovers
 
     def read(self, name):
         file = pyarrow.parquet.ParquetFile(io.BytesIO(self._real.read(name)))
         rows = file.read(use_threads=False).to_pylist()
-        lines = (spell(sorted_members(**_message(topic_of(name), row))) + "\n" for row in rows)
+        key = self._keys.get(topic_of(name))
+        lines = (spell(sorted_members(**_message(key, row))) + "\n" for row in rows)
         return "".join(lines).encode()
 
 
 class _InParquet:
     def _open(self):
         self.options.append("format = 'parquet'")
-        return _AsLines(super()._open())
+        return _AsLines(super()._open(), dict(self.keys))
 
 
 class ParquetFileSink(_InParquet, FileSink):

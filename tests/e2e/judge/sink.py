@@ -2,10 +2,14 @@
 
 import abc
 
+from judge.tables import TABLES
+
 
 class SinkUnderTest(abc.ABC):
     """A new, empty destination. A `with` block starts and ends whatever it needs."""
 
+    # Each topic, with its key's columns. A trial with other tables sets it before the block.
+    keys = tuple((table.name, tuple(table.key_types)) for table in TABLES)
     # Runs of values for TAILRACE_CRASH_AT, each of which leaves what the next needs to strike.
     crash_points = ()
     # Context managers. While one is open the sink fails, in a way that a feed must wait out.

@@ -52,7 +52,7 @@ class Trial:
         self._predicate = EVERY_ROW
         self._host_type = host
         self._tailrace = tailrace
-        self._kind = kind
+        self.kind = kind
         self._server_options = [*_SERVER_OPTIONS, *server_options]
         self._seed = seed
         self._row_count = row_count
@@ -66,21 +66,24 @@ class Trial:
             for feed in self.feeds:
                 stack.enter_context(feed.sink)
             self.disk = stack.enter_context(Disk(self._tailrace.folder / "state"))
-            plugins = [] if self._kind == "mariadb" else ["--plugin-load-add=semisync_source.so"]
-            self.server = stack.enter_context(Server(self._kind, *self._server_options, *plugins))
+            plugins = [] if self.kind == "mariadb" else ["--plugin-load-add=semisync_source.so"]
+            self.server = stack.enter_context(Server(self.kind, *self._server_options, *plugins))
             self.proxy = stack.enter_context(Proxy(self.server.port))
             self.db = self.server.database()
             self.source_url = self.db.url(port=self.proxy.port, timeout="2s", ssl_mode="DISABLED")
             self.host = self._host_type(self, self._tailrace)
-            self.tables = WatchedTables(self.db, self._row_count, self._predicate)
-            self.writers = Writers(self.db, self.tables.key_count, self._seed)
-            self.own_writer = Writer(self.db, self.tables.key_count, 0, self._seed)
+            self._create_tables()
             stack.callback(lambda: self.process and self.process.kill())
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *failure):
         self._stack.__exit__(*failure)
+
+    def _create_tables(self):
+        self.tables = WatchedTables(self.db, self._row_count, self._predicate)
+        self.writers = Writers(self.db, self.tables.key_count, self._seed)
+        self.own_writer = Writer(self.db, self.tables.key_count, 0, self._seed)
 
     def choose_rows(self, predicate):
         """Before the `with` block. `predicate` is as WatchedTables takes it."""
