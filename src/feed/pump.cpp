@@ -290,7 +290,6 @@ std::uint64_t Pump::changes_before_end() const {
 void Pump::deliver_change(const Change& change, Transaction& transaction, Timestamp time) {
   if (traits_.needs_position)
     position_before_ = std::exchange(position_text_, stream_.position().text());
-  const Stamp stamp{time, position_text_};
   const bool is_notice = change.kind == Change::Kind::notice;
   const bool is_middle = is_notice ? change.notice->table && index_.is_middle(*change.notice->table)
                                    : index_.is_middle(change.schema->name);
@@ -301,8 +300,10 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
     if (is_notice && change.notice->kind == Notice::Kind::cascade)
       return derive(change, transaction, time);
     if (writer_.use_sink([&](Sink&) { return index_.is_repeat(change); })) return;
+    if (!is_notice && !is_middle) catch_up(change, transaction, time);
   }
   if (is_middle) return index(change, transaction.info());
+  const Stamp stamp{time, position_text_};
   try {
     is_notice ? handle(change, transaction, stamp) : write_row(change, stamp, transaction.info());
   } catch (const TableError&) {
@@ -313,6 +314,7 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
   }
   if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice, stamp);
   index(change, transaction.info());
+  clock_.pass_change(time);
 }
 
 void Pump::write_row(const Change& row, const Stamp& stamp, const TransactionInfo& transaction) {

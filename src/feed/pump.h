@@ -81,6 +81,9 @@ class Pump {
   [[nodiscard]] bool follow_keys();
   void index(const Change& change, const TransactionInfo& transaction);
   void derive(const Change& cascade, Transaction& transaction, Timestamp time);
+  // These two move `time` past what they write.
+  void catch_up(const Change& row, Transaction& transaction, Timestamp& time);
+  void write_derived(const Change& row, Transaction& transaction, Timestamp& time);
   void halt_unless_known(const Change& cascade, Transaction& transaction);
 
   [[nodiscard]] bool would_split_transaction() const;

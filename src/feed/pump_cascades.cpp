@@ -69,27 +69,42 @@ void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
 }
 
 // A position cannot be inside a cascade, so its rows have the one before it.
+void Pump::write_derived(const Change& row, Transaction& transaction, Timestamp& time) {
+  if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
+  try {
+    guard_.admit(row.schema);
+    write_row(row, {time, position_before_}, transaction.info());
+  } catch (const TableError&) {
+    throw;
+  } catch (const Error& error) {
+    if (writer_.is_broken()) throw;
+    halt_unless_skipped({.schema = row.schema}, error, transaction);
+  }
+  clock_.pass_change(time);
+  time = clock_.stamp_for(time.wall, 0);
+}
+
 void Pump::derive(const Change& cascade, Transaction& transaction, Timestamp time) {
   halt_unless_known(cascade, transaction);
   const auto refuse = [&](const SchemaPtr& schema, const Error& error) {
     halt_unless_skipped({.schema = schema}, error, transaction);
   };
-  const auto send = [&](const Change& row) {
-    if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
-    try {
-      guard_.admit(row.schema);
-      write_row(row, {time, position_before_}, transaction.info());
-    } catch (const TableError&) {
-      throw;
-    } catch (const Error& error) {
-      if (writer_.is_broken()) throw;
-      refuse(row.schema, error);
-    }
-    clock_.pass_change(time);
-    time = clock_.stamp_for(time.wall, 0);
-  };
   inside_cascade_ = transaction.info().begin;
-  index_.derive(cascade, send, refuse);
+  index_.derive(cascade, [&](const Change& row) { write_derived(row, transaction, time); }, refuse);
+  inside_cascade_.reset();
+}
+
+void Pump::catch_up(const Change& row, Transaction& transaction, Timestamp& time) {
+  if (state_.scans.empty()) return;  // No row is in doubt.
+  inside_cascade_ = transaction.info().begin;
+  index_.catch_up(row, [&](Change late) {
+    std::optional<RowOrigin> origin;
+    if (row.origin != nullptr) {
+      late.origin = &origin.emplace(*row.origin);
+      origin->ends_transaction = false;
+    }
+    write_derived(late, transaction, time);
+  });
   inside_cascade_.reset();
 }
 

@@ -165,7 +165,34 @@ bool CascadeIndex::is_repeat(const Change& row) {
       (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
     return false;
   std::optional<TableRows>& rows = plan_of(row.schema).rows;
-  return rows && rows->table().is_whole && rows->find(row.before) == nullptr;
+  return rows && rows->table().is_covering && rows->find(row.before) == nullptr;
+}
+
+void CascadeIndex::catch_up(const Change& row, const Send& send) {
+  using enum Change::Kind;
+  Plan& plan = plan_for_row(row.schema);
+  if (!plan.rows || !plan.rows->table().must_compare) return;
+  TableRows& rows = *plan.rows;
+  const bool has_key = !row.schema->key.empty();
+  const IndexedRow* held = rows.find(row.kind == insert ? row.after : row.before);
+  if (held != nullptr && !has_key) return;
+  const bool can_tell =
+      held != nullptr && std::ranges::none_of(held->unknown, [&](std::size_t column) {
+        return plan.in_delete.contains(column);
+      });
+  if (row.kind == insert) {
+    if (!can_tell) return;
+    send({.kind = remove, .schema = row.schema, .before = held->values});
+    return rows.erase(held->values);
+  }
+  if (held == nullptr ? rows.table().is_covering : held->mark.is_unsent) {
+    send({.kind = insert, .schema = row.schema, .after = row.before});
+  } else if (can_tell && !rows.are_equal(held->values, row.before, held->unknown)) {
+    send({update, row.schema, held->values, row.before});
+  } else {
+    return;
+  }
+  rows.put(row.before, {.generation = rows.table().generation});
 }
 
 void CascadeIndex::doubt(const TableName& table) {

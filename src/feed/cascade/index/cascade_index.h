@@ -59,6 +59,9 @@ class CascadeIndex {
   // Whether the log has a delete of a row that a cascade has just taken, as MySQL's multi-table
   // DELETE does.
   [[nodiscard]] bool is_repeat(const Change& row);
+  // Before a logged change of a row in doubt: sends what cascades did to it unseen, which the
+  // change's old row shows. So that old row is the one that consumers hold.
+  void catch_up(const Change& row, const Send& send);
 
   // The watched tables for which this cascade's rows cannot be found, now or by a scan.
   [[nodiscard]] std::vector<TableName> unknown_below(const Notice& cascade);
