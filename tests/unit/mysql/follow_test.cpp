@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "base/text/text.h"
+#include "change/packed_row.h"
 #include "connectors/mysql/ddl/schema/table_edit.h"
 #include "connectors/mysql/source/schema/known_tables.h"
 #include "connectors/mysql/source/schema/stored_tables.h"
@@ -129,6 +130,25 @@ TEST_F(Following, OnlySomeTypeChangesChangeValues) {
   EXPECT_EQ(effect_of("INT", "INT NOT NULL"), rows_kept);
   context_.sql_mode = 0;
   EXPECT_EQ(effect_of("INT", "INT NOT NULL"), values_changed);
+}
+
+TEST_F(Following, AnAddedColumnHasAValueOnlyWhereThatIsCertain) {
+  const auto added = [&](const std::string& column) {
+    run("CREATE OR REPLACE TABLE t (id INT PRIMARY KEY)");
+    return run("ALTER TABLE t ADD v " + column).added_values["v"];
+  };
+  const Value minus_seven = Value::of_int(-7);
+  EXPECT_EQ(added("INT DEFAULT '-7'").substr(0, 8), pack({&minus_seven, 1}).substr(0, 8));
+  EXPECT_EQ(added("DECIMAL(6, 3) DEFAULT 1.5").substr(sizeof(Value)), "1.500");
+  for (const char* column :
+       {"INT DEFAULT 1.5", "INT DEFAULT (1 + 1)", "INT AS (id)", "INT AUTO_INCREMENT UNIQUE",
+        "DECIMAL(6, 1) DEFAULT 1.25", "FLOAT DEFAULT 0.1", "VARCHAR(9) DEFAULT 007",
+        "CHAR(4) DEFAULT 'a '", "VARCHAR(4) DEFAULT 'é'", "VARCHAR(4) CHARSET utf16 DEFAULT 'a'",
+        "ENUM('2', '1') DEFAULT 1", "ENUM('a', 'b') DEFAULT 'B'", "DATETIME DEFAULT NOW()",
+        "DATETIME DEFAULT '2020-01-01 00:00:00.5'", "TIMESTAMP DEFAULT '2020-01-01'",
+        "JSON NOT NULL"}) {
+    EXPECT_EQ(added(column), "") << column;
+  }
 }
 
 TEST_F(Following, DdlThatDoesNothingSaysSo) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "connectors/mysql/ddl/schema/added_value.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql {
@@ -104,6 +105,13 @@ void note_inputs(const DeclaredColumn& column, const DeclaredTable& table, Schem
   }
 }
 
+void note_added_value(const DeclaredColumn& added, Flavor flavor, SchemaChange& change) {
+  const auto column = change.after ? change.after->find(added.name) : std::nullopt;
+  if (!column) return;
+  if (auto value = added_value(added, change.after->columns[*column], flavor))
+    change.added_values[added.name] = std::move(*value);
+}
+
 }  // namespace
 
 void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool is_strict,
@@ -125,6 +133,9 @@ void compare_rows(const DeclaredTable& before, const DeclaredTable& after, bool 
     change.changes_keys |= !is_kept && std::ranges::count(key, column.id) != 0;
     has_new_values |= !is_kept && !old.empty();
     if (!is_kept) note_inputs(column, after, change);
+    // An online schema change copies values by their columns' names.
+    if (!is_kept && old.empty() && before.find(column.name) == nullptr)
+      note_added_value(column, after.flavor, change);
   }
   // An expression may be over a column whose values have changed.
   for (const DeclaredColumn& column : after.columns) {
