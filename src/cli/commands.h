@@ -61,6 +61,7 @@ struct ServeArguments {
 struct MoveJobsArguments {
   std::string from;
   std::string to;
+  std::string external_io_dir;
 };
 [[nodiscard]] ExitStatus move_jobs(const MoveJobsArguments& arguments, const std::stop_token& stop);
 

@@ -133,6 +133,8 @@ void add_move_jobs(CLI::App& app, Chosen& chosen) {
   MoveJobsArguments& arguments = arguments_for(command, chosen, move_jobs);
   add_option(command, "FROM", "", arguments.from, "A file, or etcd://HOST:PORT")->required();
   add_option(command, "TO", "", arguments.to, "Likewise")->required();
+  add_option(command, "--external-io-dir", "DIR", arguments.external_io_dir,
+             "The nodes' shared folder, so that indexes of cascades move too");
 }
 
 void add_cdc_user(CLI::App& app, Chosen& chosen) {

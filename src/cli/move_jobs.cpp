@@ -12,8 +12,9 @@ ExitStatus move_jobs(const MoveJobsArguments& arguments, const std::stop_token& 
       !etcd::Address::is_url(from) && !std::filesystem::exists(from, ignored)) {
     throw UsageError{"there is no store " + from, Fix{"give what tailrace serve had as --store"}};
   }
-  const std::unique_ptr<JobStore> old_store = open_store(arguments.from);
-  const std::size_t count = tailrace::move_jobs(*old_store, *open_store(arguments.to));
+  const std::unique_ptr<JobStore> old_store = open_store(arguments.from, arguments.external_io_dir);
+  const std::size_t count =
+      tailrace::move_jobs(*old_store, *open_store(arguments.to, arguments.external_io_dir));
   log::info("moved {} job{} from {} to {}", count, count == 1 ? "" : "s", from, to);
   return done;
 }

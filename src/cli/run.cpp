@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/workers/retry.h"
 #include "cli/commands.h"
+#include "feed/clock.h"
 #include "feed/feed.h"
 #include "jobs/changefeed.h"
 #include "jobs/sqlite/sqlite_store.h"
@@ -26,6 +27,13 @@ Changefeed changefeed_of(const RunArguments& arguments, const Source& source) {
                         statement.options);
 }
 
+bool has_reached_end_time(const Job& job) {
+  if (job.checkpoint.empty()) return false;
+  const Checkpoint state = Checkpoint::parse(job.checkpoint);
+  return state.end_time && !state.is_scanning() && !state.in_transaction &&
+         state.clock.wall + FeedClock::tick >= *state.end_time;
+}
+
 }  // namespace
 
 ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
@@ -43,12 +51,14 @@ ExitStatus run(const RunArguments& arguments, const std::stop_token& stop) {
       retry(stop, [&] { return open_sqlite_store(arguments.store); });
   const std::unique_ptr<FeedStore> store =
       jobs->feed_store(retry(stop, [&] { return changefeed.register_in(*jobs, *source); }));
+  jobs->remove_stray_files();
   FeedSetup setup = changefeed.setup(jobs->jobs(), stop);
   setup.source = source.get();
   setup.store = store.get();
   setup.until = std::move(until);
   setup.answer = arguments.rescan ? Answer::rescan : arguments.skip ? Answer::skip : Answer::none;
   run_feed(std::move(setup));
+  if (has_reached_end_time(jobs->job(store->job_id()))) jobs->remove_files(store->job_id());
   return done;
 }
 

@@ -95,7 +95,7 @@ ExitStatus serve(const ServeArguments& arguments, const std::stop_token& stop) {
   std::unique_ptr<JobStore> store;
   std::unique_ptr<Service> service;
   if (!config.is_funnel) {
-    store = retry(stop, [&] { return open_store(config.store); });
+    store = retry(stop, [&] { return open_store(config.store, config.service.external_io_dir); });
     ServiceOptions options = config.service;
     options.node_name = node_name(bound.where.port);
     service = retry(stop, [&] { return start_service(*store, options); });

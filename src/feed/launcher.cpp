@@ -230,6 +230,11 @@ void Launcher::prepare(const Checkpoint* stored) {
   if (is_prepared_) return;
   const CoordinateMode mode = mode_of(setup_, stored);
   const InitialScan scan = setup_.options.initial_scan;
+  const bool indexes = setup_.durable && setup_.derives_cascades();
+  // A sink that rebuilds its tables gets a rescan in place of the pause.
+  const bool awaits_index =
+      indexes && scan == InitialScan::no && !setup_.options.sink.rebuilds_tables();
+  const bool pauses = setup_.durable && setup_.options.on_cascade == OnGap::pause;
   Source& source = *setup_.source;
   source.prepare(setup_.filter,
                  {.mode = mode,
@@ -237,7 +242,8 @@ void Launcher::prepare(const Checkpoint* stored) {
                   .scans = stored == nullptr && scan != InitialScan::no,
                   .is_new = stored == nullptr,
                   .needs_cascades = setup_.durable && setup_.options.on_cascade != OnGap::skip,
-                  .pauses_at_cascades = setup_.durable && setup_.options.on_cascade == OnGap::pause,
+                  .pauses_at_cascades = pauses || awaits_index,
+                  .indexes_cascades = indexes,
                   .log = setup_.options.log,
                   .start = setup_.options.cursor});
   if (const auto& until = setup_.until; until && scan != InitialScan::only) {

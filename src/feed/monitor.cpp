@@ -6,8 +6,25 @@
 namespace tailrace {
 namespace {
 
+constexpr std::size_t most_tables_reported = 5;
+
 // A plain copy shares its text, by a count inside the standard library that TSan cannot see.
 Error unshared(const Error& error) { return Error{error.what(), error.fix()}; }
+
+std::optional<IndexReport> report_of_index(const Checkpoint& state) {
+  // An index has no files until its first commit.
+  const bool is_new = !state.scans.empty() && !state.scans.begin()->second.delivers();
+  if (!state.index || (state.index->files.empty() && !is_new)) return std::nullopt;
+  IndexReport report;
+  for (const sorted::RunFile& file : state.index->files) report.bytes += file.bytes;
+  for (const auto& [number, scan] : state.scans) {
+    if (scan.delivers()) continue;
+    IndexReport::Scans& scans =
+        scan.purpose == TableScan::Purpose::fill ? report.building : report.repairing;
+    if (++scans.count <= most_tables_reported) scans.tables.push_back(scan.table.text());
+  }
+  return report;
+}
 
 }  // namespace
 
@@ -30,6 +47,7 @@ void FeedMonitor::note_stored(const Checkpoint& checkpoint) {
 }
 
 void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
+  reported_scans_.reset();
   note_scans(checkpoint);
   const std::lock_guard lock{mutex_};
   view_.clock = checkpoint.clock;
@@ -57,7 +75,13 @@ void FeedMonitor::note_commit(const Checkpoint& checkpoint, bool shows_health) {
 void FeedMonitor::note_scans(const Checkpoint& state) {
   const std::lock_guard lock{mutex_};
   view_.scans_left = state.scans.size();
-  if (state.scans.empty()) return view_.scan.reset();
+  if (const std::pair scans{state.scans.insertions(), state.scans.size()};
+      reported_scans_ != scans) {
+    reported_scans_ = scans;
+    view_.index = report_of_index(state);
+  }
+  if (view_.index) view_.scans_left -= view_.index->building.count + view_.index->repairing.count;
+  if (state.scans.empty() || !state.scans.begin()->second.delivers()) return view_.scan.reset();
   std::tie(view_.scan_number, view_.scan) = *state.scans.begin();
   if (listed_scans_ == state.scans.insertions()) return;
   listed_scans_ = state.scans.insertions();

@@ -52,8 +52,9 @@ void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
     error = Error{notice.cause + ", and the rows of that table cannot be read",
                   Fix{"if this user may not SELECT from " + hidden->text() + ", grant that"}};
   } else if (path.graph) {
-    error =
-        Error{notice.cause + ". The index from which such rows are delivered was not built yet"};
+    error = Error{notice.cause +
+                  ". The index from which such rows are delivered was not built yet: a rescan "
+                  "builds it, while after a skip the next cascade may pause the feed again"};
   }
   if (!path.graph && notice.siblings) {
     std::ranges::copy_if(*notice.siblings, std::back_inserter(unknown), [&](const TableName& each) {
@@ -73,7 +74,9 @@ void Pump::write_derived(const Change& row, Transaction& transaction, Timestamp&
   if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
   try {
     guard_.admit(row.schema);
+    const std::uint64_t rows_before = writer_.written().rows;
     write_row(row, {time, position_before_}, transaction.info());
+    setup_.monitor->note_cascaded(writer_.written().rows - rows_before);
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
@@ -90,7 +93,8 @@ void Pump::derive(const Change& cascade, Transaction& transaction, Timestamp tim
     halt_unless_skipped({.schema = schema}, error, transaction);
   };
   inside_cascade_ = transaction.info().begin;
-  index_.derive(cascade, [&](const Change& row) { write_derived(row, transaction, time); }, refuse);
+  index_.derive(
+      cascade, [&](const Change& row) { write_derived(row, transaction, time); }, refuse);
   inside_cascade_.reset();
 }
 

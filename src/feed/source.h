@@ -42,7 +42,8 @@ struct Intent {
   bool is_new = true;  // A new feed's named tables must exist; a resumed feed's may have gone.
   bool has_new_exclusions = false;  // They must match something, as a new feed's must.
   bool needs_cascades = false;      // A durable feed must not miss one.
-  bool pauses_at_cascades = false;
+  bool pauses_at_cascades = false;  // If it also indexes them, only until that is done.
+  bool indexes_cascades = false;
   LogOptions log;
   std::optional<PositionSpec> start;  // Without a scan, a named table need only exist from here on.
 };

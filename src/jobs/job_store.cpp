@@ -32,8 +32,10 @@ std::string store_name(const std::string& location) {
                    Fix{"give a file's path, or etcd://host:2379"}};
 }
 
-std::unique_ptr<JobStore> open_store(const std::string& location) {
-  if (etcd::Address::is_url(location)) return open_etcd_store(etcd::Address::parse(location));
+std::unique_ptr<JobStore> open_store(const std::string& location,
+                                     const std::filesystem::path& external_io_dir) {
+  if (etcd::Address::is_url(location))
+    return open_etcd_store(etcd::Address::parse(location), external_io_dir);
   return open_sqlite_store(store_name(location));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <optional>
@@ -57,6 +58,14 @@ class JobStore {
   // Valid while this store is. Throws Error if there is no such job.
   [[nodiscard]] virtual std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) = 0;
 
+  // Has each job's CheckpointStore::shared_folder, under its id. Both are empty if there is none.
+  [[nodiscard]] virtual std::filesystem::path files_folder() const = 0;
+  [[nodiscard]] std::filesystem::path folder_of(std::uint64_t job_id) const;
+  // For a job that has ended. `remove` does this too.
+  virtual void remove_files(std::uint64_t job_id);
+  // Those of all jobs that have ended or gone, which a crash or a move has left behind.
+  void remove_stray_files();
+
   // External connections' URIs, with their secrets, by name.
   [[nodiscard]] virtual std::map<std::string, std::string> connections() = 0;
   virtual void put_connection(const std::string& name, const std::string& uri) = 0;
@@ -77,12 +86,13 @@ class JobStore {
 [[nodiscard]] Error same_identity(const Job& restored);
 
 // `location` is an etcd URL, or the path of an SQLite file. A malformed one is a UsageError. The
-// name holds no secret.
+// name holds no secret. Only etcd needs `external_io_dir`, for the jobs' files.
 [[nodiscard]] std::string store_name(const std::string& location);
-[[nodiscard]] std::unique_ptr<JobStore> open_store(const std::string& location);
+[[nodiscard]] std::unique_ptr<JobStore> open_store(const std::string& location,
+                                                   const std::filesystem::path& external_io_dir);
 
-// Moves a server's jobs with all their state, copies its connections, and returns the number of
-// jobs. No server may be using `from`. After a failure, calling it again finishes the move.
+// Moves a server's jobs with their state and files, copies its connections, and returns the number
+// of jobs. No server may be using `from`. After a failure, calling it again finishes the move.
 std::size_t move_jobs(JobStore& from, JobStore& to);
 
 // Stores of format 2 and earlier have a webhook's path, which may be a secret, in a job's

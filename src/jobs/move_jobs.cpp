@@ -17,6 +17,23 @@ void copy_connections(const std::map<std::string, std::string>& connections, Job
   for (const auto& [name, uri] : connections) to.put_connection(name, uri);
 }
 
+// A job that lacks its index builds another, so a failure here stops nothing.
+void copy_files(const JobStore& from, const JobStore& to, std::uint64_t job_id) {
+  namespace fs = std::filesystem;
+  const fs::path source = from.folder_of(job_id);
+  const fs::path target = to.folder_of(job_id);
+  std::string cause = "no --external-io-dir is given";
+  if (!source.empty() && !target.empty()) {
+    std::error_code error;
+    fs::create_directories(target, error);
+    fs::copy(source, target, fs::copy_options::recursive | fs::copy_options::overwrite_existing,
+             error);
+    if (!error) return;
+    cause = "it cannot be copied: " + error.message();
+  }
+  log::warn("job {} will build its index of cascades anew, as {}", job_id, cause);
+}
+
 }  // namespace
 
 std::size_t move_jobs(JobStore& from, JobStore& to) {
@@ -41,6 +58,15 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
     };
     if (state.checkpoint.has_parts() && !to.takes_parts())
       state.checkpoint = whole(state.checkpoint);
+    const bool has_index =
+        !state.checkpoint.empty() && Checkpoint::parse(state.checkpoint).has_index();
+    if (has_index && !to.takes_parts()) {
+      throw Error{
+          fmt::format(
+              "job {} has an index of cascades, which a node of the other store cannot read",
+              job.id),
+          Fix{"upgrade all of its nodes first"}};
+    }
     const auto copied = std::ranges::find(arrived, job.id, &Job::id);
     if (copied == arrived.end()) {
       to.restore(job, state);
@@ -48,6 +74,7 @@ std::size_t move_jobs(JobStore& from, JobStore& to) {
       throw Error{fmt::format("job {} is in both stores, and has run since it was copied", job.id),
                   Fix{"go on with the store that it has run from, and cancel it in the other"}};
     }
+    if (has_index) copy_files(from, to, job.id);
     from.remove(job.id);  // Run from two stores, the job would deliver everything twice.
     ++moved;
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "change/timestamp.h"
-#include "feed/checkpoint/checkpoint.h"
+#include "feed/monitor.h"
 
 // What a server says of its jobs and sources. Nothing here holds a secret.
 namespace tailrace {
@@ -64,9 +64,11 @@ struct JobReport {
   std::optional<Duration> lag;
   std::optional<TableScan> scan;  // In progress.
   std::size_t scans_left = 0;     // With that in progress.
+  std::optional<IndexReport> index;
 
   // Since the server started. What is written again after a retry counts again.
   std::uint64_t rows = 0;
+  std::uint64_t cascaded_rows = 0;  // Of those.
   std::uint64_t bytes = 0;
   std::uint64_t errors = 0;
   std::vector<JobSample> recent;  // The last two minutes, oldest first.

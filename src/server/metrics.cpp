@@ -47,6 +47,22 @@ class Metrics {
   std::vector<prometheus::MetricFamily> families_;
 };
 
+void add_index(Metrics& metrics, const Labels& id, const IndexReport& index) {
+  metrics.add("tailrace_job_cascade_index_bytes", "The size of its index of cascades.", id,
+              index.bytes);
+  const auto add_scans = [&](std::string_view state, const IndexReport::Scans& scans) {
+    const Labels labels = with(id, "state", state);
+    metrics.add("tailrace_job_cascade_index_tables",
+                "Tables for which the index is being built or repaired.", labels, scans.count);
+    for (const std::string& table : scans.tables) {
+      metrics.add("tailrace_job_cascade_index_table_info", "1 for the first few of those tables.",
+                  with(labels, "table", table), 1);
+    }
+  };
+  add_scans("building", index.building);
+  add_scans("repairing", index.repairing);
+}
+
 void add_job(Metrics& metrics, const JobReport& job) {
   // Prometheus keeps the label `job` for itself.
   Labels id = with({}, "job_id", std::to_string(job.id));
@@ -58,6 +74,8 @@ void add_job(Metrics& metrics, const JobReport& job) {
   metrics.add("tailrace_job_lag_seconds", "How far its reading is behind the source's commits.", id,
               in_seconds(job.lag));
   metrics.add("tailrace_job_rows_total", "Rows written.", id, job.rows);
+  metrics.add("tailrace_job_cascaded_rows_total",
+              "Rows written for cascades that the log leaves out.", id, job.cascaded_rows);
   metrics.add("tailrace_job_bytes_total", "Bytes of messages written.", id, job.bytes);
   metrics.add("tailrace_job_errors_total", "Errors, retried ones too.", id, job.errors);
   if (!job.error.empty()) {
@@ -70,6 +88,7 @@ void add_job(Metrics& metrics, const JobReport& job) {
               "How long until the source may purge the binlog that the job needs.", id,
               in_seconds(job.retention_left));
   metrics.add("tailrace_job_scans_left", "Tables whose scan is not finished.", id, job.scans_left);
+  if (job.index) add_index(metrics, id, *job.index);
   if (job.scan) {
     const Labels table = with(id, "table", job.scan->table.text());
     metrics.add("tailrace_job_scan_rows", "Rows delivered by the scan in progress.", table,

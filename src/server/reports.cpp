@@ -22,6 +22,16 @@ json::Value to_json(const TableScan& scan) {
       {"table", scan.table.text()}, {"rows", scan.rows}, {"estimated_rows", scan.estimated_rows}};
 }
 
+json::Value to_json(const IndexReport::Scans& scans) {
+  return json::Object{{"count", scans.count}, {"tables", scans.tables}};
+}
+
+json::Value to_json(const IndexReport& index) {
+  return json::Object{{"bytes", index.bytes},
+                      {"building", to_json(index.building)},
+                      {"repairing", to_json(index.repairing)}};
+}
+
 json::Value to_json(const JobReport& job) {
   const json::Value null;
   return json::Object{
@@ -47,7 +57,9 @@ json::Value to_json(const JobReport& job) {
       {"lag_seconds", in_seconds(job.lag)},
       {"scan", job.scan ? to_json(*job.scan) : null},
       {"scans_left", job.scans_left},
+      {"cascade_index", job.index ? to_json(*job.index) : null},
       {"rows", job.rows},
+      {"cascaded_rows", job.cascaded_rows},
       {"bytes", job.bytes},
       {"errors", job.errors},
       {"rows_per_second", job.recent.empty() ? 0.0 : job.recent.back().rows_per_second},

@@ -17,4 +17,9 @@ namespace tailrace {
   return !path_error && !root_error && !relative.empty() && *relative.begin() != "..";
 }
 
+// Where a cluster's nodes keep jobs' own files, in the folder that they share with sinks.
+[[nodiscard]] inline std::filesystem::path private_folder_in(const std::filesystem::path& shared) {
+  return std::filesystem::absolute(shared) / ".tailrace-jobs";
+}
+
 }  // namespace tailrace

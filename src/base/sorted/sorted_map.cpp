@@ -56,12 +56,13 @@ auto discarding_damage(auto read) try { return read(); } catch (const Damaged& d
   throw;
 }
 
-void make_folder(const fs::path& folder) {
+// Its parents may hold what others must read.
+void make_folder(const fs::path& folder, mode_t mode = 0700) {
   std::error_code error;
   if (fs::is_directory(folder, error)) return;
   const fs::path parent = fs::absolute(folder).parent_path();
-  make_folder(parent);
-  if (::mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) throw_errno("make " + folder.string());
+  make_folder(parent, 0777);
+  if (::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) throw_errno("make " + folder.string());
   File{parent, O_RDONLY | O_DIRECTORY}.sync();
 }
 
@@ -76,7 +77,7 @@ SortedMap::SortedMap(fs::path folder, std::uint64_t epoch, const std::vector<Run
     const std::string name = found.path().filename();
     if (parse_number<std::uint64_t>(cut(name, '-').before).value_or(epoch) < epoch &&
         std::ranges::count(files, name, &RunFile::name) == 0)
-      discard(found.path());
+      replaced_.push_back(name);
   }
 }
 

@@ -32,8 +32,9 @@ class SortedMap {
   // Returns whether to go on. It must not use the map.
   using Visit = std::function<bool(Bytes key, Bytes value)>;
 
-  // `files` are the oldest first. Other files of earlier epochs are deleted, as no later list can
-  // have them. The folder is made at the first write. Throws Damaged.
+  // `files` are the oldest first. Other files of earlier epochs go with the first `release`, and no
+  // sooner: until it has stored a list, the owner may have a successor that needs them. The folder
+  // is made at the first write. Throws Damaged.
   SortedMap(std::filesystem::path folder, std::uint64_t epoch, const std::vector<RunFile>& files,
             Limits limits);
   SortedMap(const SortedMap&) = delete;

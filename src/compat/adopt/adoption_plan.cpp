@@ -139,19 +139,19 @@ void AdoptionPlan::configure(const std::string& name, const std::optional<std::s
 
 // The connector has had the same blind spots, so its consumers are no worse off.
 void AdoptionPlan::explain_blind_spots() {
-  std::size_t cascading = 0;
+  bool has_cascades = false;
   for (const Finding& finding : source_.check(choice_.filter)) {
-    if (finding.subject == "cascades") ++cascading;
+    has_cascades |= finding.subject == "cascades";
     if (!finding.subject.starts_with("binlog_") || !finding.subject.ends_with("_db")) continue;
     options_["accept_binlog_filter"] = std::nullopt;
     log::warn("{}; the statement accepts that, as the connector did", finding.text);
   }
-  if (cascading == 0) return;
+  if (!has_cascades) return;
   log::warn(
-      "foreign keys cascade into {} of the tables, and the binlog leaves out the rows that they "
-      "change. The connector has not sent those, and under on_cascade = 'skip' nor will the feed; "
-      "leave that option out to have it pause there instead",
-      cascading);
+      "foreign keys cascade into these tables, and the binlog leaves out the rows that they "
+      "change. The connector has not sent those, and under on_cascade = 'skip' nor will the feed. "
+      "Leave that option out to have them delivered: the feed then builds an index of the rows, "
+      "and pauses if a cascade comes before that is done");
 }
 
 std::unique_ptr<RowEncoder> AdoptionPlan::encoder_for(const TableSchema& schema) const {

@@ -15,6 +15,8 @@ using namespace stored;
 // Up to this size a checkpoint is one record of version 1, which every release can read.
 constexpr std::size_t small_checkpoint_bytes = 4 << 10;
 constexpr int version_with_parts = 2;
+// With or without parts. An earlier program would send the rows of the index's own scans.
+constexpr int version_with_index = 3;
 
 json::object scan_to_json(const TableScan& scan) {
   json::object record{{"table", to_json(scan.table)},  {"estimated_rows", scan.estimated_rows},
@@ -250,7 +252,7 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
 
 // The record without its entries for each table. `details_of` serializes a SourceCheckpoint.
 json::object record_of(const Checkpoint& state, int version, auto details_of) {
-  json::object record{{"version", version},
+  json::object record{{"version", state.has_index() ? version_with_index : version},
                       {"clock", state.clock.text()},
                       {"in_transaction", state.in_transaction},
                       {"awaits_full_rescan", state.awaits_full_rescan}};
@@ -335,7 +337,7 @@ Checkpoint Checkpoint::parse(const StoredCheckpoint& stored) {
   const auto take_apart = [&](const json::object& record) {
     return stored.parts ? checkpoint_of(record, *stored.parts) : checkpoint_of(record, {});
   };
-  return stored::parse("checkpoint", stored.record, take_apart, version_with_parts);
+  return stored::parse("checkpoint", stored.record, take_apart, version_with_index);
 }
 
 StoredCheckpoint Checkpoint::store(const std::function<bool()>& takes_parts) {
@@ -380,6 +382,12 @@ std::optional<SourceCheckpoint> Checkpoint::source_at(Timestamp time) const {
   if (resolved && resolved->time == time) return resolved->source;
   if (source && clock == time && source->position.delivered.changes == 0) return source;
   return std::nullopt;
+}
+
+// A table that has a scan for the index is in its files.
+bool Checkpoint::has_index() const {
+  return index &&
+         (!index->files.empty() || !index->doubted.empty() || index->reads != IndexState::Reads{});
 }
 
 bool Checkpoint::is_scanning() const {

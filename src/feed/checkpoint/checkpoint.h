@@ -132,6 +132,9 @@ struct Checkpoint {
   // Where the stream stood when the high-water mark was `time`, if that is still known.
   [[nodiscard]] std::optional<SourceCheckpoint> source_at(Timestamp time) const;
 
+  // Whether the index of cascades is in use, so that a release without one must not go on from
+  // here.
+  [[nodiscard]] bool has_index() const;
   // Whether a scan may still send rows.
   [[nodiscard]] bool is_scanning() const;
   // Both queue the scan last. `schedule` also replaces an unfinished scan of the same table,

@@ -20,6 +20,17 @@ void members(TableScan& it, auto visit) {
   visit("rows", it.rows);
 }
 
+void members(IndexReport::Scans& it, auto visit) {
+  visit("count", it.count);
+  visit("tables", it.tables);
+}
+
+void members(IndexReport& it, auto visit) {
+  visit("bytes", it.bytes);
+  visit("building", it.building);
+  visit("repairing", it.repairing);
+}
+
 void members(Timestamp& it, auto visit) {
   visit("wall", it.wall);
   visit("logical", it.logical);
@@ -49,6 +60,8 @@ void members(JobReport& it, auto visit) {
   visit("lag", it.lag);
   visit("scan", it.scan);
   visit("scans_left", it.scans_left);
+  visit("index", it.index);
+  visit("cascaded_rows", it.cascaded_rows);
   visit("rows", it.rows);
   visit("bytes", it.bytes);
   visit("errors", it.errors);

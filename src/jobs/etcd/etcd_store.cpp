@@ -1,6 +1,7 @@
 #include "jobs/etcd/etcd_store.h"
 
 #include "base/digest.h"
+#include "base/io/paths.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "jobs/etcd/client.h"
@@ -22,7 +23,7 @@ namespace etcd {
 namespace {
 
 constexpr const char* store_format = "1";
-constexpr const char* format_with_parts = "2";  // A job's checkpoint has had parts.
+constexpr const char* format_with_parts = "2";  // A job has had parts, or an index of cascades.
 
 std::string identity_key(const JobDefinition& definition) {
   return keys::identities + sha256_hex(definition.identity);
@@ -86,10 +87,12 @@ std::filesystem::path cache_of(std::uint64_t job_id) {
 
 class EtcdFeedStore final : public FeedStore {
  public:
-  EtcdFeedStore(Access& access, std::uint64_t id) : access_{access}, id_{id} {}
+  EtcdFeedStore(Access& access, std::uint64_t id, std::filesystem::path folder)
+      : access_{access}, id_{id}, folder_{std::move(folder)} {}
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
   [[nodiscard]] std::filesystem::path cache_folder() const override { return cache_of(id_); }
+  [[nodiscard]] std::filesystem::path shared_folder() const override { return folder_; }
 
   StoredFeed begin_epoch() override {
     for (;;) {
@@ -158,6 +161,7 @@ class EtcdFeedStore final : public FeedStore {
 
   Access& access_;
   std::uint64_t id_;
+  std::filesystem::path folder_;
   std::string head_;
   std::uint64_t writes_ = 0;
   std::vector<std::string> decisions_;
@@ -166,15 +170,19 @@ class EtcdFeedStore final : public FeedStore {
 
 class EtcdStore final : public JobStore {
  public:
-  explicit EtcdStore(Address address) : access_{std::move(address)} {
+  EtcdStore(Address address, const std::filesystem::path& external_io_dir)
+      : access_{std::move(address)} {
     const Outcome read = client().run({.if_modified = {{keys::format, 0}},
                                        .puts = {{keys::format, store_format}},
                                        .gets = {keys::format}});
     const std::string format = read.at(keys::format).value;
-    if (format == store_format || format == format_with_parts) return;
-    throw Error{fmt::format("the store {} has format {}, and this tailrace knows only up to {}",
-                            client().address().name(), quoted_excerpt(format), format_with_parts),
-                Fix{"use the newer tailrace that wrote it"}};
+    if (format != store_format && format != format_with_parts) {
+      throw Error{fmt::format("the store {} has format {}, and this tailrace knows only up to {}",
+                              client().address().name(), quoted_excerpt(format), format_with_parts),
+                  Fix{"use the newer tailrace that wrote it"}};
+    }
+    // Several clusters may share the folder, and each removes what is not of its jobs.
+    if (!external_io_dir.empty()) files_folder_ = private_folder_in(external_io_dir) / store_id();
   }
 
   std::vector<Job> jobs() override {
@@ -240,13 +248,20 @@ class EtcdStore final : public JobStore {
     access_.run_as_owner(job_id, {.erases = {key, keys::state(job_id), keys::part(job_id),
                                              keys::in(keys::owners, job_id),
                                              identity_key(unpack_definition(entry.value))}});
+    remove_files(job_id);
+  }
+
+  [[nodiscard]] std::filesystem::path files_folder() const override { return files_folder_; }
+
+  void remove_files(std::uint64_t job_id) override {
+    JobStore::remove_files(job_id);
     std::error_code ignored;
     std::filesystem::remove_all(cache_of(job_id), ignored);
   }
 
   std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {
     access_.read_head(job_id);
-    return std::make_unique<EtcdFeedStore>(access_, job_id);
+    return std::make_unique<EtcdFeedStore>(access_, job_id, folder_of(job_id));
   }
 
   std::map<std::string, std::string> connections() override {
@@ -275,6 +290,14 @@ class EtcdStore final : public JobStore {
 
  private:
   Client& client() { return access_.client; }
+
+  // Random, and made by whoever asks first.
+  std::string store_id() {
+    const Outcome read = client().run({.if_modified = {{keys::store_id, 0}},
+                                       .puts = {{keys::store_id, std::to_string(random_job_id())}},
+                                       .gets = {keys::store_id}});
+    return std::to_string(parse_number<std::uint64_t>(read.at(keys::store_id).value).value_or(0));
+  }
 
   // A part that no record needs is harmless, and the job's feed erases it.
   void add_parts(std::uint64_t job_id, const StoredCheckpoint& held, const StoredCheckpoint& next) {
@@ -318,13 +341,15 @@ class EtcdStore final : public JobStore {
   }
 
   Access access_;
+  std::filesystem::path files_folder_;
 };
 
 }  // namespace
 }  // namespace etcd
 
-std::unique_ptr<JobStore> open_etcd_store(etcd::Address address) {
-  return std::make_unique<etcd::EtcdStore>(std::move(address));
+std::unique_ptr<JobStore> open_etcd_store(etcd::Address address,
+                                          const std::filesystem::path& external_io_dir) {
+  return std::make_unique<etcd::EtcdStore>(std::move(address), external_io_dir);
 }
 
 }  // namespace tailrace

@@ -17,6 +17,7 @@ namespace tailrace::etcd {
 namespace keys {
 
 inline constexpr const char* format = "format";
+inline constexpr const char* store_id = "id";
 inline constexpr const char* identities = "identities/";
 inline constexpr const char* states = "state/";
 inline constexpr const char* parts = "parts/";

@@ -164,6 +164,10 @@ SinkAddress Connections::confined_sink(std::string_view uri) const {
       return planned;
     };
   }
+  if (address.folder && is_inside(*address.folder, private_folder_in(options_.external_io_dir))) {
+    throw UsageError{address.folder->string() + " is among the server's own files",
+                     Fix{"choose another folder"}};
+  }
   if (!address.folder || is_inside(*address.folder, options_.external_io_dir)) return address;
   throw UsageError{
       fmt::format("{} is outside this server's --external-io-dir, {}", address.folder->string(),

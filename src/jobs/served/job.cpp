@@ -152,6 +152,7 @@ void ServedJob::run(const std::stop_token& stop, const std::stop_token& at_bound
   try {
     if (!has_ended(record().status)) run_to_end(stop, at_boundary);
     if (is_unsettled(record())) settle(stop);
+    if (has_ended(record().status)) store_.remove_files(id_);
   } catch (const std::exception& failure) {
     // The checkpoint stands, so after a restart the job ends in the same way again.
     log::write(log::Level::error,

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t max_live_jobs = 1000;
 constexpr std::chrono::days ended_jobs_kept{14};
+constexpr Duration stray_files_period = std::chrono::minutes{10};
 
 // Two equal statements are two jobs here, unlike under `run`.
 std::string unique_identity() {
@@ -165,15 +166,18 @@ std::vector<NodeReport> JobList::nodes() {
 }
 
 void JobList::run_housekeeping(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
+  for (Deadline next_sweep; !stop.stop_requested();) {
     try {
       sleep_for(sample_period, stop);
       for (const auto& job : all()) job->take_sample();
       forget_old_jobs();
+      if (Steady::now() < next_sweep) continue;
+      next_sweep = Steady::now() + stray_files_period;
+      store_.remove_stray_files();
     } catch (const Stopped&) {
       return;
     } catch (const Error& error) {
-      log::warn("an old job could not be removed: {}", error.what());
+      log::warn("an old job or its files could not be removed: {}", error.what());
     }
   }
 }

@@ -15,6 +15,21 @@ constexpr std::ptrdiff_t recent_samples = 60;
 
 double seconds(Duration duration) { return std::chrono::duration<double>{duration}.count(); }
 
+std::string tables_of(const IndexReport::Scans& scans) {
+  const std::uint64_t more = scans.count - scans.tables.size();
+  return join(scans.tables, ", ") + (more == 0 ? "" : fmt::format(" and {} more", more));
+}
+
+std::string activity_of_index(const JobReport& job) {
+  if (!job.index || job.status != JobStatus::running || !job.error.empty()) return "";
+  std::string text;
+  if (job.index->repairing.count != 0)
+    text += "; repairing the index of cascades for " + tables_of(job.index->repairing);
+  if (job.index->building.count != 0)
+    text += "; building the index of cascades for " + tables_of(job.index->building);
+  return text;
+}
+
 std::string activity_of(const JobReport& job, const std::string& reason) {
   if (job.status == JobStatus::paused) {
     return job.error.empty() ? reason : "paused: " + job.error;
@@ -75,6 +90,7 @@ JobReport ServedJob::report() const {
       .high_water = view.high_water,
       .position = view.position,
       .rows = monitor_->rows(),
+      .cascaded_rows = monitor_->cascaded_rows(),
       .bytes = monitor_->bytes(),
       .errors = view.errors,
       .recent = {samples_.end() - std::min(std::ssize(samples_), recent_samples), samples_.end()}};
@@ -95,9 +111,11 @@ JobReport ServedJob::report() const {
                                            : std::max(wall_now() - view.clock.wall, Duration{});
     job.scan = view.scan;
     job.scans_left = view.scans_left;
+    job.index = view.index;
   }
-  job.running_status = is_unsettled(record_) ? "its last commit may not be published yet"
-                                             : activity_of(job, record_.reason);
+  job.running_status = is_unsettled(record_)
+                           ? "its last commit may not be published yet"
+                           : activity_of(job, record_.reason) + activity_of_index(job);
   return job;
 }
 

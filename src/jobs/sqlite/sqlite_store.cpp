@@ -25,18 +25,13 @@ std::string as_typed(const OptionList& options) {
   return join(parts, ", ");
 }
 
-std::filesystem::path cache_of(const Database& database, std::uint64_t job_id) {
-  return std::filesystem::path{database.path().string() + "-cache"} / std::to_string(job_id);
-}
-
 class SqliteFeedStore final : public FeedStore {
  public:
-  SqliteFeedStore(Database& database, std::uint64_t id) : database_{database}, id_{id} {}
+  SqliteFeedStore(Database& database, std::uint64_t id, std::filesystem::path folder)
+      : database_{database}, id_{id}, folder_{std::move(folder)} {}
 
   [[nodiscard]] std::uint64_t job_id() const override { return id_; }
-  [[nodiscard]] std::filesystem::path cache_folder() const override {
-    return cache_of(database_, id_);
-  }
+  [[nodiscard]] std::filesystem::path cache_folder() const override { return folder_; }
 
   StoredFeed begin_epoch() override {
     StoredFeed stored;
@@ -95,6 +90,7 @@ class SqliteFeedStore final : public FeedStore {
 
   Database& database_;
   std::uint64_t id_;
+  std::filesystem::path folder_;
   std::optional<std::uint64_t> epoch_;
   HeldParts held_;
 };
@@ -179,8 +175,11 @@ class SqliteStore final : public JobStore {
       database_.run("DELETE FROM checkpoint_parts WHERE job_id = ?", {job_id});
       database_.run("DELETE FROM jobs WHERE id = ?", {job_id});
     });
-    std::error_code ignored;
-    std::filesystem::remove_all(cache_of(database_, job_id), ignored);
+    remove_files(job_id);
+  }
+
+  [[nodiscard]] std::filesystem::path files_folder() const override {
+    return database_.path().string() + "-cache";
   }
 
   std::map<std::string, std::string> connections() override { return read_connections(database_); }
@@ -192,7 +191,8 @@ class SqliteStore final : public JobStore {
   }
 
   std::unique_ptr<FeedStore> feed_store(std::uint64_t job_id) override {
-    return std::make_unique<SqliteFeedStore>(database_, read_job(database_, job_id).id);
+    return std::make_unique<SqliteFeedStore>(database_, read_job(database_, job_id).id,
+                                             folder_of(job_id));
   }
 
  private:

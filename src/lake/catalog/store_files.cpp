@@ -72,6 +72,10 @@ void check_local_file(const Reach& reach, const FileUri& file) {
                 Fix{"keep all of a table's files in buckets"}};
   }
   if (!reach.only_folder) return;
+  if (is_inside("/" + file.name, private_folder_in(*reach.only_folder))) {
+    throw Error{fmt::format("the table's file {} is among the server's own files", file.text()),
+                Fix{"keep the tables in another folder"}};
+  }
   // `missing/../link` would pass for a path without links.
   const bool climbs = std::ranges::count(split(file.name, '/'), "..") != 0;
   if (!climbs && is_inside("/" + file.name, *reach.only_folder)) return;

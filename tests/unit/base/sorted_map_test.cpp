@@ -115,6 +115,24 @@ TEST(SortedMap, ManyCommitsLeaveFewFilesAndNoDeadEntries) {
   EXPECT_EQ(names_in(folder.path).size(), files.size());
 }
 
+TEST(SortedMap, AnOwnerThatHasBeenSucceededDeletesNothing) {
+  const ScratchFolder folder;
+  SortedMap first{folder.path, 1, {}, {}};
+  first.put("key", "value");
+  const std::vector<RunFile> files = first.sync();
+
+  // It has started anew, as it missed a file that its successor had merged. Its list is refused.
+  SortedMap stale{folder.path, 2, {}, {}};
+  stale.put("other", "value");
+  std::ignore = stale.sync();
+
+  SortedMap successor{folder.path, 3, files, {}};
+  EXPECT_EQ(read_all(successor), (Model{{"key", "value"}}));
+  EXPECT_EQ(successor.sync(), files);
+  successor.release();
+  EXPECT_THAT(names_in(folder.path), testing::ElementsAre(files[0].name));
+}
+
 TEST(SortedMap, ADamagedByteIsNeverReadAsData) {
   const ScratchFolder folder;
   const auto write = [&] {

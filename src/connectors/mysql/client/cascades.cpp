@@ -1,19 +1,8 @@
-#include <fmt/core.h>
-
-#include "base/text/text.h"
 #include "connectors/mysql/client/sql_text.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql {
-namespace {
-
-std::string column_list(std::vector<std::string> names) {
-  for (std::string& name : names) name = quote_name(name);
-  return join(names, ", ");
-}
-
-}  // namespace
 
 std::vector<ForeignKey> cascading_keys(const TableName& table, const std::string& create_table) {
   const SqlContext context{.database = table.database};
@@ -40,19 +29,6 @@ std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connectio
     if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
     throw;
   }
-}
-
-std::string restrict_cascades_sql(const TableName& table, const std::vector<ForeignKey>& keys) {
-  std::vector<std::string> statements;
-  statements.reserve(keys.size());
-  for (const ForeignKey& key : keys) {
-    statements.push_back(
-        fmt::format("ALTER TABLE {0} DROP FOREIGN KEY {1}; ALTER TABLE {0} ADD CONSTRAINT {1} "
-                    "FOREIGN KEY ({2}) REFERENCES {3} ({4});",
-                    quote_name(table), quote_name(key.name), column_list(key.columns),
-                    quote_name(key.parent), column_list(key.parent_columns)));
-  }
-  return join(statements, " ");
 }
 
 }  // namespace tailrace::mysql

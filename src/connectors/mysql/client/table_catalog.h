@@ -76,10 +76,6 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
 [[nodiscard]] std::optional<std::vector<ForeignKey>> read_cascading_keys(
     Connection& connection, const TableName& table, bool waits_for_locks = true);
 
-// The statements that replace them with keys that only restrict.
-[[nodiscard]] std::string restrict_cascades_sql(const TableName& table,
-                                                const std::vector<ForeignKey>& keys);
-
 [[nodiscard]] TableTraits read_column_traits(Connection& connection, const TableName& table);
 
 }  // namespace tailrace::mysql

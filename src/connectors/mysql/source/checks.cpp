@@ -10,6 +10,7 @@
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/table_list.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
+#include "connectors/mysql/source/cascade_checks.h"
 #include "connectors/mysql/source/dump.h"
 #include "connectors/mysql/source/relay.h"
 
@@ -125,48 +126,12 @@ class Checks {
     if (count != 0) findings.push_back({ok, "keys", fmt::format("tables with a key: {}", count)});
   }
 
-  void cascades() {
-    for (const auto& [table, keys] : unlogged_cascades()) {
-      findings.push_back(
-          {warning, "cascades",
-           table.text() + " has a foreign key that cascades, and a changefeed pauses there",
-           Fix{settings_["innodb_native_foreign_keys"].empty()
-                   ? "set its on_cascade to 'gap' or 'skip'; or have the application change those "
-                     "rows itself, then run " +
-                         restrict_cascades_sql(table, keys)
-                   : "remove innodb_native_foreign_keys from my.cnf, then restart the server"}});
-    }
-  }
-
-  // One finding for all, as an application may have hundreds of such keys.
-  void cascades_in_short() {
-    std::vector<TableName> tables;
-    for (const auto& [table, keys] : unlogged_cascades()) tables.push_back(table);
-    if (tables.empty()) return;
-    findings.push_back(
-        {warning, "cascades",
-         "the binlog leaves out the rows that foreign keys change, so this feed will pause at the "
-         "first cascade into " +
-             listed(tables),
-         Fix{"set on_cascade to 'gap' or 'skip'; tailrace check has other ways"}});
-  }
-
   std::vector<Finding> findings;
 
  private:
   const std::vector<ListedTable>& tables() {
     if (!tables_) tables_ = list_.tables();
     return *tables_;
-  }
-
-  std::map<TableName, std::vector<ForeignKey>> unlogged_cascades() {
-    std::map<TableName, std::vector<ForeignKey>> found;
-    if (logs_cascades(settings_)) return found;
-    for (const TableName& table : list_.with_foreign_keys()) {
-      auto keys = read_cascading_keys(link_.control(), table, /*waits_for_locks=*/false);
-      if (keys && !keys->empty()) found[table] = std::move(*keys);
-    }
-    return found;
   }
 
   // Only a grant on all of a scope, direct or through a role, shows that a name in it is free.
@@ -196,17 +161,10 @@ class Checks {
     return databases;
   }
 
-  std::string grant_sql(std::string_view privilege, std::string_view on) {
-    const std::string account = link_.control().value("SELECT CURRENT_USER()");
-    const std::size_t at = account.rfind('@');
-    return fmt::format("GRANT {} ON {} TO {}@{};", privilege, on, quote_name(account.substr(0, at)),
-                       quote_name(account.substr(at + 1)));
-  }
-
   std::string grant_select_sql(const TablePattern& pattern) {
-    return grant_sql("SELECT", pattern.database.has_wildcard()
-                                   ? "*.*"
-                                   : quote_name(pattern.database.name()) + ".*");
+    return grant_sql(
+        link_.control(), "SELECT",
+        pattern.database.has_wildcard() ? "*.*" : quote_name(pattern.database.name()) + ".*");
   }
 
   Finding grant(bool held, const std::string& privilege, std::string_view on,
@@ -214,7 +172,7 @@ class Checks {
     if (held) return {ok, "grants", privilege};
     return {failure, "grants",
             fmt::format("this user lacks {}, so it may not {}", privilege, purpose),
-            Fix{grant_sql(privilege, on)}};
+            Fix{grant_sql(link_.control(), privilege, on)}};
   }
 
   void named_table(const TableName& name, bool is_view) {
@@ -230,10 +188,11 @@ class Checks {
                                     : "check the name; a wildcard takes in tables created later"},
                           true, name});
     } else if (access == Access::denied) {
-      findings.push_back({failure, "grants",
-                          "there is no table " + name.text() + " that this user may SELECT from",
-                          Fix{"check the name, or " + grant_sql("SELECT", quote_name(name))},
-                          true});
+      findings.push_back(
+          {failure, "grants",
+           "there is no table " + name.text() + " that this user may SELECT from",
+           Fix{"check the name, or " + grant_sql(link_.control(), "SELECT", quote_name(name))},
+           true});
     }
   }
 
@@ -275,6 +234,13 @@ class Checks {
 
 }  // namespace
 
+std::string grant_sql(Connection& server, std::string_view privilege, std::string_view on) {
+  const std::string account = server.value("SELECT CURRENT_USER()");
+  const std::size_t at = account.rfind('@');
+  return fmt::format("GRANT {} ON {} TO {}@{};", privilege, on, quote_name(account.substr(0, at)),
+                     quote_name(account.substr(at + 1)));
+}
+
 std::vector<Finding> check_everything(ServerLink& link, const Variables& settings,
                                       const TableFilter& filter) {
   Checks checks{link, settings, filter};
@@ -286,7 +252,7 @@ std::vector<Finding> check_everything(ServerLink& link, const Variables& setting
   checks.default_database();
   checks.hidden_tables(rows_left_out);
   checks.scan_costs();
-  checks.cascades();
+  checks.add(check_cascades(link.control(), settings, filter));
   return checks.findings;
 }
 
@@ -308,7 +274,8 @@ std::vector<Finding> check_for(const Intent& intent, ServerLink& link, const Var
   }
   if (intent.is_new || intent.has_new_exclusions) checks.exclusions();
   if (intent.is_new && intent.scans) checks.scan_costs();
-  if (intent.is_new && intent.streams && intent.pauses_at_cascades) checks.cascades_in_short();
+  if (intent.is_new && intent.streams)
+    checks.add(check_cascades_for(intent, link.control(), settings, filter));
   return checks.findings;
 }
 

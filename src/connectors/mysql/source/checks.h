@@ -30,4 +30,8 @@ namespace tailrace::mysql {
 // As Source::retention.
 [[nodiscard]] std::optional<Duration> known_retention(const Variables& settings);
 
+// The statement that gives the connection's user a privilege.
+[[nodiscard]] std::string grant_sql(Connection& server, std::string_view privilege,
+                                    std::string_view on);
+
 }  // namespace tailrace::mysql

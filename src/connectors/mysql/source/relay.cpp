@@ -25,6 +25,13 @@ std::optional<Channels> replica_channels(Connection& server) {
 
 // MariaDB shows a reader no channels, but it does show their threads. A stopped channel leaves its
 // heartbeat period. That also outlives a promotion, until a restart.
+}  // namespace
+
+std::string relay_setting(const Variables& settings) {
+  return settings["log_replica_updates"].empty() ? "log_slave_updates" : "log_replica_updates";
+}
+
+// MariaDB keeps that position also for a replica that goes by files and offsets.
 bool is_replica(Connection& server, const Variables& settings) {
   if (settings["wsrep_on"] == "ON") return true;
   if (const std::optional<Channels> channels = replica_channels(server)) return !channels->empty();
@@ -37,13 +44,6 @@ bool is_replica(Connection& server, const Variables& settings) {
   return status["Slaves_running"] != 0 || status["Slave_heartbeat_period"] != 0;
 }
 
-}  // namespace
-
-std::string relay_setting(const Variables& settings) {
-  return settings["log_replica_updates"].empty() ? "log_slave_updates" : "log_replica_updates";
-}
-
-// MariaDB keeps that position also for a replica that goes by files and offsets.
 std::string replicated_so_far(Connection& server) {
   if (server.is_mariadb()) return server.value("SELECT @@GLOBAL.gtid_slave_pos");
   std::string positions;

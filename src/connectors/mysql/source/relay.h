@@ -13,6 +13,8 @@ namespace tailrace::mysql {
 // `log_replica_updates`, or the older name if the server has only that.
 [[nodiscard]] std::string relay_setting(const Variables& settings);
 
+[[nodiscard]] bool is_replica(Connection& server, const Variables& settings);
+
 // How far the server has applied other servers' changes. It stays the same on one that is no
 // replica.
 [[nodiscard]] std::string replicated_so_far(Connection& server);

@@ -56,6 +56,8 @@ bool CascadeIndex::follow_keys() {
   }
   std::shared_ptr<const CascadeGraph> graph = stream_.cascade_graph();
   if (has_followed_keys_ && graph == graph_) return true;
+  // A release that may still get the job could not go on from a checkpoint with an index.
+  if (!store_ && graph && !graph->empty() && !setup_.store->takes_parts()) return true;
   graph_ = std::move(graph);
   renamed_.clear();
   arrived_.clear();

@@ -8,6 +8,7 @@ import { Problem } from "./messages.js";
  * @typedef {{database: string, table: string}} Table
  * @typedef {{name: string, address: string, is_up: boolean, error: ?string}} Source
  * @typedef {{id: number, name: string, is_leaving: boolean, running_jobs: number}} ClusterNode
+ * @typedef {{count: number, tables: string[]}} IndexScans
  * @typedef {{rows: unknown[][], notices: string[]}} Result
  */
 
@@ -33,7 +34,9 @@ import { Problem } from "./messages.js";
  * @property {?number} lag_seconds
  * @property {?{table: string, rows: number, estimated_rows: number}} scan
  * @property {number} scans_left
+ * @property {?{bytes: number, building: IndexScans, repairing: IndexScans}} cascade_index
  * @property {number} rows
+ * @property {number} cascaded_rows
  * @property {number} bytes
  * @property {number} errors
  * @property {?number} rows_per_second

@@ -30,10 +30,26 @@ export function statusWord(job) {
   return statusWords[job.status] ?? job.status;
 }
 
-/** @param {string[]} tables */
-function tableList(tables) {
-  const more = tables.length - maxTablesNamed;
+/**
+ * @param {string[]} tables
+ * @param {number} [count] If `tables` has only the first few.
+ */
+function tableList(tables, count = tables.length) {
+  const more = count - maxTablesNamed;
   return tables.slice(0, maxTablesNamed).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+/** @param {Job} job */
+function indexWork({ cascade_index: index, status }) {
+  if (!index || status !== "running") return "";
+  const { building, repairing } = index;
+  const repair =
+    `Repairing the index of cascades for ${tableList(repairing.tables, repairing.count)}. ` +
+    "Rows that are out of date follow, and resolved waits for them.";
+  const build =
+    `Building the index of cascades for ${tableList(building.tables, building.count)}. ` +
+    "This sends no rows, and changes do not wait for it.";
+  return [repairing.count && repair, building.count && build].filter(Boolean).join(" ");
 }
 
 function scanProgress() {
@@ -68,6 +84,7 @@ export function jobCard(id, refresh) {
   const route = html("p", { class: "hint" });
   const [lagLine, rateLine] = [sparkline(lag), sparkline(throughput)];
   const scan = scanProgress();
+  const index = html("p", { class: "hint index" });
   const problem = html("div", { class: "problem" });
 
   // One button for both, so that it keeps the focus.
@@ -86,6 +103,7 @@ export function jobCard(id, refresh) {
     rateLine.node,
     html("div", { class: "buttons" }, toggle, cancel),
     scan.node,
+    index,
     problem,
     answers,
   );
@@ -132,6 +150,8 @@ export function jobCard(id, refresh) {
     lagLine.update(job.recent, duration(job.lag_seconds));
     rateLine.update(job.recent, isLive ? throughput.text(job.rows_per_second ?? 0) : nothing);
     scan.update(job);
+    setText(index, indexWork(job));
+    index.hidden = !index.textContent;
     showProblem(problem, job.error && new Problem(job.error, job.fix));
 
     setText(toggle, isPaused ? "Resume" : "Pause");

@@ -25,6 +25,8 @@ const facts = {
   "Its binlog may expire": (job) => retention(job.retention_left_seconds),
   "Since the server started": (job) =>
     `${counted(job.rows, "row")}, ${size(job.bytes)}, ${counted(job.errors, "error")}`,
+  "Index of cascades": ({ cascade_index: index, cascaded_rows: rows }) =>
+    index && `${size(index.bytes)}; ${counted(rows, "row")} delivered since the server started`,
   Created: (job) => dateAndTime(new Date(job.created)),
   Ended: (job) => job.finished && dateAndTime(new Date(job.finished)),
   Decisions: (job) => job.decisions.join("\n"),
