@@ -245,7 +245,10 @@ void Pump::deliver(Transaction& transaction) {
   if (transaction.info().has_ddl) commit_before_ddl();
   if (traits_.shows_whole_transactions && writer_.has_uncommitted() && is_at_boundary_)
     after_uncommitted_ = transaction.info().begin;
-  if (is_at_boundary_ && transaction.info().begin == commit_before_) commit(Resolve::never);
+  // Readers may see this transaction before its commit, so a replay must derive the same rows.
+  const bool needs_index = traits_.may_repeat && index_.has_unsynced_scan();
+  if (is_at_boundary_ && (needs_index || transaction.info().begin == commit_before_))
+    commit(Resolve::never);
   if (traits_.needs_position && index_.is_on()) position_text_ = stream_.position().text();
   const WallTime commit_time = transaction.info().commit_time;
   const WallTime wall = clock_.wall_for(commit_time);

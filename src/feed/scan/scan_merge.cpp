@@ -369,6 +369,8 @@ void ScanMerge::finish_table(std::uint64_t number, const SchemaPtr& schema) {
   const TableScan& scan = state_.scans.at(number);
   const std::string position = position_text();
   const bool sends = !index_.is_middle(scan.table);
+  if (sends && setup_.options.sink.may_repeat)
+    writer_.use_sink([&](Sink&) { index_.foresee_end(scan); });
   // Its step may commit, which must not be in the middle of the deletes.
   const Stamp stamp{sends && index_.may_find_gone(scan.table) ? clock_.step() : Timestamp{},
                     position};

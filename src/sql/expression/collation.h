@@ -41,6 +41,7 @@ class Collation {
 
   // Texts are equal only if their bytes are, but for spaces at the end.
   [[nodiscard]] bool is_exact() const { return method_ == Method::bytes; }
+  [[nodiscard]] bool pads() const { return pads_; }
   [[nodiscard]] bool weighs_characters() const { return method_ != Method::asked; }
   [[nodiscard]] bool must_ask(Bytes text) const;
 

@@ -40,11 +40,12 @@ CascadeIndex::CascadeIndex(const FeedSetup& setup, std::uint64_t epoch, Checkpoi
     return !is_on_ || (!is_watched(table) && !is_middle(table));
   });
   if (has_gap) doubt_all();
-  std::vector<TableName> rescanned;
   for (const auto& [number, scan] : state.scans) {
-    if (scan.is_rescan && !scan.begun) rescanned.push_back(scan.table);
+    if (scan.is_rescan && !scan.begun) to_doubt_.insert(scan.table);
   }
-  for (const TableName& table : rescanned) doubt(table);
+  // Readers may have seen what the log has yet to bring again, so that must come out the same.
+  if (setup.options.sink.may_repeat) return;
+  for (const TableName& table : std::exchange(to_doubt_, {})) doubt(table);
 }
 
 const IndexedTable* CascadeIndex::find(const TableName& table) const {
@@ -243,7 +244,10 @@ bool CascadeIndex::is_replaced_by(const TableScan& scan) const {
 
 void CascadeIndex::begin_scan(const TableScan& scan) {
   if (state_.index && scan.delivers()) state_.index->given_up.erase(scan.table);
+  if (to_doubt_.erase(scan.table) != 0) doubt(scan.table);
+  has_unsynced_scan_ |= has(scan.table);
   edit(scan.table, [&](IndexedTable& table) {
+    table.scans_begun += scan.delivers() ? 1 : 0;
     table.scan_covers = table.scan_is_clean = true;
     if (is_replaced_by(scan)) table.cover();
   });
@@ -261,16 +265,33 @@ void CascadeIndex::foresee(const TableScan& scan, const Change& row) {
   std::optional<TableRows>& rows = plan_for_row(row.schema).rows;
   if (!rows || row.schema->key.empty()) return;
   const IndexedTable& table = rows->table();
-  if (table.must_compare
-          ? (scan.delivers() || table.is_covering) && rows->find(row.after) == nullptr
-          : scan.delivers())
+  IndexedRow* const old = table.must_compare ? rows->find(row.after) : nullptr;
+  if (old != nullptr && !rows->are_equal(old->values, row.after, old->unknown)) {
+    old->mark.is_unsent = true;
+    rows->put(old->values, old->mark, old->unknown);
+  } else if (old == nullptr && (scan.delivers() || (table.must_compare && table.is_covering))) {
     rows->put(row.after, {.generation = table.generation, .is_unsent = table.must_compare});
+  }
+}
+
+void CascadeIndex::foresee_end(const TableScan& scan) {
+  Plan* const plan = may_find_gone(scan.table) ? plan_of(scan.table) : nullptr;
+  if (plan == nullptr) return;
+  TableRows& rows = plan->rows.value();
+  const IndexedTable& table = rows.table();
+  if (table.key.empty() || !table.scan_covers || !table.scan_is_clean) return;
+  rows.for_each([&](const RowMark& mark) { return mark.generation != table.generation; },
+                [&](IndexedRow& row) {
+                  row.mark.is_unsent = true;
+                  rows.put(row.values, row.mark, row.unknown);
+                });
 }
 
 const Change* CascadeIndex::take(const TableScan& scan, const Change& row) {
   std::optional<TableRows>& rows = plan_for_row(row.schema).rows;
   const Change* const if_same = scan.delivers() ? &row : nullptr;
   if (!rows) return if_same;
+  has_unsynced_scan_ = true;
   const IndexedTable& table = rows->table();
   const Change* const if_new = table.must_compare && table.is_covering ? &row : if_same;
   RowMark mark{.generation = table.generation};
@@ -290,8 +311,12 @@ const Change* CascadeIndex::take(const TableScan& scan, const Change& row) {
 
   const bool is_same = rows->are_equal(old->values, row.after, old->unknown);
   rows->update(old->values, row.after, mark);
-  if (old->mark.is_unsent) return &row;
-  if (is_same) return if_same;
+  // Consumers sweep what has not come since the scan began, such as a row that it missed because
+  // cascades had moved it away for a while.
+  const bool is_owed = old->mark.is_unsent || (scan.owes_end && old->mark.is_before_scan);
+  if (is_same) return is_owed ? &row : if_same;
+  // After `foresee` the mark need not mean that consumers have other values.
+  if (old->mark.is_unsent && !setup_.options.sink.may_repeat) return &row;
   if (!old->unknown.empty() && setup_.options.shows_old_rows()) return &row;
   difference_ = {Change::Kind::update, row.schema, old->values, row.after};
   return &difference_;
@@ -305,6 +330,7 @@ bool CascadeIndex::may_find_gone(const TableName& table) const {
 std::optional<TableScan> CascadeIndex::end_scan(const TableScan& scan, const Send& send) {
   const IndexedTable* const table = find(scan.table);
   if (table == nullptr) return std::nullopt;
+  has_unsynced_scan_ = true;
   Plan* const plan = plan_of(scan.table);
   if (!has(scan.table)) return std::nullopt;
   const bool is_done = table->scan_covers && table->scan_is_clean;
@@ -337,6 +363,7 @@ std::optional<TableScan> CascadeIndex::end_scan(const TableScan& scan, const Sen
 }
 
 void CascadeIndex::sync() {
+  has_unsynced_scan_ = false;
   if (store_ && state_.index) store_->sync();
 }
 

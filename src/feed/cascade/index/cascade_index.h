@@ -75,6 +75,9 @@ class CascadeIndex {
   // For a sink that shows rows before their commit: notes a row that is about to be sent, so that
   // the index has it after a crash too.
   void foresee(const TableScan& scan, const Change& row);
+  void foresee_end(const TableScan& scan);  // Likewise for the deletes of `end_scan`.
+  // A replay of the log from the last checkpoint would not find the index as it is now.
+  [[nodiscard]] bool has_unsynced_scan() const { return has_unsynced_scan_; }
   // Returns what to send for a scanned row: the row itself, an update of it, or null.
   [[nodiscard]] const Change* take(const TableScan& scan, const Change& row);
   [[nodiscard]] bool may_find_gone(const TableName& table) const;
@@ -159,7 +162,9 @@ class CascadeIndex {
   std::set<CascadeGraph::Step> exact_steps_;
   std::shared_ptr<const CascadeGraph> exact_graph_;
   std::set<TableName> cascaded_;  // Tables from which this transaction's cascades have deleted.
-  bool has_resumed_inside_;       // A transaction, whose earlier cascades are unknown.
+  std::set<TableName> to_doubt_;  // When their rescans begin.
+  bool has_unsynced_scan_ = false;
+  bool has_resumed_inside_;  // A transaction, whose earlier cascades are unknown.
 
   // What DDL has shown of tables that have had no row since. It spares a scan, and need not last.
   std::set<TableName> empty_tables_;

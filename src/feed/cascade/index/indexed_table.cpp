@@ -60,7 +60,8 @@ IndexedTable IndexedTable::parse(Bytes bytes) {
   return stored::parse("index of cascades", bytes, [](const json::value& record) {
     IndexedTable table{.space = member<std::uint64_t>(record, "space"),
                        .key = member<std::vector<std::size_t>>(record, "key"),
-                       .generation = member<std::uint64_t>(record, "generation")};
+                       .generation = member<std::uint64_t>(record, "generation"),
+                       .scans_begun = member<std::uint64_t>(record, "scans_begun")};
     for (const auto& [name, flag] : table_flags) table.*flag = member<bool>(record, name);
     for (const json::value& slot : record.at("slots").as_array()) {
       table.slots.push_back(
@@ -94,6 +95,7 @@ std::string IndexedTable::bytes() const {
   json::object record{{"version", format_version},     {"space", space},
                       {"key", json::value_from(key)},  {"generation", generation},
                       {"slots", std::move(slot_list)}, {"links", std::move(link_list)}};
+  record["scans_begun"] = scans_begun;
   for (const auto& [name, flag] : table_flags) record[name] = this->*flag;
   return json::serialize(record);
 }

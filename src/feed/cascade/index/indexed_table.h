@@ -43,6 +43,7 @@ struct IndexedTable {
 
   // Rows of an earlier generation are in doubt: a cascade may have changed them unseen.
   std::uint64_t generation = 1;
+  std::uint64_t scans_begun = 0;  // Of those that deliver.
   bool has_current_rows = false;
   bool is_covering = false;   // It has every row that consumers hold.
   bool is_whole = false;      // It has the source's rows and no others, with their keys' values.

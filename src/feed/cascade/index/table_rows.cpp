@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "feed/cascade/cascade.h"
 #include "feed/cascade/index/stored_value.h"
 
 namespace tailrace {
@@ -12,13 +13,18 @@ constexpr std::size_t batch_bytes = 2 << 20;
 
 enum MarkFlag : std::uint8_t { is_logged = 1, is_unchecked = 2, is_unsent = 4, is_counted = 8 };
 
-//   1       MarkFlags
+// The lowest bits of a table's count of scans, where MarkFlags leave room.
+std::uint8_t scan_bits_of(const IndexedTable& table) {
+  return static_cast<std::uint8_t>(table.scans_begun << 4);
+}
+
+//   1       MarkFlags, and the scan's bits
 //   packed  the generation
 //   4       if it is_logged: the commit's time
 //   packed  twice, if it is_counted
-void append_mark(Buffer& out, const RowMark& mark) {
+void append_mark(Buffer& out, const RowMark& mark, const IndexedTable& table) {
   const bool counts = mark.count != 1 || mark.unseen != 0;
-  out.append(static_cast<char>((mark.committed != 0 ? is_logged : 0) |
+  out.append(static_cast<char>(scan_bits_of(table) | (mark.committed != 0 ? is_logged : 0) |
                                (mark.is_unchecked ? is_unchecked : 0) |
                                (mark.is_unsent ? is_unsent : 0) | (counts ? is_counted : 0)));
   sorted::append_packed(out, mark.generation);
@@ -28,12 +34,13 @@ void append_mark(Buffer& out, const RowMark& mark) {
   sorted::append_packed(out, mark.unseen);
 }
 
-RowMark read_mark(ByteReader& in) {
+RowMark read_mark(ByteReader& in, const IndexedTable& table) {
   const std::uint8_t flags = in.u8();
   RowMark mark{.generation = in.packed(),
                .committed = (flags & is_logged) != 0 ? in.u32le() : 0,
                .is_unchecked = (flags & is_unchecked) != 0,
-               .is_unsent = (flags & is_unsent) != 0};
+               .is_unsent = (flags & is_unsent) != 0,
+               .is_before_scan = (flags & 0xf0) != scan_bits_of(table)};
   if ((flags & is_counted) == 0) return mark;
   mark.count = in.packed();
   mark.unseen = in.packed();
@@ -122,7 +129,25 @@ Bytes TableRows::key_of(Row row) {
 Bytes TableRows::utf8_of(const Column& column, Value text) {
   utf8_.clear();
   column.charset.append_utf8(utf8_, text.as_bytes());
-  return utf8_.view();
+  return utf8_.view().substr(0, utf8_.view().find_last_not_of(' ') + 1);
+}
+
+// Under NO PAD, InnoDB ignores them if the parent's column is a CHAR. Otherwise they count, and so
+// does the padding of a child's CHAR.
+bool TableRows::has_same_spaces(const Finder& finder, Row row, std::span<const Column> columns,
+                                Row values) {
+  const auto spaces_of = [&](const Column& column, Value text) {
+    const std::size_t unpadded = utf8_of(column, text).size();
+    return utf8_.size() - unpadded;
+  };
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const sql::Collation* const collation = finder.collations[i];
+    if (collation == nullptr || collation->pads() || columns[i].declared.type == "char") continue;
+    const Column& own = schema_->columns[finder.columns[i]];
+    const std::string stored = copied_bytes(own, columns[i], row[finder.columns[i]]);
+    if (spaces_of(own, Value::of_bytes(stored)) != spaces_of(columns[i], values[i])) return false;
+  }
+  return true;
 }
 
 void TableRows::append_match(Buffer& out, sql::Collation* collation, const Column& column,
@@ -162,7 +187,7 @@ void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>&
   const Bytes key = key_of(row);
   entry_.clear();
   scratch_.clear();
-  append_mark(entry_, mark);
+  append_mark(entry_, mark, *table_);
   Cipher* const cipher = store_->cipher();
   Buffer& plain = cipher != nullptr ? scratch_ : entry_;
   for (const std::size_t column : columns_) {
@@ -179,7 +204,7 @@ void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>&
 
 void TableRows::read(Bytes entry, IndexedRow& row) {
   ByteReader in{entry};
-  row.mark = read_mark(in);
+  row.mark = read_mark(in, *table_);
   row.bytes.clear();
   Cipher* const cipher = store_->cipher();
   cipher != nullptr ? cipher->decrypt(row.bytes, in.rest()) : row.bytes.append(in.rest());
@@ -260,7 +285,7 @@ void TableRows::for_each(const std::function<bool(const RowMark&)>& is_wanted, c
     EntryBatch batch;
     store_->map().scan(space, from, [&](Bytes key, Bytes entry) {
       ByteReader in{entry};
-      return !is_wanted(read_mark(in)) || batch.add(key, entry);
+      return !is_wanted(read_mark(in, *table_)) || batch.add(key, entry);
     });
     from = batch.for_each([&](const sorted::Entry& entry) {
       read(entry.value.value(), row);
@@ -294,8 +319,11 @@ void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const C
     });
     rows.for_each([&](const sorted::Entry& entry) {
       if (entry.value) read(*entry.value, row);
-      const bool is_true = entry.value && has_hint(finder, row.values, entry.key);
-      is_true ? use(row) : map.erase(entry.key);
+      if (!entry.value || !has_hint(finder, row.values, entry.key)) {
+        map.erase(entry.key);
+      } else if (has_same_spaces(finder, row.values, columns, values)) {
+        use(row);
+      }
       return true;
     });
     if (!rows.is_full()) return;

@@ -17,6 +17,7 @@ struct RowMark {
   // Without a key: how many rows are like it, and how many more there were before this scan.
   std::uint64_t count = 1;
   std::uint64_t unseen = 0;
+  bool is_before_scan = false;  // As read: it has not been written since the last scan began.
 };
 
 struct IndexedRow {
@@ -73,7 +74,10 @@ class TableRows {
   [[nodiscard]] const Finder& finder_of(const IndexedTable::Link& link) const;
   [[nodiscard]] Bytes key_of(Row row);
   void append_match(Buffer& out, sql::Collation* collation, const Column& column, Value value);
+  // Without trailing spaces, as it depends on the parent's column whether those count.
   [[nodiscard]] Bytes utf8_of(const Column& column, Value text);
+  [[nodiscard]] bool has_same_spaces(const Finder& finder, Row row, std::span<const Column> columns,
+                                     Row values);
   // `hint` ends in the row's key.
   [[nodiscard]] bool has_hint(const Finder& finder, Row row, Bytes hint);
   // After `key_of`.
