@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/crash_point.h"
 #include "base/log.h"
 #include "base/workers/retry.h"
 #include "change/gap.h"
@@ -65,6 +66,7 @@ Launcher::Run Launcher::launch() {
   is_indexed_ = [](const TableName&) { return false; };
   Run run{setup_.open_sink(setup_.stop)};
   run.stream = stored.checkpoint.empty() ? start(stored, *run.sink) : resume(stored, *run.sink);
+  crash_point("before-pump");
   run.pump = std::make_unique<Pump>(setup_, end(), stored.epoch, state_, *run.stream, *run.sink);
   is_indexed_ = std::bind_front(&Pump::is_indexed, run.pump.get());
   if (stored.checkpoint.empty()) run.pump->check_routing();

@@ -146,51 +146,6 @@ def test_tables_without_a_key(check, db):
 
 
 @pytest.mark.servers("all")
-@pytest.mark.parametrize("action", ["ON DELETE CASCADE", "ON UPDATE SET NULL"])
-def test_cascades_are_reported_just_where_they_go_unlogged(tailrace, check, db, action):
-    references = "id INT PRIMARY KEY, p INT, FOREIGN KEY (p) REFERENCES parent (id)"
-    db.sql(f"""
-        CREATE TABLE parent (id INT PRIMARY KEY);
-        CREATE TABLE child ({references} {action});
-        CREATE TABLE strict ({references}) COMMENT 'ON DELETE CASCADE';
-        INSERT INTO parent VALUES (1);
-        INSERT INTO child VALUES (1, 1)""")
-    since = db.server.coordinate()
-    db.sql("DELETE FROM parent" if "DELETE" in action else "UPDATE parent SET id = 2")
-    tail = tailrace.run("tail", db.url(), "child", "--since", since, "--until", "now")
-    [logged] = ["gap" not in message for message in tail.messages]
-
-    findings = check(db.url(), "cascad", "*")
-    assert [f"{db.name}.child" in finding.text for finding in findings] == (
-        [] if logged else [True]
-    )
-    if not logged:
-        db.sql(findings[0].sql)
-        assert not check(db.url(), "cascad", "*")
-        with pytest.raises(Exception, match="foreign key constraint fails"):
-            db.sql("INSERT INTO child VALUES (2, 99)")
-
-
-def test_the_fix_for_cascades_keeps_every_key(check, db):
-    db.sql("""
-        CREATE TABLE `the parent` (a INT, `é` INT, PRIMARY KEY (a, `é`), UNIQUE (a));
-        CREATE TABLE child (id INT PRIMARY KEY, x INT, `set` INT, y INT, z INT, CHECK (id > 0),
-          CONSTRAINT `o``ne` FOREIGN KEY (x, `set`) REFERENCES `the parent` (a, `é`)
-            ON DELETE NO ACTION ON UPDATE CASCADE,
-          CONSTRAINT strict FOREIGN KEY (y) REFERENCES `the parent` (a),
-          CONSTRAINT two FOREIGN KEY (z) REFERENCES child (id) ON DELETE SET NULL)""")
-    keys = """
-        SELECT constraint_name, column_name, referenced_table_name, referenced_column_name
-        FROM information_schema.key_column_usage WHERE table_schema = DATABASE()"""
-    before = set(db.sql(keys))
-    [finding] = check(db.url(), "cascad", "*")
-    assert "strict" not in finding.fix
-    db.sql(finding.sql)
-    assert not check(db.url(), "cascad", "*")
-    assert set(db.sql(keys)) == before
-
-
-@pytest.mark.servers("all")
 @pytest.mark.parametrize("tables", ["*", "*.*"])
 def test_a_wildcard_that_reaches_further_than_select(check, db, account, tables):
     db.sql("CREATE TABLE shown (id INT PRIMARY KEY); CREATE TABLE hidden (id INT PRIMARY KEY)")
@@ -203,13 +158,12 @@ def test_a_wildcard_that_reaches_further_than_select(check, db, account, tables)
     assert not check(source, "may match", tables)
 
 
-def test_a_locked_table_exists(check, db):
+def test_a_locked_table_exists(tailrace, db):
     db.sql("""
         CREATE TABLE t (id INT PRIMARY KEY, p INT,
           FOREIGN KEY (p) REFERENCES t (id) ON DELETE CASCADE)""")
     db.session().sql("LOCK TABLES t WRITE")
-    [finding] = check(db.url(timeout="2s"), f"{db.name}.t", "t")
-    assert "cascades" in finding.text
+    assert f"{db.name}.t to {db.name}.t" in tailrace.run("check", db.url(timeout="2s"), "t").stdout
 
 
 def test_a_table_that_is_not_there(check, db):

@@ -200,6 +200,15 @@ def test_a_connector_that_has_stored_nothing(stopped):
     stopped.adopt(expect=1).assert_error("no position", stopped.connector.prefix)
 
 
+def test_cascades_stay_unsent_and_it_says_how_to_get_them(stopped, db):
+    stopped.has_stored()
+    assert "foreign keys" not in stopped.adopt().stderr
+    db.sql("CREATE TABLE u (id INT KEY, FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE)")
+    run = stopped.adopt()
+    assert "on_cascade = 'skip'" in run.stdout
+    assert "Leave that option out to have them delivered" in run.stderr
+
+
 def test_what_would_not_be_reproduced_is_named(stopped):
     stopped.has_stored()
     usual = stopped.connector.settings

@@ -5,12 +5,12 @@ from feed.destinations import Folder
 
 
 class Job:
-    def __init__(self, serving, tables="dogs", *options, folder="out"):
+    def __init__(self, serving, tables="dogs", *options, folder="out", into=None):
         self.serving = serving
-        self.out = Folder(serving.io_dir / folder)
+        self.out = into or Folder(serving.io_dir / folder)
+        uri = into.uri() if into else f"nodelocal://1/{folder}"
         self.id = serving.create(
-            f"CREATE CHANGEFEED FOR TABLE {tables} INTO 'nodelocal://1/{folder}'"
-            f" WITH {', '.join([QUICK, *options])}"
+            f"CREATE CHANGEFEED FOR TABLE {tables} INTO '{uri}' WITH {', '.join([QUICK, *options])}"
         )
 
     def do(self, statement):

@@ -10,6 +10,7 @@ from harness import PASSWORD, quote_name, wait_until
 from harness.browser import chromium
 from harness.minio import Minio
 from leaks.uris import malformed_uris, well_formed_uris
+from serve.family import SLOW, make_family
 
 pytestmark = pytest.mark.servers("mariadb")
 expect.set_options(timeout=30_000)
@@ -145,6 +146,31 @@ def test_a_gap_offers_rescan_or_skip_and_its_error_stays_text(db, serving, visit
         assert word in report["decisions"][0]
     card_of(page, skipped).get_by_role("link").click()
     expect(page.locator(".facts")).to_contain_text(report["decisions"][0])
+
+
+def test_the_index_of_cascades(db, serving, visit):
+    make_family(db)
+    job = create(serving, "child", ", ".join(["initial_scan = 'no'", *SLOW]))
+    page = visit(serving, f"#/jobs/{job}")
+    card = card_of(page, job)
+    expect(card).to_contain_text(f"Building the index of cascades for {db.name}.child.")
+    expect(card.locator(".status")).to_have_text("running")
+    expect(card.get_by_role("progressbar")).to_have_count(0)
+    expect(page.locator(".facts")).to_contain_text("B; 0 rows delivered")
+    db.sql("DELETE FROM parent WHERE id = 1")
+    expect(card.locator(".cause")).to_contain_text("not built yet")
+    expect(card.get_by_role("button")).to_have_text(["Cancel", "Rescan", "Skip"])
+    expect(card).not_to_contain_text("Building")
+
+    page = visit(serving, "#/new")
+    page.get_by_label("child", exact=True).check()
+    page.get_by_label("Folder name").fill("other")
+    page.get_by_label("What to deliver").select_option("no")
+    page.get_by_label("Rows that foreign keys").select_option("gap")
+    expect(page.locator("#statement")).to_contain_text("on_cascade = 'gap'")
+    page.get_by_label("Rows that foreign keys").select_option("")
+    button(page, "Create feed").click()
+    expect(page.get_by_text("starts without a scan. So it pauses")).to_be_visible()
 
 
 def test_polling_keeps_focus_and_selection_while_jobs_change_places(serving, visit):

@@ -123,8 +123,8 @@ class CascadeChecks {
       KeyLinks links = links_;
       std::erase_if(links, [&](auto* link) { return link->key.parent != parent; });
       if (links.empty()) continue;
-      warn(fmt::format("this user may not SELECT from {}, so a changefeed pauses where it cannot "
-                       "tell which rows cascade through {}",
+      warn(fmt::format("this user may not SELECT from {}, so a changefeed pauses at a cascade "
+                       "through {}, unless the binlog tells all that it needs of that table",
                        parent.text(), keys_text(links)),
            grant_sql(server_, "SELECT", quote_name(parent)));
     }
