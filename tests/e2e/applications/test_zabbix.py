@@ -9,8 +9,11 @@ import pymysql
 import pytest
 
 from applications.moving import move_under_writes, routes
-from copying.move import MARIADB, PAGE, press_button
+from copying.move import MARIADB, MYSQL, PAGE, press_button
+from feed.changefeed import Changefeed
+from feed.destinations import Folder
 from harness.installs import application_files
+from oracle.replay import assert_replays_to_select
 
 # Above the ids of what Zabbix ships.
 FIRST_ID = 10_000_000
@@ -54,6 +57,23 @@ def delete_a_template(db):
         with contextlib.suppress(pymysql.IntegrityError):  # A few keys do not cascade.
             db.sql(f"DELETE FROM hosts WHERE hostid = {host}")
             return
+
+
+@pytest.mark.default_settings
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("kind", [MARIADB, pytest.param(MYSQL, marks=pytest.mark.long)])
+def test_a_feed_delivers_what_cascades_delete(db, tailrace):
+    install(db)
+    options = ["diff", "full_table_name", "topic_in_value"]
+    feed = Changefeed(tailrace, db.url(), Folder(tailrace.folder / "out"), options, tables="*")
+    feed.start("--until", "now").wait(timeout=300)
+    tags = db.value("SELECT COUNT(*) FROM item_tag")
+    for number in range(5):
+        monitor(db, number)
+        delete_a_template(db)
+    assert db.value("SELECT COUNT(*) FROM item_tag") < tags - 100
+    assert "scanning" not in feed.catch_up().stderr
+    assert_replays_to_select(feed.out.lines(), db)
 
 
 @pytest.mark.timeout(1200)
