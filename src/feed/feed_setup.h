@@ -50,7 +50,7 @@ struct FeedSetup {
 
   // Whether the feed works out the rows of cascades, in an index of its own.
   [[nodiscard]] bool derives_cascades() const {
-    return options.on_cascade == OnGap::deliver && !options.sink.applies_ddl && durable &&
+    return options.on_cascade == OnGap::deliver && !options.sink.applies_ddl &&
            !store->shared_folder().empty();
   }
 

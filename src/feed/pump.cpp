@@ -72,6 +72,7 @@ Pump::Outcome Pump::run(bool may_hold_log, std::optional<FileCoordinate> commit_
     throw;
   } catch (const Error&) {  // After anything else, the position may count a change not written.
     // No commit can be made now, so the next pump makes one just before this transaction.
+    if (!inside_cascade_) inside_cascade_ = holding_row_;
     if (inside_cascade_ && inside_cascade_ != commit_before_ && !writer_.is_broken()) {
       commit_before_ = inside_cascade_;
       return Outcome::rewind;
@@ -96,7 +97,8 @@ bool Pump::would_withhold_transactions() const {
 }
 
 void Pump::commit_if_whole(Resolve resolve) {
-  if (!writer_.is_broken() && !inside_cascade_ && !(scans_ && scans_->is_inside_chunk()))
+  if (!writer_.is_broken() && !inside_cascade_ && !holding_row_ &&
+      !(scans_ && scans_->is_inside_chunk()))
     commit(resolve);
 }
 
@@ -269,12 +271,13 @@ void Pump::deliver(Transaction& transaction) {
     deliver_change(*change, transaction, time);
     clock_.pass_change(time);
     is_at_boundary_ = false;
-    if (count >= limit && !waits_for_scans()) return;
+    if (count >= limit && !waits_for_scans()) return write_held(transaction, false);
     if (writer_.written().bytes - reported_.bytes >= bytes_between_polls ||
         count % changes_between_polls == 0) {
-      poll_inside_transaction();
+      poll_inside_transaction(transaction);
     }
   }
+  write_held(transaction, true);
   if (state_.open_transaction) mark_end(transaction, wall);
   // A transaction with no watched change still moves the clock, unless its session set a false
   // time.
@@ -305,10 +308,12 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
     if (writer_.use_sink([&](Sink&) { return index_.is_repeat(change); })) return;
     if (!is_notice && !is_middle) catch_up(change, transaction, time);
   }
+  if (is_notice) write_held(transaction, false);
   if (is_middle) return index(change, transaction.info());
   const Stamp stamp{time, position_text_};
   try {
-    is_notice ? handle(change, transaction, stamp) : write_row(change, stamp, transaction.info());
+    is_notice ? handle(change, transaction, stamp)
+              : write_counted(change, stamp, transaction, false);
   } catch (const TableError&) {
     throw;
   } catch (const Error& error) {
@@ -325,14 +330,15 @@ void Pump::write_row(const Change& row, const Stamp& stamp, const TransactionInf
   if (writer_.write(row, stamp) && scans_ && is_of_events_) scans_->note(row, transaction, false);
 }
 
-void Pump::poll_inside_transaction() {
+void Pump::poll_inside_transaction(Transaction& transaction) {
   report(false);
   if (setup_.stop.stop_requested() && !setup_.stop_at_boundary.stop_requested()) throw Stopped{};
   const Deadline now = setup_.runtime.now();
   if (!schedule_.is_overdue(waiting(now), now) && !writer_.wants_commit()) return;
   // After the last change, the commit is better made at the boundary.
-  if (!would_split_transaction() && stream_.position().is_inside_transaction())
-    commit(Resolve::never);
+  if (would_split_transaction() || !stream_.position().is_inside_transaction()) return;
+  write_held(transaction, false);
+  commit(Resolve::never);
 }
 
 bool Pump::would_split_transaction() const {
@@ -358,6 +364,7 @@ void Pump::end_transaction() {
   if (has_cascaded_) queue_.end_transaction();
   if (std::exchange(has_cascaded_, false) && scans_)
     writer_.use_sink([](Sink& sink) { sink.report_cascades(); });
+  origins_.end_transaction();
   state_.in_transaction = false;
   state_.skipped.clear();
   is_at_boundary_ = true;

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "feed/cascade/index/cascade_index.h"
+#include "feed/cascade/origin_counter.h"
 #include "feed/clock.h"
 #include "feed/commit_schedule.h"
 #include "feed/exclusion_guard.h"
@@ -75,7 +76,7 @@ class Pump {
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
   void warn_once(std::string warning);
-  void poll_inside_transaction();
+  void poll_inside_transaction(Transaction& transaction);
 
   // In pump_cascades.cpp.
   [[nodiscard]] bool follow_keys();
@@ -84,6 +85,10 @@ class Pump {
   // These two move `time` past what they write.
   void catch_up(const Change& row, Transaction& transaction, Timestamp& time);
   void write_derived(const Change& row, Transaction& transaction, Timestamp& time);
+  // In place of `write_row`, for a row of the log or of a cascade.
+  void write_counted(const Change& row, const Stamp& stamp, Transaction& transaction,
+                     bool is_derived);
+  void write_held(Transaction& transaction, bool is_last);
   void halt_unless_known(const Change& cascade, Transaction& transaction);
 
   [[nodiscard]] bool would_split_transaction() const;
@@ -113,6 +118,7 @@ class Pump {
   std::optional<ScanMerge> scans_;
   ScanQueue queue_;
   CascadeIndex index_;
+  OriginCounter origins_;
 
   std::string committed_record_;
   Timestamp committed_clock_;
@@ -124,6 +130,7 @@ class Pump {
   bool has_cascaded_ = false;  // In this transaction.
   // Where this transaction begins, while only a part of one cascade's rows has been written.
   std::optional<FileCoordinate> inside_cascade_;
+  std::optional<FileCoordinate> holding_row_;  // The same, until the row in `origins_` is written.
   bool must_reopen_stream_ = false;
   std::uint64_t bytes_at_boundary_ = 0;
   // Where this transaction begins, if rows of earlier ones are uncommitted.

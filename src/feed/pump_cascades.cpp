@@ -37,9 +37,21 @@ void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
   if (scans_) scans_->start_over();
   const CascadePath& path = notice.path;
   const std::optional<TableName> hidden = hidden_table_of(notice);
-  if (traits_.rebuilds_tables() && !hidden) {
+  if (!setup_.durable) {
+    for (const TableName& table : unknown)
+      write_gap({.kind = Notice::Kind::cascade, .table = table}, {state_.clock});
+    return;
+  }
+  // As after other DDL whose effect on rows is unknown, markers tell consumers what has gone.
+  const bool follows_ddl = path.graph && traits_.tells_gaps && policy_.backfills({}) &&
+                           setup_.options.initial_scan == InitialScan::yes &&
+                           std::ranges::all_of(unknown, [&](const TableName& table) {
+                             return index_.is_due_to_ddl(table);
+                           });
+  if ((traits_.rebuilds_tables() || follows_ddl) && !hidden) {
     for (const TableName& table : unknown) {
-      if (const TableScan* scan = queue_.find(table); scan && scan->delivers() && !scan->begun)
+      const TableScan* scan = queue_.find(table);
+      if (scan && scan->delivers() && !scan->begun && (scan->is_rescan || traits_.keeps_tables))
         continue;
       log::info("{} will be read anew, as a cascade has come before its index", table.text());
       queue_.copy_anew(table);
@@ -70,12 +82,39 @@ void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
 }
 
 // A position cannot be inside a cascade, so its rows have the one before it.
+void Pump::write_counted(const Change& row, const Stamp& stamp, Transaction& transaction,
+                         bool is_derived) {
+  if (!traits_.needs_origins || !index_.has_tables() || row.origin == nullptr)
+    return write_row(row, stamp, transaction.info());
+  write_held(transaction, false);
+  const Change& counted = origins_.count(row, is_derived);
+  // The stream's last row may be of a table that is only read for the index.
+  if (!row.origin->ends_transaction && state_.index.value().reads.middle_tables.empty())
+    return write_row(counted, stamp, transaction.info());
+  origins_.hold(counted, stamp);
+  holding_row_ = transaction.info().begin;
+}
+
+void Pump::write_held(Transaction& transaction, bool is_last) {
+  if (!origins_.holds()) return;
+  const auto& [row, stamp] = origins_.release(is_last);
+  try {
+    write_row(row, stamp, transaction.info());
+  } catch (const TableError&) {
+    throw;
+  } catch (const Error& error) {
+    if (writer_.is_broken()) throw;
+    halt_unless_skipped(row, error, transaction);
+  }
+  holding_row_.reset();
+}
+
 void Pump::write_derived(const Change& row, Transaction& transaction, Timestamp& time) {
   if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
   try {
     guard_.admit(row.schema);
     const std::uint64_t rows_before = writer_.written().rows;
-    write_row(row, {time, position_before_}, transaction.info());
+    write_counted(row, {time, position_before_}, transaction, true);
     setup_.monitor->note_cascaded(writer_.written().rows - rows_before);
   } catch (const TableError&) {
     throw;
@@ -90,7 +129,8 @@ void Pump::write_derived(const Change& row, Transaction& transaction, Timestamp&
 void Pump::derive(const Change& cascade, Transaction& transaction, Timestamp time) {
   halt_unless_known(cascade, transaction);
   const auto refuse = [&](const SchemaPtr& schema, const Error& error) {
-    halt_unless_skipped({.schema = schema}, error, transaction);
+    if (setup_.durable) return halt_unless_skipped({.schema = schema}, error, transaction);
+    write_gap({.kind = Notice::Kind::cascade, .table = schema->name}, {time});
   };
   inside_cascade_ = transaction.info().begin;
   index_.derive(

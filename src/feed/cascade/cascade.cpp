@@ -15,6 +15,13 @@ std::string packed_values(std::span<const ColumnValue> values) {
   return pack(row);
 }
 
+std::string space_in(const Charset& charset) {
+  const std::string_view name = charset.name();
+  if (name == "utf32") return {"\0\0\0 ", 4};
+  if (name == "utf16le") return {" \0", 2};
+  return name == "utf16" || name == "ucs2" ? std::string{"\0 ", 2} : " ";
+}
+
 }  // namespace
 
 Cascade Cascade::of(CascadeGraph::Step step, std::span<const ColumnValue> where,
@@ -36,14 +43,16 @@ std::optional<TableName> hidden_table_of(const Notice& cascade) {
 std::string copied_bytes(const Column& from, const Column& to, const Value& value) {
   if (!value.has_bytes()) return "";
   std::string bytes{value.as_bytes()};
-  // In UTF-16 and its like, a space is more than one byte.
-  if (to.type != ColumnType::text || to.charset.first_character_bytes("    ") != 1) return bytes;
+  if (to.type != ColumnType::text) return bytes;
+  const std::string space = space_in(to.charset);
   if (to.declared.type == "char") {
-    bytes.erase(bytes.find_last_not_of(' ') + 1);
+    while (bytes.ends_with(space)) bytes.resize(bytes.size() - space.size());
   } else if (from.declared.type == "char") {
+    // Where a space has one byte, InnoDB pads to as many bytes as the column has characters.
     const std::size_t length =
-        std::max<int>(from.declared.length, int(from.declared.unlogged.length));
-    bytes.resize(std::max(bytes.size(), length), ' ');
+        std::size_t(std::max<int>(from.declared.length, int(from.declared.unlogged.length))) *
+        (space.size() == 1 ? 1 : to.charset.max_bytes_per_character());
+    while (bytes.size() < length) bytes += space;
   }
   return bytes;
 }

@@ -3,19 +3,10 @@
 import pytest
 
 from cascades.cases import CASES, CHAIN
-from migrations.consumer import consume
+from cascades.checks import REPLAYABLE, native
 from oracle.replay import assert_replays_to_select
 
 pytestmark = pytest.mark.default_settings
-one_server = pytest.mark.servers("mariadb")
-native = pytest.mark.servers("mariadb", "mysql-8.4")
-REPLAYABLE = ("diff", "full_table_name", "topic_in_value")
-
-
-def assert_equal(feed, db, *tables):
-    copies = consume(feed.out)
-    for table in tables or [name for (name,) in db.sql("SHOW TABLES")]:
-        copies[table].assert_equals(db, table)
 
 
 @native

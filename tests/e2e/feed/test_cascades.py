@@ -1,4 +1,4 @@
-"""No silent gap: a foreign key's cascade, whose rows the binlog leaves out."""
+"""No silent gap, in a feed that does not deliver the rows of cascades. See ../cascades/ too."""
 
 import pytest
 
@@ -8,6 +8,7 @@ from feed.changefeed import assert_pauses, assert_says
 pytestmark = pytest.mark.default_settings
 one_server = pytest.mark.servers("mariadb")
 
+PAUSE = "on_cascade = 'pause'"
 TABLES = """
     CREATE TABLE buyers (id INT PRIMARY KEY, name TEXT);
     CREATE TABLE orders (id INT PRIMARY KEY, buyer INT, note TEXT);
@@ -29,10 +30,10 @@ def shop(db):
 
 @pytest.fixture
 def items(shop, changefeed):
-    """items(*options): a feed of that table alone, which has delivered its scan."""
+    """items(on_cascade, *options): a feed of that table alone, which has delivered its scan."""
 
-    def start(*options):
-        feed = changefeed(shop, *options, tables="items")
+    def start(on_cascade=PAUSE, *options):
+        feed = changefeed(shop, on_cascade, *options, tables="items")
         feed.catch_up()
         return feed
 
@@ -61,7 +62,7 @@ def test_a_feed_pauses_at_the_first_cascade(is_added_later, shop, items):
 
 
 def test_a_running_feed_pauses_at_a_key_that_is_added(shop, changefeed):
-    feed = changefeed(shop, tables="items")
+    feed = changefeed(shop, PAUSE, tables="items")
     process = feed.follow(lines=3)
     shop.sql(f"{ITEMS_KEY}; DELETE FROM orders WHERE id = 17")
     assert_says(process.wait(3), "cascaded")
@@ -73,7 +74,7 @@ def test_an_unwatched_ancestor_pauses_and_a_rescan_reads_every_table_reached(sho
         CREATE TABLE notes (id INT PRIMARY KEY, order_id INT,
           FOREIGN KEY (order_id) REFERENCES orders (id) ON DELETE SET NULL);
         INSERT INTO notes VALUES (9, 17)""")
-    feed = changefeed(shop, tables="items, notes")
+    feed = changefeed(shop, PAUSE, tables="items, notes")
     feed.catch_up()
     shop.sql("DELETE FROM buyers WHERE id = 1")
     assert_pauses(feed, f"a delete from {shop.name}.buyers")
@@ -107,7 +108,7 @@ def test_a_key_that_came_and_went_while_the_feed_was_stopped(shop, items):
         {ITEMS_KEY};
         DELETE FROM orders WHERE id = 17;
         ALTER TABLE items DROP FOREIGN KEY of_order""")
-    feed.options.append("on_cascade = 'gap'")
+    feed.options[-1] = "on_cascade = 'gap'"
     feed.catch_up()
     assert gaps(feed) == [{"gap": "cascade", "topic": "items", "where": {"order_id": 17}}]
 
@@ -165,7 +166,7 @@ def test_on_cascade_skip_answers_a_pause_for_good(shop, items):
     feed = items()
     shop.sql("DELETE FROM orders WHERE id = 17")
     assert_pauses(feed)
-    feed.options.append("on_cascade = 'skip'")
+    feed.options[-1] = "on_cascade = 'skip'"
     shop.sql("INSERT INTO items VALUES (4, 18); DELETE FROM orders")
     feed.catch_up()
     assert (feed.out.ids(), gaps(feed)) == ([1, 2, 3, 4], [])
@@ -192,13 +193,16 @@ def test_a_server_that_logs_its_cascades_needs_no_pause(shop, items):
 
 
 @pytest.mark.servers("mysql-9")
-def test_the_same_version_with_native_keys_pauses(fresh_server, changefeed):
+def test_the_same_version_with_native_keys_pauses_or_gets_an_index(fresh_server, changefeed):
     shop = fresh_server("--innodb-native-foreign-keys").database()
     shop.sql(f"{TABLES}; {ITEMS_KEY}")
-    feed = changefeed(shop, tables="items")
-    feed.catch_up()
+    pausing, delivering = changefeed(shop, PAUSE, tables="items"), changefeed(shop, tables="items")
+    pausing.catch_up()
+    delivering.catch_up()
     shop.sql("DELETE FROM orders WHERE id = 17")
-    assert_pauses(feed, "cascaded")
+    assert_pauses(pausing, "cascaded")
+    delivering.catch_up()
+    assert delivering.out.ids() == [1, 2, 3, 1, 2]
 
 
 def test_a_gap_keeps_in_the_values_of_an_excluded_parent(shop, changefeed):

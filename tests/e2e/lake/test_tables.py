@@ -1,11 +1,13 @@
 """An Iceberg table follows its source through writes, scans and DDL."""
 
 import json
+import shutil
 
 import pytest
 
+from cascades.migrations import CASCADES, OTHERS, SHOP
 from contract.checkpoints import in_sqlite, only_job
-from feed.changefeed import assert_pauses, assert_says, fill
+from feed.changefeed import assert_says, fill
 from lake.checks import assert_equal, await_equal, field_ids, was_read_anew
 from lake.conftest import in_every_lake
 from migrations.tools import TOOLS, Alter
@@ -241,14 +243,27 @@ def test_a_zero_date_in_a_key_always_pauses(db, changefeed, lake):
     assert_equal(lake, db, where="day > '2000-01-01'")
 
 
-def test_a_cascade_pauses_and_a_rescan_takes_its_rows_away(dogs, changefeed, lake):
+@pytest.mark.parametrize("has_index", [True, False])
+def test_a_cascade_takes_its_rows_away(has_index, dogs, changefeed, lake):
     dogs.sql("""
         CREATE TABLE toys (id INT PRIMARY KEY, dog INT,
             FOREIGN KEY (dog) REFERENCES dogs (id) ON DELETE CASCADE);
         INSERT INTO toys VALUES (1, 1), (2, 2)""")
     feed = changefeed(dogs, into=lake, tables="*")
     feed.catch_up()
+    if not has_index:
+        shutil.rmtree(feed.cache)
     dogs.sql("DELETE FROM dogs WHERE id = 1")
-    assert_pauses(feed, "toys")
-    feed.catch_up("--rescan")
+    assert ("scanning" in feed.catch_up().stderr) != has_index
     assert_equal(lake, dogs)
+
+
+@pytest.mark.servers("mariadb")
+@pytest.mark.parametrize("name", ["column with the time", "child renamed", "first key"])
+def test_cascades_after_a_migration(name, db, changefeed, lake):
+    db.sql(SHOP)
+    feed = changefeed(db, into=lake, tables="*")
+    feed.catch_up()
+    db.sql(f"{OTHERS[name]}; {CASCADES}")
+    feed.catch_up()
+    assert_equal(lake, db)

@@ -48,12 +48,14 @@ std::vector<Notice> notices_of_dml(const std::set<TableName>& targets, const Tab
   std::vector<TableName> watched;
   std::ranges::copy_if(targets, std::back_inserter(watched),
                        [&](const TableName& table) { return filter.watches(table); });
-  const auto siblings = std::make_shared<const std::vector<TableName>>(watched);
+  std::vector<TableName> sent = watched;
+  std::erase_if(sent, [&](const TableName& table) { return filter.middle_tables.contains(table); });
+  const auto siblings = std::make_shared<const std::vector<TableName>>(std::move(sent));
 
   std::vector<Notice> notices;
   const auto unknown = std::ranges::find_if_not(
       targets, [&](const TableName& table) { return is_ignored(table, filter); });
-  if (unknown != targets.end() && (!only || watched.empty())) {
+  if (unknown != targets.end() && (!only || siblings->empty())) {
     Notice& notice = notices.emplace_back(statement_notice(only));
     notice.cause +=
         fmt::format(": it names {}, and may have written other tables", unknown->text());

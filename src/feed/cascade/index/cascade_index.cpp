@@ -159,9 +159,14 @@ void CascadeIndex::follow(const Notice& notice) {
   empty_tables_.clear();
   new_columns_.clear();
   doubt_all(notice.table);
+  // What has changed its rows unseen may have cascaded too.
+  if (!notice.table || !graph_) return;
+  for (const TableName& table : graph_->below(*notice.table)) doubt(table);
 }
 
 bool CascadeIndex::is_repeat(const Change& row) {
+  if (source_logs_cascades_ == true && !state_.index.value().has_met_cascade)
+    return logged_deletes_.is_repeat(row);
   if (row.kind != Change::Kind::remove || row.is_half_of_update ||
       (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
     return false;
@@ -309,7 +314,9 @@ const Change* CascadeIndex::take(const TableScan& scan, const Change& row) {
     return unseen == 0 ? if_new : if_same;
   }
 
-  const bool is_same = rows->are_equal(old->values, row.after, old->unknown);
+  // A cascade may have changed the values that are unknown.
+  const bool is_same = rows->are_equal(old->values, row.after, old->unknown) &&
+                       (old->unknown.empty() || old->mark.generation == table.generation);
   rows->update(old->values, row.after, mark);
   // Consumers sweep what has not come since the scan began, such as a row that it missed because
   // cascades had moved it away for a while.
@@ -342,8 +349,11 @@ std::optional<TableScan> CascadeIndex::end_scan(const TableScan& scan, const Sen
     // A scan of a table without a key replaces what consumers have.
     const bool sends = !table->key.empty() || !scan.delivers();
     rows.for_each(gone_of, [&](IndexedRow& row) {
+      const SchemaPtr schema = schema_for_delete(*plan, row);
       for (std::uint64_t left = sends ? gone_of(row.mark) : 0; left != 0; --left)
-        send({.kind = Change::Kind::remove, .schema = rows.schema(), .before = row.values});
+        send({.kind = Change::Kind::remove,
+              .schema = schema ? schema : rows.schema(),
+              .before = row.values});
       row.mark.unseen = 0;
       row.mark.generation == table->generation ? rows.put(row.values, row.mark)
                                                : rows.erase(row.values);

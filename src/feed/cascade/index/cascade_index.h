@@ -5,6 +5,7 @@
 
 #include "change/schema_cache.h"
 #include "feed/cascade/index/table_rows.h"
+#include "feed/cascade/logged_deletes.h"
 #include "feed/feed_setup.h"
 #include "feed/scan/scan_queue.h"
 
@@ -41,6 +42,7 @@ class CascadeIndex {
                ScanQueue& scans, Selector& selector);
 
   [[nodiscard]] bool is_on() const { return is_on_; }
+  [[nodiscard]] bool has_tables() const { return store_ && !store_->tables.empty(); }
   [[nodiscard]] bool has(const TableName& table) const { return find(table) != nullptr; }
   // Watched tables whose doubts were lost with their index, and that no rescan will make up for.
   [[nodiscard]] std::vector<TableName> lost_doubts();
@@ -65,6 +67,9 @@ class CascadeIndex {
 
   // The watched tables for which this cascade's rows cannot be found, now or by a scan.
   [[nodiscard]] std::vector<TableName> unknown_below(const Notice& cascade);
+  [[nodiscard]] bool is_due_to_ddl(const TableName& table) const {
+    return has(table) && find(table)->is_due_to_ddl;
+  }
   // Sends the rows that it can find, and brings the rest into doubt.
   void derive(const Change& cascade, const Send& send, const Refuse& refuse);
 
@@ -99,6 +104,7 @@ class CascadeIndex {
     std::set<std::size_t> in_delete;  // Columns that a delete's message depends on.
     // For each column, the generated ones that change with it.
     std::optional<std::multimap<std::size_t, std::size_t>> dependents;
+    std::map<std::set<std::size_t>, SchemaPtr> partial_schemas;  // By the columns that they hide.
   };
 
   [[nodiscard]] const IndexedTable* find(const TableName& table) const;
@@ -113,6 +119,9 @@ class CascadeIndex {
   // Null unless the table is indexed, and its schema is known.
   [[nodiscard]] Plan* plan_of(const TableName& table);
   [[nodiscard]] SchemaPtr schema_of(const TableName& table);
+
+  // For the message of that row's delete. Null if it cannot be made.
+  [[nodiscard]] SchemaPtr schema_for_delete(Plan& plan, const IndexedRow& row) const;
 
   void doubt(const TableName& table);
   void doubt_all(const std::optional<TableName>& scope = {});
@@ -156,6 +165,7 @@ class CascadeIndex {
 
   std::shared_ptr<const CascadeGraph> graph_;
   bool has_followed_keys_ = false;
+  bool has_ever_followed_keys_ = false;
   SchemaCache<Plan> plans_;
   std::map<TableName, SchemaPtr> schemas_;
   // The first steps of cascades that meet only whole tables, and their graph.
@@ -174,6 +184,7 @@ class CascadeIndex {
   std::map<TableName, std::pair<IndexedTable, SchemaPtr>> renamed_;
   std::set<TableName> arrived_;
 
+  LoggedDeletes logged_deletes_;
   Change difference_;
 };
 

@@ -42,12 +42,14 @@ void CascadeIndex::open() {
     store_ = std::make_unique<IndexStore>(setup_.store->shared_folder() / "cascades", epoch_,
                                           state_.index.value());
   const bool conceals = setup_.filter.conceals_columns() || !setup_.options.transform.is_empty();
-  if (conceals && store_->cipher() == nullptr) store_->start_encrypting();
+  // A process that is killed leaves a temporary index behind, but not its key.
+  if ((conceals || !setup_.durable) && store_->cipher() == nullptr) store_->start_encrypting();
 }
 
 bool CascadeIndex::follow_keys() {
   has_resumed_inside_ = false;
   if (!cascaded_.empty()) cascaded_.clear();
+  logged_deletes_.clear();
   if (!is_on_) {
     if (state_.index.has_value() == (state_.source && setup_.derives_cascades())) return true;
     sync();
@@ -70,7 +72,7 @@ bool CascadeIndex::follow_keys() {
   for (const auto& [name, wish] : wished) grant(name, wish);
   scans_.end_index_scans([&](const TableName& table) { return !has(table); });
   altered_.clear();
-  has_followed_keys_ = true;
+  has_followed_keys_ = has_ever_followed_keys_ = true;
 
   IndexState::Reads needed = reads();
   return std::exchange(state_.index->reads, needed) == needed;
@@ -121,6 +123,7 @@ void CascadeIndex::grant(const TableName& name, const Wish& wish) {
                              !setup_.options.transform.filters(name) &&
                              (topic == nullptr || !topic->second.is_unscanned);
     IndexedTable table{.space = store_->new_space(),
+                       .is_due_to_ddl = has_ever_followed_keys_,
                        .is_covering = is_empty || seems_empty || !is_watched(name),
                        .is_whole = is_empty};
     for (const std::size_t column : schema->key)
@@ -166,16 +169,22 @@ void CascadeIndex::add_link(const SchemaPtr& schema, const std::vector<std::stri
   const TableName& name = schema->name;
   const auto is_there = [&](const std::string& column) { return schema->find(column).has_value(); };
   if (!has(name) || !std::ranges::all_of(columns, is_there)) return;
-  const IndexedTable::Link* const old = find(name)->link_on(columns);
-  if (old != nullptr &&
-      (!altered_.contains(name) || !old->has_text() || stream_.has_later_ddl(name)))
-    return;
+  const IndexedTable::Link* old = find(name)->link_on(columns);
+  if (old != nullptr && (!altered_.contains(name) || !old->has_text())) return;
+  if (old != nullptr) {
+    const bool is_guessed = stream_.has_later_ddl(name);
+    const auto place = old - find(name)->links.data();
+    edit(name, [&](IndexedTable& table) { table.links[place].is_guessed = is_guessed; });
+    if (is_guessed) return;
+    old = &find(name)->links[place];
+  }
   const auto collations = collations_of(*schema, columns, [&]() -> const TableTraits& {
     return traits ? *traits : traits.emplace(setup_.source->column_traits(name));
   });
   if (!collations || (old != nullptr && old->collations == *collations)) return;
 
   IndexedTable::Link link{.space = store_->new_space(), .collations = *collations};
+  link.is_guessed = link.has_text() && stream_.has_later_ddl(name);
   bool is_all_null = false;
   edit(name, [&](IndexedTable& table) {
     if (old != nullptr) std::erase(table.links, *old);

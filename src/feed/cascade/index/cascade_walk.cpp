@@ -33,47 +33,6 @@ std::multimap<std::size_t, std::size_t> dependents_of(const TableSchema& schema,
   return dependents;
 }
 
-// Gives rows to `send` one late, so that the last can say that it ends its transaction.
-class LastRowMarker {
- public:
-  LastRowMarker(const CascadeIndex::Send& send, const RowOrigin* origin) : send_{send} {
-    if (origin != nullptr) origin_ = *origin;
-    holds_ = origin_ && std::exchange(origin_->ends_transaction, false);
-  }
-
-  void add(Change row) {
-    if (origin_) row.origin = &*origin_;
-    if (!holds_) return send_(row);
-    flush();
-    images_ = {pack(row.before), pack(row.after)};
-    held_ = std::move(row);
-  }
-  void finish() {
-    if (holds_) origin_.value().ends_transaction = true;
-    flush();
-  }
-
- private:
-  void flush() {
-    if (!held_) return;
-    before_.resize(held_->before.size());
-    after_.resize(held_->after.size());
-    unpack(images_.first, before_);
-    unpack(images_.second, after_);
-    held_->before = before_;
-    held_->after = after_;
-    send_(*held_);
-  }
-
-  const CascadeIndex::Send& send_;
-  std::optional<RowOrigin> origin_;
-  bool holds_ = false;
-  std::optional<Change> held_;
-  std::pair<std::string, std::string> images_;
-  std::vector<Value> before_;
-  std::vector<Value> after_;
-};
-
 }  // namespace
 
 class CascadeIndex::Walk final : public CascadeStore {
@@ -82,7 +41,8 @@ class CascadeIndex::Walk final : public CascadeStore {
       : index_{index},
         path_{cascade.notice->path},
         started_{cascade.origin != nullptr ? cascade.origin->event.unix_seconds : INT64_MAX},
-        out_{send, index.setup_.options.sink.needs_origins ? cascade.origin : nullptr},
+        origin_{index.setup_.options.sink.needs_origins ? cascade.origin : nullptr},
+        send_{send},
         refuse_{refuse} {}
 
   const TableSchema* schema(const TableName& table) override {
@@ -98,6 +58,10 @@ class CascadeIndex::Walk final : public CascadeStore {
     TableRows& rows = plan_->rows.value();
     is_sent_ = index_.is_watched(cascade.table());
     if (!cascade.step.deletes) plan_update(cascade);
+    if (link->is_guessed || has_rival(*cascade.step.link)) {
+      doubted_.insert(cascade.table());
+      lost_below_.insert(cascade.table());
+    }
     const bool may_have_twins = cascade.step.link == path_.link && path_.may_have_twins;
 
     std::vector<Value> where(cascade.columns.size());
@@ -125,7 +89,6 @@ class CascadeIndex::Walk final : public CascadeStore {
   }
 
   void finish() {
-    out_.finish();
     for (const TableName& table : lost_below_)
       std::ranges::for_each(path_.graph->below(table), [&](auto& each) { index_.doubt(each); });
     for (const TableName& table : doubted_) index_.doubt(table);
@@ -148,6 +111,25 @@ class CascadeIndex::Walk final : public CascadeStore {
     Value value;
     std::string bytes;  // Of a value that has any.
   };
+
+  // InnoDB takes the parent's primary key first, but no catalog shows the order of its other
+  // indexes. That matters if two of them have different rules for one column.
+  bool has_rival(const CascadeLink& own) {
+    const ForeignKey& key = own.key;
+    return std::ranges::any_of(path_.graph->children_of(key.parent), [&](const CascadeLink& other) {
+      return other.child == own.child && other.key.parent_columns != key.parent_columns &&
+             (other.key.on_delete != key.on_delete || other.key.on_update != key.on_update) &&
+             std::ranges::find_first_of(other.key.columns, key.columns) !=
+                 other.key.columns.end() &&
+             !is_on_primary_key(key) && !is_on_primary_key(other.key);
+    });
+  }
+
+  bool is_on_primary_key(const ForeignKey& key) {
+    const SchemaPtr parent = index_.schema_of(key.parent);
+    const auto place_of = [&](const std::string& column) { return parent->find(column); };
+    return parent && std::ranges::equal(key.parent_columns, parent->key, std::equal_to{}, place_of);
+  }
 
   void plan_update(const Cascade& cascade) {
     const TableRows& rows = plan_->rows.value();
@@ -181,14 +163,17 @@ class CascadeIndex::Walk final : public CascadeStore {
 
   void send_removal(const IndexedRow& row) {
     if (!is_sent_) return;
-    const SchemaPtr& schema = plan_->rows.value().schema();
-    if (have_any_in_common(row.unknown, plan_->in_delete)) {
-      return refuse_(schema,
+    const SchemaPtr schema = index_.schema_for_delete(*plan_, row);
+    if (!schema) {
+      return refuse_(plan_->rows.value().schema(),
                      Error{"a cascade has deleted a row whose old values are unknown, as DDL has "
                            "changed them and no scan has read them since"});
     }
     for (std::uint64_t left = row.mark.count; left != 0; --left)
-      out_.add({.kind = Change::Kind::remove, .schema = schema, .before = row.values});
+      send_({.kind = Change::Kind::remove,
+             .schema = schema,
+             .before = row.values,
+             .origin = origin_});
   }
 
   void remove(const IndexedRow& row) {
@@ -231,15 +216,17 @@ class CascadeIndex::Walk final : public CascadeStore {
     Change change{moves ? Change::Kind::remove : Change::Kind::update, plan_->rows.value().schema(),
                   row.values, after_};
     change.is_half_of_update = moves;
-    for (std::uint64_t left = row.mark.count; left != 0; --left) out_.add(change);
+    change.origin = origin_;
+    for (std::uint64_t left = row.mark.count; left != 0; --left) send_(change);
     change.kind = Change::Kind::insert;
-    if (moves) out_.add(change);
+    if (moves) send_(change);
   }
 
   CascadeIndex& index_;
   const CascadePath& path_;
   std::int64_t started_;  // When the parent's statement began.
-  LastRowMarker out_;
+  const RowOrigin* origin_;
+  const Send& send_;
   const Refuse& refuse_;
   std::vector<SchemaPtr> schemas_;
   const IndexedTable* has_removed_from_ = nullptr;
@@ -261,6 +248,25 @@ class CascadeIndex::Walk final : public CascadeStore {
   std::set<TableName> doubted_;     // Rows were left as they were.
   std::set<TableName> lost_below_;  // The tables below these.
 };
+
+// The row has gone before a scan could read what DDL made of it, so consumers never had those
+// values either. Its message leaves them out, unless they decide anything else.
+SchemaPtr CascadeIndex::schema_for_delete(Plan& plan, const IndexedRow& row) const {
+  const SchemaPtr& whole = plan.rows.value().schema();
+  if (!have_any_in_common(row.unknown, plan.in_delete)) return whole;
+  const FeedOptions& options = setup_.options;
+  const auto is_masked = [&](std::size_t column) {
+    return setup_.filter.conceals(whole->name, whole->columns[column].name);
+  };
+  if (options.transform.query || options.routing.names_a_column() || options.sink.keeps_tables ||
+      have_any_in_common(row.unknown, plan.judged) || std::ranges::any_of(row.unknown, is_masked))
+    return nullptr;
+  SchemaPtr& partial = plan.partial_schemas[row.unknown];
+  if (partial) return partial;
+  TableSchema schema = *whole;
+  for (const std::size_t column : row.unknown) schema.columns[column].is_hidden = true;
+  return partial = std::make_shared<const TableSchema>(std::move(schema));
+}
 
 const IndexedTable::Link* CascadeIndex::link_of(CascadeGraph::Step step) const {
   const IndexedTable* table = find(step.link->child);
@@ -291,7 +297,10 @@ std::vector<TableName> CascadeIndex::unknown_below(const Notice& cascade) {
     for (const CascadeGraph::Step step :
          path.graph->reach({CascadeGraph::step_of(*path.link, path.is_delete)})) {
       const TableName& child = step.link->child;
-      if (is_hidden || plan_of(child) == nullptr || link_of(step) == nullptr) unknown.insert(child);
+      // Without a link, a repair finds the changes among the rows that consumers hold.
+      if (is_hidden || plan_of(child) == nullptr ||
+          (link_of(step) == nullptr && !find(child)->is_covering))
+        unknown.insert(child);
     }
   }
   std::erase_if(unknown, [&](const TableName& each) { return !is_watched(each); });

@@ -20,6 +20,7 @@ std::string key_of_table(const TableName& table) {
 
 IndexStore::IndexStore(const std::filesystem::path& folder, std::uint64_t epoch, IndexState& state)
     : state_{state} {
+  if (!state.key.empty()) use_key();
   try {
     map_.emplace(folder, epoch, state.files, sorted::SortedMap::Limits{});
     load();
@@ -30,7 +31,6 @@ IndexStore::IndexStore(const std::filesystem::path& folder, std::uint64_t epoch,
     map_.emplace(folder, epoch, state.files, sorted::SortedMap::Limits{});
   }
   hints_.emplace(*map_);
-  if (!state.key.empty()) use_key();
   std::ignore = tables.take_changed();
   keep_live_spaces();
 }
@@ -41,7 +41,9 @@ void IndexStore::load() {
     if (name.empty()) {
       last_space_ = parse_number<std::uint64_t>(value).value();
     } else {
-      tables.edit(stored::table_of(stored::parse_json(name))) = IndexedTable::parse(value);
+      Buffer plain;
+      cipher_ ? cipher_->decrypt(plain, value) : plain.append(value);
+      tables.edit(stored::table_of(stored::parse_json(name))) = IndexedTable::parse(plain.view());
     }
     return true;
   });
@@ -78,8 +80,15 @@ void IndexStore::sync() {
   hints_->flush();
   const std::set<TableName> changed = tables.take_changed();
   for (const TableName& name : changed) {
-    tables.contains(name) ? map_->put(key_of_table(name), tables.at(name).bytes())
-                          : map_->erase(key_of_table(name));
+    if (!tables.contains(name)) {
+      map_->erase(key_of_table(name));
+      continue;
+    }
+    // It has the values that DDL has given to all rows.
+    const std::string plain = tables.at(name).bytes();
+    Buffer record;
+    cipher_ ? cipher_->encrypt(record, plain) : record.append(plain);
+    map_->put(key_of_table(name), record.view());
   }
   if (!changed.empty()) {
     map_->put(space_zero, std::to_string(last_space_));

@@ -10,6 +10,7 @@ namespace tailrace {
 namespace {
 
 constexpr std::pair<std::string_view, bool IndexedTable::*> table_flags[] = {
+    {"is_due_to_ddl", &IndexedTable::is_due_to_ddl},
     {"keeps_rows", &IndexedTable::keeps_rows},
     {"has_current_rows", &IndexedTable::has_current_rows},
     {"is_covering", &IndexedTable::is_covering},
@@ -68,9 +69,10 @@ IndexedTable IndexedTable::parse(Bytes bytes) {
           {text_of(slot.at(0)), text_of(slot.at(1)), from_hex(text_of(slot.at(2))).value()});
     }
     for (const json::value& link : record.at("links").as_array()) {
-      table.links.push_back(
-          {member<std::uint64_t>(link, "space"), member<std::vector<std::size_t>>(link, "slots"),
-           member<std::vector<std::string>>(link, "collations"), member<bool>(link, "is_known")});
+      table.links.push_back({member<std::uint64_t>(link, "space"),
+                             member<std::vector<std::size_t>>(link, "slots"),
+                             member<std::vector<std::string>>(link, "collations"),
+                             member<bool>(link, "is_known"), member<bool>(link, "is_guessed")});
       if (const json::value* since = link.as_object().if_contains("unused_since"))
         table.links.back().unused_since = WallTime{Duration{since->as_int64()}};
     }
@@ -88,7 +90,8 @@ std::string IndexedTable::bytes() const {
     json::object entry{{"space", link.space},
                        {"slots", json::value_from(link.slots)},
                        {"collations", json::value_from(link.collations)},
-                       {"is_known", link.is_known}};
+                       {"is_known", link.is_known},
+                       {"is_guessed", link.is_guessed}};
     if (link.unused_since) entry["unused_since"] = link.unused_since->time_since_epoch().count();
     link_list.push_back(std::move(entry));
   }

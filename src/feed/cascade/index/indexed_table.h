@@ -28,6 +28,7 @@ struct IndexedTable {
     std::vector<std::size_t> slots;
     std::vector<std::string> collations;  // For each slot; empty unless it holds text.
     bool is_known = false;                // It finds every row that consumers hold.
+    bool is_guessed = false;              // DDL further on in the log hides the true collations.
     // No key has had these columns since then. A migration may be about to make one again.
     std::optional<WallTime> unused_since;
 
@@ -39,7 +40,8 @@ struct IndexedTable {
   std::vector<std::size_t> key;  // Slots. Empty without a key.
   std::vector<Slot> slots;
   std::vector<Link> links;
-  bool keeps_rows = false;  // A cascade may update them, and the message needs all columns.
+  bool is_due_to_ddl = false;  // The table has only come to need an index while the feed ran.
+  bool keeps_rows = false;     // A cascade may update them, and the message needs all columns.
 
   // Rows of an earlier generation are in doubt: a cascade may have changed them unseen.
   std::uint64_t generation = 1;

@@ -152,6 +152,8 @@ bool TableRows::has_same_spaces(const Finder& finder, Row row, std::span<const C
 
 void TableRows::append_match(Buffer& out, sql::Collation* collation, const Column& column,
                              Value value) {
+  const bool is_float = column.type == ColumnType::float32 || column.type == ColumnType::float64;
+  if (is_float && value.as_double() == 0) value = Value::of_double(0);  // It may be -0.
   collation != nullptr ? append_indexed_text(out, *collation, utf8_of(column, value), scratch_)
                        : append_indexed_key(out, value);
 }
@@ -176,7 +178,7 @@ void TableRows::write_hint(const Finder& finder, Row row, bool is_there) {
     if (sql::Collation* const collation = finder.collations[i]) {
       hints.append_text(*collation, utf8_of(schema_->columns[column], row[column]));
     } else {
-      append_indexed_key(hints.key(), row[column]);
+      append_match(hints.key(), nullptr, schema_->columns[column], row[column]);
     }
   }
   hints.key().append(key_.view().substr(space_bytes_));
