@@ -7,6 +7,11 @@ namespace tailrace {
 // The store of a feed that ends with its process, and only has to outlast a reconnection.
 class MemoryStore final : public FeedStore {
  public:
+  MemoryStore() = default;
+  // With a folder of its own, the feed can keep an index of cascades.
+  explicit MemoryStore(std::filesystem::path folder) : folder_{std::move(folder)} {}
+
+  [[nodiscard]] std::filesystem::path shared_folder() const override { return folder_; }
   [[nodiscard]] std::uint64_t job_id() const override { return 1; }
 
   StoredFeed begin_epoch() override {
@@ -23,6 +28,7 @@ class MemoryStore final : public FeedStore {
   void record_decision(std::string_view) override {}
 
  private:
+  std::filesystem::path folder_;
   StoredFeed stored_;
 };
 

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/io/temporary_folder.h"
 
 namespace tailrace {
 
@@ -41,8 +42,7 @@ File File::adopt(int descriptor, std::string_view name) {
 }
 
 File File::temporary() {
-  const char* chosen = std::getenv("TMPDIR");
-  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  const std::string folder = folder_for_temporaries();
   std::string path = folder + "/tailrace-XXXXXX";
   File file{-1, "a temporary file in " + folder + " (TMPDIR chooses the folder)"};
   file.descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);

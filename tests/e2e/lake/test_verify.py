@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pyarrow as pa
 import pytest
 
+from cascades.cases import CHAIN
 from feed.changefeed import add_dogs, assert_says, fill
 from harness.waiting import wait_until
 from lake.conftest import in_a_catalog, in_every_lake
@@ -285,10 +286,28 @@ def test_a_cascade_during_the_check_is_no_success(dogs, feed_of, verify):
     dogs.sql("INSERT INTO toys VALUES (3, 2)")
     waiting = verify("toys", "--with", "on_cascade=skip").wait_for_stderr("waiting")
     dogs.sql("DELETE FROM dogs WHERE id = 1")
-    waiting.wait_for_stderr("is read again: a foreign key")
     dogs.sql("INSERT INTO toys VALUES (4, 2)")
     feed.catch_up()
     assert differences(waiting) == [("toys", "extra", 1)]
+
+
+@pytest.mark.parametrize("tables", ["*", "bottom"])
+def test_a_source_that_keeps_cascading(tables, db, feed_of, verify, tmp_path):
+    def family(number):
+        return f"""
+            INSERT INTO top VALUES ({number}); INSERT INTO middle VALUES ({number}, {number});
+            INSERT INTO bottom VALUES ({number}, {number}); DELETE FROM top WHERE id = {number - 9};
+            UPDATE middle SET id = -id WHERE id = {number - 3}"""
+
+    db.sql(CHAIN)
+    feed_of().start()
+    temporaries = tmp_path / "temporaries"
+    temporaries.mkdir()
+    with writing(db, family):
+        assert "read again" not in verify(tables, env={"TMPDIR": str(temporaries)}).wait().stderr
+        unlogged(db, "DELETE FROM bottom WHERE id = 1")
+        assert "bottom" in verify(tables, settle="2s").wait(expect=1).stderr
+    assert not list(temporaries.iterdir())
 
 
 @on_one_server

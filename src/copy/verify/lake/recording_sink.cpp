@@ -21,12 +21,20 @@ std::string gap_of(const TableEvent& event) {
   return is_idle ? "" : "DDL has changed it";
 }
 
+bool is_of_repair(const Change& change) {
+  return change.origin->transaction->begin == FileCoordinate{};
+}
+
 class RecordingSink final : public Sink {
  public:
   explicit RecordingSink(Recording& recording) : recording_{recording} {}
 
   void probe() override {}
-  void recover(const SinkRun& run) override { run_ = run; }
+  void recover(const SinkRun& run) override {
+    run_ = run;
+    if (!recording_.has_uncommitted) return;
+    for (auto& [name, table] : recording_.tables) table.gap = "the log had to be read again";
+  }
 
   void start(FeedControl& feed) override {
     for (const auto& [name, table] : recording_.tables) {
@@ -36,11 +44,18 @@ class RecordingSink final : public Sink {
 
   std::size_t write(const RowEvent& row) override {
     const Change& change = row.change;
+    recording_.has_uncommitted = true;
     const auto found = recording_.tables.find(change.schema->name);
     if (found == recording_.tables.end()) return 0;
     RecordedTable& table = found->second;
     Plan& plan = plans_.get(change.schema, [&] { return plan_for(*change.schema, table); });
     if (!table.gap.empty()) return 0;
+    // A repair of the index of cascades brings changes late, and outside their transactions.
+    const bool is_late = row.is_scanned ? !table.is_in_scan : is_of_repair(change);
+    if (is_late) {
+      table.rows.forget_past();
+      ++table.late_rows;
+    }
     if (row.is_scanned) {
       const auto [key, hash] = hash_row(plan, change.after);
       table.rows.state(key, hash);
@@ -48,7 +63,7 @@ class RecordingSink final : public Sink {
     }
     const TransactionInfo& transaction = *change.origin->transaction;
     if (recording_.limit && !recording_.limit->has_reached(transaction.end())) return 0;
-    if (table.last_transaction != transaction.begin) {
+    if (!is_late && table.last_transaction != transaction.begin) {
       table.last_transaction = transaction.begin;
       table.rows.begin_transaction();
     }
@@ -76,16 +91,21 @@ class RecordingSink final : public Sink {
     if (found == recording_.tables.end()) return 0;
     RecordedTable& table = found->second;
     if (event.kind == TableEvent::Kind::scan_begin) {
-      table = {.scans = table.scans + 1};
+      table = {.scans = table.scans + 1, .is_in_scan = true};
       plans_.forget(found->first);
     } else if (table.gap.empty()) {
+      table.is_in_scan = false;
       describe(found->first, table);
+      // A cascade may have taken rows before the scan came to them.
+      const std::optional<TableDescription> today = run_.source->describe_table(found->first);
+      if (today && today->has_unlogged_cascades) table.rows.forget_past();
     }
     return 0;
   }
 
   void commit(const Commit& commit) override {
     run_.store->save_checkpoint(commit.checkpoint, "");
+    recording_.has_uncommitted = false;
     recording_.end = commit.position->coordinate;
   }
 

@@ -20,6 +20,8 @@ struct RecordedTable {
   std::set<std::string> masked;        // The fields that a mask may have made.
   std::string gap;                     // If not empty: why `rows` is not whole.
   unsigned scans = 0;
+  std::uint64_t late_rows = 0;  // Since that scan. They need not show in the drift.
+  bool is_in_scan = false;
   std::optional<FileCoordinate> last_transaction;
 };
 
@@ -31,6 +33,7 @@ struct Recording {
   std::optional<Coordinate> limit;            // So are transactions after this one of a file.
   Coordinate end;                             // Of the last run.
   bool rescans = false;                       // Each run begins by scanning those with a gap.
+  bool has_uncommitted = false;
 };
 
 // Its feed must send scan markers, DDL, gaps, origins and before images.

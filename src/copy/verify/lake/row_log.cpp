@@ -155,7 +155,10 @@ void RowLog::state(Bytes key, RowHash hash) {
   LogEntry{.hash = hash, .key = key}.append_to(entries_);
 }
 
-void RowLog::begin_transaction() { LogEntry{LogEntry::Act::begin_transaction}.append_to(entries_); }
+void RowLog::begin_transaction() {
+  LogEntry{LogEntry::Act::begin_transaction}.append_to(entries_);
+  ++transactions_;
+}
 
 void RowLog::add(Bytes key, RowHash hash) {
   LogEntry{.act = LogEntry::Act::add, .hash = hash, .key = key}.append_to(entries_);
@@ -170,9 +173,11 @@ void RowLog::remove(Bytes key, RowHash hash) {
 bool RowLog::has_had_drift(RowHash drift) {
   if (drift == drift_) return true;
   RowHash so_far = 0;
+  std::uint64_t begun = 0;
   for (entries_.rewind(); const std::optional<Bytes> record = entries_.next();) {
     const LogEntry entry = LogEntry::of(*record);
-    if (entry.act == LogEntry::Act::begin_transaction && so_far == drift) return true;
+    if (entry.act == LogEntry::Act::begin_transaction && ++begun > forgotten_ && so_far == drift)
+      return true;
     if (entry.act == LogEntry::Act::add) so_far += entry.hash;
     if (entry.act == LogEntry::Act::remove) so_far -= entry.hash;
   }

@@ -31,7 +31,9 @@ class RowLog {
 
   // What the changes so far have added to the sum of the table's hashes.
   [[nodiscard]] RowHash drift() const { return drift_; }
-  // Now, or before any of the transactions.
+  // The changes so far may have missed some, so the states between them may never have been.
+  void forget_past() { forgotten_ = transactions_; }
+  // Now, or before any of the transactions since then.
   [[nodiscard]] bool has_had_drift(RowHash drift);
 
  private:
@@ -41,6 +43,8 @@ class RowLog {
 
   Spool entries_{memory_bytes};
   RowHash drift_ = 0;
+  std::uint64_t transactions_ = 0;
+  std::uint64_t forgotten_ = 0;
 };
 
 // Holds the rows of a lake against those that the source has at the end of its RowLog.

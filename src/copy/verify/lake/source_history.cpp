@@ -1,7 +1,6 @@
 #include "copy/verify/lake/source_history.h"
 
 #include <condition_variable>
-#include <stdexcept>
 #include <thread>
 
 #include "base/log.h"
@@ -25,6 +24,7 @@ FeedOptions recording_options(const FeedOptions& feed) {
   options.excluded_tables = feed.excluded_tables;
   options.excluded_columns = feed.excluded_columns;
   options.ignored_statement_tables = feed.ignored_statement_tables;
+  options.on_cascade = OnGap::deliver;
   options.initial_scan = InitialScan::yes;
   options.scan_rate = feed.scan_rate;
   options.scan_parallelism = feed.scan_parallelism;
@@ -33,12 +33,13 @@ FeedOptions recording_options(const FeedOptions& feed) {
   return options;
 }
 
-// Unlike `run_feed` it never tries again, as a recording cannot take back what it was given.
+// Unlike `run_feed` it gives up at a failure, as a recording cannot take back what it was given.
+// It goes on when the index of cascades has the stream opened anew.
 void run_until_now(FeedSetup& setup) {
   const log::QuietRepeats quiet;
   Launcher launcher{setup};
-  if (launcher.launch().pump->run(false) != Pump::Outcome::ended)
-    throw std::logic_error{"a recording was to be rewound"};
+  while (launcher.launch().pump->run(false) != Pump::Outcome::ended) {
+  }
 }
 
 }  // namespace
@@ -108,6 +109,7 @@ std::map<TableName, RecordedTable> SourceHistory::changes_since(const Position& 
   MemoryStore store;
   FeedSetup setup = setup_for(past, *source, store);
   setup.options.initial_scan = InitialScan::no;
+  setup.options.on_cascade = OnGap::gap;  // No index can serve the past.
   setup.options.cursor = start;
   setup.stop = end.get_token();
   run_until_now(setup);

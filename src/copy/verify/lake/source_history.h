@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/io/temporary_folder.h"
 #include "copy/verify/lake/recording_sink.h"
 #include "copy/verify/lake/verify_lake.h"
 #include "feed/feed_setup.h"
@@ -34,7 +35,8 @@ class SourceHistory {
   std::stop_token stop_;
   Hmac hmac_{random_key()};
   std::unique_ptr<Source> source_;
-  MemoryStore store_;
+  TemporaryFolder index_folder_;
+  MemoryStore store_{index_folder_.path()};
   Recording recording_;
   FeedSetup setup_;
 };

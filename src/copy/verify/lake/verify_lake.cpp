@@ -65,6 +65,7 @@ class LakeVerifier {
     RowLog rows;
 
     bool is_compared = false;
+    std::uint64_t late_rows = 0;  // The source's, by then.
     RowComparison::Totals totals;
     RowHash equal_at = 0;  // The source's drift.
     bool is_behind = false;
@@ -128,8 +129,9 @@ class LakeVerifier {
         is_last = false;
         continue;
       }
-      const bool is_news = !table.is_compared;
+      const bool is_news = !table.is_compared || table.late_rows != recorded.late_rows;
       table.is_compared = true;
+      table.late_rows = recorded.late_rows;
       if (is_news && !table.misfit) {
         table.totals = comparison_of(name).run();
         table.equal_at = recorded.rows.drift() - table.totals.surplus;
