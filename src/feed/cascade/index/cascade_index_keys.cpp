@@ -84,20 +84,26 @@ std::map<TableName, CascadeIndex::Wish> CascadeIndex::wishes() {
   if (!source_logs_cascades_) source_logs_cascades_ = setup_.source->logs_cascades();
   if (*source_logs_cascades_ && !state_.index.value().has_met_cascade) return wished;
 
-  std::vector<const CascadeLink*> used;
-  for (const auto& [parent, links] : graph_->links()) {
-    for (const CascadeLink& link : links) {
-      for (const bool is_delete : {true, false}) {
-        if ((is_delete ? link.key.on_delete : link.key.on_update) == ForeignKey::Rule::none)
-          continue;
-        const CascadeGraph::Step step = CascadeGraph::step_of(link, is_delete);
-        if (!is_watched(link.child) &&
-            std::ranges::none_of(graph_->below(step), [&](auto& each) { return is_watched(each); }))
-          continue;
-        Wish& wish = wished[link.child];
-        if (!link.key.columns.empty()) wish.links.insert(link.key.columns);
-        wish.keeps_rows |= !step.deletes;
-        used.push_back(&link);
+  // An unwatched table that is kept must be kept right, so all that reaches it counts too.
+  const auto is_needed = [&](const TableName& table) {
+    return is_watched(table) || wished.contains(table);
+  };
+  std::set<const CascadeLink*> used;
+  for (std::size_t count = SIZE_MAX; count != wished.size();) {
+    count = wished.size();
+    for (const auto& [parent, links] : graph_->links()) {
+      for (const CascadeLink& link : links) {
+        for (const bool is_delete : {true, false}) {
+          if ((is_delete ? link.key.on_delete : link.key.on_update) == ForeignKey::Rule::none)
+            continue;
+          const CascadeGraph::Step step = CascadeGraph::step_of(link, is_delete);
+          if (!is_needed(link.child) && std::ranges::none_of(graph_->below(step), is_needed))
+            continue;
+          Wish& wish = wished[link.child];
+          if (!link.key.columns.empty()) wish.links.insert(link.key.columns);
+          wish.keeps_rows |= !step.deletes;
+          used.insert(&link);
+        }
       }
     }
   }

@@ -321,11 +321,14 @@ bool CascadeIndex::prepare_walk(const Notice& cascade) {
                           return step.link->key.columns.empty();
                         });
   std::set<TableName> doubted;
-  for (const CascadeGraph::Step step : steps) {
-    const TableName& child = step.link->child;
-    const bool is_lost = is_blind || plan_of(child) == nullptr || link_of(step) == nullptr;
-    if (is_lost) doubted.insert(child);
-    if (is_lost || !find(child)->is_whole) doubted.merge(path.graph->below(step));
+  // A table that one step brings into doubt is no longer whole for the others.
+  for (std::size_t count = SIZE_MAX; count != doubted.size();) {
+    count = doubted.size();
+    for (const CascadeGraph::Step step : steps) {
+      const TableName& child = step.link->child;
+      if (is_blind || plan_of(child) == nullptr || link_of(step) == nullptr) doubted.insert(child);
+      if (doubted.contains(child) || !find(child)->is_whole) doubted.merge(path.graph->below(step));
+    }
   }
   std::erase_if(doubted, [&](const TableName& table) { return !has(table); });
   for (const TableName& table : doubted) doubt(table);

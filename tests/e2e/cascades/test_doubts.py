@@ -1,0 +1,92 @@
+"""Cascades that meet rows in doubt, or that must leave none in doubt."""
+
+import pytest
+
+from cascades.cases import BOTH, CHAIN
+from cascades.checks import assert_equal
+
+pytestmark = [pytest.mark.default_settings, pytest.mark.servers("mariadb")]
+
+
+def test_a_logged_change_follows_what_cascades_did_to_its_row(db, changefeed):
+    db.sql(CHAIN)
+    feed = changefeed(db, "diff", tables="bottom")
+    feed.catch_up()
+    db.sql("""
+        UPDATE middle SET id = 7 WHERE id = 1; DELETE FROM bottom WHERE id = 1;
+        DELETE FROM top WHERE id = 2; INSERT INTO bottom VALUES (2, 7)""")
+    feed.catch_up("--rescan")
+    rows = [message for message in feed.out.messages()[2:] if "key" in message]
+    assert [(row["before"], row["after"]) for row in rows[:4]] == [
+        ({"id": 1, "middle": 1}, {"id": 1, "middle": 7}),
+        ({"id": 1, "middle": 7}, None),
+        ({"id": 2, "middle": 2}, None),
+        (None, {"id": 2, "middle": 7}),
+    ]
+
+
+def test_a_row_that_cascades_move_out_of_a_rescan_and_back_is_not_swept(db, changefeed):
+    db.sql(f"""
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a SELECT seq FROM seq_1_to_600;
+        CREATE TABLE b (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES a (id) {BOTH});
+        INSERT INTO b SELECT * FROM a""")
+    feed = changefeed(db, tables="b")
+    feed.catch_up()
+    db.sql("UPDATE a SET id = 1000 WHERE id = 1")
+    feed.options.append("scan_rate = 10")
+    feed.follow(603, "--rescan").stop()
+    db.sql("UPDATE a SET id = 1 WHERE id = 1000")
+    feed.options.pop()
+    feed.catch_up()
+    assert_equal(feed, db, "b")
+
+
+def test_no_key_of_an_unwatched_table_calls_for_a_scan(db, changefeed):
+    db.sql(f"""{CHAIN};
+        CREATE TABLE owner (id INT PRIMARY KEY); INSERT INTO owner VALUES (1);
+        ALTER TABLE middle ADD owner INT DEFAULT 1,
+            ADD FOREIGN KEY (owner) REFERENCES owner (id) ON DELETE SET NULL""")
+    feed = changefeed(db, tables="bottom")
+    feed.catch_up()
+    db.sql("DELETE FROM owner; UPDATE top SET id = 7 WHERE id = 1; DELETE FROM top WHERE id = 7")
+    assert "scanning" not in feed.catch_up().stderr
+    assert feed.out.messages()[2:] == [{"after": None, "key": [1]}]
+
+
+@pytest.mark.servers("mariadb", "mysql-8.4")
+@pytest.mark.parametrize(("parent", "left"), [("CHAR(4)", 0), ("VARCHAR(4)", 1)])
+def test_without_padding_the_parent_says_whether_spaces_count(parent, left, db, changefeed):
+    text = f"COLLATE utf8mb4_{'general_nopad_ci' if db.server.is_mariadb else '0900_ai_ci'}"
+    db.sql(f"""
+        CREATE TABLE a (k {parent} {text} PRIMARY KEY); INSERT INTO a VALUES ('e'), ('x');
+        CREATE TABLE b (id INT PRIMARY KEY, k VARCHAR(6) {text},
+            FOREIGN KEY (k) REFERENCES a (k) {BOTH});
+        SET foreign_key_checks = 0; INSERT INTO b VALUES (1, 'É'), (2, 'e '), (3, 'x');
+        SET foreign_key_checks = 1""")
+    feed = changefeed(db, tables="b")
+    feed.catch_up()
+    db.sql("UPDATE a SET k = 'y' WHERE k = 'x'; DELETE FROM a")
+    feed.catch_up()
+    assert db.value("SELECT COUNT(*) FROM b") == left
+    assert_equal(feed, db, "b")
+
+
+def test_a_table_that_one_key_brings_into_doubt_hides_nothing_from_another(db, changefeed):
+    def key(column, parent, rule="CASCADE"):
+        return f"{column} INT, FOREIGN KEY ({column}) REFERENCES {parent} (id) ON DELETE {rule}"
+
+    db.sql(f"""
+        CREATE TABLE a (id INT PRIMARY KEY);
+        CREATE TABLE b (id INT PRIMARY KEY, {key("a", "a")});
+        CREATE TABLE c (id INT PRIMARY KEY, b INT);
+        CREATE TABLE d (id INT PRIMARY KEY, {key("b", "b")}, {key("c", "c", "SET NULL")});
+        CREATE TABLE e (id INT PRIMARY KEY, {key("d", "d")});
+        INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1, 1), (2, 2);
+        INSERT INTO d VALUES (1, 1, NULL), (2, 2, NULL); INSERT INTO e VALUES (1, 1), (2, 2)""")
+    feed = changefeed(db, tables="d, e")
+    feed.catch_up()
+    db.sql("""
+        ALTER TABLE c ADD FOREIGN KEY (b) REFERENCES b (id) ON DELETE CASCADE;
+        DELETE FROM a WHERE id = 1""")
+    feed.catch_up()
+    assert_equal(feed, db, "d", "e")
