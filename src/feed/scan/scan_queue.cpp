@@ -77,7 +77,8 @@ std::vector<TableName> ScanQueue::tables() const {
 FeedControl::Scan ScanQueue::scan_of(const TableName& table) {
   const TableScan* scan = find(table);
   if (scan == nullptr) return Scan::none;
-  if (!scan->delivers()) return scan->owes_end ? Scan::in_chunks : Scan::none;
+  if (scan->purpose == TableScan::Purpose::fill && !scan->owes_end) return Scan::none;
+  if (!scan->delivers()) return Scan::in_chunks;
   if (scan->begun) return scan->is_snapshot ? Scan::in_snapshot : Scan::in_chunks;
   return scan->is_rescan ? Scan::rescan_queued : Scan::first_queued;
 }

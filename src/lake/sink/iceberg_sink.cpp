@@ -148,7 +148,7 @@ class IcebergSink final : public Sink {
   }
 
   void commit(const Commit& commit) override {
-    tables_->commit(commit);
+    tables_->commit(commit, feed_);
     gathered_ = {0, 0};
     forget_plans();
   }

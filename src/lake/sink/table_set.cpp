@@ -71,11 +71,12 @@ void TableSet::check(FeedControl& feed, const TableFilter& filter, Source* sourc
   is_checked_ = true;
 }
 
-void TableSet::commit(const Commit& commit) {
+void TableSet::commit(const Commit& commit, FeedControl* feed) {
   const bool is_between = commit.position == nullptr || !commit.position->is_inside_transaction();
   bool has_batches = false;
   for (auto& [name, table] : writers_) {
-    table.seal(is_between);
+    // Until its scan, a table may lack what cascades have done to it.
+    table.seal(is_between && (feed == nullptr || feed->scan_of(name) == FeedControl::Scan::none));
     saved_.tables[name] = table.notes();
     has_batches |= table.notes().is_ready;
   }

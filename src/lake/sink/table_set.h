@@ -23,7 +23,8 @@ class TableSet {
 
   // Forgets the tables that the feed has no more, and makes stale those that it cannot go on with.
   void check(FeedControl& feed, const TableFilter& filter, Source* source);
-  void commit(const Commit& commit);
+  // `feed` is null until the run has started.
+  void commit(const Commit& commit, FeedControl* feed);
   // One piece of compaction. False if there was none to do.
   bool keep_up();
 
