@@ -57,6 +57,9 @@ const Entry* Memtable::Segment::seek(Bytes key) {
 const Entry* Memtable::Segment::next() {
   const std::vector<Ref>& refs = table_->refs_;
   const Head head = refs[at_].head;
+  // Sorted entries lie all over the memory.
+  if (constexpr std::size_t ahead = 8; at_ + ahead < end_)
+    __builtin_prefetch(table_->bytes_.view().data() + refs[at_ + ahead].offset);
   do {
     ++at_;
   } while (at_ != end_ && refs[at_].head == head && table_->entry_of(refs[at_]).key == entry_.key);

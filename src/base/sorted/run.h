@@ -10,7 +10,8 @@
 
 // A run is a file of sorted entries that never changes. It is a B-tree, written leaves first:
 //
-//   a block    its level in 1 byte, about 4 KiB of entries, and a CRC-32 in 4
+//   a block    its level in 1 byte, and about 4 KiB of entries; then in 4 bytes each, the offset of
+//              every 16th entry, the count of those offsets, and a CRC-32
 //   the end    the root block's offset in 8 bytes
 //
 // Above level 0, an entry has a block's last key, and as its value that block's offset and size.
@@ -40,13 +41,14 @@ class RunWriter {
  private:
   struct Level {
     Buffer block;
+    Buffer offsets;
     std::size_t last_entry = 0;  // Its offset in `block`.
     std::size_t entries = 0;
   };
 
   void add(std::size_t level, const Entry& entry);
   void close_block(std::size_t level);
-  std::uint64_t write_block(Buffer& block);
+  std::uint64_t write_block(Level& level);
 
   File file_;
   std::vector<Level> levels_;
@@ -54,7 +56,7 @@ class RunWriter {
   std::uint64_t written_ = 0;
 };
 
-// Holds one block of each level, so keys that are sought in order cost little. Throws Damaged.
+// Keys that are sought in order cost little, and others mostly one read. Throws Damaged.
 class RunCursor final : public Cursor {
  public:
   RunCursor(const std::filesystem::path& path, std::uint64_t size);
@@ -66,16 +68,28 @@ class RunCursor final : public Cursor {
   struct Block {
     std::uint64_t offset = UINT64_MAX;
     Buffer bytes;
-    std::vector<Entry> entries;
-    std::size_t at = 0;
+    Bytes entries;  // After the level.
+    Bytes offsets;
+  };
+  // An entry of a block.
+  struct Place {
+    const Block* block = nullptr;
+    Entry entry;
+    ByteReader rest{{}};
+
+    [[nodiscard]] bool seek(Bytes key);
+    [[nodiscard]] bool next();
   };
 
   void load(Block& block, std::uint64_t offset, std::uint64_t size);
-  void load_child(std::size_t depth);
+  void enter_child(std::size_t depth);
 
   File file_;
   std::uint64_t size_;
-  std::vector<Block> path_;  // From the root down.
+  // Both from the root down. A level keeps a few of its blocks, each in a place that its offset
+  // gives.
+  std::vector<std::vector<Block>> blocks_;
+  std::vector<Place> path_;
 };
 
 }  // namespace tailrace::sorted

@@ -2,12 +2,16 @@
 
 #include <map>
 
+#include "base/digest.h"
 #include "feed/cascade/index/stored_value.h"
 
 namespace tailrace {
 namespace {
 
 constexpr std::size_t most_waiting_hints = 1024;
+// Any one number fits. Short keys sort faster.
+constexpr std::size_t longest_kept_values = 10;
+constexpr char checksum_tag = '#';  // No value starts with it.
 
 }  // namespace
 
@@ -17,45 +21,59 @@ void append_indexed_text(Buffer& out, sql::Collation& collation, Bytes utf8, Buf
   append_indexed(out, Value::of_bytes(scratch.view()));
 }
 
-void HintWriter::append_text(sql::Collation& collation, Bytes utf8) {
-  if (!collation.must_ask(utf8)) return append_indexed_text(keys_, collation, utf8, weights_);
-  texts_.push_back({keys_.size(), &collation, std::string{utf8}});
+void append_hint_prefix(Buffer& out, std::uint64_t space, Bytes values) {
+  sorted::append_ordered(out, space);
+  if (values.size() <= longest_kept_values) return out.append(values);
+  out.append(checksum_tag);
+  sorted::append_ordered(out, crc32_of(values));
 }
 
-void HintWriter::finish(bool is_there) {
+void HintWriter::append_text(sql::Collation& collation, Bytes utf8) {
+  if (!collation.must_ask(utf8)) return append_indexed_text(values_, collation, utf8, weights_);
+  texts_.push_back({values_.size(), &collation, std::string{utf8}});
+}
+
+void HintWriter::write(std::uint64_t space, Bytes values, Bytes row_key, bool is_there) {
+  key_.clear();
+  append_hint_prefix(key_, space, values);
+  key_.append(row_key);
+  is_there ? map_.put(key_.view(), {}) : map_.erase(key_.view());
+}
+
+void HintWriter::finish(std::uint64_t space, Bytes row_key, bool is_there) {
   if (texts_.empty()) {
-    write(keys_.view(), is_there);
-    return keys_.clear();
+    write(space, values_.view(), row_key, is_there);
+    return values_.clear();
   }
-  ends_.push_back({keys_.size(), is_there});
-  if (ends_.size() >= most_waiting_hints) flush();
+  waiting_.push_back({values_.size(), texts_.size(), space, std::string{row_key}, is_there});
+  if (waiting_.size() >= most_waiting_hints) flush();
 }
 
 void HintWriter::flush() {
-  if (ends_.empty()) return;
+  if (waiting_.empty()) return;
   std::map<sql::Collation*, std::vector<Bytes>> asked;
   for (const Text& text : texts_) asked[text.collation].push_back(text.utf8);
   for (const auto& [collation, texts] : asked) collation->fetch_weights(texts);
 
-  Buffer key;
+  Buffer values;
   std::size_t done = 0;
   const auto copy_to = [&](std::size_t offset) {
-    key.append(keys_.view().substr(done, offset - done));
+    values.append(values_.view().substr(done, offset - done));
     done = offset;
   };
-  auto text = texts_.begin();
-  for (const End& end : ends_) {
-    key.clear();
-    for (; text != texts_.end() && text->offset < end.offset; ++text) {
-      copy_to(text->offset);
-      append_indexed_text(key, *text->collation, text->utf8, weights_);
+  std::size_t text = 0;
+  for (const Waiting& hint : waiting_) {
+    values.clear();
+    for (; text < hint.texts_end; ++text) {
+      copy_to(texts_[text].offset);
+      append_indexed_text(values, *texts_[text].collation, texts_[text].utf8, weights_);
     }
-    copy_to(end.offset);
-    write(key.view(), end.is_there);
+    copy_to(hint.values_end);
+    write(hint.space, values.view(), hint.row_key, hint.is_there);
   }
-  keys_.clear();
+  values_.clear();
   texts_.clear();
-  ends_.clear();
+  waiting_.clear();
 }
 
 }  // namespace tailrace

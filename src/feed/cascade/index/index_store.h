@@ -19,7 +19,7 @@ namespace tailrace {
 //   0          nothing                     the last space that was given out
 //   0          a table's name              its IndexedTable
 //   a table's  a row's key                 the row: see TableRows
-//   a link's   its values, the row's key   nothing
+//   a link's   its values, the row's key   nothing: see HintWriter
 class IndexStore {
  public:
   // If the files are not there, it starts empty. `state` outlives it.

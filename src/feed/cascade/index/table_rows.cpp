@@ -158,31 +158,28 @@ void TableRows::append_match(Buffer& out, sql::Collation* collation, const Colum
                        : append_indexed_key(out, value);
 }
 
-bool TableRows::has_hint(const Finder& finder, Row row, Bytes hint) {
-  link_key_.clear();
-  sorted::append_ordered(link_key_, finder.space);
+Bytes TableRows::link_values_of(const Finder& finder, Row row) {
+  link_values_.clear();
   for (std::size_t i = 0; i < finder.columns.size(); ++i) {
     const std::size_t column = finder.columns[i];
-    if (row[column].is_null()) return false;
-    append_match(link_key_, finder.collations[i], schema_->columns[column], row[column]);
+    if (row[column].is_null()) return {};
+    append_match(link_values_, finder.collations[i], schema_->columns[column], row[column]);
   }
-  return hint.starts_with(link_key_.view());
+  return link_values_.view();
 }
 
 void TableRows::write_hint(const Finder& finder, Row row, bool is_there) {
   if (std::ranges::any_of(finder.columns, [&](std::size_t i) { return row[i].is_null(); })) return;
   HintWriter& hints = store_->hints();
-  sorted::append_ordered(hints.key(), finder.space);
   for (std::size_t i = 0; i < finder.columns.size(); ++i) {
     const std::size_t column = finder.columns[i];
     if (sql::Collation* const collation = finder.collations[i]) {
       hints.append_text(*collation, utf8_of(schema_->columns[column], row[column]));
     } else {
-      append_match(hints.key(), nullptr, schema_->columns[column], row[column]);
+      append_match(hints.values(), nullptr, schema_->columns[column], row[column]);
     }
   }
-  hints.key().append(key_.view().substr(space_bytes_));
-  hints.finish(is_there);
+  hints.finish(finder.space, key_.view().substr(space_bytes_), is_there);
 }
 
 void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown) {
@@ -302,10 +299,11 @@ void TableRows::for_each(const std::function<bool(const RowMark&)>& is_wanted, c
 void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const Column> columns,
                                Row values, const Use& use) {
   const Finder& finder = finder_of(link);
-  Buffer prefix;
-  sorted::append_ordered(prefix, finder.space);
+  Buffer wanted;
   for (std::size_t i = 0; i < values.size(); ++i)
-    append_match(prefix, finder.collations[i], columns[i], values[i]);
+    append_match(wanted, finder.collations[i], columns[i], values[i]);
+  Buffer prefix;
+  append_hint_prefix(prefix, finder.space, wanted.view());
 
   sorted::SortedMap& map = store_->map();
   IndexedRow row;
@@ -317,15 +315,16 @@ void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const C
     from = hints.for_each([&](const sorted::Entry& hint) {
       key_.truncate(space_bytes_);
       key_.append(hint.key.substr(prefix.size()));
-      return rows.add(hint.key, map.find(key_.view()));
+      const std::optional<Bytes> entry = map.find(key_.view());
+      const bool has_room = rows.add(hint.key, entry);
+      if (!entry) map.erase(hint.key);
+      return has_room;
     });
     rows.for_each([&](const sorted::Entry& entry) {
       if (entry.value) read(*entry.value, row);
-      if (!entry.value || !has_hint(finder, row.values, entry.key)) {
-        map.erase(entry.key);
-      } else if (has_same_spaces(finder, row.values, columns, values)) {
+      if (entry.value && link_values_of(finder, row.values) == wanted.view() &&
+          has_same_spaces(finder, row.values, columns, values))
         use(row);
-      }
       return true;
     });
     if (!rows.is_full()) return;

@@ -78,8 +78,8 @@ class TableRows {
   [[nodiscard]] Bytes utf8_of(const Column& column, Value text);
   [[nodiscard]] bool has_same_spaces(const Finder& finder, Row row, std::span<const Column> columns,
                                      Row values);
-  // `hint` ends in the row's key.
-  [[nodiscard]] bool has_hint(const Finder& finder, Row row, Bytes hint);
+  // Empty if one is NULL.
+  [[nodiscard]] Bytes link_values_of(const Finder& finder, Row row);
   // After `key_of`.
   void write_hint(const Finder& finder, Row row, bool is_there);
   void write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown);
@@ -96,7 +96,7 @@ class TableRows {
 
   IndexedRow found_;
   Buffer key_;
-  Buffer link_key_;
+  Buffer link_values_;
   Buffer entry_;
   Buffer scratch_;
   Buffer utf8_;
