@@ -43,12 +43,15 @@ void Pump::halt_unless_known(const Change& cascade, Transaction& transaction) {
     return;
   }
   // As after other DDL whose effect on rows is unknown, markers tell consumers what has gone.
-  const bool follows_ddl = path.graph && traits_.tells_gaps && policy_.backfills({}) &&
-                           setup_.options.initial_scan == InitialScan::yes &&
-                           std::ranges::all_of(unknown, [&](const TableName& table) {
-                             return index_.is_due_to_ddl(table);
-                           });
-  if ((traits_.rebuilds_tables() || follows_ddl) && !hidden) {
+  const bool follows_ddl =
+      policy_.backfills({}) && setup_.options.initial_scan == InitialScan::yes &&
+      std::ranges::all_of(unknown,
+                          [&](const TableName& table) { return index_.is_due_to_ddl(table); });
+  // One answer will do for all tables that a backlog cascades into.
+  const bool follows_rescan =
+      std::ranges::any_of(state_.scans, [](const auto& each) { return each.second.is_rescan; });
+  const bool has_markers = path.graph && traits_.tells_gaps && (follows_ddl || follows_rescan);
+  if ((traits_.rebuilds_tables() || has_markers) && !hidden) {
     for (const TableName& table : unknown) {
       const TableScan* scan = queue_.find(table);
       if (scan && scan->delivers() && !scan->begun && (scan->is_rescan || traits_.keeps_tables))

@@ -175,7 +175,7 @@ TEST(Checkpoint, TellsALaterFormatFromDamage) {
   const auto refusal_of = [](Bytes bytes) {
     return refusal<Error>([&] { return Checkpoint::parse({std::string{bytes}}); });
   };
-  EXPECT_THAT(refusal_of(R"({"version": 3})"), HasSubstr("a later tailrace"));
+  EXPECT_THAT(refusal_of(R"({"version": 4})"), HasSubstr("a later tailrace"));
   EXPECT_THAT(refusal_of(R"({"version": 1})"), HasSubstr("corrupt"));
   EXPECT_THAT(refusal_of(version_1.substr(0, 100)), HasSubstr("corrupt"));
 }

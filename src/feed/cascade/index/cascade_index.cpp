@@ -191,7 +191,10 @@ void CascadeIndex::catch_up(const Change& row, const Send& send) {
     send({.kind = remove, .schema = row.schema, .before = held->values});
     return rows.erase(held->values);
   }
-  if (held == nullptr ? rows.table().is_covering : held->mark.is_unsent) {
+  // Before a scan has brought a row, consumers may lack it, or have it from before a rescan.
+  const TableScan* const scan = scans_.find(row.schema->name);
+  const bool is_due = has_key && scan != nullptr && scan->delivers();
+  if (held == nullptr ? rows.table().is_covering && !is_due : held->mark.is_unsent) {
     send({.kind = insert, .schema = row.schema, .after = row.before});
   } else if (can_tell && !rows.are_equal(held->values, row.before, held->unknown)) {
     send({update, row.schema, held->values, row.before});

@@ -5,11 +5,15 @@
 // A store and the three kinds of sink, each of which can fail before and after it acts.
 namespace tailrace::simulation {
 
-// A row as a reader sees it. One without a version is `resolved`.
+// A row as a reader sees it, a scan's marker, or `resolved`.
 struct Seen {
   Write write;
   Timestamp stamp;
   bool is_scanned = false;
+  std::vector<Value> before;
+  std::vector<Value> after;
+  std::optional<TableEvent::Kind> marker;
+  bool is_resolved = false;
 };
 
 // Has only the parts that it was told to add.
@@ -46,9 +50,10 @@ class ScriptedStore final : public FeedStore {
   explicit ScriptedStore(World& world) : world_{world}, checkpoint_{world.flaw} {}
 
   [[nodiscard]] std::uint64_t job_id() const override { return 1; }
-  StoredFeed begin_epoch() override { return {++epoch_, checkpoint_.read(), notes_}; }
+  StoredFeed begin_epoch() override { return {++epoch_, checkpoint_.read(), notes_, pause_}; }
   void save_notes(Bytes notes) override { notes_ = notes; }
-  void save_pause(Bytes /*pause*/, std::string_view /*message*/) override {}
+  void save_pause(Bytes pause, std::string_view /*message*/) override { pause_ = pause; }
+  [[nodiscard]] std::filesystem::path cache_folder() const override { return folder; }
   void record_decision(std::string_view /*text*/) override {}
 
   void save_checkpoint(const StoredCheckpoint& checkpoint, Bytes notes) override {
@@ -58,11 +63,14 @@ class ScriptedStore final : public FeedStore {
     world_.step();
   }
 
+  std::filesystem::path folder;
+
  private:
   World& world_;
   std::uint64_t epoch_ = 0;
   KeptParts checkpoint_;
   std::string notes_;
+  std::string pause_;
 };
 
 enum class Protocol {
@@ -104,24 +112,36 @@ class ScriptedSink final : public Sink {
   std::size_t write(const RowEvent& event) override {
     world_.step();
     const Row row = event.change.keyed_row();
-    if (row.size() != 2 || event.change.schema->columns.size() != 2)
+    if (row.size() != event.change.schema->columns.size() || event.change.schema->find("secret"))
       throw std::runtime_error{"an excluded column has come"};
     const bool is_removal = event.change.kind == Change::Kind::remove;
     const Write write{is_removal ? Write::Kind::remove : Write::Kind::put,
-                      number_of(event.change.schema->name), row[0].as_int(), row[1].as_int()};
-    (to_.protocol == Protocol::repeating ? to_.visible : open_)
-        .push_back({write, event.stamp.updated, event.is_scanned});
+                      number_of(event.change.schema->name), row[0].as_int(), row.back().as_int()};
+    const Row before = event.change.kind == Change::Kind::insert ? Row{} : event.change.before;
+    const Row after = is_removal ? Row{} : row;
+    show({write,
+          event.stamp.updated,
+          event.is_scanned,
+          {before.begin(), before.end()},
+          {after.begin(), after.end()}});
     // A large row makes the feed look up from a transaction, and commit inside it.
     return world_.below(4) == 0 ? 1 << 20 : 10;
   }
 
-  std::size_t write(const TableEvent& /*event*/) override { return 0; }
+  std::size_t write(const TableEvent& event) override {
+    using enum TableEvent::Kind;
+    if (event.kind == scan_begin || event.kind == scan_end)
+      show({.write = {.table = number_of(*event.table)},
+            .stamp = event.stamp.updated,
+            .marker = event.kind});
+    return 0;
+  }
 
   [[nodiscard]] bool wants_commit() const override { return open_.size() >= 3; }
 
   void commit(const Commit& commit) override {
     world_.step();
-    if (commit.is_resolved) open_.push_back({.stamp = commit.clock});
+    if (commit.is_resolved) open_.push_back({.stamp = commit.clock, .is_resolved = true});
     const std::string name = std::to_string(++to_.commits);
     to_.staged[name] = std::exchange(open_, {});
     // A new feed's first commit goes to the store alone, as it does in Kafka.
@@ -136,6 +156,10 @@ class ScriptedSink final : public Sink {
   }
 
  private:
+  void show(Seen seen) {
+    (to_.protocol == Protocol::repeating ? to_.visible : open_).push_back(std::move(seen));
+  }
+
   void publish(const std::string& name) {
     const auto rows = to_.staged.extract(name);
     if (rows) to_.visible.insert(to_.visible.end(), rows.mapped().begin(), rows.mapped().end());

@@ -13,7 +13,7 @@ inline Coordinate after(std::size_t transactions) {
 }
 
 // A removal's row says which write it is too, so that every message can be told from all others.
-inline SchemaPtr schema_of(std::size_t table) {
+inline SchemaPtr world_schema(std::size_t table) {
   return std::make_shared<const TableSchema>(
       TableSchema{name_of(table), {{"id"}, {"secret"}, {"version"}}, {0}});
 }
@@ -34,15 +34,14 @@ inline TableFacts facts_at(const World& world, std::size_t transactions, std::si
   return facts;
 }
 
-class ScriptedStream final : public Stream, private Transaction {
+// The World's transactions, in fits and starts.
+class ScriptedLog : public Stream, private Transaction {
  public:
   // `on_drained` hears when nothing more will come.
-  ScriptedStream(World& world, const Position& from, std::size_t padding,
-                 std::function<void()> on_drained)
+  ScriptedLog(World& world, const Position& from, std::function<void()> on_drained)
       : world_{world},
-        padding_{padding},
-        on_drained_{std::move(on_drained)},
         next_{from.coordinate.file().offset},
+        on_drained_{std::move(on_drained)},
         delivered_{from.delivered.changes} {}
 
   Step advance(Deadline deadline) override {
@@ -53,13 +52,14 @@ class ScriptedStream final : public Stream, private Transaction {
       if (!has_run_task && deadline != Deadline{}) world_.pass(std::chrono::milliseconds{40});
       return {Step::State::idle};
     }
-    writes_ = world_.log[next_].writes;
+    current_ = next_;
+    size_ = read(current_);
     info_ = {.begin = after(next_).file(),
              .end_offset = next_ + 1,
              .xid = 1,
              .commit_time = world_.log[next_].time};
     count_ = delivered_;
-    if (writes_.empty()) ++next_;
+    if (size_ == 0) ++next_;
     return {Step::State::busy, this};
   }
 
@@ -70,6 +70,45 @@ class ScriptedStream final : public Stream, private Transaction {
   }
   [[nodiscard]] WallTime lower_time_bound() const override { return world_.log.front().time; }
 
+ protected:
+  // Returns how many changes it has.
+  virtual std::size_t read(std::size_t transaction) = 0;
+  virtual const Change* change_at(std::size_t index) = 0;
+
+  World& world_;
+  std::size_t next_;
+
+ private:
+  [[nodiscard]] const TransactionInfo& info() const override { return info_; }
+  [[nodiscard]] std::uint64_t count() const override { return count_; }
+
+  void put_back() override {
+    next_ = current_;
+    delivered_ = --count_;
+  }
+
+  const Change* next() override {
+    if (count_ == size_) return nullptr;
+    world_.step();
+    delivered_ = ++count_ == size_ ? 0 : count_;
+    if (delivered_ == 0) ++next_;
+    return change_at(count_ - 1);
+  }
+
+  std::function<void()> on_drained_;
+  std::uint64_t delivered_;
+  std::size_t current_ = 0;
+  std::size_t size_ = 0;
+  std::uint64_t count_ = 0;
+  TransactionInfo info_;
+};
+
+class ScriptedStream final : public ScriptedLog {
+ public:
+  ScriptedStream(World& world, const Position& from, std::size_t padding,
+                 std::function<void()> on_drained)
+      : ScriptedLog{world, from, std::move(on_drained)}, padding_{padding} {}
+
   SourceCheckpoint checkpoint() override {
     if (TableFacts facts = facts_at(world_, next_, padding_); facts != *facts_) {
       facts_ = std::make_shared<const TableFacts>(std::move(facts));
@@ -78,16 +117,13 @@ class ScriptedStream final : public Stream, private Transaction {
   }
 
  private:
-  [[nodiscard]] const TransactionInfo& info() const override { return info_; }
-  [[nodiscard]] std::uint64_t count() const override { return count_; }
-  void put_back() override { throw std::logic_error{"nothing here makes a feed halt"}; }
+  std::size_t read(std::size_t transaction) override {
+    writes_ = world_.log[transaction].writes;
+    return writes_.size();
+  }
 
-  const Change* next() override {
-    if (count_ == writes_.size()) return nullptr;
-    world_.step();
-    const Write& write = writes_[count_++];
-    delivered_ = count_ == writes_.size() ? 0 : count_;
-    if (delivered_ == 0) ++next_;
+  const Change* change_at(std::size_t index) override {
+    const Write& write = writes_[index];
     row_ = {Value::of_int(write.key), Value::of_int(-1), Value::of_int(write.version)};
     notice_ = {Notice::Kind::altered, name_of(write.table)};
     const SchemaPtr& schema = schemas_.at(write.table);
@@ -98,19 +134,31 @@ class ScriptedStream final : public Stream, private Transaction {
     return &change_;
   }
 
-  World& world_;
   std::size_t padding_;
-  std::function<void()> on_drained_;
-  std::array<SchemaPtr, World::tables> schemas_{schema_of(0), schema_of(1), schema_of(2)};
+  std::array<SchemaPtr, World::tables> schemas_{world_schema(0), world_schema(1), world_schema(2)};
   std::shared_ptr<const TableFacts> facts_ = SourceCheckpoint::no_facts();
-  std::size_t next_;
-  std::uint64_t delivered_;
-  std::uint64_t count_ = 0;
   std::vector<Write> writes_;
-  TransactionInfo info_;
   std::array<Value, 3> row_;
   Notice notice_;
   Change change_;
+};
+
+class ScriptedChunk final : public Chunk {
+ public:
+  explicit ScriptedChunk(SchemaPtr its_schema) { schema = std::move(its_schema); }
+
+  void add(std::vector<Value> row) {
+    values_.push_back(std::move(row));
+    ++rows;
+  }
+  std::optional<Row> next() override {
+    return given_ < values_.size() ? std::optional<Row>{values_[given_++]} : std::nullopt;
+  }
+  void rewind() override { given_ = 0; }
+
+ private:
+  std::vector<std::vector<Value>> values_;
+  std::size_t given_ = 0;
 };
 
 class ScriptedScanner final : public Scanner {
@@ -128,51 +176,41 @@ class ScriptedScanner final : public Scanner {
     const auto end = first + static_cast<std::int64_t>(request.rows);
     on_planned(end < 6 ? std::optional{std::to_string(end)} : std::nullopt);
 
-    auto chunk = std::make_unique<Read>();
+    auto chunk = std::make_unique<ScriptedChunk>(world_schema(table));
     for (auto row = rows.lower_bound({table, first}); row != rows.lower_bound({table, end});
          ++row) {
-      chunk->values.push_back(
-          {Value::of_int(row->first.second), Value::of_int(-1), Value::of_int(row->second)});
+      chunk->add({Value::of_int(row->first.second), Value::of_int(-1), Value::of_int(row->second)});
     }
     world_.step();
-    chunk->schema = schema_of(table);
-    chunk->rows = chunk->values.size();
     chunk->read_by = {world_.time(),
                       after(world_.flaw == Flaw::early_watermark ? oldest : world_.log.size())};
     return chunk;
   }
 
  private:
-  struct Read final : Chunk {
-    std::optional<Row> next() override {
-      return given < values.size() ? std::optional<Row>{values[given++]} : std::nullopt;
-    }
-
-    void rewind() override { given = 0; }
-
-    std::vector<std::array<Value, 3>> values;
-    std::size_t given = 0;
-  };
-
   World& world_;
 };
 
-class ScriptedSource final : public Source {
+// All of a source but its rows.
+class ScriptedServer : public Source {
  public:
-  ScriptedSource(World& world, std::size_t padding, std::function<void()> on_drained)
-      : world_{world}, padding_{padding}, on_drained_{std::move(on_drained)} {}
+  ScriptedServer(World& world, std::size_t tables, std::function<void()> on_drained)
+      : world_{world}, on_drained_{std::move(on_drained)}, tables_{tables} {}
 
   [[nodiscard]] std::string name() const override { return "the world"; }
   [[nodiscard]] std::string default_database() const override { return "db"; }
   [[nodiscard]] PositionSpec default_start() const override { return Now{}; }
   std::vector<Finding> check(TableFilter /*filter*/) override { return {}; }
   void prepare(TableFilter& /*filter*/, const Intent& /*intent*/) override { world_.step(); }
-  SchemaPtr schema(const TableName& table) override { return schema_of(number_of(table)); }
   WallTime time() override { return now()->time; }
 
-  std::vector<TableSummary> tables(const TableFilter& /*filter*/) override {
+  std::vector<TableSummary> tables(const TableFilter& filter) override {
     world_.step();
-    return {{name_of(0)}, {name_of(1)}, {name_of(2)}};
+    std::vector<TableSummary> watched;
+    for (std::size_t table = 0; table < tables_; ++table) {
+      if (filter.watches(name_of(table))) watched.push_back({name_of(table)});
+    }
+    return watched;
   }
 
   Position resolve(const PositionSpec& /*spec*/, CoordinateMode /*mode*/) override {
@@ -183,6 +221,21 @@ class ScriptedSource final : public Source {
     world_.step();
     return Watermark{world_.time(), after(world_.log.size())};
   }
+
+ protected:
+  World& world_;
+  std::function<void()> on_drained_;
+
+ private:
+  std::size_t tables_;
+};
+
+class ScriptedSource final : public ScriptedServer {
+ public:
+  ScriptedSource(World& world, std::size_t padding, std::function<void()> on_drained)
+      : ScriptedServer{world, World::tables, std::move(on_drained)}, padding_{padding} {}
+
+  SchemaPtr schema(const TableName& table) override { return world_schema(number_of(table)); }
 
   std::unique_ptr<Stream> stream(const SourceCheckpoint& from,
                                  const StreamOptions& /*options*/) override {
@@ -208,9 +261,7 @@ class ScriptedSource final : public Source {
   std::size_t start = 0;  // How many transactions came before the feed.
 
  private:
-  World& world_;
   std::size_t padding_;
-  std::function<void()> on_drained_;
 };
 
 }  // namespace tailrace::simulation

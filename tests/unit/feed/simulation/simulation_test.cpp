@@ -1,12 +1,9 @@
 // Runs whole feeds against a scripted source and sink, with a fault at every step in turn, and
-// holds what readers saw to the promises. TAILRACE_SEEDS=100-199 chooses other seeds.
+// holds what readers saw to the promises.
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-
-#include "base/text/text.h"
-#include "base/text/typed_text.h"
 #include "feed/feed.h"
+#include "feed/simulation/every_fault.h"
 #include "feed/simulation/scripted_sink.h"
 #include "feed/simulation/scripted_source.h"
 
@@ -23,7 +20,7 @@ std::string judge(const World& world, std::size_t start, const Destination& dest
   std::map<Rows::key_type, Seen> latest;
   Timestamp resolved;
   for (const Seen& seen : destination.visible) {
-    if (seen.write.version == 0) {
+    if (seen.is_resolved) {
       if (seen.stamp <= resolved) return "Resolved: it does not rise";
       resolved = seen.stamp;
       continue;
@@ -59,11 +56,6 @@ std::string judge(const World& world, std::size_t start, const Destination& dest
   if (rebuilt != world.rows_at(world.log.size())) return "Right or stopped: the tables differ";
   return resolved == Timestamp{} ? "Resolved: none was sent" : "";
 }
-
-struct Verdict {
-  std::string broken;
-  int steps = 0;
-};
 
 Verdict simulate(std::uint32_t seed, const std::map<int, Fault>& faults, Flaw flaw) try {
   World world{seed, faults, flaw};
@@ -108,52 +100,20 @@ Verdict simulate(std::uint32_t seed, const std::map<int, Fault>& faults, Flaw fl
   return {error.what()};
 }
 
-// A kill at each step and an outage at each, and every other time a second fault soon after.
-std::string first_failure(std::uint32_t first_seed, std::uint32_t last_seed, Flaw flaw, int& runs) {
-  for (std::uint32_t seed = first_seed; seed <= last_seed; ++seed) {
-    const Verdict calm = simulate(seed, {}, flaw);
-    if (!calm.broken.empty()) return fmt::format("seed {}, no fault: {}", seed, calm.broken);
-    for (int step = 1; step <= calm.steps; ++step) {
-      for (const Fault fault : {Fault::kill, Fault::outage}) {
-        std::map<int, Fault> faults{{step, fault}};
-        if (step % 2 == 0) faults.emplace(step + 1 + step % 23, Fault::kill);
-        ++runs;
-        const std::string broken = simulate(seed, faults, flaw).broken;
-        if (broken.empty()) continue;
-        return fmt::format("seed {}, {} at step {}: {}", seed,
-                           fault == Fault::kill ? "a kill" : "an outage", step, broken);
-      }
-    }
-  }
-  return "";
-}
-
-class Simulation : public testing::Test {
- protected:
-  Simulation() { testing::internal::CaptureStderr(); }
-  ~Simulation() override { testing::internal::GetCapturedStderr(); }
-
-  int runs = 0;
-};
-
 TEST_F(Simulation, KeepsThePromisesThroughAFaultAtEveryStep) {
-  const char* chosen = std::getenv("TAILRACE_SEEDS");
-  const auto [first, last] = cut(chosen != nullptr ? chosen : "1-6", '-');
-  EXPECT_EQ(
-      first_failure(parse_number<std::uint32_t>(first).value(),
-                    parse_number<std::uint32_t>(last.value_or(first)).value(), Flaw::none, runs),
-      "");
-  fmt::print("{} runs\n", runs);
+  EXPECT_EQ(first_failure(simulate, chosen_seeds({1, 6})), "");
 }
 
 TEST_F(Simulation, NoticesWhatBreaksAPromise) {
-  EXPECT_THAT(first_failure(1, 30, Flaw::stale_snapshot, runs), HasSubstr("Right or stopped"));
-  EXPECT_THAT(first_failure(1, 30, Flaw::early_watermark, runs), HasSubstr("Right or stopped"));
-  EXPECT_THAT(first_failure(3, 3, Flaw::lost_commit, runs),
+  EXPECT_THAT(first_failure(simulate, {1, 30}, Flaw::stale_snapshot),
+              HasSubstr("Right or stopped"));
+  EXPECT_THAT(first_failure(simulate, {1, 30}, Flaw::early_watermark),
+              HasSubstr("Right or stopped"));
+  EXPECT_THAT(first_failure(simulate, {3, 3}, Flaw::lost_commit),
               testing::ContainsRegex("Exactly once|Right or stopped"));
-  EXPECT_THAT(first_failure(1, 1, Flaw::repeated_commit, runs),
+  EXPECT_THAT(first_failure(simulate, {1, 1}, Flaw::repeated_commit),
               testing::ContainsRegex("Exactly once|Resolved"));
-  EXPECT_THAT(first_failure(1, 1, Flaw::lost_part, runs), HasSubstr("the store is corrupt"));
+  EXPECT_THAT(first_failure(simulate, {1, 1}, Flaw::lost_part), HasSubstr("the store is corrupt"));
 }
 
 }  // namespace

@@ -47,8 +47,13 @@ class World {
  public:
   static constexpr std::size_t tables = 3;
 
-  World(std::uint32_t seed, std::map<int, Fault> faults, Flaw its_flaw)
-      : flaw{its_flaw}, random_{seed}, faults_{std::move(faults)} {
+  // `application` makes the transactions in place of the World, whose log then has only times.
+  World(std::uint32_t seed, std::map<int, Fault> faults, Flaw its_flaw,
+        std::function<void()> application = {})
+      : flaw{its_flaw},
+        random_{seed},
+        faults_{std::move(faults)},
+        application_{std::move(application)} {
     while (log.size() < 8) commit();
   }
 
@@ -69,11 +74,15 @@ class World {
 
   void pass(Duration time) { now_ += time; }
   [[nodiscard]] WallTime time() const { return WallTime{std::chrono::hours{400'000} + now_}; }
-  [[nodiscard]] bool is_quiet() const { return log.size() >= 24; }
+  [[nodiscard]] bool is_quiet() const { return log.size() >= (application_ ? 48 : 24); }
 
   [[nodiscard]] Runtime runtime() {
     return {.now = [this] { return Deadline{now_}; },
-            .sleep = [this](Duration, const std::stop_token&) { pass(std::chrono::seconds{1}); },
+            .sleep =
+                [this](Duration, const std::stop_token&) {
+                  pass(std::chrono::seconds{1});
+                  run_task();
+                },
             .scheduler = [this](std::function<void()> task) { tasks_.push_back(std::move(task)); }};
   }
 
@@ -110,6 +119,7 @@ class World {
   // Like MySQL's binlog, it has whole seconds.
   void commit() {
     Logged& logged = log.emplace_back(Logged{std::chrono::floor<std::chrono::seconds>(time())});
+    if (application_) return application_();
     if (below(8) == 0)
       return logged.writes.push_back({Write::Kind::ddl, below(tables), 0, ++versions_});
     for (std::size_t left = below(5); left > 0; --left) {
@@ -120,6 +130,7 @@ class World {
 
   std::mt19937 random_;
   std::map<int, Fault> faults_;
+  std::function<void()> application_;
   Duration now_ = std::chrono::hours{1};
   std::int64_t versions_ = 0;
   std::deque<std::function<void()>> tasks_;
