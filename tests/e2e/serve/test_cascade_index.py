@@ -52,9 +52,8 @@ def test_a_silent_scan_shows_as_such_and_holds_nothing_back(db, serving, tmp_pat
 
 
 def test_a_cascade_before_the_index_pauses_as_the_notice_says(db, serving):
-    result = serving.result(
-        f"CREATE CHANGEFEED FOR child INTO 'nodelocal://1/out' WITH no_initial_scan, {SLOW[0]}, {SLOW[1]}"
-    )
+    options = ", ".join(["no_initial_scan", *SLOW])
+    result = serving.result(f"CREATE CHANGEFEED FOR child INTO 'nodelocal://1/out' WITH {options}")
     [notice], [[job_id]] = result["notices"], result["rows"]
     assert f"pauses at a cascade into {db.name}.child until" in notice
     db.sql("DELETE FROM parent WHERE id = 1")
@@ -63,7 +62,8 @@ def test_a_cascade_before_the_index_pauses_as_the_notice_says(db, serving):
     assert report["fix"].startswith(f"RESUME JOB {job_id} WITH rescan to read {db.name}.child anew")
 
 
-def test_a_repair_shows_and_the_loss_of_its_index_pauses(db, serving, tmp_path):
+@pytest.mark.parametrize("answer", ["rescan", "skip"])
+def test_a_repair_shows_and_the_loss_of_its_index_pauses(db, serving, tmp_path, answer):
     job = ChildJob(serving)
     job.wait_for_index()
     job.do("PAUSE JOB {}")
@@ -85,7 +85,7 @@ def test_a_repair_shows_and_the_loss_of_its_index_pauses(db, serving, tmp_path):
     report = job.wait_for_status("paused")
     assert "the index that would tell which is lost" in report["error"] and report["awaits_answer"]
     assert report["fix"].startswith(f"RESUME JOB {job.id} WITH rescan to read {db.name}.child anew")
-    job.speed_up("WITH rescan")
+    job.speed_up(f"WITH {answer}")
     job.wait_for_index()
     job.assert_cascade_is_delivered(db, 2)
 

@@ -84,7 +84,7 @@ export function jobCard(id, refresh) {
   const route = html("p", { class: "hint" });
   const [lagLine, rateLine] = [sparkline(lag), sparkline(throughput)];
   const scan = scanProgress();
-  const index = html("p", { class: "hint index" });
+  const index = html("p", { class: "index" });
   const problem = html("div", { class: "problem" });
 
   // One button for both, so that it keeps the focus.
