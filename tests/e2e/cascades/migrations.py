@@ -102,6 +102,11 @@ OTHERS = {
     "columns renamed": """ALTER TABLE items RENAME COLUMN order_id TO purchase;
         ALTER TABLE items CHANGE n other INT, CHANGE other n INT""",
     "primary key renamed": "ALTER TABLE items RENAME COLUMN id TO item",
+    "referenced column renamed": """ALTER TABLE tags RENAME COLUMN name TO word;
+        UPDATE tags SET word = 'A' WHERE word = 'a'; ALTER TABLE tags RENAME COLUMN word TO name""",
+    "child without a key": f"""CREATE TABLE fresh (order_id INT, {ITEMS_KEY});
+        INSERT INTO fresh VALUES (1), (1), (2), (3); ALTER TABLE fresh ADD n INT DEFAULT 7""",
+    "primary key dropped": "ALTER TABLE parts DROP PRIMARY KEY",
     "column retyped": "ALTER TABLE items MODIFY n VARCHAR(9)",
     "column narrowed": "ALTER TABLE items MODIFY n SMALLINT NOT NULL",
     "labels reordered": "ALTER TABLE items MODIFY size ENUM('xs', 's', 'm')",

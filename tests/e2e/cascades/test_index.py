@@ -122,3 +122,19 @@ def test_it_goes_and_comes_with_the_option(db, chain):
     db.sql("DELETE FROM top WHERE id = 1")
     feed.catch_up()
     assert feed.out.ids("bottom") == [1, 2, 3, 1, 3]
+
+
+def test_damage_that_only_a_cascade_comes_upon(db, changefeed):
+    db.sql(f"""{PEOPLE}; INSERT INTO people SELECT seq, 1, MD5(seq) FROM seq_2_to_5000""")
+    feed = changefeed(db, tables="*")
+    feed.catch_up()
+    path = max(index_files(feed), key=lambda each: each.stat().st_size)
+    contents = bytearray(path.read_bytes())
+    contents[len(contents) // 2] ^= 1
+    path.write_bytes(contents)
+    db.sql("UPDATE teams SET id = 2")
+    assert_pauses(feed, "index")
+    feed.catch_up("--rescan")
+    db.sql("UPDATE teams SET id = 3")
+    feed.catch_up()
+    assert_equal(feed, db)

@@ -1,5 +1,6 @@
 """A cascade's messages are those of the same changes made by plain statements."""
 
+import contextlib
 import json
 
 import pytest
@@ -10,6 +11,7 @@ from feed.destinations import lines_of, topic_of
 from feed.test_parquet import with_pyarrow
 from harness.registry import Registry
 from kafka.avro_topics import AvroTopics
+from kafka.clusters import Topics
 
 pytestmark = [pytest.mark.default_settings, one_server]
 
@@ -104,15 +106,26 @@ def test_in_files(shape, db, changefeed):
 
 @pytest.mark.long
 @pytest.mark.xdist_group("kafka")
-@pytest.mark.parametrize("option", ["diff", "envelope = 'row'", "envelope = 'key_only'", DEBEZIUM])
-def test_in_avro(option, db, changefeed, kafka):
-    with Registry() as registry:
-        out = AvroTopics(kafka, f"{db.name}-", registry)
-        feed = changefeed(db, *out.options(), option, into=out, tables="b, c, d")
-        prefix = f"shop.{db.name}." if option == DEBEZIUM else ""
+@pytest.mark.parametrize(
+    ("is_avro", "option"),
+    [
+        (False, "envelope = 'row'"),
+        (False, "envelope = 'key_only'"),
+        (False, "key_column = 'kind', unordered"),
+        (True, "diff"),
+        (True, DEBEZIUM),
+    ],
+)
+def test_in_kafka(is_avro, option, db, changefeed, kafka):
+    with Registry() if is_avro else contextlib.nullcontext() as registry:
+        prefix, options = f"{db.name}-", [option]
+        out = AvroTopics(kafka, prefix, registry) if is_avro else Topics(kafka, prefix)
+        if is_avro:
+            options += ["format = avro", f"confluent_schema_registry = '{registry.url}'"]
+        feed = changefeed(db, *options, into=out, tables="b, c, d")
 
         def read():
-            pairs = {topic: out.pairs(prefix + topic) for topic in "bcd"}
+            pairs = {topic: out.pairs(topic) for topic in out.names()}
             return {t: [{"key": k, "value": v} for k, v in each] for t, each in pairs.items()}
 
         assert_same_as_by_hand(db, feed, read)

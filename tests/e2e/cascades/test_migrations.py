@@ -4,7 +4,9 @@ import pytest
 
 from cascades.checks import assert_equal, long, native, one_server
 from cascades.migrations import CASCADES, DEFAULTS, ITEMS_KEY, OTHERS, SHOP, WITHOUT_SCAN, unchecked
+from cascades.test_messages import DEBEZIUM
 from feed.changefeed import assert_pauses
+from feed.test_parquet import rows_of
 from migrations.deadlocks import run_allowing_deadlocks
 from migrations.test_online import run_pt
 from migrations.tools import Alter
@@ -37,7 +39,9 @@ def shop(db, changefeed):
         long("mysql-8.4", "live"),
     ],
 )
-def test_cascades_after_a_migration(name, pace, db, shop):
+def test_cascades_after_a_migration(name, kind, pace, db, shop):
+    if name == "new child from a query" and kind != "mariadb":
+        pytest.skip("MySQL refuses it")
     feed = shop() if pace == "lagging without diff" else shop("diff")
     process = feed.start().wait_for_stderr("streaming") if pace == "live" else None
     db.sql(MIGRATIONS[name])
@@ -68,6 +72,17 @@ def test_an_old_row_leaves_out_a_value_that_nobody_has_seen(db, shop):
 
 
 @one_server
+def test_so_do_other_formats(db, shop):
+    debezium, parquet = shop(DEBEZIUM), shop("format = 'parquet'", "diff")
+    db.sql("ALTER TABLE parts ADD token UUID DEFAULT UUID(); DELETE FROM orders WHERE id = 1")
+    debezium.catch_up()
+    parquet.catch_up()
+    deleted = debezium.out.messages(f"{db.name}.parts")[4]
+    assert deleted.get("payload", deleted)["before"] == {"id": 1, "item_id": 1}
+    assert "token" not in str(rows_of(parquet.out, "parts")[4])
+
+
+@one_server
 @pytest.mark.parametrize("is_built", [True, False])
 def test_a_first_key_needs_markers_only_if_a_cascade_comes_before_its_index(is_built, db, shop):
     feed = shop()
@@ -86,6 +101,15 @@ def test_a_feed_that_may_not_send_markers_pauses_there(option, db, shop):
     feed = shop(option)
     db.sql(f"ALTER TABLE notes ADD {ITEMS_KEY}; DELETE FROM orders WHERE id = 1")
     assert_pauses(feed, "notes", "not built yet")
+
+
+@one_server
+def test_a_table_that_is_swapped_for_an_unknown_copy_keeps_its_index(db, shop):
+    feed = shop("envelope = 'maxwell'")
+    db.sql(f"{OTHERS['pt-online-schema-change']}; {CASCADES}")
+    feed.catch_up()
+    items = feed.out.messages(f"{db.name}.items")
+    assert [each["data"]["id"] for each in items if each["type"] == "delete"] == [3, 1]
 
 
 @native

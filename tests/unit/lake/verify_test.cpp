@@ -36,6 +36,21 @@ struct LakeComparison : testing::Test {
   RowComparison::Totals totals;
 };
 
+TEST_F(LakeComparison, AStateBeforeALateChangeDoesNotCount) {
+  lake.state("a", 1);
+  source.state("a", 1);
+  source.begin_transaction();
+  source.add("b", 2);
+  EXPECT_TRUE(was_ever_equal());
+  source.forget_past();
+  EXPECT_FALSE(was_ever_equal());
+  source.begin_transaction();
+  source.remove("b", 2);
+  source.begin_transaction();
+  source.add("c", 4);
+  EXPECT_TRUE(was_ever_equal());
+}
+
 TEST_F(LakeComparison, NamesEachKindOfDifference) {
   for (const char* key : {"same", "changed", "missing", "twice"}) source.state(key, 1);
   for (const char* key : {"same", "extra", "twice", "twice"}) lake.state(key, 1);

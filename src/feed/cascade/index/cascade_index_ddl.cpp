@@ -120,7 +120,10 @@ void CascadeIndex::follow_columns(const Notice& ddl) {
       ddl.kind == Notice::Kind::truncated || ddl.kind == Notice::Kind::rewritten;
   if (ddl.renaming.old_name || moves_rows) empty_tables_.erase(name);
   auto earlier = new_columns_.extract(name);
-  if (!change.before || !change.after || change.effect == DdlEffect::unknown || change.changes_keys)
+  // A copy that somebody else has filled may hold anything, but its columns are known.
+  const bool is_strange = change.effect == DdlEffect::unknown;
+  if (!change.before || !change.after || change.changes_keys ||
+      (is_strange && !ddl.renaming.old_name))
     return drop(name);
 
   std::map<std::string, std::string> values = new_values_of(ddl);
@@ -133,7 +136,7 @@ void CascadeIndex::follow_columns(const Notice& ddl) {
         form_of(*old) == form_of(column))
       values[fold_case(column.name)] = earlier.mapped().at(fold_case(old->name));
   }
-  if (!moves_rows && !values.empty()) new_columns_[name] = std::move(values);
+  if (!moves_rows && !is_strange && !values.empty()) new_columns_[name] = std::move(values);
 
   edit(name, [&](IndexedTable& table) {
     for (std::size_t i = 0; i < table.slots.size(); ++i) {
@@ -146,7 +149,7 @@ void CascadeIndex::follow_columns(const Notice& ddl) {
     }
   });
   fit(*change.after);
-  change.effect == DdlEffect::rows_gone ? doubt(name) : require_scan(name);
+  change.effect == DdlEffect::rows_gone || is_strange ? doubt(name) : require_scan(name);
 }
 
 }  // namespace tailrace
