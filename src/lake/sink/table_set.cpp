@@ -76,7 +76,7 @@ void TableSet::commit(const Commit& commit, FeedControl* feed) {
   bool has_batches = false;
   for (auto& [name, table] : writers_) {
     // Until its scan, a table may lack what cascades have done to it.
-    table.seal(is_between && (feed == nullptr || feed->scan_of(name) == FeedControl::Scan::none));
+    table.seal(is_between && feed != nullptr && feed->scan_of(name) == FeedControl::Scan::none);
     saved_.tables[name] = table.notes();
     has_batches |= table.notes().is_ready;
   }
