@@ -211,7 +211,7 @@ Deadline ScanMerge::order_chunks(Deadline now) {
                                         .visible_to = visible_to_,
                                         .after_two_phase = touched_by_xa_.contains(scan.table),
                                         .conditions = conditions_of(scan.table)}),
-                        number});
+                        number, index_.doubts_of(scan.table)});
   }
   return Deadline::max();
 }
@@ -281,7 +281,7 @@ void ScanMerge::deliver(Chunk& chunk, Window& window, std::uint64_t number) {
     });
   }
   is_inside_chunk_ = true;
-  if (order.request.is_snapshot) index_.begin_snapshot(scan);
+  order.request.is_snapshot ? index_.begin_snapshot(scan) : index_.begin_chunk(scan, window.doubts);
   if (chunk.schema) write_rows(chunk, window, scan);
   if (window.may_be_stale || window.cascaded.has_doubt()) {
     const Notice gap{Notice::Kind::cascade, scan.table};

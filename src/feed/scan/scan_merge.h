@@ -50,7 +50,8 @@ class ScanMerge {
  private:
   struct Window {
     std::shared_ptr<ChunkOrder> order;
-    std::uint64_t scan = 0;  // Its key in the checkpoint.
+    std::uint64_t scan = 0;    // Its key in the checkpoint.
+    std::uint64_t doubts = 0;  // As the index counted them at its order.
     ChangedKeys changed;
     ChangedKeys unsent;  // Of changes that replace their row in the index alone.
     CascadedRows cascaded;

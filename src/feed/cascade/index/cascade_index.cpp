@@ -205,6 +205,7 @@ void CascadeIndex::catch_up(const Change& row, const Send& send) {
 }
 
 void CascadeIndex::doubt(const TableName& table) {
+  ++doubts_[table];
   edit(table, [](IndexedTable& doubted) {
     if (std::exchange(doubted.has_current_rows, false)) ++doubted.generation;
     doubted.must_compare |= doubted.has_rows();
@@ -261,7 +262,13 @@ void CascadeIndex::begin_scan(const TableScan& scan) {
   });
 }
 
+void CascadeIndex::begin_chunk(const TableScan& scan, std::uint64_t doubts) {
+  is_chunk_in_doubt_ = doubts != doubts_of(scan.table);
+  if (is_chunk_in_doubt_) edit(scan.table, [](IndexedTable& table) { table.must_compare = true; });
+}
+
 void CascadeIndex::begin_snapshot(const TableScan& scan) {
+  is_chunk_in_doubt_ = false;
   edit(scan.table, [&](IndexedTable& table) {
     table.scan_covers = table.scan_is_clean = true;
     // Rows without a key are counted anew.
@@ -278,7 +285,8 @@ void CascadeIndex::foresee(const TableScan& scan, const Change& row) {
     old->mark.is_unsent = true;
     rows->put(old->values, old->mark, old->unknown);
   } else if (old == nullptr && (scan.delivers() || (table.must_compare && table.is_covering))) {
-    rows->put(row.after, {.generation = table.generation, .is_unsent = table.must_compare});
+    rows->put(row.after, {.generation = is_chunk_in_doubt_ ? 0 : table.generation,
+                          .is_unsent = table.must_compare});
   }
 }
 
@@ -302,7 +310,7 @@ const Change* CascadeIndex::take(const TableScan& scan, const Change& row) {
   has_unsynced_scan_ = true;
   const IndexedTable& table = rows->table();
   const Change* const if_new = table.must_compare && table.is_covering ? &row : if_same;
-  RowMark mark{.generation = table.generation};
+  RowMark mark{.generation = is_chunk_in_doubt_ ? 0 : table.generation};
   const IndexedRow* old = table.must_compare || table.key.empty() ? rows->find(row.after) : nullptr;
   if (old == nullptr) {
     rows->put(row.after, mark);

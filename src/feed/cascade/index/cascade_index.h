@@ -13,14 +13,14 @@
 // keeps the rows of each table that a key can change, as its consumers have them, and walks the
 // cascade there. Why that is right:
 //
-//   1. The checkpoint names the index's files, which never change. So after any crash the two
-//   agree.
+//   1. The checkpoint names the index's files, which never change. So the two agree after a crash.
 //   2. Every row that goes out goes into the index. Until that holds for all that consumers have,
 //      a key's link is not `known`, and a cascade by that key pauses the feed.
 //   3. A cascade is exact if each table that it passes through is `whole`. If one is not, as during
 //      its scan, all rows of the tables below come into doubt. No cascade touches a row in doubt.
-//   4. A scan takes its rows out of doubt, and sends those that differ. At its end, the rows that
-//      are still in doubt have gone, and their deletes are sent.
+//   4. A scan takes its rows out of doubt, unless one has come since their chunk was ordered, and
+//      sends those that differ. At its end, the rows that are still in doubt have gone, and their
+//      deletes are sent.
 //   5. A scan leaves its table whole only if no doubt has come since it began. Otherwise a repair
 //      follows. Scans go parents first, so doubts end from the top down. Where they may not, as in
 //      a table that is below itself, the repair reads one snapshot.
@@ -75,7 +75,10 @@ class CascadeIndex {
 
   // The rest is for scans.
   void begin_scan(const TableScan& scan);
-  // Just before its rows, which no doubt can come between.
+  // How often the table has come into doubt.
+  [[nodiscard]] std::uint64_t doubts_of(const TableName& table) { return doubts_[table]; }
+  // Either comes just before its rows. `doubts` are those from when the chunk was ordered.
+  void begin_chunk(const TableScan& scan, std::uint64_t doubts);
   void begin_snapshot(const TableScan& scan);
   // For a sink that shows rows before their commit: notes a row that is about to be sent, so that
   // the index has it after a crash too.
@@ -172,6 +175,8 @@ class CascadeIndex {
   std::set<CascadeGraph::Step> exact_steps_;
   std::shared_ptr<const CascadeGraph> exact_graph_;
   std::set<TableName> cascaded_;  // Tables from which this transaction's cascades have deleted.
+  std::map<TableName, std::uint64_t> doubts_;
+  bool is_chunk_in_doubt_ = false;
   std::set<TableName> to_doubt_;  // When their rescans begin.
   bool has_unsynced_scan_ = false;
   bool has_resumed_inside_;  // A transaction, whose earlier cascades are unknown.

@@ -141,6 +141,10 @@ TEST_F(Simulation, CascadesKeepThePromisesThroughFaults) {
   EXPECT_EQ(first_failure(simulate_family, chosen_seeds({1, 18}), Flaw::none, 37), "");
 }
 
+TEST_F(Simulation, AChunkFromBeforeADoubtStaysInDoubt) {
+  EXPECT_EQ(simulate_family(249, {}, Flaw::none).broken, "");
+}
+
 TEST_F(Simulation, NoticesAScanThatMissesACascade) {
   EXPECT_THAT(first_failure(simulate_family, {1, 30}, Flaw::stale_snapshot, 1000),
               testing::HasSubstr("the tables"));
