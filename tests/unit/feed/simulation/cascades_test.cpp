@@ -19,6 +19,9 @@ class FamilyReader {
     if (seen.marker) return sweep(seen);
     if (seen.is_resolved) {
       resolved_ = seen.stamp;
+      // A webhook's reader may have later rows, from before a crash.
+      if (std::ranges::any_of(stamps_, [&](auto& each) { return each.second > resolved_; }))
+        return "";
       is_exact_ = std::ranges::any_of(family_.states, [&](auto& state) { return has(state); });
       return is_exact_ ? "" : "Resolved: the tables never were as the reader has them";
     }
