@@ -226,6 +226,13 @@ RULES = {
 
 MARIADB_RULES = {
     "no padding": text_key("utf8mb4_general_nopad_ci", "'SÁ'"),
+    "padding in the oldest row format": (
+        f"""CREATE TABLE a (k CHAR(2) PRIMARY KEY) {TEXT} ROW_FORMAT = REDUNDANT;
+        CREATE TABLE b (id INT PRIMARY KEY, k VARCHAR(20),
+            FOREIGN KEY (k) REFERENCES a (k) {BOTH}) {TEXT};
+        INSERT INTO a VALUES ('a'); INSERT INTO b VALUES (1, 'a')""",
+        "UPDATE a SET k = 'b'",
+    ),
     "UCA 14": text_key("utf8mb4_uca1400_as_ci", "'SA '"),
     "UUID": keyed_by("UUID", "REPEAT('1', 32)", "REPEAT('1', 32)", "UUID()", "REPEAT('0', 32)"),
     "unchecked statement": (

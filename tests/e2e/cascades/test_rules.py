@@ -11,7 +11,12 @@ pytestmark = pytest.mark.default_settings
 scanned_or_logged = pytest.mark.parametrize("is_scanned", [True, long(False)])
 
 # The log does not show what these did for certain, so a scan follows.
-RECHECKED = {"twin parents", "NULLs and orphans", "rules of two secondary keys"}
+RECHECKED = {
+    "twin parents",
+    "NULLs and orphans",
+    "rules of two secondary keys",
+    "padding in the oldest row format",
+}
 # MySQL 9.6 logs some of their deletes twice.
 DOUBLED = ["statements on several tables", "a tree", "a cycle"]
 
@@ -51,7 +56,7 @@ def test_a_type_of_key(key, is_scanned, replay):
 @scanned_or_logged
 @pytest.mark.parametrize("rule", MARIADB_RULES)
 def test_a_rule_of_mariadbs(rule, is_scanned, replay):
-    replay(MARIADB_RULES[rule], is_scanned)
+    replay(MARIADB_RULES[rule], is_scanned, is_exact=rule not in RECHECKED)
 
 
 @pytest.mark.servers("mysql-8.4")

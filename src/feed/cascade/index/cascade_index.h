@@ -107,6 +107,7 @@ class CascadeIndex {
     std::set<std::size_t> in_delete;  // Columns that a delete's message depends on.
     // For each column, the generated ones that change with it.
     std::optional<std::multimap<std::size_t, std::size_t>> dependents;
+    std::map<TableName, bool> has_redundant_rows;                // Of its parents.
     std::map<std::set<std::size_t>, SchemaPtr> partial_schemas;  // By the columns that they hide.
   };
 

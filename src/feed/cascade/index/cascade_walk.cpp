@@ -147,9 +147,28 @@ class CascadeIndex::Walk final : public CascadeStore {
                       copied_bytes(cascade.set_columns[i], schema.columns[column], values[i])});
       note_change(column);
       is_unreadable_ |= !has_label(schema.columns[column], values[i]);
+      if (values[i].has_bytes() && pads_in_full(cascade, i, schema.columns[column])) {
+        is_unreadable_ = true;
+        lost_below_.insert(schema.name);
+      }
     }
     std::erase_if(outdated_, [&](std::size_t column) { return !rows.keeps(column); });
     moves_ = std::ranges::any_of(schema.key, [&](std::size_t i) { return changed_.contains(i); });
+  }
+
+  // The oldest row format pads a CHAR to its most bytes, and servers differ in what they copy.
+  bool pads_in_full(const Cascade& cascade, std::size_t part, const Column& to) {
+    const Column& from = cascade.set_columns[part];
+    if (from.declared.type != "char" || to.declared.type == "char" ||
+        from.charset.max_bytes_per_character() == 1)
+      return false;
+    const TableName& parent = cascade.step.link->key.parent;
+    const auto [known, is_new] = plan_->has_redundant_rows.try_emplace(parent);
+    if (is_new && index_.is_live()) {
+      const std::optional<TableDescription> today = index_.setup_.source->describe_table(parent);
+      known->second = today && today->create_table.find("ROW_FORMAT=REDUNDANT") != Bytes::npos;
+    }
+    return known->second;
   }
 
   void note_change(std::size_t column) {
