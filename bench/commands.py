@@ -36,7 +36,7 @@ class Command:
     count_rows: Callable[[], int] | None = None  # For output that is not lines.
 
 
-def _url(source: Source, database: str, tls: bool = False) -> str:
+def url(source: Source, database: str, tls: bool = False) -> str:
     mode = "REQUIRED" if tls else "DISABLED"
     return str(source.server.url(database, password=None, ssl_mode=mode))
 
@@ -65,7 +65,7 @@ def drain(source: Source, workload: Workload, tls: bool = False) -> Command:
 def follow(
     source: Source, database: str, table: str = "orders", tls: bool = False, fields: str = "updated"
 ) -> list[str]:
-    return [str(PROGRAM), "tail", _url(source, database, tls), table, "--with", fields]
+    return [str(PROGRAM), "tail", url(source, database, tls), table, "--with", fields]
 
 
 def tail(
@@ -115,7 +115,7 @@ def run_feed(source: Source, workload: Workload, options: str, sink: str = "") -
     sink = sink or (source.scratch / "files").as_uri()
     statement = f"CREATE CHANGEFEED FOR TABLE {workload.table} INTO '{sink}' WITH {options}"
     store = ["--store", str(source.scratch / "tailrace.db")]
-    return [str(PROGRAM), "run", _url(source, workload.name), statement, *store]
+    return [str(PROGRAM), "run", url(source, workload.name), statement, *store]
 
 
 def stream_into_files(source: Source, workload: Workload) -> Command:

@@ -23,11 +23,11 @@ QUERY_ROUNDS = 9
 PATIENCE_SECONDS = 600
 
 
-def _iceberg_uri(folder: Path) -> str:
+def iceberg_uri(folder: Path) -> str:
     return f"iceberg+{folder.as_uri()}"
 
 
-def _in_duckdb(table: Path) -> str:
+def in_duckdb(table: Path) -> str:
     return f"iceberg_scan({literal(table)})"
 
 
@@ -39,13 +39,11 @@ def _feed(source: Source, workload: Workload, sink: str, is_scan: bool) -> Comma
 
     def rows_in_tables() -> int:
         tables = (folder / workload.name).iterdir()
-        return sum(
-            duck().sql(f"SELECT COUNT(*) FROM {_in_duckdb(t)}").fetchone()[0] for t in tables
-        )
+        return sum(duck().sql(f"SELECT COUNT(*) FROM {in_duckdb(t)}").fetchone()[0] for t in tables)
 
     options = "initial_scan = 'yes'" if is_scan else f"cursor = '{workload.since}'"
     if sink == "Iceberg":
-        arguments = run_feed(source, workload, options, _iceberg_uri(folder))
+        arguments = run_feed(source, workload, options, iceberg_uri(folder))
         expected, count = workload.rows, rows_in_tables
     else:
         # Each has the fields of the JSON that it is compared with.
@@ -113,7 +111,7 @@ def time_query(source: Source, commits: int) -> tuple[float, float]:
 
         def start(lake: Path, *flags: str) -> Process:
             options = "min_checkpoint_frequency = '1ms'"
-            _, *arguments = run_feed(source, workload, options, _iceberg_uri(lake))
+            _, *arguments = run_feed(source, workload, options, iceberg_uri(lake))
             process: Process = tailrace.start(*arguments, *flags, env=ENVIRONMENT)
             return process
 
@@ -129,7 +127,7 @@ def time_query(source: Source, commits: int) -> tuple[float, float]:
     for _ in range(QUERY_ROUNDS):
         for table, samples in zip(tables, seconds, strict=True):
             began = time.perf_counter()
-            found = duck().sql(QUERY.format(_in_duckdb(table))).fetchall()
+            found = duck().sql(QUERY.format(in_duckdb(table))).fetchall()
             samples.append(time.perf_counter() - began)
             if sorted(found) != selected:
                 raise BenchError(f"{table} answers {found}, and the source {selected}")

@@ -45,7 +45,7 @@ def _lines(files: Sequence[Path]) -> Iterator[bytes]:
             yield from lines
 
 
-def _run(source: Source, command: Command, stdout: Path) -> Sample:
+def run_once(source: Source, command: Command, stdout: Path) -> Sample:
     # A child of ours would report Python's own peak as the least of its. GNU time is small.
     usage = source.scratch / "usage"
     wrapped = ["time", "--format=%U %S %M", f"--output={usage}", *command.arguments]
@@ -75,7 +75,7 @@ def run_counted(source: Source, command: Command) -> Sample:
     """Keeps the output, even of a command that is timed without, and counts it."""
     source.empty_scratch()
     stdout = source.scratch / "stdout"
-    sample = _run(source, command, stdout)
+    sample = run_once(source, command, stdout)
     in_files = command.output is Output.FEED_FILES
     files = sorted(source.scratch.rglob("*.ndjson")) if in_files else [stdout]
     require_all(command, files)
@@ -86,7 +86,7 @@ def run_timed(source: Source, command: Command, counted: Sample) -> Sample:
     if command.output is not Output.DISCARDED:
         return run_counted(source, command)
     source.empty_scratch()
-    sample = _run(source, command, Path(os.devnull))
+    sample = run_once(source, command, Path(os.devnull))
     if sample.written_bytes < counted.written_bytes - WRITTEN_BYTES_SLACK:
         raise BenchError(
             f"{command.label} wrote {sample.written_bytes} bytes, "

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import cascades
 import commands
 import lakes
 from applying import time_applying
@@ -255,6 +256,22 @@ def _lake(source: Source, rounds: int) -> Iterator[Row]:
         yield [f"memory: {label}", f"{peak:.0f} MB", "", "", _verdict(peak, 250, " MB")]
 
 
+def _children(source: Source, rounds: int) -> Iterator[Row]:
+    for name, children in cascades.WITH_KEYS.items():
+        workloads = [source.workload(each) for each in (name, *children)]
+        for feed in (commands.scan, commands.stream_into_files):
+            plain, *keyed = (cascades.labelled(feed(source, each), each) for each in workloads)
+            entries = ((command, 2) for command in keyed)
+            yield from _compare(source, workloads[0], rounds, (plain, None), *entries)
+
+
+def _cascade(source: Source, _rounds: int) -> Iterator[Row]:
+    for run in cascades.measure_cascades(source):
+        peak = run.sample.resident_bytes / MB
+        figures = [f"{run.rows:,}", f"{run.sample.seconds:.2f}", f"{run.index_bytes / MB:.0f}"]
+        yield [run.label, *figures, f"{peak:.0f}", _verdict(peak, 200, " MB")]
+
+
 def _serve_commits(source: Source) -> int:
     return max(50, round(COMMITS_PER_SECOND * SERVE_SECONDS * source.scale))
 
@@ -404,6 +421,12 @@ PARTS = {
     "avro": Part("Avro into Kafka", TIME_COLUMNS, _avro),
     "lake": Part(
         "Parquet and Iceberg", ["measure", "figure", "against", "ratio", "at most"], _lake
+    ),
+    "children": Part("Tables with a cascading key, against without", TIME_COLUMNS, _children),
+    "cascade": Part(
+        "One large cascade",
+        ["command", "rows", "seconds", "MB of index", "peak MB", "at most"],
+        _cascade,
     ),
     "memory": Part(
         "Memory of `run`",

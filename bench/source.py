@@ -25,7 +25,11 @@ class Recipe:
     batch_rows: int
     is_one_transaction: bool = False
     more_columns: int = 0
+    foreign_key: str = ""
 
+
+BY_ID = "(customer) REFERENCES customers (id) ON DELETE CASCADE"
+BY_TEXT = "(email) REFERENCES customers (email) ON DELETE CASCADE"
 
 RECIPES = {
     "bulk": Recipe("bulk", 1000, 1000),
@@ -33,7 +37,21 @@ RECIPES = {
     "bulk_x10": Recipe("bulk", 10_000, 1000),
     "one_transaction": Recipe("bulk", 2600, 1000, is_one_transaction=True),
     "wide": Recipe("bulk", 150, 1000, more_columns=188),
+    "bulk_deletes": Recipe("bulk", 1000, 1000, foreign_key=BY_ID),
+    "bulk_updates": Recipe("bulk", 1000, 1000, foreign_key=f"{BY_ID} ON UPDATE CASCADE"),
+    "bulk_text": Recipe("bulk", 1000, 1000, foreign_key=BY_TEXT),
+    "oltp_updates": Recipe("oltp", 200_000, 1, foreign_key=f"{BY_ID} ON UPDATE CASCADE"),
 }
+
+# Every customer that `orders` can name. The feed must see `orders` made, to know it empty.
+CUSTOMERS = """
+    SET sql_log_bin = 0;
+    CREATE TABLE customers (id INT PRIMARY KEY, email VARCHAR(120) UNIQUE) CHARSET utf8mb4;
+    INSERT INTO customers SELECT k, CONCAT('user', k, '@example.com') FROM (
+      SELECT a.n * 1000 + b.n AS k FROM offsets a, offsets b
+      UNION ALL SELECT 1000000 + n FROM offsets) AS ids;
+    DROP TABLE orders;
+    SET sql_log_bin = 1"""
 
 # The kinds of column that widen `orders`, and their values in terms of a number `{k}`.
 MORE_COLUMNS = [
@@ -132,6 +150,10 @@ class Source:
         with self.server.session(name) as session:
             if recipe.more_columns:
                 session.sql(_widening(recipe.more_columns))
+            if recipe.foreign_key:
+                ((_, create),) = session.sql("SHOW CREATE TABLE orders")
+                session.sql(CUSTOMERS)
+                call = f"{create}; ALTER TABLE orders ADD FOREIGN KEY {recipe.foreign_key}; {call}"
             logged = self._logged(
                 lambda: session.sql(f"BEGIN; {call}; COMMIT" if recipe.is_one_transaction else call)
             )
