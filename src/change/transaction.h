@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -45,6 +46,8 @@ class Transaction {
 
   // The next change, valid until the next call; null at the end.
   [[nodiscard]] virtual const Change* next() = 0;
+  // Before the first `next`: shows the changes that an earlier reader has delivered.
+  virtual void show_earlier(const std::function<void(const Change&)>& /*use*/) {}
   // Counts the last change as not delivered, so that the stream's position is just before it.
   // The stream is of no further use, except for that position.
   virtual void put_back() = 0;

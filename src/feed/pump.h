@@ -118,7 +118,7 @@ class Pump {
   std::optional<ScanMerge> scans_;
   ScanQueue queue_;
   CascadeIndex index_;
-  OriginCounter origins_;
+  OriginCounter origins_{state_.index && state_.in_transaction ? state_.index->derived_rows : 0};
 
   std::string committed_record_;
   Timestamp committed_clock_;

@@ -18,6 +18,9 @@ class OriginCounter {
     Stamp stamp;
   };
 
+  explicit OriginCounter(std::uint64_t derived_rows) : derived_rows_{derived_rows} {}
+
+  [[nodiscard]] std::uint64_t derived_rows() const { return derived_rows_; }
   // Returns `row` with its number among all rows, valid until the next call.
   [[nodiscard]] const Change& count(const Change& row, bool is_derived);
   void end_transaction() { derived_rows_ = 0; }
@@ -29,7 +32,7 @@ class OriginCounter {
   [[nodiscard]] const Held& release(bool is_last);
 
  private:
-  std::uint64_t derived_rows_ = 0;
+  std::uint64_t derived_rows_;
   Change counted_;
   RowOrigin counted_origin_;
 

@@ -14,6 +14,8 @@ IndexState IndexState::of(const boost::json::value& record) {
   IndexState state{.key = members.contains("key") ? text_of(members.at("key")) : "",
                    .has_gap = members.contains("has_gap"),
                    .has_met_cascade = members.contains("has_met_cascade")};
+  if (members.contains("derived_rows"))
+    state.derived_rows = member<std::uint64_t>(record, "derived_rows");
   each_of("middle_tables", [&](auto& name) { state.reads.middle_tables.insert(table_of(name)); });
   each_of("columns", [&](auto& name) { state.reads.columns.insert(text_of(name)); });
   each_of("doubted", [&](auto& name) { state.doubted.insert(table_of(name)); });
@@ -37,6 +39,7 @@ boost::json::value IndexState::to_json() const {
   for (const TableName& table : given_up) add("given_up", stored::to_json(table));
   for (const auto& [name, bytes] : files) add("files", json::array{name, bytes});
   if (!key.empty()) record["key"] = key;
+  if (derived_rows != 0) record["derived_rows"] = derived_rows;
   if (has_gap) record["has_gap"] = true;
   if (has_met_cascade) record["has_met_cascade"] = true;
   return record;

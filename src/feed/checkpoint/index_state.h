@@ -23,6 +23,7 @@ struct IndexState {
 
   std::vector<sorted::RunFile> files;
   std::string key;  // In hex. Rows are encrypted with it if the feed conceals anything.
+  std::uint64_t derived_rows = 0;  // So far in the open transaction, if messages number them.
   // An operator has had the feed go on past a part of the log, so any row may be out of date.
   bool has_gap = false;
   bool has_met_cascade = false;  // Although the source was thought to log them.

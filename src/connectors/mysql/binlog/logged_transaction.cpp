@@ -77,7 +77,7 @@ void LoggedTransaction::put_back() {
 const Change* LoggedTransaction::next() {
   try {
     if (earlier_.changes != 0) [[unlikely]] {
-      pass_over_earlier();
+      show_earlier([](const Change&) {});
     }
     before_last_ = delivered_;
     if (step()) return &change_;
@@ -91,11 +91,12 @@ const Change* LoggedTransaction::next() {
 }
 
 // Not every reader infers notices, so a position may count the logged changes alone.
-void LoggedTransaction::pass_over_earlier() {
+void LoggedTransaction::show_earlier(const std::function<void(const Change&)>& use) {
   Delivered logged;
   while (delivered_ != earlier_ && logged.changes < earlier_.changes && step()) {
     const bool is_inferred = change_.kind == Change::Kind::notice && change_.notice->is_inferred;
     if (!is_inferred) logged = with_last_change(logged);
+    use(change_);
   }
   if (delivered_ != earlier_ && logged != earlier_) {
     throw Error{

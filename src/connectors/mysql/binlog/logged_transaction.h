@@ -29,6 +29,7 @@ class LoggedTransaction final : public Transaction {
 
   [[nodiscard]] const TransactionInfo& info() const override { return info_; }
   [[nodiscard]] const Change* next() override;
+  void show_earlier(const std::function<void(const Change&)>& use) override;
   void put_back() override;
   [[nodiscard]] std::uint64_t count() const override { return delivered().changes; }
   [[nodiscard]] Delivered delivered_so_far() const override {
@@ -42,7 +43,6 @@ class LoggedTransaction final : public Transaction {
   [[nodiscard]] bool finished() const;
 
  private:
-  void pass_over_earlier();
   bool step();
   void hand_out(const Notice& notice);
   void hand_out_cascade(Bytes record);

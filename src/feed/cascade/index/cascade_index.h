@@ -61,6 +61,8 @@ class CascadeIndex {
   // Whether the log has a delete of a row that a cascade has just taken, as MySQL's multi-table
   // DELETE does.
   [[nodiscard]] bool is_repeat(const Change& row);
+  // For that, before a transaction that an earlier run has left in its middle.
+  void resume(Transaction& transaction);
   // Before a logged change of a row in doubt: sends what cascades did to it unseen, which the
   // change's old row shows. So that old row is the one that consumers hold.
   void catch_up(const Change& row, const Send& send);
@@ -129,10 +131,13 @@ class CascadeIndex {
 
   void doubt(const TableName& table);
   void doubt_all(const std::optional<TableName>& scope = {});
+  [[nodiscard]] bool is_live();
+  [[nodiscard]] bool source_logs_cascades();
+
+  // In cascade_index_scans.cpp.
   void require_scan(const TableName& table);
   [[nodiscard]] std::optional<TableScan> scan_for(const TableName& table) const;
   [[nodiscard]] bool is_replaced_by(const TableScan& scan) const;
-  [[nodiscard]] bool is_live();
 
   // In cascade_index_keys.cpp.
   void open();
@@ -151,7 +156,7 @@ class CascadeIndex {
   void follow_move(const Notice& ddl);
   void follow_columns(const Notice& ddl);
 
-  // In cascade_walk.cpp.
+  // In cascade_index_reach.cpp.
   [[nodiscard]] const IndexedTable::Link* link_of(CascadeGraph::Step step) const;
   [[nodiscard]] bool is_exact(const Notice& cascade);
   [[nodiscard]] bool prepare_walk(const Notice& cascade);

@@ -81,8 +81,7 @@ bool CascadeIndex::follow_keys() {
 std::map<TableName, CascadeIndex::Wish> CascadeIndex::wishes() {
   std::map<TableName, Wish> wished;
   if (!graph_ || graph_->empty()) return wished;
-  if (!source_logs_cascades_) source_logs_cascades_ = setup_.source->logs_cascades();
-  if (*source_logs_cascades_ && !state_.index.value().has_met_cascade) return wished;
+  if (source_logs_cascades()) return wished;
 
   // An unwatched table that is kept must be kept right, so all that reaches it counts too.
   const auto is_needed = [&](const TableName& table) {
