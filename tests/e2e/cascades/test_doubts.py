@@ -25,6 +25,19 @@ def test_a_logged_change_follows_what_cascades_did_to_its_row(db, changefeed):
     ]
 
 
+def test_a_row_that_has_moved_unseen_comes_before_its_delete(db, changefeed):
+    db.sql(f"""
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1);
+        CREATE TABLE b (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES a (id) {BOTH});
+        INSERT INTO b VALUES (1)""")
+    feed = changefeed(db, tables="b")
+    feed.catch_up()
+    db.sql("UPDATE a SET id = 2; DELETE FROM b")
+    feed.catch_up("--rescan")
+    rows = [(*row["key"], bool(row["after"])) for row in feed.out.messages() if "key" in row]
+    assert rows == [(1, True), (2, True), (2, False), (1, False)]
+
+
 def test_a_row_that_cascades_move_out_of_a_rescan_and_back_is_not_swept(db, changefeed):
     db.sql(f"""
         CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a SELECT seq FROM seq_1_to_600;

@@ -201,9 +201,9 @@ void CascadeIndex::catch_up(const Change& row, const Send& send) {
     send({.kind = remove, .schema = row.schema, .before = held->values});
     return rows.erase(held->values);
   }
-  // Before a scan has brought a row, consumers may lack it, or have it from before a rescan.
+  // Before the index's first scan has brought a row, consumers may lack it, or have it from before.
   const TableScan* const scan = scans_.find(row.schema->name);
-  const bool is_due = has_key && scan != nullptr && scan->delivers();
+  const bool is_due = has_key && scan != nullptr && scan->delivers() && !rows.table().was_whole;
   if (held == nullptr ? rows.table().is_covering && !is_due : held->mark.is_unsent) {
     send({.kind = insert, .schema = row.schema, .after = row.before});
   } else if (can_tell && !rows.are_equal(held->values, row.before, held->unknown)) {

@@ -130,7 +130,8 @@ void CascadeIndex::grant(const TableName& name, const Wish& wish) {
     IndexedTable table{.space = store_->new_space(),
                        .is_due_to_ddl = has_ever_followed_keys_,
                        .is_covering = is_empty || seems_empty || !is_watched(name),
-                       .is_whole = is_empty};
+                       .is_whole = is_empty,
+                       .was_whole = is_empty};
     for (const std::size_t column : schema->key)
       table.key.push_back(add_slot(table, *schema, column));
     store_->tables.edit(name) = std::move(table);

@@ -160,6 +160,7 @@ std::optional<TableScan> CascadeIndex::end_scan(const TableScan& scan, const Sen
     // Rows that were moved while it was read may be missing.
     scanned.must_compare = !is_done;
     scanned.is_whole |= is_done;
+    scanned.was_whole |= is_done;
   });
   std::optional<TableScan> next = scan_for(scan.table);
   if (next && !scan.delivers() && table->scan_covers) next->is_snapshot = true;

@@ -15,6 +15,7 @@ constexpr std::pair<std::string_view, bool IndexedTable::*> table_flags[] = {
     {"has_current_rows", &IndexedTable::has_current_rows},
     {"is_covering", &IndexedTable::is_covering},
     {"is_whole", &IndexedTable::is_whole},
+    {"was_whole", &IndexedTable::was_whole},
     {"lacks_values", &IndexedTable::lacks_values},
     {"must_compare", &IndexedTable::must_compare},
     {"scan_covers", &IndexedTable::scan_covers},

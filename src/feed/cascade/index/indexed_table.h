@@ -49,6 +49,7 @@ struct IndexedTable {
   bool has_current_rows = false;
   bool is_covering = false;   // It has every row that consumers hold.
   bool is_whole = false;      // It has the source's rows and no others, with their keys' values.
+  bool was_whole = false;     // Now or earlier. So a row that it lacks is news to consumers.
   bool lacks_values = false;  // Of a slot or a link, in some rows.
   bool must_compare = false;  // Consumers may be out of date, so a scan sends what differs.
   // Since the last scan began, no slot or link has been added; no row has come into doubt.
