@@ -36,13 +36,15 @@ class HeldTable:
         self.rows = collections.Counter()
         self._checksum = 0
         self._by_key = {}  # None once a key has been deleted.
+        self._moves = any(link.columns[0] in table.key for link in table.links)
         self._scans_ended = 0
         self._unseen = None  # During a scan: the keys that have had no message since it began.
         self._restated = set()
+        self._unsure = set()  # Keys whose last message may be of a chunk that a kill cut short.
 
-    @property
-    def state(self):
-        """As in the writer's history."""
+    def resolve(self):
+        """At a `resolved`. Returns its state, as in the writer's history."""
+        self._unsure.clear()
         return self.rows.total(), self._checksum
 
     def apply(self, message):
@@ -67,18 +69,23 @@ class HeldTable:
         if message.key:
             self._by_key[message.key] = fields["after"]
             (self._unseen or set()).discard(message.key)
+            is_unsure = self._may_repeat_chunks and not message.time.logical
+            (self._unsure.add if is_unsure else self._unsure.discard)(message.key)
         return what and Breach(EXACTLY_ONCE, f"{what}: {message}, when it had {held}")
 
     def _fault_of(self, message, held):
         key, before, after = message.key, message.fields.get("before"), message.fields["after"]
         if not key:
             return before and not self.rows[_text(before)] and "a change to an absent row"
-        if key not in self._by_key and not self._scans_ended:
-            return None  # The log may come before the first scan.
+        # The log may come before the first scan. Cascades may have moved a row to a deleted key.
+        if not self._scans_ended and not held and (after or key not in self._by_key or self._moves):
+            return None
+        if key in self._unsure:
+            return None
         if not held and not after:
             return "a delete of an absent row"
         if held == after and not before:
-            is_first = key not in self._restated or self._may_repeat_chunks
+            is_first = key not in self._restated
             self._restated.add(key)
             return (self._unseen is None or not is_first) and "repeated"
         return "before" in message.fields and before != held and "another row before"
@@ -139,6 +146,7 @@ class _OnGraph:
         self.tally["rescans"] += 1
 
     def breaches(self):
+        (self._tailrace.folder / "statements.sql").write_text("".join(self.writers.statements))
         # A snapshot of busy tables asks for this lock, and the reader is denied it.
         found = super().breaches()
         return (each for each in found if not each.what.startswith("the feed ran LOCK TABLES"))
@@ -170,17 +178,18 @@ class CascadeTrial(_OnGraph, Trial):
         yield from self.sink.breaches()
         self.tally["messages"] = len(self.messages)
         held = {t.name: HeldTable(t, self.sink.may_repeat_chunks) for t in self.graph.watched}
-        ordered = self.sink.in_order(self.messages)
+        ranked = sorted(self.messages, key=lambda message: message.rank)
+        # A webhook's order would keep the markers of only one scan.
+        ordered = ranked if self.sink.may_repeat_chunks else self.sink.in_order(self.messages)
         by_row = collections.defaultdict(list)
         moments = _Moments(self.writers)
-        for message in sorted(self.messages, key=lambda message: message.rank):
+        for message in ranked:
             if message.key:
                 by_row[message.topic, message.key].append(message)
             if not message.is_resolved:
                 yield from filter(None, [held[message.topic].apply(message)])
-            elif not moments.has(states := {name: table.state for name, table in held.items()}):
-                nearest = moments.nearest(states)
-                yield Breach(RESOLVED, f"at {message.line} the replay differs at least in {nearest}")
+            elif not moments.has(states := {name: table.resolve() for name, table in held.items()}):
+                yield Breach(RESOLVED, f"at {message.line} it has wrong {moments.nearest(states)}")
         for name, table in held.items():
             selected = select_table(self.db, name).rows
             rows = collections.Counter(_text(json.loads(row)) for _, row in selected)

@@ -50,7 +50,9 @@ class KafkaSink(SinkUnderTest):
                 fetch_wait_max_ms=100, reconnect_backoff_max_ms=500, fetch_error_backoff_ms=100
             )
             stack.callback(self._consumer.close)
-            self._consumer.assign([TopicPartition(*each, OFFSET_BEGINNING) for each in self._records])
+            self._consumer.assign(
+                [TopicPartition(*each, OFFSET_BEGINNING) for each in self._records]
+            )
             self._stack = stack.pop_all()
         return self
 

@@ -15,7 +15,7 @@ _VALUES = 4 * ROWS
 _RULES = ("CASCADE", "CASCADE", "SET NULL")
 _SHAPES = ("number", "text", "pair", "inherited", "inherited", "number", "text")
 _COLLATIONS = ("utf8mb4_general_ci", "utf8mb4_unicode_ci", "latin1_swedish_ci", "utf8mb4_bin")
-_NO_PAD = {True: "utf8mb4_general_nopad_ci", False: "utf8mb4_0900_ai_ci"}
+_NO_PADS = ("utf8mb4_0900_ai_ci", "utf8mb4_general_nopad_ci")  # MySQL's, and MariaDB's.
 
 
 class Column(NamedTuple):
@@ -63,14 +63,15 @@ class Table:
         return [*(column.name for column in self.columns), "v"]
 
     def checksum_of(self, row):
-        """Summed over its rows, this is `checksum_sql`."""
+        """Summed over its rows, this is what `checksum_sql` ends with."""
         values = ("-" if row[name] is None else str(row[name]) for name in self.column_names)
         return zlib.crc32("|".join(values).encode())
 
     @property
     def checksum_sql(self):
         values = (f"IFNULL(HEX(CONVERT({name} USING utf8mb4)), '2D')" for name in self.column_names)
-        return f"IFNULL(SUM(CRC32(UNHEX(CONCAT_WS('7C', {', '.join(values)})))), 0)"
+        total = f"IFNULL(SUM(CRC32(UNHEX(CONCAT_WS('7C', {', '.join(values)})))), 0)"
+        return f"SELECT '{self.name}', COUNT(*), {total} FROM {self.name}"
 
 
 def _names(columns):
@@ -90,7 +91,7 @@ class KeyGraph:
 
     def __init__(self, seed, is_mariadb, has_keyless):
         self._rng = rng = random.Random(f"graph {seed}")
-        self._collations = [*_COLLATIONS, _NO_PAD[is_mariadb]]
+        self._collations = [*_COLLATIONS, _NO_PADS[is_mariadb]]
         self.tables = []
         shapes = rng.sample(_SHAPES, len(_SHAPES))
         for shape in [rng.choice(_SHAPES[:3]), *shapes, *["keyless"] * has_keyless]:
@@ -121,12 +122,16 @@ class KeyGraph:
         self.tables.append(table)
 
     def _add_column(self, table, is_text):
-        return table.add(self._rng.choice(self._collations) * is_text, self._rng.random() < 0.2)
+        return table.add(self._rng.choice(self._collations) * is_text, self._rng.random() < 0.3)
 
     def _add_link(self, table, parent, rule=None):
         rng = self._rng
         referenced = rng.choice([parent.key, *parent.unique_keys])
-        columns = tuple(table.add(each.collation, rng.random() < 0.2) for each in referenced)
+        # Under NO PAD, both servers can crash at a CHAR whose parent is a VARCHAR.
+        columns = tuple(
+            table.add(collation, rng.random() < 0.3 and (is_fixed or collation not in _NO_PADS))
+            for _, collation, is_fixed in referenced
+        )
         on_delete, on_update = (rule or rng.choice(_RULES) for _ in range(2))
         if rng.random() < 0.1:
             on_update = "RESTRICT"
@@ -156,26 +161,24 @@ class CascadingWriter(Workload):
         self._tables = graph.tables
         self._stamps = itertools.count()
         self.history = []  # For each transaction, the count and the checksum by table.
-        self.statements = []  # For each transaction too.
+        self.statements = []
         with db.session() as session:
             for statement in graph.statements():
                 print(statement)
                 session.sql(statement)
             for table in self._tables:
                 attempt(session, self._insert(self._rng, session, table, ROWS))
-            self._note(session, [])
+            self._note(session)
 
     def _steps(self):
         return [(self._write, 0.01)]
 
-    def _note(self, session, statements):
-        sums = (f"SELECT '{t.name}', COUNT(*), {t.checksum_sql} FROM {t.name}" for t in self._tables)
-        rows = session.sql(" UNION ALL ".join(sums))
+    def _note(self, session):
+        rows = session.sql(" UNION ALL ".join(table.checksum_sql for table in self._tables))
         self.history.append({name: (count, int(checksum)) for name, count, checksum in rows})
-        self.statements.append(statements)
 
     def _write(self, rng, session):
-        before, named, done = self.history[-1], set(), []
+        before, named = self.history[-1], set()
         session.sql("BEGIN")
         for table in rng.choices(self._tables, k=rng.randint(1, 3)):
             kind, statement = self._statement(rng, session, table)
@@ -183,13 +186,13 @@ class CascadingWriter(Workload):
             if is_undone:
                 statement = f"SAVEPOINT s; {statement}; ROLLBACK TO s"
             if attempt(session, statement) and not is_undone:
-                done.append(statement)
+                self.statements.append(f"/* {len(self.history)} */ {statement};\n")
                 self.tally[kind] += 1
                 named |= {table.name, table.links[0].parent.name if "JOIN" in statement else None}
             if kind == "unchecked":
                 session.sql("SET foreign_key_checks = 1")
         session.sql("ROLLBACK" if rng.random() < 0.03 else "COMMIT")
-        self._note(session, done)
+        self._note(session)
         # At least: it leaves out the tables that a statement names, and counts updates as one.
         self.tally["cascaded rows"] += sum(
             max(before[name][0] - after[0], 1)
@@ -267,4 +270,5 @@ class CascadingWriter(Workload):
         return f"{table.name} VALUES ({'), ('.join(listed)})"
 
     def _insert(self, rng, session, table, count):
-        return f"INSERT IGNORE INTO {self._values(table, self._new_rows(rng, session, table, count))}"
+        rows = self._new_rows(rng, session, table, count)
+        return f"INSERT IGNORE INTO {self._values(table, rows)}"

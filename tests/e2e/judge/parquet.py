@@ -25,14 +25,16 @@ def _message(key, row):
         return own
     if own["event_type"] not in ("c", "u", "d"):
         return dict(parse(own["event"]), updated=own["updated"])
-    assert (own["event_type"] == "c") == (own["before"] is None), own
     values = {name: _as_json(value) for name, value in row.items()}
-    return {
+    message = {
         "after": None if own["event_type"] == "d" else sorted_members(**values),
-        "before": own["before"] and parse(own["before"]),
         "key": [values[name] for name in key],
         "updated": own["updated"],
     }
+    if "before" in own:
+        assert (own["event_type"] == "c") == (own["before"] is None), own
+        message["before"] = own["before"] and parse(own["before"])
+    return message
 
 
 class _AsLines(Destination):

@@ -28,7 +28,8 @@ def trial(sink, kind, mode, has_diff, tailrace, tmp_path):
         into = MESSAGE_SINKS[sink](tmp_path, seed)
         make = functools.partial(CascadeTrial, has_diff=has_diff)
     # The other sinks' consumers tell rows apart by their keys.
-    has_keyless = has_diff and sink in ("file", "s3", "iceberg")
+    # MySQL 9.6 logs some deletes twice, which without a key cannot be told from those of twins.
+    has_keyless = has_diff and sink in ("file", "s3", "iceberg") and kind != "mysql-9"
     options = default_settings(kind, mode)
     return make(tailrace, kind, mode, into, seed, has_keyless, server_options=options)
 
@@ -38,7 +39,7 @@ def crash_with_a_newer_index(trial):
 
 
 def judge(trial, rounds, kills, share):
-    """Each round has a scan, which must end while the cascades go on, and faults in it and after."""
+    """Each round has a scan, which must end while cascades go on, and faults in it and after."""
     # Where the log has the cascades' rows, there is no index.
     also = [] if "mysql-9" in trial.kind else [crash_with_a_newer_index]
     strike = functools.partial(faults.strike, trial, kills, share, also, PLAIN)
@@ -73,3 +74,42 @@ def judge(trial, rounds, kills, share):
 )
 def test_a_few_kills(trial):
     assert judge(trial, rounds=2, kills=2, share=0.1)["kills in the scan"]
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize(
+    ("kind", "mode", "has_diff"),
+    [
+        ("mariadb", "file", True),
+        ("mariadb", "gtid", False),
+        ("mysql-8.4", "gtid", True),
+        ("mysql-8.4", "file", False),
+    ],
+)
+@pytest.mark.parametrize("sink", [*MESSAGE_SINKS, "iceberg"])
+def test_200_kills_a_sink(trial):
+    """Fifty or more on each of four graphs."""
+    tally = judge(trial, rounds=4, kills=5, share=0.3)
+    assert tally["kills"] >= 50
+    assert tally["kills in the scan"] >= 15
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(("sink", "mode"), [("file", "file"), ("kafka", "gtid")])
+@pytest.mark.parametrize(("kind", "has_diff"), [("mysql-9", True)])
+def test_nothing_is_doubled_where_the_log_has_the_rows(trial):
+    assert judge(trial, rounds=4, kills=5, share=0.3)["kills"] >= 40
+
+
+@pytest.mark.parametrize(("sink", "kind", "mode", "has_diff"), [("file", "mariadb", "file", True)])
+def test_the_judge_fails_a_feed_that_skips_cascades(trial):
+    trial.feeds[0].options["on_cascade"] = "skip"
+    with trial:
+        trial.create_feed()
+        trial.await_scans()
+        with trial.writers:
+            trial.wait_for(lambda: trial.writers.tally["cascaded rows"] > 100, "cascades")
+        trial.finish()
+        assert broken(trial.breaches()) >= {RESOLVED, RIGHT_OR_STOPPED}
