@@ -63,6 +63,10 @@ class RunCursor final : public Cursor {
 
   const Entry* seek(Bytes key) override;
   const Entry* next() override;
+  // To within a block.
+  [[nodiscard]] std::uint64_t bytes_before(Bytes key) {
+    return seek(key) != nullptr ? path_.back().block->offset : size_;
+  }
 
  private:
   struct Block {

@@ -119,6 +119,16 @@ void SortedMap::scan(Bytes prefix, Bytes from, const Visit& visit) {
   });
 }
 
+std::uint64_t SortedMap::bytes_between(Bytes first, Bytes end) {
+  finish_flush();
+  return discarding_damage([&] {
+    std::uint64_t bytes = 0;
+    for (const Run& run : runs_)
+      bytes += run.cursor->bytes_before(end) - run.cursor->bytes_before(first);
+    return bytes;
+  });
+}
+
 RunFile SortedMap::write_run(std::string name, const std::vector<Cursor*>& newest_first,
                              bool is_oldest, const KeyTest& is_wanted) const {
   RunWriter writer{folder_ / name};
@@ -133,11 +143,14 @@ RunFile SortedMap::write_run(std::string name, const std::vector<Cursor*>& newes
 void SortedMap::flush(std::launch when) {
   finish_flush();
   std::swap(active_, flushed_);
-  flushing_ = std::async(when, [this, name = new_name(), is_oldest = runs_.empty()] {
+  flushing_ = std::async(when, [this, name = new_name(), is_oldest = runs_.empty(),
+                                frees = std::exchange(obsolete_, 0)] {
     std::vector<Cursor*> newest_first;
     for (Memtable::Segment& segment : flushed_->segments())
       newest_first.insert(newest_first.begin(), &segment);
-    return write_run(name, newest_first, is_oldest, {});
+    RunFile file = write_run(name, newest_first, is_oldest, {});
+    file.frees = is_oldest ? 0 : frees;
+    return file;
   });
 }
 
@@ -156,11 +169,13 @@ void SortedMap::merge_if_due() {
   Range due{runs_.size(), runs_.size()};
   std::uint64_t due_bytes = 0;
   std::uint64_t later_bytes = 0;
+  std::uint64_t obsolete = 0;
   for (std::size_t i = runs_.size(); i-- > (merging_.valid() ? merged_.end : 0);) {
     const std::uint64_t bytes = std::max(runs_[i].file.bytes, limits_.least_run_bytes);
-    if (later_bytes >= growth * bytes)
+    if (later_bytes >= growth * bytes || (i == 0 && 2 * obsolete > later_bytes + bytes))
       std::tie(due.begin, due_bytes) = std::pair{i, later_bytes + bytes};
     later_bytes += bytes;
+    obsolete += runs_[i].file.frees;
   }
   if (due.begin == due.end) return;
   if (merging_.valid() || due_bytes <= small_merge_bytes || runs_.size() > most_runs)
@@ -183,7 +198,10 @@ std::future<RunFile> SortedMap::merge(Range range, std::launch when) {
 }
 
 void SortedMap::replace(Range range, RunFile merged) {
-  for (std::size_t i = range.begin; i < range.end; ++i) replaced_.push_back(runs_[i].file.name);
+  for (std::size_t i = range.begin; i < range.end; ++i) {
+    replaced_.push_back(runs_[i].file.name);
+    if (range.begin != 0) merged.frees += runs_[i].file.frees;
+  }
   runs_[range.begin] = open(std::move(merged));
   has_new_names_ = true;
   runs_.erase(runs_.begin() + std::ptrdiff_t(range.begin) + 1,

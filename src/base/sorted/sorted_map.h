@@ -44,6 +44,11 @@ class SortedMap {
   void put(Bytes key, Bytes value) { add({key, value}); }
   void erase(Bytes key) { add({key, std::nullopt}); }
   void clear();
+  // Writes read nothing, so only the owner knows what they replace. Once about half of all bytes
+  // are obsolete, all files are merged.
+  void note_obsolete(std::uint64_t bytes) { obsolete_ += bytes; }
+  // Roughly, in the files.
+  [[nodiscard]] std::uint64_t bytes_between(Bytes first, Bytes end);
   // Merges may drop the keys that fail this test. They call a copy of it, on another thread.
   void keep_only(KeyTest is_wanted) { is_wanted_ = std::move(is_wanted); }
 
@@ -91,6 +96,7 @@ class SortedMap {
   std::vector<Cursor*> cursors_;
   std::vector<std::string> replaced_;  // Since the last `sync`.
   std::vector<std::string> unlisted_;
+  std::uint64_t obsolete_ = 0;  // Since the last flush.
   bool has_new_names_ = false;
 
   // Last, as their threads use the rest.

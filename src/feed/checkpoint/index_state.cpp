@@ -21,7 +21,8 @@ IndexState IndexState::of(const boost::json::value& record) {
   each_of("doubted", [&](auto& name) { state.doubted.insert(table_of(name)); });
   each_of("given_up", [&](auto& name) { state.given_up.insert(table_of(name)); });
   each_of("files", [&](const json::value& file) {
-    state.files.push_back({text_of(file.at(0)), file.at(1).to_number<std::uint64_t>()});
+    state.files.push_back({text_of(file.at(0)), file.at(1).to_number<std::uint64_t>(),
+                           file.at(2).to_number<std::uint64_t>()});
   });
   return state;
 }
@@ -37,7 +38,7 @@ boost::json::value IndexState::to_json() const {
   for (const std::string& column : reads.columns) add("columns", json::value_from(column));
   for (const TableName& table : doubted) add("doubted", stored::to_json(table));
   for (const TableName& table : given_up) add("given_up", stored::to_json(table));
-  for (const auto& [name, bytes] : files) add("files", json::array{name, bytes});
+  for (const auto& [name, bytes, frees] : files) add("files", json::array{name, bytes, frees});
   if (!key.empty()) record["key"] = key;
   if (derived_rows != 0) record["derived_rows"] = derived_rows;
   if (has_gap) record["has_gap"] = true;

@@ -143,7 +143,7 @@ def test_the_index_is_about_as_large_as_it_says(tailrace, db, changefeed, option
     said = int(number) * {"k": 1e3, "M": 1e6}[unit]
     feed = changefeed(db, *options, tables="child")
     feed.catch_up()
-    real = sum(size for _, size in json.loads(feed.checkpoint())["index"]["files"])
+    real = sum(size for _, size, _ in json.loads(feed.checkpoint())["index"]["files"])
     assert real / 2 < said < real * 2
 
 

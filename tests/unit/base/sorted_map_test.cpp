@@ -133,6 +133,26 @@ TEST(SortedMap, AnOwnerThatHasBeenSucceededDeletesNothing) {
   EXPECT_THAT(names_in(folder.path), testing::ElementsAre(files[0].name));
 }
 
+TEST(SortedMap, SmallWritesThatMakeMuchObsoleteFreeItAfterARestartToo) {
+  const ScratchFolder folder;
+  const auto key_of = [](int i) { return std::to_string(1000 + i); };
+  std::optional<SortedMap> map{std::in_place, folder.path, 1, std::vector<RunFile>{},
+                               SortedMap::Limits{}};
+  for (int i = 0; i < 1000; ++i) map->put(key_of(i), std::string(1000, 'v'));
+  std::vector<RunFile> files = map->sync();
+  EXPECT_NEAR(map->bytes_between(key_of(100), key_of(400)), 300'000, 15'000);
+  for (const int first : {0, 400}) {
+    EXPECT_GT(files.at(0).bytes, 1'000'000);
+    map.emplace(folder.path, 2 + first, files, SortedMap::Limits{});
+    for (int i = first; i < first + 400; ++i) map->erase(key_of(i));
+    map->note_obsolete(400'000);
+    files = map->sync();
+  }
+  ASSERT_EQ(files.size(), 1);
+  EXPECT_LT(files[0].bytes, 220'000);
+  EXPECT_EQ(read_all(*map).size(), 200);
+}
+
 TEST(SortedMap, ADamagedByteIsNeverReadAsData) {
   const ScratchFolder folder;
   const auto write = [&] {

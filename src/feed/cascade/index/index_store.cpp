@@ -12,6 +12,12 @@ namespace {
 
 constexpr Bytes space_zero{"\0", 1};
 
+std::string start_of(std::uint64_t space) {
+  Buffer key;
+  sorted::append_ordered(key, space);
+  return std::string{key.view()};
+}
+
 std::string key_of_table(const TableName& table) {
   return std::string{space_zero} + stored::json::serialize(stored::to_json(table));
 }
@@ -69,6 +75,10 @@ void IndexStore::keep_live_spaces() {
     for (const IndexedTable::Link& link : table.links) live.push_back(link.space);
   }
   std::ranges::sort(live);
+  for (const std::uint64_t space : std::exchange(live_spaces_, live)) {
+    if (!std::ranges::binary_search(live, space))
+      map_->note_obsolete(map_->bytes_between(start_of(space), start_of(space + 1)));
+  }
   map_->keep_only([live = std::move(live), last = last_space_](Bytes key) {
     ByteReader in{key};
     const std::uint64_t space = sorted::read_ordered(in);

@@ -52,6 +52,7 @@ class IndexStore {
   std::optional<Cipher> cipher_;
   Hmac hmac_{"tailrace"};
   std::uint64_t last_space_ = 0;
+  std::vector<std::uint64_t> live_spaces_;
 };
 
 }  // namespace tailrace

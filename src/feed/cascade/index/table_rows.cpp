@@ -230,6 +230,11 @@ void TableRows::put(Row row, const RowMark& mark, const std::set<std::size_t>& u
 
 void TableRows::erase(Row row) {
   store_->map().erase(key_of(row));
+  // Its tombstones go too.
+  std::size_t bytes = 2 * (1 + finders_.size()) * (key_.size() + 4);
+  for (const std::size_t column : columns_)
+    bytes += column != no_column && row[column].has_bytes() ? row[column].as_bytes().size() : 4;
+  store_->map().note_obsolete(bytes);
   for (const Finder& finder : finders_) write_hint(finder, row, false);
 }
 
@@ -260,6 +265,7 @@ void TableRows::update(Row before, Row after, const RowMark& mark,
     return add(after, mark);
   }
   write(after, mark, unknown);
+  store_->map().note_obsolete(key_.size() + entry_.size());
   for (const Finder& finder : finders_) {
     const bool is_kept = std::ranges::all_of(
         finder.columns, [&](std::size_t column) { return before[column] == after[column]; });
