@@ -1,4 +1,4 @@
-"""What the index of cascades costs, and one cascade over very many rows."""
+"""What the index of cascades costs, and cascades over very many rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -64,11 +64,13 @@ def _rows_of_shop(lake: Path, shop: int) -> int:
 def measure_cascades(source: Source) -> Iterator[Run]:
     """Two feeds scan the tables, and then catch up after each statement."""
     rows = 1000 * max(1, round(1000 * source.scale))
-    _load(source, rows)
+    few = 1000 * max(1, rows // 10_000)
+    _load(source, rows + few)
     source.empty_scratch()
     files, lake = source.scratch / "files", source.scratch / "lake"
     for label, statement, messages, shop, left in (
-        ("the scan", "DO 0", 2 * rows, 1, rows),
+        ("the scan", "DO 0", 2 * (rows + few), 1, rows + few),
+        ("one-row cascades", f"DELETE FROM orders ORDER BY customer LIMIT {few}", 2 * few, 1, rows),
         ("ON UPDATE CASCADE", "UPDATE shops SET id = 2", rows, 2, rows),
         ("ON DELETE CASCADE", "DELETE FROM shops", 2 * rows, 2, 0),
     ):

@@ -424,7 +424,7 @@ PARTS = {
     ),
     "children": Part("Tables with a cascading key, against without", TIME_COLUMNS, _children),
     "cascade": Part(
-        "One large cascade",
+        "Large cascades",
         ["command", "rows", "seconds", "MB of index", "peak MB", "at most"],
         _cascade,
     ),
