@@ -50,7 +50,8 @@ ScanMerge::ScanMerge(const FeedSetup& setup, Checkpoint& state, Stream& stream, 
 void ScanMerge::note(const Change& change, const TransactionInfo& transaction, bool is_first,
                      bool replaces_row) {
   const bool is_notice = change.kind == Change::Kind::notice;
-  if (transaction.two_phase && !is_notice) touched_by_xa_.insert(change.schema->name);
+  if (transaction.two_phase && (!is_notice || change.notice->table))
+    touched_by_xa_.insert(is_notice ? *change.notice->table : change.schema->name);
   if (!is_caught_up_) return;
   if (is_first) visible_to_ = transaction.end();
 

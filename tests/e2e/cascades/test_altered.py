@@ -71,3 +71,14 @@ def test_a_feed_that_paused_at_cascades_comes_to_deliver_them(db, job_of):
     alter(job, "SET on_cascade = 'deliver'", scanned=f"scanned {db.name}.bottom")
     db.sql("DELETE FROM top WHERE id = 2")
     job.wait_for_ids([1, 2, 2])
+
+
+def test_a_first_exclusion_does_not_pause_a_backlog(db, job_of):
+    db.sql("ALTER TABLE bottom ADD secret INT")
+    job = job_of("bottom")
+    job.wait_for_ids([1, 2])
+    job.do("PAUSE JOB {0}")
+    db.sql("DELETE FROM top WHERE id = 1")
+    job.do("ALTER CHANGEFEED {0} SET exclude_columns = 'bottom.secret'; RESUME JOB {0}")
+    job.serving.process.wait_for(lambda: '"end"' in job.out.lines()[-1], "the rescan's end")
+    assert [message["key"] for message in job.out.messages()[2:] if "key" in message] == [[2]]

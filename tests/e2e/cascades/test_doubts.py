@@ -1,9 +1,12 @@
 """Cascades that meet rows in doubt, or that must leave none in doubt."""
 
+import json
+
 import pytest
 
-from cascades.cases import BOTH, CHAIN
+from cascades.cases import BOTH, CHAIN, TEXT
 from cascades.checks import assert_equal
+from harness.receiver import Receiver
 
 pytestmark = [pytest.mark.default_settings, pytest.mark.servers("mariadb")]
 
@@ -103,3 +106,44 @@ def test_a_table_that_one_key_brings_into_doubt_hides_nothing_from_another(db, c
         DELETE FROM a WHERE id = 1""")
     feed.catch_up()
     assert_equal(feed, db, "d", "e")
+
+
+def test_a_row_that_a_scan_leaves_to_a_held_log_is_indexed(db, changefeed):
+    db.sql("""
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2);
+        CREATE TABLE b (id INT PRIMARY KEY, a INT, n INT,
+            FOREIGN KEY (a) REFERENCES a (id) ON DELETE CASCADE);
+        INSERT INTO b SELECT seq, 1 + (seq = 600), 0 FROM seq_1_to_600""")
+    with Receiver() as receiver:
+        feed = changefeed(db, "key_column = 'a'", "scan_rate = 10", tables="b", into=receiver)
+        feed.follow(1).stop()
+        db.sql("UPDATE b SET n = 1 WHERE id = 600")
+        feed.options.pop()
+        feed.catch_up()
+        db.sql("DELETE FROM a WHERE id = 2")
+        feed.catch_up()
+        last = json.loads(receiver.lines()[-1])
+    assert (last["key"], last["after"]) == ([600], None)
+
+
+@pytest.mark.parametrize(
+    ("later", "table"),
+    [
+        ("ALTER TABLE b DISABLE KEYS", "b"),
+        ("ALTER TABLE b RENAME COLUMN name TO word", "b"),
+        ("RENAME TABLE b TO c", "c"),
+    ],
+)
+def test_a_collation_is_guessed_only_until_later_ddl_has_passed(later, table, db, changefeed):
+    db.sql(f"CREATE TABLE a (name VARCHAR(9) PRIMARY KEY) {TEXT}")
+    feed = changefeed(db, tables="*")
+    feed.catch_up()
+    db.sql(f"""
+        CREATE TABLE b (id INT PRIMARY KEY, name VARCHAR(9),
+            FOREIGN KEY (name) REFERENCES a (name) {BOTH}) {TEXT};
+        INSERT INTO a VALUES ('x'), ('y'); INSERT INTO b VALUES (1, 'x'), (2, 'X'), (3, 'Y');
+        DELETE FROM a WHERE name = 'x'; {later}""")
+    feed.catch_up()
+    db.sql("DELETE FROM a")
+    assert "scanning" not in feed.catch_up().stderr
+    assert_equal(feed, db, table)

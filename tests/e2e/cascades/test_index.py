@@ -77,6 +77,19 @@ def test_it_holds_only_keys_if_cascades_only_delete(db, changefeed):
     assert not index_holds(feed, SECRET)
 
 
+def test_it_holds_only_the_links_of_an_unwatched_table_without_a_key(db, changefeed):
+    db.sql(f"""{PEOPLE.replace("PRIMARY KEY, team", "UNIQUE, team")};
+        CREATE TABLE pets (id INT PRIMARY KEY, owner INT,
+            FOREIGN KEY (owner) REFERENCES people (id) {BOTH});
+        INSERT INTO people VALUES (NULL, 1, 'a'), (NULL, 1, 'b'); INSERT INTO pets VALUES (1, 1)""")
+    feed = changefeed(db, tables="pets")
+    feed.catch_up()
+    assert not index_holds(feed, SECRET)
+    db.sql("DELETE FROM people WHERE secret = 'a'; UPDATE teams SET id = 2; DELETE FROM teams")
+    assert "scanning" not in feed.catch_up().stderr
+    assert_equal(feed, db, "pets")
+
+
 def test_a_feed_without_cascading_keys_has_none(db, changefeed):
     db.sql(PEOPLE.replace(BOTH, ""))
     feed = changefeed(db, tables="*")

@@ -151,6 +151,9 @@ void CascadeIndex::follow(const Change& row, const TransactionInfo& transaction)
   if (row.kind == Change::Kind::insert) return rows->add(row.after, mark);
   if (rows->table().needs_scan() || !rows->are_equal(row.before, row.after))
     rows->update(row.before, row.after, mark);
+  // A scan under a held log has left this row to the log, which comes only after the scan's end.
+  if (!setup_.options.routing.key_column.empty() && !row.schema->key.empty())
+    rows->put(row.after, mark);
 }
 
 void CascadeIndex::follow(const Notice& notice) {
@@ -233,6 +236,7 @@ void CascadeIndex::doubt_all(const std::optional<TableName>& scope) {
 
 void CascadeIndex::sync() {
   has_unsynced_scan_ = false;
+  renamed_.clear();  // From here on, merges may drop their rows.
   if (store_ && state_.index) store_->sync();
 }
 

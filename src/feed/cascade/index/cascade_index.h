@@ -146,6 +146,7 @@ class CascadeIndex {
   void add_link(const SchemaPtr& schema, const std::vector<std::string>& columns,
                 std::optional<TableTraits>& traits);
   void retire_links(const TableName& name, const Wish& wish);
+  void review_guesses(const TableName& name);
   void fit(const TableSchema& schema);
   [[nodiscard]] std::string new_value_of(const TableName& table, const std::string& column) const;
   std::size_t add_slot(IndexedTable& table, const TableSchema& schema, std::size_t column) const;

@@ -55,6 +55,7 @@ std::map<std::string, std::string> new_values_of(const Notice& ddl) {
 void CascadeIndex::follow_ddl(const Notice& ddl) {
   const TableName& name = ddl.table.value();
   const SchemaChange& change = ddl.schema_change;
+  review_guesses(name);
   if (change.effect == DdlEffect::nothing || change.is_half_of_swap || ddl.renaming.is_planned)
     return;
   const auto is_within = [&](const auto& each) { return each.first.is_within(name); };

@@ -11,19 +11,23 @@ namespace {
 
 constexpr Duration unused_link_life = std::chrono::hours{24};
 
-// Nothing if one is unknown.
+// The texts that are equal under it are so under the others too.
+constexpr std::string_view strictest_collation = "utf8mb4_bin";
+
+// Nothing if one is unknown, unless it may be guessed.
 std::optional<std::vector<std::string>> collations_of(const TableSchema& schema,
                                                       const std::vector<std::string>& columns,
-                                                      const auto& traits) {
+                                                      const auto& traits, const auto& may_guess) {
   std::vector<std::string> collations;
   for (const std::string& name : columns) {
     const Column& column = schema.columns[schema.find(name).value()];
     std::string& collation = collations.emplace_back();
     if (column.type != ColumnType::text) continue;
     const auto found = traits().find(fold_case(name));
-    if (found == traits().end() || !Selector::has_charset_of(found->second, column))
-      return std::nullopt;
-    collation = found->second.collation;
+    const bool is_known =
+        found != traits().end() && Selector::has_charset_of(found->second, column);
+    if (!is_known && !may_guess()) return std::nullopt;
+    collation = is_known ? found->second.collation : strictest_collation;
   }
   return collations;
 }
@@ -43,7 +47,10 @@ void CascadeIndex::open() {
                                           state_.index.value());
   const bool conceals = setup_.filter.conceals_columns() || !setup_.options.transform.is_empty();
   // A process that is killed leaves a temporary index behind, but not its key.
-  if ((conceals || !setup_.durable) && store_->cipher() == nullptr) store_->start_encrypting();
+  if ((!conceals && setup_.durable) || store_->cipher() != nullptr) return;
+  // The tables that this drops need no more of an operator than those that DDL has dropped.
+  has_ever_followed_keys_ |= !store_->tables.empty();
+  store_->start_encrypting();
 }
 
 bool CascadeIndex::follow_keys() {
@@ -184,9 +191,11 @@ void CascadeIndex::add_link(const SchemaPtr& schema, const std::vector<std::stri
     if (is_guessed) return;
     old = &find(name)->links[place];
   }
-  const auto collations = collations_of(*schema, columns, [&]() -> const TableTraits& {
+  const auto today = [&]() -> const TableTraits& {
     return traits ? *traits : traits.emplace(setup_.source->column_traits(name));
-  });
+  };
+  const auto collations =
+      collations_of(*schema, columns, today, [&] { return stream_.has_later_ddl(name); });
   if (!collations || (old != nullptr && old->collations == *collations)) return;
 
   IndexedTable::Link link{.space = store_->new_space(), .collations = *collations};
@@ -218,6 +227,14 @@ void CascadeIndex::add_link(const SchemaPtr& schema, const std::vector<std::stri
   });
 }
 
+// While a link is guessed, each cascade by it costs a repair.
+void CascadeIndex::review_guesses(const TableName& name) {
+  if (!has(name) || std::ranges::none_of(find(name)->links, &IndexedTable::Link::is_guessed))
+    return;
+  altered_.insert(name);
+  has_followed_keys_ = false;
+}
+
 // It follows any schema, so a change that no DDL has told of makes values unknown and never wrong.
 void CascadeIndex::fit(const TableSchema& schema) {
   edit(schema.name, [&](IndexedTable& table) {
@@ -232,7 +249,7 @@ void CascadeIndex::fit(const TableSchema& schema) {
 
     const bool is_sent = is_watched(schema.name);
     std::set<std::size_t> kept;
-    if (schema.key.empty() || (is_sent && (table.keeps_rows || setup_.options.shows_old_rows()))) {
+    if (is_sent && (schema.key.empty() || table.keeps_rows || setup_.options.shows_old_rows())) {
       kept = selector_.read_columns(schema);
     } else if (is_sent) {
       kept = selector_.judged_columns(schema);

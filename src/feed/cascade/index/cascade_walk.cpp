@@ -58,6 +58,9 @@ class CascadeIndex::Walk final : public CascadeStore {
     TableRows& rows = plan_->rows.value();
     is_sent_ = index_.is_watched(cascade.table());
     if (!cascade.step.deletes) plan_update(cascade);
+    // The DDL that hid its collations may have passed without a notice.
+    if (link->is_guessed && !index_.stream_.has_later_ddl(cascade.table()))
+      index_.review_guesses(cascade.table());
     if (link->is_guessed || has_rival(*cascade.step.link)) {
       doubted_.insert(cascade.table());
       lost_below_.insert(cascade.table());
