@@ -111,9 +111,12 @@ void follow_tables(Checkpoint& state, const Changefeed& feed, const AlterChangef
     }
     TableFilter added = filter_of({table}, feed.options);
     waive_matching(added, added);  // The exclusions may be meant for the feed's other tables.
+    const bool awaits_index = !scan && state.index && !feed.options.sink.rebuilds_tables();
     source.prepare(added, {.mode = mode,
                            .streams = state.source.has_value(),
                            .scans = scan,
+                           .pauses_at_cascades = awaits_index,
+                           .indexes_cascades = awaits_index,
                            .log = {.accept_binlog_filter = true}});
     for (const TableSummary& found : source.tables(added)) {
       const std::string& topic = topics.claim(found.name).first;

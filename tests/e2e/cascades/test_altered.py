@@ -73,12 +73,26 @@ def test_a_feed_that_paused_at_cascades_comes_to_deliver_them(db, job_of):
     job.wait_for_ids([1, 2, 2])
 
 
-def test_a_first_exclusion_does_not_pause_a_backlog(db, job_of):
-    db.sql("ALTER TABLE bottom ADD secret INT")
-    job = job_of("bottom")
+def test_a_first_exclusion_encrypts_the_index_and_loses_none_of_it(db, job_of, tmp_path):
+    db.sql("ALTER TABLE bottom ADD secret TEXT; UPDATE bottom SET secret = 'kept in'")
+    job = job_of("bottom", "diff")
     job.wait_for_ids([1, 2])
     job.do("PAUSE JOB {0}")
+
+    def is_in_clear():
+        return any(b"kept in" in path.read_bytes() for path in tmp_path.glob("**/cascades/*"))
+
+    assert is_in_clear()
     db.sql("DELETE FROM top WHERE id = 1")
     job.do("ALTER CHANGEFEED {0} SET exclude_columns = 'bottom.secret'; RESUME JOB {0}")
-    job.serving.process.wait_for(lambda: '"end"' in job.out.lines()[-1], "the rescan's end")
-    assert [message["key"] for message in job.out.messages()[2:] if "key" in message] == [[2]]
+    job.wait_for_ids([1, 2, 1])
+    job.do("PAUSE JOB {0}")
+    assert job.out.messages()[2:] == [{"after": None, "before": {"id": 1, "middle": 1}, "key": [1]}]
+    assert not is_in_clear()
+
+
+def test_a_child_that_is_added_without_a_scan_gets_a_notice(job_of):
+    job = job_of("middle")
+    job.wait_for_ids([1, 2])
+    alter(job, "ADD bottom")
+    job.serving.process.wait_for_stderr("bottom until it has caught up and built its index")

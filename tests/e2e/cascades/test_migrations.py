@@ -151,3 +151,37 @@ def test_the_real_pt_online_schema_change_while_cascades_come(db, shop):
     process.stop()
     feed.catch_up()
     assert_equal(feed, db)
+
+
+LATIN = """
+    CREATE TABLE u (id INT PRIMARY KEY); INSERT INTO u VALUES (1), (2);
+    CREATE TABLE c (id INT PRIMARY KEY, u INT, name VARCHAR(9), note TEXT,
+        FOREIGN KEY (u) REFERENCES u (id) ON DELETE SET NULL) CHARSET latin1;
+    INSERT INTO c VALUES (1, 1, 'Zoë €', NULL), (2, 2, '', 'é')"""
+EVENTS = "SELECT *, (cdc_prev).u AS was FROM c WHERE event_op() = 'update'"
+
+
+@native
+def test_text_that_is_converted_to_utf8_stays_known(db, changefeed):
+    db.sql(LATIN)
+    feed = changefeed(db, query=EVENTS)
+    feed.catch_up()
+    db.sql("ALTER TABLE c CONVERT TO CHARACTER SET utf8mb4; DELETE FROM u WHERE id = 1")
+    assert "scanning" not in feed.catch_up().stderr
+    db.sql("DELETE FROM u")
+    feed.catch_up()
+    assert [
+        {name: row[name] for name in ("name", "note", "was")} for row in feed.out.messages()
+    ] == [
+        {"name": "Zoë €", "note": None, "was": 1},
+        {"name": "", "note": "é", "was": 2},
+    ]
+
+
+@one_server
+def test_an_event_that_cannot_be_told_pauses_its_feed(db, changefeed):
+    db.sql(LATIN)
+    feed = changefeed(db, query=EVENTS)
+    feed.catch_up()
+    db.sql("ALTER TABLE c ADD token UUID DEFAULT UUID(); DELETE FROM u WHERE id = 1")
+    assert_pauses(feed, "but not its event")

@@ -114,7 +114,8 @@ class Checks {
              table.name.text() + " has no key, so it is scanned in one long snapshot, which the "
                                  "stream waits for and $TMPDIR must hold",
              Fix{alter + " ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY; "
-                         "or, if it is small, leave it so"}});
+                         "or, if it is small, leave it so, and give feeds `diff` to say which row "
+                         "has changed"}});
       }
       if (table.engine == "InnoDB") continue;
       findings.push_back(

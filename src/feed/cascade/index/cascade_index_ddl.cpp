@@ -63,6 +63,7 @@ void CascadeIndex::follow_ddl(const Notice& ddl) {
   forget_plans(name);
   if (name.table.empty()) {
     if (ddl.kind != Notice::Kind::dropped) return;
+    wished_.clear();
     std::erase_if(new_columns_, is_within);
     std::erase_if(empty_tables_, [&](const TableName& table) { return table.is_within(name); });
     std::erase_if(state_.index.value().doubted, [&](auto& table) { return table.is_within(name); });
@@ -129,10 +130,14 @@ void CascadeIndex::follow_columns(const Notice& ddl) {
 
   std::map<std::string, std::string> values = new_values_of(ddl);
   std::map<std::string, std::string> new_names;
+  std::map<std::string, std::string> converted;  // With the form that each had.
   for (const Column& column : change.after->columns) {
     const Column* old = former_column(ddl, column);
     if (old == nullptr) continue;
     new_names[fold_case(old->name)] = fold_case(column.name);
+    if (old->type == ColumnType::text && column.type == old->type && !old->charset.is_utf8() &&
+        column.charset.is_utf8())
+      converted[column.name] = form_of(*old);
     if (!earlier.empty() && earlier.mapped().contains(fold_case(old->name)) &&
         form_of(*old) == form_of(column))
       values[fold_case(column.name)] = earlier.mapped().at(fold_case(old->name));
@@ -147,6 +152,10 @@ void CascadeIndex::follow_columns(const Notice& ddl) {
       } else if (!column.empty()) {
         table.retire(i);
       }
+    }
+    for (const auto& [column, form] : converted) {
+      const std::optional<std::size_t> slot = table.slot_of(column);
+      if (slot && table.slots[*slot].form == form) table.convert(*slot);
     }
   });
   fit(*change.after);

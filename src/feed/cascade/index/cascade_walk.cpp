@@ -219,6 +219,13 @@ class CascadeIndex::Walk final : public CascadeStore {
     }
     const bool moves = !rows.have_same_key(row.values, after_);
     if (is_sent_ && (!row.unknown.empty() || !outdated_.empty() || row.mark.is_unsent)) {
+      if (index_.setup_.options.transform.asks_for_events() &&
+          (!row.unknown.empty() || !outdated_.empty())) {
+        refuse_(rows.schema(),
+                Error{"a cascade has updated a row that is not fully known, as it has a "
+                      "virtual column over that key or DDL has changed its values. "
+                      "A scan could bring the row, but not its event"});
+      }
       // The scan that brings the row cannot take back its old key, or say that it is left out now.
       if (moves || have_any_in_common(changed_, plan_->judged)) send_removal(row);
       // A row with unknown values is ahead of the scan, unless it is this cascade that makes it so.

@@ -4,7 +4,9 @@
 
 #include "base/crash_point.h"
 #include "base/log.h"
+#include "base/sorted/entry_batch.h"
 #include "base/text/text.h"
+#include "feed/cascade/index/row_mark.h"
 #include "feed/checkpoint/stored_record.h"
 
 namespace tailrace {
@@ -61,10 +63,32 @@ void IndexStore::use_key() {
 }
 
 void IndexStore::start_encrypting() {
-  tables = {};
-  map_->clear();
   state_.key = random_key();
   use_key();
+  // Their rows are known by digests that the key changes.
+  tables.erase_if([](auto&, const IndexedTable& table) { return table.key.empty(); });
+  for (const auto& [name, table] : tables) encrypt_rows(tables.edit(name));
+  // More than there can be, so that the files in clear go with the next merge.
+  map_->note_obsolete(std::uint64_t{1} << 50);
+}
+
+void IndexStore::encrypt_rows(const IndexedTable& table) {
+  Buffer encrypted;
+  for (std::string from;;) {
+    sorted::EntryBatch batch;
+    map_->scan(start_of(table.space), from,
+               [&](Bytes key, Bytes value) { return batch.add(key, value); });
+    from = batch.for_each([&](const sorted::Entry& entry) {
+      ByteReader in{entry.value.value()};
+      std::ignore = read_mark(in, table);
+      encrypted.clear();
+      encrypted.append(entry.value->substr(0, entry.value->size() - in.remaining()));
+      cipher_.value().encrypt(encrypted, in.rest());
+      map_->put(entry.key, encrypted.view());
+      return true;
+    });
+    if (!batch.is_full()) return;
+  }
 }
 
 // A space that is given out later is live too.

@@ -25,7 +25,7 @@ class IndexStore {
   // If the files are not there, it starts empty. `state` outlives it.
   IndexStore(const std::filesystem::path& folder, std::uint64_t epoch, IndexState& state);
 
-  // Drops all, and encrypts rows from now on.
+  // Encrypts the rows that are there, and all to come. Drops the tables that have no key.
   void start_encrypting();
   [[nodiscard]] std::uint64_t new_space() { return ++last_space_; }
 
@@ -44,6 +44,7 @@ class IndexStore {
  private:
   void load();
   void use_key();
+  void encrypt_rows(const IndexedTable& table);
   void keep_live_spaces();
 
   IndexState& state_;

@@ -57,6 +57,11 @@ void IndexedTable::retire(std::size_t slot) {
   is_lost |= key.empty() || std::ranges::count(key, slot) != 0;
 }
 
+void IndexedTable::convert(std::size_t slot) {
+  slots.push_back({slots[slot].column, "utf8", "", slot});
+  retire(slot);
+}
+
 IndexedTable IndexedTable::parse(Bytes bytes) {
   using namespace stored;
   return stored::parse("index of cascades", bytes, [](const json::value& record) {
@@ -68,6 +73,8 @@ IndexedTable IndexedTable::parse(Bytes bytes) {
     for (const json::value& slot : record.at("slots").as_array()) {
       table.slots.push_back(
           {text_of(slot.at(0)), text_of(slot.at(1)), from_hex(text_of(slot.at(2))).value()});
+      if (slot.as_array().size() > 3)
+        table.slots.back().converted_from = slot.at(3).to_number<std::size_t>();
     }
     for (const json::value& link : record.at("links").as_array()) {
       table.links.push_back({member<std::uint64_t>(link, "space"),
@@ -84,8 +91,10 @@ IndexedTable IndexedTable::parse(Bytes bytes) {
 std::string IndexedTable::bytes() const {
   using namespace stored;
   json::array slot_list;
-  for (const Slot& slot : slots)
+  for (const Slot& slot : slots) {
     slot_list.push_back(json::array{slot.column, slot.form, to_hex(slot.absent)});
+    if (slot.converted_from) slot_list.back().as_array().push_back(*slot.converted_from);
+  }
   json::array link_list;
   for (const Link& link : links) {
     json::object entry{{"space", link.space},

@@ -18,6 +18,8 @@ struct IndexedTable {
     std::string column;  // In lower case. Empty once it is out of use.
     std::string form;    // What its values' bytes mean.
     std::string absent;  // The stored value of the rows that are older than the slot.
+    // If set, those rows have its text there instead, in that slot's charset.
+    std::optional<std::size_t> converted_from;
 
     friend bool operator==(const Slot&, const Slot&) = default;
   };
@@ -67,6 +69,8 @@ struct IndexedTable {
   void lack_values();
   // Also ends the links that have it.
   void retire(std::size_t slot);
+  // Its column's text is now in UTF-8.
+  void convert(std::size_t slot);
 
   [[nodiscard]] static IndexedTable parse(Bytes bytes);
   [[nodiscard]] std::string bytes() const;

@@ -2,81 +2,11 @@
 
 #include <algorithm>
 
+#include "base/sorted/entry_batch.h"
 #include "feed/cascade/cascade.h"
 #include "feed/cascade/index/stored_value.h"
 
 namespace tailrace {
-namespace {
-
-constexpr std::size_t batch_entries = 2048;
-constexpr std::size_t batch_bytes = 2 << 20;
-
-enum MarkFlag : std::uint8_t { is_logged = 1, is_unchecked = 2, is_unsent = 4, is_counted = 8 };
-
-// The lowest bits of a table's count of scans, where MarkFlags leave room.
-std::uint8_t scan_bits_of(const IndexedTable& table) {
-  return static_cast<std::uint8_t>(table.scans_begun << 4);
-}
-
-//   1       MarkFlags, and the scan's bits
-//   packed  the generation
-//   4       if it is_logged: the commit's time
-//   packed  twice, if it is_counted
-void append_mark(Buffer& out, const RowMark& mark, const IndexedTable& table) {
-  const bool counts = mark.count != 1 || mark.unseen != 0;
-  out.append(static_cast<char>(scan_bits_of(table) | (mark.committed != 0 ? is_logged : 0) |
-                               (mark.is_unchecked ? is_unchecked : 0) |
-                               (mark.is_unsent ? is_unsent : 0) | (counts ? is_counted : 0)));
-  sorted::append_packed(out, mark.generation);
-  if (mark.committed != 0) out.append({reinterpret_cast<const char*>(&mark.committed), 4});
-  if (!counts) return;
-  sorted::append_packed(out, mark.count);
-  sorted::append_packed(out, mark.unseen);
-}
-
-RowMark read_mark(ByteReader& in, const IndexedTable& table) {
-  const std::uint8_t flags = in.u8();
-  RowMark mark{.generation = in.packed(),
-               .committed = (flags & is_logged) != 0 ? in.u32le() : 0,
-               .is_unchecked = (flags & is_unchecked) != 0,
-               .is_unsent = (flags & is_unsent) != 0,
-               .is_before_scan = (flags & 0xf0) != scan_bits_of(table)};
-  if ((flags & is_counted) == 0) return mark;
-  mark.count = in.packed();
-  mark.unseen = in.packed();
-  return mark;
-}
-
-// Entries that were copied out of the map, so that it may change while they are used.
-class EntryBatch {
- public:
-  // Returns whether there is room for more.
-  bool add(Bytes key, std::optional<Bytes> value) {
-    sorted::Entry{key, value}.append_to(bytes_);
-    return !is_full(++count_);
-  }
-  [[nodiscard]] bool is_full() const { return is_full(count_); }
-  // Returns the first key after them.
-  std::string for_each(auto use) const {
-    Bytes last;
-    for (ByteReader in{bytes_.view()}; !in.empty();) {
-      const sorted::Entry entry = sorted::Entry::read(in);
-      last = entry.key;
-      if (!use(entry)) break;
-    }
-    return std::string{last} + '\0';
-  }
-
- private:
-  [[nodiscard]] bool is_full(std::size_t count) const {
-    return count >= batch_entries || bytes_.size() >= batch_bytes;
-  }
-
-  Buffer bytes_;
-  std::size_t count_ = 0;
-};
-
-}  // namespace
 
 TableRows::TableRows(IndexStore& store, const IndexedTable& table, SchemaPtr schema,
                      sql::Dialect& dialect)
@@ -201,6 +131,13 @@ void TableRows::write(Row row, const RowMark& mark, const std::set<std::size_t>&
   if (!table_->has_current_rows) store_->tables.edit(schema_->name).has_current_rows = true;
 }
 
+std::optional<Value> TableRows::converted(std::size_t slot, IndexedRow& row) const {
+  const std::optional<Value>& old = slot_values_[slot];
+  if (!old || old->is_null()) return old;
+  const Charset charset = Charset::named(table_->slots[slot].form, Flavor::mysql).value();
+  return Value::of_bytes(row.texts.emplace_back(charset.to_utf8(old->as_bytes())));
+}
+
 void TableRows::read(Bytes entry, IndexedRow& row) {
   ByteReader in{entry};
   row.mark = read_mark(in, *table_);
@@ -209,10 +146,15 @@ void TableRows::read(Bytes entry, IndexedRow& row) {
   cipher != nullptr ? cipher->decrypt(row.bytes, in.rest()) : row.bytes.append(in.rest());
   row.values.assign(schema_->columns.size(), {});
   row.unknown.clear();
+  row.texts.clear();
+  slot_values_.resize(columns_.size());
   in = ByteReader{row.bytes.view()};
   for (std::size_t slot = 0; slot < columns_.size(); ++slot) {
-    ByteReader absent{table_->slots[slot].absent};
-    const std::optional<Value> value = read_indexed(in.empty() ? absent : in);
+    const IndexedTable::Slot& stored = table_->slots[slot];
+    ByteReader absent{stored.absent};
+    std::optional<Value>& value = slot_values_[slot];
+    value = in.empty() && stored.converted_from ? converted(*stored.converted_from, row)
+                                                : read_indexed(in.empty() ? absent : in);
     const std::size_t column = columns_[slot];
     if (column == no_column) continue;
     if (value && has_label(schema_->columns[column], *value)) {
@@ -287,7 +229,7 @@ void TableRows::for_each(const std::function<bool(const RowMark&)>& is_wanted, c
   const std::string space{key_.view().substr(0, space_bytes_)};
   IndexedRow row;
   for (std::string from;;) {
-    EntryBatch batch;
+    sorted::EntryBatch batch;
     store_->map().scan(space, from, [&](Bytes key, Bytes entry) {
       ByteReader in{entry};
       return !is_wanted(read_mark(in, *table_)) || batch.add(key, entry);
@@ -315,9 +257,9 @@ void TableRows::for_each_match(const IndexedTable::Link& link, std::span<const C
   IndexedRow row;
   for (std::string from;;) {
     store_->hints().flush();
-    EntryBatch hints;
+    sorted::EntryBatch hints;
     map.scan(prefix.view(), from, [&](Bytes key, Bytes) { return hints.add(key, {}); });
-    EntryBatch rows;
+    sorted::EntryBatch rows;
     from = hints.for_each([&](const sorted::Entry& hint) {
       key_.truncate(space_bytes_);
       key_.append(hint.key.substr(prefix.size()));

@@ -1,30 +1,22 @@
 #pragma once
 
 #include <functional>
+#include <list>
 #include <set>
 
 #include "feed/cascade/index/index_store.h"
+#include "feed/cascade/index/row_mark.h"
 #include "sql/expression/dialect.h"
 
 namespace tailrace {
-
-// What the index notes beside a row's values.
-struct RowMark {
-  std::uint64_t generation = 0;
-  std::uint64_t committed = 0;  // In seconds, if the log brought it.
-  bool is_unchecked = false;
-  bool is_unsent = false;  // A cascade has changed it, and its message is left to a scan.
-  // Without a key: how many rows are like it, and how many more there were before this scan.
-  std::uint64_t count = 1;
-  std::uint64_t unseen = 0;
-  bool is_before_scan = false;  // As read: it has not been written since the last scan began.
-};
 
 struct IndexedRow {
   RowMark mark;
   std::vector<Value> values;      // One for each column; NULL where it is not kept or is unknown.
   std::set<std::size_t> unknown;  // Columns.
-  Buffer bytes;                   // Which the values point into.
+  // What the values point into.
+  Buffer bytes;
+  std::list<std::string> texts;
 };
 
 // One table's rows in the index, under one schema. A row's entry has its mark, and then its slots,
@@ -84,6 +76,7 @@ class TableRows {
   void write_hint(const Finder& finder, Row row, bool is_there);
   void write(Row row, const RowMark& mark, const std::set<std::size_t>& unknown);
   void read(Bytes entry, IndexedRow& row);
+  [[nodiscard]] std::optional<Value> converted(std::size_t slot, IndexedRow& row) const;
 
   static constexpr std::size_t no_column = SIZE_MAX;
 
@@ -95,6 +88,7 @@ class TableRows {
   std::size_t space_bytes_ = 0;
 
   IndexedRow found_;
+  std::vector<std::optional<Value>> slot_values_;  // Of the row that is being read.
   Buffer key_;
   Buffer link_values_;
   Buffer entry_;
