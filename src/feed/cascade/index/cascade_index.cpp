@@ -101,6 +101,7 @@ void CascadeIndex::drop(const TableName& table) {
 void CascadeIndex::forget_plans(const TableName& table) {
   plans_.forget(table);
   exact_steps_.clear();
+  unsettled_.insert(table);
   has_followed_keys_ = false;
 }
 

@@ -100,7 +100,15 @@ class CascadeIndex {
 
  private:
   class Walk;
-  struct Wish;
+
+  // What the keys need of one table.
+  struct Wish {
+    std::set<std::vector<std::string>> links;
+    std::set<std::string> referenced;
+    bool keeps_rows = false;
+
+    friend bool operator==(const Wish&, const Wish&) = default;
+  };
 
   struct Plan {
     std::optional<TableRows> rows;  // If the table is indexed.
@@ -142,7 +150,9 @@ class CascadeIndex {
   // In cascade_index_keys.cpp.
   void open();
   [[nodiscard]] std::map<TableName, Wish> wishes();
+  void renew_wishes();
   void grant(const TableName& name, const Wish& wish);
+  [[nodiscard]] bool is_settled(const TableName& name, const Wish& wish) const;
   void add_link(const SchemaPtr& schema, const std::vector<std::string>& columns,
                 std::optional<TableTraits>& traits);
   void retire_links(const TableName& name, const Wish& wish);
@@ -174,6 +184,8 @@ class CascadeIndex {
   std::unique_ptr<IndexStore> store_;  // Null until a table needs it.
 
   std::shared_ptr<const CascadeGraph> graph_;
+  std::map<TableName, Wish> wished_;  // By that graph.
+  std::set<TableName> unsettled_;     // They may have other than they wish. DDL costs only these.
   bool has_followed_keys_ = false;
   bool has_ever_followed_keys_ = false;
   SchemaCache<Plan> plans_;

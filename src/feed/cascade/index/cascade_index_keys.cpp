@@ -34,13 +34,6 @@ std::optional<std::vector<std::string>> collations_of(const TableSchema& schema,
 
 }  // namespace
 
-// What the keys need of one table.
-struct CascadeIndex::Wish {
-  std::set<std::vector<std::string>> links;
-  std::set<std::string> referenced;
-  bool keeps_rows = false;
-};
-
 void CascadeIndex::open() {
   if (!store_)
     store_ = std::make_unique<IndexStore>(setup_.store->shared_folder() / "cascades", epoch_,
@@ -67,22 +60,46 @@ bool CascadeIndex::follow_keys() {
   if (has_followed_keys_ && graph == graph_) return true;
   // A release that may still get the job could not go on from a checkpoint with an index.
   if (!store_ && graph && !graph->empty() && !setup_.store->takes_parts()) return true;
-  graph_ = std::move(graph);
+  const bool starts_anew = wished_.empty();
+  if (std::exchange(graph_, graph) != graph || starts_anew) renew_wishes();
   renamed_.clear();
   arrived_.clear();
 
-  std::map<TableName, Wish> wished = wishes();
-  if (!wished.empty()) open();
-  if (store_) {
-    for (const auto& [name, table] : store_->tables) wished.try_emplace(name);
+  bool may_read_others = starts_anew || setup_.filter.conceals_columns();
+  for (const TableName& name : std::set{unsettled_}) {
+    const Wish wish = wished_.contains(name) ? wished_.at(name) : Wish{};
+    grant(name, wish);
+    if (is_settled(name, wish)) unsettled_.erase(name);
+    may_read_others |= !is_watched(name);
   }
-  for (const auto& [name, wish] : wished) grant(name, wish);
   scans_.end_index_scans([&](const TableName& table) { return !has(table); });
   altered_.clear();
   has_followed_keys_ = has_ever_followed_keys_ = true;
+  if (!may_read_others) return true;
 
   IndexState::Reads needed = reads();
   return std::exchange(state_.index->reads, needed) == needed;
+}
+
+void CascadeIndex::renew_wishes() {
+  std::map<TableName, Wish> old = std::exchange(wished_, wishes());
+  if (!wished_.empty()) open();
+  if (store_ && old.empty()) {
+    for (const auto& [name, table] : store_->tables) unsettled_.insert(name);
+  }
+  for (const auto& [name, wish] : wished_) {
+    const auto was = old.extract(name);
+    if (was.empty() || was.mapped() != wish) unsettled_.insert(name);
+  }
+  for (const auto& [name, wish] : old) unsettled_.insert(name);
+}
+
+bool CascadeIndex::is_settled(const TableName& name, const Wish& wish) const {
+  const IndexedTable* const table = find(name);
+  if (table == nullptr) return wish.links.empty();
+  return table->links.size() == wish.links.size() &&
+         std::ranges::none_of(table->links,
+                              [](auto& link) { return link.unused_since.has_value(); });
 }
 
 std::map<TableName, CascadeIndex::Wish> CascadeIndex::wishes() {
@@ -232,6 +249,7 @@ void CascadeIndex::review_guesses(const TableName& name) {
   if (!has(name) || std::ranges::none_of(find(name)->links, &IndexedTable::Link::is_guessed))
     return;
   altered_.insert(name);
+  unsettled_.insert(name);
   has_followed_keys_ = false;
 }
 
