@@ -42,7 +42,10 @@ def shop(db, changefeed):
 def test_cascades_after_a_migration(name, kind, pace, db, shop):
     if name == "new child from a query" and kind != "mariadb":
         pytest.skip("MySQL refuses it")
-    feed = shop() if pace == "lagging without diff" else shop("diff")
+    # By default nothing restates rows without a key, so the copy could not match their old rows.
+    restates = pace == "live" and name in ("child without a key", "primary key dropped")
+    policy = ["schema_change_policy = 'backfill'"] if restates else []
+    feed = shop() if pace == "lagging without diff" else shop("diff", *policy)
     process = feed.start().wait_for_stderr("streaming") if pace == "live" else None
     db.sql(MIGRATIONS[name])
     said = process.stop().stderr + feed.catch_up().stderr if process else ""
