@@ -45,6 +45,7 @@ class HeldTable:
     def resolve(self):
         """At a `resolved`. Returns its state, as in the writer's history."""
         self._unsure.clear()
+        self._restated.clear()
         return self.rows.total(), self._checksum
 
     def apply(self, message):
@@ -85,9 +86,11 @@ class HeldTable:
         if not held and not after:
             return "a delete of an absent row"
         if held == after and not before:
-            is_first = key not in self._restated
+            is_again = key in self._restated
             self._restated.add(key)
-            return (self._unseen is None or not is_first) and "repeated"
+            if is_again and self._may_repeat_chunks and not message.time.logical:
+                return None
+            return (self._unseen is None or is_again) and "repeated"
         return "before" in message.fields and before != held and "another row before"
 
     def _count(self, row, step):
