@@ -38,6 +38,12 @@ def crash_with_a_newer_index(trial):
     faults.crash(trial, ["index-synced"])
 
 
+def await_cascades(trial, rows):
+    tally = trial.writers.tally
+    goal = tally["cascaded rows"] + rows
+    trial.wait_for(lambda: tally["cascaded rows"] >= goal, "cascades")
+
+
 def judge(trial, rounds, kills, share):
     """Each round has a scan, which must end while cascades go on, and faults in it and after."""
     # Where the log has the cascades' rows, there is no index.
@@ -52,12 +58,12 @@ def judge(trial, rounds, kills, share):
                     trial.rescan()
                 strike()
                 trial.await_scans()
+                await_cascades(trial, 20)
                 strike()
         trial.finish()
         tally = trial.tally + trial.writers.tally
         print(dict(sorted(tally.items())))
         assert_kept(trial.breaches())
-    assert tally["cascaded rows"] > 20 * rounds
     return tally
 
 
@@ -110,6 +116,6 @@ def test_the_judge_fails_a_feed_that_skips_cascades(trial):
         trial.create_feed()
         trial.await_scans()
         with trial.writers:
-            trial.wait_for(lambda: trial.writers.tally["cascaded rows"] > 100, "cascades")
+            await_cascades(trial, 100)
         trial.finish()
         assert broken(trial.breaches()) >= {RESOLVED, RIGHT_OR_STOPPED}
