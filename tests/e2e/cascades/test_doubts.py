@@ -147,3 +147,18 @@ def test_a_collation_is_guessed_only_until_later_ddl_has_passed(later, table, db
     db.sql("DELETE FROM a")
     assert "scanning" not in feed.catch_up().stderr
     assert_equal(feed, db, table)
+
+
+@pytest.mark.servers("mysql-8.4")
+def test_a_delete_that_is_logged_with_a_stale_row_and_no_key_is_repaired(db, changefeed):
+    db.sql("""
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2);
+        CREATE TABLE b (a INT, FOREIGN KEY (a) REFERENCES a (id) ON DELETE SET NULL);
+        INSERT INTO b VALUES (1), (2)""")
+    feed = changefeed(db, "diff", tables="b")
+    feed.catch_up()
+    db.sql("""
+        DELETE a, b FROM b STRAIGHT_JOIN a ON b.a = a.id WHERE b.a = 1;
+        DELETE a, b FROM a STRAIGHT_JOIN b ON b.a = a.id WHERE b.a = 2""")
+    feed.catch_up()
+    assert_equal(feed, db, "b")

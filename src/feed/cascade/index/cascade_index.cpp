@@ -181,6 +181,15 @@ void CascadeIndex::resume(Transaction& transaction) {
 bool CascadeIndex::is_repeat(const Change& row) {
   if (source_logs_cascades_ == true && source_logs_cascades())
     return logged_deletes_.is_repeat(row);
+  // A multi-table DELETE may log a row as it was before a SET NULL. Without a key, only a scan can
+  // tell which row has gone.
+  if (row.kind == Change::Kind::remove && row.schema->key.empty()) {
+    std::optional<TableRows>& heap = plan_of(row.schema).rows;
+    if (heap && heap->table().is_whole && heap->find(row.before) == nullptr) {
+      doubt(row.schema->name);
+      return true;
+    }
+  }
   if (row.kind != Change::Kind::remove || row.is_half_of_update ||
       (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
     return false;
