@@ -264,6 +264,8 @@ void Pump::deliver(Transaction& transaction) {
     }
     const std::uint64_t count = transaction.count();
     const Timestamp time = clock_.stamp_for(wall, count - 1);
+    if (index_.is_on() && change->kind == Change::Kind::remove)
+      change = writer_.use_sink([&](Sink&) { return &index_.as_held(*change); });
     deliver_change(*change, transaction, time);
     clock_.pass_change(time);
     is_at_boundary_ = false;

@@ -162,3 +162,21 @@ def test_a_delete_that_is_logged_with_a_stale_row_and_no_key_is_repaired(db, cha
         DELETE a, b FROM a STRAIGHT_JOIN b ON b.a = a.id WHERE b.a = 2""")
     feed.catch_up()
     assert_equal(feed, db, "b")
+
+
+@pytest.mark.servers("mysql-8.4")
+def test_such_a_delete_with_a_key_shows_the_row_that_consumers_hold(db, changefeed):
+    db.sql("""
+        CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1);
+        CREATE TABLE b (id INT PRIMARY KEY, a INT,
+            FOREIGN KEY (a) REFERENCES a (id) ON DELETE SET NULL);
+        INSERT INTO b VALUES (1, 1)""")
+    feed = changefeed(db, "diff", tables="b")
+    feed.catch_up()
+    db.sql("DELETE a, b FROM a JOIN b ON b.a = a.id WHERE a.id = 1")
+    feed.catch_up()
+    rows = [{"id": 1, "a": 1}, {"id": 1, "a": None}]
+    assert [(message["before"], message["after"]) for message in feed.out.messages()[1:]] == [
+        (rows[0], rows[1]),
+        (rows[1], None),
+    ]

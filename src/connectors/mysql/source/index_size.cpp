@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/text/text.h"
+#include "change/table_filter.h"
 #include "connectors/mysql/client/table_catalog.h"
 
 namespace tailrace::mysql {

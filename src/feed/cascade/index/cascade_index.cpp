@@ -197,6 +197,23 @@ bool CascadeIndex::is_repeat(const Change& row) {
   return rows && rows->table().is_covering && rows->find(row.before) == nullptr;
 }
 
+const Change& CascadeIndex::as_held(const Change& row) {
+  if (row.kind != Change::Kind::remove || row.is_half_of_update || row.schema->key.empty() ||
+      (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
+    return row;
+  std::optional<TableRows>& rows = plan_of(row.schema).rows;
+  const IndexedRow* held = rows && !rows->table().needs_scan() ? rows->find(row.before) : nullptr;
+  if (held == nullptr) return row;
+  corrected_before_.assign(row.before.begin(), row.before.end());
+  for (std::size_t i = 0; i < corrected_before_.size(); ++i) {
+    if (rows->keeps(i) && !held->unknown.contains(i) && held->values[i].is_null())
+      corrected_before_[i] = {};
+  }
+  corrected_ = row;
+  corrected_.before = corrected_before_;
+  return corrected_;
+}
+
 void CascadeIndex::catch_up(const Change& row, const Send& send) {
   using enum Change::Kind;
   Plan& plan = plan_for_row(row.schema);

@@ -61,7 +61,10 @@ class CascadeIndex {
   // Whether the log has a delete of a row that a cascade has just taken, as MySQL's multi-table
   // DELETE does.
   [[nodiscard]] bool is_repeat(const Change& row);
-  // For that, before a transaction that an earlier run has left in its middle.
+  // The same statement may log a row's delete as it was before a SET NULL. This gives the change
+  // with the row that consumers hold, valid until the next call.
+  [[nodiscard]] const Change& as_held(const Change& row);
+  // For those two, before a transaction that an earlier run has left in its middle.
   void resume(Transaction& transaction);
   // Before a logged change of a row in doubt: sends what cascades did to it unseen, which the
   // change's old row shows. So that old row is the one that consumers hold.
@@ -193,7 +196,7 @@ class CascadeIndex {
   // The first steps of cascades that meet only whole tables, and their graph.
   std::set<CascadeGraph::Step> exact_steps_;
   std::shared_ptr<const CascadeGraph> exact_graph_;
-  std::set<TableName> cascaded_;  // Tables from which this transaction's cascades have deleted.
+  std::set<TableName> cascaded_;  // Tables that this transaction's cascades have changed.
   std::map<TableName, std::uint64_t> doubts_;
   bool is_chunk_in_doubt_ = false;
   std::set<TableName> to_doubt_;  // When their rescans begin.
@@ -210,6 +213,8 @@ class CascadeIndex {
 
   LoggedDeletes logged_deletes_;
   Change difference_;
+  Change corrected_;
+  std::vector<Value> corrected_before_;
 };
 
 // For a feed that is launched between transactions: gives it an index, if its options call for one.

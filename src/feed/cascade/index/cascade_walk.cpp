@@ -67,6 +67,7 @@ class CascadeIndex::Walk final : public CascadeStore {
     }
     const bool may_have_twins = cascade.step.link == path_.link && path_.may_have_twins;
 
+    bool has_found = false;
     std::vector<Value> where(cascade.columns.size());
     std::vector<Value> referenced(columns.size());
     for (const std::string& packed : cascade.where) {
@@ -82,6 +83,7 @@ class CascadeIndex::Walk final : public CascadeStore {
           if (row.unknown.contains(columns[i])) lost_below_.insert(cascade.table());
         }
         use(referenced);
+        if (!std::exchange(has_found, true)) index_.cascaded_.insert(cascade.table());
         cascade.step.deletes ? remove(row) : update(row);
       });
     }
@@ -202,8 +204,6 @@ class CascadeIndex::Walk final : public CascadeStore {
     TableRows& rows = plan_->rows.value();
     send_removal(row);
     rows.erase(row.values);
-    if (has_removed_from_ != &rows.table()) index_.cascaded_.insert(rows.schema()->name);
-    has_removed_from_ = &rows.table();
   }
 
   void update(IndexedRow& row) {
@@ -258,7 +258,6 @@ class CascadeIndex::Walk final : public CascadeStore {
   const Send& send_;
   const Refuse& refuse_;
   std::vector<SchemaPtr> schemas_;
-  const IndexedTable* has_removed_from_ = nullptr;
 
   // Of the cascade at hand.
   Plan* plan_ = nullptr;
