@@ -1,11 +1,12 @@
 """What the index of cascades costs, and cascades over very many rows."""
 
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from commands import Command, Output, url
+from commands import Command, Output, stream_into_files, url
 from harness.process import PROGRAM
 from lake.engines import duck
 from lakes import iceberg_uri, in_duckdb
@@ -36,6 +37,31 @@ class Run:
 
 def labelled(command: Command, workload: Workload) -> Command:
     return replace(command, label=f"{command.label}: {workload.name}")
+
+
+def _early_feed(source: Source, workload: Workload) -> Command:
+    command = stream_into_files(source, workload, "initial_scan = 'yes'")
+    return replace(command, resumes=source.server.folder / f"{workload.name}-feed")
+
+
+def with_early_feed(source: Source, name: str) -> Workload:
+    """Also keeps a feed that was made while the table was empty, as no cursor has an index."""
+
+    def make_feed() -> None:
+        command = _early_feed(source, Workload(name, "", "now", 0, 0, 0, 0, 0))
+        assert command.resumes
+        source.empty_scratch()
+        run_once(source, command, source.scratch / "stdout")
+        shutil.rmtree(command.resumes, ignore_errors=True)
+        source.scratch.rename(command.resumes)
+
+    return source.workload(name, make_feed)
+
+
+def stream(source: Source, workload: Workload) -> Command:
+    if workload.name in WITH_KEYS:
+        return stream_into_files(source, workload)
+    return _early_feed(source, workload)
 
 
 def _load(source: Source, rows: int) -> None:

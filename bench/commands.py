@@ -34,6 +34,7 @@ class Command:
     expected: int
     count: Callable[[Iterable[bytes]], int] = count_lines
     count_rows: Callable[[], int] | None = None  # For output that is not lines.
+    resumes: Path | None = None  # What the scratch folder holds at the start.
 
 
 def url(source: Source, database: str, tls: bool = False) -> str:
@@ -118,9 +119,10 @@ def run_feed(source: Source, workload: Workload, options: str, sink: str = "") -
     return [str(PROGRAM), "run", url(source, workload.name), statement, *store]
 
 
-def stream_into_files(source: Source, workload: Workload) -> Command:
+def stream_into_files(source: Source, workload: Workload, start: str = "") -> Command:
     """With the same fields as `tail --with updated`."""
-    options = f"updated, topic_in_value, full_table_name, cursor = '{workload.since}'"
+    start = start or f"cursor = '{workload.since}'"
+    options = f"updated, topic_in_value, full_table_name, {start}"
     arguments = [*run_feed(source, workload, options), "--until", workload.until]
     return Command("run, streaming", arguments, Output.FEED_FILES, workload.changes)
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator, Sequence
@@ -74,6 +75,8 @@ def require_all(command: Command, files: Sequence[Path]) -> None:
 def run_counted(source: Source, command: Command) -> Sample:
     """Keeps the output, even of a command that is timed without, and counts it."""
     source.empty_scratch()
+    if command.resumes:
+        shutil.copytree(command.resumes, source.scratch, dirs_exist_ok=True)
     stdout = source.scratch / "stdout"
     sample = run_once(source, command, stdout)
     in_files = command.output is Output.FEED_FILES

@@ -258,8 +258,9 @@ def _lake(source: Source, rounds: int) -> Iterator[Row]:
 
 def _children(source: Source, rounds: int) -> Iterator[Row]:
     for name, children in cascades.WITH_KEYS.items():
-        workloads = [source.workload(each) for each in (name, *children)]
-        for feed in (commands.scan, commands.stream_into_files):
+        workloads = [source.workload(name)]
+        workloads += [cascades.with_early_feed(source, each) for each in children]
+        for feed in (commands.scan, cascades.stream):
             plain, *keyed = (cascades.labelled(feed(source, each), each) for each in workloads)
             entries = ((command, 2) for command in keyed)
             yield from _compare(source, workloads[0], rounds, (plain, None), *entries)

@@ -43,14 +43,14 @@ RECIPES = {
     "oltp_updates": Recipe("oltp", 200_000, 1, foreign_key=f"{BY_ID} ON UPDATE CASCADE"),
 }
 
-# Every customer that `orders` can name. The feed must see `orders` made, to know it empty.
+# Every customer that `orders` can name.
 CUSTOMERS = """
     SET sql_log_bin = 0;
     CREATE TABLE customers (id INT PRIMARY KEY, email VARCHAR(120) UNIQUE) CHARSET utf8mb4;
     INSERT INTO customers SELECT k, CONCAT('user', k, '@example.com') FROM (
       SELECT a.n * 1000 + b.n AS k FROM offsets a, offsets b
       UNION ALL SELECT 1000000 + n FROM offsets) AS ids;
-    DROP TABLE orders;
+    ALTER TABLE orders ADD FOREIGN KEY {key};
     SET sql_log_bin = 1"""
 
 # The kinds of column that widen `orders`, and their values in terms of a number `{k}`.
@@ -114,12 +114,12 @@ class Source:
         self.label = f"{server.flavor} {server.value('SELECT VERSION()').partition('-')[0]}"
         self.scratch: Path = server.folder / "scratch"
 
-    def workload(self, name: str) -> Workload:
+    def workload(self, name: str, before_writes: Callable[[], None] = lambda: None) -> Workload:
         """Loads it, unless an earlier run has."""
         note = self.server.folder / f"{name}.json"
         if not note.exists():
             say(f"{self.label}: loading {name}")
-            note.write_text(json.dumps(asdict(self._load(name))))
+            note.write_text(json.dumps(asdict(self._load(name, before_writes))))
         return Workload(**json.loads(note.read_text()))
 
     def create_empty(self, database: str) -> None:
@@ -131,16 +131,16 @@ class Source:
         shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir()
 
-    def _load(self, name: str) -> Workload:
+    def _load(self, name: str, before_writes: Callable[[], None]) -> Workload:
         loaders = {SYSBENCH: self._load_sysbench, MANY_TABLES: self._load_many_tables}
-        workload = loaders[name]() if name in loaders else self._load_orders(name)
+        workload = loaders[name]() if name in loaders else self._load_orders(name, before_writes)
         self.server.rotate()
         # A clean restart finishes the flushing and purging that would compete with what is timed.
         self.server.sql("SET GLOBAL innodb_fast_shutdown = 0")
         self.server.restart()
         return workload
 
-    def _load_orders(self, name: str) -> Workload:
+    def _load_orders(self, name: str, before_writes: Callable[[], None]) -> Workload:
         recipe = RECIPES[name]
         inserts = max(1, round(recipe.batches * self.scale))
         updates, deletes = inserts // 2, inserts // 10
@@ -151,9 +151,8 @@ class Source:
             if recipe.more_columns:
                 session.sql(_widening(recipe.more_columns))
             if recipe.foreign_key:
-                ((_, create),) = session.sql("SHOW CREATE TABLE orders")
-                session.sql(CUSTOMERS)
-                call = f"{create}; ALTER TABLE orders ADD FOREIGN KEY {recipe.foreign_key}; {call}"
+                session.sql(CUSTOMERS.format(key=recipe.foreign_key))
+            before_writes()
             logged = self._logged(
                 lambda: session.sql(f"BEGIN; {call}; COMMIT" if recipe.is_one_transaction else call)
             )
