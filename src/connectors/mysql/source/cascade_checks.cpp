@@ -103,7 +103,7 @@ class CascadeChecks {
       middle.push_back(name);
       if (key != keys.end()) continue;
       warn(fmt::format("cascades pass through {}, which has no key, so the index scans it in one "
-                       "long snapshot, and holds its whole rows",
+                       "long snapshot",
                        name.text()),
            "ALTER TABLE " + quote_name(name) +
                " ADD COLUMN row_id BIGINT UNSIGNED NOT NULL AUTO_INCREMENT PRIMARY KEY; or, if it "

@@ -91,7 +91,7 @@ IndexSize estimate_index(Connection& server, const std::map<TableName, IndexedCo
     std::vector<std::string> all;
     for (const auto& [column, size] : sizes) all.push_back(column);
     const auto table_bytes = [&](bool needs_whole_rows) {
-      const bool is_whole = table.key.empty() || (table.is_sent && needs_whole_rows);
+      const bool is_whole = table.is_sent && (table.key.empty() || needs_whole_rows);
       return rows * (fixed + (is_whole ? bytes_of(all) : bytes_of(needed)));
     };
     total.rows += rows;
