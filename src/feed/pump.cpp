@@ -309,15 +309,10 @@ void Pump::deliver_change(const Change& change, Transaction& transaction, Timest
   if (is_notice) write_held(transaction, false);
   if (is_middle) return index(change, transaction.info());
   const Stamp stamp{time, position_text_};
-  try {
+  write_or_halt(change, transaction, [&] {
     is_notice ? handle(change, transaction, stamp)
               : write_counted(change, stamp, transaction, false);
-  } catch (const TableError&) {
-    throw;
-  } catch (const Error& error) {
-    if (writer_.is_broken()) throw;
-    halt_unless_skipped(change, error, transaction);
-  }
+  });
   if (is_notice && change.notice->is_ddl()) pass_ddl(*change.notice, stamp);
   index(change, transaction.info());
   clock_.pass_change(time);

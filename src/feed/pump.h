@@ -75,6 +75,17 @@ class Pump {
   void add_to_rescan(const Notice& notice);
   void guard(const Change& change, Transaction& transaction);
   void halt_unless_skipped(const Change& change, const Error& error, Transaction& transaction);
+  // Runs `write`, and halts at `change` if that is refused.
+  void write_or_halt(const Change& change, Transaction& transaction, auto write) {
+    try {
+      write();
+    } catch (const TableError&) {
+      throw;
+    } catch (const Error& error) {
+      if (writer_.is_broken()) throw;
+      halt_unless_skipped(change, error, transaction);
+    }
+  }
   void warn_once(std::string warning);
   void poll_inside_transaction(Transaction& transaction);
 

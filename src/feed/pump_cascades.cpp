@@ -100,31 +100,20 @@ void Pump::write_counted(const Change& row, const Stamp& stamp, Transaction& tra
 
 void Pump::write_held(Transaction& transaction, bool is_last) {
   if (!origins_.holds()) return;
-  const auto& [row, stamp] = origins_.release(is_last);
-  try {
-    write_row(row, stamp, transaction.info());
-  } catch (const TableError&) {
-    throw;
-  } catch (const Error& error) {
-    if (writer_.is_broken()) throw;
-    halt_unless_skipped(row, error, transaction);
-  }
+  const OriginCounter::Held& held = origins_.release(is_last);
+  write_or_halt(held.row, transaction,
+                [&] { write_row(held.row, held.stamp, transaction.info()); });
   holding_row_.reset();
 }
 
 void Pump::write_derived(const Change& row, Transaction& transaction, Timestamp& time) {
   if (scans_) scans_->note(row, transaction.info(), false, !is_of_events_);
-  try {
+  write_or_halt({.schema = row.schema}, transaction, [&] {
     guard_.admit(row.schema);
     const std::uint64_t rows_before = writer_.written().rows;
     write_counted(row, {time, position_before_}, transaction, true);
     setup_.monitor->note_cascaded(writer_.written().rows - rows_before);
-  } catch (const TableError&) {
-    throw;
-  } catch (const Error& error) {
-    if (writer_.is_broken()) throw;
-    halt_unless_skipped({.schema = row.schema}, error, transaction);
-  }
+  });
   clock_.pass_change(time);
   time = clock_.stamp_for(time.wall, 0);
 }

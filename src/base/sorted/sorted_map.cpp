@@ -1,12 +1,11 @@
 #include "base/sorted/sorted_map.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/digest.h"
+#include "base/io/folders.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 
@@ -56,16 +55,6 @@ auto discarding_damage(auto read) try { return read(); } catch (const Damaged& d
   throw;
 }
 
-// Its parents may hold what others must read.
-void make_folder(const fs::path& folder, mode_t mode = 0700) {
-  std::error_code error;
-  if (fs::is_directory(folder, error)) return;
-  const fs::path parent = fs::absolute(folder).parent_path();
-  make_folder(parent, 0777);
-  if (::mkdir(folder.c_str(), mode) != 0 && errno != EEXIST) throw_errno("make " + folder.string());
-  File{parent, O_RDONLY | O_DIRECTORY}.sync();
-}
-
 }  // namespace
 
 SortedMap::SortedMap(fs::path folder, std::uint64_t epoch, const std::vector<RunFile>& files,
@@ -88,7 +77,7 @@ SortedMap::Run SortedMap::open(RunFile file) const {
 
 // Random, as a store from a backup repeats epochs.
 std::string SortedMap::new_name() {
-  if (runs_.empty()) make_folder(folder_);
+  if (runs_.empty()) make_folders(fs::absolute(folder_), 0700);
   has_new_names_ = true;
   return fmt::format("{}-{}", epoch_, random_key().substr(0, 12));
 }
@@ -220,7 +209,7 @@ std::vector<RunFile> SortedMap::sync() {
   if (!active_->empty()) flush(std::launch::deferred);
   finish_flush();
   merge_if_due();
-  if (std::exchange(has_new_names_, false)) File{folder_, O_RDONLY | O_DIRECTORY}.sync();
+  if (std::exchange(has_new_names_, false)) sync_folder(folder_);
   std::ranges::move(std::exchange(replaced_, {}), std::back_inserter(unlisted_));
   std::vector<RunFile> files;
   for (const Run& run : runs_) files.push_back(run.file);

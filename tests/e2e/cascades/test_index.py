@@ -25,16 +25,10 @@ def index_holds(feed, text):
 
 
 @pytest.fixture
-def chain(db, changefeed):
+def chain(db, scanned):
     """chain(*options): a feed that has scanned CHAIN."""
     db.sql(CHAIN)
-
-    def start(*options, tables="*"):
-        feed = changefeed(db, *options, tables=tables)
-        feed.catch_up()
-        return feed
-
-    return start
+    return scanned
 
 
 def damage(feed, how):

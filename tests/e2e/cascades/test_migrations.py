@@ -16,16 +16,10 @@ MIGRATIONS = WITHOUT_SCAN | OTHERS
 
 
 @pytest.fixture
-def shop(db, changefeed):
+def shop(db, scanned):
     """shop(*options): a feed that has scanned SHOP."""
     db.sql(SHOP)
-
-    def start(*options, tables="*"):
-        feed = changefeed(db, *options, tables=tables)
-        feed.catch_up()
-        return feed
-
-    return start
+    return scanned
 
 
 @pytest.mark.parametrize("name", MIGRATIONS)

@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "base/io/file.h"
+#include "base/io/folders.h"
 #include "base/text/text.h"
 #include "connectors/storage/file_names.h"
 
@@ -45,21 +46,6 @@ bool is_there(const fs::path& path) {
 
 void remove_file(const fs::path& path) {
   if (::unlink(path.c_str()) != 0 && errno != ENOENT) throw_errno("remove " + path.string());
-}
-
-void sync_folder(const fs::path& folder) { File{folder, O_RDONLY | O_DIRECTORY}.sync(); }
-
-void make_folders(const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::is_directory(folder, ignored)) return;
-  make_folders(folder.parent_path());
-  if (::mkdir(folder.c_str(), 0777) != 0 && errno != EEXIST) {
-    throw_errno("create the folder " + folder.string());
-  }
-  if (!fs::is_directory(folder, ignored)) {
-    throw Error{folder.string() + " is not a folder", Fix{"move it away, or choose another path"}};
-  }
-  sync_folder(folder.parent_path());
 }
 
 // Calls `visit` until it returns false. A consumer may have removed the folder.

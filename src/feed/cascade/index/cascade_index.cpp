@@ -178,6 +178,11 @@ void CascadeIndex::resume(Transaction& transaction) {
       [&](const Change& row) { std::ignore = logged_deletes_.is_repeat(row); });
 }
 
+bool CascadeIndex::is_delete_after_cascade(const Change& row) const {
+  return row.kind == Change::Kind::remove && !row.is_half_of_update &&
+         (has_resumed_inside_ || cascaded_.contains(row.schema->name));
+}
+
 bool CascadeIndex::is_repeat(const Change& row) {
   if (source_logs_cascades_ == true && source_logs_cascades())
     return logged_deletes_.is_repeat(row);
@@ -190,17 +195,13 @@ bool CascadeIndex::is_repeat(const Change& row) {
       return true;
     }
   }
-  if (row.kind != Change::Kind::remove || row.is_half_of_update ||
-      (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
-    return false;
+  if (!is_delete_after_cascade(row)) return false;
   std::optional<TableRows>& rows = plan_of(row.schema).rows;
   return rows && rows->table().is_covering && rows->find(row.before) == nullptr;
 }
 
 const Change& CascadeIndex::as_held(const Change& row) {
-  if (row.kind != Change::Kind::remove || row.is_half_of_update || row.schema->key.empty() ||
-      (!has_resumed_inside_ && !cascaded_.contains(row.schema->name)))
-    return row;
+  if (!is_delete_after_cascade(row) || row.schema->key.empty()) return row;
   std::optional<TableRows>& rows = plan_of(row.schema).rows;
   const IndexedRow* held = rows && !rows->table().needs_scan() ? rows->find(row.before) : nullptr;
   if (held == nullptr) return row;

@@ -144,6 +144,7 @@ class CascadeIndex {
   void doubt_all(const std::optional<TableName>& scope = {});
   [[nodiscard]] bool is_live();
   [[nodiscard]] bool source_logs_cascades();
+  [[nodiscard]] bool is_delete_after_cascade(const Change& row) const;
 
   // In cascade_index_scans.cpp.
   void require_scan(const TableName& table);
