@@ -20,6 +20,7 @@ from harness.catalog import RestCatalog
 from harness.etcd import Etcd
 from harness.http_proxy import HttpProxy
 from harness.installs import NOT_INSTALLED, flavor_of
+from harness.isolation import leave_clouds
 from harness.minio import Minio
 from kafka.clusters import GuardedKafka
 
@@ -30,6 +31,10 @@ _prefixes = itertools.count()
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_configure():
+    leave_clouds()
 
 
 def pytest_generate_tests(metafunc):

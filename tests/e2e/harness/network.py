@@ -40,6 +40,10 @@ class Network:
         assert not self.can_cut or self._libc.setns(self._outside, _NEW_NETWORK) == 0
         os.close(self._outside)
 
+    def add_address(self, address):
+        assert os.stat(_OWN_NAMESPACE).st_ino != os.fstat(self._outside).st_ino
+        _run("ip", "address", "add", address, "dev", "lo")
+
     @contextlib.contextmanager
     def cut(self, group, ports):
         """Silently drops what the processes of this group id send to or from these ports."""

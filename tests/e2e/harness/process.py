@@ -8,6 +8,7 @@ import subprocess
 from pathlib import Path
 
 from harness.installs import ROOT
+from harness.isolation import isolated
 from harness.server import PASSWORD
 from harness.waiting import wait_until
 
@@ -115,6 +116,7 @@ class Tailrace:
         self.program = PROGRAM
         self._outputs = folder / "outputs"
         self._outputs.mkdir()
+        self._strays = self._outputs / "strays"
         self._processes = []
 
     def start(self, *arguments, env=None, **popen_options):
@@ -128,7 +130,7 @@ class Tailrace:
             [str(argument) for argument in arguments],
             self._outputs / str(len(self._processes)),
             cwd=self.folder,
-            env=inherited | {"HOME": str(self.folder)} | (env or {}),
+            env=inherited | isolated(self._strays) | {"HOME": str(self.folder)} | (env or {}),
             **popen_options,
         )
         self._processes.append(process)
@@ -142,9 +144,10 @@ class Tailrace:
         return self.start("tail", *arguments, **options).wait_for_stderr("streaming from")
 
     def close(self):
-        """Ends what still runs. Every test thereby checks for the password and for sanitizers."""
+        """Ends what still runs. Every test thereby checks for the password, strays and sanitizers."""
         for process in self._processes:
             process.kill()
+        assert not self._strays.exists(), self._strays.read_text()
         for process in self._processes:
             assert PASSWORD not in process.stderr
             assert not re.search(r"\w+Sanitizer:|: runtime error: ", process.stderr), process
