@@ -14,6 +14,7 @@ include(cmake/layers.cmake)
 tailrace_layer(base ONE_UNIT
   LIBRARIES CURL::libcurl OpenSSL::Crypto ZLIB::ZLIB PkgConfig::deflate PkgConfig::zstd)
 target_link_libraries(tailrace_base PUBLIC Boost::json fmt::fmt Threads::Threads)
+tailrace_layer(login USES base LIBRARIES pugixml::pugixml PkgConfig::yaml)
 tailrace_layer(change ONE_UNIT USES base)
 tailrace_layer(sql USES change LIBRARIES taocpp::pegtl)
 tailrace_layer(feed ONE_UNIT USES sql)
@@ -57,6 +58,9 @@ add_executable(definitions EXCLUDE_FROM_ALL tests/e2e/schemas/definitions.cpp)
 target_link_libraries(definitions PRIVATE tailrace_connectors_mysql_source)
 add_executable(expressions EXCLUDE_FROM_ALL tests/e2e/queries/expressions.cpp)
 target_link_libraries(expressions PRIVATE tailrace_connectors_mysql_source tailrace_format)
+# They hold this one's against AWS's own libraries.
+add_executable(logins EXCLUDE_FROM_ALL tests/e2e/logins/logins.cpp)
+target_link_libraries(logins PRIVATE tailrace_login)
 
 add_subdirectory(bench)
 

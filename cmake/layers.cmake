@@ -12,9 +12,9 @@ function(tailrace_layer folder)
   string(REPLACE / _ target tailrace_${folder})
   string(REGEX MATCH "^connectors/[^/]+" connector ${folder})
   foreach(used IN LISTS layer_USES)
-    if(connector AND NOT used MATCHES "^(base|change|sql|feed|format|${connector}/.*)$")
-      message(FATAL_ERROR "${folder} uses ${used}; a connector may use only base, change, sql, "
-        "feed, format and its own parts")
+    if(connector AND NOT used MATCHES "^(base|login|change|sql|feed|format|${connector}/.*)$")
+      message(FATAL_ERROR "${folder} uses ${used}; a connector may use only base, login, change, "
+        "sql, feed, format and its own parts")
     endif()
   endforeach()
 

@@ -1,9 +1,9 @@
 find_package(GTest REQUIRED)
 
 # One program for each folder. All know every connector.
-foreach(folder base change sql feed format mysql sinks lake jobs compat)
+foreach(folder base login change sql feed format mysql sinks lake jobs compat)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(${folder}_test ${sources} main.cpp)
+  add_executable(${folder}_test ${sources} main.cpp ../loopback_only.cpp)
   target_include_directories(${folder}_test PRIVATE .)
   target_link_libraries(${folder}_test PRIVATE tailrace_cli GTest::gmock)
   tailrace_share_headers(${folder}_test base_test ON <gmock/gmock.h>)

@@ -110,7 +110,7 @@ bool is_on_loopback(const std::string& url) {
 }
 
 void set_request(CURL* curl, const HttpRequest& request) {
-  if (is_on_loopback(request.url)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
+  if (request.skips_proxy || is_on_loopback(request.url)) curl_easy_setopt(curl, CURLOPT_PROXY, "");
   if (request.receiver != nullptr) curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
   if (request.only_connects) curl_easy_setopt(curl, CURLOPT_CONNECT_ONLY, 1L);
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());

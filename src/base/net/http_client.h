@@ -57,6 +57,7 @@ struct HttpRequest {
   HttpReceiver* receiver = nullptr;
   bool wants_body = true;
   bool only_connects = false;  // Nothing is sent, and the status is 0.
+  bool skips_proxy = false;    // A metadata service is on this machine's own link.
   std::size_t max_answer_bytes = 4 << 20;
 };
 

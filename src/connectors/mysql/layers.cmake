@@ -1,5 +1,5 @@
 tailrace_layer(connectors/mysql/ddl USES change)
-tailrace_layer(connectors/mysql/client USES connectors/mysql/ddl
+tailrace_layer(connectors/mysql/client USES connectors/mysql/ddl login
   LIBRARIES PkgConfig::mariadb OpenSSL::SSL)
 tailrace_layer(connectors/mysql/binlog ONE_UNIT USES connectors/mysql/client
   LIBRARIES PkgConfig::deflate PkgConfig::zstd)

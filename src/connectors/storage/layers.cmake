@@ -1,1 +1,1 @@
-tailrace_layer(connectors/storage USES format LIBRARIES OpenSSL::Crypto pugixml::pugixml)
+tailrace_layer(connectors/storage USES format login LIBRARIES OpenSSL::Crypto pugixml::pugixml)

@@ -29,7 +29,7 @@ SinkAddress address_of_bucket(const Url& url, const S3Settings& s3) {
       .redacted = redacted_uri(url, s3_secret_parameters),
       .identity = fmt::format("s3://{}/{}", s3.bucket, percent_encode(s3.prefix, "/"))};
   if (!s3.service.empty()) address.identity += " at " + s3.service;
-  if (!s3.credentials && !s3.is_amazon) {
+  if (!s3.login.keys && !s3.is_amazon) {
     // Unless the bucket is in the path, it is part of the host.
     address.implicit_auth_endpoint = s3.is_path_style ? s3.endpoint : s3.bucket_url;
   }

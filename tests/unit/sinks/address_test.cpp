@@ -132,7 +132,7 @@ TEST(SinkAddress, FindsTheBucket) {
 }
 
 TEST(SinkAddress, ASpaceInTheSecretIsAPlus) {
-  EXPECT_EQ(s3("s3://b?AWS_ACCESS_KEY_ID=a&AWS_SECRET_ACCESS_KEY=b c+d%2Be").credentials->secret,
+  EXPECT_EQ(s3("s3://b?AWS_ACCESS_KEY_ID=a&AWS_SECRET_ACCESS_KEY=b c+d%2Be").login.keys->secret,
             "b+c+d+e");
 }
 
@@ -175,7 +175,7 @@ TEST(SinkAddress, NamesWhatIsWrongAndNoSecret) {
       {"s3://b/" + std::string(751, 'x') + "?" + uri_keys, "750 bytes"},
       {good + "&AUTH=implicit", "both AUTH=implicit and keys"},
       {good + "&AUTH=Hush", "specified or implicit"},
-      {good + "&ASSUME_ROLE=arn:aws:iam::1:role/r", "credential_process"},
+      {good + "&ASSUME_ROLE=feeds", "a role's ARN"},
       {good + "&topic_prefix=x", "unknown S3 query parameters: topic_prefix"},
       {good + "&AWS_REGOIN=x", "did you mean AWS_REGION?"},
       {good + "&Hush3=", "part of a secret"},

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "connectors/storage/s3/sigv4.h"
+#include "login/aws/sigv4.h"
 
 namespace tailrace {
 namespace {
@@ -28,7 +28,8 @@ std::string url_of(const S3Settings& settings, const S3Request& request) {
 S3Client::S3Client(S3Settings settings, const std::stop_token& stop)
     : settings_{std::move(settings)},
       stop_{stop},
-      credentials_{settings_.credentials, stop, settings_.renew_credentials},
+      keys_{settings_.renew_keys ? AwsKeys{settings_.login.keys, settings_.renew_keys}
+                                 : aws_keys(settings_.login)},
       http_{stop, {.ca_file = environment_variable("AWS_CA_BUNDLE")}} {}
 
 S3Reply S3Client::send(const S3Request& request) {
@@ -39,11 +40,12 @@ S3Reply S3Client::send(const S3Request& request) {
   bool renewed = false;
   for (int earlier_tries = 0;; ++earlier_tries) {
     try {
-      S3Reply reply = send_once(request, patience.silence);
+      const Credentials used = keys_.current(stop_);
+      S3Reply reply = send_once(request, used, patience.silence);
       has_given_up_ = false;
       reply.http.times_sent += earlier_tries;
       const bool has_new_keys =
-          reply.refuses_credentials() && !std::exchange(renewed, true) && credentials_.renew();
+          reply.refuses_credentials() && !std::exchange(renewed, true) && keys_.renew(used, stop_);
       if (!has_new_keys) return reply;
     } catch (const TransientError&) {
       if (Steady::now() >= deadline) {
@@ -62,7 +64,7 @@ S3Reply S3Client::call(const S3Request& request) {
 }
 
 void S3Client::throw_refusal(const S3Request& request, const S3Reply& reply) {
-  const Credentials& used = credentials_.current();
+  const Credentials used = keys_.current(stop_);
   throw Error{failure(request, reply.summary(used)), reply.fix(settings_, used)};
 }
 
@@ -70,8 +72,7 @@ std::string S3Client::place_of(std::string_view key) const {
   return fmt::format("s3://{}/{}", settings_.bucket, key);
 }
 
-S3Reply S3Client::send_once(const S3Request& request, Duration silence) {
-  const Credentials& used = credentials_.current();
+S3Reply S3Client::send_once(const S3Request& request, const Credentials& used, Duration silence) {
   HttpRequest http{.method = request.method,
                    .url = url_of(settings_, request),
                    .headers = request.headers,

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/net/http_client.h"
 #include "connectors/storage/object_store.h"
-#include "connectors/storage/s3/credentials.h"
 #include "connectors/storage/s3/s3_settings.h"
+#include "login/aws/credentials.h"
 
 namespace tailrace {
 
@@ -70,12 +70,12 @@ class S3Client {
   [[nodiscard]] std::string place_of(std::string_view key) const;
 
  private:
-  S3Reply send_once(const S3Request& request, Duration silence);
+  S3Reply send_once(const S3Request& request, const Credentials& used, Duration silence);
   [[nodiscard]] std::string failure(const S3Request& request, std::string_view cause) const;
 
   S3Settings settings_;
   std::stop_token stop_;
-  CredentialSource credentials_;
+  AwsKeys keys_;
   HttpClient http_;
   Patience patience_;
   bool has_given_up_ = false;  // And has had no answer since.

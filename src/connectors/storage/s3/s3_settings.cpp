@@ -79,7 +79,7 @@ std::optional<Credentials> take_credentials(Url& url) {
   if (!any) {
     throw UsageError{"the sink URI has no credentials",
                      Fix{"add AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AUTH=implicit to "
-                         "take them from the environment or AWS's shared files"}};
+                         "use this machine's role, profile or variables"}};
   }
   check_credentials(given);
   return given;
@@ -126,13 +126,13 @@ bool is_amazon_s3(const Url& endpoint) {
 
 void take_endpoint(Url& url, S3Settings& settings) {
   const std::string given = url.take("AWS_ENDPOINT").value_or("");
-  const std::string aws = fmt::format("s3.{}.amazonaws.com{}", settings.region,
-                                      settings.region.starts_with("cn-") ? ".cn" : "");
+  const std::string aws = fmt::format("s3.{}.{}", settings.region, aws_domain(settings.region));
   Url endpoint = parse_endpoint(given.empty() ? aws : given);
   settings.endpoint = endpoint.scheme + "://" + without_scheme(endpoint);
   // AWS's certificates do not cover a bucket name with dots.
   const bool usual = !given.empty() || !is_made_of(settings.bucket, "-");
   settings.is_amazon = is_amazon_s3(endpoint);
+  if (!given.empty() && !settings.is_amazon) settings.login.sts_endpoint = settings.endpoint;
   settings.is_path_style = take_path_style(url, usual);
   settings.bucket_url =
       settings.is_path_style
@@ -148,6 +148,7 @@ void take_endpoint(Url& url, S3Settings& settings) {
 
 std::vector<std::string> s3_parameters() {
   std::vector<std::string> names{"AUTH",
+                                 "ASSUME_ROLE",
                                  "AWS_REGION",
                                  "AWS_ENDPOINT",
                                  "AWS_USE_PATH_STYLE",
@@ -159,19 +160,18 @@ std::vector<std::string> s3_parameters() {
 }
 
 S3Settings take_s3_settings(Url& url, std::span<const std::string> others) {
-  if (url.take("ASSUME_ROLE")) {
-    throw UsageError{"tailrace does not support ASSUME_ROLE",
-                     Fix{"use AUTH=implicit, and a profile whose credential_process assumes the "
-                         "role, such as: aws configure export-credentials --profile ROLE_PROFILE"}};
-  }
   std::vector<std::string> known = s3_parameters();
   known.insert(known.end(), others.begin(), others.end());
   refuse_unknown_parameters(url, known, "S3");
   S3Settings settings{.bucket = bucket_of(url),
                       .prefix = prefix_of(url.path),
                       .region = take_word(url, "AWS_REGION", "-_"),
-                      .credentials = take_credentials(url),
+                      .login = AwsLogin{.keys = take_credentials(url)},
                       .object_headers = take_object_headers(url)};
+  if (const auto roles = url.take("ASSUME_ROLE")) {
+    settings.login.roles = parse_roles(*roles, "ASSUME_ROLE in the sink URI");
+  }
+  settings.login.region = settings.region;
   if (settings.region.empty()) settings.region = "us-east-1";
   take_endpoint(url, settings);
   return settings;

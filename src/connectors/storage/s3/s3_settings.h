@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/net/http_client.h"
 #include "base/net/url.h"
-#include "connectors/storage/s3/credentials.h"
 #include "connectors/storage/storage_settings.h"
+#include "login/aws/login.h"
 
 namespace tailrace {
 
@@ -22,9 +21,9 @@ struct S3Settings {
   std::string service;
   bool is_amazon = false;  // Requests surely go to Amazon's S3, encrypted.
   bool is_path_style = true;
-  std::optional<Credentials> credentials;       // Nothing under AUTH=implicit.
-  CredentialSource::Renewal renew_credentials;  // Set if they were lent for a time.
-  HttpHeaders object_headers;                   // Encryption and storage class.
+  AwsLogin login;
+  AwsKeys::Fetch renew_keys;   // Set if the login's keys were lent for a time.
+  HttpHeaders object_headers;  // Encryption and storage class.
 };
 
 inline const std::vector<std::string> s3_secret_parameters{

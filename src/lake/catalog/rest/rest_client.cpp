@@ -21,40 +21,15 @@ constexpr Duration read_retrying = 3s;
 
 bool refuses_token(int status) { return status == 401 || status == 419; }
 
-std::string string_at(const json::object& in, std::string_view name) {
-  const json::value* value = in.if_contains(name);
-  return value != nullptr && value->is_string() ? std::string{value->get_string()} : "";
-}
-
-// Iceberg's form, then OAuth2's and Amazon's.
-std::string words_of(const json::object& body) {
-  const json::value* error = body.if_contains("error");
-  const json::object& in = error != nullptr && error->is_object() ? error->get_object() : body;
-  std::vector<std::string> parts;
-  for (const char* name : {"type", "error", "message", "error_description", "Message"}) {
-    if (std::string part = string_at(in, name); !part.empty()) parts.push_back(std::move(part));
-  }
-  return join(parts, ": ");
-}
-
-std::optional<WallTime> token_expiration(const json::object& grant, WallTime asked_at) {
-  const json::value* given = member::find(grant, "expires_in");
-  if (given == nullptr) return std::nullopt;
-  // Some servers send the number as a string.
-  const auto seconds = parse_number<std::uint32_t>(
-      given->is_string() ? std::string{given->get_string()} : json::serialize(*given));
-  if (seconds.value_or(0) == 0) return std::nullopt;
-  return asked_at + std::chrono::seconds{seconds.value_or(0)};
-}
-
 }  // namespace
 
 RestClient::RestClient(RestSettings settings, const std::stop_token& stop)
     : settings_{std::move(settings)},
       stop_{stop},
       http_{stop, settings_.tls},
-      token_{settings_.token},
-      aws_{settings_.aws_keys, stop} {}
+      tokens_{settings_.oauth ? oauth_tokens(*settings_.oauth)
+                              : BearerTokens{BearerToken{settings_.token}}},
+      aws_{aws_keys(settings_.aws)} {}
 
 RestReply RestClient::send(const RestRequest& request) {
   const Deadline deadline = Steady::now() + read_retrying;
@@ -103,14 +78,11 @@ RestReply RestClient::send_once(const RestRequest& request) {
   if (request.body) http.headers["content-type"] = "application/json";
   if (settings_.wants_vending) http.headers["x-iceberg-access-delegation"] = "vended-credentials";
 
-  const WallTime now = std::chrono::system_clock::now();
-  if (settings_.oauth && (token_.empty() || now >= renew_token_at_.value_or(WallTime::max()))) {
-    fetch_token();
-  }
-  if (!token_.empty()) http.headers["authorization"] = "Bearer " + token_;
+  token_ = tokens_.current(stop_);
+  if (!token_.text.empty()) http.headers["authorization"] = "Bearer " + token_.text;
   if (settings_.signing) {
-    signed_with_ = aws_.current();
-    sign_request(http, signed_with_, *settings_.signing, now);
+    signed_with_ = aws_.current(stop_);
+    sign_request(http, signed_with_, *settings_.signing, std::chrono::system_clock::now());
   }
   return exchange(request.action, http);
 }
@@ -141,42 +113,14 @@ RestReply RestClient::exchange(const std::string& action, const HttpRequest& req
 }
 
 bool RestClient::renew_login() {
-  if (settings_.signing) return aws_.renew();
-  if (settings_.oauth) fetch_token();
-  return settings_.oauth.has_value();
-}
-
-void RestClient::fetch_token() {
-  const OAuthSettings& oauth = settings_.oauth.value();
-  std::string form =
-      fmt::format("grant_type=client_credentials&client_id={}&client_secret={}",
-                  percent_encode(oauth.client_id), percent_encode(oauth.client_secret));
-  if (!oauth.scope.empty()) form += "&scope=" + percent_encode(oauth.scope);
-  const std::string action = "get a token from " + oauth.token_url;
-  const WallTime asked_at = std::chrono::system_clock::now();
-  const RestReply reply =
-      exchange(action, {.method = "POST",
-                        .url = oauth.token_url,
-                        .headers = {{"accept", "application/json"},
-                                    {"content-type", "application/x-www-form-urlencoded"}},
-                        .body = form,
-                        .timeout = 10s});
-  const json::object grant = reply.body.value_or(json::object{});
-  const std::string token = string_at(grant, "access_token");
-  if (!reply.ok() || !is_header_word(token)) {
-    throw Error{fmt::format("cannot {}: {}", action,
-                            reply.ok() ? "the answer has no access_token" : reason(reply)),
-                Fix{"check client_id, client_secret, scope and token_url in the sink URI"}};
-  }
-  token_ = token;
-  renew_token_at_ = renewal_time(token_expiration(grant, asked_at));
+  return settings_.signing ? aws_.renew(signed_with_, stop_) : tokens_.renew(token_, stop_);
 }
 
 std::string RestClient::reason(const RestReply& reply) const {
-  const std::string secret = settings_.oauth ? settings_.oauth->client_secret : "";
+  const std::string secret = settings_.oauth ? settings_.oauth->secret : "";
   const std::string words =
-      fit_to_show(reply.body ? words_of(*reply.body) : "",
-                  {token_, secret, percent_encode(secret), signed_with_.session_token,
+      fit_to_show(reply.body ? error_words(*reply.body) : "",
+                  {token_.text, secret, percent_encode(secret), signed_with_.session_token,
                    signed_with_.secret, signed_with_.key_id});
   return fmt::format("HTTP status {}{}{}", reply.status, words.empty() ? "" : ": ", words);
 }

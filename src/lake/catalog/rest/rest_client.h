@@ -45,16 +45,16 @@ class RestClient {
   RestReply exchange(const std::string& action, const HttpRequest& request);
   // Returns whether there is another login to try.
   bool renew_login();
-  void fetch_token();
   // The status and the server's own words, without the secrets that they may repeat.
   [[nodiscard]] std::string reason(const RestReply& reply) const;
 
   RestSettings settings_;
   std::stop_token stop_;
   HttpClient http_;
-  std::string token_;
-  std::optional<WallTime> renew_token_at_;
-  CredentialSource aws_;
+  BearerTokens tokens_;
+  AwsKeys aws_;
+  // Those of the last request.
+  BearerToken token_;
   Credentials signed_with_;
 };
 

@@ -89,17 +89,7 @@ std::optional<SigningScope> take_signing(Url& url, const std::optional<SigningSc
   return scope;
 }
 
-std::string checked_token_url(const std::string& text) {
-  const Url url = parse_url(text, "token_url in the sink URI");
-  if ((url.scheme != "http" && url.scheme != "https") || url.host.empty() || !url.user.empty() ||
-      url.password || !url.parameters.empty()) {
-    throw UsageError{"token_url in the sink URI is not valid",
-                     Fix{"write it like https://login.example.com/token, with no login or query"}};
-  }
-  return url.scheme + "://" + without_scheme(url);
-}
-
-std::optional<OAuthSettings> take_oauth(Url& url, const std::string& catalog_url) {
+std::optional<OAuthClient> take_oauth(Url& url, const RestSettings& catalog) {
   const auto token_url = url.take("token_url");
   const auto scope = url.take("scope");
   const auto id = url.take("client_id");
@@ -109,11 +99,14 @@ std::optional<OAuthSettings> take_oauth(Url& url, const std::string& catalog_url
     throw UsageError{"OAuth2 needs both client_id and client_secret in the sink URI",
                      Fix{"give both, or leave out token_url and scope too"}};
   }
-  return OAuthSettings{
-      .token_url = token_url ? checked_token_url(*token_url) : catalog_url + "/v1/oauth/tokens",
-      .client_id = id.value_or(""),
-      .client_secret = secret.value_or(""),
-      .scope = scope.value_or("catalog")};
+  return OAuthClient{
+      .token_url = token_url ? checked_login_url(*token_url, "token_url in the sink URI")
+                             : catalog.url + "/v1/oauth/tokens",
+      .id = id.value_or(""),
+      .secret = secret.value_or(""),
+      .scope = scope.value_or("catalog"),
+      .tls = catalog.tls,
+      .if_refused = Fix{"check client_id, client_secret, scope and token_url in the sink URI"}};
 }
 
 std::string take_token(Url& url) {
@@ -140,15 +133,15 @@ std::string take_location(Url& url) {
 // Checks S3's parameters, for any bucket. Gives the endpoint that `serve` has to allow.
 std::optional<std::string> read_s3_parameters(RestSettings& settings) {
   Url any{.scheme = "s3", .host = "bucket", .parameters = settings.s3.parameters};
-  settings.has_aws_login = any.parameters.contains("AUTH") ||
-                           std::ranges::any_of(s3_secret_parameters, [&](const std::string& name) {
-                             return any.parameters.contains(name);
-                           });
+  settings.has_aws_login =
+      any.parameters.contains("AUTH") || any.parameters.contains("ASSUME_ROLE") ||
+      std::ranges::any_of(s3_secret_parameters,
+                          [&](const std::string& name) { return any.parameters.contains(name); });
   // Vended credentials go with the endpoint and the encryption of the URI too.
   if (!settings.has_aws_login) any.parameters["AUTH"] = "implicit";
   S3Settings s3 = take_s3_settings(any, {});
   if (!settings.has_aws_login) return std::nullopt;
-  settings.aws_keys = s3.credentials;
+  settings.aws = s3.login;
   s3.bucket_url = s3.endpoint;
   s3.bucket_url.insert(s3.bucket_url.find("://") + 3, "*.");
   return address_of_bucket(any, s3).implicit_auth_endpoint;
@@ -198,7 +191,7 @@ RestSettings RestSettings::of(Url url) {
   settings.location = take_location(url);
   settings.tls = take_tls(url);
   settings.token = take_token(url);
-  settings.oauth = take_oauth(url, settings.url);
+  settings.oauth = take_oauth(url, settings);
   settings.signing = take_signing(url, amazon);
   const bool says_vending = url.parameters.contains("vended_credentials");
   settings.wants_vending = take_flag(url, "vended_credentials");
@@ -208,7 +201,7 @@ RestSettings RestSettings::of(Url url) {
   if (auto store = read_s3_parameters(settings)) signed_for.push_back(std::move(*store));
   check_one_login(settings);
   if (!says_vending) settings.wants_vending = !settings.has_aws_login;
-  if (settings.signing && !settings.aws_keys && !amazon) signed_for.push_back(settings.url);
+  if (settings.signing && !settings.aws.keys && !amazon) signed_for.push_back(settings.url);
   if (!signed_for.empty()) settings.sink.implicit_auth_endpoint = join(signed_for, ", ");
   return settings;
 }

@@ -5,18 +5,11 @@
 
 #include "base/net/http_client.h"
 #include "base/net/url.h"
-#include "connectors/storage/s3/credentials.h"
-#include "connectors/storage/s3/sigv4.h"
 #include "feed/sink_type.h"
+#include "login/aws/login.h"
+#include "login/aws/sigv4.h"
 
 namespace tailrace::lake {
-
-struct OAuthSettings {
-  std::string token_url;
-  std::string client_id;
-  std::string client_secret;
-  std::string scope;
-};
 
 // What an iceberg+http:// or iceberg+https:// URI says.
 struct RestSettings {
@@ -28,12 +21,12 @@ struct RestSettings {
 
   // At most one of these three is set.
   std::string token;
-  std::optional<OAuthSettings> oauth;
+  std::optional<OAuthClient> oauth;
   std::optional<SigningScope> signing;
 
   Url s3;  // Only its parameters count, which are those of an s3:// sink.
   bool has_aws_login = false;
-  std::optional<Credentials> aws_keys;  // Nothing under AUTH=implicit.
+  AwsLogin aws;
   bool wants_vending = false;
 
   SinkAddress sink;

@@ -104,7 +104,7 @@ std::shared_ptr<ObjectStore> VendedStores::find(const FileUri& file) {
   std::shared_ptr<ObjectStore>& store = stores_[{grant->first, file.bucket}];
   if (!store) {
     S3Settings s3 = settings_for(file.bucket, grant->second);
-    s3.renew_credentials = [this, uri] { return renewed(uri); };
+    s3.renew_keys = [this, uri](const std::stop_token&) { return renewed(uri); };
     store = make_s3_store(s3, stop_);
   }
   return store;
@@ -127,6 +127,7 @@ S3Settings VendedStores::settings_for(const std::string& bucket, const json::obj
   }
   add_encryption(grant, url);
   url.parameters.erase("AUTH");
+  url.parameters.erase("ASSUME_ROLE");
   url.parameters["AWS_ACCESS_KEY_ID"] = credentials.key_id;
   url.parameters["AWS_SECRET_ACCESS_KEY"] = credentials.secret;
   S3Settings s3;
@@ -138,7 +139,7 @@ S3Settings VendedStores::settings_for(const std::string& bucket, const json::obj
                             bucket, error.what()),
                 Fix{"correct them in the catalog, or give that parameter in the sink URI"}};
   }
-  s3.credentials = credentials;
+  s3.login.keys = credentials;
   if (s3.endpoint.starts_with("http:") && settings_.url.starts_with("https:") &&
       !has_own_endpoint) {
     throw Error{

@@ -1,4 +1,4 @@
-#include "connectors/storage/s3/aws_profile.h"
+#include "login/aws/profile.h"
 
 #include <fmt/core.h>
 
@@ -11,6 +11,7 @@
 #include "base/io/child.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "login/login_request.h"
 
 namespace tailrace {
 namespace {
@@ -54,19 +55,9 @@ std::string output_of(const std::string& command, const std::string& origin,
   return output;
 }
 
-}  // namespace
-
-std::string AwsProfile::word(std::string_view name) const {
-  const auto found = settings.find(name);
-  if (found == settings.end()) return "";
-  const std::string_view value = found->second;
-  std::size_t end = value.size();
-  for (const char* comment : {" #", " ;", "\t#", "\t;"}) end = std::min(end, value.find(comment));
-  return std::string{unquoted(trim(value.substr(0, end)))};
-}
-
-AwsProfile read_aws_profile(const std::string& path, std::string_view name) {
-  AwsProfile profile{.place = fmt::format("profile {} of {}", name, path)};
+// Reads `[name]` or `[profile name]`.
+ProfileSection read_section(const std::string& path, std::string_view name) {
+  ProfileSection profile{.place = fmt::format("profile {} of {}", name, path)};
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored)) return profile;
 
@@ -85,11 +76,54 @@ AwsProfile read_aws_profile(const std::string& path, std::string_view name) {
     }
     if (is_heading) {
       inside = profile_name(line.substr(1, end - 1)) == name;
+      profile.exists |= inside;
     } else if (inside) {
       profile.settings[lower_case(trim(line.substr(0, end)))] = trim(line.substr(end + 1));
     }
   }
   return profile;
+}
+
+std::string shared_file(const char* variable, std::string_view name) {
+  const std::string path = environment_variable(variable);
+  if (path.empty()) return fmt::format("{}/.aws/{}", environment_variable("HOME"), name);
+  return path.starts_with("~/") ? environment_variable("HOME") + path.substr(1) : path;
+}
+
+AwsProfile read_profile(const std::string& name) {
+  AwsProfile profile{.name = name};
+  profile.credentials =
+      read_section(shared_file("AWS_SHARED_CREDENTIALS_FILE", "credentials"), name);
+  profile.config = read_section(shared_file("AWS_CONFIG_FILE", "config"), name);
+  return profile;
+}
+
+}  // namespace
+
+std::string ProfileSection::word(std::string_view name) const {
+  const auto found = settings.find(name);
+  if (found == settings.end()) return "";
+  const std::string_view value = found->second;
+  std::size_t end = value.size();
+  for (const char* comment : {" #", " ;", "\t#", "\t;"}) end = std::min(end, value.find(comment));
+  return std::string{unquoted(trim(value.substr(0, end)))};
+}
+
+AwsProfile AwsProfile::chosen() {
+  const std::string name = environment_variable("AWS_PROFILE");
+  return name.empty() || name == "default" ? read_profile("default") : named(name, "AWS_PROFILE");
+}
+
+AwsProfile AwsProfile::named(const std::string& name, std::string_view named_by) {
+  AwsProfile profile = read_profile(name);
+  if (profile.credentials.exists || profile.config.exists) return profile;
+  throw Error{
+      fmt::format("there is no {}, and no {}", profile.credentials.place, profile.config.place),
+      Fix{fmt::format("add it, or correct {}", named_by)}};
+}
+
+std::string AwsProfile::word(std::string_view setting) const {
+  return (credentials.settings.contains(setting) ? credentials : config).word(setting);
 }
 
 Credentials run_credential_process(const std::string& command, const std::string& origin,
@@ -120,6 +154,7 @@ Credentials run_credential_process(const std::string& command, const std::string
     credentials.expiration = parse_time(expiration);
     if (!credentials.expiration) throw refuse("printed an Expiration that is not a time");
   }
+  check_credentials(credentials);
   return credentials;
 }
 

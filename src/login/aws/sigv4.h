@@ -4,7 +4,8 @@
 
 #include "base/net/http_client.h"
 #include "base/text/time_text.h"
-#include "connectors/storage/s3/credentials.h"
+#include "login/aws/credentials.h"
+#include "login/login_request.h"
 
 namespace tailrace {
 
@@ -20,5 +21,12 @@ struct SigningScope {
 // libcurl can sign too, but 7.88 misorders a header whose name begins another's, as KMS's do.
 void sign_request(HttpRequest& request, const Credentials& credentials, const SigningScope& to,
                   WallTime now);
+
+inline constexpr std::chrono::seconds presigned_lifetime{900};
+
+// The query of a `GET /` to `host` that carries its own signature.
+[[nodiscard]] std::string presigned_query(const std::string& host, Form parameters,
+                                          const Credentials& credentials, const SigningScope& to,
+                                          WallTime now);
 
 }  // namespace tailrace

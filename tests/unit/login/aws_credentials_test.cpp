@@ -1,12 +1,13 @@
-#include "connectors/storage/s3/credentials.h"
-
 #include <gmock/gmock.h>
 
 #include <cstdlib>
 
 #include "base/error.h"
-#include "connectors/storage/s3/sigv4.h"
-#include "sinks/places.h"
+#include "login/aws/chain.h"
+#include "login/aws/login.h"
+#include "login/aws/sigv4.h"
+#include "no_cloud.h"
+#include "scratch_folder.h"
 
 namespace tailrace {
 namespace {
@@ -58,16 +59,11 @@ TEST(SigV4, EncodesThePathTwiceForOtherServices) {
 
 class ImplicitCredentials : public testing::Test {
  protected:
-  ImplicitCredentials() {
-    for (const char* name : {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN",
-                             "AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "AWS_CONFIG_FILE"}) {
-      ::unsetenv(name);
-    }
-    ::setenv("HOME", home.path.c_str(), 1);
-  }
+  ImplicitCredentials() { ::setenv("HOME", home.path.c_str(), 1); }
+  ~ImplicitCredentials() override { leave_clouds(); }
 
   static std::string found() {
-    const Credentials credentials = find_implicit_credentials({});
+    const Credentials credentials = find_implicit_credentials("", {});
     return credentials.key_id + "|" + credentials.secret + "|" + credentials.session_token;
   }
 
@@ -95,7 +91,7 @@ class ImplicitCredentials : public testing::Test {
 };
 
 TEST_F(ImplicitCredentials, ComeFromTheFirstPlaceThatHasThem) {
-  EXPECT_THAT(refusal(), HasSubstr("no credentials in the environment, in profile default of"));
+  EXPECT_THAT(refusal(), HasSubstr("no AWS credentials in the environment, in profile default of"));
   const std::string config = "[default]\naws_access_key_id=config\naws_secret_access_key=s\n";
   home.write(".aws/config", config);
   EXPECT_EQ(found(), "config|s|");
@@ -142,6 +138,8 @@ TEST_F(ImplicitCredentials, BadFilesAreNamedAndNotQuoted) {
       {std::string{"\xff\xfe[\0d\0", 6}, "UTF-16"},
       {"[default]\naws_secret_access_key = Hush\n", "has no AWS_ACCESS_KEY_ID"},
       {"[default]\nrole_arn = r\naws_access_key_id = a\naws_secret_access_key = Hush", "role_arn"},
+      {"[default]\nsso_session = s\n", "sso_session, which needs a person"},
+      {"[default]\nrole_arn = arn:r\nmfa_serial = 1\n", "mfa_serial, which needs a person"},
   };
   for (const auto& [text, expected] : cases) {
     home.write(".aws/credentials", text);
@@ -168,12 +166,12 @@ TEST_F(ImplicitCredentials, ABadProcessIsNamedAndNotQuoted) {
 
 TEST_F(ImplicitCredentials, AreKeptUntilTheyNearExpirationOrAreRefused) {
   set_counting_process(R"(, "Expiration": "2200-01-01T00:00:00+00:00")");
-  CredentialSource source{std::nullopt, {}};
-  EXPECT_EQ(source.current().key_id, "x");
-  EXPECT_EQ(source.current().key_id, "x");
+  const AwsKeys source = aws_keys({});
+  EXPECT_EQ(source.current({}).key_id, "x");
+  EXPECT_EQ(source.current({}).key_id, "x");
   set_counting_process(R"(, "Expiration": "2020-01-01T00:00:00Z")");
-  EXPECT_TRUE(source.renew());
-  EXPECT_EQ(source.current().key_id, "xxx");
+  EXPECT_TRUE(source.renew(source.current({}), {}));
+  EXPECT_EQ(source.current({}).key_id, "xxx");
 }
 
 }  // namespace
