@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,6 +32,7 @@ struct SinkTraits {
   // Readers see rows before their commit, and so again after a failure.
   bool may_repeat = false;
   bool keeps_output = false;           // A new feed could write again what is there.
+  bool writes_files = false;           // So it can hold dead letters.
   bool keeps_checkpoint = false;       // Its checkpoint may be later than the store's.
   bool commits_in_background = false;  // It makes use of `Commit::may_lag`.
   // The sink keeps tables equal to the source's. It gets all DDL, and asks for the scans it needs.
@@ -54,6 +58,14 @@ struct SinkTraits {
 
   // It goes by the schema that DDL has led to, and has a scan replace a table when it ends.
   [[nodiscard]] bool rebuilds_tables() const { return keeps_tables && !applies_ddl; }
+};
+
+class Sink;
+
+// Where the rows go that the sink refuses.
+struct DeadLetterPlace {
+  std::string identity;  // As in SinkAddress.
+  std::function<std::unique_ptr<Sink>(const std::stop_token&)> open;
 };
 
 struct FeedOptions {
@@ -82,6 +94,8 @@ struct FeedOptions {
   std::uint64_t scan_chunk_rows = max_chunk_rows;  // At most; wide rows make a chunk shorter.
 
   OnError on_error = OnError::pause;
+  std::string dead_letters_uri;                 // It may hold secrets.
+  std::optional<DeadLetterPlace> dead_letters;  // Planning makes it of that.
   OnGap on_truncate = OnGap::pause;
   OnGap on_cascade = OnGap::pause;
   std::optional<SchemaChangePolicy> schema_change_policy;  // Unset: see Checkpoint::backfills.

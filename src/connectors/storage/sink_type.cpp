@@ -30,7 +30,7 @@ auto plan_for(const StorageSettings& of_uri,
     MessageShape shape = read_shape(given, feed, storage_kind);
     if (shape.type().has_records()) settings.line_memory_bytes = record_memory_bytes;
     shape.put_key_in_value(storage_title);
-    feed.sink.keeps_output = feed.sink.splits_topics = true;
+    feed.sink.keeps_output = feed.sink.writes_files = feed.sink.splits_topics = true;
     return SinkPlan{[=](const std::stop_token& stop) {
                       return make_storage_sink(connect(stop), settings, shape);
                     },
