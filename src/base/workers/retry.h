@@ -13,7 +13,10 @@ inline constexpr Duration longest_retry_wait = std::chrono::seconds{5};
 // Returns how long to wait.
 inline Duration announce_retry(const TransientError& error, Backoff& backoff) {
   const Duration wait = backoff.next();
-  log::warn("{}; trying again in {}", error.what(), to_text(wait));
+  // What does not pass by itself needs its fix, and once is enough.
+  const std::string& fix = error.fix().text;
+  log::warn("{}; trying again in {}{}", error.what(), to_text(wait),
+            !fix.empty() && log::is_first_time(fix) ? "\n  if it lasts: " + fix : "");
   return wait;
 }
 

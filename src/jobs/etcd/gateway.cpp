@@ -52,21 +52,29 @@ std::string pem_in(const std::string& path) {
   throw TransientError{words};
 }
 
-// The messages of a stream come wrapped, and so do its errors.
+// A stream's errors come wrapped in `error`. Other errors have only `message` since etcd 3.6.
+[[noreturn]] void throw_error_in(const Gateway::Message& message, std::string otherwise) {
+  const boost::json::value* wrapped = message.if_contains("error");
+  const boost::json::value* words =
+      (wrapped != nullptr && wrapped->is_object() ? wrapped->get_object() : message)
+          .if_contains("message");
+  if (words == nullptr) words = wrapped;
+  throw_refusal(words != nullptr && words->is_string() ? words->get_string().c_str()
+                                                       : std::move(otherwise));
+}
+
+// The messages of a stream come wrapped.
 Gateway::Message message_in(Bytes text) {
   boost::json::error_code malformed;
   boost::json::value parsed = boost::json::parse(text, malformed);
   if (malformed || !parsed.is_object()) {
     if (text.starts_with("CommonName")) throw_refusal("it refuses a certificate's CommonName");
     throw TransientError{"its answer is not etcd's",
-                         Fix{"give etcd's client port, with etcds:// if it uses TLS"}};
+                         Fix{"give etcd's client port, with etcds:// if it uses TLS; in etcd 3.4's "
+                             "--config-file, set enable-grpc-gateway: true"}};
   }
   Gateway::Message& message = parsed.get_object();
-  if (const boost::json::value* error = message.if_contains("error")) {
-    const boost::json::value* words =
-        error->is_object() ? error->get_object().if_contains("message") : error;
-    throw_refusal(words != nullptr && words->is_string() ? words->get_string().c_str() : "error");
-  }
+  if (message.contains("error")) throw_error_in(message, "error");
   boost::json::value* result = message.if_contains("result");
   return std::move(result != nullptr && result->is_object() ? result->get_object() : message);
 }
@@ -202,8 +210,7 @@ void Gateway::post(std::string_view path, const std::string& body, const std::st
   if (!token.empty()) request.headers["authorization"] = token;
   const HttpResponse response = client->send(request);
   if (response.status != 200) {
-    std::ignore = message_in(response.body);
-    throw TransientError{fmt::format("HTTP status {}", response.status)};
+    throw_error_in(message_in(response.body), fmt::format("HTTP status {}", response.status));
   }
   lines.end_line();
   lock.lock();

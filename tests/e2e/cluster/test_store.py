@@ -5,7 +5,7 @@ import pytest
 from cluster.nodes import Nodes
 from feed.changefeed import add_dogs
 from harness import PASSWORD
-from harness.etcd import Etcd, key_range
+from harness.etcd import Etcd
 from serve.jobs import Job
 from tail.certificates import Authority
 
@@ -44,14 +44,7 @@ def test_tls_and_a_login_whose_token_is_lost(tailrace, dogs, tmp_path, closed_po
     authority = Authority(tmp_path, "authority")
     with Etcd(1, "--bcrypt-cost=4", authority=authority) as etcd:
         (member,) = etcd.members
-        for name in ("root", "feeds"):
-            assert member.call("auth/user/add", name=name, password=PASSWORD)
-            assert member.call("auth/role/add", name=name)
-            assert member.call("auth/user/grant", user=name, role=name)
-        permission = {"permType": "READWRITE", **key_range("tailrace")}
-        assert member.call("auth/role/grant", name="feeds", perm=permission)
-        assert member.call("auth/enable")
-
+        etcd.require_login(PASSWORD)
         login, trust = f"feeds:{PASSWORD}@", f"ssl-ca={authority.path}"
         for url, cause in [
             (etcd.url(login=login), "is not trusted"),

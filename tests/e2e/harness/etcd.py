@@ -99,6 +99,17 @@ class Etcd:
     def leader(self):
         return wait_until(lambda: next((m for m in self.members if m.is_leader), None), "a leader")
 
+    def require_login(self, password):
+        """The user `feeds` may then use the prefix `tailrace`."""
+        member = self.leader()
+        for name in ("root", "feeds"):
+            assert member.call("auth/user/add", name=name, password=password)
+            assert member.call("auth/role/add", name=name)
+            assert member.call("auth/user/grant", user=name, role=name)
+        permission = {"permType": "READWRITE", **key_range("tailrace")}
+        assert member.call("auth/role/grant", name="feeds", perm=permission)
+        assert member.call("auth/enable")
+
     def url(self, prefix="tailrace", query="", login=""):
         hosts = ",".join(f"127.0.0.1:{member.port}" for member in self.members)
         return f"{self._scheme}://{login}{hosts}/{prefix}{query and '?'}{query}"
