@@ -99,7 +99,7 @@ def test_the_source_is_botocores(case, machine, identity, logins):
 def test_a_failing_source_is_not_passed_over(case, machine, logins):
     config, words = REFUSALS[case]
     logins("keys", env=machine("instance", config), expect=1).assert_error(words)
-    with pytest.raises(Exception, match="(?i)profile|credential|AccessDenied"):
+    with pytest.raises(Exception, match=r"(?i)profile|credential|AccessDenied"):
         botocores_key()
 
 
