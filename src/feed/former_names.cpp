@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 #include <vector>
+#include "base/text/typed_text.h"
 
 namespace tailrace {
 
@@ -123,6 +124,16 @@ void follow_columns(const TableFilter& filter, Checkpoint& state, const TableNam
     if (!renaming.is_planned) state.guarded.edit(table).excluded.insert(column);
     if (keeps_names) state.guarded.edit(table).former_columns[column] = matched;
   }
+}
+
+bool is_masked(const TableName& table, const Column& column, const ColumnTest& masks) {
+  const auto was_masked = [&](std::string_view full_name) {
+    const auto [database, rest] = cut(full_name, '.');
+    const auto [former_table, name] = cut(rest.value_or(""), '.');
+    return masks({std::string{database}, std::string{former_table}}, name.value_or(""));
+  };
+  return masks &&
+         (masks(table, column.name) || std::ranges::any_of(column.former_names, was_masked));
 }
 
 }  // namespace tailrace

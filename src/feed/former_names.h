@@ -35,4 +35,7 @@ void inherit_former_names(const TableFilter& filter, Checkpoint& state, const Ta
 void follow_columns(const TableFilter& filter, Checkpoint& state, const TableName& table,
                     const Renaming& renaming, bool keeps_names);
 
+// Whether `masks`, if it is set, holds for the column under its name or one that it has had.
+[[nodiscard]] bool is_masked(const TableName& table, const Column& column, const ColumnTest& masks);
+
 }  // namespace tailrace

@@ -84,6 +84,7 @@ void Launcher::answer_only() {
   const std::unique_ptr<Sink> sink = setup_.open_sink(setup_.stop);
   load(stored, *sink);
   answer(stored);
+  if (accepts_lost_letters_) recover_letters(stored);
   if (accepts_loss_) recover(stored, *sink);
   if (setup_.rescanned.empty()) setup_.store->save_pause("", "");
   setup_.monitor->note_stored(state_);
@@ -106,7 +107,7 @@ std::unique_ptr<Stream> Launcher::start(const StoredFeed& stored, Sink& sink) {
     log::warn("this feed is new, so there is no pause to answer");
   }
   prepare(nullptr);
-  sink.probe();
+  probe(sink);
   sink.widen(setup_.filter);
   std::unique_ptr<Stream> stream = open_first_stream();
   if (setup_.durable && state_.clock == Timestamp{}) {
@@ -148,6 +149,7 @@ std::unique_ptr<Stream> Launcher::resume(StoredFeed& stored, Sink& sink) {
         "this feed has finished its scan already; for another copy, use another sink or store");
   }
   // Recover first, so that committed output is published even while the source is down.
+  recover_letters(stored);
   recover(stored, sink);
   if (!std::exchange(is_probed_, true)) warn_unless_writable(sink);
   prepare(&state_);
@@ -173,6 +175,7 @@ void Launcher::answer(const StoredFeed& stored) {
     log::info("recorded: {}", decision);
     accepts_loss_ =
         pause && (pause->kind == Pause::Kind::lost_output || pause->kind == Pause::Kind::disputed);
+    accepts_lost_letters_ = pause && pause->kind == Pause::Kind::lost_letters;
   }
   setup_.answer = Answer::none;
 }
@@ -219,10 +222,21 @@ void Launcher::recover(const StoredFeed& stored, Sink& sink) {
   accepts_loss_ = false;
 }
 
+void Launcher::recover_letters(const StoredFeed& stored) {
+  publish_pending_letters(setup_.options, *setup_.store, stored, state_, accepts_lost_letters_,
+                          setup_.stop);
+  accepts_lost_letters_ = false;
+}
+
+void Launcher::probe(Sink& sink) const {
+  sink.probe();
+  if (const auto& letters = setup_.options.dead_letters) letters->open(setup_.stop)->probe();
+}
+
 // A feed that has run must outlast an outage of its sink, so this cannot be an error.
 void Launcher::warn_unless_writable(Sink& sink) const {
   try {
-    if (setup_.durable) sink.probe();
+    if (setup_.durable) probe(sink);
   } catch (const Error& error) {
     log::warn("{}", describe(error));
   }
@@ -279,6 +293,8 @@ std::unique_ptr<Stream> Launcher::open_stream() {
                                 .reads_ends = setup_.options.routing.transaction_markers,
                                 .cascades = true,
                                 .repeats_changes = setup_.options.sink.applies_ddl,
+                                .computes_generated = setup_.options.sink.applies_ddl &&
+                                                      !setup_.options.transform.query,
                                 .derives_cascades = state_.index.has_value(),
                                 .schema_changes = setup_.durable || state_.backfills,
                                 .accept_current_schema = setup_.options.log.accept_current_schema,

@@ -39,6 +39,8 @@ class Launcher {
   void answer(const StoredFeed& stored);
   [[nodiscard]] std::optional<Pause> pause_to_answer(const StoredFeed& stored);
   void recover(const StoredFeed& stored, Sink& sink);
+  void recover_letters(const StoredFeed& stored);
+  void probe(Sink& sink) const;
   void warn_unless_writable(Sink& sink) const;
   void prepare(const Checkpoint* stored);
   [[nodiscard]] FeedEnd end() const;
@@ -53,6 +55,7 @@ class Launcher {
   bool is_prepared_ = false;
   bool is_probed_ = false;
   bool accepts_loss_ = false;
+  bool accepts_lost_letters_ = false;
 };
 
 }  // namespace tailrace

@@ -53,6 +53,7 @@ class FeedMonitor {
   [[nodiscard]] std::uint64_t cascaded_rows() const {
     return cascaded_rows_.load(std::memory_order_relaxed);
   }
+  [[nodiscard]] std::uint64_t dead_letters() const { return dead_letters_; }
   // The age of the oldest commit that may not be in the sink yet.
   [[nodiscard]] Duration lag() const;
 
@@ -70,6 +71,7 @@ class FeedMonitor {
   void note_cascaded(std::uint64_t rows) {
     cascaded_rows_.store(cascaded_rows() + rows, std::memory_order_relaxed);
   }
+  void note_dead_letters(std::uint64_t rows) { dead_letters_ += rows; }
   void note_behind_since(WallTime time) { behind_since_.store(time, std::memory_order_relaxed); }
   void note_caught_up() { note_behind_since(WallTime::max()); }
   // The lag counts from now, unless the feed is behind already.
@@ -86,6 +88,7 @@ class FeedMonitor {
   std::atomic<std::uint64_t> rows_ = 0;
   std::atomic<std::uint64_t> bytes_ = 0;
   std::atomic<std::uint64_t> cascaded_rows_ = 0;
+  std::atomic<std::uint64_t> dead_letters_ = 0;
   std::atomic<WallTime> behind_since_ = WallTime::max();
 };
 

@@ -117,6 +117,10 @@ void read_metrics_label(const Setting& option, FeedOptions& options) {
     option.refuse(fmt::format("give a label of up to {} bytes", longest_label_bytes));
 }
 
+void read_dead_letters(const Setting& option, FeedOptions& options) {
+  options.dead_letters_uri = trim_typed(option.text("s3://bucket/dead-letters"));
+}
+
 void read_query(const Setting& option, FeedOptions& options) {
   Transform& transform = options.transform;
   transform.query_text = trim_typed(option.text("SELECT id FROM shop.orders"));
@@ -182,6 +186,7 @@ constexpr OptionRule<FeedOptions> feed_rules[] = {
     {{"scan_parallelism"}, read_count<&Own::scan_parallelism, max_scan_parallelism>},
     {{"scan_chunk_rows"}, read_count<&Own::scan_chunk_rows, max_chunk_rows>},
     {{"on_error"}, read_word<&Own::on_error, error_answers>},
+    {{"dead_letters", OptionName::Use::secret}, read_dead_letters},
     {{"on_truncate"}, read_word<&Own::on_truncate, gap_answers>},
     {{"on_cascade", everywhere}, read_word<&Own::on_cascade, cascade_answers>},
     {{"ignore_statements_on", everywhere}, read_tables<&Own::ignored_statement_tables>},

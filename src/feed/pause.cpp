@@ -11,9 +11,10 @@ namespace {
 
 using namespace stored;
 
-constexpr std::array<std::string_view, 12> kind_names{
-    "change",      "scan",     "purged",          "foreign_log", "damaged_log", "unrelayed",
-    "lost_output", "exposure", "refused_in_scan", "disputed",    "lost_index",  "fault"};
+constexpr std::array<std::string_view, 13> kind_names{
+    "change",     "scan",         "purged",   "foreign_log",     "damaged_log",
+    "unrelayed",  "lost_output",  "exposure", "refused_in_scan", "disputed",
+    "lost_index", "lost_letters", "fault"};
 
 Pause::Kind kind_of(GapError::Kind gap) {
   switch (gap) {
@@ -93,6 +94,7 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
       return {fmt::format("{}{}, or {} to send it", after_mending("; then "), commands.resume,
                           commands.skip)};
     case Kind::lost_output: return either("", "without what is lost");
+    case Kind::lost_letters: return either(after_mending("; or "), "without them");
     case Kind::lost_index: return either("", "without those changes");
     case Kind::disputed:
       return {fmt::format("{} to read {} anew, which replaces all that the sink has of it",

@@ -33,6 +33,7 @@ struct Pause {
     refused_in_scan,  // The sink refuses a scanned row of `table`.
     disputed,         // Someone else has changed the sink's copy of `table`.
     lost_index,       // And with it, which rows of `table` a cascade has left out of date.
+    lost_letters,     // Dead letters that a checkpoint counts as delivered.
     fault,            // Nothing is missing: once it is mended, the feed just goes on.
   };
 

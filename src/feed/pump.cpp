@@ -26,7 +26,7 @@ Pump::Pump(const FeedSetup& setup, FeedEnd end, std::uint64_t epoch, Checkpoint&
       end_{std::move(end)},
       state_{state},
       stream_{stream},
-      writer_{setup, sink, state},
+      writer_{setup, epoch, sink, state},
       guard_{state, setup.filter, *setup.source,
              traits_.applies_ddl ? ExclusionGuard::AtRename::stop
              : setup.durable     ? ExclusionGuard::AtRename::follow

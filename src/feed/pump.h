@@ -110,6 +110,7 @@ class Pump {
   [[nodiscard]] bool can_resolve() const;
   [[nodiscard]] bool has_unsettled_rows() const;
   void commit(Resolve resolve, bool may_lag = false);
+  void commit_state(const CommitSchedule::Waiting& held, bool may_lag);
   void commit_if_whole(Resolve resolve);
   void commit_before_ddl();
   [[nodiscard]] bool would_withhold_transactions() const;

@@ -29,6 +29,20 @@ CommitSchedule::Waiting Pump::waiting(Deadline now) const {
           .progress = has_progress_};
 }
 
+void Pump::commit_state(const CommitSchedule::Waiting& held, bool may_lag) {
+  StoredCheckpoint stored = state_.store([this] { return writer_.takes_parts(); });
+  report(false);
+  if (has_started_ && !held.messages && !may_be_lagging_ && stored.record == committed_record_)
+    return;
+  committed_record_ = stored.record;
+  writer_.commit({.checkpoint = std::move(stored),
+                  .clock = state_.clock,
+                  .position = state_.source ? &state_.source->position : nullptr,
+                  .is_resolved = held.resolved,
+                  .may_lag = may_lag});
+  may_be_lagging_ = may_lag && traits_.commits_in_background;
+}
+
 void Pump::commit(Resolve resolve, bool may_lag) {
   std::optional<SourceCheckpoint> source;
   if (state_.source) source = held_ ? held_->checkpoint() : stream_.checkpoint();
@@ -49,16 +63,12 @@ void Pump::commit(Resolve resolve, bool may_lag) {
   state_.source = std::move(source);
   if (state_.index) state_.index->derived_rows = origins_.derived_rows();
   writer_.use_sink([&](Sink&) { index_.sync(); });
-  StoredCheckpoint stored = state_.store([this] { return writer_.takes_parts(); });
-  report(false);
-  if (!has_started_ || held.messages || may_be_lagging_ || stored.record != committed_record_) {
-    committed_record_ = stored.record;
-    writer_.commit({.checkpoint = std::move(stored),
-                    .clock = state_.clock,
-                    .position = state_.source ? &state_.source->position : nullptr,
-                    .is_resolved = held.resolved,
-                    .may_lag = may_lag});
-    may_be_lagging_ = may_lag && traits_.commits_in_background;
+  if (writer_.has_letters()) {
+    writer_.commit_letters([&] { commit_state(held, false); });
+    // From this commit on, a reader may take their files without that looking like a loss.
+    commit_state({}, false);
+  } else {
+    commit_state(held, may_lag);
   }
   index_.release();
   if (!may_be_lagging_ || !state_.scans.empty())

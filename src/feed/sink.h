@@ -49,6 +49,7 @@ struct RowEvent {
   const Stamp& stamp;
   bool is_scanned = false;
   const RowRoute* route = nullptr;
+  std::string_view refusal;  // Of a dead letter: why the feed's own sink does not take it.
 };
 
 // What else happens to a table, in order with its rows. Valid for one call.

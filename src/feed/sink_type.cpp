@@ -95,6 +95,35 @@ void fit_routing(const OptionList& given, std::string_view title, FeedOptions& f
   traits.needs_unlogged_facts |= feed.routing.virtual_columns != VirtualColumns::sent;
 }
 
+// An identity is a path, and perhaps a space and the service that it is at.
+bool is_within(std::string_view inner, std::string_view outer) {
+  const auto folder = [](std::string_view identity) {
+    const std::string path{identity.substr(0, identity.rfind(" at "))};
+    return fmt::format("{} {}{}", identity.substr(path.size()), path,
+                       path.ends_with('/') ? "" : "/");
+  };
+  return folder(inner).starts_with(folder(outer));
+}
+
+DeadLetterPlace plan_dead_letters(const SinkAddress& sink, const FeedOptions& feed) try {
+  const SinkAddress place = sink.parse_other(feed.dead_letters_uri);
+  FeedOptions own;
+  place.plan({}, own);
+  if (!own.sink.writes_files) {
+    throw UsageError{fmt::format("it leads to {}", place.title),
+                     Fix{"give a folder or a bucket, where a row of any size fits"}};
+  }
+  if (is_within(place.identity, sink.identity)) {
+    throw UsageError{"it is inside the sink, whose readers would take its files for the feed's",
+                     Fix{"give a folder beside the sink's"}};
+  }
+  OptionList shape{{"topic_in_value", {}}, {"updated", {}}};
+  if (feed.sink.needs_before_images) shape["diff"];
+  return {place.identity, place.plan(shape, own).open};
+} catch (const UsageError& error) {
+  throw UsageError{fmt::format("cannot use dead_letters: {}", error.what()), error.fix()};
+}
+
 FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
   for (const auto& [name, value] : given) {
     require_option(name, is_tail);
@@ -107,6 +136,11 @@ FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {
   planned.sink = sink.plan(given, planned.options);
   std::ranges::move(idle_option_notices(given), std::back_inserter(planned.sink.notices));
   fit_routing(given, sink.title, planned.options);
+  // A table that lacks a row cannot take the later changes to it.
+  if (planned.options.sink.applies_ddl || !sink.parse_other)
+    refuse_any(given, "dead_letters", sink.title);
+  if (given.contains("dead_letters"))
+    planned.options.dead_letters = plan_dead_letters(sink, planned.options);
   if (is_tail) refuse_delivered_cascades(given, planned.options, sink.title);
   return planned;
 }
@@ -140,7 +174,11 @@ SinkAddress parse_sink_address(std::string_view uri, std::string_view external_i
   std::vector<std::string> examples;
   for (const SinkType& type : sink_types()) {
     if (has_scheme && std::ranges::count(type.schemes, scheme) != 0) {
-      return type.own(type.parse({uri, external_io_dir, is_foreign}));
+      SinkAddress address = type.own(type.parse({uri, external_io_dir, is_foreign}));
+      address.parse_other = [folder = std::string{external_io_dir}, is_foreign](auto other) {
+        return parse_sink_address(other, folder, is_foreign);
+      };
+      return address;
     }
     examples.emplace_back(type.example);
   }

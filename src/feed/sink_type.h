@@ -34,6 +34,8 @@ struct SinkAddress {
   std::string identity;
   // Reads the sink's options, and gives the feed its traits and its defaults.
   std::function<SinkPlan(const OptionList&, FeedOptions&)> plan;
+  // Reads a URI that an option gives, under the rules that held for this one.
+  std::function<SinkAddress(std::string_view)> parse_other;
   std::optional<std::filesystem::path> folder;  // If it writes on this machine.
   // An endpoint of the user's choice that gets requests signed with this machine's credentials.
   std::optional<std::string> implicit_auth_endpoint;

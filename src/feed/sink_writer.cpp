@@ -63,6 +63,12 @@ std::vector<TableName> SinkWriter::forget(const TableName& dropped) {
   return with_rows;
 }
 
+void SinkWriter::commit_letters(std::function<void()> commit_feed) {
+  const std::uint64_t count = letters_.uncommitted();
+  use_sink([&](Sink&) { letters_.commit(std::move(commit_feed)); });
+  setup_.monitor->note_dead_letters(count);
+}
+
 void SinkWriter::commit(Commit commit) {
   if (commit.is_resolved) commit.topics = router_.topics();
   use_sink([&](Sink& sink) { sink.commit(commit); });

@@ -4,6 +4,7 @@
 
 #include "change/schema_cache.h"
 #include "feed/checkpoint/topics.h"
+#include "feed/dead_letters.h"
 #include "feed/feed_setup.h"
 #include "feed/routing/router.h"
 #include "feed/selector.h"
@@ -22,12 +23,13 @@ class SinkWriter {
     std::uint64_t bytes = 0;
   };
 
-  SinkWriter(const FeedSetup& setup, Sink& sink, Checkpoint& state)
+  SinkWriter(const FeedSetup& setup, std::uint64_t epoch, Sink& sink, Checkpoint& state)
       : setup_{setup},
         sink_{sink},
         state_{state},
         topics_{state, setup.options.full_table_name},
         router_{setup.options, state},
+        letters_{setup.options, {setup.store->job_id(), epoch, setup.stop}, state},
         selector_{setup.options, setup.filter, state, *setup.source,
                   [this] { is_broken_ = true; }} {}
 
@@ -41,7 +43,12 @@ class SinkWriter {
       topics_.note_columns(name, plan.columns_digest);
     }
     const RowEvent event{*chosen, {name, topic.version}, stamp, is_scanned};
-    if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
+    try {
+      if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
+    } catch (const RowRefused& refusal) {
+      if (!setup_.options.dead_letters) throw;
+      count(use_sink([&](Sink&) { return letters_.write(event, refusal); }));
+    }
     return true;
   }
   [[nodiscard]] bool would_send(const Change& row) {
@@ -71,6 +78,9 @@ class SinkWriter {
   }
   // Fills in `commit.topics`.
   void commit(Commit commit);
+  [[nodiscard]] bool has_letters() const { return letters_.uncommitted() != 0; }
+  // As DeadLetters::commit.
+  void commit_letters(std::function<void()> commit_feed);
 
   // For any call whose failure, unless it is a refusal, leaves the sink broken.
   template <typename Call>
@@ -86,7 +96,9 @@ class SinkWriter {
   // The sink or the catalog has failed, so what was written since the last commit is lost.
   [[nodiscard]] bool is_broken() const { return is_broken_; }
   [[nodiscard]] bool has_uncommitted() const { return has_uncommitted_; }
-  [[nodiscard]] bool wants_commit() const { return sink_.wants_commit(); }
+  [[nodiscard]] bool wants_commit() const {
+    return sink_.wants_commit() || letters_.wants_commit();
+  }
   [[nodiscard]] Count written() const { return written_; }
 
  private:
@@ -117,6 +129,7 @@ class SinkWriter {
   const Checkpoint& state_;
   Topics topics_;
   Router router_;
+  DeadLetters letters_;
   Selector selector_;
   SchemaCache<Plan> plans_;
   Count written_;

@@ -49,6 +49,9 @@ struct StreamOptions {
   // The reader repeats DDL and cascades on another server. So notices have their `ddl`, and give
   // the values of ENUMs and SETs too, which a cascade matches by number.
   bool repeats_changes = false;
+  // So a generated column that the log lacks may come as Value::unlogged, unless it is concealed or
+  // judged.
+  bool computes_generated = false;
   // The reader works out the rows of cascades. So notices give all values, excluded ones too. Where
   // a table is below itself, each of its rows is followed by its own notices.
   bool derives_cascades = false;

@@ -1,5 +1,7 @@
 #include "format/message_sink.h"
 
+#include "base/text/json_text.h"
+
 namespace tailrace {
 namespace {
 
@@ -25,6 +27,25 @@ auto refusing_errors(auto encode) {
   } catch (const Error& error) {
     rethrow_from_encoder(error);
   }
+}
+
+// An encoder that has been made objects only to the values of the row at hand.
+auto refusing_row(auto encode) {
+  try {
+    return encode();
+  } catch (const DecodeError& error) {
+    throw RowRefused{error.what(), error.fix()};
+  } catch (const Error& error) {
+    rethrow_from_encoder(error);
+  }
+}
+
+// `json` ends in an object, which gets one more member.
+void add_refusal(Buffer& json, std::string_view refusal) {
+  json.truncate(json.size() - 1);
+  json.append(R"(, "refusal": )");
+  append_json_string(json, refusal);
+  json.append('}');
 }
 
 }  // namespace
@@ -63,10 +84,13 @@ Message MessageSink::encode(const RowEvent& row, Encoders& encoders, const Routi
                   .layout = &encoders.layout};
   start_value();
   key_.clear();
-  refusing_errors([&] {
+  refusing_row([&] {
     if (routing == nullptr || !routing->is_tombstone)
       encoders.row->append_value(values_, change, row.stamp);
     if (keys_ != Keys::in_value && !encoders.key) encoders.row->append_key(key_, change);
+    if (!row.refusal.empty()) [[unlikely]] {
+      add_refusal(values_, row.refusal);
+    }
     if (row.route != nullptr) [[unlikely]] {
       add_route(row, encoders, message);
     }
@@ -100,7 +124,7 @@ void MessageSink::add_route(const RowEvent& row, Encoders& encoders, Message& me
 void MessageSink::check(const RowEvent& row) {
   Encoders& encoders = *refusing_errors([&] { return &encoders_for(row); });
   if (shape_.compatible.empty()) return check_message(encode(row, encoders, nullptr));
-  for (const Routing& routing : refusing_errors([&] { return encoders.row->route(row.change); }))
+  for (const Routing& routing : refusing_row([&] { return encoders.row->route(row.change); }))
     check_message(encode(row, encoders, &routing));
 }
 
@@ -115,7 +139,7 @@ std::size_t MessageSink::write(const RowEvent& row) {
 }
 
 std::size_t MessageSink::write_compatible(const RowEvent& row, Encoders& encoders) {
-  const auto routes = refusing_errors([&] { return encoders.row->route(row.change); });
+  const auto routes = refusing_row([&] { return encoders.row->route(row.change); });
   // A row is refused whole, or its first messages would be sent twice.
   for (const Routing& later : routes.subspan(routes.empty() ? 0 : 1))
     check_message(encode(row, encoders, &later));

@@ -69,6 +69,7 @@ struct JobReport {
   // Since the server started. What is written again after a retry counts again.
   std::uint64_t rows = 0;
   std::uint64_t cascaded_rows = 0;  // Of those.
+  std::uint64_t dead_letters = 0;
   std::uint64_t bytes = 0;
   std::uint64_t errors = 0;
   std::vector<JobSample> recent;  // The last two minutes, oldest first.

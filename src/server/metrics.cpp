@@ -76,6 +76,8 @@ void add_job(Metrics& metrics, const JobReport& job) {
   metrics.add("tailrace_job_rows_total", "Rows written.", id, job.rows);
   metrics.add("tailrace_job_cascaded_rows_total",
               "Rows written for cascades that the log leaves out.", id, job.cascaded_rows);
+  metrics.add("tailrace_job_dead_letters_total",
+              "Rows that the sink has refused, written to dead_letters.", id, job.dead_letters);
   metrics.add("tailrace_job_bytes_total", "Bytes of messages written.", id, job.bytes);
   metrics.add("tailrace_job_errors_total", "Errors, retried ones too.", id, job.errors);
   if (!job.error.empty()) {

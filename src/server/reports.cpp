@@ -60,6 +60,7 @@ json::Value to_json(const JobReport& job) {
       {"cascade_index", job.index ? to_json(*job.index) : null},
       {"rows", job.rows},
       {"cascaded_rows", job.cascaded_rows},
+      {"dead_letters", job.dead_letters},
       {"bytes", job.bytes},
       {"errors", job.errors},
       {"rows_per_second", job.recent.empty() ? 0.0 : job.recent.back().rows_per_second},

@@ -28,12 +28,16 @@ HttpHeaders headers_for(const WebhookOptions& options) {
 
 bool is_refusal(int status) { return status < 500 && status != 408 && status != 429; }
 
+bool objects_to_body(int status) { return status == 400 || status == 413 || status == 422; }
+
 Fix fix_for_refusal(int status) {
   if (status < 400) return {"redirects are not followed; give the final URL as the sink"};
   if (status == 401 || status == 403) return {"check webhook_auth_header and extra_headers"};
   if (status == 413)
     return {"raise the receiver's limit, or lower Flush.Bytes in webhook_sink_config"};
-  return {"check the sink's path, and look in the receiver's log"};
+  return {
+      fmt::format("check the sink's path, and look in the receiver's log{}",
+                  objects_to_body(status) ? "; dead_letters takes the rows that it refuses" : "")};
 }
 
 }  // namespace
@@ -56,9 +60,7 @@ void RequestPool::send(Request request) {
     ++in_flight_;
   });
   pool_.post([this, own = std::move(request)](unsigned worker) {
-    std::optional<HttpClient>& client = clients_.at(worker);
-    if (!client) client.emplace(stop_, receiver_.tls);
-    deliver(*client, codec_for(options_.compression).start()->compress(own.body, true));
+    deliver(worker, own.body, false);
     pool_.update([&] {
       for (const std::uint64_t key : own.keys) keys_in_flight_.erase(key);
       --in_flight_;
@@ -74,25 +76,35 @@ void RequestPool::drain() {
   pool_.wait([&] { return in_flight_ == 0; });
 }
 
-void RequestPool::deliver(HttpClient& client, Bytes body) {
+void RequestPool::send_alone(Bytes body) {
+  drain();
+  deliver(0, body, true);
+}
+
+void RequestPool::deliver(unsigned worker, Bytes plain, bool is_alone) {
+  std::optional<HttpClient>& client = clients_.at(worker);
+  if (!client) client.emplace(stop_, receiver_.tls);
+  const auto compressor = codec_for(options_.compression).start();
+  const auto& body = compressor->compress(plain, true);
   const std::string place = "the webhook at " + receiver_.name;
   Backoff backoff{options_.backoff, std::max(options_.backoff, longest_backoff)};
   for (std::uint64_t retries = 0, refusals = 0;; ++retries) {
     await_quiet_time();
     std::string trouble;
     try {
-      const HttpResponse response = client.send({.method = "POST",
-                                                 .url = receiver_.url,
-                                                 .headers = headers_,
-                                                 .body = body,
-                                                 .timeout = options_.client_timeout,
-                                                 .wants_body = false});
+      const HttpResponse response = client->send({.method = "POST",
+                                                  .url = receiver_.url,
+                                                  .headers = headers_,
+                                                  .body = body,
+                                                  .timeout = options_.client_timeout,
+                                                  .wants_body = false});
       if (response.status / 100 == 2) return;
       trouble = fmt::format("{} answers {}", place, response.status);
       refusals = is_refusal(response.status) ? refusals + 1 : 0;
-      if (refusals > std::min(options_.max_retries, most_refusals - 1)) {
-        throw Error{trouble, fix_for_refusal(response.status)};
-      }
+      const bool is_final = refusals > std::min(options_.max_retries, most_refusals - 1);
+      if (objects_to_body(response.status) && (is_final || is_alone))
+        throw BodyRefused{trouble, fix_for_refusal(response.status)};
+      if (is_final) throw Error{trouble, fix_for_refusal(response.status)};
       const Deadline until = Steady::now() + std::min(retry_after(response), longest_quiet_time);
       pool_.update([&] { quiet_until_ = std::max(quiet_until_, until); });
     } catch (const TransientError& error) {

@@ -29,6 +29,15 @@ struct WebhookOptions {
   FlushLimits flush{.messages = 1000, .bytes = 1 << 20};
   std::uint64_t max_retries = 3;
   Duration backoff = std::chrono::milliseconds{500};
+  // Only under dead_letters, and shared by a feed's runs: how many messages are still to go one at
+  // a time, to find those that the receiver refuses.
+  std::shared_ptr<std::uint64_t> lone_messages;
+};
+
+// The receiver objects to what a request holds, and not to where it goes or who sends it.
+class BodyRefused : public Error {
+ public:
+  using Error::Error;
 };
 
 struct Request {
@@ -51,9 +60,12 @@ class RequestPool {
   [[nodiscard]] bool is_any_in_flight();
   // Waits until every request has been accepted.
   void drain();
+  // Drains, and sends on this thread. BodyRefused comes at the first refusal, and fails nothing
+  // else.
+  void send_alone(Bytes body);
 
  private:
-  void deliver(HttpClient& client, Bytes body);
+  void deliver(unsigned worker, Bytes body, bool is_alone);
   void await_quiet_time();
 
   const Receiver& receiver_;

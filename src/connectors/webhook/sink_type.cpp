@@ -71,6 +71,7 @@ SinkPlan plan_webhook(const Receiver& receiver, const OptionList& given, FeedOpt
   if (options.shape.envelope != Envelope::enriched)
     options.shape.topic_in_value = options.shape.key_in_value;
   options.is_serial = feed.routing.transaction_markers;
+  if (given.contains("dead_letters")) options.lone_messages = std::make_shared<std::uint64_t>();
   feed.sink.may_repeat = feed.sink.orders_by_key = true;
   feed.commit_often(options.flush.frequency);
   return {std::bind_front(make_webhook_sink, receiver, options),

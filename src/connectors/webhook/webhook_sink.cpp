@@ -8,6 +8,8 @@ namespace {
 
 // Whatever the limits say, so that memory stays bounded.
 constexpr std::size_t largest_batch_bytes = 16 << 20;
+// Refused rows tend to come together, and each refused batch costs a new run.
+constexpr std::uint64_t lone_messages_after_refusal = 100;
 
 class WebhookSink final : public MessageSink {
  public:
@@ -35,21 +37,52 @@ class WebhookSink final : public MessageSink {
     checkpoints_ = run.store;
   }
 
-  void send(const Message& message) override {
+  void send(const Message& message) override try {
+    ++uncommitted_;
+    if (!options_.lone_messages || *options_.lone_messages == 0) return add(message);
+    send_alone(message);
+  } catch (const BodyRefused& refusal) {
+    look_for_cause(refusal);
+  }
+
+  // While a request is in flight, the next batch may as well grow.
+  Deadline poll() override try {
+    const bool is_busy = requests_.is_any_in_flight();
+    if (Steady::now() >= due_) {
+      if (!is_busy || limits().frequency != Duration{}) send_open();
+      due_ = Steady::now() + std::chrono::milliseconds{5};
+    }
+    return open_.keys.empty() ? Deadline::max() : due_;
+  } catch (const BodyRefused& refusal) {
+    look_for_cause(refusal);
+  }
+
+  // `resolved` follows the checkpoint, so that no replay can come after it.
+  void commit_messages(const Commit& commit, Bytes resolved) override try {
+    drain();
+    uncommitted_ = 0;
+    crash_point("before-checkpoint");
+    checkpoints_->save_checkpoint(commit.checkpoint, "");
+    crash_point("after-checkpoint");
+    if (resolved.empty()) return;
+    requests_.send({.body = std::string{resolved}});
+    requests_.drain();
+  } catch (const BodyRefused& refusal) {
+    look_for_cause(refusal);
+  }
+
+ private:
+  [[nodiscard]] const FlushLimits& limits() const { return options_.flush; }
+  [[nodiscard]] bool is_json() const { return shape().format == "json"; }
+
+  void add(const Message& message) {
     const bool goes_alone = !message.is_row && !options_.is_serial;
     if (goes_alone) drain();
     if (message.header_line != header_line_) {
       send_open();
       header_line_ = message.header_line;
     }
-    const bool is_first = open_messages_++ == 0;
-    if (is_first) {
-      due_ = Steady::now() + limits().frequency;
-      open_.body = header_line_;
-    }
-    if (is_json()) open_.body += is_first ? R"({"payload":[)" : ",";
-    open_.body += message.value;
-    if (!is_json()) open_.body += '\n';
+    append(message);
     note_keys(message);
     if (goes_alone) {
       drain();
@@ -58,30 +91,42 @@ class WebhookSink final : public MessageSink {
     }
   }
 
-  // While a request is in flight, the next batch may as well grow.
-  Deadline poll() override {
-    const bool is_busy = requests_.is_any_in_flight();
-    if (Steady::now() >= due_) {
-      if (!is_busy || limits().frequency != Duration{}) send_open();
-      due_ = Steady::now() + std::chrono::milliseconds{5};
+  void append(const Message& message) {
+    const bool is_first = open_messages_++ == 0;
+    if (is_first) {
+      due_ = Steady::now() + limits().frequency;
+      open_.body = header_line_;
     }
-    return open_.keys.empty() ? Deadline::max() : due_;
+    if (is_json()) open_.body += is_first ? R"({"payload":[)" : ",";
+    open_.body += message.value;
+    if (!is_json()) open_.body += '\n';
   }
 
-  // `resolved` follows the checkpoint, so that no replay can come after it.
-  void commit_messages(const Commit& commit, Bytes resolved) override {
-    drain();
-    crash_point("before-checkpoint");
-    checkpoints_->save_checkpoint(commit.checkpoint, "");
-    crash_point("after-checkpoint");
-    if (resolved.empty()) return;
-    requests_.send({.body = std::string{resolved}});
-    requests_.drain();
+  [[nodiscard]] Request take_open() {
+    if (is_json()) open_.body += fmt::format(R"(],"length":{}}})", open_messages_);
+    open_messages_ = 0;
+    return std::exchange(open_, {});
   }
 
- private:
-  [[nodiscard]] const FlushLimits& limits() const { return options_.flush; }
-  [[nodiscard]] bool is_json() const { return shape().format == "json"; }
+  // A refused request does not say which of its messages is at fault. The next run sends them
+  // again, each alone.
+  [[noreturn]] void look_for_cause(const BodyRefused& refusal) const {
+    if (!options_.lone_messages || uncommitted_ == 0) throw Error{refusal.what(), refusal.fix()};
+    *options_.lone_messages = uncommitted_;
+    throw TransientError{fmt::format("{}, so the messages since the last commit will go one by one",
+                                     refusal.what())};
+  }
+
+  void send_alone(const Message& message) try {
+    header_line_ = message.header_line;
+    append(message);
+    requests_.send_alone(take_open().body);
+    --*options_.lone_messages;
+  } catch (const BodyRefused& refusal) {
+    if (!message.is_row) throw Error{refusal.what(), refusal.fix()};
+    *options_.lone_messages = std::max(*options_.lone_messages, lone_messages_after_refusal);
+    throw RowRefused{refusal.what(), refusal.fix()};
+  }
 
   // Under `key_column` the value still has the primary key, so a message keeps its order in both.
   void note_keys(const Message& message) {
@@ -101,10 +146,7 @@ class WebhookSink final : public MessageSink {
   }
 
   void send_open() {
-    if (open_.keys.empty()) return;
-    if (is_json()) open_.body += fmt::format(R"(],"length":{}}})", open_messages_);
-    open_messages_ = 0;
-    requests_.send(std::exchange(open_, {}));
+    if (!open_.keys.empty()) requests_.send(take_open());
   }
 
   void drain() {
@@ -119,6 +161,7 @@ class WebhookSink final : public MessageSink {
   CheckpointStore* checkpoints_ = nullptr;
   Request open_;
   std::size_t open_messages_ = 0;
+  std::uint64_t uncommitted_ = 0;  // Messages.
   std::string header_line_;
   Deadline due_;
 };

@@ -15,7 +15,8 @@ using namespace stored;
 // Up to this size a checkpoint is one record of version 1, which every release can read.
 constexpr std::size_t small_checkpoint_bytes = 4 << 10;
 constexpr int version_with_parts = 2;
-// With or without parts. An earlier program would send the rows of the index's own scans.
+// With or without parts. An earlier program would send the rows of the index's own scans, and
+// lose dead letters.
 constexpr int version_with_index = 3;
 
 json::object scan_to_json(const TableScan& scan) {
@@ -201,6 +202,9 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
     state.skipped.insert(table_of(table));
   read_routing(record, state);
   if (const json::value* index = record.if_contains("index")) state.index = IndexState::of(*index);
+  if (const json::value* letters = record.if_contains("dead_letters"))
+    state.pending_letters =
+        PendingLetters{text_of(letters->at("place")), text_of(letters->at("notes"))};
   if (const json::value* check = record.if_contains("hash_key_check"))
     state.hash_key_check = text_of(*check);
 
@@ -252,7 +256,8 @@ Checkpoint checkpoint_of(const json::object& record, const CheckpointParts& part
 
 // The record without its entries for each table. `details_of` serializes a SourceCheckpoint.
 json::object record_of(const Checkpoint& state, int version, auto details_of) {
-  json::object record{{"version", state.has_index() ? version_with_index : version},
+  if (state.has_index() || state.pending_letters) version = version_with_index;
+  json::object record{{"version", version},
                       {"clock", state.clock.text()},
                       {"in_transaction", state.in_transaction},
                       {"awaits_full_rescan", state.awaits_full_rescan}};
@@ -273,6 +278,8 @@ json::object record_of(const Checkpoint& state, int version, auto details_of) {
   if (state.first_version != 1) record["first_version"] = state.first_version;
   write_routing(record, state);
   if (state.index) record["index"] = state.index->to_json();
+  if (const auto& letters = state.pending_letters)
+    record["dead_letters"] = json::object{{"place", letters->place}, {"notes", letters->notes}};
   if (!state.hash_key_check.empty()) record["hash_key_check"] = state.hash_key_check;
   // `skipped` is stored under its name in release 52203d1.
   json::array& skipped = record["excused"].emplace_array();

@@ -79,6 +79,14 @@ struct SelectedTable {
   friend bool operator==(const SelectedTable&, const SelectedTable&) = default;
 };
 
+// Dead letters that a commit counts as delivered, and that may not be published yet.
+struct PendingLetters {
+  std::string place;  // Its identity.
+  std::string notes;  // Of the sink that writes there.
+
+  friend bool operator==(const PendingLetters&, const PendingLetters&) = default;
+};
+
 // All that a feed needs to go on exactly where it was. docs/store.md gives the stored form.
 struct Checkpoint {
   struct Resolved {
@@ -112,6 +120,7 @@ struct Checkpoint {
   // Without a schema_change_policy it is `backfill`. This is decided when the feed is created.
   bool backfills = false;
   DroppedNames dropped;
+  std::optional<PendingLetters> pending_letters;
   std::optional<IndexState> index;  // If the feed works out the rows of cascades.
 
   // What `store` has written so far. Only `store` and `parse` use this.

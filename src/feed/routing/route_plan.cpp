@@ -8,6 +8,7 @@
 #include "base/text/typed_text.h"
 #include "base/text/utf8.h"
 #include "feed/checkpoint/topics.h"
+#include "feed/former_names.h"
 #include "feed/sink.h"
 
 namespace tailrace {
@@ -37,13 +38,7 @@ std::optional<std::size_t> column_for(std::string_view option, const std::string
 
 // The format masks a message's value, and never sees its topic or its headers.
 void require_unmasked(const TableSchema& schema, const Column& column, const ColumnTest& masks) {
-  const auto was_masked = [&](std::string_view full_name) {
-    const auto [database, rest] = cut(full_name, '.');
-    const auto [table, name] = cut(rest.value_or(""), '.');
-    return masks({std::string{database}, std::string{table}}, name.value_or(""));
-  };
-  if (!masks(schema.name, column.name) && std::ranges::none_of(column.former_names, was_masked))
-    return;
+  if (!is_masked(schema.name, column, masks)) return;
   throw Refused{
       fmt::format("{}.{} would show in topics or headers, and envelope_config masks or excludes it",
                   schema.name.text(), column.name),

@@ -166,7 +166,7 @@ void append_resolved_file(Buffer& out, Timestamp resolved, std::string_view /*to
 
 void fit_to_parquet(const OptionList& given, const MessageShape& shape, FeedOptions& feed) {
   if (shape.sink_kind != storage_kind) {
-    throw UsageError{"format = 'parquet' can only be written to files or S3",
+    throw UsageError{"format = 'parquet' can only be written to files, S3 or Azure",
                      Fix{"use a file:// or s3:// sink, or format = 'json'"}};
   }
   refuse_any(given, "topic_in_value", "format = 'parquet'");

@@ -62,6 +62,7 @@ void members(JobReport& it, auto visit) {
   visit("scans_left", it.scans_left);
   visit("index", it.index);
   visit("cascaded_rows", it.cascaded_rows);
+  visit("dead_letters", it.dead_letters);
   visit("rows", it.rows);
   visit("bytes", it.bytes);
   visit("errors", it.errors);

@@ -6,6 +6,7 @@
 #include "base/text/text.h"
 #include "change/exclusion_check.h"
 #include "feed/checkpoint/topics.h"
+#include "feed/dead_letters.h"
 #include "feed/exclusion_guard.h"
 #include "feed/selector.h"
 #include "jobs/served/job.h"
@@ -153,8 +154,8 @@ std::optional<std::string> new_sink_uri(const AlterChangefeed& statement) {
 
 }  // namespace
 
-void settle_output(const SinkPlan& sink, JobStore& store, std::uint64_t job_id,
-                   const std::stop_token& stop) {
+void settle_output(const SinkPlan& sink, const FeedOptions& options, JobStore& store,
+                   std::uint64_t job_id, const std::stop_token& stop) {
   const std::unique_ptr<FeedStore> feed = store.feed_store(job_id);
   const StoredFeed stored = feed->begin_epoch();
   sink.open(stop)->recover({.job_id = job_id,
@@ -163,6 +164,10 @@ void settle_output(const SinkPlan& sink, JobStore& store, std::uint64_t job_id,
                             .notes = stored.sink_notes,
                             .checkpoint = stored.checkpoint,
                             .clock = Checkpoint::parse(stored.checkpoint).clock});
+  // The sink may have had a later checkpoint than the store.
+  Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);
+  if (state.pending_letters)
+    publish_pending_letters(options, *feed, feed->begin_epoch(), state, false, stop);
 }
 
 Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& statement,
@@ -188,12 +193,14 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
                      Fix{"create another job; this one's coordinate serves as a cursor"}};
   }
   if (uri) feed.plan.open(stop)->probe();
+  if (const auto& letters = feed.options.dead_letters; letters && changes("dead_letters"))
+    letters->open(stop)->probe();
   // A sink's notes are of no use at another destination. And a sink that keeps the checkpoint may
   // be ahead of the store, and would then override the edited checkpoint.
   if (moves ||
       ((changes_tables || switches || changes_columns) && feed.options.sink.keeps_checkpoint)) {
-    settle_output(plan_feed(moves ? old_sink : feed.sink, job.definition.options).sink, store,
-                  job_id, stop);
+    const FeedPlan old = plan_feed(moves ? old_sink : feed.sink, job.definition.options);
+    settle_output(old.sink, old.options, store, job_id, stop);
   }
 
   Checkpoint state = Checkpoint::parse(store.job(job_id).checkpoint);

@@ -62,13 +62,15 @@ bool Connections::is_registry(std::string_view uri) {
   return scheme == "http" || scheme == "https";
 }
 
-std::vector<std::uint64_t> Connections::jobs_with_registry(const std::string& name) const {
+std::vector<std::uint64_t> Connections::jobs_with_option_for(const std::string& name) const {
   std::vector<std::uint64_t> ids;
   for (const Job& job : store_.jobs()) {
-    const auto given = job.definition.options.find(registry_option);
-    if (given != job.definition.options.end() &&
-        given->second == std::string{external_scheme} + name)
-      ids.push_back(job.id);
+    const auto names_it = [&](std::string_view option) {
+      const auto given = job.definition.options.find(option);
+      return given != job.definition.options.end() &&
+             trim_typed(given->second.value_or("")) == std::string{external_scheme} + name;
+    };
+    if (names_it(registry_option) || names_it("dead_letters")) ids.push_back(job.id);
   }
   return ids;
 }
@@ -155,6 +157,7 @@ SinkAddress Connections::confined_sink(std::string_view uri) const {
   address.plan = [this, plan = address.plan](const OptionList& given, FeedOptions& feed) {
     return plan(with_registry_url(given), feed);
   };
+  address.parse_other = [this](std::string_view other) { return sink(other); };
   if (const auto refusal = refusal_to_sign(address)) {
     address.plan = [refusal, plan = address.plan](const OptionList& given, FeedOptions& feed) {
       SinkPlan planned = plan(given, feed);

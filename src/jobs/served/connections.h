@@ -51,8 +51,8 @@ class Connections {
 
   [[nodiscard]] static bool is_source(std::string_view uri);
   [[nodiscard]] static bool is_registry(std::string_view uri);
-  // The jobs whose confluent_schema_registry is `external://name`.
-  [[nodiscard]] std::vector<std::uint64_t> jobs_with_registry(const std::string& name) const;
+  // The jobs whose confluent_schema_registry or dead_letters is `external://name`.
+  [[nodiscard]] std::vector<std::uint64_t> jobs_with_option_for(const std::string& name) const;
 
  private:
   struct Entry {

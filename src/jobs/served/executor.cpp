@@ -12,7 +12,7 @@ Cell id_cell(std::uint64_t id) { return static_cast<std::int64_t>(id); }
 
 std::vector<std::uint64_t> jobs_using(const ServerParts& server,
                                       const Connections::Listed& connection) {
-  std::vector<std::uint64_t> ids = server.connections.jobs_with_registry(connection.name);
+  std::vector<std::uint64_t> ids = server.connections.jobs_with_option_for(connection.name);
   for (const auto& [id, record] : server.jobs.records()) {
     // An ended job keeps its sink until its last commit is published.
     if (record.sink_uri == std::string{external_scheme} + connection.name ||

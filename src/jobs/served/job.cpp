@@ -194,7 +194,8 @@ void ServedJob::run_to_end(const std::stop_token& stop, const std::stop_token& a
 void ServedJob::settle(const std::stop_token& stop) {
   try {
     require_own_folder();
-    settle_output(changefeed().plan, store_, id_, stop);
+    const Changefeed feed = changefeed();
+    settle_output(feed.plan, feed.options, store_, id_, stop);
     monitor_->note_stored(Checkpoint::parse(store_.job(id_).checkpoint));
   } catch (const Stopped&) {
     return;

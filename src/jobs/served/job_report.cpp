@@ -91,6 +91,7 @@ JobReport ServedJob::report() const {
       .position = view.position,
       .rows = monitor_->rows(),
       .cascaded_rows = monitor_->cascaded_rows(),
+      .dead_letters = monitor_->dead_letters(),
       .bytes = monitor_->bytes(),
       .errors = view.errors,
       .recent = {samples_.end() - std::min(std::ssize(samples_), recent_samples), samples_.end()}};

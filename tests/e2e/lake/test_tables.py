@@ -8,6 +8,7 @@ import pytest
 from cascades.migrations import CASCADES, OTHERS, SHOP
 from contract.checkpoints import in_sqlite, only_job
 from feed.changefeed import assert_says, fill
+from feed.destinations import Folder
 from lake.checks import assert_equal, await_equal, field_ids, was_read_anew
 from lake.conftest import in_every_lake
 from migrations.tools import TOOLS, Alter
@@ -231,6 +232,18 @@ def test_a_zero_date_pauses_until_an_option_says_what_it_becomes(db, changefeed,
         assert_equal(lake, db, where="id < 3")
     feed.options.append("on_invalid_value = 'null'")
     feed.catch_up()
+    assert_equal(lake, db)
+
+
+def test_a_zero_date_may_go_to_the_dead_letters(db, changefeed, lake, tmp_path):
+    db.sql("CREATE TABLE t (id INT PRIMARY KEY, day DATE); SET sql_mode = ''")
+    db.sql("INSERT INTO t VALUES (1, '0000-00-00'), (2, '2020-01-02'), (3, '2020-01-03')")
+    letters = Folder(tmp_path / "dead")
+    feed = changefeed(db, f"dead_letters = '{letters.uri()}'", into=lake, tables="t")
+    feed.catch_up()
+    db.sql("UPDATE t SET day = '0000-00-00' WHERE id = 2; UPDATE t SET day = NULL WHERE id < 3")
+    feed.catch_up()
+    assert letters.ids() == [1, 2]
     assert_equal(lake, db)
 
 

@@ -41,6 +41,27 @@ void tail(const std::string& options) {
   std::ignore = cli::tail(arguments, {});
 }
 
+TEST(Options, DeadLettersNeedFilesOutsideTheSink) {
+  const std::string keys = "?AWS_ACCESS_KEY_ID=a&AWS_SECRET_ACCESS_KEY=hunter2";
+  const auto place = [](const std::string& sink, const std::string& uri) {
+    return plan_feed(parse_sink_address(sink), {{"dead_letters", uri}})
+        .options.dead_letters->identity;
+  };
+  EXPECT_EQ(place("file:///feed", " file:///feed-dead/\r\n"), "file:///feed-dead");
+  EXPECT_EQ(place("s3://b/p" + keys, "s3://b/p" + keys + "&AWS_ENDPOINT=h"), "s3://b/p/ at h");
+  expect_refusals(std::bind_front(place, "file:///feed"),
+                  {{"file:///feed", "inside the sink"},
+                   {"file:///feed/dead", "inside the sink"},
+                   {"kafka://broker", "a folder or a bucket"},
+                   {"iceberg+file:///lake", "a folder or a bucket"},
+                   {"hunter2", "cannot use dead_letters"}});
+  EXPECT_THAT(refusal([&] { return place("s3://b" + keys, "s3://b/dead" + keys); }),
+              testing::HasSubstr("inside the sink"));
+  EXPECT_THAT(refusal([&] { return place("mysql://me@target/db", "file:///dead"); }),
+              testing::HasSubstr("dead_letters cannot be used"));
+  EXPECT_EQ(defining("dead_letters=file:///dead"), "");
+}
+
 TEST(Options, ChangefeedDefaults) {
   const FeedOptions options = changefeed("");
   EXPECT_EQ(of_sink(""), uncompressed({.key_in_value = true}));
@@ -115,7 +136,7 @@ TEST(Options, RefusesBadNamesAndValues) {
   expect_refusals(changefeed,
                   {{"updatd", "did you mean updated?"},
                    {"colour=hunter", "unknown option 'colour'"},
-                   {"webhook_auth_header=Basic hunter", "cannot be used with files or S3"},
+                   {"webhook_auth_header=Basic hunter", "cannot be used with files, S3 or Azure"},
                    {"format=Avro", "can only be written to Kafka"},
                    {"format=protobuf", "format = 'protobuf' is a CockroachDB feature"},
                    {"schema_change_policy=ignore", "CockroachDB feature"},
@@ -133,8 +154,8 @@ TEST(Options, RefusesBadNamesAndValues) {
 
 TEST(Options, RefusesOptionsThatExcludeEachOther) {
   expect_refusals(changefeed, {{"diff;envelope=bare", "diff needs"},
-                               {"envelope=row", "files or S3"},
-                               {"envelope=key_only", "files or S3"},
+                               {"envelope=row", "files, S3 or Azure"},
+                               {"envelope=key_only", "files, S3 or Azure"},
                                {"format=csv", "needs initial_scan = 'only'"},
                                {"format=csv;initial_scan_only;scan_markers", "scan_markers cannot"},
                                {"format=csv;initial_scan_only;envelope=bare", "envelope cannot"},

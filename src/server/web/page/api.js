@@ -37,6 +37,7 @@ import { Problem } from "./messages.js";
  * @property {?{bytes: number, building: IndexScans, repairing: IndexScans}} cascade_index
  * @property {number} rows
  * @property {number} cascaded_rows
+ * @property {number} dead_letters
  * @property {number} bytes
  * @property {number} errors
  * @property {?number} rows_per_second

@@ -27,6 +27,8 @@ const facts = {
     `${counted(job.rows, "row")}, ${size(job.bytes)}, ${counted(job.errors, "error")}`,
   "Index of cascades": ({ cascade_index: index, cascaded_rows: rows }) =>
     index && `${size(index.bytes)}; ${counted(rows, "row")} delivered since the server started`,
+  "Dead letters": ({ dead_letters: rows }) =>
+    rows > 0 ? `${counted(rows, "row")} since the server started` : null,
   Created: (job) => dateAndTime(new Date(job.created)),
   Ended: (job) => job.finished && dateAndTime(new Date(job.finished)),
   Decisions: (job) => job.decisions.join("\n"),

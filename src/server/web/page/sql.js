@@ -30,7 +30,7 @@ export function createChangefeed({ source, patterns, sink, options }) {
 }
 
 const publicName =
-  /^(file_size|partition_format|AUTH|AWS_(ACCESS_KEY_ID|REGION|ENDPOINT|USE_PATH_STYLE))$/;
+  /^(file_size|partition_format|AUTH|AWS_(ACCESS_KEY_ID|REGION|ENDPOINT|USE_PATH_STYLE)|AZURE_ACCOUNT_NAME)$/;
 const plainValue = /^(https?(:\/\/|%3A%2F%2F))?[\w.-]*((:|%3A)\d+)?$/;
 const plainLocation =
   /^(?:([\w.-]*)(:[^/]*)?@)?((?:[\w.,-]|:\d+(?![^,/])|\[[\da-f:]+\])*)(\/.*)?$/is;
