@@ -31,6 +31,8 @@ class Value {
   };
 
   Value() = default;  // SQL NULL
+  // It reads as NULL. Only a stream that `computes_generated` gives it.
+  static Value unlogged() { return {0, 1, Tag::null}; }
 
   static Value of_int(std::int64_t number) { return scalar(number); }
   static Value of_uint(std::uint64_t number) { return scalar(number); }
@@ -43,6 +45,7 @@ class Value {
 
   [[nodiscard]] Tag tag() const { return tag_; }
   [[nodiscard]] bool is_null() const { return tag_ == Tag::null; }
+  [[nodiscard]] bool is_unlogged() const { return is_null() && size_ != 0; }
   [[nodiscard]] bool has_bytes() const { return tag_ >= Tag::bytes; }
 
   [[nodiscard]] std::int64_t as_int() const { return std::bit_cast<std::int64_t>(word_); }

@@ -48,7 +48,7 @@ void TargetGrants::check_read_only(Findings& findings) {
   for (const auto& row : target_.query(
            "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'super_read_only', "
            "'innodb_read_only') AND Value <> 'OFF'")) {
-    if (row.at(0) == "read_only" && is_exempt) continue;
+    if (row.at(0) == "read_only" && is_exempt && row.at(1) != "NO_LOCK_NO_ADMIN") continue;
     findings.block(Error{fmt::format("{} takes no writes, as {} is on", target_.name(), row[0]),
                          Fix{"turn it off, or give the primary as TARGET"}});
   }

@@ -20,6 +20,12 @@ double seconds_until(Deadline deadline) {
   return std::max(std::chrono::duration<double>{deadline - Steady::now()}.count(), 0.001);
 }
 
+// MariaDB 12's read_only is a word, such as NO_LOCK, which would count as the number 0.
+bool is_off(mysql::Connection& server, const std::string& variable) {
+  const std::string value = server.value("SELECT @@GLOBAL." + variable);
+  return value == "0" || value == "OFF";
+}
+
 bool may_list_prepared(mysql::Connection& server) try {
   server.execute("XA RECOVER");
   return true;
@@ -166,13 +172,10 @@ void WriteGate::check_read_only(Sides& sides) {
 }
 
 CopyStore::Stage WriteGate::stage_for_locking() {
-  const auto is_off = [&](const std::string& variable) {
-    return primary().value("SELECT @@GLOBAL." + variable + " + 0") == "0";
-  };
   if (!options_.lock.is_read_only()) return CopyStore::Stage::locking;
-  if (is_off("read_only")) return CopyStore::Stage::locking_read_only;
-  return is_off(read_only_variable()) ? CopyStore::Stage::locking_admins
-                                      : CopyStore::Stage::locking;
+  if (is_off(primary(), "read_only")) return CopyStore::Stage::locking_read_only;
+  return is_off(primary(), read_only_variable()) ? CopyStore::Stage::locking_admins
+                                                 : CopyStore::Stage::locking;
 }
 
 // Setting the variable waits for the commits in flight.
@@ -182,7 +185,9 @@ void WriteGate::lock(Deadline deadline) {
     return std::chrono::seconds{std::max(1, static_cast<int>(seconds_until(deadline)))};
   };
   primary().execute(fmt::format("SET lock_wait_timeout = {}", patience().count()));
-  primary().execute("SET GLOBAL " + read_only_variable() + " = ON");
+  // On MariaDB 12, ON would take the place of a stricter value.
+  if (!primary().is_mariadb() || is_off(primary(), "read_only"))
+    primary().execute("SET GLOBAL " + read_only_variable() + " = ON");
   if (!primary().is_mariadb()) return;
   admin_lock_.emplace(
       primary_address(), patience(),
@@ -194,7 +199,7 @@ void WriteGate::check_last(Sides& sides) {
   check_replication(sides);
   if (!options_.lock.is_read_only()) return;
   if (admin_lock_) admin_lock_->require_held();
-  if (primary().value("SELECT @@GLOBAL." + read_only_variable() + " + 0") != "0") return;
+  if (!is_off(primary(), read_only_variable())) return;
   throw Error{primary().name() + " has stopped being read-only during the cutover",
               Fix{"see that nothing else sets " + read_only_variable() + " there"}};
 }

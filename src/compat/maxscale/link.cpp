@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 #include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 
@@ -16,6 +14,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/net/keep_alive.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 
@@ -23,6 +22,7 @@ namespace tailrace::maxscale {
 namespace {
 
 constexpr std::size_t max_reply_bytes = 4 << 10;
+constexpr std::chrono::seconds longest_silence{30};
 
 [[noreturn]] void throw_unreachable(const Address& address, std::string_view why) {
   throw TransientError{fmt::format("cannot reach MaxScale at {}: {}", address.name(), why),
@@ -33,17 +33,6 @@ bool await(Poller& poller, int socket, short events, Deadline deadline) {
   std::array awaited{pollfd{.fd = socket, .events = events}};
   while (awaited[0].revents == 0 && Steady::now() < deadline) poller.wait(awaited, deadline);
   return awaited[0].revents != 0;
-}
-
-// The protocol has no heartbeat, so only TCP can tell a dead peer from a quiet table.
-void keep_alive(int socket) {
-  const auto set = [&](int level, int option, int value) {
-    setsockopt(socket, level, option, &value, sizeof value);
-  };
-  set(SOL_SOCKET, SO_KEEPALIVE, 1);
-  set(IPPROTO_TCP, TCP_KEEPIDLE, 15);
-  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
-  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
 }
 
 File connect_to(const Address& address, Poller& poller) {
@@ -68,7 +57,8 @@ File connect_to(const Address& address, Poller& poller) {
       }
     }
     if (error != 0) continue;
-    keep_alive(descriptor);
+    // The protocol has no heartbeat, so only TCP can tell a dead peer from a quiet table.
+    keep_alive(descriptor, longest_silence);
     return socket;
   }
   throw_unreachable(address, std::system_category().message(error));

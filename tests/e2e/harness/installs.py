@@ -14,6 +14,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[3]
 CACHE = Path(os.environ.get("TAILRACE_CACHE") or Path.home() / ".cache/tailrace")
 KINDS = ("mariadb", "mysql-8.0", "mysql-8.4", "mysql-9")
+# Only the tests that name it run on it. With TAILRACE_MARIADB=mariadb-11, it stands in for Debian's.
+NEWER_MARIADB = "mariadb-11"
 NOT_INSTALLED = "not installed: "
 
 # What the files of a data folder depend on, so it is the same when initialising and running.
@@ -34,8 +36,17 @@ def flavor_of(kind):
     return kind.partition("-")[0]
 
 
-def server_program(kind):
+def _unpacked_mariadb(kind):
+    """The `usr` folder of a MariaDB in the cache; None for other servers."""
     if kind == "mariadb":
+        kind = os.environ.get("TAILRACE_MARIADB")
+    return CACHE / "servers" / kind / "usr" if kind == NEWER_MARIADB else None
+
+
+def server_program(kind):
+    if unpacked := _unpacked_mariadb(kind):
+        found = shutil.which("mariadbd", path=unpacked / "sbin")
+    elif kind == "mariadb":
         found = shutil.which("mariadbd", path=os.environ["PATH"] + ":/usr/sbin")
     else:
         found = shutil.which("mysqld", path=CACHE / "servers" / kind / "bin")
@@ -50,8 +61,10 @@ def application_files(name, path):
 
 def base_options(kind):
     """The options that every run of a server starts with; --no-defaults must come first."""
+    usr = _unpacked_mariadb(kind)
     return [
         "--no-defaults",
+        *([f"--basedir={usr}", f"--plugin-dir={usr}/lib/mysql/plugin"] if usr else []),
         f"--user={getpass.getuser()}",
         "--innodb-buffer-pool-size=64M",
         "--innodb-doublewrite=0",
@@ -81,8 +94,11 @@ def data_template(kind):
 
 def _initialise(kind, folder):
     options = [*base_options(kind), f"--datadir={folder}"]
-    if kind == "mariadb":
-        command = ["mariadb-install-db", *options, "--skip-test-db", "--skip-name-resolve"]
+    if flavor_of(kind) == "mariadb":
+        usr = _unpacked_mariadb(kind)
+        program = usr / "bin/mariadb-install-db" if usr else "mariadb-install-db"
+        # With --force, it does not look up this machine's name.
+        command = [program, *options, "--skip-test-db", "--skip-name-resolve", "--force"]
         command.append("--auth-root-authentication-method=normal")
     else:
         command = [server_program(kind), *options, "--initialize-insecure", "--skip-log-bin"]

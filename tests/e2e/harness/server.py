@@ -140,7 +140,7 @@ class Server(Daemon):
         if mode == "gtid":
             variable = "gtid_binlog_pos" if self.is_mariadb else "gtid_executed"
             return self.value(f"SELECT @@GLOBAL.{variable}").replace("\n", "")
-        has_old_words = self.kind in ("mariadb", "mysql-8.0")
+        has_old_words = self.is_mariadb or self.kind == "mysql-8.0"
         status = self.sql("SHOW MASTER STATUS" if has_old_words else "SHOW BINARY LOG STATUS")
         return f"{status[0][0]}:{status[0][1]}"
 

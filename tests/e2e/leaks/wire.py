@@ -7,6 +7,7 @@ import struct
 import threading
 
 from harness import Proxy
+from harness.sql_proxy import read_packet, send_packet
 
 CLIENT_SSL = 1 << 11
 CLIENT_PLUGIN_AUTH = 1 << 19
@@ -52,7 +53,7 @@ class AskingServer(socketserver.TCPServer):
             low, high = self._flags & 0xFFFF, self._flags >> 16
             flags = struct.pack("<HBHHB10x", low, 45, 2, high, len(_SCRAMBLE))
             start = b"\x0a8.4.0\0\1\0\0\0" + _SCRAMBLE[:8] + b"\0"
-            _send(request, 0, start + flags + _SCRAMBLE[8:] + self._plugin)
+            send_packet(request, 0, start + flags + _SCRAMBLE[8:] + self._plugin)
             number = self._receive(request)
             if self._certificate:
                 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -60,24 +61,11 @@ class AskingServer(socketserver.TCPServer):
                 request = stack.enter_context(context.wrap_socket(request, server_side=True))
                 number = self._receive(request)
             prompt = b"\x05Password: " if self._plugin == b"dialog\0" else _SCRAMBLE
-            _send(request, number + 1, b"\xfe" + self._plugin + prompt)
-            _send(request, self._receive(request) + 1, b"\xff\x15\x04#28000Access denied")
+            send_packet(request, number + 1, b"\xfe" + self._plugin + prompt)
+            send_packet(request, self._receive(request) + 1, b"\xff\x15\x04#28000Access denied")
 
     def _receive(self, connection):
         """Returns the packet's number."""
-        header = _read(connection, 4)
-        self.sent += _read(connection, int.from_bytes(header[:3], "little"))
-        return header[3]
-
-
-def _send(connection, number, payload):
-    connection.sendall(len(payload).to_bytes(3, "little") + bytes([number]) + payload)
-
-
-def _read(connection, size):
-    data = b""
-    while len(data) < size:
-        if not (more := connection.recv(size - len(data))):
-            raise EOFError
-        data += more
-    return data
+        number, payload = read_packet(connection)
+        self.sent += payload
+        return number

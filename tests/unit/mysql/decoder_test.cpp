@@ -107,6 +107,42 @@ TEST(Damage, EventsOutOfPlace) {
   EXPECT_THAT(read(MadeUpLog{}.add(EventType{99}, "", EventHeader::ignorable)).changes, IsEmpty());
 }
 
+// The rows event of the ids 1 to 3, as MariaDB 12.3 would split it.
+std::vector<std::string> fragment_bodies() {
+  std::string whole = MadeUpLog{}.rows({1, 2, 3}).events.back();
+  whole.resize(whole.size() - 4);
+  const auto le = MadeUpLog::le;
+  return {le(3, 4) + le(1, 4) + le(1, 1) + le(whole.size(), 8) + whole.substr(0, 30),
+          le(3, 4) + le(2, 4) + le(0, 1) + whole.substr(30, 7),
+          le(3, 4) + le(3, 4) + le(0, 1) + whole.substr(37)};
+}
+
+MadeUpLog log_of_fragments(const std::vector<std::string>& bodies) {
+  MadeUpLog log;
+  log.begin().map();
+  for (const std::string& body : bodies) log.add(EventType::row_fragment, body);
+  return log.insert({4}).commit();
+}
+
+TEST(Fragments, AreJoined) {
+  const MadeUpLog log = log_of_fragments(fragment_bodies());
+  EXPECT_THAT(read(log).changes, ElementsAre("1", "2", "3", "4"));
+  expect_resumes_everywhere(log, {Coordinate{log.start}});
+}
+
+TEST(Fragments, MustBeWholeAndInOrder) {
+  const std::vector<std::string> all = fragment_bodies();
+  const auto damage = [](const std::vector<std::string>& bodies) {
+    return damage_in(log_of_fragments(bodies));
+  };
+  EXPECT_THAT(damage({all[0], all[1]}), HasSubstr("lacks its last fragments"));
+  EXPECT_THAT(damage({all[0], all[2]}), HasSubstr("fragment 3 of 3"));
+  EXPECT_THAT(damage({all[1], all[2]}), HasSubstr("fragment 2 of 3"));
+  EXPECT_THAT(damage({all[0], all[1] + "x", all[2]}), HasSubstr("the fragments of a rows event"));
+  EXPECT_THAT(damage({std::string{all[0]}.replace(9, 8, MadeUpLog::le(3ULL << 30, 8))}),
+              HasSubstr("past the limit"));
+}
+
 TEST(Damage, ARowThatIsCutShortBecomesANoticeWithAFix) {
   MadeUpLog log;
   log.begin().map().add(EventType::write_rows_v1, MadeUpLog::le(1, 8) + MadeUpLog::le(0x0101, 5));

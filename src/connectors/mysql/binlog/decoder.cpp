@@ -19,7 +19,7 @@ bool belongs_in_group(EventType type) {
   return type == EventType::query || type == EventType::query_compressed ||
          type == EventType::table_map || type == EventType::xid || type == EventType::xa_prepare ||
          type == EventType::transaction_payload || type == EventType::rows_query ||
-         type == EventType::annotate_rows || rows_kind(type);
+         type == EventType::annotate_rows || type == EventType::row_fragment || rows_kind(type);
 }
 
 Error not_a_boundary(const FileCoordinate& coordinate) {

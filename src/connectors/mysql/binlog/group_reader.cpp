@@ -27,6 +27,7 @@ GroupReader::GroupReader(const ReadOptions& options, LayoutCache& layouts)
 void GroupReader::begin(const GroupStart& start, const FileCoordinate& coordinate,
                         const LogFormat& format, bool replayed) {
   body_.begin(format);
+  if (fragments_.is_unfinished()) fragments_.clear();
   ddl_.clear();
   ddl_events_.clear();
   if (cascades_) {
@@ -69,7 +70,15 @@ bool GroupReader::read_payload(Bytes body) {
 }
 
 bool GroupReader::read_plain(const Event& event) {
+  if (fragments_.is_unfinished() && event.header.type != EventType::row_fragment)
+    throw DecodeError{"a rows event lacks its last fragments"};
   switch (event.header.type) {
+    case EventType::row_fragment:
+      if (const std::optional<Event> rows = fragments_.add(event.body)) {
+        body_.add_rows(*rows, origin_);
+        fragments_.clear();
+      }
+      return false;
     case EventType::table_map: body_.add_table_map(event.body); return false;
     case EventType::xid: end_.xid = ByteReader{event.body}.u64le(); return true;
     case EventType::query:

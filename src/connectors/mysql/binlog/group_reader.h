@@ -7,6 +7,7 @@
 
 #include "connectors/mysql/binlog/events/compression.h"
 #include "connectors/mysql/binlog/events/gtid_events.h"
+#include "connectors/mysql/binlog/events/row_fragments.h"
 #include "connectors/mysql/binlog/group_body.h"
 #include "connectors/mysql/binlog/read_options.h"
 #include "connectors/mysql/binlog/rows/layout_cache.h"
@@ -66,6 +67,7 @@ class GroupReader {
   std::vector<TableEffect> ddl_;
   std::vector<std::pair<EventHeader, std::string>> ddl_events_;
   PayloadReader payload_;
+  RowFragments fragments_;
   Arena arena_;
 
   bool has_terminator_ = false;

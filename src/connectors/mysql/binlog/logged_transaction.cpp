@@ -10,6 +10,7 @@
 
 #include "change/ddl_statement.h"
 #include "connectors/mysql/binlog/notices.h"
+#include "connectors/mysql/binlog/rows/whole_images.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
 namespace tailrace::mysql::binlog {
@@ -175,12 +176,15 @@ void LoggedTransaction::open_record(EventType type, Bytes body) {
   if (const auto kind = rows_kind(type)) {
     if (table_->failure) throw DecodeError{*table_->failure};
     kind_ = *kind;
-    images_ = ByteReader{parse_row_images(kind_, body, decoder_->slots(), event_arena_)};
+    WholeImages whole = whole_images(kind_, body, *decoder_, event_arena_);
+    images_ = ByteReader{whole.images};
+    unlogged_slots_ = std::move(whole.unlogged_slots);
     change_.is_unchecked = parse_rows_head(body, records_->format.flavor).is_unchecked;
   } else if (type == GroupRecords::single_row) {
     if (table_->failure) throw DecodeError{*table_->failure};
     kind_ = rows_kind(static_cast<EventType>(body.front())).value();
     images_ = ByteReader{body.substr(1)};
+    unlogged_slots_.clear();
     change_.is_unchecked = false;
   } else if (type == EventType::table_map) {
     open_table(body.substr(sizeof(std::uint64_t)), ByteReader{body}.u64le());
@@ -299,6 +303,7 @@ void LoggedTransaction::read_images() {
   } else if (kind_.change != Change::Kind::remove) {
     decoder_->read(images_, after_, row_arena_);
   }
+  for (const std::size_t slot : unlogged_slots_) before_[slot] = after_[slot] = Value::unlogged();
 }
 
 bool LoggedTransaction::key_changed() const {

@@ -71,6 +71,7 @@ class LoggedTransaction final : public Transaction {
   LayoutCache::Entry* table_ = nullptr;
   RowDecoder* decoder_ = nullptr;
   bool reads_before_images_ = false;
+  std::vector<std::size_t> unlogged_slots_;  // Of `images_`.
   RowsKind kind_;
   ByteReader images_;
   bool insert_due_ = false;  // The second half of an update that comes in two.

@@ -20,6 +20,7 @@ struct ReadOptions {
   bool origins = false;
   bool reads_ends = false;
   bool repeats_changes = false;
+  bool computes_generated = false;
   bool derives_cascades = false;
   Definitions* definitions = nullptr;   // Null where there is no catalog. Outlives the reader.
   ForeignKeys* foreign_keys = nullptr;  // Null finds no cascades. Outlives the reader.

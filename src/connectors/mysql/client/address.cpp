@@ -16,8 +16,9 @@ namespace {
 const std::vector<std::string> ssl_modes{"DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA",
                                          "VERIFY_IDENTITY"};
 const std::vector<std::string> parameter_names{
-    "ssl-mode", "ssl-ca",    "ssl-cert", "ssl-key",
-    "socket",   "server-id", "timeout",  "enable-cleartext-plugin"};
+    "ssl-mode", "ssl-ca",     "ssl-cert",        "ssl-key",
+    "socket",   "server-id",  "timeout",         "enable-cleartext-plugin",
+    "auth",     "aws-region", "aws-assume-role", "rds-endpoint"};
 const Fix url_form{"write it as mysql://user:password@host:3306/database"};
 
 UsageError bad_parameter(const std::string& role, std::string_view name, std::string_view wanted) {
@@ -33,6 +34,7 @@ void read_tls(Url& url, const std::string& role, ServerAddress& address) {
   if (!mode) {
     // As in the mysql client: whoever names a CA wants it checked.
     if (!address.ssl_ca.empty()) address.ssl_mode = SslMode::verify_ca;
+    if (address.rds_login) address.ssl_mode = SslMode::verify_identity;
     return;
   }
   const auto found = std::ranges::find_if(
@@ -52,6 +54,14 @@ void read_cleartext(Url& url, const std::string& role, ServerAddress& address) {
   if (value != "true" && value != "false") {
     throw bad_parameter(role, "enable-cleartext-plugin", "true or false");
   }
+}
+
+// A token goes to the server as it is, and is good for 15 minutes to whoever has it.
+void require_private_token(const std::string& role, const ServerAddress& address) {
+  if (address.ssl_mode >= SslMode::required && !address.allows_cleartext && address.socket.empty())
+    return;
+  throw UsageError{role + " has auth=rds-iam, whose token is sent only to a host, and under TLS",
+                   Fix{"leave out ssl-mode, socket and enable-cleartext-plugin"}};
 }
 
 void read_numbers(Url& url, const std::string& role, ServerAddress& address) {
@@ -120,12 +130,15 @@ ServerAddress server_address_of(Url url, const std::string& role, bool is_foreig
   if (address.host.empty() && address.socket.empty()) {
     throw UsageError{role + " has neither a host nor socket=PATH", url_form};
   }
+  address.rds_login = RdsLogin::take(url, role);
   read_tls(url, role, address);
   read_cleartext(url, role, address);
   read_numbers(url, role, address);
   refuse_other_parameters(url, role);
 
-  if (!address.password && !is_foreign) {
+  if (address.rds_login) {
+    require_private_token(role, address);
+  } else if (!address.password && !is_foreign) {
     const char* from_environment = std::getenv("MYSQL_PWD");
     address.password = from_environment != nullptr ? std::optional<std::string>{from_environment}
                                                    : password_in_option_files();

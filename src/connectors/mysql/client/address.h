@@ -7,6 +7,7 @@
 
 #include "base/net/url.h"
 #include "base/workers/wait.h"
+#include "connectors/mysql/client/rds_login.h"
 
 namespace tailrace::mysql {
 
@@ -19,6 +20,7 @@ struct ServerAddress {
   std::string socket;  // Used in place of the host and port.
   std::string user;
   std::optional<std::string> password;
+  std::optional<RdsLogin> rds_login;  // Used in place of the password, and only under TLS.
   std::string database;
   SslMode ssl_mode = SslMode::preferred;
   std::string ssl_ca;
@@ -27,6 +29,7 @@ struct ServerAddress {
   bool allows_cleartext = false;  // Without TLS, a login plugin may send the password as it is.
   std::optional<std::uint32_t> server_id;
   Duration timeout = std::chrono::seconds{10};  // How long a silent server is waited for.
+  bool is_target = false;  // So a read-only server here is a failover that has yet to end.
 
   // For messages; holds no secret.
   [[nodiscard]] std::string name() const;

@@ -1,4 +1,5 @@
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_batch.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/ddl/sql_tokens.h"
 
@@ -29,6 +30,19 @@ std::optional<std::vector<ForeignKey>> read_cascading_keys(Connection& connectio
     if (error.is({database_denied, table_denied, column_denied})) return std::nullopt;
     throw;
   }
+}
+
+std::map<TableName, std::optional<std::vector<ForeignKey>>> read_cascading_keys(
+    Connection& connection, std::span<const TableName> tables, bool waits_for_locks) {
+  std::map<TableName, std::optional<std::vector<ForeignKey>>> keys;
+  ask_of_tables(
+      connection, tables, [](const TableName&) { return std::vector<std::string>{}; },
+      [&](const TableName& table, const TableAnswers* answers) {
+        keys[table] = answers != nullptr ? cascading_keys(table, answers->create_table)
+                                         : read_cascading_keys(connection, table, waits_for_locks);
+      },
+      waits_for_locks);
+  return keys;
 }
 
 }  // namespace tailrace::mysql

@@ -34,6 +34,7 @@ constexpr KnownType known_types[] = {
     {"text", ColumnType::text, FieldType::blob},
     {"mediumtext", ColumnType::text, FieldType::blob},
     {"longtext", ColumnType::text, FieldType::blob},
+    {"xmltype", ColumnType::text, FieldType::blob},
     {"binary", ColumnType::binary, FieldType::string},
     {"varbinary", ColumnType::binary, FieldType::varchar},
     {"tinyblob", ColumnType::binary, FieldType::blob},
@@ -170,6 +171,7 @@ ColumnDefinition define_column(const CatalogColumn& listed, Flavor flavor) {
   ColumnDefinition definition{{listed.name, known->type, *charset}, known->logged_as};
   Column& column = definition.column;
   column.declared.type = known->type == ColumnType::geometry ? "geometry" : known->name;
+  if (known->name == "xmltype") column.declared.type = "longtext";  // As MariaDB logs it.
   column.declared.is_nullable = listed.is_nullable;
   const auto [first, second] = type_arguments(listed.column_type);
   if (column.type == ColumnType::signed_integer &&

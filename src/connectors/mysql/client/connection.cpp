@@ -1,9 +1,7 @@
 #include "connectors/mysql/client/connection.h"
 
-#include <errmsg.h>
 #include <fmt/core.h>
 #include <mysql.h>
-#include <mysqld_error.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -11,86 +9,20 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
-#include <mutex>
 #include <new>
 #include <system_error>
 
 #include "base/text/text.h"
 #include "base/text/time_text.h"
-#include "connectors/mysql/client/login.h"
+#include "connectors/mysql/client/error_codes.h"
 
 namespace tailrace::mysql {
 namespace {
 
 using Result = std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)>;
 
-// ER_CLIENT_INTERACTION_TIMEOUT; MariaDB's headers give the number another name.
-constexpr unsigned mysql_idle_timeout = 4031;
-constexpr unsigned mariadb_connection_killed = 1927;
-
 // Each may take megabytes of the server's memory.
 constexpr std::size_t most_prepared = 8;
-
-bool is_cut(unsigned code) {
-  switch (code) {
-    case CR_CONNECTION_ERROR:
-    case CR_CONN_HOST_ERROR:
-    case CR_UNKNOWN_HOST:
-    case CR_SERVER_GONE_ERROR:
-    case CR_SERVER_HANDSHAKE_ERR:
-    case CR_SERVER_LOST:
-    case CR_SERVER_LOST_EXTENDED:
-    case CR_SSL_CONNECTION_ERROR:  // What a cut or a timeout gives under TLS.
-    case CR_MALFORMED_PACKET:
-    case ER_CON_COUNT_ERROR:
-    case ER_TOO_MANY_USER_CONNECTIONS:
-    case ER_USER_LIMIT_REACHED:
-    case ER_SERVER_SHUTDOWN:
-    case ER_QUERY_INTERRUPTED:
-    case mariadb_connection_killed:
-    case mysql_idle_timeout: return true;
-    default: return code >= ER_ABORTING_CONNECTION && code <= ER_NET_WRITE_INTERRUPTED;
-  }
-}
-
-unsigned whole_seconds(Duration duration) {
-  return static_cast<unsigned>(std::chrono::ceil<std::chrono::seconds>(duration).count());
-}
-
-// While it connects, the library shows its socket only to this hook, which takes no user data.
-thread_local std::function<void(my_socket)> on_socket;
-
-int wait_while_connecting(my_socket socket, my_bool is_read, int timeout_ms) try {
-  on_socket(socket);
-  pollfd wanted{.fd = socket, .events = static_cast<short>(is_read != 0 ? POLLIN : POLLOUT)};
-  int ready = 0;
-  while ((ready = poll(&wanted, 1, timeout_ms > 0 ? timeout_ms : -1)) < 0 && errno == EINTR) {
-  }
-  if (ready == 0) errno = ETIMEDOUT;
-  return ready;
-} catch (const std::exception&) {
-  return -1;  // The caller is C.
-}
-
-[[noreturn]] void throw_not_connected(MYSQL* handle, const ServerAddress& address) {
-  const unsigned code = mysql_errno(handle);
-  const std::string cause =
-      fmt::format("cannot connect to {}: {}", address.name(), mysql_error(handle));
-  if (code == CR_SSL_CONNECTION_ERROR) {
-    throw TransientError{cause, Fix{"check ssl-mode and ssl-ca; VERIFY_IDENTITY also needs the "
-                                    "host in the URL to be one that the certificate names"}};
-  }
-  if (code == ER_CON_COUNT_ERROR || code == ER_TOO_MANY_USER_CONNECTIONS ||
-      code == ER_USER_LIMIT_REACHED)
-    throw TooManyConnections{cause, Fix{"raise that limit, or close other connections"}};
-  if (is_cut(code)) {
-    throw TransientError{cause, Fix{"check that the server is running, and the host and port or "
-                                    "socket in the URL"}};
-  }
-  throw Error{cause, Fix{"check the user and the password (in the URL, percent-encoded; else in "
-                         "MYSQL_PWD, else under [client] in ~/.my.cnf), and from where and how "
-                         "that user may log in"}};
-}
 
 }  // namespace
 
@@ -100,21 +32,6 @@ bool SqlError::is(std::initializer_list<Refusal> any) const {
 
 void Connection::Close::operator()(st_mysql* handle) const { mysql_close(handle); }
 void Connection::Close::operator()(st_mysql_stmt* statement) const { mysql_stmt_close(statement); }
-
-Connection::Connection(const ServerAddress& address, Duration timeout, std::stop_token stop,
-                       Statements statements)
-    : name_{address.name()},
-      timeout_{timeout},
-      stop_{std::move(stop)},
-      takes_many_statements_{statements == Statements::many} {
-  connect(address, timeout);
-  interrupt_at_stop(mysql_get_socket(handle_.get()));
-  version_ = ServerVersion::parse(mysql_get_server_info(handle_.get()));
-  set_up_session(timeout);
-  unsigned long abilities = 0;
-  mariadb_get_infov(handle_.get(), MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &abilities);
-  if ((abilities & MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32) != 0) binding_ = Binding::each_row;
-}
 
 void Connection::interrupt_at_stop(int socket) {
   on_stop_.reset();
@@ -133,64 +50,6 @@ bool Connection::is_quiet() const {
   return poll(&watched, 1, 0) == 0;
 }
 
-void Connection::connect(const ServerAddress& address, Duration timeout) {
-  static std::once_flag library_started;
-  std::call_once(library_started, [] { mysql_library_init(0, nullptr, nullptr); });
-  if (stop_.stop_requested()) throw Stopped{};
-  handle_.reset(mysql_init(nullptr));
-  MYSQL* handle = handle_.get();
-  if (handle == nullptr) throw std::bad_alloc{};
-
-  const unsigned no = 0;
-  const unsigned connect_seconds = whole_seconds(address.timeout);
-  const unsigned seconds = whole_seconds(timeout);
-  // Left alone, the library takes `localhost` for its built-in socket, whatever the port.
-  const unsigned protocol = address.socket.empty() ? MYSQL_PROTOCOL_TCP : MYSQL_PROTOCOL_SOCKET;
-  mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
-  mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
-  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &connect_seconds);
-  mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &seconds);
-  mysql_options(handle, MYSQL_OPT_WRITE_TIMEOUT, &seconds);
-  mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
-  mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "tailrace");
-  LoginGuard guard{handle, address};
-
-  on_socket = [this](my_socket socket) { interrupt_at_stop(socket); };
-  mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, &wait_while_connecting);
-  const bool local = !address.socket.empty();
-  if (mysql_real_connect(handle, local ? "localhost" : address.host.c_str(), address.user.c_str(),
-                         address.password.value_or("").c_str(), nullptr, address.port,
-                         local ? address.socket.c_str() : nullptr,
-                         takes_many_statements_ ? CLIENT_MULTI_STATEMENTS : 0) == nullptr) {
-    if (stop_.stop_requested()) throw Stopped{};
-    guard.throw_if_refused();
-    throw_not_connected(handle, address);
-  }
-  mysql_optionsv(handle, MARIADB_OPT_IO_WAIT, nullptr);
-}
-
-// Each of these has a global value that would cut a result short, change it, or end the session.
-void Connection::set_up_session(Duration timeout) {
-  std::string sql = fmt::format(
-      "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', "
-      "sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, completion_type = 0, sql_big_selects = 1, "
-      "sql_select_limit = 18446744073709551615, sql_quote_show_create = 1, "
-      "max_sort_length = 16384, wait_timeout = 2000000, net_write_timeout = 2000000, "
-      "lock_wait_timeout = {}",
-      std::max(1U, whole_seconds(timeout) / 2));
-  if (is_mariadb()) {
-    sql += ", max_statement_time = 0";
-  } else if (version() >= 80000) {
-    sql += ", max_execution_time = 0";
-    if (version() >= 80030) sql += ", show_gipk_in_create_table_and_information_schema = 1";
-  }
-  const std::string id = is_mariadb() ? "server_id" : "server_uuid";
-  const Rows server = query_all({sql, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
-                                 "SELECT @@GLOBAL." + id})
-                          .back();
-  identity_ = id + " " + server.at(0).at(0);
-}
-
 void Connection::throw_last_error() {
   fail(mysql_errno(handle_.get()), mysql_error(handle_.get()));
 }
@@ -205,35 +64,91 @@ void Connection::fail(unsigned code, std::string_view words) {
     throw TransientError{fmt::format("lost the connection to {}: {}", name_, words)};
   }
   SqlError error{code, fmt::format("{} says: {} (error {})", name_, words, code)};
+  if (is_target_ && says_read_only(code, words)) {
+    abandon(TransientError{error.what(), Fix{"give the primary as the target, or wait until its "
+                                             "failover has ended"}});
+  }
+  if (error.is({Refusal::no_binlog})) abandon(TransientError{error.what()});
   if (error.is({Refusal::lock_wait_timeout, Refusal::deadlock, Refusal::lock_not_free})) {
     throw LockError{error.what()};
   }
   throw SqlError{std::move(error)};
 }
 
+void Connection::abandon(const TransientError& reason) {
+  usable_ = false;
+  interrupt();
+  throw reason;
+}
+
+// A text without a semicolon is one statement whatever the server would take.
 void Connection::send(std::string_view sql) {
+  const bool has_semicolon = sql.find(';') != std::string_view::npos;
+  send(sql, has_semicolon ? statements_ == Statements::many : server_takes_many_);
+}
+
+void Connection::send(std::string_view sql, bool may_be_many) {
+  if (may_be_many != server_takes_many_) {
+    const auto option =
+        may_be_many ? MYSQL_OPTION_MULTI_STATEMENTS_ON : MYSQL_OPTION_MULTI_STATEMENTS_OFF;
+    if (mysql_set_server_option(handle_.get(), option) != 0) throw_last_error();
+    server_takes_many_ = may_be_many;
+  }
   const Deadline start = Steady::now();
   if (mysql_real_query(handle_.get(), sql.data(), sql.size()) != 0) throw_last_error();
   round_trip_ = std::min<Duration>(round_trip_, Steady::now() - start);
 }
 
-void Connection::read_rows(const std::function<void(const Fields&)>& use) {
+void Connection::send_all(const std::vector<std::string>& statements,
+                          const std::function<void()>& read_next) {
+  const auto has_semicolon = [](const std::string& sql) { return sql.find(';') != sql.npos; };
+  if (statements_ == Statements::one && std::ranges::any_of(statements, has_semicolon)) {
+    for (const std::string& sql : statements) {
+      send(sql);
+      read_next();
+    }
+    return;
+  }
+  send(join(statements, ";"), true);
+  try {
+    do {
+      read_next();
+    } while (has_next_result());
+  } catch (...) {
+    // The reader has thrown, and answers are still to come.
+    if (mysql_errno(handle_.get()) == 0 && mysql_more_results(handle_.get()) != 0) {
+      usable_ = false;
+      interrupt();
+    }
+    throw;
+  }
+}
+
+void Connection::read_rows(const std::function<void(const Fields&)>& use,
+                           std::vector<bool>* is_json) {
   if (mysql_field_count(handle_.get()) == 0) return;
   const Result result{mysql_use_result(handle_.get()), mysql_free_result};
   if (!result) throw_last_error();
+  for (unsigned i = 0; is_json != nullptr && i < mysql_num_fields(result.get()); ++i) {
+    MARIADB_CONST_STRING format{};
+    mariadb_field_attr(&format, mysql_fetch_field_direct(result.get(), i),
+                       MARIADB_FIELD_ATTR_FORMAT_NAME);
+    is_json->push_back(std::string_view{format.str, format.length} == "json");
+  }
   while (char** values = mysql_fetch_row(result.get())) {
     use({values, mysql_fetch_lengths(result.get())});
   }
   if (mysql_errno(handle_.get()) != 0) throw_last_error();
 }
 
-Rows Connection::read_rows() {
-  Rows rows;
-  read_rows([&](const Fields& fields) {
-    std::vector<std::string>& row = rows.emplace_back();
+Answer Connection::read_answer() {
+  Answer answer;
+  const auto keep = [&](const Fields& fields) {
+    std::vector<std::string>& row = answer.rows.emplace_back();
     for (unsigned i = 0; i < mysql_field_count(handle_.get()); ++i) row.emplace_back(fields[i]);
-  });
-  return rows;
+  };
+  read_rows(keep, marks_json_ ? &answer.is_json : nullptr);
+  return answer;
 }
 
 bool Connection::has_next_result() {
@@ -253,7 +168,7 @@ void Connection::for_each_row(std::string_view sql, const std::function<void(con
 
 Rows Connection::query(std::string_view sql) {
   send(sql);
-  return read_rows();
+  return read_answer().rows;
 }
 
 std::string Connection::value(std::string_view sql) {
@@ -296,14 +211,21 @@ std::vector<Connection::Outcome> Connection::execute_all(std::string_view sql) {
 
 std::vector<Rows> Connection::query_all(const std::vector<std::string>& statements) {
   std::vector<Rows> results;
-  if (!takes_many_statements_) {
-    for (const std::string& sql : statements) results.push_back(query(sql));
-    return results;
-  }
-  send(join(statements, ";"));
-  do {
-    results.push_back(read_rows());
-  } while (has_next_result());
+  send_all(statements, [&] { results.push_back(read_answer().rows); });
+  return results;
+}
+
+void Connection::ask_all(const std::vector<std::string>& statements, std::vector<Answer>& answers) {
+  send_all(statements, [&] { answers.push_back(read_answer()); });
+}
+
+std::vector<Rows> Connection::query_all(const std::vector<std::string>& statements,
+                                        const std::function<void(const Fields&)>& use) {
+  std::vector<Rows> results;
+  send_all(statements, [&] {
+    if (results.empty()) read_rows(use);
+    results.push_back(results.empty() ? Rows{} : read_answer().rows);
+  });
   return results;
 }
 
@@ -331,19 +253,6 @@ Connection::Outcome Connection::execute_prepared(const std::string& sql, Bytes p
   return {matched_rows(), warning_count()};
 }
 
-std::vector<bool> Connection::json_columns(std::string_view sql) {
-  send(sql);
-  const Result result{mysql_store_result(handle_.get()), mysql_free_result};
-  if (!result) throw_last_error();
-  std::vector<bool> is_json;
-  while (const MYSQL_FIELD* field = mysql_fetch_field(result.get())) {
-    MARIADB_CONST_STRING format{};
-    mariadb_field_attr(&format, field, MARIADB_FIELD_ATTR_FORMAT_NAME);
-    is_json.push_back(std::string_view{format.str, format.length} == "json");
-  }
-  return is_json;
-}
-
 void Connection::send_command(std::uint8_t command, Bytes arguments) {
   const my_bool leave_reply = 1;
   if (handle_->methods->db_command(handle_.get(), static_cast<enum_server_command>(command),
@@ -367,7 +276,7 @@ std::size_t Connection::receive(char* into, std::size_t most_bytes) {
     if (size == 0) fail(0, "it was closed");
     if (errno != EAGAIN && errno != EINTR) fail(0, std::generic_category().message(errno));
     pollfd watched{.fd = socket_->descriptor(), .events = POLLIN};
-    if (poll(&watched, 1, static_cast<int>(whole_seconds(timeout_) * 1000)) == 0) {
+    if (poll(&watched, 1, static_cast<int>(timeout_ / std::chrono::milliseconds{1})) == 0) {
       fail(0, "nothing came for " + to_text(timeout_));
     }
   }
@@ -385,12 +294,12 @@ ReadTransaction::ReadTransaction(Connection& connection, View view) : connection
   if (view == View::of_its_start)
     connection_.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
   connection_.execute(view == View::of_its_start ? "START TRANSACTION WITH CONSISTENT SNAPSHOT"
-                                                 : "START TRANSACTION");
+                                                 : begin_sql);
 }
 
 ReadTransaction::~ReadTransaction() {
   try {
-    if (connection_.is_usable()) connection_.execute("ROLLBACK");
+    if (is_open_ && connection_.is_usable()) connection_.execute(end_sql);
   } catch (const std::exception&) {
     connection_.interrupt();  // So that nothing else runs inside this transaction.
   }

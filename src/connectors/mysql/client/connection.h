@@ -34,6 +34,8 @@ enum class Refusal : unsigned {
   deadlock = 1213,
   privilege_needed = 1227,
   binlog_unreadable = 1236,
+  prevented_by_option = 1290,
+  no_binlog = 1381,
   definition_changed = 1412,
   too_many_prepared = 1461,
   out_of_range = 1690,
@@ -75,11 +77,17 @@ struct Fields {
 // NULL reads as empty.
 using Rows = std::vector<std::vector<std::string>>;
 
+// What one statement gives.
+struct Answer {
+  Rows rows;
+  std::vector<bool> is_json;  // For each column, if the connection `marks_json`.
+};
+
 // A session in UTC, under READ COMMITTED, that gets text as it is stored. Used from one thread,
 // except for `interrupt`. Calls throw SqlError, TransientError, or Stopped after a stop request.
 class Connection {
  public:
-  // How many the server takes at once. With one, no text can smuggle in another.
+  // How many one text may hold. With one, no text can smuggle in another.
   enum class Statements { one, many };
 
   Connection(const ServerAddress& address, Duration timeout, std::stop_token stop,
@@ -119,8 +127,14 @@ class Connection {
   // Runs statements that give no rows, with semicolons between. The first that fails ends them. It
   // needs Statements::many.
   std::vector<Outcome> execute_all(std::string_view sql);
-  // Gives each one's rows. It takes one round trip under Statements::many.
+  // These three take one round trip, unless under Statements::one a statement has a semicolon in
+  // it. The first that fails ends them. Each gives the statements' answers in order.
   std::vector<Rows> query_all(const std::vector<std::string>& statements);
+  // After a failure, `answers` has gained those that came before it.
+  void ask_all(const std::vector<std::string>& statements, std::vector<Answer>& answers);
+  // The rows of the first are handed over as in `for_each_row`, and are not kept.
+  std::vector<Rows> query_all(const std::vector<std::string>& statements,
+                              const std::function<void(const Fields&)>& use);
 
   // How the server takes many rows for a prepared INSERT.
   enum class Binding {
@@ -135,8 +149,8 @@ class Connection {
 
   // Hands over rows as they arrive. Those before an error are good.
   void for_each_row(std::string_view sql, const std::function<void(const Fields&)>& use);
-  // Which of a query's columns MariaDB marks as JSON.
-  [[nodiscard]] std::vector<bool> json_columns(std::string_view sql);
+  // Whether results tell MariaDB's JSON from text. A proxy's may not.
+  [[nodiscard]] bool marks_json() const { return marks_json_; }
 
   // For commands that libmariadb does not know. A packet is valid until the next call.
   void send_command(std::uint8_t command, Bytes arguments);
@@ -146,6 +160,8 @@ class Connection {
   [[nodiscard]] std::size_t receive(char* into, std::size_t most_bytes);
   // Throws for the server's error number, or with 0 for a cut.
   [[noreturn]] void fail(unsigned code, std::string_view words);
+  // For a server that cannot serve now. Ends the connection, as its name may soon lead to another.
+  [[noreturn]] void abandon(const TransientError& reason);
 
   // Makes the current call, and all later ones, fail at once.
   void interrupt() const;
@@ -160,8 +176,11 @@ class Connection {
   void interrupt_at_stop(int socket);
   void set_up_session(Duration timeout);
   void send(std::string_view sql);
-  void read_rows(const std::function<void(const Fields&)>& use);
-  [[nodiscard]] Rows read_rows();
+  void send(std::string_view sql, bool may_be_many);
+  void send_all(const std::vector<std::string>& statements, const std::function<void()>& read_next);
+  void read_rows(const std::function<void(const Fields&)>& use,
+                 std::vector<bool>* is_json = nullptr);
+  [[nodiscard]] Answer read_answer();
   [[nodiscard]] bool has_next_result();
   [[nodiscard]] std::uint32_t prepare(const std::string& sql);
   [[noreturn]] void throw_last_error();
@@ -180,21 +199,32 @@ class Connection {
   Duration round_trip_ = Duration::max();
   Binding binding_ = Binding::values;
   bool usable_ = true;
-  bool takes_many_statements_;
+  bool marks_json_ = false;
+  bool server_takes_many_ = true;
+  Statements statements_;
+  bool is_target_;
 };
 
 // Holds the tables that it touches against DDL for as long as it lives.
 class ReadTransaction {
  public:
   enum class View { of_each_statement, of_its_start };
+  // To save round trips, the caller may send these two together with other statements.
+  static constexpr const char* begin_sql = "START TRANSACTION";
+  static constexpr const char* end_sql = "ROLLBACK";
+  struct BegunByCaller {};
 
   explicit ReadTransaction(Connection& connection, View view = View::of_each_statement);
+  ReadTransaction(Connection& connection, BegunByCaller /*tag*/) : connection_{connection} {}
   ~ReadTransaction();
   ReadTransaction(const ReadTransaction&) = delete;
   ReadTransaction& operator=(const ReadTransaction&) = delete;
 
+  void note_ended_by_caller() { is_open_ = false; }
+
  private:
   Connection& connection_;
+  bool is_open_ = true;
 };
 
 }  // namespace tailrace::mysql

@@ -44,6 +44,11 @@ std::string authority_file(const ServerAddress& address) {
   return address.ssl_mode >= SslMode::verify_ca ? address.ssl_ca : "";
 }
 
+void verify_server(MYSQL* handle, bool is_wanted) {
+  const my_bool value = is_wanted ? 1 : 0;
+  mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &value);
+}
+
 void set_tls_options(MYSQL* handle, const ServerAddress& address) {
   const my_bool yes = 1;
   mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &yes);
@@ -53,9 +58,10 @@ void set_tls_options(MYSQL* handle, const ServerAddress& address) {
   set_file(MYSQL_OPT_SSL_CERT, address.ssl_cert);
   set_file(MYSQL_OPT_SSL_KEY, address.ssl_key);
   if (address.ssl_mode >= SslMode::verify_ca) set_file(MYSQL_OPT_SSL_CA, address.ssl_ca);
-  if (address.ssl_mode == SslMode::verify_identity) {
-    mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
-  }
+  // From 3.4 on, the library checks the authority only together with the name.
+  const bool checks_both_or_none = mysql_get_client_version() >= 30400;
+  verify_server(handle, address.ssl_mode >=
+                            (checks_both_or_none ? SslMode::verify_ca : SslMode::verify_identity));
 }
 
 }  // namespace
@@ -110,6 +116,7 @@ LoginGuard::LoginGuard(st_mysql* handle, const ServerAddress& address)
       throw_errno("read " + path);
     }
   }
+  verify_server(handle, false);  // Since 3.4 it is on by default, and that turns on TLS.
   mysql_optionsv(handle, MARIADB_OPT_USERDATA, own_plugin, this);
   mysql_options(handle, MYSQL_DEFAULT_AUTH, own_plugin);
   // Without this, a server that claims to know no plugins would get past ours.
@@ -121,9 +128,16 @@ LoginGuard::~LoginGuard() { is_in_unverified_login = false; }
 
 void LoginGuard::throw_if_refused() const {
   if (lacks_tls_) {
-    throw Error{
-        address_.name() + " does not offer TLS, which ssl-mode requires",
-        Fix{"give the server a certificate (ssl_cert, ssl_key), or use ssl-mode=PREFERRED"}};
+    throw Error{address_.name() + " does not offer TLS, which ssl-mode requires",
+                Fix{std::string{"give the server a certificate (ssl_cert, ssl_key)"} +
+                    (address_.rds_login ? "" : ", or use ssl-mode=PREFERRED")}};
+  }
+  // The library gives this the number of a network error.
+  if (const std::string_view words = mysql_error(handle_);
+      words.starts_with("Plugin ") && words.find(" could not be loaded") != words.npos) {
+    throw Error{"cannot log in to " + address_.name() + ": " + std::string{words},
+                Fix{"install that plugin of libmariadb (parsec needs 3.4), or use an account with "
+                    "the server's default plugin"}};
   }
   if (mysql_errno(handle_) != CR_PLUGIN_NOT_ALLOWED) return;
   throw Error{address_.name() +

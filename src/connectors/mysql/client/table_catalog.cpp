@@ -10,6 +10,8 @@
 #include "base/text/text.h"
 #include "change/table_filter.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_batch.h"
+#include "connectors/mysql/ddl/schema/follow.h"
 
 namespace tailrace::mysql {
 namespace {
@@ -88,12 +90,26 @@ void find_key(CatalogTable& table, const std::vector<ListedColumn>& columns,
   }
 }
 
-// MariaDB's JSON is text with a check, which only a result's metadata shows to a reader.
-void mark_json_columns(Connection& connection, TableDefinition& table) {
+// MariaDB's JSON is text with a check, which the catalog does not show to a reader.
+std::vector<bool> ask_for_json(Connection& connection, const TableDefinition& table) {
+  if (!connection.marks_json()) {
+    const Rows shown = connection.query("SHOW CREATE TABLE " + quote_name(table.name));
+    std::vector<bool> is_json;
+    for (const DeclaredColumn& column :
+         read_shown_table(shown.at(0).at(1), table.name, table.flavor).columns) {
+      is_json.push_back(column.is_json);
+    }
+    return is_json;
+  }
   std::vector<std::string> names;
   for (const ColumnDefinition& each : table.columns) names.push_back(quote_name(each.column.name));
-  const std::vector<bool> is_json = connection.json_columns(
-      "SELECT " + join(names, ", ") + " FROM " + quote_name(table.name) + " LIMIT 0");
+  std::vector<Answer> answers;
+  connection.ask_all(
+      {"SELECT " + join(names, ", ") + " FROM " + quote_name(table.name) + " LIMIT 0"}, answers);
+  return answers.at(0).is_json;
+}
+
+void mark_json_columns(TableDefinition& table, const std::vector<bool>& is_json) {
   for (std::size_t i = 0; i < is_json.size(); ++i) {
     Column& column = table.columns.at(i).column;
     if (!is_json[i] || column.type != ColumnType::text) continue;
@@ -117,6 +133,42 @@ void read_exact_labels(Connection& connection, const TableName& table, ColumnDef
                     label_text_sql(column.column, "v")));
     if (!rows.empty()) settle_labels(column, value, rows[0][0]);
   }
+}
+
+// Its JSON is not marked yet, and its labels may be in doubt.
+CatalogTable listed_table(const TableName& table, Flavor flavor, std::span<const Answer> answers) {
+  CatalogTable result{.definition = {.name = table, .flavor = flavor}};
+  TableDefinition& definition = result.definition;
+  const std::vector<ListedColumn> columns = list_columns(answers[0].rows);
+  for (const ListedColumn& listed : columns) {
+    definition.columns.push_back(define_column(listed.column, flavor));
+    if (listed.ends_row) definition.row_end = listed.column.name;
+  }
+  const std::vector<Index> indexes = unique_indexes(answers[1].rows);
+  if (flavor == Flavor::mariadb) {
+    if (definition.row_end.empty() && !answers[2].rows.empty()) definition.row_end = "row_end";
+    definition.hash_keys = static_cast<unsigned>(std::ranges::count_if(indexes, &Index::is_hash));
+  }
+  find_key(result, columns, indexes);
+  return result;
+}
+
+Access access_of(const std::function<void()>& open) {
+  using enum Refusal;
+  try {
+    open();
+  } catch (const SqlError& error) {
+    if (error.is({no_such_database, no_such_table})) return Access::missing;
+    if (error.is({database_denied, table_denied, column_denied})) return Access::denied;
+    throw;
+  } catch (const LockError&) {
+    return Access::locked;
+  }
+  return Access::granted;
+}
+
+std::string opening_sql(const TableName& table) {
+  return "SELECT * FROM " + quote_name(table) + " LIMIT 0";
 }
 
 }  // namespace
@@ -145,53 +197,55 @@ bool has_database(Connection& connection, const std::string& database) {
 }
 
 Access try_table(Connection& connection, const TableName& table) {
-  using enum Refusal;
-  try {
-    connection.execute("SELECT * FROM " + quote_name(table) + " LIMIT 0");
-  } catch (const SqlError& error) {
-    if (error.is({no_such_database, no_such_table})) return Access::missing;
-    if (error.is({database_denied, table_denied, column_denied})) return Access::denied;
-    throw;
-  } catch (const LockError&) {
-    return Access::locked;
-  }
-  return Access::granted;
+  return access_of([&] { connection.execute(opening_sql(table)); });
 }
 
-Access open_table(Connection& connection, const TableName& table) {
-  Access access = try_table(connection, table);
-  if (access == Access::locked) {
-    log::warn("waiting for {}, which another session has locked (LOCK TABLES, or DDL)",
-              table.text());
-  }
-  while (access == Access::locked) access = try_table(connection, table);
+void warn_of_locked(const TableName& table) {
+  log::warn("waiting for {}, which another session has locked (LOCK TABLES, or DDL)", table.text());
+}
+
+Access await_access(const TableName& table, const std::function<void()>& open) {
+  Access access = access_of(open);
+  if (access == Access::locked) warn_of_locked(table);
+  while (access == Access::locked) access = access_of(open);
   return access;
 }
 
-CatalogTable read_table(Connection& connection, const TableName& table) {
-  CatalogTable result{.definition = {.name = table, .flavor = connection.flavor()}};
-  TableDefinition& definition = result.definition;
+Access open_table(Connection& connection, const TableName& table) {
+  return await_access(table, [&] { connection.execute(opening_sql(table)); });
+}
+
+std::vector<std::string> definition_questions(const TableName& table, Flavor flavor) {
   std::vector<std::string> questions{columns_sql(table), "SHOW INDEX FROM " + quote_name(table)};
-  if (connection.is_mariadb())
+  if (flavor == Flavor::mariadb)
     questions.push_back("SELECT 1" + from_catalog("TABLES", table) +
                         " AND TABLE_TYPE = 'SYSTEM VERSIONED'");
-  const std::vector<Rows> answers = connection.query_all(questions);
-  const std::vector<ListedColumn> columns = list_columns(answers[0]);
-  for (const ListedColumn& listed : columns) {
-    definition.columns.push_back(define_column(listed.column, connection.flavor()));
-    if (listed.ends_row) definition.row_end = listed.column.name;
-  }
-  const std::vector<Index> indexes = unique_indexes(answers[1]);
-  if (connection.is_mariadb()) {
-    if (definition.row_end.empty() && !answers[2].empty()) definition.row_end = "row_end";
-    definition.hash_keys = static_cast<unsigned>(std::ranges::count_if(indexes, &Index::is_hash));
-    mark_json_columns(connection, definition);
-  }
+  return questions;
+}
+
+std::optional<CatalogTable> answered_table(const TableName& table, Flavor flavor,
+                                           const TableAnswers& answers) {
+  CatalogTable result = listed_table(table, flavor, answers.more);
+  const std::vector<ColumnDefinition>& columns = result.definition.columns;
+  if (std::ranges::any_of(columns, [](const auto& each) { return !each.doubtful_labels.empty(); }))
+    return std::nullopt;
+  if (flavor == Flavor::mysql) return result;
+  // SELECT * leaves out invisible columns.
+  if (answers.is_json.size() != columns.size()) return std::nullopt;
+  mark_json_columns(result.definition, answers.is_json);
+  return result;
+}
+
+CatalogTable read_table(Connection& connection, const TableName& table) {
+  std::vector<Answer> answers;
+  connection.ask_all(definition_questions(table, connection.flavor()), answers);
+  CatalogTable result = listed_table(table, connection.flavor(), answers);
+  TableDefinition& definition = result.definition;
+  if (connection.is_mariadb()) mark_json_columns(definition, ask_for_json(connection, definition));
   if (connection.is_mariadb() || connection.version() >= 80000) {
     for (ColumnDefinition& column : definition.columns)
       read_exact_labels(connection, table, column);
   }
-  find_key(result, columns, indexes);
   return result;
 }
 

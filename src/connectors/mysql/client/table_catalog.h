@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,9 +57,19 @@ enum class Access { granted, missing, denied, locked };
 // DDL is logged just before it takes effect. This waits for any such DDL on the table, and inside
 // a transaction holds off more. The wait has no limit, so hold no other table meanwhile.
 [[nodiscard]] Access open_table(Connection& connection, const TableName& table);
+// The same, where `open` sends the statements, and is called again after a lock's timeout.
+[[nodiscard]] Access await_access(const TableName& table, const std::function<void()>& open);
+void warn_of_locked(const TableName& table);
 
 // For a table that the current transaction has opened.
 [[nodiscard]] CatalogTable read_table(Connection& connection, const TableName& table);
+
+// The same through table_batch.h, where these are the first questions. Nothing for the few tables
+// of which `read_table` must ask more.
+struct TableAnswers;
+[[nodiscard]] std::vector<std::string> definition_questions(const TableName& table, Flavor flavor);
+[[nodiscard]] std::optional<CatalogTable> answered_table(const TableName& table, Flavor flavor,
+                                                         const TableAnswers& answers);
 
 // SQL for the text of an ENUM or SET, in the charset of `column`'s labels.
 [[nodiscard]] std::string label_text_sql(const Column& column, const std::string& expression);
@@ -75,6 +88,8 @@ bool learn_labels(Connection& connection, const TableName& table, ColumnDefiniti
 // Without `waits_for_locks`, a table that stays under LOCK TABLES is read all the same.
 [[nodiscard]] std::optional<std::vector<ForeignKey>> read_cascading_keys(
     Connection& connection, const TableName& table, bool waits_for_locks = true);
+[[nodiscard]] std::map<TableName, std::optional<std::vector<ForeignKey>>> read_cascading_keys(
+    Connection& connection, std::span<const TableName> tables, bool waits_for_locks = true);
 
 [[nodiscard]] TableTraits read_column_traits(Connection& connection, const TableName& table);
 

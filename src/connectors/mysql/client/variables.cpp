@@ -16,8 +16,13 @@ ServerVersion ServerVersion::parse(std::string_view version) {
   return parsed;
 }
 
-bool is_managed(const Variables& settings) {
+bool is_on_rds(const Variables& settings) {
   return settings["basedir"].starts_with("/rdsdbbin/") || !settings["aurora_version"].empty();
+}
+
+bool is_on_azure(const Variables& settings) {
+  return settings.values.contains("azure_server_name") ||
+         settings["version"].find("-azure") != std::string::npos;
 }
 
 bool logs_cascades(const Variables& settings) {
@@ -30,13 +35,14 @@ Variables read_variables(Connection& connection) {
     for (const auto& row : connection.query(sql)) settings.values[row.at(0)] = row.at(1);
   };
   take(
-      "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('aurora_version', 'basedir', "
-      "'binlog_checksum', 'binlog_expire_logs_auto_purge', 'binlog_expire_logs_seconds', "
-      "'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'expire_logs_days', "
-      "'gtid_mode', 'gtid_slave_pos', 'innodb_native_foreign_keys', 'log_bin', "
-      "'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', 'read_only', "
-      "'server_id', 'sync_binlog', 'version', 'wsrep_on')");
-  if (!is_managed(settings)) return settings;
+      "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('aurora_version', 'azure_server_name', "
+      "'basedir', 'binlog_checksum', 'binlog_expire_logs_auto_purge', "
+      "'binlog_expire_logs_seconds', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', "
+      "'binlog_space_limit', 'binlog_storage_engine', 'expire_logs_days', 'gtid_mode', "
+      "'gtid_slave_pos', 'innodb_native_foreign_keys', 'innodb_read_only', 'log_bin', "
+      "'log_replica_updates', 'log_slave_updates', 'lower_case_table_names', "
+      "'max_binlog_total_size', 'read_only', 'server_id', 'sync_binlog', 'version', 'wsrep_on')");
+  if (!is_on_rds(settings)) return settings;
   try {
     take("SELECT name, value FROM mysql.rds_configuration");
   } catch (const SqlError&) {  // NOLINT(bugprone-empty-catch): the finding says that it is unseen.

@@ -30,8 +30,9 @@ struct Variables {
   }
 };
 
-// Whether this is RDS or Aurora, where settings and retention are changed in other ways.
-[[nodiscard]] bool is_managed(const Variables& settings);
+// On these, settings and retention are changed in other ways. Aurora counts as RDS.
+[[nodiscard]] bool is_on_rds(const Variables& settings);
+[[nodiscard]] bool is_on_azure(const Variables& settings);
 
 // Whether rows that a foreign key changes are logged.
 [[nodiscard]] bool logs_cascades(const Variables& settings);

@@ -30,6 +30,7 @@ Batch::Entry Batch::make_entry(const RowPlan& plan, Row row, BatchRow::Kind kind
     entry.key = append_key_of(plan, row);
   if (kind == BatchRow::Kind::removed && !plan.is_keyless()) return entry;
 
+  if (!is_scanned) plan.require_logged(row);
   entry.zero_enums = plan.append_values(text_, row, declarations_);
   entry.values = since(start + entry.key.size);
   entry.declarations = {declared, declarations_.size() - declared};

@@ -351,9 +351,12 @@ SinkAddress sink_address(const Target& target) {
       return std::make_unique<MysqlSink>(chosen, options, stop);
     }};
   };
+  std::optional<std::string> token_receiver;
+  if (target.address.rds_login) token_receiver = "https://" + lower_case(target.address.name());
   return {.redacted = target.redacted,
           .identity = "mysql://" + target.address.name() + "/" + target.renames.text(),
           .plan = plan,
+          .implicit_auth_endpoint = token_receiver,
           .title = title,
           .options = option_names(mysql_rules)};
 }

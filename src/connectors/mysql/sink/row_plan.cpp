@@ -141,6 +141,20 @@ std::span<const RowPlan::Computed> RowPlan::computed(bool is_scanned) const {
   return std::span{computed_}.first(is_scanned ? computed_.size() : kept_);
 }
 
+void RowPlan::require_logged(Row row) const {
+  if (std::ranges::none_of(row, &Value::is_unlogged)) [[likely]]
+    return;
+  const auto require = [&](std::size_t index) {
+    if (!row[index].is_unlogged()) return;
+    throw Error{fmt::format("the source leaves the generated column {} of {} out of the updates "
+                            "and deletes in its binlog, and the target needs its value",
+                            schema_->columns[index].name, schema_->name.text()),
+                Fix{"leave it out with exclude_columns"}};
+  };
+  for (const Written& each : written_) require(each.index);
+  for (const Computed& each : computed(false)) require(each.index);
+}
+
 // A word that is found in a name or a comment costs only time.
 void RowPlan::plan_updates(const TableDescription& to) {
   for (std::size_t i = 0; i < to.facts.size(); ++i) {

@@ -55,6 +55,8 @@ class RowPlan {
   [[nodiscard]] bool has_warned() const { return has_warned_; }
   void note_warning() const { has_warned_ = true; }
 
+  // Throws Error if the log has left out a value of `row` that we write or check.
+  void require_logged(Row row) const;
   // What `matching` takes in place of `append_key`'s text. Appends nothing if that will do.
   void append_exact_key(Buffer& out, Row row) const;
   // In parentheses. Returns how many of them are the ENUM value 0, which a strict server refuses.

@@ -118,6 +118,7 @@ Target Target::of(Url url, bool is_foreign) {
   Target target{.redacted = redacted_uri(url)};
   const std::optional<std::string> renames = url.take("rename");
   target.address = server_address_of(std::move(url), "the target URL", is_foreign);
+  target.address.is_target = true;
   if (!target.address.database.empty()) target.renames.add({}, {target.address.database, ""});
   if (renames) target.renames.add(*renames);
   return target;

@@ -51,13 +51,14 @@ class CascadeChecks {
   CascadeChecks(Connection& server, const TableFilter& filter) : server_{server}, filter_{filter} {
     std::vector<TableName> unread = TableList{server, filter}.with_foreign_keys();
     for (std::set<TableName> seen{unread.begin(), unread.end()}; !unread.empty();) {
-      const TableName table = unread.back();
-      unread.pop_back();
-      const auto keys = read_cascading_keys(server, table, /*waits_for_locks=*/false);
-      if (!keys) graph_.add_doubt(table);
-      for (const ForeignKey& key : keys.value_or(std::vector<ForeignKey>{})) {
-        graph_.add(table, key);
-        if (seen.insert(key.parent).second) unread.push_back(key.parent);
+      const auto level =
+          read_cascading_keys(server, std::exchange(unread, {}), /*waits_for_locks=*/false);
+      for (const auto& [table, keys] : level) {
+        if (!keys) graph_.add_doubt(table);
+        for (const ForeignKey& key : keys.value_or(std::vector<ForeignKey>{})) {
+          graph_.add(table, key);
+          if (seen.insert(key.parent).second) unread.push_back(key.parent);
+        }
       }
     }
     for (const auto& [parent, links] : graph_.links()) {

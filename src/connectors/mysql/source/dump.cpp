@@ -16,6 +16,7 @@ namespace {
 constexpr std::uint8_t com_binlog_dump = 0x12;
 constexpr std::uint8_t com_binlog_dump_gtid = 0x1e;
 constexpr std::uint16_t stop_at_end = 0x01;
+constexpr std::uint16_t with_annotations = 0x02;  // MariaDB's meaning.
 constexpr std::uint16_t through_gtid = 0x04;
 constexpr Duration heartbeat_period = std::chrono::milliseconds{400};
 
@@ -41,7 +42,10 @@ void request_dump(Connection& connection, const Coordinate& from, std::uint32_t 
   }
   connection.execute(settings);
 
-  const std::uint16_t flags = id == 0 ? stop_at_end : 0;
+  // From 11.4 on, events inside a transaction have no offsets, so we must see all to add them up.
+  const bool needs_every_event = connection.is_mariadb() && connection.version() >= 110400;
+  const std::uint16_t flags =
+      (id == 0 ? stop_at_end : 0) | (needs_every_event ? with_annotations : 0);
   std::string request;
   if (by_gtid && !connection.is_mariadb()) {
     const std::string set = binlog::encode_gtid_set(from.gtids());

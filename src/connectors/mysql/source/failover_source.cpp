@@ -285,7 +285,16 @@ std::vector<ServerAddress> parse_servers(const std::string& text, bool is_foreig
   const std::string role = "the source URL";
   const bool has_scheme = text.find("://") != std::string::npos;
   Url url = has_scheme ? parse_url(text, role, Hosts::several) : Url{};
+  if (is_foreign && url.parameters.contains("auth") &&
+      !equal_ignoring_case(url.parameters["auth"], "password")) {
+    throw UsageError{role + " has auth, which would log in with the AWS role of tailrace serve",
+                     Fix{"give a password, or name this source in that server's config file"}};
+  }
   if (url.endpoints.size() < 2) return {parse_server_address(text, is_foreign)};
+  if (url.parameters.contains("rds-endpoint")) {
+    throw UsageError{"the source URL has several hosts and one rds-endpoint",
+                     Fix{"give RDS's own names as the hosts, or give one host"}};
+  }
   if (url.parameters.contains("socket")) {
     throw UsageError{"the source URL has several hosts and a socket", Fix{"leave out the socket"}};
   }
@@ -305,8 +314,11 @@ std::unique_ptr<Source> open_servers(const std::vector<ServerAddress>& addresses
 }
 
 bool takes_writes(Connection& server) {
-  const std::string read_only = server.value("SELECT @@GLOBAL.read_only");
-  return read_only == "0" || read_only == "OFF";
+  return server
+      .query(
+          "SHOW GLOBAL VARIABLES WHERE Variable_name IN ('read_only', 'innodb_read_only') AND "
+          "Value <> 'OFF'")
+      .empty();
 }
 
 }  // namespace tailrace::mysql

@@ -1,6 +1,7 @@
 #include "connectors/mysql/source/server_catalog.h"
 
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_batch.h"
 #include "connectors/mysql/client/table_catalog.h"
 #include "connectors/mysql/client/table_list.h"
 
@@ -13,6 +14,20 @@ constexpr const char* select_charsets =
 std::string charset_named(const std::string& name, Flavor flavor) {
   const std::optional<Charset> charset = Charset::named(name, flavor);
   return std::string{charset ? charset->name() : ""};
+}
+
+std::optional<TableDefinition> read_step_by_step(Connection& connection, const TableName& table) {
+  const ReadTransaction transaction{connection};
+  if (open_table(connection, table) != Access::granted) return std::nullopt;
+  TableDefinition definition = read_table(connection, table).definition;
+  try {
+    declare_table(definition,
+                  connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));
+  } catch (const SqlError& error) {
+    // Grants on all of its columns are not enough for that.
+    if (!error.is({Refusal::table_denied})) throw;
+  }
+  return definition;
 }
 
 }  // namespace
@@ -40,19 +55,25 @@ std::string ServerCatalog::database_charset(const std::string& database) {
 }
 
 std::optional<TableDefinition> ServerCatalog::read(const TableName& table) {
+  return std::move(read(std::vector{table}).at(table));
+}
+
+std::map<TableName, std::optional<TableDefinition>> ServerCatalog::read(
+    const std::vector<TableName>& tables) {
   const ServerLink::Visit visit{link_};
   Connection& connection = link_.control();
-  const ReadTransaction transaction{connection};
-  if (open_table(connection, table) != Access::granted) return std::nullopt;
-  TableDefinition definition = read_table(connection, table).definition;
-  try {
-    declare_table(definition,
-                  connection.query("SHOW CREATE TABLE " + quote_name(table)).at(0).at(1));
-  } catch (const SqlError& error) {
-    // Grants on all of its columns are not enough for that.
-    if (!error.is({Refusal::table_denied})) throw;
-  }
-  return definition;
+  const Flavor flavor = connection.flavor();
+  std::map<TableName, std::optional<TableDefinition>> definitions;
+  ask_of_tables(
+      connection, tables,
+      [&](const TableName& table) { return definition_questions(table, flavor); },
+      [&](const TableName& table, const TableAnswers* answers) {
+        auto whole = answers != nullptr ? answered_table(table, flavor, *answers) : std::nullopt;
+        if (whole) declare_table(whole->definition, answers->create_table);
+        definitions[table] =
+            whole ? std::move(whole->definition) : read_step_by_step(connection, table);
+      });
+  return definitions;
 }
 
 bool ServerCatalog::learn_labels(const TableName& table, ColumnDefinition& column,
@@ -63,7 +84,7 @@ bool ServerCatalog::learn_labels(const TableName& table, ColumnDefinition& colum
 
 std::optional<LiveCatalog::Keys> ServerCatalog::foreign_keys(const TableName& table) {
   const ServerLink::Visit visit{link_};
-  return read_cascading_keys(link_.control(), table);
+  return read_cascading_keys(link_.control(), std::span{&table, 1}).at(table);
 }
 
 std::map<TableName, std::optional<LiveCatalog::Keys>> ServerCatalog::foreign_keys(
@@ -74,7 +95,8 @@ std::map<TableName, std::optional<LiveCatalog::Keys>> ServerCatalog::foreign_key
   for (const ListedTable& table : tables.tables()) {
     if (!table.is_view) keys.try_emplace(table.name, Keys{});
   }
-  for (const TableName& table : tables.with_foreign_keys()) keys[table] = foreign_keys(table);
+  for (auto& [table, own] : read_cascading_keys(link_.control(), tables.with_foreign_keys()))
+    keys[table] = std::move(own);
   return keys;
 }
 

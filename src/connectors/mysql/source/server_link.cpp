@@ -12,6 +12,28 @@ namespace {
 // A query on a busy server may be silent for much longer than a dump with its heartbeats.
 constexpr int scan_timeout_factor = 6;
 
+constexpr const char* time_sql = "SELECT UTC_TIMESTAMP(6)";
+
+std::string log_status_sql(const Connection& connection) {
+  const bool renamed = !connection.is_mariadb() && connection.version() >= 80200;
+  return renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS";
+}
+
+TransientError no_binlog_error(const Connection& connection) {
+  return TransientError{connection.name() + " has log_bin=OFF, so it keeps no binlog",
+                        Fix{"if it is a reader, give the writer's address; else add log_bin to "
+                            "my.cnf under [mysqld], and restart the server"}};
+}
+
+std::vector<std::string> status_in(Connection& connection, const Rows& rows) {
+  if (rows.empty()) connection.abandon(no_binlog_error(connection));
+  return rows.front();
+}
+
+FileCoordinate end_in(const std::vector<std::string>& status) {
+  return {status.at(0), parse_number<std::uint64_t>(status.at(1)).value()};
+}
+
 }  // namespace
 
 ServerLink::ServerLink(ServerAddress address, std::stop_token stop,
@@ -75,27 +97,42 @@ void ServerLink::start_over() {
 }
 
 std::vector<std::string> log_status(Connection& connection) {
-  const bool renamed = !connection.is_mariadb() && connection.version() >= 80200;
-  Rows rows = connection.query(renamed ? "SHOW BINARY LOG STATUS" : "SHOW MASTER STATUS");
-  if (rows.empty()) {
-    throw Error{connection.name() + " has log_bin=OFF, so it keeps no binlog",
-                Fix{"add log_bin to my.cnf under [mysqld], and restart the server"}};
-  }
-  return std::move(rows.front());
+  return status_in(connection, connection.query(log_status_sql(connection)));
 }
 
-FileCoordinate log_end(Connection& connection) {
-  const std::vector<std::string> status = log_status(connection);
-  return {status.at(0), parse_number<std::uint64_t>(status.at(1)).value()};
-}
+FileCoordinate log_end(Connection& connection) { return end_in(log_status(connection)); }
 
 WallTime server_time(Connection& connection) {
-  return parse_time(connection.value("SELECT UTC_TIMESTAMP(6)")).value();
+  return parse_time(connection.value(time_sql)).value();
+}
+
+std::vector<std::string> watermark_questions(const Connection& connection) {
+  return {time_sql, log_status_sql(connection)};
+}
+
+Watermark watermark_in(Connection& connection, std::span<const Rows> answers) {
+  Watermark watermark{parse_time(answers[0].at(0).at(0)).value()};
+  if (answers.size() > 1) watermark.log_end = Coordinate{end_in(status_in(connection, answers[1]))};
+  return watermark;
 }
 
 Watermark server_watermark(Connection& connection) {
-  const WallTime time = server_time(connection);
-  return {time, Coordinate{log_end(connection)}};
+  return watermark_in(connection, connection.query_all(watermark_questions(connection)));
+}
+
+void await_binlog(Connection& connection, const Variables& settings) {
+  if (settings["log_bin"] == "ON") return;
+  const bool has_been_written =
+      settings["read_only"] == "OFF" && settings["innodb_read_only"] != "ON" &&
+      !connection
+           .query(
+               "SHOW GLOBAL STATUS WHERE Variable_name REGEXP "
+               "'^Com_(insert|update|delete|replace|load|truncate)' AND Value <> '0'")
+           .empty();
+  if (!has_been_written) connection.abandon(no_binlog_error(connection));
+  throw Error{connection.name() + " has log_bin=OFF and has taken writes, which are in no binlog",
+              Fix{"add log_bin to my.cnf under [mysqld], and restart the server; then rescan, "
+                  "unless those writes were to other tables"}};
 }
 
 // Each GTID is followed by its owner's thread: `uuid:8#41:9#42`.

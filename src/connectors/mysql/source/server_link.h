@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <stop_token>
 #include <string>
 
@@ -68,6 +69,12 @@ class ServerLink {
 [[nodiscard]] FileCoordinate log_end(Connection& connection);
 [[nodiscard]] WallTime server_time(Connection& connection);
 [[nodiscard]] Watermark server_watermark(Connection& connection);
+// The same in two steps, to share a round trip. The first question is enough for the time.
+[[nodiscard]] std::vector<std::string> watermark_questions(const Connection& connection);
+[[nodiscard]] Watermark watermark_in(Connection& connection, std::span<const Rows> answers);
+// For a reader that has had a position on this address. After a failover, the address may lead for
+// a while to a server without a binlog: that is a TransientError, unless it has taken writes.
+void await_binlog(Connection& connection, const Variables& settings);
 // File, position, binlog_do_db, binlog_ignore_db.
 [[nodiscard]] std::vector<std::string> log_status(Connection& connection);
 // The GTIDs of the transactions that are logged and not yet committed, on MySQL.

@@ -45,6 +45,7 @@ class ServerSource final : public BinlogSource {
     const ServerLink::Visit visit{link_};
     intent_ = intent;
     const Variables settings = read_variables(link_.control());
+    if (intent.streams && !intent.is_new) await_binlog(link_.control(), settings);
     filter.ignore_case = ignores_case(settings);
     std::vector<Finding> findings = check_for(intent, link_, settings, filter);
     std::erase_if(findings, [&](const Finding& finding) {
@@ -160,7 +161,7 @@ class ServerSource final : public BinlogSource {
     link_.start_over();
     unlogged_at_.reset();
     LogState details = LogState::of(from);
-    const std::string identity = server_identity();
+    const std::string identity = logging_server();
     const bool has_moved = !details.server.empty() && details.server != identity;
     if (has_moved && from.position.coordinate.mode() == CoordinateMode::file) {
       throw GapError{
@@ -221,8 +222,10 @@ class ServerSource final : public BinlogSource {
     return false;
   }
 
-  std::string server_identity() {
+  // Its identity.
+  std::string logging_server() {
     const ServerLink::Visit visit{link_};
+    await_binlog(link_.control(), read_variables(link_.control()));
     return link_.control().identity();
   }
 

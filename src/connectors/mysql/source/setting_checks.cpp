@@ -24,11 +24,13 @@ Fix set_to(const Variables& settings, std::string_view name, std::string_view va
   const std::string_view then = takes == Takes::restart     ? ", then restart the server"
                                 : takes == Takes::reconnect ? ", then reconnect the applications"
                                                             : "";
-  if (is_managed(settings)) {
+  if (is_on_rds(settings)) {
     const bool aurora = !settings["aurora_version"].empty();
     return {fmt::format("set the parameter {} to {} in the DB {}parameter group{}", name, value,
                         aurora ? "cluster " : "", then)};
   }
+  if (is_on_azure(settings))
+    return {fmt::format("set the server parameter {} to {} in Azure{}", name, value, then)};
   const std::string line = fmt::format("{} = {} under [mysqld] in my.cnf", name, value);
   if (takes == Takes::restart) return {fmt::format("put {}{}", line, then)};
   const std::string literal =
@@ -61,11 +63,21 @@ Finding check_version(const Variables& settings) {
 }
 
 Finding check_log_bin(const Variables& settings) {
+  if (const std::string engine = settings["binlog_storage_engine"]; !engine.empty()) {
+    return {failure, "log_bin",
+            "binlog_storage_engine=" + engine +
+                ", and tailrace cannot read a binlog that an engine keeps, as it has no offsets",
+            Fix{"unset binlog_storage_engine, and restart the server"}};
+  }
   if (settings["log_bin"] == "ON") return {ok, "log_bin", "log_bin=ON"};
+  if (settings["innodb_read_only"] == "ON") {
+    return {failure, "log_bin", "innodb_read_only=ON, so this is a reader, which keeps no binlog",
+            Fix{"connect to the writer; on Aurora, through the cluster's endpoint"}};
+  }
   Fix fix = set_to(settings, "log_bin", "binlog", Takes::restart);
   if (!settings["aurora_version"].empty()) {
     fix = set_to(settings, "binlog_format", "ROW", Takes::restart);
-  } else if (is_managed(settings)) {
+  } else if (is_on_rds(settings)) {
     fix = {"turn on automated backups: set the backup retention period to 1 day or more"};
   } else if (!is_mariadb(settings)) {
     fix.text = "remove skip-log-bin and disable-log-bin from my.cnf, or " + fix.text;
@@ -78,7 +90,7 @@ Finding check_gtid_mode(const Variables& settings, Finding::Severity severity) {
   if (mode == "ON") return {ok, "gtid_mode", "gtid_mode=ON"};
   Fix fix = set_to(settings, "gtid-mode", "ON", Takes::restart);
   fix.text =
-      is_managed(settings)
+      is_on_rds(settings) || is_on_azure(settings)
           ? "set the parameter enforce_gtid_consistency to ON, and " + fix.text
           : "SET GLOBAL enforce_gtid_consistency = ON; SET GLOBAL gtid_mode = "
             "OFF_PERMISSIVE; SET GLOBAL gtid_mode = ON_PERMISSIVE; SET GLOBAL gtid_mode = "
@@ -91,13 +103,15 @@ Finding check_gtid_mode(const Variables& settings, Finding::Severity severity) {
 
 // Nothing if binlogs are kept for ever; zero if this user cannot see how long.
 std::optional<Duration> retention(const Variables& settings) {
-  const bool managed = is_managed(settings);
+  const bool managed = is_on_rds(settings);
   const auto number = [&](std::string_view name, double unit_seconds) {
     return std::chrono::duration<double>{parse_number<double>(settings[name]).value_or(0) *
                                          unit_seconds};
   };
   auto kept =
       managed ? number("binlog retention hours", 3600) : number("binlog_expire_logs_seconds", 1);
+  // Azure takes 0 to mean that a file goes as soon as nobody reads it.
+  if (is_on_azure(settings)) return std::chrono::round<Duration>(kept);
   if (!managed && kept.count() == 0) kept = number("expire_logs_days", 86400);
   if (!managed && (kept.count() == 0 || settings["binlog_expire_logs_auto_purge"] == "OFF")) {
     return std::nullopt;
@@ -114,13 +128,26 @@ Finding check_retention(const Variables& settings) {
                                : "binlog files are kept for " + to_text(*kept);
   if (kept >= least_retention) return {ok, subject, text};
   Fix fix{"CALL mysql.rds_set_configuration('binlog retention hours', 168);"};
-  if (!is_managed(settings)) {
+  if (!is_on_rds(settings)) {
     fix = settings["binlog_expire_logs_seconds"].empty()
               ? set_to(settings, "expire_logs_days", "7")
               : set_to(settings, "binlog_expire_logs_seconds",
                        std::to_string(good_retention / std::chrono::seconds{1}));
   }
   return {warning, subject, text + "; a feed that is stopped for longer must rescan", fix};
+}
+
+// MariaDB has both names for it, and Percona Server the second.
+std::optional<Finding> check_size_limit(const Variables& settings) {
+  for (const char* name : {"max_binlog_total_size", "binlog_space_limit"}) {
+    if (parse_number<std::uint64_t>(settings[name]).value_or(0) == 0) continue;
+    return Finding{warning, "retention",
+                   fmt::format("{}={}, so binlog files are purged once they take that many bytes, "
+                               "however young; a feed that is further behind must rescan",
+                               name, settings[name]),
+                   set_to(settings, name, "0")};
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -143,11 +170,15 @@ std::vector<Finding> check_logging(const Variables& settings, CoordinateMode mod
 }
 
 std::vector<Finding> check_durability(const Variables& settings) {
-  std::vector<Finding> findings{
-      check_retention(settings),
-      expect(settings, {"binlog_checksum", "CRC32", warning, "damage to the binlog can go unseen"}),
+  std::vector<Finding> findings;
+  const std::optional<Finding> size_limit = check_size_limit(settings);
+  if (size_limit) findings.push_back(*size_limit);
+  if (!size_limit || retention(settings)) findings.push_back(check_retention(settings));
+  findings.push_back(expect(
+      settings, {"binlog_checksum", "CRC32", warning, "damage to the binlog can go unseen"}));
+  findings.push_back(
       expect(settings, {"sync_binlog", "1", warning,
-                        "a power cut can take back changes that were already delivered"})};
+                        "a power cut can take back changes that were already delivered"}));
   if (!is_mariadb(settings)) findings.push_back(check_gtid_mode(settings, warning));
   return findings;
 }

@@ -61,6 +61,7 @@ enum class EventType : std::uint8_t {
   write_rows_compressed = 169,
   update_rows_compressed = 170,
   delete_rows_compressed = 171,
+  row_fragment = 172,
 };
 
 struct EventHeader {

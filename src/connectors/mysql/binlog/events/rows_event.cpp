@@ -2,30 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <bit>
-
 #include "base/byte_reader.h"
 #include "connectors/mysql/binlog/events/compression.h"
 
 namespace tailrace::mysql::binlog {
-namespace {
-
-void require_every_column(ByteReader& reader, std::size_t columns) {
-  std::size_t present = 0;
-  for (std::size_t done = 0; done < columns; done += 8) {
-    const unsigned used_bits = columns - done >= 8 ? 0xff : (1U << (columns - done)) - 1;
-    present += std::popcount(reader.u8() & used_bits);
-  }
-  if (present == columns) return;
-  throw DecodeError{
-      fmt::format("a partial row image holds {} of {} columns, as its session's binlog_row_image "
-                  "was not FULL",
-                  present, columns),
-      Fix{"run SET GLOBAL binlog_row_image = 'FULL', set it in my.cnf too, and reconnect the "
-          "applications that write to this server"}};
-}
-
-}  // namespace
 
 std::optional<RowsKind> rows_kind(EventType type) {
   using enum Change::Kind;
@@ -66,7 +46,7 @@ RowsHead parse_rows_head(Bytes body, Flavor flavor) {
           .hides_cascades = (flags & (flavor == Flavor::mysql ? 0x12 : 0x02)) == 0};
 }
 
-Bytes parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns, Arena& arena) {
+RowImages parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns, Arena& arena) {
   ByteReader reader{body};
   reader.skip(8);
   if (kind.has_extra_data) reader.skip(std::uint64_t{reader.u16le()} - 2);
@@ -74,9 +54,9 @@ Bytes parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns, Ar
     throw DecodeError{
         fmt::format("the rows have {} columns, but their table map has {}", logged, columns)};
   }
-  require_every_column(reader, columns);
-  if (kind.change == Change::Kind::update) require_every_column(reader, columns);
-  return kind.compressed ? inflate_mariadb(reader.rest(), arena) : reader.rest();
+  const Bytes first = reader.bytes((columns + 7) / 8);
+  const Bytes second = kind.change == Change::Kind::update ? reader.bytes(first.size()) : first;
+  return {first, second, kind.compressed ? inflate_mariadb(reader.rest(), arena) : reader.rest()};
 }
 
 }  // namespace tailrace::mysql::binlog

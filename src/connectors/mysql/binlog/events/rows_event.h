@@ -31,9 +31,15 @@ struct RowsHead {
 
 [[nodiscard]] RowsHead parse_rows_head(Bytes body, Flavor flavor);
 
-// The row images, one after another, in `body` or in `arena`. Refuses an event that does not hold
-// every one of the table's `columns`.
-[[nodiscard]] Bytes parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns,
-                                     Arena& arena);
+struct RowImages {
+  // Bitmaps of the columns that the images hold. They differ only for an update's two.
+  Bytes first_columns;
+  Bytes second_columns;
+  Bytes images;  // One after another, in the body or in the arena.
+};
+
+// Refuses an event that is not of a table with so many `columns`.
+[[nodiscard]] RowImages parse_row_images(const RowsKind& kind, Bytes body, std::size_t columns,
+                                         Arena& arena);
 
 }  // namespace tailrace::mysql::binlog

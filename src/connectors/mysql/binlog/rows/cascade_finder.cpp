@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <set>
+#include "connectors/mysql/binlog/rows/whole_images.h"
 
 namespace tailrace::mysql::binlog {
 namespace {
@@ -220,7 +221,12 @@ void CascadeFinder::fit(Plan& plan, const TableLayout& layout) const {
         !has_unique_key(options_.definitions->latest(notice.parent), notice.parent_columns);
   }
   TableLayout narrow = layout;
-  for (LoggedColumn& column : narrow.columns) column.is_wanted = referenced.contains(column.slot);
+  for (LoggedColumn& column : narrow.columns) {
+    column.is_wanted = referenced.contains(column.slot);
+    // Rows that are split go on to the feed with NULL for what is absent.
+    column.may_be_absent =
+        !column.is_wanted && (column.may_be_absent || (column.is_generated && !plan.splits_rows));
+  }
   plan.decoder.emplace(std::move(narrow));
 }
 
@@ -233,7 +239,7 @@ void CascadeFinder::read_images(Plan& plan, const RowsKind& kind, Bytes body,
   Arena& row_arena = row_arena_ ? *row_arena_ : row_arena_.emplace();
   event_arena.reset();
 
-  ByteReader images{parse_row_images(kind, body, decoder.slots(), event_arena)};
+  ByteReader images{whole_images(kind, body, decoder, event_arena).images};
   while (!images.empty() && decoder.slots() != 0) {
     row_arena.reset();
     const ByteReader before_image = images;

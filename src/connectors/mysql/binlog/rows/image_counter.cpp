@@ -1,6 +1,6 @@
 #include "connectors/mysql/binlog/rows/image_counter.h"
 
-#include "connectors/mysql/binlog/events/rows_event.h"
+#include "connectors/mysql/binlog/rows/whole_images.h"
 
 namespace tailrace::mysql::binlog {
 namespace {
@@ -12,7 +12,10 @@ TableLayout layout_for_skipping(TableMap map) {
   TableLayout layout{.schema = std::make_shared<const TableSchema>(), .flavor = map.flavor};
   for (MappedColumn& mapped : map.columns) {
     mapped.labels = {};
-    layout.columns.push_back({.mapped = std::move(mapped), .slot = layout.columns.size()});
+    layout.columns.push_back({.mapped = std::move(mapped),
+                              .slot = layout.columns.size(),
+                              .is_wanted = false,
+                              .may_be_absent = true});
   }
   return layout;
 }
@@ -36,7 +39,7 @@ std::uint64_t ImageCounter::count(Bytes description, const LogFormat& format,
   nulls_.resize(decoder.slots());
   Arena& arena = arena_ ? *arena_ : arena_.emplace();
   arena.reset();
-  ByteReader images{parse_row_images(kind, rows.body, decoder.slots(), arena)};
+  ByteReader images{whole_images(kind, rows.body, decoder, arena).images};
   std::uint64_t count = 0;
   // Images without columns would take no bytes, and never end.
   for (; !images.empty() && decoder.slots() != 0; ++count) {

@@ -46,7 +46,14 @@ void LayoutCache::refresh(Entry& entry, const FileCoordinate& coordinate) {
     entry.has_names = map.is_full;
     if (options_.definitions != nullptr) options_.definitions->check(map);
     entry.revision = revision();
-    entry.decoder.emplace(lay_out(map, options_.definitions, coordinate, options_.filter));
+    TableLayout layout = lay_out(map, options_.definitions, coordinate, options_.filter);
+    if (map.flavor == Flavor::mariadb) {
+      mark_dispensable(
+          layout,
+          options_.definitions != nullptr ? options_.definitions->latest(map.name) : nullptr,
+          options_.filter, options_.computes_generated);
+    }
+    entry.decoder.emplace(std::move(layout));
   } catch (const DecodeError& error) {
     entry.failure = error;
   }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/arena.h"
@@ -42,6 +43,12 @@ class RowDecoder {
   }
   // The after image of a PARTIAL_UPDATE_ROWS event, whose JSON may be diffs to the `before` image.
   void read_partial(ByteReader before, ByteReader& image, std::span<Value> values, Arena& arena);
+  // Steps over a value of that logged column, and gives it as it is in the image.
+  [[nodiscard]] Bytes take_stored(std::size_t column, ByteReader& image) const {
+    ByteReader start = image;
+    std::ignore = whole_[column].stored(image);
+    return start.bytes(start.remaining() - image.remaining());
+  }
 
  private:
   enum class Op : std::uint8_t {

@@ -272,6 +272,27 @@ bool may_be_versioned(const TableMap& map) {
   return map.flavor == Flavor::mariadb && std::ranges::count_if(map.columns, looks_like_period) > 1;
 }
 
+void mark_dispensable(TableLayout& layout, const TableDefinition* definition,
+                      const TableFilter& filter, bool computes_generated) {
+  std::set<std::string> generated;
+  if (definition != nullptr && definition->declared) {
+    for (const DeclaredColumn& column : definition->declared->columns) {
+      if (!column.generated.empty()) generated.insert(fold_case(column.name));
+    }
+  }
+  const TableSchema& schema = *layout.schema;
+  for (LoggedColumn& logged : layout.columns) {
+    const std::string name = fold_case(logged.column.name);
+    logged.is_generated = generated.contains(name);
+    if (logged.slot == layout.row_end_slot || std::ranges::count(schema.key, logged.slot) != 0)
+      continue;
+    logged.may_be_absent =
+        !logged.is_wanted || (computes_generated && logged.is_generated &&
+                              !filter.conceals(schema.name, logged.column.name) &&
+                              !filter.judged_columns.contains(name));
+  }
+}
+
 Fix full_metadata_fix() {
   return {
       "run SET GLOBAL binlog_row_metadata = 'FULL' and set it in my.cnf too; rows logged from "

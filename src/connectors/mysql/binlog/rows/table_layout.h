@@ -50,7 +50,9 @@ struct LoggedColumn {
   std::set<std::size_t> doubtful_labels;
   // Where its Value goes. Slots past the schema's columns belong to hidden ones.
   std::size_t slot = 0;
-  bool is_wanted = true;  // Otherwise the decoder steps over it, unless it is in the key.
+  bool is_wanted = true;       // Otherwise the decoder steps over it, unless it is in the key.
+  bool is_generated = false;   // On MariaDB, as far as the latest definition tells.
+  bool may_be_absent = false;  // From an image, as nobody needs it.
 };
 
 // All that is needed to read a table's rows: the map, and what the catalog adds to it.
@@ -74,6 +76,11 @@ struct TableLayout {
 // the columns cannot be known, and warns where some can only go out as logged.
 [[nodiscard]] TableLayout lay_out(const TableMap& map, Definitions* definitions,
                                   const FileCoordinate& coordinate, const TableFilter& filter);
+
+// Says which columns MariaDB may leave out of images. `definition` may be null. A reader that
+// `computes_generated` columns itself is told where it lacks one, by Value::unlogged.
+void mark_dispensable(TableLayout& layout, const TableDefinition* definition,
+                      const TableFilter& filter, bool computes_generated);
 
 // How to have the server log column names.
 [[nodiscard]] Fix full_metadata_fix();

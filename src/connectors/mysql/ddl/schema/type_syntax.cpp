@@ -29,7 +29,8 @@ constexpr std::pair<std::string_view, std::string_view> type_synonyms[] = {
     {"fixed", "decimal"},       {"float4", "float"},      {"float8", "double"},
     {"character", "char"},      {"nchar", "char"},        {"varcharacter", "varchar"},
     {"nvarchar", "varchar"},    {"varchar2", "varchar"},  {"raw", "varbinary"},
-    {"clob", "longtext"},       {"sql_tsi_year", "year"}, {"geomcollection", "geometrycollection"}};
+    {"clob", "longtext"},       {"sql_tsi_year", "year"}, {"geomcollection", "geometrycollection"},
+    {"xmltype", "longtext"}};
 
 std::string take_type_word(SqlTokens& sql) {
   const std::uint64_t mode = sql.context().sql_mode;

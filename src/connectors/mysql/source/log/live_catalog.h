@@ -33,6 +33,9 @@ class LiveCatalog {
 
   // Nothing if the table is gone or hidden from us.
   [[nodiscard]] virtual std::optional<TableDefinition> read(const TableName& table) = 0;
+  // The same for many, at less cost.
+  [[nodiscard]] virtual std::map<TableName, std::optional<TableDefinition>> read(
+      const std::vector<TableName>& tables) = 0;
   // Looks for a row with that ENUM or SET value, and settles the labels that it shows.
   virtual bool learn_labels(const TableName& table, ColumnDefinition& column,
                             std::uint64_t value) = 0;

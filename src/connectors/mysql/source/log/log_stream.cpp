@@ -45,6 +45,7 @@ class LogStream final : public Stream {
                  .origins = options.origins,
                  .reads_ends = options.reads_ends,
                  .repeats_changes = options.repeats_changes,
+                 .computes_generated = options.computes_generated && !options.derives_cascades,
                  .derives_cascades = options.derives_cascades,
                  .definitions = &catalog_,
                  .foreign_keys = finds_cascades_ ? &keys_ : nullptr,

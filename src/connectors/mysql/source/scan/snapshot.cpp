@@ -52,7 +52,10 @@ class Snapshots::ReadLock {
     is_held_ = true;
   } catch (const SqlError& error) {
     using enum Refusal;
-    if (!error.is({database_denied, table_denied, no_such_table, no_such_database})) throw;
+    // MariaDB 12's read_only can forbid locks.
+    if (!error.is(
+            {database_denied, table_denied, no_such_table, no_such_database, prevented_by_option}))
+      throw;
   } catch (const LockError&) {  // NOLINT(bugprone-empty-catch): it is not held.
   }
 

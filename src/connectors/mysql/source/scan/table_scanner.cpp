@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "connectors/mysql/client/shown_table.h"
 #include "connectors/mysql/client/sql_text.h"
+#include "connectors/mysql/client/table_batch.h"
 #include "connectors/mysql/client/time_zone.h"
 #include "connectors/mysql/client/versioning.h"
 #include "connectors/mysql/source/scan/barrier.h"
@@ -55,36 +56,47 @@ class TableScanner final : public Scanner {
     if (needs_locks) warn_of_locks(request);
 
     auto chunk = std::make_unique<SpooledChunk>();
-    std::optional<ReadTransaction> transaction{*connection_};
-    const bool is_there = load_definition(request.table);
-    chunk->needs_snapshot = is_there && table_.key.empty();
-    if (is_there && !chunk->needs_snapshot) {
+    std::vector<std::string> closing = watermark_questions(*connection_);
+    if (!request.visible_to) closing.resize(1);
+    closing.insert(closing.begin(), ReadTransaction::end_sql);
+    std::vector<Rows> closed;
+
+    std::optional<ReadTransaction> transaction;
+    transaction.emplace(*connection_, ReadTransaction::BegunByCaller{});
+    const Size size = begin_with(request.table, request.cursor.empty() ? request.rows : 0);
+    chunk->needs_snapshot = size != Size::missing && table_.key.empty();
+    if (size != Size::missing && !chunk->needs_snapshot) {
       if (request.visible_to && !has_transactions()) snapshots_.await_writers(request.table);
       chunk = std::make_unique<SpooledChunk>(table_.definition, filter_);
       KeyOrder order{table_, *connection_,
                      needs_locks ? KeyOrder::Reads::locking : KeyOrder::Reads::committed};
       order.narrow(conditions_sql(request, Conditions::on_key));
-      const KeyRange range = plan(order, request, !needs_locks, on_planned);
+      if (size == Size::one_chunk) on_planned(std::nullopt);
+      const KeyRange range =
+          size == Size::one_chunk ? KeyRange{} : plan(order, request, !needs_locks, on_planned);
       if (needs_locks) {
         transaction.reset();
         select_under_locks(order, range, *chunk);
       } else {
         Selection selection = order.select(range, is_in_zone_);
         selection.rows += conditions_sql(request, Conditions::others);
-        select(selection, "", *chunk, [&](const Fields& row) { chunk->add(row); });
+        closed = select(
+            selection, "", *chunk, [&](const Fields& row) { chunk->add(row); }, closing);
       }
       chunk->finish(last_schema_);
       last_schema_ = chunk->schema;
     } else {
       on_planned(std::nullopt);
     }
-    transaction.reset();
-    chunk->read_by =
-        request.visible_to ? server_watermark(*connection_) : Watermark{server_time(*connection_)};
+    if (closed.empty()) closed = connection_->query_all(closing);
+    if (transaction) transaction->note_ended_by_caller();
+    chunk->read_by = watermark_in(*connection_, std::span{closed}.subspan(1));
     return chunk;
   }
 
  private:
+  enum class Size { missing, one_chunk, unknown };
+
   // Only a condition on the key's first column can shorten the search for a chunk's end. Any other
   // might make one statement read the whole table.
   enum class Conditions { on_key, others };
@@ -141,7 +153,8 @@ class TableScanner final : public Scanner {
         const ReadTransaction transaction{*connection_};
         shown = show_companions();
       }
-      if (const ReadTransaction transaction{*connection_}; !load_definition(request.table)) {
+      if (const ReadTransaction transaction{*connection_, ReadTransaction::BegunByCaller{}};
+          begin_with(request.table, 0) == Size::missing) {
         chunk = std::make_unique<SpooledChunk>();
         coordinate = request.visible_to ? log_end(*connection_) : FileCoordinate{};
       } else if (!request.visible_to) {
@@ -177,32 +190,57 @@ class TableScanner final : public Scanner {
     return true;
   }
 
+  static bool is_there(const TableName& name, Access access) {
+    if (access != Access::denied) return access != Access::missing;
+    throw Error{"this user may not SELECT from it, or it is gone",
+                Fix{"GRANT SELECT ON " + quote_name(name) + " to this user"}};
+  }
+
   // Nothing if there is no such table. Inside a transaction, the table then stays as shown.
   std::optional<std::string> show_table(const TableName& name) {
-    const Access access = open_table(*connection_, name);
-    if (access == Access::missing) return std::nullopt;
-    if (access == Access::denied) {
-      throw Error{"this user may not SELECT from it, or it is gone",
-                  Fix{"GRANT SELECT ON " + quote_name(name) + " to this user"}};
-    }
+    if (!is_there(name, open_table(*connection_, name))) return std::nullopt;
     return ShownTable::of(connection_->query("SHOW CREATE TABLE " + quote_name(name)).at(0).at(1))
         .text;
   }
 
+  // Begins a transaction that holds the table, and loads its definition. Most tables are small, so
+  // the same round trip asks whether it has fewer than `chunk_rows`, unless that is 0.
+  Size begin_with(const TableName& name, std::size_t chunk_rows) {
+    const bool is_new = name != table_.definition.name;
+    std::vector<std::string> questions;
+    if (is_new) questions = definition_questions(name, connection_->flavor());
+    if (chunk_rows != 0) {
+      questions.push_back(
+          fmt::format("SELECT 1 FROM {} LIMIT 1 OFFSET {}", quote_name(name), chunk_rows - 1));
+    }
+    TableAnswers answers;
+    if (!is_there(name, begin_with_table(*connection_, name, questions, answers)))
+      return Size::missing;
+    take_definition(name, ShownTable::of(answers.create_table).text,
+                    is_new ? answered_table(name, connection_->flavor(), answers) : std::nullopt);
+    const bool has_uncounted_history = filter_.keeps_history && period_of(shown_);
+    return chunk_rows != 0 && answers.more.back().rows.empty() && !has_uncounted_history
+               ? Size::one_chunk
+               : Size::unknown;
+  }
+
   bool load_definition(const TableName& name) {
     std::optional<std::string> shown = show_table(name);
-    if (!shown) return false;
-    if (name != table_.definition.name || *shown != shown_) {
-      table_ = read_table(*connection_, name);
-      shapes_ = JsonShapes{*connection_, table_.definition, filter_};
-      shown_ = std::move(*shown);
-      if (const auto period = filter_.keeps_history ? period_of(shown_) : std::nullopt) {
-        add_period(table_.definition, *period);
-        if (!table_.key.empty()) add_end_to_key(table_);
-      }
-      is_in_zone_ = zone_use_of(shown_).affects_reads();
+    if (shown) take_definition(name, *shown, std::nullopt);
+    return shown.has_value();
+  }
+
+  void take_definition(const TableName& name, const std::string& shown,
+                       std::optional<CatalogTable> answered) {
+    if (name == table_.definition.name && shown == shown_) return;
+    table_ = answered ? std::move(*answered) : read_table(*connection_, name);
+    shapes_ = JsonShapes{*connection_, table_.definition, filter_};
+    shown_ = shown;
+    if (const auto period = filter_.keeps_history ? period_of(shown_) : std::nullopt) {
+      add_period(table_.definition, *period);
+      if (!table_.key.empty()) add_end_to_key(table_);
     }
-    return true;
+    is_in_zone_ = zone_use_of(shown_).affects_reads();
   }
 
   // The scan ends at the last key that it has seen behind a barrier. Later ones come by the stream,
@@ -224,12 +262,16 @@ class TableScanner final : public Scanner {
     return {left->after, end};
   }
 
-  void select(const Selection& selection, const std::string& suffix, const SpooledChunk& chunk,
-              const std::function<void(const Fields&)>& use) {
+  // Returns the answers to `then`, which are sent together with it.
+  std::vector<Rows> select(const Selection& selection, const std::string& suffix,
+                           const SpooledChunk& chunk, const std::function<void(const Fields&)>& use,
+                           std::vector<std::string> then = {}) {
     const ApplicationZone zone{*connection_, is_in_zone_};
-    connection_->for_each_row("SELECT " + chunk.select_list(is_in_zone_, shapes_) + selection.rows +
-                                  selection.order + suffix,
-                              use);
+    then.insert(then.begin(), "SELECT " + chunk.select_list(is_in_zone_, shapes_) + selection.rows +
+                                  selection.order + suffix);
+    std::vector<Rows> answers = connection_->query_all(then, use);
+    answers.erase(answers.begin());
+    return answers;
   }
 
   // A locking read waits for rows that are logged and not yet committed, so it needs no barrier.

@@ -35,16 +35,16 @@ Catalog::Catalog(Parts parts, PastTables start, const std::string& listed_filter
 }
 
 void Catalog::read_ahead(const std::vector<TableName>& tables) {
-  std::map<TableName, std::optional<TableDefinition>> fresh;
-  Window window;
+  std::vector<TableName> unread;
   for (const TableName& name : tables) {
     // A table that has become a parent is needed in checkpoints from now on.
     if (tables_.contains(name) && !filter_.watches(name)) std::ignore = tables_.edit(name);
     if (parts_.live == nullptr || table(name).declared || readings_.contains(name)) continue;
-    if (fresh.empty()) window.from = parts_.live->log_end();
-    fresh[name] = parts_.live->read(name);
+    unread.push_back(name);
   }
-  if (fresh.empty()) return;
+  if (unread.empty()) return;
+  Window window{parts_.live->log_end()};
+  std::map<TableName, std::optional<TableDefinition>> fresh = parts_.live->read(unread);
   note_due(window.to = parts_.live->log_end());
   for (auto& [name, definition] : fresh) readings_[name] = {window, std::move(definition)};
 }
