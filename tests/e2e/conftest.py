@@ -16,6 +16,7 @@ import pytest
 from feed.changefeed import DOGS
 from feed.destinations import Prefix
 from harness import DEFAULT_SETTINGS, KINDS, PASSWORD, Proxy, Server, Serving, Tailrace
+from harness.azurite import Azurite
 from harness.catalog import RestCatalog
 from harness.etcd import Etcd
 from harness.http_proxy import HttpProxy
@@ -204,6 +205,18 @@ def s3_proxy(minio):
 @pytest.fixture
 def prefix(minio):
     return Prefix(minio.bucket())
+
+
+@pytest.fixture(scope="session")
+def azurite():
+    with Azurite() as running:
+        yield running
+
+
+@pytest.fixture
+def blobs(azurite):
+    """As `prefix`, in a container."""
+    return Prefix(azurite.container())
 
 
 @pytest.fixture

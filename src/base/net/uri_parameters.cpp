@@ -119,14 +119,14 @@ std::map<std::string, std::string> parse_extra_headers(std::string_view json) {
   return headers;
 }
 
-Url parse_endpoint(const std::string& text) {
+Url parse_endpoint(const std::string& text, std::string_view parameter) {
   const bool has_scheme = text.find("://") != std::string::npos;
-  Url endpoint = parse_url(has_scheme ? text : "https://" + text, "AWS_ENDPOINT");
+  Url endpoint = parse_url(has_scheme ? text : "https://" + text, parameter);
   if ((endpoint.scheme != "http" && endpoint.scheme != "https") || endpoint.host.empty() ||
       !is_made_of(endpoint.host, "-._:") || !endpoint.user.empty() || endpoint.password ||
       !endpoint.parameters.empty()) {
-    throw UsageError{"AWS_ENDPOINT in the sink URI is not valid",
-                     Fix{"write it like http://minio:9000 or https://s3.example.com"}};
+    throw UsageError{fmt::format("{} in the sink URI is not valid", parameter),
+                     Fix{"write it like http://minio:9000 or https://store.example.com"}};
   }
   endpoint.host = lower_case(endpoint.host);
   if (endpoint.port == (endpoint.scheme == "http" ? 80 : 443)) endpoint.port.reset();
@@ -145,13 +145,19 @@ std::vector<std::string> parse_endpoint_list(std::string_view text) try {
     const std::size_t host = plain.find("://") == std::string::npos ? 0 : plain.find("://") + 3;
     const bool has_wildcard = plain.compare(host, 2, "*.") == 0;
     if (has_wildcard) plain.erase(host, 2);
+    if (plain.starts_with("kafka://")) {
+      const Url broker = parse_url(plain, "a broker");
+      list.push_back((has_wildcard ? "kafka://*." : "kafka://") +
+                     Endpoint{lower_case(broker.host), broker.port.value_or(9092)}.text());
+      continue;
+    }
     const Url endpoint = parse_endpoint(plain);
     list.push_back(endpoint.scheme + (has_wildcard ? "://*." : "://") + without_scheme(endpoint));
   }
   return list;
 } catch (const UsageError&) {
   throw UsageError{"it is not a list of endpoints",
-                   Fix{"write each like http://minio:9000 or https://*.s3.example.com"}};
+                   Fix{"write each like http://minio:9000, https://*.s3.example.com or kafka://broker:9098"}};
 }
 
 bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoints) {

@@ -32,8 +32,9 @@ inline const std::vector<std::string> tls_parameters{"ca_cert", "client_cert", "
 // The option extra_headers. Its errors quote nothing, as the values may be secrets.
 [[nodiscard]] std::map<std::string, std::string> parse_extra_headers(std::string_view json);
 
-// An object store's endpoint, in one spelling. Throws UsageError.
-[[nodiscard]] Url parse_endpoint(const std::string& text);
+// An object store's endpoint, in one spelling. Throws UsageError, which names `parameter`.
+[[nodiscard]] Url parse_endpoint(const std::string& text,
+                                 std::string_view parameter = "AWS_ENDPOINT");
 [[nodiscard]] std::string without_scheme(const Url& endpoint);
 // Endpoints with commas between them, each as in AWS_ENDPOINT. `https://*.host` stands for that
 // host's buckets under AWS_USE_PATH_STYLE=false. Throws UsageError.

@@ -80,7 +80,8 @@ bool has_secret_parameter(std::string_view text) {
   const std::string lower =
       lower_case(text.substr(std::min(text.find_first_of("?&;"), text.size())));
   return std::ranges::any_of(
-      std::array{"password=", "passwd=", "pwd=", "secret=", "access_key=", "token=", "client_key="},
+      std::array{"password=", "passwd=", "pwd=", "secret=", "access_key=", "accesskey=", "token=",
+                 "client_key=", "account_key="},
       [&](const char* name) { return lower.find(name) != std::string::npos; });
 }
 

@@ -35,8 +35,12 @@ std::vector<StagedFile> FileBatch::finish() {
   const std::vector<OpenFile*> files = open_files();
   announce(files);
   for (OpenFile* file : files) close(*file);
-  std::ranges::sort(closed_, {}, &StagedFile::name);
-  return std::exchange(closed_, {});
+  std::vector<StagedFile> staged;
+  staged.reserve(closed_.size());
+  for (const auto& [name, upload] : closed_) staged.push_back({name, upload->ticket()});
+  closed_.clear();
+  closed_bytes_ = 0;
+  return staged;
 }
 
 FileBatch::OpenFile& FileBatch::file_for(const Message& message) {
@@ -128,7 +132,10 @@ void FileBatch::stage_lines(OpenFile& file, bool last) {
 
 void FileBatch::close(OpenFile& file) {
   stage_lines(file, true);
-  closed_.push_back({file.name, file.upload->finish()});
+  file.upload->finish();
+  file.encoder.reset();
+  closed_bytes_ += file.staged_bytes;
+  closed_.emplace(file.name, std::move(file.upload));
   crash_point("file-staged");
   --uploads_;
   held_bytes_ -= file.held_bytes;

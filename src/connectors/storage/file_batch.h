@@ -35,8 +35,11 @@ class FileBatch {
   void write(const Message& message);
 
   [[nodiscard]] std::size_t closed_files() const { return closed_.size(); }
+  [[nodiscard]] std::uint64_t closed_bytes() const { return closed_bytes_; }
+  [[nodiscard]] std::size_t open_file_count() const { return open_.size(); }
 
-  // Closes every file, and hands all over in name order. The next batch starts empty.
+  // Closes every file, waits until all are staged, and hands them over in name order. The next
+  // batch starts empty.
   [[nodiscard]] std::vector<StagedFile> finish();
 
  private:
@@ -77,7 +80,8 @@ class FileBatch {
   OpenFile* last_written_ = nullptr;
   std::size_t held_bytes_ = 0;
   std::size_t uploads_ = 0;
-  std::vector<StagedFile> closed_;
+  std::map<std::string, std::unique_ptr<Upload>> closed_;  // By name.
+  std::uint64_t closed_bytes_ = 0;
 };
 
 }  // namespace tailrace

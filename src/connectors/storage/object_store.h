@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/error.h"
 
 namespace tailrace {
 
@@ -20,13 +21,23 @@ struct StagedFile {
 };
 
 // A file being staged. Destroying it leaves what it wrote to `ObjectStore::discard`.
+//
+// A store may send it in the background. A failure then comes from a later call, which may be for
+// another file.
 class Upload {
  public:
   virtual ~Upload() = default;
 
   virtual void append(Bytes bytes) = 0;
-  // Returns the ticket.
-  [[nodiscard]] virtual std::string finish() = 0;
+  virtual void finish() = 0;
+  // After `finish`: waits until the store has all of a staged file.
+  [[nodiscard]] virtual std::string ticket() = 0;
+};
+
+// The store takes the login, but will not show this file, which may stay staged.
+class Unpublishable : public Error {
+ public:
+  using Error::Error;
 };
 
 // A folder that can hold a file out of sight, then show it all at once. Used from one thread.
@@ -38,6 +49,9 @@ class ObjectStore {
     bool needs_names = false;
     // The memory that an unfinished Upload may hold. It holds no descriptor.
     std::size_t upload_bytes = 0;
+    // Each call takes a round trip. So a second thread may call `publish`, `put` and `sync` while
+    // the first stages other files.
+    bool is_remote = false;
   };
 
   enum class Outcome {
@@ -62,7 +76,7 @@ class ObjectStore {
   // Where `name` is, for messages.
   [[nodiscard]] virtual std::string place_of(const std::string& name) const = 0;
 
-  // Throws unless files can be staged and discarded. Leaves none.
+  // Throws unless files can be staged and published. Leaves at most one, whose name is hidden.
   virtual void probe() = 0;
 
   // Visits, in any order, the names that start with `stem` and are in the same folder. A folder's
@@ -71,8 +85,8 @@ class ObjectStore {
   // The data files that any job has staged here, as far as the store can tell.
   [[nodiscard]] virtual std::vector<Unpublished> list_staged() = 0;
 
-  // A new file, without staging: it is there once `finish` has returned, and part of it may be
-  // there before. The Upload must not outlive this.
+  // A new file, without staging: after `finish` this store's calls find it, and after `sync`
+  // anyone does. Part of it may be there before. The Upload must not outlive this.
   [[nodiscard]] virtual std::unique_ptr<Upload> create(const std::string& name) = 0;
   // Up to `size` bytes: fewer only at the file's end. Nothing if there is no such file.
   [[nodiscard]] virtual std::optional<std::string> read(const std::string& name,
@@ -93,11 +107,12 @@ class ObjectStore {
   [[nodiscard]] virtual std::unique_ptr<Upload> stage(const std::string& name) = 0;
   // Shows the file in one step, and never replaces another. May be repeated.
   [[nodiscard]] virtual Outcome publish(const StagedFile& file) = 0;
-  // Makes all that was finished, published, put or replaced so far survive a power cut.
+  // Makes all that was created, staged, published, put or replaced so far survive a power cut.
   virtual void sync() = 0;
 
   // Drops what this job staged in epochs up to `last_epoch`; `names` has all of that if the store
-  // needs names. Published files stay. Returns whether there was anything to drop.
+  // needs names. Published files stay, and Uploads end. Returns whether it dropped anything. A
+  // store that cannot drop them leaves them to expire.
   virtual bool discard(std::uint64_t last_epoch, std::span<const std::string> names) = 0;
 };
 

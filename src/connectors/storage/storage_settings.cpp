@@ -1,5 +1,7 @@
 #include "connectors/storage/storage_settings.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -26,6 +28,18 @@ std::optional<double> parse_size(std::string_view text) {
 }
 
 }  // namespace
+
+bool take_implicit_auth(Url& url) {
+  const std::string auth = lower_case(url.take("AUTH").value_or("specified"));
+  if (auth != "specified" && auth != "implicit") {
+    throw_wrong_parameter("AUTH", "use specified or implicit");
+  }
+  return auth == "implicit";
+}
+
+void throw_wrong_parameter(std::string_view part, std::string fix) {
+  throw UsageError{fmt::format("{} in the sink URI is not valid", part), Fix{std::move(fix)}};
+}
 
 StorageSettings take_storage_settings(Url& url) {
   StorageSettings settings;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/io/compressor.h"
@@ -29,7 +30,12 @@ inline constexpr std::size_t record_memory_bytes = 32 << 20;
 // The URI parameters of every storage sink.
 inline const std::vector<std::string> storage_parameters{"file_size", "partition_format"};
 
-// Takes them out of `url`. Throws UsageError.
+// Whether AUTH is `implicit`, and not `specified`. Throws UsageError.
+[[nodiscard]] bool take_implicit_auth(Url& url);
+// `part` reads like "the bucket".
+[[noreturn]] void throw_wrong_parameter(std::string_view part, std::string fix);
+
+// Takes `storage_parameters` out of `url`. Throws UsageError.
 [[nodiscard]] StorageSettings take_storage_settings(Url& url);
 
 }  // namespace tailrace

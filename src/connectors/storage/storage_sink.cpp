@@ -8,11 +8,10 @@
 
 #include "base/crash_point.h"
 #include "base/error.h"
-#include "base/log.h"
-#include "change/gap.h"
 #include "connectors/storage/file_batch.h"
 #include "connectors/storage/notes.h"
 #include "connectors/storage/output_search.h"
+#include "connectors/storage/publisher.h"
 #include "format/parquet/file.h"
 
 // A commit stages its files out of sight, stores the checkpoint, and then publishes them.
@@ -27,8 +26,9 @@
 //   4. Only what no checkpoint can list is discarded: by recovery, what lower epochs staged, once
 //      the list is published (the CheckpointStore refuses their checkpoints by then); by a run that
 //      ends, its own files, unless it has offered them to the CheckpointStore, whose failure may
-//      hide a success.
+//      hide a success, or is still publishing some.
 //   5. Whatever is staged can be found again: the store lists it, or its name was noted first.
+//      Azure's blocks cannot be discarded, and expire instead.
 //
 // Order. Let C be the last checkpoint's clock and D the next one's; D > C if there are files.
 //   6. The commit's data files are named for C + 1 tick, and its .RESOLVED file for D. As
@@ -37,27 +37,39 @@
 //      of the same time, and their format cannot change.
 //   7. A commit's names come from one run, so they first differ in the counter. That rises with
 //      each file opened, and a topic has one open file at a time. So names give a topic's order.
-//   8. Files are published in name order, and a commit's before the next one starts. So a reader
-//      that has seen a name never finds a new one before it.
+//   8. Files are published one at a time, in name order, and all of a commit's before the next
+//      checkpoint is stored. So a reader that has seen a name never finds a new one before it.
+//
+// Distance. Staging shows nothing, so it needs no order: a remote store sends files and parts side
+// by side, and 2 holds because a ticket comes only with a whole file. A commit that may lag is
+// published on another thread, while the next one's files are staged. Its list stays in the notes
+// until that has ended, and only the feed's thread stores notes and checkpoints. So to recovery, a
+// crash meanwhile is one in the middle of publishing, with some more names to discard.
 namespace tailrace {
 namespace {
 
 // The list of a commit's files is held in memory, and S3's is stored again as it grows.
 constexpr std::size_t files_worth_a_commit = 1000;
+// A remote store publishes a file in a round trip. So that this overlaps with reading, a commit is
+// made once so much is whole, provided that it cuts few files short.
+constexpr std::uint64_t bytes_worth_publishing = 96 << 20;
+constexpr std::size_t whole_files_per_cut = 4;
+constexpr Duration publishing_check_period = std::chrono::milliseconds{20};
 
 class StorageSink final : public MessageSink {
  public:
   StorageSink(std::unique_ptr<ObjectStore> store, StorageSettings settings, MessageShape shape)
       : MessageSink{std::move(shape), Keys::in_value},
         store_{std::move(store)},
-        settings_{std::move(settings)} {
+        settings_{std::move(settings)},
+        publisher_{*store_} {
     if (this->shape().type().has_records()) parquet::require_library();
   }
 
   ~StorageSink() override {
-    if (!has_uncommitted_files_) return;
     try {
-      store_->discard(epoch_, notes_.begun);
+      end_publishing();
+      if (has_uncommitted_files_) store_->discard(epoch_, notes_.begun);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): recovery tries again.
     }
   }
@@ -92,20 +104,34 @@ class StorageSink final : public MessageSink {
     move_clock(run.clock);
   }
 
-  void send(const Message& message) override { batch_->write(message); }
+  void send(const Message& message) override {
+    if (publisher_.has_ended()) end_publishing();
+    batch_->write(message);
+  }
+
+  Deadline poll() override {
+    if (publisher_.has_ended()) end_publishing();
+    return publisher_.is_started() ? Steady::now() + publishing_check_period : Deadline::max();
+  }
 
   [[nodiscard]] bool wants_commit() const override {
-    return batch_ && batch_->closed_files() >= files_worth_a_commit;
+    if (!batch_) return false;
+    if (batch_->closed_files() >= files_worth_a_commit) return true;
+    return batch_->closed_bytes() >= bytes_worth_publishing && store_->traits().is_remote &&
+           !publisher_.is_started() &&
+           batch_->closed_files() >= whole_files_per_cut * batch_->open_file_count();
   }
 
   void commit_messages(const Commit& commit, Bytes resolved) override {
-    notes_.pending = batch_->finish();
+    std::vector<StagedFile> staged = batch_->finish();
+    end_publishing();
+    notes_.pending = std::move(staged);
     if (!resolved.empty()) {
       notes_.resolved = {names_->resolved_name(commit.clock), std::string{resolved}};
     }
     if (has_unpublished_files()) {
       assert(commit.clock > clock_);
-      deliver(commit.checkpoint);
+      deliver(commit);
     } else {
       assert(commit.clock >= clock_);
       checkpoints_->save_checkpoint(commit.checkpoint, notes_.bytes());
@@ -132,59 +158,27 @@ class StorageSink final : public MessageSink {
     crash_point("file-recorded");
   }
 
-  void deliver(const StoredCheckpoint& checkpoint) {
+  void deliver(const Commit& commit) {
     store_->sync();
     crash_point("before-checkpoint");
     has_uncommitted_files_ = false;
     notes_.begun.clear();
     notes_.partition_format = settings_.partition_format;
-    checkpoints_->save_checkpoint(checkpoint, notes_.bytes());
+    checkpoints_->save_checkpoint(commit.checkpoint, notes_.bytes());
     crash_point("after-checkpoint");
-    publish_pending(false, "after-first-publish");
+    Publisher::Files files{notes_.pending, notes_.resolved, false, "after-first-publish"};
+    if (commit.may_lag && store_->traits().is_remote) return publisher_.start(std::move(files));
+    publisher_.publish(files);
     crash_point("after-publish");
     forget_pending();
   }
 
-  void publish_pending(bool accept_loss, std::string_view crash_point_after_each) {
-    std::size_t later_files = notes_.pending.size();
-    for (const StagedFile& file : notes_.pending) {
-      publish(file, --later_files, accept_loss);
-      crash_point(crash_point_after_each);
-    }
-    store_->sync();
-    if (!notes_.resolved) return;
-    // A marker is written from the notes, so it cannot be lost. Its name says all that it holds,
-    // so one that is already there will do.
-    store_->put(notes_.resolved->name, notes_.resolved->contents);
-    crash_point(crash_point_after_each);
-    store_->sync();
-  }
-
-  void publish(const StagedFile& file, std::size_t later_files, bool accept_loss) {
-    const ObjectStore::Outcome outcome = store_->publish(file);
-    if (outcome == ObjectStore::Outcome::published) return;
-    const std::string place = store_->place_of(file.name);
-    if (outcome == ObjectStore::Outcome::taken) {
-      throw Error{
-          fmt::format("cannot publish {}: a file that this feed did not write has that name",
-                      place),
-          Fix{"move that file away, then resume the feed"}};
-    }
-    if (!accept_loss) {
-      const std::string others =
-          later_files == 0 ? ""
-                           : fmt::format(
-                                 "; up to {} more of that commit's files may be lost too, "
-                                 "and a skip goes on without each that is",
-                                 later_files);
-      throw GapError{GapError::Kind::lost_output,
-                     fmt::format("{} is lost: the checkpoint counts it as delivered, but it is "
-                                 "neither staged nor published (an unfinished upload may have "
-                                 "expired, or a consumer took the file just as the feed stopped){}",
-                                 place, others),
-                     Fix{"rescan the tables, or skip if the file is not needed"}};
-    }
-    log::warn("going on without {}", place);
+  // Of a commit that lags, if there is one.
+  void end_publishing() {
+    if (!publisher_.is_started()) return;
+    publisher_.wait();
+    crash_point("after-publish");
+    forget_pending();
   }
 
   // From here on a consumer may move or delete the files without that looking like a loss.
@@ -196,7 +190,7 @@ class StorageSink final : public MessageSink {
 
   void finish_last_commit(bool accept_loss) {
     if (!has_unpublished_files()) return;
-    publish_pending(accept_loss, "during-recovery");
+    publisher_.publish({notes_.pending, notes_.resolved, accept_loss, "during-recovery"});
     if (accept_loss && store_->traits().needs_names) {
       // Part of a lost file may still be staged.
       for (const StagedFile& file : notes_.pending) notes_.begun.push_back(file.name);
@@ -223,6 +217,7 @@ class StorageSink final : public MessageSink {
 
   std::unique_ptr<ObjectStore> store_;
   StorageSettings settings_;
+  Publisher publisher_;
 
   // Set by `recover`.
   CheckpointStore* checkpoints_ = nullptr;

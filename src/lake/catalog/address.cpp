@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "connectors/storage/local/local_store.h"
-#include "connectors/storage/s3/s3_client.h"
+#include "connectors/storage/s3/s3_store.h"
 #include "connectors/storage/store_address.h"
 #include "lake/catalog/catalog.h"
 #include "lake/catalog/folder_catalog.h"
@@ -63,6 +63,11 @@ CatalogAddress address_by_scheme(const Url& url, const SinkUri& uri) {
   if (url.scheme == "iceberg+s3") return bucket_catalog_address(url, uri);
   if (url.scheme == "iceberg+http" || url.scheme == "iceberg+https") {
     return rest_catalog_address(url, uri);
+  }
+  if (url.scheme.starts_with("iceberg+azure")) {
+    throw UsageError{"tailrace cannot keep Iceberg tables in Azure Blob Storage",
+                     Fix{"write Parquet files there, with azure-blob://container/prefix and WITH "
+                         "format = 'parquet'; or keep the tables in S3 or a folder"}};
   }
   throw UsageError{fmt::format("tailrace has no catalog for {}://", url.scheme),
                    Fix{"use iceberg+file:///folder, iceberg+s3://bucket/prefix or "

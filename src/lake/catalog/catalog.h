@@ -65,7 +65,9 @@ struct CatalogAddress {
   [[nodiscard]] static CatalogAddress parse(const SinkUri& uri);
 };
 
-inline const std::vector<std::string_view> catalog_schemes{"iceberg+file", "iceberg+s3",
-                                                           "iceberg+http", "iceberg+https"};
+// Azure's are only here to be refused with a way on.
+inline const std::vector<std::string_view> catalog_schemes{
+    "iceberg+file",  "iceberg+s3",         "iceberg+http",         "iceberg+https",
+    "iceberg+azure", "iceberg+azure-blob", "iceberg+azure-storage"};
 
 }  // namespace tailrace::lake

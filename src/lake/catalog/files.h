@@ -16,10 +16,10 @@ class Files {
  public:
   virtual ~Files() = default;
 
-  // A file under a name that is never used twice. It is there once `finish` has returned. The
-  // Upload must not outlive this.
+  // A file under a name that is never used twice. After `finish` these calls find it, though it
+  // may still be on its way. The Upload must not outlive this.
   [[nodiscard]] virtual std::unique_ptr<Upload> create(const std::string& uri) = 0;
-  // Makes all that was created so far survive a power cut.
+  // Waits until all that was created so far is there for anyone, and would survive a power cut.
   virtual void sync() = 0;
 
   // These two give nothing if there is no such file.

@@ -12,7 +12,7 @@
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/storage/local/local_store.h"
-#include "connectors/storage/s3/s3_client.h"
+#include "connectors/storage/s3/s3_store.h"
 
 namespace tailrace::lake {
 namespace {

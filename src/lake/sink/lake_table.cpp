@@ -79,7 +79,7 @@ std::string LakeTable::write_metadata_file(std::string_view extension, Bytes byt
   std::string uri = new_uri("metadata", extension);
   const std::unique_ptr<Upload> upload = files().create(uri);
   upload->append(bytes);
-  std::ignore = upload->finish();
+  upload->finish();
   return uri;
 }
 
@@ -92,7 +92,7 @@ ContentFile LakeTable::write_parquet(const std::vector<parquet::Field>& fields,
       parquet::make_writer(fields, Compression::zstd, [&](Bytes block) { upload->append(block); });
   fill(*writer);
   const parquet::FileSummary summary = writer->close();
-  std::ignore = upload->finish();
+  upload->finish();
   return ContentFile::of(uri, fields, summary, referenced);
 }
 

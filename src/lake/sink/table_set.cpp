@@ -74,6 +74,8 @@ void TableSet::check(FeedControl& feed, const TableFilter& filter, Source* sourc
 void TableSet::commit(const Commit& commit, FeedControl* feed) {
   const bool is_between = commit.position == nullptr || !commit.position->is_inside_transaction();
   bool has_batches = false;
+  // All first, so that their files are on their way together when sealing waits for them.
+  for (auto& [name, table] : writers_) table.stage();
   for (auto& [name, table] : writers_) {
     // Until its scan, a table may lack what cascades have done to it.
     table.seal(is_between && feed != nullptr && feed->scan_of(name) == FeedControl::Scan::none);

@@ -13,7 +13,7 @@ from feed.destinations import Folder, lines_of, topic_of
 from harness import PASSWORD, READER
 from harness.receiver import Receiver
 from judge.kafka import KafkaSink
-from judge.storage import FileSink
+from judge.storage import AzureSink, FileSink
 from judge.webhook import WebhookSink
 from kafka.clusters import Topics
 
@@ -98,6 +98,14 @@ class S3(Files):
 
     def unreachable(self, port):
         return self._destination.uri(port=port), self._destination.bucket.name
+
+
+class Azure(S3):
+    crash_points = AzureSink.crash_points
+
+    @classmethod
+    def open(cls, fixture):
+        return contextlib.nullcontext(cls(fixture("blobs")))
 
 
 class Kafka(Sink):
@@ -225,7 +233,7 @@ class MySql(Sink):
         return Stored(*select("checkpoint", "checkpoints"), parts)
 
 
-SINKS = (Files, S3, Kafka, Webhook, MySql)
+SINKS = (Files, S3, Azure, Kafka, Webhook, MySql)
 
 
 def case(kind, *more):

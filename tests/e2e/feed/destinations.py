@@ -1,4 +1,4 @@
-"""A folder or an S3 prefix, as a consumer of its files sees it."""
+"""A folder, or a prefix in a bucket or a container, as a consumer of its files sees it."""
 
 import gzip
 import json

@@ -248,7 +248,7 @@ def test_other_outputs_refuse_it(dogs, changefeed, tailrace, closed_port):
     for feed.uri in (
         f"{scheme}://127.0.0.1:{closed_port}" for scheme in ("kafka", "webhook-https")
     ):
-        feed.run(expect=2).assert_error("can only be written to files or S3")
+        feed.run(expect=2).assert_error("can only be written to files, S3 or Azure")
     tailrace.run("tail", dogs.url(), "dogs", "--with", PARQUET, expect=2).assert_error("only JSON")
 
 

@@ -179,7 +179,7 @@ def test_implicit_credentials(place, dogs, changefeed, prefix, tmp_path):
 def test_implicit_credentials_that_are_nowhere(dogs, changefeed, prefix, s3_proxy):
     feed = changefeed(dogs, into=prefix)
     feed.uri = implicit_uri(prefix, port=s3_proxy.port)
-    assert_says(feed.run(expect=1), "found no credentials", "instance metadata is not asked")
+    assert_says(feed.run(expect=1), "found no AWS credentials")
     assert not s3_proxy.requests
 
 

@@ -31,6 +31,10 @@ def s3_error(status, code):
     return Answer(status, f"<Error><Code>{code}</Code><Message>a test</Message></Error>".encode())
 
 
+class _Server(http.server.ThreadingHTTPServer):
+    request_queue_size = 128  # A feed opens many connections at once.
+
+
 class HttpProxy:
     """Forwards to `port`. Use it in a `with` block.
 
@@ -42,7 +46,7 @@ class HttpProxy:
         self.requests = []
         self.intercept = lambda request, forward: forward()
         self._target_port = port
-        self._server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
         self.port = self._server.server_port
         if certificate:

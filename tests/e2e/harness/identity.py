@@ -63,7 +63,7 @@ def _sts_error(status, code):
     return Answer(status, f"<ErrorResponse>{error}</ErrorResponse>".encode())
 
 
-def _authorization(request, credentials):
+def authorization_of(request, credentials):
     """What botocore makes of the headers that `request` has signed, at its own time."""
     given = re.search(r"/([^/]+)/([^/]+)/aws4_request, SignedHeaders=([^,]+)", _signed(request))
     region, service, names = given.groups()
@@ -147,7 +147,7 @@ class Identity(HttpProxy):
         keys = self.keys.get(key_id and key_id[1])
         if not keys or request.headers["x-amz-security-token"] != keys.token:
             return "InvalidAccessKeyId"
-        if _signed(request) != _authorization(request, keys.credentials):
+        if _signed(request) != authorization_of(request, keys.credentials):
             return "SignatureDoesNotMatch"
         return "ExpiredToken" if keys.has_expired else keys
 
@@ -242,5 +242,5 @@ class GuardedS3(HttpProxy):
         self.signers.append(keys)
         del request.headers["x-amz-security-token"]
         _replace(request, "authorization", _signed(request).replace(";x-amz-security-token", ""))
-        _replace(request, "authorization", _authorization(request, self._root))
+        _replace(request, "authorization", authorization_of(request, self._root))
         return super()._forward(request)

@@ -18,6 +18,7 @@ from harness.waiting import free_port, wait_until
 KEY_ID = "miniominio"
 # It holds PASSWORD, which every test looks for in the program's output.
 SECRET = PASSWORD + "+/="
+PROBE_NAME = ".tailrace-probe"
 
 _numbers = itertools.count(1)
 
@@ -65,8 +66,8 @@ class Minio(Daemon):
         wait_until(self._answers, "MinIO to start")
         return self
 
-    def bucket(self, name=None):
-        return Bucket(self, name or f"bucket{next(_numbers)}")
+    def bucket(self, name=None, **settings):
+        return Bucket(self, name or f"bucket{next(_numbers)}", **settings)
 
     def uploads_on_disk(self):
         """The unfinished uploads in all buckets. Unlike a listing, this survives a restart."""
@@ -84,10 +85,10 @@ class Minio(Daemon):
 class Bucket:
     """A new bucket."""
 
-    def __init__(self, minio, name):
+    def __init__(self, minio, name, **settings):
         self.minio = minio
         self.name = name
-        self._client.create_bucket(Bucket=name)
+        self._client.create_bucket(Bucket=name, **settings)
 
     @property
     def _client(self):
@@ -105,11 +106,12 @@ class Bucket:
         return f"s3://{self.name}/{quote(prefix)}?{urlencode(given, safe=':/', quote_via=quote)}"
 
     def keys(self, prefix="", after=""):
-        """In byte order."""
+        """In byte order, and without the probe's file."""
         pages = self._client.get_paginator("list_objects_v2").paginate(
             Bucket=self.name, Prefix=prefix, StartAfter=after
         )
-        return sorted(item["Key"] for page in pages for item in page.get("Contents", []))
+        keys = (item["Key"] for page in pages for item in page.get("Contents", []))
+        return sorted(key for key in keys if not key.endswith(PROBE_NAME))
 
     def read(self, key):
         return self._client.get_object(Bucket=self.name, Key=key)["Body"].read()

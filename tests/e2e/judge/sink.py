@@ -1,6 +1,7 @@
 """All that the judge needs to know of a kind of sink."""
 
 import abc
+import types
 
 from judge.tables import TABLES
 
@@ -16,6 +17,8 @@ class SinkUnderTest(abc.ABC):
     outages = ()
     # More options for the statement.
     options = ()
+    # Variables that the program needs.
+    environment = types.MappingProxyType({})
     # Names of options that are for other sinks.
     foreign_options = ()
     # After a failure a chunk is read again, and a consumer may have seen its first reading.

@@ -1,4 +1,4 @@
-"""Folders and S3 as sinks under test."""
+"""Folders, S3 and Azure as sinks under test."""
 
 import contextlib
 import datetime
@@ -6,9 +6,12 @@ import functools
 import json
 import random
 import threading
+import time
 
 from feed.destinations import NAME, Folder, Prefix, lines_of, topic_of
+from harness.azurite import Azurite, GuardedAzurite
 from harness.http_proxy import HttpProxy, s3_error
+from harness.identity import CLIENT_ID, CLIENT_SECRET, ROLE, GuardedS3, Identity
 from harness.minio import Minio
 from judge.disk import Disk
 from judge.evidence import parse_timestamp
@@ -16,6 +19,8 @@ from judge.promises import EXACTLY_ONCE, Breach
 from judge.sink import SinkUnderTest
 
 _FILE_SIZES = ["32KB", "16MB"]
+_LOGIN_SECONDS = 3
+_MOST_REQUESTS = 64
 
 
 class FileConsumer:
@@ -126,36 +131,30 @@ class FileSink(_StorageSink):
         return Folder(disk.path / "feed")
 
 
-class _PrefixOfOwnMinio(Prefix):
-    def leftovers(self):
-        return self.bucket.minio.uploads_on_disk()
+class _RemoteSink(_StorageSink):
+    """Behind a proxy that spoils requests."""
 
-
-class S3Sink(_StorageSink):
-    def _open(self):
-        self._minio = self._stack.enter_context(Minio())
-        self._proxy = self._stack.enter_context(HttpProxy(self._minio.port))
+    def _stand_behind(self, proxy):
+        self._proxy = self._stack.enter_context(proxy)
         self._proxy.intercept = self._intercept
         self._parameters["port"] = self._proxy.port
         self._spoil = None
-        # Held for each request: MinIO's own safety in a crash is not on trial.
-        self._minio_is_up = threading.RLock()
+        # A request holds one, and a restart all: a store's safety in a crash is not on trial.
+        self._places = threading.Semaphore(_MOST_REQUESTS)
         self.outages = [
-            self._restart,
             functools.partial(self._spoiling, lambda *_: s3_error(507, "XMinioStorageFull")),
             functools.partial(self._spoiling, self._fail_at_random),
             functools.partial(self._spoiling, self._fail_at_random),
         ]
-        return _PrefixOfOwnMinio(self._minio.bucket())
 
     def poll(self):
-        with self._minio_is_up:
+        with self._places:
             return super().poll()
 
     def _intercept(self, request, forward):
         self._proxy.requests.clear()
         spoil = self._spoil
-        with self._minio_is_up:
+        with self._places:
             return spoil(request, forward) if spoil else forward()
 
     def _fail_at_random(self, request, forward):
@@ -163,11 +162,7 @@ class S3Sink(_StorageSink):
             return forward()
         if self._rng.random() < 0.5:
             forward()  # It takes effect, but the feed is not told so.
-        errors = [(503, "SlowDown"), (500, "InternalError")]
-        # To HEAD, or to the GET of an object, a 200 can only mean success.
-        if request.method != "HEAD" and (request.method != "GET" or "?" in request.target):
-            errors.append((200, "InternalError"))
-        return self._rng.choice([None, *(s3_error(*error) for error in errors)])
+        return self._rng.choice([None, *(s3_error(*error) for error in self._errors(request))])
 
     @contextlib.contextmanager
     def _spoiling(self, spoil):
@@ -175,10 +170,106 @@ class S3Sink(_StorageSink):
         yield
         self._spoil = None
 
+
+class _PrefixOfOwnMinio(Prefix):
+    def leftovers(self):
+        return self.bucket.minio.uploads_on_disk()
+
+
+class S3Sink(_RemoteSink):
+    def _open(self):
+        self._minio = self._stack.enter_context(Minio())
+        self._stand_behind(self._front())
+        self.outages.insert(0, self._restart)
+        return _PrefixOfOwnMinio(self._minio.bucket())
+
+    def _front(self):
+        return HttpProxy(self._minio.port)
+
+    def _errors(self, request):
+        errors = [(503, "SlowDown"), (500, "InternalError")]
+        # To HEAD, or to the GET of an object, a 200 can only mean success.
+        if request.method != "HEAD" and (request.method != "GET" or "?" in request.target):
+            errors.append((200, "InternalError"))
+        return errors
+
     @contextlib.contextmanager
     def _restart(self):
         with self._spoiling(lambda *_: None):
             yield
-            with self._minio_is_up:
+            with contextlib.ExitStack() as held:
+                for _ in range(_MOST_REQUESTS):
+                    held.enter_context(self._places)
                 self._minio.kill()
                 self._minio.start()
+
+
+class _PrefixOfBlobs(Prefix):
+    def leftovers(self):
+        """The blocks of a killed run can only expire."""
+        return []
+
+
+class AzureSink(_RemoteSink):
+    # Recovery has nothing to discard.
+    crash_points = tuple(
+        ["file-staged"] if "file-staged" in points else points
+        for points in _StorageSink.crash_points
+    )
+
+    def _open(self):
+        self._azurite = self._stack.enter_context(Azurite())
+        self._stand_behind(self._front())
+        self.outages.append(functools.partial(self._spoiling, lambda *_: None))
+        return _PrefixOfBlobs(self._azurite.container())
+
+    def _front(self):
+        return HttpProxy(self._azurite.port)
+
+    def _errors(self, _request):
+        return [(503, "ServerBusy"), (500, "OperationTimedOut")]
+
+
+class _WithExpiringLogin:
+    """A feed renews its login in time, so now and then one is also ended early."""
+
+    @property
+    def refusals(self):
+        return len(self._proxy.refusals)
+
+    def _lend(self):
+        self.identity = self._stack.enter_context(Identity(_LOGIN_SECONDS))
+        self._next_end = time.monotonic()
+        return self.identity
+
+    def poll(self):
+        if time.monotonic() >= self._next_end:
+            self._next_end = time.monotonic() + _LOGIN_SECONDS
+            self._end_used_login()
+        return super().poll()
+
+
+class ExpiringS3Sink(_WithExpiringLogin, S3Sink):
+    """An instance's keys assume a role, and both expire."""
+
+    def _front(self):
+        self.environment = self._lend().as_instance()
+        keys = {"AWS_ACCESS_KEY_ID": None, "AWS_SECRET_ACCESS_KEY": None}
+        self._parameters |= keys | {"AUTH": "implicit", "ASSUME_ROLE": ROLE}
+        return GuardedS3(self._minio, self.identity)
+
+    def _end_used_login(self):
+        for keys in self._proxy.signers[-1:]:
+            keys.expiration = time.time()
+
+
+class ExpiringAzureSink(_WithExpiringLogin, AzureSink):
+    def _front(self):
+        self.environment = self._lend().as_nobody()
+        client = {"AZURE_CLIENT_ID": CLIENT_ID, "AZURE_CLIENT_SECRET": CLIENT_SECRET}
+        self._parameters |= client | {"AZURE_TENANT_ID": "tenant", "AZURE_ACCOUNT_KEY": None}
+        return GuardedAzurite(self._azurite, self.identity)
+
+    def _end_used_login(self):
+        for token in self._proxy.tokens[-1:]:
+            self.identity.tokens[token] = time.time()

@@ -101,7 +101,11 @@ class Trial:
             self.tally[f"{event} in the scan"] += 1
 
     def start(self, *flags, crash_at="", **popen_options):
-        env = {"TAILRACE_CRASH_AT": crash_at, "TMPDIR": str(self.disk.path)}
+        env = {
+            "TAILRACE_CRASH_AT": crash_at,
+            "TMPDIR": str(self.disk.path),
+            **self.sink.environment,
+        }
         self.process = self.host.start(*flags, env=env, **popen_options)
         self._processes.append(self.process)
         return self.process

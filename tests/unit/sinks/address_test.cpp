@@ -49,7 +49,8 @@ bool may_sign(const std::string& parameters, std::string_view listed = "https://
 }
 
 TEST(ImplicitAuth, SignsForAmazonsS3) {
-  for (const std::string region : {"", "eu-west-1", "us-gov-east-1", "cn-north-1"}) {
+  for (const std::string region :
+       {"", "eu-west-1", "us-gov-east-1", "cn-north-1", "eusc-de-east-1"}) {
     EXPECT_TRUE(may_sign("AWS_REGION=" + region)) << region;
   }
   for (const std::string endpoint :
@@ -127,8 +128,41 @@ TEST(SinkAddress, FindsTheBucket) {
   EXPECT_EQ(url_of("s3://b.c?AWS_REGION=eu-west-1"), "https://s3.eu-west-1.amazonaws.com/b.c");
   EXPECT_EQ(url_of("s3://b?AWS_USE_PATH_STYLE=true&AWS_REGION=cn-north-1"),
             "https://s3.cn-north-1.amazonaws.com.cn/b");
+  EXPECT_EQ(url_of("s3://b?AWS_REGION=eusc-de-east-1"), "https://b.s3.eusc-de-east-1.amazonaws.eu");
   EXPECT_EQ(url_of("s3://b?AWS_ENDPOINT=http://[::1]:9000/"), "http://[::1]:9000/b");
   EXPECT_EQ(url_of("s3://b?AWS_ENDPOINT=store:443&AWS_USE_PATH_STYLE=false"), "https://b.store");
+}
+
+TEST(SinkAddress, KmsNeedsNoKey) {
+  for (const std::string mode : {"aws:kms", "aws:kms:dsse"}) {
+    const std::string uri = "s3://b?AUTH=implicit&AWS_SERVER_ENC_MODE=" + mode;
+    EXPECT_EQ(s3(uri).object_headers, (HttpHeaders{{"x-amz-server-side-encryption", mode}}));
+    EXPECT_EQ(s3(uri + "&AWS_SERVER_KMS_ID=k").object_headers.size(), 2);
+  }
+}
+
+TEST(SinkAddress, OneContainersPrefixHasOneIdentityAndShowsNoSecret) {
+  const std::string account = "box/p?AZURE_ACCOUNT_NAME=shop";
+  const SinkAddress keyed = parse_sink_address("azure://" + account + "&AZURE_ACCOUNT_KEY=Hush");
+  const SinkAddress client =
+      parse_sink_address("azure-storage://" + account +
+                         "&AZURE_TENANT_ID=t&AZURE_CLIENT_ID=c&AZURE_CLIENT_SECRET=Hush");
+  EXPECT_EQ(keyed.identity, "azure-blob://box/p/ at shop.blob.core.windows.net");
+  EXPECT_EQ(client.identity, keyed.identity);
+  EXPECT_THAT(keyed.redacted + client.redacted, Not(HasSubstr("Hush")));
+  EXPECT_EQ(identity("azure://" + account + "&AUTH=implicit&AZURE_ENVIRONMENT=AzureChinaCloud"),
+            "azure-blob://box/p/ at shop.blob.core.chinacloudapi.cn");
+}
+
+TEST(ImplicitAuth, SendsATokenUnaskedOnlyToTheAccountsOwnHost) {
+  const auto endpoint = [](const std::string& parameters) {
+    return parse_sink_address("azure://box?AZURE_ACCOUNT_NAME=shop&" + parameters)
+        .implicit_auth_endpoint;
+  };
+  EXPECT_FALSE(endpoint("AUTH=implicit&AZURE_ENVIRONMENT=AZUREUSGOVERNMENTCLOUD"));
+  EXPECT_FALSE(endpoint("AZURE_ACCOUNT_KEY=a2V5&AZURE_ENDPOINT=blobs.example"));
+  EXPECT_EQ(endpoint("AUTH=implicit&AZURE_ENDPOINT=shop.blob.core.windows.net.example"),
+            "https://shop.blob.core.windows.net.example");
 }
 
 TEST(SinkAddress, ASpaceInTheSecretIsAPlus) {
@@ -150,9 +184,11 @@ TEST(SinkAddress, FileSizeTakesUnits) {
 
 TEST(SinkAddress, NamesWhatIsWrongAndNoSecret) {
   const std::string good = "s3://b/p?" + uri_keys;
+  const std::string azure = "azure://box/p?AZURE_ACCOUNT_NAME=shop";
   const std::vector<std::pair<std::string, std::string>> cases{
       {"/var/feed", "file:///folder"},
       {"gs://b/p", "no sink for gs://"},
+      {"gs://b/p?CREDENTIALS=Hush", "docs/sinks.md"},
       {"file://var/feed", "three slashes"},
       {"file://", "three slashes"},
       {"file:///a?AUTH=implicit", "unknown file sink query parameters: AUTH"},
@@ -185,9 +221,26 @@ TEST(SinkAddress, NamesWhatIsWrongAndNoSecret) {
       {good + "&AWS_ENDPOINT=http://u:Hush@h", "AWS_ENDPOINT"},
       {good + "&AWS_ENDPOINT=http://h?AWS_SESSION_TOKEN=Hush", "another inside it"},
       {good + "&AWS_USE_PATH_STYLE=maybe", "true or false"},
-      {good + "&AWS_SERVER_ENC_MODE=rot13", "AES256 or aws:kms"},
-      {good + "&AWS_SERVER_ENC_MODE=aws:kms", "need each other"},
-      {good + "&AWS_SERVER_KMS_ID=k", "need each other"},
+      {good + "&AWS_SERVER_ENC_MODE=rot13", "aws:kms:dsse"},
+      {good + "&AWS_SERVER_KMS_ID=k", "needs AWS_SERVER_ENC_MODE"},
+      {good + "&AWS_SKIP_CHECKSUM=maybe", "AWS_SKIP_CHECKSUM"},
+      {"s3://b--use1-az4--x-s3/p?" + uri_keys, "directory bucket"},
+      {"azure://box/p", "AZURE_ACCOUNT_NAME"},
+      {azure, "no credentials"},
+      {"azure://Box/p?AZURE_ACCOUNT_NAME=shop", "the container"},
+      {"azure://shop.blob.core.windows.net/box", "the account goes in"},
+      {"azure://box/a%5Cb?AZURE_ACCOUNT_NAME=shop", "backslashes"},
+      {"azure://box?AZURE_ACCOUNT_NAME=x.example%2F", "AZURE_ACCOUNT_NAME"},
+      {"azure://box?AZURE_ACCOUNT_NAME=shop;AccountKey=Hush", "sink URI"},
+      {azure + "&AZURE_ACCOUNT_KEY=Hush!", "base64"},
+      {azure + "&AZURE_ACCOUNT_KEY=Hush&AUTH=implicit", "more than one login"},
+      {azure + "&AZURE_CLIENT_SECRET=Hush", "need each other"},
+      {azure + "&AZURE_CLIENT_SECRET=Hush&AZURE_CLIENT_ID=c&AZURE_TENANT_ID=a/b", "TENANT_ID"},
+      {azure + "&AUTH=implicit&AZURE_ENDPOINT=http://blobs.example", "plain HTTP"},
+      {azure + "&AUTH=implicit&AZURE_ENDPOINT=ftp://h", "AZURE_ENDPOINT"},
+      {azure + "&AUTH=implicit&AZURE_ENVIRONMENT=AZUREGERMANCLOUD", "has closed"},
+      {azure + "&AWS_REGION=x", "unknown Azure query parameters"},
+      {"iceberg+" + azure, "Iceberg tables in Azure"},
       {good + "&S3_STORAGE_CLASS=a%0Ab", "S3_STORAGE_CLASS"},
   };
   for (const auto& [uri, expected] : cases) {

@@ -50,6 +50,7 @@ class StorageSink : public testing::TestWithParam<std::unique_ptr<Place> (*)()> 
 
 INSTANTIATE_TEST_SUITE_P(Local, StorageSink, testing::Values(local_place));
 INSTANTIATE_TEST_SUITE_P(Memory, StorageSink, testing::Values(memory_place));
+INSTANTIATE_TEST_SUITE_P(Azure, StorageSink, testing::Values(azure_place));
 
 TEST(LocalStore, ARunThatWakesMayPublishAFileAtOnceWithItsSuccessor) {
   const auto place = local_place();
@@ -60,7 +61,7 @@ TEST(LocalStore, ARunThatWakesMayPublishAFileAtOnceWithItsSuccessor) {
   std::vector<StagedFile> files;
   for (int number = 0; number < 2000; ++number) {
     const std::string name = std::to_string(number);
-    files.push_back({name, woken->stage(name)->finish()});
+    files.push_back({name, woken->stage(name)->ticket()});
   }
   const auto publish_all = [&](ObjectStore* store) {
     return std::ranges::all_of(files, [&](const StagedFile& file) {
@@ -105,6 +106,7 @@ void run_script(Job& job, Phase& phase) {
     }
     run->commit(checkpoint, round.resolved ? std::to_string(checkpoint) : "");
   }
+  if (job.may_lag) run->commit(job.checkpoint);  // This waits for the one that lags.
   phase = Phase::end;
 }
 
@@ -156,11 +158,13 @@ enum class Fault {
 
 // Runs the script with a fault at one step of each run in turn, then to its end. Returns where
 // the last fault struck, or `end` if it lay past that or the test has failed.
-Phase check_with_faults(Place& place, Fault fault, const std::vector<int>& steps) {
+Phase check_with_faults(Place& place, Fault fault, const std::vector<int>& steps,
+                        bool may_lag = false) {
   SCOPED_TRACE(
       fmt::format("fault {} at steps {}", static_cast<int>(fault), testing::PrintToString(steps)));
   Job job{place};
   job.settings = {.file_bytes = 20, .line_memory_bytes = 30, .staging_memory_bytes = 100};
+  job.may_lag = may_lag;
   Reader reader;
   Phase struck = Phase::end;
   for (const int faulty_step : steps) {
@@ -187,7 +191,7 @@ Phase check_with_faults(Place& place, Fault fault, const std::vector<int>& steps
   EXPECT_EQ(reader.read, lines_up_to(4)) << "invariant 2";
   EXPECT_EQ(reader.markers, "13");
   EXPECT_EQ(place.visible().size(), reader.seen.size()) << "invariant 2";
-  EXPECT_EQ(place.staged().size(), 0) << "invariant 5";
+  EXPECT_TRUE(place.staged().empty() || !place.can_discard()) << "invariant 5";
   return testing::Test::HasFailure() ? Phase::end : struck;
 }
 
@@ -195,6 +199,14 @@ TEST_P(StorageSink, DeliversOnceAndInOrderThroughAFaultAtEveryStep) {
   for (const Fault fault : {Fault::error, Fault::kill, Fault::power_cut}) {
     int step = 0;
     while (check_with_faults(*GetParam()(), fault, {step}) != Phase::end) ++step;
+    EXPECT_GT(step, 80);
+  }
+}
+
+TEST(RemoteSink, DeliversOnceAndInOrderThroughAFaultAtEveryStepOfCommitsThatLag) {
+  for (const Fault fault : {Fault::error, Fault::kill}) {
+    int step = 0;
+    while (check_with_faults(*azure_place(), fault, {step}, true) != Phase::end) ++step;
     EXPECT_GT(step, 80);
   }
 }
@@ -288,7 +300,7 @@ TEST_P(StorageSink, LeavesNothingWhenDestroyedBeforeACommit) {
   run->write("t", "1");
   ASSERT_EQ(place->staged().size(), 1);
   run.reset();
-  EXPECT_EQ(place->staged().size(), 0);
+  EXPECT_EQ(place->staged().size(), place->can_discard() ? 0 : 1);
   EXPECT_THAT(contents(), IsEmpty());
 }
 
@@ -355,7 +367,7 @@ TEST_P(StorageSink, LeavesAloneWhatOtherJobsAndLaterEpochsStaged) {
   others_run->commit(1);
   job.start().reset();
   EXPECT_THAT(contents(), testing::UnorderedElementsAre("ours\n", "other\n")) << "invariant 4";
-  EXPECT_EQ(place->staged().size(), 0);
+  EXPECT_EQ(place->staged().size(), place->can_discard() ? 0 : 1);
 }
 
 TEST_P(StorageSink, KeepsThePartitionFormatOfItsFirstFile) {

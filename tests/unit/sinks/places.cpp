@@ -59,7 +59,8 @@ class MemoryUpload final : public Upload {
   MemoryUpload(Memory& memory, std::string name) : memory_{memory}, name_{std::move(name)} {}
 
   void append(Bytes bytes) override { memory_.staged[name_] += bytes; }
-  std::string finish() override { return "ticket for " + name_; }
+  void finish() override {}
+  std::string ticket() override { return "ticket for " + name_; }
 
  private:
   Memory& memory_;
@@ -71,10 +72,8 @@ class MemoryFile final : public Upload {
   MemoryFile(Memory& memory, std::string name) : memory_{memory}, name_{std::move(name)} {}
 
   void append(Bytes bytes) override { contents_ += bytes; }
-  std::string finish() override {
-    memory_.published[name_] = {contents_};
-    return "";
-  }
+  void finish() override { memory_.published[name_] = {contents_}; }
+  std::string ticket() override { return ""; }
 
  private:
   Memory& memory_;

@@ -28,10 +28,14 @@ class Place {
   virtual void lose_staged() = 0;
   // Forgets what was not synced, if this place can.
   virtual void cut_power() {}
+  // Otherwise what a run has staged in vain stays until it expires.
+  [[nodiscard]] virtual bool can_discard() const { return true; }
 };
 
 [[nodiscard]] std::unique_ptr<Place> local_place();
 // Like S3, it finds staged files only by name. Like a disk, it needs syncing.
 [[nodiscard]] std::unique_ptr<Place> memory_place();
+// The Azure store, over a container in memory. It has no workers, so that its steps have an order.
+[[nodiscard]] std::unique_ptr<Place> azure_place();
 
 }  // namespace tailrace

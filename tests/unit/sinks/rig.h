@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,7 +14,7 @@
 namespace tailrace {
 
 // Called before and after each call that a sink makes to its store or its CheckpointStore, with
-// names like "before publish". It may throw.
+// names like "before publish". It may throw. The calls of a sink's two threads take turns.
 using Watcher = std::function<void(std::string_view step)>;
 
 class Steps {
@@ -26,6 +27,9 @@ class Steps {
   }
 
  private:
+  static inline std::recursive_mutex turns;
+
+  std::unique_lock<std::recursive_mutex> turn_{turns};
   const Watcher& watcher_;
   std::string call_;
   int unwinding_ = std::uncaught_exceptions();
@@ -37,11 +41,8 @@ class WatchedUpload final : public Upload {
       : real_{std::move(real)}, watcher_{watcher} {}
 
   void append(Bytes bytes) override { Steps{watcher_, "append"}, real_->append(bytes); }
-  std::string finish() override {
-    std::string ticket;
-    Steps{watcher_, "finish"}, ticket = real_->finish();
-    return ticket;
-  }
+  void finish() override { Steps{watcher_, "finish"}, real_->finish(); }
+  std::string ticket() override { return real_->ticket(); }
 
  private:
   std::unique_ptr<Upload> real_;
@@ -114,7 +115,8 @@ struct Job {
     void commit(int number, Bytes resolved = {}) const {
       sink->commit_messages({.checkpoint = {std::to_string(number)},
                              .clock = clock_at(number),
-                             .is_resolved = !resolved.empty()},
+                             .is_resolved = !resolved.empty(),
+                             .may_lag = job_.may_lag},
                             resolved);
     }
 
@@ -157,6 +159,7 @@ struct Job {
   std::uint64_t id = 0xabc;
   StorageSettings settings;
   MessageShape shape;
+  bool may_lag = false;
   Watcher watcher = [](std::string_view) {};
 
   std::uint64_t epoch = 8;  // Soon 10, which sorts before 9 as text.

@@ -120,10 +120,11 @@ class LocalUpload final : public Upload {
     if (steps_end > written_back_) start_writeback(file, steps_end);
   }
 
-  std::string finish() override {
+  void finish() override {
     if (size_ > written_back_) start_writeback(reopen_staged(path_), size_);
-    return path_.filename();
   }
+
+  std::string ticket() override { return path_.filename(); }
 
  private:
   // Only a hint: fsync reports any failure.

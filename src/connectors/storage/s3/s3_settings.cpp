@@ -3,29 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <regex>
 
 #include "base/error.h"
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "connectors/storage/remote/store_client.h"
 
 namespace tailrace {
 namespace {
-
-// A key may have 1,024 bytes, of which the partition and the file's name can take 269.
-constexpr std::size_t max_prefix_bytes = 750;
-
-[[noreturn]] void throw_wrong(std::string_view part, std::string fix) {
-  throw UsageError{fmt::format("{} in the sink URI is not valid", part), Fix{std::move(fix)}};
-}
 
 // Empty if it is not there.
 std::string take_word(Url& url, std::string_view name, std::string_view punctuation) {
   std::string value = url.take(name).value_or("");
   if (!is_made_of(value, punctuation)) {
-    throw_wrong(name, fmt::format("use only letters, digits and {}", punctuation));
+    throw_wrong_parameter(name, fmt::format("use only letters, digits and {}", punctuation));
   }
   return value;
 }
@@ -33,29 +26,18 @@ std::string take_word(Url& url, std::string_view name, std::string_view punctuat
 std::string bucket_of(const Url& url) {
   if (url.host.empty() || !is_made_of(url.host, "-._") || url.host.starts_with('.') || url.port ||
       !url.user.empty() || url.password) {
-    throw_wrong("the bucket",
-                "write s3://bucket/prefix; the server goes in AWS_ENDPOINT, and the keys in "
-                "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+    throw_wrong_parameter(
+        "the bucket",
+        "write s3://bucket/prefix; the server goes in AWS_ENDPOINT, and the keys in "
+        "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");
+  }
+  // They take no path style, list only whole folders, and have a login of their own.
+  if (url.host.ends_with("--x-s3") || url.host.ends_with("--xa-s3")) {
+    throw UsageError{
+        "the sink URI names a directory bucket (S3 Express), which tailrace cannot use",
+        Fix{"use a general purpose bucket"}};
   }
   return url.host;
-}
-
-std::string prefix_of(std::string_view path) {
-  while (path.ends_with('/')) path.remove_suffix(1);
-  if (path.empty()) return "";
-  path.remove_prefix(1);
-  for (const std::string_view part : split(path, '/')) {
-    if (part.empty() || part == "." || part == "..") {
-      throw_wrong("the prefix", "leave out `//`, `.` and `..`, which S3 servers treat differently");
-    }
-  }
-  if (std::ranges::any_of(path, [](unsigned char c) { return std::iscntrl(c) != 0; })) {
-    throw_wrong("the prefix", "leave out control characters");
-  }
-  if (path.size() > max_prefix_bytes) {
-    throw_wrong("the prefix", fmt::format("keep it within {} bytes", max_prefix_bytes));
-  }
-  return std::string{path} + "/";
 }
 
 std::optional<Credentials> take_credentials(Url& url) {
@@ -65,14 +47,13 @@ std::optional<Credentials> take_credentials(Url& url) {
     std::ranges::replace(value, ' ', '+');
     return value;
   };
-  const std::string auth = lower_case(url.take("AUTH").value_or("specified"));
+  const bool is_implicit = take_implicit_auth(url);
   const Credentials given{.key_id = url.take("AWS_ACCESS_KEY_ID").value_or(""),
                           .secret = take("AWS_SECRET_ACCESS_KEY"),
                           .session_token = take("AWS_SESSION_TOKEN"),
                           .origin = "the sink URI"};
   const bool any = !(given.key_id + given.secret + given.session_token).empty();
-  if (auth != "specified" && auth != "implicit") throw_wrong("AUTH", "use specified or implicit");
-  if (auth == "implicit") {
+  if (is_implicit) {
     if (!any) return std::nullopt;
     throw UsageError{"the sink URI has both AUTH=implicit and keys", Fix{"remove one of the two"}};
   }
@@ -88,12 +69,13 @@ std::optional<Credentials> take_credentials(Url& url) {
 HttpHeaders take_object_headers(Url& url) {
   const std::string mode = take_word(url, "AWS_SERVER_ENC_MODE", ":");
   const std::string key = take_word(url, "AWS_SERVER_KMS_ID", ":/_-.");
-  if (!mode.empty() && mode != "AES256" && mode != "aws:kms") {
-    throw_wrong("AWS_SERVER_ENC_MODE", "use AES256 or aws:kms");
+  const bool is_kms = mode == "aws:kms" || mode == "aws:kms:dsse";
+  if (!mode.empty() && mode != "AES256" && !is_kms) {
+    throw_wrong_parameter("AWS_SERVER_ENC_MODE", "use AES256, aws:kms or aws:kms:dsse");
   }
-  if ((mode == "aws:kms") == key.empty()) {
-    throw UsageError{"AWS_SERVER_ENC_MODE=aws:kms and AWS_SERVER_KMS_ID need each other",
-                     Fix{"put both in the sink URI, or neither"}};
+  if (!key.empty() && !is_kms) {
+    throw UsageError{"AWS_SERVER_KMS_ID needs AWS_SERVER_ENC_MODE=aws:kms",
+                     Fix{"add that to the sink URI, or take the key out"}};
   }
   HttpHeaders headers{{"x-amz-server-side-encryption", mode},
                       {"x-amz-server-side-encryption-aws-kms-key-id", key},
@@ -108,7 +90,7 @@ bool take_path_style(Url& url, bool usual) {
   const std::string value = lower_case(*text);
   if (value == "true" || value == "t" || value == "1") return true;
   if (value == "false" || value == "f" || value == "0") return false;
-  throw_wrong("AWS_USE_PATH_STYLE", "use true or false");
+  throw_wrong_parameter("AWS_USE_PATH_STYLE", "use true or false");
 }
 
 // Not all of amazonaws.com will do: any customer can get a name there, as for a load balancer.
@@ -118,7 +100,7 @@ bool is_amazon_s3(const Url& endpoint) {
   static const std::regex hosts{
       fmt::format(R"((s3|s3-external-1|s3-accelerate(\.dualstack)?|s3-{0}|)"
                   R"(s3(-fips)?(\.dualstack)?\.{0}|bucket\.vpce-[0-9a-z-]+\.s3\.{0}\.vpce))"
-                  R"(\.amazonaws\.com(\.cn)?)",
+                  R"(\.amazonaws\.(com|com\.cn|eu))",
                   region)};
   return endpoint.scheme == "https" && !endpoint.port && endpoint.path.empty() &&
          endpoint.host.size() <= max_host_bytes && std::regex_match(endpoint.host, hosts);
@@ -154,6 +136,7 @@ std::vector<std::string> s3_parameters() {
                                  "AWS_USE_PATH_STYLE",
                                  "AWS_SERVER_ENC_MODE",
                                  "AWS_SERVER_KMS_ID",
+                                 "AWS_SKIP_CHECKSUM",
                                  "S3_STORAGE_CLASS"};
   names.insert(names.end(), s3_secret_parameters.begin(), s3_secret_parameters.end());
   return names;
@@ -173,6 +156,7 @@ S3Settings take_s3_settings(Url& url, std::span<const std::string> others) {
   }
   settings.login.region = settings.region;
   if (settings.region.empty()) settings.region = "us-east-1";
+  settings.skips_checksum = take_flag(url, "AWS_SKIP_CHECKSUM");
   take_endpoint(url, settings);
   return settings;
 }

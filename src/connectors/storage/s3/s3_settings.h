@@ -21,6 +21,7 @@ struct S3Settings {
   std::string service;
   bool is_amazon = false;  // Requests surely go to Amazon's S3, encrypted.
   bool is_path_style = true;
+  bool skips_checksum = false;
   AwsLogin login;
   AwsKeys::Fetch renew_keys;   // Set if the login's keys were lent for a time.
   HttpHeaders object_headers;  // Encryption and storage class.

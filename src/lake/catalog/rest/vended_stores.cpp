@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text/text.h"
-#include "connectors/storage/s3/s3_client.h"
+#include "connectors/storage/s3/s3_store.h"
 #include "lake/catalog/members.h"
 
 namespace tailrace::lake {
@@ -54,8 +54,12 @@ Credentials credentials_in(const json::object& grant) {
 void add_encryption(const json::object& grant, Url& url) {
   const std::string type = lower_case(setting_of(grant, "s3.sse.type"));
   if (type.empty() || type == "none" || url.parameters.contains("AWS_SERVER_ENC_MODE")) return;
-  url.parameters["AWS_SERVER_ENC_MODE"] = type == "s3" ? "AES256" : "aws:" + type;
-  if (type == "kms") url.parameters["AWS_SERVER_KMS_ID"] = setting_of(grant, "s3.sse.key");
+  const bool is_dual = type == "dsse-kms";
+  url.parameters["AWS_SERVER_ENC_MODE"] = type == "s3" ? "AES256"
+                                          : is_dual    ? "aws:kms:dsse"
+                                                       : "aws:" + type;
+  if (type == "kms" || is_dual)
+    url.parameters["AWS_SERVER_KMS_ID"] = setting_of(grant, "s3.sse.key");
 }
 
 std::string plain_prefix(std::string prefix) {

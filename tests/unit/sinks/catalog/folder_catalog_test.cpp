@@ -229,7 +229,7 @@ TEST(TableFiles, AreFoundUnderEachSpelling) {
   for (const char* name : {"one", "other"}) {
     const auto upload = files->create("file://" + stem + name);
     upload->append("0123");
-    std::ignore = upload->finish();
+    upload->finish();
   }
   files->remove(stem + "other");
   files->remove(stem + "other");
