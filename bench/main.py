@@ -17,6 +17,7 @@ import commands
 import lakes
 from against import parts_against
 from chart import draw_race
+from distance import DISTANCE_PARTS
 from harness import KINDS, PASSWORD
 from measure import MB
 from parts import PARTS, TABLE_COUNTS, TAIL_LIMITS, Part, Row, tables_part
@@ -26,7 +27,8 @@ from source import BenchError, Source, running_source
 def available_parts(arguments: argparse.Namespace) -> dict[str, Part]:
     other = arguments.against and arguments.against.resolve()
     few, many = arguments.tables
-    return (parts_against(other) if other else PARTS) | {"tables": tables_part(few, many, other)}
+    parts = parts_against(other) if other else PARTS | DISTANCE_PARTS
+    return parts | {"tables": tables_part(few, many, other)}
 
 
 def parse_arguments() -> argparse.Namespace:

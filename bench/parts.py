@@ -55,7 +55,7 @@ class Part:
     rows: Callable[[Source, int], Iterator[Row]]
 
 
-def _verdict(figure: float, limit: float, unit: str = "") -> str:
+def verdict(figure: float, limit: float, unit: str = "") -> str:
     return f"{limit:g}{unit}: {'met' if figure <= limit else 'MISSED'}"
 
 
@@ -84,7 +84,7 @@ def _timings(
             f"{min(seconds):.3f} to {max(seconds):.3f}",
             f"{median(sample.cpu_seconds for sample in samples):.2f}",
             f"{ratio:.2f}",
-            _verdict(ratio, limit) if limit else "",
+            verdict(ratio, limit) if limit else "",
         ]
 
 
@@ -166,14 +166,14 @@ def _avro(source: Source, rounds: int) -> Iterator[Row]:
 def _debezium(source: Source, rounds: int) -> Iterator[Row]:
     for lap in race(source, rounds, _latency_commits(source)):
         factor = lap.theirs / lap.ours
-        verdict = f"{lap.aim:g}: {'met' if factor >= lap.aim else 'MISSED'}" if lap.aim else ""
+        against_aim = f"{lap.aim:g}: {'met' if factor >= lap.aim else 'MISSED'}" if lap.aim else ""
         yield [
             lap.measure,
             lap.unit,
             f"{lap.ours:.3g}",
             f"{lap.theirs:.3g}",
             f"{factor:.1f}",
-            verdict,
+            against_aim,
         ]
 
 
@@ -192,7 +192,7 @@ def _latency(source: Source, rounds: int) -> Iterator[Row]:
         f"{p99_ms:.2f}",
         f"{1000 * max(run.p99 for run in runs):.2f}",
         f"{1000 * median(run.commit_p99 for run in runs):.2f}",
-        _verdict(p99_ms, 5, " ms") if rate >= 0.99 * RATE else "void: the writer fell behind",
+        verdict(p99_ms, 5, " ms") if rate >= 0.99 * RATE else "void: the writer fell behind",
     ]
 
 
@@ -205,7 +205,7 @@ def _transaction(source: Source, _rounds: int) -> Iterator[Row]:
     workload = source.workload("one_transaction")
     peak = _peak_mb(source, commands.tail(source, workload))
     size = [f"{workload.log_bytes / MB:,.0f}", f"{workload.changes:,}"]
-    yield [*size, f"{peak:.0f}", _verdict(peak, 150, " MB")]
+    yield [*size, f"{peak:.0f}", verdict(peak, 150, " MB")]
 
 
 def _memory(source: Source, _rounds: int) -> Iterator[Row]:
@@ -218,9 +218,9 @@ def _memory(source: Source, _rounds: int) -> Iterator[Row]:
             f"{small.expected:,}",
             f"{peak:.0f}",
             f"{large_peak:.0f}",
-            _verdict(max(peak, large_peak), 200, " MB"),
+            verdict(max(peak, large_peak), 200, " MB"),
             f"{large_peak / peak:.2f}",
-            _verdict(large_peak / peak, SAME_MEMORY_RATIO),
+            verdict(large_peak / peak, SAME_MEMORY_RATIO),
         ]
 
 
@@ -228,7 +228,7 @@ def _lake(source: Source, rounds: int) -> Iterator[Row]:
     def ratio(what: str, seconds: float, base: str, base_seconds: float, limit: float) -> Row:
         factor = seconds / base_seconds
         against = f"{base}, {base_seconds:.3f} s"
-        return [what, f"{seconds:.3f} s", against, f"{factor:.2f}", _verdict(factor, limit)]
+        return [what, f"{seconds:.3f} s", against, f"{factor:.2f}", verdict(factor, limit)]
 
     bulk = source.workload("bulk")
     peaks: dict[str, float] = {}
@@ -253,7 +253,7 @@ def _lake(source: Source, rounds: int) -> Iterator[Row]:
             command = feed(source, source.workload(name), sink)
             peaks[f"{command.label}, {size}"] = _peak_mb(source, command)
     for label, peak in peaks.items():
-        yield [f"memory: {label}", f"{peak:.0f} MB", "", "", _verdict(peak, 250, " MB")]
+        yield [f"memory: {label}", f"{peak:.0f} MB", "", "", verdict(peak, 250, " MB")]
 
 
 def _children(source: Source, rounds: int) -> Iterator[Row]:
@@ -270,7 +270,7 @@ def _cascade(source: Source, _rounds: int) -> Iterator[Row]:
     for run in cascades.measure_cascades(source):
         peak = run.sample.resident_bytes / MB
         figures = [f"{run.rows:,}", f"{run.sample.seconds:.2f}", f"{run.index_bytes / MB:.0f}"]
-        yield [run.label, *figures, f"{peak:.0f}", _verdict(peak, 200, " MB")]
+        yield [run.label, *figures, f"{peak:.0f}", verdict(peak, 200, " MB")]
 
 
 def _serve_commits(source: Source) -> int:
@@ -284,9 +284,9 @@ def _jobs(source: Source, _rounds: int) -> Iterator[Row]:
         f"{crowd.rows:,}",
         f"{crowd.most_connections}",
         f"{crowd.most_dumps}",
-        _verdict(crowd.most_dumps, 1),
+        verdict(crowd.most_dumps, 1),
         f"{crowd.peak_bytes / MB:.0f}",
-        _verdict(crowd.peak_bytes / MB, 500, " MB"),
+        verdict(crowd.peak_bytes / MB, 500, " MB"),
     ]
 
 
@@ -294,7 +294,7 @@ def _stall(source: Source, rounds: int) -> Iterator[Row]:
     say(f"{source.label}: measuring lag beside a stalled job")
     alone, beside = measure_stall(source, _serve_commits(source), rounds)
     ratio = beside / alone
-    yield [f"{1000 * alone:.1f}", f"{1000 * beside:.1f}", f"{ratio:.2f}", _verdict(ratio, 1.1)]
+    yield [f"{1000 * alone:.1f}", f"{1000 * beside:.1f}", f"{ratio:.2f}", verdict(ratio, 1.1)]
 
 
 def _idle(source: Source, _rounds: int) -> Iterator[Row]:
@@ -302,8 +302,8 @@ def _idle(source: Source, _rounds: int) -> Iterator[Row]:
         say(f"{source.label}: measuring an idle server with {jobs} jobs")
         idle = measure_idle(source, jobs)
         resident, percent = idle.resident_bytes / MB, 100 * idle.cores
-        memory = [f"{resident:.0f}", _verdict(resident, 30, " MB")]
-        yield [f"{jobs}", *memory, f"{percent:.2f}", _verdict(percent, 1, "%")]
+        memory = [f"{resident:.0f}", verdict(resident, 30, " MB")]
+        yield [f"{jobs}", *memory, f"{percent:.2f}", verdict(percent, 1, "%")]
 
 
 def _clients(source: Source, _rounds: int) -> Iterator[Row]:
@@ -316,9 +316,9 @@ def _clients(source: Source, _rounds: int) -> Iterator[Row]:
         f"{run.rate:.0f}",
         f"{1000 * run.p50:.0f}",
         f"{p99_ms:.0f}",
-        _verdict(p99_ms, 100, " ms") if has_kept_up else "void: the writer fell behind",
+        verdict(p99_ms, 100, " ms") if has_kept_up else "void: the writer fell behind",
         f"{peak:.0f}",
-        _verdict(peak, 300, " MB"),
+        verdict(peak, 300, " MB"),
         f"{run.cores:.2f}",
     ]
 
@@ -364,7 +364,7 @@ def _apply(source: Source, rounds: int) -> Iterator[Row]:
                 f"{median(run.target_cpu_seconds for run in samples):.2f}",
                 f"{median(run.own_cpu_seconds for run in samples):.2f}" if ratio else "",
                 f"{ratio:.2f}" if ratio else "",
-                _verdict(ratio, limit) if ratio else "",
+                verdict(ratio, limit) if ratio else "",
             ]
 
 
@@ -375,9 +375,9 @@ def _cutover(source: Source, _rounds: int) -> Iterator[Row]:
     yield [
         f"{run.load_seconds:.1f}",
         f"{run.catch_up_seconds:.2f}",
-        _verdict(run.catch_up_seconds, 1, " s"),
+        verdict(run.catch_up_seconds, 1, " s"),
         f"{run.pause_seconds:.3f}",
-        _verdict(run.pause_seconds, 1, " s"),
+        verdict(run.pause_seconds, 1, " s"),
     ]
 
 

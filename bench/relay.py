@@ -41,7 +41,7 @@ def _link(client: socket.socket, port: int, delay: float) -> None:
 
 
 @contextlib.contextmanager
-def relay(port: int, round_trip: float) -> Iterator[int]:
+def relay(port: int, round_trip: float, own_port: int = 0) -> Iterator[int]:
     """Gives a port that leads to `port`, and adds `round_trip` seconds to each exchange."""
 
     def accept() -> None:
@@ -50,7 +50,7 @@ def relay(port: int, round_trip: float) -> Iterator[int]:
                 arguments = (listener.accept()[0], port, round_trip / 2)
                 threading.Thread(target=_link, args=arguments, daemon=True).start()
 
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", own_port)) as listener:
         threading.Thread(target=accept, daemon=True).start()
         yield listener.getsockname()[1]
         listener.shutdown(socket.SHUT_RDWR)
