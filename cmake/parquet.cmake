@@ -1,13 +1,9 @@
 # The module through which the program uses Apache's libparquet. It is loaded on first use, so that
 # other feeds pay nothing for it. Declared before the layer `format`, which then leaves it out.
-set(cache $ENV{HOME}/.cache/tailrace)
-if(NOT "$ENV{TAILRACE_CACHE}" STREQUAL "")
-  set(cache $ENV{TAILRACE_CACHE})
-endif()
-set(arrow ${cache}/pyarrow-27.0.0)
+# Debian has no libparquet, so it comes from Apache's wheel.
+set(arrow ${TAILRACE_CACHE_FOLDER}/pyarrow-27.0.0)
 set(TAILRACE_ARROW_LIBRARIES ${arrow}/libparquet.so.2700 ${arrow}/libarrow.so.2700)
 set(TAILRACE_ARROW_NOTICES ${arrow}/LICENSE.txt ${arrow}/NOTICE.txt)
-set(TAILRACE_MODULE_FOLDER lib/tailrace)
 if(NOT EXISTS ${arrow})
   message(FATAL_ERROR "Apache's Parquet library is not in ${arrow}: run scripts/setup build")
 endif()
