@@ -35,7 +35,7 @@ std::string certificates_in(std::string_view pem) {
 
 std::string sink_uri(const KafkaAccess& kafka) {
   const auto setting = [&](const std::string& name) {
-    return kafka.settings.contains(name) ? kafka.settings.at(name) : "";
+    return kafka::value_in(kafka.settings.config, name);
   };
   const auto certificate = [&](const std::string& name) {
     const std::string file = setting(name + ".location");
@@ -46,7 +46,8 @@ std::string sink_uri(const KafkaAccess& kafka) {
   std::vector<std::string> parameters;
   const auto add_secret = [&](const std::string& name) {
     parameters.push_back(name + "=redacted");
-    log::warn("put the value of {} into the sink's URI, where it reads 'redacted'", name);
+    log::warn("put the value of {} into the sink's URI{}, where it reads 'redacted'", name,
+              name == "sasl_client_secret" ? " in base64" : "");
   };
   if (protocol.ends_with("ssl")) {
     parameters.emplace_back("tls_enabled=true");
@@ -62,7 +63,17 @@ std::string sink_uri(const KafkaAccess& kafka) {
       for (const char* name : {"client_cert", "client_key"}) add_secret(name);
     }
   }
-  if (protocol.starts_with("sasl")) {
+  if (!kafka.token_login.empty()) {
+    if (!protocol.ends_with("ssl")) parameters.emplace_back("tls_enabled=false");
+    parameters.emplace_back("sasl_enabled=true");
+    for (const auto& [name, value] : kafka.token_login) {
+      if (name == "sasl_client_secret") {
+        add_secret(name);
+      } else {
+        parameters.push_back(name + "=" + percent_encode(value));
+      }
+    }
+  } else if (protocol.starts_with("sasl")) {
     parameters.push_back(fmt::format("sasl_enabled=true&sasl_mechanism={}&sasl_user={}",
                                      setting("sasl.mechanism"),
                                      percent_encode(setting("sasl.username"))));

@@ -3,31 +3,13 @@
 #include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "compat/connect/java_login.h"
 #include "compat/connect/kafka_cluster.h"
 
 namespace tailrace::migrate {
 namespace {
 
-// `name="value"` in a JAAS login module's options.
-std::string jaas_option(std::string_view config, const std::string& name) {
-  for (std::size_t at = 0; (at = config.find(name, at + 1)) != std::string_view::npos;) {
-    std::string_view rest = trim(config.substr(at + name.size()));
-    if (is_alphanumeric(config[at - 1]) || !rest.starts_with('=')) continue;
-    rest = trim(rest.substr(1));
-    if (!rest.starts_with('"') && !rest.starts_with('\'')) {
-      return std::string{rest.substr(0, rest.find_first_of(" ;"))};
-    }
-    std::string value;
-    for (std::size_t i = 1; i < rest.size() && rest[i] != rest[0]; ++i) {
-      value += rest[rest[i] == '\\' && i + 1 < rest.size() ? ++i : i];
-    }
-    return value;
-  }
-  return "";
-}
-
-void translate_stores(const Properties& java, kafka::ClientSettings& settings,
-                      const std::string& file) {
+void translate_stores(const Properties& java, kafka::Config& settings, const std::string& file) {
   const auto is_of_type = [&](const std::string& store, std::string_view type) {
     return equal_ignoring_case(property_or(java, store + ".type", "JKS"), type);
   };
@@ -68,12 +50,12 @@ std::string with_line_breaks(std::string_view pem) {
   return text;
 }
 
-kafka::ClientSettings translate(const Properties& java, const std::string& file) {
-  kafka::ClientSettings settings;
+kafka::Config translate(const Properties& java, bool has_token, const std::string& file) {
+  kafka::Config settings;
   for (const auto& [name, value] : java) {
     if (name == "security.protocol" || name == "sasl.mechanism" || name == "ssl.key.password") {
       settings[name] = value;
-    } else if (name == "sasl.jaas.config") {
+    } else if (name == "sasl.jaas.config" && !has_token) {
       settings["sasl.username"] = jaas_option(value, "username");
       settings["sasl.password"] = jaas_option(value, "password");
     } else if (name == "ssl.endpoint.identification.algorithm") {
@@ -87,10 +69,10 @@ kafka::ClientSettings translate(const Properties& java, const std::string& file)
     }
   }
   const std::string mechanism = property_or(java, "sasl.mechanism", "GSSAPI");
-  if (lower_case(property_or(java, "security.protocol", "")).starts_with("sasl") &&
+  if (lower_case(property_or(java, "security.protocol", "")).starts_with("sasl") && !has_token &&
       mechanism != "PLAIN" && mechanism != "SCRAM-SHA-256" && mechanism != "SCRAM-SHA-512") {
     throw Error{file + " has no sasl.mechanism that tailrace supports",
-                Fix{"set it to PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512"}};
+                Fix{"set it to PLAIN, SCRAM-SHA-256, SCRAM-SHA-512, OAUTHBEARER or AWS_MSK_IAM"}};
   }
   translate_stores(java, settings, file);
   return settings;
@@ -113,18 +95,7 @@ Properties in_java_words(Properties properties) {
     properties["ssl.keystore.certificate.chain"] =
         read_typed_file(take("ssl.certificate.location").value_or(*key));
   }
-  const auto quoted = [](std::string_view text) {
-    std::string escaped;
-    for (const char c : text) escaped.append(c == '"' || c == '\\' ? 1 : 0, '\\').push_back(c);
-    return '"' + escaped + '"';
-  };
-  if (const auto user = take("sasl.username")) {
-    const bool is_scram = property_or(properties, "sasl.mechanism", "").starts_with("SCRAM");
-    properties["sasl.jaas.config"] =
-        fmt::format("org.apache.kafka.common.security.{} required username={} password={};",
-                    is_scram ? "scram.ScramLoginModule" : "plain.PlainLoginModule", quoted(*user),
-                    quoted(take("sasl.password").value_or("")));
-  }
+  spell_login_for_java(properties);
   return properties;
 }
 
@@ -135,7 +106,8 @@ KafkaAccess KafkaAccess::of(const std::string& brokers, const Properties& proper
   KafkaAccess access;
   std::vector<std::string> names;
   const std::string uri = brokers.find("://") == std::string::npos ? "kafka://" + brokers : brokers;
-  for (const Endpoint& broker : parse_url(uri, "the list of brokers", Hosts::several).endpoints) {
+  Url url = parse_url(uri, "the list of brokers", Hosts::several);
+  for (const Endpoint& broker : url.endpoints) {
     if (broker.host.empty()) throw UsageError{"no broker is named", Fix{"give host:port"}};
     names.push_back(Endpoint{broker.host, broker.port.value_or(9092)}.text());
   }
@@ -149,9 +121,20 @@ KafkaAccess KafkaAccess::of(const std::string& brokers, const Properties& proper
     }
   }
   access.security = in_java_words(access.security);
-  access.settings = translate(access.security, file);
-  access.settings["bootstrap.servers"] = access.brokers;
-  access.settings["allow.auto.create.topics"] = "false";
+  access.token_login = token_parameters(access.security, file);
+  kafka::Config& config = access.settings.config;
+  config = translate(access.security, !access.token_login.empty(), file);
+  config["bootstrap.servers"] = access.brokers;
+  config["allow.auto.create.topics"] = "false";
+  if (access.token_login.empty()) return access;
+  url.parameters = {access.token_login.begin(), access.token_login.end()};
+  try {
+    const bool is_msk = url.take("sasl_mechanism") == "AWS_MSK_IAM";
+    access.settings.tokens = is_msk ? kafka::take_msk_login(url) : kafka::take_oidc_login(url);
+  } catch (const UsageError& error) {
+    throw Error{fmt::format("the login in {} will not do: {}", file, error.what()),
+                Fix{"see docs/mirror.md for the settings that stand for those parameters"}};
+  }
   return access;
 }
 

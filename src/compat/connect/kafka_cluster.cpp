@@ -9,15 +9,14 @@ namespace tailrace::migrate {
 namespace {
 
 using kafka::Owned;
-using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+using kafka::PartitionList;
 
 constexpr int slow_answer_ms = 5000;
 constexpr Duration coordinator_retry_wait = std::chrono::milliseconds{200};
 
-kafka::ClientSettings for_looking(kafka::ClientSettings settings) {
-  settings.merge(kafka::ClientSettings{
-      {"isolation.level", "read_uncommitted"}, {"acks", "all"}, {"max.in.flight", "1"}});
-  return settings;
+kafka::ClientSettings for_looking(const kafka::ClientSettings& settings) {
+  return settings.with(
+      {{"isolation.level", "read_uncommitted"}, {"acks", "all"}, {"max.in.flight", "1"}});
 }
 
 PartitionList list_of(const KafkaCluster::Offsets& offsets) {
@@ -60,9 +59,7 @@ std::vector<kafka::Partition> KafkaCluster::partitions(const std::string& topic)
 }
 
 std::map<kafka::Partition, kafka::Span> KafkaCluster::spans(const std::string& topic) {
-  std::map<kafka::Partition, kafka::Span> all;
-  for (const kafka::Partition& each : partitions(topic)) all[each] = span_of(client, each);
-  return all;
+  return spans_of(client, partitions(topic));
 }
 
 void KafkaCluster::read(const std::map<kafka::Partition, kafka::Span>& spans,
@@ -143,9 +140,8 @@ KafkaCluster::Offsets KafkaCluster::ask_coordinator(const std::string& group,
                                                     const std::string& action,
                                                     const GroupQuestion& question,
                                                     GroupResults results_of) {
-  kafka::ClientSettings settings = access.settings;
-  settings["group.id"] = group;
-  settings["enable.auto.commit"] = "false";
+  const kafka::ClientSettings settings =
+      access.settings.with({{"group.id", group}, {"enable.auto.commit", "false"}});
   Offsets offsets;
   bool is_retry = false;
   client.await(action, [&] {

@@ -12,6 +12,7 @@ struct KafkaAccess {
   std::string brokers;
   Properties security;  // In Java's words, with secrets.
   kafka::ClientSettings settings;
+  kafka::Config token_login;  // A sink's parameters for the same login, if it is by token.
   kafka::Isolation isolation = kafka::Isolation::uncommitted;  // Java's default.
 
   // Settings that are not about connecting are left out. `file` is for messages. Throws Error.

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text/text.h"
 #include "compat/mirror/mirror_pair.h"
+#include "connectors/kafka/client/topic_admin.h"
 
 namespace tailrace::migrate {
 namespace {
@@ -49,10 +50,12 @@ void require_compacted(MirrorPair& pair) {
         fmt::format("{} has no topic {}", pair.target.client.name(), topic),
         Fix{"give --offsets-topic the workers' offset.storage.topic, or the connector's own"}};
   }
-  const auto policy = topic_setting(pair.target.client, topic, "cleanup.policy");
-  if (policy.value_or("compact") == "compact") return;
+  constexpr const char* names[] = {"cleanup.policy"};
+  const std::string policy =
+      kafka::value_in(topic_settings(pair.target.client, {topic}, names)[topic], names[0]);
+  if (policy.empty() || policy == "compact") return;
   throw Error{fmt::format("{} has cleanup.policy={}, with which MirrorMaker 2 does not start",
-                          topic, *policy),
+                          topic, policy),
               Fix{"set it to compact"}};
 }
 
@@ -151,13 +154,16 @@ class Migration {
 
   void carry_out() {
     KafkaCluster& target = pair_.target;
+    const bool is_new = target.partitions(pair_.offsets_topic()).empty();
     const int replicas = options_.replication_factor > 0 ? options_.replication_factor
-                                                         : target.layout.replication_factor();
+                         : is_new ? safe_replicas(target.client, pair_.offsets_topic())
+                                  : target.layout.replication_factor();
     write_mm2_properties(pair_, topics_, replicas);
     if (changes_.empty()) return;
-    if (target.partitions(pair_.offsets_topic()).empty()) {
-      create_topic(target.client, pair_.offsets_topic(), default_offsets_partitions, replicas,
-                   {{"cleanup.policy", "compact"}});
+    if (is_new) {
+      const kafka::TopicShape shape{default_offsets_partitions, replicas,
+                                    kafka::Config{{"cleanup.policy", "compact"}}};
+      create_topic(target.client, pair_.offsets_topic(), {&shape, 1});
       target.layout = layout_of(target.client);
     }
     write_offsets(pair_, changes_);

@@ -144,6 +144,11 @@ std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) 
   if (!endpoint || is_listed_endpoint(options_.implicit_auth_endpoints, *endpoint)) {
     return std::nullopt;
   }
+  if (endpoint->starts_with("kafka://")) {
+    return UsageError{
+        fmt::format("AWS_MSK_IAM would send this server's own token to {}", *endpoint),
+        Fix{"add each broker to implicit_auth_endpoints in the server's config, and restart it"}};
+  }
   return UsageError{
       fmt::format("AUTH=implicit would sign requests to {} with this server's own credentials, "
                   "and that is not Amazon's S3",

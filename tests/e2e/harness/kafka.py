@@ -1,7 +1,8 @@
-"""A real one-node Kafka cluster on loopback, and the other Java programs of tests/peers.xml."""
+"""Real Kafka clusters on loopback, and the other Java programs of tests/peers.xml."""
 
 import base64
 import contextlib
+import hashlib
 import operator
 import shutil
 import subprocess
@@ -18,7 +19,14 @@ from confluent_kafka import (
     Producer,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
+from confluent_kafka.admin import (
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewTopic,
+    OffsetSpec,
+)
 
 from harness.daemon import Daemon
 from harness.installs import CACHE, leave_out
@@ -30,7 +38,7 @@ MARKER_SECONDS = 3
 QUICK_JVM = ("-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms128m", "-Xmx512m")
 
 
-def java(profiles, main, *arguments, options=QUICK_JVM, program="java"):
+def java(profiles, main, *arguments, options=QUICK_JVM, program="java", classes=()):
     """The command that runs `main` with the jars of these profiles of tests/peers.xml."""
     folders = [CACHE / "jars" / profile for profile in profiles]
     for folder in folders:
@@ -42,10 +50,24 @@ def java(profiles, main, *arguments, options=QUICK_JVM, program="java"):
         "-XX:-UsePerfData",
         "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
         "-cp",
-        ":".join(f"{folder}/*" for folder in folders),
+        ":".join([*(f"{folder}/*" for folder in folders), *map(str, classes)]),
         main,
         *map(str, arguments),
     ]
+
+
+def plugins_folder():
+    """Has the classes of BrokerPlugins.java."""
+    source = Path(__file__).with_name("BrokerPlugins.java")
+    folder = CACHE / f"broker-plugins-{hashlib.sha256(source.read_bytes()).hexdigest()[:12]}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=CACHE) as work:
+            made = Path(work) / "classes"
+            compiling = java(["kafka-4"], "com.sun.tools.javac.Main", "-d", made, source)
+            subprocess.run(compiling, check=True)
+            with contextlib.suppress(OSError):  # Another worker may be first.
+                made.rename(folder)
+    return folder
 
 
 class JavaProgram:
@@ -111,7 +133,9 @@ class Kafka(Daemon):
         self.folder = Path(tempfile.mkdtemp(prefix="tailrace-kafka-"))
         self.port = free_port()
         self.brokers = f"127.0.0.1:{self.port}"
-        controller = f"127.0.0.1:{free_port()}"
+        self.cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        self.class_folder = None
+        controller = self.controller = f"127.0.0.1:{free_port()}"
         self.properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -135,24 +159,42 @@ class Kafka(Daemon):
         } | dotted(server_properties)
         self.admin = None
 
-    def add_listener(self, protocol):
-        """Its port. It is named after its protocol, and listens from the next start."""
-        port = free_port()
-        for name in ("listeners", "advertised.listeners"):
-            self.properties[name] += f",{protocol}://127.0.0.1:{port}"
-        self.properties["listener.security.protocol.map"] += f",{protocol}:{protocol}"
+    def add_listener(self, protocol, name=None, advertised_port=None):
+        """Its port. It listens from the next start, and by default is named after its protocol."""
+        port, name = free_port(), name or protocol
+        self.properties["listeners"] += f",{name}://127.0.0.1:{port}"
+        self.properties["advertised.listeners"] += f",{name}://127.0.0.1:{advertised_port or port}"
+        self.properties["listener.security.protocol.map"] += f",{name}:{protocol}"
         return port
 
+    def take_tokens(self, listener, *other_mechanisms, options=""):
+        """Unsigned JWTs, unless it has a validator. A login there ends when its token does."""
+        prefix = f"listener.name.{listener.lower()}"
+        module = "org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule"
+        self.properties |= {
+            f"{prefix}.sasl.enabled.mechanisms": ",".join(["OAUTHBEARER", *other_mechanisms]),
+            f"{prefix}.oauthbearer.connections.max.reauth.ms": 3_600_000,
+            f"{prefix}.oauthbearer.sasl.jaas.config": (
+                f'{module} required unsecuredLoginStringClaim_sub="broker" {options};'
+            ),
+        }
+
     def start(self):
+        self.launch()
+        return self.await_start()
+
+    def launch(self):
         file = write_properties(self.folder / "server.properties", self.properties)
+        classes = [self.class_folder] if self.class_folder else []
         if not (self.folder / "data").exists():
-            cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-            arguments = ["format", f"--cluster-id={cluster}", "--config", file]
-            command = java([self.release], "kafka.tools.StorageTool", *arguments)
+            arguments = ["format", f"--cluster-id={self.cluster_id}", "--config", file]
+            command = java([self.release], "kafka.tools.StorageTool", *arguments, classes=classes)
             done = subprocess.run(command, capture_output=True, text=True, check=False)
             assert done.returncode == 0, f"could not format Kafka:\n{done.stdout}{done.stderr}"
-        command = java([self.release], "kafka.Kafka", file, options=self.jvm_options)
-        self._launch(command)
+        options = self.jvm_options
+        self._launch(java([self.release], "kafka.Kafka", file, options=options, classes=classes))
+
+    def await_start(self):
         self.admin = AdminClient(self._client_config({"reconnect.backoff.max.ms": 200}))
         wait_until(self._answers, "Kafka to start", timeout=120)
         return self
@@ -182,6 +224,17 @@ class Kafka(Daemon):
         self.admin.create_topics([NewTopic(name, partitions, 1, config=settings)])[name].result()
         wait_until(lambda: self.topics().get(name) == partitions, f"topic {name}")
         return name
+
+    def setting(self, topic, name):
+        resource = ConfigResource("topic", topic)
+        return self.admin.describe_configs([resource])[resource].result()[name].value
+
+    def alter(self, topic, **config):
+        for name, value in dotted(config).items():
+            entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+            resource = ConfigResource("topic", topic, incremental_configs=[entry])
+            self.admin.incremental_alter_configs([resource])[resource].result()
+            wait_until(lambda set_to=entry: self.setting(topic, set_to.name) == set_to.value, name)
 
     def producer(self, **config):
         """It partitions as Java does."""
@@ -251,3 +304,47 @@ class Kafka(Daemon):
             return self.admin.list_topics(timeout=1).brokers
         except KafkaException:
             return None
+
+
+class ThreeKafkas:
+    """Three nodes of one cluster. Use it in a `with` block, before which each may be set up."""
+
+    def __init__(self, **server_properties):
+        replicated = {
+            "offsets.topic.replication.factor": 3,
+            "transaction.state.log.replication.factor": 3,
+            "transaction.state.log.min.isr": 2,
+            "transaction.state.log.num.partitions": 3,
+        }
+        self.nodes = [Kafka(node_id=n, **replicated | dotted(server_properties)) for n in (1, 2, 3)]
+        voters = ",".join(f"{n}@{node.controller}" for n, node in enumerate(self.nodes, 1))
+        for node in self.nodes:
+            node.properties["controller.quorum.voters"] = voters
+            node.cluster_id = self.nodes[0].cluster_id
+
+    def __enter__(self):
+        with contextlib.ExitStack() as stack:
+            for node in self.nodes:
+                stack.callback(node.remove)
+            for node in self.nodes:
+                node.launch()
+            for node in self.nodes:
+                node.await_start()
+            wait_until(self._is_whole, "all three brokers")
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *failure):
+        self._stack.__exit__(*failure)
+
+    def await_replicas(self):
+        """Until another node may stop."""
+        wait_until(self._is_whole, "every replica to catch up", timeout=120)
+
+    def _is_whole(self):
+        for node in self.nodes:
+            listed = node.admin.list_topics(timeout=TIMEOUT_SECONDS)
+            partitions = [p for topic in listed.topics.values() for p in topic.partitions.values()]
+            if len(listed.brokers) < 3 or any(len(p.isrs) < len(p.replicas) for p in partitions):
+                return False
+        return True

@@ -13,6 +13,7 @@ from feed.changefeed import QUICK, add_dogs
 from feed.destinations import Folder
 from harness import PASSWORD, leave_out
 from harness.serving import listening_url
+from kafka.clusters import Topics
 
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("install")]
 UNIT = "lib/systemd/system/tailrace.service"
@@ -71,6 +72,28 @@ def assert_serves_a_changefeed(tailrace, dogs, program, arguments, example):
     service.wait_for(lambda: out.ids() == [1, 2, 3], "the change, after a restart")
 
 
+def kafka_library(prefix):
+    (library,) = prefix.glob("lib/tailrace/librdkafka*")
+    return library
+
+
+@pytest.mark.parametrize("kind", ["mariadb"])
+def test_the_package_and_an_installed_program_log_in_to_kafka_4_with_scram(
+    root, installed, dogs, kafka, tailrace
+):
+    login = {"sasl_enabled": "true", "sasl_user": "root", "sasl_password": PASSWORD}
+    for prefix, mechanism in ((root / "usr", "SCRAM-SHA-256"), (installed, "SCRAM-SHA-512")):
+        out = Topics(kafka, f"installed-{mechanism}-")
+        uri = out.uri(kafka.ports["SASL_PLAINTEXT"], **login, sasl_mechanism=mechanism)
+        how = {"executable": prefix / "bin/tailrace", "env": {"LD_DEBUG": "files"}}
+        statement = f"CREATE CHANGEFEED FOR dogs INTO '{uri}'"
+        run = tailrace.run("run", dogs.url(), statement, "--until", "now", **how)
+        assert out.ids() == [1, 2]
+        (loaded,) = re.findall(r"calling init: (.*librdkafka.*)", run.stderr)
+        assert Path(loaded).resolve() == kafka_library(prefix)
+        assert (prefix / "share/doc/tailrace/librdkafka/LICENSE").exists()
+
+
 @pytest.mark.parametrize("kind", ["mariadb"])
 def test_the_package_has_what_parquet_needs(root, dogs, tailrace):
     out = Folder(tailrace.folder / "out")
@@ -79,7 +102,8 @@ def test_the_package_has_what_parquet_needs(root, dogs, tailrace):
     run = tailrace.run("run", dogs.url(), statement, "--until", "now", **how)
     assert out.data_names()
     loaded = re.findall(r"calling init: (.*(?:parquet|arrow)\.so.*)", run.stderr)
-    assert {Path(path).resolve() for path in loaded} == {*(root / "usr/lib/tailrace").iterdir()}
+    own = set((root / "usr/lib/tailrace").iterdir())
+    assert {Path(path).resolve() for path in loaded} == own - {kafka_library(root / "usr")}
     assert (root / "usr/share/doc/tailrace/apache-arrow/NOTICE.txt").exists()
 
     (root / "usr/lib/tailrace/libtailrace_parquet.so").write_text("damaged")
@@ -116,10 +140,11 @@ def test_the_package_depends_on_each_library_and_holds_only_roots_files(package,
     dynamic = output("readelf", "--dynamic", root / "usr/bin/tailrace")
     libraries = re.findall(r"Shared library: \[(.*)\]", dynamic)
     assert "libmariadb.so.3" in libraries
+    libraries.remove(kafka_library(root / "usr").name)
     owners = output("dpkg-query", "--search", *(f"*/{name}" for name in libraries))
     for library in libraries:
         assert named & set(re.findall(rf"^([^:]+):.*/{re.escape(library)}$", owners, re.MULTILINE))
-    assert not re.search("RPATH|RUNPATH", dynamic)
+    assert re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic) == ["$ORIGIN/../lib/tailrace"]
     listing = output("dpkg-deb", "--contents", package)
     assert "./usr/share/zsh/vendor-completions/_tailrace" in listing
     for line in listing.splitlines():

@@ -40,14 +40,15 @@ class KafkaSink(SinkUnderTest):
         self._unpolled = []
 
     def __enter__(self):
-        self._counts = dict(zip(dict(self.keys), itertools.cycle((3, 2, 1))))
-        self._records = {(t, n): [] for t, count in self._counts.items() for n in range(count)}
         with contextlib.ExitStack() as stack:
-            self.broker = stack.enter_context(Kafka())
-            for topic, count in self._counts.items():
-                self.broker.create_topic(topic, count)
+            self._start_brokers(stack)
+            self._counts = self._make_topics()
+            self._records = {(t, n): [] for t, count in self._counts.items() for n in range(count)}
             self._consumer = self.broker.consumer(
-                fetch_wait_max_ms=100, reconnect_backoff_max_ms=500, fetch_error_backoff_ms=100
+                fetch_wait_max_ms=100,
+                reconnect_backoff_max_ms=500,
+                fetch_error_backoff_ms=100,
+                topic_metadata_refresh_interval_ms=500,
             )
             stack.callback(self._consumer.close)
             self._consumer.assign(
@@ -58,6 +59,16 @@ class KafkaSink(SinkUnderTest):
 
     def __exit__(self, *failure):
         self._stack.__exit__(*failure)
+
+    def _start_brokers(self, stack):
+        self.broker = stack.enter_context(Kafka())
+
+    def _make_topics(self):
+        """Returns how many partitions each has, or will have."""
+        counts = dict(zip(dict(self.keys), itertools.cycle((3, 2, 1))))
+        for topic, count in counts.items():
+            self.broker.create_topic(topic, count)
+        return counts
 
     @property
     def uri(self):

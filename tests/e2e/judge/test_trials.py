@@ -8,6 +8,7 @@ import pytest
 from judge import faults
 from judge.hosts import Run, Serve
 from judge.kafka import KafkaSink, fence_stale_process, kill_broker, stop_broker
+from judge.managed_kafka import ManagedKafkaSink, ThreeBrokerSink, rolling_restart
 from judge.promises import assert_kept
 from judge.statements import EVERY_STATEMENT, rescan
 from judge.storage import FileSink, S3Sink
@@ -15,6 +16,7 @@ from judge.trial import Trial, default_settings
 from judge.webhook import WebhookSink
 
 SINKS = {"file": FileSink, "s3": S3Sink, "kafka": KafkaSink, "webhook": WebhookSink}
+SINKS |= {"managed-kafka": ManagedKafkaSink, "three-kafkas": ThreeBrokerSink}
 HOSTS = {"run": Run, "serve": Serve}
 STATEMENTS = {"run": [], "serve": EVERY_STATEMENT}
 SEED = os.environ.get("TAILRACE_SEED", "1")
@@ -131,7 +133,9 @@ def test_each_statement_among_a_few_faults(trial):
     assert trial.tally["rescan"] > trial.tally["rescan in the scan"]
 
 
-@pytest.mark.parametrize(("host", "sink", "kind", "mode"), [("run", "kafka", "mariadb", "file")])
+@pytest.mark.parametrize(
+    ("host", "sink", "kind", "mode"), [("run", "managed-kafka", "mariadb", "file")]
+)
 def test_a_few_faults_of_kafka(trial):
     judge(
         trial,
@@ -139,6 +143,22 @@ def test_a_few_faults_of_kafka(trial):
         functools.partial(faults.strike, kills=2, share=0.5, also=[kill_broker]),
     )
     assert trial.tally["fence_stale_process"] == trial.tally["kill_broker"] == 1
+
+
+@pytest.mark.long
+@pytest.mark.timeout(1200)
+@pytest.mark.parametrize("sink", ["three-kafkas"])
+@pytest.mark.parametrize(
+    ("host", "kind", "mode"), [("run", "mariadb", "gtid"), ("serve", "mysql-8.4", "file")]
+)
+def test_50_kills_on_three_brokers_through_rolling_restarts(trial):
+    judge(
+        trial,
+        functools.partial(faults.strike, kills=15, also=[rolling_restart]),
+        functools.partial(faults.strike, kills=25, also=[rolling_restart]),
+    )
+    assert trial.tally["kills"] >= 50
+    assert len(trial.sink.identity.tokens) > trial.tally["kills"]
 
 
 @pytest.mark.parametrize(("host", "sink", "kind", "mode"), [("run", "webhook", "mariadb", "gtid")])

@@ -7,14 +7,20 @@ from urllib.parse import quote, urlencode
 from confluent_kafka import admin
 
 from harness import PASSWORD, wait_until
-from harness.kafka import Kafka
+from harness.kafka import Kafka, plugins_folder
+from kafka.distance import DistantBroker
 from tail.certificates import Authority
 
-PLAIN_USERS = ("root", "feeder", "mover")
+PLAIN_USERS = ("root", "feeder", "mover", "writer")
+HUB_PASSWORD = f"Endpoint=sb://127.0.0.1/;SharedAccessKeyName=sender;SharedAccessKey={PASSWORD}="
 
 
 class GuardedKafka(Kafka):
-    """Of its users, `feeder` and `mover` may do only what `allow` lets them."""
+    """Of its users, `feeder`, `mover` and `writer` may do only what `allow` lets them.
+
+    Kafka 4 also has the policy and the validator of BrokerPlugins.java, the latter on its listener
+    CHECKED; and a listener behind the proxy `distance`.
+    """
 
     def __init__(self, folder, release, **server_properties):
         self.authority = Authority(folder, "authority")
@@ -30,13 +36,14 @@ class GuardedKafka(Kafka):
             ssl_client_auth="required",
             sasl_enabled_mechanisms="PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
             authorizer_class_name="org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            super_users="User:ANONYMOUS;User:root;User:CN=client",
+            super_users="User:ANONYMOUS;User:root;User:$ConnectionString;User:CN=client",
             **server_properties,
         )
         self.ports = {
             name: self.add_listener(name) for name in ("SSL", "SASL_PLAINTEXT", "SASL_SSL")
         }
         users = " ".join(f'user_{user}="{PASSWORD}"' for user in PLAIN_USERS)
+        users += f' user_$ConnectionString="{HUB_PASSWORD}"'
         scram = "scram.ScramLoginModule required;"
         modules = {
             "plain": f"plain.PlainLoginModule required {users};",
@@ -47,6 +54,26 @@ class GuardedKafka(Kafka):
             for mechanism, module in modules.items():
                 setting = f"listener.name.{listener}.{mechanism}.sasl.jaas.config"
                 self.properties[setting] = f"org.apache.kafka.common.security.{module}"
+        self.distance = None
+        if release == "kafka-4":
+            self._add_managed_ways()
+
+    def _add_managed_ways(self):
+        self.class_folder = plugins_folder()
+        self.properties["create.topic.policy.class.name"] = "BrokerPlugins$Policy"
+        self.take_tokens("SASL_PLAINTEXT", "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512")
+        self.checker_file = self.folder / "checker"
+        self.ports["CHECKED"] = self.add_listener("SASL_SSL", "CHECKED")
+        self.take_tokens("CHECKED", options=f'checker="{self.checker_file}"')
+        validator = "listener.name.checked.oauthbearer.sasl.server.callback.handler.class"
+        self.properties[validator] = "BrokerPlugins$Validator"
+        self.distance = DistantBroker(None)
+        self.distance.target_port = self.add_listener("PLAINTEXT", "DISTANT", self.distance.port)
+
+    def remove(self):
+        if self.distance:
+            self.distance.close()
+        super().remove()
 
     def start(self):
         super().start()
@@ -100,3 +127,11 @@ class Topics:
 
     def ids(self, topic="dogs", **config):
         return [json.loads(r.key())[0] for r in self.records(topic, **config) if r.key()]
+
+
+def writer_uri(out, *operations, **parameters):
+    """For a user who may do only this with the topics of `out`."""
+    kafka = out.cluster
+    kafka.allow("writer", "TOPIC", out.prefix, *operations)
+    login = {"sasl_enabled": "true", "sasl_user": "writer", "sasl_password": PASSWORD}
+    return out.uri(kafka.ports["SASL_PLAINTEXT"], **login, **parameters)

@@ -4,8 +4,9 @@ import itertools
 
 import pytest
 
+from feed.changefeed import Changefeed
 from harness.registry import Registry
-from kafka.clusters import GuardedKafka
+from kafka.clusters import GuardedKafka, Topics
 from kafka.mirrors import Mirror
 
 _numbers = itertools.count(1)
@@ -29,6 +30,16 @@ def registry():
 def name():
     """No other test's topics, groups or aliases start with it."""
     return f"t{next(_numbers)}-"
+
+
+@pytest.fixture
+def out(kafka, name):
+    return Topics(kafka, name)
+
+
+@pytest.fixture
+def feed(tailrace, dogs, out):
+    return Changefeed(tailrace, dogs.url(), out)
 
 
 @pytest.fixture

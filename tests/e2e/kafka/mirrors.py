@@ -36,10 +36,10 @@ class Mirror:
         self.file = tailrace.folder / "mm2.properties"
         self.brokers = {"--source": source.brokers, "--target": target.brokers}
 
-    def run(self, action, *flags, expect=0):
+    def run(self, action, *flags, **how):
         names = {"--group": self.group, "--alias": self.alias} | self.brokers
         usual = itertools.chain.from_iterable(names.items())
-        return self._tailrace.run("mirror", action, *usual, *flags, expect=expect)
+        return self._tailrace.run("mirror", action, *usual, *flags, **how)
 
     def rows(self, action, *flags, expect=0):
         return self.run(action, "--format", "json", *flags, expect=expect).messages

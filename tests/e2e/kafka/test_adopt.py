@@ -3,12 +3,14 @@
 import base64
 import json
 import re
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import pytest
 
 from harness import PASSWORD
+from harness.identity import CLIENT_ID, CLIENT_SECRET
 from kafka.connectors import Debezium, Maxwell, Worker, borrowing, payload, run_until_now
+from kafka.tokens import Checker, oidc
 
 pytestmark = [pytest.mark.xdist_group("kafka"), pytest.mark.servers("mariadb")]
 
@@ -399,6 +401,24 @@ def test_the_names_of_debezium_1(stopped, db):
     settings["database.server.name"] = settings.pop("topic.prefix")
     settings["database.whitelist"] = settings.pop("database.include.list")
     assert f"FOR TABLE {db.name}.* INTO" in stopped.adopt().stdout
+
+
+def test_a_login_by_token_is_taken_over(stopped, tailrace, kafka):
+    stopped.has_stored()
+    with Checker(kafka) as checker:
+        login = {
+            "bootstrap.servers": f"127.0.0.1:{kafka.ports['SASL_PLAINTEXT']}",
+            "security.protocol": "SASL_PLAINTEXT",
+            "sasl.mechanism": "OAUTHBEARER",
+            "sasl.oauthbearer.token.endpoint.url": checker.token_url,
+            "sasl.jaas.config": f'M required clientId={CLIENT_ID} clientSecret="{CLIENT_SECRET}";',
+        }
+        stopped.worker.settings |= login | {f"producer.{k}": value for k, value in login.items()}
+        statement = stopped.adopt().stdout
+        secret = quote(oidc(checker)["sasl_client_secret"])
+        assert secret not in statement
+        run_until_now(tailrace, stopped.db, statement.replace("redacted", secret))
+    assert len(kafka.records(stopped.topic)) == len(RECORDS)
 
 
 def test_the_rest_apis_json_and_a_login_to_kafka(stopped, tailrace, kafka, tmp_path):

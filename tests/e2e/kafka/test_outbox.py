@@ -9,16 +9,10 @@ import pytest
 
 from feed.changefeed import QUICK, Changefeed, assert_says
 from harness.installs import ROOT
-from kafka.clusters import Topics
 
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
 
 ROUTED = ["topic_column = 'kind'", "key_column = 'WHO'", "headers_json_column_name = 'meta'"]
-
-
-@pytest.fixture
-def out(kafka, name):
-    return Topics(kafka, name)
 
 
 @pytest.fixture

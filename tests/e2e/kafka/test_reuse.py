@@ -7,18 +7,12 @@ import pytest
 
 from feed.changefeed import Changefeed, fill
 from harness import PASSWORD, wait_until
-from kafka.clusters import Topics
 
 pytestmark = [
     pytest.mark.servers("mariadb"),
     pytest.mark.default_settings,
     pytest.mark.xdist_group("kafka"),
 ]
-
-
-@pytest.fixture
-def out(kafka, name):
-    return Topics(kafka, name)
 
 
 @pytest.fixture

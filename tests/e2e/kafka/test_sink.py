@@ -5,9 +5,8 @@ import shutil
 import signal
 
 import pytest
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
-from feed.changefeed import QUICK, Changefeed, add_dogs, assert_says, fill
+from feed.changefeed import QUICK, add_dogs, assert_says, fill
 from harness import PASSWORD
 from kafka.clusters import Topics, encoded
 from tail.certificates import Authority
@@ -15,16 +14,6 @@ from tail.certificates import Authority
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
 
 SASL = {"sasl_enabled": "true", "sasl_user": "root", "sasl_password": PASSWORD}
-
-
-@pytest.fixture
-def out(kafka, name):
-    return Topics(kafka, name)
-
-
-@pytest.fixture
-def feed(tailrace, dogs, out):
-    return Changefeed(tailrace, dogs.url(), out)
 
 
 def test_keys_and_values_are_cockroachdbs_and_a_rerun_adds_only_what_is_new(feed, dogs, out):
@@ -224,9 +213,7 @@ def test_a_record_that_is_too_large_pauses_until_it_fits_or_is_skipped(feed, dog
     assert_says(feed.catch_up(expect=3), f"{dogs.name}.dogs", "[5]", "max.message.bytes", topic)
     assert out.ids() == [1, 2, 3, 4]
 
-    larger = ConfigEntry("max.message.bytes", "5000", incremental_operation=AlterConfigOpType.SET)
-    resource = ConfigResource("topic", topic, incremental_configs=[larger])
-    kafka.admin.incremental_alter_configs([resource])[resource].result()
+    kafka.alter(topic, max_message_bytes=5000)
     assert_says(feed.catch_up(expect=3), "[7]")
     feed.catch_up("--skip")
     assert out.ids() == [1, 2, 3, 4, 5, 6, 8]
@@ -264,25 +251,6 @@ def test_other_brokers_resume_the_feed_unless_they_are_another_cluster(
     feed.catch_up(expect=3).assert_error("is not the cluster", fix="--rescan")
 
 
-def test_with_compression_the_broker_decides_what_is_too_large(feed, dogs, out):
-    out.create(max_message_bytes=2000)
-    dogs.sql("ALTER TABLE dogs MODIFY name TEXT; INSERT INTO dogs VALUES (3, REPEAT('x', 9000))")
-    feed.options.append("""kafka_sink_config = '{"Compression": "GZIP"}'""")
-    feed.catch_up()
-    dogs.sql("INSERT INTO dogs SELECT 4, GROUP_CONCAT(MD5(seq)) FROM seq_1_to_300")
-    assert_says(feed.catch_up(expect=3), f"{dogs.name}.dogs", "[4]", "max.message.bytes")
-    assert out.ids() == [1, 2, 3]
-
-
-def test_a_missing_topic_pauses_where_the_broker_makes_none(tailrace, dogs, old_kafka, name):
-    out = Topics(old_kafka, name)
-    feed = Changefeed(tailrace, dogs.url(), out)
-    feed.catch_up(expect=3).assert_error(f"no topic {name}dogs", fix="create it")
-    out.create()
-    feed.catch_up()
-    assert out.ids() == [1, 2]
-
-
 def test_a_compacted_topic_refuses_resolved_messages_with_a_reason(feed, out):
     out.create(cleanup_policy="compact")
     feed.options.append("resolved")
@@ -308,12 +276,11 @@ def test_sasl(feed, old_kafka, name, listener, mechanism):
     feed.assert_store_has_no_secret()
 
 
-def test_scram_on_kafka_4_works_or_names_the_library_that_it_needs(feed, out, kafka):
-    feed.uri = out.uri(kafka.ports["SASL_PLAINTEXT"], **SASL, sasl_mechanism="SCRAM-SHA-256")
-    if (run := feed.catch_up(expect=None)).returncode:
-        run.assert_error("SCRAM", fix="librdkafka 2.6.1")
-    else:
-        assert out.ids() == [1, 2]
+@pytest.mark.parametrize("mechanism", ["SCRAM-SHA-256", "SCRAM-SHA-512"])
+def test_scram_on_kafka_4(feed, out, kafka, mechanism):
+    feed.uri = out.uri(kafka.ports["SASL_PLAINTEXT"], **SASL, sasl_mechanism=mechanism)
+    feed.catch_up()
+    assert out.ids() == [1, 2]
 
 
 def test_a_wrong_password_fails_at_once(feed, out, kafka):
@@ -338,7 +305,7 @@ def test_the_documented_acls_are_enough(feed, dogs, out, kafka):
     feed.uri = out.uri(kafka.ports["SASL_PLAINTEXT"], **SASL | {"sasl_user": "feeder"})
     assert feed.catch_up(expect=None).assert_error("uthoriz", fix="ACLs").returncode
     kafka.allow("feeder", "TOPIC", out.prefix, "CREATE", "WRITE", "DESCRIBE_CONFIGS")
-    kafka.allow("feeder", "TOPIC", "_tailrace_checkpoints", "CREATE", "WRITE", "READ")
+    kafka.allow("feeder", "TOPIC", "_tailrace_", "CREATE", "WRITE", "READ", "DESCRIBE_CONFIGS")
     kafka.allow("feeder", "TRANSACTIONAL_ID", "tailrace-", "WRITE")
     feed.catch_up()
     add_dogs(dogs, 3)

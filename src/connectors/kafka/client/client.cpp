@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <thread>
 
 namespace tailrace::kafka {
@@ -10,33 +11,8 @@ namespace {
 // After every broker was found to be down, or after a stop.
 constexpr Duration short_patience = std::chrono::seconds{3};
 constexpr Duration least_try = std::chrono::milliseconds{20};
-
-// Asking again on this connection may help.
-bool is_passing(rd_kafka_resp_err_t code) {
-  switch (code) {
-    case RD_KAFKA_RESP_ERR__TIMED_OUT:
-    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
-    case RD_KAFKA_RESP_ERR__TRANSPORT:
-    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
-    case RD_KAFKA_RESP_ERR__QUEUE_FULL:
-    case RD_KAFKA_RESP_ERR__WAIT_COORD:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
-    case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
-    case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
-    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
-    case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
-    case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
-    case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
-    case RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS:
-    case RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT: return true;
-    default: return false;
-  }
-}
-
-// Older releases of librdkafka repeat their nonce in SCRAM's last message, which Kafka 4 takes for
-// a wrong password.
-bool has_flawed_scram() { return rd_kafka_version() < 0x02060100; }
+// RD_KAFKA_RESP_ERR__DESTROY_BROKER, which is newer than the header that we build with.
+constexpr int broker_replaced = -137;
 
 // Nothing for an error that a new client may not meet.
 std::optional<Fix> fix_for(rd_kafka_resp_err_t code) {
@@ -63,24 +39,92 @@ std::optional<Fix> fix_for(rd_kafka_resp_err_t code) {
       return Fix{"a compacted topic takes no record without a key, such as a resolved message"};
     case RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE:
     case RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE: return Fix{"raise the topic's max.message.bytes"};
-    case RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR:
     case RD_KAFKA_RESP_ERR_POLICY_VIOLATION:
-    case RD_KAFKA_RESP_ERR_INVALID_CONFIG: return Fix{"create the topic yourself"};
+    case RD_KAFKA_RESP_ERR_INVALID_CONFIG:
+      return Fix{"check what the cluster's policy and its plan allow"};
     default: return std::nullopt;
   }
 }
 
+// librdkafka has an OpenSSL of its own, for which it looks only in the usual folders.
+void trust_as_openssl_does(Config& config) {
+  if (config.contains("ssl.ca.pem")) return;
+  for (const char* variable : {"SSL_CERT_FILE", "SSL_CERT_DIR"}) {
+    const std::string path = environment_variable(variable);
+    if (std::error_code ignored; std::filesystem::exists(path, ignored))
+      config.emplace("ssl.ca.location", path);
+  }
+}
+
+std::string copy_of(const void* data, std::size_t size) {
+  return std::string{Bytes{static_cast<const char*>(data), size}};
+}
+
+void add_record(Undelivered& lost, const rd_kafka_message_t& record) {
+  std::size_t bytes = record.key_len + record.len;
+  std::vector<std::pair<std::string, std::string>> headers;
+  if (rd_kafka_headers_t* list = nullptr; rd_kafka_message_headers(&record, &list) == 0) {
+    const char* name = nullptr;
+    const void* value = nullptr;
+    for (std::size_t size = 0;
+         rd_kafka_header_get_all(list, headers.size(), &name, &value, &size) == 0;) {
+      bytes += headers.emplace_back(name, copy_of(value, size)).first.size() + size;
+    }
+  }
+  lost.bytes += bytes;
+  lost.has_null_key |= record.key == nullptr;
+  if (lost.records++ > 0 && bytes <= lost.largest_bytes) return;
+  lost.largest_bytes = bytes;
+  lost.key = copy_of(record.key, record.key_len);
+  lost.value = copy_of(record.payload, record.len);
+  lost.headers = std::move(headers);
+}
+
 }  // namespace
 
+bool is_passing(rd_kafka_resp_err_t code) {
+  if (code == broker_replaced) return true;
+  switch (code) {
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    case RD_KAFKA_RESP_ERR__QUEUE_FULL:
+    case RD_KAFKA_RESP_ERR__WAIT_COORD:
+    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART:
+    case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
+    case RD_KAFKA_RESP_ERR_REQUEST_TIMED_OUT:
+    case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
+    case RD_KAFKA_RESP_ERR_NOT_CONTROLLER:
+    case RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_FENCED_LEADER_EPOCH:
+    case RD_KAFKA_RESP_ERR_UNKNOWN_LEADER_EPOCH:
+    case RD_KAFKA_RESP_ERR_THROTTLING_QUOTA_EXCEEDED:
+    case RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS:
+    case RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT: return true;
+    default: return false;
+  }
+}
+
 Client::Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_token stop)
-    : name_{"Kafka at " + settings.at("bootstrap.servers")}, stop_{std::move(stop)} {
-  ClientSettings all{{"client.id", "tailrace"},
-                     {"log_level", "0"},
-                     {"socket.keepalive.enable", "true"},
-                     {"socket.nagle.disable", "true"},
-                     {"reconnect.backoff.max.ms", "1000"},
-                     {"topic.metadata.refresh.fast.interval.ms", "50"}};
-  for (const auto& [name, value] : settings) all[name] = value;
+    : name_{"Kafka at " + settings.config.at("bootstrap.servers")}, stop_{std::move(stop)} {
+  Config all = settings.config;
+  all.insert({{"client.id", "tailrace"},
+              {"log_level", "0"},
+              {"enable.metrics.push", "false"},
+              {"socket.keepalive.enable", "true"},
+              {"socket.nagle.disable", "true"},
+              {"reconnect.backoff.max.ms", "1000"},
+              {"topic.metadata.refresh.fast.interval.ms", "50"}});
+  trust_as_openssl_does(all);
+  if (settings.tokens) {
+    tokens_.emplace(*settings.tokens, stop_);
+    all["sasl.mechanism"] = "OAUTHBEARER";
+  }
   Owned<rd_kafka_conf_t, rd_kafka_conf_destroy> conf{rd_kafka_conf_new()};
   char words[512];
   for (const auto& [name, value] : all) {
@@ -90,52 +134,65 @@ Client::Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_t
                   Fix{"check the setting that stands for it"}};
     }
   }
-  rd_kafka_conf_set_opaque(conf.get(), reports_.get());
+  rd_kafka_conf_set_opaque(conf.get(), this);
   rd_kafka_conf_set_log_cb(conf.get(), nullptr);
   rd_kafka_conf_set_error_cb(conf.get(), on_error);
   if (type == RD_KAFKA_PRODUCER) rd_kafka_conf_set_dr_msg_cb(conf.get(), on_delivery);
+  if (tokens_) {
+    rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf.get(), on_token_wanted);
+    rd_kafka_conf_enable_sasl_queue(conf.get(), 1);
+  }
   handle_.reset(rd_kafka_new(type, conf.get(), words, sizeof words));
   if (!handle_) {
     throw Error{fmt::format("cannot make a client for {}: {}", name_, words),
                 Fix{"check its TLS and SASL settings"}};
   }
   std::ignore = conf.release();
+  // Or a token would be asked for only while we poll, which neither a wait nor an idle feed does.
+  if (tokens_) rd_kafka_error_destroy(rd_kafka_sasl_background_callbacks_enable(handle()));
+}
+
+Client::~Client() {
+  if (tokens_) tokens_->close();
+}
+
+void Client::on_token_wanted(rd_kafka_t* handle, const char*, void* opaque) {
+  static_cast<Client*>(opaque)->tokens_.value().refresh(handle);
 }
 
 void Client::on_error(rd_kafka_t*, int code, const char* reason, void* opaque) {
-  Reports& reports = *static_cast<Reports*>(opaque);
+  Reports& reports = static_cast<Client*>(opaque)->reports_;
   if (code == RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
     if (!reports.all_down_at) reports.all_down_at = Steady::now();
     return;
   }
+  if (reports.refusal) return;
   reports.trouble = reason;
   // A connection that is cut during a handshake gives the same codes, in other words.
   const auto says = [&](const char* words) {
     return reports.trouble.find(words) != std::string::npos;
   };
-  if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("transport failure") &&
-       !says("Timed out")) ||
+  if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("Local: ") &&
+       !says("transport failure") && !says("Timed out") && !says("Failed to acquire")) ||
       (code == RD_KAFKA_RESP_ERR__SSL && says("certificate verify failed"))) {
     reports.refusal = static_cast<rd_kafka_resp_err_t>(code);
   }
 }
 
 void Client::on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* opaque) {
-  Reports& reports = *static_cast<Reports*>(opaque);
+  Reports& reports = static_cast<Client*>(opaque)->reports_;
   reports.reported_bytes += message->key_len + message->len;
   std::optional<Undelivered>& first = reports.undelivered;
   const auto is_echo = [](rd_kafka_resp_err_t code) {
     return code == RD_KAFKA_RESP_ERR__PURGE_QUEUE || code == RD_KAFKA_RESP_ERR__PURGE_INFLIGHT;
   };
   if (message->err == RD_KAFKA_RESP_ERR_NO_ERROR) return;
-  // Of a batch, the largest record is the likeliest cause.
-  if (first && !is_echo(first->code) &&
-      (first->code != message->err || first->bytes >= message->len)) {
-    return;
-  }
-  first = {message->err, rd_kafka_topic_name(message->rkt),
-           std::string{Bytes{static_cast<const char*>(message->key), message->key_len}},
-           message->len};
+  const char* topic = rd_kafka_topic_name(message->rkt);
+  if (!first || (is_echo(first->code) && !is_echo(message->err)))
+    first = Undelivered{message->err, topic, message->partition};
+  if (first->code == message->err && first->partition == message->partition &&
+      first->topic == topic)
+    add_record(*first, *message);
 }
 
 rd_kafka_topic_t* Client::topic(const std::string& name) {
@@ -146,19 +203,21 @@ rd_kafka_topic_t* Client::topic(const std::string& name) {
 }
 
 void Client::await(std::string_view action, const std::function<rd_kafka_resp_err_t()>& attempt) {
-  reports_->all_down_at.reset();
+  reports_.all_down_at.reset();
   for (Deadline give_up = Steady::now() + patience;;) {
     const Deadline tried_at = Steady::now();
     const rd_kafka_resp_err_t code = attempt();
+    has_had_answer_ |= code == RD_KAFKA_RESP_ERR_NO_ERROR;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
     rd_kafka_poll(handle(), 0);
-    if (reports_->refusal) fail(action, *reports_->refusal, reports_->trouble);
+    if (tokens_) tokens_->require_token();
+    if (reports_.refusal) fail_to_log_in(action, *reports_.refusal);
     if (!is_passing(code)) fail(action, code);
     if (stop_.stop_requested()) give_up = std::min(give_up, tried_at + short_patience);
-    if (reports_->all_down_at) give_up = std::min(give_up, *reports_->all_down_at + short_patience);
+    if (reports_.all_down_at) give_up = std::min(give_up, *reports_.all_down_at + short_patience);
     if (Steady::now() >= give_up) {
       if (stop_.stop_requested()) throw Stopped{};
-      fail(action, code, reports_->trouble);
+      fail(action, code, reports_.trouble);
     }
     std::this_thread::sleep_until(tried_at + least_try);
   }
@@ -173,17 +232,20 @@ void Client::await_step(std::string_view action, rd_kafka_error_t* (*step)(rd_ka
   });
 }
 
+// A token that has served may have expired or been revoked. Only a new client's fresh one shows
+// that the brokers will not have this login.
+void Client::fail_to_log_in(std::string_view action, rd_kafka_resp_err_t code) const {
+  if (!tokens_ || code != RD_KAFKA_RESP_ERR__AUTHENTICATION) fail(action, code, reports_.trouble);
+  const std::string cause = fmt::format("cannot {} on {}: {}", action, name_, reports_.trouble);
+  if (tokens_->discard(stop_) || has_had_answer_)
+    throw TransientError{cause, tokens_->if_refused()};
+  throw Refusal{code, cause, tokens_->if_refused()};
+}
+
 void Client::fail(std::string_view action, rd_kafka_resp_err_t code,
                   std::string_view detail) const {
   const std::string cause = fmt::format("cannot {} on {}: {}", action, name_,
                                         detail.empty() ? rd_kafka_err2str(code) : detail);
-  if (has_flawed_scram() &&
-      detail.find("credentials with SASL mechanism SCRAM") != std::string_view::npos) {
-    throw Refusal{code, cause,
-                  Fix{fmt::format("check the user and the password; and if this is Kafka 4, SCRAM "
-                                  "needs librdkafka 2.6.1 or later, while this machine has {}",
-                                  rd_kafka_version_str())}};
-  }
   if (const std::optional<Fix> fix = fix_for(code)) throw Refusal{code, cause, *fix};
   throw TransientError{cause, Fix{"check that the brokers are up and can be reached under the "
                                   "names that they advertise, and whether they need TLS or SASL"}};

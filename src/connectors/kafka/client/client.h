@@ -13,11 +13,30 @@
 #include "base/bytes.h"
 #include "base/error.h"
 #include "base/workers/wait.h"
+#include "connectors/kafka/client/token_supply.h"
 
 namespace tailrace::kafka {
 
-// librdkafka's settings. They may hold secrets.
-using ClientSettings = std::map<std::string, std::string>;
+// Settings by name, librdkafka's or a topic's.
+using Config = std::map<std::string, std::string>;
+
+// Empty if it is not set.
+[[nodiscard]] inline std::string value_in(const Config& config, const std::string& name) {
+  const auto found = config.find(name);
+  return found == config.end() ? "" : found->second;
+}
+
+// How to make a client. It may hold secrets.
+struct ClientSettings {
+  Config config;
+  std::optional<TokenLogin> tokens;  // If set, the SASL mechanism is OAUTHBEARER.
+
+  // `more` goes before what is set already.
+  [[nodiscard]] ClientSettings with(Config more) const {
+    more.insert(config.begin(), config.end());
+    return {std::move(more), tokens};
+  }
+};
 
 template <auto destroy>
 struct Destroy {
@@ -35,12 +54,22 @@ class Refusal : public Error {
   rd_kafka_resp_err_t code;
 };
 
-// The first record that was not delivered.
+// Asking again on the same client may help.
+[[nodiscard]] bool is_passing(rd_kafka_resp_err_t code);
+
+// The records of the first partition that had a failure, which all failed for one reason.
 struct Undelivered {
-  rd_kafka_resp_err_t code;
+  rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
   std::string topic;
-  std::string key;
+  std::int32_t partition = 0;
+  std::size_t records = 0;
   std::size_t bytes = 0;
+  bool has_null_key = false;
+  // Of the largest.
+  std::size_t largest_bytes = 0;
+  std::string key;
+  std::string value;
+  std::vector<std::pair<std::string, std::string>> headers;
 };
 
 // A connection to a cluster. Used from one thread. Calls throw TransientError for what may pass,
@@ -52,6 +81,9 @@ class Client {
   static constexpr int try_ms = 500;
 
   Client(rd_kafka_type_t type, const ClientSettings& settings, std::stop_token stop);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  ~Client();
 
   [[nodiscard]] rd_kafka_t* handle() const { return handle_.get(); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -67,10 +99,10 @@ class Client {
                          std::string_view detail = {}) const;
 
   [[nodiscard]] const std::optional<Undelivered>& undelivered() const {
-    return reports_->undelivered;
+    return reports_.undelivered;
   }
   // Of the keys and values of all records whose delivery or failure a poll has reported.
-  [[nodiscard]] std::uint64_t reported_bytes() const { return reports_->reported_bytes; }
+  [[nodiscard]] std::uint64_t reported_bytes() const { return reports_.reported_bytes; }
 
  private:
   // What librdkafka's callbacks have said.
@@ -82,12 +114,17 @@ class Client {
     std::uint64_t reported_bytes = 0;
   };
 
+  [[noreturn]] void fail_to_log_in(std::string_view action, rd_kafka_resp_err_t code) const;
+
+  static void on_token_wanted(rd_kafka_t* handle, const char*, void* opaque);
   static void on_error(rd_kafka_t*, int code, const char* reason, void* opaque);
   static void on_delivery(rd_kafka_t*, const rd_kafka_message_t* message, void* opaque);
 
   std::string name_;
   std::stop_token stop_;
-  std::unique_ptr<Reports> reports_ = std::make_unique<Reports>();
+  Reports reports_;
+  std::optional<TokenSupply> tokens_;
+  bool has_had_answer_ = false;
   Owned<rd_kafka_t, rd_kafka_destroy> handle_;
   std::map<std::string, Owned<rd_kafka_topic_t, rd_kafka_topic_destroy>> topics_;
 };

@@ -1,7 +1,5 @@
 #include "connectors/kafka/client/cluster.h"
 
-#include <span>
-
 namespace tailrace::kafka {
 namespace {
 
@@ -13,13 +11,39 @@ constexpr int longest_question_ms = 8000;
 constexpr int connect_period_ms = 60;  // librdkafka begins at most one connection in 50.
 constexpr Duration new_topic_wait = std::chrono::seconds{5};
 
-rd_kafka_resp_err_t fetch_metadata(Client& client, rd_kafka_topic_t* topic, int wait_ms,
-                                   Metadata& into) {
+enum class About { all_topics, own_topics };
+
+// A client's own topics are `topic`, or if that is null, all that it has a handle of.
+rd_kafka_resp_err_t fetch_metadata(Client& client, About about, rd_kafka_topic_t* topic,
+                                   int wait_ms, Metadata& into) {
   const rd_kafka_metadata_t* metadata = nullptr;
-  const auto code =
-      rd_kafka_metadata(client.handle(), topic == nullptr ? 1 : 0, topic, &metadata, wait_ms);
+  const auto code = rd_kafka_metadata(client.handle(), about == About::all_topics ? 1 : 0, topic,
+                                      &metadata, wait_ms);
   into.reset(metadata);
   return code;
+}
+
+// `which` is RD_KAFKA_OFFSET_BEGINNING or RD_KAFKA_OFFSET_END. Each leader gets one request.
+PartitionList offsets_of(Client& client, const std::vector<Partition>& partitions,
+                         std::int64_t which) {
+  PartitionList list;
+  int wait_ms = question_ms / 2;
+  client.await("find the ends of " + partitions.front().text(), [&] {
+    list.reset(rd_kafka_topic_partition_list_new(0));
+    for (const Partition& each : partitions) {
+      rd_kafka_topic_partition_list_add(list.get(), each.topic.c_str(), each.number)->offset =
+          which;
+    }
+    wait_ms = std::min(2 * wait_ms, longest_question_ms);
+    if (const auto code = rd_kafka_offsets_for_times(client.handle(), list.get(), wait_ms))
+      return code;
+    for (const auto& each : std::span{list->elems, list->elems + list->cnt}) {
+      if (each.err != RD_KAFKA_RESP_ERR_NO_ERROR) return each.err;
+      if (each.offset < 0) return RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+    }
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+  });
+  return list;
 }
 
 }  // namespace
@@ -30,12 +54,21 @@ Layout layout_of(Client& client) {
   int wait_ms = Client::try_ms / 2;
   client.await("list the topics", [&] {
     wait_ms = std::min(2 * wait_ms, longest_question_ms);
-    return fetch_metadata(client, nullptr, wait_ms, metadata);
+    return fetch_metadata(client, About::all_topics, nullptr, wait_ms, metadata);
   });
-  Layout layout{.brokers = metadata->broker_cnt};
+  Layout layout;
+  std::set<std::int32_t> brokers;
+  for (const auto& broker :
+       std::span{metadata->brokers, metadata->brokers + metadata->broker_cnt}) {
+    brokers.insert(broker.id);
+  }
   for (const auto& topic : std::span{metadata->topics, metadata->topics + metadata->topic_cnt}) {
     layout.partition_counts[topic.topic] = topic.partition_cnt;
+    for (const auto& each : std::span{topic.partitions, topic.partitions + topic.partition_cnt}) {
+      brokers.insert(each.replicas, each.replicas + each.replica_cnt);
+    }
   }
+  layout.brokers = static_cast<int>(brokers.size());
   return layout;
 }
 
@@ -47,45 +80,58 @@ std::string cluster_id(Client& client) {
     // That call only waits. A transactional client may have spent its first try to connect before
     // it knew of a broker, and unless it is asked something, it makes the next a second later.
     Metadata ignored;
-    fetch_metadata(client, nullptr, Client::try_ms, ignored);
+    fetch_metadata(client, About::all_topics, nullptr, Client::try_ms, ignored);
     return RD_KAFKA_RESP_ERR__TIMED_OUT;
   });
   return id.get();
 }
 
-std::optional<std::int32_t> partition_count(Client& client, const std::string& topic) {
-  std::optional<std::int32_t> count;
-  std::optional<Deadline> missing_since;
-  client.await("look up the topic " + topic, [&] {
+std::map<std::string, std::int32_t> partition_counts(Client& client,
+                                                     const std::set<std::string>& topics) {
+  std::map<std::string, std::int32_t> counts;
+  if (topics.empty()) return counts;
+  rd_kafka_topic_t* last = nullptr;
+  for (const std::string& topic : topics) last = client.topic(topic);
+  std::optional<Deadline> progress_at;
+  client.await("look up " + some_of(topics), [&] {
     Metadata metadata;
-    const auto code = fetch_metadata(client, client.topic(topic), question_ms, metadata);
+    auto code = fetch_metadata(client, About::own_topics, topics.size() == 1 ? last : nullptr,
+                               topics.size() == 1 ? question_ms : longest_question_ms, metadata);
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) return code;
-    const rd_kafka_metadata_topic_t& found = metadata->topics[0];
-    if (found.err == RD_KAFKA_RESP_ERR_NO_ERROR) count = found.partition_cnt;
-    if (found.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) return found.err;
-    // A topic that is being created gives the same answer.
-    if (!missing_since) missing_since = Steady::now();
-    return Steady::now() - *missing_since < new_topic_wait ? found.err : RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (!progress_at) progress_at = Steady::now();
+    for (const auto& found : std::span{metadata->topics, metadata->topics + metadata->topic_cnt}) {
+      if (!topics.contains(found.topic)) continue;
+      if (found.err == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        if (counts.emplace(found.topic, found.partition_cnt).second) progress_at = Steady::now();
+      } else if (!is_passing(found.err)) {
+        client.fail(std::string{"look up the topic "} + found.topic, found.err);
+      } else if (found.err != RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART) {
+        code = found.err;
+      }
+    }
+    // A topic that is being created looks like one that is not there.
+    const bool may_come =
+        counts.size() < topics.size() && Steady::now() < *progress_at + new_topic_wait;
+    return may_come ? RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART : code;
   });
-  return count;
+  return counts;
+}
+
+std::map<Partition, Span> spans_of(Client& client, const std::vector<Partition>& partitions) {
+  std::map<Partition, Span> spans;
+  if (partitions.empty()) return spans;
+  for (const auto& [which, member] : {std::pair{RD_KAFKA_OFFSET_BEGINNING, &Span::begin},
+                                      std::pair{RD_KAFKA_OFFSET_END, &Span::end}}) {
+    const PartitionList list = offsets_of(client, partitions, which);
+    for (const auto& each : std::span{list->elems, list->elems + list->cnt}) {
+      spans[{each.topic, each.partition}].*member = each.offset;
+    }
+  }
+  return spans;
 }
 
 Span span_of(Client& client, const Partition& partition) {
-  Span span;
-  client.await("find the ends of " + partition.text(), [&] {
-    return rd_kafka_query_watermark_offsets(client.handle(), partition.topic.c_str(),
-                                            partition.number, &span.begin, &span.end, question_ms);
-  });
-  return span;
-}
-
-Answer ask(Client& client, std::string_view action, const Question& question) {
-  Answer answer;
-  client.await(action, [&] {
-    answer = ask_once(client, action, question);
-    return rd_kafka_event_error(answer.get());
-  });
-  return answer;
+  return spans_of(client, {partition}).at(partition);
 }
 
 Answer ask_once(Client& client, std::string_view action, const Question& question) {
@@ -99,52 +145,6 @@ Answer ask_once(Client& client, std::string_view action, const Question& questio
     return answer ? RD_KAFKA_RESP_ERR_NO_ERROR : RD_KAFKA_RESP_ERR__TIMED_OUT;
   });
   return answer;
-}
-
-std::optional<std::string> topic_setting(Client& client, const std::string& topic,
-                                         std::string_view name) {
-  const Owned<rd_kafka_ConfigResource_t, rd_kafka_ConfigResource_destroy> resource{
-      rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic.c_str())};
-  rd_kafka_ConfigResource_t* resources[] = {resource.get()};
-  const Answer answer = ask(client, "read the settings of " + topic, [&](auto options, auto queue) {
-    rd_kafka_DescribeConfigs(client.handle(), resources, 1, options, queue);
-  });
-  std::size_t count = 0;
-  const rd_kafka_ConfigResource_t** results = rd_kafka_DescribeConfigs_result_resources(
-      rd_kafka_event_DescribeConfigs_result(answer.get()), &count);
-  if (count == 0) return std::nullopt;
-  const rd_kafka_ConfigEntry_t** entries = rd_kafka_ConfigResource_configs(results[0], &count);
-  for (const rd_kafka_ConfigEntry_t* entry : std::span{entries, count}) {
-    const char* value = rd_kafka_ConfigEntry_value(entry);
-    if (rd_kafka_ConfigEntry_name(entry) == name && value != nullptr) return value;
-  }
-  return std::nullopt;
-}
-
-void create_topic(Client& client, const std::string& topic, std::int32_t partitions, int replicas,
-                  const ClientSettings& settings) {
-  const std::string action = "create the topic " + topic;
-  const Owned<rd_kafka_NewTopic_t, rd_kafka_NewTopic_destroy> wanted{
-      rd_kafka_NewTopic_new(topic.c_str(), partitions, replicas, nullptr, 0)};
-  if (!wanted) client.fail(action, RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR);
-  for (const auto& [name, value] : settings) {
-    rd_kafka_NewTopic_set_config(wanted.get(), name.c_str(), value.c_str());
-  }
-  rd_kafka_NewTopic_t* topics[] = {wanted.get()};
-  const Answer answer = ask(client, action, [&](auto options, auto queue) {
-    rd_kafka_CreateTopics(client.handle(), topics, 1, options, queue);
-  });
-  std::size_t count = 0;
-  const rd_kafka_topic_result_t* result = *rd_kafka_CreateTopics_result_topics(
-      rd_kafka_event_CreateTopics_result(answer.get()), &count);
-  const rd_kafka_resp_err_t code = rd_kafka_topic_result_error(result);
-  if (code != RD_KAFKA_RESP_ERR_NO_ERROR && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
-    client.fail(action, code);
-  }
-  client.await(action, [&] {
-    return layout_of(client).partition_counts[topic] > 0 ? RD_KAFKA_RESP_ERR_NO_ERROR
-                                                         : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
-  });
 }
 
 }  // namespace tailrace::kafka

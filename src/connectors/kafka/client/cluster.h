@@ -1,10 +1,12 @@
 #pragma once
 
 #include <compare>
+#include <set>
+#include <span>
 
 #include "connectors/kafka/client/client.h"
 
-// Asking a cluster about its topics, and making them. Calls throw as the Client does.
+// Asking a cluster about its topics. Calls throw as the Client does.
 namespace tailrace::kafka {
 
 struct Partition {
@@ -23,32 +25,34 @@ struct Span {
 };
 
 struct Layout {
-  int brokers = 0;
+  static constexpr int most_replicas = 3;
+
+  int brokers = 0;  // With those that are down, if they hold a topic that this user may see.
   std::map<std::string, std::int32_t> partition_counts;
 
-  // As safe as the cluster allows.
-  [[nodiscard]] int replication_factor() const { return std::min(brokers, 3); }
+  [[nodiscard]] int replication_factor() const { return std::min(brokers, most_replicas); }
 };
 
 [[nodiscard]] Layout layout_of(Client& client);
 [[nodiscard]] std::string cluster_id(Client& client);
-// Asking as a producer creates the topic, if the broker allows. Nothing if there is no such topic.
-[[nodiscard]] std::optional<std::int32_t> partition_count(Client& client, const std::string& topic);
-// Takes in open transactions only if the client's isolation.level is read_uncommitted.
+// Asking as a producer creates a topic, if the broker allows. Those that do not come are left out.
+[[nodiscard]] std::map<std::string, std::int32_t> partition_counts(
+    Client& client, const std::set<std::string>& topics);
+// These take in open transactions only if the client's isolation.level is read_uncommitted.
+[[nodiscard]] std::map<Partition, Span> spans_of(Client& client,
+                                                 const std::vector<Partition>& partitions);
 [[nodiscard]] Span span_of(Client& client, const Partition& partition);
 
-// Nothing if this user may not know.
-[[nodiscard]] std::optional<std::string> topic_setting(Client& client, const std::string& topic,
-                                                       std::string_view name);
-// Returns once the topic can be used. Leaves an existing topic as it is.
-void create_topic(Client& client, const std::string& topic, std::int32_t partitions, int replicas,
-                  const ClientSettings& settings);
+// For a message: `the topic a`, or `the topic a and 2 more`. `topics` is not empty.
+[[nodiscard]] std::string some_of(const auto& topics) {
+  return "the topic " + *topics.begin() +
+         (topics.size() == 1 ? "" : " and " + std::to_string(topics.size() - 1) + " more");
+}
 
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
 using Answer = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
-using Question = std::function<void(const rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
-// For librdkafka's admin calls.
-[[nodiscard]] Answer ask(Client& client, std::string_view action, const Question& question);
-// The same, but the first answer is returned even if it is an error.
+using Question = std::function<void(rd_kafka_AdminOptions_t*, rd_kafka_queue_t*)>;
+// For librdkafka's admin calls. The first answer is returned even if it is an error.
 [[nodiscard]] Answer ask_once(Client& client, std::string_view action, const Question& question);
 
 }  // namespace tailrace::kafka

@@ -5,23 +5,21 @@
 namespace tailrace::kafka {
 namespace {
 
-ClientSettings for_reading(ClientSettings settings, Isolation isolation) {
-  settings.merge(
-      ClientSettings{{"isolation.level",
-                      isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
-                     {"enable.partition.eof", "true"},
-                     {"enable.auto.commit", "false"},
-                     {"enable.auto.offset.store", "false"},
-                     {"auto.offset.reset", "earliest"},
-                     {"fetch.wait.max.ms", "20"},
-                     {"fetch.error.backoff.ms", "50"},
-                     {"fetch.max.bytes", "8388608"},
-                     {"receive.message.max.bytes", "1073741824"},
-                     // A full queue stops fetching for a second. But a queued record takes 400
-                     // bytes more than the size counts, so their number needs a bound too.
-                     {"queued.min.messages", "200000"},
-                     {"queued.max.messages.kbytes", "65536"}});
-  return settings;
+ClientSettings for_reading(const ClientSettings& settings, Isolation isolation) {
+  return settings.with({{"isolation.level",
+                         isolation == Isolation::committed ? "read_committed" : "read_uncommitted"},
+                        {"enable.partition.eof", "true"},
+                        {"enable.auto.commit", "false"},
+                        {"enable.auto.offset.store", "false"},
+                        {"auto.offset.reset", "earliest"},
+                        {"fetch.wait.max.ms", "20"},
+                        {"fetch.error.backoff.ms", "50"},
+                        {"fetch.max.bytes", "8388608"},
+                        {"receive.message.max.bytes", "1073741824"},
+                        // A full queue stops fetching for a second. But a queued record takes 400
+                        // bytes more than the size counts, so their number needs a bound too.
+                        {"queued.min.messages", "200000"},
+                        {"queued.max.messages.kbytes", "65536"}});
 }
 
 std::optional<Bytes> nullable(const void* data, std::size_t size) {
@@ -66,8 +64,8 @@ class Fetching {
 
 }  // namespace
 
-Reader::Reader(ClientSettings settings, Isolation isolation, std::stop_token stop)
-    : client_{RD_KAFKA_CONSUMER, for_reading(std::move(settings), isolation), std::move(stop)} {}
+Reader::Reader(const ClientSettings& settings, Isolation isolation, std::stop_token stop)
+    : client_{RD_KAFKA_CONSUMER, for_reading(settings, isolation), std::move(stop)} {}
 
 void Reader::read(const std::map<Partition, Span>& spans,
                   const std::function<void(const Record&)>& use) {

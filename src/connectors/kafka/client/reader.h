@@ -19,7 +19,7 @@ enum class Isolation { committed, uncommitted };
 // Reads stretches of partitions, as a member of no group. Throws as its Client does.
 class Reader {
  public:
-  Reader(ClientSettings settings, Isolation isolation, std::stop_token stop);
+  Reader(const ClientSettings& settings, Isolation isolation, std::stop_token stop);
 
   // In order within each partition. Waits for open transactions that began before a span's end.
   void read(const std::map<Partition, Span>& spans, const std::function<void(const Record&)>& use);

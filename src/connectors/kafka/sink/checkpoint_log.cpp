@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/log.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
 #include "connectors/kafka/client/reader.h"
+#include "connectors/kafka/client/topic_admin.h"
 #include "feed/checkpoint/stored_record.h"
 
 // A record is `1 SEQUENCE WRITER`, a newline and the checkpoint. Notes are
@@ -12,7 +14,7 @@
 namespace tailrace::kafka {
 namespace {
 
-LoggedCheckpoint parse_record(Bytes bytes) {
+LoggedCheckpoint parse_record(Bytes bytes, const std::string& topic) {
   const auto [head, checkpoint] = cut(bytes, '\n');
   const std::vector<std::string_view> words = split(head, ' ');
   if (checkpoint && words.size() == 3 && words[0] == "1") {
@@ -20,8 +22,28 @@ LoggedCheckpoint parse_record(Bytes bytes) {
     const auto writer = parse_number<std::uint64_t>(words[2]);
     if (sequence && writer) return {*sequence, *writer, {std::string{*checkpoint}}};
   }
-  throw Error{"this job's record in the topic " + checkpoint_partition.topic + " is unreadable",
+  throw Error{"this job's record in the topic " + topic + " is unreadable",
               Fix{"use the version of tailrace that wrote it"}};
+}
+
+// If the last record went while the store lacked it, the next run would repeat that commit.
+void require_lasting(Client& client, const std::string& topic) {
+  constexpr const char* names[] = {"cleanup.policy", "retention.ms", "retention.bytes"};
+  const Config settings = topic_settings(client, {topic}, names)[topic];
+  const std::string policy = lower_case(value_in(settings, "cleanup.policy"));
+  if (settings.empty()) {
+    return log::warn(
+        "cannot check that the topic {} has cleanup.policy=compact, without which a commit may "
+        "repeat; give this user DescribeConfigs on it",
+        topic);
+  }
+  const bool never_expires =
+      value_in(settings, "retention.ms") == "-1" && value_in(settings, "retention.bytes") == "-1";
+  if (policy.find("delete") == std::string::npos || never_expires) return;
+  throw Error{fmt::format("the topic {} of {} has cleanup.policy={}, so a checkpoint can expire, "
+                          "and its commit would then repeat",
+                          topic, client.name(), policy),
+              Fix{"set its cleanup.policy to compact"}};
 }
 
 }  // namespace
@@ -47,19 +69,23 @@ std::string LogNotes::bytes() const {
                         : fmt::format("kafka-notes 2 {} {} {}", sequence, offset, parts_sum);
 }
 
-void create_checkpoint_topic(Client& client) {
-  const Layout layout = layout_of(client);
-  if (layout.partition_counts.contains(checkpoint_partition.topic)) return;
-  create_topic(client, checkpoint_partition.topic, 1, layout.replication_factor(),
-               {{"cleanup.policy", "compact"},
-                {"segment.bytes", "67108864"},
-                {"max.message.bytes", "33554432"}});
+// The sizes are only a help: small segments are compacted sooner, and a part of a checkpoint is
+// rarely above 128 kB. Managed services have limits on both.
+void prepare_checkpoint_topic(Client& client, const std::string& topic) {
+  if (!layout_of(client).partition_counts.contains(topic)) {
+    TopicShape bare{1, safe_replicas(client, topic)};
+    bare.settings["cleanup.policy"] = "compact";
+    TopicShape sized = bare;
+    sized.settings.insert({{"segment.bytes", "67108864"}, {"max.message.bytes", "33554432"}});
+    create_topic(client, topic, std::array{sized, bare});
+  }
+  require_lasting(client, topic);
 }
 
 std::optional<LoggedCheckpoint> find_checkpoint(const ClientSettings& settings,
-                                                std::uint64_t job_id, LogNotes notes,
-                                                const StoredCheckpoint& stored, Span span,
-                                                const std::stop_token& stop) {
+                                                const Partition& partition, std::uint64_t job_id,
+                                                LogNotes notes, const StoredCheckpoint& stored,
+                                                Span span, const std::stop_token& stop) {
   // An offset past the end is from a topic that has been made anew.
   if (notes.offset <= span.end) span.begin = std::max(span.begin, notes.offset);
   if (span.begin == span.end) return std::nullopt;
@@ -80,9 +106,9 @@ std::optional<LoggedCheckpoint> find_checkpoint(const ClientSettings& settings,
       parts.erase(std::string{*digest});
     }
   };
-  Reader{settings, Isolation::committed, stop}.read({{checkpoint_partition, span}}, take);
+  Reader{settings, Isolation::committed, stop}.read({{partition, span}}, take);
   if (!last) return std::nullopt;
-  LoggedCheckpoint found = parse_record(*last);
+  LoggedCheckpoint found = parse_record(*last, partition.topic);
   if (found.sequence <= notes.sequence) return std::nullopt;
   auto list = std::make_shared<CheckpointParts>();
   for (auto& [digest, content] : parts) list->push_back({digest, std::move(content)});

@@ -5,14 +5,7 @@
 
 namespace tailrace::kafka {
 
-inline const Partition checkpoint_partition{"_tailrace_checkpoints", 0};
-
-[[nodiscard]] inline bool is_internal(const std::string& topic) {
-  return topic == checkpoint_partition.topic || topic == "__consumer_offsets" ||
-         topic == "__transaction_state" || topic == "__share_group_state" || topic == "_schemas";
-}
-
-// A job's record in that partition. Its key is the job's id.
+// A job's record in the checkpoints' topic. Its key is the job's id.
 struct LoggedCheckpoint {
   std::uint64_t sequence = 0;   // One more with each transaction.
   std::uint64_t writer = 0;     // Random, for each run.
@@ -32,14 +25,13 @@ struct LogNotes {
   [[nodiscard]] std::string bytes() const;
 };
 
-void create_checkpoint_topic(Client& client);
+// Makes the topic, or checks that the one that is there keeps each job's last record.
+void prepare_checkpoint_topic(Client& client, const std::string& topic);
 
 // The job's last committed record in `span`, if it is later than `notes`. Parts from before those
 // notes come from `stored`, the checkpoint that goes with them.
-[[nodiscard]] std::optional<LoggedCheckpoint> find_checkpoint(const ClientSettings& settings,
-                                                              std::uint64_t job_id, LogNotes notes,
-                                                              const StoredCheckpoint& stored,
-                                                              Span span,
-                                                              const std::stop_token& stop);
+[[nodiscard]] std::optional<LoggedCheckpoint> find_checkpoint(
+    const ClientSettings& settings, const Partition& partition, std::uint64_t job_id,
+    LogNotes notes, const StoredCheckpoint& stored, Span span, const std::stop_token& stop);
 
 }  // namespace tailrace::kafka

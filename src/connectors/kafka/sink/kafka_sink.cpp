@@ -60,26 +60,20 @@ class KafkaSink final : public MessageSink {
   // an open or aborted transaction, which its feed will write again. The ends of a topic, unlike
   // its records, need no ACL beyond Write.
   std::optional<std::string> find_output(const NewFeed& feed) override {
-    TopicSet topics;
+    TopicSet topics = topics_of(feed.tables);
     // Without a prefix, nothing tells the topics that rows may name from all others.
     if (feed.has_routed_topics && !destination_.topic_prefix.empty())
       topics.add(destination_.topic_of(NewFeed::any_name));
-    for (const TableName& table : feed.tables) {
-      for (const std::string& route :
-           shape().routes_of(table, feed.full_table_name ? table.text() : table.table)) {
-        topics.add(destination_.topic_of(route));
-      }
+    Client client{RD_KAFKA_PRODUCER,
+                  destination_.settings.with({{"isolation.level", "read_uncommitted"}}), stop_};
+    std::vector<Partition> partitions;
+    for (const auto& [topic, count] : layout_of(client).partition_counts) {
+      if (!topics.contains(topic) || destination_.is_internal(topic)) continue;
+      for (std::int32_t number = 0; number < count; ++number) partitions.push_back({topic, number});
     }
-    ClientSettings settings = destination_.settings;
-    settings["isolation.level"] = "read_uncommitted";
-    Client client{RD_KAFKA_PRODUCER, settings, stop_};
-    for (const auto& [topic, partitions] : layout_of(client).partition_counts) {
-      if (!topics.contains(topic) || is_internal(topic)) continue;
-      for (std::int32_t number = 0; number < partitions; ++number) {
-        const Span span = span_of(client, {topic, number});
-        if (span.begin == span.end) continue;
-        return fmt::format("the topic {} of {} has records", topic, client.name());
-      }
+    for (const auto& [partition, span] : spans_of(client, partitions)) {
+      if (span.begin == span.end) continue;
+      return fmt::format("the topic {} of {} has records", partition.topic, client.name());
     }
     return std::nullopt;
   }
@@ -91,22 +85,29 @@ class KafkaSink final : public MessageSink {
                       may_repeat() ? "" : fmt::format("tailrace-{}", job_id_), stop_);
     Client& client = producer_->client();
     cluster_ = cluster_id(client);
-    const auto [log_notes, known_cluster] = cut(run.notes, '\n');
-    is_another_cluster_ = known_cluster && known_cluster != cluster_;
+    const auto [log_notes, place] = cut(run.notes, '\n');
+    const auto [known_cluster, known_topic] = cut(place.value_or(""), '\n');
+    is_another_cluster_ = place && known_cluster != cluster_;
     const std::optional<LogNotes> notes = LogNotes::parse(is_another_cluster_ ? "" : log_notes);
     notes_ = notes.value_or(LogNotes{});
     if (may_repeat()) return std::nullopt;
 
-    create_checkpoint_topic(client);
     crash_point("before-take-over");
     take_transactional_id(client);
+    prepare_checkpoint_topic(client, log_partition().topic);
     crash_point("during-recovery");
-    const Span span = span_of(client, checkpoint_partition);
-    const std::optional<LoggedCheckpoint> missed =
-        notes ? find_checkpoint(destination_.settings, job_id_, notes_, run.checkpoint, span, stop_)
-              : std::nullopt;
+    const Span span = span_of(client, log_partition());
+    // If checkpoint_topic has been changed, what the store has missed is in the earlier one.
+    const Partition last_log{std::string{known_topic.value_or(usual_checkpoint_topic)}};
+    const bool has_moved = last_log != log_partition();
+    std::optional<LoggedCheckpoint> missed;
+    if (notes && (!has_moved || layout_of(client).partition_counts.contains(last_log.topic))) {
+      missed = find_checkpoint(destination_.settings, last_log, job_id_, notes_, run.checkpoint,
+                               has_moved ? span_of(client, last_log) : span, stop_);
+    }
     // Unless the topic is known to have the store's parts, the first transaction writes them all.
-    const bool has_parts = !missed && HeldParts{run.checkpoint}.sum() == notes_.parts_sum;
+    const bool has_parts =
+        !missed && !has_moved && HeldParts{run.checkpoint}.sum() == notes_.parts_sum;
     if (has_parts) held_ = HeldParts{run.checkpoint};
     notes_ = {missed ? missed->sequence : notes_.sequence, span.end};
     note_parts(missed ? missed->checkpoint : run.checkpoint);
@@ -127,6 +128,18 @@ class KafkaSink final : public MessageSink {
                    producer_->client().name() +
                        " is not the cluster that this feed has written to; "
                        "to feed both, use a store for each"};
+  }
+
+  // Outside a transaction, and all at once. A topic is made for its first message, but resolved
+  // messages will go to all.
+  void start(FeedControl& feed) override {
+    const std::vector<TableName> tables = feed.tables();
+    if (options_.has_topic_column) return;
+    producer_->topics().look_ahead(topics_of(tables));
+    if (!options_.has_resolved || !shape().compatible.empty()) return;
+    std::vector<std::string> names;
+    for (const TableName& table : tables) names.push_back(feed_topic_of(table));
+    producer_->topics().prepare(std::vector<std::string_view>{names.begin(), names.end()});
   }
 
   [[nodiscard]] bool wants_commit() const override { return Steady::now() >= commit_due(); }
@@ -150,24 +163,40 @@ class KafkaSink final : public MessageSink {
 
   void commit_messages(const Commit& commit, Bytes resolved) override {
     if (!may_repeat()) note_parts(commit.checkpoint);
+    producer_->topics().prepare(commit.topics);
     unless_replaced([&] {
       if (!resolved.empty()) begin();
       if (open_since_) may_repeat() ? finish_sending(commit, resolved) : finish_transaction(commit);
     });
     checkpoints_->save_checkpoint(commit.checkpoint, notes_text());
+    producer_->topics().refresh();
   }
 
  private:
   [[nodiscard]] bool may_repeat() const { return options_.delivery == Delivery::at_least_once; }
+  [[nodiscard]] const Partition& log_partition() const { return destination_.checkpoints; }
   [[nodiscard]] Deadline commit_due() const {
     return open_since_ ? *open_since_ + longest_transaction : Deadline::max();
   }
 
+  [[nodiscard]] std::string feed_topic_of(const TableName& table) const {
+    return options_.full_table_name ? table.text() : table.table;
+  }
+
+  [[nodiscard]] TopicSet topics_of(const std::vector<TableName>& tables) const {
+    TopicSet topics;
+    for (const TableName& table : tables) {
+      for (const std::string& route : shape().routes_of(table, feed_topic_of(table)))
+        topics.add(destination_.topic_of(route));
+    }
+    return topics;
+  }
+
   // Only a keyless table's snapshot goes on long after `wants_commit`.
   void require_time_left() const {
-    if (Steady::now() - open_since_.value() < destination_.sizes->transaction_timeout() * 3 / 4)
+    if (Steady::now() - open_since_.value() < destination_.learned->transaction_timeout() * 3 / 4)
       return;
-    if (!destination_.sizes->has_long_transactions.exchange(true)) {
+    if (!destination_.learned->has_long_transactions.exchange(true)) {
       throw TransientError{"a table's snapshot needs a client for longer transactions"};
     }
     throw Error{"a table's snapshot takes longer than a Kafka transaction may",
@@ -176,7 +205,8 @@ class KafkaSink final : public MessageSink {
 
   // Without the first line, a later run that is exactly once will not go back to an old record.
   [[nodiscard]] std::string notes_text() const {
-    return (may_repeat() ? "" : notes_.bytes()) + "\n" + cluster_;
+    return (may_repeat() ? "" : notes_.bytes()) + "\n" + cluster_ +
+           (log_partition().topic == usual_checkpoint_topic ? "" : "\n" + log_partition().topic);
   }
 
   // Each change to the store's parts reaches the topic with the next transaction. So any older
@@ -193,11 +223,20 @@ class KafkaSink final : public MessageSink {
     try {
       client.await_step("begin transactions", rd_kafka_init_transactions);
     } catch (const TransientError& error) {
-      throw TransientError{
-          error.what(),
-          Fix{"with under three brokers, lower their transaction.state.log.replication.factor and "
-              "transaction.state.log.min.isr; or use delivery = 'at_least_once'"}};
+      throw TransientError{error.what(), without_transactions()};
+    } catch (const Refusal& refusal) {
+      if (!destination_.is_event_hubs || refusal.code == RD_KAFKA_RESP_ERR__AUTHENTICATION) throw;
+      throw Error{refusal.what(), without_transactions()};
     }
+  }
+
+  [[nodiscard]] Fix without_transactions() const {
+    const char* need = destination_.is_event_hubs
+                           ? "Event Hubs has transactions only in its Premium and Dedicated tiers"
+                           : "with under three brokers, lower their "
+                             "transaction.state.log.replication.factor and "
+                             "transaction.state.log.min.isr";
+    return {fmt::format("{}; or use delivery = 'at_least_once'", need)};
   }
 
   void begin() {
@@ -230,10 +269,10 @@ class KafkaSink final : public MessageSink {
     send_resolved(commit);
     producer_->flush();
     for (const auto& [digest, content] : unsent_) {
-      producer_->send_plain(checkpoint_partition, fmt::format("{}/{}", job_id_, digest), content);
+      producer_->send_plain(log_partition(), fmt::format("{}/{}", job_id_, digest), content);
     }
     const LoggedCheckpoint record{notes_.sequence + 1, writer_, commit.checkpoint};
-    producer_->send_plain(checkpoint_partition, std::to_string(job_id_), record.bytes());
+    producer_->send_plain(log_partition(), std::to_string(job_id_), record.bytes());
     producer_->flush();
     crash_point("before-checkpoint");
     client.await_step("commit a transaction", rd_kafka_commit_transaction);
@@ -243,7 +282,7 @@ class KafkaSink final : public MessageSink {
     unsent_.clear();
     notes_.parts_sum = held_.sum();
     if (Steady::now() < next_offset_) return;
-    notes_.offset = span_of(client, checkpoint_partition).end;
+    notes_.offset = span_of(client, log_partition()).end;
     next_offset_ = Steady::now() + offset_period;
   }
 
@@ -257,8 +296,8 @@ class KafkaSink final : public MessageSink {
       const rd_kafka_resp_err_t fatal = rd_kafka_fatal_error(client.handle(), nullptr, 0);
       if (fatal != RD_KAFKA_RESP_ERR__FENCED && fatal != RD_KAFKA_RESP_ERR_PRODUCER_FENCED) throw;
       Client observer{RD_KAFKA_PRODUCER, destination_.settings, stop_};
-      const auto later = find_checkpoint(destination_.settings, job_id_, notes_, {},
-                                         span_of(observer, checkpoint_partition), stop_);
+      const auto later = find_checkpoint(destination_.settings, log_partition(), job_id_, notes_,
+                                         {}, span_of(observer, log_partition()), stop_);
       if (!later || later->writer == writer_) throw;
       throw Error{"another process has taken over this job, and Kafka has fenced this one",
                   Fix{"run a job from one store only"}};

@@ -5,23 +5,22 @@
 #include <cstdlib>
 #include <set>
 
-#include "base/text/name_escape.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
-#include "connectors/kafka/sink/checkpoint_log.h"
 
 namespace tailrace::kafka {
 namespace {
 
 constexpr std::size_t queue_bytes = 64 << 20;
 constexpr std::size_t queue_records = 100'000;
-constexpr std::size_t largest_record_bytes = queue_bytes - (1 << 20);
+static_assert(TopicLimits::largest_record_bytes < queue_bytes);
 // For each request librdkafka allocates as much as is queued, up to its limit on a record, and
 // about 30 bytes for each record of a full batch. Past the threshold in main.cpp, every request
 // would fault in new pages. By default, topics allow less than this size anyway.
 constexpr std::size_t usual_record_bytes = 1'100'000;
 constexpr std::size_t batch_records = 10'000;
-constexpr std::size_t framing_bytes = 128;  // Of a batch and of its one record.
+constexpr std::size_t framing_bytes = 128;  // At most, of a batch and of its one record.
+constexpr std::size_t header_framing_bytes = 10;
 // A poll frees the delivered records, on the thread that allocated them. Asked to report only
 // failures, librdkafka would free them on its sending thread, and both would fight for locks.
 constexpr std::size_t bytes_between_polls = 256 << 10;
@@ -29,12 +28,10 @@ constexpr std::size_t bytes_between_polls = 256 << 10;
 constexpr int flush_when_full_ms = 50;
 // Beside the batch that each partition is filling. More would only wait, and leave the cache.
 constexpr std::size_t batches_ahead = 5;
-constexpr Duration partitions_period = std::chrono::minutes{1};
 
 ClientSettings for_producing(const Destination& destination, const SinkOptions& config,
                              std::size_t batch_bytes, std::size_t record_bytes,
                              const std::string& transactional_id) {
-  ClientSettings settings = destination.settings;
   const FlushLimits& flush = config.flush;
   // librdkafka spins while records that have lingered long enough wait for a busy broker. In a
   // transaction they may as well linger, as nobody sees them before the commit, which sends them.
@@ -43,27 +40,26 @@ ClientSettings for_producing(const Destination& destination, const SinkOptions& 
   const auto within = [](std::uint64_t wanted, std::size_t most) {
     return std::to_string(wanted == 0 ? most : std::min<std::uint64_t>(wanted, most));
   };
-  settings.merge(
-      ClientSettings{{"client.id", config.client_id},
-                     {"acks", std::to_string(config.required_acks)},
-                     {"compression.codec", config.compression},
-                     {"compression.level", std::to_string(config.compression_level.value_or(-1))},
-                     {"linger.ms", std::to_string(linger)},
-                     {"batch.size", within(flush.bytes, batch_bytes)},
-                     {"batch.num.messages", within(flush.messages, batch_records)},
-                     {"message.max.bytes", std::to_string(record_bytes)},
-                     {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
-                     {"queue.buffering.max.messages", std::to_string(queue_records)},
-                     {"retry.backoff.ms", "20"},
-                     {"isolation.level", "read_uncommitted"}});  // For a topic's true end.
+  Config settings{{"client.id", config.client_id},
+                  {"acks", std::to_string(config.required_acks)},
+                  {"compression.codec", config.compression},
+                  {"compression.level", std::to_string(config.compression_level.value_or(-1))},
+                  {"linger.ms", std::to_string(linger)},
+                  {"batch.size", within(flush.bytes, batch_bytes)},
+                  {"batch.num.messages", within(flush.messages, batch_records)},
+                  {"message.max.bytes", std::to_string(record_bytes)},
+                  {"queue.buffering.max.kbytes", std::to_string(queue_bytes >> 10)},
+                  {"queue.buffering.max.messages", std::to_string(queue_records)},
+                  {"retry.backoff.ms", "20"},
+                  {"isolation.level", "read_uncommitted"}};  // For a topic's true end.
   if (transactional_id.empty()) {
     settings["max.in.flight"] = "1";  // Or a retry could overtake.
   } else {
     settings["transactional.id"] = transactional_id;
     settings["transaction.timeout.ms"] =
-        std::to_string(destination.sizes->transaction_timeout().count());
+        std::to_string(destination.learned->transaction_timeout().count());
   }
-  return settings;
+  return destination.settings.with(std::move(settings));
 }
 
 void for_each_header(const Message& message, const SinkOptions& options, auto use) {
@@ -73,112 +69,77 @@ void for_each_header(const Message& message, const SinkOptions& options, auto us
   for (const auto& [name, value] : options.extra_headers) use(name, value);
 }
 
-std::string too_large(std::string_view table, Bytes key, std::size_t bytes, std::string_view topic,
-                      const SinkOptions& options) {
-  if (options.hides_keys) key = "redacted";
-  return fmt::format(
-      "the record of {} with the key {} has {} bytes, too many for the topic {}", table,
-      quoted_excerpt(key.starts_with('\0') ? "0x" + to_hex(key) : std::string{key}), bytes, topic);
+bool has_null_key(const Message& message) {
+  return (message.key.empty() || (message.is_row && message.key == "[]")) &&
+         (message.routing == nullptr || !message.routing->has_empty_key);
+}
+
+std::string record_name(const Message& message, const SinkOptions& options) {
+  const std::string table = message.table != nullptr ? message.table->text() : "a transaction";
+  const Bytes key = options.hides_keys ? "redacted" : message.key;
+  if (has_null_key(message)) return "a record of " + table;
+  return fmt::format("the record of {} with the key {}", table,
+                     quoted_excerpt(key.starts_with('\0') ? "0x" + to_hex(key) : std::string{key}));
 }
 
 Fix make_room(std::string_view topic) {
   return {
       fmt::format("raise max.message.bytes of {} (the broker's message.max.bytes is its "
                   "default), up to our limit of {}",
-                  topic, largest_record_bytes)};
-}
-
-// An application's row must reach neither a topic that holds others' state, nor one by a cut name.
-void require_routable(const std::string& topic, const TableName& table) {
-  if (!is_internal(topic) && topic.size() < longest_topic_bytes) return;
-  throw RowRefused{
-      fmt::format("a row of {} names the topic {}, which is {}", table.text(),
-                  quoted_excerpt(topic), is_internal(topic) ? "reserved" : "too long"),
-      Fix{"mend what writes the column that names it, and skip the row or rescan the table"}};
+                  topic, TopicLimits::largest_record_bytes)};
 }
 
 }  // namespace
-
-std::string Destination::topic_of(std::string_view feed_topic) const {
-  return escape_topic(topic_prefix + std::string{topic_name.empty() ? feed_topic : topic_name});
-}
 
 Producer::Producer(const Destination& destination, const SinkOptions& options,
                    const std::string& transactional_id, const std::stop_token& stop)
     : destination_{destination},
       options_{options},
       is_transactional_{!transactional_id.empty()},
-      batch_bytes_{destination.sizes->batch_bytes},
+      batch_bytes_{destination.learned->batch_bytes},
       // Without transactions, starting again for a large record would repeat others.
-      record_bytes_{is_transactional_ && !destination.sizes->has_large_records ? usual_record_bytes
-                                                                               : queue_bytes},
+      record_bytes_{is_transactional_ && !destination.learned->has_large_records
+                        ? usual_record_bytes
+                        : queue_bytes},
       client_{RD_KAFKA_PRODUCER,
               for_producing(destination, options, batch_bytes_, record_bytes_, transactional_id),
-              stop} {}
-
-Producer::Topic& Producer::topic_for(const Message& message) {
-  const std::string_view feed_topic =
-      message.routing != nullptr ? message.routing->topic : message.topic;
-  if (last_topic_ != nullptr && last_topic_->first == feed_topic) return last_topic_->second;
-  auto found = topics_.find(feed_topic);
-  if (found == topics_.end()) {
-    Topic topic{.name = destination_.topic_of(feed_topic)};
-    if (message.has_routed_topic()) require_routable(topic.name, *message.table);
-    require_unshared(topic.name, feed_topic);
-    look_up(topic, message.has_routed_topic());
-    found = topics_.emplace(feed_topic, std::move(topic)).first;
-  }
-  last_topic_ = &*found;
-  return found->second;
-}
-
-// A name that is too long for Kafka is cut, and two tables' keys would then mix in one topic.
-void Producer::require_unshared(const std::string& name, std::string_view feed_topic) const {
-  if (!destination_.topic_name.empty()) return;
-  for (const auto& [other, topic] : topics_) {
-    if (topic.name != name) continue;
-    throw Error{fmt::format("{} and {} would share the topic {}, as Kafka's names end at 249 bytes",
-                            other, feed_topic, name),
-                Fix{"give each a feed of its own, with a topic_name"}};
-  }
-}
-
-void Producer::look_up(Topic& topic, bool is_routed) {
-  const std::optional<std::int32_t> partitions = partition_count(client_, topic.name);
-  if (!partitions) {
-    const std::string cause =
-        fmt::format("{} has no topic {}, and does not make one", client_.name(), topic.name);
-    const Fix fix{"create it, or set the broker's auto.create.topics.enable"};
-    if (is_routed) throw RowRefused{cause, fix};
-    throw Error{cause, fix};
-  }
-  const std::size_t limit =
-      parse_number<std::size_t>(
-          topic_setting(client_, topic.name, "max.message.bytes").value_or(""))
-          .value_or(largest_record_bytes);
-  if (limit < batch_bytes_) {
-    destination_.sizes->batch_bytes = limit;
-    throw TransientError{fmt::format("the topic {} needs smaller batches", topic.name)};
-  }
-  topic.handle = client_.topic(topic.name);
-  partitions_ += *partitions - std::exchange(topic.partitions, *partitions);
-  // The broker measures a record once it is compressed.
-  topic.most_bytes =
-      options_.compression == "none" ? std::min(limit, largest_record_bytes) : largest_record_bytes;
-  topic.look_again = Steady::now() + partitions_period;
-}
+              stop},
+      topics_{client_, destination, options, batch_bytes_} {}
 
 void Producer::check(const Message& message) {
-  Topic& topic = topic_for(message);
-  if (topic.table.empty() && message.table != nullptr) topic.table = message.table->text();
-  std::size_t bytes = message.key.size() + message.value.size();
+  const Topic& topic = topics_.of(message);
+  std::size_t bytes = framing_bytes + message.key.size() + message.value.size();
+  for_each_header(message, options_, [&](Bytes name, Bytes value) {
+    bytes += header_framing_bytes + name.size() + value.size();
+  });
+  if (bytes > topic.limits.most_bytes()) check_size(message, topic);
+  if (topic.limits.needs_keys() && has_null_key(message)) {
+    throw RowRefused{fmt::format("{} has no key, and the topic {} is compacted",
+                                 record_name(message, options_), topic.name),
+                     Fix{"a compacted topic takes no record without a key; set its cleanup.policy "
+                         "to delete"}};
+  }
+  if (message.routing == nullptr || message.routing->timestamp_ms == 0 ||
+      topic.limits.takes_timestamp(message.routing->timestamp_ms, std::chrono::system_clock::now()))
+    return;
+  throw RowRefused{
+      fmt::format("{} has a time too far from now for the topic {}", record_name(message, options_),
+                  topic.name),
+      Fix{"raise its message.timestamp.before.max.ms or message.timestamp.after.max.ms"}};
+}
+
+void Producer::check_size(const Message& message, const Topic& topic) const {
+  RecordParts record{has_null_key(message) ? Bytes{} : message.key, message.value};
   for_each_header(message, options_,
-                  [&](Bytes name, Bytes value) { bytes += name.size() + value.size(); });
-  if (bytes + framing_bytes <= topic.most_bytes) return;
-  throw RowRefused{too_large(message.table != nullptr ? message.table->text() : "a transaction",
-                             message.key, bytes, topic.name, options_) +
-                       fmt::format(", whose max.message.bytes allows {}", topic.most_bytes),
-                   make_room(topic.name)};
+                  [&](Bytes name, Bytes value) { record.headers.emplace_back(name, value); });
+  const std::optional<std::size_t> bytes = topic.limits.excess_of(record);
+  if (!bytes) return;
+  throw RowRefused{
+      fmt::format("{} takes {} bytes, too many for the topic {}, whose max.message.bytes allows "
+                  "at most {}",
+                  record_name(message, options_), *bytes, topic.name, topic.limits.most_bytes()),
+      destination_.is_event_hubs ? Fix{"Event Hubs takes 1 MB; leave large columns out of the feed"}
+                                 : make_room(topic.name)};
 }
 
 std::int32_t Producer::partition_for(const Message& message, const Topic& topic) const {
@@ -194,11 +155,10 @@ std::int32_t Producer::partition_for(const Message& message, const Topic& topic)
 }
 
 void Producer::send(const Message& message) {
-  const Topic& topic = topic_for(message);
+  const Topic& topic = topics_.of(message);
   if (!message.is_row) {
     for (std::int32_t i = 0; i < topic.partitions; ++i) produce(topic.handle, i, message);
-  } else if (message.key == "[]" &&
-             (message.routing == nullptr || !message.routing->has_empty_key)) {
+  } else if (has_null_key(message)) {
     Message keyless = message;
     keyless.key = {};
     produce(topic.handle, partition_for(keyless, topic), keyless);
@@ -211,7 +171,7 @@ void Producer::send_everywhere(std::span<const std::string_view> feed_topics,
                                const std::function<Bytes(std::string_view)>& value_for) {
   std::set<std::string> done;
   for (const std::string_view name : feed_topics) {
-    if (!done.insert(topic_for({.topic = name}).name).second) continue;
+    if (!done.insert(topics_.of({.topic = name}).name).second) continue;
     send({.topic = name, .value = value_for(name), .is_row = false});
   }
 }
@@ -228,7 +188,7 @@ void Producer::enqueue(rd_kafka_topic_t* topic, auto attempt) {
   if (code == RD_KAFKA_RESP_ERR_NO_ERROR) return;
   const std::string_view name = rd_kafka_topic_name(topic);
   if (code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE && record_bytes_ < queue_bytes) {
-    destination_.sizes->has_large_records = true;
+    destination_.learned->has_large_records = true;
     throw TransientError{fmt::format("the topic {} needs a client for larger records", name)};
   }
   client_.await(fmt::format("write to the topic {}", name), [&] {
@@ -294,7 +254,7 @@ void Producer::keep_pace(std::size_t new_bytes) {
   rd_kafka_poll(client_.handle(), 0);
   const std::uint64_t reported = client_.reported_bytes();
   if (produced_bytes_ - reported <=
-      (partitions_ + batches_ahead) * ClientSizes::largest_batch_bytes)
+      (topics_.partitions() + batches_ahead) * Learned::largest_batch_bytes)
     return;
   // With that much on its way, some batch is full, so a report will come without any lingering.
   client_.await("write records", [&] {
@@ -318,24 +278,48 @@ void Producer::flush() {
       return rd_kafka_outq_len(client_.handle()) < waiting ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
     });
   }
-  for (auto& [name, topic] : topics_) {
-    if (Steady::now() >= topic.look_again) look_up(topic);
-  }
 }
 
 void Producer::require_delivered() {
   const std::optional<Undelivered>& lost = client_.undelivered();
   if (!lost) return;
-  if (lost->code != RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE) {
-    client_.fail("write to the topic " + lost->topic, lost->code);
+  if (lost->code == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ||
+      lost->code == RD_KAFKA_RESP_ERR_RECORD_LIST_TOO_LARGE) {
+    learn_size(*lost);
   }
-  std::vector<std::string> tables;
-  for (const auto& [name, topic] : topics_) {
-    if (topic.name == lost->topic) tables.push_back(topic.table);
+  const Topic* topic = topics_.named(lost->topic);
+  if (lost->code == RD_KAFKA_RESP_ERR_INVALID_RECORD && lost->has_null_key && topic != nullptr &&
+      topic->limits.may_need_keys()) {
+    Refusals refusals = destination_.learned->refusals_of(lost->topic);
+    refusals.needs_keys = true;
+    destination_.learned->note(lost->topic, refusals);
+    throw TransientError{
+        fmt::format("the topic {} has refused a record without a key", lost->topic)};
   }
-  throw Error{too_large(tables.empty() ? "the checkpoint" : join(tables, " or "), lost->key,
-                        lost->bytes, lost->topic, options_),
-              make_room(lost->topic)};
+  client_.fail("write to the topic " + lost->topic, lost->code);
+}
+
+// A broker refuses a whole batch, so a record is known to be too large only if it went alone. Each
+// failure lowers a bound, and so the runs come to an end.
+void Producer::learn_size(const Undelivered& lost) {
+  Learned& learned = *destination_.learned;
+  if (lost.records > 1 && lost.largest_bytes < batch_bytes_) {
+    const std::size_t bytes = lost.bytes + (lost.records * header_framing_bytes) + framing_bytes;
+    learned.batch_bytes = std::max<std::size_t>(std::min(batch_bytes_, bytes) / 2, 1);
+    throw TransientError{fmt::format("the topic {} needs smaller batches", lost.topic)};
+  }
+  const RecordParts record{lost.key, lost.value, {lost.headers.begin(), lost.headers.end()}};
+  const Topic* topic = topics_.named(lost.topic);
+  const std::size_t bytes = (topic != nullptr ? topic->limits : TopicLimits{}).measure(record);
+  const bool is_checkpoint = lost.topic == destination_.checkpoints.topic;
+  const std::string cause = fmt::format("the topic {} has refused {} of {} bytes", lost.topic,
+                                        is_checkpoint ? "a checkpoint" : "a record", bytes);
+  Refusals refusals = learned.refusals_of(lost.topic);
+  if (is_checkpoint || bytes > refusals.most_bytes) throw Error{cause, make_room(lost.topic)};
+  refusals.most_bytes = bytes - 1;
+  learned.note(lost.topic, refusals);
+  learned.batch_bytes = std::min(batch_bytes_, refusals.most_bytes);
+  throw TransientError{cause, make_room(lost.topic)};
 }
 
 }  // namespace tailrace::kafka
