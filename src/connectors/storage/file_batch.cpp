@@ -37,7 +37,10 @@ std::vector<StagedFile> FileBatch::finish() {
   for (OpenFile* file : files) close(*file);
   std::vector<StagedFile> staged;
   staged.reserve(closed_.size());
-  for (const auto& [name, upload] : closed_) staged.push_back({name, upload->ticket()});
+  for (const auto& [name, upload] : closed_) {
+    staged.push_back({name, upload->ticket()});
+    crash_point("file-staged");
+  }
   closed_.clear();
   closed_bytes_ = 0;
   return staged;
@@ -136,7 +139,6 @@ void FileBatch::close(OpenFile& file) {
   file.encoder.reset();
   closed_bytes_ += file.staged_bytes;
   closed_.emplace(file.name, std::move(file.upload));
-  crash_point("file-staged");
   --uploads_;
   held_bytes_ -= file.held_bytes;
   last_written_ = nullptr;
