@@ -180,3 +180,25 @@ def test_such_a_delete_with_a_key_shows_the_row_that_consumers_hold(db, changefe
         (rows[0], rows[1]),
         (rows[1], None),
     ]
+
+
+@pytest.mark.servers("mariadb", "mysql-8.4")
+def test_a_key_that_the_default_engine_has_ignored_deletes_nothing(db, changefeed):
+    db.sql("CREATE TABLE a (id INT PRIMARY KEY); INSERT INTO a VALUES (1), (2), (3), (4)")
+    feed = changefeed(db, tables="*")
+    feed.catch_up()
+    key = f"FOREIGN KEY (id) REFERENCES a (id) {BOTH}"
+    db.sql(f"""
+        CREATE TABLE real_key (id INT PRIMARY KEY, CONSTRAINT k {key});
+        SET default_storage_engine = MyISAM;
+        CREATE TABLE b (id INT PRIMARY KEY, {key});
+        INSERT INTO b SELECT * FROM a; INSERT INTO real_key SELECT * FROM a""")
+    for changes in [
+        "DELETE FROM a WHERE id = 1; ALTER TABLE real_key DROP FOREIGN KEY k",
+        "DELETE FROM a WHERE id = 2; ALTER TABLE b COMMENT 'altered'; DELETE FROM a WHERE id = 3",
+        "ALTER TABLE b COMMENT 'again'; DELETE FROM a WHERE id = 4",
+    ]:
+        db.sql(changes)
+        feed.catch_up()
+    assert feed.out.rows("b") == [{"id": number} for number in (1, 2, 3, 4)]
+    assert feed.out.rows("real_key").count(None) == 1

@@ -26,7 +26,7 @@ def test_a_scan_asks_little_for_each_table(tailrace, db, count):
     with SqlProxy(db.server.port) as proxy:
         feed = Changefeed(tailrace, db.url(port=proxy.port, ssl_mode="DISABLED"), out, tables="*")
         feed.options = []
-        feed.catch_up()
+        feed.start("--until", "now").wait(0, timeout=600)
 
     assert sorted(re.findall(r"row of (\d+)", str(out.lines())), key=int) == [
         str(number) for number in range(count)

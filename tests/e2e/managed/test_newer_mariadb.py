@@ -66,13 +66,29 @@ def test_a_copy_computes_them_itself(move, key):
     move.assert_equal()
 
 
-def test_a_target_that_stores_them_gets_no_null(move):
+@pytest.mark.parametrize("options", ["", "WITH mask_columns = 'boxes.last=null'"])
+def test_a_target_that_stores_them_gets_no_null(move, options):
     move.source.sql(BOXES)
-    move.target.sql(BOXES.partition(";")[0].replace("AS (2 * w) STORED", ""))
-    move.feed()
+    if not options:
+        move.target.sql(BOXES.partition(";")[0].replace("AS (2 * w) STORED", ""))
+    move.feed(options=options)
     move.source.sql(CHANGES)
-    assert_says(move.feed(expect=3), "generated column twice", "exclude_columns")
+    assert_says(move.feed(options=options, expect=3), "generated column", "exclude_columns")
     assert move.target.sql("SELECT twice FROM boxes ORDER BY id") == [(6,), (None,), (8,)]
+
+
+def test_ddl_brings_its_default_collation_to_an_older_server(tailrace, dogs, shared_server):
+    move = Move(tailrace, dogs, shared_server("mariadb").database())
+    move.feed()
+    dogs.sql("""
+        SET time_zone = '+05:00';
+        ALTER TABLE dogs ADD w VARCHAR(9) CHARACTER SET utf8mb4,
+            ADD seen TIMESTAMP NOT NULL DEFAULT '2020-01-01 12:00:00'""")
+    assert "anew" not in move.feed().stderr
+    assert move.target.sql("SHOW FULL COLUMNS FROM dogs")[2][2] == "utf8mb4_uca1400_ai_ci"
+    move.assert_equal()
+    move.target.drop()
+    move.target.server.sql("DROP DATABASE tailrace")
 
 
 def test_rows_have_their_offsets_although_the_log_gives_none(tailrace, dogs):

@@ -35,16 +35,20 @@ std::uint16_t digest_of(const std::optional<Gtid>& gtid) {
   return crc & 0xffff;
 }
 
+const char* utf8mb4_collation_of(const Query& query) {
+  if (query.utf8mb4_collation == Query::utf8mb4_general_ci) return "utf8mb4_general_ci";
+  if (query.context.flavor == Flavor::mysql) return "utf8mb4_0900_ai_ci";
+  return query.utf8mb4_collation == Query::utf8mb4_uca1400_ai_ci ? "utf8mb4_uca1400_ai_ci"
+                                                                 : "utf8mb4_general_ci";
+}
+
 DdlStatement statement_of(const Query& query, const GroupRecords& records) {
-  constexpr unsigned utf8mb4_general_ci = 45;
   const SqlContext context = context_of_parsing(query.sql, query.context);
-  const bool is_general =
-      context.flavor == Flavor::mariadb || query.utf8mb4_collation == utf8mb4_general_ci;
   return {.flavor = context.flavor,
           .database = std::string{context.database},
           .sql_mode = context.sql_mode & ~(records.is_ddl_rewritten ? no_backslash_escapes : 0),
           .explicit_defaults = context.explicit_defaults || records.is_ddl_rewritten,
-          .utf8mb4_collation = is_general ? "utf8mb4_general_ci" : "utf8mb4_0900_ai_ci",
+          .utf8mb4_collation = utf8mb4_collation_of(query),
           .time_zone = std::string{query.time_zone},
           .time = WallTime{std::chrono::seconds{records.ddl_seconds} +
                            std::chrono::microseconds{query.microseconds}},

@@ -110,9 +110,11 @@ void Connection::send_all(const std::vector<std::string>& statements,
     return;
   }
   send(join(statements, ";"), true);
+  std::size_t answers = 0;
   try {
     do {
       read_next();
+      ++answers;
     } while (has_next_result());
   } catch (...) {
     // The reader has thrown, and answers are still to come.
@@ -122,6 +124,9 @@ void Connection::send_all(const std::vector<std::string>& statements,
     }
     throw;
   }
+  if (answers == statements.size()) return;
+  throw Error{fmt::format("{} gave {} answers to {} statements", name_, answers, statements.size()),
+              Fix{"if a proxy is in between, connect to the server itself"}};
 }
 
 void Connection::read_rows(const std::function<void(const Fields&)>& use,
@@ -152,9 +157,10 @@ Answer Connection::read_answer() {
 }
 
 bool Connection::has_next_result() {
-  const int status = mysql_next_result(handle_.get());
-  if (status > 0) throw_last_error();
-  return status == 0;
+  if (mysql_more_results(handle_.get()) == 0) return false;
+  // It gives -1, as for no more results, also when the connection is cut amid the column names.
+  if (mysql_next_result(handle_.get()) != 0) throw_last_error();
+  return true;
 }
 
 void Connection::execute(std::string_view sql) {

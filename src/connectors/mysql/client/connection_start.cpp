@@ -131,8 +131,9 @@ void Connection::connect(const ServerAddress& address, Duration timeout) {
 
 // Each of these has a global value that would cut a result short, change it, or end the session.
 void Connection::set_up_session(Duration timeout) {
-  // The greeting may be a proxy's, and ProxySQL answers VERSION() too.
-  version_ = ServerVersion::parse(value("SELECT @@GLOBAL.version"));
+  // The greeting may be a proxy's, and ProxySQL answers VERSION() too. LIMIT overrides
+  // sql_select_limit.
+  version_ = ServerVersion::parse(value("SELECT @@GLOBAL.version LIMIT 1"));
   std::string sql = fmt::format(
       "SET NAMES utf8mb4, character_set_results = NULL, time_zone = '+00:00', "
       "sql_mode = 'ALLOW_INVALID_DATES', autocommit = 1, completion_type = 0, sql_big_selects = 1, "

@@ -29,6 +29,8 @@ void read_status_variables(ByteReader status, Query& query) {
     xid = 17,
     utf8mb4_collation = 18,
     mariadb_microseconds = 128,
+    mariadb_xid = 129,
+    mariadb_default_collations = 131,
   };
   constexpr std::uint32_t mariadb_explicit_defaults = 1 << 24;
 
@@ -55,6 +57,14 @@ void read_status_variables(ByteReader status, Query& query) {
         status.skip(8);
         break;
       case utf8mb4_collation: query.utf8mb4_collation = status.u16le(); break;
+      case mariadb_default_collations:
+        // Pairs of a charset's built-in default and the session's (Charset_collation_map_st).
+        for (unsigned left = status.u8(); left != 0; --left) {
+          const unsigned built_in = status.u16le();
+          const unsigned chosen = status.u16le();
+          if (built_in == Query::utf8mb4_general_ci) query.utf8mb4_collation = chosen;
+        }
+        break;
       case time_zone: query.time_zone = status.bytes(status.u8()); break;
       case invoker: status.skip(status.u8()); [[fallthrough]];
       case catalog: status.skip(status.u8()); break;
@@ -65,6 +75,7 @@ void read_status_variables(ByteReader status, Query& query) {
         query.microseconds = static_cast<std::uint32_t>(status.uint_le(3));
         break;
       case auto_increment: status.skip(4); break;
+      case mariadb_xid:
       case updated_tables: status.skip(8); break;
       case updated_databases:
         for (unsigned left = status.u8(); left != 0 && left != too_many_databases;) {

@@ -14,13 +14,16 @@ namespace tailrace::mysql::binlog {
 [[nodiscard]] FileCoordinate parse_rotate(Bytes body);
 
 struct Query {
+  static constexpr unsigned utf8mb4_general_ci = 45;
+  static constexpr unsigned utf8mb4_uca1400_ai_ci = 2304;  // MariaDB's default since 11.5.
+
   std::uint32_t thread_id = 0;
   std::int32_t seconds_taken = 0;  // Negative where the session has set its clock ahead.
   SqlContext context;
   Bytes sql;
   std::string_view time_zone;      // Empty unless the statement has used it.
   std::uint32_t microseconds = 0;  // Of its start. Likewise.
-  unsigned utf8mb4_collation = 0;  // MySQL's default one.
+  unsigned utf8mb4_collation = 0;  // The default one, if it is logged.
 
   // Nearly every MySQL transaction starts with one. Such a query is not tokenized, and so needs
   // neither the mode nor the charset in its `context`.

@@ -121,8 +121,11 @@ void KeyCatalog::follow(const std::vector<TableEffect>& ddl,
     if (bears_on_keys(effect) && !effect.table.table.empty()) follow_changes(effect);
   }
   for (const auto& [table, declaration] : declared) {
-    if (!declaration->has_doubtful_keys && is_wanted(table))
-      static_cast<TableKeys&>(nodes_[table]) = TableKeys::of(*declaration);
+    if (declaration->has_doubtful_keys || !is_wanted(table)) continue;
+    Node& node = nodes_[table];
+    const bool had_none = node.keys.empty();
+    static_cast<TableKeys&>(node) = TableKeys::of(*declaration);
+    if (had_none && !node.keys.empty()) reread(table);  // Its engine may have ignored them.
   }
   update_index();
   if (live_ == nullptr) return;
@@ -263,6 +266,7 @@ std::shared_ptr<const CascadeGraph> KeyCatalog::at(const FileCoordinate& coordin
   auto graph = std::make_shared<CascadeGraph>();
   for (const auto& [table, node] : nodes_) {
     if (!node.is_complete && !may_exist_(table)) continue;
+    if (has_ignored_keys(table, node, coordinate)) continue;
     for (const ForeignKey& key : node.keys) graph->add(table, key);
     if (node.reading) {
       add_reading(*graph, table, node, coordinate);
@@ -302,6 +306,20 @@ void KeyCatalog::add_reading(CascadeGraph& graph, const TableName& table, const 
     graph.add(table, std::move(key));
   }
   if (is_unsure && !node.is_complete) graph.add_doubt(table);
+}
+
+// The log does not say which engine a table got by default, and most ignore foreign keys. Keys that
+// are not there today, and that no later DDL can have removed, never were.
+bool KeyCatalog::has_ignored_keys(const TableName& table, const Node& node,
+                                  const FileCoordinate& coordinate) try {
+  if (node.keys.empty() || !node.reading || !node.reading->keys.empty()) return false;
+  search_.search(coordinate, node.reading->log_end);
+  const DdlSearch::Found later = search_.of(table);
+  return !is_later(std::max({later.first_created, later.last_moved, later.last_redefined,
+                             later.last_key_dropped}),
+                   coordinate);
+} catch (const GapError&) {
+  return false;
 }
 
 // What is concluded from later DDL holds only until that DDL.

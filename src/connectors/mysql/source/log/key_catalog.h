@@ -81,6 +81,8 @@ class KeyCatalog final : public binlog::ForeignKeys {
   void reread(const TableName& table);
   void add_reading(CascadeGraph& graph, const TableName& table, const Node& node,
                    const FileCoordinate& coordinate);
+  [[nodiscard]] bool has_ignored_keys(const TableName& table, const Node& node,
+                                      const FileCoordinate& coordinate);
   [[nodiscard]] bool is_later(const std::optional<FileCoordinate>& ddl,
                               const FileCoordinate& coordinate);
   [[nodiscard]] bool leads_to_watched(const TableName& table) const;
