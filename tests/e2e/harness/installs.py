@@ -14,7 +14,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[3]
 CACHE = Path(os.environ.get("TAILRACE_CACHE") or Path.home() / ".cache/tailrace")
 KINDS = ("mariadb", "mysql-8.0", "mysql-8.4", "mysql-9")
-# Only the tests that name it run on it. With TAILRACE_MARIADB=mariadb-11, it stands in for Debian's.
+# Only tests that name it run on it. With TAILRACE_MARIADB=mariadb-11, it stands in for Debian's.
 NEWER_MARIADB = "mariadb-11"
 NOT_INSTALLED = "not installed: "
 
