@@ -3,6 +3,7 @@
 import pytest
 
 from feed.changefeed import assert_says
+from feed.destinations import Folder
 from kafka.clusters import writer_uri
 
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
@@ -74,7 +75,8 @@ def test_a_topic_that_stores_records_uncompressed_measures_them_so(feed, dogs, o
 
 
 @pytest.mark.parametrize(
-    ("codec", "delivery"), [("NONE", "exactly_once"), ("GZIP", "at_least_once")]
+    ("codec", "delivery"),
+    [("NONE", "exactly_once"), pytest.param("GZIP", "at_least_once", marks=pytest.mark.long)],
 )
 def test_a_limit_that_only_the_broker_knows_is_learned(feed, dogs, out, kafka, codec, delivery):
     out.create(max_message_bytes=LIMIT)
@@ -105,3 +107,20 @@ def test_a_compacted_topic_refuses_a_row_without_a_key(feed, dogs, out, may_desc
     assert_says(feed.catch_up(expect=3), f"{dogs.name}.log", "is compacted", "--skip")
     feed.catch_up("--skip")
     assert set(out.ids("all")) == {3}
+
+
+def test_a_record_that_only_the_broker_refuses_becomes_a_dead_letter(
+    feed, dogs, out, kafka, tmp_path
+):
+    out.create(max_message_bytes=LIMIT)
+    kafka.allow("writer", "TRANSACTIONAL_ID", "tailrace-", "WRITE")
+    log = out.create("log", cleanup_policy="compact")
+    feed.uri = writer_uri(out, "WRITE", "READ", checkpoint_topic=log)
+    letters = Folder(tmp_path / "letters")
+    compress(feed, "LZ4")
+    feed.options.append(f"dead_letters = '{letters.uri()}'")
+    feed.catch_up()
+    insert(dogs, {3: "REPEAT('x', 30000)", 4: noise(9000), 5: "'x'"})
+    feed.catch_up()
+    assert out.ids() == [1, 2, 3, 5]
+    assert len(letters.lines()) == 1

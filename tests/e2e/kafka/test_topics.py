@@ -91,7 +91,7 @@ def assert_takes_few_round_trips(tailrace, db, out, count, delay):
         distance.reset(delay)
         assert "warning" not in feed.catch_up().stderr
         print(run, distance.look_ups, distance.in_transaction)
-        assert distance.look_ups.total() < 60
+        assert distance.look_ups.total() < 60 + count / 10
         assert distance.look_ups["CreateTopics"] > 0 or run == "finds them"
         assert distance.in_transaction.total() <= 2
         db.sql(f"INSERT INTO t2 VALUES ({len(run)}) ON DUPLICATE KEY UPDATE id = id + 1")

@@ -143,7 +143,8 @@ TEST(KafkaSink, SaysHowToGoOnWhereEventHubsHasNoTransactions) {
   rd_kafka_mock_push_request_errors(cluster, init_producer_id, 1,
                                     RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED);
   Destination destination = parse_address({hub}).destination;
-  destination.settings = {Config{{"bootstrap.servers", rd_kafka_mock_cluster_bootstraps(cluster)}}};
+  destination.settings =
+      ClientSettings{Config{{"bootstrap.servers", rd_kafka_mock_cluster_bootstraps(cluster)}}};
   try {
     make_sink(destination, {}, {})->take_over({});
     FAIL() << "it began transactions";

@@ -1,5 +1,7 @@
 #include "connectors/kafka/client/cluster.h"
 
+#include <thread>
+
 namespace tailrace::kafka {
 namespace {
 
@@ -9,7 +11,7 @@ using Metadata = Owned<const rd_kafka_metadata_t, rd_kafka_metadata_destroy>;
 constexpr int question_ms = 3000;
 constexpr int longest_question_ms = 8000;
 constexpr int connect_period_ms = 60;  // librdkafka begins at most one connection in 50.
-constexpr Duration new_topic_wait = std::chrono::seconds{5};
+constexpr Duration longest_pause = std::chrono::milliseconds{500};
 
 enum class About { all_topics, own_topics };
 
@@ -87,13 +89,18 @@ std::string cluster_id(Client& client) {
 }
 
 std::map<std::string, std::int32_t> partition_counts(Client& client,
-                                                     const std::set<std::string>& topics) {
+                                                     const std::set<std::string>& topics,
+                                                     Duration wait) {
   std::map<std::string, std::int32_t> counts;
   if (topics.empty()) return counts;
   rd_kafka_topic_t* last = nullptr;
   for (const std::string& topic : topics) last = client.topic(topic);
   std::optional<Deadline> progress_at;
+  const Deadline began = Steady::now();
   client.await("look up " + some_of(topics), [&] {
+    // A broker that is busy making topics is asked less and less often.
+    if (progress_at)
+      std::this_thread::sleep_for(std::min<Duration>((Steady::now() - began) / 4, longest_pause));
     Metadata metadata;
     auto code = fetch_metadata(client, About::own_topics, topics.size() == 1 ? last : nullptr,
                                topics.size() == 1 ? question_ms : longest_question_ms, metadata);
@@ -110,8 +117,7 @@ std::map<std::string, std::int32_t> partition_counts(Client& client,
       }
     }
     // A topic that is being created looks like one that is not there.
-    const bool may_come =
-        counts.size() < topics.size() && Steady::now() < *progress_at + new_topic_wait;
+    const bool may_come = counts.size() < topics.size() && Steady::now() < *progress_at + wait;
     return may_come ? RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART : code;
   });
   return counts;

@@ -35,9 +35,10 @@ struct Layout {
 
 [[nodiscard]] Layout layout_of(Client& client);
 [[nodiscard]] std::string cluster_id(Client& client);
-// Asking as a producer creates a topic, if the broker allows. Those that do not come are left out.
+// Asking as a producer creates a topic, if the broker allows. Topics that are still missing
+// `wait` after the last one came are left out.
 [[nodiscard]] std::map<std::string, std::int32_t> partition_counts(
-    Client& client, const std::set<std::string>& topics);
+    Client& client, const std::set<std::string>& topics, Duration wait);
 // These take in open transactions only if the client's isolation.level is read_uncommitted.
 [[nodiscard]] std::map<Partition, Span> spans_of(Client& client,
                                                  const std::vector<Partition>& partitions);

@@ -60,10 +60,7 @@ class KafkaSink final : public MessageSink {
   // an open or aborted transaction, which its feed will write again. The ends of a topic, unlike
   // its records, need no ACL beyond Write.
   std::optional<std::string> find_output(const NewFeed& feed) override {
-    TopicSet topics = topics_of(feed.tables);
-    // Without a prefix, nothing tells the topics that rows may name from all others.
-    if (feed.has_routed_topics && !destination_.topic_prefix.empty())
-      topics.add(destination_.topic_of(NewFeed::any_name));
+    const TopicSet topics = topics_of(feed.tables, feed.has_routed_topics);
     Client client{RD_KAFKA_PRODUCER,
                   destination_.settings.with({{"isolation.level", "read_uncommitted"}}), stop_};
     std::vector<Partition> partitions;
@@ -134,9 +131,8 @@ class KafkaSink final : public MessageSink {
   // messages will go to all.
   void start(FeedControl& feed) override {
     const std::vector<TableName> tables = feed.tables();
-    if (options_.has_topic_column) return;
-    producer_->topics().look_ahead(topics_of(tables));
-    if (!options_.has_resolved || !shape().compatible.empty()) return;
+    producer_->topics().look_ahead(topics_of(tables, options_.has_topic_column));
+    if (!options_.has_resolved || options_.has_topic_column || !shape().compatible.empty()) return;
     std::vector<std::string> names;
     for (const TableName& table : tables) names.push_back(feed_topic_of(table));
     producer_->topics().prepare(std::vector<std::string_view>{names.begin(), names.end()});
@@ -183,8 +179,11 @@ class KafkaSink final : public MessageSink {
     return options_.full_table_name ? table.text() : table.table;
   }
 
-  [[nodiscard]] TopicSet topics_of(const std::vector<TableName>& tables) const {
+  [[nodiscard]] TopicSet topics_of(const std::vector<TableName>& tables, bool are_routed) const {
     TopicSet topics;
+    // Without a prefix, nothing tells the topics that rows may name from all others.
+    if (are_routed && !destination_.topic_prefix.empty())
+      topics.add(destination_.topic_of(NewFeed::any_name));
     for (const TableName& table : tables) {
       for (const std::string& route : shape().routes_of(table, feed_topic_of(table)))
         topics.add(destination_.topic_of(route));

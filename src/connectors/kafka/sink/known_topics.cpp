@@ -9,6 +9,12 @@ namespace tailrace::kafka {
 namespace {
 
 constexpr Duration refresh_period = std::chrono::minutes{1};
+// For a topic that the broker may make when it is asked for, and for one that it has agreed to
+// make.
+constexpr Duration possible_topic_wait = std::chrono::seconds{5};
+constexpr Duration new_topic_wait = std::chrono::seconds{20};
+// A pattern may match all of a large cluster's topics.
+constexpr std::size_t most_topics_ahead = 5000;
 
 // An application's row must reach neither a topic that holds others' state, nor one by a cut name.
 void require_routable(const std::string& topic, bool is_reserved, const TableName& table) {
@@ -24,10 +30,11 @@ void require_routable(const std::string& topic, bool is_reserved, const TableNam
 void KnownTopics::look_ahead(const TopicSet& wanted) {
   TopicNames names;
   for (const auto& [name, partitions] : layout_of(client_).partition_counts) {
+    if (names.size() == most_topics_ahead) break;
     if (wanted.contains(name) && !destination_.is_internal(name) && !topics_.contains(name))
       names.insert(name);
   }
-  look_up(names);
+  look_up(names, {});
 }
 
 void KnownTopics::prepare(std::span<const std::string_view> feed_topics) {
@@ -55,7 +62,7 @@ KnownTopics::Topic& KnownTopics::first_use(std::string_view feed_topic, const Me
   const std::string name = destination_.topic_of(feed_topic);
   if (message.has_routed_topic()) {
     require_routable(name, destination_.is_internal(name), *message.table);
-    if (!topics_.contains(name) && !missing_.contains(name)) look_up({name});
+    if (!topics_.contains(name) && !missing_.contains(name)) look_up({name}, possible_topic_wait);
     if (!topics_.contains(name)) {
       missing_.insert(name);
       throw RowRefused{no_topic(name),
@@ -74,6 +81,8 @@ KnownTopics::Topic& KnownTopics::first_use(std::string_view feed_topic, const Me
                             *topic.feed_topic, feed_topic, name),
                 Fix{"give each a feed of its own, with a topic_name"}};
   }
+  require_small_batches(topic);
+  if (!topic.feed_topic) partitions_ += topic.partitions;
   topic.feed_topic = feed_topic;
   return topic;
 }
@@ -81,7 +90,7 @@ KnownTopics::Topic& KnownTopics::first_use(std::string_view feed_topic, const Me
 // A topic that could not be made may be there all the same, or come by being asked for.
 void KnownTopics::make(const TopicNames& names) {
   const std::map<std::string, NotMade> refused = create_topics(client_, names, {});
-  look_up(names);
+  look_up(names, refused.empty() ? new_topic_wait : possible_topic_wait);
   for (const std::string& name : names) {
     if (topics_.contains(name)) continue;
     const auto why = refused.find(name);
@@ -92,26 +101,28 @@ void KnownTopics::make(const TopicNames& names) {
   }
 }
 
-void KnownTopics::look_up(const TopicNames& names) {
-  const std::map<std::string, std::int32_t> counts = partition_counts(client_, names);
+void KnownTopics::look_up(const TopicNames& names, Duration wait) {
+  const std::map<std::string, std::int32_t> counts = partition_counts(client_, names, wait);
   TopicNames found;
   for (const auto& [name, count] : counts) found.insert(name);
   std::map<std::string, Config> settings =
       topic_settings(client_, found, TopicLimits::setting_names);
-  const Topic* smallest = nullptr;
   for (const auto& [name, count] : counts) {
     Topic& topic = topics_[name];
     topic.name = name;
     topic.handle = client_.topic(name);
-    partitions_ += count - std::exchange(topic.partitions, count);
+    if (topic.feed_topic) partitions_ += count - topic.partitions;
+    topic.partitions = count;
     topic.limits = {settings[name], options_, destination_.service_bytes,
                     destination_.learned->refusals_of(name)};
-    if (smallest == nullptr || topic.limits.most_bytes() < smallest->limits.most_bytes())
-      smallest = &topic;
+    if (topic.feed_topic) require_small_batches(topic);
   }
-  if (smallest == nullptr || smallest->limits.most_bytes() >= batch_bytes_) return;
-  destination_.learned->batch_bytes = smallest->limits.most_bytes();
-  throw TransientError{fmt::format("the topic {} needs smaller batches", smallest->name)};
+}
+
+void KnownTopics::require_small_batches(const Topic& topic) const {
+  if (topic.limits.most_bytes() >= batch_bytes_) return;
+  destination_.learned->batch_bytes = topic.limits.most_bytes();
+  throw TransientError{fmt::format("the topic {} needs smaller batches", topic.name)};
 }
 
 void KnownTopics::refresh() {
@@ -120,7 +131,7 @@ void KnownTopics::refresh() {
   missing_.clear();
   TopicNames names;
   for (const auto& [name, topic] : topics_) names.insert(name);
-  look_up(names);
+  look_up(names, {});
   refreshed_at_ = Steady::now();
 }
 

@@ -14,7 +14,7 @@ class KnownTopics {
     rd_kafka_topic_t* handle = nullptr;
     std::int32_t partitions = 0;
     TopicLimits limits;
-    std::optional<std::string> feed_topic;  // The first name under which it was used.
+    std::optional<std::string> feed_topic;  // The name under which it has been used.
   };
 
   // All three outlive it. No batch of `client` is larger than `batch_bytes`.
@@ -34,12 +34,14 @@ class KnownTopics {
 
   // Null if it is not among them.
   [[nodiscard]] const Topic* named(const std::string& name) const;
+  // Of the topics that have been used.
   [[nodiscard]] std::int64_t partitions() const { return partitions_; }
 
  private:
   Topic& first_use(std::string_view feed_topic, const Message& message);
   void make(const TopicNames& names);
-  void look_up(const TopicNames& names);
+  void look_up(const TopicNames& names, Duration wait);
+  void require_small_batches(const Topic& topic) const;
   [[nodiscard]] std::string no_topic(const std::string& name) const;
 
   Client& client_;
