@@ -138,23 +138,16 @@ std::unique_ptr<Source> Connections::source(const std::string& name,
   return open(get(name, true), stop);
 }
 
-// A signed request shows its receiver the key's id and the session token.
+// A signed request shows its receiver the key's id and the session token, and a token can be reused.
 std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) const {
   const std::optional<std::string>& endpoint = sink.implicit_auth_endpoint;
   if (!endpoint || is_listed_endpoint(options_.implicit_auth_endpoints, *endpoint)) {
     return std::nullopt;
   }
-  if (endpoint->starts_with("kafka://")) {
-    return UsageError{
-        fmt::format("AWS_MSK_IAM would send this server's own token to {}", *endpoint),
-        Fix{"add each broker to implicit_auth_endpoints in the server's config, and restart it"}};
-  }
   return UsageError{
-      fmt::format("AUTH=implicit would sign requests to {} with this server's own credentials, "
-                  "and that is not Amazon's S3",
-                  *endpoint),
-      Fix{"give keys in the URI, or add that endpoint to implicit_auth_endpoints in the server's "
-          "config and restart it"}};
+      fmt::format("this login would show this server's own credentials to {}", *endpoint),
+      Fix{"give keys or a password in the URI, or add that to implicit_auth_endpoints in the "
+          "server's config and restart it"}};
 }
 
 SinkAddress Connections::confined_sink(std::string_view uri) const {
