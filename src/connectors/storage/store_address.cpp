@@ -32,6 +32,8 @@ SinkAddress address_of_bucket(const Url& url, const S3Settings& s3) {
   if (!s3.login.keys && !s3.is_amazon) {
     // Unless the bucket is in the path, it is part of the host.
     address.implicit_auth_endpoint = s3.is_path_style ? s3.endpoint : s3.bucket_url;
+    if (!s3.is_path_style && !s3.login.roles.empty() && !s3.login.sts_endpoint.empty())
+      *address.implicit_auth_endpoint += ", " + s3.login.sts_endpoint;
   }
   return address;
 }

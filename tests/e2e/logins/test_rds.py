@@ -118,6 +118,9 @@ def test_a_caller_cannot_borrow_the_servers_role(
 
     serving.process.stop()
     serving.start(TAILRACE_IMPLICIT_AUTH_ENDPOINTS=f"127.0.0.1:{rds.port}")
+    for loose in ({"ssl_mode": "REQUIRED"}, {"rds_endpoint": OWN_NAME}):
+        other = create.replace(target, url(copies, ssl_ca=None, **loose))
+        assert "proven host" in serving.refusal(other)
     serving.create(create)
     wait_until(lambda: copies.sql("SHOW TABLES"), "the table")
     wait_until(lambda: len(copies.sql("SELECT * FROM dogs")) == 2, "its rows")

@@ -214,6 +214,11 @@ Address parse_address(const SinkUri& uri) {
   const std::string mechanism = take_sasl(url, destination.settings);
   const bool signs = mechanism == "AWS_MSK_IAM";
   if (destination.settings.tokens) require_safe_link(link, mechanism, signs && uri.is_foreign);
+  if (signs && uri.is_foreign && config.contains("ssl.ca.pem")) {
+    throw UsageError{
+        "AWS_MSK_IAM sends this server's own token, so a URI cannot choose whom to trust",
+        Fix{"leave out ca_cert, and give the server that authority in SSL_CERT_FILE"}};
+  }
   if (signs) address.sink.implicit_auth_endpoint = "kafka://" + join(brokers, ",kafka://");
   config["bootstrap.servers"] = join(brokers, ",");
   config["security.protocol"] =

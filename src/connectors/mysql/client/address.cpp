@@ -130,6 +130,7 @@ ServerAddress server_address_of(Url url, const std::string& role, bool is_foreig
   if (address.host.empty() && address.socket.empty()) {
     throw UsageError{role + " has neither a host nor socket=PATH", url_form};
   }
+  const bool signs_for_another = url.parameters.contains("rds-endpoint");
   address.rds_login = RdsLogin::take(url, role);
   read_tls(url, role, address);
   read_cleartext(url, role, address);
@@ -138,6 +139,12 @@ ServerAddress server_address_of(Url url, const std::string& role, bool is_foreig
 
   if (address.rds_login) {
     require_private_token(role, address);
+    if (is_foreign && (signs_for_another || address.ssl_mode != SslMode::verify_identity)) {
+      throw UsageError{role +
+                           " would use this server's own AWS role, whose token goes only to the "
+                           "proven host that it is for",
+                       Fix{"leave out ssl-mode and rds-endpoint"}};
+    }
   } else if (!address.password && !is_foreign) {
     const char* from_environment = std::getenv("MYSQL_PWD");
     address.password = from_environment != nullptr ? std::optional<std::string>{from_environment}

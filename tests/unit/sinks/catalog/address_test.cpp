@@ -54,6 +54,11 @@ TEST(CatalogUris, NameAllThatGetsTheMachinesCredentials) {
   EXPECT_EQ(signed_for("iceberg+https://" + glue + ".example" + signs),
             "https://" + glue + ".example");
   EXPECT_EQ(signed_for("iceberg+https://h?AUTH=implicit&token=t"), "none");
+  // The endpoint itself is the STS.
+  EXPECT_EQ(
+      signed_for(
+          "iceberg+s3://b?AUTH=implicit&AWS_ENDPOINT=s&AWS_USE_PATH_STYLE=false&ASSUME_ROLE=arn:r"),
+      "https://b.s, https://s");
   EXPECT_EQ(signed_for("iceberg+https://h?AWS_ENDPOINT=s&sigv4_service=s3&" + aws_keys), "none");
   EXPECT_EQ(signed_for("iceberg+https://h?AUTH=implicit&AWS_ENDPOINT=s&AWS_USE_PATH_STYLE=false"),
             "https://*.s");
