@@ -122,12 +122,14 @@ Watermark server_watermark(Connection& connection) {
 
 void await_binlog(Connection& connection, const Variables& settings) {
   if (settings["log_bin"] == "ON") return;
+  // Admins and replication write through read_only. MySQL counts replicated rows only in InnoDB.
   const bool has_been_written =
-      settings["read_only"] == "OFF" && settings["innodb_read_only"] != "ON" &&
+      settings["innodb_read_only"] != "ON" &&
       !connection
            .query(
-               "SHOW GLOBAL STATUS WHERE Variable_name REGEXP "
-               "'^Com_(insert|update|delete|replace|load|truncate)' AND Value <> '0'")
+               "SHOW GLOBAL STATUS WHERE Value <> '0' AND Variable_name REGEXP "
+               "'^(Com_(insert|update|delete|replace|load|truncate|(drop|rename)_table$)|"
+               "Innodb_rows_(inserted|updated|deleted))'")
            .empty();
   if (!has_been_written) connection.abandon(no_binlog_error(connection));
   throw Error{connection.name() + " has log_bin=OFF and has taken writes, which are in no binlog",
