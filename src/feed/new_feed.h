@@ -26,6 +26,8 @@ class TopicSet {
  public:
   void add(std::string_view topic);
   [[nodiscard]] bool contains(std::string_view topic) const;
+  // By its own name, and not by a pattern.
+  [[nodiscard]] bool lists(std::string_view topic) const { return names_.contains(topic); }
 
  private:
   std::set<std::string, std::less<>> names_;

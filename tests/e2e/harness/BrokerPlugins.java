@@ -56,8 +56,8 @@ public class BrokerPlugins {
       for (Callback callback : callbacks) {
         if (callback instanceof OAuthBearerValidatorCallback check) {
           String end = post("/check", check.tokenValue());
-          if (end.isEmpty()) {
-            check.error("invalid_token", null, null);
+          if (!end.matches("[0-9]+")) {
+            check.error(end, null, null);
           } else {
             check.token(new Token(check.tokenValue(), Long.parseLong(end)));
           }

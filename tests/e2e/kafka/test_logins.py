@@ -1,6 +1,8 @@
 """Logging in to Kafka with tokens, and to the services that have a scheme of their own."""
 
 import itertools
+import shutil
+import subprocess
 from urllib.parse import quote, urlencode
 
 import pytest
@@ -12,6 +14,7 @@ from harness.identity import CLIENT_ID, CLIENT_SECRET, ROLE
 from harness.kafka import write_properties
 from kafka.clusters import encoded
 from kafka.tokens import REGION, Checker, oidc
+from tail.certificates import Authority
 
 pytestmark = [pytest.mark.servers("mariadb"), pytest.mark.xdist_group("kafka")]
 
@@ -99,6 +102,13 @@ def test_a_feed_waits_out_its_token_service_and_pauses_when_that_refuses(
     process.wait(3).assert_error("client disabled", checker.token_url, fix="secret")
 
 
+def test_msks_limit_on_new_connections_is_waited_out(feed, out, checked, checker):
+    feed.uri = checked(MSK)
+    checker.busy_answers = 2
+    feed.catch_up(env=checker.as_user())
+    assert (checker.busy_answers, out.ids()) == (0, [1, 2])
+
+
 def test_a_refusal_names_whoever_refused(feed, checked, checker):
     feed.uri = checked(oidc(checker, secret=PASSWORD + "x"))
     feed.catch_up(expect=1).assert_error("invalid_client", checker.token_url, fix="secret")
@@ -111,7 +121,11 @@ def test_a_refusal_names_whoever_refused(feed, checked, checker):
 
 def test_a_server_sends_its_token_only_to_listed_brokers(serve, dogs, out, kafka, checked, checker):
     broker = f"kafka://127.0.0.1:{kafka.ports['CHECKED']}"
-    listed = {"TAILRACE_IMPLICIT_AUTH_ENDPOINTS": broker}
+    listed = {
+        "TAILRACE_IMPLICIT_AUTH_ENDPOINTS": broker,
+        "SSL_CERT_FILE": str(kafka.authority.path),
+    }
+    verified = out.uri(kafka.ports["CHECKED"], **MSK, tls_enabled="true")
     serving = serve(dogs.url(), env=checker.as_user() | listed)
 
     def create(uri):
@@ -119,15 +133,16 @@ def test_a_server_sends_its_token_only_to_listed_brokers(serve, dogs, out, kafka
 
     other = f"127.0.0.1:{kafka.ports['SASL_SSL']}"
     for uri, reason in [
-        (checked(MSK).replace(broker, f"kafka://{other}"), "implicit_auth_endpoints"),
-        (checked(MSK).replace(broker, f"{broker},{other}"), "implicit_auth_endpoints"),
+        (verified.replace(broker, f"kafka://{other}"), "implicit_auth_endpoints"),
+        (verified.replace(broker, f"{broker},{other}"), "implicit_auth_endpoints"),
+        (checked(MSK), "whom to trust"),
         (checked(MSK | {"insecure_tls_skip_verify": "true"}), "verified TLS"),
         (out.uri(kafka.ports["CHECKED"], **MSK, tls_enabled="false"), "verified TLS"),
     ]:
         for statement in (create(uri), f"CREATE EXTERNAL CONNECTION k AS '{uri}'"):
             assert reason in str(serving.refusal(statement))
     assert not checker.logins
-    serving.create(create(checked(MSK)))
+    serving.create(create(verified))
     serving.process.wait_for(lambda: out.ids() == [1, 2], "the scan")
     assert {keys.who for keys in checker.logins} == {"user"}
 
@@ -158,6 +173,13 @@ def test_brokers_are_trusted_by_the_machines_authorities(feed, out, kafka):
     feed.catch_up(expect=1).assert_error("certificate verify failed")
     feed.catch_up(env={"SSL_CERT_FILE": str(kafka.authority.path)})
     assert out.ids() == [1, 2]
+
+    # Such a file, as for RDS, leaves the folder of authorities in use.
+    (folder := feed.store.with_name("authorities")).mkdir()
+    shutil.copy(kafka.authority.path, folder / "broker.pem")
+    subprocess.run(["openssl", "rehash", folder], check=True)
+    other = Authority(feed.store.parent, "other").path
+    feed.catch_up(env={"SSL_CERT_FILE": str(other), "SSL_CERT_DIR": str(folder)})
 
 
 @pytest.mark.parametrize("words", ["java", "kcat", "msk"])

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from feed.changefeed import Changefeed, add_dogs, assert_says
+from feed.destinations import Folder
 from harness import wait_until
 from harness.kafka import ThreeKafkas
 from kafka.clusters import GuardedKafka, Topics, writer_uri
@@ -30,6 +31,22 @@ def test_a_user_who_may_not_make_topics_needs_them_made(tailrace, dogs, old_kafk
     out.create()
     feed.catch_up()
     assert out.ids() == [1, 2]
+
+
+def test_a_rows_topic_is_made_too_and_a_want_of_it_is_no_dead_letter(
+    tailrace, dogs, old_kafka, name, tmp_path
+):
+    out, letters = Topics(old_kafka, name), Folder(tmp_path / "dead")
+    options = [f"delivery = 'at_least_once', topic_column = 'id', dead_letters = '{letters.uri()}'"]
+    feed = Changefeed(tailrace, dogs.url(), out, options)
+    feed.catch_up()
+    assert out.names() == ["1", "2"]
+    add_dogs(dogs, 3)
+    feed.uri = writer_uri(out, "WRITE")
+    assert_says(feed.catch_up(expect=3), f"create the topic {name}3", "--skip")
+    feed.uri = out.uri()
+    feed.catch_up()
+    assert (out.names(), letters.names()) == (["1", "2", "3"], [])
 
 
 def test_a_policys_reason_is_quoted(feed, out):

@@ -37,6 +37,7 @@ class Checker(Identity):
         self.refused = []
         self.extensions = set()
         self.grants = []
+        self.busy_answers = 0
         kafka.checker_file.write_text(self.url)
         lend = self.intercept
         self.intercept = lambda request, forward: self._check(request) or lend(request, forward)
@@ -50,6 +51,9 @@ class Checker(Identity):
             self.grants.append(dict(parse_qsl(text)))
         if request.target != "/check":
             return None
+        if self.busy_answers:
+            self.busy_answers -= 1
+            return Answer(200, b"Too many connects")
         if self.accepts(text):
             self.logins.append(text)
             return Answer(200, b"%d" % (self.tokens[text] * 1000))
@@ -57,7 +61,7 @@ class Checker(Identity):
             self.logins.append(keys)
             return Answer(200, b"%d" % ((keys.expiration or 4e9) * 1000))
         self.refused.append(text)
-        return Answer(200)
+        return Answer(200, b"invalid_token")
 
     def _msk_signer(self, token):
         url = urlsplit(base64.urlsafe_b64decode(token + "==").decode())

@@ -1,9 +1,12 @@
 #include "connectors/kafka/client/client.h"
 
 #include <fmt/core.h>
+#include <openssl/x509.h>
 
 #include <filesystem>
 #include <thread>
+
+#include "base/text/typed_text.h"
 
 namespace tailrace::kafka {
 namespace {
@@ -46,14 +49,17 @@ std::optional<Fix> fix_for(rd_kafka_resp_err_t code) {
   }
 }
 
-// librdkafka has an OpenSSL of its own, for which it looks only in the usual folders.
+// librdkafka has an OpenSSL of its own, for which it looks only in the usual folders. The system's
+// trusts SSL_CERT_FILE beside its folder of authorities, and not in its place.
 void trust_as_openssl_does(Config& config) {
-  if (config.contains("ssl.ca.pem")) return;
-  for (const char* variable : {"SSL_CERT_FILE", "SSL_CERT_DIR"}) {
-    const std::string path = environment_variable(variable);
-    if (std::error_code ignored; std::filesystem::exists(path, ignored))
-      config.emplace("ssl.ca.location", path);
-  }
+  if (config.contains("ssl.ca.pem") || config.contains("ssl.ca.location")) return;
+  const std::string file = environment_variable("SSL_CERT_FILE");
+  const std::string folder = environment_variable("SSL_CERT_DIR");
+  if (file.empty() && folder.empty()) return;
+  std::error_code ignored;
+  if (std::filesystem::exists(file, ignored)) config["ssl.ca.pem"] = read_typed_file(file);
+  const std::string location = folder.empty() ? X509_get_default_cert_dir() : folder;
+  if (std::filesystem::exists(location, ignored)) config["ssl.ca.location"] = location;
 }
 
 std::string copy_of(const void* data, std::size_t size) {
@@ -168,12 +174,14 @@ void Client::on_error(rd_kafka_t*, int code, const char* reason, void* opaque) {
   }
   if (reports.refusal) return;
   reports.trouble = reason;
-  // A connection that is cut during a handshake gives the same codes, in other words.
+  // A connection that is cut during a handshake gives the same codes, in other words. So does
+  // MSK's limit on new connections.
   const auto says = [&](const char* words) {
     return reports.trouble.find(words) != std::string::npos;
   };
   if ((code == RD_KAFKA_RESP_ERR__AUTHENTICATION && !says("Local: ") &&
-       !says("transport failure") && !says("Timed out") && !says("Failed to acquire")) ||
+       !says("transport failure") && !says("Timed out") && !says("Failed to acquire") &&
+       !says("Too many connects")) ||
       (code == RD_KAFKA_RESP_ERR__SSL && says("certificate verify failed"))) {
     reports.refusal = static_cast<rd_kafka_resp_err_t>(code);
   }

@@ -131,7 +131,7 @@ class KafkaSink final : public MessageSink {
   // messages will go to all.
   void start(FeedControl& feed) override {
     const std::vector<TableName> tables = feed.tables();
-    producer_->topics().look_ahead(topics_of(tables, options_.has_topic_column));
+    producer_->topics().look_ahead(topics_of(tables, false));
     if (!options_.has_resolved || options_.has_topic_column || !shape().compatible.empty()) return;
     std::vector<std::string> names;
     for (const TableName& table : tables) names.push_back(feed_topic_of(table));

@@ -13,8 +13,6 @@ constexpr Duration refresh_period = std::chrono::minutes{1};
 // make.
 constexpr Duration possible_topic_wait = std::chrono::seconds{5};
 constexpr Duration new_topic_wait = std::chrono::seconds{20};
-// A pattern may match all of a large cluster's topics.
-constexpr std::size_t most_topics_ahead = 5000;
 
 // An application's row must reach neither a topic that holds others' state, nor one by a cut name.
 void require_routable(const std::string& topic, bool is_reserved, const TableName& table) {
@@ -30,8 +28,7 @@ void require_routable(const std::string& topic, bool is_reserved, const TableNam
 void KnownTopics::look_ahead(const TopicSet& wanted) {
   TopicNames names;
   for (const auto& [name, partitions] : layout_of(client_).partition_counts) {
-    if (names.size() == most_topics_ahead) break;
-    if (wanted.contains(name) && !destination_.is_internal(name) && !topics_.contains(name))
+    if (wanted.lists(name) && !destination_.is_internal(name) && !topics_.contains(name))
       names.insert(name);
   }
   look_up(names, {});
@@ -62,12 +59,7 @@ KnownTopics::Topic& KnownTopics::first_use(std::string_view feed_topic, const Me
   const std::string name = destination_.topic_of(feed_topic);
   if (message.has_routed_topic()) {
     require_routable(name, destination_.is_internal(name), *message.table);
-    if (!topics_.contains(name) && !missing_.contains(name)) look_up({name}, possible_topic_wait);
-    if (!topics_.contains(name)) {
-      missing_.insert(name);
-      throw RowRefused{no_topic(name),
-                       Fix{"create it, or set the broker's auto.create.topics.enable"}};
-    }
+    if (!topics_.contains(name)) make_for_row(name);
   } else if (name == destination_.checkpoints.topic) {
     throw Error{fmt::format("the records of {} would go to the checkpoints' topic", feed_topic),
                 Fix{"choose another topic_prefix or checkpoint_topic"}};
@@ -87,6 +79,19 @@ KnownTopics::Topic& KnownTopics::first_use(std::string_view feed_topic, const Me
   return topic;
 }
 
+// An operator may skip a row whose topic cannot be had. It is no dead letter unless the name itself
+// is at fault, since the row will fit once the topic is there.
+void KnownTopics::make_for_row(const std::string& name) {
+  try {
+    if (!missing_.contains(name)) return make({name});
+  } catch (const Refusal& refusal) {
+    missing_.emplace(name, refusal);
+  }
+  const Refusal& why = missing_.at(name);
+  if (why.code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION) throw RowRefused{why.what(), why.fix()};
+  throw Refused{why.what(), why.fix()};
+}
+
 // A topic that could not be made may be there all the same, or come by being asked for.
 void KnownTopics::make(const TopicNames& names) {
   const std::map<std::string, NotMade> refused = create_topics(client_, names, {});
@@ -94,7 +99,8 @@ void KnownTopics::make(const TopicNames& names) {
   for (const std::string& name : names) {
     if (topics_.contains(name)) continue;
     const auto why = refused.find(name);
-    if (why == refused.end()) throw TransientError{no_topic(name) + " yet"};
+    if (why == refused.end())
+      throw TransientError{fmt::format("{} has no topic {} yet", client_.name(), name)};
     why->second.raise(
         client_, name,
         Fix{"create it yourself, or give this user the ACLs that docs/kafka.md lists"});
@@ -138,10 +144,6 @@ void KnownTopics::refresh() {
 const KnownTopics::Topic* KnownTopics::named(const std::string& name) const {
   const auto found = topics_.find(name);
   return found == topics_.end() ? nullptr : &found->second;
-}
-
-std::string KnownTopics::no_topic(const std::string& name) const {
-  return fmt::format("{} has no topic {}, and does not make one", client_.name(), name);
 }
 
 }  // namespace tailrace::kafka

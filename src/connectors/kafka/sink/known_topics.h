@@ -22,12 +22,12 @@ class KnownTopics {
               std::size_t batch_bytes)
       : client_{client}, destination_{destination}, options_{options}, batch_bytes_{batch_bytes} {}
 
-  // Looks up those of `wanted` that are there.
+  // Looks up those of `wanted` that are there. It passes over patterns: the client would go on
+  // asking for others' topics, and so have a broker make them again once they are deleted.
   void look_ahead(const TopicSet& wanted);
   // Makes those that are missing. The names are the feed's.
   void prepare(std::span<const std::string_view> feed_topics);
-  // Does as `prepare` if need be. But a row does not get a topic made that the broker would not
-  // make by itself: it is refused.
+  // Does as `prepare` if need be. A row is refused if the topic that it names cannot be made.
   [[nodiscard]] const Topic& of(const Message& message);
   // Asks again, once in a while.
   void refresh();
@@ -39,10 +39,10 @@ class KnownTopics {
 
  private:
   Topic& first_use(std::string_view feed_topic, const Message& message);
+  void make_for_row(const std::string& name);
   void make(const TopicNames& names);
   void look_up(const TopicNames& names, Duration wait);
   void require_small_batches(const Topic& topic) const;
-  [[nodiscard]] std::string no_topic(const std::string& name) const;
 
   Client& client_;
   const Destination& destination_;
@@ -51,7 +51,7 @@ class KnownTopics {
   std::map<std::string, Topic> topics_;
   std::map<std::string, Topic*, std::less<>> used_;  // By the feed's or the routing's names.
   std::pair<const std::string, Topic*>* last_used_ = nullptr;
-  TopicNames missing_;  // That rows have named since the last refresh.
+  std::map<std::string, Refusal> missing_;  // That rows have named since the last refresh.
   std::int64_t partitions_ = 0;
   Deadline refreshed_at_ = Steady::now();
 };
