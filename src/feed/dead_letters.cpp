@@ -10,6 +10,13 @@
 #include "feed/pause.h"
 
 namespace tailrace {
+namespace {
+
+[[noreturn]] void throw_lost(const GapError& loss) {
+  throw TableError{{.kind = Pause::Kind::lost_letters, .cause = loss.what()}, {}};
+}
+
+}  // namespace
 
 void DeadLetters::recover(bool accept_loss) try {
   const PendingLetters& pending = state_.pending_letters.value();
@@ -25,7 +32,7 @@ void DeadLetters::recover(bool accept_loss) try {
   }
   state_.pending_letters.reset();
 } catch (const GapError& loss) {
-  throw TableError{{.kind = Pause::Kind::lost_letters, .cause = loss.what()}, {}};
+  throw_lost(loss);
 }
 
 std::size_t DeadLetters::write(const RowEvent& row, const RowRefused& refusal) {
@@ -55,7 +62,12 @@ std::size_t DeadLetters::write(const RowEvent& row, const RowRefused& refusal) {
 
 void DeadLetters::commit(std::function<void()> commit_feed) {
   commit_feed_ = std::move(commit_feed);
-  sink_->commit({.clock = first_time_.next_tick()});
+  try {
+    sink_->commit({.clock = first_time_.next_tick()});
+  } catch (const GapError& loss) {
+    if (commit_feed_) throw;  // It is the feed's own sink's.
+    throw_lost(loss);
+  }
   sink_.reset();
   state_.pending_letters.reset();
   log::warn("{} {} went to the dead letters in {}: {}", uncommitted_,
@@ -68,6 +80,7 @@ void DeadLetters::save_checkpoint(const StoredCheckpoint& /*checkpoint*/, Bytes 
   state_.pending_letters =
       PendingLetters{options_.dead_letters.value().identity, std::string{notes}};
   commit_feed_();
+  commit_feed_ = nullptr;
 }
 
 void DeadLetters::open(SinkRun run) {

@@ -14,6 +14,8 @@ constexpr Duration longest_backoff = std::chrono::seconds{30};
 constexpr Duration longest_quiet_time = std::chrono::hours{1};
 // Even under `"Max": "inf"`, a refusal that has lasted this long pauses the feed.
 constexpr std::uint64_t most_refusals = 4;
+// The feed stands still for each of these, and there may be many such rows.
+constexpr std::uint64_t most_lone_refusals = 2;
 
 HttpHeaders headers_for(const WebhookOptions& options) {
   HttpHeaders headers{{"content-type", std::string{options.shape.type().content_type}}};
@@ -101,10 +103,12 @@ void RequestPool::deliver(unsigned worker, Bytes plain, bool is_alone) {
       if (response.status / 100 == 2) return;
       trouble = fmt::format("{} answers {}", place, response.status);
       refusals = is_refusal(response.status) ? refusals + 1 : 0;
-      const bool is_final = refusals > std::min(options_.max_retries, most_refusals - 1);
-      if (objects_to_body(response.status) && (is_final || is_alone))
-        throw BodyRefused{trouble, fix_for_refusal(response.status)};
-      if (is_final) throw Error{trouble, fix_for_refusal(response.status)};
+      const bool objects = objects_to_body(response.status);
+      const std::uint64_t most = is_alone && objects ? most_lone_refusals : most_refusals;
+      if (refusals > std::min(options_.max_retries, most - 1)) {
+        if (objects) throw BodyRefused{trouble, fix_for_refusal(response.status)};
+        throw Error{trouble, fix_for_refusal(response.status)};
+      }
       const Deadline until = Steady::now() + std::min(retry_after(response), longest_quiet_time);
       pool_.update([&] { quiet_until_ = std::max(quiet_until_, until); });
     } catch (const TransientError& error) {

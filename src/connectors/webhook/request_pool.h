@@ -60,8 +60,7 @@ class RequestPool {
   [[nodiscard]] bool is_any_in_flight();
   // Waits until every request has been accepted.
   void drain();
-  // Drains, and sends on this thread. BodyRefused comes at the first refusal, and fails nothing
-  // else.
+  // Drains, and sends on this thread. Its BodyRefused fails nothing else.
   void send_alone(Bytes body);
 
  private:
