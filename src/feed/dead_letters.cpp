@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
+#include <tuple>
 #include <utility>
 
 #include "base/log.h"
@@ -103,6 +105,22 @@ DeadLetters::Shown DeadLetters::shown_of(const TableSchema& schema) const {
     withheld.push_back(i);
   }
   return {std::make_shared<const TableSchema>(std::move(copy)), std::move(withheld)};
+}
+
+std::pair<std::string, Fix> about_dead_letters(const Error& error) {
+  const auto reworded = [](std::string text) {
+    boost::replace_all(text, "the sink URI", "that URI");
+    return text;
+  };
+  return {"cannot use dead_letters: " + reworded(error.what()), Fix{reworded(error.fix().text)}};
+}
+
+void probe_dead_letters(const FeedOptions& options, const std::stop_token& stop) try {
+  if (options.dead_letters) options.dead_letters->open(stop)->probe();
+} catch (const UsageError& error) {
+  throw std::make_from_tuple<UsageError>(about_dead_letters(error));
+} catch (const Error& error) {
+  throw std::make_from_tuple<Error>(about_dead_letters(error));
 }
 
 void publish_pending_letters(const FeedOptions& options, FeedStore& store, const StoredFeed& stored,

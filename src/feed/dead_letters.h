@@ -66,6 +66,12 @@ class DeadLetters final : private CheckpointStore {
   std::unique_ptr<Sink> sink_;  // Only for a commit that has letters.
 };
 
+// The cause and the fix of an error of the letters' sink, so that neither seems to be about the
+// feed's.
+[[nodiscard]] std::pair<std::string, Fix> about_dead_letters(const Error& error);
+// As Sink::probe, if the feed has any.
+void probe_dead_letters(const FeedOptions& options, const std::stop_token& stop);
+
 // As DeadLetters::recover, if `state` lists any; then it stores `state`.
 void publish_pending_letters(const FeedOptions& options, FeedStore& store, const StoredFeed& stored,
                              Checkpoint& state, bool accept_loss, const std::stop_token& stop);

@@ -230,7 +230,7 @@ void Launcher::recover_letters(const StoredFeed& stored) {
 
 void Launcher::probe(Sink& sink) const {
   sink.probe();
-  if (const auto& letters = setup_.options.dead_letters) letters->open(setup_.stop)->probe();
+  probe_dead_letters(setup_.options, setup_.stop);
 }
 
 // A feed that has run must outlast an outage of its sink, so this cannot be an error.
@@ -283,22 +283,22 @@ FeedEnd Launcher::end() const {
 std::unique_ptr<Stream> Launcher::open_stream() {
   if (!state_.source) return std::make_unique<NoStream>();
 
-  return setup_.source->stream(*state_.source,
-                               {.filter = read_filter(setup_, state_),
-                                .before_images = setup_.options.sink.needs_before_images ||
-                                                 setup_.options.transform.filters_any() ||
-                                                 setup_.options.transform.asks_for_events(),
-                                .needs_before_images = std::cref(is_indexed_),
-                                .origins = setup_.options.sink.needs_origins,
-                                .reads_ends = setup_.options.routing.transaction_markers,
-                                .cascades = true,
-                                .repeats_changes = setup_.options.sink.applies_ddl,
-                                .computes_generated = setup_.options.sink.applies_ddl &&
-                                                      !setup_.options.transform.query,
-                                .derives_cascades = state_.index.has_value(),
-                                .schema_changes = setup_.durable || state_.backfills,
-                                .accept_current_schema = setup_.options.log.accept_current_schema,
-                                .durable = setup_.durable});
+  return setup_.source->stream(
+      *state_.source,
+      {.filter = read_filter(setup_, state_),
+       .before_images = setup_.options.sink.needs_before_images ||
+                        setup_.options.transform.filters_any() ||
+                        setup_.options.transform.asks_for_events(),
+       .needs_before_images = std::cref(is_indexed_),
+       .origins = setup_.options.sink.needs_origins,
+       .reads_ends = setup_.options.routing.transaction_markers,
+       .cascades = true,
+       .repeats_changes = setup_.options.sink.applies_ddl,
+       .computes_generated = setup_.options.sink.applies_ddl && !setup_.options.transform.query,
+       .derives_cascades = state_.index.has_value(),
+       .schema_changes = setup_.durable || state_.backfills,
+       .accept_current_schema = setup_.options.log.accept_current_schema,
+       .durable = setup_.durable});
 }
 
 }  // namespace tailrace

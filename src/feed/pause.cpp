@@ -74,7 +74,7 @@ Fix Pause::ways_on(const Fix& mend, const ResumeCommands& commands) const {
   };
   switch (kind) {
     case Kind::change:
-      return either(after_mending("; then "),
+      return either(after_mending("; then ") + (is_refusal ? commands.resume + "; or else " : ""),
                     "past that change, which tailrace then does not deliver");
     case Kind::scan:
     case Kind::refused_in_scan:

@@ -41,6 +41,7 @@ struct Pause {
   std::optional<TableName> table;  // Without one, any watched table may be concerned.
   std::string cause;
   std::vector<TableName> siblings;  // Other tables that the same change concerns.
+  bool is_refusal = false;          // The sink may take that change later. This is not stored.
 
   [[nodiscard]] static Pause of(const Error& error);
   [[nodiscard]] static Pause parse(Bytes bytes);

@@ -164,6 +164,7 @@ void Pump::halt_unless_skipped(const Change& change, const Error& error, Transac
   if (!will_be_rescanned && !state_.skipped.contains(table.value_or(TableName{}))) {
     transaction.put_back();
     Pause pause{Pause::Kind::change, table, cause};
+    pause.is_refusal = dynamic_cast<const Refused*>(&error) != nullptr;
     if (is_notice && change.notice->siblings) pause.siblings = *change.notice->siblings;
     throw TableError{std::move(pause), error.fix()};
   }

@@ -7,6 +7,7 @@
 #include "base/net/url.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "feed/dead_letters.h"
 #include "sql/statement.h"
 
 namespace tailrace {
@@ -121,7 +122,7 @@ DeadLetterPlace plan_dead_letters(const SinkAddress& sink, const FeedOptions& fe
   if (feed.sink.needs_before_images) shape["diff"];
   return {place.identity, place.plan(shape, own).open};
 } catch (const UsageError& error) {
-  throw UsageError{fmt::format("cannot use dead_letters: {}", error.what()), error.fix()};
+  throw std::make_from_tuple<UsageError>(about_dead_letters(error));
 }
 
 FeedPlan plan(const SinkAddress& sink, const OptionList& given, bool is_tail) {

@@ -18,6 +18,17 @@ SinkWriter::Plan SinkWriter::plan_for(const SchemaPtr& schema) {
   return {std::move(projection), &topic, digest};
 }
 
+void SinkWriter::write_letter(const RowEvent& row, const RowRefused& refusal) {
+  if (setup_.options.dead_letters) {
+    count(use_sink([&](Sink&) { return letters_.write(row, refusal); }));
+    return;
+  }
+  std::string fix = refusal.fix().text;
+  if (setup_.durable && !setup_.options.sink.applies_ddl)
+    fix += (fix.empty() ? "" : "; or ") + std::string{"add dead_letters, for all such rows"};
+  throw RowRefused{refusal.what(), Fix{fix}};
+}
+
 void SinkWriter::write(TableEvent event) {
   event.topic = {any_topic};
   if (event.table != nullptr) {

@@ -46,8 +46,7 @@ class SinkWriter {
     try {
       if (count(use_sink([&](Sink& sink) { return router_.write(sink, event); }))) ++written_.rows;
     } catch (const RowRefused& refusal) {
-      if (!setup_.options.dead_letters) throw;
-      count(use_sink([&](Sink&) { return letters_.write(event, refusal); }));
+      write_letter(event, refusal);
     }
     return true;
   }
@@ -108,6 +107,7 @@ class SinkWriter {
     std::uint64_t columns_digest = 0;
   };
 
+  void write_letter(const RowEvent& row, const RowRefused& refusal);
   [[nodiscard]] Plan plan_for(const SchemaPtr& schema);
   [[nodiscard]] SchemaPtr sent_schema(const SchemaPtr& schema, bool may_be_unknown);
 

@@ -156,8 +156,9 @@ std::vector<std::string> parse_endpoint_list(std::string_view text) try {
   }
   return list;
 } catch (const UsageError&) {
-  throw UsageError{"it is not a list of endpoints",
-                   Fix{"write each like http://minio:9000, https://*.s3.example.com or kafka://broker:9098"}};
+  throw UsageError{
+      "it is not a list of endpoints",
+      Fix{"write each like http://minio:9000, https://*.s3.example.com or kafka://broker:9098"}};
 }
 
 bool is_listed_endpoint(std::span<const std::string> list, std::string_view endpoints) {

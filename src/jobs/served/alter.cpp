@@ -193,8 +193,7 @@ Job alter_job(JobStore& store, std::uint64_t job_id, const AlterChangefeed& stat
                      Fix{"create another job; this one's coordinate serves as a cursor"}};
   }
   if (uri) feed.plan.open(stop)->probe();
-  if (const auto& letters = feed.options.dead_letters; letters && changes("dead_letters"))
-    letters->open(stop)->probe();
+  if (changes("dead_letters")) probe_dead_letters(feed.options, stop);
   // A sink's notes are of no use at another destination. And a sink that keeps the checkpoint may
   // be ahead of the store, and would then override the edited checkpoint.
   if (moves ||

@@ -138,7 +138,8 @@ std::unique_ptr<Source> Connections::source(const std::string& name,
   return open(get(name, true), stop);
 }
 
-// A signed request shows its receiver the key's id and the session token, and a token can be reused.
+// A signed request shows its receiver the key's id and the session token, and a token can be
+// reused.
 std::optional<UsageError> Connections::refusal_to_sign(const SinkAddress& sink) const {
   const std::optional<std::string>& endpoint = sink.implicit_auth_endpoint;
   if (!endpoint || is_listed_endpoint(options_.implicit_auth_endpoints, *endpoint)) {

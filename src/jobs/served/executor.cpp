@@ -43,7 +43,8 @@ void require_same_destination(const ServerParts& server, const Connections::List
   }
   throw UsageError{fmt::format("job {} uses {}, which must therefore lead to the same {}", user,
                                old.name, is_sink ? "folder" : "kind of thing"),
-                   Fix{"to move a job, pause it and use ALTER CHANGEFEED id SET sink = 'uri'"}};
+                   Fix{"to move a job, pause it and use ALTER CHANGEFEED id SET sink = 'uri', or "
+                       "SET the option that names it"}};
 }
 
 UsageError no_connection(const std::string& name) {
@@ -197,9 +198,9 @@ Result Executor::operator()(const DropConnection& statement) const {
   const std::lock_guard lock{server.connections_mutex};
   if (const auto old = server.connections.find(statement.name)) {
     if (const auto users = jobs_using(server, *old); !users.empty()) {
-      throw UsageError{
-          fmt::format("job {} uses {}", users.front(), old->name),
-          Fix{"first cancel the jobs that use it, until each has published its last commit"}};
+      throw UsageError{fmt::format("job {} uses {}", users.front(), old->name),
+                       Fix{"first cancel the jobs that use it, until each has published its last "
+                           "commit; or UNSET the option that names it"}};
     }
     server.connections.remove(statement.name);
   } else if (!statement.if_exists) {

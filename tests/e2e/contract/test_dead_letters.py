@@ -121,7 +121,7 @@ def test_it_answers_a_pause(rig):
     rig.feed.options.remove(rig.option)
     rig.feed.catch_up()
     rig.insert(1, 2)
-    rig.feed.catch_up(expect=3)
+    assert_says(rig.feed.catch_up(expect=3), "add dead_letters, for all such rows; then run again;")
     rig.feed.options.append(rig.option)
     rig.feed.catch_up()
     rig.assert_delivered()

@@ -112,6 +112,8 @@ def test_msks_limit_on_new_connections_is_waited_out(feed, out, checked, checker
 def test_a_refusal_names_whoever_refused(feed, checked, checker):
     feed.uri = checked(oidc(checker, secret=PASSWORD + "x"))
     feed.catch_up(expect=1).assert_error("invalid_client", checker.token_url, fix="secret")
+    feed.uri = checked(oidc(checker) | {"sasl_client_secret": "q8Zt3LmPw9XkR2vN"})
+    feed.catch_up(expect=2).assert_error("not in base64")
     feed.uri = checked(MSK | {"sasl_aws_region": "us-east-2"})
     feed.catch_up(expect=1, env=checker.as_user()).assert_error("invalid_token", fix="region")
     checker.external_ids[ROLE] = "agreed"

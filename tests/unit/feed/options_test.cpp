@@ -54,7 +54,8 @@ TEST(Options, DeadLettersNeedFilesOutsideTheSink) {
                    {"file:///feed/dead", "inside the sink"},
                    {"kafka://broker", "a folder or a bucket"},
                    {"iceberg+file:///lake", "a folder or a bucket"},
-                   {"hunter2", "cannot use dead_letters"}});
+                   {"s3://b", "cannot use dead_letters: that URI has no credentials"},
+                   {"hunter2", "a folder or a bucket"}});
   EXPECT_THAT(refusal([&] { return place("s3://b" + keys, "s3://b/dead" + keys); }),
               testing::HasSubstr("inside the sink"));
   EXPECT_THAT(refusal([&] { return place("mysql://me@target/db", "file:///dead"); }),

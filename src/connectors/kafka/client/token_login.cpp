@@ -6,6 +6,7 @@
 #include "base/net/uri_parameters.h"
 #include "base/text/text.h"
 #include "base/text/typed_text.h"
+#include "base/text/utf8.h"
 #include "login/aws/login.h"
 
 namespace tailrace::kafka {
@@ -19,7 +20,9 @@ std::string take_required(Url& url, const std::string& name) {
 }
 
 std::string decoded(const std::string& name, std::string_view text) {
-  if (std::optional<std::string> plain = from_base64(text)) return std::move(*plain);
+  // A secret of letters and digits passes for base64, but seldom for that of a text.
+  std::optional<std::string> plain = from_base64(text);
+  if (plain && is_utf8(*plain)) return std::move(*plain);
   throw UsageError{name + " is not in base64",
                    Fix{"give it as `printf %s TEXT | base64 -w0` does"}};
 }
