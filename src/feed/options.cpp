@@ -119,8 +119,9 @@ void read_metrics_label(const Setting& option, FeedOptions& options) {
 
 void read_dead_letters(const Setting& option, FeedOptions& options) {
   options.dead_letters_uri = trim_typed(option.text("s3://bucket/dead-letters"));
-  if (options.dead_letters_uri.find("://") == std::string::npos)
-    option.refuse("give a folder or a bucket, like file:///var/dead-letters or s3://bucket/prefix");
+  if (options.dead_letters_uri.find("://") != std::string::npos) return;
+  throw UsageError{"dead_letters is not a URI",
+                   Fix{"give a folder or a bucket, like file:///var/dead or s3://bucket/prefix"}};
 }
 
 void read_query(const Setting& option, FeedOptions& options) {
