@@ -45,6 +45,8 @@ bool TargetLog::read(const std::vector<TableName>& tables, Deadline deadline) tr
 // Without the checkpoint's whole row in the log, our transactions would pass for another's.
 FileCoordinate TargetLog::usable_end() {
   mysql::Connection& target = sides_.target();
+  // A source's binlog is waited for, but a target need not have one.
+  if (target.value("SELECT @@GLOBAL.log_bin + 0") != "1") throw Error{"it has log_bin=OFF"};
   const std::vector<std::string> status = mysql::log_status(target);
   if (!status.at(2).empty() || !status.at(3).empty())
     throw Error{"it is filtered by binlog-do-db or binlog-ignore-db"};

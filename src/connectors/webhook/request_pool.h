@@ -64,7 +64,7 @@ class RequestPool {
   void send_alone(Bytes body);
 
  private:
-  void deliver(unsigned worker, Bytes body, bool is_alone);
+  void deliver(unsigned worker, Bytes plain, bool is_alone);
   void await_quiet_time();
 
   const Receiver& receiver_;

@@ -82,6 +82,8 @@ def rig(request, db, tailrace, tmp_path):
         made = Rig(kind, db, tailrace, sink, letters)
         yield made
         made.feed.assert_store_has_no_secret()
+    if kind == "webhook":
+        letters.bucket.expire_uploads()  # MinIO would list what the kills leave in other buckets.
 
 
 @pytest.mark.parametrize("rig", KINDS, indirect=True)

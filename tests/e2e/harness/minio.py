@@ -136,7 +136,7 @@ class Bucket:
         return sorted(upload["Key"] for upload in listing.get("Uploads", []))
 
     def expire_uploads(self):
-        for upload in self._client.list_multipart_uploads(Bucket=self.name)["Uploads"]:
+        for upload in self._client.list_multipart_uploads(Bucket=self.name).get("Uploads", []):
             self._client.abort_multipart_upload(
                 Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"]
             )

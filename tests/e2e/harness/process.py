@@ -144,7 +144,7 @@ class Tailrace:
         return self.start("tail", *arguments, **options).wait_for_stderr("streaming from")
 
     def close(self):
-        """Ends what still runs. Every test thereby checks for the password, strays and sanitizers."""
+        """Ends what still runs. So every test checks for the password, strays and sanitizers."""
         for process in self._processes:
             process.kill()
         assert not self._strays.exists(), self._strays.read_text()

@@ -78,7 +78,7 @@ def test_a_source_that_leads_to_a_reader_is_waited_out(tailrace, fresh_server, p
         feed.wait_for_lines(process, number)
     assert feed.out.ids() == [1, 2, 3, 4]
 
-    # One that takes writes, as it does from an admin, is no reader, and those are lost to every feed.
+    # One that takes writes, if only an admin's, is no reader, and those are lost to every feed.
     reader.sql("SET GLOBAL read_only = ON")
     reader.database().sql(DOGS)
     lead_to(reader)
