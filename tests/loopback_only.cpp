@@ -33,8 +33,9 @@ bool is_nobodys(std::string_view name) {
 }
 
 bool is_address(const char* name) {
-  in6_addr ignored{};
-  return inet_pton(AF_INET, name, &ignored) == 1 || inet_pton(AF_INET6, name, &ignored) == 1;
+  in_addr v4{};
+  in6_addr v6{};
+  return inet_aton(name, &v4) != 0 || inet_pton(AF_INET6, name, &v6) == 1;
 }
 
 bool is_local(std::string_view address) {

@@ -53,7 +53,8 @@ def test_the_manuals_file_sets_every_key(check, tmp_path):
         "external_io_dir": "/var/lib/tailrace/files",
         "archive": "/backup/binlogs",
         "streamable": "shop.*, *.audit",
-        "implicit_auth_endpoints": "http://minio.internal:9000, https://*.s3.example.com",
+        "implicit_auth_endpoints": "http://minio.internal:9000, https://*.s3.example.com, "
+        "kafka://*.shop.a1b2c3.c2.kafka.eu-west-1.amazonaws.com:9098",
         "token": "(set)",
         "insecure": "false",
         "tls.cert": "tls/server.pem",
