@@ -14,8 +14,8 @@ from harness.network import Network
 pytestmark = pytest.mark.default_settings
 
 
-def start_feed(tailrace, source_url, target_url, **how):
-    statement = f"CREATE CHANGEFEED FOR dogs INTO '{target_url}' WITH {QUICK}"
+def start_feed(tailrace, source_url, target_url, *options, **how):
+    statement = f"CREATE CHANGEFEED FOR dogs INTO '{target_url}' WITH {', '.join([QUICK, *options])}"
     return tailrace.start("run", source_url, statement, **how)
 
 
@@ -102,7 +102,8 @@ def test_a_target_that_vanishes_without_a_reset_is_given_up(tailrace):
         dogs.sql(DOGS)
         group = os.getgid() + 4242
         target_url = copies.url(user="root", password=None, timeout="1s")
-        process = start_feed(tailrace, dogs.url(), target_url, group=group)
+        # A second connection that is being opened at the cut would fail first.
+        process = start_feed(tailrace, dogs.url(), target_url, "scan_parallelism = 1", group=group)
         await_dogs(process, copies, 2)
 
         # The feed has sent its row, and only waits for the answer.
