@@ -15,7 +15,9 @@ pytestmark = pytest.mark.default_settings
 
 
 def start_feed(tailrace, source_url, target_url, *options, **how):
-    statement = f"CREATE CHANGEFEED FOR dogs INTO '{target_url}' WITH {', '.join([QUICK, *options])}"
+    statement = ", ".join(
+        [f"CREATE CHANGEFEED FOR dogs INTO '{target_url}' WITH {QUICK}", *options]
+    )
     return tailrace.start("run", source_url, statement, **how)
 
 
