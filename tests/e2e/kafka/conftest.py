@@ -8,6 +8,7 @@ from feed.changefeed import Changefeed
 from harness.registry import Registry
 from kafka.clusters import GuardedKafka, Topics
 from kafka.mirrors import Mirror
+from kafka.stopped import Stopped
 
 _numbers = itertools.count(1)
 
@@ -45,3 +46,8 @@ def feed(tailrace, dogs, out):
 @pytest.fixture
 def mirror(tailrace, old_kafka, kafka, name):
     return Mirror(tailrace, old_kafka, kafka, name)
+
+
+@pytest.fixture
+def stopped(tailrace, db, kafka, name, tmp_path):
+    return Stopped(tailrace, db, kafka, name, tmp_path)

@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from kafka.test_adopt import Stopped
+from kafka.stopped import Stopped
 
 pytestmark = pytest.mark.xdist_group("kafka")
 
